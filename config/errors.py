@@ -1,0 +1,21 @@
+"""The error that people see."""
+
+
+class MembrickError(Exception):
+    """A failure with a one-line `cause` and, where one exists, a `remedy`."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause}. {remedy}" if remedy else cause)
+        self.cause = cause
+        self.remedy = remedy
+
+
+class InputError(MembrickError):
+    """The input itself is at fault: trying again cannot help."""
+
+
+class NewerFormatError(MembrickError):
+    """A later release wrote this data, so it must be left as it is."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} was written by a newer Membrick and is left untouched", "Upgrade Membrick.")

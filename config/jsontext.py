@@ -1,0 +1,56 @@
+"""JSON for the hook: the standard library's C accelerators without `import json`, which costs a fifth of a start-up."""
+
+from __future__ import annotations
+
+from _json import encode_basestring_ascii, make_scanner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class _Options:
+    strict = False  # a raw control character inside a string is text, not a reason to drop a capture
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+scan: Callable[[str, int], tuple[Any, int]] = make_scanner(_Options())  # type: ignore[arg-type]
+
+
+def decode(data: bytes) -> str:
+    """Text as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark."""
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return data.decode("utf-16", "replace")
+    return data.decode("utf-8", "replace").removeprefix("\ufeff")
+
+
+def loads(data: bytes) -> Any:
+    """Raises ValueError for malformed text and RecursionError for very deep nesting."""
+    text = decode(data).rstrip()
+    try:
+        value, end = scan(text, len(text) - len(text.lstrip()))
+        if end == len(text):
+            return value
+    except (StopIteration, ValueError, SystemError):
+        pass
+    import json  # only now, for its account of what is wrong
+
+    return json.loads(text, strict=False)
+
+
+def dumps(value: object) -> str:
+    """One line of ASCII."""
+    if isinstance(value, str):
+        return encode_basestring_ascii(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join([f"{dumps(key)}: {dumps(item)}" for key, item in value.items()]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(dumps, value)) + "]"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int | float) and value - value == 0:  # JSON has no NaN or infinity
+        return repr(value)
+    return "null"

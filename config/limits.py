@@ -1,0 +1,24 @@
+"""Fixed sizes and times. `docs/settings.md` lists the ones that users can meet."""
+
+MIB = 1024 * 1024
+
+# What a hook accepts
+STDIN_BYTES = 8 * MIB
+STDIN_SILENCE_SECONDS = 1.5
+FIELD_BYTES = 128 * MIB
+NESTING = 500
+
+# What is stored. The protocol allows chunks of 32 KiB; smaller ones rank better and excerpt faster.
+CHUNK_BYTES = 8 * 1024
+
+# What is given back
+CONTEXT_BYTES = 6000
+PREVIEW_BYTES = 1200
+SEARCH_EXCERPT_BYTES = 2000
+
+# The worker
+BATCH_EVENTS = 500
+BATCH_BYTES = 4 * MIB
+ATTEMPTS = 3
+LOG_BYTES = MIB
+STUCK_SECONDS = 120

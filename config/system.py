@@ -1,0 +1,123 @@
+"""Every call that differs between Linux and macOS, or that only POSIX has."""
+
+from __future__ import annotations
+
+import _signal
+import fcntl
+import os
+import select
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def sync(fd: int) -> None:
+    """Flush to the device. This is the guarantee that SQLite gives by default, on macOS too."""
+    os.fsync(fd)
+
+
+def try_lock(fd: int, *, shared: bool = False) -> bool:
+    try:
+        fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def unlock(fd: int) -> None:
+    fcntl.flock(fd, fcntl.LOCK_UN)
+
+
+def readable(fd: int, seconds: float) -> bool:
+    return bool(select.select([fd], [], [], max(seconds, 0))[0])
+
+
+def alarm(seconds: float, error: Exception) -> None:
+    """Raise `error` in the main thread after `seconds`; zero cancels."""
+
+    def ring(*_: object) -> None:
+        raise error
+
+    _signal.signal(_signal.SIGALRM, ring)
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+
+
+def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None:
+    """Run a module in a session of its own, with `lock` as its stdin and `log` as its output.
+
+    It must not hold the caller's pipes, or a host would wait for it; and a sandbox may deny /dev/null.
+    -E and -P keep the project's own modules out of it, and the bare environment keeps the host's secrets out.
+    """
+    env = {name: os.environ[name] for name in ("HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE") if name in os.environ}
+    handed = [(os.POSIX_SPAWN_DUP2, lock, 0), (os.POSIX_SPAWN_DUP2, log, 1), (os.POSIX_SPAWN_DUP2, log, 2)]
+    argv = [sys.executable, "-E", "-P", "-m", module, *args]
+    os.posix_spawn(sys.executable, argv, env, file_actions=handed, setsid=True)
+
+
+def detach() -> None:
+    """Let go of whatever else a host passed down through the hook, and give way to the agent."""
+    os.closerange(3, 1024)
+    os.chdir("/")
+    os.umask(0o077)
+    try:
+        os.nice(5)
+    except OSError:
+        pass
+
+
+def allow_many_files() -> None:
+    """A supervised worker holds a lock for each workspace, and macOS starts at 256 descriptors."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10240 if hard == resource.RLIM_INFINITY else min(hard, 10240)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def within(seconds: float, work: Callable[[], bytes]) -> bytes:
+    """Run `work` in a forked child and return its bytes. Raises TimeoutError when time is up.
+
+    A signal handler waits behind native code and a thread waits behind `re`, so only a kill is a hard deadline.
+    """
+    deadline = time.monotonic() + seconds
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            # Off the host's pipes, so that neither a native panic message nor a stuck child reaches the host.
+            os.dup2(reading, 1)
+            os.dup2(reading, 2)
+            _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
+            _signal.setitimer(_signal.ITIMER_REAL, seconds + 1)  # ends an orphan, should the parent be killed
+            with open(writing, "wb") as pipe:
+                pipe.write(work())
+        finally:
+            os._exit(0)
+    os.close(writing)
+    answer = b""
+    try:
+        while readable(reading, deadline - time.monotonic()):
+            if not (piece := os.read(reading, 65536)):
+                return answer
+            answer += piece
+        raise TimeoutError
+    finally:
+        os.kill(child, _signal.SIGKILL)
+        os.close(reading)
+
+
+def kill_group(leader: int) -> None:
+    try:
+        os.killpg(leader, _signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):  # macOS answers EPERM for a group of zombies
+        pass
+
+
+def editor_data_folder() -> str:
+    """Where VS Code keeps its extensions' data."""
+    base = "~/Library/Application Support" if sys.platform == "darwin" else "~/.config"
+    return os.path.expanduser(f"{base}/Code/User/globalStorage")
