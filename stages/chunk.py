@@ -1,0 +1,36 @@
+"""The chunk stage: cut a capture's text into pieces that join back to it exactly."""
+
+from collections.abc import Iterator
+
+from ..config.limits import CHUNK_BYTES
+from . import layout
+from .identity import digest
+from .records import Capture, Chunk, Event
+
+
+def chunk(event: Event) -> Capture:
+    text, reply_at = layout.compose({str(name): part for name, part in event.parts.items()})
+    # Long output starts a chunk of its own, so that it cuts the same way after any input and is stored once.
+    apart = reply_at if reply_at and len(text) > CHUNK_BYTES and event.kind == layout.TOOL_RESULT else 0
+    chunks = (*split(text[:apart]), *split(text, start=apart))
+    return Capture(event, chunks, len(text), digest(*(piece.digest for piece in chunks)), reply_at)
+
+
+def split(text: bytes, limit: int = CHUNK_BYTES, start: int = 0) -> Iterator[Chunk]:
+    while start < len(text):
+        end = len(text) if len(text) - start <= limit else _boundary(text, start, start + limit)
+        piece = text[start:end]
+        yield Chunk(start, piece, digest(piece))
+        start = end
+
+
+def _boundary(text: bytes, start: int, end: int) -> int:
+    """After a line if possible, else after a word, so that no term is cut; at worst between two characters."""
+    if (at := text.rfind(b"\n", start, end)) >= 0:
+        return at + 1
+    for separator in (b" ", b"\t", b","):
+        if (at := text.rfind(separator, start, end)) >= 0:
+            return at + 1
+    while text[end] & 0xC0 == 0x80:
+        end -= 1
+    return end

@@ -1,0 +1,31 @@
+"""Names and hashes that must come out the same in every release, since stores and tombstones hold them."""
+
+from __future__ import annotations
+
+from _blake2 import blake2b  # hashlib would load OpenSSL, which a hook cannot afford
+
+from .flatten import encode
+
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def digest(*pieces: bytes) -> bytes:
+    state = blake2b(digest_size=16)
+    for piece in pieces:
+        state.update(len(piece).to_bytes(8, "big"))
+        state.update(piece)
+    return state.digest()
+
+
+def short_hash(*pieces: str | bytes) -> str:
+    """Twelve characters that are easy to type: 60 bits."""
+    number = int.from_bytes(digest(*(encode(piece) if isinstance(piece, str) else piece for piece in pieces)), "big")
+    return "".join(_ALPHABET[number >> shift & 31] for shift in range(0, 60, 5))
+
+
+def memory_id(source: str) -> str:
+    return short_hash(source)
+
+
+def source_id(*steps: str) -> str:
+    return ":".join(step.replace("%", "%25").replace(":", "%3A") for step in steps)

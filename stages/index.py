@@ -1,0 +1,42 @@
+"""The index stage: write changes to the store, which is the truth, then bring the search index in line with it."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from .records import Change
+
+
+class Truth(Protocol):
+    def save(self, change: Change) -> None:
+        """Store the change and, in the same transaction, list each chunk that it touched as unindexed."""
+
+    def unindexed(self) -> Iterable[tuple[int, bytes | None, bool]]:
+        """Each listed chunk: its number, its text (None if nothing visible uses it), and whether it is conversation."""
+
+    def mark_indexed(self, documents: int) -> None: ...
+
+
+class Search(Protocol):
+    def remove(self, chunk: int) -> None: ...
+
+    def add(self, chunk: int, text: bytes, talk: bool) -> None: ...
+
+    def commit(self) -> int:
+        """Returns how many documents the index now holds."""
+
+
+def store(change: Change | None, truth: Truth) -> None:
+    if change is not None:
+        truth.save(change)
+
+
+def publish(truth: Truth, search: Search) -> None:
+    """Safe to repeat after a crash at any point: a chunk leaves the list only once the index has committed."""
+    touched = False
+    for chunk, text, talk in truth.unindexed():
+        touched = True
+        search.remove(chunk)
+        if text is not None:
+            search.add(chunk, text, talk)
+    if touched:
+        truth.mark_indexed(search.commit())

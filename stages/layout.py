@@ -1,0 +1,59 @@
+"""How a capture's parts are laid out as one text, and found in it again."""
+
+from __future__ import annotations
+
+TURN, TOOL_CALL, TOOL_RESULT, SUMMARY, RUN, NOTE = KINDS = "turn", "tool_call", "tool_result", "summary", "run", "note"
+TOOL_KINDS = (TOOL_CALL, TOOL_RESULT)
+TALK_KINDS = (TURN, SUMMARY, NOTE)
+
+LABELS = {
+    "text": b"",
+    "prompt": b"User: ",
+    "answer": b"Assistant: ",
+    "input": b"Input:\n",
+    "result": b"Result:\n",
+    "error": b"Error:\n",
+}
+GAP = b"\n\n"
+_SECOND_HALVES = ("answer", "result", "error")
+
+
+def compose(parts: dict[str, bytes]) -> tuple[bytes, int | None]:
+    """The whole text, and the offset of its reply: the answer of a turn, or the outcome of a call."""
+    if "text" in parts:
+        return parts["text"], _find_reply(parts["text"])
+    pieces: list[bytes] = []
+    reply_at = None
+    for name, label in LABELS.items():
+        if name in parts:
+            if pieces:
+                pieces.append(GAP)
+            if name in _SECOND_HALVES and reply_at is None:
+                reply_at = sum(map(len, pieces))
+            pieces += label, parts[name]
+    return b"".join(pieces), reply_at
+
+
+def turn_parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
+    prompt = text if reply_at is None else text[:reply_at].removesuffix(GAP)
+    answer = b"" if reply_at is None else text[reply_at:]
+    return {name: side.removeprefix(LABELS[name]) for name, side in (("prompt", prompt), ("answer", answer)) if side}
+
+
+def without_labels(text: bytes) -> bytes:
+    """The labels are ours, so they must not make every turn match "user" or every call match "result"."""
+    for label in LABELS.values():
+        if label:
+            text = text.removeprefix(label).replace(GAP + label, GAP)
+    return text
+
+
+def _find_reply(text: bytes) -> int | None:
+    """For imported text, which arrives already laid out."""
+    for name in _SECOND_HALVES:
+        if text.startswith(LABELS[name]):
+            return 0
+        opens = text.startswith(LABELS["prompt" if name == "answer" else "input"])
+        if opens and (at := text.find(GAP + LABELS[name])) >= 0:
+            return at + len(GAP)
+    return None

@@ -1,0 +1,45 @@
+"""Joining a prompt and an answer that a host sends apart. It runs before chunk, which needs the whole text."""
+
+from typing import Protocol
+
+from . import layout
+from .identity import memory_id
+from .records import Event, Version
+
+
+class Turns(Protocol):
+    def version(self, memory: str) -> Version | None: ...
+
+    def text(self, memory: str) -> bytes: ...
+
+    def turn_before(self, event: Event) -> Version | None:
+        """The latest turn of the event's session that is not after it, with the same prompt if it has one."""
+
+
+def pair(event: Event, turns: Turns) -> Event:
+    if not event.pairing:
+        return event
+    stored = turns.version(event.id)
+    guessed = stored is None and event.pairing == "session"
+    if guessed:
+        stored = turns.turn_before(event)
+    if stored is None:
+        return event
+    known = layout.turn_parts(turns.text(memory_id(stored.source)), stored.reply_at)
+    earlier, answer = known.get("answer", b""), event.parts.get("answer", b"")
+    if answer.strip() in earlier:
+        answer = earlier
+    elif earlier and guessed:
+        return event  # that turn has its answer, so this one belongs to a prompt that never reached us
+    elif earlier:
+        answer = earlier + layout.GAP + answer  # the agent went on after stopping once
+    sides = {"prompt": event.parts.get("prompt") or known.get("prompt"), "answer": answer}
+    return event.model_copy(
+        update={
+            "source": stored.source,
+            "parts": {name: side for name, side in sides.items() if side},
+            "created_at": max(event.created_at, stored.stamp[0]),
+            "received": max(event.received, stored.stamp[1]),
+            "joined": event.id if guessed else None,
+        }
+    )

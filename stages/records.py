@@ -1,0 +1,81 @@
+"""The frozen records that pass between the stages."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from .identity import memory_id
+
+
+def _utf8(text: bytes) -> bytes:
+    if not text.isascii():
+        text.decode()
+    return text
+
+
+Kind = Literal["turn", "tool_call", "tool_result", "summary", "run", "note"]
+Part = Literal["text", "prompt", "answer", "input", "result", "error"]
+Moment = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Event(BaseModel):
+    """One queue item, validated. `pipeline.queue.draft.Draft` describes the fields."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    source: Annotated[str, Field(min_length=1)]
+    kind: Kind
+    created_at: Moment
+    received: Moment
+    provenance: dict[str, str]
+    parts: Annotated[dict[Part, Annotated[bytes, AfterValidator(_utf8)]], Field(min_length=1)]
+    match_key: str = ""
+    pairing: Literal["", "source", "session"] = ""
+    from_transcript: bool = False
+    supersedes: str | None = None
+    hidden: bool = False
+    restore: bool = False
+    joined: str | None = None  # the id that this event would have had, had it not been paired with a stored turn
+
+    @property
+    def id(self) -> str:
+        return memory_id(self.source)
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    offset: int
+    text: bytes
+    digest: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """An event laid out as one text and cut into chunks."""
+
+    event: Event
+    chunks: tuple[Chunk, ...]
+    size: int
+    digest: bytes
+    reply_at: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """What dedup needs to know of a stored capture."""
+
+    source: str
+    digest: bytes
+    stamp: tuple[int, int]  # the event's own time, then its arrival
+    from_transcript: bool
+    reply_at: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A capture that is to be stored, and those of its chunks whose text the store does not have yet."""
+
+    capture: Capture
+    new_chunks: tuple[Chunk, ...]
+    same_text: bool = False  # only the version's stamp moves on

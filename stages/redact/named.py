@@ -1,0 +1,180 @@
+"""Reading the value that follows a credential-like name, in each syntax that `rules.NAMED` lists.
+
+Every look ahead or back is bounded, so that hostile text costs linear time.
+"""
+
+from __future__ import annotations
+
+import re
+
+from . import values
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Found = tuple[int, int] | None
+
+_BARE = rb"""(?:[^\s"'`\\]|\\(?![nrt"'\\])|["'`](?=[A-Za-z0-9]))*+"""
+_CODE_ROOTS = (b"self.", b"this.", b"os.", b"args.", b"config.", b"settings.", b"process.", b"var.", b"request.")
+
+
+class Site:
+    """A credential-like name in a text, and where its value would begin."""
+
+    def __init__(self, text: bytes, start: int, end: int, value: int, *, strong: bool) -> None:
+        self.text = text
+        self.name = text[start:end]
+        self.before = text[max(0, start - 200) : start]
+        self.joint = text[end:value]
+        self.value = value
+        self.strong = strong
+
+    def quoted(self) -> Found:
+        """The inside of a string that starts at the value. Inside nested JSON its quotes carry backslashes."""
+        head = self.text[self.value : self.value + 24]
+        prefix = 1 if head[:1] in (b"b", b"r", b"u", b"f") else 0
+        slashes = len(head) - prefix - len(head[prefix:].lstrip(b"\\"))
+        mark = head[prefix + slashes : prefix + slashes + 1]
+        if not mark or mark not in b"\"'`":
+            return None
+        quote = mark * 3 if head.startswith(mark * 3, prefix) else b"\\" * slashes + mark
+        start = end = self.value + prefix + len(quote)
+        if (self.before.rpartition(b"\n")[2] + self.joint).count(quote) % 2 and self.text[start : start + 1] in b",) +":
+            return start, start  # this quote closes a string that holds the name, as in input("Password: ")
+        for _ in range(64):
+            end = self.text.find(quote, end, start + 16384)
+            if end < 0 or (quote != mark * 3 and b"\n" in self.text[start:end]):
+                break
+            if self.text[end - 1 : end] != b"\\" or (not slashes and self.text[end - 2 : end] == b"\\\\"):
+                return start, end
+            end += 1
+        return self.bare(start)  # cut short
+
+    def bare(self, start: int) -> tuple[int, int]:
+        found = re.compile(_BARE).match(self.text, start, start + 512)
+        word = found[0] if found else b""
+        if self.before[-1:] in (b"?", b"&") and self.before:
+            word = word.partition(b"&")[0]
+        if b"=" in word.rstrip(b"=") and (next_pair := re.search(rb"[;&,][A-Za-z_]{2,30}+=", word)):
+            word = word[: next_pair.start()]
+        elif b";" in word and self.before[-1:] == b";":
+            word = word.rpartition(b";")[0]
+        return start, start + len(word.partition(b"</")[0].rstrip(b",;"))
+
+    def rest_of_line(self, start: int) -> bytes:
+        return self.text[start : start + 120].partition(b"\n")[0].partition(b"\\n")[0].rstrip()
+
+    def keep_if(self, span: tuple[int, int], wanted: bool) -> Found:
+        if not wanted:
+            return None
+        start, end = span
+        if end - start >= 500 and (whole := re.compile(_BARE).match(self.text, end)):
+            return start, whole.end()
+        return span
+
+    def literal(self, span: tuple[int, int]) -> Found:
+        return span if values.is_secret_literal(self.text[span[0] : span[1]], strong=self.strong) else None
+
+
+def assigned(site: Site) -> Found:
+    if span := site.quoted():
+        return site.literal(span)
+    start, end = site.bare(site.value)
+    word, rest = site.text[start:end], site.rest_of_line(end)
+    if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not values.has_digit(word)):
+        return None
+    inner = word.rstrip(b")]}:")
+    if inner != word and not set(inner) & set(b"([{") and (set(site.before) & set(b"([{") or word.endswith(b"):")):
+        word, rest, end = inner, word[len(inner) :] + rest, start + len(inner)  # those brackets opened before the name
+    if not values.is_secret_literal(word, strong=site.strong) or _is_code(site, word, rest):
+        return None
+    if word.rstrip(b".").isalpha() and b":" in site.joint and rest[:1] == b" " and rest[1:2].isalnum():
+        if values.names_a_credential(rest) or word.lower() in values.COMMON:
+            return None  # a sentence, as in a docstring
+        if not site.before.rpartition(b"\n")[2].strip():
+            return None if values.COMMON.intersection(rest.lower().split()) else (start, end + len(rest))
+    if word.rstrip(b".").lower() in values.COMMON:
+        return None
+    return site.keep_if((start, end), site.strong or values.looks_random(word))
+
+
+def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
+    head = word.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!").replace(b"::", b".").replace(b"->", b".")
+    if not (values.is_identifier(head) or (b"." in head and head.islower() and values.is_wordy(head))):
+        return False
+    if b"(" in word or b"[" in word:
+        return word[-1:] in b"([" or b")" in word + rest or b"]" in word + rest
+    if head.startswith(_CODE_ROOTS) or head == site.name.rpartition(b".")[2] or rest.startswith(b" = "):
+        return True
+    if values.has_digit(head) and b"." not in head:
+        return head.rstrip(values.DIGITS).lower() == site.name.rstrip(values.DIGITS).lower()
+    if site.name.isupper() and site.joint == b"=" and rest[:1] not in (b",", b")"):
+        return False  # an environment variable holds data
+    compound = b"_" in head or b"." in head or not (head.islower() or head.istitle())
+    if compound and len(head) >= 16 and head.isalpha() and not values.names_a_credential(head):
+        return False
+    spaced = site.joint.endswith(b"= ")
+    if rest[:1] in (b",", b")") or (spaced and rest.startswith((b" if ", b" or ", b" and ", b" + ", b" % ", b";"))):
+        return True
+    return compound and (spaced or values.names_a_credential(head))
+
+
+def parameter(site: Site) -> Found:
+    if site.before[-1:] not in (b"?", b"&"):
+        return None
+    span = site.bare(site.value)
+    return site.keep_if(span, not values.is_placeholder(site.text[span[0] : span[1]]))
+
+
+def flag(site: Site) -> Found:
+    if not site.name.startswith(b"-"):
+        return None
+    span = site.quoted() or site.bare(site.value)
+    word = site.text[span[0] : span[1]]
+    explained = word.startswith((b"-", b"<", b"[")) or word.lower() in (*values.COMMON, b"flag", b"option", b"argument")
+    return None if explained or (word.isupper() and values.is_identifier(word)) else site.literal(span)
+
+
+def element(site: Site) -> Found:
+    end = site.text.find(b"]]>" if site.joint.endswith(b"[") else b"</", site.value, site.value + 8192)
+    inside = site.text[site.value : max(end, 0)].rstrip()
+    return None if b"\n" in inside or b"><" in inside else site.literal((site.value, site.value + len(inside)))
+
+
+def paired(site: Site) -> Found:
+    return site.literal(site.quoted() or site.bare(site.value))
+
+
+def argument(site: Site) -> Found:
+    span = site.quoted()
+    word = site.text[span[0] : span[1]] if span else b""
+    return span if values.looks_random(word, 6) and not values.names_a_credential(word[:8]) else None
+
+
+def block(site: Site) -> Found:
+    lines = re.compile(rb"\S++(?:\r?\n[ \t]++[\w+/=-]{16,}+(?![^\r\n]))*+").match(site.text, site.value)
+    return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
+
+
+def stated(site: Site) -> Found:
+    """In prose the value must stand out from the sentence: by quotes, by its shape, or by ending it."""
+    if span := site.quoted():
+        return site.literal(span) if site.joint.strip() or site.name.isupper() else argument(site)
+    start, end = site.bare(site.value)
+    word = site.text[start:end].removesuffix(b".").removesuffix(b")").removesuffix(b"?")
+    span = start, start + len(word)
+    if values.is_placeholder(word):
+        return None
+    if site.joint.isspace() and site.name == b"password" and re.search(rb"\b(?:login|machine)\s+\S+\s+$", site.before):
+        return span  # netrc
+    if not site.strong:
+        return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word)
+    if values.looks_random(word, 6) and word[:1] not in b"([<{" and not re.match(rb"\d+-[a-z]+$|[a-z_.]+\(", word):
+        return site.keep_if(span, True)
+    if b" is" not in site.joint and b" was" not in site.joint:
+        return None
+    if word.isdigit() or values.is_wordy(word) or re.search(rb"\w[!@#$%^&*]+\w", word):
+        return site.keep_if(span, len(word) >= 4 and site.rest_of_line(end)[1:5] not in (b"char", b"byte", b"bits"))
+    ends_sentence = span[1] < end or site.rest_of_line(end)[:1] in (b"", b",", b";")
+    described = word.lower() in values.COMMON or word.endswith((b"ed", b"ing", b"ly", b"ble", b"ive", b"al", b"en"))
+    plain = word.replace(b"-", b"").isalpha() and len(word) >= 5
+    return site.keep_if(span, b"pass" in site.name.lower() and plain and ends_sentence and not described)

@@ -1,0 +1,85 @@
+"""The redact stage: the built-in rules once more, then those too slow for a hook and the user's own."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import regex
+
+from ...config.errors import InputError
+from ...config.limits import MIB
+from ..records import Event
+from . import values
+from .credentials import remove_credentials, replace
+
+if TYPE_CHECKING:
+    from .tokens import Span
+
+_PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB
+_WORDS = (b"secret", b"password", b"token", b"credential", b"key")
+_NEAR_WORD = re.compile(
+    rb"(?i)[a-z]++(?<!tokenizer)(?<!secretary)[^\n]{0,40}?(?<![\w+/.-])([\w+/-]{24,200}+=*)(?![\w.])"
+)
+_HARMLESS = re.compile(rb"(?i)sha|hash|checksum|digest|commit|integrity|public|fingerprint|cache|ssh-|\bid\b|_id")
+_DOMAIN = re.compile(rb"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b")
+_MAILBOX = values.LETTERS + values.DIGITS + b"._%+-"
+
+
+def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
+    parts = {name: _clean(text, patterns, emails) for name, text in event.parts.items()}
+    return event.model_copy(update={"parts": parts})
+
+
+def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
+    text = remove_credentials(text)
+    text = replace(text, _high_entropy(text))
+    for number, pattern in enumerate(patterns):
+        text = replace(text, _matches(text, pattern, number))
+    return replace(text, _addresses(text)) if emails else text
+
+
+def _high_entropy(text: bytes) -> Iterator["Span"]:
+    lower = text.lower()
+    for word in _WORDS:
+        at = lower.find(word)
+        while at >= 0:
+            end = at + len(word)
+            whole_word = not lower[end : end + 2].removeprefix(b"s")[:1].isalpha()
+            if whole_word and (match := _NEAR_WORD.match(text, at)) and _is_high_entropy(match[1]):
+                context = text[max(0, at - 16) : match.start(1) + 7]
+                if b" " in context and not _HARMLESS.search(context):  # without a space it is the inside of a blob
+                    yield *match.span(1), "high-entropy"
+            at = lower.find(word, end)
+
+
+def _is_high_entropy(value: bytes) -> bool:
+    """Both cases and a digit are required, which leaves hashes and UUIDs alone."""
+    if value in (value.lower(), value.upper()) or not values.has_digit(value) or values.is_wordy(value):
+        return False
+    bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
+    in_words = sum(map(len, re.findall(rb"[a-z]{4,}", value)))
+    return bits >= 3.8 and in_words < 0.5 * len(value)
+
+
+def _matches(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
+    decoded = text.decode()
+    seen = offset = 0
+    try:
+        for match in regex.finditer(pattern, decoded, timeout=_PATTERN_SECONDS * (1 + len(text) / MIB)):
+            start = offset + len(decoded[seen : match.start()].encode())
+            seen, offset = match.end(), start + len(match[0].encode())
+            yield start, offset, "custom"
+    except TimeoutError:
+        # Storing the event unchecked could keep just what the pattern was written to remove.
+        raise InputError(
+            f"redact.patterns[{number}] ran out of time on this event", "Simplify it, then run `membrick queue retry`."
+        ) from None
+
+
+def _addresses(text: bytes) -> Iterator["Span"]:
+    for domain in _DOMAIN.finditer(text):
+        before = text[max(0, domain.start() - 64) : domain.start()]
+        if length := len(before) - len(before.rstrip(_MAILBOX)):
+            yield domain.start() - length, domain.end(), "email"

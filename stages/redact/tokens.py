@@ -1,0 +1,71 @@
+"""Finding providers' tokens."""
+
+from __future__ import annotations
+
+import re
+
+from .providers import PROVIDERS, SHORTEST
+from .values import BASE64_BYTES, byte_mask, is_wordy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    Span = tuple[int, int, str]
+
+_TOKEN_BYTES = BASE64_BYTES + b"_-.~"
+_MASK = byte_mask(_TOKEN_BYTES)
+_LONG = b"x" * SHORTEST
+
+
+def find_tokens(text: bytes, start: int, window: bytes) -> Iterator[Span]:
+    """Tokens whose prefix lies in `window`, the part of `text` that begins at `start`."""
+    runs = _long_runs(window)
+    if not runs:
+        return
+    # One search per prefix is the cost that matters on large text, and most are ruled out by a missing byte.
+    absent = bytes(byte for byte in _TOKEN_BYTES if byte not in runs) if len(runs) > 4096 else b""
+    for kind, prefixes, alphabet, minimum in PROVIDERS:
+        for prefix in prefixes.split():
+            if prefix.translate(None, absent) != prefix or prefix not in runs:
+                continue
+            found = window.find(prefix)
+            while found >= 0:
+                end = _token_end(text, start + found, prefix, alphabet, minimum)
+                if end:
+                    yield start + found, end, kind
+                found = window.find(prefix, max(found + 1, end - start))
+
+
+def _long_runs(window: bytes) -> bytes:
+    mask = window.translate(_MASK) + b" "
+    runs = set()
+    start = mask.find(_LONG)
+    while start >= 0:
+        end = mask.find(b" ", start)
+        runs.add(window[start:end])
+        start = mask.find(_LONG, end)
+    return b" ".join(runs)
+
+
+def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:
+    """Where the token that starts at `at` ends, or 0 if it is not one."""
+    before = text[max(0, at - 64) : at]
+    glued = before[-1:].isalnum() and before[-2:-1] != b"\\" and before[-3:-2] != b"%"
+    if glued and len(prefix) < 4:
+        return 0
+    if _inside_blob(before, prefix):
+        return 0
+    pattern = re.compile(alphabet)
+    body = at + len(prefix)
+    sample = pattern.match(text, body, body + 160)  # bounded, so that a refusal costs constant time
+    if not sample or len(sample[0]) < minimum or is_wordy(sample[0]):
+        return 0
+    return (pattern.match(text, body) or sample).end()
+
+
+def _inside_blob(before: bytes, prefix: bytes) -> bool:
+    """Any short prefix turns up by chance in a few megabytes of base64, and an image must stay whole."""
+    if len(before) < 64 or prefix.translate(None, BASE64_BYTES) or before.translate(None, BASE64_BYTES + b"\r\n"):
+        return False
+    return before != before.lower() and not before.endswith(b"\n")

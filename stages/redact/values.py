@@ -1,0 +1,100 @@
+"""Telling a secret from a placeholder, a word or a piece of code."""
+
+from __future__ import annotations
+
+MARKER = b"[REDACTED:"
+LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+DIGITS = b"0123456789"
+BASE64_BYTES = LETTERS + DIGITS + b"+/"
+CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
+
+
+def _words(text: bytes) -> frozenset[bytes]:
+    return frozenset(text.split())
+
+
+_NO_VALUE = _words(
+    b"none null nil undefined true false yes no on off str string bytes int bool boolean any text object unknown "
+    b"optional required changeme change_me change-me placeholder redacted hidden masked todo tbd example unset empty "
+    b"include omit same-origin inherit read write n/a await new not lambda"
+)
+COMMON = _words(
+    b"a an the this that these it its is are was be if when to for of in on at by from with and or but as no not never "
+    b"now still also only just too very must should can will may has have your my our their use used new old same "
+    b"wrong right correct incorrect invalid valid weak strong long short blank missing set sent kept stored safe "
+    b"secure insecure fine good bad here there private public plain plaintext visible unknown unusable usable null "
+    b"reset given shown known present absent mandatory different case sensitive available unavailable unique what"
+)
+
+
+def byte_mask(kept: bytes) -> bytes:
+    """A table for `bytes.translate`: x for each byte in `kept`, a space for the rest."""
+    table = bytearray(b" " * 256)
+    for byte in kept:
+        table[byte] = ord("x")
+    return bytes(table)
+
+
+def has_digit(value: bytes) -> bool:
+    return value.translate(None, DIGITS) != value
+
+
+def has_letter(value: bytes) -> bool:
+    return value.translate(None, LETTERS) != value
+
+
+def names_a_credential(value: bytes) -> bool:
+    lower = value.lower()
+    return any(word in lower for word in CREDENTIAL_WORDS)
+
+
+def is_wordy(value: bytes) -> bool:
+    """Several words joined by punctuation, as in `learn-compatible-estimator`."""
+    parts = value.replace(b"_", b" ").replace(b"-", b" ").replace(b".", b" ").replace(b"/", b" ").split()
+    return len(parts) >= 3 and all(_is_word(part) for part in parts)
+
+
+def _is_word(part: bytes) -> bool:
+    stem = part.rstrip(DIGITS)
+    plain = stem.isalpha() and (stem.islower() or stem.isupper() or stem.istitle())
+    return len(part) - len(stem) <= 4 and len(stem) <= 15 and (plain or not stem)
+
+
+def is_identifier(value: bytes) -> bool:
+    """A name as programmers write them, which rarely has a digit except at its end."""
+    return bool(value) and not value.rstrip(DIGITS).translate(None, LETTERS + b"_.") and not value[:1].isdigit()
+
+
+def is_placeholder(value: bytes) -> bool:
+    lower = value.strip().lower()
+    if len(lower) < 3 or lower in _NO_VALUE or not lower.strip(b"x*.#-_?\xe2\x80\xa2\xa6"):
+        return True
+    if lower.startswith((MARKER.lower(), b"${", b"$(", b"{{", b"#{", b"%(", b"<%", b"http://", b"https://", b"op://")):
+        return True
+    if lower[:1] + lower[-1:] in (b"<>", b"{}", b"[]", b"%%") and not has_digit(lower):
+        return True
+    if lower[:1] == b"$" and (value[1:].isupper() or not has_digit(lower)) and is_identifier(value[1:]):
+        return True
+    if lower.startswith((b"your", b"<your", b"insert", b"replace", b"enter ")) and not has_digit(lower):
+        return True
+    if lower.startswith((b"/", b"./", b"../", b"~/")) and (value.islower() or is_wordy(value)):
+        return True
+    return lower.endswith((b"...", b"-here", b"_here")) or lower in (b"password", b"passwd", b"secret", b"token")
+
+
+def looks_random(value: bytes, minimum: int = 8) -> bool:
+    """Letters mixed with digits, or too long for a word."""
+    if len(value) < minimum or b" " in value or is_wordy(value) or not has_letter(value):
+        return False
+    return has_digit(value) or (len(value) >= 20 and value.isalpha())
+
+
+def is_secret_literal(value: bytes, *, strong: bool) -> bool:
+    """For a value known to be data, not code. Under a weak name such as `token` it must also look the part."""
+    if is_placeholder(value):
+        return False
+    if strong:
+        words = value.lower().split()
+        return len(words) == 1 or has_digit(value) or not (names_a_credential(value) or COMMON.intersection(words))
+    name_like = is_identifier(value) and (b"_" in value or b"." in value) and not has_digit(value)
+    return not name_like and (looks_random(value) or (len(value) >= 12 and b" " not in value and has_letter(value)))
