@@ -1,0 +1,126 @@
+"""Forgetting: choosing what goes, and leaving its text in no file."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from ..config import times
+from ..config.errors import InputError
+from ..config.workspace import Workspace
+from ..stages import layout
+from ..stages.identity import memory_id
+from . import database, reading
+from .memory.catalog import Catalog, Row, Where
+from .queue.item import Item
+from .queue.ledger_view import DEAD
+from .results import Memory
+from .worker.drain import drain, empty
+from .worker.shift import Shift, open_shift
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Every condition that is given must hold."""
+
+    ids: tuple[str, ...] = ()
+    session: str | None = None
+    matching: str | None = None
+    before: int | None = None
+
+    def holds(self, memory: str, session: str, created_at: int, text: Iterable[bytes]) -> bool:
+        return (
+            (not self.ids or memory in self.ids)
+            and self.session in (None, session)
+            and (self.before is None or created_at < self.before)
+            and (self.matching is None or _contains(text, self.matching))
+        )
+
+
+def select(
+    workspace: Workspace, ids: Iterable[str], session: str | None, matching: str | None, before: int | None
+) -> Selection:
+    selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
+    if selection == Selection() or (matching is not None and not matching.strip()):
+        raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
+    if workspace.open():
+        drain(workspace)
+    with reading.stored(workspace) as catalog:
+        for memory in selection.ids:
+            if not (catalog and catalog.is_forgotten(memory)):
+                reading.find(catalog, memory)
+    return selection
+
+
+def preview(workspace: Workspace, selection: Selection, shown: int) -> tuple[list[Memory], int]:
+    """The first few memories that would go, and how many there are in all, with the dead letters."""
+    if not workspace.open():
+        return [], 0
+    with open_shift(workspace) as shift:
+        rows = _chosen(shift.store, selection)
+        return reading.previews(workspace, shift.store, rows[:shown]), len(rows) + len(
+            list(_dead_letters(shift, selection))
+        )
+
+
+def _chosen(catalog: Catalog, selection: Selection) -> list[Row]:
+    if selection.ids:
+        rows: Iterable[Row] = filter(None, map(catalog.get, selection.ids))
+    else:
+        rows = catalog.select(Where(session=selection.session, before=selection.before, hidden=None))
+    found = {row.seq: row for row in rows if selection.holds(row.id, row.session, row.created_at, catalog.pieces(row))}
+    if selection.ids:  # a call and its result hold the same input
+        twins = [catalog.twin(row) for row in found.values() if row.kind in layout.TOOL_KINDS]
+        found |= {twin.seq: twin for twin in twins if twin}
+    return list(found.values())
+
+
+def _dead_letters(shift: Shift, selection: Selection) -> Iterator[tuple[str, str | None]]:
+    """The name of each dead letter that the selection covers, and its memory id if it has one."""
+    for entry in list(shift.ledger.entries(DEAD)):
+        body = shift.ledger.body(entry.name)
+        try:
+            header = Item.decode(body).header
+            memory, session = memory_id(header["source"]), header["provenance"].get("session_id", "")
+            created_at = times.parse(header["timestamp"]) or header["received"] // 1_000_000
+        except (ValueError, KeyError, TypeError, AttributeError):
+            memory, session, created_at = "", "", 0
+        if selection.holds(memory, session, created_at, [body]):
+            yield entry.name, memory or None
+
+
+def erase(shift: Shift, selection: Selection) -> int:
+    """Returns how many memories and dead letters went."""
+    empty(shift)  # what is still queued is stored first, so that there is one place to erase it from
+    store = shift.store
+    rows, letters = _chosen(store, selection), list(_dead_letters(shift, selection))
+    with store.transaction():
+        for row in rows:
+            store.bury(row.id, row.kind, row.match_key, row.created_at)
+            if row.joined:
+                store.bury(row.joined, row.kind, "", row.created_at)
+        for _, memory in letters:
+            if memory:
+                store.bury(memory, "", "", 0)
+        store.delete(rows)
+        # Even when nothing matches: the index keeps the terms of replaced versions until it is rebuilt.
+        store.ask_for_rebuild()
+    for name, _ in letters:
+        shift.ledger.discard(name)
+    shift.publish()
+    store.give_back_space()
+    with closing(database.connect(shift.workspace.ledger, timeout=10)) as ledger:
+        if ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
+    shift.log.info("forgot", memories=len(rows), dead_letters=len(letters))
+    return len(rows) + len(letters)
+
+
+def _contains(pieces: Iterable[bytes], wanted: str) -> bool:
+    wanted, tail = wanted.casefold(), ""
+    for piece in pieces:
+        text = tail + piece.decode(errors="replace").casefold()
+        if wanted in text:
+            return True
+        tail = text[-len(wanted) :]
+    return False

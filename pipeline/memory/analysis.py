@@ -1,0 +1,123 @@
+"""Text to terms, the same way for documents and for queries. Raise `VERSION` with any change, to rebuild indexes."""
+
+from __future__ import annotations
+
+import re
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from ...stages.redact.credentials import ESCAPES
+from ...stages.redact.values import BASE64_BYTES, DIGITS, LETTERS, byte_mask, has_digit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tantivy import TextAnalyzer
+
+VERSION = 1
+
+_BLOB_MASK = byte_mask(BASE64_BYTES)
+_BLOB = b"x" * 60
+_KEPT = LETTERS + DIGITS + b"_-./"
+_TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
+_UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2})+"  # U+3000 to U+D7FF in UTF-8: kana, Han and Hangul
+_shapes: dict[bytes, tuple[bytes, bytes]] = {}
+
+
+def words_analyzer() -> TextAnalyzer:
+    """Splits at anything that is not a letter or a digit, so `retry_policy` and `retry-policy` are two words."""
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    steps = Filter.remove_long(130), Filter.lowercase(), Filter.ascii_fold()
+    for step in (*steps, Filter.stemmer("english"), Filter.stemmer("russian")):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+def for_index(text: bytes) -> tuple[str, str]:
+    """The text for the `words` field and for the `exact` field."""
+    text = readable(text)
+    shapes = [shape(token) for token in tokens(text)]
+    parts = b" ".join([parts for parts, _ in shapes if parts])
+    exact = b" ".join([exact for _, exact in shapes if exact])
+    return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
+
+
+def readable(text: bytes) -> bytes:
+    """Without colour escapes and base64 blobs, and with one spelling for each accented or full-width letter."""
+    if b"\x1b" in text:
+        text = re.sub(ESCAPES, b"", text)
+    if _BLOB in text.translate(_BLOB_MASK):
+        text = re.sub(rb"[A-Za-z0-9+/]{60,}+", _unless_blob, text)
+    if not text.isascii():
+        from unicodedata import normalize
+
+        text = normalize("NFKC", text.decode(errors="replace")).replace("ё", "е").encode()
+    return text
+
+
+def _unless_blob(match: re.Match[bytes]) -> bytes:
+    """A long hash or path is not a blob: it has few capitals."""
+    run = match[0]
+    capitals = len(run) - len(run.translate(None, LETTERS[26:]))
+    return b" " if len(run) > 256 or (capitals > len(run) // 4 and run != run.upper()) else run
+
+
+def spaced(text: bytes, *, singles: bool) -> str:
+    """Chinese, Japanese and Korean have no spaces to split at, so they become overlapping pairs of characters."""
+    if text.isascii():
+        return text.decode()
+
+    def pairs(match: re.Match[bytes]) -> bytes:
+        found = [""]
+        for run in "".join(char if char.isalnum() else " " for char in match[0].decode()).split():
+            found += [run[at : at + 2] for at in range(len(run) - 1)]
+            if singles or len(run) == 1:
+                found += run
+        return " ".join([*found, ""]).encode()
+
+    return re.sub(_UNSPACED, pairs, text).decode()
+
+
+def tokens(text: bytes) -> list[bytes]:
+    """The distinct ASCII tokens that are more than a plain word or number."""
+    return [
+        token
+        for token in dict.fromkeys(text.translate(_TO_TOKENS).split())
+        if not (token.isalpha() and token[1:].islower()) and not token.isdigit() and len(token) <= 200
+    ]
+
+
+def shape(token: bytes) -> tuple[bytes, bytes]:
+    """The extra words inside a token, such as `retry Policy`, and the spellings under which it matches exactly."""
+    if (known := _shapes.get(token)) is None:
+        if len(_shapes) > 30_000:
+            _shapes.clear()
+        known = _shapes[token] = _shape(token.rstrip(b"./-").lstrip(b"/"))
+    return known
+
+
+def _shape(token: bytes) -> tuple[bytes, bytes]:
+    if len(token) < 3 or (token.isalpha() and token[1:].islower()):
+        return b"", b""
+    parts: list[bytes] = []
+    exact = {token: None} if len(token) <= 80 and not token.isalnum() and token.strip(b"_-./") else {}
+    for step in token.split(b"/"):
+        if b"." in step.strip(b"."):
+            exact[step.removeprefix(b"v") if step[1:2].isdigit() else step] = None  # a file name or a version
+        for name in step.split(b"."):
+            found = len(parts)
+            for word in name.replace(b"-", b"_").split(b"_"):
+                if len(word) >= 7 and has_digit(word) and not word.isdigit() and not word.strip(DIGITS + b"abcdef"):
+                    exact[word[:7]] = None  # a hash, as git shortens it
+                else:
+                    parts += _humps(word)
+            if (len(parts) > found or not name.isalnum()) and name.strip(b"_-") and len(name) <= 80:
+                exact[name] = None
+    return b" ".join(parts), b" ".join(exact)
+
+
+def _humps(word: bytes) -> list[bytes]:
+    """`parseHTTPReply` is three words and `25MB` is two. A plain word gives none, since tantivy sees it anyway."""
+    if len(word) > 64 or word.isdigit() or (word.isalpha() and (word[1:].islower() or word.isupper())):
+        return []
+    humps = re.findall(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", word)
+    return [hump for hump in humps if len(hump) > 1] if len(humps) > 1 else []

@@ -1,0 +1,84 @@
+"""The inbox: one file for each event, written with no lock.
+
+A file is named `<arrival in ns>-<pid>-<bytes>.v<format>`, so a listing alone gives order, age, size and format.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ...config import disk
+from ...config.errors import MembrickError
+from ...config.limits import MIB
+from .item import FORMAT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...config.workspace import Workspace
+
+_COUNTED_EVERY_TIME = 256
+_BLOCK = 4096
+
+
+def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float, durable: bool = True) -> None:
+    size = sum(map(len, pieces))
+    if _queued_bytes(workspace) + size > max_megabytes * MIB:
+        raise MembrickError(
+            f"the queue is full (queue.max_megabytes = {max_megabytes:g}), so this was not captured",
+            "Run `membrick queue status`.",
+        )
+    disk.publish(f"{workspace.inbox}/{time.time_ns():020}-{os.getpid()}-{size}.v{FORMAT}", pieces, durable=durable)
+
+
+def waiting(workspace: Workspace) -> list[str]:
+    """The files that this release can read, oldest first."""
+    return sorted(name for name in disk.names(workspace.inbox) if format_of(name) == FORMAT)
+
+
+def newer(workspace: Workspace) -> list[str]:
+    return [name for name in disk.names(workspace.inbox) if format_of(name) > FORMAT]
+
+
+def sample(workspace: Workspace, most: int) -> list[str]:
+    """Some of the waiting files, at a cost that does not grow with the backlog."""
+    with os.scandir(workspace.inbox) as entries:
+        return [entry.name for entry, _ in zip(entries, range(most), strict=False) if format_of(entry.name) == FORMAT]
+
+
+def format_of(name: str) -> int:
+    """0 for a file that is not a finished item."""
+    stem, _, version = name.rpartition(".v")
+    fields = [*stem.split("-"), version]
+    return int(version) if len(fields) == 4 and all(fields) and "".join(fields).isdecimal() else 0
+
+
+def arrival(name: str) -> float:
+    return int(name.partition("-")[0]) / 1e9
+
+
+def size_of(name: str) -> int:
+    return int(name.rpartition("-")[2].partition(".")[0])
+
+
+def remove_abandoned(workspace: Workspace) -> None:
+    """What killed hooks left half-written. No hook lives for a minute."""
+    for folder in (workspace.inbox, workspace.state, workspace.folder):
+        disk.remove_older(folder, 60, disk.TEMPORARY)
+
+
+def _queued_bytes(workspace: Workspace) -> int:
+    """Exact for a short queue. A long one is measured every few seconds, so that a backlog does not slow each hook."""
+    names = sample(workspace, _COUNTED_EVERY_TIME)
+    if len(names) < _COUNTED_EVERY_TIME // 2:
+        return _weigh(names) + disk.size(workspace.ledger)
+    path = f"{workspace.state}/backlog.json"
+    known = disk.read_state(path)
+    if not 0 <= time.time() - known.get("at", 0) < 5:
+        known = {"at": time.time(), "bytes": _weigh(waiting(workspace))}
+        disk.write_state(path, known)
+    return int(known["bytes"]) + disk.size(workspace.ledger)
+
+
+def _weigh(names: list[str]) -> int:
+    return sum(max(size_of(name), _BLOCK) for name in names)

@@ -1,0 +1,41 @@
+"""The queue's format: one line of JSON, then the bytes of each part that the line lists with its length."""
+
+from __future__ import annotations
+
+from ...config import jsontext
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+FORMAT = 1
+
+
+class Item:
+    """A sanitized event."""
+
+    def __init__(self, header: dict[str, Any], parts: dict[str, bytes]) -> None:
+        self.header = header
+        self.parts = parts
+
+    def encode(self) -> list[bytes]:
+        lengths = {name: len(text) for name, text in self.parts.items()}
+        return [
+            jsontext.dumps({"format": FORMAT, **self.header, "parts": lengths}).encode(),
+            b"\n",
+            *self.parts.values(),
+        ]
+
+    @classmethod
+    def decode(cls, body: bytes) -> Item:
+        at = body.find(b"\n") + 1
+        header = jsontext.loads(body[:at])
+        if not isinstance(header, dict) or header.pop("format", None) != FORMAT:
+            raise ValueError(f"this is not a queue item of format {FORMAT}")
+        parts = {}
+        for name, length in header.pop("parts").items():
+            parts[name] = body[at : at + length]
+            at += length
+        if at != len(body):
+            raise ValueError(f"the queue item has {len(body)} bytes, but its header says {at}")
+        return cls(header, parts)

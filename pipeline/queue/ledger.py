@@ -1,0 +1,165 @@
+"""The ledger: a diskcache that owns order, attempts, back-off and dead letters. Open it only under the write lock."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import diskcache
+
+from ...config import disk, limits
+from ...config.errors import InputError
+from ...config.workspace import Workspace
+from ...stages.redact.credentials import safe_line
+from ..database import reserve
+from . import inbox, ledger_view
+from .ledger_view import BODY, DEAD, PENDING, TOTALS, Entry, Totals
+
+_LONGEST_WAIT = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    entry: Entry
+    body: bytes
+
+
+class _InlineBytes(diskcache.Disk):  # type: ignore[misc]
+    """Text keys and inline bytes only. Stock diskcache unpickles what it finds, follows stored file names,
+    and keeps large values in side files that it never syncs."""
+
+    def put(self, key: str) -> tuple[str, bool]:
+        return key, True
+
+    def get(self, key: object, raw: bool) -> str:
+        return str(key)
+
+    def store(self, value: bytes, read: bool, key: object = None) -> tuple[int, int, None, bytes]:
+        return len(value), diskcache.core.MODE_RAW, None, value
+
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> bytes:
+        return value if isinstance(value, bytes) else b""
+
+    def remove(self, file_path: str) -> None:
+        """There are no side files, so a stored name can only point at someone else's."""
+
+
+class Ledger:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._arrivals: deque[str] = deque()
+        ledger_view.require_safe(workspace)
+        reserve(workspace.ledger)
+        os.environ["MEMBRICK_DOLLAR"] = "$"  # diskcache expands $NAME in its path, once
+        folder = workspace.queue.replace("$", "${MEMBRICK_DOLLAR}")
+        self._cache = diskcache.Cache(folder, timeout=10, disk=_InlineBytes, **ledger_view.SETTINGS)
+        # Opening makes dozens of commits, so full syncing starts only now. An inbox file may go only after one.
+        self._cache.reset("sqlite_synchronous", 2, update=False)
+
+    def close(self) -> None:
+        self._cache.close()
+
+    def claim(self, now: float, last: str | None = None) -> list[Claim]:
+        """The oldest due events, up to `last` if given. Each is marked as started before any work on it."""
+        admitted: list[str] = []
+        with self._cache.transact():
+            batch = self._due(now, last)
+            if not batch:
+                admitted = self._admit(last)
+                batch = self._due(now, last)
+            for entry in batch:
+                # Should the process die, this state stands: alone from the second death on, and later from the third.
+                wait = 0 if entry.started < 2 else min(2.0 ** min(entry.started - 2, 10), _LONGEST_WAIT)
+                self._put(PENDING, entry.model_copy(update={"started": entry.started + 1, "due": _after(now, wait)}))
+        for name in admitted:
+            disk.remove(f"{self._workspace.inbox}/{name}")
+        return [Claim(entry, self.body(entry.name)) for entry in batch]
+
+    def settle(self, claims: Sequence[Claim], failures: Mapping[str, Exception], now: float, totals: Totals) -> None:
+        """The one place that records outcomes: acknowledged, to be tried again, or dead."""
+        with self._cache.transact():
+            for claim in claims:
+                entry = claim.entry
+                self._cache.delete(PENDING + entry.name)
+                if (error := failures.get(entry.name)) is None:
+                    self._cache.delete(BODY + entry.name)
+                    continue
+                attempts = entry.attempts + 1
+                dead = attempts >= limits.ATTEMPTS or isinstance(error, InputError)
+                due = _after(now, 0.5 * 4 ** (attempts - 1))
+                failed = Entry(name=entry.name, attempts=attempts, due=due, reason=safe_line(error))
+                self._put(DEAD if dead else PENDING, failed)
+            self._cache.set(TOTALS, Totals.read(self._cache.get(TOTALS)).plus(totals).model_dump_json().encode())
+
+    def release(self, claims: Sequence[Claim]) -> None:
+        """Undo a claim that failed through no fault of its events."""
+        with self._cache.transact():
+            for claim in claims:
+                self._put(PENDING, claim.entry)
+
+    def next_due(self) -> float | None:
+        return min((entry.due for entry in self.entries(PENDING)), default=None)
+
+    def entries(self, state: str) -> Iterator[Entry]:
+        for key in self._cache.iterkeys():
+            if key.startswith(state):
+                yield Entry.read(key.removeprefix(state), self._cache.get(key))
+            elif key > state:
+                return
+
+    def body(self, name: str) -> bytes:
+        return bytes(self._cache.get(BODY + name, b""))
+
+    def revive(self, name: str) -> None:
+        with self._cache.transact():
+            self._cache.delete(DEAD + name)
+            self._put(PENDING, Entry(name=name))
+
+    def discard(self, name: str) -> None:
+        with self._cache.transact():
+            for state in (PENDING, DEAD, BODY):
+                self._cache.delete(state + name)
+
+    def _put(self, state: str, entry: Entry) -> None:
+        self._cache.set(state + entry.name, entry.model_dump_json().encode())
+
+    def _due(self, now: float, last: str | None) -> list[Entry]:
+        batch: list[Entry] = []
+        size = 0
+        for entry in self.entries(PENDING):
+            if now < entry.due <= now + _LONGEST_WAIT or (last is not None and entry.name > last):
+                continue
+            if entry.started >= 2:  # it may be what kills the worker, so it must not take others with it
+                return batch or [entry]
+            if batch and _over(len(batch), size + inbox.size_of(entry.name)):
+                break
+            batch.append(entry)
+            size += inbox.size_of(entry.name)
+        return batch
+
+    def _admit(self, last: str | None) -> list[str]:
+        """Take in one batch. The backlog stays in the inbox, which keeps the ledger small."""
+        if not self._arrivals:
+            self._arrivals.extend(name for name in inbox.waiting(self._workspace) if last is None or name <= last)
+        names: list[str] = []
+        size = 0
+        while self._arrivals and not (names and _over(len(names), size + inbox.size_of(self._arrivals[0]))):
+            name = self._arrivals.popleft()
+            self._cache.set(BODY + name, _read_arrival(f"{self._workspace.inbox}/{name}"))
+            self._put(PENDING, Entry(name=name))
+            names.append(name)
+            size += inbox.size_of(name)
+        return names
+
+
+def _read_arrival(path: str) -> bytes:
+    """A symlink is never followed: it reads as empty, and ends as a dead letter."""
+    return b"" if os.path.islink(path) else disk.read(path) or b""
+
+
+def _over(events: int, size: int) -> bool:
+    return events >= limits.BATCH_EVENTS or size > limits.BATCH_BYTES
+
+
+def _after(now: float, wait: float) -> float:
+    return now + wait if wait and now != float("inf") else 0.0

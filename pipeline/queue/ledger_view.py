@@ -1,0 +1,146 @@
+"""The ledger's contents, read without diskcache.
+
+Opening a diskcache writes to it, and so would wait for a busy or frozen worker. These reads never do.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ...config.workspace import Workspace
+from ...stages.identity import short_hash
+from .. import database
+from . import inbox
+
+# Key prefixes, in sorting order: a scan for pending events ends before it meets the rest.
+PENDING, DEAD, BODY, TOTALS = "a/", "d/", "i/", "totals"
+
+SETTINGS: dict[str, int | str] = {
+    "eviction_policy": "none",  # diskcache evicts silently by default
+    "cull_limit": 0,
+    "size_limit": 2**62,
+    "statistics": 0,
+    "tag_index": 0,
+    "disk_min_file_size": 0,
+    "disk_pickle_protocol": 0,
+    "sqlite_auto_vacuum": 1,
+    "sqlite_cache_size": -4096,
+    "sqlite_journal_mode": "wal",
+    "sqlite_mmap_size": 0,
+    "sqlite_secure_delete": 1,
+    "sqlite_synchronous": 1,
+}
+_COUNTERS = ("count", "size", "hits", "misses")
+
+
+class Entry(BaseModel):
+    """The state of one queued event. `started` counts claims that ended in no outcome, such as by a kill."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    attempts: int = 0
+    started: int = 0
+    due: float = 0
+    reason: str = ""
+
+    @property
+    def id(self) -> str:
+        return short_hash(self.name)
+
+    @classmethod
+    def read(cls, name: str, stored: Any) -> Self:
+        try:
+            entry = cls.model_validate_json(stored)
+        except ValidationError:
+            return cls(name=name)
+        return entry if entry.name == name else cls(name=name)
+
+
+class Totals(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    events: int = 0
+    bytes: int = 0
+    seconds: dict[str, float] = {}
+
+    @classmethod
+    def read(cls, stored: Any) -> Self:
+        try:
+            return cls.model_validate_json(stored)
+        except ValidationError:
+            return cls()
+
+    def plus(self, other: "Totals") -> "Totals":
+        seconds = {
+            step: self.seconds.get(step, 0) + other.seconds.get(step, 0) for step in self.seconds | other.seconds
+        }
+        return Totals(events=self.events + other.events, bytes=self.bytes + other.bytes, seconds=seconds)
+
+
+@dataclass(frozen=True)
+class View:
+    pending: list[Entry] = field(default_factory=list)
+    dead: list[Entry] = field(default_factory=list)
+    totals: Totals = field(default_factory=Totals)
+
+
+def read(workspace: Workspace) -> View:
+    with _reading(workspace) as connection:
+        if connection is None:
+            return View()
+        rows = connection.execute("SELECT key, value FROM Cache WHERE key < ? OR key = ? ORDER BY key", (BODY, TOTALS))
+        values = {str(key): value for key, value in rows}
+
+    def entries(state: str) -> list[Entry]:
+        return [Entry.read(key.removeprefix(state), value) for key, value in values.items() if key.startswith(state)]
+
+    return View(entries(PENDING), entries(DEAD), Totals.read(values.get(TOTALS)))
+
+
+def head(workspace: Workspace, name: str) -> bytes:
+    """The first line of an event's body."""
+    with _reading(workspace) as connection:
+        query = "SELECT CAST(substr(value, 1, 16384) AS BLOB) FROM Cache WHERE key = ?"
+        row = connection and connection.execute(query, (BODY + name,)).fetchone()
+    return bytes(row[0] or b"").partition(b"\n")[0] if row else b""
+
+
+def require_safe(workspace: Workspace) -> None:
+    """diskcache turns the rows of its settings table into PRAGMAs and attributes, so they must be the ones we wrote."""
+    with _reading(workspace, "Settings") as connection:
+        if connection is None:
+            return
+        for key, value in connection.execute("SELECT key, value FROM Settings"):
+            if key not in _COUNTERS and (key, value) not in SETTINGS.items():
+                raise database.DamagedError(workspace.ledger, "it has settings that are not ours")
+
+
+@contextmanager
+def _reading(workspace: Workspace, table: str = "Cache") -> Iterator[sqlite3.Connection | None]:
+    if not database.is_there(workspace.ledger):
+        yield None
+        return
+    try:
+        with closing(database.connect(workspace.ledger, timeout=0.5)) as connection:
+            objects = connection.execute("SELECT type, tbl_name FROM sqlite_master").fetchall()
+            ours = {("table", "Cache"), ("table", "Settings"), ("index", "Cache"), ("index", "Settings")}
+            if not {*ours, ("trigger", "Cache")}.issuperset(objects):
+                raise database.DamagedError(workspace.ledger, "it has tables that are not ours")
+            if ("table", "Cache") in objects:
+                _require_our_keys(workspace, connection)
+            yield connection if ("table", table) in objects else None
+    except sqlite3.DatabaseError as error:
+        if database.is_damage(error):
+            raise database.DamagedError(workspace.ledger, error) from None
+        raise
+
+
+def _require_our_keys(workspace: Workspace, connection: sqlite3.Connection) -> None:
+    for (key,) in connection.execute("SELECT key FROM Cache"):
+        if key != TOTALS and not (isinstance(key, str) and inbox.format_of(key[len(BODY) :])):
+            raise database.DamagedError(workspace.ledger, "it has entries that are not ours")

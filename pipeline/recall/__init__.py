@@ -1,0 +1,1 @@
+"""From a prompt to what the agent is given: query, rank, gate, select, excerpt, block."""

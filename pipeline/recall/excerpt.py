@@ -1,0 +1,124 @@
+"""The part of a capture that a query is about."""
+
+from __future__ import annotations
+
+from ...stages import layout
+from .printable import printable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ..memory.catalog import Catalog, Row
+    from .query import Term
+
+_PIECE = 260  # characters; a longer line is chosen from in parts
+_GAP = " … "
+
+
+def fold(text: str) -> str:
+    """Lower case and no accents, as needles are, with one character for each character."""
+    if text.isascii():
+        return text.lower()
+    from unicodedata import normalize
+
+    accented = (char for char in set(text) if "\xc0" <= char < "\u0370" or "\u1e00" <= char < "\u1f00")
+    return text.translate({ord(char): normalize("NFD", char)[0] for char in accented}).lower()
+
+
+def excerpt(catalog: Catalog, row: Row, offset: int, terms: Sequence[Term], budget: int) -> str:
+    """At most `budget` bytes. A turn shows both sides, and a tool result its input as well as its matching lines."""
+    reply_at = row.reply_at if row.kind in (layout.TURN, layout.TOOL_RESULT) else None
+    start, hit = catalog.chunk_at(row, offset)
+    if not reply_at:
+        return passage(_text(hit), terms, budget)
+    first = hit[: reply_at - start] if start < reply_at else catalog.chunk_at(row, 0)[1][:reply_at]
+    if start + len(hit) - reply_at >= min(row.size - reply_at, budget):
+        second = hit[max(0, reply_at - start) :]
+    else:
+        start, second = catalog.chunk_at(row, reply_at)
+        end = start + len(second)
+        second = second[reply_at - start :] + (catalog.chunk_at(row, end)[1] if end < row.size else b"")
+    labels = ("User: ", "Assistant: ") if row.kind == layout.TURN else ("Input: ", "Result: ")
+    if second.startswith(layout.LABELS["error"]):
+        labels = labels[0], "Error: "
+    asked, answered = (_text(layout.without_labels(side)) for side in (first, second))
+    room = budget - len("\n".join(labels))
+    opening = passage(asked, terms, max(room // 3, room - _bytes(answered)))
+    return f"{labels[0]}{opening}\n{labels[1]}{passage(answered, terms, room - _bytes(opening))}"
+
+
+def passage(text: str, terms: Sequence[Term], budget: int) -> str:
+    """The lines that match best, then the lines around them, in their own order."""
+    if _bytes(text) <= budget:
+        return text
+    pieces = _pieces(text, min(_PIECE, budget // 2))
+    chosen: set[int] = set()
+    room = budget - _bytes(_GAP)
+
+    def take(at: int) -> bool:
+        nonlocal room
+        joins = (at - 1 in chosen) + (at + 1 in chosen)
+        cost = _bytes(pieces[at]) + _bytes(_GAP) * (1 - joins) if 0 <= at < len(pieces) else room + 1
+        if at in chosen or cost > room:
+            return False
+        chosen.add(at)
+        room -= cost
+        return True
+
+    anchors = [at for at in _best(pieces, text, terms) if room > budget // 4 and take(at)] or [-1]
+    edges = [(at, step) for step in (1, 1, -1) for at in anchors]  # what follows a match tends to answer it
+    while edges:
+        edges = [(at, step) for at, step in (_outside(chosen, *edge) for edge in edges) if take(at)]
+    shown = "".join((_GAP if at and at - 1 not in chosen else "") + pieces[at] for at in sorted(chosen))
+    return shown.replace("\n" + _GAP, "\n… ").strip() + ("" if len(pieces) - 1 in chosen else _GAP.rstrip())
+
+
+def _outside(chosen: set[int], at: int, step: int) -> tuple[int, int]:
+    at += step
+    while at in chosen:
+        at += step
+    return at, step
+
+
+def _best(pieces: list[str], text: str, terms: Sequence[Term]) -> list[int]:
+    """Up to four pieces. Each makes its terms count for less, so that the next one shows something else."""
+    whole = fold(text)
+    weights = {term.needle: term.mass for term in terms if term.needle in whole}
+    has: dict[int, list[str]] = {}
+    seen = set()
+    for at, piece in enumerate(pieces):
+        if piece not in seen:
+            seen.add(piece)
+            folded = fold(piece)
+            if needles := [needle for needle in weights if needle in folded]:
+                has[at] = needles
+    best: list[int] = []
+    while has and len(best) < 4:
+        best.append(max(has, key=lambda at: sum(weights[needle] for needle in has[at])))
+        for needle in has.pop(best[-1]):
+            weights[needle] *= 0.5
+    return best
+
+
+def _pieces(text: str, longest: int) -> list[str]:
+    """Lines, with long ones cut after a sentence or else a word."""
+    pieces = []
+    for line in text.splitlines(keepends=True):
+        limit = longest if line.isascii() else max(1, longest * len(line) // _bytes(line))
+        while len(line) > limit:
+            cut = max(line.rfind(mark, limit // 4, limit) + len(mark) for mark in (". ", "? ", "! ", "。"))
+            if cut <= 2:
+                cut = line.rfind(" ", 0, limit) + 1 or limit
+            pieces.append(line[:cut])
+            line = line[cut:]
+        pieces.append(line)
+    return pieces
+
+
+def _text(stored: bytes) -> str:
+    return printable(stored.decode(errors="ignore")).strip()
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode())

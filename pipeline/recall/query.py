@@ -1,0 +1,125 @@
+"""A prompt as weighted terms."""
+
+from __future__ import annotations
+
+import math
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from ...stages.flatten import encode
+from ..memory import analysis
+from ..memory.index import EXACT, MOST_TERMS, WORDS
+from . import words
+from .dates import find_period
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..memory.index import Reader, Weighted
+
+_LONGEST_PROMPT = 400_000
+_MOST_LOOKUPS = 20_000
+_CHATTER_WEIGHT = 0.5
+_EXACT_WEIGHT = 0.7
+
+_folder = TextAnalyzerBuilder(Tokenizer.simple())
+for _step in (Filter.remove_long(100), Filter.lowercase(), Filter.ascii_fold()):
+    _folder = _folder.filter(_step)
+_FOLD, _STEM = _folder.build(), analysis.words_analyzer()
+_CHATTER_STEMS = frozenset(_STEM.analyze(" ".join(words.CHATTER)))
+
+
+def plain_words(text: str) -> list[str]:
+    """Lower case and no accents, but not stemmed."""
+    return _FOLD.analyze(text)
+
+
+def stems(plain: list[str]) -> list[str]:
+    found = _STEM.analyze(" ".join(plain))
+    if len(found) == len(plain):
+        return found
+    return ["".join(_STEM.analyze(word)) for word in plain]  # folding made punctuation out of some letter
+
+
+class Term:
+    """`telling` is false for chatter. `identifier` marks a spelling that only code has, like `E1234` or `max_age`."""
+
+    __slots__ = ("field", "frequency", "identifier", "idf", "telling", "text", "weight", "word")
+
+    def __init__(self, field: str, text: str, word: str, *, telling: bool, identifier: bool) -> None:
+        self.field, self.text, self.word, self.telling, self.identifier = field, text, word, telling, identifier
+        self.weight = _EXACT_WEIGHT if field == EXACT else 1.0 if telling else _CHATTER_WEIGHT
+        self.frequency = 0
+        self.idf = 0.0
+
+    @property
+    def mass(self) -> float:
+        return self.weight * self.idf
+
+    @property
+    def needle(self) -> str:
+        """What to look for in lower-case text: as much of the word as its other forms share."""
+        if self.field == EXACT:
+            return self.word.lower()
+        return next(
+            (self.text[:n] for n in range(len(self.text), 0, -1) if self.word.startswith(self.text[:n])), self.word
+        )
+
+
+class Query:
+    """`terms` are those searched for: the most telling that the index knows. `unknown` are those it has never seen."""
+
+    def __init__(self, prompt: str, reader: Reader, now: int) -> None:
+        if len(prompt) > _LONGEST_PROMPT:
+            prompt = f"{prompt[: _LONGEST_PROMPT // 2]} {prompt[-_LONGEST_PROMPT // 2 :]}"
+        text = analysis.readable(encode(prompt))
+        said = plain_words(analysis.spaced(text, singles=False))
+        self.now = now
+        self.documents = reader.documents
+        self.length = len(said)
+        self.period = find_period(said, now) if len(said) <= 80 else None  # a date in a pasted log is not a request
+        self.asks = prompt.rstrip().endswith(("?", "？")) or not words.QUESTION.isdisjoint(said[:3])
+        self.about_us = not words.SHARED_PAST.isdisjoint(said)
+        every = _terms(text, said, self.period.words if self.period else [])[:_MOST_LOOKUPS]
+        for term in every:
+            term.frequency = min(reader.frequency(term.field, term.text), self.documents)
+            term.idf = math.log(1 + (self.documents - term.frequency + 0.5) / (term.frequency + 0.5))
+        known = [term for term in every if term.frequency]
+        self.terms = sorted(known, key=lambda term: -term.mass)[:MOST_TERMS]
+        self.unknown = [term for term in every if not term.frequency and term.field == WORDS]
+
+    def weighted(self) -> list[Weighted]:
+        return [(term.field, term.text, term.weight) for term in self.terms]
+
+    def among(self, bits: int) -> list[Term]:
+        return [term for n, term in enumerate(self.terms) if bits >> n & 1]
+
+
+def _terms(text: bytes, said: list[str], dated: list[str]) -> list[Term]:
+    exact: dict[str, None] = {}
+    inner: list[bytes] = []
+    coded: set[str] = set()
+    for token in analysis.tokens(text):
+        parts, spellings = analysis.shape(token)
+        inner.append(parts)
+        exact |= dict.fromkeys(spellings.decode().split())
+        if len(token) >= 4 and token.isalnum():
+            coded.add(token.decode().lower())
+    distinct = list(dict.fromkeys(said + plain_words(b" ".join(inner).decode())))
+    meant = [
+        word for word in distinct if word not in words.STOP and (len(word) > 1 or not word.isascii() or word.isdigit())
+    ]
+    terms: dict[str, Term] = {}
+    for word, stem in zip(meant or distinct, stems(meant or distinct), strict=True):
+        telling = (
+            bool(meant) and stem not in _CHATTER_STEMS and word not in dated and not (word.isdigit() and len(word) < 3)
+        )
+        terms.setdefault(stem, Term(WORDS, stem, word, telling=telling, identifier=telling and word in coded))
+    spelled = [Term(EXACT, word, word, telling=_is_code(word), identifier=_is_code(word)) for word in exact]
+    return [*terms.values(), *spelled]
+
+
+def _is_code(spelling: str) -> bool:
+    """Not `double-check`, `and/or`, `e.g` or `README.md`, which are how people write."""
+    pieces = plain_words(spelling)
+    everyday = all(piece in words.STOP or piece in words.CHATTER or len(piece) < 3 for piece in pieces)
+    return "_" in spelling or spelling.startswith("--") or spelling.count(".") > 1 or not everyday

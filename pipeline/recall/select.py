@@ -1,0 +1,62 @@
+"""From ranked candidates to the few that are shown."""
+
+from __future__ import annotations
+
+from ...stages import layout
+from .excerpt import excerpt
+from .freshness import Reading, is_repeat, newer_first
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from ..memory.catalog import Catalog
+    from .query import Query
+    from .rank import Candidate
+
+_LOOK_FURTHER = 3  # below the last slot, for a correction that ranks lower than what it corrects
+_MOST_REPEATS = 25
+
+
+def select(
+    ranked: Iterable[Candidate], query: Query, catalog: Catalog, *, limit: int, budget: int, merge_reruns: bool
+) -> list[Candidate]:
+    readings: list[Reading] = []
+    repeats = 0
+    for candidate in ranked:
+        if len(readings) >= limit + _LOOK_FURTHER or repeats > _MOST_REPEATS:
+            break
+        if len(readings) >= limit and not _may_correct(candidate):
+            repeats += 1
+            continue
+        candidate.excerpt = excerpt(catalog, candidate.row, candidate.offset, query.terms, budget)
+        reading = Reading(candidate)
+        same = next((at for at, other in enumerate(readings) if merge_reruns and is_repeat(reading, other)), None)
+        if same is None:
+            readings.append(reading)
+            continue
+        repeats += 1
+        if _is_better_copy(candidate, readings[same].candidate):
+            readings[same] = reading
+    return [reading.candidate for reading in newer_first(readings, query, limit)]
+
+
+def results_for_calls(ranked: Iterable[Candidate], catalog: Catalog) -> Iterator[Candidate]:
+    """A call and its result take one slot, and the result fills it, since it holds the input too."""
+    seen = set()
+    for candidate in ranked:
+        if candidate.row.kind == layout.TOOL_CALL and (result := catalog.twin(candidate.row)) and not result.hidden:
+            candidate.row = result
+        if candidate.row.seq not in seen:
+            seen.add(candidate.row.seq)
+            yield candidate
+
+
+def _may_correct(candidate: Candidate) -> bool:
+    return candidate.row.kind in layout.TALK_KINDS and bool(candidate.matched)
+
+
+def _is_better_copy(candidate: Candidate, shown: Candidate) -> bool:
+    """The latest run stands for its reruns, unless what was asked about is in an earlier one."""
+    as_good = len(candidate.matched) >= len(shown.matched) and candidate.row.kind == shown.row.kind
+    return as_good and candidate.row.order > shown.row.order

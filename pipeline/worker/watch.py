@@ -1,0 +1,65 @@
+"""One workspace as a long-lived process sees it: whether there is work, and when to try again."""
+
+import os
+import time
+from collections.abc import Callable
+
+from ...config.workspace import Workspace
+from .. import signals
+from ..queue import inbox
+from . import drain
+from .write_lock import BusyError
+
+_LONGEST_PAUSE = 10.0
+_TIDY_SECONDS = 60.0
+_UPKEEP_SECONDS = 3600.0  # retention moves on even when nothing is captured
+
+
+class Watch:
+    """Holds no file open between shifts, so hundreds of idle workspaces cost almost nothing."""
+
+    def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.time) -> None:
+        self.workspace = workspace
+        self.active_at = clock()
+        self.waiting = True  # something is queued but cannot be worked on yet
+        self._clock = clock
+        self._due = 0.0  # the first shift finds what a crash left in the ledger or the index
+        self._failures = 0
+        self._stamp = 0.0
+        self._tidied = 0.0
+
+    @property
+    def failing(self) -> bool:
+        return self._failures > 0
+
+    def has_work(self, now: float) -> bool:
+        if now >= self._due:
+            return True
+        if self._failures:
+            return False
+        try:
+            stamp = os.stat(self.workspace.inbox).st_mtime
+            # A file that arrives within the clock tick of our last look leaves the folder's time as it was.
+            if stamp == self._stamp and not 0 <= now - stamp < 1:
+                return False
+            self._stamp = stamp
+            return bool(inbox.sample(self.workspace, 4096)) or signals.requested(self.workspace, signals.CHECK_INDEX)
+        except OSError:
+            return False
+
+    def work(self, enough: Callable[[], bool]) -> None:
+        try:
+            due = drain.work(self.workspace, self._clock, enough)
+            self._failures = 0
+            self.active_at = self._clock()
+        except BusyError:
+            due = self._clock() + 0.05
+            self.active_at = self._clock()
+        except Exception:  # recorded by `drain.work`; the events stay queued
+            self._failures += 1
+            due = self._clock() + min(0.25 * 2 ** min(self._failures, 10), _LONGEST_PAUSE)
+        self.waiting = due is not None
+        self._due = self._clock() + _UPKEEP_SECONDS if due is None else due
+        if self._clock() - self._tidied > _TIDY_SECONDS:
+            self._tidied = self._clock()
+            drain.tidy(self.workspace)
