@@ -1,0 +1,1 @@
+"""The entry point, the hook, the hosts, the commands and the MCP server."""

@@ -1,0 +1,54 @@
+"""The commands, on Typer. Exit 0 is success, 1 a failure with its cause and remedy on stderr, and 2 bad usage."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ... import __version__
+from ...pipeline import signals
+from . import demo, doctor, memories, ownership, queue, scripts, services, setup
+from .options import Root
+
+app = typer.Typer(
+    help="Local, lasting memory for coding agents. Example: membrick install claude",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _group in (setup, memories, ownership, services, doctor, demo):
+    app.add_typer(_group.app)
+app.add_typer(queue.app, name="queue")
+app.add_typer(scripts.app, name="scripts")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"membrick {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    root: Root = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Only declares the options that may come before a command."""
+
+
+def run(args: list[str]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(args, prog_name="membrick")
+    except BrokenPipeError:  # as under `| head`
+        os._exit(0)
+    except Exception as error:
+        print(f"membrick: {signals.one_line(error)}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,50 @@
+"""Arguments that many commands take."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...config.errors import InputError
+from ...config.roots import find_root
+from ...config.workspace import Workspace
+from ...pipeline.service import MemoryService
+
+
+class HostName(StrEnum):
+    ROO_RUNTIME = "roo-runtime"
+    ROO_CODE = "roo-code"
+    CLINE = "cline"
+    CLAUDE = "claude"
+    CODEX = "codex"
+    GEMINI = "gemini"
+
+
+def _or_earlier(context: typer.Context, root: Path | None) -> Path | None:
+    """`membrick --root DIR list` is `membrick list --root DIR`."""
+    return root or context.find_root().params.get("root")
+
+
+Root = Annotated[
+    Path | None,
+    typer.Option("--root", metavar="DIR", callback=_or_earlier, help="The workspace. Default: the one you are in."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Session = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
+Kind = Annotated[str | None, typer.Option(help="Only turn, tool_call, tool_result, summary, run or note.")]
+# A query may begin with a dash, as `--force` does.
+ANY_TEXT = {"ignore_unknown_options": True}
+
+
+def workspace_at(root: Path | None) -> Workspace:
+    workspace = Workspace(os.path.expanduser(root) if root else find_root(os.getcwd()))
+    if not os.path.isdir(workspace.root):
+        raise InputError(f"the workspace {workspace.root} is not a folder", "Check the path.")
+    return workspace
+
+
+def service_at(root: Path | None) -> MemoryService:
+    return MemoryService(workspace_at(root).root)

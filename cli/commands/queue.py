@@ -1,0 +1,98 @@
+"""`membrick queue ...`"""
+
+import time
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+from ...pipeline import dead_letters
+from . import output, status_views
+from .options import AsJson, Root, service_at, workspace_at
+
+app = typer.Typer(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
+
+
+@app.command(epilog="Example: membrick queue status --watch")
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Refresh each second, until Ctrl-C.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 when unhealthy.")] = False,
+    prometheus: Annotated[bool, typer.Option("--prometheus", help="Print Prometheus metrics.")] = False,
+    as_json: AsJson = False,
+    root: Root = None,
+) -> None:
+    """Show the health of the queue, the worker and the store."""
+    service = service_at(root)
+
+    def show() -> dict[str, Any]:
+        report = service.status()
+        if watch:
+            output.console.clear()
+        if as_json:
+            output.print_json(report)
+        elif prometheus:
+            print(status_views.prometheus(report))
+        else:
+            for line, style in status_views.glance(report):
+                output.say(line, style)
+        output.console.file.flush()
+        return report
+
+    report = show()
+    with suppress(KeyboardInterrupt):
+        while watch:
+            time.sleep(1)
+            report = show()
+    if check and not report["healthy"]:
+        output.warn(report["last_error"])
+        raise typer.Exit(1)
+
+
+@app.command(epilog="Example: membrick queue drain")
+def drain(as_json: AsJson = False, root: Root = None) -> None:
+    """Return once all that is queued is searchable or dead, with or without a running worker."""
+    service = service_at(root)
+    with output.progress("Draining") as advance:
+        service.drain(progress=advance)
+    report = service.status()
+    if as_json:
+        output.print_json(report)
+    else:
+        output.say("Drained: {processed:,} processed in all, {pending:,} pending, {dead:,} dead.".format_map(report))
+    for problem in report["problems"]:
+        output.warn(problem)
+
+
+@app.command(epilog="Example: membrick queue dead")
+def dead(as_json: AsJson = False, root: Root = None) -> None:
+    """List the events that could not be stored, and why."""
+    letters = dead_letters.listing(workspace_at(root))
+    if as_json:
+        output.print_json({"results": letters})
+        return
+    for letter in letters:
+        output.say(
+            f"{letter['id']}  {letter['queued_at']}  {letter['source'] or '?'}  after {letter['attempts']} attempt(s)"
+        )
+        output.say(f"    {letter['reason']}")
+    if not letters:
+        output.say("No dead letters.")
+
+
+@app.command(epilog="Example: membrick queue retry")
+def retry(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all of them.")] = None,
+    root: Root = None,
+) -> None:
+    """Try dead letters again."""
+    workspace = workspace_at(root)
+    tried = dead_letters.retry(workspace, ids or [])
+    output.say(f"Retried {tried}; {len(dead_letters.listing(workspace))} dead letter(s) remain.")
+
+
+@app.command(epilog="Example: membrick queue discard 7k2m9xw4rt8v")
+def discard(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `queue dead`.")], root: Root = None
+) -> None:
+    """Give up dead letters for good."""
+    output.say(f"Discarded {dead_letters.discard(workspace_at(root), ids)}.")

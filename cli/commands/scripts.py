@@ -1,0 +1,86 @@
+"""`membrick scripts ...`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ...config import jsontext
+from ...config.errors import InputError
+from ...config.workspace import Workspace
+from .. import hosts
+from ..hosts import classic
+from ..scripts import approval, runner
+from . import output
+from .options import AsJson, Root, Yes, workspace_at
+
+app = typer.Typer(help="Manage the workspace's hook scripts. Example: membrick scripts list", no_args_is_help=True)
+
+
+def states(workspace: Workspace) -> list[dict[str, str]]:
+    allowed = approval.allowed(workspace)
+
+    def state(script: approval.Script) -> str:
+        return {script.digest: "allowed", None: "not allowed"}.get(allowed.get(script.name), "changed")
+
+    return [{"event": each.event, "path": each.name, "state": state(each)} for each in approval.find(workspace)]
+
+
+@app.command("list", epilog="Example: membrick scripts list")
+def list_scripts(as_json: AsJson = False, root: Root = None) -> None:
+    """List the scripts in .roo/hooks, whether each may run, and what each host cannot do."""
+    scripts, limits = states(workspace_at(root)), {name: hosts.load(name).SCRIPT_LIMITS for name in hosts.NAMES}
+    if as_json:
+        output.print_json({"scripts": scripts, "host_limits": limits})
+        return
+    for line in [f"{each['state']:<12} {each['path']}" for each in scripts] or ["No executable scripts in .roo/hooks."]:
+        output.say(line)
+    output.say("\nLimits by host (roo-runtime is AgentFlow):", "bold")
+    for name, limit in limits.items():
+        output.say(f"  {name:<12} {limit}")
+
+
+@app.command(epilog="Example: membrick scripts allow")
+def allow(yes: Yes = False, root: Root = None) -> None:
+    """Let the scripts run, as they are now. Editing one takes its approval away."""
+    workspace = workspace_at(root)
+    scripts = approval.find(workspace)
+    if not scripts:
+        output.say("No executable scripts in .roo/hooks.")
+        return
+    for script in scripts:
+        output.say(f"{script.name!r}  sha256 {script.digest[:16]}")
+    if not yes:
+        output.confirm(f"Let these {len(scripts)} script(s) run with your rights on each agent event?")
+    approval.allow(workspace, scripts)
+    output.say(f"Allowed {len(scripts)}.")
+
+
+@app.command(epilog="Example: membrick scripts deny")
+def deny(root: Root = None) -> None:
+    """Take back every approval in this workspace."""
+    approval.deny(workspace_at(root))
+    output.say("No script will run.")
+
+
+@app.command(epilog="Example: membrick scripts run PreToolUse < event.json")
+def run(
+    event: Annotated[str, typer.Argument(help=f"One of: {', '.join(approval.EVENTS)}.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Accepted for symmetry: the output is always JSON.")] = False,
+    root: Root = None,
+) -> None:
+    """Try an event's allowed scripts on the JSON from stdin, and print their joint answer."""
+    workspace = workspace_at(root)
+    try:
+        event = hosts.event_named(hosts.load("roo-code"), event)
+    except InputError:
+        raise typer.BadParameter(f"EVENT is one of: {', '.join(approval.EVENTS)}") from None
+    try:
+        payload = {"hookName": event, "workspaceRoots": [workspace.root], **jsontext.loads(sys.stdin.buffer.read())}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError("stdin is not a JSON object", "Pipe in an event; docs/scripts.md has examples.") from None
+    verdict = runner.run(workspace, event, payload, 60)
+    output.print_json(classic.reply(event, verdict.context, verdict.refusal))
+    for problem in verdict.problems:
+        output.warn(problem)
+    raise typer.Exit(bool(verdict.problems))

@@ -1,0 +1,54 @@
+"""Cline's classic protocol, which Roo Code's proposal copies and which workspace scripts speak on every host."""
+
+from __future__ import annotations
+
+from .call import Call, Tool, project, table, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .call import Payload
+
+# These carry the answer, which is captured as the turn's.
+_ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    roots = payload.get("workspaceRoots")
+    return project(root, roots[0] if isinstance(roots, list) and roots else None)
+
+
+def metadata(payload: Payload, section: str) -> Payload:
+    return table(table(payload.get(section)).get("taskMetadata"))
+
+
+def translate(call: Call, event: str, payload: Payload) -> Call:
+    if event in ("PreToolUse", "PostToolUse"):
+        body = table(payload.get("preToolUse" if event == "PreToolUse" else "postToolUse"))
+        use = tool(text(body.get("toolName") or body.get("tool")), table(body.get("parameters")))
+        if event == "PostToolUse":
+            use.outcome = {"error" if body.get("success") is False else "result": body.get("result", "")}
+        add_tool(call, use)
+    elif event == "TaskCancel":
+        call.cancelled = text(metadata(payload, "taskCancel").get("completionStatus")) or "cancelled"
+    return call
+
+
+def tool(name: str, parameters: Payload) -> Tool:
+    parameters = {key: value for key, value in parameters.items() if key != "task_progress"}
+    if name == "use_mcp_tool":
+        return Tool(f"{parameters.get('server_name')}__{parameters.get('tool_name')}", parameters)
+    return Tool(name, parameters)
+
+
+def is_answer(use: Tool) -> bool:
+    return use.name in _ANSWERING_TOOLS
+
+
+def add_tool(call: Call, use: Tool) -> None:
+    if not is_answer(use):
+        call.add_tool(use)
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    answer: dict[str, object] = {"cancel": refusal is not None, "contextModification": context}
+    return answer if refusal is None else answer | {"errorMessage": refusal}

@@ -1,0 +1,65 @@
+"""What Claude Code, Codex and Gemini share: hooks that are shell commands, grouped by event in a JSON file."""
+
+from __future__ import annotations
+
+from .call import Call, Tool, table, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..install.json_file import Entries
+    from ..install.plan import Target
+    from .call import Payload
+
+
+def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
+    """The events that Claude Code and Codex have in common."""
+    call.cwd = text(payload.get("cwd"))
+    if event == "UserPromptSubmit":
+        call.add_prompt(text(payload.get("prompt")), turn)
+    elif event == "Stop":
+        call.add_answer(text(payload.get("last_assistant_message")), turn)
+    elif event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+        tool = Tool(text(payload.get("tool_name")), payload.get("tool_input"), text(payload.get("tool_use_id")))
+        if event != "PreToolUse":
+            tool.outcome = {"result": payload.get("tool_response"), "error": payload.get("error")}
+        call.add_tool(tool)
+    elif event == "SessionEnd":
+        call.cancelled = "abandoned"
+    call.compacted = event == "PostCompact" or (
+        event == "SessionStart" and payload.get("source") in ("compact", "clear")
+    )
+    return call
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Never context on Stop, which would restart the model."""
+    if refusal is not None and event == "UserPromptSubmit":
+        return {"decision": "block", "reason": refusal}
+    if refusal is not None and event == "PreToolUse":
+        denial = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": refusal}
+        return {"hookSpecificOutput": denial}
+    return with_context(event, context, refusal) if event.startswith(("UserPrompt", "PreTool", "PostTool")) else {}
+
+
+def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """A tool that has run cannot be refused, so the model is told of the objection instead."""
+    told = "\n\n".join(filter(None, [refusal, context]))
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": told}} if told else {}
+
+
+def entries(target: Target, host: str, timeouts: dict[str, int]) -> list[Entries]:
+    from ..install.json_file import Entries
+
+    def is_ours(hook: object) -> bool:
+        command = text(table(hook).get("command"))
+        return f" hook {host} " in command and "membrick" in command
+
+    return [
+        Entries(
+            ("hooks", event),
+            [{"type": "command", "command": target.command(host, event), "timeout": timeout}],
+            is_ours,
+            grouped=True,
+        )
+        for event, timeout in timeouts.items()
+    ]

@@ -1,0 +1,139 @@
+"""Our entries in a host's JSON settings."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .jsonc import Document, Place
+from .text_file import TextFile
+
+_ABSENT = object()
+
+
+def _at(data: Any, place: Place) -> Any:
+    for step in place:
+        if not (step in data if isinstance(data, dict) else isinstance(data, list) and step in range(len(data))):
+            return _ABSENT
+        data = data[step]
+    return data
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Our items in the list at `place`. When `grouped`, each stands in a group's own list, called `hooks`."""
+
+    place: Place
+    values: list[object]
+    is_ours: Callable[[object], bool]
+    grouped: bool = False
+
+    def find(self, data: Any) -> list[Place]:
+        items = _at(data, self.place)
+        places: list[Place] = [(*self.place, n) for n in range(len(items))] if isinstance(items, list) else []
+        if self.grouped:
+            lists = [((*group, "hooks"), _at(data, (*group, "hooks"))) for group in places]
+            places = [(*place, n) for place, hooks in lists if isinstance(hooks, list) for n in range(len(hooks))]
+        return [place for place in places if self.is_ours(_at(data, place))]
+
+    def install(self, document: Document) -> None:
+        """In place where we can, and else at the end: Codex ties its approvals to positions."""
+        found = self.find(document.data)
+        for place in reversed(found[len(self.values) :]):
+            document.remove(place)
+        for place, value in zip(found, self.values, strict=False):
+            if _at(document.data, place) != value:
+                document.set(place, value)
+        for value in self.values[len(found) :]:
+            items = _at(document.data, self.place)
+            document.set(
+                (*self.place, 0 if items is _ABSENT else len(items)), {"hooks": [value]} if self.grouped else value
+            )
+
+
+@dataclass(frozen=True)
+class Member:
+    """An object of ours under its own key. Keys that the user has added to it stay."""
+
+    place: Place
+    value: dict[str, object]
+
+    def find(self, data: Any) -> list[Place]:
+        return [] if _at(data, self.place) is _ABSENT else [self.place]
+
+    def install(self, document: Document) -> None:
+        there = _at(document.data, self.place)
+        if (wanted := (there if isinstance(there, dict) else {}) | self.value) != there:
+            document.set(self.place, wanted)
+
+
+class JsonFile(TextFile):
+    """`base` is what a new file starts as; such a file is never removed."""
+
+    def __init__(
+        self,
+        path: Path,
+        parts: Sequence[Entries | Member],
+        *,
+        base: dict[str, object] | None = None,
+        shared: bool = False,
+    ) -> None:
+        super().__init__(path)
+        self._parts, self._base, self.shared = parts, base or {}, shared
+
+    def data(self) -> dict[str, Any]:
+        return dict(self._document().data)
+
+    def installed(self) -> str:
+        document = self._document()
+        for key, value in self._base.items():
+            if key not in document.data:
+                document.set((key,), value)
+            elif not isinstance(value, list) and document.data[key] != value:
+                raise self.malformed(f"its {key} is not {value}")
+        for part in self._parts:
+            part.install(document)
+        return document.text
+
+    def uninstalled(self, keep: list[str]) -> str | None:
+        if not self.ours():
+            return self.text
+        document = self._document()
+        for part in self._parts:
+            for place in reversed(part.find(document.data)):
+                while len(place) > 1 and self._is_leftover(document.data, place[:-1], keep):
+                    place = place[:-1]
+                document.remove(place)
+        gone = document.text.strip() == "{}" and "[]" not in keep and not self.path.is_symlink()
+        return None if gone else document.text
+
+    def _is_leftover(self, data: Any, holder: Place, keep: list[str]) -> bool:
+        """Whether `holder` has nothing but the item that is going, and came with our install."""
+        return (
+            len(_at(data, holder)) == 1 and json.dumps(holder) not in keep and holder not in [(k,) for k in self._base]
+        )
+
+    def ours(self) -> list[object]:
+        data = self._document().data
+        return [_at(data, place) for part in self._parts for place in part.find(data)]
+
+    def empty_places(self) -> list[str]:
+        if self.text is None:
+            return []
+        data = self._document().data
+        holders = {part.place[:depth] for part in self._parts for depth in range(len(part.place) + 1)}
+        return sorted(json.dumps(place) for place in holders if _at(data, place) in ({}, []))
+
+    def _document(self) -> Document:
+        try:
+            document = Document(self.text if self.text and self.text.strip() else "{}\n")
+        except (ValueError, RecursionError) as error:
+            raise self.malformed(error) from None
+        for part in self._parts:
+            shapes = [dict] * len(part.place) + [list] * isinstance(part, Entries)
+            for depth, shape in enumerate(shapes):
+                if (found := _at(document.data, part.place[:depth])) is not _ABSENT and not isinstance(found, shape):
+                    name = ".".join(map(str, part.place[:depth])) or "the top level"
+                    raise self.malformed(f"{name} should be {'a list' if shape is list else 'an object'}")
+        return document

@@ -1,0 +1,106 @@
+"""Editing JSON, with or without comments, as text, so that layout and comments survive."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+Place = tuple[str | int, ...]
+
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_COMMENT_OR_STRING = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_TOKEN = re.compile(rf"{_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:]+", re.DOTALL)
+
+
+@dataclass
+class _Node:
+    lead: int  # where its key starts, or else its value
+    start: int
+    end: int = 0
+    children: dict[str | int, "_Node"] = field(default_factory=dict)
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        """Raises ValueError if the text is malformed."""
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        indent = re.search(r'\n([ \t]+)"', text)
+        self._indent = indent[1] if indent else "  "
+        self._read(text)
+
+    def _read(self, text: str) -> None:
+        self.text = text
+        self._bare = _COMMENT_OR_STRING.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
+        self.data: Any = json.loads(self._bare)
+
+    def set(self, place: Place, value: object) -> None:
+        """Replace what is there; or add it, with the objects that lead to it. An index past the end appends."""
+        node, depth = self._nearest(place)
+        if depth == len(place):
+            margin = self._margin(node.lead)
+            self._splice(node.start, node.end, self._format(value, margin))
+            return
+        for step in reversed(place[depth + 1 :]):
+            value = {step: value} if isinstance(step, str) else [value]
+        label = f"{json.dumps(place[depth])}: " if isinstance(place[depth], str) else ""
+        closer, last = node.end - 1, max(node.children.values(), key=lambda child: child.start, default=None)
+        after = len(self.text[:closer].rstrip())  # past any comment that ends the container
+        if last and "\n" not in self.text[node.start : node.end]:
+            self._splice(last.end, last.end, f", {label}{json.dumps(value, ensure_ascii=False)}")
+            return
+        margin = self._margin(last.lead) if last else self._margin(node.start) + self._indent
+        added = f"{self._newline}{margin}{label}{self._format(value, margin)}"
+        if last:
+            self._splice(last.end, after, f",{self.text[last.end : after]}{added}")
+        else:
+            self._splice(after, closer, added + self._newline + self._margin(node.start))
+
+    def remove(self, place: Place) -> None:
+        parent, node = self._nearest(place[:-1])[0], self._nearest(place)[0]
+        before = len(self._bare[: node.lead].rstrip()) - 1
+        following = len(self._bare) - len(self._bare[node.end :].lstrip())
+        comma = following if self._bare[following] == "," else before if self._bare[before] == "," else None
+        text = self.text if comma is None else f"{self.text[:comma]}\0{self.text[comma + 1 :]}"
+        head, tail = text[: node.lead], text[node.end :]
+        # The line break before it may be what ends a comment, so it goes only if another follows.
+        if "\n" not in head[len(head.rstrip()) :] or tail.lstrip("\0 \t").startswith(("\r", "\n")):
+            head = head.rstrip()
+        if len(parent.children) == 1 and len(head) == parent.start + 1 and tail.lstrip().startswith(("]", "}")):
+            tail = tail.lstrip()
+        self._read((head + tail).replace("\0", ""))
+
+    def _splice(self, start: int, end: int, new: str) -> None:
+        self._read(self.text[:start] + new + self.text[end:])
+
+    def _format(self, value: object, margin: str) -> str:
+        return json.dumps(value, indent=self._indent, ensure_ascii=False).replace("\n", self._newline + margin)
+
+    def _margin(self, at: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
+        return line[: len(line) - len(line.lstrip())]
+
+    def _nearest(self, place: Place) -> tuple[_Node, int]:
+        """The deepest node on the way to `place`, and how many steps it took."""
+        node = self._tree()
+        for depth, step in enumerate(place):
+            if step not in node.children:
+                return node, depth
+            node = node.children[step]
+        return node, len(place)
+
+    def _tree(self) -> _Node:
+        top = _Node(0, 0)
+        stack, key = [top], None
+        for token in _TOKEN.finditer(self._bare):
+            word, parent = token[0], stack[-1]
+            if word in "]}":
+                stack.pop().end = token.end()
+            elif key is None and word[0] == '"' and parent is not top and self._bare[parent.start] == "{":
+                key = token
+            elif word not in ",:":
+                node = _Node((key or token).start(), token.start(), token.end())
+                parent.children[json.loads(key[0]) if key else len(parent.children)] = node
+                key = None
+                if word in "[{":
+                    stack.append(node)
+        return top.children[0]

@@ -1,0 +1,98 @@
+"""What installing for a host takes, and carrying it out."""
+
+import os
+import shlex
+import sys
+import sysconfig
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...config import disk
+from ...stages.identity import short_hash
+from .text_file import TextFile
+
+
+def our_executable() -> str:
+    """By absolute path, so that neither PATH nor a project's own environment matters."""
+    called = os.path.abspath(sys.argv[0])
+    return called if os.path.basename(called) == "membrick" else os.path.join(sysconfig.get_path("scripts"), "membrick")
+
+
+@dataclass(frozen=True)
+class Target:
+    root: Path
+    user: bool = False
+    config: Path | None = None
+    executable: str = field(default_factory=our_executable)
+    home: Path = field(default_factory=Path.home)
+
+    def command(self, host: str, event: str, more: str = "") -> str:
+        """A shell command that still answers if we have been removed: Gemini blocks every prompt on exit 127."""
+        return f"{shlex.quote(self.executable)} hook {host} {event}{more} || echo '{{}}'"
+
+    def server(self, host: str, *, anywhere: bool = False) -> dict[str, object]:
+        """An entry that applies to every project names none: the server takes the one that it is started in."""
+        return {
+            "command": self.executable,
+            "args": ["serve", host, *([] if self.user or anywhere else [str(self.root)])],
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    files: list[TextFile]
+    notes: list[str]
+    warnings: list[str] = field(default_factory=list)
+
+
+def carry_out(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> list[Path]:
+    """Returns the files that change. All are worked out first, so a malformed one stops the lot untouched."""
+    owner = "user" if target.user else str(target.root)
+    changes = []
+    for file in plan.files:
+        receipt = _Receipt(target, file)
+        if install:
+            receipt.keep = receipt.keep if file.ours() else file.empty_places()
+            receipt.owners = sorted({*receipt.owners, owner}) if file.shared else []
+            text = file.installed()
+        else:
+            receipt.owners = [
+                other for other in receipt.owners if other != owner and (other == "user" or os.path.isdir(other))
+            ]
+            text = file.text if receipt.owners else file.uninstalled(receipt.keep)
+            receipt.keep = receipt.keep if receipt.owners else []
+        changes.append((file, text, receipt))
+    for file, text, receipt in [] if dry_run else changes:
+        if text != file.text:
+            file.write(text)
+            _remove_empty_folders(file.path.parent, target)
+        receipt.save()
+    return [file.path for file, text, _ in changes if text != file.text]
+
+
+class _Receipt:
+    """What an uninstall cannot tell from the file itself. Most files need none, and it never holds their text."""
+
+    def __init__(self, target: Target, file: TextFile) -> None:
+        self._target = target
+        self._path = target.home / ".config/membrick/receipts" / f"{short_hash(os.path.realpath(file.path))}.json"
+        state = disk.read_state(str(self._path)) if self._path.is_file() else {}
+        self.keep: list[str] = state.get("keep", [])
+        self.owners: list[str] = state.get("owners", [])
+
+    def save(self) -> None:
+        with suppress(OSError):  # without it, an uninstall is only a little less exact
+            if self.keep or self.owners:
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                disk.write_state(str(self._path), {"keep": self.keep, "owners": self.owners})
+            else:
+                self._path.unlink()
+                _remove_empty_folders(self._path.parent, self._target)
+
+
+def _remove_empty_folders(folder: Path, target: Target) -> None:
+    with suppress(OSError):
+        while folder not in (target.root, target.home) and {target.root, target.home} & set(folder.parents):
+            folder.rmdir()
+            folder = folder.parent

@@ -1,0 +1,35 @@
+"""A file that is wholly ours, in a slot that someone else may have taken."""
+
+from pathlib import Path
+
+from ..scripts.approval import GENERATED
+from .text_file import TextFile
+
+MARK = GENERATED.decode()
+
+
+class ScriptFile(TextFile):
+    mode = 0o755
+
+    def __init__(self, path: Path, content: str, if_taken: str) -> None:
+        super().__init__(path)
+        self._content = content
+        if self.text is not None and not self.ours():
+            self.advice = f"{path} is not ours, so it is left alone. {if_taken}"
+
+    def installed(self) -> str | None:
+        return self.text if self.advice else self._content
+
+    def uninstalled(self, keep: list[str]) -> str | None:
+        return self.text if self.advice else None
+
+    def ours(self) -> list[object]:
+        return [self.text] if MARK in (self.text or "")[:200] else []
+
+
+def hook_script(path: Path, command: str) -> ScriptFile:
+    """Through /bin/sh, because Cline reduces any other shebang to a name on PATH."""
+    content = f"#!/bin/sh\n# {MARK} `membrick uninstall` removes this file.\n{command}\n"
+    return ScriptFile(
+        path, content, f"Add this line, giving it the script's stdin and passing on its stdout:\n  {command}"
+    )

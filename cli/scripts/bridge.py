@@ -1,0 +1,56 @@
+"""From any host's hook call to the script protocol's event."""
+
+from __future__ import annotations
+
+import os
+
+from ...config import times
+from ...pipeline.session import STARTED
+from ..hosts.classic_tools import as_classic
+from . import runner
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...config.workspace import Workspace
+    from ...pipeline.session import Session
+    from ..hosts.call import Call, Host
+
+_SHARE = 0.6  # of the host's time limit; the rest is for capture and recall
+
+
+def run_for(
+    host: Host, workspace: Workspace, call: Call, session: Session, seconds: float, warnings: list[str]
+) -> tuple[str, str | None] | None:
+    """The context that scripts add, and their refusal, if any."""
+    if call.tool:
+        event = "PreToolUse" if call.tool.outcome is None else "PostToolUse"
+    else:
+        event = "TaskCancel" if call.cancelled else "TaskStart"
+    slot = f"{workspace.root}/.roo/hooks/{event}"
+    if not (os.path.exists(slot) or os.path.exists(f"{slot}.d")):
+        return None
+    if event == "TaskStart" and workspace.exists() and STARTED in session.marks():
+        return None  # a task starts with its session's first prompt
+    said = {"completionStatus": call.cancelled} if call.cancelled else {"initialTask": call.task}
+    body = (
+        as_classic(call.tool, workspace.root, call.cwd)
+        if call.tool
+        else {"taskMetadata": {"taskId": call.session, **said}}
+    )
+    payload = {
+        "hookName": event,
+        "host": host.NAME,
+        "timestamp": str(times.now()),
+        "taskId": call.session,
+        "workspaceRoots": [workspace.root],
+        event[0].lower() + event[1:]: body,
+    }
+    verdict = runner.run(workspace, event, payload, seconds * _SHARE)
+    warnings += verdict.problems
+    if event == "TaskStart" and verdict.refusal is None:
+        workspace.create()
+        session.add(STARTED)
+    if verdict.refusal is not None and not host.REFUSES:
+        warnings.append(f"a script cancelled {event}, but {host.NAME} has no way to refuse")
+        return verdict.context, None
+    return verdict.context, verdict.refusal

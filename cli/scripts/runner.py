@@ -1,0 +1,116 @@
+"""Running an event's scripts, each within a time limit and an output cap. One that fails blocks nothing."""
+
+from __future__ import annotations
+
+import os
+import selectors
+import subprocess
+import time
+
+from ...config import jsontext, system
+from ...stages.flatten import encode
+from ...stages.redact.credentials import safe_line
+from . import approval
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...config.workspace import Workspace
+
+SECONDS = 5.0
+OUTPUT_BYTES = 64 * 1024
+INSIDE = "MEMBRICK_IN_SCRIPT"
+
+
+class Verdict:
+    """`refusal` is None unless a script cancelled."""
+
+    def __init__(self) -> None:
+        self.context = ""
+        self.refusal: str | None = None
+        self.problems: list[str] = []
+
+
+def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: float) -> Verdict:
+    verdict = Verdict()
+    scripts = [] if INSIDE in os.environ else approval.find(workspace, [event])  # a script may call Membrick
+    allowed = approval.allowed(workspace) if scripts else {}
+    deadline, given = time.monotonic() + seconds, jsontext.dumps(payload).encode()
+    for script in scripts:
+        try:
+            if allowed.get(script.name) != script.digest:
+                why = "has changed since it was allowed" if script.name in allowed else "is not allowed yet"
+                raise ValueError(f"was skipped: it {why}; see `membrick scripts allow`")
+            reply = _reply(script.path, workspace.root, given, min(SECONDS, deadline - time.monotonic()))
+        except (ValueError, OSError) as error:
+            verdict.problems.append(
+                safe_line(f"script {script.name} {'could not start: ' * isinstance(error, OSError)}{error}")
+            )
+            continue
+        added = encode(str(reply.get("contextModification") or "")).decode()
+        verdict.context = "\n".join(filter(None, [verdict.context, added]))
+        if reply.get("cancel") is True:
+            verdict.refusal = encode(str(reply.get("errorMessage") or f"Refused by {script.name}")[:450]).decode()
+            break
+    return verdict
+
+
+def _reply(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]:
+    if seconds <= 0:
+        raise ValueError("was skipped: the scripts before it used up the host's time")
+    pipe = subprocess.PIPE
+    env = os.environ | {INSIDE: "1"}
+    with subprocess.Popen(
+        [path], stdin=pipe, stdout=pipe, stderr=pipe, cwd=root, env=env, start_new_session=True
+    ) as child:
+        try:
+            out, err = _exchange(child, given, seconds)
+        except BaseException:
+            system.kill_group(child.pid)
+            raise
+    try:
+        reply = jsontext.loads(out.strip() or b"{}")
+    except (ValueError, RecursionError):
+        reply = None
+    if child.returncode and not (isinstance(reply, dict) and reply.get("cancel") is True):
+        raise ValueError(f"failed with exit code {child.returncode}: {err.decode(errors='replace')[-200:]}")
+    if not isinstance(reply, dict):
+        raise ValueError("printed something other than one JSON object")
+    return reply
+
+
+def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> tuple[bytes, bytes]:
+    """Unlike `communicate`, this caps the output, and does not wait for a background process that keeps the pipes."""
+    assert child.stdin and child.stdout and child.stderr
+    deadline, unsent = time.monotonic() + seconds, memoryview(given)
+    out, err = child.stdout.fileno(), child.stderr.fileno()
+    received = {out: b"", err: b""}
+    os.set_blocking(child.stdin.fileno(), False)
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdin, selectors.EVENT_WRITE)
+        for fd in received:
+            selector.register(fd, selectors.EVENT_READ)
+        while True:
+            ended = child.poll() is not None
+            ready = selector.select(0 if ended else 0.005)
+            if ended and not ready:
+                return received[out], received[err]
+            if time.monotonic() > deadline:
+                raise ValueError(f"timed out after {seconds:.1f} s and was stopped")
+            for key, _ in ready:
+                if key.fd not in received:
+                    try:
+                        unsent = unsent[os.write(key.fd, unsent[:65536]) :]
+                    except BrokenPipeError:
+                        unsent = unsent[:0]
+                    if not unsent:
+                        selector.unregister(key.fd)
+                        child.stdin.close()
+                elif piece := os.read(key.fd, 65536):
+                    received[key.fd] += piece
+                else:
+                    selector.unregister(key.fd)
+            received[err] = received[err][-4096:]
+            if len(received[out]) > OUTPUT_BYTES:
+                raise ValueError(f"printed more than {OUTPUT_BYTES // 1024} KiB and was stopped")

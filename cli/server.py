@@ -1,0 +1,101 @@
+"""The MCP server, over stdio. Only the command line selects the workspace."""
+
+import io
+import json
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from pydantic import ValidationError
+
+from .. import __version__
+from ..config.errors import InputError, MembrickError
+from ..config.workspace import Workspace
+from ..pipeline import signals
+from ..pipeline.service import MemoryService
+from ..pipeline.transfer import to_json
+from ..pipeline.worker import post
+from ..pipeline.worker.watch import Watch
+from ..stages.flatten import encode
+from . import hosts, tools
+
+_DRAIN_TICK_SECONDS = 0.25
+
+
+def serve_stdio(host: str, workspace: Workspace) -> None:
+    provider = hosts.load(host).PROVIDER
+
+    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool) for tool in tools.TOOLS.values()])
+
+    async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            data = await anyio.to_thread.run_sync(_run, workspace, provider, params.name, params.arguments or {})
+        except Exception as error:
+            return types.CallToolResult(content=[types.TextContent(text=signals.one_line(error))], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=to_json(data))], structured_content=data)
+
+    async def main() -> None:
+        server: Server[Any] = Server("membrick", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+        requests = anyio.wrap_file(_Requests(sys.stdin.buffer, encoding="utf-8-sig", errors="replace"))
+        async with stdio_server(stdin=requests) as (reading, writing), anyio.create_task_group() as group:
+            group.start_soon(_stand_in_for_worker, workspace)
+            await server.run(reading, writing, server.create_initialization_options())
+            group.cancel_scope.cancel()
+
+    anyio.run(main)
+
+
+class _Requests(io.TextIOWrapper):
+    """The SDK refuses a request with a lone surrogate in it, which a model's cut-off emoji easily is."""
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(size).removeprefix("\ufeff")
+        if "\\ud" in line.lower():
+            with suppress(ValueError, RecursionError):
+                return encode(json.dumps(json.loads(line), ensure_ascii=False)).decode() + "\n"
+        return line
+
+
+def _listed(tool: type[tools.Tool]) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
+    return types.Tool(
+        name=tool.name, description=tool.__doc__, input_schema=tools.input_schema(tool), annotations=hints
+    )
+
+
+def _run(workspace: Workspace, provider: str, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    if name not in tools.TOOLS:
+        raise InputError(f"there is no tool called {name[:40]!r}")
+    try:
+        tool = tools.TOOLS[name].model_validate(arguments)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InputError(f"bad arguments: {'; '.join(faults)}") from None
+    if not isinstance(tool, tools.Status):
+        workspace.require_trust()
+        if not workspace.enabled(provider):
+            raise MembrickError(
+                "memory is disabled for this host in this workspace", "The user can run `membrick enable`."
+            )
+    return tool.run(MemoryService(workspace.root))
+
+
+async def _stand_in_for_worker(workspace: Workspace) -> None:
+    """Some hosts kill a hook's children, and with them the on-demand worker."""
+    watch = Watch(workspace)
+
+    def step() -> None:
+        with suppress(OSError, MembrickError):
+            if workspace.exists() and post.holder(workspace) is None and watch.has_work(time.time()):
+                until = time.monotonic() + 1
+                watch.work(enough=lambda: time.monotonic() > until)
+
+    while True:
+        await anyio.to_thread.run_sync(step)
+        await anyio.sleep(_DRAIN_TICK_SECONDS)
