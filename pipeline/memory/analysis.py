@@ -20,6 +20,7 @@ _BLOB = b"x" * 60
 _KEPT = LETTERS + DIGITS + b"_-./"
 _TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
 _UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2})+"  # U+3000 to U+D7FF in UTF-8: kana, Han and Hangul
+_DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
 _shapes: dict[bytes, tuple[bytes, bytes]] = {}
 
 
@@ -37,6 +38,11 @@ def for_index(text: bytes) -> tuple[str, str]:
     text = readable(text)
     shapes = [shape(token) for token in tokens(text)]
     parts = b" ".join([parts for parts, _ in shapes if parts])
+    # The text that defines a name says more about it than the many that use it.
+    defined = [
+        name for keyword in _DEFINES if keyword in text for name in re.findall(keyword + rb"(\w{3,80})[(:< ]", text)
+    ]
+    parts += b"".join(b" %s %s" % (name, shape(name)[0]) for name in set(defined)) * 2
     exact = b" ".join([exact for _, exact in shapes if exact])
     return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
 

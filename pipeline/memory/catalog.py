@@ -153,6 +153,10 @@ class Catalog:
         query = f"SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture WHERE {where.sql} LIMIT ?"
         return [chunk for (chunk,) in self._db.execute(query, (*where.values, limit))]
 
+    def first_chunk(self, row: Row) -> int:
+        found = self._db.execute("SELECT chunk FROM pieces WHERE capture = ? AND start = 0", (row.seq,)).fetchone()
+        return int(found[0]) if found else 0
+
     def chunk_at(self, row: Row, offset: int) -> tuple[int, bytes]:
         """The chunk that holds `offset`, and where it starts."""
         query = """SELECT p.start, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk

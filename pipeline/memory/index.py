@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    # field, text, weight
-    Weighted = tuple[str, str, float]
+    # A field, and the forms of one term in it, each with its weight.
+    Weighted = tuple[str, dict[str, float]]
 
 WORDS, EXACT, CHUNK, TALK = "words", "exact", "chunk", "talk"
 STAMP = f"membrick-analysis-{analysis.VERSION}"
@@ -71,18 +71,29 @@ class Reader:
     def frequency(self, field: str, text: str) -> int:
         return self._searcher.doc_freq(field, text)
 
+    def starting_with(self, prefix: str, limit: int) -> list[str]:
+        """The most common words with this prefix."""
+        return [word for word, _ in self._searcher.terms_with_prefix(WORDS, prefix, limit=limit)]
+
     def best(
         self, terms: Sequence[Weighted], limit: int, *, talk_only: bool = False, among: Sequence[int] | None = None
     ) -> dict[int, float]:
         """BM25 scores of the best chunks. Terms are never parsed as syntax, so any text is a valid query."""
-        query = _any([Query.boost_query(self._term(field, text), weight) for field, text, weight in terms])
+        query = _any(
+            [
+                Query.boost_query(self._term(field, text), weight)
+                for field, forms in terms
+                for text, weight in forms.items()
+            ]
+        )
         if talk_only:
             query = _only(query, Query.term_query(self._schema, TALK, True, "basic"))
         return self._run(query if among is None else _only(query, self._among(among)), limit)
 
     def matched(self, terms: Sequence[Weighted], chunks: Sequence[int]) -> dict[int, int]:
         """Which terms each chunk has, as a bit for each term: one search in which term n scores 2 to the n."""
-        bits = [Query.const_score_query(self._term(field, text), 2.0**n) for n, (field, text, _) in enumerate(terms)]
+        either = [_any([self._term(field, text) for text in forms]) for field, forms in terms]
+        bits = [Query.const_score_query(query, 2.0**n) for n, query in enumerate(either)]
         scores = self._run(_only(_any(bits), self._among(chunks)), len(chunks))
         return {chunk: int(score) for chunk, score in scores.items()}
 

@@ -21,12 +21,12 @@ class Period:
 
 
 def find_period(words: list[str], now: int) -> Period | None:
-    """The first period named in a prompt's words, which are in lower case and without punctuation."""
-    for at in range(len(words)):
-        before = words[at - 1] if at else ""
-        if period := _calendar(words, at, before, now) or _relative(words[at : at + 3], now):
-            return period
-    return None
+    """The first date, or else the first phrase, in a prompt's words, which are in lower case and without punctuation."""
+    places = range(len(words))
+    dated = (_calendar(words, at, words[at - 1] if at else "", now) for at in places)
+    return next(filter(None, dated), None) or next(
+        filter(None, (_relative(words[at : at + 3], now) for at in places)), None
+    )
 
 
 def _relative(words: list[str], now: int) -> Period | None:

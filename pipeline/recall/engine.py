@@ -7,7 +7,7 @@ import time
 from ...config import limits
 from ...stages import layout
 from ..memory.catalog import Where
-from . import gate
+from . import gate, thread
 from .block import recall_block
 from .printable import printable
 from .query import Query
@@ -60,9 +60,15 @@ def recall(prompt: str, reader: Reader, catalog: Catalog, *, limit: int, now: in
     if reason is None:
         why = "the prompt has no telling term" if chatter else "no memory covers enough of the prompt"
         return Recall(query, f"silent: {why}", ranked, [])
-    strong = (each for each in ranked if each.score >= _FLOOR * ranked[0].score)
+    floor = _FLOOR * ranked[0].score
+    strong = (
+        each
+        for each in ranked
+        if not floor or (each.score >= floor and (each.matched or thread.carries_on(each, catalog)))
+    )
     budget = min(_ENTRY_BYTES, (limits.CONTEXT_BYTES - 500) // max(limit, 1) - 100)
     chosen = select(results_for_calls(strong, catalog), query, catalog, limit=limit, budget=budget, merge_reruns=True)
+    thread.add_replies(chosen, query, catalog, budget)
     # Filtered last: asking again must not dig up ever weaker memories.
     echo = f"{layout.LABELS['prompt'].decode()}{prompt.strip()}" if known.session else None
     return Recall(

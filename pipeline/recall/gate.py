@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from ...stages import layout
 from ..memory.index import WORDS
+from .words import SMALL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .query import Query, Term
     from .rank import Candidate
 
-_SHARE = 0.25
+_SHARE = 0.2
 _MANY = 5
 
 
@@ -25,7 +26,7 @@ def asks_for_period(query: Query) -> bool:
 
 def opens(query: Query, candidate: Candidate) -> str | None:
     """Why this candidate deserves an answer, if it does."""
-    words = [term for term in candidate.matched if term.field == WORDS]
+    words = [term for term in candidate.matched if term.field == WORDS and term.word not in SMALL]
     telling = [term for term in words if term.telling]
     asked = [term for term in (*query.terms, *query.unknown) if term.field == WORDS and term.telling]
     share = _mass(query, telling) / (_mass(query, asked) or 1)
@@ -33,6 +34,8 @@ def opens(query: Query, candidate: Candidate) -> str | None:
         return "a rare identifier matches"
     if len(telling) >= 2 and (share >= _SHARE or len(telling) >= _MANY):
         return f"{len(telling)} telling terms match, {share:.0%} of the prompt's weight"
+    if telling and query.asks and query.period and query.period.start <= candidate.row.created_at < query.period.end:
+        return "a telling term matches in the period asked about"
     if len(telling) != 1:
         return None
     talk, rare = candidate.row.kind in layout.TALK_KINDS, _is_rare(query, telling[0])

@@ -9,7 +9,7 @@ from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 from ...stages.flatten import encode
 from ..memory import analysis
 from ..memory.index import EXACT, MOST_TERMS, WORDS
-from . import words
+from . import kin, words
 from .dates import find_period
 
 TYPE_CHECKING = False
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 _LONGEST_PROMPT = 400_000
 _MOST_LOOKUPS = 20_000
-_CHATTER_WEIGHT = 0.5
+_KIN_WEIGHT = 0.4
+_SMALL_WEIGHT = 0.5
+_SETTING_WEIGHT = 0.2
 _EXACT_WEIGHT = 0.7
 
 _folder = TextAnalyzerBuilder(Tokenizer.simple())
@@ -26,6 +28,7 @@ for _step in (Filter.remove_long(100), Filter.lowercase(), Filter.ascii_fold()):
     _folder = _folder.filter(_step)
 _FOLD, _STEM = _folder.build(), analysis.words_analyzer()
 _CHATTER_STEMS = frozenset(_STEM.analyze(" ".join(words.CHATTER)))
+_FAMILIES = {form: family for family in map(_STEM.analyze, map(" ".join, kin.FAMILIES)) for form in family}
 
 
 def plain_words(text: str) -> list[str]:
@@ -43,11 +46,12 @@ def stems(plain: list[str]) -> list[str]:
 class Term:
     """`telling` is false for chatter. `identifier` marks a spelling that only code has, like `E1234` or `max_age`."""
 
-    __slots__ = ("field", "frequency", "identifier", "idf", "telling", "text", "weight", "word")
+    __slots__ = ("field", "forms", "frequency", "identifier", "idf", "telling", "text", "weight", "word")
 
     def __init__(self, field: str, text: str, word: str, *, telling: bool, identifier: bool) -> None:
         self.field, self.text, self.word, self.telling, self.identifier = field, text, word, telling, identifier
-        self.weight = _EXACT_WEIGHT if field == EXACT else 1.0 if telling else _CHATTER_WEIGHT
+        self.weight = _EXACT_WEIGHT if field == EXACT else _SETTING_WEIGHT if word in words.LANGUAGES else 1.0
+        self.forms: dict[str, float] = {}  # those that the index has, each with its weight
         self.frequency = 0
         self.idf = 0.0
 
@@ -81,14 +85,30 @@ class Query:
         self.about_us = not words.SHARED_PAST.isdisjoint(said)
         every = _terms(text, said, self.period.words if self.period else [])[:_MOST_LOOKUPS]
         for term in every:
-            term.frequency = min(reader.frequency(term.field, term.text), self.documents)
-            term.idf = math.log(1 + (self.documents - term.frequency + 0.5) / (term.frequency + 0.5))
+            self._look_up(
+                term, reader, with_kin=len(every) <= MOST_TERMS and term.field == WORDS and not term.identifier
+            )
         known = [term for term in every if term.frequency]
         self.terms = sorted(known, key=lambda term: -term.mass)[:MOST_TERMS]
         self.unknown = [term for term in every if not term.frequency and term.field == WORDS]
 
+    def _look_up(self, term: Term, reader: Reader, *, with_kin: bool) -> None:
+        term.frequency = reader.frequency(term.field, term.text)
+        if term.frequency:
+            term.forms[term.text] = term.weight
+        others = [*_FAMILIES.get(term.text, ()), *kin.by_spelling(term.text, reader)] if with_kin else []
+        counts = {form: count for form in others if form != term.text and (count := reader.frequency(WORDS, form))}
+        term.frequency = term.frequency or sum(counts.values())
+        term.idf = self._idf(term.frequency)
+        for form, count in counts.items():  # however rare another form is, it counts for less than the word itself
+            term.forms[form] = term.weight * _KIN_WEIGHT * min(1, term.idf / self._idf(count))
+
+    def _idf(self, frequency: int) -> float:
+        """As BM25 has it. A frequency also counts deleted chunks, so it can exceed the number of documents."""
+        return math.log(1 + (max(0, self.documents - frequency) + 0.5) / (frequency + 0.5))
+
     def weighted(self) -> list[Weighted]:
-        return [(term.field, term.text, term.weight) for term in self.terms]
+        return [(term.field, term.forms) for term in self.terms]
 
     def among(self, bits: int) -> list[Term]:
         return [term for n, term in enumerate(self.terms) if bits >> n & 1]
@@ -114,6 +134,9 @@ def _terms(text: bytes, said: list[str], dated: list[str]) -> list[Term]:
             bool(meant) and stem not in _CHATTER_STEMS and word not in dated and not (word.isdigit() and len(word) < 3)
         )
         terms.setdefault(stem, Term(WORDS, stem, word, telling=telling, identifier=telling and word in coded))
+    small = sorted(words.SMALL.intersection(said)) if meant else []
+    for word, stem in zip(small, stems(small), strict=True):
+        terms.setdefault(stem, Term(WORDS, stem, word, telling=False, identifier=False)).weight = _SMALL_WEIGHT
     spelled = [Term(EXACT, word, word, telling=_is_code(word), identifier=_is_code(word)) for word in exact]
     return [*terms.values(), *spelled]
 

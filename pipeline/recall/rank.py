@@ -17,9 +17,9 @@ _SEEDS = 10  # the best turns, whose neighbours become candidates too
 _PREVIOUS, _NEXT, _SESSION = 0.3, 0.2, 0.5
 _KIND_WEIGHTS = {layout.NOTE: 2.0, layout.TOOL_RESULT: 0.75, layout.TOOL_CALL: 0.6, layout.RUN: 0.3}
 _UNANSWERED = 0.8
-_IN_PERIOD = 0.6
+_IN_PERIOD = 1.0
 _RECENCY, _HALF_LIFE = 0.08, 30 * DAY
-_COVERAGE = 0.0
+_COVERAGE = 0.5
 
 
 class Candidate:
@@ -30,6 +30,7 @@ class Candidate:
         self.matched: list[Term] = []
         self.score = 0.0
         self.excerpt = ""
+        self.follows: Row | None = None  # for a neighbour: the matching turn just before it
 
 
 def rank(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: int) -> list[Candidate]:
@@ -39,6 +40,7 @@ def rank(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: i
         return []
     relevance = _relevance(query, found)
     context = _from_neighbours(found, relevance, catalog)
+    _match_neighbours(query, reader, catalog, found)
     best_in: dict[str, float] = {}
     for seq, candidate in found.items():
         if candidate.row.kind == layout.TURN:
@@ -100,7 +102,8 @@ def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], c
         session = Where(session=row.session, kind=layout.TURN)
         for later in (False, True):
             for other in catalog.beside(row, session, later=later, limit=1):
-                found.setdefault(other.seq, Candidate(other))
+                neighbour = found.setdefault(other.seq, Candidate(other))
+                neighbour.follows = row if later else neighbour.follows
                 relevance.setdefault(other.seq, 0)
                 links.add((row.seq, other.seq) if later else (other.seq, row.seq))
     context: dict[int, float] = {}
@@ -108,6 +111,13 @@ def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], c
         context[later_one] = context.get(later_one, 0) + _PREVIOUS * relevance[earlier]
         context[earlier] = context.get(earlier, 0) + _NEXT * relevance[later_one]
     return context
+
+
+def _match_neighbours(query: Query, reader: Reader, catalog: Catalog, found: dict[int, Candidate]) -> None:
+    unmatched = {catalog.first_chunk(each.row): each for each in found.values() if not each.chunk}
+    if unmatched:
+        for chunk, bits in reader.matched(query.weighted(), list(unmatched)).items():
+            unmatched[chunk].matched = query.among(bits)
 
 
 def _prior(row: Row, query: Query) -> float:

@@ -21,7 +21,10 @@ STOP = _words(
     什么 怎么 我们 你们 他们 这个 那个 多少 哪里 为什 是什 是多 一下 です ます すか した して"""
 )
 
-# What people say to steer an agent in any project. These count half, and never open the gate by themselves.
+# Stop words that can still turn a meaning, as in "all" against "only". They count half, and not at the gate.
+SMALL = _words("after all before between down each into no not off only out over same under up")
+
+# What people say to steer an agent in any project. They are searched for, but never open the gate by themselves.
 CHATTER = _words(
     """ok okay k yes yeah yep yup nope sure fine good great nice cool perfect awesome excellent amazing right wrong
     correct thanks thank thx ty cheers hi hello hey bye morning afternoon evening night sorry oops hmm hm ah oh wow lol
@@ -39,9 +42,14 @@ CHATTER = _words(
     step option approach way idea thing stuff something anything everything nothing one two three first second third
     last next previous another rest remaining new old time today case edge part detail verbose hard harder carefully
     quick quickly fast faster short shorter long longer simple simpler back later dev server example status progress
+    different similar separate split combine sort full whole entire complete done ready traceback
+    unit extra less pick prefer switch
     ок хорошо спасибо продолжай продолжи давай дальше исправь
     继续 好的 谢谢 可以 続け けて あり りが がと とう はい 계속 감사"""
 )
+
+# "How do I do X in Python" names the setting, not the subject, and code rarely names its own language.
+LANGUAGES = _words("python python2 python3 javascript typescript java golang rust ruby php kotlin swift bash")
 
 QUESTION = _words("what which where when who whom whose why how какой какая какие где когда почему сколько")
 SHARED_PAST = _words("we our us my remember remind recall decide decided agreed chose earlier previously мы наш")

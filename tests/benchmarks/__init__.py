@@ -1,0 +1,1 @@
+"""Measurements, outside `make test`. Run one with `make bench NAME=... ARGS=...`."""

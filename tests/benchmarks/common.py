@@ -1,0 +1,55 @@
+"""What the benchmarks share."""
+
+import json
+import lzma
+import os
+import platform
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.project import Project
+
+_ENVELOPE_BYTES = 64 * 1024
+
+
+@contextmanager
+def scratch_project():
+    with tempfile.TemporaryDirectory(prefix="membrick-bench-") as base:
+        project = Project(base)
+        try:
+            yield project
+        finally:
+            project.stop_worker()
+
+
+def load(path):
+    with lzma.open(path, "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file] if ".jsonl" in Path(path).name else json.load(file)
+
+
+def data_file(folder, stem):
+    (path,) = Path(folder).glob(f"{stem}*")
+    return path
+
+
+def stdin_for(project, event):
+    """A recorded event as AgentFlow sends it, with large fields moved to files."""
+    envelope = project.envelope(event["event"], event["runId"], event["timestamp"], **event["payload"])
+    body = envelope["payload"]
+    if len(json.dumps(envelope)) > _ENVELOPE_BYTES and "toolResponse" in body:
+        field = json.dumps(body.pop("toolResponse"), ensure_ascii=False).encode()
+        body["payloadReferences"] = {"toolResponse": project.reference(field)}
+    return json.dumps(envelope).encode()
+
+
+def percentile(values, share):
+    return sorted(values)[min(len(values) - 1, int(len(values) * share))]
+
+
+def report(measure, figure, target=""):
+    print(f"{measure:<62}{figure:<34}{target}", flush=True)
+
+
+def print_machine():
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

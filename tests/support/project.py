@@ -1,0 +1,176 @@
+"""A temporary home and workspace, driven through the installed command."""
+
+import hashlib
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import zlib
+from contextlib import closing, suppress
+from pathlib import Path
+from sqlite3 import connect
+
+from membrick import MemoryService
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.queue import intake
+from membrick.pipeline.queue.draft import Draft
+from membrick.pipeline.worker import post
+
+MEMBRICK = str(Path(sys.executable).with_name("membrick"))
+_numbers = itertools.count()
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
+
+
+class Reply:
+    def __init__(self, done, seconds=0.0):
+        assert done.returncode == 0, done.stderr
+        self.json = json.loads(done.stdout)
+        self.warning = done.stderr.decode()
+        self.seconds = seconds
+
+    @property
+    def context(self):
+        """What the model would see, on any host."""
+        told = self.json.get("hookSpecificOutput", self.json)
+        return told.get("additionalContext") or told.get("contextModification") or ""
+
+
+class Project:
+    def __init__(self, base, name="shop"):
+        self.home, self.root = Path(base).resolve() / "home", Path(base).resolve() / name
+        self.home.mkdir(exist_ok=True, parents=True)
+        self.root.mkdir(exist_ok=True, parents=True)
+        self.folder = self.root / ".membrick"
+        self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin"}
+        self.workspace = Workspace(str(self.root))
+        self.memory = MemoryService(self.root)
+
+    def configure(self, extra="", *, autostart=False, idle_seconds=120, recall=""):
+        """No worker unless asked for, and a budget that a loaded test machine cannot miss."""
+        self.workspace.create()
+        worker = f"[worker]\nautostart = {str(autostart).lower()}\nidle_seconds = {idle_seconds}"
+        (self.folder / "config.toml").write_text(f"{worker}\n[recall]\n{recall or 'budget_ms = 4000'}\n{extra}\n")
+        snapshot(self.workspace)
+        return self
+
+    def run(self, *args, stdin=b"", code=0, cwd=None, env=None):
+        done = subprocess.run(
+            [MEMBRICK, *map(str, args)],
+            input=stdin,
+            capture_output=True,
+            cwd=cwd or self.root,
+            env=self.env if env is None else env,
+            timeout=120,
+        )
+        assert done.returncode == code, done.stderr.decode()
+        assert b"Traceback" not in done.stderr
+        return done
+
+    def text(self, *args, **options):
+        return self.run(*args, **options).stdout.decode()
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def hook(self, host, event, payload, env=None, cwd=None):
+        stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        started = time.perf_counter()
+        done = self.run("hook", host, event, stdin=stdin, env=env, cwd=cwd)
+        return Reply(done, time.perf_counter() - started)
+
+    def envelope(self, event, run="run-1", at=None, **payload):
+        body = {"workspaceRoot": str(self.root), **payload}
+        return {"schemaVersion": 1, "event": event, "runId": run, "timestamp": at, "payload": body}
+
+    def send(self, event, stdin):
+        """As AgentFlow does: with no environment, from the root folder."""
+        return self.hook("roo-runtime", event.replace("_", "-"), stdin, env={}, cwd="/")
+
+    def fire(self, event, **fields):
+        return self.send(event, self.envelope(event, **fields))
+
+    def turn(self, prompt, answer="Noted.", **fields):
+        fields.setdefault("turnId", f"t{next(_numbers)}")
+        return self.fire("agent_turn_end", userMessage=prompt, assistantResponse=answer, **fields)
+
+    def tool(self, response, command="make", **fields):
+        fields = {"toolName": "shell", "toolUseId": f"c{next(_numbers)}", "toolInput": {"command": command}} | fields
+        return self.fire("post_tool_use", toolResponse=response, **fields)
+
+    def ask(self, prompt, **fields):
+        reply = self.fire("agent_turn_start", userMessage=prompt, **{"run": "asking"} | fields)
+        assert not reply.warning, reply.warning
+        return reply.context
+
+    def reference(self, body):
+        path = self.root / ".roo/hook-payloads" / f"{next(_numbers)}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(body)
+        return {
+            "path": str(path),
+            "sizeBytes": len(body),
+            "encoding": "json",
+            "sha256": hashlib.sha256(body).hexdigest(),
+        }
+
+    def queue(self, kind="turn", *, session=None, at=None, key=None, tool=None, **parts):
+        """Straight into the inbox, for when there are too many events to start a process for each."""
+        session = session or f"s{next(_numbers)}"
+        provenance = {"provider": "test", "session_id": session, "tool_name": tool}
+        draft = Draft(kind, parts, provenance, scope=session, key=key or f"k{next(_numbers)}", timestamp=at)
+        intake.enqueue(self.workspace, intake.sanitize(draft), snapshot(self.workspace), durable=False)
+
+    def exported(self):
+        self.memory.drain()
+        return [json.loads(line) for line in self.memory.export()]
+
+    def contents(self):
+        return [line["content"] for line in self.exported()]
+
+    def found(self, query, **filters):
+        return [hit.content for hit in self.memory.search(query, **filters)]
+
+    def on_disk(self):
+        """Every byte under .membrick, and the store's chunks decompressed."""
+        data = [path.read_bytes() for path in self.folder.rglob("*") if path.is_file()]
+        if os.path.exists(self.workspace.store):
+            with closing(connect(self.workspace.store)) as store:
+                data += [zlib.decompress(body) for (body,) in store.execute("SELECT body FROM chunks")]
+        return b"\n".join(data)
+
+    def worker(self):
+        return post.holder(self.workspace) if os.path.isdir(self.workspace.state) else None
+
+    def worker_pid(self):
+        """Waits until the worker is up."""
+        return wait_for(lambda: (held := self.worker() or {}).get("mode") and held["pid"])
+
+    def settle(self):
+        """Wait for a worker to do the work, without doing any of it here."""
+        wait_for(lambda: self.memory.status()["pending"] == 0, 120)
+
+    def stop_worker(self):
+        """Ends only the process that holds this temporary workspace's post."""
+        while (held := self.worker()) is not None:
+            if held.get("pid") == os.getpid():
+                return
+            if held.get("pid"):
+                with suppress(ProcessLookupError):
+                    os.kill(held["pid"], signal.SIGKILL)
+            time.sleep(0.02)
