@@ -12,8 +12,7 @@ from ..config.errors import InputError, MembrickError
 from ..config.snapshot import snapshot
 from ..config.workspace import Workspace
 from ..pipeline import signals
-from ..pipeline.queue import inbox, intake
-from ..pipeline.queue.ignore import is_ignored
+from ..pipeline.queue import inbox
 from ..pipeline.session import WARNED, Session
 from ..pipeline.worker import post
 from . import hosts, stdin
@@ -129,6 +128,11 @@ class _Hook:
     def _capture(self, settings: Snapshot) -> tuple[bool, str]:
         """Whether anything was queued, and the preview, if the host takes one."""
         call, queued, preview = self._call, False, ""
+        if not call.drafts:
+            return False, ""
+        from ..pipeline.queue import intake
+        from ..pipeline.queue.ignore import is_ignored
+
         if call.tool and is_ignored(call.tool.name, call.tool.input, self._workspace.root, settings):
             return False, ""
         call.tool = None  # it holds the same fields as the draft, and they may be huge

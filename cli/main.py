@@ -1,5 +1,6 @@
 """The `membrick` executable. A hook is told apart here, before any framework loads."""
 
+import gc
 import sys
 
 
@@ -8,6 +9,7 @@ def main() -> None:
     if args[:1] == ["--roo-runtime-hook"]:  # as the original registers itself
         args = ["hook", "roo-runtime", *args[1:]]
     if args[:1] == ["hook"] and args[1:] != ["--help"]:
+        gc.disable()  # the process is over before a collection would free anything
         from .hook import run
 
         run(args[1:])

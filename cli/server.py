@@ -21,7 +21,7 @@ from ..pipeline.service import MemoryService
 from ..pipeline.transfer import to_json
 from ..pipeline.worker import post
 from ..pipeline.worker.watch import Watch
-from ..stages.flatten import encode
+from ..stages.text import encode
 from . import hosts, tools
 
 _DRAIN_TICK_SECONDS = 0.25

@@ -9,8 +9,8 @@ from ..config import times
 from ..config.errors import InputError
 from ..config.snapshot import snapshot
 from ..config.workspace import Workspace
-from ..stages.flatten import encode
 from ..stages.redact.echoes import remove_echoes
+from ..stages.text import encode
 from . import database
 from .memory import index
 from .memory.catalog import Catalog, Row, open_catalog

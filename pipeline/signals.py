@@ -7,7 +7,6 @@ import time
 
 from ..config import disk, jsontext
 from ..config.errors import MembrickError
-from ..stages.redact.credentials import safe_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,6 +57,8 @@ def leave_note(workspace: Workspace, topic: str, fields: dict[str, Any]) -> None
 
 def describe(error: BaseException) -> dict[str, Any]:
     """An error as it may be kept and shown: when, one line without credentials, and what to do."""
+    from ..stages.redact.credentials import safe_line
+
     text = str(error)
     if isinstance(error, MembrickError):
         text, remedy = error.cause, error.remedy

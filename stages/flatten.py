@@ -6,6 +6,7 @@ from ..config.errors import InputError
 from ..config.limits import NESTING
 from .redact import names, values
 from .redact.credentials import kind_of
+from .text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,14 +17,6 @@ _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 def too_deep() -> InputError:
     return InputError(f"the JSON is nested more than {NESTING} deep")
-
-
-def encode(text: str) -> bytes:
-    """Valid UTF-8, whatever the string: a lone surrogate becomes U+FFFD."""
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
 def flatten(value: object) -> bytes:

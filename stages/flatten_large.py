@@ -10,7 +10,8 @@ import codecs
 
 from ..config import jsontext
 from ..config.limits import NESTING
-from .flatten import Writer, encode, indent, too_deep
+from .flatten import Writer, indent, too_deep
+from .text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

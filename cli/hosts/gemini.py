@@ -105,8 +105,8 @@ def find_transcripts(root: str) -> Iterator[Path]:
 
 
 def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
-    from ...stages.flatten import encode
     from ...stages.redact.echoes import remove_echoes
+    from ...stages.text import encode
     from .transcript import Conversation
 
     session, messages = _replay(path, skipped)

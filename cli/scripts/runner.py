@@ -8,8 +8,8 @@ import subprocess
 import time
 
 from ...config import jsontext, system
-from ...stages.flatten import encode
 from ...stages.redact.credentials import safe_line
+from ...stages.text import encode
 from . import approval
 
 TYPE_CHECKING = False

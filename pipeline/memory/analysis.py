@@ -6,8 +6,7 @@ import re
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from ...stages.redact.credentials import ESCAPES
-from ...stages.redact.values import BASE64_BYTES, DIGITS, LETTERS, byte_mask, has_digit
+from ...stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, has_digit, without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ _KEPT = LETTERS + DIGITS + b"_-./"
 _TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
 _UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2})+"  # U+3000 to U+D7FF in UTF-8: kana, Han and Hangul
 _DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
-_shapes: dict[bytes, tuple[bytes, bytes]] = {}
 
 
 def words_analyzer() -> TextAnalyzer:
@@ -36,21 +34,20 @@ def words_analyzer() -> TextAnalyzer:
 def for_index(text: bytes) -> tuple[str, str]:
     """The text for the `words` field and for the `exact` field."""
     text = readable(text)
-    shapes = [shape(token) for token in tokens(text)]
-    parts = b" ".join([parts for parts, _ in shapes if parts])
+    shapes = list(filter(None, map(_SHAPES.__getitem__, set(text.translate(_TO_TOKENS).split()))))
+    parts = b" ".join([parts for parts, _ in shapes])
     # The text that defines a name says more about it than the many that use it.
     defined = [
         name for keyword in _DEFINES if keyword in text for name in re.findall(keyword + rb"(\w{3,80})[(:< ]", text)
     ]
     parts += b"".join(b" %s %s" % (name, shape(name)[0]) for name in set(defined)) * 2
-    exact = b" ".join([exact for _, exact in shapes if exact])
+    exact = b" ".join([exact for _, exact in shapes])
     return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
 
 
 def readable(text: bytes) -> bytes:
     """Without colour escapes and base64 blobs, and with one spelling for each accented or full-width letter."""
-    if b"\x1b" in text:
-        text = re.sub(ESCAPES, b"", text)
+    text = without_escapes(text)
     if _BLOB in text.translate(_BLOB_MASK):
         text = re.sub(rb"[A-Za-z0-9+/]{60,}+", _unless_blob, text)
     if not text.isascii():
@@ -85,25 +82,35 @@ def spaced(text: bytes, *, singles: bool) -> str:
 
 def tokens(text: bytes) -> list[bytes]:
     """The distinct ASCII tokens that are more than a plain word or number."""
-    return [
-        token
-        for token in dict.fromkeys(text.translate(_TO_TOKENS).split())
-        if not (token.isalpha() and token[1:].islower()) and not token.isdigit() and len(token) <= 200
-    ]
+    return [token for token in dict.fromkeys(text.translate(_TO_TOKENS).split()) if not _is_plain(token)]
 
 
 def shape(token: bytes) -> tuple[bytes, bytes]:
     """The extra words inside a token, such as `retry Policy`, and the spellings under which it matches exactly."""
-    if (known := _shapes.get(token)) is None:
-        if len(_shapes) > 30_000:
-            _shapes.clear()
-        known = _shapes[token] = _shape(token.rstrip(b"./-").lstrip(b"/"))
-    return known
+    return _SHAPES[token] or (b"", b"")
+
+
+class _Shapes(dict[bytes, tuple[bytes, bytes] | None]):
+    """A cache that `map` can read at C speed, since most tokens have been seen before."""
+
+    def __missing__(self, token: bytes) -> tuple[bytes, bytes] | None:
+        if len(token) > 200:
+            return None
+        if len(self) > 50_000:
+            self.clear()
+        bare = token.rstrip(b"./-").lstrip(b"/")
+        known = self[token] = None if _is_plain(bare) else _shape(bare)
+        return known
+
+
+_SHAPES = _Shapes()
+
+
+def _is_plain(token: bytes) -> bool:
+    return len(token) < 3 or token.isdigit() or (token.isalpha() and token[1:].islower())
 
 
 def _shape(token: bytes) -> tuple[bytes, bytes]:
-    if len(token) < 3 or (token.isalpha() and token[1:].islower()):
-        return b"", b""
     parts: list[bytes] = []
     exact = {token: None} if len(token) <= 80 and not token.isalnum() and token.strip(b"_-./") else {}
     for step in token.split(b"/"):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 
 from ...stages import layout
-from ...stages.flatten import encode, flatten
+from ...stages.flatten import flatten
 from ...stages.identity import short_hash, source_id
 from ...stages.redact.credentials import remove_credentials
 from ...stages.redact.echoes import remove_echoes
+from ...stages.text import encode
 from . import inbox
 from .item import Item
 

@@ -31,7 +31,7 @@ SETTINGS: dict[str, int | str] = {
     "sqlite_cache_size": -4096,
     "sqlite_journal_mode": "wal",
     "sqlite_mmap_size": 0,
-    "sqlite_secure_delete": 1,
+    "sqlite_secure_delete": "FAST",  # enough, since auto_vacuum cuts freed pages off the file
     "sqlite_synchronous": 1,
 }
 _COUNTERS = ("count", "size", "hits", "misses")

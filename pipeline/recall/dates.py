@@ -21,7 +21,7 @@ class Period:
 
 
 def find_period(words: list[str], now: int) -> Period | None:
-    """The first date, or else the first phrase, in a prompt's words, which are in lower case and without punctuation."""
+    """The first date, or else the first phrase, among a prompt's lower-case words."""
     places = range(len(words))
     dated = (_calendar(words, at, words[at - 1] if at else "", now) for at in places)
     return next(filter(None, dated), None) or next(

@@ -1,8 +1,6 @@
 """Stored text, made safe to show."""
 
-import re
-
-from ...stages.redact.credentials import ESCAPES
+from ...stages.text import encode, without_escapes
 
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A)])
 
@@ -10,6 +8,6 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *range(0
 def printable(text: str) -> str:
     """Without escape sequences, control characters and direction overrides."""
     if "\x1b" in text:
-        text = re.sub(ESCAPES, b"", text.encode(errors="replace")).decode(errors="replace")
+        text = without_escapes(encode(text)).decode(errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text if text.replace("\n", "").replace("\t", "").isprintable() else text.translate(_CONTROLS)

@@ -6,7 +6,7 @@ import math
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from ...stages.flatten import encode
+from ...stages.text import encode
 from ..memory import analysis
 from ..memory.index import EXACT, MOST_TERMS, WORDS
 from . import kin, words

@@ -7,8 +7,8 @@ import time
 
 from ...config import jsontext, limits, system, times
 from ...config.errors import MembrickError
-from ...stages.flatten import encode
 from ...stages.redact.echoes import remove_echoes
+from ...stages.text import encode
 from .. import signals
 from ..queue import inbox
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 
+from ..text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, without_escapes
 from . import names, values
 from .named import Site
 from .rules import NAMED, RULES
@@ -20,15 +21,14 @@ if TYPE_CHECKING:
 
 WINDOW = 1 << 20
 _OVERLAP = 512
-_NAME_MASK = values.byte_mask(values.LETTERS + values.DIGITS + b"_-.")
-ESCAPES = rb"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|\][^\x07\x1b]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
+_NAME_MASK = byte_mask(LETTERS + DIGITS + b"_-.")
 
 
 def remove_credentials(text: bytes) -> bytes:
     """`text` with each secret replaced by `[REDACTED:kind]`. Doing it twice changes nothing."""
     if b"\x1b" in text:
         # Colour can split a name from its value, as grep's does. A text gives up its colour only to lose a secret.
-        plain = re.sub(ESCAPES, b"", text)
+        plain = without_escapes(text)
         if (cleaned := _until_clean(plain)) is not plain:
             text = cleaned
     return _until_clean(text)
@@ -70,16 +70,29 @@ def _find(text: bytes) -> Iterator[Span]:
         window = text[start : edge + WINDOW + _OVERLAP]
         lower = window.lower()
         yield from find_tokens(text, start, window)
-        yield from _triggered(text, start, lower, resume)
+        has = _Presence(lower)
+        yield from _triggered(text, start, lower, has, resume)
         yield from _after_names(text, start, lower)
-        yield from _key_tails(text, start, lower)
+        if has[b"private"]:
+            yield from _key_tails(text, start, lower)
 
 
-def _triggered(text: bytes, start: int, lower: bytes, resume: list[int]) -> Iterator[Span]:
+class _Presence(dict[bytes, bool]):
+    """Which words a window has, each searched for once."""
+
+    def __init__(self, window: bytes) -> None:
+        self._window = window
+
+    def __missing__(self, word: bytes) -> bool:
+        found = self[word] = word in self._window
+        return found
+
+
+def _triggered(text: bytes, start: int, lower: bytes, has: _Presence, resume: list[int]) -> Iterator[Span]:
     for number, rule in enumerate(RULES):
-        at = lower.find(rule.trigger, max(0, resume[number] - start))
-        if at < 0 or (rule.near and not any(word in lower for word in rule.near)):
+        if not has[rule.sign]:
             continue
+        at = lower.find(rule.trigger, max(0, resume[number] - start))
         while at >= 0:
             near = not rule.near or any(lower.find(word, max(0, at - 400), at + 400) >= 0 for word in rule.near)
             if near and (match := re.compile(rule.pattern).match(text, start + at)):
@@ -140,7 +153,7 @@ def _key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
             first = end = start + footer
             for line in reversed(text[max(start + done, end - 16384) : end].splitlines(keepends=True)):
                 body = line.strip()
-                if not body or body.translate(None, values.BASE64_BYTES + b"=") or (len(body) < 16 and first < end):
+                if not body or body.translate(None, BASE64_BYTES + b"=") or (len(body) < 16 and first < end):
                     break
                 first -= len(line)
             if end - first > 16:

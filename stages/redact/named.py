@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 
+from ..text import DIGITS, has_digit
 from . import values
 
 TYPE_CHECKING = False
@@ -80,7 +81,7 @@ def assigned(site: Site) -> Found:
         return site.literal(span)
     start, end = site.bare(site.value)
     word, rest = site.text[start:end], site.rest_of_line(end)
-    if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not values.has_digit(word)):
+    if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not has_digit(word)):
         return None
     inner = word.rstrip(b")]}:")
     if inner != word and not set(inner) & set(b"([{") and (set(site.before) & set(b"([{") or word.endswith(b"):")):
@@ -105,8 +106,8 @@ def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
         return word[-1:] in b"([" or b")" in word + rest or b"]" in word + rest
     if head.startswith(_CODE_ROOTS) or head == site.name.rpartition(b".")[2] or rest.startswith(b" = "):
         return True
-    if values.has_digit(head) and b"." not in head:
-        return head.rstrip(values.DIGITS).lower() == site.name.rstrip(values.DIGITS).lower()
+    if has_digit(head) and b"." not in head:
+        return head.rstrip(DIGITS).lower() == site.name.rstrip(DIGITS).lower()
     if site.name.isupper() and site.joint == b"=" and rest[:1] not in (b",", b")"):
         return False  # an environment variable holds data
     compound = b"_" in head or b"." in head or not (head.islower() or head.istitle())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .values import DIGITS
+from ..text import DIGITS
 
 NONE, WEAK, STRONG = 0, 1, 2
 

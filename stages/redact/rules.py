@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
+# Words that several rules need. A text is searched once for each, and most texts have none.
+_SIGNS = (b"private", b"curl", b" -p", b"hooks", b"sig", b"@")
+
+
 class Rule:
     """`pattern` is matched at each `trigger`, and its last matching group is the secret.
 
@@ -32,6 +36,8 @@ class Rule:
     ) -> None:
         self.kind, self.trigger, self.pattern, self.near, self.accept = kind, trigger, pattern, near, accept
         self.hits, self.misses = hits, misses
+        needed = trigger + b"\n" + (near[0] if len(near) == 1 else b"")
+        self.sign = next((sign for sign in _SIGNS if sign in needed), trigger)
 
 
 class NamedRule:
@@ -120,7 +126,7 @@ RULES = (
          hits=("curl --user admin:SECRET x",), misses=("curl --user-agent a:bcdef x", "curl --user me:$PASS x")),
     Rule("password", b"mysql", rb"mysql[^\n|;&]{0,200}? -p" + _ARGUMENT, near=(b" -p",),
          hits=("mysql -u root -pSECRET db",), misses=("mysql -u root -p db", "docker run mysql -p 3306:3306")),
-    Rule("password", b"sshpass ", rb"sshpass -p ?" + _ARGUMENT,
+    Rule("password", b"sshpass ", rb"sshpass -p ?" + _ARGUMENT, near=(b" -p",),
          hits=("sshpass -p 'SECRET' ssh host",), misses=("sshpass -f file ssh -p 2222 host",)),
     Rule("password", b" login ", rb" login (?:[^\n|;&]{0,200}? )?-p " + _ARGUMENT, near=(b" -p ",),
          hits=("docker login -u me -p SECRET",), misses=("docker login -u me; mkdir -p build",)),

@@ -11,6 +11,7 @@ import regex
 from ...config.errors import InputError
 from ...config.limits import MIB
 from ..records import Event
+from ..text import DIGITS, LETTERS, has_digit
 from . import values
 from .credentials import remove_credentials, replace
 
@@ -24,7 +25,7 @@ _NEAR_WORD = re.compile(
 )
 _HARMLESS = re.compile(rb"(?i)sha|hash|checksum|digest|commit|integrity|public|fingerprint|cache|ssh-|\bid\b|_id")
 _DOMAIN = re.compile(rb"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b")
-_MAILBOX = values.LETTERS + values.DIGITS + b"._%+-"
+_MAILBOX = LETTERS + DIGITS + b"._%+-"
 
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
@@ -56,7 +57,7 @@ def _high_entropy(text: bytes) -> Iterator["Span"]:
 
 def _is_high_entropy(value: bytes) -> bool:
     """Both cases and a digit are required, which leaves hashes and UUIDs alone."""
-    if value in (value.lower(), value.upper()) or not values.has_digit(value) or values.is_wordy(value):
+    if value in (value.lower(), value.upper()) or not has_digit(value) or values.is_wordy(value):
         return False
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
     in_words = sum(map(len, re.findall(rb"[a-z]{4,}", value)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from ..text import BASE64_BYTES, byte_mask
 from .providers import PROVIDERS, SHORTEST
-from .values import BASE64_BYTES, byte_mask, is_wordy
+from .values import is_wordy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,28 +17,43 @@ if TYPE_CHECKING:
 _TOKEN_BYTES = BASE64_BYTES + b"_-.~"
 _MASK = byte_mask(_TOKEN_BYTES)
 _LONG = b"x" * SHORTEST
+_FORMATS = {
+    prefix: (kind, alphabet, least) for kind, prefixes, alphabet, least in PROVIDERS for prefix in prefixes.split()
+}
+_harmless: set[bytes] = set()  # runs known to hold no prefix
 
 
 def find_tokens(text: bytes, start: int, window: bytes) -> Iterator[Span]:
     """Tokens whose prefix lies in `window`, the part of `text` that begins at `start`."""
-    runs = _long_runs(window)
-    if not runs:
-        return
-    # One search per prefix is the cost that matters on large text, and most are ruled out by a missing byte.
-    absent = bytes(byte for byte in _TOKEN_BYTES if byte not in runs) if len(runs) > 4096 else b""
-    for kind, prefixes, alphabet, minimum in PROVIDERS:
-        for prefix in prefixes.split():
-            if prefix.translate(None, absent) != prefix or prefix not in runs:
-                continue
-            found = window.find(prefix)
-            while found >= 0:
-                end = _token_end(text, start + found, prefix, alphabet, minimum)
-                if end:
-                    yield start + found, end, kind
-                found = window.find(prefix, max(found + 1, end - start))
+    for prefix in _prefixes_in(_long_runs(window)):
+        kind, alphabet, minimum = _FORMATS[prefix]
+        found = window.find(prefix)
+        while found >= 0:
+            end = _token_end(text, start + found, prefix, alphabet, minimum)
+            if end:
+                yield start + found, end, kind
+            found = window.find(prefix, max(found + 1, end - start))
 
 
-def _long_runs(window: bytes) -> bytes:
+def _prefixes_in(runs: set[bytes]) -> list[bytes]:
+    """One search for each prefix is the cost that matters, so runs seen before and absent bytes rule most out."""
+    runs -= _harmless
+    joined = b" ".join(runs)
+    if not joined:
+        return []
+    absent = bytes(byte for byte in _TOKEN_BYTES if byte not in joined) if len(joined) > 4096 else b""
+    possible = [prefix for prefix in _FORMATS if prefix.translate(None, absent) == prefix] if absent else _FORMATS
+    found = [prefix for prefix in possible if prefix in joined]
+    if len(joined) < 65536:
+        if len(_harmless) > 20_000:
+            _harmless.clear()
+        for prefix in found:
+            runs = {run for run in runs if prefix not in run}
+        _harmless.update(run for run in runs if len(run) < 200)
+    return found
+
+
+def _long_runs(window: bytes) -> set[bytes]:
     mask = window.translate(_MASK) + b" "
     runs = set()
     start = mask.find(_LONG)
@@ -45,7 +61,7 @@ def _long_runs(window: bytes) -> bytes:
         end = mask.find(b" ", start)
         runs.add(window[start:end])
         start = mask.find(_LONG, end)
-    return b" ".join(runs)
+    return runs
 
 
 def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:

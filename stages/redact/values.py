@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from ..text import DIGITS, LETTERS, has_digit
+
 MARKER = b"[REDACTED:"
-LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-DIGITS = b"0123456789"
-BASE64_BYTES = LETTERS + DIGITS + b"+/"
 CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
 
 
@@ -25,18 +24,6 @@ COMMON = _words(
     b"secure insecure fine good bad here there private public plain plaintext visible unknown unusable usable null "
     b"reset given shown known present absent mandatory different case sensitive available unavailable unique what"
 )
-
-
-def byte_mask(kept: bytes) -> bytes:
-    """A table for `bytes.translate`: x for each byte in `kept`, a space for the rest."""
-    table = bytearray(b" " * 256)
-    for byte in kept:
-        table[byte] = ord("x")
-    return bytes(table)
-
-
-def has_digit(value: bytes) -> bool:
-    return value.translate(None, DIGITS) != value
 
 
 def has_letter(value: bytes) -> bool:

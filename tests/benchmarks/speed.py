@@ -172,7 +172,8 @@ def huge_fields(events):
         return b'"' + extra + body[: body.rfind(b" ")] + b' final_marker"'
 
     def objects(size):
-        row = '{"id": %7d, "name": "item %7d", "path": "src/module_%04d/file.py", "ok": true, "note": "passes after a retry or two"}'
+        row = '{"id": %7d, "name": "item %7d", "path": "src/module_%04d/file.py", "ok": true, '
+        row += '"note": "passes after a retry or two"}'
         rows = (row % (number, number, number % 5000) for number in range(size // (len(row % (0, 0, 0)) + 2) - 1))
         return f'[{", ".join(rows)}, "final_marker"]'.encode()
 

@@ -1,0 +1,36 @@
+"""Small facts about bytes of text, which redaction, indexing and display all need."""
+
+LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+DIGITS = b"0123456789"
+BASE64_BYTES = LETTERS + DIGITS + b"+/"
+
+_ESCAPES = rb"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|\][^\x07\x1b]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
+
+
+def encode(text: str) -> bytes:
+    """Valid UTF-8, whatever the string: a lone surrogate becomes U+FFFD."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def without_escapes(text: bytes) -> bytes:
+    """Without a terminal's colours and links."""
+    if b"\x1b" not in text:
+        return text
+    import re
+
+    return re.sub(_ESCAPES, b"", text)
+
+
+def byte_mask(kept: bytes) -> bytes:
+    """A table for `bytes.translate`: x for each byte in `kept`, a space for the rest."""
+    table = bytearray(b" " * 256)
+    for byte in kept:
+        table[byte] = ord("x")
+    return bytes(table)
+
+
+def has_digit(value: bytes) -> bool:
+    return value.translate(None, DIGITS) != value
