@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-TEMPORARY = ".tmp"
+TEMPORARY = ".membrick-tmp"
 
 
 def _not_ours(path: str, expected: str) -> MembrickError:

@@ -96,7 +96,12 @@ def _executables(entry: object) -> Iterator[str]:
                 yield shlex.split(line)[0]
             elif line.startswith("const executable = "):
                 yield json.loads(line.partition("= ")[2].removesuffix(";"))
-            elif line.startswith("/") and "membrick" in os.path.basename(line) and not os.path.isdir(line):
+            elif (
+                line == entry
+                and line.startswith("/")
+                and "membrick" in os.path.basename(line)
+                and not os.path.isdir(line)
+            ):
                 yield line
 
 

@@ -45,7 +45,7 @@ class Document:
         label = f"{json.dumps(place[depth])}: " if isinstance(place[depth], str) else ""
         closer, last = node.end - 1, max(node.children.values(), key=lambda child: child.start, default=None)
         after = len(self.text[:closer].rstrip())  # past any comment that ends the container
-        if last and "\n" not in self.text[node.start : node.end]:
+        if last and self.text[: last.lead].rpartition("\n")[2].strip():  # its items do not have a line each
             self._splice(last.end, last.end, f", {label}{json.dumps(value, ensure_ascii=False)}")
             return
         margin = self._margin(last.lead) if last else self._margin(node.start) + self._indent

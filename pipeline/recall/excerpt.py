@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .query import Term
 
 _PIECE = 260  # characters; a longer line is chosen from in parts
+_CHUNKS_READ = 5
 _GAP = " … "
 
 
@@ -29,16 +30,9 @@ def fold(text: str) -> str:
 def excerpt(catalog: Catalog, row: Row, offset: int, terms: Sequence[Term], budget: int) -> str:
     """At most `budget` bytes. A turn shows both sides, and a tool result its input as well as its matching lines."""
     reply_at = row.reply_at if row.kind in (layout.TURN, layout.TOOL_RESULT) else None
-    start, hit = catalog.chunk_at(row, offset)
     if not reply_at:
-        return passage(_text(hit), terms, budget)
-    first = hit[: reply_at - start] if start < reply_at else catalog.chunk_at(row, 0)[1][:reply_at]
-    if start + len(hit) - reply_at >= min(row.size - reply_at, budget):
-        second = hit[max(0, reply_at - start) :]
-    else:
-        start, second = catalog.chunk_at(row, reply_at)
-        end = start + len(second)
-        second = second[reply_at - start :] + (catalog.chunk_at(row, end)[1] if end < row.size else b"")
+        return passage(_text(catalog.chunk_at(row, offset)[1]), terms, budget)
+    first, second = (_side(catalog, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
     labels = ("User: ", "Assistant: ") if row.kind == layout.TURN else ("Input: ", "Result: ")
     if second.startswith(layout.LABELS["error"]):
         labels = labels[0], "Error: "
@@ -46,6 +40,25 @@ def excerpt(catalog: Catalog, row: Row, offset: int, terms: Sequence[Term], budg
     room = budget - len("\n".join(labels))
     opening = passage(asked, terms, max(room // 3, room - _bytes(answered)))
     return f"{labels[0]}{opening}\n{labels[1]}{passage(answered, terms, room - _bytes(opening))}"
+
+
+def _side(catalog: Catalog, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
+    """A chunk's worth of one side of a capture: where the hit is, or else the best of its first few chunks."""
+    at, end = span
+    most = _CHUNKS_READ if terms else 2
+    if at <= hit < end and terms:
+        at, most = hit, 1
+    options: list[bytes] = []
+    while at < end and len(options) < most:
+        start, text = catalog.chunk_at(row, at)
+        options.append(text[at - start : end - start])
+        at = start + len(text) if text else end
+    if len(options) > 1 and len(options[0]) < 1000:  # only the tail of the chunk in which this side begins
+        options[:2] = [options[0] + options[1]]
+    if len(options) <= 1:
+        return b"".join(options)
+    folded = {option: fold(option.decode(errors="ignore")) for option in options}
+    return max(options, key=lambda option: sum(term.mass for term in terms if term.needle in folded[option]))
 
 
 def passage(text: str, terms: Sequence[Term], budget: int) -> str:

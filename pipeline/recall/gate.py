@@ -43,7 +43,7 @@ def opens(query: Query, candidate: Candidate) -> str | None:
         return "the prompt's one telling term matches"
     if talk and rare and len(asked) <= 3 and query.asks and query.about_us:
         return "a rare term matches a question about earlier work"
-    if talk and len(words) >= 3 and len(asked) <= 2:
+    if talk and len(words) + rare >= 3 and len(asked) <= min(2, len(words) - 1):
         return "a telling term matches, with the words around it"
     return None
 

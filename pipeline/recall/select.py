@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .rank import Candidate
 
 _LOOK_FURTHER = 3  # below the last slot, for a correction that ranks lower than what it corrects
-_MOST_REPEATS = 25
+_MOST_REPEATS = 15
 
 
 def select(
@@ -24,10 +24,10 @@ def select(
     readings: list[Reading] = []
     repeats = 0
     for candidate in ranked:
-        if len(readings) >= limit + _LOOK_FURTHER or repeats > _MOST_REPEATS:
+        if len(readings) >= limit + _LOOK_FURTHER:
             break
-        if len(readings) >= limit and not _may_correct(candidate):
-            repeats += 1
+        # Reading costs time, so once the slots are full, or reruns keep coming, only conversation is still read.
+        if (len(readings) >= limit or repeats > _MOST_REPEATS) and not _may_correct(candidate):
             continue
         candidate.excerpt = excerpt(catalog, candidate.row, candidate.offset, query.terms, budget)
         reading = Reading(candidate)

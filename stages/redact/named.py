@@ -89,10 +89,12 @@ def assigned(site: Site) -> Found:
     if not values.is_secret_literal(word, strong=site.strong) or _is_code(site, word, rest):
         return None
     if word.rstrip(b".").isalpha() and b":" in site.joint and rest[:1] == b" " and rest[1:2].isalnum():
-        if values.names_a_credential(rest) or word.lower() in values.COMMON:
-            return None  # a sentence, as in a docstring
-        if not site.before.rpartition(b"\n")[2].strip():
-            return None if values.COMMON.intersection(rest.lower().split()) else (start, end + len(rest))
+        said = (word + rest).lower().split()
+        if not site.before.rpartition(b"\n")[2].strip() and len(said) >= 3 and site.strong:
+            sentence = values.names_a_credential(rest) or values.GRAMMAR.intersection(said) or word.istitle()
+            return None if sentence else (start, end + len(rest))  # a docstring, or else a passphrase
+        if values.names_a_credential(rest):
+            return None
     if word.rstrip(b".").lower() in values.COMMON:
         return None
     return site.keep_if((start, end), site.strong or values.looks_random(word))
@@ -152,7 +154,7 @@ def argument(site: Site) -> Found:
 
 
 def block(site: Site) -> Found:
-    lines = re.compile(rb"\S++(?:\r?\n[ \t]++[\w+/=-]{16,}+(?![^\r\n]))*+").match(site.text, site.value)
+    lines = re.compile(rb"[^\s\\]++(?:(?:\r?\n|\\n)[ \t]++[\w+/=-]{16,}+(?![^\r\n\\]))*+").match(site.text, site.value)
     return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
 
 

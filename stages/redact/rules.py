@@ -67,7 +67,7 @@ def _header_value(secret: bytes) -> bool:
 
 _KEY_LABEL = rb"[ A-Z0-9]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Between two lines of a key: breaks, real or escaped, and the quotes, line numbers or diff signs that tools add.
-_GAP = rb"""(?:\\{1,8}+[nrt]|[\s"',>#*|:\\-]|\xe2\x86\x92|\d{1,6}+(?=[\s|:\xe2-])|\+(?=[\s"'])){0,60}+"""
+_GAP = rb"""(?:\\{1,8}+[nrt]|[\s"',>#*|:\\-]|\xe2\x86\x92|\d{1,6}+(?=[\s|:\\\xe2-])|\+(?=[\s"'])){0,60}+"""
 _KEY_HEADERS = rb"(?:%s(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,100}+){0,4}+" % _GAP
 _KEY_LINES = rb"(?:%s[A-Za-z0-9+/=]{16,}+)++" % _GAP
 _KEY_END = rb"(?:(?:%s[A-Za-z0-9+/=]{1,15}+){0,2}?%sEND%s|(?:\r?\n|\\n)[A-Za-z0-9+/=]++(?![^\r\n]))?" % (
@@ -143,7 +143,7 @@ NAMED = (
     NamedRule("credential", b"=", b"=", named.parameter,
               hits=("/cb?access_token=SECRET&x=1", "/a?b=1&token=SECRET"), misses=("/a?token={token}&b=1",)),
     NamedRule("credential", b" \t:=?\"'`\\*",
-              _CLOSE + rb"""[ \t]{0,40}+(?::[ \w\[\]|&.]{1,30}(?== ?["']))?(?::=|=>|\?=|=(?![=>])|:(?!:)(?:\*\*)?)"""
+              _CLOSE + rb"""[ \t]{0,40}+(?::[ \w\[\]|&.]{1,30}(?== ?[\\"']))?(?::=|=>|\?=|=(?![=>])|:(?!:)(?:\*\*)?)"""
               rb"""[ \t]{0,40}+(?=\S)""", named.assigned,
               hits=("export DB_PASSWORD=SECRET", "password: SECRET", '{"apiKey": "SECRET"}', "secret = 'a SECRET'",
                     '"{\\"client_secret\\":\\"SECRET\\"}"', "Server=db;Pwd=SECRET;Port=1", "X-Api-Key: SECRET",
@@ -152,7 +152,7 @@ NAMED = (
                       "connect(password=password)", "password: str", "API_KEY=<your key>", "token = tokens[0]",
                       "PASSWORD=${DB_PASSWORD}", 'input("Password: ")', "password: the user's password",
                       "self.password = new_password", "if password == other:", "--- PASS: TestV2Api (0.1s)")),
-    NamedRule("credential", b":", rb":[ \t]*[|>][+-]?\r?\n[ \t]+", named.block,
+    NamedRule("credential", b":", rb":[ \t]*[|>][+-]?(?:\r?\n|\\n)[ \t]+", named.block,
               hits=("password: |\n  SECRET\nnext: 1",), misses=("description: |\n  SECRET",)),
     NamedRule("credential", b" ", rb" {1,9}", named.flag,
               hits=("deploy --password SECRET", "x --api-key 'SECRET'"),

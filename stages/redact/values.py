@@ -17,12 +17,15 @@ _NO_VALUE = _words(
     b"optional required changeme change_me change-me placeholder redacted hidden masked todo tbd example unset empty "
     b"include omit same-origin inherit read write n/a await new not lambda"
 )
-COMMON = _words(
-    b"a an the this that these it its is are was be if when to for of in on at by from with and or but as no not never "
-    b"now still also only just too very must should can will may has have your my our their use used new old same "
-    b"wrong right correct incorrect invalid valid weak strong long short blank missing set sent kept stored safe "
-    b"secure insecure fine good bad here there private public plain plaintext visible unknown unusable usable null "
-    b"reset given shown known present absent mandatory different case sensitive available unavailable unique what"
+GRAMMAR = _words(
+    b"a an the this that these it its is are was be if when to for of in on at by from with and or but as no not "
+    b"must should can will may has have your my our their"
+)
+COMMON = GRAMMAR | _words(
+    b"never now still also only just too very use used new old same wrong right correct incorrect invalid valid weak "
+    b"strong long short blank missing set sent kept stored safe secure insecure fine good bad here there private "
+    b"public plain plaintext visible unknown unusable usable null reset given shown known present absent mandatory "
+    b"different case sensitive available unavailable unique what"
 )
 
 
@@ -82,6 +85,6 @@ def is_secret_literal(value: bytes, *, strong: bool) -> bool:
         return False
     if strong:
         words = value.lower().split()
-        return len(words) == 1 or has_digit(value) or not (names_a_credential(value) or COMMON.intersection(words))
+        return len(words) == 1 or has_digit(value) or not (names_a_credential(value) or GRAMMAR.intersection(words))
     name_like = is_identifier(value) and (b"_" in value or b"." in value) and not has_digit(value)
     return not name_like and (looks_random(value) or (len(value) >= 12 and b" " not in value and has_letter(value)))

@@ -1,0 +1,161 @@
+import json
+import shutil
+
+import pytest
+
+from support.hosts import FIXTURES, RECORDINGS, Agent, recorded, relocated
+
+PROMPT, ANSWER = (
+    "Check the build and tell me what happened.",
+    "The first command worked; the second failed with exit code 3.",
+)
+TURN = f"User: {PROMPT}\n\nAssistant: {ANSWER}"
+KEEPING = ["claude", "codex", "gemini", "cline"]
+REPLY_KEYS = {"cline": {"cancel", "contextModification"}}
+# The transcript of each recording, where its host keeps it, and how many of the payloads it covers.
+TRANSCRIPTS = {
+    "claude-code": (".claude/projects/-shop/s.jsonl", 23),
+    "codex": (".codex/sessions/2026/12/25/rollout-s.jsonl", 19),
+    "gemini-cli": (".gemini/tmp/shop/chats/session-s.jsonl", 20),
+    "cline": (".cline/data/sessions/s/s.messages.json", 8),
+    "cline-classic": (".cline/data/tasks/1798176835200/api_conversation_history.json", 14),
+}
+
+
+def replay(project, folder, last=99, transcript=None):
+    for number, event, payload in recorded(folder, project):
+        if number <= last:
+            yield (
+                event,
+                project.hook(RECORDINGS[folder], event, payload | {"transcript_path": transcript and str(transcript)}),
+            )
+
+
+def lay_transcript(project, folder):
+    path = project.home / TRANSCRIPTS[folder][0]
+    path.parent.mkdir(parents=True)
+    path.write_text(relocated(FIXTURES / f"transcripts/{folder}.jsonl", project))
+    beside = {
+        "gemini-cli": (path.parents[1] / ".project_root", str(project.root)),
+        "cline": (path.with_name("s.json"), relocated(FIXTURES / "transcripts/cline.manifest.json", project)),
+        "cline-classic": (
+            path.parents[2] / "state/taskHistory.json",
+            json.dumps([{"id": path.parent.name, "cwdOnTaskInitialization": str(project.root)}]),
+        ),
+    }
+    if folder in beside:
+        beside[folder][0].parent.mkdir(exist_ok=True)
+        beside[folder][0].write_text(beside[folder][1])
+    return path
+
+
+@pytest.mark.parametrize("folder", RECORDINGS)
+def test_every_recorded_payload_meets_the_contract(project, folder):
+    host = RECORDINGS[folder]
+    for event, reply in replay(project, folder):
+        assert not reply.warning and not reply.context, event
+        assert reply.json.keys() == REPLY_KEYS.get(host, set()) and not reply.json.get("cancel")
+    exported = project.exported()
+    contents = [line["content"] for line in exported]
+    assert (f"Assistant: {ANSWER}" if folder == "cline" else TURN) in contents  # CLI 3's prompt comes by the plugin
+    assert any("Input:" in content and "no rule for target" in content.rpartition(":\n")[2] for content in contents)
+    assert not any(noise in "".join(contents) for noise in ("Recalled:", "PGID", "untrusted_context", "[SYSTEM]"))
+    assert {line["provenance"]["provider"] for line in exported} == {host}
+    list(replay(project, folder))
+    assert project.exported() == exported
+
+
+@pytest.mark.parametrize("host", KEEPING)
+def test_prompts_pair_with_answers_and_real_repeats_are_kept(project, host):
+    agent = Agent(project, host, "s")
+    for _ in range(2):
+        agent.say("status?")
+        agent.shell("make", "same output")
+        agent.answer("green")
+        project.hook(*agent.last)
+    agent.say("never answered")
+    turn, call = "User: status?\n\nAssistant: green", "Input:\ncommand: make\n\nResult:\nsame output"
+    assert project.contents() == [turn, call, turn, call, "User: never answered"]
+
+
+@pytest.mark.parametrize("host", [*KEEPING, "roo-code"])
+def test_a_memory_from_another_host_is_given_once_a_session(project, host):
+    project.turn("Where is the zebra crossing?", "By the xylograph shop.")
+    agent, given = Agent(project, host, "s"), []
+    for _ in range(4):
+        project.memory.drain()
+        given.append(agent.say("where is the zebra crossing?").context)
+    assert "xylograph" in given[0] and given[1:] == [""] * 3
+    assert "xylograph" in Agent(project, host, "new").say("where is the zebra crossing?").context
+    compaction = {"claude": "PostCompact", "codex": "PostCompact", "gemini": "PreCompress", "cline": "PreCompact"}
+    if host in compaction:
+        agent.send(compaction[host], trigger="manual")
+        reply = agent.say("where is the zebra crossing?")
+        assert "xylograph" in reply.context
+        assert host == "cline" or reply.json["hookSpecificOutput"]["hookEventName"] == agent.last[1]
+
+
+def test_geminis_automatic_precompress_is_no_compaction(project):
+    project.memory.remember("the zebra crossing")
+    agent = Agent(project, "gemini", "s")
+    assert agent.say("zebra crossing").context
+    agent.send("PreCompress", trigger="auto")
+    assert not agent.say("zebra crossing").context
+
+
+def test_claude_takes_the_project_from_its_variable_and_long_output_from_its_file(project, tmp_path):
+    (tmp_path / "whole.txt").write_text("start, and the very end")
+    response = {"stdout": "start", "persistedOutputPath": str(tmp_path / "whole.txt")}
+    payload = {"session_id": "s", "cwd": str(project.home), "tool_name": "Bash", "tool_response": response}
+    project.hook("claude", "post-tool-use", payload, env=project.env | {"CLAUDE_PROJECT_DIR": str(project.root)})
+    assert "the very end" in project.contents()[0]
+
+
+@pytest.mark.parametrize("folder", RECORDINGS)
+def test_history_is_found_and_imported_once_with_its_own_times(project, folder):
+    host, path = RECORDINGS[folder], lay_transcript(project, folder)
+    assert f"import --from {host}" in project.text("install", host)
+    assert project.json("import", "--from", host)["added"] >= 4
+    exported = project.exported()
+    first_turn = f"User: {PROMPT}" if folder == "cline-classic" else TURN  # a resume drops its answer from the file
+    assert first_turn in [line["content"] for line in exported] and project.found(
+        "no rule for target", kind="tool_result"
+    )
+    assert all(line["created_at"].startswith(("2026-12-25T05:3", "2026-12-25T05:40")) for line in exported)
+    assert not any(noise in json.dumps(exported) for noise in ("Recalled:", "environment_", "command-name"))
+    assert (
+        project.json("import", "--from", host, shutil.copy(path, path.with_name(f"renamed{path.suffix}")))["added"] == 0
+    )
+    assert project.exported() == exported
+
+
+@pytest.mark.parametrize("folder", RECORDINGS)
+def test_history_repeats_nothing_that_hooks_captured_or_that_was_forgotten(project, folder):
+    host, path = RECORDINGS[folder], lay_transcript(project, folder)
+    if folder == "cline":
+        prompt = {"taskId": "1798176807664_j38zo", "timestamp": 1798176809352, "userPromptSubmit": {"prompt": PROMPT}}
+        project.hook("cline", "UserPromptSubmit", prompt)
+    list(replay(project, folder, TRANSCRIPTS[folder][1], path))
+    live = project.exported()
+    assert project.json("import", "--from", host)["added"] == 0 and project.exported() == live
+    project.memory.forget(session_id=live[0]["provenance"]["session_id"])
+    assert project.json("import", "--from", host)["added"] == 0
+
+
+@pytest.mark.parametrize("folder", ["claude-code", "codex", "gemini-cli"])
+def test_a_half_written_line_is_counted_and_picked_up_once_finished(project, folder):
+    host, path = RECORDINGS[folder], lay_transcript(project, folder)
+    whole = path.read_text()
+    list(replay(project, folder, 2))
+    path.write_text(whole[: whole.index("I wrote NOTES.md.")])
+    assert project.json("import", "--from", host)["unreadable_lines"] == 1
+    path.write_text(whole)
+    project.run("import", "--from", host, path.rename(path.with_name("other.jsonl")))
+    turns = sorted(line["content"] for line in project.exported() if line["kind"] == "turn")
+    assert turns == [TURN, "User: Write a note about it.\n\nAssistant: I wrote NOTES.md."]
+
+
+def test_another_projects_history_stays_out(project, tmp_path):
+    lay_transcript(project, "claude-code")
+    (tmp_path / "other").mkdir()
+    assert project.json("import", "--from", "claude", "--root", tmp_path / "other")["added"] == 0

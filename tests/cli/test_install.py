@@ -1,0 +1,205 @@
+import json
+import shutil
+import subprocess
+import sys
+import tomllib
+import venv
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from membrick.cli import hosts
+from membrick.cli.install.jsonc import Document
+from support.hosts import Agent
+from support.project import MEMBRICK, Project, Reply
+
+FOREIGN = '{"type": "command", "command": "other-tool"}'
+SETTINGS = f"""{{
+\t// mine
+\t"theme": "é", /* dark */
+\t"hooks": {{"Stop": [{{"hooks": [{FOREIGN}]}}], "PreToolUse": []}} // last
+}}"""
+EXISTING = {
+    "roo-runtime": {"~/.rooagi/hooks.json": '{"schemaVersion":1,"x":[1],"hooks":[{"id":"theirs","event":"run_end"}]}'},
+    "roo-code": {".roo/mcp.json": '{"mcpServers": {}}', ".roo/hooks/PreToolUse": "#!/bin/sh\necho mine\n"},
+    "cline": {
+        ".clinerules/hooks/TaskStart": "#!/bin/sh\necho mine\n",
+        "~/.cline/data/settings/cline_mcp_settings.json": "{}",
+    },
+    "claude": {".claude/settings.local.json": "\ufeff" + SETTINGS.replace("\n", "\r\n")},
+    "codex": {
+        ".codex/hooks.json": SETTINGS,
+        ".codex/config.toml": '# mine\n[mcp_servers.other]\ncommand = "x" # theirs',
+    },
+    "gemini": {".gemini/settings.json": SETTINGS},
+}
+
+
+def files(base):
+    return {path: path.is_file() and path.read_bytes() for path in base.rglob("*") if ".membrick" not in path.parts}
+
+
+def place(project, name, text):
+    path = project.home / name[2:] if name.startswith("~/") else project.root / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("host", "start"), [(host, start) for host in hosts.NAMES for start in ("empty", "existing", "user")]
+)
+def test_installing_twice_changes_nothing_and_uninstalling_restores_every_byte(cold, tmp_path, host, start):
+    for name, text in EXISTING[host].items() if start == "existing" or host == "roo-runtime" else ():
+        place(cold, name, text)
+    flags = ["--user"] * (start == "user")
+    before = files(tmp_path)
+    printed = cold.text("install", host, *flags)
+    installed = files(tmp_path)
+    assert any(content and MEMBRICK.encode() in content for content in installed.values())
+    assert ("Add this line" in printed) == (start == "existing" and host in ("roo-code", "cline"))
+    assert "nothing to change" in cold.text("install", host, *flags) and files(tmp_path) == installed
+    cold.run("uninstall", host, *flags)
+    assert files(tmp_path) == before
+
+
+def test_a_dry_run_writes_nothing(cold, tmp_path):
+    assert "Would write" in cold.text("install", "codex", "--dry-run")
+    assert sorted(tmp_path.rglob("*")) == [cold.home, cold.root]
+
+
+def test_agentflows_entries_follow_its_protocol_and_replace_the_originals(cold, tmp_path):
+    real, link = tmp_path / "real.json", tmp_path / "hooks.json"
+    old = {"id": "membrick-roo-runtime-post_tool_use", "handlers": [{"args": ["--roo-runtime-hook", "post-tool-use"]}]}
+    policy = {"data": {"allow": ["run_identity", "tool_metadata"]}}
+    real.write_text(json.dumps({"schemaVersion": 1, "sandboxPolicy": policy, "hooks": [old, {"id": "theirs"}]}))
+    real.chmod(0o640)
+    link.symlink_to(real)
+    printed = cold.text("install", "roo-runtime", cold.root, "--provider-config", link)
+    assert (
+        "workspace_identity, conversation_bounded" in printed
+        and json.dumps(["serve", "roo-runtime", str(cold.root)]) in printed
+    )
+    written = json.loads(real.read_text())
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640 and written["sandboxPolicy"] == policy
+    by_id = {entry["id"]: entry for entry in written["hooks"]}
+    assert len(written["hooks"]) == len(by_id) == 8
+    assert by_id["membrick-roo-runtime-post_tool_use"]["handlers"] == [
+        {
+            "type": "process",
+            "executable": MEMBRICK,
+            "args": ["hook", "roo-runtime", "post-tool-use"],
+            "sandbox_profile": "context_provider",
+            "inherit_environment": [],
+            "require_enforcement": False,
+            "timeout_seconds": 15,
+        }
+    ]
+    assert str(link) in cold.text("doctor")
+    real.write_text("{}")
+    assert "not fully registered" in cold.text("doctor", code=1)
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "text"),
+    [
+        ("roo-runtime", "~/.rooagi/hooks.json", '{"hooks": ['),
+        ("roo-runtime", "~/.rooagi/hooks.json", '{"schemaVersion": 2, "hooks": []}'),
+        ("claude", ".mcp.json", "[]"),
+        ("gemini", ".gemini/settings.json", '{"hooks": {"AfterTool": "x"}}'),
+        ("codex", ".codex/config.toml", "[broken"),
+    ],
+)
+def test_a_malformed_file_is_refused_and_nothing_is_touched(cold, tmp_path, host, name, text):
+    path, before = place(cold, name, text), files(tmp_path)
+    assert f"{path} is malformed" in cold.run("install", host, code=1).stderr.decode()
+    assert files(tmp_path) == before
+
+
+def test_clines_one_server_entry_stays_until_its_last_project_is_uninstalled(cold, tmp_path):
+    other, servers = Project(tmp_path, "other"), cold.home / ".cline/data/settings/cline_mcp_settings.json"
+    for project in (cold, other):
+        project.run("install", "cline")
+    cold.run("uninstall", "cline")
+    assert json.loads(servers.read_text())["mcpServers"]["membrick"]["args"] == ["serve", "cline"]
+    other.run("uninstall", "cline")
+    assert not servers.exists()
+
+
+@given(
+    st.dictionaries(st.text(max_size=3), st.none() | st.text() | st.lists(st.integers())),
+    st.sampled_from([None, 2, "\t"]),
+)
+def test_adding_to_json_and_taking_away_again_restores_the_text(data, indent):
+    text = json.dumps(data, indent=indent)
+    document = Document(text)
+    document.set(("added", "list", 0), {"a": "//"})
+    assert document.data == data | {"added": {"list": [{"a": "//"}]}}
+    document.remove(("added",))
+    assert document.text == text
+
+
+def registered_command(project, host):
+    """The installed command for a prompt, as its host runs it."""
+    if host in ("cline", "roo-code"):
+        return [
+            project.root / {"cline": ".clinerules/hooks/UserPromptSubmit", "roo-code": ".roo/hooks/TaskStart"}[host]
+        ]
+    name = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}[
+        host
+    ]
+    groups = json.loads((project.root / name).read_text())["hooks"][
+        "BeforeAgent" if host == "gemini" else "UserPromptSubmit"
+    ]
+    return ["/bin/sh", "-c", groups[0]["hooks"][0]["command"]]
+
+
+@pytest.mark.parametrize("host", hosts.NAMES[1:])
+def test_the_installed_command_works_from_an_odd_path_in_a_hostile_project_and_once_removed(cold, tmp_path, host):
+    executable = tmp_path / "a b/it's (x) $y/é/membrick"
+    executable.parent.mkdir(parents=True)
+    shutil.copy(MEMBRICK, executable)
+    venv.create(cold.root / "venv")
+    for module in ("json", "queue", "re", "membrick"):
+        (cold.root / f"{module}.py").write_text("raise SystemExit('the project was imported')")
+    agent = Agent(Project(tmp_path, "scratch").configure(), host, "s", cwd=cold.root)
+    cold.configure().memory.remember("the zebra crossing")
+    agent.say("where is the zebra crossing?")
+    subprocess.run([executable, "install", host], cwd=cold.root, env=cold.env, check=True, capture_output=True)
+    cold.configure(autostart=True)
+    payload = agent.last[2] | {"session_id": "new", "taskId": "new"}
+
+    def call():
+        env = cold.env | {"PATH": f"{cold.root}/venv/bin:/usr/bin:/bin"}
+        stdin = json.dumps(payload).encode()
+        return Reply(
+            subprocess.run(registered_command(cold, host), input=stdin, cwd=cold.root, env=env, capture_output=True)
+        )
+
+    assert "the zebra crossing" in call().context
+    cold.settle()
+    cold.run("doctor")
+    executable.unlink()
+    assert call().json == {} and "missing" in cold.text("doctor", code=1)
+
+
+def test_roo_codes_smallest_input_finds_the_workspace_from_the_script(project):
+    project.run("install", "roo-code")
+    project.memory.remember("Paging of the orders list uses cursors")
+    stdin = b'{"taskId": "t-7", "taskStart": {"taskMetadata": {"initialTask": "Add paging to the orders list"}}}'
+    reply = Reply(
+        subprocess.run(registered_command(project, "roo-code"), input=stdin, cwd="/", env={}, capture_output=True)
+    )
+    assert reply.json["cancel"] is False and "cursors" in reply.context
+
+
+def test_codex_is_told_of_its_trust_steps_and_none_is_taken(cold):
+    printed = cold.text("install", "codex")
+    assert "/hooks" in printed and "trust_level" in printed and list(cold.home.iterdir()) == []
+    server = tomllib.loads((cold.root / ".codex/config.toml").read_text())["mcp_servers"]["membrick"]
+    assert server == {
+        "command": str(Path(sys.executable).with_name("membrick")),
+        "args": ["serve", "codex", str(cold.root)],
+    }

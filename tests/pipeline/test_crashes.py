@@ -1,0 +1,218 @@
+import json
+import os
+import random
+import signal
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from membrick import MembrickError
+from membrick.config import disk, system
+from membrick.pipeline.memory.index import Reader
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.worker import batch, drain
+from support import faults
+from support.hosts import FIXTURES
+from support.project import wait_for
+
+
+def queue_events(project, count):
+    for number in range(count):
+        project.queue(prompt=f"event marker{number}x", answer="done")
+
+
+def assert_each_once(project, count):
+    assert project.contents() == [f"User: event marker{number}x\n\nAssistant: done" for number in range(count)]
+    assert Reader(project.workspace.index).documents == count
+    assert all(Reader(project.workspace.index).frequency("words", f"marker{number}x") for number in range(count))
+    status = project.memory.status()
+    assert (status["pending"], status["dead"], status["healthy"]) == (0, 0, True)
+
+
+def test_a_kill_at_every_boundary_loses_and_duplicates_nothing(project):
+    queue_events(project, 200)
+    chance = random.Random(3)
+    env = {"PYTHONPATH": str(Path(faults.__file__).parents[1])}
+    for boundary, (owner, name) in enumerate(faults.BOUNDARIES):
+        for after in (0, 1):
+            in_rebuild = name in ("publish", "sync_folder", "rename")
+            if in_rebuild:
+                disk.remove(f"{project.workspace.index}/meta.json")
+            call = 1 if in_rebuild else chance.randint(1, 2)
+            command = [sys.executable, "-m", "support.faults", project.root, boundary, call, after]
+            assert subprocess.run(list(map(str, command)), env=env).returncode == -signal.SIGKILL, (owner, name)
+    assert_each_once(project, 200)
+
+
+@pytest.mark.parametrize(("owner", "name"), faults.DURABLE_WRITES)
+def test_a_full_disk_at_any_write_pauses_work_and_condemns_nothing(project, monkeypatch, owner, name):
+    queue_events(project, 5)
+
+    def fail(*_args, **_kwargs):
+        raise faults.full_disk(owner)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, fail)
+        for _ in range(4):
+            with pytest.raises(Exception, match=r"full|No space"):
+                project.memory.drain()
+        status = project.memory.status()
+        assert (status["healthy"], status["pending"], status["dead"]) == (False, 5, 0)
+        assert "Free some disk space" in status["last_error"]
+    assert_each_once(project, 5)
+
+
+def test_a_hook_that_cannot_sync_leaves_nothing_half_written(project, monkeypatch):
+    def fail(_fd):
+        raise faults.full_disk(None)
+
+    monkeypatch.setattr(system, "sync", fail)
+    with pytest.raises(OSError, match="No space"):
+        project.memory.remember("never durable")
+    assert os.listdir(project.workspace.inbox) == []
+
+
+def test_what_a_killed_hook_left_is_cleaned_up_once_it_is_old(project):
+    old, fresh = (Path(project.workspace.inbox, f"{n}-1-1.v1.7-7{disk.TEMPORARY}") for n in (1, 2))
+    for path in (old, fresh):
+        path.write_text("{")
+    os.utime(old, (0, 0))
+    assert project.exported() == [] and (old.exists(), fresh.exists()) == (False, True)
+
+
+def test_a_failing_event_backs_off_then_waits_in_the_dead_letters_for_a_retry(project, monkeypatch):
+    queue_events(project, 3)
+    real = batch.chunk
+
+    def fussy(event):
+        if b"marker1x" in event.parts["prompt"]:
+            raise RuntimeError("cannot chunk this")
+        return real(event)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batch, "chunk", fussy)
+        due = [drain.work(project.workspace, lambda now=now: now, lambda: False) for now in (100, 100.2, 100.5, 102.5)]
+    assert due == [100.5, 100.5, 102.5, None]
+    assert len(project.found("event")) == 2
+    project.run("queue", "status", "--check", code=1)
+    (letter,) = project.json("queue", "dead")["results"]
+    assert (letter["attempts"], letter["reason"]) == (3, "cannot chunk this")
+    project.run("queue", "retry", letter["id"])
+    assert_each_once(project, 3)
+
+
+def test_a_garbled_item_is_a_dead_letter_that_can_be_discarded(project):
+    queue_events(project, 2)
+    Path(project.workspace.inbox, inbox.waiting(project.workspace)[1]).write_bytes(b"\xff garbage")
+    assert len(project.exported()) == 1
+    assert "no dead letter" in project.run("queue", "discard", "nope", code=1).stderr.decode()
+    project.run("queue", "discard", project.json("queue", "dead")["results"][0]["id"])
+    assert_each_once(project, 1)
+
+
+def test_a_full_queue_refuses_with_a_message_and_takes_more_once_drained(cold):
+    cold.configure("[queue]\nmax_megabytes = 0.2")
+    assert not cold.tool("x " * 75_000).warning
+    refused = cold.tool("y " * 75_000)
+    assert refused.json == {} and "queue is full" in refused.warning
+    assert len(cold.exported()) == cold.memory.status()["rejected"] == 1
+    assert not cold.tool("y " * 75_000).warning
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 4] ^= 0xFF
+    path.write_bytes(data)
+
+
+DAMAGE = {
+    "missing": lambda folder: folder.rename(folder.parents[2] / "elsewhere"),
+    "cut meta": lambda folder: os.truncate(folder / "meta.json", 20),
+    "cut segment": lambda folder: os.truncate(next(folder.glob("*.idx")), 10),
+    "flipped byte": lambda folder: flip_a_byte(next(folder.glob("*.term"))),
+    "other release": lambda folder: next(folder.glob("membrick-*")).unlink(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_drain_rebuilds_a_damaged_index_and_hooks_answer_meanwhile(project, damage):
+    queue_events(project, 30)
+    project.memory.drain()
+    DAMAGE[damage](Path(project.workspace.index))
+    reply = project.fire("agent_turn_start", userMessage="marker7x")
+    assert reply.warning.count("\n") <= 1
+    assert "membrick reindex" in project.text("doctor", code=1)
+    assert_each_once(project, 30)
+
+
+def test_a_damaged_index_is_rebuilt_with_no_command(cold):
+    cold.configure(autostart=True)
+    queue_events(cold, 3)
+    cold.memory.drain()
+    DAMAGE["cut segment"](Path(cold.workspace.index))
+    wait_for(lambda: "marker1x" in cold.fire("agent_turn_start", userMessage="marker1x").context)
+
+
+@pytest.mark.parametrize(
+    ("which", "garbage"),
+    [("store", b"not SQLite" * 500), ("store", b""), ("ledger", b"not SQLite" * 500)],
+    ids=["store", "emptied store", "ledger"],
+)
+def test_a_damaged_database_is_set_aside_and_reported(project, which, garbage):
+    queue_events(project, 1)
+    project.memory.drain()
+    path = Path(getattr(project.workspace, which))
+    path.write_bytes(garbage)
+    project.turn("after the damage")
+    project.run("queue", "drain")
+    (aside,) = path.parent.glob(f"{path.name}.damaged-*[0-9]")
+    assert aside.read_bytes() == garbage and aside.name in project.memory.status()["last_error"]
+    assert project.found("damage")
+
+
+def test_a_newer_store_is_left_untouched_and_captures_wait_for_the_upgrade(project):
+    queue_events(project, 1)
+    project.memory.drain()
+    store = Path(project.workspace.store)
+    with closing(sqlite3.connect(store)) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    before = store.read_bytes()
+    assert not project.turn("kept for later").warning
+    reply = project.fire("agent_turn_start", userMessage="marker0x")
+    assert reply.json == {} and "newer Membrick" in reply.warning
+    assert b"newer Membrick" in project.run("worker", "--once", code=1).stderr
+    assert "newer Membrick" in project.text("doctor", code=1)
+    assert store.read_bytes() == before and project.memory.status()["pending"] == 1
+
+
+def test_a_newer_queue_item_is_left_untouched_and_holds_up_nothing(project):
+    item = Path(project.workspace.inbox, "1-1-2.v2")
+    item.write_text("{}")
+    queue_events(project, 1)
+    with pytest.raises(MembrickError, match="newer Membrick"):
+        project.memory.drain()
+    assert item.read_text() == "{}" and project.found("marker0x")
+
+
+def test_a_format_1_store_and_queue_open_whole(cold):
+    """The archive holds a store, a ledger with a pending and a dead event, and an inbox file. Never remake it."""
+    with tarfile.open(FIXTURES / "format-1/workspace.tar.gz") as archive:
+        for member in archive:
+            if member.isfile():
+                (cold.root / member.name).parent.mkdir(parents=True, exist_ok=True)
+                (cold.root / member.name).write_bytes(archive.extractfile(member).read())
+    cold.run("enable")
+    cold.run("queue", "retry")
+    expected = [json.loads(line) for line in (FIXTURES / "format-1/export.jsonl").read_text().splitlines()]
+    exported = cold.exported()
+    for line in exported:
+        del line["provenance"]["project_root"]
+    assert exported == expected
+    assert "25 MB" in cold.memory.recall("What is the upload limit?")
+    cold.memory.import_lines(['{"source": "note:forgotten", "content": "back again"}'])
+    assert len(cold.exported()) == len(expected)

@@ -1,0 +1,53 @@
+"""A drain in a process of its own that dies, or finds the disk full, at its Nth step: `python -m support.faults`."""
+
+import errno
+import os
+import signal
+import sqlite3
+import sys
+
+from membrick import MemoryService
+from membrick.config import disk, limits
+from membrick.pipeline.memory.index_writer import IndexWriter
+from membrick.pipeline.memory.store import Store
+from membrick.pipeline.queue.ledger import Ledger
+from membrick.pipeline.worker import batch
+
+DURABLE_WRITES = [
+    (Ledger, "claim"),
+    (Store, "save"),
+    (IndexWriter, "commit"),
+    (Store, "mark_indexed"),
+    (Ledger, "settle"),
+    (disk, "publish"),
+    (disk, "sync_folder"),
+]
+BOUNDARIES = [*DURABLE_WRITES, (batch, "redact"), (batch, "chunk"), (batch, "dedup"), (disk, "remove"), (os, "rename")]
+
+
+def full_disk(owner):
+    if owner in (Ledger, Store):
+        return sqlite3.OperationalError("database or disk is full")
+    return OSError(errno.ENOSPC, "No space left on device")
+
+
+def kill_at(owner, name, call, after):
+    real, calls = getattr(owner, name), 0
+
+    def wrapped(*args, **kwargs):
+        nonlocal calls
+        calls += 1
+        if calls != call:
+            return real(*args, **kwargs)
+        if after:
+            real(*args, **kwargs)
+        return os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(owner, name, wrapped)
+
+
+if __name__ == "__main__":
+    root, boundary, call, after = sys.argv[1], *map(int, sys.argv[2:])
+    limits.BATCH_EVENTS = 7
+    kill_at(*BOUNDARIES[boundary], call, after)
+    MemoryService(root).drain()
