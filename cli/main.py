@@ -1,7 +1,10 @@
-"""The `membrick` executable. A hook is told apart here, before any framework loads."""
+"""The `membrick` executable. Hosts wait for hooks and the server, so those start without loading the commands."""
 
 import gc
+import os
 import sys
+
+from . import hosts
 
 
 def main() -> None:
@@ -13,6 +16,13 @@ def main() -> None:
         from .hook import run
 
         run(args[1:])
+    elif len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.NAMES and all(map(os.path.isdir, args[2:])):
+        gc.disable()  # collections make the SDK's import a tenth slower
+        from .server import serve_stdio
+
+        gc.enable()
+
+        serve_stdio(*args[1:])
     else:
         from .commands import run as run_command
 

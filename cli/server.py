@@ -15,19 +15,19 @@ from pydantic import ValidationError
 
 from .. import __version__
 from ..config.errors import InputError, MembrickError
+from ..config.roots import find_root
 from ..config.workspace import Workspace
 from ..pipeline import signals
-from ..pipeline.service import MemoryService
-from ..pipeline.transfer import to_json
 from ..pipeline.worker import post
-from ..pipeline.worker.watch import Watch
 from ..stages.text import encode
 from . import hosts, tools
 
 _DRAIN_TICK_SECONDS = 0.25
 
 
-def serve_stdio(host: str, workspace: Workspace) -> None:
+def serve_stdio(host: str, root: str | None = None) -> None:
+    """Codex waits only a second for a server's tools, so the pipeline is not imported until it is needed."""
+    workspace = Workspace(root if root and host == "roo-runtime" else find_root(root or "."))  # as its hooks do
     provider = hosts.load(host).PROVIDER
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -38,7 +38,9 @@ def serve_stdio(host: str, workspace: Workspace) -> None:
             data = await anyio.to_thread.run_sync(_run, workspace, provider, params.name, params.arguments or {})
         except Exception as error:
             return types.CallToolResult(content=[types.TextContent(text=signals.one_line(error))], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=to_json(data))], structured_content=data)
+        return types.CallToolResult(
+            content=[types.TextContent(text=json.dumps(data, ensure_ascii=False))], structured_content=data
+        )
 
     async def main() -> None:
         server: Server[Any] = Server("membrick", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
@@ -70,6 +72,8 @@ def _listed(tool: type[tools.Tool]) -> types.Tool:
 
 
 def _run(workspace: Workspace, provider: str, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    from ..pipeline.service import MemoryService
+
     if name not in tools.TOOLS:
         raise InputError(f"there is no tool called {name[:40]!r}")
     try:
@@ -88,6 +92,9 @@ def _run(workspace: Workspace, provider: str, name: str, arguments: dict[str, An
 
 async def _stand_in_for_worker(workspace: Workspace) -> None:
     """Some hosts kill a hook's children, and with them the on-demand worker."""
+    await anyio.sleep(_DRAIN_TICK_SECONDS)
+    from ..pipeline.worker.watch import Watch
+
     watch = Watch(workspace)
 
     def step() -> None:

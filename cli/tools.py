@@ -1,15 +1,18 @@
 """The MCP tools. Each is a model of its arguments, whose docstring is its description."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..config.errors import InputError
-from ..pipeline.results import search_json
-from ..pipeline.service import MemoryService
 from ..stages.records import Kind
 from . import hosts
+
+if TYPE_CHECKING:
+    from ..pipeline.service import MemoryService
 
 Json = dict[str, Any]
 _PAGE = 8000
@@ -38,6 +41,8 @@ class Search(Tool):
     since: Annotated[str | None, Field(description="A date, or an age such as 3d")] = None
 
     def run(self, service: MemoryService) -> Json:
+        from ..pipeline.results import search_json
+
         filters = self.model_dump(include={"session_id", "tool", "kind", "since"})
         return search_json(
             service.search(self.query, limit=self.top_k, provider=hosts.provider_named(self.provider), **filters)

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from ...config.errors import InputError
-from ...config.roots import find_root
 from ...config.workspace import Workspace
 from ...pipeline import signals
 from ...pipeline.service import MemoryService
@@ -34,10 +33,7 @@ def serve(
     """Run the MCP server over stdio. It also drains the queue when no worker does."""
     from ..server import serve_stdio
 
-    workspace = workspace_at(folder or root)
-    if host != HostName.ROO_RUNTIME:  # the same store as this host's hooks find
-        workspace = Workspace(find_root(workspace.root))
-    serve_stdio(host, workspace)
+    serve_stdio(host, workspace_at(folder or root).root)
 
 
 @app.command(epilog="Example: membrick worker --workspaces ~/.rooagi/workspaces")

@@ -2,14 +2,14 @@
 
 import os
 from contextlib import suppress
-from typing import cast
-
-import structlog
-from structlog.typing import FilteringBoundLogger
+from typing import TYPE_CHECKING, cast
 
 from ...config import disk, limits
 from ...config.errors import MembrickError
 from ...config.workspace import Workspace
+
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
 
 
 class _CappedFile:
@@ -27,7 +27,9 @@ class _CappedFile:
     warning = error = info
 
 
-def logger(workspace: Workspace) -> FilteringBoundLogger:
+def logger(workspace: Workspace) -> "FilteringBoundLogger":
+    import structlog  # a fifth of the start-up of commands that only read
+
     processors: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="at"),
@@ -36,5 +38,5 @@ def logger(workspace: Workspace) -> FilteringBoundLogger:
     ]
     wrapper = structlog.make_filtering_bound_logger("info")
     return cast(
-        FilteringBoundLogger, structlog.wrap_logger(_CappedFile(workspace.log), processors, wrapper, pid=os.getpid())
+        "FilteringBoundLogger", structlog.wrap_logger(_CappedFile(workspace.log), processors, wrapper, pid=os.getpid())
     )

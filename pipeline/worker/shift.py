@@ -4,8 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-
-from structlog.typing import FilteringBoundLogger
+from typing import TYPE_CHECKING
 
 from ...config import settings
 from ...config.errors import MembrickError
@@ -19,6 +18,9 @@ from ..queue.ledger import Ledger
 from .log import logger
 from .write_lock import WriteLock, write_lock
 
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
 PATIENCE_SECONDS = 60
 
 
@@ -30,7 +32,7 @@ class Shift:
     ledger: Ledger
     store: Store
     index: IndexWriter
-    log: FilteringBoundLogger
+    log: "FilteringBoundLogger"
 
     def publish(self) -> None:
         """Bring the index in line with the store."""
