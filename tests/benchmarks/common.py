@@ -10,6 +10,7 @@ from pathlib import Path
 
 from support.project import Project
 
+MB = 1_000_000
 _ENVELOPE_BYTES = 64 * 1024
 
 

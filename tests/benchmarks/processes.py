@@ -38,7 +38,3 @@ def weighed(command, stdin=b""):
     *warnings, peak = done.stderr.decode().splitlines()
     assert not warnings, warnings
     return seconds, int(peak)
-
-
-def resident_bytes(pid):
-    return 1024 * int(subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True, check=True).stdout)

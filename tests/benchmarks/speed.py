@@ -13,10 +13,8 @@ from membrick.config.limits import FIELD_BYTES
 from support.project import MEMBRICK, wait_for
 
 from . import versus
-from .common import data_file, load, percentile, print_machine, report, scratch_project, stdin_for
+from .common import MB, data_file, load, percentile, print_machine, report, scratch_project, stdin_for
 from .processes import BARE, hook, timed, timed_hook, weighed
-
-MB = 1_000_000
 
 
 def texts_of(events):

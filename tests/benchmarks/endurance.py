@@ -1,0 +1,92 @@
+"""The promise under strain: a soak with killed workers, and one supervised worker for many workspaces."""
+
+import argparse
+import os
+import random
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from support.project import MEMBRICK, Project, wait_for
+
+from .common import MB, print_machine, report, scratch_project
+
+EVENTS, HOOKS, KILLS = 10_000, 32, 100
+WORKSPACES, IDLE_SECONDS = 200, 60
+
+
+def soak():
+    """The events go in rounds, with one kill in each, so that the kills are spread over the whole run."""
+    chance, killed, busy = random.Random(0), set(), []
+
+    def next_worker():
+        held = project.worker()
+        if held is None:
+            project.fire("agent_turn_start", userMessage="ok")  # as the user's next prompt would start one
+        return held and held.get("mode") and held["pid"] not in killed and held["pid"]
+
+    def send(number):
+        return project.turn(f"What is soak_{number}x?", "Noted. " * 200, run=f"run-{number % HOOKS}").warning
+
+    with scratch_project() as project, ThreadPoolExecutor(HOOKS) as pool:
+        started, sent = time.monotonic(), []
+        for first in range(0, EVENTS, EVENTS // KILLS):
+            sent += [pool.submit(send, number) for number in range(first, first + EVENTS // KILLS)]
+            pid = wait_for(next_worker, 300)
+            time.sleep(chance.random() / 2)
+            busy.append(project.memory.status()["pending"] > 0)
+            os.kill(pid, signal.SIGKILL)
+            killed.add(pid)
+            wait_for(lambda pid=pid: (project.worker() or {}).get("pid") != pid)
+        warned = sum(bool(each.result()) for each in sent)
+        project.fire("agent_turn_start", userMessage="ok")
+        project.settle()  # by the workers that hooks start: no drain and no repair
+        seconds, status = time.monotonic() - started, project.memory.status()
+        stored = Counter(re.search(r"soak_\d+x", line)[0] for line in project.memory.export())
+        words = [f"soak_{number}x" for number in range(EVENTS)]
+        found = [sum(f" {word}?" in text for text in project.found(word)) for word in words]
+    report(f"Soak: {EVENTS:,} events from {HOOKS} hooks", f"{seconds:.0f} s, {warned} warnings")
+    report("  workers killed, and how many with work pending", f"{len(killed)}, {sum(busy)}", str(KILLS))
+    lost, doubled = sum(word not in stored for word in words), stored.total() - len(stored)
+    report("  lost, duplicated, dead", f"{lost}, {doubled}, {status['dead']}", "none")
+    report("  found by search exactly once", f"{found.count(1):,}", "all")
+
+
+def fleet():
+    with tempfile.TemporaryDirectory(prefix="membrick-bench-") as base:
+        projects = [Project(base, f"all/{number}").configure() for number in range(WORKSPACES)]
+        command = [MEMBRICK, "worker", "--workspaces", f"{base}/all"]
+        with subprocess.Popen(command, env=projects[0].env, stderr=subprocess.DEVNULL) as worker:
+            try:
+                for number, project in enumerate(projects):
+                    for turn in range(5):
+                        project.turn(f"What is fleet_{number}x{turn}?", "Noted. " * 200)
+                peak, process = 0, psutil.Process(worker.pid)
+                for number, project in enumerate(projects):
+                    project.settle()
+                    assert f"fleet_{number}x4" in project.ask(f"fleet_{number}x4")
+                    peak = max(peak, process.memory_info().rss)
+                time.sleep(5)
+                before = sum(process.cpu_times()[:2])
+                time.sleep(IDLE_SECONDS)
+                idle = (sum(process.cpu_times()[:2]) - before) / IDLE_SECONDS
+            finally:
+                worker.terminate()
+    report(f"One worker for {WORKSPACES} workspaces: memory", f"{peak / MB:.0f} MB", "under 300 MB")
+    report(f"  share of a core over {IDLE_SECONDS} idle seconds", f"{idle:.2%}", "under 1%")
+
+
+PARTS = {part.__name__: part for part in (soak, fleet)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
+    print_machine()
+    for part in parser.parse_args().only:
+        PARTS[part]()

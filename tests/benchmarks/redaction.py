@@ -1,0 +1,185 @@
+"""Leaks and false positives beside detect-secrets, on one corpus; and how time grows on hostile text.
+
+The planted settings below are model-written, by the authors of the rules, so they favour Membrick.
+"""
+
+import argparse
+import base64
+import json
+import random
+import sysconfig
+import tempfile
+import time
+import uuid
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+from detect_secrets import SecretsCollection
+from detect_secrets.settings import default_settings
+
+from membrick.stages.records import Event
+from membrick.stages.redact.stage import redact
+from support.secrets import private_key, provider_tokens, random_text
+
+from .common import MB, print_machine, report
+
+SEEDS = range(5)
+SETTINGS = {
+    "assignments": [
+        "export STRIPE_WEBHOOK_SECRET=@@",
+        "      POSTGRES_PASSWORD: @@",
+        '  "client_secret": "@@",',
+        "smtp_password = '@@'",
+        '<property name="jdbc.password" value="@@"/>',
+        "spring.datasource.password=@@",
+        "const API_TOKEN = `@@`;",
+        "ENV NPM_TOKEN @@",
+        "machine git.example.com login deploy password @@",
+    ],
+    "URLs and headers": [
+        "DATABASE_URL=mysql://shop:@@@db.internal:3306/shop",
+        "jdbc:sqlserver://db;user=sa;password=@@;encrypt=true",
+        "> Authorization: Bearer @@",
+        "< set-cookie: session=@@; HttpOnly",
+        "GET /v1/orders?api_key=@@&limit=5 HTTP/1.1",
+    ],
+    "command lines": [
+        "curl -u deploy:@@ https://ci.example.com/job",
+        "mysqldump -h db -u root -p@@ shop",
+        "helm install shop . --set postgresql.auth.password=@@",
+        "gh auth login --with-token <<< @@",
+        "htpasswd -b .htpasswd ann @@",
+    ],
+    "prose": [
+        "The admin password is @@, please don't share it.",
+        "Use this token for the staging API: @@",
+        "I rotated the key, the new one is @@",
+        "log in as root with @@",
+    ],
+}
+LOOKALIKES = [
+    "commit {hex40} Merge branch 'token-refresh'",
+    "{hex64}  shop-1.4.2.tar.gz",
+    '"integrity": "sha512-{base64}"',
+    'request_id = "{uuid}"',
+    "image: registry.example/shop@sha256:{hex64}",
+    'ETag: "{hex40}"',
+    "max_tokens = {number}",
+    'password = os.environ["DB_PASSWORD"]',
+    'api_key = "<your-api-key>"',
+    'PASSWORD_FIELD = "password"',
+    "DATABASE_URL=postgres://shop:${{DB_PASSWORD}}@db/shop",
+    "ssh-ed25519 {base64} ann@laptop",
+]
+HOSTILE = [
+    "a",
+    "secret",
+    "password=",
+    "password: '",
+    "token is ",
+    "://a:",
+    "://a:b@",
+    "eyJ",
+    "sk-",
+    "-----BEGIN PRIVATE KEY-----\n",
+    "-----END PRIVATE KEY-----\n",
+    "Authorization: ",
+    "Cookie: a=",
+    "curl -u ",
+    "mysql -p",
+    "<password>",
+    "key Aa1",
+    "\x1b[",
+    "\\",
+]
+
+
+def planted():
+    """Each group, a text, and the secret in it."""
+    for seed in SEEDS:
+        for _, token in provider_tokens(seed):
+            yield "provider tokens", f"retrying the upload with {token} after a 401", token
+        block, lines = private_key(seed)
+        yield "private keys", block, lines[2]
+        for group, settings in SETTINGS.items():
+            for setting in settings:
+                secret = random_text(12 + 8 * seed, f"{seed}{setting}")
+                yield group, setting.replace("@@", secret, 1), secret
+
+
+def lookalikes():
+    chance = random.Random(0)
+    for _ in SEEDS:
+        for line in LOOKALIKES:
+            yield line.format(
+                hex40=chance.randbytes(20).hex(),
+                hex64=chance.randbytes(32).hex(),
+                base64=base64.b64encode(chance.randbytes(64)).decode(),
+                uuid=uuid.UUID(int=chance.getrandbits(128), version=4),
+                number=chance.randrange(100_000),
+            )
+
+
+def ours(text):
+    event = Event(source="s", kind="note", created_at=0, received=0, provenance={}, parts={"text": text.encode()})
+    return redact(event).parts["text"].decode()
+
+
+def their_lines(text, name="capture.txt"):
+    """The lines that detect-secrets flags with its default plugins and filters. It finds, but does not remove."""
+    with tempfile.TemporaryDirectory() as folder, default_settings() as settings:
+        settings.disable_filters("detect_secrets.filters.common.is_ignored_due_to_verification_policies")  # no network
+        Path(folder, name).write_text(f"{text}\n")
+        found = SecretsCollection(folder)
+        found.scan_file(name)
+        return {secret.line_number for _, secret in found}
+
+
+def leaks():
+    """Any finding in a text counts as a catch for detect-secrets; for Membrick the secret itself must be gone."""
+    groups = defaultdict(list)
+    for group, text, secret in planted():
+        groups[group].append((secret[-10:] in ours(text), not their_lines(text)))
+    for group, results in groups.items():
+        mine, theirs = map(mean, zip(*results, strict=True))
+        report(f"Leaked, {group} ({len(results)}): ours, detect-secrets", f"{mine:.1%}, {theirs:.1%}")
+
+
+def false_positives():
+    lines = list(lookalikes())
+    mine, theirs = sum(ours(line) != line for line in lines), sum(bool(their_lines(line)) for line in lines)
+    report(f"Flagged, of {len(lines)} lookalikes: ours, detect-secrets", f"{mine}, {theirs}")
+    total = mine = theirs = 0
+    for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
+        source = path.read_text(errors="replace")
+        kept = set(ours(source).splitlines())
+        total += len(source.splitlines())
+        mine += sum(line not in kept for line in source.splitlines())
+        theirs += len(their_lines(source, path.name))
+    report(f"Flagged, of {total:,} standard library lines: the same", f"{mine}, {theirs}", "ours 1 in 10,000")
+
+
+def hostile():
+    def seconds(unit, size):
+        text, started = unit * (size // len(unit)), time.perf_counter()
+        ours(text)
+        return time.perf_counter() - started
+
+    taken = {unit: (min(seconds(unit, MB // 10) for _ in range(3)), seconds(unit, MB)) for unit in HOSTILE}
+    steepest, slowest = (
+        max(taken, key=lambda unit: taken[unit][1] / taken[unit][0]),
+        max(taken, key=lambda unit: taken[unit][1]),
+    )
+    growth = taken[steepest][1] / taken[steepest][0]
+    report(
+        f"Hostile text ({len(HOSTILE)} kinds), time at 10 x the size, worst", f"{growth:.1f} x", json.dumps(steepest)
+    )
+    report("  slowest for 1 MB", f"{taken[slowest][1]:.2f} s", json.dumps(slowest))
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    print_machine()
+    for measure in (leaks, false_positives, hostile):
+        measure()
