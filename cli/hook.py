@@ -12,7 +12,6 @@ from ..config.errors import InputError, MembrickError
 from ..config.snapshot import snapshot
 from ..config.workspace import Workspace
 from ..pipeline import signals
-from ..pipeline.queue import inbox
 from ..pipeline.session import WARNED, Session
 from ..pipeline.worker import post
 from . import hosts, stdin
@@ -118,8 +117,7 @@ class _Hook:
             lambda: turn_start.recall_within_budget(workspace, call.prompt, settings, session, call.timestamp)
         )
         # After recall, so that the two do not compete; and even with nothing new, for what a killed worker left.
-        has_work = queued or inbox.sample(workspace, 8) or signals.requested(workspace, signals.CHECK_INDEX)
-        summoned = bool(has_work and self.safely(lambda: self._summon(settings)))
+        summoned = bool(self.safely(lambda: self._summon(settings)))
         if turn_start.is_failing(workspace, just_summoned=summoned) and WARNED not in self._session.marks():
             self.safely(lambda: self._session.add(WARNED))
             return f"{turn_start.NOTICE}\n{context or ''}".rstrip()

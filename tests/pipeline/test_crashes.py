@@ -16,6 +16,7 @@ from membrick.config import disk, system
 from membrick.pipeline.memory.index import Reader
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.worker import batch, drain
+from membrick.pipeline.worker.shift import open_shift
 from support import faults
 from support.hosts import FIXTURES
 from support.project import wait_for
@@ -23,7 +24,7 @@ from support.project import wait_for
 
 def queue_events(project, count):
     for number in range(count):
-        project.queue(prompt=f"event marker{number}x", answer="done")
+        project.queue(prompt=f"event marker{number}x", answer="done", at=1_700_000_000 + number)
 
 
 def assert_each_once(project, count):
@@ -47,6 +48,15 @@ def test_a_kill_at_every_boundary_loses_and_duplicates_nothing(project):
             command = [sys.executable, "-m", "support.faults", project.root, boundary, call, after]
             assert subprocess.run(list(map(str, command)), env=env).returncode == -signal.SIGKILL, (owner, name)
     assert_each_once(project, 200)
+
+
+def test_a_turn_start_revives_a_batch_that_was_claimed_when_its_worker_died(cold):
+    queue_events(cold.configure(autostart=True), 3)
+    with open_shift(cold.workspace) as shift:
+        assert len(shift.ledger.claim(0)) == 3
+    cold.ask("ok")
+    cold.settle()
+    assert "marker1x" in cold.ask("marker1x")
 
 
 @pytest.mark.parametrize(("owner", "name"), faults.DURABLE_WRITES)
