@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-import time
 from collections import defaultdict
 from statistics import mean
 
-from support.project import MEMBRICK
+from support.project import MEMBRICK, wait_for
 
 from .common import report, scratch_project, stdin_for
 from .processes import timed
@@ -31,7 +30,21 @@ def _signal_daemon(project, number):
         os.kill(json.loads(resident.read_text())["pid"], number)
 
 
+def _with_own_turn_id(event):
+    """The original knows a turn by its turnId alone, so the recordings' turns would all replace each other."""
+    turn = event["payload"].get("turnId")
+    return event | {"payload": event["payload"] | {"turnId": f"{event['runId']}-{turn}"}} if turn else event
+
+
+def _stored_by_original(project):
+    """Waits for its background writes, then counts its memories."""
+    memory = project.folder / "memory"
+    wait_for(lambda: not (memory / "pending-adds.jsonl").stat().st_size, 600)
+    return len({json.loads(line)["memory_ids"][0] for line in (memory / "mutations.jsonl").read_text().splitlines()})
+
+
 def compare(events, original):
+    events = list(map(_with_own_turn_id, events))
     played = events[:EVENTS]
     runs = {event["runId"] for event in played}
     seeds = [event for event in events if event["event"] == "agent_turn_end" and event["runId"] not in runs]
@@ -47,15 +60,15 @@ def compare(events, original):
             assert side == "original" or not done.stderr, done.stderr
             return seconds
 
+        start = next(event for event in played if event["event"] == "agent_turn_start")
         try:
-            send(
-                "original", next(event for event in played if event["event"] == "agent_turn_start")
-            )  # starts its daemon
+            send("original", start)  # starts its daemon
             for event in seeds:
                 send("original", event)
                 send("ours", event)
-            ours.settle()
-            time.sleep(60)  # the original stores turns in the background and does not say when it has finished
+            assert _stored_by_original(theirs) == len(seeds) == len(ours.exported())
+            send("original", start)  # neither side is timed cold
+            send("ours", start)
             for event in played:
                 waits["original"][event["event"]].append(send("original", event))
                 _signal_daemon(theirs, signal.SIGSTOP)  # it spins while idle
