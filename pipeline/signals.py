@@ -18,6 +18,7 @@ REJECTED, RECALL_TIMEOUTS = "rejected", "recall-timeouts"
 LEAVE, CHECK_INDEX = "leave", "check-index"
 FAULT, REJECTION = "fault", "rejection"
 _NOTE_BYTES = 4000
+_FREE_SPACE = "Free some disk space; queued work resumes by itself."
 
 
 def count(workspace: Workspace, counter: str) -> None:
@@ -62,8 +63,10 @@ def describe(error: BaseException) -> dict[str, Any]:
     text = str(error)
     if isinstance(error, MembrickError):
         text, remedy = error.cause, error.remedy
+    elif getattr(error, "sqlite_errorname", "") == "SQLITE_IOERR_SHMSIZE":  # its message is only "disk I/O error"
+        text, remedy = "SQLite has no room for its side files, so the disk is probably full", _FREE_SPACE
     elif "No space left" in text or "disk is full" in text or "quota" in text:
-        remedy = "Free some disk space; queued work resumes by itself."
+        remedy = _FREE_SPACE
     elif isinstance(error, PermissionError) or "readonly" in text or "Permission denied" in text:
         remedy = "Give this user read and write access to .membrick."
     else:
@@ -72,5 +75,8 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 
 def one_line(error: BaseException) -> str:
-    described = describe(error)
-    return f"{described['cause']}. {described['remedy']}".rstrip()
+    return as_line(describe(error))
+
+
+def as_line(described: dict[str, Any]) -> str:
+    return f"{str(described.get('cause')).removesuffix('.')}. {described.get('remedy', '')}".rstrip()

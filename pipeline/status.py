@@ -62,9 +62,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
             **{key: (worker or {}).get(key) for key in ("pid", "mode", "version")},
         },
         "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
-        "last_error": _line(last) if last else None,
+        "last_error": signals.as_line(last) if last else None,
         "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
-        "problems": [_line(problem) for problem in problems],
+        "problems": list(dict.fromkeys(map(signals.as_line, problems))),
         "warnings": _warnings(workspace),
     }
 
@@ -98,7 +98,3 @@ def _warnings(workspace: Workspace) -> list[str]:
     except MembrickError as error:
         warnings.append(str(error))
     return warnings
-
-
-def _line(problem: dict[str, Any]) -> str:
-    return f"{problem.get('cause')}. {problem.get('remedy', '')}".rstrip()

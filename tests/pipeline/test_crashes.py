@@ -77,6 +77,19 @@ def test_a_full_disk_at_any_write_pauses_work_and_condemns_nothing(project, monk
     assert_each_once(project, 5)
 
 
+def test_sqlites_vague_word_for_a_full_disk_is_explained_once(project, monkeypatch):
+    def fail(*_args, **_kwargs):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorname = "SQLITE_IOERR_SHMSIZE"
+        raise error
+
+    queue_events(project, 1)
+    project.memory.drain()
+    monkeypatch.setattr(sqlite3, "connect", fail)
+    (problem,) = project.memory.status()["problems"]
+    assert "Free some disk space" in problem
+
+
 def test_a_hook_that_cannot_sync_leaves_nothing_half_written(project, monkeypatch):
     def fail(_fd):
         raise faults.full_disk(None)
