@@ -116,6 +116,8 @@ def _shape(token: bytes) -> tuple[bytes, bytes]:
     for step in token.split(b"/"):
         if b"." in step.strip(b"."):
             exact[step.removeprefix(b"v") if step[1:2].isdigit() else step] = None  # a file name or a version
+            if b"-" in step:  # a version with a name before it or a suffix after it
+                exact |= dict.fromkeys(re.findall(rb"(?:^|-)v?(\d++(?:\.\d++){2,})", step))
         for name in step.split(b"."):
             found = len(parts)
             for word in name.replace(b"-", b"_").split(b"_"):

@@ -35,6 +35,8 @@ def _relative(words: list[str], now: int) -> Period | None:
 
     word, second, third = [*words, "", ""][:3]
     unit = _DAYS_IN.get(second.removesuffix("s"), 0)
+    if (word, second, third) == ("day", "before", "yesterday"):
+        return days(2, 2, 3)
     if word in ("yesterday", "вчера") or (word, second) == ("last", "night"):
         return days(1, 1, 2 if word == "last" else 1)
     if word in ("today", "сегодня") or (word == "this" and second in ("morning", "afternoon")):

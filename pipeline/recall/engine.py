@@ -9,6 +9,7 @@ from ...stages import layout
 from ..memory.catalog import Where
 from . import gate, thread
 from .block import recall_block
+from .excerpt import excerpt
 from .printable import printable
 from .query import Query
 from .rank import Candidate, rank
@@ -61,13 +62,17 @@ def recall(prompt: str, reader: Reader, catalog: Catalog, *, limit: int, now: in
         why = "the prompt has no telling term" if chatter else "no memory covers enough of the prompt"
         return Recall(query, f"silent: {why}", ranked, [])
     floor = _FLOOR * ranked[0].score
-    strong = (
-        each
-        for each in ranked
-        if not floor or (each.score >= floor and (each.matched or thread.carries_on(each, catalog)))
-    )
+
+    def is_strong(each: Candidate) -> bool:
+        return not floor or (each.score >= floor and (bool(each.matched) or thread.carries_on(each, catalog)))
+
     budget = min(_ENTRY_BYTES, (limits.CONTEXT_BYTES - 500) // max(limit, 1) - 100)
-    chosen = select(results_for_calls(strong, catalog), query, catalog, limit=limit, budget=budget, merge_reruns=True)
+    hits = results_for_calls(ranked, catalog)
+    chosen = select(hits, query, catalog, limit=limit, budget=budget, merge_reruns=True, is_strong=is_strong)
+    if len(chosen) <= 2:  # the empty slots' room goes to these
+        budget = 2 * _ENTRY_BYTES
+        for each in chosen:
+            each.excerpt = excerpt(catalog, each.row, each.offset, query.terms, budget)
     thread.add_replies(chosen, query, catalog, budget)
     # Filtered last: asking again must not dig up ever weaker memories.
     echo = f"{layout.LABELS['prompt'].decode()}{prompt.strip()}" if known.session else None

@@ -39,7 +39,8 @@ def excerpt(catalog: Catalog, row: Row, offset: int, terms: Sequence[Term], budg
     asked, answered = (_text(layout.without_labels(side)) for side in (first, second))
     room = budget - len("\n".join(labels))
     opening = passage(asked, terms, max(room // 3, room - _bytes(answered)))
-    return f"{labels[0]}{opening}\n{labels[1]}{passage(answered, terms, room - _bytes(opening))}"
+    reply = passage(answered, terms, room - _bytes(opening), with_ending=row.kind == layout.TURN)
+    return f"{labels[0]}{opening}\n{labels[1]}{reply}"
 
 
 def _side(catalog: Catalog, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
@@ -61,8 +62,8 @@ def _side(catalog: Catalog, row: Row, span: tuple[int, int], hit: int, terms: Se
     return max(options, key=lambda option: sum(term.mass for term in terms if term.needle in folded[option]))
 
 
-def passage(text: str, terms: Sequence[Term], budget: int) -> str:
-    """The lines that match best, then the lines around them, in their own order."""
+def passage(text: str, terms: Sequence[Term], budget: int, *, with_ending: bool = False) -> str:
+    """The lines that match best, then the lines around them, in their own order. An answer concludes in its ending."""
     if _bytes(text) <= budget:
         return text
     pieces = _pieces(text, min(_PIECE, budget // 2))
@@ -80,6 +81,8 @@ def passage(text: str, terms: Sequence[Term], budget: int) -> str:
         return True
 
     anchors = [at for at in _best(pieces, text, terms) if room > budget // 4 and take(at)] or [-1]
+    if with_ending and room > budget // 2:
+        take(len(pieces) - 1)
     edges = [(at, step) for step in (1, 1, -1) for at in anchors]  # what follows a match tends to answer it
     while edges:
         edges = [(at, step) for at, step in (_outside(chosen, *edge) for edge in edges) if take(at)]

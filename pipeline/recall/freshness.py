@@ -26,6 +26,7 @@ class Reading:
         self.candidate = candidate
         self.words = plain_words(analysis.spaced(candidate.excerpt.encode(), singles=False))
         self.corrects = not words.CHANGE.isdisjoint(self.words)
+        self.objects = not words.OBJECTION.isdisjoint(self.words[:3]) and self.words[0] == "user"
         self._subject: list[str] | None = None
 
     @property
@@ -37,6 +38,10 @@ class Reading:
                 for word, stem in zip(self.words, stems(self.words), strict=True)
             ]
         return self._subject
+
+    def numbered(self) -> set[str]:
+        """The subjects that a number follows, as in "port 8080" or "Python 3.12"."""
+        return {stem for stem, after in zip(self.subject, self.words[1:], strict=False) if after[0].isdigit()}
 
     def qualifiers(self) -> set[tuple[str, str]]:
         """Pairs such as (limit, upload), from "upload limit" or "limit for the uploads"."""
@@ -58,15 +63,14 @@ def is_repeat(one: Reading, other: Reading) -> bool:
     return len(first & second) >= 0.9 * len(first | second)
 
 
-def newer_first(readings: list[Reading], query: Query, limit: int) -> list[Reading]:
-    """The best `limit`, with each moved ahead of older ones on its subject. Only a correction comes up from below."""
+def newer_first(slots: list[Reading], others: list[Reading], query: Query) -> list[Reading]:
+    """`slots`, each moved ahead of older ones on its subject, and those of `others` that correct one of them."""
     ordered: list[Reading] = []
-    for place, reading in enumerate(readings):
-        ahead = len(ordered)
-        if place < limit or reading.corrects:
-            ahead = next((at for at, older in enumerate(ordered[:limit]) if _follows(reading, older, query)), ahead)
-        ordered.insert(ahead, reading)
-    return ordered[:limit]
+    for reading in (*slots, *(other for other in others if other.corrects)):
+        ahead = next((at for at, older in enumerate(ordered) if _follows(reading, older, query)), None)
+        if ahead is not None or reading in slots:
+            ordered.insert(len(ordered) if ahead is None else ahead, reading)
+    return ordered
 
 
 def _follows(new: Reading, old: Reading, query: Query) -> bool:
@@ -75,10 +79,13 @@ def _follows(new: Reading, old: Reading, query: Query) -> bool:
         return False
     if query.period and query.period.start <= older.created_at < query.period.end:
         return False  # the prompt asks about that time
+    if new.objects and new.candidate.follows and new.candidate.follows.seq == older.seq:
+        return True
     if not new.corrects and (
         (older.kind == layout.NOTE and newer.kind != layout.NOTE)
         or (newer.kind == layout.TURN and newer.reply_at is None)
         or _exact(old) - _exact(new)
+        or _numbers(old) - _numbers(new)  # asked about worker 1, worker 2 is another thing
     ):
         return False
     asked = {term.text for term in query.terms}
@@ -89,6 +96,8 @@ def _follows(new: Reading, old: Reading, query: Query) -> bool:
     overlap = len(shared) / min(len(ours), len(theirs))
     covers = len(shared & asked) / len(theirs & asked)
     if new.corrects:
+        if asked & new.numbered() & old.numbered():
+            return True
         return len(shared) >= 2 and (overlap >= 0.4 or (covers >= 0.5 and overlap >= 0.25))
     return len(shared) >= 2 and covers >= 0.5 and overlap >= (0.4 if covers == 1 else 0.6)
 
@@ -102,3 +111,7 @@ def _is_rival(new: Reading, old: Reading, asked: set[str]) -> bool:
 
 def _exact(reading: Reading) -> set[str]:
     return {term.text for term in reading.candidate.matched if term.field == EXACT or term.identifier}
+
+
+def _numbers(reading: Reading) -> set[str]:
+    return {term.text for term in reading.candidate.matched if term.text.isdigit()}

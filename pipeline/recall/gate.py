@@ -21,7 +21,7 @@ def is_chatter(query: Query) -> bool:
 
 def asks_for_period(query: Query) -> bool:
     """As in "what did we do yesterday?", which has no word to search for."""
-    return bool(query.period and query.asks and query.about_us)
+    return bool(query.period) and ((query.asks and query.about_us) or (query.looks_back and is_chatter(query)))
 
 
 def opens(query: Query, candidate: Candidate) -> str | None:

@@ -28,6 +28,7 @@ for _step in (Filter.remove_long(100), Filter.lowercase(), Filter.ascii_fold()):
     _folder = _folder.filter(_step)
 _FOLD, _STEM = _folder.build(), analysis.words_analyzer()
 _CHATTER_STEMS = frozenset(_STEM.analyze(" ".join(words.CHATTER)))
+_ROUTINE_STEMS = frozenset(_STEM.analyze(" ".join(words.ROUTINE)))
 _FAMILIES = {form: family for family in map(_STEM.analyze, map(" ".join, kin.FAMILIES)) for form in family}
 
 
@@ -83,7 +84,10 @@ class Query:
         self.period = find_period(said, now) if len(said) <= 80 else None  # a date in a pasted log is not a request
         self.asks = prompt.rstrip().endswith(("?", "？")) or not words.QUESTION.isdisjoint(said[:3])
         self.about_us = not words.SHARED_PAST.isdisjoint(said)
-        every = _terms(text, said, self.period.words if self.period else [])[:_MOST_LOOKUPS]
+        self.looks_back = not words.RECAP.isdisjoint(said) or (self.asks and not words.PAST_WORK.isdisjoint(said))
+        how_to = not words.QUESTION.isdisjoint(said[:1]) and words.AT_HAND.isdisjoint(said)
+        chatter = _CHATTER_STEMS - _ROUTINE_STEMS if how_to else _CHATTER_STEMS
+        every = _terms(text, said, chatter, self.period.words if self.period else [])[:_MOST_LOOKUPS]
         for term in every:
             self._look_up(
                 term, reader, with_kin=len(every) <= MOST_TERMS and term.field == WORDS and not term.identifier
@@ -114,7 +118,7 @@ class Query:
         return [term for n, term in enumerate(self.terms) if bits >> n & 1]
 
 
-def _terms(text: bytes, said: list[str], dated: list[str]) -> list[Term]:
+def _terms(text: bytes, said: list[str], chatter: frozenset[str], dated: list[str]) -> list[Term]:
     exact: dict[str, None] = {}
     inner: list[bytes] = []
     coded: set[str] = set()
@@ -130,9 +134,7 @@ def _terms(text: bytes, said: list[str], dated: list[str]) -> list[Term]:
     ]
     terms: dict[str, Term] = {}
     for word, stem in zip(meant or distinct, stems(meant or distinct), strict=True):
-        telling = (
-            bool(meant) and stem not in _CHATTER_STEMS and word not in dated and not (word.isdigit() and len(word) < 3)
-        )
+        telling = bool(meant) and stem not in chatter and word not in dated and not (word.isdigit() and len(word) < 3)
         terms.setdefault(stem, Term(WORDS, stem, word, telling=telling, identifier=telling and word in coded))
     small = sorted(words.SMALL.intersection(said)) if meant else []
     for word, stem in zip(small, stems(small), strict=True):

@@ -8,7 +8,7 @@ from .freshness import Reading, is_repeat, newer_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from ..memory.catalog import Catalog
     from .query import Query
@@ -19,26 +19,38 @@ _MOST_REPEATS = 15
 
 
 def select(
-    ranked: Iterable[Candidate], query: Query, catalog: Catalog, *, limit: int, budget: int, merge_reruns: bool
+    ranked: Iterable[Candidate],
+    query: Query,
+    catalog: Catalog,
+    *,
+    limit: int,
+    budget: int,
+    merge_reruns: bool,
+    is_strong: Callable[[Candidate], bool] = lambda _: True,
 ) -> list[Candidate]:
-    readings: list[Reading] = []
+    """The best strong candidates fill the slots. Any other is shown only as the correction of one of those."""
+    slots: list[Reading] = []
+    others: list[Reading] = []
     repeats = 0
     for candidate in ranked:
-        if len(readings) >= limit + _LOOK_FURTHER:
+        if len(slots) + len(others) >= limit + _LOOK_FURTHER:
             break
         # Reading costs time, so once the slots are full, or reruns keep coming, only conversation is still read.
-        if (len(readings) >= limit or repeats > _MOST_REPEATS) and not _may_correct(candidate):
+        fits = len(slots) < limit and (repeats <= _MOST_REPEATS or _is_talk(candidate)) and is_strong(candidate)
+        if not fits and not (
+            _is_talk(candidate) and any(each.candidate.row.order < candidate.row.order for each in slots)
+        ):
             continue
         candidate.excerpt = excerpt(catalog, candidate.row, candidate.offset, query.terms, budget)
         reading = Reading(candidate)
-        same = next((at for at, other in enumerate(readings) if merge_reruns and is_repeat(reading, other)), None)
+        same = next((at for at, other in enumerate(slots) if merge_reruns and is_repeat(reading, other)), None)
         if same is None:
-            readings.append(reading)
+            (slots if fits else others).append(reading)
             continue
         repeats += 1
-        if _is_better_copy(candidate, readings[same].candidate):
-            readings[same] = reading
-    return [reading.candidate for reading in newer_first(readings, query, limit)]
+        if _is_better_copy(candidate, slots[same].candidate):
+            slots[same] = reading
+    return [reading.candidate for reading in newer_first(slots, others, query)[:limit]]
 
 
 def results_for_calls(ranked: Iterable[Candidate], catalog: Catalog) -> Iterator[Candidate]:
@@ -52,7 +64,7 @@ def results_for_calls(ranked: Iterable[Candidate], catalog: Catalog) -> Iterator
             yield candidate
 
 
-def _may_correct(candidate: Candidate) -> bool:
+def _is_talk(candidate: Candidate) -> bool:
     return candidate.row.kind in layout.TALK_KINDS and bool(candidate.matched)
 
 

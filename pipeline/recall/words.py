@@ -43,9 +43,17 @@ CHATTER = _words(
     last next previous another rest remaining new old time today case edge part detail verbose hard harder carefully
     quick quickly fast faster short shorter long longer simple simpler back later dev server example status progress
     different similar separate split combine sort full whole entire complete done ready traceback
-    unit extra less pick prefer switch
+    unit extra less pick prefer switch app project repo codebase remind recap
     ок хорошо спасибо продолжай продолжи давай дальше исправь
     继续 好的 谢谢 可以 続け けて あり りが がと とう はい 계속 감사"""
+)
+
+# Chatter in an order, such as "run the tests", but the subject of a question such as "how do I run the tests?".
+ROUTINE = _words("test lint linter format build install branch pr commit merge log doc docs version server ship")
+# A question with one of these is about the work at hand, not about how the project does things.
+AT_HAND = _words(
+    """why it this that these those you your here now next still left did about many fail fails failed failing pass
+    passes passed passing broke broken wrong look looks say says"""
 )
 
 # "How do I do X in Python" names the setting, not the subject, and code rarely names its own language.
@@ -53,7 +61,10 @@ LANGUAGES = _words("python python2 python3 javascript typescript java golang rus
 
 QUESTION = _words("what which where when who whom whose why how какой какая какие где когда почему сколько")
 SHARED_PAST = _words("we our us my remember remind recall decide decided agreed chose earlier previously мы наш")
+RECAP = _words("recap summarize summarise")
+PAST_WORK = _words("did done happened fixed changed worked")
 
+OBJECTION = _words("wrong incorrect correction actually")
 # A statement with one of these corrects an earlier one.
 CHANGE = _words(
     """now instead actually correction corrected update updated longer anymore changed change switched switch moved

@@ -64,6 +64,7 @@ def test_an_identifier_is_found_in_any_style_and_the_exact_one_ranks_first(proje
         ("migrations were retried", "retrying a migration"),
         ("edited src/api/user_routes.py today", "user_routes.py"),
         ("pinned to v2.14.1 for now", "2.14.1"),
+        ("FROM node:20.11.1-alpine", "20.11.1"),
         ("broke in 9fceb02d0ae598e95dc970b74767f19372d61af8", "9fceb02"),
         ("got TypeError: x is not callable", "TypeError: x"),
         ("prefer std::vec here", "std::vec"),
@@ -133,7 +134,9 @@ def test_a_named_day_is_preferred_and_can_be_asked_about_alone(project):
             project, ("look at the flaky websocket suite", f"It was the {what}."), at=times.day_start(NOW, -days) + 1000
         )
     assert "router" in entries(project.ask("what was wrong with the flaky websocket suite yesterday?", at=NOW))[0]
-    assert ["router" in entry for entry in entries(project.ask("what did we do yesterday?", at=NOW))] == [True]
+    for prompt in ("what did we do yesterday?", "what did I do yesterday?", "recap yesterday's work"):
+        assert ["router" in entry for entry in entries(project.ask(prompt, at=NOW))] == [True]
+    assert project.ask("how are you today?", at=NOW) == ""
 
 
 @pytest.mark.parametrize(
@@ -144,6 +147,7 @@ def test_a_named_day_is_preferred_and_can_be_asked_about_alone(project):
         ("in february 2026", (2, 28), (3, 1)),
         ("last week", (3, 11), (3, 17)),
         ("3 days ago", (3, 15), (3, 16)),
+        ("the day before yesterday", (3, 16), (3, 17)),
         ("on monday", (3, 16), (3, 9)),
     ],
 )
@@ -232,3 +236,41 @@ def test_filters_see_each_capture_of_shared_text_and_explain_gives_reasons(proje
     assert project.text("recall", "zebra crossing") == project.ask("zebra crossing") + "\n"
     assert "no telling term" in project.text("recall", "ok continue", "--explain")
     assert "BM25" in project.text("recall", "zebra crossing", "--explain")
+
+
+@pytest.mark.parametrize(
+    ("question", "old", "new"),
+    [
+        ("What port does the API server listen on?", "It listens on port 8080.", "I moved the API to port 9090."),
+        ("Which Python version do we target?", "We target Python 3.10.", "Upgraded CI to Python 3.12."),
+    ],
+)
+def test_a_correction_that_shares_few_words_with_the_question_still_comes_first(project, question, old, new):
+    store(project, (question, old), at="2025-03-01")
+    store(project, ("That will not do", new), at="2025-03-19")
+    first, second = entries(project.ask(question))
+    assert new in first and old in second
+
+
+def test_an_objection_comes_before_the_answer_that_it_objects_to(project):
+    turns = ("Which engine backs the ledger?", "MySQL."), ("No, wrong, not any more", "Right, it is Postgres.")
+    store(project, *turns, session="one")
+    assert "Postgres" in entries(project.ask("Which engine backs the ledger?"))[0]
+
+
+def test_a_newer_sibling_with_another_number_displaces_nothing(project):
+    store(project, ("Worker 1 uses queue emails.", "Noted."), ("Worker 2 uses queue billing.", "Noted."))
+    assert "emails" in entries(project.ask("which queue does worker 1 use?"))[0]
+
+
+def test_a_question_about_the_routine_hits_and_the_same_words_as_an_order_do_not(project):
+    for note in ("Run the tests with make test FAST=1.", "Our linter is ruff.", "Open every PR against develop."):
+        project.memory.remember(note)
+    assert "FAST=1" in project.ask("How do I run the tests?") and "ruff" in project.ask("Which linter do we use?")
+    assert project.ask("run the tests") == project.ask("which tests are failing?") == ""
+
+
+def test_a_long_answer_keeps_its_conclusion(project):
+    steps = " ".join(f"Then I ruled out suspect number {number}." for number in range(100))
+    store(project, ("Why does the export crash?", f"I looked at the export crash. {steps}\nIt is openpyxl."))
+    assert "openpyxl" in project.ask("why did the export crash?")
