@@ -4,12 +4,14 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from ..config import times
 from ..config.errors import InputError
 from ..config.workspace import Workspace
 from ..stages import layout
 from ..stages.identity import memory_id
+from ..stages.text import without_escapes
 from . import database, reading
 from .memory.catalog import Catalog, Row, Where
 from .queue.item import Item
@@ -41,7 +43,7 @@ def select(
     workspace: Workspace, ids: Iterable[str], session: str | None, matching: str | None, before: int | None
 ) -> Selection:
     selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
-    if selection == Selection() or (matching is not None and not matching.strip()):
+    if selection == Selection() or any(text is not None and not text.strip() for text in (session, matching)):
         raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
     if workspace.open():
         drain(workspace)
@@ -117,10 +119,15 @@ def erase(shift: Shift, selection: Selection) -> int:
 
 
 def _contains(pieces: Iterable[bytes], wanted: str) -> bool:
-    wanted, tail = wanted.casefold(), ""
+    """As stored or as shown, which is without colour."""
+    wanted, tail = _folded(wanted), b""
     for piece in pieces:
-        text = tail + piece.decode(errors="replace").casefold()
-        if wanted in text:
+        text = tail + piece
+        if any(wanted in _folded(form.decode(errors="replace")) for form in {text, without_escapes(text)}):
             return True
-        tail = text[-len(wanted) :]
+        tail = text[-16 * len(wanted) - 256 :]  # room for wide characters and escapes
     return False
+
+
+def _folded(text: str) -> str:
+    return normalize("NFC", text).casefold()

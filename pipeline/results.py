@@ -52,7 +52,7 @@ class Hit(Memory):
 
 @dataclass(frozen=True, kw_only=True)
 class ImportReport:
-    """`added` counts new memories. `skipped` is what was already there or had been forgotten."""
+    """`added` counts new memories. `skipped` was there already, had been forgotten, or was past retention."""
 
     added: int
     skipped: int

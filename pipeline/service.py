@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import builtins
 import os
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 from ..config import times
 from ..config.errors import InputError, MembrickError
-from ..config.snapshot import snapshot
 from ..config.workspace import Workspace
 from ..stages import layout
-from ..stages.identity import memory_id, source_id
-from . import erasure, reading, transfer
+from . import erasure, notes, reading, transfer
 from .memory.catalog import Catalog, Where
 from .memory.index import Reader
-from .queue import intake
-from .queue.draft import Draft
 from .recall import engine
 from .results import Hit, ImportReport, Memory, fields_of
 from .status import status
@@ -104,25 +99,12 @@ class MemoryService:
             return reading.previews(self._workspace, catalog, [*reversed(earlier), row, *later])
 
     def remember(self, text: str, *, supersedes: str | None = None, request_id: str | None = None) -> Memory:
-        """Store a note, which is searchable on return. Repeating a `request_id` replaces that note."""
+        """Store a note, which is searchable on return.
+
+        Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
+        """
         replaced = self.get(supersedes).id if supersedes is not None else None
-        source = source_id(layout.NOTE, request_id or uuid.uuid4().hex)
-        options: dict[str, object] = {"supersedes": replaced}
-        item = intake.sanitize(
-            Draft(layout.NOTE, {"text": text}, {"provider": "membrick"}, source=source, options=options)
-        )
-        if item is None:
-            raise InputError("the note is empty", "Give some text to remember.")
-        note = memory_id(item.header["source"])
-        if note == replaced:
-            raise InputError("a note cannot supersede itself", "Use another request id.")
-        intake.enqueue(self._workspace, item, snapshot(self._workspace))
-        drain(self._workspace)
-        try:
-            return self.get(note)
-        except InputError:
-            cause = "the note was not stored: it is a dead letter, or its request id was forgotten"
-            raise MembrickError(cause, "See `membrick queue dead`.") from None
+        return self.get(notes.add(self._workspace, text, replaced, request_id))
 
     def hide(self, memory_id: str) -> None:
         """Take a memory out of recall and search, and keep its text."""

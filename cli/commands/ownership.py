@@ -62,6 +62,8 @@ def import_memories(
         raise typer.BadParameter("--restore-forgotten is for exports, not for --from")
     if path is not None and str(path) != "-" and not path.exists():
         raise InputError(f"{path} does not exist", "Check the path.")
+    if source is None and path is not None and path.is_dir():
+        raise InputError(f"{path} is a folder", "Give an export file, or --from HOST for a folder of transcripts.")
     skipped: list[str] = []
     with output.progress("Importing") as advance:
         if source is not None:
@@ -112,7 +114,8 @@ def _report(report: ImportReport, skipped: list[str], as_json: bool) -> None:
     if as_json:
         output.print_json(asdict(report) | {"unreadable_lines": len(skipped)})
     else:
-        output.say(f"Added {report.added:,} memories; {report.skipped:,} were already here or forgotten.")
+        rest = f" {report.skipped:,} more were here already (and are up to date), forgotten, or past retention."
+        output.say(f"Added {report.added:,} memories.{rest if report.skipped else ''}")
     if skipped:
         output.warn(f"skipped {len(skipped)} half-written or unreadable line(s), the first at {skipped[0]}")
     for problem in report.problems:

@@ -19,7 +19,8 @@ FORMAT = 1
 
 _COLUMNS = """c.seq, c.id, c.source, c.kind, c.created_at, c.received, c.provider, c.session, c.tool, c.provenance,
     c.size, c.reply_at, c.match_key, c.joined, c.supersedes, c.hidden, c.from_transcript,
-    (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden)"""
+    (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
+        AND (c.supersedes IS NULL OR n.created_at >= c.created_at))"""  # in a circle of notes, the latest stands
 
 
 class Row:

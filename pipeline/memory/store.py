@@ -128,6 +128,9 @@ class Store(Catalog):
         with self.transaction():
             for row in rows:
                 self._drop_unused(self._detach(row))
+                relink = "UPDATE captures SET supersedes = (SELECT supersedes FROM captures WHERE id = ?1)"
+                if row.supersedes:  # what it replaced stays replaced, by its successor
+                    self._db.execute(f"{relink} WHERE supersedes = ?1", (row.id,))
                 self._db.execute("DELETE FROM captures WHERE seq = ?", (row.seq,))
                 self._db.execute("UPDATE counters SET value = value + 1 WHERE name = 'dropped'")
 

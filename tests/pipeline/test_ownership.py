@@ -159,3 +159,33 @@ def test_large_events_give_their_space_back_to_the_queue_and_after_a_prune(cold)
     kept = [content[:60] for content in cold.contents()]
     assert memory_bytes(cold.workspace) <= 10 * 2**20
     assert kept[0] == "an old note" and "old turn" in kept[1] and "screenshot7" in kept[-1]
+
+
+def test_an_empty_condition_forgets_nothing(project):
+    project.memory.remember("a note has no session")
+    project.run("forget", "--session", "", "--yes", code=1)
+    assert len(project.exported()) == 1
+
+
+def test_forget_matches_text_as_it_is_shown(project):
+    project.tool("narwhal \x1b[31mcafé\x1b[0m plan")
+    assert project.memory.forget(matching="Narwhal cafe\u0301 plan") == 1
+
+
+def test_a_request_id_reaches_no_other_note_and_destroys_no_text(project):
+    memory = project.memory
+    own = memory.remember("Never deploy on Fridays.")
+    memory.hide(memory.remember("Deploy on Mondays.", request_id=own.source.partition(":")[2]).id)
+    memory.remember("Deploy on Tuesdays.", request_id=own.source.partition(":")[2])
+    assert sorted(project.found("deploy")) == ["Deploy on Tuesdays.", "Never deploy on Fridays."]
+    assert [each.content for each in memory.list(hidden=True)] == ["Deploy on Mondays."]
+
+
+def test_only_the_last_of_a_chain_of_notes_is_recalled_through_a_gap_or_a_circle(project):
+    memory, last, chain = project.memory, None, []
+    for ttl in (5, 6, 7):
+        chain.append(last := memory.remember(f"cache ttl is {ttl}", supersedes=last, request_id=str(ttl)).id)
+    memory.forget(chain[1])
+    assert re.findall(r"ttl is (\d)", memory.recall("cache ttl?")) == ["7"]
+    memory.remember("cache ttl is 8", supersedes=last, request_id="5")
+    assert re.findall(r"ttl is (\d)", memory.recall("cache ttl?")) == ["8"]
