@@ -100,7 +100,7 @@ class _Hook:
 
     def remember_and_recall(self) -> str:
         workspace, call = self._workspace, self._call
-        if not (call.drafts or call.prompt or call.compacted) or not workspace.enabled(self._host.PROVIDER):
+        if not (call.drafts or call.prompt or call.compacted) or not self._enabled():
             return ""
         settings = snapshot(workspace)
         if call.compacted and workspace.exists():
@@ -122,6 +122,13 @@ class _Hook:
             self.safely(lambda: self._session.add(WARNED))
             return f"{turn_start.NOTICE}\n{context or ''}".rstrip()
         return context or ""
+
+    def _enabled(self) -> bool:
+        try:
+            return self._workspace.enabled(self._host.PROVIDER)
+        except MembrickError as error:
+            _count_refusal(self._workspace if self._call.drafts else None, error, create=False)
+            raise
 
     def _capture(self, settings: Snapshot) -> tuple[bool, str]:
         """Whether anything was queued, and the preview, if the host takes one."""
@@ -158,8 +165,9 @@ class _Hook:
 def _count_refusal(workspace: Workspace | None, error: Exception, *, create: bool) -> None:
     try:
         if workspace and (create or os.path.isdir(workspace.folder)):
+            from ..pipeline import refusals
+
             workspace.create()
-            signals.count(workspace, signals.REJECTED)
-            signals.leave_note(workspace, signals.REJECTION, signals.describe(error))
+            refusals.record(workspace, error)
     except (OSError, MembrickError):
         pass  # the line on stderr still tells of it

@@ -38,7 +38,7 @@ def loads(data: bytes) -> Any:
         pass
     import json  # only now, for its account of what is wrong
 
-    return json.loads(text, strict=False)
+    return json.loads(text, strict=False, parse_int=lambda digits: int(digits) if len(digits) < 4000 else digits)
 
 
 def dumps(value: object) -> str:

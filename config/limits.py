@@ -22,3 +22,4 @@ BATCH_BYTES = 4 * MIB
 ATTEMPTS = 3
 LOG_BYTES = MIB
 STUCK_SECONDS = 120
+FAILURES_IN_A_ROW = 4  # before the agent is told

@@ -51,6 +51,8 @@ def parse(value: object) -> int | None:
 def _from_iso(text: str) -> int | None:
     from datetime import UTC, datetime
 
+    if text[:4].isdigit() and (len(text) == 4 or (len(text) == 7 and text[4] == "-")):  # a year, or a month
+        text = f"{text}-01-01"[:10]
     if text.replace(".", "").isdigit() and len(text) != 8:
         return None
     day, _, clock = text.removesuffix(" UTC").replace(" ", "T", 1).replace(" ", "").partition("T")

@@ -85,7 +85,7 @@ class Workspace:
         disk.publish(self._marker, [b"Membrick trusts this folder while this file has mode 0400.\n"], mode=LOCAL_MODE)
 
     def enabled(self, provider: str) -> bool:
-        return self.integration(provider).get("enabled", True) not in (False, "false", "False", "FALSE")
+        return str(self.integration(provider).get("enabled", True)).lower() not in ("false", "0", "no", "off")
 
     def switch(self, provider: str, **fields: object) -> None:
         try:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from ..config.workspace import Workspace
 
-REJECTED, RECALL_TIMEOUTS = "rejected", "recall-timeouts"
+REJECTED, RECALL_TIMEOUTS, DEATHS_IN_A_ROW = "rejected", "recall-timeouts", "deaths"
 LEAVE, CHECK_INDEX = "leave", "check-index"
 FAULT, REJECTION = "fault", "rejection"
 _NOTE_BYTES = 4000
@@ -28,6 +28,10 @@ def count(workspace: Workspace, counter: str) -> None:
 
 def counted(workspace: Workspace, counter: str) -> int:
     return disk.size(f"{workspace.state}/{counter}.count")
+
+
+def reset(workspace: Workspace, counter: str) -> None:
+    disk.remove(f"{workspace.state}/{counter}.count")
 
 
 def request(workspace: Workspace, what: str) -> None:

@@ -5,10 +5,11 @@ import sqlite3
 import time
 from typing import Any
 
-from ..config import limits, settings, times
+from ..config import disk, limits, settings, times
 from ..config.errors import MembrickError, NewerFormatError
 from ..config.workspace import Workspace
-from . import database, signals
+from . import database, refusals, signals
+from .memory import index_health
 from .memory.size import memory_bytes, memory_count
 from .queue import inbox, ledger_view
 from .worker import post
@@ -75,6 +76,11 @@ def _problems(
     found = []
     if (fault := signals.note(workspace, signals.FAULT)).get("failures"):
         found.append(fault)
+    if refusal := refusals.lasting(workspace):
+        found.append(refusal)
+    if not disk.size(workspace.store) and index_health.documents(workspace):
+        cause = f"{workspace.store} is missing or empty, but the index shows that it held memories"
+        found.append({"cause": cause, "remedy": "Put it back, or run `membrick queue drain` to start afresh."})
     if inbox.newer(workspace):
         found.append(signals.describe(NewerFormatError("Part of the queue")))
     if view.dead:

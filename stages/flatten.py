@@ -65,7 +65,8 @@ class Writer:
     def strength(self, key: str) -> int:
         if key not in self._strengths:
             name = encode(key[-80:])
-            strength = names.strength(name) if values.names_a_credential(name) else names.NONE
+            strength = names.strength(name) if any(word in name.lower() for word in names.TRIGGERS) else names.NONE
+            strength = strength if strength >= names.WEAK else names.NONE  # the rules for text judge a faint one
             if len(self._strengths) > 10_000 or key == "value":
                 return strength
             self._strengths[key] = strength

@@ -26,14 +26,9 @@ def pair(event: Event, turns: Turns) -> Event:
     if stored is None:
         return event
     known = layout.turn_parts(turns.text(memory_id(stored.source)), stored.reply_at)
-    earlier, answer = known.get("answer", b""), event.parts.get("answer", b"")
-    if answer.strip() in earlier:
-        answer = earlier
-    elif earlier and guessed:
+    if guessed and "answer" in known and event.parts.get("answer", b"").strip() not in known["answer"]:
         return event  # that turn has its answer, so this one belongs to a prompt that never reached us
-    elif earlier:
-        answer = earlier + layout.GAP + answer  # the agent went on after stopping once
-    sides = {"prompt": event.parts.get("prompt") or known.get("prompt"), "answer": answer}
+    sides = {name: _both(known.get(name, b""), event.parts.get(name, b"")) for name in ("prompt", "answer")}
     return event.model_copy(
         update={
             "source": stored.source,
@@ -43,3 +38,10 @@ def pair(event: Event, turns: Turns) -> Event:
             "joined": event.id if guessed else None,
         }
     )
+
+
+def _both(earlier: bytes, later: bytes) -> bytes:
+    """A user may add to a prompt during its turn, and an agent may go on after stopping once."""
+    if later.strip() in earlier:
+        return earlier
+    return earlier + layout.GAP + later if earlier else later

@@ -18,7 +18,7 @@ from ...pipeline.memory import index_health
 from ...pipeline.status import status
 from ...pipeline.worker.write_lock import write_lock
 from .. import hosts
-from ..install.plan import Target
+from ..install.plan import FALLBACK, Target, registered
 from ..rehearsal import rehearsal
 from . import output, scripts
 from .options import AsJson, Root, workspace_at
@@ -53,12 +53,11 @@ def doctor(as_json: AsJson = False, root: Root = None) -> None:
 def _registrations(workspace: Workspace) -> Findings:
     found = False
     for host in map(hosts.load, hosts.NAMES):
-        recorded = workspace.integration(host.PROVIDER).get("registration") if workspace.trusted() else None
-        config = Path(recorded) if isinstance(recorded, str) and os.path.isabs(recorded) else None
-        targets = [Target(Path(workspace.root), config=config), Target(Path(workspace.root), user=True)]
+        enabled, (recorded, project) = workspace.enabled(host.PROVIDER), registered(workspace, host.PROVIDER)
+        targets = [project, Target(Path(workspace.root), user=True)]
         seen: set[Path] = set()
         for target in targets:
-            expected = bool(recorded) and not target.user
+            expected = recorded and not target.user
             try:
                 plan = host.plan(target)
                 present = [file for file in plan.files if file.ours()]
@@ -79,7 +78,7 @@ def _registrations(workspace: Workspace) -> Findings:
             if stale := [file.path for file in host.plan(same).files if file.installed() != file.text]:
                 yield FAIL, f"{host.NAME} is not fully registered in {stale[0]}. {again}"
             else:
-                off = "" if workspace.enabled(host.PROVIDER) else ", but is disabled here"
+                off = "" if enabled else ", but is disabled here"
                 yield (NOTE if off else OK), f"{host.NAME} is registered in {present[0].path if present else '-'}{off}"
             yield from ((NOTE, each) for each in [*plan.warnings, *(file.advice for file in plan.files if file.advice)])
     if not found:
@@ -92,7 +91,7 @@ def _executables(entry: object) -> Iterator[str]:
             yield from _executables(value)
     elif isinstance(entry, str):
         for line in entry.splitlines():
-            if " hook " in line and line.endswith("|| echo '{}'"):
+            if " hook " in line and line.endswith(FALLBACK):
                 yield shlex.split(line)[0]
             elif line.startswith("const executable = "):
                 yield json.loads(line.partition("= ")[2].removesuffix(";"))

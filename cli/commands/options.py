@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...config.errors import InputError
-from ...config.roots import find_root
+from ...config.roots import find_root, main_checkout
 from ...config.workspace import Workspace
 from ...pipeline.service import MemoryService
 
@@ -39,11 +39,12 @@ Kind = Annotated[str | None, typer.Option(help="Only turn, tool_call, tool_resul
 ANY_TEXT = {"ignore_unknown_options": True}
 
 
-def workspace_at(root: Path | None) -> Workspace:
+def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:
+    """Unless `exact`, a linked worktree or a submodule with no store of its own means its main checkout."""
     workspace = Workspace(os.path.expanduser(root) if root else find_root(os.getcwd()))
     if not os.path.isdir(workspace.root):
         raise InputError(f"the workspace {workspace.root} is not a folder", "Check the path.")
-    return workspace
+    return workspace if exact or os.path.lexists(workspace.folder) else Workspace(main_checkout(workspace.root))
 
 
 def service_at(root: Path | None) -> MemoryService:

@@ -33,7 +33,7 @@ def serve(
     """Run the MCP server over stdio. It also drains the queue when no worker does."""
     from ..server import serve_stdio
 
-    serve_stdio(host, workspace_at(folder or root).root)
+    serve_stdio(host, workspace_at(folder or root, exact=True).root)
 
 
 @app.command(epilog="Example: membrick worker --workspaces ~/.rooagi/workspaces")
@@ -49,7 +49,9 @@ def worker(
 ) -> None:
     """Run a worker in the foreground, for a supervisor. It finishes its batch on SIGTERM."""
     named = [*(folders or []), *filter(None, [root])]
-    roots = [workspace_at(each).root for each in named] if named or workspaces else [workspace_at(None).root]
+    roots = (
+        [workspace_at(each, exact=True).root for each in named] if named or workspaces else [workspace_at(None).root]
+    )
     parent = os.path.realpath(workspaces.expanduser()) if workspaces else None
     if parent is not None and not os.path.isdir(parent):
         raise InputError(f"{parent} is not a folder", "Create it, or check --workspaces.")

@@ -3,6 +3,7 @@
 import compileall
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from ...config.roots import main_checkout
 from ...config.workspace import Workspace
 from ...pipeline import signals
 from .. import hosts
-from ..install.plan import Target, carry_out
+from ..install.plan import Target, carry_out, registered
 from . import output
 from .options import HostName, Root, workspace_at
 from .ownership import history_host
@@ -38,7 +39,7 @@ def install(
 ) -> None:
     """Register the hooks and the MCP server with a host."""
     adapter, (target, workspace) = hosts.load(host), _target(host, folder or root, config, user)
-    plan = adapter.plan(target)
+    plan, user = adapter.plan(target), target.user
     if not user:
         workspace.exists()  # refuses a symlinked store before any file is changed
     changed = carry_out(plan, target, install=True, dry_run=dry_run)
@@ -49,7 +50,9 @@ def install(
             compileall.compile_dir(Path(__file__).parents[2] / package, quiet=2)
         if not user:
             workspace.create()
-            workspace.switch(adapter.PROVIDER, enabled=True, registration=str(target.config or "project"))
+            workspace.switch(
+                adapter.PROVIDER, enabled=True, registration=str(target.config or "project"), checkout=str(target.root)
+            )
     for note in [*(file.advice for file in plan.files if file.advice), *plan.notes]:
         output.say(note)
     for warning in plan.warnings:
@@ -74,6 +77,8 @@ def uninstall(
 ) -> None:
     """Remove what install added. The memories stay."""
     adapter, (target, workspace) = hosts.load(host), _target(host, folder or root, config, user)
+    if not target.user and config is None:
+        target = replace(target, config=registered(workspace, adapter.PROVIDER)[1].config)
     changed = carry_out(adapter.plan(target), target, install=False, dry_run=dry_run)
     _report(
         changed,
@@ -81,7 +86,7 @@ def uninstall(
         "Not installed; nothing to change.",
     )
     if not dry_run and workspace.exists():
-        if not user:
+        if not target.user:
             workspace.switch(adapter.PROVIDER, registration=None)
         signals.request(workspace, signals.LEAVE)
 
@@ -117,14 +122,16 @@ def _switch(host: HostName | None, root: Path | None, *, enabled: bool) -> Works
 
 def _target(host: HostName, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
     """A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's."""
-    checkout = workspace_at(root).root
+    checkout = workspace_at(root, exact=True).root
     if host == HostName.ROO_RUNTIME:
         store = checkout
     else:
-        store = checkout if os.path.lexists(Workspace(checkout).folder) else main_checkout(checkout)
+        store = workspace_at(root).root
         linked = [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").is_file()]
         if root is None and linked and main_checkout(str(linked[0])) == checkout:
             checkout = str(linked[0])
+        # The home folder's project files are every project's, and must not tie them all to one store.
+        user = user or checkout == os.path.realpath(Path.home())
     return Target(Path(checkout), user, config and config.expanduser().absolute()), Workspace(store)
 
 

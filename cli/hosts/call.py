@@ -51,6 +51,7 @@ class Tool:
 
     def __init__(self, name: str, tool_input: object, key: str = "", outcome: dict[str, object] | None = None) -> None:
         self.name, self.input, self.key, self.outcome = name, tool_input, key, outcome
+        self.failed = False  # though the host gives a result and no error, as most do for a non-zero exit
 
 
 class Call:
@@ -112,6 +113,10 @@ def text(value: object) -> str:
 
 def table(value: object) -> Payload:
     return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def project(*folders: object) -> str | None:

@@ -13,8 +13,12 @@ _ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    return project(root, first_root(payload))
+
+
+def first_root(payload: Payload) -> str:
     roots = payload.get("workspaceRoots")
-    return project(root, roots[0] if isinstance(roots, list) and roots else None)
+    return text(roots[0]) if isinstance(roots, list) and roots else ""
 
 
 def metadata(payload: Payload, section: str) -> Payload:
@@ -27,6 +31,7 @@ def translate(call: Call, event: str, payload: Payload) -> Call:
         use = tool(text(body.get("toolName") or body.get("tool")), table(body.get("parameters")))
         if event == "PostToolUse":
             use.outcome = {"error" if body.get("success") is False else "result": body.get("result", "")}
+            use.failed = text(body.get("result")).startswith("Command failed with exit code")
         add_tool(call, use)
     elif event == "TaskCancel":
         call.cancelled = text(metadata(payload, "taskCancel").get("completionStatus")) or "cancelled"

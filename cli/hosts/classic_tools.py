@@ -18,7 +18,8 @@ def as_classic(tool: Tool, root: str, cwd: str) -> dict[str, object]:
     given = {key: _unpacked(key, value) for key, value in given.items()}
     name, common = _common(tool.name, given)
     if common.get("path") and cwd and os.path.realpath(cwd) != root:
-        common["path"] = os.path.join(cwd, common["path"])  # scripts run in the root, not where the agent is
+        paths = [os.path.join(cwd, path) for path in json.loads(common["paths"])]  # scripts run in the root
+        common |= _where(paths)
     parameters = {key: _string(value) for key, value in given.items()} | common
     body: dict[str, object] = {
         "toolName": name,
@@ -28,7 +29,7 @@ def as_classic(tool: Tool, root: str, cwd: str) -> dict[str, object]:
     }
     if tool.outcome is not None:
         outcome = [_string(part) for part in tool.outcome.values() if part is not None]
-        body |= {"result": "\n".join(outcome), "success": tool.outcome.get("error") is None}
+        body |= {"result": "\n".join(outcome), "success": tool.outcome.get("error") is None and not tool.failed}
     return body
 
 
@@ -45,7 +46,7 @@ def _common(name: str, given: dict[str, object]) -> tuple[str, dict[str, str]]:
         }
     if kind == "apply_patch":
         return _patch(text(first("command", "input", "patch")))
-    where = {"path": paths[0] if paths else "", "paths": json.dumps(paths)}
+    where = _where(paths)
     if kind in _READ:
         return "read_file", where
     if kind in _WRITE or (kind == "editor" and not first("old_text", "insert_line")):
@@ -56,6 +57,10 @@ def _common(name: str, given: dict[str, object]) -> tuple[str, dict[str, str]]:
             "diff": text(first("diff")) or "\n".join(map(_diff, edits if isinstance(edits, list) else [given]))
         }
     return name, {}
+
+
+def _where(paths: list[str]) -> dict[str, str]:
+    return {"path": paths[0] if paths else "", "paths": json.dumps(paths)}
 
 
 def _command(command: object) -> str:
@@ -71,9 +76,9 @@ def _diff(edit: object) -> str:
 
 def _patch(patch: str) -> tuple[str, dict[str, str]]:
     lines = patch.splitlines()
-    headers = [line for line in lines if line.startswith("*** ") and " File: " in line]
-    paths = [line.partition(" File: ")[2].strip() for line in headers]
-    where = {"path": paths[0] if paths else "", "paths": json.dumps(paths)}
+    headers = [line for line in lines if line.startswith("*** ") and (" File: " in line or " Move to: " in line)]
+    paths = [line.partition(": ")[2].strip() for line in headers]
+    where = _where(paths)
     if len(headers) == 1 and headers[0].startswith("*** Add File: "):
         return "write_to_file", where | {"content": "".join(f"{line[1:]}\n" for line in lines if line.startswith("+"))}
     return "replace_in_file", where | {"diff": patch}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...stages import layout
 from . import classic
-from .call import Call, Tool, table, text
+from .call import Call, Tool, items, table, text
 from .classic import locate as locate
 from .classic import reply as reply
 
@@ -32,22 +32,28 @@ _REGISTERED = (
 EVENTS = dict.fromkeys((*_REGISTERED, "TaskResume", "SessionShutdown", "Notification"), 30)
 CONTEXT_BYTES = 16_000
 KEEPS_CONTEXT, PREVIEWS, RUNS_SCRIPTS, REFUSES = True, False, True, True
-SCRIPT_LIMITS = "a cancel stops the whole task, not one tool; in CLI 3, TaskStart needs our plugin"
+SCRIPT_LIMITS = (
+    "a cancel stops the whole task, not one tool; in CLI 3, TaskStart needs our plugin;"
+    " the classic CLI also runs TaskCancel at a normal exit"
+)
 TRANSCRIPT_GLOBS = ("*.messages.json", "api_conversation_history.json")
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
     session = text(table(payload.get("sessionContext")).get("rootSessionId") or payload.get("taskId"))
     call = Call(PROVIDER, session, payload.get("timestamp"))
+    call.cwd = classic.first_root(payload)
     if use := table(payload.get("tool_call") or payload.get("tool_result")):  # CLI 3, which has ids
         outcome = {"result": use.get("output"), "error": use.get("error")} if event == "PostToolUse" else None
-        classic.add_tool(call, Tool(text(use.get("name")), use.get("input"), text(use.get("id")), outcome))
+        tool = Tool(text(use.get("name")), use.get("input"), text(use.get("id")), outcome)
+        tool.failed = any(table(each).get("success") is False for each in items(use.get("output")))
+        classic.add_tool(call, tool)
         return call
     if event == "TaskStart":  # UserPromptSubmit follows with the same text
         call.task = text(classic.metadata(payload, "taskStart").get("initialTask"))
     elif event == "UserPromptSubmit":
         prompt = text(table(payload.get("userPromptSubmit")).get("prompt"))
-        if not prompt.startswith("[SYSTEM]"):
+        if not (prompt.startswith("[SYSTEM]") and payload.get("hookName") == "prompt_submit"):  # CLI 3's reminders
             call.add_prompt(_typed(prompt) or prompt)
     elif event == "TaskComplete":
         answer = _answer(
@@ -69,7 +75,8 @@ def _typed(said: str) -> str:
     """What the user typed, if `said` wraps it in one of Cline's tags."""
     for tag in ("user_input", "task", "user_message", "feedback", "answer"):
         before, opened, rest = said.partition(f"<{tag}")
-        if opened and rest[:1] in (">", " ") and said.rstrip().endswith(f"</{tag}>") and before[-1:] in ("", "\n"):
+        leads = not before.strip() or (before.endswith("\n") and tag in ("user_message", "feedback"))
+        if opened and leads and rest[:1] in (">", " ") and said.rstrip().endswith(f"</{tag}>"):
             return rest.partition(">")[2].rpartition(f"</{tag}>")[0].strip()
     return ""
 

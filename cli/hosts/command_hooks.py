@@ -48,11 +48,19 @@ def with_context(event: str, context: str, refusal: str | None) -> dict[str, obj
 
 
 def entries(target: Target, host: str, timeouts: dict[str, int]) -> list[Entries]:
+    import shlex
+
     from ..install.json_file import Entries
+    from ..install.plan import FALLBACK
 
     def is_ours(hook: object) -> bool:
-        command = text(table(hook).get("command"))
-        return f" hook {host} " in command and "membrick" in command
+        """Not a command of the user's that calls us among other things."""
+        try:
+            words = shlex.split(text(table(hook).get("command")).removesuffix(FALLBACK))
+        except ValueError:
+            return False
+        plain = len(words) in (4, 5) and not words[3].endswith((";", "&", "|"))
+        return plain and "membrick" in words[0] and words[1:3] == ["hook", host]
 
     return [
         Entries(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from . import command_hooks
-from .call import Call, Tool, project, table, text
+from .call import Call, Tool, items, project, table, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             response = payload.get("tool_response")
             fields = response if isinstance(response, dict) else {"llmContent": response}
             tool.outcome = _outcome(fields.get("llmContent"), fields.get("error"))
+            code = text(fields.get("llmContent")).rpartition("\nExit Code: ")[2].partition("\n")[0]
+            tool.failed = code.isdecimal() and code != "0"
         call.add_tool(tool)
     elif event == "SessionEnd":
         call.cancelled = "abandoned"
@@ -117,7 +119,7 @@ def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
             yield from talk.prompt(said, when)
         elif message.get("type") == "gemini":
             talk.answer(said, when)
-            for use in map(table, message.get("toolCalls") or ()):
+            for use in map(table, items(message.get("toolCalls"))):
                 if use.get("name") and isinstance(use.get("result"), list) and use["result"]:
                     response = table(table(table(use["result"][0]).get("functionResponse")).get("response"))
                     outcome = _outcome(response.get("output"), response.get("error"))
@@ -135,10 +137,10 @@ def _replay(path: Path, skipped: list[str]) -> tuple[str, list[Payload]]:
         patch = table(line.get("$patch"))
         if "id" in line:
             messages[text(line["id"])] = line
-        for update in map(table, [patch, *(patch.get("updates") or ())]):
+        for update in map(table, [patch, *items(patch.get("updates"))]):
             if text(update.get("id")) in messages and "content" in update:
                 messages[text(update["id"])]["content"] = update["content"]
-        dropped = [text(each) for each in patch.get("removeIds") or ()]
+        dropped = [text(each) for each in items(patch.get("removeIds"))]
         if (rewound := text(line.get("$rewindTo"))) in messages:
             dropped += list(messages)[list(messages).index(rewound) :]
         for each in dropped:

@@ -44,6 +44,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         raise InputError(f"schemaVersion {version} is unknown, as this release speaks 1; nothing was captured")
     if str(payload.get("event", event)).replace("-", "_") != event:
         raise InputError(f"the {event} hook was sent another event; nothing was captured")
+    if not isinstance(payload.get("payload") or {}, dict):
+        raise InputError("the payload member is not a JSON object; nothing was captured")
     body, run = table(payload.get("payload")), text(payload.get("runId"))
     turn = text(body.get("turnId"))
     ids = {"run_id": run, "turn_id": turn, "workspace_id": body.get("workspaceId") or payload.get("workspaceId")}

@@ -9,8 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...config import disk
+from ...config.errors import MembrickError
+from ...config.roots import main_checkout
+from ...config.workspace import Workspace
 from ...stages.identity import short_hash
 from .text_file import TextFile
+
+FALLBACK = " || echo '{}'"
 
 
 def our_executable() -> str:
@@ -29,7 +34,7 @@ class Target:
 
     def command(self, host: str, event: str, more: str = "") -> str:
         """A shell command that still answers if we have been removed: Gemini blocks every prompt on exit 127."""
-        return f"{shlex.quote(self.executable)} hook {host} {event}{more} || echo '{{}}'"
+        return f"{shlex.quote(self.executable)} hook {host} {event}{more}{FALLBACK}"
 
     def server(self, host: str, *, anywhere: bool = False) -> dict[str, object]:
         """An entry that applies to every project names none: the server takes the one that it is started in."""
@@ -37,6 +42,20 @@ class Target:
             "command": self.executable,
             "args": ["serve", host, *([] if self.user or anywhere else [str(self.root)])],
         }
+
+
+def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
+    """Whether a project install is on record, and where it went."""
+    try:
+        record = workspace.integration(provider) if workspace.trusted() else {}
+    except MembrickError:  # a malformed switch is reported where it matters, and must not stop an uninstall
+        record = {}
+    config, checkout = (Path(str(record.get(key))) for key in ("registration", "checkout"))
+    # A workspace that was copied or moved has another's checkout on record.
+    root = (
+        checkout if checkout.is_absolute() and main_checkout(str(checkout)) == workspace.root else Path(workspace.root)
+    )
+    return bool(record.get("registration")), Target(root, config=config if config.is_absolute() else None)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A file that is wholly ours, in a slot that someone else may have taken."""
 
+import os
 from pathlib import Path
 
 from ..scripts.approval import GENERATED
@@ -14,8 +15,8 @@ class ScriptFile(TextFile):
     def __init__(self, path: Path, content: str, if_taken: str) -> None:
         super().__init__(path)
         self._content = content
-        if self.text is not None and not self.ours():
-            self.advice = f"{path} is not ours, so it is left alone. {if_taken}"
+        if os.path.lexists(path) and not self.ours():
+            self.advice = f"{path} is not ours, or has been added to, so it is left alone. {if_taken}"
 
     def installed(self) -> str | None:
         return self.text if self.advice else self._content
@@ -24,7 +25,9 @@ class ScriptFile(TextFile):
         return self.text if self.advice else None
 
     def ours(self) -> list[object]:
-        return [self.text] if MARK in (self.text or "")[:200] else []
+        text = self.text or ""
+        added_to = text.startswith("#!") and len(text.splitlines()) > len(self._content.splitlines())
+        return [text] if MARK in text[:200] and not added_to else []
 
 
 def hook_script(path: Path, command: str) -> ScriptFile:

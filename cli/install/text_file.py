@@ -26,7 +26,7 @@ class TextFile(ABC):
         self.advice = ""  # set when the file is not ours to change
         self.text: str | None = None
         self._mark = b""
-        if path.exists():
+        if path.is_file():
             data = path.read_bytes()
             self._mark = next(mark for mark in _MARKS if data.startswith(mark))
             self.text = data[len(self._mark) :].decode(_MARKS[self._mark], "surrogateescape")

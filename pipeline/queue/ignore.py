@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _OWN_TOOLS = ("workspace_memory_search", "roo-memory__", "membrick__", "mcp__membrick__", "mcp_membrick_")
 _OWN_COMMANDS = ("search", "recall", "list", "show", "timeline", "export", "remember", "forget")
-_SEPARATORS = {ord(char): " " for char in "\"'`;|&<>()=,[]"}
+_SEPARATORS = {ord(char): " " for char in "\"'`;|&<>()=,[]:@"}
 _CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
 
 
@@ -26,7 +26,7 @@ def is_ignored(tool: str, tool_input: object, root: str, settings: Snapshot) -> 
 
     if any(fnmatchcase(tool, pattern) for pattern in tools):
         return True
-    globs = [glob.removeprefix("./").removeprefix("**/").rstrip("/") for glob in paths]
+    globs = [os.path.expanduser(glob).removeprefix("./").removeprefix("**/").rstrip("/") for glob in paths]
     return bool(globs) and any(
         fnmatchcase(spelling, glob) or fnmatchcase(spelling, f"{glob}/*")
         for path in set(_paths(tool_input, ""))
@@ -38,10 +38,13 @@ def is_ignored(tool: str, tool_input: object, root: str, settings: Snapshot) -> 
 def _is_our_command(tool_input: object) -> bool:
     """A shell command that does nothing but read or erase our memory, as in `cd web && membrick search x | head`."""
     command = tool_input.get("command", tool_input.get("commands")) if isinstance(tool_input, dict) else None
-    command = command[0] if isinstance(command, list) and len(command) == 1 else command
+    if isinstance(command, list) and command:
+        command = command[-1] if command[1:2] in ([], ["-c"], ["-lc"]) else None
     if not isinstance(command, str) or "membrick " not in command:
         return False
-    steps = [step.split() for step in command.replace("&&", "\n").replace(";", "\n").splitlines() if step.strip()]
+    for joint in ("&&", "||", " & ", ";"):
+        command = command.replace(joint, "\n")
+    steps = [step.split() for step in command.splitlines() if step.strip()]
     ours = [step for step in steps if step[0] != "cd"]
     return bool(ours) and all(
         os.path.basename(step[0]) == "membrick" and "".join(step[1:2]) in _OWN_COMMANDS for step in ours
@@ -64,15 +67,15 @@ def _paths(value: object, key: str) -> Iterator[str]:
     elif isinstance(value, str) and not f"{key}:".startswith(_CONTENT_KEYS):
         if "*** Begin Patch" in value:
             yield from (line.partition("File: ")[2] for line in value.splitlines() if line.startswith("*** "))
-        elif key.startswith(("command", "cmd", "args")) or not key:
-            yield from value[:8192].translate(_SEPARATORS).split()
+        elif key.startswith(("command", "cmd", "args", "script", "code")) or not key:
+            yield from value[: 1 << 16].translate(_SEPARATORS).split()
         if "\n" not in value and len(value) < 1024:
             yield value
 
 
 def _spellings(path: str, root: str) -> Iterator[str]:
     """The absolute path and each tail of its part below the workspace, so that a glob matches at any depth."""
-    absolute = os.path.normpath(os.path.join(root, path))
+    absolute = os.path.normpath(os.path.join(root, os.path.expanduser(path) if path.startswith("~/") else path))
     if absolute.startswith(f"{root}/") or "\0" in absolute:
         steps = absolute.removeprefix(f"{root}/").split("/")
     else:

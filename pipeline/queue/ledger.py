@@ -75,8 +75,9 @@ class Ledger:
             disk.remove(f"{self._workspace.inbox}/{name}")
         return [Claim(entry, self.body(entry.name)) for entry in batch]
 
-    def settle(self, claims: Sequence[Claim], failures: Mapping[str, Exception], now: float, totals: Totals) -> None:
-        """The one place that records outcomes: acknowledged, to be tried again, or dead."""
+    def settle(self, claims: Sequence[Claim], failures: Mapping[str, Exception], now: float, totals: Totals) -> int:
+        """The one place that records outcomes: acknowledged, to be tried again, or dead. Returns how many died."""
+        deaths = 0
         with self._cache.transact():
             for claim in claims:
                 entry = claim.entry
@@ -89,7 +90,9 @@ class Ledger:
                 due = _after(now, 0.5 * 4 ** (attempts - 1))
                 failed = Entry(name=entry.name, attempts=attempts, due=due, reason=safe_line(error))
                 self._put(DEAD if dead else PENDING, failed)
+                deaths += dead
             self._cache.set(TOTALS, Totals.read(self._cache.get(TOTALS)).plus(totals).model_dump_json().encode())
+        return deaths
 
     def release(self, claims: Sequence[Claim]) -> None:
         """Undo a claim that failed through no fault of its events."""

@@ -9,7 +9,7 @@ from ...config import jsontext, limits, system, times
 from ...config.errors import MembrickError
 from ...stages.redact.echoes import remove_echoes
 from ...stages.text import encode
-from .. import signals
+from .. import refusals, signals
 from ..queue import inbox
 
 TYPE_CHECKING = False
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ..session import Session
 
 NOTICE = "Membrick has not been able to save memories for a while. Tell the user to run `membrick doctor`."
-_FAILURES = 4
 
 
 def recall_within_budget(
@@ -71,7 +70,9 @@ def _child(workspace: Workspace, prompt: str, settings: Snapshot, session: Sessi
 
 
 def is_failing(workspace: Workspace, *, just_summoned: bool) -> bool:
-    if signals.note(workspace, signals.FAULT).get("failures", 0) >= _FAILURES:
+    failures = signals.note(workspace, signals.FAULT).get("failures", 0)
+    deaths = signals.counted(workspace, signals.DEATHS_IN_A_ROW)
+    if max(failures, deaths) >= limits.FAILURES_IN_A_ROW or refusals.lasting(workspace):
         return True
     oldest = min(map(inbox.arrival, inbox.sample(workspace, 64)), default=time.time())
     # A worker that has only now been started, or is getting through a backlog, is no cause for alarm.

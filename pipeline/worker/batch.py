@@ -16,6 +16,7 @@ from ...stages.dedup import dedup
 from ...stages.pair import pair
 from ...stages.records import Event
 from ...stages.redact.stage import redact
+from .. import signals
 from ..queue.item import Item
 from ..queue.ledger import Claim
 from ..queue.ledger_view import Totals
@@ -80,7 +81,10 @@ def _settle(
 ) -> None:
     done = [claim for claim in claims if claim.entry.name not in failures]
     totals = Totals(events=len(done), bytes=sum(len(claim.body) for claim in done), seconds=seconds)
-    shift.ledger.settle(claims, failures, now, totals)
+    for _ in range(shift.ledger.settle(claims, failures, now, totals)):
+        signals.count(shift.workspace, signals.DEATHS_IN_A_ROW)
+    if done:
+        signals.reset(shift.workspace, signals.DEATHS_IN_A_ROW)
     shift.log.info("batch", events=totals.events, bytes=totals.bytes, seconds=round(sum(seconds.values()), 4))
     for claim in claims:
         if error := failures.get(claim.entry.name):

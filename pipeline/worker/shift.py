@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...config import settings
+from ...config import disk, settings
 from ...config.errors import MembrickError
 from ...config.workspace import Workspace
 from ...stages import index
@@ -59,6 +59,8 @@ def open_shift(workspace: Workspace, *, patience: float = PATIENCE_SECONDS, thor
         try:
             with ExitStack() as stack:
                 store = stack.enter_context(closing(Store(workspace)))
+                if disk.has_file(workspace.ledger) and not disk.size(workspace.ledger) and store.text_bytes():
+                    raise database.DamagedError(workspace.ledger, "it is empty, but the store shows that it was not")
                 ledger = stack.enter_context(closing(Ledger(workspace)))
                 writer = stack.enter_context(closing(IndexWriter(workspace)))
                 shift = Shift(workspace, settings.load(workspace)[0], lock, ledger, store, writer, log)

@@ -26,7 +26,7 @@ class Watch:
         self._due = 0.0  # the first shift finds what a crash left in the ledger or the index
         self._failures = 0
         self._stamp = 0.0
-        self._tidied = 0.0
+        self._tidied = self._verified = 0.0
 
     @property
     def failing(self) -> bool:
@@ -52,6 +52,10 @@ class Watch:
             due = drain.work(self.workspace, self._clock, enough)
             self._failures = 0
             self.active_at = self._clock()
+            if due is None and self._clock() - self._verified > _UPKEEP_SECONDS:
+                # Damage inside an index file raises no error; it only makes recall silent.
+                signals.request(self.workspace, signals.CHECK_INDEX)
+                self._verified = self._clock()
         except BusyError:
             due = self._clock() + 0.05
             self.active_at = self._clock()

@@ -10,7 +10,7 @@ import re
 from ..text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, without_escapes
 from . import names, values
 from .named import Site
-from .rules import NAMED, RULES
+from .rules import NAMED, RULES, Rule
 from .tokens import find_tokens
 
 TYPE_CHECKING = False
@@ -95,17 +95,23 @@ def _triggered(text: bytes, start: int, lower: bytes, has: _Presence, resume: li
         at = lower.find(rule.trigger, max(0, resume[number] - start))
         while at >= 0:
             near = not rule.near or any(lower.find(word, max(0, at - 400), at + 400) >= 0 for word in rule.near)
-            if near and (match := re.compile(rule.pattern).match(text, start + at)):
+            if near and (match := _match(rule, text, start + at)):
                 resume[number] = match.end()
                 if match.lastindex and rule.accept(match[match.lastindex]):
                     yield *match.span(match.lastindex), rule.kind
             at = lower.find(rule.trigger, max(at + 1, resume[number] - start))
 
 
+def _match(rule: Rule, text: bytes, at: int) -> re.Match[bytes] | None:
+    if rule.behind:
+        return re.compile(rule.pattern).search(text, max(0, at - rule.behind), at + len(rule.trigger))
+    return re.compile(rule.pattern).match(text, at)
+
+
 def _after_names(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
     mask = b""
     sites = set()
-    for word in values.CREDENTIAL_WORDS:
+    for word in names.TRIGGERS:
         at = lower.find(word)
         while at >= 0:
             mask = mask or lower.translate(_NAME_MASK) + b" "
@@ -132,14 +138,14 @@ def _value_after(text: bytes, start: int, end: int) -> Span | None:
     for rule in NAMED:
         if text[end] in rule.lead and (joint := re.compile(rule.joint).match(text, end)):
             site = Site(text, start, end, joint.end(), strong=strength == names.STRONG)
-            if found := rule.read(site):
+            if (found := rule.read(site)) and (strength > names.FAINT or values.is_noise(text[found[0] : found[1]])):
                 return *found, kind_of(name)
     return None
 
 
 def kind_of(name: bytes) -> str:
     lower = name.lower()
-    kinds = (b"pass", "password"), (b"pwd", "password"), (b"token", "token"), (b"secret", "secret"), (b"key", "key")
+    kinds = (b"pass", "password"), (b"pw", "password"), (b"token", "token"), (b"secret", "secret"), (b"key", "key")
     return next((kind for word, kind in kinds if word in lower), "credential")
 
 

@@ -32,7 +32,7 @@ def _without_host_blocks(text: bytes, tag: bytes) -> bytes:
         # The nearest opening, so that text after an earlier, stray one is kept.
         start = max(text.rfind(opening + b">", searched, end), text.rfind(opening + b" ", searched, end))
         searched = end + len(closing)
-        if start >= 0:
+        if start >= 0 and text[start - 1 : start] != b"`":  # in backticks it is only mentioned
             kept.append(text[done:start])
             done = searched
     return b"".join([*kept, text[done:]]) if kept else text

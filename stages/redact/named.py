@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     Found = tuple[int, int] | None
 
 _BARE = rb"""(?:[^\s"'`\\]|\\(?![nrt"'\\])|["'`](?=[A-Za-z0-9]))*+"""
+_ERROR_SIGNS = (b"error", b"failed", b"cannot", b"could not", b"unable")
 _CODE_ROOTS = (b"self.", b"this.", b"os.", b"args.", b"config.", b"settings.", b"process.", b"var.", b"request.")
 
 
@@ -93,7 +94,8 @@ def assigned(site: Site) -> Found:
         if not site.before.rpartition(b"\n")[2].strip() and len(said) >= 3 and site.strong:
             sentence = values.names_a_credential(rest) or values.GRAMMAR.intersection(said) or word.istitle()
             return None if sentence else (start, end + len(rest))  # a docstring, or else a passphrase
-        if values.names_a_credential(rest):
+        line = site.before.rpartition(b"\n")[2].lower()
+        if values.names_a_credential(rest) or line.endswith(b"/") or any(sign in line for sign in _ERROR_SIGNS):
             return None
     if word.rstrip(b".").lower() in values.COMMON:
         return None
@@ -101,10 +103,17 @@ def assigned(site: Site) -> Found:
 
 
 def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
-    head = word.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!").replace(b"::", b".").replace(b"->", b".")
+    generic = word.partition(b"<")[0] if word.endswith(b">") else word
+    head = generic.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!:")
+    head = head.replace(b"::", b".").replace(b"->", b".").replace(b"?.", b".")
+    head = head.removesuffix(b"!") if b"." in head else head
     if not (values.is_identifier(head) or (b"." in head and head.islower() and values.is_wordy(head))):
         return False
+    if generic != word or site.name.startswith((b"self.", b"this.")):
+        return True
     if b"(" in word or b"[" in word:
+        if re.search(rb"[)\]][A-Za-z0-9]", word) and site.joint == b"=":
+            return False  # no expression goes on like that
         return word[-1:] in b"([" or b")" in word + rest or b"]" in word + rest
     if head.startswith(_CODE_ROOTS) or head == site.name.rpartition(b".")[2] or rest.startswith(b" = "):
         return True
@@ -143,6 +152,19 @@ def element(site: Site) -> Found:
     return None if b"\n" in inside or b"><" in inside else site.literal((site.value, site.value + len(inside)))
 
 
+def entry(site: Site) -> Found:
+    """Such elements mostly hold labels."""
+    span = element(site) if site.before.removesuffix(b'"').rstrip(b"\\").endswith((b"key=", b"name=")) else None
+    return span if span and values.looks_random(site.text[span[0] : span[1]]) else None
+
+
+def apart(site: Site) -> Found:
+    """On a line of its own or in a table's last cell, where code or a description could stand as well."""
+    span = site.quoted() or site.bare(site.value)
+    alone = not values.has_letter(site.rest_of_line(span[1]))
+    return span if alone and values.is_noise(site.text[span[0] : span[1]]) else None
+
+
 def paired(site: Site) -> Found:
     return site.literal(site.quoted() or site.bare(site.value))
 
@@ -170,8 +192,9 @@ def stated(site: Site) -> Found:
     if site.joint.isspace() and site.name == b"password" and re.search(rb"\b(?:login|machine)\s+\S+\s+$", site.before):
         return span  # netrc
     if not site.strong:
-        return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word)
-    if values.looks_random(word, 6) and word[:1] not in b"([<{" and not re.match(rb"\d+-[a-z]+$|[a-z_.]+\(", word):
+        mere_id = site.joint.isspace() and len(word) == 36 and word.count(b"-") == 4
+        return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word and not mere_id)
+    if values.looks_random(word, 6) and word[:1] not in b"([<{" and not re.match(rb"\d+-[a-z]+$|[A-Za-z_.]+\(", word):
         return site.keep_if(span, True)
     if b" is" not in site.joint and b" was" not in site.joint:
         return None

@@ -11,7 +11,7 @@ import regex
 from ...config.errors import InputError
 from ...config.limits import MIB
 from ..records import Event
-from ..text import DIGITS, LETTERS, has_digit
+from ..text import DIGITS, LETTERS, has_digit, without_escapes
 from . import values
 from .credentials import remove_credentials, replace
 
@@ -35,6 +35,13 @@ def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
     text = remove_credentials(text)
+    plain = without_escapes(text)  # colour can split what a pattern looks for, so it goes if it hides a match
+    if plain != text and (cleaned := _costly(plain, patterns, emails)) is not plain:
+        return cleaned
+    return _costly(text, patterns, emails)
+
+
+def _costly(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
     text = replace(text, _high_entropy(text))
     for number, pattern in enumerate(patterns):
         text = replace(text, _matches(text, pattern, number))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..text import DIGITS, LETTERS, has_digit
 
 MARKER = b"[REDACTED:"
-CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
+_CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
 
 
 def _words(text: bytes) -> frozenset[bytes]:
@@ -15,7 +15,8 @@ def _words(text: bytes) -> frozenset[bytes]:
 _NO_VALUE = _words(
     b"none null nil undefined true false yes no on off str string bytes int bool boolean any text object unknown "
     b"optional required changeme change_me change-me placeholder redacted hidden masked todo tbd example unset empty "
-    b"include omit same-origin inherit read write n/a await new not lambda"
+    b"include omit same-origin inherit read write n/a await new not lambda base64 md5 sha1 sha256 sha512 bcrypt argon2 "
+    b"argon2id pbkdf2"
 )
 GRAMMAR = _words(
     b"a an the this that these it its is are was be if when to for of in on at by from with and or but as no not "
@@ -35,7 +36,7 @@ def has_letter(value: bytes) -> bool:
 
 def names_a_credential(value: bytes) -> bool:
     lower = value.lower()
-    return any(word in lower for word in CREDENTIAL_WORDS)
+    return any(word in lower for word in _CREDENTIAL_WORDS)
 
 
 def is_wordy(value: bytes) -> bool:
@@ -69,6 +70,9 @@ def is_placeholder(value: bytes) -> bool:
         return True
     if lower.startswith((b"/", b"./", b"../", b"~/")) and (value.islower() or is_wordy(value)):
         return True
+    release = lower.lstrip(b"^~<>=").partition(b"-")[0]
+    if lower.startswith((b"/users/", b"/home/")) or (release.count(b".") == 2 and release.replace(b".", b"").isdigit()):
+        return True
     return lower.endswith((b"...", b"-here", b"_here")) or lower in (b"password", b"passwd", b"secret", b"token")
 
 
@@ -79,12 +83,24 @@ def looks_random(value: bytes, minimum: int = 8) -> bool:
     return has_digit(value) or (len(value) >= 20 and value.isalpha())
 
 
+def is_noise(value: bytes) -> bool:
+    """Beyond `looks_random`: one token with a digit before its end, and nothing of a path, a sentence or a call."""
+    return looks_random(value, 10) and has_digit(value.rstrip(DIGITS)) and not set(value) & set(b"/.:()[]{}<>")
+
+
 def is_secret_literal(value: bytes, *, strong: bool) -> bool:
     """For a value known to be data, not code. Under a weak name such as `token` it must also look the part."""
     if is_placeholder(value):
         return False
     if strong:
-        words = value.lower().split()
-        return len(words) == 1 or has_digit(value) or not (names_a_credential(value) or GRAMMAR.intersection(words))
+        return len(value.split()) == 1 or has_digit(value) or not _is_sentence(value)
     name_like = is_identifier(value) and (b"_" in value or b"." in value) and not has_digit(value)
     return not name_like and (looks_random(value) or (len(value) >= 12 and b" " not in value and has_letter(value)))
+
+
+def _is_sentence(value: bytes) -> bool:
+    """A label or a message, as opposed to a passphrase."""
+    words = value.lower().split()
+    everyday = sum(word in COMMON or word in _NO_VALUE for word in words)
+    about_itself = any(word.startswith(_CREDENTIAL_WORDS) for word in words)
+    return about_itself or everyday >= 2 or (value[:1].isupper() and not GRAMMAR.isdisjoint(words))

@@ -303,6 +303,7 @@ def test_ignored_tools_and_paths_are_not_captured(cold):
     cold.configure('[capture]\nignore_tools = ["vault_*"]\nignore_paths = [".env*", "private/**"]')
     cold.tool("x", toolName="vault_read")
     cold.tool("x", "cat api/.env.local | head")
+    cold.tool("x", "git show HEAD:.env")
     cold.tool("x", toolInput={"file_path": f"{cold.root}/private/a/b.txt"})
     cold.tool("kept", toolInput={"path": "README.md", "content": ".env"})
     assert len(cold.exported()) == 1 and cold.found("kept")

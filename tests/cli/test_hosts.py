@@ -159,3 +159,18 @@ def test_another_projects_history_stays_out(project, tmp_path):
     lay_transcript(project, "claude-code")
     (tmp_path / "other").mkdir()
     assert project.json("import", "--from", "claude", "--root", tmp_path / "other")["added"] == 0
+
+
+def test_a_prompt_added_during_a_turn_joins_the_first(project):
+    agent = Agent(project, "codex", "s")
+    agent.say("Migrate billing")
+    agent.send("UserPromptSubmit", prompt="and keep the old table")
+    agent.answer("Done.")
+    assert project.contents() == ["User: Migrate billing\n\nand keep the old table\n\nAssistant: Done."]
+
+
+def test_a_cline_prompt_that_only_looks_generated_is_kept_whole(project):
+    prompts = ['Why does this fail?\n<task name="build">\n<run/>\n</task>', "[SYSTEM] appears in the log, why?"]
+    for prompt in prompts:
+        Agent(project, "cline", "s").say(prompt)
+    assert project.contents() == [f"User: {prompt}" for prompt in prompts]

@@ -203,3 +203,27 @@ def test_codex_is_told_of_its_trust_steps_and_none_is_taken(cold):
         "command": str(Path(sys.executable).with_name("membrick")),
         "args": ["serve", "codex", str(cold.root)],
     }
+
+
+def test_what_the_user_built_around_our_command_is_theirs(cold):
+    chained = {"type": "command", "command": "notify-send done; membrick hook claude Stop"}
+    settings = place(cold, ".claude/settings.local.json", json.dumps({"hooks": {"Stop": [{"hooks": [chained]}]}}))
+    cold.run("install", "claude")
+    assert "notify-send" in settings.read_text()
+    cold.run("install", "cline")
+    slot = cold.root / ".clinerules/hooks/PreToolUse"
+    slot.write_text(f"{slot.read_text()}./my-guard.sh\n")
+    assert "left alone" in cold.text("install", "cline") and "my-guard" in slot.read_text()
+
+
+def test_uninstall_finds_the_file_that_install_was_given(cold):
+    cold.run("install", "claude", "--provider-config", elsewhere := cold.home / "elsewhere.json")
+    assert elsewhere.exists()
+    cold.run("uninstall", "claude")
+    assert not elsewhere.exists()
+
+
+def test_installing_in_the_home_folder_ties_no_project_to_it(cold):
+    cold.run("install", "gemini", cwd=cold.home)
+    servers = json.loads((cold.home / ".gemini/settings.json").read_text())["mcpServers"]
+    assert servers["membrick"]["args"] == ["serve", "gemini"] and not (cold.home / ".membrick").exists()

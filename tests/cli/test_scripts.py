@@ -8,7 +8,7 @@ import pytest
 from membrick.cli.hosts.call import Tool
 from membrick.cli.hosts.classic_tools import as_classic
 from membrick.cli.scripts import runner
-from support.hosts import Agent
+from support.hosts import RECORDINGS, Agent, recorded
 from support.project import MEMBRICK, Project, is_alive, wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -154,3 +154,21 @@ def test_common_tools_get_their_classic_names_with_the_hosts_own_beside_them(nam
     body = as_classic(Tool(name, given), "/w", "")
     assert (body["toolName"], body["hostToolName"], body["hostParameters"]) == (classic, name, given)
     assert body["parameters"].items() >= parameters.items()
+
+
+def test_paths_lead_to_the_files_when_the_agent_is_not_in_the_root(project):
+    script(project, "PreToolUse", "cat > seen.json")
+    patch = "*** Begin Patch\n*** Update File: a.py\n*** Move to: .env\n*** End Patch"
+    agent = Agent(project, "cline", "s", cwd=project.root / "pkg")
+    agent.send("PreToolUse", tool_call={"id": "c", "name": "apply_patch", "input": {"input": patch}})
+    parameters = json.loads((project.root / "seen.json").read_text())["preToolUse"]["parameters"]
+    assert json.loads(parameters["paths"]) == [f"{project.root}/pkg/a.py", f"{project.root}/pkg/.env"]
+
+
+@pytest.mark.parametrize(("folder", "good", "bad"), [("gemini-cli", 8, 10), ("cline", 3, 5), ("cline-classic", 4, 6)])
+def test_a_script_can_tell_a_failed_command(project, folder, good, bad):
+    script(project, "PostToolUse", "cat > seen.json")
+    for number, event, payload in recorded(folder, project):
+        if number in (good, bad):
+            project.hook(RECORDINGS[folder], event, payload)
+            assert json.loads((project.root / "seen.json").read_text())["postToolUse"]["success"] == (number == good)

@@ -184,3 +184,11 @@ def test_a_symlink_never_leads_a_write_outside(project, tmp_path, link):
     assert "symlink" in reply.warning + drained.stderr.decode() or project.found("after")
     if path.is_symlink():
         path.unlink()
+
+
+def test_in_a_worktree_commands_use_the_one_store_and_doctor_finds_the_install(project, tmp_path):
+    git(repository(project.root), "worktree", "add", "-q", feature := tmp_path / "feature")
+    project.run("install", "claude", cwd=feature)
+    project.run("remember", "from the worktree", "--root", feature)
+    assert project.contents() == ["from the worktree"] and not (feature / ".membrick").exists()
+    assert project.json("doctor", cwd=feature)["healthy"]

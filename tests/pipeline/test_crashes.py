@@ -183,8 +183,8 @@ def test_a_damaged_index_is_rebuilt_with_no_command(cold):
 
 @pytest.mark.parametrize(
     ("which", "garbage"),
-    [("store", b"not SQLite" * 500), ("store", b""), ("ledger", b"not SQLite" * 500)],
-    ids=["store", "emptied store", "ledger"],
+    [("store", b"not SQLite" * 500), ("store", b""), ("ledger", b"not SQLite" * 500), ("ledger", b"")],
+    ids=["store", "emptied store", "ledger", "emptied ledger"],
 )
 def test_a_damaged_database_is_set_aside_and_reported(project, which, garbage):
     queue_events(project, 1)
@@ -239,3 +239,17 @@ def test_a_format_1_store_and_queue_open_whole(cold):
     assert "25 MB" in cold.memory.recall("What is the upload limit?")
     cold.memory.import_lines(['{"source": "note:forgotten", "content": "back again"}'])
     assert len(cold.exported()) == len(expected)
+
+
+def test_a_worker_finds_damage_that_only_makes_recall_silent(cold):
+    queue_events(cold.configure(autostart=True), 3)
+    cold.memory.drain()
+    for path in Path(cold.workspace.index).glob("*.term"):
+        path.write_bytes(bytes(len(data := path.read_bytes()) // 3) + data[len(data) // 3 :])
+    wait_for(lambda: "marker1x" in cold.fire("agent_turn_start", userMessage="marker1x").context)
+
+
+def test_a_store_that_has_vanished_is_unhealthy_at_once(project):
+    project.memory.remember("the only memory")
+    os.unlink(project.workspace.store)
+    assert "missing or empty" in project.memory.status()["problems"][0]

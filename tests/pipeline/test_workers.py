@@ -195,3 +195,24 @@ def test_the_log_is_capped(project, monkeypatch):
         logger(project.workspace).info("batch", events=number)
     assert log_of(project)[-1]["events"] == 199
     assert sum(path.stat().st_size for path in project.folder.glob("worker.log*")) < 4500
+
+
+def test_a_lasting_run_of_refusals_is_unhealthy_and_told_until_a_capture_succeeds(project):
+    unknown = project.envelope("agent_turn_end", userMessage="hello") | {"schemaVersion": 2}
+    for _ in range(limits.FAILURES_IN_A_ROW):
+        project.send("agent_turn_end", unknown)
+    assert project.memory.status()["healthy"]
+    run = signals.note(project.workspace, signals.REJECTION)
+    signals.leave_note(project.workspace, signals.REJECTION, run | {"since": run["since"] - 600})
+    assert "schemaVersion 2" in project.memory.status()["problems"][0] and "membrick doctor" in project.ask("hello")
+    project.turn("works again")
+    assert project.memory.status()["healthy"]
+
+
+def test_a_run_of_dead_letters_is_told_until_an_event_is_stored(project):
+    for _ in range(limits.FAILURES_IN_A_ROW):
+        inbox.put(project.workspace, [b"garbled"], max_megabytes=1)
+    project.memory.drain()
+    assert "membrick doctor" in project.ask("hello")
+    project.memory.remember("works again")
+    assert project.ask("hello", run="another") == ""

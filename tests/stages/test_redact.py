@@ -170,6 +170,10 @@ def test_the_worker_adds_entropy_patterns_and_addresses():
     )
 
 
+def test_colour_does_not_hide_a_match_from_a_pattern():
+    assert staged("\x1b[31mcust_\x1b[m12345 \x1b[1mpaid", r"cust_\w+") == "[REDACTED:custom] paid"
+
+
 def test_a_slow_pattern_fails_the_event_and_does_not_hang():
     with pytest.raises(InputError, match=r"patterns\[0\] ran out of time"):
         staged("a" * 5000 + "!", r"(a|aa)+\1$")
