@@ -66,7 +66,9 @@ def _judge_ending(name: bytes, words: list[bytes]) -> int:
     if last == b"pwd":
         return NONE if name == b"PWD" else STRONG
     from_environment = name.isupper() and bool(before)
-    if last in (b"key", b"pat"):
+    if last == b"pat":  # a personal access token, or a pattern
+        return FAINT
+    if last == b"key":
         return WEAK if from_environment or before in _WEAK_BEFORE_KEY else NONE
     if last == b"pass" or last.endswith(b"token"):
         return STRONG if from_environment else NONE if name == b"PASS" else WEAK

@@ -5,11 +5,10 @@ The planted settings below are model-written, by the authors of the rules, so th
 
 import argparse
 import base64
-import json
 import random
 import sysconfig
 import tempfile
-import time
+import timeit
 import uuid
 from collections import defaultdict
 from pathlib import Path
@@ -88,6 +87,12 @@ HOSTILE = [
     "Cookie: a=",
     "curl -u ",
     "mysql -p",
+    "curl",
+    " login -p",
+    "echo --password-stdin",
+    "@tcp(",
+    'cookie: a="',
+    "-----BEGIN PRIVATE KEY-----\nweb | " + "Aa" * 30,
     "<password>",
     "key Aa1",
     "\x1b[",
@@ -162,20 +167,18 @@ def false_positives():
 
 def hostile():
     def seconds(unit, size):
-        text, started = unit * (size // len(unit)), time.perf_counter()
-        ours(text)
-        return time.perf_counter() - started
+        text = unit * (size // len(unit))
+        return min(timeit.repeat(lambda: ours(text), number=1, repeat=3))
 
-    taken = {unit: (min(seconds(unit, MB // 10) for _ in range(3)), seconds(unit, MB)) for unit in HOSTILE}
-    steepest, slowest = (
-        max(taken, key=lambda unit: taken[unit][1] / taken[unit][0]),
-        max(taken, key=lambda unit: taken[unit][1]),
-    )
-    growth = taken[steepest][1] / taken[steepest][0]
+    large = {unit: seconds(unit, MB) for unit in HOSTILE}
+    growth = {unit: large[unit] / seconds(unit, MB // 10) for unit in HOSTILE}
+    steepest, slowest = max(growth, key=growth.get), max(large, key=large.get)
     report(
-        f"Hostile text ({len(HOSTILE)} kinds), time at 10 x the size, worst", f"{growth:.1f} x", json.dumps(steepest)
+        f"Hostile text ({len(HOSTILE)} kinds), time at 10 x the size, worst",
+        f"{growth[steepest]:.1f} x",
+        repr(steepest),
     )
-    report("  slowest for 1 MB", f"{taken[slowest][1]:.2f} s", json.dumps(slowest))
+    report("  slowest for 1 MB", f"{large[slowest]:.2f} s", repr(slowest))
 
 
 if __name__ == "__main__":
