@@ -49,7 +49,7 @@ def percentile(values, share):
 
 
 def report(measure, figure, target=""):
-    print(f"{measure:<62}{figure:<34}{target}", flush=True)
+    print(f"{measure:<68} {figure:<33} {target}".rstrip(), flush=True)
 
 
 def print_machine():

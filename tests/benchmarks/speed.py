@@ -139,11 +139,12 @@ def queue_backlog(project, events, copies):
     return texts
 
 
-def tantivy_alone(texts):
+def tantivy_alone(texts, threads=0):
+    """By default with a thread for each core."""
     schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        writer = tantivy.Index(schema, folder).writer()
+        writer = tantivy.Index(schema, folder).writer(num_threads=threads)
         for text in texts:
             writer.add_document(tantivy.Document(text=text))
         writer.commit()
@@ -156,9 +157,12 @@ def backlog(events):
         with scratch_project() as project:
             texts = queue_backlog(project, events, copies)
             size, (seconds, peak) = sum(len(text.encode()) for text in texts), weighed(once(project))
-            assert project.memory.status()["processed"] == len(texts)
+            status = project.memory.status()
+            assert status["processed"] == len(texts)
         figure = f"{tantivy_alone(texts) / seconds:.0%}, {size / seconds / MB:.1f} MB/s, {peak / MB:.0f} MB"
         report(f"Draining {size / MB:.0f} MB: share of tantivy alone, rate, peak", figure, "20%, no slower, 150 MB")
+        report("  share of tantivy alone on one thread", f"{tantivy_alone(texts, 1) / seconds:.0%}")
+        report("  time", ", ".join(f"{step} {spent / seconds:.0%}" for step, spent in status["stage_seconds"].items()))
 
 
 def huge_fields(events):
