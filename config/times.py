@@ -49,7 +49,7 @@ def parse(value: object) -> int | None:
 
 
 def _from_iso(text: str) -> int | None:
-    from datetime import UTC, datetime
+    from _datetime import UTC, datetime  # Python 3.11's `datetime` first builds a pure Python copy
 
     if text[:4].isdigit() and (len(text) == 4 or (len(text) == 7 and text[4] == "-")):  # a year, or a month
         text = f"{text}-01-01"[:10]
@@ -66,7 +66,8 @@ def _from_iso(text: str) -> int | None:
         day, later = f"{digits[:4]}-01-01", later + (int(digits[4:]) - 1) * DAY
     try:
         parsed = datetime.fromisoformat(f"{day}T{clock}" if clock else day)
-        return round(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp() * 1000) + later
+        seconds: float = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+        return round(seconds * 1000) + later
     except (ValueError, OverflowError):
         return None
 

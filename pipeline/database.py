@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # the package around it would load datetime, which recall cannot afford
 import os
-import sqlite3
 import time
 
 from ..config import disk

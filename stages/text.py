@@ -1,5 +1,11 @@
 """Small facts about bytes of text, which redaction, indexing and display all need."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Pattern
+
 LETTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 DIGITS = b"0123456789"
 BASE64_BYTES = LETTERS + DIGITS + b"+/"
@@ -15,13 +21,16 @@ def encode(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
-def without_escapes(text: bytes) -> bytes:
-    """Without a terminal's colours and links."""
-    if b"\x1b" not in text:
-        return text
+def compiled(pattern: bytes) -> Pattern[bytes]:
+    """`re` takes half a start-up to import, and most hooks meet nothing that needs it."""
     import re
 
-    return re.sub(_ESCAPES, b"", text)
+    return re.compile(pattern)
+
+
+def without_escapes(text: bytes) -> bytes:
+    """Without a terminal's colours and links."""
+    return compiled(_ESCAPES).sub(b"", text) if b"\x1b" in text else text
 
 
 def byte_mask(kept: bytes) -> bytes:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import re
+from itertools import pairwise
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from ...stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, has_digit, without_escapes
+from ...stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, has_digit, without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from re import Match
+
     from tantivy import TextAnalyzer
 
 VERSION = 1
@@ -18,6 +20,7 @@ _BLOB_MASK = byte_mask(BASE64_BYTES)
 _BLOB = b"x" * 60
 _KEPT = LETTERS + DIGITS + b"_-./"
 _TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
+_CASES = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 _UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2})+"  # U+3000 to U+D7FF in UTF-8: kana, Han and Hangul
 _DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
 
@@ -38,7 +41,10 @@ def for_index(text: bytes) -> tuple[str, str]:
     parts = b" ".join([parts for parts, _ in shapes])
     # The text that defines a name says more about it than the many that use it.
     defined = [
-        name for keyword in _DEFINES if keyword in text for name in re.findall(keyword + rb"(\w{3,80})[(:< ]", text)
+        name
+        for keyword in _DEFINES
+        if keyword in text
+        for name in compiled(keyword + rb"(\w{3,80})[(:< ]").findall(text)
     ]
     parts += b"".join(b" %s %s" % (name, shape(name)[0]) for name in set(defined)) * 2
     exact = b" ".join([exact for _, exact in shapes])
@@ -49,7 +55,7 @@ def readable(text: bytes) -> bytes:
     """Without colour escapes and base64 blobs, and with one spelling for each accented or full-width letter."""
     text = without_escapes(text)
     if _BLOB in text.translate(_BLOB_MASK):
-        text = re.sub(rb"[A-Za-z0-9+/]{60,}+", _unless_blob, text)
+        text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_unless_blob, text)
     if not text.isascii():
         from unicodedata import normalize
 
@@ -57,7 +63,7 @@ def readable(text: bytes) -> bytes:
     return text
 
 
-def _unless_blob(match: re.Match[bytes]) -> bytes:
+def _unless_blob(match: Match[bytes]) -> bytes:
     """A long hash or path is not a blob: it has few capitals."""
     run = match[0]
     capitals = len(run) - len(run.translate(None, LETTERS[26:]))
@@ -66,10 +72,10 @@ def _unless_blob(match: re.Match[bytes]) -> bytes:
 
 def spaced(text: bytes, *, singles: bool) -> str:
     """Chinese, Japanese and Korean have no spaces to split at, so they become overlapping pairs of characters."""
-    if text.isascii():
+    if text.isascii() or not any(lead in text for lead in range(0xE3, 0xEE)):
         return text.decode()
 
-    def pairs(match: re.Match[bytes]) -> bytes:
+    def pairs(match: Match[bytes]) -> bytes:
         found = [""]
         for run in "".join(char if char.isalnum() else " " for char in match[0].decode()).split():
             found += [run[at : at + 2] for at in range(len(run) - 1)]
@@ -77,7 +83,7 @@ def spaced(text: bytes, *, singles: bool) -> str:
                 found += run
         return " ".join([*found, ""]).encode()
 
-    return re.sub(_UNSPACED, pairs, text).decode()
+    return compiled(_UNSPACED).sub(pairs, text).decode()
 
 
 def tokens(text: bytes) -> list[bytes]:
@@ -116,8 +122,10 @@ def _shape(token: bytes) -> tuple[bytes, bytes]:
     for step in token.split(b"/"):
         if b"." in step.strip(b"."):
             exact[step.removeprefix(b"v") if step[1:2].isdigit() else step] = None  # a file name or a version
-            if b"-" in step:  # a version with a name before it or a suffix after it
-                exact |= dict.fromkeys(re.findall(rb"(?:^|-)v?(\d++(?:\.\d++){2,})", step))
+            for piece in step.split(b"-"):  # a version with a name before it or a suffix after it
+                piece = piece.removeprefix(b"v")
+                if (version := piece.removesuffix(piece.lstrip(DIGITS + b".")).strip(b".")).count(b".") >= 2:
+                    exact[version] = None
         for name in step.split(b"."):
             found = len(parts)
             for word in name.replace(b"-", b"_").split(b"_"):
@@ -134,5 +142,12 @@ def _humps(word: bytes) -> list[bytes]:
     """`parseHTTPReply` is three words and `25MB` is two. A plain word gives none, since tantivy sees it anyway."""
     if len(word) > 64 or word.isdigit() or (word.isalpha() and (word[1:].islower() or word.isupper())):
         return []
-    humps = re.findall(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", word)
+    cases, cuts = word.translate(_CASES), [0, len(word)]
+    for change in (b"aA", b"a0", b"A0", b"0a", b"0A", b"AAa"):
+        at = cases.find(change) + 1
+        while at:
+            cuts.append(at)
+            at = cases.find(change, at) + 1
+    cuts.sort()
+    humps = [word[start:end] for start, end in pairwise(cuts)]
     return [hump for hump in humps if len(hump) > 1] if len(humps) > 1 else []

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import sqlite3
 import zlib
+from _sqlite3 import DatabaseError
 
 from ...config.errors import NewerFormatError
 from .. import database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Iterable, Iterator, Sequence
     from typing import Any
 
@@ -84,7 +85,7 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
     """0 for a store that is not set up yet."""
     try:
         version = int(connection.execute("PRAGMA user_version").fetchone()[0])
-    except sqlite3.DatabaseError as error:
+    except DatabaseError as error:
         if database.is_damage(error):
             raise database.DamagedError(path, error) from None
         raise

@@ -91,15 +91,16 @@ def _follows(new: Reading, old: Reading, query: Query) -> bool:
     asked = {term.text for term in query.terms}
     ours, theirs = set(new.subject) - {""}, set(old.subject) - {""}
     shared = ours & theirs
-    if not shared & asked or _is_rival(new, old, asked):
+    if not shared & asked:
         return False
     overlap = len(shared) / min(len(ours), len(theirs))
     covers = len(shared & asked) / len(theirs & asked)
     if new.corrects:
-        if asked & new.numbered() & old.numbered():
-            return True
-        return len(shared) >= 2 and (overlap >= 0.4 or (covers >= 0.5 and overlap >= 0.25))
-    return len(shared) >= 2 and covers >= 0.5 and overlap >= (0.4 if covers == 1 else 0.6)
+        alike = len(shared) >= 2 and (overlap >= 0.4 or (covers >= 0.5 and overlap >= 0.25))
+        alike = alike or bool(asked & new.numbered() & old.numbered())
+    else:
+        alike = len(shared) >= 2 and covers >= 0.5 and overlap >= (0.4 if covers == 1 else 0.6)
+    return alike and not _is_rival(new, old, asked)
 
 
 def _is_rival(new: Reading, old: Reading, asked: set[str]) -> bool:

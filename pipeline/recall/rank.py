@@ -40,7 +40,6 @@ def rank(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: i
         return []
     relevance = _relevance(query, found)
     context = _from_neighbours(found, relevance, catalog)
-    _match_neighbours(query, reader, catalog, found)
     best_in: dict[str, float] = {}
     for seq, candidate in found.items():
         if candidate.row.kind == layout.TURN:
@@ -50,7 +49,9 @@ def rank(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: i
         session = best_in[candidate.row.session] if candidate.row.kind == layout.TURN else relevance[seq]
         blended = relevance[seq] + context.get(seq, 0) + _SESSION * session
         candidate.score = blended * _prior(candidate.row, query)
-    return sorted(found.values(), key=lambda candidate: (candidate.score, candidate.row.order), reverse=True)
+    ranked = sorted(found.values(), key=lambda candidate: (candidate.score, candidate.row.order), reverse=True)
+    _match_neighbours(query, reader, catalog, ranked[: 2 * wanted])  # one further down will not be shown
+    return ranked
 
 
 def _by_words(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: int) -> dict[int, Candidate]:
@@ -113,8 +114,8 @@ def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], c
     return context
 
 
-def _match_neighbours(query: Query, reader: Reader, catalog: Catalog, found: dict[int, Candidate]) -> None:
-    unmatched = {catalog.first_chunk(each.row): each for each in found.values() if not each.chunk}
+def _match_neighbours(query: Query, reader: Reader, catalog: Catalog, best: list[Candidate]) -> None:
+    unmatched = {catalog.first_chunk(each.row): each for each in best if not each.chunk}
     if unmatched:
         for chunk, bits in reader.matched(query.weighted(), list(unmatched)).items():
             unmatched[chunk].matched = query.among(bits)

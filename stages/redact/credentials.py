@@ -5,9 +5,7 @@ Windows only decide where to look. Each match is made on the whole text, so no e
 
 from __future__ import annotations
 
-import re
-
-from ..text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, without_escapes
+from ..text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, without_escapes
 from . import names, values
 from .named import Site
 from .rules import NAMED, RULES, Rule
@@ -16,6 +14,7 @@ from .tokens import find_tokens
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+    from re import Match
 
     from .tokens import Span
 
@@ -102,10 +101,10 @@ def _triggered(text: bytes, start: int, lower: bytes, has: _Presence, resume: li
             at = lower.find(rule.trigger, max(at + 1, resume[number] - start))
 
 
-def _match(rule: Rule, text: bytes, at: int) -> re.Match[bytes] | None:
+def _match(rule: Rule, text: bytes, at: int) -> Match[bytes] | None:
     if rule.behind:
-        return re.compile(rule.pattern).search(text, max(0, at - rule.behind), at + len(rule.trigger))
-    return re.compile(rule.pattern).match(text, at)
+        return compiled(rule.pattern).search(text, max(0, at - rule.behind), at + len(rule.trigger))
+    return compiled(rule.pattern).match(text, at)
 
 
 def _after_names(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
@@ -136,7 +135,7 @@ def _value_after(text: bytes, start: int, end: int) -> Span | None:
     if not strength or end == len(text):
         return None
     for rule in NAMED:
-        if text[end] in rule.lead and (joint := re.compile(rule.joint).match(text, end)):
+        if text[end] in rule.lead and (joint := compiled(rule.joint).match(text, end)):
             site = Site(text, start, end, joint.end(), strong=strength == names.STRONG)
             if (found := rule.read(site)) and (strength > names.FAINT or values.is_noise(text[found[0] : found[1]])):
                 return *found, kind_of(name)

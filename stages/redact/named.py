@@ -5,9 +5,7 @@ Every look ahead or back is bounded, so that hostile text costs linear time.
 
 from __future__ import annotations
 
-import re
-
-from ..text import DIGITS, has_digit
+from ..text import DIGITS, compiled, has_digit
 from . import values
 
 TYPE_CHECKING = False
@@ -52,11 +50,11 @@ class Site:
         return self.bare(start)  # cut short
 
     def bare(self, start: int) -> tuple[int, int]:
-        found = re.compile(_BARE).match(self.text, start, start + 512)
+        found = compiled(_BARE).match(self.text, start, start + 512)
         word = found[0] if found else b""
         if self.before[-1:] in (b"?", b"&") and self.before:
             word = word.partition(b"&")[0]
-        if b"=" in word.rstrip(b"=") and (next_pair := re.search(rb"[;&,][A-Za-z_]{2,30}+=", word)):
+        if b"=" in word.rstrip(b"=") and (next_pair := compiled(rb"[;&,][A-Za-z_]{2,30}+=").search(word)):
             word = word[: next_pair.start()]
         elif b";" in word and self.before[-1:] == b";":
             word = word.rpartition(b";")[0]
@@ -69,7 +67,7 @@ class Site:
         if not wanted:
             return None
         start, end = span
-        if end - start >= 500 and (whole := re.compile(_BARE).match(self.text, end)):
+        if end - start >= 500 and (whole := compiled(_BARE).match(self.text, end)):
             return start, whole.end()
         return span
 
@@ -112,7 +110,7 @@ def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
     if generic != word or site.name.startswith((b"self.", b"this.")):
         return True
     if b"(" in word or b"[" in word:
-        if re.search(rb"[)\]][A-Za-z0-9]", word) and site.joint == b"=":
+        if compiled(rb"[)\]][A-Za-z0-9]").search(word) and site.joint == b"=":
             return False  # no expression goes on like that
         return word[-1:] in b"([" or b")" in word + rest or b"]" in word + rest
     if head.startswith(_CODE_ROOTS) or head == site.name.rpartition(b".")[2] or rest.startswith(b" = "):
@@ -176,7 +174,7 @@ def argument(site: Site) -> Found:
 
 
 def block(site: Site) -> Found:
-    lines = re.compile(rb"[^\s\\]++(?:(?:\r?\n|\\n)[ \t]++[\w+/=-]{16,}+(?![^\r\n\\]))*+").match(site.text, site.value)
+    lines = compiled(rb"[^\s\\]++(?:(?:\r?\n|\\n)[ \t]++[\w+/=-]{16,}+(?![^\r\n\\]))*+").match(site.text, site.value)
     return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
 
 
@@ -189,16 +187,24 @@ def stated(site: Site) -> Found:
     span = start, start + len(word)
     if values.is_placeholder(word):
         return None
-    if site.joint.isspace() and site.name == b"password" and re.search(rb"\b(?:login|machine)\s+\S+\s+$", site.before):
+    if (
+        site.joint.isspace()
+        and site.name == b"password"
+        and compiled(rb"\b(?:login|machine)\s+\S+\s+$").search(site.before)
+    ):
         return span  # netrc
     if not site.strong:
         mere_id = site.joint.isspace() and len(word) == 36 and word.count(b"-") == 4
         return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word and not mere_id)
-    if values.looks_random(word, 6) and word[:1] not in b"([<{" and not re.match(rb"\d+-[a-z]+$|[A-Za-z_.]+\(", word):
+    if (
+        values.looks_random(word, 6)
+        and word[:1] not in b"([<{"
+        and not compiled(rb"\d+-[a-z]+$|[A-Za-z_.]+\(").match(word)
+    ):
         return site.keep_if(span, True)
     if b" is" not in site.joint and b" was" not in site.joint:
         return None
-    if word.isdigit() or values.is_wordy(word) or re.search(rb"\w[!@#$%^&*]+\w", word):
+    if word.isdigit() or values.is_wordy(word) or compiled(rb"\w[!@#$%^&*]+\w").search(word):
         return site.keep_if(span, len(word) >= 4 and site.rest_of_line(end)[1:5] not in (b"char", b"byte", b"bits"))
     ends_sentence = span[1] < end or site.rest_of_line(end)[:1] in (b"", b",", b";")
     described = word.lower() in values.COMMON or word.endswith((b"ed", b"ing", b"ly", b"ble", b"ive", b"al", b"en"))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-from ..text import BASE64_BYTES, byte_mask
+from ..text import BASE64_BYTES, byte_mask, compiled
 from .providers import PROVIDERS, SHORTEST
 from .values import is_wordy
 
@@ -72,7 +70,7 @@ def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: in
         return 0
     if _inside_blob(before, prefix):
         return 0
-    pattern = re.compile(alphabet)
+    pattern = compiled(alphabet)
     body = at + len(prefix)
     sample = pattern.match(text, body, body + 160)  # bounded, so that a refusal costs constant time
     if not sample or len(sample[0]) < minimum or is_wordy(sample[0]):

@@ -15,6 +15,13 @@ from support.secrets import private_key, random_text
 
 # What a capture may load beyond the interpreter's own start-up and `re`. Each addition slows every tool call.
 ALLOWED_IMPORTS = {"__future__", "_blake2", "_json", "errno", "fcntl", "gc", "select"}
+HOOK = "from membrick.cli.main import main; main()"
+
+
+def imported(code, payload, *args):
+    command = [sys.executable, "-X", "importtime", "-c", code, *args]
+    done = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True, env={}, cwd="/")
+    return {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
 
 
 def assert_refused(reply, cause):
@@ -78,15 +85,15 @@ def test_a_capture_imports_almost_nothing(project, host):
         agent.shell("make", "password=abc123")
         _, event, payload = agent.last
 
-    def imported(*args):
-        done = subprocess.run(
-            [sys.executable, "-X", "importtime", *args], input=json.dumps(payload).encode(), capture_output=True, env={}
-        )
-        return {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-
-    extra = imported(MEMBRICK, "hook", host, event) - imported("-c", "import re")
+    extra = imported(HOOK, payload, "hook", host, event) - imported("import re", {})
     assert {name for name in extra if not name.startswith("membrick")} <= ALLOWED_IMPORTS
     assert "[REDACTED:password]" in project.contents()[0]
+
+
+def test_a_capture_with_nothing_like_a_credential_needs_no_regular_expression(project):
+    payload = project.envelope("post_tool_use", toolName="t", toolResponse="12 passed in 0.4 s")
+    assert "re" not in imported(HOOK, payload, "hook", "roo-runtime", "post-tool-use") - imported("pass", {})
+    assert "12 passed" in project.contents()[0]
 
 
 def test_events_without_ids_are_all_kept_and_a_redelivery_adds_nothing(project):

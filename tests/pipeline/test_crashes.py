@@ -13,6 +13,7 @@ import pytest
 
 from membrick import MembrickError
 from membrick.config import disk, system
+from membrick.pipeline import database
 from membrick.pipeline.memory.index import Reader
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.worker import batch, drain
@@ -85,7 +86,7 @@ def test_sqlites_vague_word_for_a_full_disk_is_explained_once(project, monkeypat
 
     queue_events(project, 1)
     project.memory.drain()
-    monkeypatch.setattr(sqlite3, "connect", fail)
+    monkeypatch.setattr(database, "connect", fail)
     (problem,) = project.memory.status()["problems"]
     assert "Free some disk space" in problem
 
