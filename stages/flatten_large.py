@@ -39,6 +39,7 @@ class _Reader:
         self._text, self._at = "", 0
         self._writer = Writer()
         self._skip_break = False
+        self._tried = 0
 
     def value(self, key: str, depth: int) -> None:
         opening = self.peek()
@@ -57,6 +58,10 @@ class _Reader:
         self._skip_break |= not depth
         margin, closing = indent(depth), "]" if opening == "[" else "}"
         while True:
+            if opening == "[":
+                for item in self._run_of_items():
+                    self._writer.pieces.append(f"{margin}-")
+                    self._writer.write(item, key, depth + 1)
             name = key if opening == "[" else self._key()
             self._writer.pieces.append(f"{margin}-" if opening == "[" else f"{margin}{name}:")
             self.value(key if name == "value" and self._writer.strength(key) else name, depth + 1)
@@ -92,6 +97,22 @@ class _Reader:
         except (StopIteration, ValueError, SystemError):
             return _TOO_LARGE  # or malformed, which taking it apart will show
         return value
+
+    def _run_of_items(self) -> list[Any]:
+        """A list's next items in one scan, up to the last "}," in sight. That may end no item, so once a window."""
+        self.peek()
+        if self._tried == self._taken:
+            return []
+        self._tried, cut = self._taken, self._text.rfind("},", self._at)
+        run = f"[{self._text[self._at : cut + 1]}]"
+        try:
+            items, end = jsontext.scan(run, 0)
+        except (StopIteration, ValueError, SystemError):
+            return []
+        if cut < 0 or end < len(run):
+            return []
+        self._at = cut + 2
+        return list(items)
 
     def _key(self) -> str:
         name = self._small() if self.peek() == '"' else None

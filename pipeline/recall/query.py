@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -29,7 +30,13 @@ for _step in (Filter.remove_long(100), Filter.lowercase(), Filter.ascii_fold()):
 _FOLD, _STEM = _folder.build(), analysis.words_analyzer()
 _CHATTER_STEMS = frozenset(_STEM.analyze(" ".join(words.CHATTER)))
 _ROUTINE_STEMS = frozenset(_STEM.analyze(" ".join(words.ROUTINE)))
-_FAMILIES = {form: family for family in map(_STEM.analyze, map(" ".join, kin.FAMILIES)) for form in family}
+
+
+@cache
+def _families() -> dict[str, list[str]]:
+    """Each stem's family, from one call of the stemmer."""
+    found = iter(_STEM.analyze(" ".join(map(" ".join, kin.FAMILIES))))
+    return {form: family for family in [[next(found) for _ in forms] for forms in kin.FAMILIES] for form in family}
 
 
 def plain_words(text: str) -> list[str]:
@@ -100,7 +107,7 @@ class Query:
         term.frequency = reader.frequency(term.field, term.text)
         if term.frequency:
             term.forms[term.text] = term.weight
-        others = [*_FAMILIES.get(term.text, ()), *kin.by_spelling(term.text, reader)] if with_kin else []
+        others = [*_families().get(term.text, ()), *kin.by_spelling(term.text, reader)] if with_kin else []
         counts = {form: count for form in others if form != term.text and (count := reader.frequency(WORDS, form))}
         term.frequency = term.frequency or sum(counts.values())
         term.idf = self._idf(term.frequency)

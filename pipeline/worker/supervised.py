@@ -19,6 +19,7 @@ from .watch import Watch
 
 _TURN_SECONDS = 0.5
 _QUIET_TICK_SECONDS = 0.15
+_QUIET_SECONDS_EACH = 0.003  # a look costs a `stat` for each workspace, so many are looked at less often
 _ROUND_SECONDS = 2.0
 
 
@@ -94,7 +95,8 @@ def serve(roots: Sequence[str], parent: str | None, tell: Callable[[str], None])
                     await anyio.to_thread.run_sync(watch.work, partial(enough, time.monotonic()))
                     worked_at = time.monotonic()
             if not busy:
-                await anyio.sleep(process.TICK_SECONDS if time.monotonic() - worked_at < 1 else _QUIET_TICK_SECONDS)
+                quiet = min(max(_QUIET_TICK_SECONDS, _QUIET_SECONDS_EACH * len(crew.watches)), _ROUND_SECONDS)
+                await anyio.sleep(process.TICK_SECONDS if time.monotonic() - worked_at < 1 else quiet)
 
     system.allow_many_files()
     process.run_until_signalled(main)

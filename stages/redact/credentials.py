@@ -29,7 +29,7 @@ def remove_credentials(text: bytes) -> bytes:
         # Colour can split a name from its value, as grep's does. A text gives up its colour only to lose a secret.
         plain = without_escapes(text)
         if (cleaned := _until_clean(plain)) is not plain:
-            text = cleaned
+            return cleaned
     return _until_clean(text)
 
 
@@ -115,7 +115,10 @@ def _after_names(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
         while at >= 0:
             mask = mask or lower.translate(_NAME_MASK) + b" "
             end = mask.find(b" ", at)
-            sites.add((start + max(mask.rfind(b" ", 0, at) + 1, end - 80), start + end))
+            first = max(mask.rfind(b" ", 0, at) + 1, end - 80)
+            # Most are words such as "passed". A short one may be half of "API key", and one after \\ follows an escape.
+            if end - first <= 5 or lower[first - 1] == 92 or names.strength(text[start + first : start + end]):
+                sites.add((start + first, start + end))
             at = lower.find(word, end)
     done = 0
     for first, end in sorted(sites):

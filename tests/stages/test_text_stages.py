@@ -41,6 +41,13 @@ def test_a_document_read_through_a_window_flattens_the_same(value, escaped, inde
     assert flatten_json(json.dumps(value, ensure_ascii=escaped, indent=indent).encode(), window) == flatten(value)
 
 
+@pytest.mark.parametrize("item", [{"n": 1}, {"text": "a},b"}, {"inner": [{"a": 1}, {"b": 2}], "z": {}}])
+def test_long_lists_of_objects_flatten_the_same_wherever_the_window_ends(item):
+    value = {"first": [item] * 40, "token": [item] * 3, "last": {"k": item, "l": item}}
+    for window in range(32, 200, 7):
+        assert flatten_json(json.dumps(value).encode(), window) == flatten(value)
+
+
 @pytest.mark.parametrize("ending", ["", '", 1', '"] x', '\\x"]'])
 def test_a_malformed_large_document_is_refused(ending):
     with pytest.raises(ValueError):
