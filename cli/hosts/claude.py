@@ -7,7 +7,7 @@ import os
 from ...config import limits
 from ...stages import layout
 from . import command_hooks
-from .call import Call, Tool, project, table, text
+from .call import Call, Tool, items, project, table, text
 from .command_hooks import reply as reply
 
 TYPE_CHECKING = False
@@ -122,7 +122,7 @@ def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
             line.get("timestamp"),
             text(line.get("promptId")),
         )
-        for block in map(table, content if isinstance(content, list) else ()):
+        for block in map(table, items(content)):
             if block.get("type") == "tool_use":
                 calls[text(block.get("id"))] = block
             elif (use := calls.pop(text(block.get("tool_use_id")), None)) and use.get("name"):
