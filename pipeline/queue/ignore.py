@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _OWN_TOOLS = ("workspace_memory_search", "roo-memory__", "membrick__", "mcp__membrick__", "mcp_membrick_")
 _OWN_COMMANDS = ("search", "recall", "list", "show", "timeline", "export", "remember", "forget")
-_SEPARATORS = {ord(char): " " for char in "\"'`;|&<>()=,[]:@"}
+_SEPARATORS = {ord(char): " " for char in "\"'`;|&<>()=,[]"}
 _CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
 
 
@@ -66,9 +66,11 @@ def _paths(value: object, key: str) -> Iterator[str]:
                 yield from _paths(item, name.strip())
     elif isinstance(value, str) and not f"{key}:".startswith(_CONTENT_KEYS):
         if "*** Begin Patch" in value:
-            yield from (line.partition("File: ")[2] for line in value.splitlines() if line.startswith("*** "))
+            yield from (line.partition(": ")[2] for line in value.splitlines() if line.startswith("*** "))
         elif key.startswith(("command", "cmd", "args", "script", "code")) or not key:
-            yield from value[: 1 << 16].translate(_SEPARATORS).split()
+            words = value[: 1 << 16].translate(_SEPARATORS)
+            # Both ways, since : and @ are part of some paths (@scope/pkg) and stand before others (HEAD:.env).
+            yield from (*words.split(), *words.replace(":", " ").replace("@", " ").split())
         if "\n" not in value and len(value) < 1024:
             yield value
 

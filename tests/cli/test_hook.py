@@ -307,10 +307,12 @@ def test_memory_does_not_feed_on_itself(project):
 
 
 def test_ignored_tools_and_paths_are_not_captured(cold):
-    cold.configure('[capture]\nignore_tools = ["vault_*"]\nignore_paths = [".env*", "private/**"]')
+    cold.configure('[capture]\nignore_tools = ["vault_*"]\nignore_paths = [".env*", "private/**", "@acme/**"]')
     cold.tool("x", toolName="vault_read")
     cold.tool("x", "cat api/.env.local | head")
     cold.tool("x", "git show HEAD:.env")
+    cold.tool("x", "cat vendor/@acme/index.js")
+    cold.tool("x", "*** Begin Patch\n*** Update File: draft\n*** Move to: .env\n*** End Patch")
     cold.tool("x", toolInput={"file_path": f"{cold.root}/private/a/b.txt"})
     cold.tool("kept", toolInput={"path": "README.md", "content": ".env"})
     assert len(cold.exported()) == 1 and cold.found("kept")
