@@ -9,14 +9,14 @@ __all__ = ["Hit", "ImportReport", "MembrickError", "Memory", "MemoryService"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .config.errors import MembrickError
-    from .pipeline.results import Hit, ImportReport, Memory
-    from .pipeline.service import MemoryService
+    from membrick.config.base.errors import MembrickError
+    from membrick.pipeline.service.api import MemoryService
+    from membrick.pipeline.service.results import Hit, ImportReport, Memory
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'membrick' has no attribute {name!r}")
-        from .pipeline import service
+        from membrick.pipeline.service import api
 
-        return getattr(service, name)
+        return getattr(api, name)

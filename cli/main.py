@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from . import hosts
+from membrick.cli import hosts
 
 
 def main() -> None:
@@ -13,17 +13,17 @@ def main() -> None:
         args = ["hook", "roo-runtime", *args[1:]]
     if args[:1] == ["hook"] and args[1:] != ["--help"]:
         gc.disable()  # the process is over before a collection would free anything
-        from .hook import run
+        from membrick.cli.hook.run import run
 
         run(args[1:])
-    elif len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.NAMES and all(map(os.path.isdir, args[2:])):
+    elif len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.names() and all(map(os.path.isdir, args[2:])):
         gc.disable()  # collections make the SDK's import a tenth slower
-        from .server import serve_stdio
+        from membrick.cli.mcp.server import serve_stdio
 
         gc.enable()
 
         serve_stdio(*args[1:])
     else:
-        from .commands import run as run_command
+        from membrick.cli.commands import run as run_command
 
         run_command(args)

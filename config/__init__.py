@@ -1,1 +1,1 @@
-"""Settings, limits, workspace paths, and the calls that touch the operating system."""
+"""Settings, limits and workspace paths."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .workspace import FOLDER
+from membrick.config.workspace import FOLDER
 
 
 def find_root(start: str) -> str:

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from . import disk, jsontext
-from .errors import MembrickError
-from .snapshot import DEFAULTS
-from .workspace import Workspace
+from membrick.config.base import disk, jsontext
+from membrick.config.base.errors import MembrickError
+from membrick.config.defaults import DEFAULTS
+from membrick.config.workspace import Workspace
 
 
 def _compiles(pattern: str) -> str:

@@ -4,24 +4,13 @@ from __future__ import annotations
 
 import os
 
-from . import disk
+from membrick.config.base import disk
+from membrick.config.defaults import DEFAULTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from .workspace import Workspace
-
-    Snapshot = dict[str, dict[str, Any]]
-
-DEFAULTS: Snapshot = {
-    "worker": {"autostart": True, "idle_seconds": 120},
-    "queue": {"max_megabytes": 2048},
-    "recall": {"budget_ms": 300, "limit": 5, "tool_preview": True},
-    "capture": {"ignore_tools": [], "ignore_paths": []},
-    "redact": {"patterns": [], "emails": False},
-    "retention": {"tool_days": None, "max_megabytes": None},
-}
+    from membrick.config.defaults import Snapshot
+    from membrick.config.workspace import Workspace
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
@@ -35,7 +24,7 @@ def snapshot(workspace: Workspace) -> Snapshot:
     ready = workspace.exists()
     copy = disk.read_state(path) if ready else {}
     if copy.get("stamp") != stamp:
-        from .settings import load
+        from membrick.config.settings import load
 
         copy = {"stamp": stamp, "settings": load(workspace)[0].model_dump()}
         try:

@@ -1,1 +1,1 @@
-"""The queue, the worker, the memory and recall, and the service that fronts them."""
+"""From an event to the store, and from a prompt to what the agent is given."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..config.limits import CHUNK_BYTES
-from . import layout
-from .identity import digest
-from .records import Capture, Chunk, Event
+from membrick.config.limits import CHUNK_BYTES
+from membrick.stages import layout
+from membrick.stages.identity import digest
+from membrick.stages.records import Capture, Chunk, Event
 
 
 def chunk(event: Event) -> Capture:

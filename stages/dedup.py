@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
-from .records import Capture, Change, Version
+from membrick.stages.records import Capture, Change, Version
 
 
-class Known(Protocol):
+class StoredVersions(Protocol):
     def version(self, memory: str) -> Version | None: ...
 
     def is_forgotten(self, memory: str) -> bool: ...
@@ -13,7 +13,7 @@ class Known(Protocol):
     def has_chunk(self, digest: bytes) -> bool: ...
 
 
-def dedup(capture: Capture, known: Known) -> Change | None:
+def dedup(capture: Capture, known: StoredVersions) -> Change | None:
     """None when the store already has this capture, or a later word on it.
 
     Skipping is safe even if a crash kept the capture out of the index: the store lists what the index still lacks.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from _blake2 import blake2b  # hashlib would load OpenSSL, which a hook cannot afford
 
-from .text import encode
+from membrick.stages.text import encode
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 

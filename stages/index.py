@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from .records import Change
+from membrick.stages.records import Change
 
 
-class Truth(Protocol):
+class ChunkStore(Protocol):
     def save(self, change: Change) -> None:
         """Store the change and, in the same transaction, list each chunk that it touched as unindexed."""
 
@@ -16,7 +16,7 @@ class Truth(Protocol):
     def mark_indexed(self, documents: int) -> None: ...
 
 
-class Search(Protocol):
+class ChunkIndex(Protocol):
     def remove(self, chunk: int) -> None: ...
 
     def add(self, chunk: int, text: bytes, talk: bool) -> None: ...
@@ -25,18 +25,18 @@ class Search(Protocol):
         """Returns how many documents the index now holds."""
 
 
-def store(change: Change | None, truth: Truth) -> None:
+def store(change: Change | None, chunks: ChunkStore) -> None:
     if change is not None:
-        truth.save(change)
+        chunks.save(change)
 
 
-def publish(truth: Truth, search: Search) -> None:
+def publish(chunks: ChunkStore, index: ChunkIndex) -> None:
     """Safe to repeat after a crash at any point: a chunk leaves the list only once the index has committed."""
     touched = False
-    for chunk, text, talk in truth.unindexed():
+    for chunk, text, talk in chunks.unindexed():
         touched = True
-        search.remove(chunk)
+        index.remove(chunk)
         if text is not None:
-            search.add(chunk, text, talk)
+            index.add(chunk, text, talk)
     if touched:
-        truth.mark_indexed(search.commit())
+        chunks.mark_indexed(index.commit())

@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from . import layout
-from .identity import memory_id
-from .records import Event, Version
+from membrick.stages import layout
+from membrick.stages.identity import memory_id
+from membrick.stages.records import Event, Version
 
 
 class Turns(Protocol):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from .identity import memory_id
+from membrick.stages.identity import memory_id
 
 
 def _utf8(text: bytes) -> bytes:
@@ -20,7 +20,7 @@ Moment = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Event(BaseModel):
-    """One queue item, validated. `pipeline.queue.draft.Draft` describes the fields."""
+    """One queue item, validated. `pipeline.capture.draft.Draft` describes the fields."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 

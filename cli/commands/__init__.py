@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from ... import __version__
-from ...pipeline import signals
-from . import demo, doctor, memories, ownership, queue, scripts, services, setup
-from .options import Root
+from membrick import __version__
+from membrick.cli.commands import demo, doctor, forget, memories, processes, queue, scripts, setup, transfer
+from membrick.cli.commands.options import Root
+from membrick.stages.redact import messages
 
 app = typer.Typer(
     help="Local, lasting memory for coding agents. Example: membrick install claude",
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _group in (setup, memories, ownership, services, doctor, demo):
+for _group in (setup, memories, transfer, forget, processes, doctor, demo):
     app.add_typer(_group.app)
 app.add_typer(queue.app, name="queue")
 app.add_typer(scripts.app, name="scripts")
@@ -50,5 +50,5 @@ def run(args: list[str]) -> None:
     except BrokenPipeError:  # as under `| head`
         os._exit(0)
     except Exception as error:
-        print(f"membrick: {signals.one_line(error)}", file=sys.stderr)
+        print(f"membrick: {messages.one_line(error)}", file=sys.stderr)
         sys.exit(1)

@@ -4,10 +4,10 @@ import secrets
 
 import typer
 
-from ...config.errors import MembrickError
-from ...pipeline.service import MemoryService
-from ..rehearsal import rehearsal
-from . import output
+from membrick.cli.commands import output
+from membrick.cli.commands.trial import trial
+from membrick.config.base.errors import MembrickError
+from membrick.pipeline.service.api import MemoryService
 
 app = typer.Typer()
 
@@ -46,7 +46,7 @@ def _conversation(password: str) -> list[tuple[str, dict[str, object]]]:
 def demo() -> None:
     """Play a short conversation through real hooks in a temporary workspace, and show what is remembered."""
     password = secrets.token_hex(8)
-    with rehearsal() as stage:
+    with trial() as stage:
         output.say(f"1. Installed AgentFlow's hooks in {stage.hooks}", "bold")
         output.say("\n2. A first session, one hook process for each event", "bold")
         for event, payload in _conversation(password):

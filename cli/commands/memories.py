@@ -1,18 +1,17 @@
 """Reading the memory, and adding to it."""
 
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from ...config import jsontext, times
-from ...pipeline import reading
-from ...pipeline.recall.engine import Recall
-from ...pipeline.recall.printable import printable
-from ...pipeline.results import Memory, search_json
-from .. import hosts
-from . import output
-from .options import ANY_TEXT, AsJson, Kind, Root, Session, service_at, workspace_at
+from membrick.cli import hosts
+from membrick.cli.commands import output
+from membrick.cli.commands.options import ANY_TEXT, AsJson, Kind, Root, Session, service_at, workspace_at
+from membrick.config.base import jsontext
+from membrick.pipeline.service.explain import explained
+from membrick.pipeline.service.results import Memory, search_json
+from membrick.stages.printable import printable
 
 app = typer.Typer()
 
@@ -58,8 +57,7 @@ def recall(
     root: Root = None,
 ) -> None:
     """Print what a turn start would give the agent."""
-    found = reading.recall(workspace_at(root), _text(prompt))
-    context, why = found.context if found else "", _explanation(found)
+    context, why = explained(workspace_at(root), _text(prompt))
     if as_json:
         output.print_json({"context": context, **(why if explain else {})})
         return
@@ -79,36 +77,6 @@ def recall(
         print(context)
     elif not explain:
         output.warn("nothing would be injected; --explain says why")
-
-
-def _explanation(found: Recall | None) -> dict[str, Any]:
-    if found is None:
-        return {
-            "gate": "silent: nothing is stored yet",
-            "terms": [],
-            "unknown_terms": [],
-            "period": None,
-            "candidates": [],
-        }
-    query = found.query
-    return {
-        "gate": found.reason,
-        "terms": [{"term": term.text, "weight": round(term.mass, 2), "telling": term.telling} for term in query.terms],
-        "unknown_terms": [term.text for term in query.unknown[:30]],
-        "period": query.period and [times.iso(query.period.start), times.iso(query.period.end)],
-        "candidates": [
-            {
-                "id": each.row.id,
-                "kind": each.row.kind,
-                "score": round(each.score, 3),
-                "text_score": round(each.text_score, 3),
-                "matched": [term.text for term in each.matched],
-                "shown": each in found.shown,
-            }
-            for place, each in enumerate(found.ranked)
-            if place < 10 or each in found.shown
-        ],
-    }
 
 
 @app.command("list", epilog="Example: membrick list --kind note")

@@ -1,25 +1,22 @@
 """Arguments that many commands take."""
 
 import os
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...config.errors import InputError
-from ...config.roots import find_root, main_checkout
-from ...config.workspace import Workspace
-from ...pipeline.service import MemoryService
+from membrick.cli import hosts
+from membrick.config.base.errors import InputError
+from membrick.config.roots import find_root, main_checkout
+from membrick.config.workspace import Workspace
+from membrick.pipeline.service.api import MemoryService
 
 
-class HostName(StrEnum):
-    ROO_RUNTIME = "roo-runtime"
-    ROO_CODE = "roo-code"
-    CLINE = "cline"
-    CLAUDE = "claude"
-    CODEX = "codex"
-    GEMINI = "gemini"
+def known_host(name: str | None) -> str | None:
+    if name is not None and name not in hosts.names():
+        raise typer.BadParameter(f"{name[:40]!r} is not one of: {', '.join(hosts.names())}")
+    return name
 
 
 def _or_earlier(context: typer.Context, root: Path | None) -> Path | None:
@@ -30,6 +27,9 @@ def _or_earlier(context: typer.Context, root: Path | None) -> Path | None:
 Root = Annotated[
     Path | None,
     typer.Option("--root", metavar="DIR", callback=_or_earlier, help="The workspace. Default: the one you are in."),
+]
+HostName = Annotated[
+    str, typer.Argument(metavar="HOST", callback=known_host, help=f"One of: {', '.join(hosts.names())}.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]

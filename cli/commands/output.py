@@ -10,11 +10,10 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from ...config.errors import MembrickError
-from ...pipeline.recall.excerpt import fold
-from ...pipeline.recall.printable import printable
-from ...pipeline.results import Hit, Memory
-from ...pipeline.transfer import to_json
+from membrick.config.base.errors import MembrickError
+from membrick.pipeline.service.results import Hit, Memory
+from membrick.pipeline.service.transfer import to_json
+from membrick.stages.printable import fold, printable
 
 console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ...pipeline import dead_letters
-from . import output, status_views
-from .options import AsJson, Root, service_at, workspace_at
+from membrick.cli.commands import output, status_views
+from membrick.cli.commands.options import AsJson, Root, service_at, workspace_at
+from membrick.pipeline.service import dead_letters
 
 app = typer.Typer(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
 

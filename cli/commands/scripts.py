@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from ...config import jsontext
-from ...config.errors import InputError
-from ...config.workspace import Workspace
-from .. import hosts
-from ..hosts import classic
-from ..scripts import approval, runner
-from . import output
-from .options import AsJson, Root, Yes, workspace_at
+from membrick.cli import hosts
+from membrick.cli.commands import output
+from membrick.cli.commands.options import AsJson, Root, Yes, workspace_at
+from membrick.cli.protocols import classic
+from membrick.cli.scripts import approval, runner
+from membrick.config.base import jsontext
+from membrick.config.base.errors import InputError
+from membrick.config.workspace import Workspace
 
 app = typer.Typer(help="Manage the workspace's hook scripts. Example: membrick scripts list", no_args_is_help=True)
 
@@ -29,7 +29,7 @@ def states(workspace: Workspace) -> list[dict[str, str]]:
 @app.command("list", epilog="Example: membrick scripts list")
 def list_scripts(as_json: AsJson = False, root: Root = None) -> None:
     """List the scripts in .roo/hooks, whether each may run, and what each host cannot do."""
-    scripts, limits = states(workspace_at(root)), {name: hosts.load(name).SCRIPT_LIMITS for name in hosts.NAMES}
+    scripts, limits = states(workspace_at(root)), {name: hosts.load(name).script_limits for name in hosts.names()}
     if as_json:
         output.print_json({"scripts": scripts, "host_limits": limits})
         return

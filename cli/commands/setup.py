@@ -9,19 +9,17 @@ from typing import Annotated
 
 import typer
 
-from ...config.roots import main_checkout
-from ...config.workspace import Workspace
-from ...pipeline import signals
-from .. import hosts
-from ..install.plan import Target, carry_out, registered
-from . import output
-from .options import HostName, Root, workspace_at
-from .ownership import history_host
+from membrick.cli import hosts
+from membrick.cli.commands import output
+from membrick.cli.commands.options import HostName, Root, known_host, workspace_at
+from membrick.cli.install.plan import Target, apply_plan, registered
+from membrick.config.roots import main_checkout
+from membrick.config.workspace import Workspace
+from membrick.pipeline.service import checks, workers
 
 app = typer.Typer()
 
-Host = Annotated[HostName, typer.Argument(metavar="HOST", help=f"One of: {', '.join(hosts.NAMES)}.")]
-AnyHost = Annotated[HostName | None, typer.Argument(metavar="[HOST]", help="Default: every host.")]
+AnyHost = Annotated[str | None, typer.Argument(metavar="[HOST]", callback=known_host, help="Default: every host.")]
 Folder = Annotated[Path | None, typer.Argument(metavar="[ROOT]", help="The workspace. Default: the one you are in.")]
 Config = Annotated[Path | None, typer.Option("--provider-config", help="The host's settings file, if it is elsewhere.")]
 User = Annotated[bool, typer.Option("--user", help="For all your projects.")]
@@ -30,7 +28,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would cha
 
 @app.command(epilog="Example: membrick install claude")
 def install(
-    host: Host,
+    host: HostName,
     folder: Folder = None,
     config: Config = None,
     user: User = False,
@@ -39,10 +37,10 @@ def install(
 ) -> None:
     """Register the hooks and the MCP server with a host."""
     adapter, (target, workspace) = hosts.load(host), _target(host, folder or root, config, user)
-    plan, user = adapter.plan(target), target.user
+    plan, user = hosts.installer(host).plan(target), target.user
     if not user:
         workspace.exists()  # refuses a symlinked store before any file is changed
-    changed = carry_out(plan, target, install=True, dry_run=dry_run)
+    changed = apply_plan(plan, target, install=True, dry_run=dry_run)
     _report(changed, "Would write" if dry_run else "Wrote", "Already installed; nothing to change.")
     if not dry_run:
         # Some installers write no bytecode, and a sandboxed hook cannot.
@@ -51,7 +49,7 @@ def install(
         if not user:
             workspace.create()
             workspace.switch(
-                adapter.PROVIDER, enabled=True, registration=str(target.config or "project"), checkout=str(target.root)
+                adapter.provider, enabled=True, registration=str(target.config or "project"), checkout=str(target.root)
             )
     for note in [*(file.advice for file in plan.files if file.advice), *plan.notes]:
         output.say(note)
@@ -62,13 +60,13 @@ def install(
     if workspace.has_data() and not workspace.trusted():
         output.say("This .membrick was not made here. Review it with `membrick list`, then run `membrick enable`.")
     with suppress(OSError):
-        if (reader := history_host(host)) and (count := sum(1 for _ in reader.find_transcripts(workspace.root))):
+        if (reader := hosts.transcripts(host)) and (count := sum(1 for _ in reader.find(workspace.root))):
             output.say(f"Found {count} past transcript(s). Bring them in with `membrick import --from {host}`.")
 
 
 @app.command(epilog="Example: membrick uninstall claude")
 def uninstall(
-    host: Host,
+    host: HostName,
     folder: Folder = None,
     config: Config = None,
     user: User = False,
@@ -78,8 +76,8 @@ def uninstall(
     """Remove what install added. The memories stay."""
     adapter, (target, workspace) = hosts.load(host), _target(host, folder or root, config, user)
     if not target.user and config is None:
-        target = replace(target, config=registered(workspace, adapter.PROVIDER)[1].config)
-    changed = carry_out(adapter.plan(target), target, install=False, dry_run=dry_run)
+        target = replace(target, config=registered(workspace, adapter.provider)[1].config)
+    changed = apply_plan(hosts.installer(host).plan(target), target, install=False, dry_run=dry_run)
     _report(
         changed,
         "Would remove Membrick from" if dry_run else "Removed Membrick from",
@@ -87,8 +85,8 @@ def uninstall(
     )
     if not dry_run and workspace.exists():
         if not target.user:
-            workspace.switch(adapter.PROVIDER, registration=None)
-        signals.request(workspace, signals.LEAVE)
+            workspace.switch(adapter.provider, registration=None)
+        workers.ask_to_leave(workspace)
 
 
 @app.command(epilog="Example: membrick enable codex")
@@ -96,34 +94,28 @@ def enable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall on, and trust the memories that are here."""
     workspace = _switch(host, root, enabled=True)
     workspace.trust()
-    for folder, _, files in os.walk(workspace.folder):  # a clone arrives readable by all
-        if folder.startswith((workspace.queue, workspace.state, workspace.index)) or folder == workspace.memory:
-            os.chmod(folder, 0o700)
-            for path in (f"{folder}/{name}" for name in files):
-                if (folder != workspace.memory or path.startswith(workspace.store)) and not os.path.islink(path):
-                    with suppress(FileNotFoundError):
-                        os.chmod(path, os.stat(path).st_mode & 0o600)
+    checks.make_private(workspace)
 
 
 @app.command(epilog="Example: membrick disable gemini")
 def disable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall off in this workspace."""
-    signals.request(_switch(host, root, enabled=False), signals.LEAVE)
+    workers.ask_to_leave(_switch(host, root, enabled=False))
 
 
-def _switch(host: HostName | None, root: Path | None, *, enabled: bool) -> Workspace:
+def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
     workspace = workspace_at(root)
     workspace.create()
-    for name in [host] if host else hosts.NAMES:
-        workspace.switch(hosts.load(name).PROVIDER, enabled=enabled)
+    for name in [host] if host else hosts.names():
+        workspace.switch(hosts.load(name).provider, enabled=enabled)
     output.say(f"Memory is {'on' if enabled else 'off'} for {host or 'every host'} in {workspace.root}.")
     return workspace
 
 
-def _target(host: HostName, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
+def _target(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
     """A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's."""
     checkout = workspace_at(root, exact=True).root
-    if host == HostName.ROO_RUNTIME:
+    if hosts.load(host).exact_root:
         store = checkout
     else:
         store = workspace_at(root).root

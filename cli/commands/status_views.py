@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .output import size
+from membrick.cli.commands.output import size
 
 
 def glance(report: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -1,21 +1,50 @@
-"""One module for each host. Nothing outside this folder knows a host's field names; `call.Host` is the contract."""
+"""One folder for each host; the folders are the list. Nothing outside them knows a host's field names.
+
+A folder has `hook.py` with its `HOST`, `install.py` with its `INSTALLER`, and, if the host keeps past sessions,
+`transcripts.py` with its `TRANSCRIPTS`.
+"""
 
 from __future__ import annotations
 
-from ...config.errors import InputError
+import os
+
+from membrick.config.base.errors import InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .call import Host
+    from typing import Any
 
-NAMES = ("roo-runtime", "roo-code", "cline", "claude", "codex", "gemini")
+    from membrick.cli.install.plan import Installer
+    from membrick.cli.protocols.host import Host
+    from membrick.cli.protocols.transcript import Transcripts
+
+_HERE = os.path.dirname(__file__)
+
+
+def names(having: str = "hook") -> list[str]:
+    """The hosts whose folder has that module, as people type them."""
+    return sorted(name.replace("_", "-") for name in os.listdir(_HERE) if os.path.isfile(f"{_HERE}/{name}/{having}.py"))
 
 
 def load(name: str) -> Host:
-    if name not in NAMES:
-        raise InputError(f"{name[:40]!r} is not a host", f"Use one of: {', '.join(NAMES)}.")
-    host: Host = __import__(name.replace("-", "_"), globals(), level=1, fromlist=["*"])
+    host: Host = _module(name, "hook").HOST
     return host
+
+
+def installer(name: str) -> Installer:
+    found: Installer = _module(name, "install").INSTALLER
+    return found
+
+
+def transcripts(name: str) -> Transcripts | None:
+    return _module(name, "transcripts").TRANSCRIPTS if name in names("transcripts") else None
+
+
+def _module(name: str, part: str) -> Any:
+    folder = name.replace("-", "_")
+    if "_" in name or not folder.isidentifier() or not os.path.isfile(f"{_HERE}/{folder}/hook.py"):
+        raise InputError(f"{name[:40]!r} is not a host", f"Use one of: {', '.join(names())}.")
+    return __import__(f"{__name__}.{folder}.{part}", fromlist=["*"])
 
 
 def event_named(host: Host, spelling: str) -> str:
@@ -24,12 +53,12 @@ def event_named(host: Host, spelling: str) -> str:
     def plain(name: str) -> str:
         return name.replace("-", "").replace("_", "").lower()
 
-    for event in host.EVENTS:
+    for event in host.events:
         if plain(event) == plain(spelling):
             return event
-    raise InputError(f"{spelling[:40]!r} is not an event that Membrick takes from {host.NAME}")
+    raise InputError(f"{spelling[:40]!r} is not an event that Membrick takes from {host.name}")
 
 
 def provider_named(name: str | None) -> str | None:
     """People know a host by the name that they installed, which is not always the provider's."""
-    return load(name).PROVIDER if name in NAMES else name
+    return load(name).provider if name is not None and name in names() else name

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .jsonc import Document, Place
-from .text_file import TextFile
+from membrick.cli.install.jsonc import Document, Place
+from membrick.cli.install.text_file import TextFile
 
 _ABSENT = object()
 

@@ -4,16 +4,17 @@ import os
 import shlex
 import sys
 import sysconfig
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...config import disk
-from ...config.errors import MembrickError
-from ...config.roots import main_checkout
-from ...config.workspace import Workspace
-from ...stages.identity import short_hash
-from .text_file import TextFile
+from membrick.cli.install.text_file import TextFile
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.roots import main_checkout
+from membrick.config.workspace import Workspace
+from membrick.stages.identity import short_hash
 
 FALLBACK = " || echo '{}'"
 
@@ -65,7 +66,14 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
 
-def carry_out(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> list[Path]:
+@dataclass(frozen=True, kw_only=True)
+class Installer:
+    """The contract that each host's `install.py` meets."""
+
+    plan: Callable[[Target], Plan]
+
+
+def apply_plan(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> list[Path]:
     """Returns the files that change. All are worked out first, so a malformed one stops the lot untouched."""
     owner = "user" if target.user else str(target.root)
     changes = []

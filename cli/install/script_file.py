@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ..scripts.approval import GENERATED
-from .text_file import TextFile
+from membrick.cli.install.text_file import TextFile
+from membrick.config.workspace import GENERATED
 
 MARK = GENERATED.decode()
 

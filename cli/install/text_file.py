@@ -6,8 +6,8 @@ import stat
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from ...config import disk
-from ...config.errors import InputError
+from membrick.config.base import disk
+from membrick.config.base.errors import InputError
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from .text_file import TextFile
+from membrick.cli.install.text_file import TextFile
 
 
 class TomlFile(TextFile):

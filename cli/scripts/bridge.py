@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 
-from ...config import times
-from ...pipeline.session import STARTED
-from ..hosts.classic_tools import as_classic
-from . import runner
+from membrick.cli.protocols.classic_tools import as_classic
+from membrick.cli.scripts import runner
+from membrick.config.base import times
+from membrick.pipeline.client.session import STARTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...config.workspace import Workspace
-    from ...pipeline.session import Session
-    from ..hosts.call import Call, Host
+    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.host import Host
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.client.session import Session
 
 _SHARE = 0.6  # of the host's time limit; the rest is for capture and recall
 
@@ -39,7 +40,7 @@ def run_for(
     )
     payload = {
         "hookName": event,
-        "host": host.NAME,
+        "host": host.name,
         "timestamp": str(times.now()),
         "taskId": call.session,
         "workspaceRoots": [workspace.root],
@@ -50,7 +51,7 @@ def run_for(
     if event == "TaskStart" and verdict.refusal is None:
         workspace.create()
         session.add(STARTED)
-    if verdict.refusal is not None and not host.REFUSES:
-        warnings.append(f"a script cancelled {event}, but {host.NAME} has no way to refuse")
+    if verdict.refusal is not None and not host.refuses:
+        warnings.append(f"a script cancelled {event}, but {host.name} has no way to refuse")
         return verdict.context, None
     return verdict.context, verdict.refusal

@@ -7,16 +7,16 @@ import selectors
 import subprocess
 import time
 
-from ...config import jsontext, system
-from ...stages.redact.credentials import safe_line
-from ...stages.text import encode
-from . import approval
+from membrick.cli.scripts import approval
+from membrick.config.base import jsontext, system
+from membrick.stages.redact.credentials import safe_line
+from membrick.stages.text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ...config.workspace import Workspace
+    from membrick.config.workspace import Workspace
 
 SECONDS = 5.0
 OUTPUT_BYTES = 64 * 1024

@@ -8,14 +8,14 @@ from __future__ import annotations
 import os
 import time
 
-from ...config import disk
-from ...config.errors import MembrickError
-from ...config.limits import MIB
-from .item import FORMAT
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.limits import MIB
+from membrick.pipeline.queue.item import FORMAT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...config.workspace import Workspace
+    from membrick.config.workspace import Workspace
 
 _COUNTED_EVERY_TIME = 256
 _BLOCK = 4096

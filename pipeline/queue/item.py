@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...config import jsontext
+from membrick.config.base import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import diskcache
 
-from ...config import disk, limits
-from ...config.errors import InputError
-from ...config.workspace import Workspace
-from ...stages.redact.credentials import safe_line
-from ..database import reserve
-from . import inbox, ledger_view
-from .ledger_view import BODY, DEAD, PENDING, TOTALS, Entry, Totals
+from membrick.config import limits
+from membrick.config.base import disk
+from membrick.config.base.errors import InputError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.queue import inbox, ledger_view
+from membrick.pipeline.queue.ledger_view import BODY, DEAD, PENDING, TOTALS, Entry, Totals
+from membrick.pipeline.state.database import reserve
+from membrick.stages.redact.credentials import safe_line
 
 _LONGEST_WAIT = 300.0
 

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ...config.workspace import Workspace
-from ...stages.identity import short_hash
-from .. import database
-from . import inbox
+from membrick.config.workspace import Workspace
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.state import database
+from membrick.stages.identity import short_hash
 
 # Key prefixes, in sorting order: a scan for pending events ends before it meets the rest.
 PENDING, DEAD, BODY, TOTALS = "a/", "d/", "i/", "totals"

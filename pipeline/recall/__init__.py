@@ -1,1 +1,1 @@
-"""From a prompt to what the agent is given: query, rank, gate, select, excerpt, block."""
+"""From a prompt to what the agent is given: query, rank, select, render."""

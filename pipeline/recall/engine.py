@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import time
 
-from ...config import limits
-from ...stages import layout
-from ..memory.catalog import Where
-from . import gate, thread
-from .block import recall_block
-from .excerpt import excerpt
-from .printable import printable
-from .query import Query
-from .rank import Candidate, rank
-from .select import results_for_calls, select
+from membrick.config import limits
+from membrick.pipeline.recall.query.parse import Query
+from membrick.pipeline.recall.rank import Candidate, rank
+from membrick.pipeline.recall.render.block import recall_block
+from membrick.pipeline.recall.render.excerpt import excerpt
+from membrick.pipeline.recall.select import follow_ups, gate
+from membrick.pipeline.recall.select.slots import results_for_calls, select
+from membrick.pipeline.store.reader import Where
+from membrick.stages import layout
+from membrick.stages.printable import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from ..memory.catalog import Catalog, Row
-    from ..memory.index import Reader
+    from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.store.reader import Row, StoreReader
 
 _FLOOR = 0.3  # of the best score: below it a memory only shares a word with the prompt
 _GATED = 10
@@ -46,17 +46,15 @@ class Recall:
         self.context = recall_block(entries, limits.CONTEXT_BYTES - 200) if shown else ""  # room for a notice
 
 
-def recall(prompt: str, reader: Reader, catalog: Catalog, *, limit: int, now: int, known: InContext) -> Recall:
+def recall(prompt: str, reader: IndexReader, store: StoreReader, *, limit: int, now: int, known: InContext) -> Recall:
     query = Query(prompt, reader, now)
     chatter = gate.is_chatter(query)
-    found = [] if chatter else rank(query, reader, catalog, Where(), limit)
+    found = [] if chatter else rank(query, reader, store, Where(), limit)
     ranked = [candidate for candidate in found if _may_recall(candidate.row, known)]
     reason = next(filter(None, (gate.opens(query, candidate) for candidate in ranked[:_GATED])), None)
     if reason is None and query.period and gate.asks_for_period(query):
         then = Where(kind=layout.TURN, since=query.period.start, before=query.period.end)
-        ranked = [
-            Candidate(row) for row in catalog.select(then, newest_first=True, limit=20) if _may_recall(row, known)
-        ]
+        ranked = [Candidate(row) for row in store.select(then, newest_first=True, limit=20) if _may_recall(row, known)]
         reason = "the prompt asks about a period" if ranked else None
     if reason is None:
         why = "the prompt has no telling term" if chatter else "no memory covers enough of the prompt"
@@ -64,16 +62,16 @@ def recall(prompt: str, reader: Reader, catalog: Catalog, *, limit: int, now: in
     floor = _FLOOR * ranked[0].score
 
     def is_strong(each: Candidate) -> bool:
-        return not floor or (each.score >= floor and (bool(each.matched) or thread.carries_on(each, catalog)))
+        return not floor or (each.score >= floor and (bool(each.matched) or follow_ups.carries_on(each, store)))
 
     budget = min(_ENTRY_BYTES, (limits.CONTEXT_BYTES - 500) // max(limit, 1) - 100)
-    hits = results_for_calls(ranked, catalog)
-    chosen = select(hits, query, catalog, limit=limit, budget=budget, merge_reruns=True, is_strong=is_strong)
+    hits = results_for_calls(ranked, store)
+    chosen = select(hits, query, store, limit=limit, budget=budget, merge_reruns=True, is_strong=is_strong)
     if len(chosen) <= 2:  # the empty slots' room goes to these
         budget = 2 * _ENTRY_BYTES
         for each in chosen:
-            each.excerpt = excerpt(catalog, each.row, each.offset, query.terms, budget)
-    thread.add_replies(chosen, query, catalog, budget)
+            each.excerpt = excerpt(store, each.row, each.offset, query.terms, budget)
+    follow_ups.add_replies(chosen, query, store, budget)
     # Filtered last: asking again must not dig up ever weaker memories.
     echo = f"{layout.LABELS['prompt'].decode()}{prompt.strip()}" if known.session else None
     return Recall(
@@ -81,11 +79,13 @@ def recall(prompt: str, reader: Reader, catalog: Catalog, *, limit: int, now: in
     )
 
 
-def search(text: str, reader: Reader, catalog: Catalog, where: Where, *, limit: int, now: int) -> list[Candidate]:
+def search(
+    text: str, reader: IndexReader, store: StoreReader, where: Where, *, limit: int, now: int
+) -> list[Candidate]:
     query = Query(text, reader, now)
-    ranked = [candidate for candidate in rank(query, reader, catalog, where, limit) if candidate.matched]
-    hits = ranked if where.kind == layout.TOOL_CALL else results_for_calls(ranked, catalog)
-    return select(hits, query, catalog, limit=limit, budget=limits.SEARCH_EXCERPT_BYTES, merge_reruns=False)
+    ranked = [candidate for candidate in rank(query, reader, store, where, limit) if candidate.matched]
+    hits = ranked if where.kind == layout.TOOL_CALL else results_for_calls(ranked, store)
+    return select(hits, query, store, limit=limit, budget=limits.SEARCH_EXCERPT_BYTES, merge_reruns=False)
 
 
 def heading(row: Row) -> str:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ...config.times import DAY
-from ...stages import layout
-from ..memory.catalog import Where
+from membrick.config.base.times import DAY
+from membrick.pipeline.store.reader import Where
+from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..memory.catalog import Catalog, Row
-    from ..memory.index import Reader
-    from .query import Query, Term
+    from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.recall.query.parse import Query, Term
+    from membrick.pipeline.store.reader import Row, StoreReader
 
 _POOL = 50
 _SEEDS = 10  # the best turns, whose neighbours become candidates too
@@ -33,13 +33,13 @@ class Candidate:
         self.follows: Row | None = None  # for a neighbour: the matching turn just before it
 
 
-def rank(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: int) -> list[Candidate]:
+def rank(query: Query, reader: IndexReader, store: StoreReader, where: Where, wanted: int) -> list[Candidate]:
     """Best first, one for each capture."""
-    found = _by_words(query, reader, catalog, where, wanted)
+    found = _by_words(query, reader, store, where, wanted)
     if not found:
         return []
     relevance = _relevance(query, found)
-    context = _from_neighbours(found, relevance, catalog)
+    context = _from_neighbours(found, relevance, store)
     best_in: dict[str, float] = {}
     for seq, candidate in found.items():
         if candidate.row.kind == layout.TURN:
@@ -50,23 +50,23 @@ def rank(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: i
         blended = relevance[seq] + context.get(seq, 0) + _SESSION * session
         candidate.score = blended * _prior(candidate.row, query)
     ranked = sorted(found.values(), key=lambda candidate: (candidate.score, candidate.row.order), reverse=True)
-    _match_neighbours(query, reader, catalog, ranked[: 2 * wanted])  # one further down will not be shown
+    _match_neighbours(query, reader, store, ranked[: 2 * wanted])  # one further down will not be shown
     return ranked
 
 
-def _by_words(query: Query, reader: Reader, catalog: Catalog, where: Where, wanted: int) -> dict[int, Candidate]:
+def _by_words(query: Query, reader: IndexReader, store: StoreReader, where: Where, wanted: int) -> dict[int, Candidate]:
     """The first source of candidates. Another, such as embeddings, would add to what this returns."""
     terms, found = query.weighted(), dict[int, Candidate]()
     if not terms:
         return found
 
     def add(scores: dict[int, float], condition: Where = where) -> int:
-        for chunk, offset, row in catalog.owners(scores, condition):
+        for chunk, offset, row in store.owners(scores, condition):
             if row.seq not in found or found[row.seq].text_score < scores[chunk]:
                 found[row.seq] = Candidate(row, offset, scores[chunk], chunk)
         return len(scores)
 
-    among = catalog.chunks_where(where) if where.narrows else None
+    among = store.chunks_where(where) if where.narrows else None
     pool = max(_POOL, 4 * wanted)
     full = add(reader.best(terms, pool, among=among)) == pool
     if full and len(found) < pool // 2:  # a few huge captures filled the pool
@@ -75,7 +75,7 @@ def _by_words(query: Query, reader: Reader, catalog: Catalog, where: Where, want
         add(reader.best(terms, pool // 2, talk_only=True, among=among))
     if query.period and not where.narrows:
         dated = Where(since=query.period.start, before=query.period.end)
-        add(reader.best(terms, pool // 2, among=catalog.chunks_where(dated, 5000)), dated)
+        add(reader.best(terms, pool // 2, among=store.chunks_where(dated, 5000)), dated)
     bits = reader.matched(terms, [candidate.chunk for candidate in found.values()])
     for candidate in found.values():
         candidate.matched = query.among(bits.get(candidate.chunk, 0))
@@ -93,7 +93,7 @@ def _relevance(query: Query, found: dict[int, Candidate]) -> dict[int, float]:
     return {seq: score / best for seq, score in raw.items()}
 
 
-def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], catalog: Catalog) -> dict[int, float]:
+def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], store: StoreReader) -> dict[int, float]:
     """A question's answer often lies in the next turn, which repeats none of its words."""
     turns = [
         candidate.row for candidate in found.values() if candidate.row.kind == layout.TURN and candidate.row.session
@@ -102,7 +102,7 @@ def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], c
     for row in sorted(turns, key=lambda row: -relevance[row.seq])[:_SEEDS]:
         session = Where(session=row.session, kind=layout.TURN)
         for later in (False, True):
-            for other in catalog.beside(row, session, later=later, limit=1):
+            for other in store.beside(row, session, later=later, limit=1):
                 neighbour = found.setdefault(other.seq, Candidate(other))
                 neighbour.follows = row if later else neighbour.follows
                 relevance.setdefault(other.seq, 0)
@@ -114,8 +114,8 @@ def _from_neighbours(found: dict[int, Candidate], relevance: dict[int, float], c
     return context
 
 
-def _match_neighbours(query: Query, reader: Reader, catalog: Catalog, best: list[Candidate]) -> None:
-    unmatched = {catalog.first_chunk(each.row): each for each in best if not each.chunk}
+def _match_neighbours(query: Query, reader: IndexReader, store: StoreReader, best: list[Candidate]) -> None:
+    unmatched = {store.first_chunk(each.row): each for each in best if not each.chunk}
     if unmatched:
         for chunk, bits in reader.matched(query.weighted(), list(unmatched)).items():
             unmatched[chunk].matched = query.among(bits)

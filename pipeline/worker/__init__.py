@@ -1,1 +1,1 @@
-"""Draining the queue: a batch, a shift of batches under the write lock, and the process that works shifts."""
+"""The long-lived processes that drain the queue."""

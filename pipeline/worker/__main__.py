@@ -1,18 +1,18 @@
-"""The on-demand worker, as `post.summon` starts it: `ROOT PROVIDER`, with the locked post as its stdin."""
+"""The on-demand worker, as `start_worker` runs it: `ROOT PROVIDER`, with the worker lock as its stdin."""
 
 import os
 import sys
 
-from ...config import disk, system
-from ...config.workspace import Workspace
-from . import post
+from membrick.config.base import disk, system
+from membrick.config.workspace import Workspace
+from membrick.pipeline.state import worker_lock
 
 
 def main() -> None:
     system.detach()
     workspace = Workspace(sys.argv[1])
-    post.sign(0, **disk.read_state(post.path(workspace)), pid=os.getpid())
-    from .on_demand import serve  # the slow imports come once status can name this process
+    worker_lock.sign(0, **disk.read_state(worker_lock.path(workspace)), pid=os.getpid())
+    from membrick.pipeline.worker.on_demand import serve  # the slow imports come once status can name this process
 
     serve(workspace, 0, sys.argv[2])
 

@@ -6,15 +6,15 @@ import time
 
 import anyio
 
-from ...config import system
-from ...config.errors import MembrickError
-from ...config.snapshot import snapshot
-from ...config.workspace import Workspace
-from .. import signals
-from ..queue import inbox
-from . import post, process
-from .log import logger
-from .watch import Watch
+from membrick.config.base import system
+from membrick.config.base.errors import MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.state import flags, worker_lock
+from membrick.pipeline.state.log import logger
+from membrick.pipeline.worker import process
+from membrick.pipeline.worker.watch import Watch
 
 _STUCK_SECONDS = 3600  # how long it stays for work that cannot be done; the next hook starts another
 
@@ -25,7 +25,7 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
     def must_go(stop: threading.Event) -> str | None:
         if stop.is_set():
             return "signal"
-        if not process.still_at_post(workspace, fd):
+        if not process.holds_worker_lock(workspace, fd):
             return "workspace gone"
         return None if process.installed_code() == code else "replaced"
 
@@ -41,9 +41,9 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
             log.info("stopped", reason=reason)
         if reason == "replaced" and process.installed_code():
             system.unlock(fd)
-            post.summon(workspace, provider)  # the new code takes over the backlog
+            worker_lock.start_worker(workspace, provider)  # the new code takes over the backlog
 
-    post.sign(fd, pid=os.getpid(), mode="on-demand")
+    worker_lock.sign(fd, pid=os.getpid(), mode="on-demand")
     log.info("started", mode="on-demand")
     process.run_until_signalled(main)
 
@@ -51,7 +51,7 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
 def _may_go(watch: Watch, provider: str) -> str | None:
     workspace = watch.workspace
     try:
-        if signals.requested(workspace, signals.LEAVE):
+        if flags.requested(workspace, flags.LEAVE):
             return "asked to"
         if not workspace.enabled(provider):
             return "disabled"
@@ -62,7 +62,7 @@ def _may_go(watch: Watch, provider: str) -> str | None:
 
 
 def _called_back(watch: Watch, fd: int) -> bool:
-    """Give up the post, then look once more: a hook that saw it held just now has started no worker."""
+    """Give up the worker lock, then look once more: a hook that saw it held just now has started no worker."""
     system.unlock(fd)
     try:
         return not watch.failing and bool(inbox.waiting(watch.workspace)) and system.try_lock(fd)

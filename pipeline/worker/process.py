@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 import anyio
 import anyio.abc
 
-from ...config.workspace import Workspace
-from . import post
+from membrick.config.workspace import Workspace
+from membrick.pipeline.state import worker_lock
 
 TICK_SECONDS = 0.04
 
@@ -34,10 +34,10 @@ def run_until_signalled(main: Callable[[threading.Event], Awaitable[None]]) -> N
     anyio.run(run)
 
 
-def still_at_post(workspace: Workspace, fd: int) -> bool:
+def holds_worker_lock(workspace: Workspace, fd: int) -> bool:
     """False once the workspace has been deleted or moved."""
     try:
-        return os.path.samestat(os.fstat(fd), os.stat(post.path(workspace)))
+        return os.path.samestat(os.fstat(fd), os.stat(worker_lock.path(workspace)))
     except OSError:
         return False
 

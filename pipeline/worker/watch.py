@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Callable
 
-from ...config.workspace import Workspace
-from .. import signals
-from ..queue import inbox
-from . import drain
-from .write_lock import BusyError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.ingest import drain
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.state import flags
+from membrick.pipeline.state.write_lock import BusyError
 
 _LONGEST_PAUSE = 10.0
 _TIDY_SECONDS = 60.0
@@ -16,14 +16,14 @@ _UPKEEP_SECONDS = 3600.0  # retention moves on even when nothing is captured
 
 
 class Watch:
-    """Holds no file open between shifts, so hundreds of idle workspaces cost almost nothing."""
+    """Holds no file open while idle, so hundreds of idle workspaces cost almost nothing."""
 
     def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.time) -> None:
         self.workspace = workspace
         self.active_at = clock()
         self.waiting = True  # something is queued but cannot be worked on yet
         self._clock = clock
-        self._due = 0.0  # the first shift finds what a crash left in the ledger or the index
+        self._due = 0.0  # the first step finds what a crash left in the ledger or the index
         self._failures = 0
         self._stamp = 0.0
         self._tidied = self._verified = 0.0
@@ -43,7 +43,7 @@ class Watch:
             if stamp == self._stamp and not 0 <= now - stamp < 1:
                 return False
             self._stamp = stamp
-            return bool(inbox.sample(self.workspace, 4096)) or signals.requested(self.workspace, signals.CHECK_INDEX)
+            return bool(inbox.sample(self.workspace, 4096)) or flags.requested(self.workspace, flags.CHECK_INDEX)
         except OSError:
             return False
 
@@ -54,7 +54,7 @@ class Watch:
             self.active_at = self._clock()
             if due is None and self._clock() - self._verified > _UPKEEP_SECONDS:
                 # Damage inside an index file raises no error; it only makes recall silent.
-                signals.request(self.workspace, signals.CHECK_INDEX)
+                flags.request(self.workspace, flags.CHECK_INDEX)
                 self._verified = self._clock()
         except BusyError:
             due = self._clock() + 0.05

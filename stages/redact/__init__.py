@@ -1,1 +1,1 @@
-"""Credential removal. `credentials` and `echoes` run in the hook and again in `stage`, which adds the costly rules."""
+"""Credential removal. `credentials` and `injected` run in the hook; `stage` adds the costly rules."""

@@ -5,18 +5,18 @@ Windows only decide where to look. Each match is made on the whole text, so no e
 
 from __future__ import annotations
 
-from ..text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, without_escapes
-from . import names, values
-from .named import Site
-from .rules import NAMED, RULES, Rule
-from .tokens import find_tokens
+from membrick.stages.redact import names, values
+from membrick.stages.redact.named import Site
+from membrick.stages.redact.rules import NAMED, RULES, Rule
+from membrick.stages.redact.tokens import find_tokens
+from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from re import Match
 
-    from .tokens import Span
+    from membrick.stages.redact.tokens import Span
 
 WINDOW = 1 << 20
 _OVERLAP = 512

@@ -5,8 +5,8 @@ Every look ahead or back is bounded, so that hostile text costs linear time.
 
 from __future__ import annotations
 
-from ..text import DIGITS, compiled, has_digit
-from . import values
+from membrick.stages.redact import values
+from membrick.stages.text import DIGITS, compiled, has_digit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

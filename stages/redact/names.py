@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..text import DIGITS
+from membrick.stages.text import DIGITS
 
 # How much a name says. Under a FAINT one, such as PASSWORD_ADMIN or PASSWORD_RESET_PAGE, only noise is a secret.
 NONE, FAINT, WEAK, STRONG = 0, 1, 2, 3

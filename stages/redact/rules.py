@@ -1,4 +1,4 @@
-"""The built-in rules beside `providers`, each with examples that it must and must not match.
+"""The built-in rules beside `token_formats`, each with examples that it must and must not match.
 
 In an example, SECRET stands for a random value that the tests make up.
 A pattern is compiled only when its trigger appears, and is tried only there.
@@ -6,7 +6,7 @@ A pattern is compiled only when its trigger appears, and is tried only there.
 
 from __future__ import annotations
 
-from . import named, values
+from membrick.stages.redact import named, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

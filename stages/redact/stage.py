@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from ...config.errors import InputError
-from ...config.limits import MIB
-from ..records import Event
-from ..text import DIGITS, LETTERS, has_digit, without_escapes
-from . import values
-from .credentials import remove_credentials, replace
+from membrick.config.base.errors import InputError
+from membrick.config.limits import MIB
+from membrick.stages.records import Event
+from membrick.stages.redact import values
+from membrick.stages.redact.credentials import remove_credentials, replace
+from membrick.stages.text import DIGITS, LETTERS, has_digit, without_escapes
 
 if TYPE_CHECKING:
-    from .tokens import Span
+    from membrick.stages.redact.tokens import Span
 
 _PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB
 _WORDS = (b"secret", b"password", b"token", b"credential", b"key")

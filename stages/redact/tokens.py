@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..text import BASE64_BYTES, byte_mask, compiled
-from .providers import PROVIDERS, SHORTEST
-from .values import is_wordy
+from membrick.stages.redact.token_formats import SHORTEST, TOKEN_FORMATS
+from membrick.stages.redact.values import is_wordy
+from membrick.stages.text import BASE64_BYTES, byte_mask, compiled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _TOKEN_BYTES = BASE64_BYTES + b"_-.~"
 _MASK = byte_mask(_TOKEN_BYTES)
 _LONG = b"x" * SHORTEST
 _FORMATS = {
-    prefix: (kind, alphabet, least) for kind, prefixes, alphabet, least in PROVIDERS for prefix in prefixes.split()
+    prefix: (kind, alphabet, least) for kind, prefixes, alphabet, least in TOKEN_FORMATS for prefix in prefixes.split()
 }
 _harmless: set[bytes] = set()  # runs known to hold no prefix
 

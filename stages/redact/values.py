@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..text import DIGITS, LETTERS, has_digit
+from membrick.stages.text import DIGITS, LETTERS, has_digit
 
 MARKER = b"[REDACTED:"
 _CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")

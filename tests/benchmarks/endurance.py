@@ -13,9 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
+from membrick.tests.benchmarks.common import MB, print_machine, report, scratch_project
 from support.project import MEMBRICK, Project, wait_for
-
-from .common import MB, print_machine, report, scratch_project
 
 EVENTS, HOOKS, KILLS = 10_000, 32, 100
 WORKSPACES, IDLE_SECONDS = 200, 60

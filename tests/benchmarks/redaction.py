@@ -19,9 +19,8 @@ from detect_secrets.settings import default_settings
 
 from membrick.stages.records import Event
 from membrick.stages.redact.stage import redact
+from membrick.tests.benchmarks.common import MB, print_machine, report
 from support.secrets import private_key, provider_tokens, random_text
-
-from .common import MB, print_machine, report
 
 SEEDS = range(5)
 SETTINGS = {

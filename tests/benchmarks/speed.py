@@ -10,11 +10,19 @@ from statistics import median
 import tantivy
 
 from membrick.config.limits import FIELD_BYTES
+from membrick.tests.benchmarks import versus
+from membrick.tests.benchmarks.common import (
+    MB,
+    data_file,
+    load,
+    percentile,
+    print_machine,
+    report,
+    scratch_project,
+    stdin_for,
+)
+from membrick.tests.benchmarks.processes import BARE, hook, timed, timed_hook, weighed
 from support.project import MEMBRICK, wait_for
-
-from . import versus
-from .common import MB, data_file, load, percentile, print_machine, report, scratch_project, stdin_for
-from .processes import BARE, hook, timed, timed_hook, weighed
 
 
 def texts_of(events):

@@ -7,10 +7,9 @@ import subprocess
 from collections import defaultdict
 from statistics import mean
 
+from membrick.tests.benchmarks.common import report, scratch_project, stdin_for
+from membrick.tests.benchmarks.processes import timed
 from support.project import MEMBRICK, wait_for
-
-from .common import report, scratch_project, stdin_for
-from .processes import timed
 
 EVENTS = 200
 

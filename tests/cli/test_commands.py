@@ -7,9 +7,9 @@ import pytest
 import typer.main
 
 import membrick
-from membrick.cli import tools
 from membrick.cli.commands import app
-from membrick.config.snapshot import DEFAULTS
+from membrick.cli.mcp import tools
+from membrick.config.defaults import DEFAULTS
 
 TOP = Path(__file__).parents[2]
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from membrick.cli.hosts import roo_runtime
+from membrick.cli.hosts.roo_runtime import hook as roo_runtime
 from membrick.config import limits
 from support.hosts import Agent
 from support.project import MEMBRICK, Reply

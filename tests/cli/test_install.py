@@ -49,7 +49,7 @@ def place(project, name, text):
 
 
 @pytest.mark.parametrize(
-    ("host", "start"), [(host, start) for host in hosts.NAMES for start in ("empty", "existing", "user")]
+    ("host", "start"), [(host, start) for host in hosts.names() for start in ("empty", "existing", "user")]
 )
 def test_installing_twice_changes_nothing_and_uninstalling_restores_every_byte(cold, tmp_path, host, start):
     for name, text in EXISTING[host].items() if start == "existing" or host == "roo-runtime" else ():
@@ -156,7 +156,7 @@ def registered_command(project, host):
     return ["/bin/sh", "-c", groups[0]["hooks"][0]["command"]]
 
 
-@pytest.mark.parametrize("host", hosts.NAMES[1:])
+@pytest.mark.parametrize("host", [name for name in hosts.names() if name != "roo-runtime"])
 def test_the_installed_command_works_from_an_odd_path_in_a_hostile_project_and_once_removed(cold, tmp_path, host):
     executable = tmp_path / "a b/it's (x) $y/é/membrick"
     executable.parent.mkdir(parents=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from membrick.cli.hosts.call import Tool
-from membrick.cli.hosts.classic_tools import as_classic
+from membrick.cli.protocols.call import ToolUse
+from membrick.cli.protocols.classic_tools import as_classic
 from membrick.cli.scripts import runner
 from support.hosts import RECORDINGS, Agent, recorded
 from support.project import MEMBRICK, Project, is_alive, wait_for
@@ -151,7 +151,7 @@ def test_scripts_never_recurse_and_roo_code_runs_none(project):
     ],
 )
 def test_common_tools_get_their_classic_names_with_the_hosts_own_beside_them(name, given, classic, parameters):
-    body = as_classic(Tool(name, given), "/w", "")
+    body = as_classic(ToolUse(name, given), "/w", "")
     assert (body["toolName"], body["hostToolName"], body["hostParameters"]) == (classic, name, given)
     assert body["parameters"].items() >= parameters.items()
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from membrick.config import settings, snapshot, times
-from membrick.config.errors import InputError
+from membrick.config import settings, snapshot
+from membrick.config.base import times
+from membrick.config.base.errors import InputError
 
 
 def test_a_bad_value_gets_its_default_and_is_named_while_capture_goes_on(cold):
@@ -34,7 +35,7 @@ def test_the_snapshot_follows_an_edit(project):
 
 
 def test_the_example_file_states_the_defaults(project):
-    example = Path(settings.__file__).with_name("config.toml").read_text()
+    example = (Path(settings.__file__).parent / "examples/config.toml").read_text()
     (project.folder / "config.toml").write_text(example)
     loaded, problems = settings.load(project.workspace)
     assert (loaded.model_dump(), problems) == (snapshot.DEFAULTS, [])

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from membrick import MembrickError
-from membrick.config import disk, system
-from membrick.pipeline import database
-from membrick.pipeline.memory.index import Reader
+from membrick.config.base import disk, system
+from membrick.pipeline.index.reader import IndexReader
+from membrick.pipeline.ingest import batch, drain
+from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import inbox
-from membrick.pipeline.worker import batch, drain
-from membrick.pipeline.worker.shift import open_shift
+from membrick.pipeline.state import database
 from support import faults
 from support.hosts import FIXTURES
 from support.project import wait_for
@@ -30,8 +30,8 @@ def queue_events(project, count):
 
 def assert_each_once(project, count):
     assert project.contents() == [f"User: event marker{number}x\n\nAssistant: done" for number in range(count)]
-    assert Reader(project.workspace.index).documents == count
-    assert all(Reader(project.workspace.index).frequency("words", f"marker{number}x") for number in range(count))
+    assert IndexReader(project.workspace.index).documents == count
+    assert all(IndexReader(project.workspace.index).frequency("words", f"marker{number}x") for number in range(count))
     status = project.memory.status()
     assert (status["pending"], status["dead"], status["healthy"]) == (0, 0, True)
 
@@ -53,8 +53,8 @@ def test_a_kill_at_every_boundary_loses_and_duplicates_nothing(project):
 
 def test_a_turn_start_revives_a_batch_that_was_claimed_when_its_worker_died(cold):
     queue_events(cold.configure(autostart=True), 3)
-    with open_shift(cold.workspace) as shift:
-        assert len(shift.ledger.claim(0)) == 3
+    with open_for_writing(cold.workspace) as access:
+        assert len(access.ledger.claim(0)) == 3
     cold.ask("ok")
     cold.settle()
     assert "marker1x" in cold.ask("marker1x")

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from membrick import MembrickError
-from membrick.config import times
-from membrick.pipeline.memory.size import memory_bytes
+from membrick.config.base import times
+from membrick.pipeline.store.size import memory_bytes
 from support.hosts import Agent
 from support.project import Project
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from membrick.config import times
-from membrick.pipeline.recall.dates import find_period
-from membrick.stages.redact.echoes import CLOSE, OPEN
+from membrick.config.base import times
+from membrick.pipeline.recall.query.dates import find_period
+from membrick.stages.redact.injected import CLOSE, OPEN
 
 NOW = times.now()
 FACTS = [

@@ -13,14 +13,14 @@ from pathlib import Path
 import pytest
 
 from membrick.config import limits, settings
-from membrick.pipeline import signals
 from membrick.pipeline.queue import inbox
-from membrick.pipeline.worker import on_demand, post
-from membrick.pipeline.worker.log import logger
+from membrick.pipeline.state import flags, worker_lock
+from membrick.pipeline.state.log import logger
+from membrick.pipeline.worker import on_demand
 from membrick.pipeline.worker.watch import Watch
 from support.project import MEMBRICK, Project, is_alive, wait_for
 
-EXAMPLES = Path(settings.__file__).parent
+EXAMPLES = Path(settings.__file__).with_name("examples")
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def test_the_on_demand_worker_leaves(cold, reason):
 def test_a_newer_hook_replaces_an_older_worker_with_no_loss(cold):
     cold.turn("before")
     old = cold.worker_pid()
-    Path(post.path(cold.workspace)).write_text(json.dumps({"version": "0.0.1", "pid": old}))
+    Path(worker_lock.path(cold.workspace)).write_text(json.dumps({"version": "0.0.1", "pid": old}))
     cold.turn("during")
     wait_for(lambda: not is_alive(old))
     cold.turn("after")
@@ -79,7 +79,7 @@ def test_a_newer_hook_replaces_an_older_worker_with_no_loss(cold):
 
 
 def test_a_leaving_worker_looks_again_and_stays_for_a_late_event(project):
-    fd = post.take(project.workspace)
+    fd = worker_lock.take(project.workspace)
     project.queue(prompt="just in time")
     assert on_demand._called_back(Watch(project.workspace), fd) and project.worker() is not None
     project.memory.drain()
@@ -89,8 +89,8 @@ def test_a_leaving_worker_looks_again_and_stays_for_a_late_event(project):
 
 def test_a_worker_that_dies_at_start_is_not_respawned_in_a_loop(project, monkeypatch):
     project.queue(prompt="waiting")
-    monkeypatch.setattr(post.system, "spawn_detached", lambda *_args, **_kwargs: None)
-    assert [post.summon(project.workspace, "p") for _ in range(6)] == [True] * 3 + [False] * 3
+    monkeypatch.setattr(worker_lock.system, "spawn_detached", lambda *_args, **_kwargs: None)
+    assert [worker_lock.start_worker(project.workspace, "p") for _ in range(6)] == [True] * 3 + [False] * 3
     assert "keeps dying" in project.memory.status()["last_error"]
 
 
@@ -98,7 +98,7 @@ def test_a_stale_pid_neither_blocks_a_new_worker_nor_is_signalled(cold):
     cold.turn("first")
     cold.stop_worker()
     with running("sleep", "600", env=cold.env) as bystander:
-        Path(post.path(cold.workspace)).write_text(json.dumps({"pid": bystander.pid}))
+        Path(worker_lock.path(cold.workspace)).write_text(json.dumps({"pid": bystander.pid}))
         cold.turn("the zebra crossing")
         cold.settle()
         assert cold.found("zebra") and bystander.poll() is None
@@ -131,7 +131,7 @@ def test_lasting_failure_turns_status_red_is_told_once_a_session_and_mends_itsel
     with open(f"{cold.workspace.index}/.tantivy-writer.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         cold.turn("stuck behind the index")
-        wait_for(lambda: signals.note(cold.workspace, signals.FAULT).get("failures", 0) >= 4, 60)
+        wait_for(lambda: flags.read_report(cold.workspace, flags.FAULT).get("failures", 0) >= 4, 60)
         status = cold.json("queue", "status", "--check", code=1)
         assert "index cannot be written" in status["last_error"] and status["oldest_pending_seconds"] > 0
         assert "index cannot be written" in cold.text("doctor", code=1)
@@ -202,8 +202,8 @@ def test_a_lasting_run_of_refusals_is_unhealthy_and_told_until_a_capture_succeed
     for _ in range(limits.FAILURES_IN_A_ROW):
         project.send("agent_turn_end", unknown)
     assert project.memory.status()["healthy"]
-    run = signals.note(project.workspace, signals.REJECTION)
-    signals.leave_note(project.workspace, signals.REJECTION, run | {"since": run["since"] - 600})
+    run = flags.read_report(project.workspace, flags.REJECTION)
+    flags.write_report(project.workspace, flags.REJECTION, run | {"since": run["since"] - 600})
     assert "schemaVersion 2" in project.memory.status()["problems"][0] and "membrick doctor" in project.ask("hello")
     project.turn("works again")
     assert project.memory.status()["healthy"]

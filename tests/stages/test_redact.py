@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from membrick.config.errors import InputError
-from membrick.stages.flatten import flatten
+from membrick.config.base.errors import InputError
+from membrick.pipeline.capture.flatten import flatten
 from membrick.stages.records import Event
-from membrick.stages.redact import credentials, providers, rules
-from membrick.stages.redact.echoes import CLOSE, HEADER, OPEN, remove_echoes
+from membrick.stages.redact import credentials, rules, token_formats
+from membrick.stages.redact.injected import CLOSE, HEADER, OPEN, remove_injected
 from membrick.stages.redact.stage import redact
 from support.secrets import private_key, provider_tokens, random_text
 
@@ -32,7 +32,7 @@ def staged(text, *patterns, emails=False):
 def test_at_least_sixty_providers_are_known_and_each_token_alone_is_removed():
     assert len({kind for kind, _ in TOKENS}) >= 60
     for kind, token in TOKENS:
-        assert len(token) >= providers.SHORTEST
+        assert len(token) >= token_formats.SHORTEST
         assert clean(f"use {token} here") == f"use [REDACTED:{kind}] here"
         assert f"[REDACTED:{kind}]" not in clean(f"use {token[:-1]} here")
 
@@ -192,4 +192,4 @@ def test_a_slow_pattern_fails_the_event_and_does_not_hang():
     ],
 )
 def test_echoes_go_and_text_after_a_stray_tag_stays(text, kept):
-    assert remove_echoes(text.encode()).decode() == kept
+    assert remove_injected(text.encode()).decode() == kept

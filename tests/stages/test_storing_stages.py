@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from membrick.pipeline.memory.store import Store
+from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import index
 from membrick.stages.chunk import chunk
 from membrick.stages.dedup import dedup
@@ -15,7 +15,7 @@ from membrick.stages.records import Event
 
 @pytest.fixture
 def store(project):
-    with closing(Store(project.workspace)) as opened:
+    with closing(StoreWriter(project.workspace)) as opened:
         yield opened
 
 

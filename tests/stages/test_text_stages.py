@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from membrick.config.limits import CHUNK_BYTES
+from membrick.pipeline.capture.flatten import flatten
+from membrick.pipeline.capture.flatten_large import flatten_json
 from membrick.stages.chunk import split
-from membrick.stages.flatten import flatten
-from membrick.stages.flatten_large import flatten_json
 
 AWKWARD = st.text(st.sampled_from('ab \n\\"é🙂u\0'), max_size=300)
 JSON = st.recursive(

@@ -7,17 +7,18 @@ import sqlite3
 import sys
 
 from membrick import MemoryService
-from membrick.config import disk, limits
-from membrick.pipeline.memory.index_writer import IndexWriter
-from membrick.pipeline.memory.store import Store
+from membrick.config import limits
+from membrick.config.base import disk
+from membrick.pipeline.index.writer import IndexWriter
+from membrick.pipeline.ingest import batch
 from membrick.pipeline.queue.ledger import Ledger
-from membrick.pipeline.worker import batch
+from membrick.pipeline.store.writer import StoreWriter
 
 DURABLE_WRITES = [
     (Ledger, "claim"),
-    (Store, "save"),
+    (StoreWriter, "save"),
     (IndexWriter, "commit"),
-    (Store, "mark_indexed"),
+    (StoreWriter, "mark_indexed"),
     (Ledger, "settle"),
     (disk, "publish"),
     (disk, "sync_folder"),
@@ -26,7 +27,7 @@ BOUNDARIES = [*DURABLE_WRITES, (batch, "redact"), (batch, "chunk"), (batch, "ded
 
 
 def full_disk(owner):
-    if owner in (Ledger, Store):
+    if owner in (Ledger, StoreWriter):
         return sqlite3.OperationalError("database or disk is full")
     return OSError(errno.ENOSPC, "No space left on device")
 

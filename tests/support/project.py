@@ -16,9 +16,9 @@ from sqlite3 import connect
 from membrick import MemoryService
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
-from membrick.pipeline.queue import intake
-from membrick.pipeline.queue.draft import Draft
-from membrick.pipeline.worker import post
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.state import worker_lock
 
 MEMBRICK = str(Path(sys.executable).with_name("membrick"))
 _numbers = itertools.count()
@@ -155,7 +155,7 @@ class Project:
         return b"\n".join(data)
 
     def worker(self):
-        return post.holder(self.workspace) if os.path.isdir(self.workspace.state) else None
+        return worker_lock.holder(self.workspace) if os.path.isdir(self.workspace.state) else None
 
     def worker_pid(self):
         """Waits until the worker is up."""
@@ -166,7 +166,7 @@ class Project:
         wait_for(lambda: self.memory.status()["pending"] == 0, 120)
 
     def stop_worker(self):
-        """Ends only the process that holds this temporary workspace's post."""
+        """Ends only the process that holds this temporary workspace's worker lock."""
         while (held := self.worker()) is not None:
             if held.get("pid") == os.getpid():
                 return

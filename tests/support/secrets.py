@@ -3,10 +3,10 @@
 import random
 import string
 
-from membrick.stages.redact import providers
+from membrick.stages.redact import token_formats
 
 ALNUM = string.ascii_letters + string.digits
-_ALPHABETS = {providers.UPPER: string.ascii_uppercase + "234567", providers.HEX: "0123456789abcdef"}
+_ALPHABETS = {token_formats.UPPER: string.ascii_uppercase + "234567", token_formats.HEX: "0123456789abcdef"}
 
 
 def random_text(length=24, seed=0, alphabet=ALNUM):
@@ -19,7 +19,7 @@ def random_text(length=24, seed=0, alphabet=ALNUM):
 
 def provider_tokens(seed=0):
     """A kind and a shortest token for each prefix."""
-    for kind, prefixes, alphabet, minimum in providers.PROVIDERS:
+    for kind, prefixes, alphabet, minimum in token_formats.TOKEN_FORMATS:
         for prefix in prefixes.decode().split():
             yield kind, prefix + random_text(minimum, f"{seed}{prefix}", _ALPHABETS.get(alphabet, ALNUM))
 

@@ -1,0 +1,73 @@
+"""A scratch workspace with AgentFlow's hooks installed, played through real processes. For `demo` and `doctor`."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from membrick.cli.hosts.roo_runtime.install import INSTALLER
+from membrick.cli.install.plan import Target, apply_plan
+from membrick.config.base.errors import MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.service import workers
+from membrick.pipeline.service.api import MemoryService
+
+
+@dataclass(frozen=True)
+class Trial:
+    root: Path
+    hooks: Path
+
+    def fire(self, event: str, session: str, **payload: object) -> tuple[str, float]:
+        """Run the registered hook as AgentFlow does. Returns the context that it gave, and the seconds it took."""
+        (handler,) = next(each for each in json.loads(self.hooks.read_text())["hooks"] if each["event"] == event)[
+            "handlers"
+        ]
+        body = {"workspaceRoot": str(self.root), "sessionId": session, **payload}
+        envelope = json.dumps({"schemaVersion": 1, "event": event, "runId": session, "payload": body})
+        started = time.perf_counter()
+        done = subprocess.run(
+            [handler["executable"], *handler["args"]], input=envelope.encode(), capture_output=True, env={}, timeout=30
+        )
+        if done.returncode or done.stderr:
+            raise MembrickError(f"the {event} hook failed: {done.stderr.decode(errors='replace')[-300:]}")
+        return json.loads(done.stdout).get("additionalContext", ""), time.perf_counter() - started
+
+    def watch_drain(self) -> Iterator[tuple[int, int]]:
+        """Pending and processed counts as they change, while the worker that a hook started does the work."""
+        last, deadline = None, time.monotonic() + 30
+        while last is None or last[0]:
+            report = MemoryService(self.root).status()
+            if time.monotonic() > deadline or not report["healthy"]:
+                raise MembrickError(f"the worker did not drain the queue: {report['last_error'] or 'it timed out'}")
+            if last != (last := (report["pending"], report["processed"])):
+                yield last
+            time.sleep(0.02)
+
+
+@contextmanager
+def trial(parent: str | None = None) -> Iterator[Trial]:
+    """Leaves nothing behind: no file and no worker."""
+    with tempfile.TemporaryDirectory(prefix="membrick-", dir=parent) as folder:
+        home = Path(os.path.realpath(folder))
+        workspace = Workspace(str(home / "shop"))
+        os.mkdir(workspace.root)
+        workspace.create()
+        Path(workspace.config).write_text("[recall]\nbudget_ms = 3000\n")  # a first run may still be compiling bytecode
+        snapshot(workspace)
+        target = Target(Path(workspace.root), home=home)
+        plan = INSTALLER.plan(target)
+        apply_plan(plan, target, install=True, dry_run=False)
+        try:
+            yield Trial(target.root, plan.files[0].path)
+        finally:
+            workers.ask_to_leave(workspace)
+            deadline = time.monotonic() + 10
+            while workers.is_running(workspace) and time.monotonic() < deadline:
+                time.sleep(0.02)

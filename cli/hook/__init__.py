@@ -1,0 +1,1 @@
+"""`membrick hook`: one JSON object in, one out."""

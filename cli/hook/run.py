@@ -1,0 +1,142 @@
+"""`membrick hook HOST EVENT [ROOT]`. Whatever happens: one JSON object on stdout, at most one line on stderr, exit 0.
+
+Everything imported here is paid for on each of the agent's tool calls. `tests/cli/test_hook.py` pins the list.
+"""
+
+from __future__ import annotations
+
+import os
+
+from membrick.cli import hosts
+from membrick.cli.hook import stdin
+from membrick.config.base import jsontext, system
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.client import events
+from membrick.pipeline.client.session import WARNED, Session
+from membrick.stages.redact import messages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn, TypeVar
+
+    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.host import Host
+    from membrick.config.defaults import Snapshot
+
+    T = TypeVar("T")
+
+
+def run(args: list[str]) -> NoReturn:
+    warnings: list[str] = []
+    try:
+        reply = jsontext.dumps(_answer(args, warnings))
+        system.alarm(0, TimeoutError())
+    except BaseException as error:
+        reply = "{}"
+        warnings.append(messages.one_line(error))
+    try:
+        os.set_blocking(1, True)
+        with open(1, "wb", closefd=False) as out:
+            out.write(reply.encode() + b"\n")
+        if warnings:
+            os.write(2, f"membrick: {' | '.join(warnings)[:4000]}\n".encode(errors="replace"))
+    finally:
+        os._exit(0)  # the interpreter's own shutdown takes longer than the capture
+
+
+def _answer(args: list[str], warnings: list[str]) -> dict[str, object]:
+    if len(args) not in (2, 3):
+        raise InputError("usage: membrick hook HOST EVENT [ROOT]")
+    host = hosts.load(args[0])
+    event = hosts.event_named(host, args[1])
+    system.alarm(host.events[event] - 0.5, MembrickError("the hook ran out of time"))
+    given_root = args[2] if len(args) == 3 else None
+    try:
+        payload = stdin.read_object()
+    except stdin.UnreadableError as error:
+        root = host.locate(error.salvaged, given_root)
+        events.reject(Workspace(root) if root else None, error, create=False)
+        raise
+    root = host.locate(payload, given_root)
+    workspace = Workspace(root) if root else None
+    try:
+        call = host.translate(event, payload, root)
+    except InputError as error:
+        events.reject(workspace, error, create=True)
+        raise
+    if workspace is None:
+        return host.reply(event, "", None)
+    hook = _Hook(host, workspace, call, warnings)
+    verdict = hook.safely(lambda: hook.run_scripts(host.events[event]))
+    added, refusal = verdict or ("", None)
+    # A prompt that a script refused never reaches the model, and may be just what must not be kept.
+    recalled = "" if refusal is not None and call.task else hook.safely(hook.remember_and_recall) or ""
+    room = host.context_bytes - len(recalled.encode()) - 2
+    context = "\n\n".join(filter(None, [recalled, added.encode()[: max(room, 0)].decode(errors="ignore")]))
+    return {} if warnings and not context and refusal is None else host.reply(event, context, refusal)
+
+
+class _Hook:
+    def __init__(self, host: Host, workspace: Workspace, call: Call, warnings: list[str]) -> None:
+        self._host, self._workspace, self._call, self._warnings = host, workspace, call, warnings
+        self._session = Session(workspace, host.provider, call.session)
+
+    def safely(self, step: Callable[[], T]) -> T | None:
+        """One step's failure must not cost another its answer: a guard's refusal, above all."""
+        try:
+            return step()
+        except Exception as error:
+            self._warnings.append(messages.one_line(error))
+            return None
+
+    def run_scripts(self, seconds: float) -> tuple[str, str | None] | None:
+        wanted = self._host.runs_scripts and (self._call.task or self._call.tool or self._call.cancelled)
+        if not wanted or not os.path.exists(f"{self._workspace.root}/.roo/hooks"):
+            return None
+        from membrick.cli.scripts.bridge import run_for
+
+        return run_for(self._host, self._workspace, self._call, self._session, seconds, self._warnings)
+
+    def remember_and_recall(self) -> str:
+        workspace, call = self._workspace, self._call
+        if not (call.drafts or call.prompt or call.compacted) or not self._enabled():
+            return ""
+        settings = snapshot(workspace)
+        if call.compacted and workspace.exists():
+            self._session.compact()
+        call.tool = None  # it holds the same fields as the draft, and they may be huge
+        queued = self.safely(lambda: events.capture(workspace, call.drafts, settings)) if call.drafts else None
+        if call.prompt and workspace.open():
+            return self._recall(settings)
+        if not queued:
+            return ""
+        self._wake_worker(settings)
+        return events.preview(queued[-1]) if self._host.previews and settings["recall"]["tool_preview"] else ""
+
+    def _recall(self, settings: Snapshot) -> str:
+        from membrick.pipeline.client import context
+
+        workspace, call = self._workspace, self._call
+        session = self._session if self._host.keeps_context and call.session else None
+        block = self.safely(
+            lambda: context.recall_within_budget(workspace, call.prompt, settings, session, call.timestamp)
+        )
+        # After recall, so that the two do not compete; and even with nothing new, for what a killed worker left.
+        started = self._wake_worker(settings)
+        if context.is_failing(workspace, just_started=started) and WARNED not in self._session.marks():
+            self.safely(lambda: self._session.add(WARNED))
+            return f"{context.NOTICE}\n{block or ''}".rstrip()
+        return block or ""
+
+    def _enabled(self) -> bool:
+        try:
+            return self._workspace.enabled(self._host.provider)
+        except MembrickError as error:
+            events.reject(self._workspace if self._call.drafts else None, error, create=False)
+            raise
+
+    def _wake_worker(self, settings: Snapshot) -> bool:
+        return bool(self.safely(lambda: events.wake_worker(self._workspace, self._host.provider, settings)))

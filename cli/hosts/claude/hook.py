@@ -1,0 +1,76 @@
+"""Claude Code's hook events."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols.call import Call, as_dict, as_text, project_root
+from membrick.cli.protocols.command_hooks import reply
+from membrick.cli.protocols.host import Host
+from membrick.config import limits
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.call import Payload
+
+NAME = PROVIDER = "claude"
+REGISTERED = {
+    "SessionStart": 10,
+    "UserPromptSubmit": 30,
+    "PreToolUse": 30,
+    "PostToolUse": 30,
+    "PostToolUseFailure": 30,
+    "Stop": 10,
+    "SubagentStop": 10,
+    "PostCompact": 10,
+    "SessionEnd": 10,
+}
+EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PostToolBatch", "SubagentStart", "Notification"), 10)
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    return project_root(root, os.environ.get("CLAUDE_PROJECT_DIR"), payload.get("cwd"))  # cwd follows the agent's `cd`
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    turn = as_text(payload.get("prompt_id"))
+    call = Call(PROVIDER, as_text(payload.get("session_id")), turn_id=turn)
+    if event == "PostCompact":
+        call.add(layout.SUMMARY, {"text": payload.get("compact_summary")})
+    elif event == "SubagentStop" and payload.get("agent_type"):  # without a type it is the writer of a summary
+        call.add(layout.TURN, {"answer": payload.get("last_assistant_message")}, as_text(payload.get("agent_id")))
+    elif event == "PostToolUse":
+        payload["tool_response"] = _with_whole_output(trimmed(payload.get("tool_response")))
+    return command_hooks.translate(call, event, payload, turn)
+
+
+def trimmed(response: object) -> object:
+    """An edit's response repeats the whole file as it was, which the model never saw."""
+    return (
+        {key: value for key, value in response.items() if key != "originalFile"}
+        if isinstance(response, dict)
+        else response
+    )
+
+
+def _with_whole_output(response: object) -> object:
+    """Claude Code cuts long output and names the file that has all of it."""
+    path = as_text(as_dict(response).get("persistedOutputPath"))
+    if not path or not os.path.isfile(path) or os.path.islink(path) or os.path.getsize(path) > limits.STDIN_BYTES:
+        return response
+    with open(path, "rb") as file:
+        return as_dict(response) | {"stdout": file.read().decode(errors="replace")}
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=8000,
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits="a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session",
+)

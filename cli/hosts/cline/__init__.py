@@ -1,0 +1,1 @@
+"""Cline, in three dialects: the classic extension, the SDK extension and CLI 3."""

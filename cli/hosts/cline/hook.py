@@ -1,0 +1,88 @@
+"""Cline's hook events."""
+
+from __future__ import annotations
+
+from membrick.cli.protocols import classic
+from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_list, as_text
+from membrick.cli.protocols.classic import locate, reply
+from membrick.cli.protocols.host import Host
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.call import Payload
+
+NAME = PROVIDER = "cline"
+REGISTERED = (
+    "TaskStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "TaskComplete",
+    "TaskCancel",
+    "TaskError",
+    "PreCompact",
+)
+EVENTS = dict.fromkeys((*REGISTERED, "TaskResume", "SessionShutdown", "Notification"), 30)
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    session = as_text(as_dict(payload.get("sessionContext")).get("rootSessionId") or payload.get("taskId"))
+    call = Call(PROVIDER, session, payload.get("timestamp"))
+    call.cwd = classic.first_root(payload)
+    if use := as_dict(payload.get("tool_call") or payload.get("tool_result")):  # CLI 3, which has ids
+        outcome = {"result": use.get("output"), "error": use.get("error")} if event == "PostToolUse" else None
+        tool = ToolUse(as_text(use.get("name")), use.get("input"), as_text(use.get("id")), outcome)
+        tool.failed = any(as_dict(each).get("success") is False for each in as_list(use.get("output")))
+        classic.add_tool(call, tool)
+        return call
+    if event == "TaskStart":  # UserPromptSubmit follows with the same text
+        call.task = as_text(classic.metadata(payload, "taskStart").get("initialTask"))
+    elif event == "UserPromptSubmit":
+        prompt = as_text(as_dict(payload.get("userPromptSubmit")).get("prompt"))
+        if not (prompt.startswith("[SYSTEM]") and payload.get("hookName") == "prompt_submit"):  # CLI 3's reminders
+            call.add_prompt(typed(prompt) or prompt)
+    elif event == "TaskComplete":
+        answer = _answer(
+            as_text(
+                as_dict(payload.get("turn")).get("outputText")
+                or classic.metadata(payload, "taskComplete").get("result")
+            )
+        )
+        if payload.get("parent_agent_id"):
+            call.add(layout.TURN, {"answer": answer})
+        else:
+            call.add_answer(answer)
+    elif event == "TaskError":
+        call.add(layout.RUN, {"text": f"The task failed: {as_text(as_dict(payload.get('error')).get('message'))}"})
+    call.compacted = event == "PreCompact"
+    return classic.translate(call, event, payload)
+
+
+def typed(said: str) -> str:
+    """What the user typed, if `said` wraps it in one of Cline's tags."""
+    for tag in ("user_input", "task", "user_message", "feedback", "answer"):
+        before, opened, rest = said.partition(f"<{tag}")
+        leads = not before.strip() or (before.endswith("\n") and tag in ("user_message", "feedback"))
+        if opened and leads and rest[:1] in (">", " ") and said.rstrip().endswith(f"</{tag}>"):
+            return rest.partition(">")[2].rpartition(f"</{tag}>")[0].strip()
+    return ""
+
+
+def _answer(said: str) -> str:
+    return said.partition("): ")[2] if said.startswith("Submission recorded (") else said
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=16_000,
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits=(
+        "a cancel stops the whole task, not one tool; in CLI 3, TaskStart needs our plugin;"
+        " the classic CLI also runs TaskCancel at a normal exit"
+    ),
+)

@@ -1,0 +1,82 @@
+"""Gemini CLI. It gives no ids for turns or tool calls."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_text, project_root
+from membrick.cli.protocols.host import Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.call import Payload
+
+NAME = PROVIDER = "gemini"
+REGISTERED = {
+    "BeforeAgent": 30,
+    "BeforeTool": 30,
+    "AfterTool": 30,
+    "AfterAgent": 10,
+    "PreCompress": 10,
+    "SessionEnd": 10,
+}
+EVENTS = REGISTERED | dict.fromkeys(
+    ("SessionStart", "BeforeModel", "BeforeToolSelection", "AfterModel", "Notification"), 10
+)
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    return project_root(root, os.environ.get("GEMINI_PROJECT_DIR"), payload.get("cwd"))
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    call = Call(PROVIDER, as_text(payload.get("session_id")), payload.get("timestamp"))
+    call.cwd = as_text(payload.get("cwd"))
+    if event == "BeforeAgent":
+        call.add_prompt(as_text(payload.get("prompt")))
+    elif event == "AfterAgent":
+        call.add_answer(as_text(payload.get("prompt_response")), prompt=as_text(payload.get("prompt")))
+    elif event in ("BeforeTool", "AfterTool"):
+        tool = ToolUse(as_text(payload.get("tool_name")), payload.get("tool_input"))
+        if event == "AfterTool":
+            response = payload.get("tool_response")
+            fields = response if isinstance(response, dict) else {"llmContent": response}
+            tool.outcome = outcome_of(fields.get("llmContent"), fields.get("error"))
+            code = as_text(fields.get("llmContent")).rpartition("\nExit Code: ")[2].partition("\n")[0]
+            tool.failed = code.isdecimal() and code != "0"
+        call.add_tool(tool)
+    elif event == "SessionEnd":
+        call.cancelled = "abandoned"
+    # The automatic PreCompress fires before every model request, whether or not anything is compressed.
+    call.compacted = event == "PreCompress" and payload.get("trigger") == "manual"
+    return call
+
+
+def outcome_of(content: object, error: object) -> dict[str, object]:
+    """Without the wrapper, and without the process group, which would make every rerun differ."""
+    said = as_text(content).replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "")
+    rest, found, group = said.rpartition("\nProcess Group PGID: ")
+    result = rest if found and group.strip().isdigit() else said
+    return {"result": result or content, "error": as_dict(error).get("message", error)}
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    if refusal is not None and event in ("BeforeAgent", "BeforeTool"):
+        return {"decision": "deny", "reason": refusal}
+    return command_hooks.with_context(event, context, refusal) if event in ("BeforeAgent", "AfterTool") else {}
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=16_000,
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits=(
+        "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
+        " TaskCancel runs at the end of every session"
+    ),
+)

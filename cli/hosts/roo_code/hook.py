@@ -1,0 +1,35 @@
+"""Roo Code's proposed hook protocol. Released Roo Code uses only the MCP server."""
+
+from __future__ import annotations
+
+from membrick.cli.protocols import classic
+from membrick.cli.protocols.call import Call, as_text
+from membrick.cli.protocols.classic import locate, reply
+from membrick.cli.protocols.host import Host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.call import Payload
+
+NAME, PROVIDER = "roo-code", "roo_code"
+EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"), 30)
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    call = Call(PROVIDER, as_text(payload.get("taskId")), payload.get("timestamp"))
+    if event == "TaskStart":
+        call.add_prompt(as_text(classic.metadata(payload, "taskStart").get("initialTask")))
+    return classic.translate(call, event, payload)
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=16_000,
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits="Membrick runs none here: the proposal has the host run them, and no released Roo Code does",
+    runs_scripts=False,
+)

@@ -1,0 +1,28 @@
+"""Registering with Roo Code."""
+
+from __future__ import annotations
+
+from membrick.cli.hosts.roo_code.hook import EVENTS, NAME
+from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.plan import Installer, Plan, Target
+from membrick.cli.install.script_file import hook_script
+from membrick.config.base.system import editor_data_folder
+
+
+def plan(target: Target) -> Plan:
+
+    servers, hooks = target.root / ".roo/mcp.json", target.root / ".roo/hooks"
+    root = ' "${0%/*}/../.."'  # the smallest input names no workspace
+    if target.user:
+        servers = target.home / editor_data_folder() / "rooveterinaryinc.roo-cline/settings/mcp_settings.json"
+        hooks, root = target.home / ".roo/hooks", ""
+    return Plan(
+        [
+            JsonFile(target.config or servers, [Member(("mcpServers", "membrick"), target.server(NAME))]),
+            *(hook_script(hooks / event, target.command(NAME, event, root)) for event in EVENTS),
+        ],
+        ["Released Roo Code uses only the MCP server. It does not run the hook scripts, which follow a proposal."],
+    )
+
+
+INSTALLER = Installer(plan=plan)

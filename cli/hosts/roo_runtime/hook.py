@@ -1,0 +1,97 @@
+"""AgentFlow's hook events."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_text
+from membrick.cli.protocols.host import Host
+from membrick.config.base.errors import InputError
+from membrick.config.limits import CONTEXT_BYTES
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.call import Payload
+
+NAME, PROVIDER = "roo-runtime", "rooagi_runtime"
+EVENTS = {
+    "run_start": 5,
+    "agent_turn_start": 5,
+    "agent_turn_end": 5,
+    "pre_tool_use": 15,
+    "post_tool_use": 15,
+    "post_compact": 15,
+    "run_end": 5,
+}
+
+TAKES_CONTEXT = ("agent_turn_start", "post_tool_use")
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    """Exactly the folder named: never a parent, and never a guess from the working directory."""
+    named = as_dict(payload.get("payload")).get("workspaceRoot") or payload.get("workspaceRoot") or root
+    return named if isinstance(named, str) and os.path.isabs(named) and "\0" not in named else None
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    if payload.get("schemaVersion") not in (1, "1") or payload["schemaVersion"] is True:
+        version = str(payload.get("schemaVersion"))[:20]
+        raise InputError(f"schemaVersion {version} is unknown, as this release speaks 1; nothing was captured")
+    if str(payload.get("event", event)).replace("-", "_") != event:
+        raise InputError(f"the {event} hook was sent another event; nothing was captured")
+    if not isinstance(payload.get("payload") or {}, dict):
+        raise InputError("the payload member is not a JSON object; nothing was captured")
+    body, run = as_dict(payload.get("payload")), as_text(payload.get("runId"))
+    turn = as_text(body.get("turnId"))
+    ids = {"run_id": run, "turn_id": turn, "workspace_id": body.get("workspaceId") or payload.get("workspaceId")}
+    call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), run, **ids)
+    if root is None:
+        if event in ("run_start", "run_end"):
+            return call
+        raise InputError("the payload has no absolute workspaceRoot", "Allow workspace_identity in sandboxPolicy.")
+
+    def field(name: str) -> object:
+        if name not in as_dict(body.get("payloadReferences")):
+            return body.pop(name, None)
+        from membrick.cli.hosts.roo_runtime import references
+
+        return references.load(name, body["payloadReferences"][name], root)
+
+    status = as_text(body.get("status"))
+    if event == "agent_turn_start":
+        call.prompt = call.task = as_text(body.get("userMessage"))
+    elif event == "agent_turn_end":
+        sides = {"prompt": body.get("userMessage"), "answer": body.get("assistantResponse")}
+        call.add(layout.TURN, sides, turn, status=status)
+    elif event in ("pre_tool_use", "post_tool_use"):
+        tool = ToolUse(as_text(body.get("toolName")) or "unnamed", field("toolInput"), as_text(body.get("toolUseId")))
+        if event == "post_tool_use":
+            tool.outcome = {"result": field("toolResponse"), "error": field("toolError")}
+        call.add_tool(tool)
+    elif event == "post_compact":
+        call.add(layout.SUMMARY, {"text": body.get("summary")}, as_text(body.get("compactionEpoch")))
+    elif event == "run_end":
+        call.add(layout.RUN, {"text": f"Run {run} ended: {status or 'no status given'}"}, "end", status=status)
+        call.cancelled = status if status.lower().startswith(("cancel", "abort", "interrupt")) else ""
+    return call
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    return {"additionalContext": context} if context and event in TAKES_CONTEXT else {}
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=CONTEXT_BYTES,
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits="cannot refuse anything, and takes no context from PreToolUse or TaskCancel",
+    keeps_context=False,
+    previews=True,
+    refuses=False,
+    exact_root=True,
+)

@@ -1,0 +1,28 @@
+"""Which of our executables an installed entry calls."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+
+from membrick.cli.install.plan import FALLBACK
+
+
+def executables_in(entry: object) -> Iterator[str]:
+    """`entry` is a server's settings, a hook's command, or a script or a plugin of ours."""
+    if isinstance(entry, dict | list):
+        for value in entry.values() if isinstance(entry, dict) else entry:
+            yield from executables_in(value)
+    elif isinstance(entry, str):
+        for line in entry.splitlines():
+            if " hook " in line and line.endswith(FALLBACK):
+                yield shlex.split(line)[0]
+            elif line.startswith("const executable = "):
+                yield json.loads(line.partition("= ")[2].removesuffix(";"))
+            elif (
+                line == entry
+                and line.startswith("/")
+                and "membrick" in os.path.basename(line)
+                and not os.path.isdir(line)
+            ):
+                yield line

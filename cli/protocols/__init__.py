@@ -1,0 +1,1 @@
+"""What hosts have in common: the contract that each meets, and the protocols that several speak."""

@@ -1,0 +1,49 @@
+"""The contract that each host's `hook.py` meets."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from membrick.cli.protocols.call import Call, Payload
+
+
+class Host:
+    """How one agent program speaks to its hooks.
+
+    `name` is what people type and `provider` is what is stored. `events` gives the seconds allowed for each.
+    `locate(payload, root)` finds the workspace, `translate(event, payload, root)` says what the event asks for, and
+    `reply(event, context, refusal)` words the answer. `script_limits` says what workspace scripts cannot do here.
+    """
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        provider: str,
+        events: dict[str, int],
+        context_bytes: int,
+        locate: Callable[[Payload, str | None], str | None],
+        translate: Callable[[str, Payload, str | None], Call],
+        reply: Callable[[str, str, str | None], dict[str, object]],
+        script_limits: str,
+        keeps_context: bool = True,  # injected text stays in the conversation, so a memory is given only once
+        previews: bool = False,  # it takes a preview of each tool result
+        runs_scripts: bool = True,
+        refuses: bool = True,  # it has a way to stop a prompt or a tool
+        exact_root: bool = False,  # the folder that it names is the workspace, whatever repository holds it
+    ) -> None:
+        self.name = name
+        self.provider = provider
+        self.events = events
+        self.context_bytes = context_bytes
+        self.locate = locate
+        self.translate = translate
+        self.reply = reply
+        self.script_limits = script_limits
+        self.keeps_context = keeps_context
+        self.previews = previews
+        self.runs_scripts = runs_scripts
+        self.refuses = refuses
+        self.exact_root = exact_root

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, times, JSON, files and system calls."""

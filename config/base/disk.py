@@ -1,0 +1,147 @@
+"""The one seam for files under `.membrick`: private, never through a symlink, and durable on request."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+import time
+
+from membrick.config.base import jsontext, system
+from membrick.config.base.errors import MembrickError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+TEMPORARY = ".membrick-tmp"
+
+
+def _not_ours(path: str, expected: str) -> MembrickError:
+    return MembrickError(f"{path} is a symlink or not a {expected}", "Move it out of the way.")
+
+
+def open_file(path: str, flags: int, mode: int = 0o600) -> int:
+    try:
+        return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode)
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise _not_ours(path, "plain file") from None
+        raise
+
+
+def has_file(path: str) -> bool:
+    """For paths that a library will open: whether a plain file is there. Anything else there is an error."""
+    try:
+        if stat.S_ISREG(os.lstat(path).st_mode):
+            return True
+    except FileNotFoundError:
+        return False
+    raise _not_ours(path, "plain file")
+
+
+def has_folder(path: str) -> bool:
+    try:
+        if stat.S_ISDIR(os.lstat(path).st_mode):
+            return True
+    except FileNotFoundError:
+        return False
+    raise _not_ours(path, "folder")
+
+
+def make_folder(path: str) -> None:
+    """Never makes parents: a deleted workspace must stay deleted."""
+    if not has_folder(path):
+        try:
+            os.mkdir(path, 0o700)
+        except FileExistsError:
+            return
+        sync_folder(os.path.dirname(path))
+
+
+def sync_folder(path: str) -> None:
+    try:
+        fd = os.open(path, os.O_RDONLY)
+    except PermissionError:  # a sandbox may grant `.membrick` but not the folder that holds it
+        return
+    try:
+        system.sync(fd)
+    finally:
+        os.close(fd)
+
+
+def publish(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: int = 0o600) -> None:
+    """Replace `path` all at once. When `durable`, it also survives a power cut once this returns."""
+    temporary = f"{path}.{os.getpid()}-{time.monotonic_ns()}{TEMPORARY}"
+    try:
+        with open(open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.writelines(pieces)
+            file.flush()
+            if durable:
+                system.sync(file.fileno())
+        os.rename(temporary, path)
+    except BaseException:
+        remove(temporary)
+        raise
+    if durable:
+        sync_folder(os.path.dirname(path))
+
+
+def append(path: str, data: bytes) -> None:
+    fd = open_file(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    try:
+        os.write(fd, data)
+    finally:
+        os.close(fd)
+
+
+def read(path: str) -> bytes | None:
+    try:
+        with open(open_file(path, os.O_RDONLY), "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+
+
+def read_state(path: str) -> dict[str, Any]:
+    """A small JSON file of ours. One that is missing or torn counts as empty."""
+    try:
+        state = jsontext.loads(read(path) or b"{}")
+    except (ValueError, RecursionError):
+        return {}
+    return state if isinstance(state, dict) else {}
+
+
+def write_state(path: str, state: dict[str, Any]) -> None:
+    publish(path, [jsontext.dumps(state).encode()], durable=False)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def size(path: str) -> int:
+    try:
+        return os.lstat(path).st_size
+    except FileNotFoundError:
+        return 0
+
+
+def names(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder) if has_folder(folder) else []
+    except FileNotFoundError:
+        return []
+
+
+def remove_older(folder: str, seconds: float, suffix: str = "") -> None:
+    for name in names(folder):
+        try:
+            if name.endswith(suffix) and os.lstat(f"{folder}/{name}").st_mtime < time.time() - seconds:
+                os.unlink(f"{folder}/{name}")
+        except FileNotFoundError:
+            pass

@@ -1,0 +1,85 @@
+"""Moments, kept as milliseconds since 1970 in UTC."""
+
+from __future__ import annotations
+
+import time
+
+from membrick.config.base.errors import InputError
+
+DAY = 86_400_000
+_LAST = 253_402_300_799_000  # the end of the year 9999
+_UNITS = {"m": 60_000, "h": 3_600_000, "d": DAY, "w": 7 * DAY}
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def iso(moment: int) -> str:
+    seconds, milliseconds = divmod(moment, 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + (f".{milliseconds:03}Z" if milliseconds else "Z")
+
+
+def day_start(moment: int, days_later: int = 0) -> int:
+    """Local midnight."""
+    year, month, day = time.localtime(moment / 1000)[:3]
+    return local_date(year, month, day + days_later)
+
+
+def local_date(year: int, month: int, day: int) -> int:
+    """A month or day out of range rolls over."""
+    return int(time.mktime((year, month, day, 0, 0, 0, 0, 0, -1))) * 1000
+
+
+def parse(value: object) -> int | None:
+    """An ISO 8601 time (UTC unless it says otherwise), or an epoch in seconds, milli-, micro- or nanoseconds."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    text = str(value).strip().upper()
+    moment = _from_iso(text) if isinstance(value, str) else None
+    if moment is None:
+        try:
+            number = float(text) * 1000
+            while 1e14 <= number < 1e23:
+                number /= 1000
+            moment = round(number)
+        except (ValueError, OverflowError):
+            return None
+    return moment if 0 <= moment <= _LAST else None
+
+
+def _from_iso(text: str) -> int | None:
+    from _datetime import UTC, datetime  # Python 3.11's `datetime` first builds a pure Python copy
+
+    if text[:4].isdigit() and (len(text) == 4 or (len(text) == 7 and text[4] == "-")):  # a year, or a month
+        text = f"{text}-01-01"[:10]
+    if text.replace(".", "").isdigit() and len(text) != 8:
+        return None
+    day, _, clock = text.removesuffix(" UTC").replace(" ", "T", 1).replace(" ", "").partition("T")
+    later = 0
+    if clock.startswith("24"):
+        clock, later = "00" + clock[2:], DAY
+    elif clock[5:8] == ":60":  # a leap second
+        clock, later = f"{clock[:6]}59{clock[8:]}", 1000
+    digits = day.replace("-", "")
+    if digits.isdigit() and len(digits) == 7:  # an ordinal date
+        day, later = f"{digits[:4]}-01-01", later + (int(digits[4:]) - 1) * DAY
+    try:
+        parsed = datetime.fromisoformat(f"{day}T{clock}" if clock else day)
+        seconds: float = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+        return round(seconds * 1000) + later
+    except (ValueError, OverflowError):
+        return None
+
+
+def parse_when(text: str) -> int:
+    """A moment as people type it: a date or time, an age such as `3d`, `today` or `yesterday`."""
+    word = text.strip().lower()
+    if word in ("today", "yesterday"):
+        return day_start(now(), 0 if word == "today" else -1)
+    if word[:-1].isdecimal() and word[-1:] in _UNITS:
+        return max(0, now() - int(word[:-1]) * _UNITS[word[-1]])
+    moment = None if word.isdigit() and len(word) < 8 else parse(word)  # "2026" is no epoch that anyone means
+    if moment is None:
+        raise InputError(f"{text!r} is not a time", "Use 2026-03-01, 2026-03-01T09:30:00Z, 12h, 3d, 2w or yesterday.")
+    return moment

@@ -1,0 +1,1 @@
+"""From an event to a file in the inbox, without its credentials."""

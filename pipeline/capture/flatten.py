@@ -1,0 +1,82 @@
+"""JSON as readable text: strings stand verbatim, with real line breaks, beside their keys."""
+
+from __future__ import annotations
+
+from membrick.config.base.errors import InputError
+from membrick.config.limits import NESTING
+from membrick.stages.redact import names, values
+from membrick.stages.redact.credentials import kind_of
+from membrick.stages.text import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_CONSTANTS = {None: "null", True: "true", False: "false"}
+
+
+def too_deep() -> InputError:
+    return InputError(f"the JSON is nested more than {NESTING} deep")
+
+
+def flatten(value: object) -> bytes:
+    if isinstance(value, str):
+        return encode(value)
+    writer = Writer()
+    writer.write(value, "", 0)
+    return encode("".join(writer.pieces)).removeprefix(b"\n")
+
+
+def indent(depth: int) -> str:
+    return "\n" + "  " * min(depth, 8)  # capped, so that deep nesting stays linear
+
+
+class Writer:
+    """Appends to `pieces`. Values under credential-like keys go here, since only here is their extent known."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self._strengths: dict[str, int] = {}
+
+    def write(self, value: Any, key: str, depth: int) -> None:
+        """Write a value that stands under `key`, after its label."""
+        add = self.pieces.append
+        kind = type(value)
+        if not (value and (kind is dict or kind is list)):
+            add((" " if depth else "") + self._scalar(value, key))
+            return
+        if depth >= NESTING:
+            raise too_deep()
+        margin = indent(depth)
+        if kind is list:
+            for item in value:
+                add(margin + "-")
+                self.write(item, key, depth + 1)
+            return
+        strengths = self._strengths
+        for name, item in value.items():
+            # A short cut for the common case, which matters at a million small objects.
+            if type(item) in (str, int, float) and strengths.get(name) == names.NONE:
+                add(f"{margin}{name}: {item}")
+            else:
+                add(f"{margin}{name}:")
+                self.write(item, key if name == "value" and self.strength(key) else name, depth + 1)
+
+    def strength(self, key: str) -> int:
+        if key not in self._strengths:
+            name = encode(key[-80:])
+            strength = names.strength(name) if any(word in name.lower() for word in names.TRIGGERS) else names.NONE
+            strength = strength if strength >= names.WEAK else names.NONE  # the rules for text judge a faint one
+            if len(self._strengths) > 10_000 or key == "value":
+                return strength
+            self._strengths[key] = strength
+        return self._strengths[key]
+
+    def _scalar(self, value: Any, key: str) -> str:
+        if value is None or isinstance(value, bool):
+            return _CONSTANTS[value]
+        text = str(value)
+        strength = self.strength(key)
+        if strength and values.is_secret_literal(encode(text[:4096]), strong=strength == names.STRONG):
+            return f"{values.MARKER.decode()}{kind_of(encode(key))}]"
+        return text

@@ -1,0 +1,90 @@
+"""Tool calls that are not captured: our own, and those that `[capture]` names."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.config.defaults import Snapshot
+    from membrick.pipeline.capture.draft import Draft
+
+_OWN_TOOLS = ("workspace_memory_search", "roo-memory__", "membrick__", "mcp__membrick__", "mcp_membrick_")
+_OWN_COMMANDS = ("search", "recall", "list", "show", "timeline", "export", "remember", "forget")
+_SEPARATORS = {ord(char): " " for char in "\"'`;|&<>()=,[]"}
+_CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
+
+
+def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
+    tool, tool_input = str(draft.provenance.get("tool_name") or ""), draft.parts.get("input")
+    if not tool:
+        return False
+    if tool.startswith(_OWN_TOOLS) or _is_our_command(tool_input):
+        return True
+    tools, paths = settings["capture"]["ignore_tools"], settings["capture"]["ignore_paths"]
+    if not tools and not paths:
+        return False
+    from fnmatch import fnmatchcase
+
+    if any(fnmatchcase(tool, pattern) for pattern in tools):
+        return True
+    globs = [os.path.expanduser(glob).removeprefix("./").removeprefix("**/").rstrip("/") for glob in paths]
+    return bool(globs) and any(
+        fnmatchcase(spelling, glob) or fnmatchcase(spelling, f"{glob}/*")
+        for path in set(_paths(tool_input, ""))
+        for spelling in _spellings(path, root)
+        for glob in {*globs, *(glob.replace("/**/", "/") for glob in globs)}
+    )
+
+
+def _is_our_command(tool_input: object) -> bool:
+    """A shell command that does nothing but read or erase our memory, as in `cd web && membrick search x | head`."""
+    command = tool_input.get("command", tool_input.get("commands")) if isinstance(tool_input, dict) else None
+    if isinstance(command, list) and command:
+        command = command[-1] if command[1:2] in ([], ["-c"], ["-lc"]) else None
+    if not isinstance(command, str) or "membrick " not in command:
+        return False
+    for joint in ("&&", "||", " & ", ";"):
+        command = command.replace(joint, "\n")
+    steps = [step.split() for step in command.splitlines() if step.strip()]
+    ours = [step for step in steps if step[0] != "cd"]
+    return bool(ours) and all(
+        os.path.basename(step[0]) == "membrick" and "".join(step[1:2]) in _OWN_COMMANDS for step in ours
+    )
+
+
+def _paths(value: object, key: str) -> Iterator[str]:
+    """Whatever may name a file: a one-line argument, a word of a command, or the target of a patch."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _paths(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _paths(item, key)
+    elif isinstance(value, bytes):  # a large input, already flattened
+        for line in (value[:8192] + b"\n" + value[-8192:]).decode(errors="replace").splitlines():
+            name, _, item = line.partition(": ")
+            if name.strip().isidentifier():
+                yield from _paths(item, name.strip())
+    elif isinstance(value, str) and not f"{key}:".startswith(_CONTENT_KEYS):
+        if "*** Begin Patch" in value:
+            yield from (line.partition(": ")[2] for line in value.splitlines() if line.startswith("*** "))
+        elif key.startswith(("command", "cmd", "args", "script", "code")) or not key:
+            words = value[: 1 << 16].translate(_SEPARATORS)
+            # Both ways, since : and @ are part of some paths (@scope/pkg) and stand before others (HEAD:.env).
+            yield from (*words.split(), *words.replace(":", " ").replace("@", " ").split())
+        if "\n" not in value and len(value) < 1024:
+            yield value
+
+
+def _spellings(path: str, root: str) -> Iterator[str]:
+    """The absolute path and each tail of its part below the workspace, so that a glob matches at any depth."""
+    absolute = os.path.normpath(os.path.join(root, os.path.expanduser(path) if path.startswith("~/") else path))
+    if absolute.startswith(f"{root}/") or "\0" in absolute:
+        steps = absolute.removeprefix(f"{root}/").split("/")
+    else:
+        steps = os.path.realpath(absolute).removeprefix(f"{root}/").split("/")
+    yield absolute
+    yield from ("/".join(steps[start:]) for start in range(len(steps)))

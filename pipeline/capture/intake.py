@@ -1,0 +1,85 @@
+"""The one way in. Hooks, notes and imports all pass here, so nothing reaches disk with a known credential in it."""
+
+from __future__ import annotations
+
+import time
+
+from membrick.pipeline.capture.flatten import flatten
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.queue.item import Item
+from membrick.stages import layout
+from membrick.stages.identity import short_hash, source_id
+from membrick.stages.redact.credentials import remove_credentials
+from membrick.stages.redact.injected import remove_injected
+from membrick.stages.text import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.defaults import Snapshot
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.capture.draft import Draft
+
+
+def enqueue(workspace: Workspace, item: Item, settings: Snapshot, *, durable: bool = True) -> None:
+    workspace.create()
+    inbox.put(workspace, item.encode(), max_megabytes=settings["queue"]["max_megabytes"], durable=durable)
+
+
+def sanitize(draft: Draft) -> Item | None:
+    """None when nothing is left to store. Empties `draft.parts`, so that a huge field is not held twice."""
+    parts = {name: _clean(draft.parts.pop(name)) for name in list(draft.parts)}
+    if draft.kind not in layout.TOOL_KINDS:
+        parts = {name: text for name, text in parts.items() if text and not text.isspace()}
+    if not parts:
+        return None
+    provenance = {
+        _label(name): _label(value) for name, value in draft.provenance.items() if value is not None and value != ""
+    }
+    timestamp = _label(draft.timestamp) if isinstance(draft.timestamp, str | int | float) else ""
+    told = list(parts.values())
+    if draft.kind == layout.TURN and "prompt" in parts and (draft.pairing or draft.options.get("from_transcript")):
+        told = [parts["prompt"]]  # the answer may come, or grow, later
+    key = draft.key or "~" + short_hash(timestamp, provenance.get("tool_name", ""), *told)
+    header = {
+        "source": _source(draft.source or source_id(provenance.get("provider", ""), draft.scope, key, draft.kind)),
+        "kind": draft.kind,
+        "timestamp": timestamp,
+        "received": time.time_ns(),
+        "provenance": provenance,
+        "match_key": _match_key(draft, parts, provenance),
+        "pairing": draft.pairing,
+    }
+    return Item(header | draft.options, parts)
+
+
+def _clean(value: object) -> bytes:
+    text = value if isinstance(value, bytes) else flatten(value)
+    del value
+    without = remove_injected(text)
+    text = text if without is text else without.strip()
+    return remove_credentials(text)
+
+
+def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, str]) -> str:
+    """Equal for a call's input and its result, and for one event as a hook and a transcript each tell it."""
+    if draft.kind == layout.SUMMARY:
+        return short_hash(draft.scope, provenance.get("turn_id", ""))
+    if "prompt" in parts:
+        return short_hash(draft.scope, parts["prompt"].strip())
+    if "input" not in parts:
+        return ""
+    if draft.key:
+        return short_hash(draft.scope, draft.key)
+    # Sorted, since a transcript may list a call's arguments in another order than its hook.
+    return short_hash(draft.scope, provenance.get("tool_name", ""), *sorted(parts["input"].split(b"\n", 200)))
+
+
+def _label(value: object) -> str:
+    text = flatten(value)
+    return (text if len(text) < 12 else remove_credentials(text)).decode()
+
+
+def _source(source: str) -> str:
+    """Two sources stay apart even if all that told them apart looked like a credential."""
+    cleaned = _label(source)
+    return cleaned if cleaned.encode() == encode(source) else f"{cleaned}~{short_hash(source)}"

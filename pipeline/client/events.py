@@ -1,0 +1,62 @@
+"""The way in for a hook's events: onto the queue, and a worker started for them."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config import limits
+from membrick.config.base.errors import MembrickError
+from membrick.pipeline.state import worker_lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from membrick.config.defaults import Snapshot
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.capture.draft import Draft
+    from membrick.pipeline.queue.item import Item
+
+
+def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -> list[Item]:
+    """Returns what was queued, which by then is on disk."""
+    from membrick.pipeline.capture import intake
+    from membrick.pipeline.capture.ignore import is_ignored
+
+    queued = []
+    try:
+        for draft in drafts:
+            if not is_ignored(draft, workspace.root, settings) and (item := intake.sanitize(draft)):
+                intake.enqueue(workspace, item, settings)
+                queued.append(item)
+    except Exception as error:
+        reject(workspace, error, create=True)
+        raise
+    return queued
+
+
+def preview(item: Item) -> str:
+    """The start and the end of a tool's result, as it was queued; "" for any other event."""
+    outcome = b"\n".join(item.parts[part] for part in ("result", "error") if item.parts.get(part))
+    if not outcome:
+        return ""
+    from membrick.pipeline.recall.render.block import preview_block
+
+    return preview_block(item.header["provenance"].get("tool_name", ""), outcome, limits.PREVIEW_BYTES)
+
+
+def wake_worker(workspace: Workspace, provider: str, settings: Snapshot) -> bool:
+    """Returns whether this call started one."""
+    return bool(settings["worker"]["autostart"]) and worker_lock.start_worker(workspace, provider)
+
+
+def reject(workspace: Workspace | None, error: Exception, *, create: bool) -> None:
+    """Count a capture that was not taken. Only with `create` is a workspace set up for that."""
+    try:
+        if workspace and (create or os.path.isdir(workspace.folder)):
+            from membrick.pipeline.state import rejections
+
+            workspace.create()
+            rejections.record(workspace, error)
+    except (OSError, MembrickError):
+        pass  # the line on stderr still tells of it

@@ -1,0 +1,161 @@
+"""Text to terms, the same way for documents and for queries. Raise `VERSION` with any change, to rebuild indexes."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, has_digit, without_escapes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Match
+
+    from tantivy import TextAnalyzer
+
+VERSION = 1
+
+_BLOB_MASK = byte_mask(BASE64_BYTES)
+_BLOB = b"x" * 60
+_KEPT = LETTERS + DIGITS + b"_-./"
+_TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
+_CASES = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
+_UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2})+"  # U+3000 to U+D7FF in UTF-8: kana, Han and Hangul
+_DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
+
+
+def words_analyzer() -> TextAnalyzer:
+    """Splits at anything that is not a letter or a digit, so `retry_policy` and `retry-policy` are two words."""
+    return _analyzer(130, Filter.stemmer("english"), Filter.stemmer("russian"))
+
+
+def folding_analyzer() -> TextAnalyzer:
+    """The same words, in lower case and without accents, but not stemmed."""
+    return _analyzer(100)
+
+
+def _analyzer(longest: int, *stemmers: Filter) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple())
+    for step in (Filter.remove_long(longest), Filter.lowercase(), Filter.ascii_fold(), *stemmers):
+        builder = builder.filter(step)
+    return builder.build()
+
+
+def for_index(text: bytes) -> tuple[str, str]:
+    """The text for the `words` field and for the `exact` field."""
+    text = readable(text)
+    shapes = list(filter(None, map(_SHAPES.__getitem__, set(text.translate(_TO_TOKENS).split()))))
+    parts = b" ".join([parts for parts, _ in shapes])
+    # The text that defines a name says more about it than the many that use it.
+    defined = [
+        name
+        for keyword in _DEFINES
+        if keyword in text
+        for name in compiled(keyword + rb"(\w{3,80})[(:< ]").findall(text)
+    ]
+    parts += b"".join(b" %s %s" % (name, shape(name)[0]) for name in set(defined)) * 2
+    exact = b" ".join([exact for _, exact in shapes])
+    return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
+
+
+def readable(text: bytes) -> bytes:
+    """Without colour escapes and base64 blobs, and with one spelling for each accented or full-width letter."""
+    text = without_escapes(text)
+    if _BLOB in text.translate(_BLOB_MASK):
+        text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_unless_blob, text)
+    if not text.isascii():
+        from unicodedata import normalize
+
+        text = normalize("NFKC", text.decode(errors="replace")).replace("ё", "е").encode()
+    return text
+
+
+def _unless_blob(match: Match[bytes]) -> bytes:
+    """A long hash or path is not a blob: it has few capitals."""
+    run = match[0]
+    capitals = len(run) - len(run.translate(None, LETTERS[26:]))
+    return b" " if len(run) > 256 or (capitals > len(run) // 4 and run != run.upper()) else run
+
+
+def spaced(text: bytes, *, singles: bool) -> str:
+    """Chinese, Japanese and Korean have no spaces to split at, so they become overlapping pairs of characters."""
+    if text.isascii() or not any(lead in text for lead in range(0xE3, 0xEE)):
+        return text.decode()
+
+    def pairs(match: Match[bytes]) -> bytes:
+        found = [""]
+        for run in "".join(char if char.isalnum() else " " for char in match[0].decode()).split():
+            found += [run[at : at + 2] for at in range(len(run) - 1)]
+            if singles or len(run) == 1:
+                found += run
+        return " ".join([*found, ""]).encode()
+
+    return compiled(_UNSPACED).sub(pairs, text).decode()
+
+
+def tokens(text: bytes) -> list[bytes]:
+    """The distinct ASCII tokens that are more than a plain word or number."""
+    return [token for token in dict.fromkeys(text.translate(_TO_TOKENS).split()) if not _is_plain(token)]
+
+
+def shape(token: bytes) -> tuple[bytes, bytes]:
+    """The extra words inside a token, such as `retry Policy`, and the spellings under which it matches exactly."""
+    return _SHAPES[token] or (b"", b"")
+
+
+class _Shapes(dict[bytes, tuple[bytes, bytes] | None]):
+    """A cache that `map` can read at C speed, since most tokens have been seen before."""
+
+    def __missing__(self, token: bytes) -> tuple[bytes, bytes] | None:
+        if len(token) > 200:
+            return None
+        if len(self) > 50_000:
+            self.clear()
+        bare = token.rstrip(b"./-").lstrip(b"/")
+        known = self[token] = None if _is_plain(bare) else _shape(bare)
+        return known
+
+
+_SHAPES = _Shapes()
+
+
+def _is_plain(token: bytes) -> bool:
+    return len(token) < 3 or token.isdigit() or (token.isalpha() and token[1:].islower())
+
+
+def _shape(token: bytes) -> tuple[bytes, bytes]:
+    parts: list[bytes] = []
+    exact = {token: None} if len(token) <= 80 and not token.isalnum() and token.strip(b"_-./") else {}
+    for step in token.split(b"/"):
+        if b"." in step.strip(b"."):
+            exact[step.removeprefix(b"v") if step[1:2].isdigit() else step] = None  # a file name or a version
+            for piece in step.split(b"-"):  # a version with a name before it or a suffix after it
+                piece = piece.removeprefix(b"v")
+                if (version := piece.removesuffix(piece.lstrip(DIGITS + b".")).strip(b".")).count(b".") >= 2:
+                    exact[version] = None
+        for name in step.split(b"."):
+            found = len(parts)
+            for word in name.replace(b"-", b"_").split(b"_"):
+                if len(word) >= 7 and has_digit(word) and not word.isdigit() and not word.strip(DIGITS + b"abcdef"):
+                    exact[word[:7]] = None  # a hash, as git shortens it
+                else:
+                    parts += _humps(word)
+            if (len(parts) > found or not name.isalnum()) and name.strip(b"_-") and len(name) <= 80:
+                exact[name] = None
+    return b" ".join(parts), b" ".join(exact)
+
+
+def _humps(word: bytes) -> list[bytes]:
+    """`parseHTTPReply` is three words and `25MB` is two. A plain word gives none, since tantivy sees it anyway."""
+    if len(word) > 64 or word.isdigit() or (word.isalpha() and (word[1:].islower() or word.isupper())):
+        return []
+    cases, cuts = word.translate(_CASES), [0, len(word)]
+    for change in (b"aA", b"a0", b"A0", b"0a", b"0A", b"AAa"):
+        at = cases.find(change) + 1
+        while at:
+            cuts.append(at)
+            at = cases.find(change, at) + 1
+    cuts.sort()
+    humps = [word[start:end] for start, end in pairwise(cuts)]
+    return [hump for hump in humps if len(hump) > 1] if len(humps) > 1 else []

@@ -1,0 +1,117 @@
+"""Reading the search index. It holds terms and chunk numbers; the text stays in the store."""
+
+from __future__ import annotations
+
+import os
+import time
+
+import tantivy
+from tantivy import Occur, Query
+
+from membrick.pipeline.index import analysis
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    # A field, and the forms of one term in it, each with its weight.
+    Weighted = tuple[str, dict[str, float]]
+
+WORDS, EXACT, CHUNK, TALK = "words", "exact", "chunk", "talk"
+STAMP = f"membrick-analysis-{analysis.VERSION}"
+MOST_TERMS = 24  # a float32 score holds 24 bits exactly, which `matched` relies on
+
+
+class UnusableError(Exception):
+    """The index is missing, damaged or from another release. It can always be rebuilt."""
+
+
+def schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field(WORDS, tokenizer_name=WORDS, index_option="freq")
+    builder.add_text_field(EXACT, tokenizer_name="whitespace", index_option="freq")
+    builder.add_integer_field(CHUNK, indexed=True, fast=True)
+    builder.add_boolean_field(TALK, indexed=True)
+    return builder.build()
+
+
+def open_folder(folder: str) -> tantivy.Index:
+    if os.path.islink(folder) or not os.path.isdir(folder):
+        raise UnusableError("the index is missing")
+    with os.scandir(folder) as entries:
+        plain = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
+    if not all(plain.values()):  # tantivy would follow a symlink
+        raise UnusableError("the index holds something that is not a plain file")
+    if STAMP not in plain:
+        raise UnusableError("the index is from another release")
+    index = tantivy.Index.open(folder)
+    index.register_tokenizer(WORDS, analysis.words_analyzer())
+    return index
+
+
+def is_fault(error: BaseException) -> bool:
+    """tantivy reports damage as a ValueError, or as a Rust panic, which is not even an Exception."""
+    return isinstance(error, UnusableError | ValueError | OSError) or type(error).__name__ == "PanicException"
+
+
+class IndexReader:
+    def __init__(self, folder: str, tries: int = 3) -> None:
+        for left in reversed(range(tries)):
+            try:
+                index = open_folder(folder)
+                break
+            except BaseException as error:
+                if not left or not is_fault(error):
+                    raise
+                time.sleep(0.01)  # a rebuild may be swapping the folder
+        self._schema = index.schema
+        self._searcher = index.searcher()
+        self.documents = self._searcher.num_docs
+
+    def frequency(self, field: str, text: str) -> int:
+        return self._searcher.doc_freq(field, text)
+
+    def starting_with(self, prefix: str, limit: int) -> list[str]:
+        """The most common words with this prefix."""
+        return [word for word, _ in self._searcher.terms_with_prefix(WORDS, prefix, limit=limit)]
+
+    def best(
+        self, terms: Sequence[Weighted], limit: int, *, talk_only: bool = False, among: Sequence[int] | None = None
+    ) -> dict[int, float]:
+        """BM25 scores of the best chunks. Terms are never parsed as syntax, so any text is a valid query."""
+        query = _any(
+            [
+                Query.boost_query(self._term(field, text), weight)
+                for field, forms in terms
+                for text, weight in forms.items()
+            ]
+        )
+        if talk_only:
+            query = _only(query, Query.term_query(self._schema, TALK, True, "basic"))
+        return self._run(query if among is None else _only(query, self._among(among)), limit)
+
+    def matched(self, terms: Sequence[Weighted], chunks: Sequence[int]) -> dict[int, int]:
+        """Which terms each chunk has, as a bit for each term: one search in which term n scores 2 to the n."""
+        either = [_any([self._term(field, text) for text in forms]) for field, forms in terms]
+        bits = [Query.const_score_query(query, 2.0**n) for n, query in enumerate(either)]
+        scores = self._run(_only(_any(bits), self._among(chunks)), len(chunks))
+        return {chunk: int(score) for chunk, score in scores.items()}
+
+    def _term(self, field: str, text: str) -> Query:
+        return Query.term_query(self._schema, field, text, "freq")
+
+    def _among(self, chunks: Sequence[int]) -> Query:
+        return Query.term_set_query(self._schema, CHUNK, chunks)
+
+    def _run(self, query: Query, limit: int) -> dict[int, float]:
+        hits = self._searcher.search(query, max(limit, 1), count=False).hits
+        chunks = self._searcher.fast_field_values(CHUNK, [address for _, address in hits])
+        return {int(chunk): score for chunk, (score, _) in zip(chunks, hits, strict=True) if chunk is not None}
+
+
+def _any(queries: list[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _only(query: Query, allowed: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, query), (Occur.Must, Query.const_score_query(allowed, 0.0))])

@@ -1,0 +1,113 @@
+"""Writing the search index. Use it only under the write lock."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+import tantivy
+
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import analysis
+from membrick.pipeline.index import reader as index
+from membrick.pipeline.state import flags
+from membrick.stages import layout
+
+_HEAP_BYTES = 32_000_000
+
+
+class IndexFaultError(Exception):
+    """tantivy could not write."""
+
+
+class IndexWriter:
+    def __init__(self, workspace: Workspace, folder: str | None = None) -> None:
+        self._workspace = workspace
+        self._folder = folder or workspace.index
+        self._open: tuple[tantivy.Index, tantivy.IndexWriter] | None = None
+
+    def remove(self, chunk: int) -> None:
+        with self._writing() as (_, writer):
+            writer.delete_documents_by_term(index.CHUNK, chunk)
+
+    def add(self, chunk: int, text: bytes, talk: bool) -> None:
+        words, exact = analysis.for_index(layout.without_labels(text))
+        document = tantivy.Document()
+        document.add_text(index.WORDS, words)
+        document.add_text(index.EXACT, exact)
+        document.add_integer(index.CHUNK, chunk)
+        document.add_boolean(index.TALK, talk)
+        with self._writing() as (_, writer):
+            writer.add_document(document)
+
+    def commit(self) -> int:
+        with self._writing() as (opened, writer):
+            writer.commit()
+            opened.reload()
+            return opened.searcher().num_docs
+
+    def close(self) -> None:
+        if self._open is not None:
+            (_, writer), self._open = self._open, None
+            with suppress(ValueError):  # a failed merge loses nothing, and the next writer tries it again
+                writer.wait_merging_threads()
+            for name in disk.names(self._folder):  # tantivy follows the umask, which a library may not change
+                with suppress(FileNotFoundError):
+                    os.chmod(f"{self._folder}/{name}", 0o600)
+
+    def rebuild(self, chunks: Iterable[tuple[int, bytes, bool]], beat: Callable[[], None]) -> int:
+        """Build beside the old index, which serves recall until the swap. Only this erases deleted text."""
+        self.close()
+        fresh, old = f"{self._folder}.new", f"{self._folder}.old"
+        _remove(fresh)
+        _remove(old)
+        disk.make_folder(fresh)
+        builder = IndexWriter(self._workspace, fresh)
+        try:
+            disk.publish(f"{fresh}/{index.STAMP}", [])
+            with self._faults():
+                tantivy.Index(index.schema(), fresh)
+            for number, (chunk, text, talk) in enumerate(chunks):
+                builder.add(chunk, text, talk)
+                if number % 256 == 0:
+                    beat()
+            documents = builder.commit()
+        except BaseException:
+            builder.close()
+            _remove(fresh)
+            raise
+        builder.close()
+        if os.path.lexists(self._folder):
+            os.rename(self._folder, old)
+        os.rename(fresh, self._folder)
+        disk.sync_folder(self._workspace.memory)
+        _remove(old)
+        return documents
+
+    @contextmanager
+    def _writing(self) -> Iterator[tuple[tantivy.Index, tantivy.IndexWriter]]:
+        with self._faults():
+            if self._open is None:
+                opened = index.open_folder(self._folder)
+                self._open = opened, opened.writer(_HEAP_BYTES, 1)
+            yield self._open
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if not index.is_fault(error):
+                raise
+            with suppress(OSError, MembrickError):
+                flags.request(self._workspace, flags.CHECK_INDEX)
+            raise IndexFaultError(f"the index cannot be written: {error}") from None
+
+
+def _remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        disk.remove(path)

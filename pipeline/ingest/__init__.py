@@ -1,0 +1,1 @@
+"""From a file in the inbox to the store and the index."""

@@ -1,0 +1,103 @@
+"""The whole pipeline, for one batch."""
+
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import ParamSpec, TypeVar
+
+from pydantic import ValidationError
+
+from membrick.config.base import times
+from membrick.pipeline.ingest.write_access import WriteAccess
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.queue.ledger import Claim
+from membrick.pipeline.queue.ledger_view import Totals
+from membrick.pipeline.state import flags
+from membrick.stages import index
+from membrick.stages.chunk import chunk
+from membrick.stages.dedup import dedup
+from membrick.stages.pair import pair
+from membrick.stages.records import Event
+from membrick.stages.redact.stage import redact
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# These say something about the machine, not about an event. They pause the work and count against nothing.
+_NOT_THE_EVENT = (OSError, MemoryError, sqlite3.DatabaseError)
+_THE_EVENT_AFTER_ALL = (sqlite3.DataError, sqlite3.IntegrityError)
+
+
+def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
+    """Claim, process, acknowledge. Returns how many events were claimed.
+
+    The store commits, then the index, then the ledger; a crash between any two only repeats idempotent work.
+    """
+    timed = _Stopwatch()
+    claims = timed("queue", access.ledger.claim, now, last)
+    if not claims:
+        return 0
+    store, rules = access.store, access.settings.redact
+    failures: dict[str, Exception] = {}
+    try:
+        with store.transaction():
+            for claim in claims:
+                try:
+                    with store.transaction():
+                        event = timed("queue", _validate, claim.body)
+                        event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
+                        capture = timed("chunk", chunk, pair(event, store))
+                        change = timed("dedup", dedup, capture, store)
+                        timed("index", index.store, change, store)
+                except Exception as error:
+                    if isinstance(error, _NOT_THE_EVENT) and not isinstance(error, _THE_EVENT_AFTER_ALL):
+                        raise
+                    failures[claim.entry.name] = error
+        timed("index", access.publish)
+    except Exception:
+        with suppress(*_NOT_THE_EVENT):
+            access.ledger.release(claims)
+        raise
+    _settle(access, claims, failures, now, timed.seconds)
+    return len(claims)
+
+
+def _validate(body: bytes) -> Event:
+    item = Item.decode(body)
+    created_at = times.parse(item.header.get("timestamp"))
+    if created_at is None:
+        created_at = item.header.get("received", 0) // 1_000_000
+    try:
+        return Event.model_validate(item.header | {"created_at": created_at, "parts": item.parts})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"invalid event: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+
+
+def _settle(
+    access: WriteAccess, claims: list[Claim], failures: dict[str, Exception], now: float, seconds: dict[str, float]
+) -> None:
+    done = [claim for claim in claims if claim.entry.name not in failures]
+    totals = Totals(events=len(done), bytes=sum(len(claim.body) for claim in done), seconds=seconds)
+    for _ in range(access.ledger.settle(claims, failures, now, totals)):
+        flags.count(access.workspace, flags.DEAD_LETTERS_IN_A_ROW)
+    if done:
+        flags.reset(access.workspace, flags.DEAD_LETTERS_IN_A_ROW)
+    access.log.info("batch", events=totals.events, bytes=totals.bytes, seconds=round(sum(seconds.values()), 4))
+    for claim in claims:
+        if error := failures.get(claim.entry.name):
+            access.log.warning("event_failed", id=claim.entry.id, error=type(error).__name__)
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    def __call__(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        started = time.perf_counter()
+        try:
+            return step(*args, **kwargs)
+        finally:
+            self.seconds[name] += time.perf_counter() - started

@@ -1,0 +1,98 @@
+"""The write lock held, with the ledger, the store and the index open and fit for use."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from membrick.config import settings
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import health as index_health
+from membrick.pipeline.index.writer import IndexWriter
+from membrick.pipeline.queue.ledger import Ledger
+from membrick.pipeline.state import database, flags
+from membrick.pipeline.state.log import logger
+from membrick.pipeline.state.write_lock import WriteLock, write_lock
+from membrick.pipeline.store.writer import StoreWriter
+from membrick.stages import index
+
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
+PATIENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class WriteAccess:
+    workspace: Workspace
+    settings: settings.Settings
+    lock: WriteLock
+    ledger: Ledger
+    store: StoreWriter
+    index: IndexWriter
+    log: "FilteringBoundLogger"
+
+    def publish(self) -> None:
+        """Bring the index in line with the store."""
+        if self.store.needs_rebuild():
+            self.rebuild("erased text or a changed store")
+        index.publish(self.store, self.index)
+        self.lock.beat()
+
+    def rebuild(self, why: str) -> int:
+        self.store.ask_for_rebuild()  # so that a crash on the way leads back here
+        documents = self.index.rebuild(self.store.visible_chunks(), self.lock.beat)
+        self.store.mark_rebuilt(documents)
+        self.log.info("index_rebuilt", why=why, documents=documents)
+        return documents
+
+
+@contextmanager
+def open_for_writing(
+    workspace: Workspace, *, patience: float = PATIENCE_SECONDS, thorough: bool = False
+) -> Iterator[WriteAccess]:
+    """A damaged ledger or store is set aside on the way out, so that the next writer starts afresh."""
+    if not workspace.exists():
+        raise MembrickError(f"{workspace.folder} is gone or incomplete", "Run `membrick enable` to set it up again.")
+    with write_lock(workspace, patience) as lock:
+        log = logger(workspace)
+        try:
+            with ExitStack() as stack:
+                store = stack.enter_context(closing(StoreWriter(workspace, lambda: index_health.documents(workspace))))
+                if disk.has_file(workspace.ledger) and not disk.size(workspace.ledger) and store.text_bytes():
+                    raise database.DamagedError(workspace.ledger, "it is empty, but the store shows that it was not")
+                ledger = stack.enter_context(closing(Ledger(workspace)))
+                writer = stack.enter_context(closing(IndexWriter(workspace)))
+                access = WriteAccess(workspace, settings.load(workspace)[0], lock, ledger, store, writer, log)
+                _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
+                yield access
+        except (database.DamagedError, sqlite3.DatabaseError) as error:
+            if (path := _damaged_file(workspace, error)) is None:
+                raise
+            aside = database.set_aside(path)
+            log.error("set_aside", file=aside)
+            raise SetAsideError(aside) from None
+
+
+class SetAsideError(MembrickError):
+    def __init__(self, aside: str) -> None:
+        super().__init__(f"a damaged file was set aside as {aside}", "Run the command again.")
+
+
+def _mend_index(access: WriteAccess, thorough: bool) -> None:
+    flaw = index_health.flaw(access.workspace, access.store.documents_expected(), thorough=thorough)
+    if flaw:
+        access.rebuild(flaw)
+    access.publish()
+    flags.withdraw(access.workspace, flags.CHECK_INDEX)
+
+
+def _damaged_file(workspace: Workspace, error: Exception) -> str | None:
+    if isinstance(error, database.DamagedError):
+        return error.path
+    if database.is_damage(error):  # SQLite does not say which file it means
+        return next((path for path in (workspace.ledger, workspace.store) if not database.is_sound(path)), None)
+    return None

@@ -1,0 +1,92 @@
+"""The days that a prompt names: "yesterday", "last week", "3 days ago", "on Monday", "8 May 2023", "2023-05-08"."""
+
+from __future__ import annotations
+
+import time
+
+from membrick.config.base import times
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name: number for number, full in enumerate(_MONTH_NAMES.split(), 1) for name in (full, full[:3])}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_IN = {"day": 1, "week": 7, "month": 30, "year": 365}
+_NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "few": 3}
+
+
+class Period:
+    """From `start` to just before `end`, and the words that said so."""
+
+    def __init__(self, start: int, end: int, words: list[str]) -> None:
+        self.start, self.end, self.words = start, end, words
+
+
+def find_period(words: list[str], now: int) -> Period | None:
+    """The first date, or else the first phrase, among a prompt's lower-case words."""
+    places = range(len(words))
+    dated = (_calendar(words, at, words[at - 1] if at else "", now) for at in places)
+    return next(filter(None, dated), None) or next(
+        filter(None, (_relative(words[at : at + 3], now) for at in places)), None
+    )
+
+
+def _relative(words: list[str], now: int) -> Period | None:
+    def days(first: int, last: int, length: int) -> Period:
+        return Period(times.day_start(now, -first), times.day_start(now, 1 - last), words[:length])
+
+    word, second, third = [*words, "", ""][:3]
+    unit = _DAYS_IN.get(second.removesuffix("s"), 0)
+    if (word, second, third) == ("day", "before", "yesterday"):
+        return days(2, 2, 3)
+    if word in ("yesterday", "вчера") or (word, second) == ("last", "night"):
+        return days(1, 1, 2 if word == "last" else 1)
+    if word in ("today", "сегодня") or (word == "this" and second in ("morning", "afternoon")):
+        return days(0, 0, 2 if word == "this" else 1)
+    if word in _WEEKDAYS:
+        back = (time.localtime(now / 1000).tm_wday - _WEEKDAYS.index(word)) % 7 or 7
+        return days(back, back, 1)
+    if word in ("last", "past", "this") and unit:
+        today = time.localtime(now / 1000)
+        gone = {1: 0, 7: today.tm_wday, 30: today.tm_mday - 1, 365: today.tm_yday - 1}[unit]
+        # "Last week" means the previous calendar week to some, and about seven days ago to others.
+        ranges = {
+            "this": (gone, 0),
+            "past": (unit, 0),
+            "last": (gone + unit + (unit > 7), min(gone + 1, unit // 2 + 1)),
+        }
+        return days(*ranges[word], 2)
+    if third == "ago" and unit and (count := _NUMBERS.get(word) or _number(word, 1, 50)):
+        slack = unit // 2 + (word == "few")
+        return days(count * unit + slack, count * unit - slack, 3)
+    return None
+
+
+def _calendar(words: list[str], at: int, before: str, now: int) -> Period | None:
+    word, second, third = [*words[at : at + 3], "", ""][:3]
+    year, month, day = _number(word, 1971, 2200), _number(second, 1, 12), _number(third, 1, 31)
+    if year and month and day:
+        return _span(year, month, day, words[at : at + 3])
+    if word not in _MONTHS:
+        return None
+    month, earlier = _MONTHS[word], words[at - 2] if before == "of" and at > 1 else before
+    if day := _number(second, 1, 31):
+        said, year = [word, second], _number(third, 1971, 2200)
+    else:
+        day, year = _number(earlier, 1, 31), _number(second, 1971, 2200)
+        said = [earlier, word] if day else [word]
+    if not (day or year or before in ("in", "during", "last")):
+        return None  # "may" and "march" are also just words
+    if not year:
+        today = time.localtime(now / 1000)
+        year = today.tm_year - ((month, day) > (today.tm_mon, today.tm_mday))
+    return _span(year, month, day, [*said, str(year)])
+
+
+def _span(year: int, month: int, day: int, words: list[str]) -> Period:
+    if day:
+        return Period(times.local_date(year, month, day), times.local_date(year, month, day + 1), words)
+    return Period(times.local_date(year, month, 1), times.local_date(year, month + 1, 1), words)
+
+
+def _number(word: str, low: int, high: int) -> int:
+    digits = word[:-2] if word.endswith(("st", "nd", "rd", "th")) else word
+    return int(digits) if digits.isdecimal() and len(digits) < 5 and low <= int(digits) <= high else 0

@@ -1,0 +1,1 @@
+"""Which of the ranked candidates are shown, if any."""

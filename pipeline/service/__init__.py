@@ -1,0 +1,1 @@
+"""The door for programs and commands: `MemoryService`, and what its methods do."""

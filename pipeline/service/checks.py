@@ -1,0 +1,46 @@
+"""`doctor`'s look at the store and at the modes of our files."""
+
+import os
+from contextlib import suppress
+
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import health as index_health
+from membrick.pipeline.service import reading
+from membrick.pipeline.state import database
+from membrick.pipeline.state.write_lock import write_lock
+
+
+def check_store(workspace: Workspace) -> int | None:
+    """How many chunks the index holds, or None if nothing is stored. Raises if the store or the index is unsound."""
+    with write_lock(workspace, patience=5), reading.stored(workspace) as store:
+        if store is None:
+            return None
+        if not database.is_sound(workspace.store):
+            raise MembrickError(
+                f"{workspace.store} fails SQLite's integrity check", "Save what `membrick export` gives."
+            )
+        chunks = store.count_visible_chunks()
+        if flaw := index_health.flaw(workspace, chunks, thorough=True):
+            raise MembrickError(flaw, "Run `membrick reindex`.")
+        return chunks
+
+
+def require_private(workspace: Workspace) -> None:
+    workspace.require_trust()
+    paths = [workspace.folder, workspace.queue, workspace.inbox, workspace.state, workspace.store, workspace.ledger]
+    for path in filter(os.path.exists, paths):
+        if not os.access(path, os.R_OK | os.W_OK):
+            raise MembrickError(f"{path} cannot be read and written by this user", "Check its owner and mode.")
+        if (mode := os.stat(path).st_mode & 0o777) & 0o077:
+            raise MembrickError(f"{path} has mode {mode:o}, so others may read it", "Run `membrick enable`.")
+
+
+def make_private(workspace: Workspace) -> None:
+    for folder, _, files in os.walk(workspace.folder):  # a clone arrives readable by all
+        if folder.startswith((workspace.queue, workspace.state, workspace.index)) or folder == workspace.memory:
+            os.chmod(folder, 0o700)
+            for path in (f"{folder}/{name}" for name in files):
+                if (folder != workspace.memory or path.startswith(workspace.store)) and not os.path.islink(path):
+                    with suppress(FileNotFoundError):
+                        os.chmod(path, os.stat(path).st_mode & 0o600)

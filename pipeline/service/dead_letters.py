@@ -1,0 +1,59 @@
+"""Events that could not be stored: listing them, and giving them another go or giving them up."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from membrick.config.base import jsontext, times
+from membrick.config.base.errors import InputError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
+from membrick.pipeline.queue import inbox, ledger_view
+from membrick.pipeline.queue.ledger_view import DEAD, Entry
+
+
+def listing(workspace: Workspace) -> list[dict[str, Any]]:
+    """Without their text, which the worker's redaction has not passed."""
+    return [_described(workspace, entry) for entry in ledger_view.read(workspace).dead] if workspace.open() else []
+
+
+def retry(workspace: Workspace, ids: Sequence[str]) -> int:
+    """All of them when `ids` is empty. Returns how many were tried."""
+    workspace.create()
+    with open_for_writing(workspace) as access:
+        entries = _named(access, ids)
+        for entry in entries:
+            access.ledger.revive(entry.name)
+    drain(workspace)
+    return len(entries)
+
+
+def discard(workspace: Workspace, ids: Sequence[str]) -> int:
+    workspace.create()
+    with open_for_writing(workspace) as access:
+        entries = _named(access, ids)
+        for entry in entries:
+            access.ledger.discard(entry.name)
+    return len(entries)
+
+
+def _named(access: WriteAccess, ids: Sequence[str]) -> list[Entry]:
+    dead = {entry.id: entry for entry in access.ledger.entries(DEAD)}
+    if unknown := [letter for letter in ids if letter not in dead]:
+        raise InputError(f"no dead letter has the id {unknown[0]}", "See `membrick queue dead`.")
+    return [dead[letter] for letter in dict.fromkeys(ids or dead)]
+
+
+def _described(workspace: Workspace, entry: Entry) -> dict[str, Any]:
+    try:
+        source = str(jsontext.loads(ledger_view.head(workspace, entry.name))["source"])
+    except (ValueError, KeyError, TypeError):
+        source = None
+    return {
+        "id": entry.id,
+        "queued_at": times.iso(int(inbox.arrival(entry.name)) * 1000),
+        "source": source,
+        "bytes": inbox.size_of(entry.name),
+        "attempts": entry.attempts,
+        "reason": entry.reason,
+    }

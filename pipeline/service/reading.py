@@ -1,0 +1,75 @@
+"""Opening the memory for a command or a server, which, unlike a hook, can afford to mend the index first."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import TypeVar
+
+from membrick.config.base import times
+from membrick.config.base.errors import InputError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import reader as index
+from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.recall import engine
+from membrick.pipeline.recall.render.excerpt import excerpt
+from membrick.pipeline.service.results import Memory, fields_of
+from membrick.pipeline.state import database
+from membrick.pipeline.store.reader import Row, StoreReader, open_for_reading
+from membrick.stages.redact.injected import remove_injected
+from membrick.stages.text import encode
+
+T = TypeVar("T")
+_PREVIEW_BYTES = 400
+
+
+@contextmanager
+def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
+    """None while nothing has been stored."""
+    store = open_for_reading(workspace) if workspace.open() else None
+    if store is None:
+        yield None
+        return
+    try:
+        with closing(store):
+            yield store
+    except sqlite3.DatabaseError as error:
+        if database.is_damage(error):
+            raise database.DamagedError(workspace.store, error) from None
+        raise
+
+
+def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
+    def attempt() -> T | None:
+        with stored(workspace) as store:
+            return None if store is None else use(index.IndexReader(workspace.index), store)
+
+    try:
+        return attempt()
+    except BaseException as error:
+        if not index.is_fault(error):
+            raise
+    drain(workspace, thorough=True)
+    return attempt()
+
+
+def recall(workspace: Workspace, prompt: str) -> engine.Recall | None:
+    """As a turn start in a new session, but with no deadline."""
+    workspace.require_trust()
+    text, limit = remove_injected(encode(prompt)).decode(), snapshot(workspace)["recall"]["limit"]
+
+    def run(reader: index.IndexReader, store: StoreReader) -> engine.Recall:
+        return engine.recall(text, reader, store, limit=limit, now=times.now(), known=engine.InContext())
+
+    return with_index(workspace, run)
+
+
+def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
+    row = store.get(encode(memory).decode().strip().lower()) if store else None
+    if store is None or row is None:
+        raise InputError(f"no memory has the id {memory[:40]!r}", "Ids come from search, list and timeline.")
+    return store, row
+
+
+def previews(workspace: Workspace, store: StoreReader, rows: Iterable[Row]) -> list[Memory]:
+    return [Memory(**fields_of(row, workspace.root, excerpt(store, row, 0, (), _PREVIEW_BYTES))) for row in rows]

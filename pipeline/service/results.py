@@ -1,0 +1,85 @@
+"""What `MemoryService` returns."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from membrick.config.base import times
+from membrick.pipeline.store.reader import Row
+
+_PROVENANCE = ("provider", "workspace_id", "session_id", "run_id", "turn_id", "tool_name", "tool_use_id")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    """One capture. `content` is the whole text from `get`, and an excerpt from everything else."""
+
+    id: str
+    source: str
+    kind: str
+    created_at: datetime
+    content: str
+    provenance: dict[str, Any]
+    hidden: bool
+    supersedes: str | None
+    superseded_by: str | None
+
+    def as_json(self) -> dict[str, Any]:
+        """As the commands and the MCP tools print it."""
+        marks = {"hidden": self.hidden, "supersedes": self.supersedes, "superseded_by": self.superseded_by}
+        return {
+            "id": self.id,
+            "source": self.source,
+            "kind": self.kind,
+            "created_at": times.iso(round(self.created_at.timestamp() * 1000)),
+            "provenance": self.provenance,
+            "content": self.content,
+            **{name: mark for name, mark in marks.items() if mark},
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Memory):
+    """A search result. `matches` are the query's words that it has, cut to the stem that they share."""
+
+    score: float
+    matches: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | {"score": self.score, "contentCoverage": "query_excerpt"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportReport:
+    """`added` counts new memories. `skipped` was there already, had been forgotten, or was past retention."""
+
+    added: int
+    skipped: int
+    problems: tuple[str, ...]
+
+
+def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
+    provenance = dict.fromkeys(_PROVENANCE) | json.loads(row.provenance)
+    provenance |= {
+        "project_root": root,
+        "capture_type": row.kind,
+        "chunk_offset_bytes": offset,
+        "capture_size_bytes": row.size,
+        "capture_completeness": "complete_sanitized",
+    }
+    return {
+        "id": row.id,
+        "source": row.source,
+        "kind": row.kind,
+        "created_at": datetime.fromtimestamp(row.created_at / 1000, UTC),
+        "content": content,
+        "provenance": provenance,
+        "hidden": row.hidden,
+        "supersedes": row.supersedes,
+        "superseded_by": row.superseded_by,
+    }
+
+
+def search_json(hits: list[Hit]) -> dict[str, Any]:
+    return {"coverage": "ranked_subset", "results": [hit.as_json() for hit in hits]}

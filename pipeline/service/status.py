@@ -1,0 +1,107 @@
+"""A workspace's health. It takes no lock, so it answers at once whatever the worker is doing."""
+
+import os
+import sqlite3
+import time
+from typing import Any
+
+from membrick.config import limits, settings
+from membrick.config.base import disk, times
+from membrick.config.base.errors import MembrickError, NewerFormatError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import health as index_health
+from membrick.pipeline.queue import inbox, ledger_view
+from membrick.pipeline.state import database, flags, rejections, worker_lock
+from membrick.pipeline.store.size import memory_bytes, memory_count
+from membrick.stages.redact import messages
+
+STEPS = ("queue", "redact", "chunk", "dedup", "index")
+
+
+def status(workspace: Workspace) -> dict[str, Any]:
+    """The shape is public: `docs/operations.md` describes each key."""
+    ready = workspace.open()
+    problems: list[dict[str, Any]] = []
+    names, view, memories = set[str](), ledger_view.View(), 0
+    if ready:
+        # Inbox first: an event that moves in between is then seen twice, not missed.
+        names.update(inbox.waiting(workspace))
+        try:
+            view = ledger_view.read(workspace)
+        except (MembrickError, sqlite3.Error) as error:
+            problems.append(messages.describe(error))
+        try:
+            memories = memory_count(workspace, timeout=0.5)
+        except (MembrickError, sqlite3.Error) as error:
+            problems.append(messages.describe(error))
+        names.update(entry.name for entry in view.pending)
+        names.update(inbox.newer(workspace))
+    oldest = max(0.0, time.time() - inbox.arrival(min(names))) if names else None
+    worker = worker_lock.holder(workspace) if ready else None
+    rejection = flags.read_report(workspace, flags.REJECTION) if ready else {}
+    if ready:
+        problems += _problems(workspace, view, oldest, running=worker is not None)
+    totals = view.totals
+    busy = sum(totals.seconds.values())
+    last = problems[0] if problems else rejection
+    return {
+        "workspace": workspace.root,
+        "healthy": not problems,
+        "pending": len(names),
+        "pending_bytes": sum(map(inbox.size_of, names)),
+        "oldest_pending_seconds": None if oldest is None else round(oldest, 1),
+        "dead": len(view.dead),
+        "processed": totals.events,
+        "rejected": flags.counted(workspace, flags.REJECTED),
+        "recall_timeouts": flags.counted(workspace, flags.RECALL_TIMEOUTS),
+        "throughput": {
+            "events_per_second": round(totals.events / busy, 1) if busy else None,
+            "bytes_per_second": round(totals.bytes / busy) if busy else None,
+        },
+        "stage_seconds": {step: round(totals.seconds.get(step, 0.0), 4) for step in STEPS},
+        "worker": {
+            "running": worker is not None,
+            **{key: (worker or {}).get(key) for key in ("pid", "mode", "version")},
+        },
+        "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
+        "last_error": messages.as_line(last) if last else None,
+        "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
+        "problems": list(dict.fromkeys(map(messages.as_line, problems))),
+        "warnings": _warnings(workspace),
+    }
+
+
+def _problems(
+    workspace: Workspace, view: ledger_view.View, oldest: float | None, *, running: bool
+) -> list[dict[str, Any]]:
+    found = []
+    if (fault := flags.read_report(workspace, flags.FAULT)).get("failures"):
+        found.append(fault)
+    if lasting := rejections.lasting(workspace):
+        found.append(lasting)
+    if not disk.size(workspace.store) and index_health.documents(workspace):
+        cause = f"{workspace.store} is missing or empty, but the index shows that it held memories"
+        found.append({"cause": cause, "remedy": "Put it back, or run `membrick queue drain` to start afresh."})
+    if inbox.newer(workspace):
+        found.append(messages.describe(NewerFormatError("Part of the queue")))
+    if view.dead:
+        cause = f"{len(view.dead)} dead letter(s), the last because: {view.dead[-1].reason.rstrip('.')}"
+        found.append({"cause": cause, "remedy": "See `membrick queue dead`."})
+    for path in database.files_set_aside(workspace):
+        remedy = "Salvage what you need with sqlite3's .recover, then delete the file."
+        found.append({"cause": f"a damaged file was set aside as {path}", "remedy": remedy})
+    if oldest is not None and oldest > limits.STUCK_SECONDS:
+        remedy = "The worker is frozen or behind; see worker.log." if running else "Run `membrick queue drain`."
+        found.append({"cause": f"an event has waited {oldest:.0f} s", "remedy": remedy})
+    if oldest is not None and not running and worker_lock.in_crash_loop(workspace):
+        found.append({"cause": "the worker keeps dying as it starts", "remedy": f"See {workspace.log}."})
+    return found
+
+
+def _warnings(workspace: Workspace) -> list[str]:
+    warnings = settings.load(workspace)[1] if os.path.isdir(workspace.folder) else []
+    try:
+        workspace.require_trust()
+    except MembrickError as error:
+        warnings.append(str(error))
+    return warnings

@@ -1,0 +1,145 @@
+"""Export lines, and bringing events in by the thousand."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from membrick.config import limits
+from membrick.config.base import jsontext, times
+from membrick.config.base.errors import InputError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.queue import ledger_view
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.service.results import ImportReport, Memory, fields_of
+from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.pipeline.store.size import memory_count
+from membrick.stages import layout
+from membrick.stages.records import Kind
+
+_DERIVED = ("project_root", "capture_type", "chunk_offset_bytes", "capture_size_bytes", "capture_completeness")
+_MOST_PROBLEMS = 1000
+
+Arrival = Item | InputError  # an event to import, or why one cannot be
+Hash = Annotated[str, Field(pattern=r"^[0-9a-z]{12}$")]
+
+
+class _Matching(BaseModel):
+    """How a capture is recognised when a host's transcript tells of it again."""
+
+    key: Hash | None = None
+    joined: Hash | None = None
+    from_transcript: bool = False
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    source: Any
+    content: Any
+    kind: Kind | None = None
+    created_at: Any = None
+    provenance: dict[str, Any] | None = None
+    hidden: bool | None = None
+    supersedes: Hash | None = None
+    matching: _Matching | None = None
+
+    @field_validator("source", "content")
+    @classmethod
+    def _is_text(cls, value: object) -> object:
+        if not isinstance(value, str) or not value.strip():  # checked by hand: pydantic refuses a lone surrogate
+            raise ValueError("must be a string that is not empty")
+        return value
+
+    @field_validator("created_at")
+    @classmethod
+    def _is_time(cls, value: object) -> object:
+        if value not in (None, "") and times.parse(value) is None:
+            raise ValueError("must be an ISO 8601 time, such as 2026-03-01T09:30:00Z, or an epoch")
+        return value
+
+
+def export_line(store: StoreReader, row: Row, root: str) -> str:
+    line = Memory(**fields_of(row, root, b"".join(store.pieces(row)).decode())).as_json()
+    matching = _Matching(key=row.match_key or None, joined=row.joined, from_transcript=row.from_transcript)
+    if known := matching.model_dump(exclude_defaults=True):
+        line["matching"] = known
+    return to_json(line)
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """Readable in any script, with nothing in it that a terminal obeys or that splits a line."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)):
+        text = text.replace(chr(code), f"\\u{code:04x}")
+    return text
+
+
+def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arrival]:
+    for number, line in enumerate(lines, 1):
+        data = line if isinstance(line, bytes) else line.encode(errors="replace")
+        if not data.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\x1a"):
+            continue
+        try:
+            if item := intake.sanitize(_draft(_Line.model_validate(jsontext.loads(data)), restore)):
+                yield item
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"]))
+            problem = f"{place}: {fault['msg'].removeprefix('Value error, ')}" if place else "not a JSON object"
+            yield InputError(f"line {number}: {problem}")
+        except (ValueError, RecursionError, InputError) as error:
+            yield InputError(f"line {number}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
+
+
+def _draft(line: _Line, restore: bool) -> Draft:
+    provenance = {name: value for name, value in (line.provenance or {}).items() if name not in _DERIVED}
+    matching = line.matching or _Matching()
+    options: dict[str, object] = {
+        "hidden": bool(line.hidden),
+        "supersedes": line.supersedes,
+        "restore": restore,
+        "match_key": matching.key or "",
+        "joined": matching.joined,
+        "from_transcript": matching.from_transcript,
+    }
+    provenance["provider"] = provenance.get("provider") or "import"
+    kind = line.kind or layout.NOTE
+    return Draft(
+        kind, {"text": line.content}, provenance, source=line.source, timestamp=line.created_at, options=options
+    )
+
+
+def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
+    """Queue and drain in turns, so that neither memory nor the queue grows with the input."""
+    workspace.create()
+    drain(workspace)
+    settings, before, dead = snapshot(workspace), memory_count(workspace), len(ledger_view.read(workspace).dead)
+    problems: list[str] = []
+    events = size = bad = reported = 0
+    for item in items:
+        if isinstance(item, InputError):
+            bad += 1
+            problems += [str(item)] * (bad <= _MOST_PROBLEMS)
+            continue
+        # No sync for each file: the source is still there, and the drain makes the batch durable before we return.
+        intake.enqueue(workspace, item, settings, durable=False)
+        events, size = events + 1, size + sum(map(len, item.parts.values()))
+        if events % limits.BATCH_EVENTS == 0 or size > limits.BATCH_BYTES:
+            drain(workspace)
+            progress(events - reported)
+            size, reported = 0, events
+    drain(workspace)
+    if bad > _MOST_PROBLEMS:
+        problems.append(f"and {bad - _MOST_PROBLEMS} more bad lines")
+    if (died := len(ledger_view.read(workspace).dead) - dead) > 0:
+        problems.append(f"{died} could not be stored; see `membrick queue dead`")
+    added = min(events, max(0, memory_count(workspace) - before))
+    return ImportReport(added=added, skipped=max(0, events - added - max(0, died)), problems=tuple(problems))

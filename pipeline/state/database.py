@@ -1,0 +1,84 @@
+"""What the store and the ledger share as SQLite files: opening safely, and being set aside when damaged."""
+
+from __future__ import annotations
+
+import _sqlite3 as sqlite3  # the package around it would load datetime, which recall cannot afford
+import os
+import time
+
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+_SET_ASIDE = ".damaged-"
+
+
+class DamagedError(MembrickError):
+    def __init__(self, path: str, why: object) -> None:
+        super().__init__(f"{path} is damaged ({why})", "Run `membrick queue drain` to set it aside and start afresh.")
+        self.path = path
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_there(path: str) -> bool:
+    """Raises if SQLite would be led through a symlink."""
+    for suffix in _SIDE_FILES:
+        disk.has_file(path + suffix)
+    return disk.has_file(path)
+
+
+def reserve(path: str) -> None:
+    """SQLite would make the file world-readable. Its side files take the mode that they find."""
+    if not is_there(path):
+        os.close(disk.open_file(path, os.O_WRONLY | os.O_CREAT))
+        disk.sync_folder(os.path.dirname(path))
+
+
+def connect(path: str, *, timeout: float) -> sqlite3.Connection:
+    """Never creates the file."""
+    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    connection = sqlite3.connect(f"file:{escaped}?mode=rw", uri=True, timeout=timeout, isolation_level=None)
+    connection.execute("PRAGMA trusted_schema = OFF")
+    return connection
+
+
+def set_aside(path: str) -> str:
+    aside = f"{path}{_SET_ASIDE}{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{time.time_ns() % 10**9:09}"
+    # Side files first: a write-ahead log left behind would be replayed into the fresh database.
+    for suffix in (*_SIDE_FILES, ""):
+        if os.path.lexists(path + suffix):
+            os.rename(path + suffix, aside + suffix)
+    disk.sync_folder(os.path.dirname(path))
+    return aside
+
+
+def files_set_aside(workspace: Workspace) -> list[str]:
+    return [
+        f"{folder}/{name}"
+        for folder in (workspace.queue, workspace.memory)
+        for name in sorted(disk.names(folder))
+        if _SET_ASIDE in name and not name.endswith(_SIDE_FILES)
+    ]
+
+
+def is_sound(path: str) -> bool:
+    """Reads the whole file."""
+    connection = None
+    try:
+        connection = connect(path, timeout=5)
+        return bool(connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            return False
+        raise
+    finally:
+        if connection:
+            connection.close()

@@ -1,0 +1,43 @@
+"""The workspace's log: JSON lines, capped in size. It names queue items and never holds their text."""
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+
+from membrick.config import limits
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
+
+class _CappedFile:
+    """Opened for each line, since several processes write it and any of them may rotate it."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def info(self, line: str) -> None:
+        with suppress(OSError, MembrickError):  # a log that cannot be written must not stop the work
+            if disk.size(self._path) > limits.LOG_BYTES:
+                os.replace(self._path, f"{self._path}.1")
+            disk.append(self._path, f"{line}\n".encode())
+
+    warning = error = info
+
+
+def logger(workspace: Workspace) -> "FilteringBoundLogger":
+    import structlog  # a fifth of the start-up of commands that only read
+
+    processors: list[structlog.typing.Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", key="at"),
+        structlog.processors.EventRenamer("action"),
+        structlog.processors.JSONRenderer(),
+    ]
+    wrapper = structlog.make_filtering_bound_logger("info")
+    return cast(
+        "FilteringBoundLogger", structlog.wrap_logger(_CappedFile(workspace.log), processors, wrapper, pid=os.getpid())
+    )

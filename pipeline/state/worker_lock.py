@@ -1,0 +1,89 @@
+"""The `flock` that makes a worker the only one in a workspace. The file's text is only for display."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from membrick import __version__
+from membrick.config.base import disk, jsontext, system
+from membrick.pipeline.state import flags
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from membrick.config.workspace import Workspace
+
+_WORKER = "membrick.pipeline.worker"  # an old worker starts its successor by this name, so it never changes
+_QUICK_STARTS = 3
+_RESTART_SECONDS = 20
+
+
+def path(workspace: Workspace) -> str:
+    return f"{workspace.state}/worker.lock"
+
+
+def take(workspace: Workspace) -> int | None:
+    """The locked descriptor, or None if a worker holds the lock."""
+    fd = disk.open_file(path(workspace), os.O_RDWR | os.O_CREAT)
+    for _ in range(20):
+        if system.try_lock(fd):
+            return fd
+        if not system.try_lock(fd, shared=True):
+            break
+        system.unlock(fd)  # only `holder` was looking, and giving up now would strand an event
+        time.sleep(0.001)
+    os.close(fd)
+    return None
+
+
+def holder(workspace: Workspace) -> dict[str, Any] | None:
+    try:
+        fd = disk.open_file(path(workspace), os.O_RDONLY)
+    except FileNotFoundError:
+        return None
+    try:
+        return None if system.try_lock(fd, shared=True) else disk.read_state(path(workspace))
+    finally:
+        os.close(fd)
+
+
+def sign(fd: int, **fields: object) -> None:
+    try:
+        os.pwrite(fd, jsontext.dumps({"version": __version__, **fields}).encode().ljust(256), 0)
+    except OSError:
+        pass  # a full disk must not keep the worker from starting
+
+
+def start_worker(workspace: Workspace, provider: str) -> bool:
+    """Start a worker unless one holds the lock. Returns whether this call started one."""
+    fd = take(workspace)
+    last = disk.read_state(path(workspace))
+    if fd is None:
+        if _release(last.get("version", __version__)) < _release(__version__):
+            flags.request(workspace, flags.LEAVE)
+        return False
+    try:
+        # A worker that comes up signs without `starts`, so the count grows only while workers die on the way.
+        starts = last.get("starts", 0)
+        if starts >= _QUICK_STARTS and 0 <= time.time() - last.get("at", 0) < _RESTART_SECONDS:
+            return False
+        sign(fd, starts=starts + 1, at=time.time())
+        flags.withdraw(workspace, flags.LEAVE)
+        log = disk.open_file(workspace.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        try:
+            system.spawn_detached(_WORKER, [workspace.root, provider], lock=fd, log=log)
+        finally:
+            os.close(log)
+    finally:
+        os.close(fd)  # the worker's copy keeps the lock
+    return True
+
+
+def in_crash_loop(workspace: Workspace) -> bool:
+    return bool(disk.read_state(path(workspace)).get("starts", 0) >= _QUICK_STARTS)
+
+
+def _release(version: object) -> list[int]:
+    return [int(number) for number in str(version).split(".") if number.isdecimal()]

@@ -1,0 +1,61 @@
+"""The right to write the ledger, the store and the index.
+
+A worker holds it only while it works, so a command can take it and do its own work with or without a worker running.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from membrick.config.base import disk, system
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+
+
+class BusyError(MembrickError):
+    def __init__(self) -> None:
+        super().__init__(
+            "another Membrick process is writing and makes no progress",
+            "`membrick queue status` names the worker; if it is frozen, continue or end it.",
+        )
+
+
+class WriteLock:
+    def __init__(self, lock: int, turnstile: int) -> None:
+        self._lock, self._turnstile = lock, turnstile
+
+    def wanted(self) -> bool:
+        """Whether another process is waiting."""
+        if not system.try_lock(self._turnstile):
+            return True
+        system.unlock(self._turnstile)
+        return False
+
+    def beat(self) -> None:
+        """Show those who wait that work goes on."""
+        os.utime(self._lock)
+
+
+@contextmanager
+def write_lock(workspace: Workspace, patience: float) -> Iterator[WriteLock]:
+    """Waits until the holder has shown no progress for `patience` seconds."""
+    with ExitStack() as stack:
+        lock, turnstile = (_opened(f"{workspace.state}/{name}", stack) for name in ("write.lock", "turnstile.lock"))
+        # Whoever waits holds the turnstile, so a busy worker cannot let go of the lock and take it straight back.
+        for fd in (turnstile, lock):
+            beat, since = os.fstat(lock).st_mtime_ns, time.monotonic()
+            while not system.try_lock(fd):
+                if (latest := os.fstat(lock).st_mtime_ns) != beat:
+                    beat, since = latest, time.monotonic()
+                if time.monotonic() - since >= patience:
+                    raise BusyError
+                time.sleep(0.005)
+        system.unlock(turnstile)
+        yield WriteLock(lock, turnstile)
+
+
+def _opened(path: str, stack: ExitStack) -> int:
+    fd = disk.open_file(path, os.O_RDWR | os.O_CREAT)
+    stack.callback(os.close, fd)
+    return fd

@@ -1,0 +1,200 @@
+"""Reading the store. Recall runs this inside a hook, so it imports little and never waits long."""
+
+from __future__ import annotations
+
+import zlib
+from _sqlite3 import DatabaseError
+
+from membrick.config.base.errors import NewerFormatError
+from membrick.pipeline.state import database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any
+
+    from membrick.config.workspace import Workspace
+
+FORMAT = 1
+
+_COLUMNS = """c.seq, c.id, c.source, c.kind, c.created_at, c.received, c.provider, c.session, c.tool, c.provenance,
+    c.size, c.reply_at, c.match_key, c.joined, c.supersedes, c.hidden, c.from_transcript,
+    (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
+        AND (c.supersedes IS NULL OR n.created_at >= c.created_at))"""  # in a circle of notes, the latest stands
+
+
+class Row:
+    """A capture without its text."""
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        self.seq: int = values[0]
+        self.id: str = values[1]
+        self.source: str = values[2]
+        self.kind: str = values[3]
+        self.created_at: int = values[4]
+        self.received: int = values[5]
+        self.provider: str = values[6]
+        self.session: str = values[7]
+        self.tool: str = values[8]
+        self.provenance: str = values[9]
+        self.size: int = values[10]
+        self.reply_at: int | None = values[11]
+        self.match_key: str = values[12]
+        self.joined: str | None = values[13]
+        self.supersedes: str | None = values[14]
+        self.hidden = bool(values[15])
+        self.from_transcript = bool(values[16])
+        self.superseded_by: str | None = values[17]
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.created_at, self.seq
+
+
+class Where:
+    """A condition on captures, which SQL knows as `c`. Arguments that are None set no condition."""
+
+    def __init__(
+        self,
+        *,
+        session: str | None = None,
+        tool: str | None = None,
+        provider: str | None = None,
+        kind: str | None = None,
+        since: int | None = None,
+        before: int | None = None,
+        hidden: bool | None = False,
+    ) -> None:
+        terms = {
+            "c.session = ?": session,
+            "c.tool = ?": tool,
+            "c.provider = ?": provider,
+            "c.kind = ?": kind,
+            "c.created_at >= ?": since,
+            "c.created_at < ?": before,
+        }
+        self.kind = kind
+        self.narrows = any(value is not None for value in terms.values())
+        given = {term: value for term, value in (terms | {"c.hidden = ?": hidden}).items() if value is not None}
+        self.sql = " AND ".join(given) or "1"
+        self.values = tuple(given.values())
+
+
+def format_of(connection: sqlite3.Connection, path: str) -> int:
+    """0 for a store that is not set up yet."""
+    try:
+        version = int(connection.execute("PRAGMA user_version").fetchone()[0])
+    except DatabaseError as error:
+        if database.is_damage(error):
+            raise database.DamagedError(path, error) from None
+        raise
+    if version > FORMAT:
+        raise NewerFormatError(f"The store (format {version}; this release reads {FORMAT})")
+    return version
+
+
+def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader | None:
+    """None while nothing has been stored. All reads see one moment of the store."""
+    if not database.is_there(workspace.store):
+        return None
+    connection = database.connect(workspace.store, timeout=timeout)
+    try:
+        connection.execute("BEGIN")
+        if format_of(connection, workspace.store):
+            return StoreReader(connection)
+    except BaseException:
+        connection.close()
+        raise
+    connection.close()
+    return None
+
+
+class StoreReader:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def close(self) -> None:
+        self._db.close()
+
+    def get(self, memory: str) -> Row | None:
+        return next(self._rows("c.id = ?", memory), None)
+
+    def select(self, where: Where, *, newest_first: bool = False, limit: int = -1) -> Iterator[Row]:
+        order = "DESC" if newest_first else "ASC"
+        return self._rows(f"{where.sql} ORDER BY c.created_at {order}, c.seq {order} LIMIT ?", *where.values, limit)
+
+    def count(self, where: Where) -> int:
+        return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
+
+    def text_bytes(self) -> int:
+        return int(self._db.execute("SELECT total(size) FROM captures").fetchone()[0])
+
+    def beside(self, row: Row, where: Where, *, later: bool, limit: int) -> list[Row]:
+        """The captures just before or just after `row`, nearest first."""
+        sign, order = (">", "ASC") if later else ("<", "DESC")
+        condition = f"{where.sql} AND (c.created_at, c.seq) {sign} (?, ?) ORDER BY c.created_at {order}, c.seq {order}"
+        return list(self._rows(f"{condition} LIMIT ?", *where.values, *row.order, limit))
+
+    def twin(self, row: Row) -> Row | None:
+        """The result of a call, or the call of a result."""
+        other, sign = ("tool_result", ">=") if row.kind == "tool_call" else ("tool_call", "<=")
+        condition = f"c.match_key = ? AND c.match_key != '' AND c.kind = ? AND c.created_at {sign} ?"
+        nearest = f"{condition} ORDER BY abs(c.created_at - ?) LIMIT 1"
+        return next(self._rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
+
+    def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
+        """For each chunk, the latest capture that holds it, conversation first, and the chunk's offset there."""
+        query = f"""SELECT {_COLUMNS}, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
+            WHERE p.chunk = ? AND {where.sql} ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
+        for chunk in chunks:
+            if values := self._db.execute(query, (chunk, *where.values)).fetchone():
+                yield chunk, values[-1], Row(values)
+
+    def chunks_where(self, where: Where, limit: int = -1) -> list[int]:
+        query = f"SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture WHERE {where.sql} LIMIT ?"
+        return [chunk for (chunk,) in self._db.execute(query, (*where.values, limit))]
+
+    def first_chunk(self, row: Row) -> int:
+        found = self._db.execute("SELECT chunk FROM pieces WHERE capture = ? AND start = 0", (row.seq,)).fetchone()
+        return int(found[0]) if found else 0
+
+    def chunk_at(self, row: Row, offset: int) -> tuple[int, bytes]:
+        """The chunk that holds `offset`, and where it starts."""
+        query = """SELECT p.start, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk
+            WHERE p.capture = ? AND p.start <= ? ORDER BY p.start DESC LIMIT 1"""
+        found = self._db.execute(query, (row.seq, offset)).fetchone()
+        return (found[0], zlib.decompress(found[1])) if found else (0, b"")
+
+    def pieces(self, row: Row) -> Iterator[bytes]:
+        query = "SELECT k.body FROM pieces p JOIN chunks k ON k.id = p.chunk WHERE p.capture = ? ORDER BY p.start"
+        return (zlib.decompress(body) for (body,) in self._db.execute(query, (row.seq,)))
+
+    def text(self, memory: str) -> bytes:
+        row = self.get(memory)
+        return b"".join(self.pieces(row)) if row else b""
+
+    def is_forgotten(self, memory: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory,)).fetchone())
+
+    def lookalikes(self, kind: str, match_key: str) -> list[tuple[str, str | None, int]]:
+        """Captures, live or forgotten, that may be the same event as one in a transcript: id, source and time."""
+        query = """SELECT id, source, created_at FROM captures
+                WHERE match_key = ?1 AND match_key != '' AND kind = ?2 AND NOT from_transcript
+            UNION ALL SELECT id, NULL, created_at FROM tombstones WHERE match_key = ?1 AND kind = ?2"""
+        return self._db.execute(query, (match_key, kind)).fetchall() if match_key else []
+
+    def documents_expected(self) -> int | None:
+        """How many documents the index should hold; None while it is known to be behind."""
+        behind = self._counter("rebuild") or self._db.execute("SELECT 1 FROM unindexed").fetchone()
+        return None if behind else self._counter("documents")
+
+    def count_visible_chunks(self) -> int:
+        query = "SELECT count(DISTINCT p.chunk) FROM pieces p JOIN captures c ON c.seq = p.capture WHERE NOT c.hidden"
+        return int(self._db.execute(query).fetchone()[0])
+
+    def _counter(self, name: str) -> int:
+        return int(self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()[0])
+
+    def _rows(self, condition: str, *values: object) -> Iterator[Row]:
+        return map(Row, self._db.execute(f"SELECT {_COLUMNS} FROM captures c WHERE {condition}", values))

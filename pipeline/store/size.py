@@ -1,0 +1,24 @@
+"""How large the memory is."""
+
+from contextlib import closing
+
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.store.reader import Where, open_for_reading
+
+
+def memory_count(workspace: Workspace, timeout: float = 10) -> int:
+    store = open_for_reading(workspace, timeout)
+    if store is None:
+        return 0
+    with closing(store):
+        return store.count(Where(hidden=None))
+
+
+def memory_bytes(workspace: Workspace) -> int:
+    store = disk.size(workspace.store) + disk.size(f"{workspace.store}-wal")
+    try:
+        return store + sum(disk.size(f"{workspace.index}/{name}") for name in disk.names(workspace.index))
+    except MembrickError:  # an index that is not even a folder is about to be rebuilt
+        return store

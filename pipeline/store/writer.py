@@ -1,0 +1,202 @@
+"""Writing the store. Open it only under the write lock."""
+
+import json
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.state import database
+from membrick.pipeline.store.reader import FORMAT, Row, StoreReader, format_of
+from membrick.stages import layout
+from membrick.stages.records import Change, Event, Version
+
+_SCHEMA = Path(__file__).with_name("schema.sql").read_text()
+_VERSION = "SELECT source, digest, version_at, received, from_transcript, reply_at FROM captures"
+# NULL when no visible capture holds the chunk; else whether one that does is conversation.
+_TALK = """(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
+    WHERE p.chunk = {} AND NOT c.hidden ORDER BY p.talk DESC LIMIT 1)"""
+
+
+class StoreWriter(StoreReader):
+    def __init__(self, workspace: Workspace, count_indexed: Callable[[], int] = lambda: 0) -> None:
+        """`count_indexed` tells a new store from one that has been emptied."""
+        self._path = workspace.store
+        database.reserve(workspace.store)
+        super().__init__(database.connect(workspace.store, timeout=10))
+        try:
+            if not format_of(self._db, workspace.store):
+                self._set_up(workspace, count_indexed)
+            self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+        except BaseException:
+            self.close()
+            raise
+
+    def _set_up(self, workspace: Workspace, count_indexed: Callable[[], int]) -> None:
+        if self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise database.DamagedError(self._path, "it has tables but no format")
+        reported = any(os.path.dirname(path) == workspace.memory for path in database.files_set_aside(workspace))
+        if not reported and count_indexed():
+            raise database.DamagedError(self._path, "it is empty, but the index shows that it was not")
+        self._db.executescript(
+            f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
+            f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT"
+        )
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """May be nested: an inner one that fails is undone alone."""
+        outer = not self._db.in_transaction
+        self._db.execute("BEGIN IMMEDIATE" if outer else "SAVEPOINT step")
+        try:
+            yield
+            self._db.execute("COMMIT" if outer else "RELEASE step")
+        except BaseException:
+            if self._db.in_transaction:  # SQLite has already rolled back after some faults, such as a full disk
+                for statement in ["ROLLBACK"] if outer else ["ROLLBACK TO step", "RELEASE step"]:
+                    self._db.execute(statement)
+            raise
+
+    def version(self, memory: str) -> Version | None:
+        return self._version("id = ?", memory)
+
+    def turn_before(self, event: Event) -> Version | None:
+        return self._version(
+            """session = ?1 AND kind = 'turn' AND created_at <= ?2 AND provider = ?3 AND ?4 IN ('', match_key)
+            ORDER BY created_at DESC, seq DESC""",
+            event.provenance.get("session_id", ""),
+            event.created_at,
+            event.provenance.get("provider", ""),
+            event.match_key,
+        )
+
+    def _version(self, condition: str, *values: object) -> Version | None:
+        found = self._db.execute(f"{_VERSION} WHERE {condition} LIMIT 1", values).fetchone()
+        return found and Version(found[0], found[1], (found[2], found[3]), bool(found[4]), found[5])
+
+    def has_chunk(self, digest: bytes) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (digest,)).fetchone())
+
+    def save(self, change: Change) -> None:
+        capture, event, run = change.capture, change.capture.event, self._db.execute
+        memory = event.id
+        if change.same_text:
+            stamp = "UPDATE captures SET version_at = ?, received = ?, from_transcript = ? WHERE id = ?"
+            run(stamp, (event.created_at, event.received, event.from_transcript, memory))
+            return
+        if event.restore:
+            run("DELETE FROM tombstones WHERE id IN (?, ?)", (memory, event.joined))
+        old = self.get(memory)
+        obsolete = self._detach(old) if old else []
+        # A turn is dated by its prompt, even when its answer comes later.
+        created_at = min(old.created_at, event.created_at) if old and event.pairing else event.created_at
+        provenance = event.provenance
+        seq = run(
+            f"INSERT OR REPLACE INTO captures VALUES ({', '.join('?' * 19)})",
+            (
+                *(old and old.seq, memory, event.source, event.kind, created_at, event.created_at, event.received),
+                event.from_transcript and (old is None or old.from_transcript),
+                *(provenance.get(name, "") for name in ("provider", "session_id", "tool_name")),
+                *(json.dumps(provenance), capture.size, capture.digest, capture.reply_at),
+                event.match_key or (old.match_key if old else ""),
+                event.joined or (old and old.joined),
+                event.supersedes,
+                event.hidden or bool(old and old.hidden),
+            ),
+        ).lastrowid
+        for piece in change.new_chunks:
+            run("INSERT INTO chunks (digest, body) VALUES (?, ?)", (piece.digest, zlib.compress(piece.text, 3)))
+        self._db.executemany(
+            "INSERT INTO pieces SELECT ?, ?, id, ?, ? FROM chunks WHERE digest = ?",
+            [
+                (seq, piece.offset, created_at, event.kind in layout.TALK_KINDS, piece.digest)
+                for piece in capture.chunks
+            ],
+        )
+        self._list_unindexed(seq)
+        self._drop_unused(obsolete)
+
+    def set_hidden(self, row: Row, hidden: bool) -> None:
+        with self.transaction():
+            self._db.execute("UPDATE captures SET hidden = ? WHERE seq = ?", (hidden, row.seq))
+            self._list_unindexed(row.seq)
+
+    def delete(self, rows: Iterable[Row]) -> None:
+        with self.transaction():
+            for row in rows:
+                self._drop_unused(self._detach(row))
+                relink = "UPDATE captures SET supersedes = (SELECT supersedes FROM captures WHERE id = ?1)"
+                if row.supersedes:  # what it replaced stays replaced, by its successor
+                    self._db.execute(f"{relink} WHERE supersedes = ?1", (row.id,))
+                self._db.execute("DELETE FROM captures WHERE seq = ?", (row.seq,))
+                self._db.execute("UPDATE counters SET value = value + 1 WHERE name = 'dropped'")
+
+    def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
+        self._db.execute("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, ?)", (memory, kind, match_key, created_at))
+
+    def give_back_space(self) -> None:
+        """Also the last step of erasure: until the write-ahead log is emptied, it holds old pages."""
+        self._db.executescript("PRAGMA incremental_vacuum")
+        if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise MembrickError(
+                "a long read keeps deleted text in the store's write-ahead log",
+                "Let the export or other reader finish, then run this again.",
+            )
+
+    def _detach(self, row: Row) -> list[int]:
+        self._list_unindexed(row.seq)
+        chunks = [chunk for (chunk,) in self._db.execute("SELECT chunk FROM pieces WHERE capture = ?", (row.seq,))]
+        self._db.execute("DELETE FROM pieces WHERE capture = ?", (row.seq,))
+        return chunks
+
+    def _drop_unused(self, chunks: list[int]) -> None:
+        query = "DELETE FROM chunks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE chunk = ?1)"
+        self._db.executemany(query, [(chunk,) for chunk in chunks])
+
+    def _list_unindexed(self, seq: int | None) -> None:
+        self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
+
+    def unindexed(self) -> Iterator[tuple[int, bytes | None, bool]]:
+        query = (
+            f"SELECT u.chunk, k.body, {_TALK.format('u.chunk')} FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk"
+        )
+        for chunk, body, talk in self._db.execute(query):
+            yield chunk, None if talk is None else self._inflate(body), bool(talk)
+
+    def visible_chunks(self) -> Iterator[tuple[int, bytes, bool]]:
+        for chunk, body, talk in self._db.execute(f"SELECT k.id, k.body, {_TALK.format('k.id')} FROM chunks k"):
+            if talk is not None:
+                yield chunk, self._inflate(body), bool(talk)
+
+    def _inflate(self, body: bytes) -> bytes:
+        try:
+            return zlib.decompress(body)
+        except zlib.error as error:
+            raise database.DamagedError(self._path, error) from None
+
+    def mark_indexed(self, documents: int) -> None:
+        with self.transaction():
+            self._db.execute("DELETE FROM unindexed")
+            self._set("documents", documents)
+
+    def needs_rebuild(self) -> bool:
+        return bool(self._counter("rebuild"))
+
+    def ask_for_rebuild(self) -> None:
+        self._set("rebuild", 1)
+
+    def mark_rebuilt(self, documents: int) -> None:
+        with self.transaction():
+            self.mark_indexed(documents)
+            self._set("rebuild", 0)
+            self._set("dropped", 0)
+
+    def dropped_share(self) -> float:
+        """Roughly how much of the index is text that has since been deleted."""
+        return self._counter("dropped") / max(1, self._counter("documents"))
+
+    def _set(self, counter: str, value: int) -> None:
+        self._db.execute("UPDATE counters SET value = ? WHERE name = ?", (value, counter))

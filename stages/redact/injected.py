@@ -1,0 +1,51 @@
+"""Removing what came from us or from the host, so that memory does not feed on itself."""
+
+from __future__ import annotations
+
+OPEN = "<membrick-memory>"
+CLOSE = "</membrick-memory>"
+# The line after the tag starts so in every block of ours. It is how a block that was cut short is known.
+HEADER = "Past material kept by Membrick"
+
+_HOST_TAGS = (
+    b"hook_context",
+    b"system-reminder",
+    b"roo-compaction-summary",
+    b"environment_details",
+    b"environment_context",
+    b"session_context",
+)
+
+
+def remove_injected(text: bytes) -> bytes:
+    if b"<" not in text:
+        return text
+    for tag in _HOST_TAGS:
+        text = _without_host_blocks(text, tag)
+    return _without_our_blocks(text)
+
+
+def _without_host_blocks(text: bytes, tag: bytes) -> bytes:
+    opening, closing = b"<" + tag, b"</" + tag + b">"
+    kept, done, searched = [], 0, 0
+    while (end := text.find(closing, searched)) >= 0:
+        # The nearest opening, so that text after an earlier, stray one is kept.
+        start = max(text.rfind(opening + b">", searched, end), text.rfind(opening + b" ", searched, end))
+        searched = end + len(closing)
+        if start >= 0 and text[start - 1 : start] != b"`":  # in backticks it is only mentioned
+            kept.append(text[done:start])
+            done = searched
+    return b"".join([*kept, text[done:]]) if kept else text
+
+
+def _without_our_blocks(text: bytes) -> bytes:
+    first, *blocks = text.split(OPEN.encode())
+    kept = [first]
+    for block in blocks:
+        inside, closed, after = block.partition(CLOSE.encode())
+        line = inside[:80].lstrip().removeprefix(b"\\n")[: len(HEADER)]
+        ours = len(line) >= 4 and HEADER.encode().startswith(line)
+        # The original's blocks lack our header, but are closed. A tag that is merely mentioned has a space or a quote.
+        theirs = closed and inside[:1] not in b" `'\",.)"
+        kept.append(after if ours or theirs else OPEN.encode() + block)
+    return b"".join(kept) if blocks else text
