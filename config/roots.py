@@ -1,4 +1,4 @@
-"""Finding the project that a folder belongs to, without running git."""
+"""Finding the project and the branch that a folder belongs to, without running git."""
 
 from __future__ import annotations
 
@@ -46,6 +46,31 @@ def main_checkout(folder: str) -> str:
         if git.startswith(f"{parent}/.git/"):
             return parent
     return folder
+
+
+def checkout_of(folder: str, root: str) -> str:
+    """The linked worktree of `root` that holds `folder`, if one does; else `root`."""
+    folder = os.path.realpath(folder) if folder.startswith("/") and folder != root and "\0" not in folder else root
+    while folder not in (root, "/"):
+        if os.path.isfile(f"{_git_folder(folder)}/commondir") and main_checkout(folder) == root:
+            return folder
+        folder = os.path.dirname(folder)
+    return root
+
+
+def branch_of(checkout: str) -> str:
+    """Empty outside a repository, and on a detached HEAD."""
+    while not os.path.lexists(f"{checkout}/.git"):
+        if checkout == "/":
+            return ""
+        checkout = os.path.dirname(checkout)
+    branch = _first_line(f"{_git_folder(checkout)}/HEAD").partition("ref: refs/heads/")[2]
+    return "" if branch == ".invalid" else branch  # a repository of the reftable format keeps its HEAD elsewhere
+
+
+def _git_folder(checkout: str) -> str:
+    link = _first_line(f"{checkout}/.git")
+    return os.path.join(checkout, link.removeprefix("gitdir:").strip() if link.startswith("gitdir:") else ".git")
 
 
 def _first_line(path: str) -> str:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from _blake2 import blake2b  # hashlib would load OpenSSL, which a hook cannot afford
-
 from membrick.stages.text import encode
+
+try:
+    from _blake2 import blake2b  # hashlib would load OpenSSL, which a hook cannot afford
+except ImportError:
+    from hashlib import blake2b
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 
@@ -29,3 +32,8 @@ def memory_id(source: str) -> str:
 
 def source_id(*steps: str) -> str:
     return ":".join(step.replace("%", "%25").replace(":", "%3A") for step in steps)
+
+
+def replaced_note_source(note: str, text: bytes) -> str:
+    """For the hidden copy that keeps a note's earlier text."""
+    return source_id("note", "replaced", short_hash(note, text))

@@ -5,6 +5,8 @@ from __future__ import annotations
 TURN, TOOL_CALL, TOOL_RESULT, SUMMARY, RUN, NOTE = KINDS = "turn", "tool_call", "tool_result", "summary", "run", "note"
 TOOL_KINDS = (TOOL_CALL, TOOL_RESULT)
 TALK_KINDS = (TURN, SUMMARY, NOTE)
+# Queued like the kinds above, but they only date a session and are no memories.
+SESSION_START, SESSION_END = SESSION_MARKS = "session_start", "session_end"
 
 LABELS = {
     "text": b"",

@@ -1,7 +1,7 @@
 """The frozen records that pass between the stages."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -28,19 +28,31 @@ class Event(BaseModel):
     kind: Kind
     created_at: Moment
     received: Moment
-    provenance: dict[str, str]
+    provenance: dict[str, Any]
     parts: Annotated[dict[Part, Annotated[bytes, AfterValidator(_utf8)]], Field(min_length=1)]
     match_key: str = ""
     pairing: Literal["", "source", "session"] = ""
     from_transcript: bool = False
     supersedes: str | None = None
+    derived_from: str | None = None  # the memory that this one must not outlive
     hidden: bool = False
+    pinned: bool = False
     restore: bool = False
     joined: str | None = None  # the id that this event would have had, had it not been paired with a stored turn
 
     @property
     def id(self) -> str:
         return memory_id(self.source)
+
+
+class SessionMark(BaseModel):
+    """A queue item that tells when a session started or ended."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    kind: Literal["session_start", "session_end"]
+    created_at: Moment
+    provenance: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,13 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
 from rich.text import Text
 
 from membrick.config.base.errors import MembrickError
@@ -20,6 +21,20 @@ console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
 
 def say(line: str, style: str = "") -> None:
     console.print(Text(printable(line), style=style))
+
+
+def print_rows(rows: Iterable[Sequence[str | Text]]) -> None:
+    """In aligned columns. On a terminal the last one wraps, and in a pipe each row stays on one line."""
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
+    for column in table.columns:
+        column.overflow, column.no_wrap = "fold", column is not table.columns[-1]
+    options = console.options if console.is_terminal else console.options.update_width(100_000)
+    for segments in console.render_lines(table, options, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line)
 
 
 def warn(line: str) -> None:
@@ -73,11 +88,3 @@ def progress(doing: str) -> Iterator[Callable[[int], None]]:
             bar.update(task, count=f"{done:,} events")
 
         yield advance
-
-
-def size(count: float) -> str:
-    for unit in ("B", "KB", "MB"):
-        if count < 1000:
-            return f"{count:.0f} {unit}" if unit == "B" else f"{count:.1f} {unit}"
-        count /= 1000
-    return f"{count:.1f} GB"

@@ -2,13 +2,14 @@
 
 import time
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from membrick.cli.commands import output, status_views
 from membrick.cli.commands.options import AsJson, Root, service_at, workspace_at
 from membrick.pipeline.service import dead_letters
+from membrick.pipeline.service.status import Status
 
 app = typer.Typer(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
 
@@ -24,7 +25,7 @@ def status(
     """Show the health of the queue, the worker and the store."""
     service = service_at(root)
 
-    def show() -> dict[str, Any]:
+    def show() -> Status:
         report = service.status()
         if watch:
             output.console.clear()
@@ -33,8 +34,7 @@ def status(
         elif prometheus:
             print(status_views.prometheus(report))
         else:
-            for line, style in status_views.glance(report):
-                output.say(line, style)
+            status_views.print_glance(report)
         output.console.file.flush()
         return report
 
@@ -44,7 +44,7 @@ def status(
             time.sleep(1)
             report = show()
     if check and not report["healthy"]:
-        output.warn(report["last_error"])
+        output.warn(report["problems"][0])
         raise typer.Exit(1)
 
 

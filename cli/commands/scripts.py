@@ -36,8 +36,7 @@ def list_scripts(as_json: AsJson = False, root: Root = None) -> None:
     for line in [f"{each['state']:<12} {each['path']}" for each in scripts] or ["No executable scripts in .roo/hooks."]:
         output.say(line)
     output.say("\nLimits by host (roo-runtime is AgentFlow):", "bold")
-    for name, limit in limits.items():
-        output.say(f"  {name:<12} {limit}")
+    output.print_rows((f"  {name}", limit) for name, limit in limits.items())
 
 
 @app.command(epilog="Example: membrick scripts allow")

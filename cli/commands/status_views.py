@@ -1,25 +1,31 @@
 """The status report for people and for Prometheus."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
-from membrick.cli.commands.output import size
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from rich.filesize import decimal as size
+from rich.text import Text
+
+from membrick.cli.commands import output
+from membrick.pipeline.service.status import Status
+from membrick.stages.printable import printable
+from membrick.stages.text import encode
 
 
-def glance(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """Lines, each with its style."""
+def print_glance(report: Status) -> None:
     worker, speed, oldest = report["worker"], report["throughput"], report["oldest_pending_seconds"]
-    yield (
-        f"{'Healthy' if report['healthy'] else 'UNHEALTHY'}  {report['workspace']}",
-        "bold green" if report["healthy"] else "bold red",
-    )
+    verdict, style = ("Healthy", "bold green") if report["healthy"] else ("UNHEALTHY", "bold red")
+    output.say(f"{verdict}  {report['workspace']}", style)
+    rate = size(speed["bytes_per_second"] or 0)
     rows = {
         "pending": f"{report['pending']:,} ({size(report['pending_bytes'])})"
         + (f", oldest {oldest:.0f} s" if oldest is not None else ""),
         "dead": f"{report['dead']:,}",
         "processed": f"{report['processed']:,}",
         "rejected": f"{report['rejected']:,}",
-        "throughput": f"{speed['events_per_second']:,.0f} events/s, {size(speed['bytes_per_second'])}/s while working"
+        "throughput": f"{speed['events_per_second']:,.0f} events/s, {rate}/s while working"
         if speed["events_per_second"]
         else "-",
         "stage time": ", ".join(f"{step} {seconds:.2f} s" for step, seconds in report["stage_seconds"].items()),
@@ -30,15 +36,36 @@ def glance(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         "store": f"{report['store']['memories']:,} memories, {size(report['store']['bytes'])}",
         "last error": " ".join(filter(None, [report["last_error_at"], report["last_error"]])) or "none",
     }
-    for name, value in rows.items():
-        yield f"  {name:<17}{value}", ""
-    yield from ((f"  {'problem':<17}{problem}", "red") for problem in report["problems"][1:])
-    yield from ((f"  {'warning':<17}{warning}", "yellow") for warning in report["warnings"])
+    problems = [("  problem", Text(printable(problem), "red")) for problem in report["problems"][1:]]
+    warnings = [("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]]
+    output.print_rows([*((f"  {name}", value) for name, value in rows.items()), *problems, *warnings])
 
 
-def prometheus(report: dict[str, Any]) -> str:
-    root = report["workspace"].replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    metrics = (
+def prometheus(report: Status) -> str:
+    registry = CollectorRegistry()
+    registry.register(_Collector(report))
+    return generate_latest(registry).decode().rstrip()
+
+
+@dataclass(frozen=True, eq=False)
+class _Collector:
+    report: Status
+
+    def collect(self) -> Iterator[Metric]:
+        root = encode(self.report["workspace"]).decode()
+        for name, meaning, value in _metrics(self.report):
+            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            family = kind(f"membrick_{name}", meaning, labels=["workspace", "stage"])
+            if isinstance(value, dict):
+                for stage, seconds in value.items():
+                    family.add_metric([root, stage], seconds)
+            else:
+                family.add_metric([root], value)
+            yield family
+
+
+def _metrics(report: Status) -> tuple[tuple[str, str, float | dict[str, float]], ...]:
+    return (
         ("healthy", "1 when no problem is known", report["healthy"]),
         ("pending_events", "Events not yet searchable", report["pending"]),
         ("pending_bytes", "Their size", report["pending_bytes"]),
@@ -52,12 +79,3 @@ def prometheus(report: dict[str, Any]) -> str:
         ("store_memories", "Stored captures", report["store"]["memories"]),
         ("store_bytes", "Store and index on disk", report["store"]["bytes"]),
     )
-    lines: list[str] = []
-    for name, meaning, value in metrics:
-        lines += (
-            f"# HELP membrick_{name} {meaning}",
-            f"# TYPE membrick_{name} {'counter' if name.endswith('_total') else 'gauge'}",
-        )
-        samples = {f',stage="{step}"': each for step, each in value.items()} if isinstance(value, dict) else {"": value}
-        lines += (f'membrick_{name}{{workspace="{root}"{label}}} {each + 0}' for label, each in samples.items())
-    return "\n".join(lines)

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import platformdirs
+
 from membrick.cli.install.text_file import TextFile
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
@@ -103,7 +105,9 @@ class _Receipt:
 
     def __init__(self, target: Target, file: TextFile) -> None:
         self._target = target
-        self._path = target.home / ".config/membrick/receipts" / f"{short_hash(os.path.realpath(file.path))}.json"
+        name = f"receipts/{short_hash(os.path.realpath(file.path))}.json"
+        earlier = target.home / ".config/membrick" / name  # where 0.1 kept it on every platform
+        self._path = earlier if earlier.is_file() else platformdirs.user_config_path("membrick") / name
         state = disk.read_state(str(self._path)) if self._path.is_file() else {}
         self.keep: list[str] = state.get("keep", [])
         self.owners: list[str] = state.get("owners", [])

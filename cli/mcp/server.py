@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-import time
+import threading
 from contextlib import suppress
 from typing import Any
 
@@ -19,11 +19,10 @@ from membrick.cli.mcp import tools
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.roots import find_root
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import workers
 from membrick.stages.redact import messages
 from membrick.stages.text import encode
 
-_DRAIN_TICK_SECONDS = 0.25
+_FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for the pipeline's imports
 
 
 def serve_stdio(host: str, root: str | None = None) -> None:
@@ -47,8 +46,10 @@ def serve_stdio(host: str, root: str | None = None) -> None:
         server: Server[Any] = Server("membrick", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
         requests = anyio.wrap_file(_Requests(sys.stdin.buffer, encoding="utf-8-sig", errors="replace"))
         async with stdio_server(stdin=requests) as (reading, writing), anyio.create_task_group() as group:
-            group.start_soon(_stand_in_for_worker, workspace)
+            stop = threading.Event()
+            group.start_soon(_stand_in_for_worker, workspace, stop)
             await server.run(reading, writing, server.create_initialization_options())
+            stop.set()
             group.cancel_scope.cancel()
 
     anyio.run(main)
@@ -91,19 +92,9 @@ def _run(workspace: Workspace, provider: str, name: str, arguments: dict[str, An
     return tool.run(MemoryService(workspace.root))
 
 
-async def _stand_in_for_worker(workspace: Workspace) -> None:
-    """Some hosts kill a hook's children, and with them the on-demand worker."""
-    await anyio.sleep(_DRAIN_TICK_SECONDS)
-    from membrick.pipeline.worker.watch import Watch
+async def _stand_in_for_worker(workspace: Workspace, stop: threading.Event) -> None:
+    await anyio.sleep(_FIRST_DRAIN_SECONDS)
+    from membrick.pipeline.worker import loop
+    from membrick.pipeline.worker.stand_in import StandIn
 
-    watch = Watch(workspace)
-
-    def step() -> None:
-        with suppress(OSError, MembrickError):
-            if workspace.exists() and not workers.is_running(workspace) and watch.has_work(time.time()):
-                until = time.monotonic() + 1
-                watch.work(enough=lambda: time.monotonic() > until)
-
-    while True:
-        await anyio.to_thread.run_sync(step)
-        await anyio.sleep(_DRAIN_TICK_SECONDS)
+    await loop.run(StandIn(workspace), stop)

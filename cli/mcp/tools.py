@@ -116,7 +116,7 @@ class Status(Tool):
     name = "membrick_status"
 
     def run(self, service: MemoryService) -> Json:
-        return service.status()
+        return dict(service.status())
 
 
 _ALL: tuple[type[Tool], ...] = (Search, GetMemory, Timeline, ListMemories, AddMemory, DeleteMemory, Status)

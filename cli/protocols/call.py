@@ -4,24 +4,11 @@ from __future__ import annotations
 
 import os
 
+from membrick.cli.protocols.tool_use import EDIT, WRITE, ToolUse, without_copies
 from membrick.config.base.errors import InputError
 from membrick.config.roots import find_root
 from membrick.pipeline.capture.draft import Draft
 from membrick.stages import layout
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Payload = dict[str, Any]
-
-
-class ToolUse:
-    """A tool call. `outcome` is None before it has run, and then has a "result", an "error" or both."""
-
-    def __init__(self, name: str, tool_input: object, key: str = "", outcome: dict[str, object] | None = None) -> None:
-        self.name, self.input, self.key, self.outcome = name, tool_input, key, outcome
-        self.failed = False  # though the host gives a result and no error, as most do for a non-zero exit
 
 
 class Call:
@@ -34,11 +21,11 @@ class Call:
         self.drafts: list[Draft] = []
         self.prompt = ""  # to recall for
         self.compacted = False
+        self.cwd = ""  # where the agent is working; set it before adding anything
         # For workspace scripts
         self.task = ""  # the prompt, if this event can be a task's start
         self.tool: ToolUse | None = None
         self.cancelled = ""  # how the task ended, if it was cut short
-        self.cwd = ""
 
     def add(self, kind: str, parts: dict[str, object], key: str = "", pairing: str = "", **provenance: object) -> Draft:
         draft = Draft(
@@ -50,6 +37,7 @@ class Call:
             timestamp=self.timestamp,
             pairing=pairing,
         )
+        draft.cwd = self.cwd
         self.drafts.append(draft)
         return draft
 
@@ -61,32 +49,32 @@ class Call:
     def add_answer(self, answer: str, key: str = "", prompt: str | None = None) -> None:
         self.add(layout.TURN, {"prompt": prompt, "answer": answer}, key, "source" if key else "session")
 
-    def add_tool(self, tool: ToolUse) -> Draft:
+    def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
+        """Unless `whole`, an edit is kept once: the call names the files, and the result holds the change."""
         if not tool.name:
             raise InputError("the tool event names no tool; nothing was captured")
         self.tool = tool
         kind = layout.TOOL_CALL if tool.outcome is None else layout.TOOL_RESULT
         parts = {"input": "" if tool.input is None else tool.input, **(tool.outcome or {})}
-        return self.add(kind, parts, tool.key, tool_name=tool.name, tool_use_id=tool.key)
+        draft = self.add(kind, parts, tool.key, tool_name=tool.name, tool_use_id=tool.key)
+        draft.paths, draft.failed = tool.paths, tool.failed
+        draft.changed = tool.changes_files and tool.outcome is not None and not tool.failed
+        if tool.action in (WRITE, EDIT) and tool.paths and not whole:
+            if tool.outcome is None:
+                draft.stored_input = "\n".join(f"path: {path}" for path in tool.paths)
+            elif "result" in draft.parts:
+                draft.parts["result"] = without_copies(draft.parts["result"])
+        return draft
 
+    def start_session(self) -> None:
+        self._mark(layout.SESSION_START)
 
-def as_text(value: object) -> str:
-    """A field that should be a string, from a host that may have sent a number, content blocks or nothing."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list):
-        return "\n".join(filter(None, map(as_text, value)))
-    if isinstance(value, dict):
-        return as_text(value.get("text"))
-    return "" if value is None else str(value)
+    def end_session(self) -> None:
+        self._mark(layout.SESSION_END)
 
-
-def as_dict(value: object) -> Payload:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
+    def _mark(self, kind: str) -> None:
+        if self.session:
+            self.add(kind, {"text": kind})
 
 
 def project_root(*folders: object) -> str | None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_text, project_root
+from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.tool_use import ToolUse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 # These carry the answer, which is captured as the turn's.
 _ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
@@ -31,9 +33,12 @@ def translate(call: Call, event: str, payload: Payload) -> Call:
         use = tool(as_text(body.get("toolName") or body.get("tool")), as_dict(body.get("parameters")))
         if event == "PostToolUse":
             use.outcome = {"error" if body.get("success") is False else "result": body.get("result", "")}
-            use.failed = as_text(body.get("result")).startswith("Command failed with exit code")
+            use.exited_badly = exited_badly(body.get("result"))
         add_tool(call, use)
+    elif event == "TaskStart":
+        call.start_session()
     elif event == "TaskCancel":
+        call.end_session()
         call.cancelled = as_text(metadata(payload, "taskCancel").get("completionStatus")) or "cancelled"
     return call
 
@@ -43,6 +48,12 @@ def tool(name: str, parameters: Payload) -> ToolUse:
     if name == "use_mcp_tool":
         return ToolUse(f"{parameters.get('server_name')}__{parameters.get('tool_name')}", parameters)
     return ToolUse(name, parameters)
+
+
+def exited_badly(result: object) -> bool:
+    """The classic engine says so in words, and CLI 3 in a field of each command's result."""
+    in_fields = any(as_dict(each).get("success") is False for each in as_list(result))
+    return in_fields or "Command failed with exit code" in as_text(result)[:300]
 
 
 def is_answer(use: ToolUse) -> bool:

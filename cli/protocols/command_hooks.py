@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_text
+from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.tool_use import ToolUse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.cli.install.json_file import Entries
     from membrick.cli.install.plan import Target
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
     """The events that Claude Code and Codex have in common."""
-    call.cwd = as_text(payload.get("cwd"))
     if event == "UserPromptSubmit":
         call.add_prompt(as_text(payload.get("prompt")), turn)
     elif event == "Stop":
@@ -25,12 +26,20 @@ def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
         if event != "PreToolUse":
             tool.outcome = {"result": payload.get("tool_response"), "error": payload.get("error")}
         call.add_tool(tool)
+    elif event == "SessionStart":
+        call.start_session()
     elif event == "SessionEnd":
+        call.end_session()
         call.cancelled = "abandoned"
     call.compacted = event == "PostCompact" or (
         event == "SessionStart" and payload.get("source") in ("compact", "clear")
     )
     return call
+
+
+def subagent(payload: Payload) -> str:
+    """Which kind of subagent the event comes from; "" for the main agent."""
+    return (as_text(payload.get("agent_type")) or "subagent") if payload.get("agent_id") else ""
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:

@@ -6,7 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from membrick.cli.protocols.call import Call, Payload
+    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.fields import Payload
 
 
 class Host:

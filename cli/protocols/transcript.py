@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from membrick.cli.protocols.call import Call, ToolUse
+from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base import jsontext
 from membrick.config.roots import find_root
 from membrick.pipeline.capture.draft import Draft
@@ -53,11 +54,15 @@ def belongs(folder: object, root: str) -> bool:
 
 
 class Conversation:
-    """Gathers each prompt and the answers that follow it into one turn."""
+    """Gathers each prompt and the answers that follow it into one turn.
+
+    A reader keeps `branch` and `subagent` up to date as it goes. `cwd` is the folder that the session started in.
+    """
 
     def __init__(self, provider: str, session: str = "") -> None:
         self.provider, self.session = provider, session
-        self._key = ""
+        self.cwd = self.branch = self.subagent = ""
+        self._key = self._turn_branch = ""
         self._timestamp: object = None
         self._prompts: list[str] = []
         self._answers: list[str] = []
@@ -67,22 +72,28 @@ class Conversation:
             yield from self.end_turn()
             self._key, self._timestamp = key, timestamp
         self._prompts.append(said)
+        self._turn_branch = self.branch
 
     def answer(self, said: str, timestamp: object) -> None:
         if said.strip() and said not in self._answers[-1:]:
             self._answers.append(said)
+            self._turn_branch = self.branch
             self._timestamp = self._timestamp or timestamp
 
     def tool(self, tool: ToolUse, timestamp: object) -> Draft:
-        return Call(self.provider, self.session, timestamp, turn_id=self._key).add_tool(tool)
+        return self._call(timestamp, self._key, self.branch, self.subagent).add_tool(tool)
 
     def summary(self, said: str, timestamp: object, turn: str = "") -> Draft:
-        return Call(self.provider, self.session, timestamp, turn_id=turn).add(layout.SUMMARY, {"text": said})
+        return self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said})
 
     def end_turn(self) -> Iterator[Draft]:
         if self._prompts or self._answers:
             sides: dict[str, object] = {"prompt": "\n\n".join(self._prompts), "answer": "\n\n".join(self._answers)}
-            yield Call(self.provider, self.session, self._timestamp, turn_id=self._key).add(
-                layout.TURN, sides, self._key
-            )
+            yield self._call(self._timestamp, self._key, self._turn_branch).add(layout.TURN, sides, self._key)
         self._key, self._timestamp, self._prompts, self._answers = "", None, [], []
+
+    def _call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> Call:
+        named = "" if branch == "HEAD" else branch  # as git calls a detached one
+        call = Call(self.provider, self.session, timestamp, turn_id=turn, branch=named, subagent=subagent)
+        call.cwd = self.cwd
+        return call

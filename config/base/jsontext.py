@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from _json import encode_basestring_ascii, make_scanner
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -12,12 +10,21 @@ if TYPE_CHECKING:
 
 class _Options:
     strict = False  # a raw control character inside a string is text, not a reason to drop a capture
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
 
-scan: Callable[[str, int], tuple[Any, int]] = make_scanner(_Options())  # type: ignore[arg-type]
+scan: Callable[[str, int], tuple[Any, int]]
+try:
+    from _json import encode_basestring_ascii as _quoted
+    from _json import make_scanner
+
+    scan = make_scanner(_Options())  # type: ignore[arg-type]
+except (ImportError, AttributeError, TypeError):  # `_json` is private, and what it asks of its options changes
+    import json
+
+    scan, _quoted = json.JSONDecoder(strict=False).raw_decode, json.dumps
 
 
 def decode(data: bytes) -> str:
@@ -44,7 +51,7 @@ def loads(data: bytes) -> Any:
 def dumps(value: object) -> str:
     """One line of ASCII."""
     if isinstance(value, str):
-        return encode_basestring_ascii(value)
+        return _quoted(value)
     if isinstance(value, dict):
         return "{" + ", ".join([f"{dumps(key)}: {dumps(item)}" for key, item in value.items()]) + "}"
     if isinstance(value, list | tuple):

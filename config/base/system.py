@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-import _signal
 import fcntl
 import os
 import select
 import sys
 import time
 
+try:
+    import _signal as signal  # the public module loads `enum`, which a hook cannot afford
+except ImportError:
+    import signal
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+
+_INHERITED = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE")
 
 
 def sync(fd: int) -> None:
@@ -41,8 +48,8 @@ def alarm(seconds: float, error: Exception) -> None:
     def ring(*_: object) -> None:
         raise error
 
-    _signal.signal(_signal.SIGALRM, ring)
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None:
@@ -51,15 +58,15 @@ def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None
     It must not hold the caller's pipes, or a host would wait for it; and a sandbox may deny /dev/null.
     -E and -P keep the project's own modules out of it, and the bare environment keeps the host's secrets out.
     """
-    env = {name: os.environ[name] for name in ("HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE") if name in os.environ}
-    handed = [(os.POSIX_SPAWN_DUP2, lock, 0), (os.POSIX_SPAWN_DUP2, log, 1), (os.POSIX_SPAWN_DUP2, log, 2)]
+    import subprocess
+
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     argv = [sys.executable, "-E", "-P", "-m", module, *args]
-    os.posix_spawn(sys.executable, argv, env, file_actions=handed, setsid=True)
+    subprocess.Popen(argv, stdin=lock, stdout=log, stderr=log, env=env, start_new_session=True)
 
 
 def detach() -> None:
-    """Let go of whatever else a host passed down through the hook, and give way to the agent."""
-    os.closerange(3, 1024)
+    """Let go of the folder that a host started the hook in, and give way to the agent."""
     os.chdir("/")
     os.umask(0o077)
     try:
@@ -91,8 +98,8 @@ def within(seconds: float, work: Callable[[], bytes]) -> bytes:
             # Off the host's pipes, so that neither a native panic message nor a stuck child reaches the host.
             os.dup2(reading, 1)
             os.dup2(reading, 2)
-            _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
-            _signal.setitimer(_signal.ITIMER_REAL, seconds + 1)  # ends an orphan, should the parent be killed
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_REAL, seconds + 1)  # ends an orphan, should the parent be killed
             with open(writing, "wb") as pipe:
                 pipe.write(work())
         finally:
@@ -106,18 +113,12 @@ def within(seconds: float, work: Callable[[], bytes]) -> bytes:
             answer += piece
         raise TimeoutError
     finally:
-        os.kill(child, _signal.SIGKILL)
+        os.kill(child, signal.SIGKILL)
         os.close(reading)
 
 
 def kill_group(leader: int) -> None:
     try:
-        os.killpg(leader, _signal.SIGKILL)
+        os.killpg(leader, signal.SIGKILL)
     except (ProcessLookupError, PermissionError):  # macOS answers EPERM for a group of zombies
         pass
-
-
-def editor_data_folder() -> str:
-    """Where VS Code keeps its extensions' data."""
-    base = "~/Library/Application Support" if sys.platform == "darwin" else "~/.config"
-    return os.path.expanduser(f"{base}/Code/User/globalStorage")

@@ -49,7 +49,10 @@ def parse(value: object) -> int | None:
 
 
 def _from_iso(text: str) -> int | None:
-    from _datetime import UTC, datetime  # Python 3.11's `datetime` first builds a pure Python copy
+    try:
+        from _datetime import UTC, datetime  # Python 3.11's `datetime` first builds a pure Python copy
+    except ImportError:
+        from datetime import UTC, datetime
 
     if text[:4].isdigit() and (len(text) == 4 or (len(text) == 7 and text[4] == "-")):  # a year, or a month
         text = f"{text}-01-01"[:10]

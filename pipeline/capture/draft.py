@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.queue.item import Options
+
 
 class Draft:
     """An event before it is sanitized.
@@ -24,7 +28,7 @@ class Draft:
         timestamp: object = None,
         pairing: str = "",
         source: str = "",
-        options: dict[str, object] | None = None,
+        options: Options | None = None,
     ) -> None:
         self.kind = kind
         self.parts = parts
@@ -34,4 +38,9 @@ class Draft:
         self.timestamp = timestamp
         self.pairing = pairing
         self.source = source
-        self.options = options or {}
+        self.options: Options = options or {}
+        self.cwd = ""  # the folder that relative `paths` start from
+        self.paths: list[str] = []  # the files that a tool call names
+        self.changed = False  # the call changed them
+        self.failed = False
+        self.stored_input: str | None = None  # kept in place of the input, once that has identified the call

@@ -33,7 +33,7 @@ def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
     globs = [os.path.expanduser(glob).removeprefix("./").removeprefix("**/").rstrip("/") for glob in paths]
     return bool(globs) and any(
         fnmatchcase(spelling, glob) or fnmatchcase(spelling, f"{glob}/*")
-        for path in set(_paths(tool_input, ""))
+        for path in {*draft.paths, *_paths(tool_input, "")}
         for spelling in _spellings(path, root)
         for glob in {*globs, *(glob.replace("/**/", "/") for glob in globs)}
     )
@@ -56,7 +56,7 @@ def _is_our_command(tool_input: object) -> bool:
 
 
 def _paths(value: object, key: str) -> Iterator[str]:
-    """Whatever may name a file: a one-line argument, a word of a command, or the target of a patch."""
+    """Whatever may name a file: a one-line argument or a word of a command. A patch's files are known already."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _paths(item, name)
@@ -70,8 +70,8 @@ def _paths(value: object, key: str) -> Iterator[str]:
                 yield from _paths(item, name.strip())
     elif isinstance(value, str) and not f"{key}:".startswith(_CONTENT_KEYS):
         if "*** Begin Patch" in value:
-            yield from (line.partition(": ")[2] for line in value.splitlines() if line.startswith("*** "))
-        elif key.startswith(("command", "cmd", "args", "script", "code")) or not key:
+            return
+        if key.startswith(("command", "cmd", "args", "script", "code")) or not key:
             words = value[: 1 << 16].translate(_SEPARATORS)
             # Both ways, since : and @ are part of some paths (@scope/pkg) and stand before others (HEAD:.env).
             yield from (*words.split(), *words.replace(":", " ").replace("@", " ").split())

@@ -15,9 +15,12 @@ from membrick.stages.text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from membrick.config.defaults import Snapshot
     from membrick.config.workspace import Workspace
     from membrick.pipeline.capture.draft import Draft
+    from membrick.pipeline.queue.item import Header
 
 
 def enqueue(workspace: Workspace, item: Item, settings: Snapshot, *, durable: bool = True) -> None:
@@ -32,15 +35,13 @@ def sanitize(draft: Draft) -> Item | None:
         parts = {name: text for name, text in parts.items() if text and not text.isspace()}
     if not parts:
         return None
-    provenance = {
-        _label(name): _label(value) for name, value in draft.provenance.items() if value is not None and value != ""
-    }
+    provenance = _provenance(draft)
     timestamp = _label(draft.timestamp) if isinstance(draft.timestamp, str | int | float) else ""
     told = list(parts.values())
     if draft.kind == layout.TURN and "prompt" in parts and (draft.pairing or draft.options.get("from_transcript")):
         told = [parts["prompt"]]  # the answer may come, or grow, later
     key = draft.key or "~" + short_hash(timestamp, provenance.get("tool_name", ""), *told)
-    header = {
+    header: Header = {
         "source": _source(draft.source or source_id(provenance.get("provider", ""), draft.scope, key, draft.kind)),
         "kind": draft.kind,
         "timestamp": timestamp,
@@ -49,7 +50,23 @@ def sanitize(draft: Draft) -> Item | None:
         "match_key": _match_key(draft, parts, provenance),
         "pairing": draft.pairing,
     }
-    return Item(header | draft.options, parts)
+    header.update(draft.options)  # type: ignore[typeddict-item]
+    if draft.stored_input is not None:
+        parts["input"] = _clean(draft.stored_input)
+    return Item(header, parts)
+
+
+def _provenance(draft: Draft) -> dict[str, Any]:
+    """Labels are text, except for the list of `paths` and the flags, which are there only when true."""
+    found: dict[str, Any] = {}
+    for name, value in (draft.provenance | {"changed": draft.changed or None, "failed": draft.failed or None}).items():
+        if name == "paths" and isinstance(value, list):
+            found[name] = [_label(path) for path in value]
+        elif value is True and name in ("changed", "failed"):
+            found[name] = True
+        elif value is not None and value != "":
+            found[_label(name)] = _label(value)
+    return found
 
 
 def _clean(value: object) -> bytes:
@@ -60,7 +77,7 @@ def _clean(value: object) -> bytes:
     return remove_credentials(text)
 
 
-def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, str]) -> str:
+def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, Any]) -> str:
     """Equal for a call's input and its result, and for one event as a hook and a transcript each tell it."""
     if draft.kind == layout.SUMMARY:
         return short_hash(draft.scope, provenance.get("turn_id", ""))

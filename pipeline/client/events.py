@@ -7,6 +7,7 @@ import os
 from membrick.config import limits
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.state import worker_lock
+from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,10 +23,14 @@ def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -
     """Returns what was queued, which by then is on disk."""
     from membrick.pipeline.capture import intake
     from membrick.pipeline.capture.ignore import is_ignored
+    from membrick.pipeline.capture.place import place_live
 
     queued = []
     try:
         for draft in drafts:
+            if draft.kind in layout.SESSION_MARKS and not workspace.exists():
+                continue  # a host that is only opened and closed in some folder leaves nothing there
+            place_live(draft, workspace.root)
             if not is_ignored(draft, workspace.root, settings) and (item := intake.sanitize(draft)):
                 intake.enqueue(workspace, item, settings)
                 queued.append(item)

@@ -15,12 +15,13 @@ from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger import Claim
 from membrick.pipeline.queue.ledger_view import Totals
 from membrick.pipeline.state import flags
-from membrick.stages import index
+from membrick.pipeline.state.log import trace
+from membrick.stages import index, layout
 from membrick.stages.chunk import chunk
 from membrick.stages.dedup import dedup
 from membrick.stages.pair import pair
-from membrick.stages.records import Event
-from membrick.stages.redact.stage import redact
+from membrick.stages.records import Event, SessionMark
+from membrick.stages.redact.stage import redact, redact_names
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,18 +40,14 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     claims = timed("queue", access.ledger.claim, now, last)
     if not claims:
         return 0
-    store, rules = access.store, access.settings.redact
+    store = access.store
     failures: dict[str, Exception] = {}
     try:
         with store.transaction():
             for claim in claims:
                 try:
                     with store.transaction():
-                        event = timed("queue", _validate, claim.body)
-                        event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
-                        capture = timed("chunk", chunk, pair(event, store))
-                        change = timed("dedup", dedup, capture, store)
-                        timed("index", index.store, change, store)
+                        _process(claim.body, access, timed)
                 except Exception as error:
                     if isinstance(error, _NOT_THE_EVENT) and not isinstance(error, _THE_EVENT_AFTER_ALL):
                         raise
@@ -64,13 +61,27 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     return len(claims)
 
 
-def _validate(body: bytes) -> Event:
+def _process(body: bytes, access: WriteAccess, timed: "_Stopwatch") -> None:
+    store, rules = access.store, access.settings.redact
+    event = timed("queue", _validate, body)
+    if isinstance(event, SessionMark):
+        provenance = redact_names(event.provenance, rules.patterns, emails=rules.emails)
+        store.note_session(provenance, event.created_at, ended=event.kind == layout.SESSION_END)
+        return
+    event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
+    capture = timed("chunk", chunk, pair(event, store))
+    change = timed("dedup", dedup, capture, store)
+    timed("index", index.store, change, store)
+
+
+def _validate(body: bytes) -> Event | SessionMark:
     item = Item.decode(body)
     created_at = times.parse(item.header.get("timestamp"))
     if created_at is None:
         created_at = item.header.get("received", 0) // 1_000_000
+    record = SessionMark if item.header.get("kind") in layout.SESSION_MARKS else Event
     try:
-        return Event.model_validate(item.header | {"created_at": created_at, "parts": item.parts})
+        return record.model_validate({**item.header, "created_at": created_at, "parts": item.parts})
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(f"invalid event: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
@@ -88,7 +99,7 @@ def _settle(
     access.log.info("batch", events=totals.events, bytes=totals.bytes, seconds=round(sum(seconds.values()), 4))
     for claim in claims:
         if error := failures.get(claim.entry.name):
-            access.log.warning("event_failed", id=claim.entry.id, error=type(error).__name__)
+            access.log.warning("event_failed", id=claim.entry.id, **trace(error))
 
 
 class _Stopwatch:

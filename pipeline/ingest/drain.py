@@ -18,7 +18,7 @@ from membrick.pipeline.ingest.write_access import SetAsideError, WriteAccess, op
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.state import flags
 from membrick.pipeline.state.database import DamagedError
-from membrick.pipeline.state.log import logger
+from membrick.pipeline.state.log import logger, trace
 from membrick.pipeline.state.write_lock import BusyError
 from membrick.stages.redact import messages
 
@@ -107,4 +107,7 @@ def _record(workspace: Workspace, error: Exception) -> None:
     failures = before.get("failures", 0) + 1
     flags.write_report(workspace, flags.FAULT, fault | {"failures": failures})
     if before.get("cause") != fault["cause"]:
-        logger(workspace).error("paused", cause=fault["cause"])
+        about_machine = isinstance(
+            error, MembrickError | OSError | sqlite3.Error
+        )  # any other message may quote an event
+        logger(workspace).error("paused", cause=fault["cause"] if about_machine else "unexpected", **trace(error))

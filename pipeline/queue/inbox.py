@@ -11,7 +11,7 @@ import time
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
-from membrick.pipeline.queue.item import FORMAT
+from membrick.pipeline.queue.item import FORMAT, READABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float, dura
 
 def waiting(workspace: Workspace) -> list[str]:
     """The files that this release can read, oldest first."""
-    return sorted(name for name in disk.names(workspace.inbox) if format_of(name) == FORMAT)
+    return sorted(name for name in disk.names(workspace.inbox) if format_of(name) in READABLE)
 
 
 def newer(workspace: Workspace) -> list[str]:
@@ -43,7 +43,7 @@ def newer(workspace: Workspace) -> list[str]:
 def sample(workspace: Workspace, most: int) -> list[str]:
     """Some of the waiting files, at a cost that does not grow with the backlog."""
     with os.scandir(workspace.inbox) as entries:
-        return [entry.name for entry, _ in zip(entries, range(most), strict=False) if format_of(entry.name) == FORMAT]
+        return [entry.name for entry, _ in zip(entries, range(most), strict=False) if format_of(entry.name) in READABLE]
 
 
 def format_of(name: str) -> int:

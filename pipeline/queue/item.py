@@ -6,15 +6,37 @@ from membrick.config.base import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
 
-FORMAT = 1
+    class Options(TypedDict, total=False):
+        """Fields of `stages.records.Event` that only some events set."""
+
+        match_key: str
+        from_transcript: bool
+        supersedes: str | None
+        derived_from: str | None
+        joined: str | None
+        hidden: bool
+        pinned: bool
+        restore: bool
+
+    class Header(Options):
+        source: str
+        kind: str
+        timestamp: str
+        received: int
+        provenance: dict[str, Any]
+        pairing: str
+
+
+FORMAT = 2
+READABLE = (1, 2)  # format 2 only adds: session marks, and fields that format 1 left out
 
 
 class Item:
     """A sanitized event."""
 
-    def __init__(self, header: dict[str, Any], parts: dict[str, bytes]) -> None:
+    def __init__(self, header: Header, parts: dict[str, bytes]) -> None:
         self.header = header
         self.parts = parts
 
@@ -30,12 +52,12 @@ class Item:
     def decode(cls, body: bytes) -> Item:
         at = body.find(b"\n") + 1
         header = jsontext.loads(body[:at])
-        if not isinstance(header, dict) or header.pop("format", None) != FORMAT:
-            raise ValueError(f"this is not a queue item of format {FORMAT}")
+        if not isinstance(header, dict) or header.pop("format", None) not in READABLE:
+            raise ValueError(f"this is not a queue item of format {FORMAT} or earlier")
         parts = {}
         for name, length in header.pop("parts").items():
             parts[name] = body[at : at + length]
             at += length
         if at != len(body):
             raise ValueError(f"the queue item has {len(body)} bytes, but its header says {at}")
-        return cls(header, parts)
+        return cls(header, parts)  # type: ignore[arg-type]  # the worker validates it

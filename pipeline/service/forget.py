@@ -80,6 +80,7 @@ def _chosen(store: StoreReader, selection: Selection) -> list[Row]:
     if selection.ids:  # a call and its result hold the same input
         twins = [store.twin(row) for row in found.values() if row.kind in layout.TOOL_KINDS]
         found |= {twin.seq: twin for twin in twins if twin}
+    found |= {copy.seq: copy for row in list(found.values()) for copy in store.derived_from(row)}
     return list(found.values())
 
 

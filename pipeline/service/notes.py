@@ -1,6 +1,7 @@
 """Adding a note, through the same queue and stages as a capture."""
 
 import uuid
+from typing import TYPE_CHECKING, Unpack
 
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
@@ -12,7 +13,10 @@ from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.stages import layout
-from membrick.stages.identity import memory_id, short_hash, source_id
+from membrick.stages.identity import memory_id, replaced_note_source, source_id
+
+if TYPE_CHECKING:
+    from membrick.pipeline.queue.item import Options
 
 
 def add(workspace: Workspace, text: str, supersedes: str | None, request_id: str | None) -> str:
@@ -28,7 +32,7 @@ def add(workspace: Workspace, text: str, supersedes: str | None, request_id: str
     with reading.stored(workspace) as store:
         earlier = store.text(note) if store else b""
     if earlier and earlier != item.parts["text"]:
-        copy = _item(earlier.decode(), source_id(layout.NOTE, "replaced", short_hash(note, earlier)), hidden=True)
+        copy = _item(earlier.decode(), replaced_note_source(note, earlier), hidden=True, derived_from=note)
         intake.enqueue(workspace, copy, snapshot(workspace))
     intake.enqueue(workspace, item, snapshot(workspace))
     drain(workspace)
@@ -44,7 +48,7 @@ def add(workspace: Workspace, text: str, supersedes: str | None, request_id: str
     return note
 
 
-def _item(text: str, source: str, **options: object) -> Item:
+def _item(text: str, source: str, **options: "Unpack[Options]") -> Item:
     item = intake.sanitize(Draft(layout.NOTE, {"text": text}, {"provider": "membrick"}, source=source, options=options))
     if item is None:
         raise InputError("the note is empty", "Give some text to remember.")

@@ -1,6 +1,5 @@
 """What `MemoryService` returns."""
 
-import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -24,10 +23,16 @@ class Memory:
     hidden: bool
     supersedes: str | None
     superseded_by: str | None
+    pinned: bool = False
 
     def as_json(self) -> dict[str, Any]:
         """As the commands and the MCP tools print it."""
-        marks = {"hidden": self.hidden, "supersedes": self.supersedes, "superseded_by": self.superseded_by}
+        marks = {
+            "hidden": self.hidden,
+            "supersedes": self.supersedes,
+            "superseded_by": self.superseded_by,
+            "pinned": self.pinned,
+        }
         return {
             "id": self.id,
             "source": self.source,
@@ -60,7 +65,7 @@ class ImportReport:
 
 
 def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
-    provenance = dict.fromkeys(_PROVENANCE) | json.loads(row.provenance)
+    provenance = dict.fromkeys(_PROVENANCE) | row.facts
     provenance |= {
         "project_root": root,
         "capture_type": row.kind,
@@ -75,7 +80,8 @@ def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, A
         "created_at": datetime.fromtimestamp(row.created_at / 1000, UTC),
         "content": content,
         "provenance": provenance,
-        "hidden": row.hidden,
+        "hidden": bool(row.hidden),
+        "pinned": bool(row.pinned),
         "supersedes": row.supersedes,
         "superseded_by": row.superseded_by,
     }

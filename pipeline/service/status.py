@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from typing import Any
+from typing import Any, TypedDict
 
 from membrick.config import limits, settings
 from membrick.config.base import disk, times
@@ -18,8 +18,46 @@ from membrick.stages.redact import messages
 STEPS = ("queue", "redact", "chunk", "dedup", "index")
 
 
-def status(workspace: Workspace) -> dict[str, Any]:
+class Throughput(TypedDict):
+    events_per_second: float | None
+    bytes_per_second: int | None
+
+
+class Worker(TypedDict):
+    running: bool
+    pid: int | None
+    mode: str | None
+    version: str | None
+
+
+class Store(TypedDict):
+    memories: int
+    bytes: int
+
+
+class Status(TypedDict):
     """The shape is public: `docs/operations.md` describes each key."""
+
+    workspace: str
+    healthy: bool
+    pending: int
+    pending_bytes: int
+    oldest_pending_seconds: float | None
+    dead: int
+    processed: int
+    rejected: int
+    recall_timeouts: int
+    throughput: Throughput
+    stage_seconds: dict[str, float]
+    worker: Worker
+    store: Store
+    last_error: str | None
+    last_error_at: str | None
+    problems: list[str]
+    warnings: list[str]
+
+
+def status(workspace: Workspace) -> Status:
     ready = workspace.open()
     problems: list[dict[str, Any]] = []
     names, view, memories = set[str](), ledger_view.View(), 0
@@ -41,7 +79,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
     rejection = flags.read_report(workspace, flags.REJECTION) if ready else {}
     if ready:
         problems += _problems(workspace, view, oldest, running=worker is not None)
-    totals = view.totals
+    totals, signed = view.totals, worker or {}
     busy = sum(totals.seconds.values())
     last = problems[0] if problems else rejection
     return {
@@ -61,7 +99,9 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "stage_seconds": {step: round(totals.seconds.get(step, 0.0), 4) for step in STEPS},
         "worker": {
             "running": worker is not None,
-            **{key: (worker or {}).get(key) for key in ("pid", "mode", "version")},
+            "pid": signed.get("pid"),
+            "mode": signed.get("mode"),
+            "version": signed.get("version"),
         },
         "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
         "last_error": messages.as_line(last) if last else None,

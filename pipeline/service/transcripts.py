@@ -11,6 +11,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.capture.ignore import is_ignored
+from membrick.pipeline.capture.place import place_past
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.store.reader import StoreReader, open_for_reading
 from membrick.stages.identity import memory_id
@@ -24,6 +25,7 @@ def transcript_items(workspace: Workspace, drafts: Iterable[Draft]) -> Iterator[
     for draft in drafts:
         if is_ignored(draft, workspace.root, settings):
             continue
+        place_past(draft, workspace.root)
         draft.options["from_transcript"] = True
         try:
             item = intake.sanitize(draft)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -14,16 +14,22 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.item import Item
+from membrick.pipeline.service import reading
 from membrick.pipeline.service.results import ImportReport, Memory, fields_of
-from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.pipeline.store.size import memory_count
 from membrick.stages import layout
 from membrick.stages.records import Kind
 
+if TYPE_CHECKING:
+    from membrick.pipeline.queue.item import Options
+
 _DERIVED = ("project_root", "capture_type", "chunk_offset_bytes", "capture_size_bytes", "capture_completeness")
 _MOST_PROBLEMS = 1000
+_PAGE = 500
 
 Arrival = Item | InputError  # an event to import, or why one cannot be
 Hash = Annotated[str, Field(pattern=r"^[0-9a-z]{12}$")]
@@ -46,6 +52,7 @@ class _Line(BaseModel):
     created_at: Any = None
     provenance: dict[str, Any] | None = None
     hidden: bool | None = None
+    pinned: bool | None = None
     supersedes: Hash | None = None
     matching: _Matching | None = None
 
@@ -64,9 +71,28 @@ class _Line(BaseModel):
         return value
 
 
-def export_line(store: StoreReader, row: Row, root: str) -> str:
+def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
+    """Read a page at a time, with nothing held open in between: a reader that pauses must not hold up `forget`."""
+    last: Row | None = None
+    while True:
+        page: list[str] = []
+        with reading.stored(workspace) as store:
+            if store is None:
+                return
+            rows = store.beside(last, where, later=True, limit=_PAGE) if last else store.select(where, limit=_PAGE)
+            room = limits.BATCH_BYTES
+            for last in rows:
+                page.append(_export_line(store, last, workspace.root))
+                if (room := room - last.size) <= 0:
+                    break
+        if not page:
+            return
+        yield from page
+
+
+def _export_line(store: StoreReader, row: Row, root: str) -> str:
     line = Memory(**fields_of(row, root, b"".join(store.pieces(row)).decode())).as_json()
-    matching = _Matching(key=row.match_key or None, joined=row.joined, from_transcript=row.from_transcript)
+    matching = _Matching(key=row.match_key or None, joined=row.joined, from_transcript=bool(row.from_transcript))
     if known := matching.model_dump(exclude_defaults=True):
         line["matching"] = known
     return to_json(line)
@@ -102,8 +128,9 @@ def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arriv
 def _draft(line: _Line, restore: bool) -> Draft:
     provenance = {name: value for name, value in (line.provenance or {}).items() if name not in _DERIVED}
     matching = line.matching or _Matching()
-    options: dict[str, object] = {
+    options: Options = {
         "hidden": bool(line.hidden),
+        "pinned": bool(line.pinned),
         "supersedes": line.supersedes,
         "restore": restore,
         "match_key": matching.key or "",
@@ -112,9 +139,11 @@ def _draft(line: _Line, restore: bool) -> Draft:
     }
     provenance["provider"] = provenance.get("provider") or "import"
     kind = line.kind or layout.NOTE
-    return Draft(
+    draft = Draft(
         kind, {"text": line.content}, provenance, source=line.source, timestamp=line.created_at, options=options
     )
+    draft.changed, draft.failed = provenance.get("changed") is True, provenance.get("failed") is True
+    return draft
 
 
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
@@ -137,6 +166,8 @@ def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Calla
             progress(events - reported)
             size, reported = 0, events
     drain(workspace)
+    with open_for_writing(workspace) as access:
+        access.store.link_replaced_notes()
     if bad > _MOST_PROBLEMS:
         problems.append(f"and {bad - _MOST_PROBLEMS} more bad lines")
     if (died := len(ledger_view.read(workspace).dead) - dead) > 0:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _sqlite3 as sqlite3  # the package around it would load datetime, which recall cannot afford
 import os
 import time
 
@@ -11,7 +10,14 @@ from membrick.config.base.errors import MembrickError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
+
     from membrick.config.workspace import Workspace
+else:
+    try:
+        import _sqlite3 as sqlite3  # the package around it would load datetime, which recall cannot afford
+    except ImportError:
+        import sqlite3
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _SET_ASIDE = ".damaged-"

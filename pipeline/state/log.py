@@ -1,6 +1,7 @@
 """The workspace's log: JSON lines, capped in size. It names queue items and never holds their text."""
 
 import os
+import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
@@ -11,6 +12,9 @@ from membrick.config.workspace import Workspace
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
+
+
+_MOST_FRAMES = 30
 
 
 class _CappedFile:
@@ -41,3 +45,12 @@ def logger(workspace: Workspace) -> "FilteringBoundLogger":
     return cast(
         "FilteringBoundLogger", structlog.wrap_logger(_CappedFile(workspace.log), processors, wrapper, pid=os.getpid())
     )
+
+
+def trace(error: BaseException) -> dict[str, object]:
+    """An error's type and frames. Its message and the frames' variables may hold an event's text, so they stay out."""
+    while error.__cause__ or error.__context__:
+        error = error.__cause__ or error.__context__ or error
+    places = traceback.walk_tb(error.__traceback__)
+    frames = [f"{frame.f_code.co_filename}:{line} in {frame.f_code.co_name}" for frame, line in places]
+    return {"error": type(error).__name__, "frames": frames[-_MOST_FRAMES:]}

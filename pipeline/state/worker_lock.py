@@ -38,6 +38,18 @@ def take(workspace: Workspace) -> int | None:
     return None
 
 
+def take_over(workspace: Workspace) -> int | None:
+    """Ask an on-demand worker to leave, and be there when it does. One asked before is not waited for again."""
+    if flags.requested(workspace, flags.LEAVE):
+        return None
+    flags.request(workspace, flags.LEAVE)
+    for _ in range(25):
+        time.sleep(0.01)
+        if (fd := take(workspace)) is not None:
+            return fd
+    return None
+
+
 def holder(workspace: Workspace) -> dict[str, Any] | None:
     try:
         fd = disk.open_file(path(workspace), os.O_RDONLY)
@@ -60,9 +72,9 @@ def start_worker(workspace: Workspace, provider: str) -> bool:
     """Start a worker unless one holds the lock. Returns whether this call started one."""
     fd = take(workspace)
     last = disk.read_state(path(workspace))
+    if fd is None and _release(last.get("version", __version__)) < _release(__version__):
+        fd = take_over(workspace) if last.get("mode") != "supervised" else None
     if fd is None:
-        if _release(last.get("version", __version__)) < _release(__version__):
-            flags.request(workspace, flags.LEAVE)
         return False
     try:
         # A worker that comes up signs without `starts`, so the count grows only while workers die on the way.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from _sqlite3 import DatabaseError
 
+from membrick.config.base import jsontext
 from membrick.config.base.errors import NewerFormatError
 from membrick.pipeline.state import database
 
@@ -16,36 +16,47 @@ if TYPE_CHECKING:
 
     from membrick.config.workspace import Workspace
 
-FORMAT = 1
+FORMAT = 2
 
-_COLUMNS = """c.seq, c.id, c.source, c.kind, c.created_at, c.received, c.provider, c.session, c.tool, c.provenance,
-    c.size, c.reply_at, c.match_key, c.joined, c.supersedes, c.hidden, c.from_transcript,
-    (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
-        AND (c.supersedes IS NULL OR n.created_at >= c.created_at))"""  # in a circle of notes, the latest stands
+_COLUMNS = """c.*, (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
+    AND (c.supersedes IS NULL OR n.created_at >= c.created_at)) AS superseded_by"""  # in a circle, the latest stands
 
 
 class Row:
-    """A capture without its text."""
+    """A capture without its text. `schema.sql` explains the columns; those with a default came after format 1."""
 
-    def __init__(self, values: Sequence[Any]) -> None:
-        self.seq: int = values[0]
-        self.id: str = values[1]
-        self.source: str = values[2]
-        self.kind: str = values[3]
-        self.created_at: int = values[4]
-        self.received: int = values[5]
-        self.provider: str = values[6]
-        self.session: str = values[7]
-        self.tool: str = values[8]
-        self.provenance: str = values[9]
-        self.size: int = values[10]
-        self.reply_at: int | None = values[11]
-        self.match_key: str = values[12]
-        self.joined: str | None = values[13]
-        self.supersedes: str | None = values[14]
-        self.hidden = bool(values[15])
-        self.from_transcript = bool(values[16])
-        self.superseded_by: str | None = values[17]
+    seq: int
+    id: str
+    source: str
+    kind: str
+    created_at: int
+    version_at: int
+    received: int
+    from_transcript: int
+    provider: str
+    session: str
+    tool: str
+    provenance: str
+    size: int
+    digest: bytes
+    reply_at: int | None
+    match_key: str
+    joined: str | None
+    supersedes: str | None
+    superseded_by: str | None
+    hidden: int
+    pinned: int = 0
+    derived_from: str | None = None
+    start: int = 0  # from `owners` only: where the chunk begins in this capture
+
+    def __init__(self, names: Sequence[str], values: Sequence[object]) -> None:
+        self.__dict__.update(zip(names, values, strict=True))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Its provenance."""
+        found: dict[str, Any] = jsontext.loads(self.provenance.encode())
+        return found
 
     @property
     def order(self) -> tuple[int, int]:
@@ -85,7 +96,7 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
     """0 for a store that is not set up yet."""
     try:
         version = int(connection.execute("PRAGMA user_version").fetchone()[0])
-    except DatabaseError as error:
+    except Exception as error:
         if database.is_damage(error):
             raise database.DamagedError(path, error) from None
         raise
@@ -124,6 +135,12 @@ class StoreReader:
         order = "DESC" if newest_first else "ASC"
         return self._rows(f"{where.sql} ORDER BY c.created_at {order}, c.seq {order} LIMIT ?", *where.values, limit)
 
+    def with_source(self, prefix: str) -> Iterator[Row]:
+        return self._rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
+
+    def derived_from(self, row: Row) -> Iterator[Row]:
+        return self._rows("c.derived_from = ?", row.id)
+
     def count(self, where: Where) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
 
@@ -148,8 +165,8 @@ class StoreReader:
         query = f"""SELECT {_COLUMNS}, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
             WHERE p.chunk = ? AND {where.sql} ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
         for chunk in chunks:
-            if values := self._db.execute(query, (chunk, *where.values)).fetchone():
-                yield chunk, values[-1], Row(values)
+            for row in self._query(query, chunk, *where.values):
+                yield chunk, row.start, row
 
     def chunks_where(self, where: Where, limit: int = -1) -> list[int]:
         query = f"SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture WHERE {where.sql} LIMIT ?"
@@ -197,4 +214,9 @@ class StoreReader:
         return int(self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()[0])
 
     def _rows(self, condition: str, *values: object) -> Iterator[Row]:
-        return map(Row, self._db.execute(f"SELECT {_COLUMNS} FROM captures c WHERE {condition}", values))
+        return self._query(f"SELECT {_COLUMNS} FROM captures c WHERE {condition}", *values)
+
+    def _query(self, query: str, *values: object) -> Iterator[Row]:
+        cursor = self._db.execute(query, values)
+        names = [column[0] for column in cursor.description]
+        return (Row(names, found) for found in cursor)

@@ -1,4 +1,4 @@
--- Store format 1. `PRAGMA user_version` holds the number.
+-- Store format 2, as a new store gets it. `migrations.py` brings an older one to the same shape.
 
 -- One row for each capture. Times are milliseconds since 1970, except `received`, in nanoseconds.
 CREATE TABLE captures (
@@ -20,12 +20,38 @@ CREATE TABLE captures (
     match_key       TEXT NOT NULL,
     joined          TEXT,                   -- the id of an answer that was paired into this turn
     supersedes      TEXT,
-    hidden          INTEGER NOT NULL
+    hidden          INTEGER NOT NULL,
+    pinned          INTEGER NOT NULL DEFAULT 0,
+    derived_from    TEXT                    -- the id of the memory that this one is forgotten with
 );
 CREATE INDEX captures_by_time ON captures (created_at);
 CREATE INDEX captures_by_session ON captures (session, kind, created_at);
 CREATE INDEX captures_by_match ON captures (match_key) WHERE match_key != '';
 CREATE INDEX captures_by_superseded ON captures (supersedes) WHERE supersedes IS NOT NULL;
+CREATE INDEX captures_by_origin ON captures (derived_from) WHERE derived_from IS NOT NULL;
+CREATE INDEX captures_pinned ON captures (created_at) WHERE pinned;
+
+-- One row for each session. It goes with the session's last capture.
+CREATE TABLE sessions (
+    id         TEXT PRIMARY KEY,
+    provider   TEXT NOT NULL,
+    branch     TEXT NOT NULL,               -- the latest that is known
+    started_at INTEGER NOT NULL,
+    active_at  INTEGER NOT NULL,
+    ended_at   INTEGER                      -- NULL while it runs, or if its host never said
+);
+CREATE INDEX sessions_by_time ON sessions (active_at);
+CREATE INDEX sessions_by_branch ON sessions (branch, active_at);
+
+-- The files that each tool result read or changed, from its provenance. A row goes with its capture.
+CREATE TABLE files (
+    capture INTEGER NOT NULL,
+    path    TEXT NOT NULL,
+    session TEXT NOT NULL,
+    changed INTEGER NOT NULL,
+    PRIMARY KEY (capture, path)
+) WITHOUT ROWID;
+CREATE INDEX files_by_session ON files (session, changed);
 
 -- Each distinct piece of text, once, compressed with zlib. Its id is its key in the index and is never reused.
 CREATE TABLE chunks (

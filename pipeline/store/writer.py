@@ -5,20 +5,25 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import Any
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.state import database
-from membrick.pipeline.store.reader import FORMAT, Row, StoreReader, format_of
+from membrick.pipeline.store import migrations
+from membrick.pipeline.store.reader import Row, StoreReader, format_of
 from membrick.stages import layout
-from membrick.stages.records import Change, Event, Version
+from membrick.stages.records import Capture, Change, Event, Version
 
-_SCHEMA = Path(__file__).with_name("schema.sql").read_text()
-_VERSION = "SELECT source, digest, version_at, received, from_transcript, reply_at FROM captures"
 # NULL when no visible capture holds the chunk; else whether one that does is conversation.
 _TALK = """(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
     WHERE p.chunk = {} AND NOT c.hidden ORDER BY p.talk DESC LIMIT 1)"""
+_NOTE_SESSION = """INSERT INTO sessions (id, provider, branch, started_at, active_at, ended_at)
+    VALUES (:id, :provider, :branch, :at, :at, :ended_at)
+    ON CONFLICT (id) DO UPDATE SET started_at = min(started_at, :at), active_at = max(active_at, :at),
+        branch = CASE WHEN :branch != '' AND (:at >= active_at OR branch = '') THEN :branch ELSE branch END,
+        ended_at = CASE WHEN :at >= active_at THEN :ended_at ELSE ended_at END"""
+_DROP_EMPTY_SESSION = "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM captures WHERE session = ?1)"
 
 
 class StoreWriter(StoreReader):
@@ -28,9 +33,12 @@ class StoreWriter(StoreReader):
         database.reserve(workspace.store)
         super().__init__(database.connect(workspace.store, timeout=10))
         try:
-            if not format_of(self._db, workspace.store):
-                self._set_up(workspace, count_indexed)
+            current = format_of(self._db, workspace.store)
             self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+            if current:
+                migrations.migrate(self._db, current)
+            else:
+                self._set_up(workspace, count_indexed)
         except BaseException:
             self.close()
             raise
@@ -41,10 +49,7 @@ class StoreWriter(StoreReader):
         reported = any(os.path.dirname(path) == workspace.memory for path in database.files_set_aside(workspace))
         if not reported and count_indexed():
             raise database.DamagedError(self._path, "it is empty, but the index shows that it was not")
-        self._db.executescript(
-            f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-            f"BEGIN; {_SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT"
-        )
+        migrations.create(self._db)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -74,43 +79,32 @@ class StoreWriter(StoreReader):
         )
 
     def _version(self, condition: str, *values: object) -> Version | None:
-        found = self._db.execute(f"{_VERSION} WHERE {condition} LIMIT 1", values).fetchone()
-        return found and Version(found[0], found[1], (found[2], found[3]), bool(found[4]), found[5])
+        row = next(self._rows(f"{condition} LIMIT 1", *values), None)
+        if row is None:
+            return None
+        return Version(row.source, row.digest, (row.version_at, row.received), bool(row.from_transcript), row.reply_at)
 
     def has_chunk(self, digest: bytes) -> bool:
         return bool(self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (digest,)).fetchone())
 
     def save(self, change: Change) -> None:
         capture, event, run = change.capture, change.capture.event, self._db.execute
-        memory = event.id
-        if change.same_text:
-            stamp = "UPDATE captures SET version_at = ?, received = ?, from_transcript = ? WHERE id = ?"
-            run(stamp, (event.created_at, event.received, event.from_transcript, memory))
+        old = self.get(event.id)
+        if old and change.same_text:
+            self._restamp(old, event)
             return
         if event.restore:
-            run("DELETE FROM tombstones WHERE id IN (?, ?)", (memory, event.joined))
-        old = self.get(memory)
+            run("DELETE FROM tombstones WHERE id IN (?, ?)", (event.id, event.joined))
         obsolete = self._detach(old) if old else []
-        # A turn is dated by its prompt, even when its answer comes later.
-        created_at = min(old.created_at, event.created_at) if old and event.pairing else event.created_at
-        provenance = event.provenance
-        seq = run(
-            f"INSERT OR REPLACE INTO captures VALUES ({', '.join('?' * 19)})",
-            (
-                *(old and old.seq, memory, event.source, event.kind, created_at, event.created_at, event.received),
-                event.from_transcript and (old is None or old.from_transcript),
-                *(provenance.get(name, "") for name in ("provider", "session_id", "tool_name")),
-                *(json.dumps(provenance), capture.size, capture.digest, capture.reply_at),
-                event.match_key or (old.match_key if old else ""),
-                event.joined or (old and old.joined),
-                event.supersedes,
-                event.hidden or bool(old and old.hidden),
-            ),
-        ).lastrowid
+        columns = _columns(capture, old)
+        insert = f"INSERT OR REPLACE INTO captures ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
+        seq, created_at = run(insert, columns).lastrowid, columns["created_at"]
+        self._note_facts(seq, event, event.provenance)
         for piece in change.new_chunks:
             run("INSERT INTO chunks (digest, body) VALUES (?, ?)", (piece.digest, zlib.compress(piece.text, 3)))
         self._db.executemany(
-            "INSERT INTO pieces SELECT ?, ?, id, ?, ? FROM chunks WHERE digest = ?",
+            "INSERT INTO pieces (capture, start, chunk, created_at, talk) SELECT ?, ?, id, ?, ?"
+            " FROM chunks WHERE digest = ?",
             [
                 (seq, piece.offset, created_at, event.kind in layout.TALK_KINDS, piece.digest)
                 for piece in capture.chunks
@@ -118,6 +112,38 @@ class StoreWriter(StoreReader):
         )
         self._list_unindexed(seq)
         self._drop_unused(obsolete)
+
+    def _restamp(self, row: Row, event: Event) -> None:
+        """The same text again. It may still tell something that was not known, as a transcript does of the branch."""
+        facts = event.provenance | row.facts
+        self._db.execute(
+            "UPDATE captures SET version_at = ?, received = ?, from_transcript = ?, provenance = ? WHERE seq = ?",
+            (event.created_at, event.received, event.from_transcript, json.dumps(row.facts | facts), row.seq),
+        )
+        if facts != row.facts:
+            self._note_facts(row.seq, event, facts)
+
+    def _note_facts(self, seq: int | None, event: Event, facts: dict[str, Any]) -> None:
+        self.note_session(facts, event.created_at, ended=event.from_transcript)
+        if event.kind == layout.TOOL_RESULT and isinstance(paths := facts.get("paths"), list):
+            self._db.executemany(
+                "INSERT OR REPLACE INTO files (capture, path, session, changed) VALUES (?, ?, ?, ?)",
+                [(seq, path, facts.get("session_id", ""), facts.get("changed") is True) for path in paths],
+            )
+
+    def note_session(self, facts: dict[str, Any], at: int, *, ended: bool) -> None:
+        """Something happened in a session. Events can come in any order, so only the latest says how it stands."""
+        if facts.get("session_id"):
+            labels = {
+                "id": facts["session_id"],
+                "provider": facts.get("provider", ""),
+                "branch": facts.get("branch", ""),
+            }
+            self._db.execute(_NOTE_SESSION, labels | {"at": at, "ended_at": at if ended else None})
+
+    def link_replaced_notes(self) -> None:
+        with self.transaction():
+            migrations.link_replaced_notes(self._db)
 
     def set_hidden(self, row: Row, hidden: bool) -> None:
         with self.transaction():
@@ -132,10 +158,12 @@ class StoreWriter(StoreReader):
                 if row.supersedes:  # what it replaced stays replaced, by its successor
                     self._db.execute(f"{relink} WHERE supersedes = ?1", (row.id,))
                 self._db.execute("DELETE FROM captures WHERE seq = ?", (row.seq,))
+                self._db.execute(_DROP_EMPTY_SESSION, (row.session,))
                 self._db.execute("UPDATE counters SET value = value + 1 WHERE name = 'dropped'")
 
     def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
-        self._db.execute("INSERT OR REPLACE INTO tombstones VALUES (?, ?, ?, ?)", (memory, kind, match_key, created_at))
+        insert = "INSERT OR REPLACE INTO tombstones (id, kind, match_key, created_at) VALUES (?, ?, ?, ?)"
+        self._db.execute(insert, (memory, kind, match_key, created_at))
 
     def give_back_space(self) -> None:
         """Also the last step of erasure: until the write-ahead log is emptied, it holds old pages."""
@@ -150,6 +178,7 @@ class StoreWriter(StoreReader):
         self._list_unindexed(row.seq)
         chunks = [chunk for (chunk,) in self._db.execute("SELECT chunk FROM pieces WHERE capture = ?", (row.seq,))]
         self._db.execute("DELETE FROM pieces WHERE capture = ?", (row.seq,))
+        self._db.execute("DELETE FROM files WHERE capture = ?", (row.seq,))
         return chunks
 
     def _drop_unused(self, chunks: list[int]) -> None:
@@ -200,3 +229,31 @@ class StoreWriter(StoreReader):
 
     def _set(self, counter: str, value: int) -> None:
         self._db.execute("UPDATE counters SET value = ? WHERE name = ?", (value, counter))
+
+
+def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
+    event, provenance = capture.event, capture.event.provenance
+    return {
+        "seq": old and old.seq,
+        "id": event.id,
+        "source": event.source,
+        "kind": event.kind,
+        # A turn is dated by its prompt, even when its answer comes later.
+        "created_at": min(old.created_at, event.created_at) if old and event.pairing else event.created_at,
+        "version_at": event.created_at,
+        "received": event.received,
+        "from_transcript": event.from_transcript and (old is None or old.from_transcript),
+        "provider": provenance.get("provider", ""),
+        "session": provenance.get("session_id", ""),
+        "tool": provenance.get("tool_name", ""),
+        "provenance": json.dumps(provenance),
+        "size": capture.size,
+        "digest": capture.digest,
+        "reply_at": capture.reply_at,
+        "match_key": event.match_key or (old.match_key if old else ""),
+        "joined": event.joined or (old and old.joined),
+        "supersedes": event.supersedes,
+        "derived_from": event.derived_from or (old and old.derived_from),
+        "hidden": event.hidden or bool(old and old.hidden),
+        "pinned": event.pinned or bool(old and old.pinned),
+    }

@@ -1,10 +1,7 @@
 """The worker that a hook starts, and its reasons to leave."""
 
 import os
-import threading
 import time
-
-import anyio
 
 from membrick.config.base import system
 from membrick.config.base.errors import MembrickError
@@ -13,39 +10,48 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
-from membrick.pipeline.worker import process
+from membrick.pipeline.worker import loop, process
 from membrick.pipeline.worker.watch import Watch
 
+_GONE, _REPLACED = "workspace gone", "replaced"
 _STUCK_SECONDS = 3600  # how long it stays for work that cannot be done; the next hook starts another
 
 
+class _OnDemand:
+    def __init__(self, workspace: Workspace, fd: int, provider: str) -> None:
+        self._watch, self._fd, self._provider = Watch(workspace), fd, provider
+        self._code = process.installed_code()
+        self.reason: str | None = None
+
+    def watches(self) -> list[Watch]:
+        return [self._watch]
+
+    def must_stop(self) -> bool:
+        if not process.holds_worker_lock(self._watch.workspace, self._fd):
+            self.reason = _GONE
+        elif process.installed_code() != self._code:
+            self.reason = _REPLACED
+        return self.reason is not None
+
+    def is_over(self) -> bool:
+        if not self.must_stop() and (reason := _may_go(self._watch, self._provider)):
+            self.reason = None if _called_back(self._watch, self._fd) else reason
+        return self.reason is not None
+
+    def quiet_seconds(self) -> float:
+        return loop.TICK_SECONDS
+
+
 def serve(workspace: Workspace, fd: int, provider: str) -> None:
-    watch, code, log = Watch(workspace), process.installed_code(), logger(workspace)
-
-    def must_go(stop: threading.Event) -> str | None:
-        if stop.is_set():
-            return "signal"
-        if not process.holds_worker_lock(workspace, fd):
-            return "workspace gone"
-        return None if process.installed_code() == code else "replaced"
-
-    async def main(stop: threading.Event) -> None:
-        while not (reason := must_go(stop)):
-            if worked := watch.has_work(time.time()):
-                await anyio.to_thread.run_sync(watch.work, lambda: bool(must_go(stop)))
-            if (reason := _may_go(watch, provider)) and not _called_back(watch, fd):
-                break
-            if not worked:
-                await anyio.sleep(process.TICK_SECONDS)
-        if reason != "workspace gone":
-            log.info("stopped", reason=reason)
-        if reason == "replaced" and process.installed_code():
-            system.unlock(fd)
-            worker_lock.start_worker(workspace, provider)  # the new code takes over the backlog
-
+    duty, log = _OnDemand(workspace, fd, provider), logger(workspace)
     worker_lock.sign(fd, pid=os.getpid(), mode="on-demand")
     log.info("started", mode="on-demand")
-    process.run_until_signalled(main)
+    loop.run_until_signalled(duty)
+    if duty.reason != _GONE:
+        log.info("stopped", reason=duty.reason or "signal")
+    if duty.reason == _REPLACED and process.installed_code():
+        system.unlock(fd)
+        worker_lock.start_worker(workspace, provider)  # the new code takes over the backlog
 
 
 def _may_go(watch: Watch, provider: str) -> str | None:

@@ -1,24 +1,19 @@
 """The foreground worker: many workspaces from one process, in turns."""
 
 import os
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
-
-import anyio
 
 from membrick.config.base import system
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import FOLDER, Workspace
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
-from membrick.pipeline.worker import process
+from membrick.pipeline.worker import loop, process
 from membrick.pipeline.worker.watch import Watch
 from membrick.stages.redact import messages
 
-_TURN_SECONDS = 0.5
 _QUIET_TICK_SECONDS = 0.15
 _QUIET_SECONDS_EACH = 0.003  # a look costs a `stat` for each workspace, so many are looked at less often
 _ROUND_SECONDS = 2.0
@@ -36,16 +31,32 @@ def find_workspaces(roots: Sequence[str], parent: str | None) -> list[str]:
 class _Workspaces:
     def __init__(self, roots: Sequence[str], parent: str | None, tell: Callable[[str], None]) -> None:
         self._roots, self._parent, self._tell = roots, parent, tell
-        self.watches: dict[str, Watch] = {}
+        self._watches: dict[str, Watch] = {}
         self._locks: dict[str, int] = {}
         self._refused: dict[str, str] = {}
+        self._code, self._next_round = process.installed_code(), 0.0
 
-    def make_round(self) -> None:
+    def watches(self) -> list[Watch]:
+        if time.monotonic() >= self._next_round:
+            self._make_round()
+            self._next_round = time.monotonic() + _ROUND_SECONDS
+        return list(self._watches.values())
+
+    def must_stop(self) -> bool:
+        return process.installed_code() != self._code
+
+    def is_over(self) -> bool:
+        return False
+
+    def quiet_seconds(self) -> float:
+        return min(max(_QUIET_TICK_SECONDS, _QUIET_SECONDS_EACH * len(self._watches)), _ROUND_SECONDS)
+
+    def _make_round(self) -> None:
         """Drop workspaces that are gone, take on new ones, and take over from on-demand workers."""
         for root, fd in list(self._locks.items()):
-            if not process.holds_worker_lock(self.watches[root].workspace, fd):
+            if not process.holds_worker_lock(self._watches[root].workspace, fd):
                 os.close(self._locks.pop(root))
-                del self.watches[root]
+                del self._watches[root]
         for root in find_workspaces(self._roots, self._parent):
             if root not in self._locks:
                 try:
@@ -61,13 +72,10 @@ class _Workspaces:
             return
         fd = worker_lock.take(workspace)
         if fd is None and (worker_lock.holder(workspace) or {}).get("mode") != "supervised":
-            flags.request(workspace, flags.LEAVE)
-            for _ in range(20):  # be there when it leaves, or the next hook would start another
-                time.sleep(0.01)
-                if (fd := worker_lock.take(workspace)) is not None:
-                    break
+            flags.withdraw(workspace, flags.LEAVE)
+            fd = worker_lock.take_over(workspace)
         if fd is not None:
-            self._locks[root], self.watches[root] = fd, Watch(workspace)
+            self._locks[root], self._watches[root] = fd, Watch(workspace)
             flags.withdraw(workspace, flags.LEAVE)
             worker_lock.sign(fd, pid=os.getpid(), mode="supervised")
             logger(workspace).info("started", mode="supervised")
@@ -76,28 +84,5 @@ class _Workspaces:
 
 def serve(roots: Sequence[str], parent: str | None, tell: Callable[[str], None]) -> None:
     """Runs until signalled, or until Membrick is upgraded and the supervisor should start the new code."""
-    workspaces, code = _Workspaces(roots, parent, tell), process.installed_code()
-
-    async def main(stop: threading.Event) -> None:
-        def enough(started: float) -> bool:
-            return stop.is_set() or time.monotonic() - started > _TURN_SECONDS
-
-        next_round = worked_at = 0.0
-        while not stop.is_set():
-            if time.monotonic() >= next_round:
-                if process.installed_code() != code:
-                    return
-                workspaces.make_round()
-                next_round = time.monotonic() + _ROUND_SECONDS
-            now = time.time()
-            busy = [watch for watch in workspaces.watches.values() if watch.has_work(now)]
-            for watch in busy:
-                if not stop.is_set():
-                    await anyio.to_thread.run_sync(watch.work, partial(enough, time.monotonic()))
-                    worked_at = time.monotonic()
-            if not busy:
-                quiet = min(max(_QUIET_TICK_SECONDS, _QUIET_SECONDS_EACH * len(workspaces.watches)), _ROUND_SECONDS)
-                await anyio.sleep(process.TICK_SECONDS if time.monotonic() - worked_at < 1 else quiet)
-
     system.allow_many_files()
-    process.run_until_signalled(main)
+    loop.run_until_signalled(_Workspaces(roots, parent, tell))

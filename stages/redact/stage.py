@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import regex
 
@@ -30,7 +30,20 @@ _MAILBOX = LETTERS + DIGITS + b"._%+-"
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
     parts = {name: _clean(text, patterns, emails) for name, text in event.parts.items()}
-    return event.model_copy(update={"parts": parts})
+    provenance = redact_names(event.provenance, patterns, emails=emails)
+    return event.model_copy(update={"parts": parts, "provenance": provenance})
+
+
+def redact_names(provenance: dict[str, Any], patterns: Sequence[str], *, emails: bool) -> dict[str, Any]:
+    """People name branches and files, so their own rules cover those too."""
+    if not (patterns or emails):
+        return provenance
+    cleaned = dict(provenance)
+    if isinstance(branch := provenance.get("branch"), str):
+        cleaned["branch"] = _costly(branch.encode(), patterns, emails).decode()
+    if isinstance(paths := provenance.get("paths"), list):
+        cleaned["paths"] = [_costly(path.encode(), patterns, emails).decode() for path in paths]
+    return cleaned
 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:

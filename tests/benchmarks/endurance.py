@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from membrick.tests.benchmarks.common import MB, print_machine, report, scratch_project
+from benchmarks.common import MB, print_machine, report, scratch_project
 from support.project import MEMBRICK, Project, wait_for
 
 EVENTS, HOOKS, KILLS = 10_000, 32, 100

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from statistics import mean
 
-from membrick.tests.benchmarks.common import data_file, load, print_machine, report, scratch_project
+from benchmarks.common import data_file, load, print_machine, report, scratch_project
 
 
 def folded(text):

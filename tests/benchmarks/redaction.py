@@ -17,9 +17,9 @@ from statistics import mean
 from detect_secrets import SecretsCollection
 from detect_secrets.settings import default_settings
 
+from benchmarks.common import MB, print_machine, report
 from membrick.stages.records import Event
 from membrick.stages.redact.stage import redact
-from membrick.tests.benchmarks.common import MB, print_machine, report
 from support.secrets import private_key, provider_tokens, random_text
 
 SEEDS = range(5)

@@ -9,9 +9,8 @@ from statistics import median
 
 import tantivy
 
-from membrick.config.limits import FIELD_BYTES
-from membrick.tests.benchmarks import versus
-from membrick.tests.benchmarks.common import (
+from benchmarks import versus
+from benchmarks.common import (
     MB,
     data_file,
     load,
@@ -21,7 +20,8 @@ from membrick.tests.benchmarks.common import (
     scratch_project,
     stdin_for,
 )
-from membrick.tests.benchmarks.processes import BARE, hook, timed, timed_hook, weighed
+from benchmarks.processes import BARE, hook, timed, timed_hook, weighed
+from membrick.config.limits import FIELD_BYTES
 from support.project import MEMBRICK, wait_for
 
 

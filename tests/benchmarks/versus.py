@@ -7,8 +7,8 @@ import subprocess
 from collections import defaultdict
 from statistics import mean
 
-from membrick.tests.benchmarks.common import report, scratch_project, stdin_for
-from membrick.tests.benchmarks.processes import timed
+from benchmarks.common import report, scratch_project, stdin_for
+from benchmarks.processes import timed
 from support.project import MEMBRICK, wait_for
 
 EVENTS = 200

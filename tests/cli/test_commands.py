@@ -39,7 +39,7 @@ def test_each_setting_tool_and_public_method_is_in_the_docs():
         f"{section}.{key}" for section, keys in DEFAULTS.items() for key in keys if f"`{section}.{key}`" not in page
     ] == []
     page = (TOP / "docs/commands.md").read_text()
-    names = [*tools.TOOLS, *(name for name in vars(membrick.MemoryService) if not name.startswith("_"))]
+    names = [*tools.TOOLS, *(name for name in dir(membrick.MemoryService) if not name.startswith("_"))]
     assert [name for name in names if f"`{name}(" not in page] == []
 
 

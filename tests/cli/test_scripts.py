@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from membrick.cli.protocols.call import ToolUse
 from membrick.cli.protocols.classic_tools import as_classic
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.scripts import runner
 from support.hosts import RECORDINGS, Agent, recorded
 from support.project import MEMBRICK, Project, is_alive, wait_for

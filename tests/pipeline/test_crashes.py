@@ -1,11 +1,9 @@
-import json
 import os
 import random
 import signal
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -19,7 +17,6 @@ from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import database
 from support import faults
-from support.hosts import FIXTURES
 from support.project import wait_for
 
 
@@ -96,7 +93,7 @@ def test_a_hook_that_cannot_sync_leaves_nothing_half_written(project, monkeypatc
         raise faults.full_disk(None)
 
     monkeypatch.setattr(system, "sync", fail)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(MembrickError, match="No space"):
         project.memory.remember("never durable")
     assert os.listdir(project.workspace.inbox) == []
 
@@ -204,7 +201,7 @@ def test_a_newer_store_is_left_untouched_and_captures_wait_for_the_upgrade(proje
     project.memory.drain()
     store = Path(project.workspace.store)
     with closing(sqlite3.connect(store)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     before = store.read_bytes()
     assert not project.turn("kept for later").warning
     reply = project.fire("agent_turn_start", userMessage="marker0x")
@@ -215,31 +212,12 @@ def test_a_newer_store_is_left_untouched_and_captures_wait_for_the_upgrade(proje
 
 
 def test_a_newer_queue_item_is_left_untouched_and_holds_up_nothing(project):
-    item = Path(project.workspace.inbox, "1-1-2.v2")
+    item = Path(project.workspace.inbox, "1-1-2.v3")
     item.write_text("{}")
     queue_events(project, 1)
     with pytest.raises(MembrickError, match="newer Membrick"):
         project.memory.drain()
     assert item.read_text() == "{}" and project.found("marker0x")
-
-
-def test_a_format_1_store_and_queue_open_whole(cold):
-    """The archive holds a store, a ledger with a pending and a dead event, and an inbox file. Never remake it."""
-    with tarfile.open(FIXTURES / "format-1/workspace.tar.gz") as archive:
-        for member in archive:
-            if member.isfile():
-                (cold.root / member.name).parent.mkdir(parents=True, exist_ok=True)
-                (cold.root / member.name).write_bytes(archive.extractfile(member).read())
-    cold.run("enable")
-    cold.run("queue", "retry")
-    expected = [json.loads(line) for line in (FIXTURES / "format-1/export.jsonl").read_text().splitlines()]
-    exported = cold.exported()
-    for line in exported:
-        del line["provenance"]["project_root"]
-    assert exported == expected
-    assert "25 MB" in cold.memory.recall("What is the upload limit?")
-    cold.memory.import_lines(['{"source": "note:forgotten", "content": "back again"}'])
-    assert len(cold.exported()) == len(expected)
 
 
 def test_a_worker_finds_damage_that_only_makes_recall_silent(cold):

@@ -146,7 +146,9 @@ def test_a_queue_that_nothing_drains_is_told_too(project):
     (name,) = inbox.waiting(project.workspace)
     os.rename(f"{project.workspace.inbox}/{name}", f"{project.workspace.inbox}/1{name[name.index('-') :]}")
     assert "membrick doctor" in project.ask("hello")
-    assert 'membrick_healthy{workspace="' + f'{project.root}"}} 0\n' in project.text("queue", "status", "--prometheus")
+    assert 'membrick_healthy{workspace="' + f'{project.root}"}} 0.0\n' in project.text(
+        "queue", "status", "--prometheus"
+    )
 
 
 def test_a_supervised_worker_takes_over_picks_up_new_workspaces_and_stops_cleanly(tmp_path):

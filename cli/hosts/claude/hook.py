@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols import command_hooks
-from membrick.cli.protocols.call import Call, as_dict, as_text, project_root
+from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
+from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.config import limits
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "claude"
 REGISTERED = {
@@ -36,23 +37,15 @@ def locate(payload: Payload, root: str | None) -> str | None:
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
     turn = as_text(payload.get("prompt_id"))
-    call = Call(PROVIDER, as_text(payload.get("session_id")), turn_id=turn)
+    call = Call(PROVIDER, as_text(payload.get("session_id")), turn_id=turn, subagent=command_hooks.subagent(payload))
+    call.cwd = as_text(payload.get("cwd"))
     if event == "PostCompact":
         call.add(layout.SUMMARY, {"text": payload.get("compact_summary")})
     elif event == "SubagentStop" and payload.get("agent_type"):  # without a type it is the writer of a summary
         call.add(layout.TURN, {"answer": payload.get("last_assistant_message")}, as_text(payload.get("agent_id")))
     elif event == "PostToolUse":
-        payload["tool_response"] = _with_whole_output(trimmed(payload.get("tool_response")))
+        payload["tool_response"] = _with_whole_output(payload.get("tool_response"))
     return command_hooks.translate(call, event, payload, turn)
-
-
-def trimmed(response: object) -> object:
-    """An edit's response repeats the whole file as it was, which the model never saw."""
-    return (
-        {key: value for key, value in response.items() if key != "originalFile"}
-        if isinstance(response, dict)
-        else response
-    )
 
 
 def _with_whole_output(response: object) -> object:

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from membrick.cli.hosts.claude.hook import PROVIDER, trimmed
+from membrick.cli.hosts.claude.hook import PROVIDER
 from membrick.cli.hosts.claude.install import home_folder
-from membrick.cli.protocols.call import ToolUse, as_dict, as_list, as_text
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_lines
 from membrick.pipeline.capture.draft import Draft
 
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 _NOT_TYPED = ("<command-name>", "<command-message>", "<local-command-", "[Request interrupted")
 
@@ -35,6 +36,9 @@ def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
         if line.get("type") not in ("user", "assistant") or line.get("isMeta"):
             continue
         talk.session = as_text(line.get("sessionId")) or talk.session
+        talk.cwd = talk.cwd or as_text(line.get("cwd"))
+        talk.branch = as_text(line.get("gitBranch", talk.branch))
+        talk.subagent = "subagent" if line.get("isSidechain") else ""
         content, when, turn = (
             as_dict(line.get("message")).get("content"),
             line.get("timestamp"),
@@ -45,7 +49,7 @@ def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
                 calls[as_text(block.get("id"))] = block
             elif (use := calls.pop(as_text(block.get("tool_use_id")), None)) and use.get("name"):
                 failed, plain = block.get("is_error"), as_text(block.get("content"))
-                outcome = {"error": plain} if failed else {"result": trimmed(line.get("toolUseResult", plain))}
+                outcome = {"error": plain} if failed else {"result": line.get("toolUseResult", plain)}
                 yield talk.tool(
                     ToolUse(as_text(use["name"]), use.get("input"), as_text(use["id"]), dict(outcome)), when
                 )

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import classic
-from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_list, as_text
+from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.classic import locate, reply
+from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "cline"
 REGISTERED = (
@@ -33,7 +35,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     if use := as_dict(payload.get("tool_call") or payload.get("tool_result")):  # CLI 3, which has ids
         outcome = {"result": use.get("output"), "error": use.get("error")} if event == "PostToolUse" else None
         tool = ToolUse(as_text(use.get("name")), use.get("input"), as_text(use.get("id")), outcome)
-        tool.failed = any(as_dict(each).get("success") is False for each in as_list(use.get("output")))
+        tool.exited_badly = classic.exited_badly(use.get("output"))
         classic.add_tool(call, tool)
         return call
     if event == "TaskStart":  # UserPromptSubmit follows with the same text
@@ -50,11 +52,13 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             )
         )
         if payload.get("parent_agent_id"):
-            call.add(layout.TURN, {"answer": answer})
+            call.add(layout.TURN, {"answer": answer}, subagent="subagent")
         else:
             call.add_answer(answer)
     elif event == "TaskError":
         call.add(layout.RUN, {"text": f"The task failed: {as_text(as_dict(payload.get('error')).get('message'))}"})
+    elif event == "SessionShutdown":
+        call.end_session()
     call.compacted = event == "PreCompact"
     return classic.translate(call, event, payload)
 

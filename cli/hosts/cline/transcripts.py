@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.cline.hook import PROVIDER, typed
+from membrick.cli.install.folders import editor_data_folder
 from membrick.cli.protocols import classic
-from membrick.cli.protocols.call import ToolUse, as_dict, as_text
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_document
-from membrick.config.base.system import editor_data_folder
 from membrick.pipeline.capture.draft import Draft
 
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 
 def find_transcripts(root: str) -> Iterator[Path]:
@@ -68,6 +69,7 @@ def _read_block(
     elif key in calls and (block.get("type") == "tool_result" or (said.startswith("[") and "] Result:" in said)):
         use, called = calls.pop(key)
         use.outcome = {"result": block.get("content", said.partition("] Result:")[2].removeprefix("\n"))}
+        use.exited_badly = block.get("is_error") is True or classic.exited_badly(use.outcome["result"])
         yield talk.tool(use, called)
     elif prompt := typed(said):
         yield from talk.prompt(prompt, when)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols import command_hooks
-from membrick.cli.protocols.call import Call, as_dict, as_text, project_root
+from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
+from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.config import limits
 from membrick.config.base import jsontext
@@ -14,7 +15,7 @@ from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "codex"
 REGISTERED = {
@@ -36,7 +37,14 @@ def locate(payload: Payload, root: str | None) -> str | None:
 def translate(event: str, payload: Payload, root: str | None) -> Call:
     turn = as_text(payload.get("turn_id"))
     compacted = _last_compaction(as_text(payload.get("transcript_path"))) if event == "PostCompact" else {}
-    call = Call(PROVIDER, as_text(payload.get("session_id")), compacted.get("timestamp"), turn_id=turn)
+    call = Call(
+        PROVIDER,
+        as_text(payload.get("session_id")),
+        compacted.get("timestamp"),
+        turn_id=turn,
+        subagent=command_hooks.subagent(payload),
+    )
+    call.cwd = as_text(payload.get("cwd"))
     if compacted:
         call.add(layout.SUMMARY, {"text": as_dict(compacted.get("payload")).get("message")})
     return command_hooks.translate(call, event, payload, turn)

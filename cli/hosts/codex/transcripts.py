@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.codex.hook import PROVIDER
 from membrick.cli.hosts.codex.install import home_folder
-from membrick.cli.protocols.call import ToolUse, as_dict, as_text
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_lines
 from membrick.pipeline.capture.draft import Draft
 
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 
 def find_transcripts(root: str) -> Iterator[Path]:
@@ -30,7 +31,8 @@ def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
     for line in json_lines(path, skipped):
         body, when = as_dict(line.get("payload")), line.get("timestamp")
         if line.get("type") == "session_meta":
-            talk.session = as_text(body.get("id"))
+            talk.session, talk.cwd = as_text(body.get("id")), as_text(body.get("cwd"))
+            talk.branch = as_text(as_dict(body.get("git")).get("branch"))
         elif line.get("type") == "compacted":
             yield talk.summary(as_text(body.get("message")), when, turn)
         elif line.get("type") == "event_msg":

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols import command_hooks
-from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_text, project_root
+from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "gemini"
 REGISTERED = {
@@ -43,14 +45,21 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             response = payload.get("tool_response")
             fields = response if isinstance(response, dict) else {"llmContent": response}
             tool.outcome = outcome_of(fields.get("llmContent"), fields.get("error"))
-            code = as_text(fields.get("llmContent")).rpartition("\nExit Code: ")[2].partition("\n")[0]
-            tool.failed = code.isdecimal() and code != "0"
+            tool.exited_badly = exited_badly(fields.get("llmContent"))
         call.add_tool(tool)
+    elif event == "SessionStart":
+        call.start_session()
     elif event == "SessionEnd":
+        call.end_session()
         call.cancelled = "abandoned"
     # The automatic PreCompress fires before every model request, whether or not anything is compressed.
     call.compacted = event == "PreCompress" and payload.get("trigger") == "manual"
     return call
+
+
+def exited_badly(content: object) -> bool:
+    code = as_text(content).rpartition("\nExit Code: ")[2].partition("\n")[0]
+    return code.isdecimal() and code != "0"
 
 
 def outcome_of(content: object, error: object) -> dict[str, object]:

@@ -8,15 +8,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from membrick.cli.hosts.gemini.hook import PROVIDER, outcome_of
-from membrick.cli.protocols.call import ToolUse, as_dict, as_list, as_text
+from membrick.cli.hosts.gemini.hook import PROVIDER, exited_badly, outcome_of
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_lines
 from membrick.pipeline.capture.draft import Draft
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
 
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 
 def find_transcripts(root: str) -> Iterator[Path]:
@@ -45,9 +46,9 @@ def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
                 if use.get("name") and isinstance(use.get("result"), list) and use["result"]:
                     response = as_dict(as_dict(as_dict(use["result"][0]).get("functionResponse")).get("response"))
                     outcome = outcome_of(response.get("output"), response.get("error"))
-                    yield talk.tool(
-                        ToolUse(as_text(use["name"]), use.get("args"), "", outcome), use.get("timestamp", when)
-                    )
+                    tool = ToolUse(as_text(use["name"]), use.get("args"), "", outcome)
+                    tool.exited_badly = exited_badly(response.get("output"))
+                    yield talk.tool(tool, use.get("timestamp", when))
     yield from talk.end_turn()
 
 

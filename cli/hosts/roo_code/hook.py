@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import classic
-from membrick.cli.protocols.call import Call, as_text
+from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.classic import locate, reply
+from membrick.cli.protocols.fields import as_text
 from membrick.cli.protocols.host import Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 NAME, PROVIDER = "roo-code", "roo_code"
 EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"), 30)
@@ -17,6 +18,7 @@ EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"),
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
     call = Call(PROVIDER, as_text(payload.get("taskId")), payload.get("timestamp"))
+    call.cwd = classic.first_root(payload)
     if event == "TaskStart":
         call.add_prompt(as_text(classic.metadata(payload, "taskStart").get("initialTask")))
     return classic.translate(call, event, payload)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from membrick.cli.hosts.roo_code.hook import EVENTS, NAME
+from membrick.cli.install.folders import editor_data_folder
 from membrick.cli.install.json_file import JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import hook_script
-from membrick.config.base.system import editor_data_folder
 
 
 def plan(target: Target) -> Plan:
@@ -14,7 +14,7 @@ def plan(target: Target) -> Plan:
     servers, hooks = target.root / ".roo/mcp.json", target.root / ".roo/hooks"
     root = ' "${0%/*}/../.."'  # the smallest input names no workspace
     if target.user:
-        servers = target.home / editor_data_folder() / "rooveterinaryinc.roo-cline/settings/mcp_settings.json"
+        servers = editor_data_folder() / "rooveterinaryinc.roo-cline/settings/mcp_settings.json"
         hooks, root = target.home / ".roo/hooks", ""
     return Plan(
         [

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols.call import Call, ToolUse, as_dict, as_text
+from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base.errors import InputError
 from membrick.config.limits import CONTEXT_BYTES
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Payload
+    from membrick.cli.protocols.fields import Payload
 
 NAME, PROVIDER = "roo-runtime", "rooagi_runtime"
 EVENTS = {
@@ -68,7 +70,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         tool = ToolUse(as_text(body.get("toolName")) or "unnamed", field("toolInput"), as_text(body.get("toolUseId")))
         if event == "post_tool_use":
             tool.outcome = {"result": field("toolResponse"), "error": field("toolError")}
-        call.add_tool(tool)
+            tool.exited_badly = as_dict(tool.outcome["result"]).get("exitCode") not in (None, 0, "0")
+        call.add_tool(tool, whole=True)
     elif event == "post_compact":
         call.add(layout.SUMMARY, {"text": body.get("summary")}, as_text(body.get("compactionEpoch")))
     elif event == "run_end":

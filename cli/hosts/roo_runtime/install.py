@@ -12,7 +12,7 @@ from membrick.cli.hosts.roo_runtime.hook import (
 )
 from membrick.cli.install.json_file import Entries, JsonFile
 from membrick.cli.install.plan import Installer, Plan, Target
-from membrick.cli.protocols.call import as_dict, as_text
+from membrick.cli.protocols.fields import as_dict, as_text
 
 _ID_PREFIX = "membrick-roo-runtime-"
 _DATA_CLASSES = ("run_identity", "workspace_identity", "conversation_bounded", "tool_metadata")

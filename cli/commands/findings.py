@@ -1,0 +1,6 @@
+"""What one of `doctor`'s checks gives: a level and a line for each thing that it found."""
+
+from collections.abc import Iterator
+
+OK, NOTE, FAIL = "ok", "note", "FAIL"
+Findings = Iterator[tuple[str, str]]

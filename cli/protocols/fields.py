@@ -1,0 +1,28 @@
+"""Reading a payload's fields, which a host may send in any shape."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Payload = dict[str, Any]
+
+
+def as_text(value: object) -> str:
+    """A field that should be a string, from a host that may have sent a number, content blocks or nothing."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(as_text, value)))
+    if isinstance(value, dict):
+        return as_text(value.get("text"))
+    return "" if value is None else str(value)
+
+
+def as_dict(value: object) -> Payload:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

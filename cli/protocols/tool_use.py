@@ -1,0 +1,87 @@
+"""A tool call, parsed once: what kind of work it is, and which files it names."""
+
+from __future__ import annotations
+
+from membrick.cli.protocols.fields import as_dict
+from membrick.config.base import jsontext
+
+RUN, READ, WRITE, EDIT = "run", "read", "write", "edit"
+_NAMES = {
+    RUN: "bash shell run_shell_command run_commands run_command exec_command execute_command",
+    READ: "read read_file read_files",
+    WRITE: "write write_file write_to_file create_file",
+    EDIT: "edit multiedit notebookedit edit_file editor replace replace_in_file apply_diff apply_patch",
+}
+_ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
+_PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "files", "file_paths", "paths")
+_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+# How hosts repeat an edit in its result: as fields, or as a listing after these words.
+_COPIES = frozenset("content oldString newString originalFile structuredPatch gitDiff edits diff new_source".split())
+_LISTINGS = ("Here is the updated code", "Here is the full, updated content", "Here's the result of running", "```diff")
+
+
+class ToolUse:
+    """`outcome` is None before the call has run, and then has a "result", an "error" or both.
+
+    `action` is RUN, READ, WRITE, EDIT or "". `paths` are as the agent spelled them.
+    """
+
+    def __init__(self, name: str, tool_input: object, key: str = "", outcome: dict[str, object] | None = None) -> None:
+        self.name, self.input, self.key, self.outcome = name, tool_input, key, outcome
+        self.exited_badly = False  # though the host gives a result and no error, as most do for a non-zero exit
+        given = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
+        self.arguments = {name: _unpacked(name, value) for name, value in given.items()}
+        self.action = _ACTIONS.get(name.lower(), "")
+        if name.lower() == "editor" and not self.first("old_text", "insert_line"):
+            self.action = WRITE
+        patch = self.first("command", "input", "patch")
+        self.patch = patch if isinstance(patch, str) and "*** Begin Patch" in patch else ""
+        self.paths = self._named_files() if self.action or self.patch else []
+
+    @property
+    def failed(self) -> bool:
+        return self.exited_badly or (self.outcome or {}).get("error") not in (None, "", False, b"")
+
+    @property
+    def changes_files(self) -> bool:
+        return self.action in (WRITE, EDIT) or bool(self.patch)
+
+    def first(self, *keys: str) -> object:
+        """The first of these arguments that is given, or ""."""
+        return next((self.arguments[key] for key in keys if self.arguments.get(key) is not None), "")
+
+    def _named_files(self) -> list[str]:
+        if self.patch:
+            return [
+                line.partition(": ")[2].strip() for line in self.patch.splitlines() if line.startswith(_PATCH_HEADERS)
+            ]
+        if self.action == RUN:
+            return []
+        named = self.input if isinstance(self.input, list) else self.first(*_PATH_KEYS)
+        each = named if isinstance(named, list) else [named]
+        paths = [as_dict(one).get("path", one) for one in each]
+        return [path for path in paths if isinstance(path, str) and path]
+
+
+def without_copies(result: object) -> object:
+    """An edit's result, less what only repeats the change or the file."""
+    if isinstance(result, dict):
+        return {key: without_copies(value) for key, value in result.items() if key not in _COPIES}
+    if isinstance(result, list):
+        return [without_copies(each) for each in result]
+    if isinstance(result, str):
+        for opening in _LISTINGS:
+            before, found, listing = result.partition(opening)
+            if found:
+                return before.rstrip() + listing.partition("</final_file_content>")[2]
+    return result
+
+
+def _unpacked(key: str, value: object) -> object:
+    """Cline's SDK extension sends its lists as JSON inside strings."""
+    if key in ("commands", "files", "file_paths") and isinstance(value, str) and value.startswith("["):
+        try:
+            return jsontext.loads(value.encode(errors="replace"))
+        except ValueError:
+            pass
+    return value

@@ -1,0 +1,43 @@
+"""Where an event happened: on which branch, and on which of the workspace's files."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config.roots import branch_of, checkout_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.capture.draft import Draft
+
+_MOST_PATHS = 200
+
+
+def place_live(draft: Draft, root: str) -> None:
+    checkout = checkout_of(draft.cwd, root)
+    draft.provenance["branch"] = branch_of(checkout)
+    _name_files(draft, [checkout, root])
+
+
+def place_past(draft: Draft, root: str) -> None:
+    """The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away."""
+    if draft.paths:
+        checkout = checkout_of(draft.cwd, root)
+        _name_files(draft, [checkout, root, draft.cwd or root])
+
+
+def _name_files(draft: Draft, tops: list[str]) -> None:
+    """Each path is given from the first of `tops` that holds it. Files elsewhere are not the project's."""
+    inside: dict[str, None] = {}
+    for path in draft.paths[:_MOST_PATHS]:
+        if "\0" in path:
+            continue
+        spelled = os.path.normpath(os.path.join(tops[0], draft.cwd, path))
+        if found := _below(spelled, tops) or _below(os.path.realpath(spelled), tops):
+            inside[found] = None
+    if inside:
+        draft.provenance["paths"] = list(inside)
+
+
+def _below(path: str, tops: list[str]) -> str:
+    return next((path[len(top) + 1 :] for top in tops if path.startswith(f"{top}/")), "")
