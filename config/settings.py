@@ -40,6 +40,13 @@ class Recall(_Section):
     budget_ms: Annotated[float, Field(gt=0, le=60_000)]
     limit: Annotated[int, Field(ge=0, le=20)]
     tool_preview: bool
+    brief: bool
+    hints: bool
+
+
+class Semantic(_Section):
+    enabled: bool
+    model: Annotated[str, Field(min_length=1)]
 
 
 class Capture(_Section):
@@ -61,6 +68,7 @@ class Settings(_Section):
     worker: Worker
     queue: Queue
     recall: Recall
+    semantic: Semantic
     capture: Capture
     redact: Redact
     retention: Retention

@@ -1,14 +1,16 @@
 """The commands, on Typer. Exit 0 is success, 1 a failure with its cause and remedy on stderr, and 2 bad usage."""
 
+import importlib
 import io
 import os
+import pkgutil
 import sys
 from typing import Annotated
 
 import typer
 
 from membrick import __version__
-from membrick.cli.commands import demo, doctor, forget, memories, processes, queue, scripts, setup, transfer
+from membrick.cli.commands import queue, scripts
 from membrick.cli.commands.options import Root
 from membrick.stages.redact import messages
 
@@ -19,8 +21,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _group in (setup, memories, transfer, forget, processes, doctor, demo):
-    app.add_typer(_group.app)
+for _module in pkgutil.iter_modules(__path__):
+    _group = getattr(importlib.import_module(f"{__name__}.{_module.name}"), "app", None)
+    if _group is not None and _module.name not in ("queue", "scripts"):
+        app.add_typer(_group)
 app.add_typer(queue.app, name="queue")
 app.add_typer(scripts.app, name="scripts")
 

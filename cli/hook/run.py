@@ -15,7 +15,6 @@ from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.client import events
 from membrick.pipeline.client.session import WARNED, Session
-from membrick.stages.redact import messages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def run(args: list[str]) -> NoReturn:
         system.alarm(0, TimeoutError())
     except BaseException as error:
         reply = "{}"
-        warnings.append(messages.one_line(error))
+        warnings.append(_in_one_line(error))
     try:
         os.set_blocking(1, True)
         with open(1, "wb", closefd=False) as out:
@@ -89,7 +88,7 @@ class _Hook:
         try:
             return step()
         except Exception as error:
-            self._warnings.append(messages.one_line(error))
+            self._warnings.append(_in_one_line(error))
             return None
 
     def run_scripts(self, seconds: float) -> tuple[str, str | None] | None:
@@ -140,3 +139,9 @@ class _Hook:
 
     def _wake_worker(self, settings: Snapshot) -> bool:
         return bool(self.safely(lambda: events.wake_worker(self._workspace, self._host.provider, settings)))
+
+
+def _in_one_line(error: BaseException) -> str:
+    from membrick.stages.redact.messages import one_line
+
+    return one_line(error)

@@ -57,4 +57,3 @@ class TextFile(ABC):
         mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else self.mode
         real.parent.mkdir(parents=True, exist_ok=True)
         disk.publish(str(real), [self._mark, text.encode(_MARKS[self._mark], "surrogateescape")], mode=mode)
-        real.chmod(mode)

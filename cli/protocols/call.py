@@ -20,6 +20,7 @@ class Call:
         self._provenance = {"provider": provider, "session_id": session, **provenance}
         self.drafts: list[Draft] = []
         self.prompt = ""  # to recall for
+        self.starts = False  # a session starts or resumes
         self.compacted = False
         self.cwd = ""  # where the agent is working; set it before adding anything
         # For workspace scripts
@@ -67,6 +68,7 @@ class Call:
         return draft
 
     def start_session(self) -> None:
+        self.starts = True
         self._mark(layout.SESSION_START)
 
     def end_session(self) -> None:

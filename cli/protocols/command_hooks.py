@@ -49,7 +49,11 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     if refusal is not None and event == "PreToolUse":
         denial = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": refusal}
         return {"hookSpecificOutput": denial}
-    return with_context(event, context, refusal) if event.startswith(("UserPrompt", "PreTool", "PostTool")) else {}
+    return (
+        with_context(event, context, refusal)
+        if event.startswith(("SessionStart", "UserPrompt", "PreTool", "PostTool"))
+        else {}
+    )
 
 
 def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:

@@ -16,6 +16,7 @@ class Host:
     `name` is what people type and `provider` is what is stored. `events` gives the seconds allowed for each.
     `locate(payload, root)` finds the workspace, `translate(event, payload, root)` says what the event asks for, and
     `reply(event, context, refusal)` words the answer. `script_limits` says what workspace scripts cannot do here.
+    `context_events` are those whose context reaches the model: only they are given the brief or a hint.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class Host:
         translate: Callable[[str, Payload, str | None], Call],
         reply: Callable[[str, str, str | None], dict[str, object]],
         script_limits: str,
+        context_events: tuple[str, ...],
         keeps_context: bool = True,  # injected text stays in the conversation, so a memory is given only once
         previews: bool = False,  # it takes a preview of each tool result
         runs_scripts: bool = True,
@@ -43,6 +45,7 @@ class Host:
         self.translate = translate
         self.reply = reply
         self.script_limits = script_limits
+        self.context_events = context_events
         self.keeps_context = keeps_context
         self.previews = previews
         self.runs_scripts = runs_scripts

@@ -76,6 +76,8 @@ def publish(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: i
     temporary = f"{path}.{os.getpid()}-{time.monotonic_ns()}{TEMPORARY}"
     try:
         with open(open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            if mode & 0o077:  # asked for, so the umask has no say
+                os.fchmod(file.fileno(), mode)
             file.writelines(pieces)
             file.flush()
             if durable:

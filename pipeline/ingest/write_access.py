@@ -12,6 +12,7 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.index.writer import IndexWriter
+from membrick.pipeline.ingest import derive
 from membrick.pipeline.queue.ledger import Ledger
 from membrick.pipeline.state import database, flags
 from membrick.pipeline.state.log import logger
@@ -36,7 +37,8 @@ class WriteAccess:
     log: "FilteringBoundLogger"
 
     def publish(self) -> None:
-        """Bring the index in line with the store."""
+        """Bring the index, and all else that is derived, in line with the store."""
+        derive.refresh(self.workspace, self.store)
         if self.store.needs_rebuild():
             self.rebuild("erased text or a changed store")
         index.publish(self.store, self.index)

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 from membrick.config.base import times
@@ -49,10 +49,9 @@ def select(
     if workspace.open():
         drain(workspace)
     with reading.stored(workspace) as store:
-        for memory in selection.ids:
-            if not (store and store.is_forgotten(memory)):
-                reading.find(store, memory)
-    return selection
+        gone = [memory for memory in selection.ids if store and store.is_forgotten(memory)]
+        whole = [reading.find(store, memory)[1].id for memory in selection.ids if memory not in gone]
+    return replace(selection, ids=(*gone, *whole))
 
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> tuple[list[Memory], int]:

@@ -19,13 +19,15 @@ if TYPE_CHECKING:
     from membrick.pipeline.queue.item import Options
 
 
-def add(workspace: Workspace, text: str, supersedes: str | None, request_id: str | None) -> str:
+def add(
+    workspace: Workspace, text: str, supersedes: str | None, request_id: str | None, *, pinned: bool = False
+) -> str:
     """Returns the note's id, once it is searchable.
 
     A model chooses request ids and can be misled, so they reach no other note, and destroy no text.
     """
     source = source_id(layout.NOTE, "request", request_id) if request_id else source_id(layout.NOTE, uuid.uuid4().hex)
-    item = _item(text, source, supersedes=supersedes)
+    item = _item(text, source, supersedes=supersedes, pinned=pinned)
     note = memory_id(item.header["source"])
     if note == supersedes:
         raise InputError("a note cannot supersede itself", "Use another request id.")

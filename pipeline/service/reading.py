@@ -21,6 +21,11 @@ from membrick.stages.text import encode
 
 T = TypeVar("T")
 _PREVIEW_BYTES = 400
+_SHORTEST_PREFIX = 4
+
+
+class UnknownIdError(InputError):
+    """No memory of this store has the id."""
 
 
 @contextmanager
@@ -65,10 +70,14 @@ def recall(workspace: Workspace, prompt: str) -> engine.Recall | None:
 
 
 def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
-    row = store.get(encode(memory).decode().strip().lower()) if store else None
-    if store is None or row is None:
-        raise InputError(f"no memory has the id {memory[:40]!r}", "Ids come from search, list and timeline.")
-    return store, row
+    """By its id, or by a prefix of it."""
+    prefix = encode(memory).decode().strip().lower()
+    rows = store.with_id_prefix(prefix) if store and len(prefix) >= _SHORTEST_PREFIX else []
+    if store is None or not rows:
+        raise UnknownIdError(f"no memory has the id {memory[:40]!r}", "Ids come from search, list and timeline.")
+    if len(rows) > 1:
+        raise InputError(f"several ids start with {prefix!r}", "Give more of it.")
+    return store, rows[0]
 
 
 def previews(workspace: Workspace, store: StoreReader, rows: Iterable[Row]) -> list[Memory]:

@@ -76,6 +76,7 @@ class Where:
         since: int | None = None,
         before: int | None = None,
         hidden: bool | None = False,
+        pinned: bool = False,
     ) -> None:
         terms = {
             "c.session = ?": session,
@@ -88,7 +89,7 @@ class Where:
         self.kind = kind
         self.narrows = any(value is not None for value in terms.values())
         given = {term: value for term, value in (terms | {"c.hidden = ?": hidden}).items() if value is not None}
-        self.sql = " AND ".join(given) or "1"
+        self.sql = " AND ".join([*given, "c.pinned"] if pinned else given) or "1"
         self.values = tuple(given.values())
 
 
@@ -125,21 +126,34 @@ class StoreReader:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
+    @property
+    def is_migrated(self) -> bool:
+        """False for an older format, which lacks some tables and columns until a writer has opened it."""
+        return bool(self._db.execute("PRAGMA user_version").fetchone()[0] == FORMAT)
+
+    def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
+        """For the modules of this folder that look after tables of their own."""
+        return self._db.execute(statement, values)
+
     def close(self) -> None:
         self._db.close()
 
     def get(self, memory: str) -> Row | None:
-        return next(self._rows("c.id = ?", memory), None)
+        return next(self.rows("c.id = ?", memory), None)
 
     def select(self, where: Where, *, newest_first: bool = False, limit: int = -1) -> Iterator[Row]:
         order = "DESC" if newest_first else "ASC"
-        return self._rows(f"{where.sql} ORDER BY c.created_at {order}, c.seq {order} LIMIT ?", *where.values, limit)
+        return self.rows(f"{where.sql} ORDER BY c.created_at {order}, c.seq {order} LIMIT ?", *where.values, limit)
+
+    def with_id_prefix(self, prefix: str) -> list[Row]:
+        """Two at most, which is enough to tell that it is ambiguous."""
+        return list(self.rows("c.id >= ?1 AND c.id < ?1 || '~' LIMIT 2", prefix))
 
     def with_source(self, prefix: str) -> Iterator[Row]:
-        return self._rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
+        return self.rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
 
     def derived_from(self, row: Row) -> Iterator[Row]:
-        return self._rows("c.derived_from = ?", row.id)
+        return self.rows("c.derived_from = ?", row.id)
 
     def count(self, where: Where) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
@@ -151,14 +165,14 @@ class StoreReader:
         """The captures just before or just after `row`, nearest first."""
         sign, order = (">", "ASC") if later else ("<", "DESC")
         condition = f"{where.sql} AND (c.created_at, c.seq) {sign} (?, ?) ORDER BY c.created_at {order}, c.seq {order}"
-        return list(self._rows(f"{condition} LIMIT ?", *where.values, *row.order, limit))
+        return list(self.rows(f"{condition} LIMIT ?", *where.values, *row.order, limit))
 
     def twin(self, row: Row) -> Row | None:
         """The result of a call, or the call of a result."""
         other, sign = ("tool_result", ">=") if row.kind == "tool_call" else ("tool_call", "<=")
         condition = f"c.match_key = ? AND c.match_key != '' AND c.kind = ? AND c.created_at {sign} ?"
         nearest = f"{condition} ORDER BY abs(c.created_at - ?) LIMIT 1"
-        return next(self._rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
+        return next(self.rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
 
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
         """For each chunk, the latest capture that holds it, conversation first, and the chunk's offset there."""
@@ -213,7 +227,8 @@ class StoreReader:
     def _counter(self, name: str) -> int:
         return int(self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()[0])
 
-    def _rows(self, condition: str, *values: object) -> Iterator[Row]:
+    def rows(self, condition: str, *values: object) -> Iterator[Row]:
+        """The captures that meet an SQL condition, which knows them as `c`."""
         return self._query(f"SELECT {_COLUMNS} FROM captures c WHERE {condition}", *values)
 
     def _query(self, query: str, *values: object) -> Iterator[Row]:

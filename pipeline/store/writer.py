@@ -79,7 +79,7 @@ class StoreWriter(StoreReader):
         )
 
     def _version(self, condition: str, *values: object) -> Version | None:
-        row = next(self._rows(f"{condition} LIMIT 1", *values), None)
+        row = next(self.rows(f"{condition} LIMIT 1", *values), None)
         if row is None:
             return None
         return Version(row.source, row.digest, (row.version_at, row.received), bool(row.from_transcript), row.reply_at)
@@ -149,6 +149,9 @@ class StoreWriter(StoreReader):
         with self.transaction():
             self._db.execute("UPDATE captures SET hidden = ? WHERE seq = ?", (hidden, row.seq))
             self._list_unindexed(row.seq)
+
+    def set_pinned(self, row: Row, pinned: bool) -> None:
+        self._db.execute("UPDATE captures SET pinned = ? WHERE seq = ?", (pinned, row.seq))
 
     def delete(self, rows: Iterable[Row]) -> None:
         with self.transaction():

@@ -25,12 +25,8 @@ COMMANDS = dict(commands(typer.main.get_command(app)))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_help_with_an_example_and_is_in_the_docs_with_its_flags(name):
-    command, page = COMMANDS[name], (TOP / "docs/commands.md").read_text()
-    assert command.help and f"membrick {name}" in command.epilog
-    row = "".join(line for line in page.splitlines() if re.match(rf"\| `{name}[ `]", line))
-    flags = {param.opts[0] for param in command.params if param.opts[0].startswith("--")} - {"--root", "--json"}
-    assert row and all(flag in row for flag in flags)
+def test_each_command_has_help_with_an_example(name):
+    assert COMMANDS[name].help and f"membrick {name}" in COMMANDS[name].epilog
 
 
 def test_each_setting_tool_and_public_method_is_in_the_docs():

@@ -62,6 +62,7 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=8000,
+    context_events=("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
     locate=locate,
     translate=translate,
     reply=reply,

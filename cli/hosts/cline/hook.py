@@ -82,6 +82,7 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=16_000,
+    context_events=("UserPromptSubmit", "PostToolUse"),
     locate=locate,
     translate=translate,
     reply=reply,

@@ -70,6 +70,7 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=8000,
+    context_events=("SessionStart", "UserPromptSubmit", "PostToolUse"),
     locate=locate,
     translate=translate,
     reply=reply,

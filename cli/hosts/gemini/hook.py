@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NAME = PROVIDER = "gemini"
 REGISTERED = {
+    "SessionStart": 10,
     "BeforeAgent": 30,
     "BeforeTool": 30,
     "AfterTool": 30,
@@ -23,9 +24,7 @@ REGISTERED = {
     "PreCompress": 10,
     "SessionEnd": 10,
 }
-EVENTS = REGISTERED | dict.fromkeys(
-    ("SessionStart", "BeforeModel", "BeforeToolSelection", "AfterModel", "Notification"), 10
-)
+EVENTS = REGISTERED | dict.fromkeys(("BeforeModel", "BeforeToolSelection", "AfterModel", "Notification"), 10)
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -73,7 +72,7 @@ def outcome_of(content: object, error: object) -> dict[str, object]:
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     if refusal is not None and event in ("BeforeAgent", "BeforeTool"):
         return {"decision": "deny", "reason": refusal}
-    return command_hooks.with_context(event, context, refusal) if event in ("BeforeAgent", "AfterTool") else {}
+    return command_hooks.with_context(event, context, refusal) if event in HOST.context_events else {}
 
 
 HOST = Host(
@@ -81,6 +80,7 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=16_000,
+    context_events=("SessionStart", "BeforeAgent", "AfterTool"),
     locate=locate,
     translate=translate,
     reply=reply,

@@ -29,6 +29,7 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=16_000,
+    context_events=("TaskStart", "PostToolUse"),
     locate=locate,
     translate=translate,
     reply=reply,

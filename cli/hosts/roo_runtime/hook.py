@@ -89,6 +89,7 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=CONTEXT_BYTES,
+    context_events=TAKES_CONTEXT,
     locate=locate,
     translate=translate,
     reply=reply,

@@ -1,0 +1,35 @@
+"""The folders that belong to the person and not to a project.
+
+They are those that platformdirs names, worked out here because a hook cannot afford to import it.
+A hook with no HOME, as AgentFlow runs it, has none of them.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from membrick.config.workspace import Workspace
+
+
+def settings_file() -> str | None:
+    folder = _folder("XDG_CONFIG_HOME", ".config")
+    return folder and f"{folder}/config.toml"
+
+
+def data_folder() -> str | None:
+    return _folder("XDG_DATA_HOME", ".local/share")
+
+
+def notes_workspace() -> Workspace | None:
+    """Where `--user` notes are kept. It need not exist yet."""
+    folder = data_folder()
+    return Workspace(f"{folder}/user") if folder else None
+
+
+def _folder(variable: str, on_linux: str) -> str | None:
+    if not (home := os.environ.get("HOME")):
+        return None
+    usual = f"{home}/Library/Application Support" if sys.platform == "darwin" else f"{home}/{on_linux}"
+    chosen = os.environ.get(variable, "").strip()
+    return f"{chosen if chosen.startswith('/') else usual}/membrick"
