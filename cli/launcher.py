@@ -4,7 +4,7 @@ import os
 
 from membrick.config.base import disk
 
-# pip before 25.2 loads `re` only to take ".exe" off the program's name, which costs every hook 0.4 of Python's start-up.
+# pip before 25.2 loads `re` only to take ".exe" off the program's name, which costs each hook 0.4 of a start-up.
 _FOR_WINDOWS = (b"import re\n", b"    sys.argv[0] = re.sub(r'(-script\\.pyw|\\.exe)?$', '', sys.argv[0])\n")
 
 

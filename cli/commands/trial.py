@@ -71,3 +71,4 @@ def trial(parent: str | None = None) -> Iterator[Trial]:
             deadline = time.monotonic() + 10
             while workers.is_running(workspace) and time.monotonic() < deadline:
                 time.sleep(0.02)
+            os.rename(workspace.root, home / "done")  # so that the worker's last line of log cannot race the removal
