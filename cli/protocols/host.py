@@ -36,6 +36,9 @@ class Host:
         runs_scripts: bool = True,
         refuses: bool = True,  # it has a way to stop a prompt or a tool
         exact_root: bool = False,  # the folder that it names is the workspace, whatever repository holds it
+        # For a host whose MCP servers cannot trust the folder that they start in: the project of one call, from its
+        # tool and arguments. It raises MembrickError when that is unknown or in doubt.
+        calling_project: Callable[[str, Payload], str] | None = None,
     ) -> None:
         self.name = name
         self.provider = provider
@@ -51,3 +54,4 @@ class Host:
         self.runs_scripts = runs_scripts
         self.refuses = refuses
         self.exact_root = exact_root
+        self.calling_project = calling_project
