@@ -1,8 +1,6 @@
 """Forgetting: choosing what goes, and leaving its text in no file."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
@@ -14,6 +12,7 @@ from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger_view import DEAD
 from membrick.pipeline.service import reading
+from membrick.pipeline.service.erasure import scrub
 from membrick.pipeline.service.results import Memory
 from membrick.pipeline.state import database
 from membrick.pipeline.store.reader import Row, StoreReader, Where
@@ -115,11 +114,7 @@ def erase(access: WriteAccess, selection: Selection) -> int:
         store.ask_for_rebuild()
     for name, _ in letters:
         access.ledger.discard(name)
-    access.publish()
-    store.give_back_space()
-    with closing(database.connect(access.workspace.ledger, timeout=10)) as ledger:
-        if ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
+    scrub(access)
     access.log.info("forgot", memories=len(rows), dead_letters=len(letters))
     return len(rows) + len(letters)
 
