@@ -15,5 +15,6 @@ DEFAULTS: Snapshot = {
     "semantic": {"enabled": True, "model": "Xenova/all-MiniLM-L6-v2"},
     "capture": {"ignore_tools": [], "ignore_paths": []},
     "redact": {"patterns": [], "emails": False},
+    "backup": {"automatic": True},
     "retention": {"tool_days": None, "max_megabytes": None},
 }

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from membrick.config.workspace import FOLDER
+from membrick.config.base import gitdir
+from membrick.config.workspace import FOLDER, OWN_FOLDER_ONLY
 
 
 def find_root(start: str) -> str:
@@ -16,7 +17,7 @@ def find_root(start: str) -> str:
     start = folder = os.path.realpath(start)
     home = os.path.realpath(os.path.expanduser("~"))
     while folder == start or folder not in (home, "/"):
-        if os.path.lexists(f"{folder}/{FOLDER}"):
+        if os.path.lexists(f"{folder}/{FOLDER}") and (folder == start or _serves(f"{folder}/{FOLDER}", start)):
             return folder
         if os.path.lexists(f"{folder}/.git"):
             main = main_checkout(folder)
@@ -27,15 +28,28 @@ def find_root(start: str) -> str:
     return start
 
 
+def _serves(store: str, below: str) -> bool:
+    """Not if a hook made it unasked, or if it is someone else's. Root acts for the owner of the folder it is in."""
+    user = os.geteuid() or _owner(below)
+    return _owner(store) == user and not os.path.lexists(f"{store}/{OWN_FOLDER_ONLY}")
+
+
+def _owner(path: str) -> int:
+    try:
+        return os.lstat(path).st_uid
+    except OSError:
+        return os.geteuid()
+
+
 def main_checkout(folder: str) -> str:
     """`folder` itself, unless it is a submodule or a linked worktree."""
-    link = _first_line(f"{folder}/.git")
+    link = gitdir.first_line(f"{folder}/.git")
     if not link.startswith("gitdir:"):
         return folder
     git = os.path.realpath(os.path.join(folder, link.removeprefix("gitdir:").strip()))
-    if common := _first_line(f"{git}/commondir"):
+    if common := gitdir.first_line(f"{git}/commondir"):
         # Git records the link at both ends. A `.git` file that nothing points back to claims no other project.
-        if os.path.realpath(os.path.join(git, _first_line(f"{git}/gitdir"))) != f"{folder}/.git":
+        if os.path.realpath(os.path.join(git, gitdir.first_line(f"{git}/gitdir"))) != f"{folder}/.git":
             return folder
         shared = os.path.realpath(os.path.join(git, common))
         if "/.git/" in shared:
@@ -52,7 +66,7 @@ def checkout_of(folder: str, root: str) -> str:
     """The linked worktree of `root` that holds `folder`, if one does; else `root`."""
     folder = os.path.realpath(folder) if folder.startswith("/") and folder != root and "\0" not in folder else root
     while folder not in (root, "/"):
-        if os.path.isfile(f"{_git_folder(folder)}/commondir") and main_checkout(folder) == root:
+        if os.path.isfile(f"{gitdir.git_folder(folder)}/commondir") and main_checkout(folder) == root:
             return folder
         folder = os.path.dirname(folder)
     return root
@@ -60,24 +74,7 @@ def checkout_of(folder: str, root: str) -> str:
 
 def branch_of(checkout: str) -> str:
     """Empty outside a repository, and on a detached HEAD."""
-    while not os.path.lexists(f"{checkout}/.git"):
-        if checkout == "/":
-            return ""
-        checkout = os.path.dirname(checkout)
-    branch = _first_line(f"{_git_folder(checkout)}/HEAD").partition("ref: refs/heads/")[2]
+    if (top := gitdir.enclosing_checkout(checkout)) is None:
+        return ""
+    branch = gitdir.first_line(f"{gitdir.git_folder(top)}/HEAD").partition("ref: refs/heads/")[2]
     return "" if branch == ".invalid" else branch  # a repository of the reftable format keeps its HEAD elsewhere
-
-
-def _git_folder(checkout: str) -> str:
-    link = _first_line(f"{checkout}/.git")
-    return os.path.join(checkout, link.removeprefix("gitdir:").strip() if link.startswith("gitdir:") else ".git")
-
-
-def _first_line(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.readline(4096)).strip()
-    except OSError:
-        return ""

@@ -1,15 +1,27 @@
-"""`config.toml`, validated. A bad value never stops capture: its default applies and the problem is reported."""
+"""The user's `config.toml` and the workspace's, validated.
 
-import tomllib
-from typing import Annotated, Any
+A bad value is reported and passed over. But nothing may be stored past a privacy rule that cannot be read.
+"""
+
+import difflib
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from membrick.config.base import disk, jsontext
+from membrick.config import user
+from membrick.config.base import disk, tomltext
 from membrick.config.base.errors import MembrickError
 from membrick.config.defaults import DEFAULTS
-from membrick.config.workspace import Workspace
+from membrick.config.workspace import CONFIG, Workspace
+
+_PRIVACY_TABLES = ("capture", "redact")
+_PRIVACY_NAMES = [name for table in _PRIVACY_TABLES for name in (table, *DEFAULTS[table])]
+_OTHER_HEADERS = tuple(f"[{table}" for table in DEFAULTS if table not in _PRIVACY_TABLES)
+_LIKENESS = 0.7  # of a misspelt name to the one that was meant
 
 
 def _compiles(pattern: str) -> str:
@@ -59,6 +71,10 @@ class Redact(_Section):
     emails: bool
 
 
+class Backup(_Section):
+    automatic: bool
+
+
 class Retention(_Section):
     tool_days: Positive | None
     max_megabytes: Positive | None
@@ -71,34 +87,127 @@ class Settings(_Section):
     semantic: Semantic
     capture: Capture
     redact: Redact
+    backup: Backup
     retention: Retention
 
 
-def load(workspace: Workspace) -> tuple[Settings, list[str]]:
-    """The settings in force, and one line for each thing in the file that could not be used."""
-    try:
-        text = jsontext.decode(disk.read(workspace.config) or b"")
-        given = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError, OSError, MembrickError) as error:
-        return Settings.model_validate(DEFAULTS), [f"config.toml cannot be read, so every default applies: {error}"]
-    try:
-        return _over_defaults(given), []
-    except ValidationError as error:
-        faults = error.errors()
-    for fault in reversed(faults):  # backwards, so that list positions stay valid
-        *path, last = fault["loc"]
-        holder: Any = given
+class Loaded(NamedTuple):
+    """`problems` has a line for each thing that could not be used. `broken_rule` is the first that is about privacy."""
+
+    settings: Settings
+    problems: list[str]
+    broken_rule: str
+
+
+class _File:
+    """What can be used of one file."""
+
+    def __init__(self, name: str, path: str | None, *, follow_links: bool = False) -> None:
+        self.tables: dict[str, Any] = {}
+        self.problems: list[str] = []
+        self.broken_rules: list[str] = []
+        self.found = path is not None and os.path.lexists(path)
+        if path is None or not self.found:
+            return
+        try:
+            document = tomltext.parse(Path(path).read_bytes() if follow_links else disk.read(path) or b"")
+        except (OSError, MembrickError) as error:
+            self._report(f"{name} cannot be read: {getattr(error, 'cause', error)}", about_privacy=True)
+            return
+        if document.error:
+            about_privacy = any(map(_may_hold_a_rule, document.broken))
+            self._report(f"{name} has a table that cannot be read: {document.error}", about_privacy=about_privacy)
+        self.tables = document.tables
+        try:
+            _merged(self.tables)
+        except ValidationError as error:
+            for fault in reversed(error.errors()):  # backwards, so that list positions stay valid
+                self._drop(
+                    name, fault["loc"], "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+                )
+
+    def _drop(self, name: str, place: tuple[int | str, ...], why: str) -> None:
+        *path, last = place
+        holder: Any = self.tables
         for step in path:
             holder = holder[step]
-        del holder[last]
-    return _over_defaults(given), [_describe(fault["loc"], fault["type"], fault["msg"]) for fault in faults]
+        value = holder.pop(last)
+        names = [*map(str, place), *(value if isinstance(value, dict) else ())]
+        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)[1:]
+        self._report(f"{name}: {key} is ignored: {why}", about_privacy=any(map(_is_like_a_privacy_name, names)))
+
+    def _report(self, problem: str, *, about_privacy: bool) -> None:
+        self.problems.append(problem)
+        if about_privacy:
+            self.broken_rules.append(problem)
 
 
-def _over_defaults(given: dict[str, Any]) -> Settings:
-    tables = {name: DEFAULTS.get(name, {}) | table for name, table in given.items() if isinstance(table, dict)}
-    return Settings.model_validate(DEFAULTS | given | tables)
+def load(workspace: Workspace) -> Loaded:
+    path = user.settings_file()
+    users = _File(str(path), path, follow_links=True)  # dotfiles are often linked into place
+    own = _File(CONFIG, workspace.in_force(CONFIG))
+    _leave_for_workers(workspace, users, path)
+    broken_rules = [*own.broken_rules, *users.broken_rules, ""]
+    return Loaded(_merged(users.tables, own.tables), own.problems + users.problems, broken_rules[0])
 
 
-def _describe(place: tuple[int | str, ...], kind: str, message: str) -> str:
-    key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)[1:]
-    return f"config.toml: {key} is ignored: {'no such setting' if kind == 'extra_forbidden' else message}"
+def load_for_storing(workspace: Workspace) -> Loaded:
+    """A worker with no HOME also stores what hooks with one have queued, so it takes on that user's `[redact]`."""
+    loaded, left = load(workspace), disk.read_state(_left_rules(workspace))
+    if not left or left.get("path") == user.settings_file():
+        return loaded
+    own = _File(CONFIG, workspace.in_force(CONFIG)).tables.get("redact", {})
+    in_force = loaded.settings.redact
+    try:
+        theirs = _merged({"redact": left.get("redact")}, {"redact": own}).redact
+    except ValidationError:
+        return loaded._replace(broken_rule=f"{_left_rules(workspace)} is damaged")
+    both = Redact(patterns=_sum(in_force.patterns, theirs.patterns), emails=in_force.emails or theirs.emails)
+    settings = loaded.settings.model_copy(update={"redact": both})
+    return Loaded(settings, loaded.problems, loaded.broken_rule or str(left.get("broken_rule", "")))
+
+
+def _left_rules(workspace: Workspace) -> str:
+    return f"{workspace.state}/user-rules.json"
+
+
+def _leave_for_workers(workspace: Workspace, users: _File, path: str | None) -> None:
+    rules = {"path": path, "redact": users.tables.get("redact", {}), "broken_rule": "".join(users.broken_rules[:1])}
+    with suppress(OSError, MembrickError):  # a read-only workspace stores nothing
+        if path is None or not workspace.exists():
+            return
+        left = disk.read_state(_left_rules(workspace))
+        if users.found and left != rules:
+            disk.write_state(_left_rules(workspace), rules)
+        elif not users.found and left.get("path") == path:
+            disk.remove(_left_rules(workspace))
+
+
+def _merged(*files: dict[str, Any]) -> Settings:
+    """A later file wins, except that lists add up."""
+    merged: dict[str, Any] = dict(DEFAULTS)
+    for tables in files:
+        for name, table in tables.items():
+            earlier = merged.get(name, {})
+            merged[name] = _table_over(earlier, table) if isinstance(table, dict) else table
+    return Settings.model_validate(merged)
+
+
+def _table_over(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    lists = [key for key, value in later.items() if isinstance(value, list) and earlier.get(key)]
+    return earlier | later | {key: _sum(earlier[key], later[key]) for key in lists if isinstance(earlier[key], list)}
+
+
+def _sum(earlier: list[str], later: list[str]) -> list[str]:
+    return [*earlier, *(item for item in later if item not in earlier)]
+
+
+def _may_hold_a_rule(block: str) -> bool:
+    """Text that does not parse may, unless it is plainly one of the other tables."""
+    words = regex.findall(r"\w+", regex.sub(r"#.*", "", block))
+    return not block.lstrip().startswith(_OTHER_HEADERS) or any(map(_is_like_a_privacy_name, words))
+
+
+def _is_like_a_privacy_name(name: str) -> bool:
+    name = name.lower()
+    return name.startswith("ignore") or bool(difflib.get_close_matches(name, _PRIVACY_NAMES, cutoff=_LIKENESS))

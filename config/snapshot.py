@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 
+from membrick.config import user
 from membrick.config.base import disk
+from membrick.config.base.errors import BrokenRuleError
 from membrick.config.defaults import DEFAULTS
+from membrick.config.workspace import CONFIG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,22 +17,44 @@ if TYPE_CHECKING:
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
-    """Validated settings, from a JSON copy that is remade whenever `config.toml` changes."""
-    try:
-        status = os.lstat(workspace.config)
-    except (FileNotFoundError, NotADirectoryError):
+    """Validated settings, from a JSON copy that is remade whenever one of the files changes."""
+    own, users = _stamp(workspace.in_force(CONFIG)), _stamp(user.settings_file())
+    if not own and not users:
         return DEFAULTS
-    stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    path = f"{workspace.state}/settings.json"
+    # Hooks with and without a HOME may take turns, so each kind has a copy of its own.
+    path = f"{workspace.state}/settings{'-with-user' if users else ''}.json"
     ready = workspace.exists()
     copy = disk.read_state(path) if ready else {}
-    if copy.get("stamp") != stamp:
+    if copy.get("stamp") != [own, users]:
         from membrick.config.settings import load
 
-        copy = {"stamp": stamp, "settings": load(workspace)[0].model_dump()}
+        loaded = load(workspace)
+        copy = {"stamp": [own, users], "settings": loaded.settings.model_dump(), "broken_rule": loaded.broken_rule}
+        workspace.keep_spare()
         try:
             if ready:
                 disk.write_state(path, copy)
         except OSError:
             pass  # slower next time, but still right
-    return {section: values | copy["settings"].get(section, {}) for section, values in DEFAULTS.items()}
+    settings = {section: values | copy["settings"].get(section, {}) for section, values in DEFAULTS.items()}
+    if copy["broken_rule"]:
+        settings["capture"]["broken_rule"] = copy["broken_rule"]
+    return settings
+
+
+def require_rules(settings: Snapshot) -> None:
+    """Call before anything is queued."""
+    if problem := settings["capture"].get("broken_rule"):
+        raise BrokenRuleError(problem)
+
+
+def _stamp(path: str | None) -> list[int]:
+    """Of the file, and of what it links to. Empty if there is none."""
+    stamp: list[int] = []
+    try:
+        for look in (os.lstat, os.stat) if path else ():
+            status = look(str(path))
+            stamp += [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    except OSError:
+        pass
+    return stamp

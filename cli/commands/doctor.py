@@ -1,6 +1,5 @@
 """`membrick doctor`"""
 
-import os
 import secrets
 from collections.abc import Callable
 
@@ -51,7 +50,7 @@ def _permissions(workspace: Workspace) -> Findings:
 
 
 def _settings(workspace: Workspace) -> Findings:
-    problems = settings.load(workspace)[1] if workspace.exists() or os.path.isdir(workspace.folder) else []
+    problems = settings.load(workspace).problems
     yield from [(FAIL, problem) for problem in problems] or [(OK, "valid")]
 
 

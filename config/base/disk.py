@@ -24,11 +24,31 @@ def _not_ours(path: str, expected: str) -> MembrickError:
 
 def open_file(path: str, flags: int, mode: int = 0o600) -> int:
     try:
-        return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode)
+        fd = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode)
     except OSError as error:
         if error.errno == errno.ELOOP:
             raise _not_ours(path, "plain file") from None
         raise
+    if flags & os.O_CREAT:
+        hand_over(path)
+    return fd
+
+
+def hand_over(path: str) -> None:
+    """What root makes in a user's folder, as under sudo, must be that user's, or it would stop their work."""
+    if os.geteuid():
+        return
+    try:
+        folder = os.stat(os.path.dirname(path))
+        if folder.st_uid and _is_made_by_root(os.lstat(path)):
+            os.lchown(path, folder.st_uid, folder.st_gid)
+    except OSError:
+        pass  # it is gone again, or the file system has no owners to set
+
+
+def _is_made_by_root(status: os.stat_result) -> bool:
+    """A second link may be to any of root's files."""
+    return status.st_uid == 0 and (stat.S_ISDIR(status.st_mode) or status.st_nlink == 1)
 
 
 def has_file(path: str) -> bool:
@@ -57,6 +77,7 @@ def make_folder(path: str) -> None:
             os.mkdir(path, 0o700)
         except FileExistsError:
             return
+        hand_over(path)
         sync_folder(os.path.dirname(path))
 
 

@@ -14,6 +14,13 @@ class InputError(MembrickError):
     """The input itself is at fault: trying again cannot help."""
 
 
+class BrokenRuleError(MembrickError):
+    """Storing anything now could keep just what the rule was written to keep out."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"nothing is stored while a privacy rule may be broken ({problem})", "Mend that file.")
+
+
 class NewerFormatError(MembrickError):
     """A later release wrote this data, so it must be left as it is."""
 

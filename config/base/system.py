@@ -115,6 +115,10 @@ def within(seconds: float, work: Callable[[], bytes]) -> bytes:
     finally:
         os.kill(child, signal.SIGKILL)
         os.close(reading)
+        try:
+            os.waitpid(child, 0)  # a container's first process may reap no orphans
+        except ChildProcessError:
+            pass  # the host ignores SIGCHLD, so the system has reaped it
 
 
 def kill_group(leader: int) -> None:

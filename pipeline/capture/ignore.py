@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 
+from membrick.config.roots import checkout_of
+from membrick.config.snapshot import require_rules
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -18,6 +21,8 @@ _CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
 
 
 def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
+    """Raises while the rules cannot be read."""
+    require_rules(settings)
     tool, tool_input = str(draft.provenance.get("tool_name") or ""), draft.parts.get("input")
     if not tool:
         return False
@@ -31,11 +36,16 @@ def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
     if any(fnmatchcase(tool, pattern) for pattern in tools):
         return True
     globs = [os.path.expanduser(glob).removeprefix("./").removeprefix("**/").rstrip("/") for glob in paths]
-    return bool(globs) and any(
+    if not globs:
+        return False
+    globs += [glob.replace("/**/", "/") for glob in globs if "/**/" in glob]
+    named = {*draft.paths, *_paths(tool_input, "")}
+    tops = {root, checkout_of(draft.cwd, root)}
+    return any(
         fnmatchcase(spelling, glob) or fnmatchcase(spelling, f"{glob}/*")
-        for path in {*draft.paths, *_paths(tool_input, "")}
-        for spelling in _spellings(path, root)
-        for glob in {*globs, *(glob.replace("/**/", "/") for glob in globs)}
+        for file in _files(named, {root, os.path.join(root, draft.cwd)})
+        for spelling in _spellings(file, tops)
+        for glob in globs
     )
 
 
@@ -79,12 +89,18 @@ def _paths(value: object, key: str) -> Iterator[str]:
             yield value
 
 
-def _spellings(path: str, root: str) -> Iterator[str]:
-    """The absolute path and each tail of its part below the workspace, so that a glob matches at any depth."""
-    absolute = os.path.normpath(os.path.join(root, os.path.expanduser(path) if path.startswith("~/") else path))
-    if absolute.startswith(f"{root}/") or "\0" in absolute:
-        steps = absolute.removeprefix(f"{root}/").split("/")
-    else:
-        steps = os.path.realpath(absolute).removeprefix(f"{root}/").split("/")
-    yield absolute
-    yield from ("/".join(steps[start:]) for start in range(len(steps)))
+def _files(paths: set[str], folders: set[str]) -> set[str]:
+    """Where the paths lead from each folder, as written and through any links."""
+    expanded = [os.path.expanduser(path) if path.startswith("~/") else path for path in paths]
+    joined = {os.path.join(folder, path) for folder in folders for path in expanded}
+    linked = {os.path.realpath(path) for path in joined if "\0" not in path and os.path.lexists(os.path.dirname(path))}
+    return {*map(os.path.normpath, joined), *linked}
+
+
+def _spellings(file: str, tops: set[str]) -> Iterator[str]:
+    """As in `.gitignore`, a glob matches at any depth unless it starts with a slash. That may also be the real root."""
+    yield file
+    for inside in [file.removeprefix(top) for top in tops if file.startswith(f"{top}/")] or [file]:
+        yield inside
+        steps = inside.split("/")
+        yield from ("/".join(steps[start:]) for start in range(1, len(steps)))

@@ -20,7 +20,7 @@ from membrick.stages import index, layout
 from membrick.stages.chunk import chunk
 from membrick.stages.dedup import dedup
 from membrick.stages.pair import pair
-from membrick.stages.records import Event, SessionMark
+from membrick.stages.records import Event, SessionMark, Version
 from membrick.stages.redact.stage import redact, redact_names
 
 P = ParamSpec("P")
@@ -43,11 +43,12 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     store = access.store
     failures: dict[str, Exception] = {}
     try:
+        access.require_rules()
         with store.transaction():
             for claim in claims:
                 try:
                     with store.transaction():
-                        _process(claim.body, access, timed)
+                        _process(claim, access, timed)
                 except Exception as error:
                     if isinstance(error, _NOT_THE_EVENT) and not isinstance(error, _THE_EVENT_AFTER_ALL):
                         raise
@@ -61,17 +62,33 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     return len(claims)
 
 
-def _process(body: bytes, access: WriteAccess, timed: "_Stopwatch") -> None:
+def _process(claim: Claim, access: WriteAccess, timed: "_Stopwatch") -> None:
     store, rules = access.store, access.settings.redact
-    event = timed("queue", _validate, body)
+    event = timed("queue", _validate, claim.body)
     if isinstance(event, SessionMark):
         provenance = redact_names(event.provenance, rules.patterns, emails=rules.emails)
         store.note_session(provenance, event.created_at, ended=event.kind == layout.SESSION_END)
         return
+    if claim.entry.is_new:
+        event = _after(store.version(event.id), event)
     event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
     capture = timed("chunk", chunk, pair(event, store))
     change = timed("dedup", dedup, capture, store)
     timed("index", index.store, change, store)
+
+
+def _after(stored: Version | None, event: Event) -> Event:
+    """The event came after the stored version, even if the clock was set back in between. Their own times stand."""
+    if stored is None or event.received > stored.stamp[1]:
+        return event
+    received = stored.stamp[1] + 1
+    dated_by_us = _is_dated_by_arrival(*stored.stamp) and _is_dated_by_arrival(event.created_at, event.received)
+    created_at = received // 1_000_000 if dated_by_us else event.created_at
+    return event.model_copy(update={"received": received, "created_at": created_at})
+
+
+def _is_dated_by_arrival(created_at: int, received: int) -> bool:
+    return created_at == received // 1_000_000
 
 
 def _validate(body: bytes) -> Event | SessionMark:

@@ -53,6 +53,8 @@ def work(workspace: Workspace, clock: Callable[[], float], enough: Callable[[], 
 
 def drain(workspace: Workspace, *, thorough: bool = False, progress: Callable[[int], None] = lambda _: None) -> None:
     """Return once all that is queued now is searchable or dead."""
+    if thorough:
+        inbox.take_back_readable(workspace)
     names = inbox.waiting(workspace)
     with suppress(DamagedError, sqlite3.OperationalError):
         names += [entry.name for entry in ledger_view.read(workspace).pending]
@@ -80,6 +82,7 @@ def empty(access: WriteAccess, last: str | None = None, progress: Callable[[int]
 def tidy(workspace: Workspace) -> None:
     with suppress(OSError, MembrickError):
         if workspace.exists():
+            workspace.keep_spare()
             inbox.remove_abandoned(workspace)
             disk.remove_older(workspace.sessions, _SESSION_SECONDS)
 

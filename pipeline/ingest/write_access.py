@@ -1,5 +1,6 @@
 """The write lock held, with the ledger, the store and the index open and fit for use."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from membrick.config import settings
 from membrick.config.base import disk
-from membrick.config.base.errors import MembrickError
+from membrick.config.base.errors import BrokenRuleError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.index.writer import IndexWriter
@@ -35,6 +36,11 @@ class WriteAccess:
     store: StoreWriter
     index: IndexWriter
     log: "FilteringBoundLogger"
+    broken_rule: str
+
+    def require_rules(self) -> None:
+        if self.broken_rule:
+            raise BrokenRuleError(self.broken_rule)
 
     def publish(self) -> None:
         """Bring the index, and all else that is derived, in line with the store."""
@@ -63,12 +69,14 @@ def open_for_writing(
         log = logger(workspace)
         try:
             with ExitStack() as stack:
+                stack.callback(_hand_over, workspace)
                 store = stack.enter_context(closing(StoreWriter(workspace, lambda: index_health.documents(workspace))))
                 if disk.has_file(workspace.ledger) and not disk.size(workspace.ledger) and store.text_bytes():
                     raise database.DamagedError(workspace.ledger, "it is empty, but the store shows that it was not")
                 ledger = stack.enter_context(closing(Ledger(workspace)))
                 writer = stack.enter_context(closing(IndexWriter(workspace)))
-                access = WriteAccess(workspace, settings.load(workspace)[0], lock, ledger, store, writer, log)
+                loaded = settings.load_for_storing(workspace)
+                access = WriteAccess(workspace, loaded.settings, lock, ledger, store, writer, log, loaded.broken_rule)
                 _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
                 yield access
         except (database.DamagedError, sqlite3.DatabaseError) as error:
@@ -82,6 +90,14 @@ def open_for_writing(
 class SetAsideError(MembrickError):
     def __init__(self, aside: str) -> None:
         super().__init__(f"a damaged file was set aside as {aside}", "Run the command again.")
+
+
+def _hand_over(workspace: Workspace) -> None:
+    """Libraries make some of the files, so `disk` has not seen them."""
+    if os.geteuid() == 0:
+        for folder, _, names in os.walk(workspace.memory):
+            for path in (folder, *(f"{folder}/{name}" for name in names)):
+                disk.hand_over(path)
 
 
 def _mend_index(access: WriteAccess, thorough: bool) -> None:

@@ -19,16 +19,20 @@ if TYPE_CHECKING:
 
 _COUNTED_EVERY_TIME = 256
 _BLOCK = 4096
+_UNREADABLE = ".unreadable"
 
 
 def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float, durable: bool = True) -> None:
     size = sum(map(len, pieces))
-    if _queued_bytes(workspace) + size > max_megabytes * MIB:
+    names = sample(workspace, _COUNTED_EVERY_TIME)
+    if _queued_bytes(workspace, names) + size > max_megabytes * MIB:
         raise MembrickError(
             f"the queue is full (queue.max_megabytes = {max_megabytes:g}), so this was not captured",
             "Run `membrick queue status`.",
         )
-    disk.publish(f"{workspace.inbox}/{time.time_ns():020}-{os.getpid()}-{size}.v{FORMAT}", pieces, durable=durable)
+    latest = int(max(names, default="0").partition("-")[0])
+    at = max(time.time_ns(), latest + 1)  # a clock that is set back must not jump the queue
+    disk.publish(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces, durable=durable)
 
 
 def waiting(workspace: Workspace) -> list[str]:
@@ -38,6 +42,21 @@ def waiting(workspace: Workspace) -> list[str]:
 
 def newer(workspace: Workspace) -> list[str]:
     return [name for name in disk.names(workspace.inbox) if format_of(name) > FORMAT]
+
+
+def set_aside(workspace: Workspace, name: str) -> None:
+    os.rename(f"{workspace.inbox}/{name}", f"{workspace.inbox}/{name}{_UNREADABLE}")
+
+
+def unreadable(workspace: Workspace) -> list[str]:
+    return [f"{workspace.inbox}/{name}" for name in disk.names(workspace.inbox) if name.endswith(_UNREADABLE)]
+
+
+def take_back_readable(workspace: Workspace) -> None:
+    for path in unreadable(workspace):
+        disk.hand_over(path)
+        if os.access(path, os.R_OK):
+            os.rename(path, path.removesuffix(_UNREADABLE))
 
 
 def sample(workspace: Workspace, most: int) -> list[str]:
@@ -67,9 +86,8 @@ def remove_abandoned(workspace: Workspace) -> None:
         disk.remove_older(folder, 60, disk.TEMPORARY)
 
 
-def _queued_bytes(workspace: Workspace) -> int:
+def _queued_bytes(workspace: Workspace, names: list[str]) -> int:
     """Exact for a short queue. A long one is measured every few seconds, so that a backlog does not slow each hook."""
-    names = sample(workspace, _COUNTED_EVERY_TIME)
     if len(names) < _COUNTED_EVERY_TIME // 2:
         return _weigh(names) + disk.size(workspace.ledger)
     path = f"{workspace.state}/backlog.json"

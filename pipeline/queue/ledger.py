@@ -1,8 +1,9 @@
 """The ledger: a diskcache that owns order, attempts, back-off and dead letters. Open it only under the write lock."""
 
 import os
+import sqlite3
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import diskcache
@@ -45,6 +46,22 @@ class _InlineBytes(diskcache.Disk):  # type: ignore[misc]
         """There are no side files, so a stored name can only point at someone else's."""
 
 
+class _Cache(diskcache.Cache):  # type: ignore[misc]
+    """Stock diskcache puts strings in double quotes, which SQLite refuses when it is built with SQLITE_DQS=0."""
+
+    @property
+    def _sql(self) -> Callable[..., sqlite3.Cursor]:
+        execute = self._con.execute
+        return lambda statement, *values: execute(statement.replace('"', "'"), *values)
+
+    def drop_old_triggers(self) -> None:
+        """Older ledgers have such strings in their triggers. These only keep totals that we never read."""
+        for (name,) in self._sql(
+            "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql LIKE ?", ('%"%',)
+        ).fetchall():
+            self._sql(f"DROP TRIGGER [{name}]")
+
+
 class Ledger:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -53,7 +70,8 @@ class Ledger:
         reserve(workspace.ledger)
         os.environ["MEMBRICK_DOLLAR"] = "$"  # diskcache expands $NAME in its path, once
         folder = workspace.queue.replace("$", "${MEMBRICK_DOLLAR}")
-        self._cache = diskcache.Cache(folder, timeout=10, disk=_InlineBytes, **ledger_view.SETTINGS)
+        self._cache = _Cache(folder, timeout=10, disk=_InlineBytes, **ledger_view.SETTINGS)
+        self._cache.drop_old_triggers()
         # Opening makes dozens of commits, so full syncing starts only now. An inbox file may go only after one.
         self._cache.reset("sqlite_synchronous", 2, update=False)
 
@@ -117,7 +135,7 @@ class Ledger:
     def revive(self, name: str) -> None:
         with self._cache.transact():
             self._cache.delete(DEAD + name)
-            self._put(PENDING, Entry(name=name))
+            self._put(PENDING, Entry(name=name, started=1))  # it is no new arrival
 
     def discard(self, name: str) -> None:
         with self._cache.transact():
@@ -149,7 +167,12 @@ class Ledger:
         size = 0
         while self._arrivals and not (names and _over(len(names), size + inbox.size_of(self._arrivals[0]))):
             name = self._arrivals.popleft()
-            self._cache.set(BODY + name, _read_arrival(f"{self._workspace.inbox}/{name}"))
+            try:
+                body = _read_arrival(f"{self._workspace.inbox}/{name}")
+            except PermissionError:  # another user's, which must not hold up the rest
+                inbox.set_aside(self._workspace, name)
+                continue
+            self._cache.set(BODY + name, body)
             self._put(PENDING, Entry(name=name))
             names.append(name)
             size += inbox.size_of(name)

@@ -49,6 +49,11 @@ class Entry(BaseModel):
     reason: str = ""
 
     @property
+    def is_new(self) -> bool:
+        """Then nothing that arrived after it has been stored."""
+        return not (self.attempts or self.started)
+
+    @property
     def id(self) -> str:
         return short_hash(self.name)
 

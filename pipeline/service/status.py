@@ -1,13 +1,12 @@
 """A workspace's health. It takes no lock, so it answers at once whatever the worker is doing."""
 
-import os
 import sqlite3
 import time
 from typing import Any, TypedDict
 
 from membrick.config import limits, settings
 from membrick.config.base import disk, times
-from membrick.config.base.errors import MembrickError, NewerFormatError
+from membrick.config.base.errors import BrokenRuleError, MembrickError, NewerFormatError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.queue import inbox, ledger_view
@@ -77,6 +76,9 @@ def status(workspace: Workspace) -> Status:
     oldest = max(0.0, time.time() - inbox.arrival(min(names))) if names else None
     worker = worker_lock.holder(workspace) if ready else None
     rejection = flags.read_report(workspace, flags.REJECTION) if ready else {}
+    loaded = settings.load_for_storing(workspace)
+    if loaded.broken_rule:
+        problems.append(messages.describe(BrokenRuleError(loaded.broken_rule)))
     if ready:
         problems += _problems(workspace, view, oldest, running=worker is not None)
     totals, signed = view.totals, worker or {}
@@ -107,7 +109,7 @@ def status(workspace: Workspace) -> Status:
         "last_error": messages.as_line(last) if last else None,
         "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
         "problems": list(dict.fromkeys(map(messages.as_line, problems))),
-        "warnings": _warnings(workspace),
+        "warnings": loaded.problems + _warnings(workspace),
     }
 
 
@@ -124,6 +126,9 @@ def _problems(
         found.append({"cause": cause, "remedy": "Put it back, or run `membrick queue drain` to start afresh."})
     if inbox.newer(workspace):
         found.append(messages.describe(NewerFormatError("Part of the queue")))
+    if unreadable := inbox.unreadable(workspace):
+        cause = f"{len(unreadable)} queued event(s) cannot be read by this user, such as {unreadable[0]}"
+        found.append({"cause": cause, "remedy": "Change their owner, then run `membrick queue drain`."})
     if view.dead:
         cause = f"{len(view.dead)} dead letter(s), the last because: {view.dead[-1].reason.rstrip('.')}"
         found.append({"cause": cause, "remedy": "See `membrick queue dead`."})
@@ -139,7 +144,7 @@ def _problems(
 
 
 def _warnings(workspace: Workspace) -> list[str]:
-    warnings = settings.load(workspace)[1] if os.path.isdir(workspace.folder) else []
+    warnings = []
     try:
         workspace.require_trust()
     except MembrickError as error:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from membrick.config import limits
 from membrick.config.base import jsontext, times
 from membrick.config.base.errors import InputError
-from membrick.config.snapshot import snapshot
+from membrick.config.snapshot import require_rules, snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
@@ -149,6 +149,7 @@ def _draft(line: _Line, restore: bool) -> Draft:
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
     """Queue and drain in turns, so that neither memory nor the queue grows with the input."""
     workspace.create()
+    require_rules(snapshot(workspace))
     drain(workspace)
     settings, before, dead = snapshot(workspace), memory_count(workspace), len(ledger_view.read(workspace).dead)
     problems: list[str] = []

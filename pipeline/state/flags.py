@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 REJECTED, RECALL_TIMEOUTS, DEAD_LETTERS_IN_A_ROW = "rejected", "recall-timeouts", "deaths"
 LEAVE, CHECK_INDEX = "leave", "check-index"
-FAULT, REJECTION = "fault", "rejection"
+FAULT, REJECTION, FAILED_NOTES = "fault", "rejection", "failed-notes"
+DAMAGE, HOLDINGS, BACKUP, RETENTION = "damage", "holdings", "backup", "retention"
 _REPORT_BYTES = 4000
 
 

@@ -6,19 +6,19 @@ A worker holds it only while it works, so a command can take it and do its own w
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from membrick.config.base import disk, system
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 
+_PID_BYTES = 12
+
 
 class BusyError(MembrickError):
-    def __init__(self) -> None:
-        super().__init__(
-            "another Membrick process is writing and makes no progress",
-            "`membrick queue status` names the worker; if it is frozen, continue or end it.",
-        )
+    def __init__(self, pid: str) -> None:
+        holder = f"the Membrick process with pid {pid}" if pid.isdecimal() else "another Membrick process"
+        super().__init__(f"{holder} is writing and makes no progress", "If it is frozen, continue or end it.")
 
 
 class WriteLock:
@@ -49,10 +49,27 @@ def write_lock(workspace: Workspace, patience: float) -> Iterator[WriteLock]:
                 if (latest := os.fstat(lock).st_mtime_ns) != beat:
                     beat, since = latest, time.monotonic()
                 if time.monotonic() - since >= patience:
-                    raise BusyError
+                    raise BusyError(_holder(lock if fd == lock or not _is_free(lock) else turnstile))
                 time.sleep(0.005)
+            _sign(fd)
         system.unlock(turnstile)
         yield WriteLock(lock, turnstile)
+
+
+def _sign(fd: int) -> None:
+    with suppress(OSError):  # a full disk must not keep anyone from the lock
+        os.pwrite(fd, str(os.getpid()).encode().ljust(_PID_BYTES), 0)
+
+
+def _holder(fd: int) -> str:
+    return os.pread(fd, _PID_BYTES, 0).decode(errors="replace").strip()
+
+
+def _is_free(fd: int) -> bool:
+    """The lock is, when whoever is next in line for it is the frozen one."""
+    if free := system.try_lock(fd):
+        system.unlock(fd)
+    return free
 
 
 def _opened(path: str, stack: ExitStack) -> int:

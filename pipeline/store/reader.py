@@ -220,12 +220,21 @@ class StoreReader:
         behind = self._counter("rebuild") or self._db.execute("SELECT 1 FROM unindexed").fetchone()
         return None if behind else self._counter("documents")
 
+    def scanned_with(self) -> int:
+        """The fingerprint of the redaction rules that all its text has passed, or 0."""
+        return self._counter("rules")
+
+    def identity(self) -> int:
+        """Tells this store's backups from those of one that was here before it."""
+        return self._counter("identity")
+
     def count_visible_chunks(self) -> int:
         query = "SELECT count(DISTINCT p.chunk) FROM pieces p JOIN captures c ON c.seq = p.capture WHERE NOT c.hidden"
         return int(self._db.execute(query).fetchone()[0])
 
     def _counter(self, name: str) -> int:
-        return int(self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()[0])
+        found = self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
+        return found[0] if found and isinstance(found[0], int) else 0
 
     def rows(self, condition: str, *values: object) -> Iterator[Row]:
         """The captures that meet an SQL condition, which knows them as `c`."""

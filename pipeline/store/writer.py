@@ -13,7 +13,7 @@ from membrick.pipeline.state import database
 from membrick.pipeline.store import migrations
 from membrick.pipeline.store.reader import Row, StoreReader, format_of
 from membrick.stages import layout
-from membrick.stages.records import Capture, Change, Event, Version
+from membrick.stages.records import Capture, Change, Chunk, Event, Version
 
 # NULL when no visible capture holds the chunk; else whether one that does is conversation.
 _TALK = """(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
@@ -100,18 +100,36 @@ class StoreWriter(StoreReader):
         insert = f"INSERT OR REPLACE INTO captures ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
         seq, created_at = run(insert, columns).lastrowid, columns["created_at"]
         self._note_facts(seq, event, event.provenance)
-        for piece in change.new_chunks:
-            run("INSERT INTO chunks (digest, body) VALUES (?, ?)", (piece.digest, zlib.compress(piece.text, 3)))
+        self._attach(seq, capture, change.new_chunks, created_at)
+        self._drop_unused(obsolete)
+
+    def rewrite(self, row: Row, capture: Capture) -> None:
+        """Give a memory another text and provenance. Its id, times and marks stay."""
+        facts = capture.event.provenance
+        obsolete = self._detach(row)
+        self._db.execute(
+            "UPDATE captures SET provenance = ?, size = ?, digest = ?, reply_at = ? WHERE seq = ?",
+            (json.dumps(facts), capture.size, capture.digest, capture.reply_at, row.seq),
+        )
+        if (branch := row.facts.get("branch")) and branch != facts.get("branch"):
+            self._db.execute("UPDATE sessions SET branch = ? WHERE branch = ?", (facts.get("branch", ""), branch))
+        self._note_files(row.seq, row.kind, facts)
+        self._attach(row.seq, capture, capture.chunks, row.created_at)
+        self._drop_unused(obsolete)
+
+    def _attach(self, seq: int | None, capture: Capture, chunks: Iterable[Chunk], created_at: object) -> None:
+        """`chunks` are those that the store may not have yet."""
+        self._db.executemany(
+            "INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)",
+            ((piece.digest, zlib.compress(piece.text, 3)) for piece in chunks),
+        )
+        talk = capture.event.kind in layout.TALK_KINDS
         self._db.executemany(
             "INSERT INTO pieces (capture, start, chunk, created_at, talk) SELECT ?, ?, id, ?, ?"
             " FROM chunks WHERE digest = ?",
-            [
-                (seq, piece.offset, created_at, event.kind in layout.TALK_KINDS, piece.digest)
-                for piece in capture.chunks
-            ],
+            [(seq, piece.offset, created_at, talk, piece.digest) for piece in capture.chunks],
         )
         self._list_unindexed(seq)
-        self._drop_unused(obsolete)
 
     def _restamp(self, row: Row, event: Event) -> None:
         """The same text again. It may still tell something that was not known, as a transcript does of the branch."""
@@ -125,7 +143,10 @@ class StoreWriter(StoreReader):
 
     def _note_facts(self, seq: int | None, event: Event, facts: dict[str, Any]) -> None:
         self.note_session(facts, event.created_at, ended=event.from_transcript)
-        if event.kind == layout.TOOL_RESULT and isinstance(paths := facts.get("paths"), list):
+        self._note_files(seq, event.kind, facts)
+
+    def _note_files(self, seq: int | None, kind: str, facts: dict[str, Any]) -> None:
+        if kind == layout.TOOL_RESULT and isinstance(paths := facts.get("paths"), list):
             self._db.executemany(
                 "INSERT OR REPLACE INTO files (capture, path, session, changed) VALUES (?, ?, ?, ?)",
                 [(seq, path, facts.get("session_id", ""), facts.get("changed") is True) for path in paths],
@@ -230,8 +251,11 @@ class StoreWriter(StoreReader):
         """Roughly how much of the index is text that has since been deleted."""
         return self._counter("dropped") / max(1, self._counter("documents"))
 
+    def mark_scanned(self, rules: int) -> None:
+        self._set("rules", rules)
+
     def _set(self, counter: str, value: int) -> None:
-        self._db.execute("UPDATE counters SET value = ? WHERE name = ?", (value, counter))
+        self._db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (counter, value))
 
 
 def _columns(capture: Capture, old: Row | None) -> dict[str, object]:

@@ -14,7 +14,8 @@ from membrick.pipeline.worker import loop, process
 from membrick.pipeline.worker.watch import Watch
 
 _GONE, _REPLACED = "workspace gone", "replaced"
-_STUCK_SECONDS = 3600  # how long it stays for work that cannot be done; the next hook starts another
+_STUCK_SECONDS = 3600  # how long it stays for work that is not due yet
+_FAILING_SECONDS = 20  # the fault may be its own, such as a limit that it inherited; the next hook starts another
 
 
 class _OnDemand:
@@ -56,6 +57,8 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
 
 def _may_go(watch: Watch, provider: str) -> str | None:
     workspace = watch.workspace
+    if watch.seconds_failing > _FAILING_SECONDS:
+        return "failing"
     try:
         if flags.requested(workspace, flags.LEAVE):
             return "asked to"

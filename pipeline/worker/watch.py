@@ -25,12 +25,17 @@ class Watch:
         self._clock = clock
         self._due = 0.0  # the first step finds what a crash left in the ledger or the index
         self._failures = 0
+        self._failing_since = 0.0
         self._stamp = 0.0
         self._tidied = self._verified = 0.0
 
     @property
     def failing(self) -> bool:
         return self._failures > 0
+
+    @property
+    def seconds_failing(self) -> float:
+        return time.monotonic() - self._failing_since if self._failures else 0.0
 
     def has_work(self, now: float) -> bool:
         if now >= self._due:
@@ -60,6 +65,8 @@ class Watch:
             due = self._clock() + 0.05
             self.active_at = self._clock()
         except Exception:  # recorded by `drain.work`; the events stay queued
+            if not self._failures:
+                self._failing_since = time.monotonic()
             self._failures += 1
             due = self._clock() + min(0.25 * 2 ** min(self._failures, 10), _LONGEST_PAUSE)
         self.waiting = due is not None

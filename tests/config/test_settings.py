@@ -9,13 +9,11 @@ from membrick.config.base.errors import InputError
 
 
 def test_a_bad_value_gets_its_default_and_is_named_while_capture_goes_on(cold):
-    cold.configure(
-        '[redact]\npatterns = ["(", "ACME-\\\\d+"]\n[nonsense]\nx = 1', recall='limit = "many"\nbudget_ms = 4000'
-    )
+    cold.configure('[redact]\npatterns = ["ACME-\\\\d+"]\n[nonsense]\nx = 1', recall='limit = "many"\nbudget_ms = 4000')
     assert not cold.turn("ticket ACME-17 is open").warning
     assert cold.contents() == ["User: ticket [REDACTED:custom] is open\n\nAssistant: Noted."]
     warnings = " ".join(cold.json("queue", "status")["warnings"])
-    assert all(key in warnings for key in ("recall.limit", "redact.patterns[0]", "nonsense"))
+    assert all(key in warnings for key in ("recall.limit", "nonsense"))
     assert "recall.limit" in cold.text("doctor", code=1)
 
 
@@ -37,7 +35,7 @@ def test_the_snapshot_follows_an_edit(project):
 def test_the_example_file_states_the_defaults(project):
     example = (Path(settings.__file__).parent / "examples/config.toml").read_text()
     (project.folder / "config.toml").write_text(example)
-    loaded, problems = settings.load(project.workspace)
+    loaded, problems, _ = settings.load(project.workspace)
     assert (loaded.model_dump(), problems) == (snapshot.DEFAULTS, [])
     assert tomllib.loads(example).keys() == snapshot.DEFAULTS.keys()
 

@@ -9,22 +9,9 @@ from contextlib import closing
 import pytest
 
 from membrick.config.roots import find_root
+from support.git import git, repository
 from support.hosts import Agent
 from support.project import Project
-
-
-def git(folder, *args):
-    options = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"]
-    return subprocess.run(
-        ["git", *options, *map(str, args)], cwd=folder, check=True, capture_output=True, text=True
-    ).stdout
-
-
-def repository(folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    git(folder, "init", "-q")
-    git(folder, "commit", "-q", "--allow-empty", "-m", "start")
-    return folder
 
 
 def test_subfolders_submodules_symlinks_and_worktrees_share_one_store(project, tmp_path):
