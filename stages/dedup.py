@@ -34,8 +34,10 @@ def dedup(capture: Capture, known: StoredVersions) -> Change | None:
 def _replaces(capture: Capture, stored: Version) -> bool:
     event = capture.event
     if event.from_transcript != stored.from_transcript:
-        # What a hook saw is the better record, unless only the transcript has the answer.
+        # What a hook saw is the better record, unless only the transcript has both sides of it.
         if event.from_transcript:
-            return stored.reply_at is None and capture.reply_at is not None
+            gains_reply = stored.reply_at is None and capture.reply_at is not None
+            gains_prompt = stored.reply_at == 0 and bool(capture.reply_at)
+            return gains_reply or gains_prompt
         return True
     return (event.created_at, event.received) >= stored.stamp

@@ -1,56 +1,46 @@
 """What reading any host's transcripts takes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.reading import Reading
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.config.base import jsontext
-from membrick.config.roots import find_root
-from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.capture.past import Addition, PastEvent, Trace
 from membrick.stages import layout
+
+__all__ = ["Conversation", "PastEvent", "Transcripts"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transcripts:
     """The contract that a host's `transcripts.py` meets.
 
-    `globs` match its files in any folder, and `find(root)` gives those of one workspace.
-    `read(path, skipped)` gives a file's events, and adds to `skipped` each place that it cannot read.
+    `globs` match its files in any folder, and `search(reading)` gives those of the reading's workspace.
+    `read(path, reading)` gives a file's events, and tells the reading of all that it leaves out.
+    `arrange(reading)` may put `reading.files` in the order to read them in.
     """
 
     globs: tuple[str, ...]
-    find: Callable[[str], Iterator[Path]]
-    read: Callable[[Path, list[str]], Iterator[Draft]]
+    search: Callable[[Reading], Iterator[Path]]
+    read: Callable[[Path, Reading], Iterator[PastEvent]]
+    arrange: Callable[[Reading], None] = lambda reading: None
+
+    def find(self, root: str) -> Iterator[Path]:
+        return self.search(Reading(root))
 
 
-def json_lines(path: Path, skipped: list[str]) -> Iterator[dict[str, Any]]:
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip() and isinstance(record := _parsed(line, f"{path.name}: line {number}", skipped), dict):
-                yield record
-
-
-def json_document(path: Path, skipped: list[str]) -> Any:
-    try:
-        return _parsed(path.read_bytes(), path.name, skipped)
-    except FileNotFoundError:
-        return None
-
-
-def _parsed(data: bytes, place: str, skipped: list[str]) -> Any:
-    try:
-        return jsontext.loads(data)
-    except (ValueError, RecursionError):
-        skipped.append(place)
-        return None
-
-
-def belongs(folder: object, root: str) -> bool:
-    """Whether a session that ran in `folder` would have been captured into `root`."""
-    return isinstance(folder, str) and folder.startswith("/") and "\0" not in folder and find_root(folder) == root
+@dataclass
+class _Turn:
+    key: str = ""
+    timestamp: object = None
+    branch: str = ""
+    prompt: str = ""
+    additions: list[Addition] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)
+    replaces: list[Trace] = field(default_factory=list)
+    is_split: bool = False
 
 
 class Conversation:
@@ -62,35 +52,72 @@ class Conversation:
     def __init__(self, provider: str, session: str = "") -> None:
         self.provider, self.session = provider, session
         self.cwd = self.branch = self.subagent = ""
-        self._key = self._turn_branch = ""
-        self._timestamp: object = None
-        self._prompts: list[str] = []
-        self._answers: list[str] = []
+        self.kin: tuple[str, ...] = ()
+        self._turn = _Turn()
+        self._last_unsplit: Trace | None = None
 
-    def prompt(self, said: str, timestamp: object, key: str = "") -> Iterator[Draft]:
-        if not key or key != self._key:
+    def prompt(
+        self, said: str, timestamp: object, key: str = "", *, reworded: bool = False, split: bool = False
+    ) -> Iterator[PastEvent]:
+        """Starts a turn, unless `key` is that of the turn under way. `said` is "" if the host started it.
+
+        The flags say how Membrick 0.1 read the same record, since stores and tombstones still hold that:
+        it stored other words for a `reworded` prompt, and passed over a `split` one, so that two turns were one.
+        """
+        if not key or key != self._turn.key:
             yield from self.end_turn()
-            self._key, self._timestamp = key, timestamp
-        self._prompts.append(said)
-        self._turn_branch = self.branch
+            self._turn = _Turn(key, timestamp, is_split=split)
+        if not self._turn.prompt:
+            self._turn.prompt = said
+        elif said:
+            self._turn.additions.append(Addition(said))
+        if reworded:
+            self._turn.replaces.append(Trace(layout.TURN, timestamp))
+        self._turn.branch = self.branch
 
-    def answer(self, said: str, timestamp: object) -> None:
-        if said.strip() and said not in self._answers[-1:]:
-            self._answers.append(said)
-            self._turn_branch = self.branch
-            self._timestamp = self._timestamp or timestamp
+    def add_to_prompt(self, said: str, timestamp: object, *, in_tool_result: bool = False) -> None:
+        """What the person typed while the turn went on."""
+        self._turn.additions.append(Addition(said, Trace(layout.TOOL_RESULT, timestamp) if in_tool_result else None))
+        self._turn.timestamp = self._turn.timestamp or timestamp
 
-    def tool(self, tool: ToolUse, timestamp: object) -> Draft:
-        return self._call(timestamp, self._key, self.branch, self.subagent).add_tool(tool)
+    def answer(self, said: str, timestamp: object, replaces: Trace | None = None) -> None:
+        turn = self._turn
+        if not said.strip() or said in turn.answers[-1:]:
+            return
+        if turn.is_split and not turn.answers:  # with no turn before it, its answer stood alone
+            turn.replaces.append(Trace(layout.TURN, timestamp))
+        if replaces:
+            turn.replaces.append(replaces)
+        turn.answers.append(said)
+        turn.branch = self.branch
+        turn.timestamp = turn.timestamp or timestamp
 
-    def summary(self, said: str, timestamp: object, turn: str = "") -> Draft:
-        return self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said})
+    def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[Trace, ...] = ()) -> PastEvent:
+        draft = self._call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
+        return PastEvent(draft, replaces=replaces, kin=self.kin)
 
-    def end_turn(self) -> Iterator[Draft]:
-        if self._prompts or self._answers:
-            sides: dict[str, object] = {"prompt": "\n\n".join(self._prompts), "answer": "\n\n".join(self._answers)}
-            yield self._call(self._timestamp, self._key, self._turn_branch).add(layout.TURN, sides, self._key)
-        self._key, self._timestamp, self._prompts, self._answers = "", None, [], []
+    def summary(self, said: str, timestamp: object, turn: str = "") -> PastEvent:
+        return PastEvent(self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said}), kin=self.kin)
+
+    def subagent_answer(self, said: str, timestamp: object, key: str, replaces: tuple[Trace, ...] = ()) -> PastEvent:
+        """A subagent's task was not typed by the person, so only its last word is kept. `key` is its id."""
+        call = self._call(timestamp, self._turn.key, self.branch, self.subagent or "subagent")
+        return PastEvent(call.add(layout.TURN, {"answer": said}, key), replaces=replaces, kin=self.kin)
+
+    def end_turn(self) -> Iterator[PastEvent]:
+        turn, self._turn = self._turn, _Turn()
+        if not (turn.prompt or turn.additions or turn.answers):
+            return
+        if not turn.is_split:
+            self._last_unsplit = Trace(layout.TURN, turn.timestamp)
+        sides: dict[str, object] = {"prompt": turn.prompt, "answer": "\n\n".join(turn.answers)}
+        yield PastEvent(
+            self._call(turn.timestamp, turn.key, turn.branch).add(layout.TURN, sides, turn.key),
+            additions=tuple(turn.additions),
+            replaces=tuple(turn.replaces),
+            split_from=self._last_unsplit if turn.is_split else None,
+            kin=self.kin,
+        )
 
     def _call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> Call:
         named = "" if branch == "HEAD" else branch  # as git calls a detached one

@@ -2,67 +2,229 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from membrick.cli.hosts.claude import typed
 from membrick.cli.hosts.claude.hook import PROVIDER
 from membrick.cli.hosts.claude.install import home_folder
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_lines
-from membrick.pipeline.capture.draft import Draft
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+from membrick.pipeline.capture.past import Trace
+from membrick.stages import layout
 
 if TYPE_CHECKING:
     from membrick.cli.protocols.fields import Payload
 
-_NOT_TYPED = ("<command-name>", "<command-message>", "<local-command-", "[Request interrupted")
+_MESSAGES = ("user", "assistant")
+_BOOKKEEPING = tuple(  # how their types start
+    """system attachment summary progress file-history- api-request last-prompt custom-title ai-title tag agent-
+    mode permission-mode pr-link worktree- attribution- content-replacement speculation- task-summary
+    saved_hook_context bridge- cost- atis- call-started tools-used started result""".split()
+)
+_HOSTS_OWN_AGENTS = ("acompact-", "aprompt_suggestion-")  # how their ids start
 
 
-def find_transcripts(root: str) -> Iterator[Path]:
-
+def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(home_folder().glob("projects/*/*.jsonl")):
         # The folder's name cannot tell /a/b from /a-b, so ask the transcript where it ran.
-        if belongs(next((line["cwd"] for line in json_lines(path, []) if "cwd" in line), None), root):
+        if reading.belongs(next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None), path):
             yield path
-            yield from sorted(path.with_suffix("").glob("subagents/*.jsonl"))
+            yield from sorted(path.with_suffix("").glob("subagents/**/*.jsonl"))
 
 
-def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
+def arrange(reading: Reading) -> None:
+    """A fork starts with its original's lines, which go to the file that is read first. Subagents come last."""
+    folders = {path.parent for path in reading.files if "subagents" not in path.parts}
+    families: dict[Hashable, set[str]] = defaultdict(set)
+    for path in (path for folder in folders for path in folder.glob("*.jsonl")):
+        first = next((line for line in reading.peek(path) if line.get("type") in _MESSAGES), {})
+        if first.get("uuid"):
+            families[_fingerprint(first)].add(as_text(first.get("sessionId")))
+    for family in families.values():
+        for session in family:
+            reading.kin[session] |= family - {session}
 
-    talk = Conversation(PROVIDER)
-    calls: dict[str, Payload] = {}
-    for line in json_lines(path, skipped):
-        if line.get("type") not in ("user", "assistant") or line.get("isMeta"):
-            continue
+    def age(path: Path) -> tuple[bool, str, bool, float]:
+        first = next((line for line in reading.peek(path) if "timestamp" in line), {})
+        written = path.stat().st_mtime if first else 0
+        return "subagents" in path.parts, as_text(first.get("timestamp")), "forkedFrom" in first, written
+
+    reading.files.sort(key=age)
+
+
+def _fingerprint(line: Payload) -> Hashable:
+    return as_text(line["uuid"]), as_text(line.get("timestamp")), str(as_dict(line.get("message")).get("content"))
+
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    session, seen = _Session(reading), set[str]()
+    for line in reading.lines(path):
+        uuid = as_text(line.get("uuid"))
+        if uuid and (uuid in seen or reading.has_seen(_fingerprint(line))):
+            reading.leave_out(COPY)
+            session.pass_over(line)
+        else:
+            yield from session.read(line)
+        seen.add(uuid)
+    yield from session.finish()
+
+
+class _Session:
+    """Some records mean nothing until a later one comes, so those are held here."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._talk = Conversation(PROVIDER)
+        self._queue = typed.Queue()
+        self._calls: dict[str, Payload] = {}
+        self._slash_command: Payload = {}
+        self._shell_command: Payload = {}
+        self._subagent_answers: dict[str, tuple[str, object]] = {}
+        self._idle: set[str] = set()
+
+    def read(self, line: Payload) -> Iterator[PastEvent]:
+        kind, attachment = as_text(line.get("type")), as_dict(line.get("attachment"))
+        if kind in _MESSAGES and not line.get("isMeta"):
+            self._locate(line)
+            yield from self._message(line)
+        elif attachment.get("type") == "queued_command" and not line.get("isSidechain"):
+            self._queue.attach(attachment, line.get("timestamp"))
+        elif kind == "queue-operation":
+            self._queue.operate(line)
+            self._reading.leave_out(GENERATED)
+        elif kind in _MESSAGES or kind.startswith(_BOOKKEEPING):
+            self._reading.leave_out(GENERATED)
+        else:
+            self._reading.not_understood(f"a line of type {kind!r}")
+
+    def pass_over(self, copy: Payload) -> None:
+        """The queue's own lines have no uuid, so a copy of those is known only by the message that comes with them."""
+        self._queue.cancel(as_text(as_dict(copy.get("attachment")).get("prompt")))
+        if copy.get("type") == "assistant":
+            self._queue.take()
+
+    def finish(self) -> Iterator[PastEvent]:
+        yield from self._release_held(answered=False)
+        yield from self._talk.end_turn()
+        self._talk.subagent = "subagent"
+        for agent, (said, when) in self._subagent_answers.items():
+            yield self._talk.subagent_answer(said, when, agent)
+        self._reading.leave_out(UNFINISHED, len(self._calls) + self._queue.unsent())
+
+    def _locate(self, line: Payload) -> None:
+        talk = self._talk
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
         talk.branch = as_text(line.get("gitBranch", talk.branch))
         talk.subagent = "subagent" if line.get("isSidechain") else ""
-        content, when, turn = (
-            as_dict(line.get("message")).get("content"),
-            line.get("timestamp"),
-            as_text(line.get("promptId")),
-        )
+        if original := as_text(as_dict(line.get("forkedFrom")).get("sessionId")):
+            self._reading.kin[talk.session].add(original)
+        talk.kin = tuple(sorted(self._reading.kin[talk.session]))
+
+    def _message(self, line: Payload) -> Iterator[PastEvent]:
+        content, said, when = _content(line), as_text(_content(line)), line.get("timestamp")
+        if not isinstance(content, str | list):
+            self._reading.not_understood("a message without content")
+            return
+        if line["type"] == "assistant" and not line.get("isSidechain"):
+            yield from self._release_held(answered=not _is_synthetic(line))
         for block in map(as_dict, as_list(content)):
-            if block.get("type") == "tool_use":
-                calls[as_text(block.get("id"))] = block
-            elif (use := calls.pop(as_text(block.get("tool_use_id")), None)) and use.get("name"):
-                failed, plain = block.get("is_error"), as_text(block.get("content"))
-                outcome = {"error": plain} if failed else {"result": line.get("toolUseResult", plain)}
-                yield talk.tool(
-                    ToolUse(as_text(use["name"]), use.get("input"), as_text(use["id"]), dict(outcome)), when
-                )
-        said = as_text(content)
-        if not said.strip() or said.startswith(_NOT_TYPED) or line.get("isSidechain"):
-            continue
-        if line.get("isCompactSummary"):
-            yield talk.summary(said, when, turn)
+            yield from self._block(block, line)
+        if not said.strip():
+            return
+        if _is_synthetic(line):
+            self._reading.leave_out(GENERATED)
+        elif line.get("isSidechain"):
+            self._from_subagent(said, line)
+        elif line.get("isCompactSummary"):
+            yield self._talk.summary(said, when, as_text(line.get("promptId")))
         elif line["type"] == "user":
-            yield from talk.prompt(said, when, turn)
+            yield from self._from_user(said, line)
         else:
-            talk.answer(said, when)
-    yield from talk.end_turn()
+            self._talk.answer(said, when)
+
+    def _block(self, block: Payload, line: Payload) -> Iterator[PastEvent]:
+        if block.get("type") in ("tool_use", "server_tool_use", "mcp_tool_use") and block.get("name"):
+            self._calls[as_text(block.get("id"))] = block
+        elif use := self._calls.pop(as_text(block.get("tool_use_id")), None):
+            plain, when = as_text(block.get("content")), line.get("timestamp")
+            result = line.get("toolUseResult", plain or block.get("content"))
+            outcome: Payload = {"error": plain} if block.get("is_error") else {"result": result}
+            yield self._talk.tool(ToolUse(as_text(use["name"]), use.get("input"), as_text(use["id"]), outcome), when)
+            if block.get("is_error") and (words := typed.with_rejection(plain)) and not line.get("isSidechain"):
+                self._talk.add_to_prompt(words, when, in_tool_result=True)
+        elif "tool_use_id" in block:
+            self._reading.leave_out(UNFINISHED)
+        elif block.get("type") not in ("text", "thinking", "redacted_thinking", "image", "document", None):
+            self._reading.not_understood(f"a block of type {as_text(block['type'])!r}")
+
+    def _from_subagent(self, said: str, line: Payload) -> None:
+        agent = as_text(line.get("agentId"))
+        if line["type"] == "user" and said == "Warmup":  # an agent that the host starts only to fill a cache
+            self._idle.add(agent)
+        if line["type"] == "assistant" and agent not in self._idle and not agent.startswith(_HOSTS_OWN_AGENTS):
+            self._subagent_answers[agent] = said, line.get("timestamp")
+        else:
+            self._reading.leave_out(GENERATED)
+
+    def _from_user(self, said: str, line: Payload) -> Iterator[PastEvent]:
+        when, key = line.get("timestamp"), as_text(line.get("promptId"))
+        if said.startswith("<local-command-"):  # the host answered the command itself, as it does /model
+            self._reading.leave_out(GENERATED, 1 + bool(self._slash_command))
+            self._slash_command = {}
+        elif said.startswith("[Request interrupted"):
+            self._reading.leave_out(GENERATED)
+        elif said.startswith(("<bash-stdout>", "<bash-stderr>")):
+            yield from self._shell_result(line)
+        else:
+            self._queue.cancel(said)
+            yield from self._release_held(answered=False)
+            if said.startswith(("<command-name>", "<command-message>")):
+                self._slash_command = line
+            elif said.startswith("<bash-input>"):
+                self._shell_command = line
+            else:
+                words = typed.in_message(said, line)
+                self._reading.leave_out(GENERATED, not words)
+                yield from self._talk.prompt(words, when, key, reworded=words != said)
+
+    def _release_held(self, *, answered: bool) -> Iterator[PastEvent]:
+        for said, when in self._queue.take():
+            self._talk.add_to_prompt(said, when)
+        if self._shell_command:
+            yield from self._shell_result({})
+        if line := self._slash_command:
+            self._slash_command = {}
+            command = typed.slash_command(as_text(_content(line)))
+            if command and (answered or " " in command):
+                yield from self._talk.prompt(command, line.get("timestamp"), as_text(line.get("promptId")), split=True)
+            else:
+                self._reading.leave_out(GENERATED)
+
+    def _shell_result(self, line: Payload) -> Iterator[PastEvent]:
+        """A command that the person ran with `!` is kept as the agent's own commands are."""
+        asked, self._shell_command = self._shell_command or line, {}
+        told = line or asked
+        said = as_text(_content(told))
+        output = "\n".join(filter(None, (typed.inside(said, tag) for tag in ("bash-stdout", "bash-stderr"))))
+        command = typed.inside(as_text(_content(asked)), "bash-input")
+        yield from self._talk.prompt("", told.get("timestamp"), as_text(told.get("promptId")), reworded=True)
+        as_turns = tuple(Trace(layout.TURN, each.get("timestamp")) for each in (asked, told))
+        tool = ToolUse("Bash", {"command": command}, as_text(asked.get("uuid")), {"result": output})
+        yield self._talk.tool(tool, asked.get("timestamp"), as_turns)
 
 
-TRANSCRIPTS = Transcripts(globs=("*.jsonl",), find=find_transcripts, read=read_transcript)
+def _content(line: Payload) -> object:
+    return as_dict(line.get("message")).get("content")
+
+
+def _is_synthetic(line: Payload) -> bool:
+    return as_dict(line.get("message")).get("model") == "<synthetic>" or line.get("isApiErrorMessage") is True
+
+
+TRANSCRIPTS = Transcripts(globs=("*.jsonl",), search=search, read=read, arrange=arrange)

@@ -65,7 +65,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 def typed(said: str) -> str:
     """What the user typed, if `said` wraps it in one of Cline's tags."""
-    for tag in ("user_input", "task", "user_message", "feedback", "answer"):
+    for tag in ("user_input", "user_command", "task", "user_message", "feedback", "answer"):
         before, opened, rest = said.partition(f"<{tag}")
         leads = not before.strip() or (before.endswith("\n") and tag in ("user_message", "feedback"))
         if opened and leads and rest[:1] in (">", " ") and said.rstrip().endswith(f"</{tag}>"):

@@ -1,92 +1,163 @@
-"""Cline's past sessions."""
+"""Cline's past sessions: CLI 3's and the classic engine's."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from membrick.cli.hosts.cline import folders, markup
 from membrick.cli.hosts.cline.hook import PROVIDER, typed
 from membrick.cli.install.folders import editor_data_folder
 from membrick.cli.protocols import classic
-from membrick.cli.protocols.fields import as_dict, as_text
-from membrick.cli.protocols.tool_use import ToolUse
-from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_document
-from membrick.pipeline.capture.draft import Draft
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+from membrick.pipeline.capture.past import Trace
+from membrick.stages import layout
 
 if TYPE_CHECKING:
     from membrick.cli.protocols.fields import Payload
 
+# Tools through which the agent speaks to the person, and the argument that holds its words.
+_SPEAKING = {
+    "attempt_completion": "result",
+    "submit_and_exit": "summary",
+    "plan_mode_respond": "response",
+    "plan_mode_response": "response",
+    "act_mode_respond": "response",
+}
+_WITHOUT_TEXT = ("thinking", "redacted_thinking", "reasoning", "image", "file", "document")
 
-def find_transcripts(root: str) -> Iterator[Path]:
 
-    data = Path.home() / ".cline/data"
-    for path in sorted(data.glob("sessions/*/*.messages.json")):
-        manifest = as_dict(json_document(path.with_name(f"{path.parent.name}.json"), []))
-        if belongs(manifest.get("workspace_root") or manifest.get("cwd"), root):
+def search(reading: Reading) -> Iterator[Path]:
+    quiet = Reading(reading.root)
+    for path in sorted(folders.sessions_folder(Path.home()).glob("*/*.messages.json")):
+        if reading.belongs(_folder(path, quiet), path):
             yield path
-    for folder in (data, Path(editor_data_folder(), "saoudrizwan.claude-dev")):
-        for task in map(as_dict, json_document(folder / "state/taskHistory.json", []) or ()):
-            path = folder / "tasks" / as_text(task.get("id")) / "api_conversation_history.json"
-            if belongs(task.get("cwdOnTaskInitialization"), root) and path.is_file():
+    for data in (folders.data_folder(Path.home()), editor_data_folder() / "saoudrizwan.claude-dev"):
+        history = map(as_dict, as_list(quiet.document(data / "state/taskHistory.json")))
+        listed = {as_text(task.get("id")): task.get("cwdOnTaskInitialization") for task in history}
+        for path in sorted(data.glob("tasks/*/api_conversation_history.json")):
+            if reading.belongs(listed.get(path.parent.name) or markup.folder(quiet.document(path)), path):
                 yield path
 
 
-def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
+def _folder(path: Path, quiet: Reading) -> str:
+    """From the manifest beside a session of CLI 3."""
+    manifest = as_dict(quiet.document(path.with_name(f"{path.parent.name}.json")))
+    return as_text(manifest.get("workspace_root") or manifest.get("cwd"))
 
-    document = json_document(path, skipped)
-    messages = document if isinstance(document, list) else as_dict(document).get("messages") or []
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    document = reading.document(path)
+    messages = document if isinstance(document, list) else as_dict(document).get("messages")
+    if not isinstance(messages, list):
+        if document is not None:
+            reading.not_understood("a document without messages")
+        return
     session = as_text(as_dict(document).get("sessionId")) or path.parent.name
     if isinstance(document, list) and not session.isdigit() and messages:  # copied out of its task's folder
         session = as_text(as_dict(messages[0]).get("ts")) or session
     talk = Conversation(PROVIDER, session)
-    calls: dict[str, tuple[ToolUse, object]] = {}
-    for message in map(as_dict, messages):
-        if as_dict(message.get("metadata")).get("displayRole") != "system":
-            content = message.get("content")
-            for block in map(as_dict, content if isinstance(content, list) else [{"text": content}]):
-                yield from _read_block(talk, calls, message, block, has_ids=isinstance(document, dict))
-    yield from talk.end_turn()
+    talk.cwd = _folder(path, Reading(reading.root)) or markup.folder(document)
+    task = _Task(talk, reading, is_classic=isinstance(document, list))
+    for number, message in enumerate(map(as_dict, messages)):
+        # The oldest messages have no time, but a task's id is when it started.
+        yield from task.read(message, message.get("ts", int(session) + number if session.isdecimal() else None))
+    yield from task.finish()
 
 
-def _read_block(
-    talk: Conversation, calls: dict[str, tuple[ToolUse, object]], message: Payload, block: Payload, *, has_ids: bool
-) -> Iterator[Draft]:
-    """`calls` holds each call until its result comes, by id; a call written as XML has the id ""."""
-    said, when, key = as_text(block), message.get("ts"), as_text(block.get("id") or block.get("tool_use_id"))
-    if message.get("role") == "assistant":
-        if block.get("type") == "tool_use":
-            use: ToolUse | None = classic.tool(as_text(block.get("name")), as_dict(block.get("input")))
+@dataclass(frozen=True)
+class _Call:
+    name: str
+    arguments: Payload
+    key: str
+    timestamp: object
+
+
+class _Task:
+    def __init__(self, talk: Conversation, reading: Reading, *, is_classic: bool) -> None:
+        self._talk, self._reading, self._is_classic = talk, reading, is_classic
+        self._calls: list[_Call] = []  # those without a result yet
+
+    def read(self, message: Payload, when: object) -> Iterator[PastEvent]:
+        content, role = message.get("content"), as_text(message.get("role"))
+        blocks = [as_dict(block) for block in content] if isinstance(content, list) else [{"text": content}]
+        if role == "system" or as_dict(message.get("metadata")).get("displayRole") == "system":
+            self._reading.leave_out(GENERATED)
+        elif role == "assistant":
+            for block in blocks:
+                self._from_agent(block, when)
+        elif role in ("user", "tool"):
+            for block in markup.with_results_joined(blocks):
+                yield from self._from_user(block, when)
         else:
-            said, use = (said, None) if has_ids else _xml_call(said)
-        talk.answer(said.strip(), when)
-        if use and classic.is_answer(use):
-            talk.answer(as_text(as_dict(use.input).get("result") or as_dict(use.input).get("summary")), when)
-        elif use and use.name:
-            use.key = key if has_ids else ""
-            calls[key] = use, when
-    elif key in calls and (block.get("type") == "tool_result" or (said.startswith("[") and "] Result:" in said)):
-        use, called = calls.pop(key)
-        use.outcome = {"result": block.get("content", said.partition("] Result:")[2].removeprefix("\n"))}
+            self._reading.not_understood(f"a message of the role {role!r}")
+
+    def finish(self) -> Iterator[PastEvent]:
+        self._reading.leave_out(UNFINISHED, sum(call.name not in _SPEAKING for call in self._calls))
+        return self._talk.end_turn()
+
+    def _from_agent(self, block: Payload, when: object) -> None:
+        if block.get("type") == "tool_use":
+            key = as_text(block.get("id"))
+            self._called(_Call(as_text(block.get("name")), as_dict(block.get("input")), key, when))
+        elif self._has_text(block):
+            said, calls = markup.calls(as_text(block)) if self._is_classic else (as_text(block), [])
+            self._talk.answer(said.strip(), when)
+            for name, arguments in calls:
+                self._called(_Call(name, arguments, "", when))
+
+    def _called(self, call: _Call) -> None:
+        if call.name in _SPEAKING:
+            as_tool = None if _SPEAKING[call.name] != "response" else Trace(layout.TOOL_RESULT, call.timestamp)
+            self._talk.answer(as_text(call.arguments.get(_SPEAKING[call.name])), call.timestamp, as_tool)
+        if call.name:
+            self._calls.append(call)
+
+    def _from_user(self, block: Payload, when: object) -> Iterator[PastEvent]:
+        is_result = block.get("type") == "tool_result"
+        if not is_result and not self._has_text(block):
+            return
+        said = as_text(block.get("content") if is_result else block)
+        name, result = markup.result(said)
+        if call := self._take_call(as_text(block.get("tool_use_id")), name):
+            yield from self._returned(call, block, result, when)
+        elif prompt := markup.prompt(said, plain=not self._is_classic and not is_result):
+            yield from self._talk.prompt(prompt, when, split=is_result or not typed(said))
+        else:
+            self._reading.leave_out(UNFINISHED if is_result or name else GENERATED)
+
+    def _take_call(self, key: str, name: str) -> _Call | None:
+        """A result that is written as text has no id. It answers the latest request, whose calls come in order."""
+        named = [call for call in self._calls if call.name == name]
+        by_name = (call for call in named if call.timestamp == named[-1].timestamp)
+        call = next((call for call in self._calls if key and call.key == key), None) or next(by_name, None)
+        if call:
+            self._calls.remove(call)
+        return call
+
+    def _returned(self, call: _Call, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
+        if call.name in _SPEAKING:
+            if reply := markup.reply(result):
+                was_seen = classic.is_answer(classic.tool(call.name, {})) and typed(as_text(block))
+                yield from self._talk.prompt(reply, when, split=not was_seen)
+            return
+        use = classic.tool(call.name, call.arguments)
+        use.key = "" if self._is_classic else call.key  # the classic engine's hooks are given no ids
+        use.outcome = {"result": result if self._is_classic else block.get("content", result)}
         use.exited_badly = block.get("is_error") is True or classic.exited_badly(use.outcome["result"])
-        yield talk.tool(use, called)
-    elif prompt := typed(said):
-        yield from talk.prompt(prompt, when)
+        yield self._talk.tool(use, call.timestamp)
+        if result.startswith(("<answer>", "The user ")) and (reply := markup.reply(result)):
+            self._talk.add_to_prompt(reply, call.timestamp, in_tool_result=True)
+
+    def _has_text(self, block: Payload) -> bool:
+        kind = as_text(block.get("type", "text"))
+        if kind not in ("text", *_WITHOUT_TEXT):
+            self._reading.not_understood(f"a block of type {kind!r}")
+        return kind == "text"
 
 
-def _xml_call(said: str) -> tuple[str, ToolUse | None]:
-    """The text before a call that is written as XML, and the call."""
-
-    name = said.rstrip().rpartition("</")[2].removesuffix(">")
-    before, opened, inside = said.partition(f"<{name}>")
-    if not opened or "_" not in name:
-        return said, None
-    return before, classic.tool(
-        name, {key: value.strip() for key, value in re.findall(r"(?s)<(\w+)>(.*?)</\1>", inside)}
-    )
-
-
-TRANSCRIPTS = Transcripts(
-    globs=("*.messages.json", "api_conversation_history.json"), find=find_transcripts, read=read_transcript
-)
+TRANSCRIPTS = Transcripts(globs=("*.messages.json", "api_conversation_history.json"), search=search, read=read)

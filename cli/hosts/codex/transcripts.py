@@ -1,78 +1,82 @@
-"""Codex's past sessions."""
+"""Codex's past sessions: finding their rollouts, and telling a fork's own events from those that it copied."""
 
-from __future__ import annotations
-
+import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from membrick.cli.hosts.codex.hook import PROVIDER
 from membrick.cli.hosts.codex.install import home_folder
-from membrick.cli.protocols.fields import as_dict, as_text
-from membrick.cli.protocols.tool_use import ToolUse
-from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_lines
-from membrick.pipeline.capture.draft import Draft
+from membrick.cli.hosts.codex.rollout import Rollout, parts
+from membrick.cli.protocols.fields import as_text
+from membrick.cli.protocols.reading import COPY, Reading
+from membrick.cli.protocols.transcript import PastEvent, Transcripts
 
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
+_GLOBS = ("*.jsonl", "*.jsonl.zst")
+_OPENING_LINES = 8
+# The first versions name the folder only to the model.
+_FOLDER_IN_TEXT = re.compile(r"(?:<cwd>|Current working directory: )(/[^<\n]*)")
 
 
-def find_transcripts(root: str) -> Iterator[Path]:
-
-    for path in sorted(home_folder().glob("*sessions/**/*.jsonl")):
-        if belongs(as_dict(next(json_lines(path, []), {}).get("payload")).get("cwd"), root):
+def search(reading: Reading) -> Iterator[Path]:
+    for path in sorted(path for glob in _GLOBS for path in home_folder().glob(f"*sessions/**/{glob}")):
+        if reading.belongs(_folder(path, reading), path):
             yield path
 
 
-def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
-
-    talk = Conversation(PROVIDER)
-    turn = ""
-    for line in json_lines(path, skipped):
-        body, when = as_dict(line.get("payload")), line.get("timestamp")
-        if line.get("type") == "session_meta":
-            talk.session, talk.cwd = as_text(body.get("id")), as_text(body.get("cwd"))
-            talk.branch = as_text(as_dict(body.get("git")).get("branch"))
-        elif line.get("type") == "compacted":
-            yield talk.summary(as_text(body.get("message")), when, turn)
-        elif line.get("type") == "event_msg":
-            item, turn = (
-                as_dict(body.get("item")) if body.get("type") == "item_completed" else {},
-                as_text(body.get("turn_id")) or turn,
-            )
-            kind, said = item.get("type", body.get("type")), as_text(item.get("content", body.get("message")))
-            if kind in ("UserMessage", "user_message"):
-                yield from talk.prompt(said, when, as_text(body.get("turn_id")))
-            elif kind in ("AgentMessage", "agent_message"):
-                talk.answer(said, when)
-            elif tool := _tool(item):
-                yield talk.tool(tool, when)
-    yield from talk.end_turn()
-
-
-def _tool(item: Payload) -> ToolUse | None:
-    """Under the names that hooks use."""
-    key = as_text(item.get("id"))
-    if item.get("type") == "CommandExecution":
-        words = item.get("command")
-        command = (
-            words[-1]
-            if isinstance(words, list) and words[1:2] in (["-lc"], ["-c"])
-            else as_text(words).replace("\n", " ")
-        )
-        error = f"Exit code {item['exit_code']}" if item.get("exit_code") else None
-        return ToolUse(
-            "Bash", {"command": command}, key, {"result": item.get("aggregated_output") or "", "error": error}
-        )
-    if item.get("type") == "McpToolCall":
-        name = f"mcp__{item.get('server')}__{item.get('tool')}"
-        return ToolUse(name, item.get("arguments"), key, {"result": item.get("result"), "error": item.get("error")})
-    if item.get("type") == "FileChange":
-        changes = [{"path": path, **as_dict(change)} for path, change in as_dict(item.get("changes")).items()]
-        return ToolUse(
-            "apply_patch", changes, key, {"result": item.get("stdout") or "", "error": item.get("stderr") or None}
-        )
+def _folder(path: Path, reading: Reading) -> object:
+    for _, body in map(parts, islice(reading.peek(path), _OPENING_LINES)):
+        if "cwd" in body:
+            return body["cwd"]
+        if named := _FOLDER_IN_TEXT.search(as_text(body.get("content"))):
+            return named[1]
     return None
 
 
-TRANSCRIPTS = Transcripts(globs=("*.jsonl",), find=find_transcripts, read=read_transcript)
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    return _events(path, reading, forks=frozenset())
+
+
+def _events(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[PastEvent]:
+    """A fork starts with its parent's records, dated anew and with no mark of where they end."""
+    events = Rollout(path, reading).events()
+    parent = _parent(path, reading)
+    if parent and parent not in forks:
+        originals = _events(parent, Reading(reading.root), forks | {path})
+        for event in events:
+            original = next((each for each in originals if _is_copy(event, each)), None)
+            if original is None:
+                yield event
+                break
+            if parent in reading.files:
+                reading.leave_out(COPY)
+            else:
+                yield original
+    yield from events
+
+
+def _parent(path: Path, reading: Reading) -> Path | None:
+    headers = [body for kind, body in map(parts, islice(reading.peek(path), 2)) if kind == "session_meta"] or [{}]
+    thread = as_text(headers[0].get("forked_from_id") or headers[-1].get("id"))
+    if thread == as_text(headers[0].get("id")):
+        return None
+    kept = (each for each in home_folder().glob("*sessions/**/*.jsonl*") if thread in each.name)
+    candidates = chain((each for each in reading.files if thread in each.name), kept, path.parent.glob("*.jsonl*"))
+    return next((each for each in chain(candidates, reading.files) if _thread(each, reading) == thread), None)
+
+
+def _thread(path: Path, reading: Reading) -> str:
+    return as_text(parts(reading.head(path))[1].get("id"))
+
+
+def _is_copy(event: PastEvent, original: PastEvent) -> bool:
+    """The parent's last turn may have gone on after the fork."""
+    ours, theirs = event.draft, original.draft
+    if (ours.kind, ours.key) != (theirs.kind, theirs.key):
+        return False
+    if ours.key or ours.parts == theirs.parts:
+        return True
+    same_prompt = "prompt" in ours.parts and ours.parts["prompt"] == theirs.parts["prompt"]
+    return same_prompt and as_text(theirs.parts["answer"]).startswith(as_text(ours.parts["answer"]))
+
+
+TRANSCRIPTS = Transcripts(globs=_GLOBS, search=search, read=read)

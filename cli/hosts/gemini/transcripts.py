@@ -3,73 +3,135 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.gemini.hook import PROVIDER, exited_badly, outcome_of
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, WITHDRAWN, Reading
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.cli.protocols.transcript import Conversation, Transcripts, belongs, json_lines
-from membrick.pipeline.capture.draft import Draft
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
 
 if TYPE_CHECKING:
     from membrick.cli.protocols.fields import Payload
 
-
-def find_transcripts(root: str) -> Iterator[Path]:
-
-    for path in sorted(Path.home().glob(".gemini/tmp/*/chats/*.jsonl")):
-        named = path.parent.parent / ".project_root"
-        if named.is_file():
-            ours = belongs(os.fsdecode(named.read_bytes()).strip(), root)
-        else:
-            ours = next(json_lines(path, []), {}).get("projectHash") == sha256(os.fsencode(root)).hexdigest()
-        if ours:
-            yield path
+_GLOBS = ("*.jsonl", "session-*.json")
+_APPENDED_FILES = "--- Content from referenced files ---"
+_NOTICES = ("System: Please continue.", "This is the Gemini CLI. We are setting up the context")
 
 
-def read_transcript(path: Path, skipped: list[str]) -> Iterator[Draft]:
+def search(reading: Reading) -> Iterator[Path]:
+    """A project's folder names it in a file or, in older versions, only by the hash of its path."""
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in (Path(reading.root), *reading.worktrees())}
+    for project in sorted(home.glob(".gemini/tmp/*/")):
+        named = project / ".project_root"
+        for path in sorted(path for glob in _GLOBS for path in project.glob(f"chats/**/{glob}")):
+            if named.is_file():
+                ours = reading.belongs(os.fsdecode(named.read_bytes()).strip(), path)
+            else:
+                ours = project.name in hashes or as_text(_header(path, reading).get("projectHash")) in hashes
+            if ours:
+                yield path
 
-    session, messages = _replay(path, skipped)
-    talk = Conversation(PROVIDER, session)
+
+def _header(path: Path, reading: Reading) -> Payload:
+    return as_dict(Reading(reading.root).document(path)) if path.suffix == ".json" else reading.head(path)
+
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    header, messages = _replay(_records(path, reading), reading)
+    reading.place = path.name
+    talk = Conversation(PROVIDER, as_text(header.get("sessionId")))
+    talk.cwd = _project_folder(path)
+    if header.get("kind") == "subagent":
+        yield from _subagent(talk, messages, path, reading)
+        return
     for message in messages:
-        said, when = as_text(message.get("displayContent") or message.get("content")), message.get("timestamp")
-        if message.get("type") == "user" and remove_injected(encode(said)).strip():
-            yield from talk.prompt(said, when)
-        elif message.get("type") == "gemini":
+        kind, said, when = as_text(message.get("type")), _text(message), message.get("timestamp")
+        if kind == "user" and remove_injected(encode(said)).strip() and not said.startswith(_NOTICES):
+            typed = said.partition(_APPENDED_FILES)[0].rstrip() if _APPENDED_FILES in said else said
+            yield from talk.prompt(typed, when, reworded=typed != said)
+        elif kind == "gemini":
             talk.answer(said, when)
-            for use in map(as_dict, as_list(message.get("toolCalls"))):
-                if use.get("name") and isinstance(use.get("result"), list) and use["result"]:
-                    response = as_dict(as_dict(as_dict(use["result"][0]).get("functionResponse")).get("response"))
-                    outcome = outcome_of(response.get("output"), response.get("error"))
-                    tool = ToolUse(as_text(use["name"]), use.get("args"), "", outcome)
-                    tool.exited_badly = exited_badly(response.get("output"))
-                    yield talk.tool(tool, use.get("timestamp", when))
+            yield from _tools(talk, message, reading)
+        elif kind in ("user", "info", "warning", "error"):
+            reading.leave_out(GENERATED)
+        else:
+            reading.not_understood(f"a message of type {kind!r}")
     yield from talk.end_turn()
 
 
-def _replay(path: Path, skipped: list[str]) -> tuple[str, list[Payload]]:
-    """The file is a log of changes, so a session's messages are known only at its end."""
+def _subagent(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
+    agent, talk.subagent = talk.session, "subagent"
+    if path.parent.parent.name == "chats":  # in a folder that is named for the person's session
+        talk.session, talk.kin = path.parent.name, (agent,)
+    answers = [message for message in messages if message.get("type") == "gemini"]
+    reading.leave_out(GENERATED, len(messages) - len(answers))
+    for message in answers:
+        yield from _tools(talk, message, reading)
+    if last := next((message for message in reversed(answers) if _text(message).strip()), None):
+        yield talk.subagent_answer(_text(last), last.get("timestamp"), agent)
 
-    session, messages = "", dict[str, "Payload"]()
-    for line in json_lines(path, skipped):
-        session = session or as_text(line.get("sessionId"))
-        patch = as_dict(line.get("$patch"))
-        if "id" in line:
-            messages[as_text(line["id"])] = line
+
+def _project_folder(path: Path) -> str:
+    named = next((each / ".project_root" for each in path.parents[:3] if (each / ".project_root").is_file()), None)
+    return os.fsdecode(named.read_bytes()).strip() if named else ""
+
+
+def _text(message: Payload) -> str:
+    content = message.get("displayContent") or message.get("content")
+    return as_text([part for part in as_list(content) or [content] if not as_dict(part).get("thought")])
+
+
+def _tools(talk: Conversation, message: Payload, reading: Reading) -> Iterator[PastEvent]:
+    for use in map(as_dict, as_list(message.get("toolCalls"))):
+        if not (use.get("name") and use.get("result")):
+            reading.leave_out(UNFINISHED)
+            continue
+        first = (as_list(use["result"]) or [use["result"]])[0]
+        response = as_dict(as_dict(as_dict(first).get("functionResponse")).get("response")) or {"output": first}
+        tool = ToolUse(
+            as_text(use["name"]), use.get("args"), "", outcome_of(response.get("output"), response.get("error"))
+        )
+        tool.exited_badly = exited_badly(response.get("output")) or use.get("status") == "error"
+        yield talk.tool(tool, use.get("timestamp", message.get("timestamp")))
+
+
+def _records(path: Path, reading: Reading) -> Iterable[Payload]:
+    """Older versions wrote one document, which reads as a log of one record."""
+    if path.suffix != ".json":
+        return reading.lines(path)
+    document = reading.document(path)
+    return [] if document is None else [as_dict(document)]
+
+
+def _replay(records: Iterable[Payload], reading: Reading) -> tuple[Payload, list[Payload]]:
+    """The file is a log of changes, so a session's messages are known only at its end."""
+    header: Payload = {}
+    messages: dict[str, Payload] = {}
+    for record in records:
+        if not record.keys() & {"sessionId", "id", "$set", "$patch", "$rewindTo"}:
+            reading.not_understood("a record that is neither a message nor a change to one")
+        if "sessionId" in record:
+            header = header or record
+        listed = as_list(record.get("messages") or as_dict(record.get("$set")).get("messages"))
+        for message in [record] if "id" in record else map(as_dict, listed):
+            messages[as_text(message.get("id", len(messages)))] = message
+        patch = as_dict(record.get("$patch"))
         for update in map(as_dict, [patch, *as_list(patch.get("updates"))]):
             if as_text(update.get("id")) in messages and "content" in update:
                 messages[as_text(update["id"])]["content"] = update["content"]
         dropped = [as_text(each) for each in as_list(patch.get("removeIds"))]
-        if (rewound := as_text(line.get("$rewindTo"))) in messages:
+        if (rewound := as_text(record.get("$rewindTo"))) in messages:
             dropped += list(messages)[list(messages).index(rewound) :]
         for each in dropped:
-            messages.pop(each, None)
-    return session, list(messages.values())
+            reading.leave_out(WITHDRAWN, messages.pop(each, None) is not None)
+    return header, list(messages.values())
 
 
-TRANSCRIPTS = Transcripts(globs=("*.jsonl",), find=find_transcripts, read=read_transcript)
+TRANSCRIPTS = Transcripts(globs=_GLOBS, search=search, read=read)

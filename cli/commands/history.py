@@ -1,0 +1,125 @@
+"""Importing a host's past sessions, and saying what was taken and what was left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from membrick.cli import hosts
+from membrick.cli.commands import output
+from membrick.cli.protocols import reading as reasons
+from membrick.cli.protocols.reading import Reading
+from membrick.cli.protocols.transcript import Transcripts
+from membrick.config.base.errors import InputError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.service import transcripts, transfer
+from membrick.pipeline.service.results import ImportReport
+from membrick.pipeline.service.transcripts import HistoryImport
+
+WITH_HISTORY = ", ".join(hosts.names("transcripts"))
+
+_ALREADY_STORED = "already_stored"
+_REASONS = {
+    _ALREADY_STORED: "here already (and up to date), or past retention",
+    transcripts.FORGOTTEN: "forgotten",
+    transcripts.IGNORED: "Membrick's own tools, or ignored by the settings",
+    transcripts.EMPTY: "empty, or only injected context",
+    reasons.COPY: "copies of other records",
+    reasons.GENERATED: "the host's own text and bookkeeping",
+    reasons.UNFINISHED: "calls without a result, or messages never sent",
+    reasons.WITHDRAWN: "wound back in the session",
+    reasons.UNREADABLE: "half-written or unreadable",
+    reasons.NOT_UNDERSTOOD: "not understood",
+}
+_KINDS = {"turn": "turn(s)", "tool_result": "tool call(s)", "summary": "summary(ies)"}
+_MOST_NAMED = 10
+
+
+def import_history(workspace: Workspace, name: str, path: Path | None, as_json: bool) -> ImportReport:
+    """Without a `path`, the transcripts are looked for in the host's own folder."""
+    host = hosts.transcripts(name)
+    if host is None:
+        raise InputError(f"{name} keeps no transcripts that Membrick can read", f"Use one of: {WITH_HISTORY}.")
+    reading, history = Reading(workspace.root), HistoryImport(workspace)
+    reading.files = _files(host, reading, path)
+    if not reading.files:
+        output.warn(f"no {name} transcripts were found for {path or workspace.root}")
+    host.arrange(reading)
+    with output.progress("Importing") as advance:
+        report = transfer.import_items(workspace, _arrivals(host, reading, history), advance)
+    replaced = history.finish()
+    left_out = +(reading.left_out + history.left_out + Counter({_ALREADY_STORED: report.skipped}))
+    if as_json:
+        told = {
+            "skipped": report.skipped + left_out[transcripts.FORGOTTEN],
+            "unreadable_lines": left_out[reasons.UNREADABLE],
+            "files": len(reading.files),
+            "read": dict(history.taken),
+            "replaced": replaced,
+            "left_out": dict(left_out),
+            "vanished_folders": sorted(reading.vanished),
+        }
+        output.print_json(asdict(report) | told)
+    else:
+        _say_totals(report.added, len(reading.files), history.taken, replaced)
+        _say_left_out(left_out)
+    if reading.files == [path] and not history.taken and not history.left_out:
+        output.warn(f"{path} holds no {name} conversation that could be added")
+    _warn_of_unread(reading)
+    _warn_of_vanished(reading, name)
+    return report
+
+
+def _files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]:
+    if path is None:
+        return list(host.search(reading))
+    if not path.is_dir():
+        return [path]
+    return sorted({file for glob in host.globs for file in path.rglob(glob) if not file.is_dir()})
+
+
+def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[transfer.Arrival]:
+    for file in reading.files:
+        reading.place = file.name
+        try:
+            yield from history.items(host.read(file, reading))
+        except (OSError, TypeError) as error:
+            yield InputError(f"{file} cannot be read: {error}")
+
+
+def _say_totals(added: int, files: int, taken: Counter[str], replaced: int) -> None:
+    output.say(f"Added {added:,} memories.")
+    if taken:
+        kinds = ", ".join(f"{count:,} {_KINDS.get(kind, kind)}" for kind, count in taken.most_common())
+        output.say(f"Read {files:,} file(s): {kinds}.")
+    if replaced:
+        output.say(f"Removed {replaced:,} from an earlier import, whose words are now in others.")
+
+
+def _say_left_out(left_out: Counter[str]) -> None:
+    if left_out:
+        output.say("Left out:")
+    for reason, count in left_out.most_common():
+        output.say(f"{count:>9,}  {_REASONS.get(reason, reason)}")
+
+
+def _warn_of_unread(reading: Reading) -> None:
+    if count := reading.left_out[reasons.UNREADABLE]:
+        output.warn(f"skipped {count} half-written or unreadable line(s), the first at {reading.first_unreadable}")
+    for what, place in list(reading.unknown.items())[:_MOST_NAMED]:
+        output.warn(f"did not understand {what}, first at {place}")
+    if (more := len(reading.unknown) - _MOST_NAMED) > 0:
+        output.warn(f"nor {more} more kinds of record")
+
+
+def _warn_of_vanished(reading: Reading, name: str) -> None:
+    """Folders whose paths are most like the workspace's come first, as its worktrees' tend to."""
+    folders = sorted(reading.vanished, key=lambda folder: -SequenceMatcher(a=folder, b=reading.root).ratio())
+    for folder in folders[:_MOST_NAMED]:
+        files = sorted(reading.vanished[folder])
+        output.warn(f"left out {len(files)} transcript(s) from {folder}, which is gone, such as {files[0]}")
+    if (more := len(folders) - _MOST_NAMED) > 0:
+        output.warn(f"and those from {more} more folders that are gone, which --json lists")
+    if folders:
+        output.warn(f"if such a folder was this project's, name its transcripts: `membrick import --from {name} PATH`")

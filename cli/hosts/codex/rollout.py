@@ -1,0 +1,175 @@
+"""Reading one Codex rollout, as any version wrote it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from membrick.cli.hosts.codex import tool_records
+from membrick.cli.hosts.codex.hook import PROVIDER
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.transcript import Conversation, PastEvent
+from membrick.pipeline.capture.past import Trace
+from membrick.stages import layout
+
+if TYPE_CHECKING:
+    from membrick.cli.protocols.fields import Payload
+
+_PROMPTS, _ANSWERS = ("UserMessage", "user_message"), ("AgentMessage", "agent_message", "Plan")
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
+_BOOKKEEPING = tuple(  # how their types start
+    """turn_context world_state token_usage inter_agent state reasoning Reasoning ghost_snapshot compaction
+    context_compaction ContextCompaction additional_tools agent_message image_generation ImageGeneration ImageView
+    WebSearch HookPrompt Extension EnteredReviewMode ExitedReviewMode Collab SubAgent DynamicToolCall""".split()
+)
+_WRAPPERS = ("exec", "wait", "write_stdin")  # calls that only drive others, which have items of their own
+_NOTICES = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
+_IDE_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
+_IDE_REQUEST = "## My request for Codex:"
+
+
+def parts(line: Payload) -> tuple[str, Payload]:
+    """A line's type and body. The first versions wrote a bare header, and then bare response items."""
+    if "payload" in line:
+        return as_text(line.get("type")), as_dict(line["payload"])
+    if "type" in line:
+        return "response_item", line
+    return ("session_meta" if "id" in line else as_text(line.get("record_type"))), line
+
+
+def _spawned_by(meta: Payload) -> object:
+    return as_dict(meta.get("source")).get("subagent")
+
+
+def _is_internal(meta: Payload) -> bool:
+    """A thread that Codex runs for itself, such as the review of an approval."""
+    started = _spawned_by(meta)
+    for_the_person = started in (None, "review") or "thread_spawn" in as_dict(started)
+    return not for_the_person or "internal" in as_dict(meta.get("source"))
+
+
+def _item(body: Payload) -> Payload:
+    return as_dict(body.get("item")) if body.get("type") == "item_completed" else body
+
+
+class Rollout:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._path, self._reading = path, reading
+        self._talk = Conversation(PROVIDER)
+        self._meta: Payload = {}
+        self._turn = ""
+        self._calls: dict[str, Payload] = {}
+        # A turn's calls as the API gave them. They wait, since the same calls may yet come as items.
+        self._responses: list[tuple[Payload, object, object]] = []
+        self._items: set[str] = set()
+        self._tasks: list[Trace] = []
+        self._last_word: tuple[str, object] | None = None
+        bodies = (body for kind, body in map(parts, reading.peek(path)) if kind == "event_msg")
+        self._has_events = any(_item(body).get("type") in (*_PROMPTS, *_ANSWERS) for body in bodies)
+
+    def events(self) -> Iterator[PastEvent]:
+        for line in self._reading.lines(self._path):
+            kind, body = parts(line)
+            when = line.get("timestamp", self._meta.get("timestamp"))
+            if kind == "session_meta":
+                self._open(body)
+            elif _is_internal(self._meta):
+                self._reading.leave_out(GENERATED)
+            elif kind == "event_msg":
+                yield from self._event(body, when)
+            elif kind == "response_item":
+                yield from self._response(body, when)
+            elif kind == "compacted" and body.get("message"):
+                yield self._talk.summary(as_text(body["message"]), when, self._turn)
+            else:
+                self._pass_over(kind, is_known=kind == "compacted")
+        yield from self._release_calls()
+        yield from self._talk.end_turn()
+        if self._last_word:
+            yield self._talk.subagent_answer(*self._last_word, as_text(self._meta.get("id")), tuple(self._tasks))
+        self._reading.leave_out(UNFINISHED, len(self._calls.keys() - self._items))
+
+    def _open(self, meta: Payload) -> None:
+        """The first header is the file's own. A fork goes on with those of its ancestors."""
+        talk, thread = self._talk, as_text(meta.get("id"))
+        if not self._meta:
+            self._meta = meta
+            talk.session, talk.cwd = thread, as_text(meta.get("cwd"))
+            talk.branch = as_text(as_dict(meta.get("git")).get("branch"))
+            if started := _spawned_by(meta):  # hooks file its work under the person's session
+                spawn = as_dict(as_dict(started).get("thread_spawn"))
+                talk.subagent = as_text(spawn.get("agent_role")) or "subagent"
+                parents = (meta.get("session_id"), spawn.get("parent_thread_id"), meta.get("parent_thread_id"))
+                talk.session = next((as_text(each) for each in parents if each and each != thread), thread)
+        if thread != talk.session:
+            talk.kin += (thread,)
+
+    def _event(self, body: Payload, when: object) -> Iterator[PastEvent]:
+        item = _item(body)
+        self._turn = as_text(body.get("turn_id")) or self._turn
+        kind, said = as_text(item.get("type")), as_text(item.get("content", item.get("message", item.get("text"))))
+        if kind in _PROMPTS:
+            yield from self._prompt(said, when, names_turn="turn_id" in body)
+        elif kind in _ANSWERS:
+            self._answer(said, when)
+        elif tool := tool_records.from_item(item):
+            self._items.add(tool.key)
+            yield self._talk.tool(tool, when)
+        else:  # the other events only tell of progress
+            self._pass_over(kind, is_known=item is body)
+        if kind in ("task_complete", "turn_aborted"):
+            self._turn = ""
+
+    def _response(self, body: Payload, when: object) -> Iterator[PastEvent]:
+        kind, key = as_text(body.get("type")), as_text(body.get("call_id") or body.get("id"))
+        if kind in _CALLS:
+            self._calls[key] = body
+        elif kind == "web_search_call":
+            self._responses.append((body, "", when))
+        elif kind.endswith("_output") and key in self._calls:
+            self._responses.append((self._calls.pop(key), body.get("output", ""), when))
+        elif kind.endswith("_output"):
+            self._reading.leave_out(UNFINISHED)
+        elif kind != "message" or body.get("role") not in ("user", "assistant"):
+            self._pass_over(kind, is_known=kind == "message")
+        elif self._has_events:
+            self._reading.leave_out(COPY)
+        elif body["role"] == "user":
+            yield from self._prompt(as_text(body.get("content")), when, names_turn=False)
+        else:
+            self._answer(as_text(body.get("content")), when)
+
+    def _prompt(self, said: str, when: object, *, names_turn: bool) -> Iterator[PastEvent]:
+        yield from self._release_calls()
+        if self._talk.subagent:
+            self._tasks.append(Trace(layout.TURN, when))
+        if self._talk.subagent or said.lstrip().startswith(_NOTICES):
+            self._reading.leave_out(GENERATED)
+            return
+        in_ide = said.lstrip().startswith(_IDE_CONTEXT) and _IDE_REQUEST in said
+        typed = said.partition(_IDE_REQUEST)[2].strip() if in_ide else said
+        gains_id = bool(self._turn) and not names_turn
+        yield from self._talk.prompt(typed, when, self._turn, reworded=in_ide or gains_id)
+
+    def _answer(self, said: str, when: object) -> None:
+        if self._talk.subagent:
+            self._last_word = said, when
+        else:
+            self._talk.answer(said, when)
+
+    def _release_calls(self) -> Iterator[PastEvent]:
+        responses, self._responses = self._responses, []
+        for call, output, when in responses:
+            tool = tool_records.from_response(call, output)
+            if tool.key in self._items or (self._items and tool.name in _WRAPPERS):
+                self._reading.leave_out(COPY)
+            else:
+                yield self._talk.tool(tool, when)
+
+    def _pass_over(self, kind: str, *, is_known: bool) -> None:
+        if is_known or kind.startswith(_BOOKKEEPING):
+            self._reading.leave_out(GENERATED)
+        else:
+            self._reading.not_understood(f"a record of type {kind!r}")

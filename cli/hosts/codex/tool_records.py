@@ -1,0 +1,84 @@
+"""The tool calls of a Codex rollout, under the names that hooks use. Codex records them in two ways."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config.base import jsontext
+from membrick.stages.text import encode
+
+if TYPE_CHECKING:
+    from membrick.cli.protocols.fields import Payload
+
+_SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
+# The lines before a command's output, which would make every rerun differ.
+_PREAMBLE = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Exit code|Process |Original token count|Total output lines|Script ).*\n)+Output:\n?"
+)
+_EXIT_CODE = re.compile(r"(?:Exit code:|exited with code) (-?\d+)")
+_NEVER_RAN = ("apply_patch verification failed", "failed in sandbox", "exec command rejected", "execution error")
+
+
+def from_item(item: Payload) -> ToolUse | None:
+    """From an `item_completed` event, which has the call and its result."""
+    key = as_text(item.get("id"))
+    if item.get("type") == "CommandExecution":
+        outcome = _outcome(item.get("aggregated_output") or "", item.get("exit_code"))
+        return ToolUse("Bash", {"command": _command(item.get("command"))}, key, outcome)
+    if item.get("type") == "McpToolCall":
+        name = f"mcp__{item.get('server')}__{item.get('tool')}"
+        return ToolUse(name, item.get("arguments"), key, {"result": item.get("result"), "error": item.get("error")})
+    if item.get("type") == "FileChange":
+        changes = [{"path": path, **as_dict(change)} for path, change in as_dict(item.get("changes")).items()]
+        return ToolUse(
+            "apply_patch", changes, key, {"result": item.get("stdout") or "", "error": item.get("stderr") or None}
+        )
+    return None
+
+
+def from_response(call: Payload, output: object) -> ToolUse:
+    """From a `response_item` call, and the output that a later one gave for it."""
+    name = as_text(call.get("name")) or as_text(call.get("type")).removesuffix("_call")
+    given = _unpacked(call.get("arguments", call.get("input", call.get("action"))))
+    if name in _SHELLS:
+        name, given = "Bash", {"command": _command(as_dict(given).get("cmd", as_dict(given).get("command", given)))}
+    elif name == "apply_patch":
+        given = {"command": as_dict(given).get("input", given)}
+    elif namespace := as_text(call.get("namespace")):
+        name = f"{namespace.removesuffix('__')}__{name}"
+    return ToolUse(name, given, as_text(call.get("call_id") or call.get("id")), _parsed_output(output))
+
+
+def _parsed_output(output: object) -> dict[str, object]:
+    fields = as_dict(_unpacked(output))
+    if "output" in fields and "metadata" in fields:
+        return _outcome(fields["output"], as_dict(fields["metadata"]).get("exit_code"))
+    said = as_text(as_dict(output).get("content", output))
+    if preamble := _PREAMBLE.match(said):
+        code = _EXIT_CODE.search(preamble[0])
+        return _outcome(said[preamble.end() :], code and int(code[1]))
+    failed = said.startswith(_NEVER_RAN) or as_dict(output).get("success") is False
+    return {"error" if failed else "result": said}
+
+
+def _outcome(result: object, exit_code: object) -> dict[str, object]:
+    return {"result": result, "error": f"Exit code {exit_code}" if exit_code else None}
+
+
+def _command(words: object) -> str:
+    if not isinstance(words, list):
+        return as_text(words)
+    return as_text(words[-1]) if words[1:2] in (["-lc"], ["-c"]) else " ".join(map(as_text, words))
+
+
+def _unpacked(value: object) -> object:
+    """Arguments, and the oldest outputs, are JSON inside a string."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            return jsontext.loads(encode(value))
+        except (ValueError, RecursionError):
+            pass
+    return value

@@ -1,0 +1,118 @@
+"""Reading a host's files for one import, and keeping account of what is left out."""
+
+import os
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from membrick.config.base import jsontext
+from membrick.config.roots import find_root
+
+# Why a record gives no memory. These are keys in `import --json`.
+GENERATED = "generated"  # the host's own text or bookkeeping
+COPY = "copy"  # it repeats another record
+UNFINISHED = "unfinished"  # a call without its result, or a message that was never sent
+WITHDRAWN = "withdrawn"  # the session was wound back to before it
+UNREADABLE = "unreadable"  # half-written, or not JSON
+NOT_UNDERSTOOD = "not_understood"
+
+
+class Reading:
+    """A reader hands each record that gives no event to `leave_out` or `not_understood`."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.files: list[Path] = []  # all that the import reads
+        self.place = ""  # the file, or the line, that is being read
+        self.left_out: Counter[str] = Counter()
+        self.first_unreadable = ""
+        self.unknown: dict[str, str] = {}  # what was not understood, and where it first was
+        self.vanished: dict[str, set[Path]] = defaultdict(set)  # folders that are gone, and their transcripts
+        self.kin: dict[str, set[str]] = defaultdict(set)  # for a session, those that it shares its start with
+        self._seen: set[int] = set()
+
+    def leave_out(self, reason: str, count: int = 1) -> None:
+        self.left_out[reason] += count
+        if reason == UNREADABLE and count:
+            self.first_unreadable = self.first_unreadable or self.place
+
+    def not_understood(self, what: str) -> None:
+        """`what` is shown to the person, as in "a line of type 'x'". It must quote no conversation."""
+        self.leave_out(NOT_UNDERSTOOD)
+        self.unknown.setdefault(what[:80], self.place)
+
+    def has_seen(self, record: Hashable) -> bool:
+        """Whether this was asked before, of any file of the import."""
+        seen = hash(record) in self._seen
+        self._seen.add(hash(record))
+        return seen
+
+    def belongs(self, folder: object, transcript: Path) -> bool:
+        """Whether a session that ran in `folder` would have been captured into this workspace."""
+        if not isinstance(folder, str) or not folder.startswith("/") or "\0" in folder:
+            return False
+        if find_root(folder) == self.root:
+            return True
+        if os.path.exists(folder):
+            return False
+        if any(Path(folder).is_relative_to(worktree) for worktree in self.worktrees()):
+            return True
+        self.vanished[folder].add(transcript)  # it may have been a worktree of this project, but nothing tells
+        return False
+
+    def worktrees(self) -> list[Path]:
+        """The linked worktrees that git has on record, which it keeps for a while after a folder is deleted."""
+        links = Path(self.root).glob(".git/worktrees/*/gitdir")
+        return [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links]
+
+    def lines(self, path: Path) -> Iterator[dict[str, Any]]:
+        """The objects of a JSON Lines file, which may be compressed."""
+        for number, line in enumerate(_raw_lines(path), 1):
+            self.place = f"{path.name}: line {number}"
+            record = self._parsed(line) if line.strip() else None
+            if isinstance(record, dict):
+                yield record
+            elif record is not None:
+                self.not_understood("a line that is not a JSON object")
+
+    def document(self, path: Path) -> Any:
+        """A file that is one JSON value. None if it is missing or unreadable."""
+        self.place = path.name
+        try:
+            return self._parsed(path.read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def peek(self, path: Path) -> Iterator[dict[str, Any]]:
+        """As `lines`, for a look that counts nothing and never fails."""
+        with suppress(OSError):
+            yield from Reading(self.root).lines(path)
+
+    def head(self, path: Path) -> dict[str, Any]:
+        return next(self.peek(path), {})
+
+    def _parsed(self, data: bytes) -> Any:
+        try:
+            return jsontext.loads(data)
+        except (ValueError, RecursionError):
+            self.leave_out(UNREADABLE)
+            return None
+
+
+def _raw_lines(path: Path) -> Iterator[bytes]:
+    if path.suffix != ".zst":
+        with path.open("rb") as file:
+            yield from file
+        return
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(path) as unpacked:
+            yield from unpacked
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError(f"it is damaged or cut short ({error})") from None

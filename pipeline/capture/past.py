@@ -1,0 +1,36 @@
+"""An event that a transcript tells of, with what it takes to recognise it in the store."""
+
+from dataclasses import dataclass
+
+from membrick.pipeline.capture.draft import Draft
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Where an earlier release may have stored the same words: in a memory of this kind, dated by this timestamp."""
+
+    kind: str
+    timestamp: object
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What the person typed while a turn was under way. `also_in` is the memory that quotes it, if one does."""
+
+    text: str
+    also_in: Trace | None = None
+
+
+@dataclass(frozen=True)
+class PastEvent:
+    """`additions` are kept apart from a turn's prompt, since its id must not change as they come.
+
+    `replaces` are earlier forms of the event, and `split_from` is the turn that once held its answer. If any of these
+    was forgotten, so is the event. `kin` are other sessions that it may be filed under, as after a fork.
+    """
+
+    draft: Draft
+    additions: tuple[Addition, ...] = ()
+    replaces: tuple[Trace, ...] = ()
+    split_from: Trace | None = None
+    kin: tuple[str, ...] = ()

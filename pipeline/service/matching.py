@@ -1,0 +1,184 @@
+"""Recognising a transcript's events among what hooks and earlier imports stored, and what was forgotten since."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from membrick.config.base import times
+from membrick.pipeline.capture.past import PastEvent, Trace
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.stages import layout
+from membrick.stages.identity import memory_id, source_id
+
+_HOOK_DELAY = 60_000  # how far apart a hook and a transcript may date one prompt
+
+
+@dataclass(eq=False)
+class Told:
+    """One event, sanitized. Matching gives its item the source that it is stored under, or finds it `forgotten`."""
+
+    event: PastEvent
+    item: Item
+    additions: list[tuple[Item, Trace | None]] = field(default_factory=list)
+    was_cleaned: bool = False  # so its id depends on rules that change between releases
+    stored: Row | None = None
+    forgotten: bool = False
+
+    def __post_init__(self) -> None:
+        header = self.item.header
+        self.kind, self.at = header["kind"], times.parse(header["timestamp"])
+        self.session: str = header["provenance"].get("session_id", "")
+        self.by_subagent = "subagent" in header["provenance"]
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.stored or self.forgotten)
+
+    @property
+    def has_lasting_id(self) -> bool:
+        """Hooks and every release know a tool call by the host's id, where it has one."""
+        return self.kind == layout.TOOL_RESULT and bool(self.event.draft.key) and not self.event.replaces
+
+
+class Matcher:
+    """Lasts for one import. Each stored memory and each tombstone stands for one event at most."""
+
+    def __init__(self) -> None:
+        self._claimed: set[str] = set()
+        self._replaced: set[str] = set()
+
+    @property
+    def outdated(self) -> set[str]:
+        """Memories of an earlier import whose words are now in others."""
+        return self._replaced - self._claimed
+
+    def match(self, store: StoreReader, told: list[Told]) -> None:
+        """From the surest sign to the weakest."""
+        for each in told:
+            self._by_id(store, each)
+        loose = [each for each in told if not each.has_lasting_id]
+        self._by_match_key(store, [each for each in loose if each.is_open])
+        for step in (self._by_time, self._by_words):
+            for each in loose:
+                if each.is_open:
+                    step(store, each)
+        for each in loose:
+            self._follow_earlier_forms(store, each)
+            each.additions = [addition for addition in each.additions if self._is_news(store, *addition)]
+
+    def _claim(self, told: Told, memory: str, row: Row | None) -> None:
+        self._claimed.add(memory)
+        told.stored, told.forgotten = row, row is None
+        if row:
+            told.item.header["source"] = row.source
+
+    def _by_id(self, store: StoreReader, told: Told) -> None:
+        own = told.item.header["source"]
+        provider, _, rest = own.split(":", 2)
+        for source in (own, *(f"{provider}:{source_id(session)}:{rest}" for session in told.event.kin)):
+            memory = memory_id(source)
+            if (row := store.get(memory)) or store.is_forgotten(memory):
+                self._claim(told, memory, row)
+                return
+        self._claimed.add(memory_id(own))
+
+    def _by_match_key(self, store: StoreReader, told: list[Told]) -> None:
+        """Events pair with equal captures by nearness in time, so that a real repeat which no hook saw is kept."""
+        alike: dict[tuple[str, str], list[Told]] = defaultdict(list)
+        for each in told:
+            alike[each.kind, each.item.header["match_key"]].append(each)
+        for (kind, key), group in alike.items():
+            known = [each for each in _with_match_key(store, kind, key) if each[0] not in self._claimed]
+            pairs = [
+                (abs((each.at or 0) - at), each, memory, row)
+                for each in group
+                for memory, at, row in known
+                if row is None or _may_be(each, row)
+            ]
+            for _, each, memory, row in sorted(pairs, key=lambda pair: pair[0]):
+                if each.is_open and memory not in self._claimed:
+                    self._claim(each, memory, row)
+
+    def _by_time(self, store: StoreReader, told: Told) -> None:
+        """An earlier import dated the same record by the same time, whatever words it made of it."""
+        own = Trace(told.kind, told.item.header["timestamp"])
+        same_agent = [row for row in _imported(store, told, own) if ("subagent" in row.facts) == told.by_subagent]
+        earlier = [row for trace in told.event.replaces for row in _imported(store, told, trace)]
+        tool = told.item.header["provenance"].get("tool_name", "")
+        for row in (*same_agent, *earlier):
+            if row.id not in self._claimed and (row.kind, row.tool) == (told.kind, tool):
+                self._claim(told, row.id, row)
+                return
+        # A tombstone names no session, so its time is trusted only where the id may well have changed.
+        if told.was_cleaned and (gone := _tombstones(store, own) - self._claimed):
+            self._claim(told, min(gone), None)
+
+    def _by_words(self, store: StoreReader, told: Told) -> None:
+        """A hook may have seen the prompt inside the host's wrapping, or only the answer."""
+        if told.kind != layout.TURN:
+            return
+        prompt, answer = (told.item.parts.get(side, b"").strip() for side in ("prompt", "answer"))
+        at = told.at or 0
+        live = "c.session = ? AND c.kind = 'turn' AND NOT c.from_transcript"
+        nearest = f"{live} AND (c.reply_at = 0 OR abs(c.created_at - ?2) < ?3) ORDER BY abs(c.created_at - ?2)"
+        for row in store.rows(nearest, told.session, at, _HOOK_DELAY):
+            if row.id in self._claimed or not _may_be(told, row):
+                continue
+            seen = layout.turn_parts(b"".join(store.pieces(row)), row.reply_at)
+            same = prompt and prompt in seen["prompt"] if "prompt" in seen else answer.endswith(seen["answer"].strip())
+            if same:
+                self._claim(told, row.id, row)
+                return
+
+    def _follow_earlier_forms(self, store: StoreReader, told: Told) -> None:
+        split_from = told.event.split_from if told.is_open else None
+        if any(_tombstones(store, trace) for trace in (*told.event.replaces, split_from) if trace):
+            told.forgotten = True
+        if told.forgotten:
+            return
+        for row in (row for trace in told.event.replaces for row in _imported(store, told, trace)):
+            if row.id not in self._claimed and not row.pinned:
+                self._replaced.add(row.id)
+                told.item.header["hidden"] = told.item.header.get("hidden") or bool(row.hidden)
+
+    def _is_news(self, store: StoreReader, addition: Item, also_in: Trace | None) -> bool:
+        """Unless a hook stored it as a turn of its own, or it was forgotten."""
+        if also_in and _tombstones(store, also_in):
+            return False
+        for memory, _, row in _with_match_key(store, layout.TURN, addition.header["match_key"]):
+            if memory not in self._claimed and not (row and row.from_transcript):
+                self._claimed.add(memory)
+                return False
+        return True
+
+
+def _may_be(told: Told, row: Row) -> bool:
+    """Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later."""
+    if told.event.draft.key and ":~" not in row.source:
+        return False
+    return not row.from_transcript or row.created_at >= (told.at or 0)
+
+
+def _with_match_key(store: StoreReader, kind: str, key: str) -> Iterator[tuple[str, int, Row | None]]:
+    """The id, time and row of each such memory. One that was forgotten has no row."""
+    if key:
+        for row in store.rows("c.match_key = ? AND c.match_key != '' AND c.kind = ?", key, kind):
+            yield row.id, row.created_at, row
+        for memory, at in store.sql(
+            "SELECT id, created_at FROM tombstones WHERE match_key = ? AND kind = ?", key, kind
+        ):
+            yield memory, at, None
+
+
+def _imported(store: StoreReader, told: Told, trace: Trace) -> Iterable[Row]:
+    condition = "c.session = ? AND c.kind = ? AND c.created_at = ? AND c.from_transcript"
+    at = times.parse(trace.timestamp)
+    return [
+        row for session in (told.session, *told.event.kin) for row in store.rows(condition, session, trace.kind, at)
+    ]
+
+
+def _tombstones(store: StoreReader, trace: Trace) -> set[str]:
+    query = "SELECT id FROM tombstones WHERE kind = ? AND created_at = ?"
+    return {memory for (memory,) in store.sql(query, trace.kind, times.parse(trace.timestamp))}
