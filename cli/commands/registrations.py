@@ -1,49 +1,100 @@
-"""`doctor`'s look at how hosts are registered."""
+"""Which hosts are registered, and `doctor`'s look at them."""
 
 import os
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from membrick.cli import hosts
 from membrick.cli.commands.findings import FAIL, NOTE, OK, Findings
 from membrick.cli.install.executables import executables_in
-from membrick.cli.install.plan import Target, registered
+from membrick.cli.install.plan import Target, has_ours, registered
+from membrick.cli.install.text_file import TextFile
 from membrick.config.base.errors import MembrickError
+from membrick.config.roots import checkout_of
 from membrick.config.workspace import Workspace
 
 
-def check_registrations(workspace: Workspace) -> Findings:
-    found = False
-    for host in map(hosts.load, hosts.names()):
-        enabled, (recorded, project) = workspace.enabled(host.provider), registered(workspace, host.provider)
-        targets = [project, Target(Path(workspace.root), user=True)]
-        seen: set[Path] = set()
-        for target in targets:
-            expected = recorded and not target.user
-            try:
-                plan = hosts.installer(host.name).plan(target)
-                present = [file for file in plan.files if file.ours()]
-            except MembrickError as error:
-                yield (FAIL if expected else NOTE), str(error)
-                continue
-            if not expected and all(file.shared or file.path in seen for file in present):
-                continue
-            found = True
+@dataclass(frozen=True)
+class Registration:
+    """One install, for the project or for the user. `present` are its files that have something of ours."""
+
+    host: str
+    target: Target
+    present: list[TextFile]
+
+    def command(self, verb: str) -> str:
+        return f"`membrick {verb} {self.host}{' --user' if self.target.user else ''}`"
+
+
+def connected(workspace: Workspace) -> list[str]:
+    """The hosts that are installed for this project or for the user."""
+    return [name for name in hosts.names() if any(each.present for each in registrations(workspace, name))]
+
+
+def registrations(workspace: Workspace, host: str, unreadable: list[str] | None = None) -> Iterator[Registration]:
+    """The project's first. One that is on record counts even if nothing of it is left.
+
+    Where there is none, `unreadable` gains each file that could not be looked into.
+    """
+    recorded, project = registered(workspace, hosts.load(host).provider)
+    seen: set[Path] = set()
+    for target in (project, Target(Path(workspace.root), user=True)):
+        expected = recorded and not target.user
+        present: list[TextFile] = []
+        try:
+            plan = hosts.installer(host).plan(target)
+            present += filter(has_ours, [*plan.files, *plan.former])
+            for file in plan.files:
+                file.ours()
+        except (MembrickError, OSError) as error:
+            if unreadable is not None and not (expected or present):
+                unreadable.append(str(error))
+        if expected or any(not file.shared and file.path not in seen for file in present):
             seen.update(file.path for file in present)
-            again = f"Run `membrick install {host.name}{' --user' * target.user}`."
-            executables = {path for file in present for entry in file.ours() for path in executables_in(entry)}
-            if missing := [path for path in executables if not os.access(path, os.X_OK)]:
-                yield FAIL, f"{host.name} calls the executable {missing[0]}, which is missing. {again}"
-                continue
-            # Judged against the executable that is registered, which need not be the one running this check.
-            same = replace(target, executable=min(executables, default=target.executable))
-            if stale := [
-                file.path for file in hosts.installer(host.name).plan(same).files if file.installed() != file.text
-            ]:
-                yield FAIL, f"{host.name} is not fully registered in {stale[0]}. {again}"
-            else:
-                off = "" if enabled else ", but is disabled here"
-                yield (NOTE if off else OK), f"{host.name} is registered in {present[0].path if present else '-'}{off}"
-            yield from ((NOTE, each) for each in [*plan.warnings, *(file.advice for file in plan.files if file.advice)])
-    if not found:
-        yield NOTE, "no host is registered. Run `membrick install HOST`."
+            yield Registration(host, target, present)
+
+
+def check_registrations(workspace: Workspace, folder: Path | None = None) -> Findings:
+    """`folder` is where hosts will be started: by default, the working directory."""
+    checkout = Path(checkout_of(os.path.abspath(folder or os.getcwd()), workspace.root))
+    unreadable: list[str] = []
+    found = {name: list(registrations(workspace, name, unreadable)) for name in hosts.names()}
+    yield from ((NOTE, problem) for problem in dict.fromkeys(unreadable))
+    for name, installs in found.items():
+        enabled = workspace.enabled(hosts.load(name).provider)
+        for each in installs:
+            try:
+                yield from _check(each, enabled)
+            except MembrickError as error:
+                yield FAIL, str(error)
+        for_user = any(each.target.user for each in installs)
+        if for_user and not installs[0].target.user and installs[0].present:
+            twice = f"{name} is installed for both this project and the user, so its hooks may run twice."
+            yield NOTE, f"{twice} Run {installs[0].command('uninstall')} here to keep only the user's."
+        if installs and not for_user and (why := hosts.installer(name).skips(checkout)):
+            remedy = f"Run `membrick install {name}` there, or `membrick install {name} --user` for all worktrees."
+            yield FAIL, f"{name} runs no hooks here: {why}. {remedy}"
+    if not any(found.values()):
+        yield FAIL, "no host is registered, so nothing is captured. Run `membrick install --all`, or name a host."
+
+
+def _check(install: Registration, enabled: bool) -> Findings:
+    name, again = install.host, install.command("install")
+    executables = {path for file in install.present for entry in file.ours() for path in executables_in(entry)}
+    if missing := [path for path in executables if not os.access(path, os.X_OK)]:
+        yield FAIL, f"{name} calls the executable {missing[0]}, which is missing. Run {again}."
+        return
+    # Judged against the executable that is registered, which need not be the one running this check.
+    same = replace(install.target, executable=min(executables, default=install.target.executable))
+    plan = hosts.installer(name).plan(same)
+    if broken := [file.path for file in plan.files if not file.works()]:
+        instead = ", or add --user" if install.target.root.joinpath(".git").is_file() and not same.user else ""
+        yield FAIL, f"{name} is not fully registered in {broken[0]}. Run {again}{instead}."
+    else:
+        where = install.present[0].path if install.present else "-"
+        off = "" if enabled else ", but is disabled here"
+        yield (NOTE if off else OK), f"{name} is registered in {where}{off}"
+        if additions := [file.additions() for file in plan.files if file.installed() != file.text]:
+            yield NOTE, f"{name} works as it is, and {again} would add {'; '.join(additions)}"
+    yield from ((NOTE, each) for each in [*plan.warnings, *(file.advice for file in plan.files if file.advice)])

@@ -1,24 +1,26 @@
 """Connecting hosts, and switching memory on and off."""
 
-import compileall
-import os
+import sys
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from membrick.cli import hosts
-from membrick.cli.commands import output
-from membrick.cli.commands.options import HostName, Root, known_host, workspace_at
-from membrick.cli.install.plan import Target, apply_plan, registered
-from membrick.config.roots import main_checkout
+from membrick.cli.commands import connections, output, transfer
+from membrick.cli.commands.options import Root, known_host, workspace_at
+from membrick.cli.commands.registrations import registrations
+from membrick.config import user as user_folders
+from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service import checks, workers
 
 app = typer.Typer()
 
+OneHost = Annotated[
+    str | None, typer.Argument(metavar="[HOST]", callback=known_host, help=f"One of: {', '.join(hosts.names())}.")
+]
 AnyHost = Annotated[str | None, typer.Argument(metavar="[HOST]", callback=known_host, help="Default: every host.")]
 Folder = Annotated[Path | None, typer.Argument(metavar="[ROOT]", help="The workspace. Default: the one you are in.")]
 Config = Annotated[Path | None, typer.Option("--provider-config", help="The host's settings file, if it is elsewhere.")]
@@ -26,67 +28,76 @@ User = Annotated[bool, typer.Option("--user", help="For all your projects.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")]
 
 
-@app.command(epilog="Example: membrick install claude")
+@app.command(epilog="Examples: membrick install claude, or membrick install --all")
 def install(
-    host: HostName,
+    host: OneHost = None,
     folder: Folder = None,
+    every: Annotated[bool, typer.Option("--all", help="Every host that is found on this machine.")] = False,
     config: Config = None,
     user: User = False,
     dry_run: DryRun = False,
     root: Root = None,
 ) -> None:
     """Register the hooks and the MCP server with a host."""
-    adapter, (target, workspace) = hosts.load(host), _target(host, folder or root, config, user)
-    plan, user = hosts.installer(host).plan(target), target.user
-    if not user:
-        workspace.exists()  # refuses a symlinked store before any file is changed
-    changed = apply_plan(plan, target, install=True, dry_run=dry_run)
-    _report(changed, "Would write" if dry_run else "Wrote", "Already installed; nothing to change.")
-    if not dry_run:
-        # Some installers write no bytecode, and a sandboxed hook cannot.
-        for package in ("cli", "config", "pipeline", "stages"):
-            compileall.compile_dir(Path(__file__).parents[2] / package, quiet=2)
-        if not user:
-            workspace.create()
-            workspace.switch(
-                adapter.provider, enabled=True, registration=str(target.config or "project"), checkout=str(target.root)
-            )
-    for note in [*(file.advice for file in plan.files if file.advice), *plan.notes]:
-        output.say(note)
-    for warning in plan.warnings:
-        output.say(f"Warning: {warning}", "yellow")
-    if any(target.root in path.parents for path in changed):
+    _require_a_choice(host, every, config)
+    names = [host] if host else [name for name in hosts.names() if hosts.installer(name).is_here()]
+    if not names:
+        raise MembrickError("no host was found on this machine", f"Name one of: {', '.join(hosts.names())}.")
+    done: dict[str, Workspace] = {}
+    in_project = False
+    for name in names:
+        target, workspace = connections.target_of(name, folder or root, config, user)
+        if every:
+            output.say(f"{name}:", "bold")
+        try:
+            changed = connections.connect(name, target, workspace, dry_run=dry_run)
+        except (MembrickError, OSError) as error:
+            if not every:
+                raise
+            output.warn(str(error))
+        else:
+            done[name] = workspace
+            in_project = in_project or any(target.root in path.parents for path in changed)
+    if done and not dry_run:
+        connections.compile_hook()
+    if every and done:
+        output.say(f"{'Would connect' if dry_run else 'Connected'} {', '.join(done)}.", "bold")
+    if in_project:
         output.say("These files name a path on this machine, so keep them out of version control.")
-    if workspace.has_data() and not workspace.trusted():
+    if any(workspace.has_data() and not workspace.trusted() for workspace in done.values()):
         output.say("This .membrick was not made here. Review it with `membrick list`, then run `membrick enable`.")
-    with suppress(OSError):
-        if (reader := hosts.transcripts(host)) and (count := sum(1 for _ in reader.find(workspace.root))):
-            output.say(f"Found {count} past transcript(s). Bring them in with `membrick import --from {host}`.")
+    for name, workspace in done.items():
+        _offer_history(name, workspace, ask=every and not dry_run and sys.stdin.isatty())
+    if failed := [name for name in names if name not in done]:
+        raise MembrickError(
+            f"{', '.join(failed)} could not be connected", "Mend what is named above and run this again."
+        )
 
 
-@app.command(epilog="Example: membrick uninstall claude")
+@app.command(epilog="Examples: membrick uninstall claude, or membrick uninstall --all")
 def uninstall(
-    host: HostName,
+    host: OneHost = None,
     folder: Folder = None,
+    every: Annotated[bool, typer.Option("--all", help="Every host, for this project and for the user.")] = False,
     config: Config = None,
     user: User = False,
     dry_run: DryRun = False,
     root: Root = None,
 ) -> None:
     """Remove what install added. The memories stay."""
-    adapter, (target, workspace) = hosts.load(host), _target(host, folder or root, config, user)
-    if not target.user and config is None:
-        target = replace(target, config=registered(workspace, adapter.provider)[1].config)
-    changed = apply_plan(hosts.installer(host).plan(target), target, install=False, dry_run=dry_run)
-    _report(
-        changed,
-        "Would remove Membrick from" if dry_run else "Removed Membrick from",
-        "Not installed; nothing to change.",
-    )
-    if not dry_run and workspace.exists():
-        if not target.user:
-            workspace.switch(adapter.provider, registration=None)
-        workers.ask_to_leave(workspace)
+    _require_a_choice(host, every, config)
+    if host is None:
+        _uninstall_all(folder or root, user, dry_run)
+        return
+    target, workspace = connections.target_of(host, folder or root, config, user)
+    changed = connections.disconnect(host, target, workspace, dry_run=dry_run)
+    others = [each for each in registrations(workspace, host) if each.present and each.target.user != target.user]
+    if not changed:
+        scope = " for the user" if target.user else " for this project"
+        output.say(f"Not installed{scope if others else ''}; nothing to change.")
+    for other in others:
+        scope = "for all your projects" if other.target.user else "for this project"
+        output.say(f"{host} is still installed {scope}. To remove that, run {other.command('uninstall')}.")
 
 
 @app.command(epilog="Example: membrick enable codex")
@@ -112,21 +123,37 @@ def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
     return workspace
 
 
-def _target(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
-    """A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's."""
-    checkout = workspace_at(root, exact=True).root
-    if hosts.load(host).exact_root:
-        store = checkout
+def _require_a_choice(host: str | None, every: bool, config: Path | None) -> None:
+    if bool(host) == every:
+        raise typer.BadParameter(f"give either --all or a HOST, one of: {', '.join(hosts.names())}")
+    if every and config:
+        raise typer.BadParameter("--provider-config is for one host, not for --all")
+
+
+def _offer_history(host: str, workspace: Workspace, *, ask: bool) -> None:
+    if not (count := connections.past_transcripts(host, workspace)):
+        return
+    if ask and typer.confirm(f"Found {count} past transcript(s) of {host}. Import them?", default=True):
+        with suppress(typer.Exit):  # it has said what it could not read, and the other hosts' turn is still to come
+            transfer.import_memories(source=host, root=Path(workspace.root))
     else:
-        store = workspace_at(root).root
-        linked = [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").is_file()]
-        if root is None and linked and main_checkout(str(linked[0])) == checkout:
-            checkout = str(linked[0])
-        # The home folder's project files are every project's, and must not tie them all to one store.
-        user = user or checkout == os.path.realpath(Path.home())
-    return Target(Path(checkout), user, config and config.expanduser().absolute()), Workspace(store)
+        output.say(f"Found {count} past transcript(s). Bring them in with `membrick import --from {host}`.")
 
 
-def _report(changed: list[Path], verb: str, otherwise: str) -> None:
-    for line in [f"{verb} {path}" for path in changed] or [otherwise]:
-        output.say(line)
+def _uninstall_all(root: Path | None, only_user: bool, dry_run: bool) -> None:
+    changed, problems = connections.disconnect_all(root, only_user=only_user, dry_run=dry_run)
+    if not changed and not problems:
+        output.say("Not installed; nothing to change.")
+    workspace, notes = workspace_at(root), user_folders.notes_workspace()
+    if workspace.exists():
+        output.say(
+            f"This project's memories remain in {workspace.folder}, and any other project's in its own .membrick."
+        )
+    else:
+        output.say("This project has no memories. Any other project's remain in its own .membrick.")
+    if notes and (folder := Path(notes.root).parent).is_dir():
+        output.say(f"Your --user notes and any backups remain in {folder}.")
+    for problem in problems:
+        output.warn(problem)
+    if problems:
+        raise typer.Exit(1)

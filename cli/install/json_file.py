@@ -10,6 +10,7 @@ from membrick.cli.install.jsonc import Document, Place
 from membrick.cli.install.text_file import TextFile
 
 _ABSENT = object()
+_VERSION = json.dumps(["version"])
 
 
 def _at(data: Any, place: Place) -> Any:
@@ -22,12 +23,16 @@ def _at(data: Any, place: Place) -> Any:
 
 @dataclass(frozen=True)
 class Entries:
-    """Our items in the list at `place`. When `grouped`, each stands in a group's own list, called `hooks`."""
+    """Our items in the list at `place`. When `grouped`, each stands in a group's own list, called `hooks`.
+
+    An install works without `optional` ones, as an earlier release made it.
+    """
 
     place: Place
     values: list[object]
     is_ours: Callable[[object], bool]
     grouped: bool = False
+    optional: bool = False
 
     def find(self, data: Any) -> list[Place]:
         items = _at(data, self.place)
@@ -58,6 +63,7 @@ class Member:
 
     place: Place
     value: dict[str, object]
+    optional: bool = False
 
     def find(self, data: Any) -> list[Place]:
         return [] if _at(data, self.place) is _ABSENT else [self.place]
@@ -69,7 +75,10 @@ class Member:
 
 
 class JsonFile(TextFile):
-    """`base` is what a new file starts as; such a file is never removed."""
+    """`base` is what a new file starts as; such a file is never removed.
+
+    `version` is the number that the host wants beside any hooks. It comes with ours, and goes with the last.
+    """
 
     def __init__(
         self,
@@ -77,22 +86,36 @@ class JsonFile(TextFile):
         parts: Sequence[Entries | Member],
         *,
         base: dict[str, object] | None = None,
+        version: int | None = None,
         shared: bool = False,
     ) -> None:
         super().__init__(path)
-        self._parts, self._base, self.shared = parts, base or {}, shared
+        self._parts, self._base, self._version, self.shared = parts, base or {}, version, shared
 
     def data(self) -> dict[str, Any]:
         return dict(self._document().data)
 
     def installed(self) -> str:
+        return self._with(self._parts)
+
+    def works(self) -> bool:
+        needed = [part for part in self._parts if not part.optional]
+        return not needed or self._with(needed) == self.text
+
+    def additions(self) -> str:
+        lacking = [".".join(map(str, part.place)) for part in self._parts if self._with([part]) != self.text]
+        return f"{', '.join(lacking)} to {self.path}"
+
+    def _with(self, parts: Sequence[Entries | Member]) -> str:
         document = self._document()
+        if self._version and "version" not in document.data:
+            document.set(("version",), self._version)
         for key, value in self._base.items():
             if key not in document.data:
                 document.set((key,), value)
             elif not isinstance(value, list) and document.data[key] != value:
                 raise self.malformed(f"its {key} is not {value}")
-        for part in self._parts:
+        for part in parts:
             part.install(document)
         return document.text
 
@@ -105,6 +128,8 @@ class JsonFile(TextFile):
                 while len(place) > 1 and self._is_leftover(document.data, place[:-1], keep):
                     place = place[:-1]
                 document.remove(place)
+        if self._has_only_a_version(document.data) and _VERSION not in keep:
+            document.remove(("version",))
         gone = document.text.strip() == "{}" and "[]" not in keep and not self.path.is_symlink()
         return None if gone else document.text
 
@@ -113,6 +138,10 @@ class JsonFile(TextFile):
         return (
             len(_at(data, holder)) == 1 and json.dumps(holder) not in keep and holder not in [(k,) for k in self._base]
         )
+
+    def _has_only_a_version(self, data: Any) -> bool:
+        hooks = data.get("hooks", {})
+        return bool(self._version) and data.keys() - {"hooks"} == {"version"} and not any(hooks.values())
 
     def ours(self) -> list[object]:
         data = self._document().data
@@ -123,7 +152,8 @@ class JsonFile(TextFile):
             return []
         data = self._document().data
         holders = {part.place[:depth] for part in self._parts for depth in range(len(part.place) + 1)}
-        return sorted(json.dumps(place) for place in holders if _at(data, place) in ({}, []))
+        empty = sorted(json.dumps(place) for place in holders if _at(data, place) in ({}, []))
+        return [*empty, _VERSION] if self._has_only_a_version(data) else empty
 
     def _document(self) -> Document:
         try:

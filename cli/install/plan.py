@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
+from membrick.cli.install.checkouts import main_of
 from membrick.cli.install.text_file import TextFile
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
@@ -63,23 +64,41 @@ def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
 
 @dataclass(frozen=True)
 class Plan:
+    """`former` are other files that an earlier install may have chosen. Only an uninstall changes them."""
+
     files: list[TextFile]
     notes: list[str]
     warnings: list[str] = field(default_factory=list)
+    former: list[TextFile] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Installer:
-    """The contract that each host's `install.py` meets."""
+    """The contract that each host's `install.py` meets.
+
+    `is_here()` says whether the host is on this machine, and `variables` are those that move its files.
+    `skips(checkout)` says why the host would not run the project's hooks in that checkout, if it would not.
+    """
 
     plan: Callable[[Target], Plan]
+    is_here: Callable[[], bool] = lambda: False
+    variables: tuple[str, ...] = ()
+    skips: Callable[[Path], str] = lambda checkout: ""
+
+
+def has_ours(file: TextFile) -> bool:
+    """For a file that is only looked into, and so stops nothing by being malformed."""
+    try:
+        return bool(file.ours())
+    except MembrickError:
+        return False
 
 
 def apply_plan(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> list[Path]:
     """Returns the files that change. All are worked out first, so a malformed one stops the lot untouched."""
     owner = "user" if target.user else str(target.root)
     changes = []
-    for file in plan.files:
+    for file in plan.files if install else [*plan.files, *filter(has_ours, plan.former)]:
         receipt = _Receipt(target, file)
         if install:
             receipt.keep = receipt.keep if file.ours() else file.empty_places()
@@ -95,7 +114,7 @@ def apply_plan(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> l
     for file, text, receipt in [] if dry_run else changes:
         if text != file.text:
             file.write(text)
-            _remove_empty_folders(file.path.parent, target)
+            remove_empty_folders(file.path.parent, target)
         receipt.save()
     return [file.path for file, text, _ in changes if text != file.text]
 
@@ -119,11 +138,12 @@ class _Receipt:
                 disk.write_state(str(self._path), {"keep": self.keep, "owners": self.owners})
             else:
                 self._path.unlink()
-                _remove_empty_folders(self._path.parent, self._target)
+                remove_empty_folders(self._path.parent, self._target)
 
 
-def _remove_empty_folders(folder: Path, target: Target) -> None:
+def remove_empty_folders(folder: Path, target: Target) -> None:
+    tops = {target.root, main_of(target.root), target.home}
     with suppress(OSError):
-        while folder not in (target.root, target.home) and {target.root, target.home} & set(folder.parents):
+        while folder not in tops and tops & set(folder.parents):
             folder.rmdir()
             folder = folder.parent

@@ -1,6 +1,8 @@
 """A file that is wholly ours, in a slot that someone else may have taken."""
 
+import json
 import os
+import re
 from pathlib import Path
 
 from membrick.cli.install.text_file import TextFile
@@ -24,10 +26,23 @@ class ScriptFile(TextFile):
     def uninstalled(self, keep: list[str]) -> str | None:
         return self.text if self.advice else None
 
+    def works(self) -> bool:
+        return bool(self.advice or self.ours())
+
     def ours(self) -> list[object]:
         text = self.text or ""
         added_to = text.startswith("#!") and len(text.splitlines()) > len(self._content.splitlines())
         return [text] if MARK in text[:200] and not added_to else []
+
+
+def plugin(path: Path, source: Path, host: str, server: dict[str, object]) -> ScriptFile:
+    """A host's JavaScript `source`, after the lines through which it calls our hook and our MCP `server`."""
+    values = {'"HOST"': host, '"EXECUTABLE"': server["command"], '"ARGUMENTS"': server["args"]}
+    template = Path(__file__).with_name("plugin_head.js").read_text()
+    head = re.sub("|".join(values), lambda found: json.dumps(values[found[0]]), template)
+    file = ScriptFile(path, f"{head}\n{source.read_text()}", "Move it away and install again.")
+    file.mode = 0o644
+    return file
 
 
 def hook_script(path: Path, command: str) -> ScriptFile:

@@ -42,6 +42,14 @@ class TextFile(ABC):
     def ours(self) -> list[object]:
         """What is in the file that is ours."""
 
+    def works(self) -> bool:
+        """Whether it has all that an install needs, though installing again might add to it."""
+        return self.installed() == self.text
+
+    def additions(self) -> str:
+        """What installing again would add to a file that works."""
+        return f"the current {self.path}"
+
     def empty_places(self) -> list[str]:
         """What would look like our leftovers after an uninstall, but was there before."""
         return []

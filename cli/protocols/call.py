@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols.tool_use import EDIT, WRITE, ToolUse, without_copies
+from membrick.cli.protocols.tool_use import EDIT, WRITE, ToolUse, without_copies, without_media
 from membrick.config.base.errors import InputError
 from membrick.config.roots import find_root
 from membrick.pipeline.capture.draft import Draft
@@ -22,6 +22,8 @@ class Call:
         self.prompt = ""  # to recall for
         self.starts = False  # a session starts or resumes
         self.compacted = False
+        self.lost_start = False  # the session resumes with its history, but without what its start was given
+        self.subagent = bool(provenance.get("subagent"))
         self.cwd = ""  # where the agent is working; set it before adding anything
         # For workspace scripts
         self.task = ""  # the prompt, if this event can be a task's start
@@ -43,20 +45,26 @@ class Call:
         return draft
 
     def add_prompt(self, prompt: str, key: str = "") -> None:
-        """Kept at once, since an answer may never come."""
-        self.prompt = self.task = prompt
-        self.add(layout.TURN, {"prompt": prompt}, key, "source")
+        """Kept at once, since an answer may never come. A subagent's was not typed, and is only recalled for."""
+        self.prompt = prompt
+        if not self.subagent:
+            self.task = prompt
+            self.add(layout.TURN, {"prompt": prompt}, key, "source")
 
     def add_answer(self, answer: str, key: str = "", prompt: str | None = None) -> None:
         self.add(layout.TURN, {"prompt": prompt, "answer": answer}, key, "source" if key else "session")
 
     def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
-        """Unless `whole`, an edit is kept once: the call names the files, and the result holds the change."""
+        """Unless `whole`, an edit is kept once: the call names the files, and the result holds the change.
+
+        Nor is a picture kept.
+        """
         if not tool.name:
             raise InputError("the tool event names no tool; nothing was captured")
         self.tool = tool
         kind = layout.TOOL_CALL if tool.outcome is None else layout.TOOL_RESULT
-        parts = {"input": "" if tool.input is None else tool.input, **(tool.outcome or {})}
+        outcome = {name: part if whole else without_media(part) for name, part in (tool.outcome or {}).items()}
+        parts = {"input": "" if tool.input is None else tool.input, **outcome}
         draft = self.add(kind, parts, tool.key, tool_name=tool.name, tool_use_id=tool.key)
         draft.paths, draft.failed = tool.paths, tool.failed
         draft.changed = tool.changes_files and tool.outcome is not None and not tool.failed

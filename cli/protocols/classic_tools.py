@@ -32,7 +32,7 @@ def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
     if tool.action == READ:
         return "read_file", where
     if tool.action == WRITE:
-        return "write_to_file", where | {"content": as_text(tool.first("content", "new_text"))}
+        return "write_to_file", where | {"content": as_text(tool.first("content", "contents", "new_text", "file_text"))}
     if tool.action != EDIT:
         return tool.name, {}
     if len(paths) == 1 and "\n*** Add File: " in tool.patch:
@@ -55,10 +55,13 @@ def _command(command: object) -> str:
 
 
 def _diff(edit: object) -> str:
-    old, new = (
-        as_text(as_dict(edit).get(f"{side}_string", as_dict(edit).get(f"{side}_text"))) for side in ("old", "new")
-    )
+    old, new = (_side(as_dict(edit), side) for side in ("old", "new"))
     return f"------- SEARCH\n{old}\n=======\n{new}\n+++++++ REPLACE"
+
+
+def _side(edit: dict[str, object], side: str) -> str:
+    keys = (side + ending for ending in ("_string", "_text", "_str", "String", "Text"))
+    return next((as_text(edit[key]) for key in keys if key in edit), "")
 
 
 def _string(value: object) -> str:

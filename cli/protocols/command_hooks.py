@@ -1,20 +1,28 @@
-"""What Claude Code, Codex and Gemini share: hooks that are shell commands, grouped by event in a JSON file."""
+"""What hosts share whose hooks are shell commands, listed by event in a JSON file."""
 
 from __future__ import annotations
+
+import os
 
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config.base import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from membrick.cli.install.json_file import Entries
     from membrick.cli.install.plan import Target
     from membrick.cli.protocols.fields import Payload
 
+_FILES_OPEN, _FILES_CLOSE = "--- Content from referenced files ---", "--- End of content ---"
+_FIRST_BLOCK = 1 << 16
+
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
-    """The events that Claude Code and Codex have in common."""
+    """The events that Claude Code, Codex and Qwen Code have in common."""
     if event == "UserPromptSubmit":
         call.add_prompt(as_text(payload.get("prompt")), turn)
     elif event == "Stop":
@@ -42,6 +50,40 @@ def subagent(payload: Payload) -> str:
     return (as_text(payload.get("agent_type")) or "subagent") if payload.get("agent_id") else ""
 
 
+def without_referenced_files(prompt: str) -> str:
+    """Gemini CLI and its forks append each file that a prompt names with @."""
+    typed, opened, rest = prompt.partition(_FILES_OPEN)
+    if not opened or "Content from " not in rest:
+        return prompt
+    after = rest.rpartition(_FILES_CLOSE)[2] if _FILES_CLOSE in rest else ""
+    return (typed.rstrip() + after).rstrip()
+
+
+def latest_records(transcript: object, holding: tuple[bytes, ...], within: int) -> Iterator[Payload]:
+    """The JSON lines among a file's last `within` bytes that hold one of these words, newest first."""
+    if not isinstance(transcript, str) or not os.path.isfile(transcript):
+        return
+    try:
+        with open(transcript, "rb") as file:
+            end, size, unfinished = file.seek(0, os.SEEK_END), _FIRST_BLOCK, b""
+            floor = max(0, end - within)
+            while end > floor:
+                start = file.seek(max(floor, end - size))
+                lines = (file.read(end - start) + unfinished).split(b"\n")
+                unfinished = lines.pop(0) if start else b""
+                yield from (_parsed(line) for line in reversed(lines) if any(word in line for word in holding))
+                end, size = start, size * 4
+    except OSError:
+        return  # the event is still worth keeping without what the transcript adds
+
+
+def _parsed(line: bytes) -> Payload:
+    try:
+        return as_dict(jsontext.loads(line))
+    except (ValueError, RecursionError):
+        return {}
+
+
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     """Never context on Stop, which would restart the model."""
     if refusal is not None and event == "UserPromptSubmit":
@@ -62,7 +104,16 @@ def with_context(event: str, context: str, refusal: str | None) -> dict[str, obj
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": told}} if told else {}
 
 
-def entries(target: Target, host: str, timeouts: dict[str, int]) -> list[Entries]:
+def entries(
+    target: Target,
+    host: str,
+    timeouts: dict[str, int],
+    *,
+    optional: tuple[str, ...] = (),
+    grouped: bool = True,
+    timeout_key: str = "timeout",
+) -> list[Entries]:
+    """An install works without the `optional` events."""
     import shlex
 
     from membrick.cli.install.json_file import Entries
@@ -80,9 +131,10 @@ def entries(target: Target, host: str, timeouts: dict[str, int]) -> list[Entries
     return [
         Entries(
             ("hooks", event),
-            [{"type": "command", "command": target.command(host, event), "timeout": timeout}],
+            [{"type": "command", "command": target.command(host, event), timeout_key: timeout}],
             is_ours,
-            grouped=True,
+            grouped=grouped,
+            optional=event in optional,
         )
         for event, timeout in timeouts.items()
     ]

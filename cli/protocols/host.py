@@ -32,6 +32,7 @@ class Host:
         script_limits: str,
         context_events: tuple[str, ...],
         keeps_context: bool = True,  # injected text stays in the conversation, so a memory is given only once
+        briefs_at_start: bool = True,  # if its session start takes no context, the first prompt gets the brief
         previews: bool = False,  # it takes a preview of each tool result
         runs_scripts: bool = True,
         refuses: bool = True,  # it has a way to stop a prompt or a tool
@@ -50,6 +51,7 @@ class Host:
         self.script_limits = script_limits
         self.context_events = context_events
         self.keeps_context = keeps_context
+        self.briefs_at_start = briefs_at_start
         self.previews = previews
         self.runs_scripts = runs_scripts
         self.refuses = refuses

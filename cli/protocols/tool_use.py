@@ -8,16 +8,26 @@ from membrick.config.base import jsontext
 RUN, READ, WRITE, EDIT = "run", "read", "write", "edit"
 _NAMES = {
     RUN: "bash shell run_shell_command run_commands run_command exec_command execute_command",
-    READ: "read read_file read_files",
-    WRITE: "write write_file write_to_file create_file",
-    EDIT: "edit multiedit notebookedit edit_file editor replace replace_in_file apply_diff apply_patch",
+    READ: "read read_file read_files view",
+    WRITE: "write write_file write_to_file create create_file",
+    EDIT: "edit multiedit notebookedit edit_file editor strreplace replace replace_in_file apply_diff apply_patch",
 }
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "files", "file_paths", "paths")
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 # How hosts repeat an edit in its result: as fields, or as a listing after these words.
 _COPIES = frozenset("content oldString newString originalFile structuredPatch gitDiff edits diff new_source".split())
-_LISTINGS = ("Here is the updated code", "Here is the full, updated content", "Here's the result of running", "```diff")
+_LISTINGS = (
+    "Showing lines ",
+    "Here is the updated code",
+    "Here is the full, updated content",
+    "Here's the result of running",
+    "```diff",
+)
+# Where hosts and MCP put a picture's bytes: in the block itself, or in one of its members.
+_MEDIA_TYPES = ("image", "input_image", "pdf", "document", "audio")
+_MEDIA_HOLDERS = ("file", "source", "inlineData")
+_MEDIA_DEPTH, _MOST_BLOCKS = 5, 500  # a larger structure is a tool's data, and too slow to walk
 
 
 class ToolUse:
@@ -34,7 +44,7 @@ class ToolUse:
         self.action = _ACTIONS.get(name.lower(), "")
         if name.lower() == "editor" and not self.first("old_text", "insert_line"):
             self.action = WRITE
-        patch = self.first("command", "input", "patch")
+        patch = self.first("command", "input", "patch", "patchText")
         self.patch = patch if isinstance(patch, str) and "*** Begin Patch" in patch else ""
         self.paths = self._named_files() if self.action or self.patch else []
 
@@ -63,6 +73,11 @@ class ToolUse:
         return [path for path in paths if isinstance(path, str) and path]
 
 
+def mcp_name(name: str, joint: str) -> str:
+    """Our own tools under the names by which capture knows them, from a host that puts `joint` after a server's."""
+    return name.replace(joint, "__", 1) if name.startswith(f"membrick{joint}") else name
+
+
 def without_copies(result: object) -> object:
     """An edit's result, less what only repeats the change or the file."""
     if isinstance(result, dict):
@@ -75,6 +90,32 @@ def without_copies(result: object) -> object:
             if found:
                 return before.rstrip() + listing.partition("</final_file_content>")[2]
     return result
+
+
+def without_media(result: object, depth: int = 0) -> object:
+    """A result with only the type and size of each picture, whose bytes would be stored as text."""
+    if not isinstance(result, dict | list) or depth > _MEDIA_DEPTH or len(result) > _MOST_BLOCKS:
+        return result
+    if isinstance(result, list):
+        return [without_media(each, depth + 1) for each in result]
+    if result.get("type") in _MEDIA_TYPES or "inlineData" in result:
+        return _described(result)
+    return {key: without_media(value, depth + 1) for key, value in result.items()}
+
+
+def _described(block: dict[str, object]) -> dict[str, object]:
+    told: dict[str, object] = {}
+    for key, value in block.items():
+        if key in _MEDIA_HOLDERS and isinstance(value, dict) and value.get("type") != "text":
+            told[key] = _described(value)
+        elif key in ("base64", "data") and isinstance(value, str):
+            told["bytes"] = len(value.rstrip("=")) * 3 // 4
+        elif key == "image_url" and isinstance(value, str) and value.startswith("data:"):
+            kind, _, encoded = value.removeprefix("data:").partition(";base64,")
+            told |= _described({"mimeType": kind[:100], "data": encoded})
+        else:
+            told[key] = value
+    return told
 
 
 def _unpacked(key: str, value: object) -> object:

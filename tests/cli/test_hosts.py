@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from support.hosts import FIXTURES, RECORDINGS, Agent, recorded, relocated
+from support.hosts import FIXTURES, RECORDINGS, Agent, context_of, recorded, relocated
 
 PROMPT, ANSWER = (
     "Check the build and tell me what happened.",
     "The first command worked; the second failed with exit code 3.",
 )
 TURN = f"User: {PROMPT}\n\nAssistant: {ANSWER}"
-KEEPING = ["claude", "codex", "gemini", "cline"]
+KEEPING = ["claude", "codex", "gemini", "cline", "copilot", "cursor", "opencode", "pi", "qwen"]
 REPLY_KEYS = {"cline": {"cancel", "contextModification"}}
 # The transcript of each recording, where its host keeps it, and how many of the payloads it covers.
 TRANSCRIPTS = {
@@ -82,17 +82,20 @@ def test_prompts_pair_with_answers_and_real_repeats_are_kept(project, host):
 def test_a_memory_from_another_host_is_given_once_a_session(project, host):
     project.turn("Where is the zebra crossing?", "By the xylograph shop.")
     agent, given = Agent(project, host, "s"), []
-    for _ in range(4):
+    for _ in range(2):
         project.memory.drain()
-        given.append(agent.say("where is the zebra crossing?").context)
-    assert "xylograph" in given[0] and given[1:] == [""] * 3
-    assert "xylograph" in Agent(project, host, "new").say("where is the zebra crossing?").context
+        given.append(context_of(agent.say("where is the zebra crossing?")))
+    assert "xylograph" in given[0] and given[1:] == [""]
+    assert "xylograph" in context_of(Agent(project, host, "new").say("where is the zebra crossing?"))
     compaction = {"claude": "PostCompact", "codex": "PostCompact", "gemini": "PreCompress", "cline": "PreCompact"}
+    compaction |= {"copilot": "preCompact", "cursor": "preCompact", "qwen": "PostCompact"}
     if host in compaction:
         agent.send(compaction[host], trigger="manual")
         reply = agent.say("where is the zebra crossing?")
-        assert "xylograph" in reply.context
-        assert host == "cline" or reply.json["hookSpecificOutput"]["hookEventName"] == agent.last[1]
+        assert "xylograph" in context_of(reply)
+        assert (
+            host in ("cline", "copilot", "cursor") or reply.json["hookSpecificOutput"]["hookEventName"] == agent.last[1]
+        )
 
 
 def test_geminis_automatic_precompress_is_no_compaction(project):

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from membrick.cli import hosts
+from membrick.cli.commands.registrations import check_registrations
 from membrick.cli.install.jsonc import Document
-from support.hosts import Agent
+from support.hosts import PLUGGED, PROMPT_EVENTS, Agent, command, context_of
 from support.project import MEMBRICK, Project, Reply
 
 FOREIGN = '{"type": "command", "command": "other-tool"}'
@@ -34,11 +35,20 @@ EXISTING = {
         ".codex/config.toml": '# mine\n[mcp_servers.other]\ncommand = "x" # theirs',
     },
     "gemini": {".gemini/settings.json": SETTINGS},
+    "qwen": {".qwen/settings.json": SETTINGS},
+    "copilot": {".github/copilot/settings.local.json": SETTINGS, "~/.copilot/mcp-config.json": '{"mcpServers": {}}'},
+    "cursor": {".cursor/hooks.json": '{"version": 1, "hooks": {}}', ".cursor/mcp.json": '{"mcpServers": {"x": {}}}'},
+    "opencode": {".opencode/plugins/theirs.js": "// mine"},
+    "pi": {".pi/settings.json": "{}"},
 }
 
 
 def files(base):
     return {path: path.is_file() and path.read_bytes() for path in base.rglob("*") if ".membrick" not in path.parts}
+
+
+def registration(project):
+    return {level for level, _ in check_registrations(project.workspace)}
 
 
 def place(project, name, text):
@@ -56,12 +66,12 @@ def test_installing_twice_changes_nothing_and_uninstalling_restores_every_byte(c
         place(cold, name, text)
     flags = ["--user"] * (start == "user")
     before = files(tmp_path)
-    printed = cold.text("install", host, *flags)
+    printed = command(cold, "install", host, *flags)
     installed = files(tmp_path)
     assert any(content and MEMBRICK.encode() in content for content in installed.values())
     assert ("Add this line" in printed) == (start == "existing" and host in ("roo-code", "cline"))
-    assert "nothing to change" in cold.text("install", host, *flags) and files(tmp_path) == installed
-    cold.run("uninstall", host, *flags)
+    assert "nothing to change" in command(cold, "install", host, *flags) and files(tmp_path) == installed
+    command(cold, "uninstall", host, *flags)
     assert files(tmp_path) == before
 
 
@@ -110,11 +120,13 @@ def test_agentflows_entries_follow_its_protocol_and_replace_the_originals(cold, 
         ("claude", ".mcp.json", "[]"),
         ("gemini", ".gemini/settings.json", '{"hooks": {"AfterTool": "x"}}'),
         ("codex", ".codex/config.toml", "[broken"),
+        ("cursor", ".cursor/hooks.json", '{"version": 1, "hooks": []}'),
+        ("copilot", "~/.copilot/mcp-config.json", "{"),
     ],
 )
 def test_a_malformed_file_is_refused_and_nothing_is_touched(cold, tmp_path, host, name, text):
     path, before = place(cold, name, text), files(tmp_path)
-    assert f"{path} is malformed" in cold.run("install", host, code=1).stderr.decode()
+    assert f"{path} is malformed" in command(cold, "install", host, code=1)
     assert files(tmp_path) == before
 
 
@@ -147,16 +159,12 @@ def registered_command(project, host):
         return [
             project.root / {"cline": ".clinerules/hooks/UserPromptSubmit", "roo-code": ".roo/hooks/TaskStart"}[host]
         ]
-    name = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}[
-        host
-    ]
-    groups = json.loads((project.root / name).read_text())["hooks"][
-        "BeforeAgent" if host == "gemini" else "UserPromptSubmit"
-    ]
-    return ["/bin/sh", "-c", groups[0]["hooks"][0]["command"]]
+    settings = json.loads((project.root / next(iter(EXISTING[host]))).read_text())
+    entry = settings["hooks"][PROMPT_EVENTS.get(host, "UserPromptSubmit")][0]
+    return ["/bin/sh", "-c", entry.get("hooks", [entry])[0]["command"]]
 
 
-@pytest.mark.parametrize("host", [name for name in hosts.names() if name != "roo-runtime"])
+@pytest.mark.parametrize("host", [name for name in hosts.names() if name not in ("roo-runtime", *PLUGGED)])
 def test_the_installed_command_works_from_an_odd_path_in_a_hostile_project_and_once_removed(cold, tmp_path, host):
     executable = tmp_path / "a b/it's (x) $y/é/membrick"
     executable.parent.mkdir(parents=True)
@@ -169,7 +177,7 @@ def test_the_installed_command_works_from_an_odd_path_in_a_hostile_project_and_o
     agent.say("where is the zebra crossing?")
     subprocess.run([executable, "install", host], cwd=cold.root, env=cold.env, check=True, capture_output=True)
     cold.configure(autostart=True)
-    payload = agent.last[2] | {"session_id": "new", "taskId": "new"}
+    payload = agent.last[2] | dict.fromkeys(("session_id", "sessionId", "taskId", "conversation_id"), "new")
 
     def call():
         env = cold.env | {"PATH": f"{cold.root}/venv/bin:/usr/bin:/bin"}
@@ -178,11 +186,11 @@ def test_the_installed_command_works_from_an_odd_path_in_a_hostile_project_and_o
             subprocess.run(registered_command(cold, host), input=stdin, cwd=cold.root, env=env, capture_output=True)
         )
 
-    assert "the zebra crossing" in call().context
+    assert "the zebra crossing" in context_of(call())
     cold.settle()
-    cold.run("doctor")
+    assert registration(cold) == {"ok"}
     executable.unlink()
-    assert call().json == {} and "missing" in cold.text("doctor", code=1)
+    assert call().json == {} and "missing" in str(list(check_registrations(cold.workspace)))
 
 
 def test_roo_codes_smallest_input_finds_the_workspace_from_the_script(project):

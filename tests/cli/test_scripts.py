@@ -8,7 +8,7 @@ import pytest
 from membrick.cli.protocols.classic_tools import as_classic
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.scripts import runner
-from support.hosts import RECORDINGS, Agent, recorded
+from support.hosts import RECORDINGS, Agent, command, recorded
 from support.project import MEMBRICK, Project, is_alive, wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -19,9 +19,12 @@ REFUSALS = {
         and reply["hookSpecificOutput"]["permissionDecisionReason"]
     ),
     "gemini": lambda reply: reply["decision"] == "deny" and reply["reason"],
+    "copilot": lambda reply: reply["permissionDecision"] == "deny" and reply["permissionDecisionReason"],
+    "cursor": lambda reply: reply["permission"] == "deny" and reply["agent_message"],
     "cline": lambda reply: reply["cancel"] and reply["errorMessage"],
 }
-REFUSALS["codex"] = REFUSALS["claude"]
+REFUSALS["codex"] = REFUSALS["qwen"] = REFUSALS["claude"]
+REFUSALS["opencode"] = REFUSALS["pi"] = lambda reply: reply["refusal"]
 
 
 def script(project, name, body=None, allow=True):
@@ -31,7 +34,7 @@ def script(project, name, body=None, allow=True):
     path.chmod(0o755)
     project.env["PATH"] = f"{Path(sys.executable).parent}:/usr/bin:/bin"
     if allow:
-        project.run("scripts", "allow", "--yes")
+        command(project, "scripts", "allow", "--yes")
     return path
 
 
@@ -60,7 +63,7 @@ def test_the_formatter_and_the_logger_examples_work(project):
 
 def test_nothing_runs_until_allowed_nor_after_an_edit_a_copy_or_a_denial(project, tmp_path):
     path, agent = script(project, "PreToolUse", REFUSE, allow=False), Agent(project, "gemini", "s")
-    assert "not allowed yet" in agent.shell("ls").warning and "is skipped" in project.text("doctor")
+    assert "not allowed yet" in agent.shell("ls").warning and "is skipped" in project.text("doctor", code=1)
     assert (
         ".roo/hooks/PreToolUse" in project.text("scripts", "allow", stdin=b"n\n", code=1)
         and agent.shell("ls").json == {}

@@ -2,7 +2,17 @@
 
 import itertools
 import json
+import os
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from membrick.cli import commands, hosts
+from membrick.config.snapshot import snapshot
+from membrick.pipeline.client import events
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RECORDINGS = {
@@ -12,6 +22,8 @@ RECORDINGS = {
     "cline": "cline",
     "cline-classic": "cline",
 }
+PLUGGED = ("opencode", "pi")
+PROMPT_EVENTS = {"gemini": "BeforeAgent", "copilot": "userPromptSubmitted", "cursor": "beforeSubmitPrompt"}
 _clock = itertools.count(1_798_000_000_000, 1000)
 
 
@@ -26,6 +38,34 @@ def recorded(folder, project):
         yield int(number), event, json.loads(relocated(path, project))
 
 
+def command(project, *args, code=0, cwd=None, **variables):
+    """What a command prints, run in this process, which takes a hundredth of the time."""
+    printed = StringIO()
+    with (
+        mock.patch.dict(os.environ, project.env | {name: str(value) for name, value in variables.items()}, clear=True),
+        mock.patch("sys.stdin", StringIO()),
+        chdir(cwd or project.root),
+        redirect_stdout(printed),
+        redirect_stderr(printed),
+        pytest.raises(SystemExit) as ended,
+    ):
+        commands.run(list(map(str, args)))
+    assert ended.value.code == code, printed.getvalue()
+    return printed.getvalue()
+
+
+def capture(project, host, event, payload):
+    """Queues what the hook would, in this process, and returns the adapter's reading of the event."""
+    call = hosts.load(host).translate(event, payload, str(project.root))
+    events.capture(project.workspace, call.drafts, snapshot(project.workspace))
+    return call
+
+
+def context_of(reply):
+    """What the model would see, whichever host's answer this is."""
+    return reply.context or reply.json.get("additional_context") or reply.json.get("context") or ""
+
+
 class Agent:
     """One session on a host that keeps its context."""
 
@@ -37,6 +77,12 @@ class Agent:
         common = {"session_id": self.session, "cwd": self.cwd, "prompt_id": self.turn, "turn_id": self.turn}
         if self.host in ("cline", "roo-code"):
             common = {"taskId": self.session, "workspaceRoots": [self.cwd]}
+        elif self.host == "copilot":
+            common = {"sessionId": self.session, "cwd": self.cwd}
+        elif self.host == "cursor":
+            common = {"conversation_id": self.session, "generation_id": self.turn, "workspace_roots": [self.cwd]}
+        elif self.host in PLUGGED:
+            common = {"session": self.session, "turn": self.turn, "cwd": self.cwd}
         self.last = (self.host, event, common | {"timestamp": next(_clock)} | fields)
         return self.project.hook(*self.last)
 
@@ -46,13 +92,24 @@ class Agent:
             return self.send("TaskStart", taskStart={"taskMetadata": {"initialTask": prompt}})
         if self.host == "cline":
             return self.send("UserPromptSubmit", userPromptSubmit={"prompt": prompt})
-        return self.send("BeforeAgent" if self.host == "gemini" else "UserPromptSubmit", prompt=prompt)
+        if self.host in PLUGGED:
+            return self.send("Prompt", text=prompt)
+        return self.send(PROMPT_EVENTS.get(self.host, "UserPromptSubmit"), prompt=prompt)
 
     def answer(self, answer):
         if self.host == "cline":
             return self.send("TaskComplete", taskComplete={"taskMetadata": {"result": answer}})
         if self.host == "gemini":
             return self.send("AfterAgent", prompt=self.prompt, prompt_response=answer)
+        if self.host in (*PLUGGED, "cursor"):
+            return self.send("afterAgentResponse" if self.host == "cursor" else "Answer", text=answer)
+        if self.host == "copilot":
+            lines = [("user.message", self.prompt), ("assistant.message", answer)]
+            path = self.project.home / "events.jsonl"
+            path.write_text(
+                "".join(json.dumps({"type": kind, "data": {"content": said}}) + "\n" for kind, said in lines)
+            )
+            return self.send("agentStop", transcriptPath=str(path))
         return self.send("Stop", last_assistant_message=answer)
 
     def shell(self, command, output=None):
@@ -64,5 +121,17 @@ class Agent:
         if self.host == "gemini":
             fields = {"tool_name": "run_shell_command", "tool_response": {"llmContent": output}}
             return self.send("BeforeTool" if output is None else "AfterTool", tool_input={"command": command}, **fields)
-        fields = {"tool_name": "Bash", "tool_use_id": f"call-{next(_clock)}", "tool_response": output}
+        key, given = f"call-{next(_clock)}", {"command": command}
+        plugged = "BeforeTool" if output is None else "AfterTool"
+        if self.host == "opencode":
+            return self.send(plugged, tool="bash", callID=key, state={"input": given, "output": output})
+        if self.host == "pi":
+            return self.send(plugged, toolName="bash", toolCallId=key, input=given, content=output)
+        if self.host == "copilot":
+            result = {"textResultForLlm": output}
+            return self.send(f"{stage.lower()}ToolUse", toolName="bash", toolArgs=given, toolResult=result)
+        if self.host == "cursor":
+            fields = {"tool_name": "Shell", "tool_use_id": key, "tool_output": output}
+            return self.send(f"{stage.lower()}ToolUse", tool_input=given, **fields)
+        fields = {"tool_name": "Bash", "tool_use_id": key, "tool_response": output}
         return self.send(f"{stage}ToolUse", tool_input={"command": command}, **fields)

@@ -39,6 +39,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     turn = as_text(payload.get("prompt_id"))
     call = Call(PROVIDER, as_text(payload.get("session_id")), turn_id=turn, subagent=command_hooks.subagent(payload))
     call.cwd = as_text(payload.get("cwd"))
+    if _is_from_another_host(payload):
+        return call
     if event == "PostCompact":
         call.add(layout.SUMMARY, {"text": payload.get("compact_summary")})
     elif event == "SubagentStop" and payload.get("agent_type"):  # without a type it is the writer of a summary
@@ -46,6 +48,15 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     elif event == "PostToolUse":
         payload["tool_response"] = _with_whole_output(payload.get("tool_response"))
     return command_hooks.translate(call, event, payload, turn)
+
+
+def _is_from_another_host(payload: Payload) -> bool:
+    """Cursor and Copilot CLI also run Claude Code's hook files. What they do is for their own hooks to store.
+
+    Claude Code inherits Copilot's variable when started from its shell, so the payload must have Copilot's shape too.
+    """
+    like_copilots = "timestamp" in payload and "prompt_id" not in payload
+    return "cursor_version" in payload or (like_copilots and os.environ.get("COPILOT_CLI") == "1")
 
 
 def _with_whole_output(response: object) -> object:

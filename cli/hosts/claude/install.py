@@ -1,35 +1,44 @@
 """Registering with Claude Code."""
 
-from __future__ import annotations
-
-import os
 from pathlib import Path
 
 from membrick.cli.hosts.claude.hook import NAME, REGISTERED
+from membrick.cli.install.checkouts import is_tracked, main_of
+from membrick.cli.install.folders import moved, on_this_machine
 from membrick.cli.install.json_file import JsonFile, Member
-from membrick.cli.install.plan import Installer, Plan, Target
+from membrick.cli.install.plan import Installer, Plan, Target, has_ours
 from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols.fields import as_dict
+
+_SERVER = ("mcpServers", "membrick")
 
 
 def plan(target: Target) -> Plan:
-
     # Unlike settings.json, the local file is personal, and is also read when Claude Code starts in a subfolder.
     settings = home_folder() / "settings.json" if target.user else target.root / ".claude/settings.local.json"
-    servers = target.root / ".mcp.json"
+    hooks = JsonFile(target.config or settings, command_hooks.entries(target, NAME, REGISTERED))
+    notes = ["Claude Code may ask you to trust this folder and the membrick MCP server."]
+    own_file, server = moved("CLAUDE_CONFIG_DIR") / ".claude.json", target.server(NAME)
     if target.user:
-        servers = (home_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else target.home) / ".claude.json"
-    return Plan(
-        [
-            JsonFile(target.config or settings, command_hooks.entries(target, NAME, REGISTERED)),
-            JsonFile(servers, [Member(("mcpServers", "membrick"), target.server(NAME))]),
-        ],
-        ["Claude Code may ask you to trust this folder and the membrick MCP server."],
-    )
+        return Plan([hooks, JsonFile(own_file, [Member(_SERVER, server)])], notes)
+
+    team_file, personal = target.root / ".mcp.json", ("projects", str(main_of(target.root)), *_SERVER)
+    if not is_tracked(team_file):
+        earlier = JsonFile(own_file, [Member(personal, server)])
+        servers = JsonFile(team_file, [Member(_SERVER, server, optional=has_ours(earlier))])
+        return Plan([hooks, servers], notes, former=[earlier])
+    earlier = JsonFile(team_file, [Member(_SERVER, server)])
+    # An entry there that does not name this very checkout is a teammate's.
+    from_here = has_ours(earlier) and as_dict(earlier.ours()[0]).get("args") == server["args"]
+    servers = JsonFile(own_file, [Member(personal, server, optional=from_here)])
+    notes.append(f"Git tracks .mcp.json, so the MCP server is a personal entry in {own_file}.")
+    return Plan([hooks, servers], notes, former=[earlier] if from_here else [])
 
 
 def home_folder() -> Path:
+    return moved("CLAUDE_CONFIG_DIR", ".claude")
 
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
-
-INSTALLER = Installer(plan=plan)
+INSTALLER = Installer(
+    plan=plan, is_here=lambda: on_this_machine(home_folder(), "claude"), variables=("CLAUDE_CONFIG_DIR",)
+)

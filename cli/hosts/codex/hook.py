@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
-
 from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import RUN
 from membrick.config import limits
-from membrick.config.base import jsontext
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -28,6 +26,7 @@ REGISTERED = {
     "SessionEnd": 3,  # Codex warns at each start if this is larger
 }
 EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PermissionRequest", "SubagentStart", "SubagentStop"), 10)
+_RECENT_BYTES = 1 << 20
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -47,22 +46,28 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     call.cwd = as_text(payload.get("cwd"))
     if compacted:
         call.add(layout.SUMMARY, {"text": as_dict(compacted.get("payload")).get("message")})
-    return command_hooks.translate(call, event, payload, turn)
+    command_hooks.translate(call, event, payload, turn)
+    if call.tool and call.tool.action == RUN and call.tool.outcome is not None:
+        code = _exit_code(payload.get("transcript_path"), call.tool.key)
+        if code is None:
+            call.drafts[-1].provenance["outcome"] = "unknown"
+        call.tool.exited_badly = call.drafts[-1].failed = code not in (None, 0)
+    return call
 
 
 def _last_compaction(transcript: str) -> Payload:
     """The hook's payload has no summary, but the transcript has it by now."""
-    if not os.path.isfile(transcript):
-        return {}
-    with open(transcript, "rb") as file:
-        file.seek(max(0, os.path.getsize(transcript) - limits.STDIN_BYTES))
-        for line in reversed(file.read().splitlines()):
-            try:
-                if b'"compacted"' in line[:200] and as_dict(record := jsontext.loads(line)).get("type") == "compacted":
-                    return as_dict(record)
-            except ValueError:
-                continue
-    return {}
+    records = command_hooks.latest_records(transcript, (b'"compacted"',), limits.STDIN_BYTES)
+    return next((record for record in records if record.get("type") == "compacted"), {})
+
+
+def _exit_code(transcript: object, key: str) -> object:
+    """Nor has the payload a command's exit code. None if the transcript does not tell."""
+    for record in command_hooks.latest_records(transcript, (b'"CommandExecution"',), _RECENT_BYTES):
+        item = as_dict(as_dict(record.get("payload")).get("item"))
+        if item.get("id") == key:
+            return item.get("exit_code")
+    return None
 
 
 HOST = Host(
@@ -74,8 +79,5 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
-    script_limits=(
-        "a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session;"
-        " a failed command looks like a successful one"
-    ),
+    script_limits="a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session",
 )

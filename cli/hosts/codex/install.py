@@ -1,39 +1,55 @@
 """Registering with Codex."""
 
-from __future__ import annotations
-
-import os
 from pathlib import Path
 
 from membrick.cli.hosts.codex.hook import NAME, REGISTERED
+from membrick.cli.install.checkouts import main_of
+from membrick.cli.install.folders import moved, on_this_machine
 from membrick.cli.install.json_file import JsonFile
 from membrick.cli.install.plan import Installer, Plan, Target
+from membrick.cli.install.text_file import TextFile
 from membrick.cli.install.toml_file import TomlFile
 from membrick.cli.protocols import command_hooks
 from membrick.config.base import jsontext
 
+_APPROVE = "Codex skips hooks silently until you approve them: start `codex` and run /hooks."
+
 
 def plan(target: Target) -> Plan:
+    """In a linked worktree Codex reads the main checkout's hooks, and only if the worktree has a `.codex` too."""
+    if target.user:
+        return Plan([_hooks(target, home_folder()), _server(target, home_folder())], [_APPROVE])
+    main = main_of(target.root)
+    table = f"[projects.{jsontext.dumps(str(main))}]"
+    notes = [
+        f'Trust this project in Codex: {table} with trust_level = "trusted" in {home_folder()}/config.toml.',
+        _APPROVE,
+    ]
+    files: list[TextFile] = [_hooks(target, main / ".codex"), _server(target, target.root / ".codex")]
+    if main == target.root or target.config:
+        return Plan(files, notes)
+    files.append(_server(Target(main, executable=target.executable), main / ".codex"))
+    return Plan(files, notes, former=[_hooks(target, target.root / ".codex")])
 
-    folder = home_folder() if target.user else target.root / ".codex"
-    steps = ["Codex skips hooks silently until you approve them: start `codex` and run /hooks."]
-    if not target.user:
-        table_name = f"[projects.{jsontext.dumps(str(target.root))}]"
-        steps.insert(
-            0, f'Trust this project in Codex: {table_name} with trust_level = "trusted" in {home_folder()}/config.toml.'
-        )
-    return Plan(
-        [
-            JsonFile(target.config or folder / "hooks.json", command_hooks.entries(target, NAME, REGISTERED)),
-            TomlFile(folder / "config.toml", "mcp_servers", "membrick", target.server(NAME)),
-        ],
-        steps,
-    )
+
+def _hooks(target: Target, folder: Path) -> JsonFile:
+    return JsonFile(target.config or folder / "hooks.json", command_hooks.entries(target, NAME, REGISTERED))
+
+
+def _server(target: Target, folder: Path) -> TomlFile:
+    return TomlFile(folder / "config.toml", "mcp_servers", "membrick", target.server(NAME))
+
+
+def skips(checkout: Path) -> str:
+    if main_of(checkout) == checkout or (checkout / ".codex").is_dir():
+        return ""
+    return f"the linked worktree {checkout} has no .codex folder"
 
 
 def home_folder() -> Path:
+    return moved("CODEX_HOME", ".codex")
 
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
-
-INSTALLER = Installer(plan=plan)
+INSTALLER = Installer(
+    plan=plan, is_here=lambda: on_this_machine(home_folder(), "codex"), variables=("CODEX_HOME",), skips=skips
+)

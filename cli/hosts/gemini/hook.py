@@ -34,10 +34,11 @@ def locate(payload: Payload, root: str | None) -> str | None:
 def translate(event: str, payload: Payload, root: str | None) -> Call:
     call = Call(PROVIDER, as_text(payload.get("session_id")), payload.get("timestamp"))
     call.cwd = as_text(payload.get("cwd"))
+    prompt = command_hooks.without_referenced_files(as_text(payload.get("prompt")))
     if event == "BeforeAgent":
-        call.add_prompt(as_text(payload.get("prompt")))
+        call.add_prompt(prompt)
     elif event == "AfterAgent":
-        call.add_answer(as_text(payload.get("prompt_response")), prompt=as_text(payload.get("prompt")))
+        call.add_answer(as_text(payload.get("prompt_response")), prompt=prompt)
     elif event in ("BeforeTool", "AfterTool"):
         tool = ToolUse(as_text(payload.get("tool_name")), payload.get("tool_input"))
         if event == "AfterTool":
@@ -52,7 +53,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         call.end_session()
         call.cancelled = "abandoned"
     # The automatic PreCompress fires before every model request, whether or not anything is compressed.
-    call.compacted = event == "PreCompress" and payload.get("trigger") == "manual"
+    compressed = event == "PreCompress" and payload.get("trigger") == "manual"
+    call.compacted = compressed or (event == "SessionStart" and payload.get("source") == "clear")
     return call
 
 

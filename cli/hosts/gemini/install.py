@@ -1,21 +1,28 @@
 """Registering with Gemini CLI."""
 
-from __future__ import annotations
+from pathlib import Path
 
 from membrick.cli.hosts.gemini.hook import NAME, REGISTERED
+from membrick.cli.install.folders import moved, on_this_machine
 from membrick.cli.install.json_file import JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
 
 
 def plan(target: Target) -> Plan:
-
-    hooks = command_hooks.entries(target, NAME, {event: 1000 * seconds for event, seconds in REGISTERED.items()})
-    settings = target.config or (target.home if target.user else target.root) / ".gemini/settings.json"
+    milliseconds = {event: 1000 * seconds for event, seconds in REGISTERED.items()}
+    hooks = command_hooks.entries(target, NAME, milliseconds, optional=("SessionStart",))
+    settings = target.config or (home_folder() if target.user else target.root / ".gemini") / "settings.json"
     notes = ["Gemini runs hooks only in a folder that you trust; it asks when you start it there."]
     if not target.user:
         notes.append("Gemini reads project settings only when started in this very folder. --user covers subfolders.")
     return Plan([JsonFile(settings, [*hooks, Member(("mcpServers", "membrick"), target.server(NAME))])], notes)
 
 
-INSTALLER = Installer(plan=plan)
+def home_folder() -> Path:
+    return moved("GEMINI_CLI_HOME") / ".gemini"
+
+
+INSTALLER = Installer(
+    plan=plan, is_here=lambda: on_this_machine(home_folder(), "gemini"), variables=("GEMINI_CLI_HOME",)
+)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from membrick.cli.hosts.roo_code.hook import EVENTS, NAME
-from membrick.cli.install.folders import editor_data_folder
+from membrick.cli.install.folders import editor_data_folder, on_this_machine
 from membrick.cli.install.json_file import JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import hook_script
 
+_EXTENSION = "rooveterinaryinc.roo-cline"
+
 
 def plan(target: Target) -> Plan:
-
     servers, hooks = target.root / ".roo/mcp.json", target.root / ".roo/hooks"
     root = ' "${0%/*}/../.."'  # the smallest input names no workspace
     if target.user:
-        servers = editor_data_folder() / "rooveterinaryinc.roo-cline/settings/mcp_settings.json"
+        servers = editor_data_folder() / _EXTENSION / "settings/mcp_settings.json"
         hooks, root = target.home / ".roo/hooks", ""
     return Plan(
         [
@@ -25,4 +26,4 @@ def plan(target: Target) -> Plan:
     )
 
 
-INSTALLER = Installer(plan=plan)
+INSTALLER = Installer(plan=plan, is_here=lambda: on_this_machine(editor_data_folder() / _EXTENSION))

@@ -11,6 +11,7 @@ from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base.errors import InputError
 from membrick.config.limits import CONTEXT_BYTES
 from membrick.stages import layout
+from membrick.stages.identity import source_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +74,9 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             tool.exited_badly = as_dict(tool.outcome["result"]).get("exitCode") not in (None, 0, "0")
         call.add_tool(tool, whole=True)
     elif event == "post_compact":
-        call.add(layout.SUMMARY, {"text": body.get("summary")}, as_text(body.get("compactionEpoch")))
+        epoch, node = as_text(body.get("compactionEpoch")), as_text(payload.get("nodeId"))
+        key = source_id(node, epoch) if node and epoch else epoch  # each node counts its own epochs
+        call.add(layout.SUMMARY, {"text": body.get("summary")}, key)
     elif event == "run_end":
         call.add(layout.RUN, {"text": f"Run {run} ended: {status or 'no status given'}"}, "end", status=status)
         call.cancelled = status if status.lower().startswith(("cancel", "abort", "interrupt")) else ""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import sys
+from pathlib import Path
 
 from membrick.cli.hosts.roo_runtime.hook import (
     EVENTS,
     NAME,
     TAKES_CONTEXT,
 )
+from membrick.cli.install.folders import on_this_machine
 from membrick.cli.install.json_file import Entries, JsonFile
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols.fields import as_dict, as_text
@@ -64,4 +66,4 @@ def _policy_warnings(policy: object, target: Target) -> list[str]:
     return [*warnings, f"sandboxPolicy is left as it is. Check that it grants {grants}."]
 
 
-INSTALLER = Installer(plan=plan)
+INSTALLER = Installer(plan=plan, is_here=lambda: on_this_machine(Path.home() / ".rooagi"))

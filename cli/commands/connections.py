@@ -1,0 +1,130 @@
+"""Connecting one host and disconnecting it, for `install` and `uninstall`."""
+
+import compileall
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from membrick.cli import hosts
+from membrick.cli.commands import output
+from membrick.cli.commands.options import workspace_at
+from membrick.cli.install import elsewhere
+from membrick.cli.install.checkouts import all_checkouts
+from membrick.cli.install.elsewhere import Place
+from membrick.cli.install.plan import Target, apply_plan, registered
+from membrick.config.base.errors import MembrickError
+from membrick.config.roots import main_checkout
+from membrick.config.workspace import Workspace
+from membrick.pipeline.service import workers
+
+
+def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
+    """A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's."""
+    checkout = workspace_at(root, exact=True).root
+    if hosts.load(host).exact_root:
+        store = checkout
+    else:
+        store = workspace_at(root).root
+        linked = [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").is_file()]
+        if root is None and linked and main_checkout(str(linked[0])) == checkout:
+            checkout = str(linked[0])
+        # The home folder's project files are every project's, and must not tie them all to one store.
+        user = user or checkout == os.path.realpath(Path.home())
+    return Target(Path(checkout), user, config and config.expanduser().absolute()), Workspace(store)
+
+
+def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> list[Path]:
+    """Says what it did and what is left to do, and returns the files that changed."""
+    installer = hosts.installer(host)
+    plan = installer.plan(target)
+    if not target.user:
+        workspace.exists()  # refuses a symlinked store before any file is changed
+    changed = apply_plan(plan, target, install=True, dry_run=dry_run)
+    for path in changed:
+        output.say(f"{'Would write' if dry_run else 'Wrote'} {path}")
+    if not changed:
+        output.say("Already installed; nothing to change.")
+    if not dry_run:
+        elsewhere.note(host, target, Place.of(target, installer.variables), installed=True)
+    if not dry_run and not target.user:
+        workspace.create()
+        where = {"registration": str(target.config or "project"), "checkout": str(target.root)}
+        workspace.switch(hosts.load(host).provider, enabled=True, **where)
+    for note in [*(file.advice for file in plan.files if file.advice), *plan.notes]:
+        output.say(note)
+    for warning in plan.warnings:
+        output.say(f"Warning: {warning}", "yellow")
+    return changed
+
+
+def compile_hook() -> None:
+    """Some installers write no bytecode, and a sandboxed hook cannot."""
+    for package in ("cli", "config", "pipeline", "stages"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=2)
+
+
+def past_transcripts(host: str, workspace: Workspace) -> int:
+    reader = hosts.transcripts(host)
+    try:
+        return sum(1 for _ in reader.find(workspace.root)) if reader else 0
+    except OSError:
+        return 0
+
+
+def disconnect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> list[Path]:
+    if not target.user and target.config is None:
+        target = replace(target, config=registered(workspace, hosts.load(host).provider)[1].config)
+    changed = _take_out(host, target, dry_run)
+    _report(changed, dry_run)
+    if not dry_run:
+        _take_off_record(host, workspace, only_user=target.user)
+    return changed
+
+
+def disconnect_all(root: Path | None, *, only_user: bool, dry_run: bool) -> tuple[list[Path], list[str]]:
+    """From every checkout and every place on record. Returns the files that changed, and what could not be done."""
+    changed: dict[Path, None] = {}
+    problems: dict[str, None] = {}
+    for host in hosts.names():
+        here, workspace = target_of(host, root, None, only_user)
+        recorded = registered(workspace, hosts.load(host).provider)[1]
+        checkouts = [Target(checkout) for checkout in all_checkouts(Path(workspace.root))]
+        targets = [] if here.user else [recorded, here, *checkouts]
+        variables, earlier_problems = hosts.installer(host).variables, len(problems)
+        for target in dict.fromkeys([*targets, replace(here, user=True)]):
+            for place in _places(host, target, variables):
+                try:
+                    with place.entered(variables) as config:
+                        changed |= dict.fromkeys(_take_out(host, replace(target, config=config), dry_run))
+                except (MembrickError, OSError) as error:
+                    problems[str(error)] = None
+        if not dry_run and len(problems) == earlier_problems:
+            _take_off_record(host, workspace, only_user=here.user)
+    _report(list(changed), dry_run)
+    return list(changed), list(problems)
+
+
+def _places(host: str, target: Target, variables: tuple[str, ...]) -> list[Place]:
+    places = [Place.of(target, variables), elsewhere.USUAL, *elsewhere.noted(host, target)]
+    return [place for n, place in enumerate(places) if place not in places[:n]]
+
+
+def _take_out(host: str, target: Target, dry_run: bool) -> list[Path]:
+    installer = hosts.installer(host)
+    changed = apply_plan(installer.plan(target), target, install=False, dry_run=dry_run)
+    if not dry_run:
+        elsewhere.note(host, target, Place.of(target, installer.variables), installed=False)
+    return changed
+
+
+def _take_off_record(host: str, workspace: Workspace, *, only_user: bool) -> None:
+    provider = hosts.load(host).provider
+    if workspace.exists():
+        if not only_user and registered(workspace, provider)[0]:
+            workspace.switch(provider, registration=None)
+        workers.ask_to_leave(workspace)
+
+
+def _report(changed: list[Path], dry_run: bool) -> None:
+    for path in changed:
+        output.say(f"{'Would remove' if dry_run else 'Removed'} Membrick from {path}")

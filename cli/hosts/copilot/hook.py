@@ -1,0 +1,136 @@
+"""GitHub Copilot CLI. It gives no ids for turns or tool calls, and its answers are only in its transcript."""
+
+from __future__ import annotations
+
+import time
+
+from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse, mcp_name
+from membrick.config import limits
+from membrick.config.base import jsontext
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.fields import Payload
+
+NAME = PROVIDER = "copilot"
+REGISTERED = {
+    "sessionStart": 10,
+    "userPromptSubmitted": 30,
+    "preToolUse": 30,
+    "postToolUse": 30,
+    "postToolUseFailure": 30,
+    "agentStop": 10,
+    "subagentStop": 10,
+    "preCompact": 10,
+    "sessionEnd": 10,
+}
+EVENTS = REGISTERED | dict.fromkeys(("subagentStart", "errorOccurred", "userPromptTransformed"), 10)
+COMPACTION = "session.compaction_complete"
+_FLUSH_SECONDS = 2
+_WANTED_LINES = tuple(f'"{kind}"'.encode() for kind in ("user.message", "assistant.message", COMPACTION))
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    return project_root(root, payload.get("cwd"))
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    subagent = (as_text(payload.get("agentType")) or "subagent") if payload.get("agentId") else ""
+    session = as_text((subagent and payload.get("parentAgentId")) or payload.get("sessionId"))  # a subagent has its own
+    call = Call(PROVIDER, session, payload.get("timestamp"), subagent=subagent)
+    call.cwd = as_text(payload.get("cwd"))
+    if event == "sessionStart":
+        call.start_session()
+        call.lost_start = payload.get("source") == "resume"
+    elif event == "userPromptSubmitted":
+        call.add_prompt(as_text(payload.get("prompt")))
+    elif event in ("preToolUse", "postToolUse", "postToolUseFailure"):
+        tool = tool_of(payload.get("toolName"), payload.get("toolArgs"))
+        if event != "preToolUse":
+            result = as_dict(payload.get("toolResult"))
+            finish(tool, as_text(result.get("textResultForLlm")), as_text(payload.get("error")))
+            tool.exited_badly |= result.get("resultType") in ("failure", "denied")
+        call.add_tool(tool)
+    elif event == "agentStop" and not subagent:
+        _await_transcript(payload.get("transcriptPath"), payload.get("timestamp"))
+        _add_from_transcript(call, payload.get("transcriptPath"))
+    elif event == "subagentStop":
+        call.add(layout.TURN, {"answer": payload.get("response")}, as_text(payload.get("agentId")))
+    elif event == "sessionEnd":
+        call.end_session()
+        call.cancelled = "" if payload.get("reason") == "complete" else "abandoned"
+    call.compacted = event == "preCompact" and not subagent
+    return call
+
+
+def tool_of(name: object, arguments: object) -> ToolUse:
+    if isinstance(arguments, str) and arguments.startswith("{"):  # as older versions send them
+        try:
+            arguments = jsontext.loads(arguments.encode(errors="replace"))
+        except ValueError:
+            pass
+    return ToolUse(mcp_name(as_text(name), "-"), arguments)
+
+
+def finish(tool: ToolUse, result: str, error: str) -> None:
+    """A command's last line has its exit code, and a shell's number that would make every rerun differ."""
+    output, _, last = result.rpartition("\n")
+    code = last.removesuffix(">").rpartition(" exit code ")[2]
+    if last.startswith(("<shellId: ", "<exited with ")) and code.removeprefix("-").isdecimal():
+        tool.exited_badly = code != "0"
+        result = f"{output}\nExit code {code}" if tool.exited_badly else output
+    tool.outcome = {"error": error} if error else {"result": result}
+
+
+def _await_transcript(transcript: object, stopped_at: object) -> None:
+    """Copilot writes its lines in batches. The answer is on disk once the line that notes this very event is."""
+    if not isinstance(stopped_at, int):
+        return
+    deadline = min(stopped_at / 1000, time.time()) + _FLUSH_SECONDS
+    while time.time() < deadline and not any(command_hooks.latest_records(transcript, (b"%d" % stopped_at,), 1 << 16)):
+        time.sleep(0.02)
+
+
+def _add_from_transcript(call: Call, transcript: object) -> None:
+    """The turn's answer, and any summary that was written since the turn before it."""
+    answer, prompt = "", None
+    for line in command_hooks.latest_records(transcript, _WANTED_LINES, limits.STDIN_BYTES):
+        kind, data = line.get("type"), as_dict(line.get("data"))
+        if line.get("agentId"):
+            continue
+        if kind == COMPACTION:
+            call.add(layout.SUMMARY, {"text": data.get("summaryContent")}).timestamp = line.get("timestamp")
+        elif prompt is not None:
+            break
+        elif kind == "user.message":
+            prompt = as_text(data.get("content"))
+        elif kind == "assistant.message":
+            answer = answer or as_text(data.get("content"))
+    if answer:
+        call.add_answer(answer, prompt=prompt)
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Only a tool that has yet to run can be refused. Of any other objection, the model is told."""
+    if refusal is not None and event == "preToolUse":
+        return {"permissionDecision": "deny", "permissionDecisionReason": refusal}
+    told = "\n\n".join(filter(None, [refusal, context]))
+    return {"additionalContext": told} if told and event in (*HOST.context_events, "preToolUse") else {}
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=8000,
+    context_events=("sessionStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"),
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits="a cancel from TaskStart or PostToolUse is only told to the model",
+)

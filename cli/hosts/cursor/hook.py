@@ -1,0 +1,118 @@
+"""Cursor's hook events, from its documentation and from reports: none was recorded."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config.base import jsontext
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.fields import Payload
+
+NAME = PROVIDER = "cursor"
+# One name that Cursor does not know makes it drop the whole file.
+REGISTERED = {
+    "sessionStart": 10,
+    "beforeSubmitPrompt": 30,
+    "preToolUse": 30,
+    "postToolUse": 30,
+    "postToolUseFailure": 30,
+    "afterFileEdit": 10,
+    "afterAgentResponse": 10,
+    "subagentStop": 10,
+    "preCompact": 10,
+    "sessionEnd": 10,
+}
+EVENTS = REGISTERED | dict.fromkeys(("stop", "subagentStart", "afterShellExecution", "afterMCPExecution"), 10)
+# Cursor does not say whose an MCP tool is, so ours are known by their answers.
+_OUR_ANSWERS = ("capture_completeness", "ranked_subset", "oldest_pending_seconds")
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    """Never the working directory, which for a user's hooks is ~/.cursor."""
+    folder = root or _first_root(payload) or os.environ.get("CURSOR_PROJECT_DIR")
+    return project_root(folder) if folder and "\0" not in folder else None
+
+
+def _first_root(payload: Payload) -> str:
+    return as_text(as_list(payload.get("workspace_roots"))[:1])
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    turn = as_text(payload.get("generation_id"))
+    call = Call(PROVIDER, as_text(payload.get("conversation_id") or payload.get("session_id")), turn_id=turn)
+    call.cwd = as_text(payload.get("cwd")) or _first_root(payload)
+    if event == "sessionStart":
+        call.start_session()
+    elif event == "beforeSubmitPrompt":
+        call.add_prompt(as_text(payload.get("prompt")), turn)
+    elif event == "afterAgentResponse":
+        call.add_answer(as_text(payload.get("text")), turn)
+    elif event in ("preToolUse", "postToolUse", "postToolUseFailure"):
+        _add_tool(call, event, payload)
+    elif event == "afterFileEdit":
+        change = {"file_path": payload.get("file_path"), "edits": payload.get("edits")}
+        call.add_tool(ToolUse("Edit", change, outcome={"result": "Edited."}))
+        call.tool = None  # scripts and hints come with the same edit's postToolUse
+    elif event == "subagentStop":
+        call.add(layout.TURN, {"answer": payload.get("summary")}, subagent=payload.get("subagent_type") or "subagent")
+    elif event == "sessionEnd":
+        call.end_session()
+        call.cancelled = "abandoned"
+    call.compacted = event == "preCompact"
+    return call
+
+
+def _add_tool(call: Call, event: str, payload: Payload) -> None:
+    name, output = as_text(payload.get("tool_name")), payload.get("tool_output")
+    if name.startswith("MCP:") and any(mark in str(output) for mark in _OUR_ANSWERS):
+        name = name.replace("MCP:", "membrick__")
+    tool = ToolUse(name, payload.get("tool_input"), as_text(payload.get("tool_use_id")))
+    if event == "postToolUseFailure":
+        tool.outcome = {"error": payload.get("error_message") or payload.get("failure_type") or "failed"}
+    elif event == "postToolUse":
+        tool.outcome = {"result": (result := _unpacked(output))}
+        tool.exited_badly = as_dict(result).get("exitCode") not in (None, 0)
+    draft = call.add_tool(tool)
+    if draft.changed and tool.paths:  # afterFileEdit gives the change itself
+        draft.stored_input = "\n".join(f"path: {path}" for path in tool.paths)
+
+
+def _unpacked(output: object) -> object:
+    """A tool's output is JSON inside a string."""
+    try:
+        return jsontext.loads(output.encode(errors="replace")) if isinstance(output, str) else output or ""
+    except (ValueError, RecursionError):
+        return output
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    if refusal is not None and event == "preToolUse":
+        return {"permission": "deny", "agent_message": refusal, "user_message": refusal}
+    if refusal is not None and event == "beforeSubmitPrompt":
+        return {"continue": False, "user_message": refusal}
+    answer: dict[str, object] = {"continue": True} if event == "beforeSubmitPrompt" else {}
+    told = "\n\n".join(filter(None, [refusal, context]))
+    return answer | {"additional_context": told} if told and event in HOST.context_events else answer
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=8000,
+    context_events=("sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure"),
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits=(
+        "PreToolUse scripts run only if the project had one at `install cursor`, and their context is dropped;"
+        " a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session"
+    ),
+)

@@ -1,0 +1,56 @@
+"""opencode's events, as `plugin.js` passes them on."""
+
+from __future__ import annotations
+
+from membrick.cli.protocols import plugin
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse, mcp_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.fields import Payload
+
+NAME = PROVIDER = "opencode"
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    if event == "Prompt":
+        payload["text"] = typed(as_text(payload.get("text")))
+    return plugin.translate(PROVIDER, event, payload, tool_of)
+
+
+def typed(prompt: str) -> str:
+    """`opencode run` puts quotes around an argument that has a space."""
+    inside = prompt[1:-1]
+    quoted = prompt == f'"{inside}"' and " " in inside and '"' not in inside.replace('\\"', "")
+    return inside.replace('\\"', '"') if quoted else prompt
+
+
+def tool_of(part: Payload, has_run: bool) -> ToolUse:
+    """`part` is shaped as opencode stores a call."""
+    state = as_dict(part.get("state"))
+    tool = ToolUse(mcp_name(as_text(part.get("tool")), "_"), state.get("input"), as_text(part.get("callID")))
+    if has_run:
+        error = as_text(state.get("error"))
+        tool.outcome = {"error": error} if error else {"result": as_text(state.get("output"))}
+        tool.exited_badly = as_dict(state.get("metadata")).get("exit") not in (None, 0)
+    return tool
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=plugin.EVENTS,
+    context_bytes=16_000,
+    context_events=("Prompt", "AfterTool", "Compacted"),
+    briefs_at_start=False,
+    locate=plugin.locate,
+    translate=translate,
+    reply=plugin.reply,
+    script_limits=(
+        "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
+        " TaskCancel runs at the end of every session"
+    ),
+)

@@ -1,0 +1,103 @@
+"""Qwen Code. Its events follow Claude Code's, and its tools Gemini CLI's."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.command_hooks import reply
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.fields import Payload
+
+NAME = PROVIDER = "qwen"
+REGISTERED = {
+    "SessionStart": 10,
+    "UserPromptSubmit": 30,
+    "PreToolUse": 30,
+    "PostToolUse": 30,
+    "PostToolUseFailure": 30,
+    "Stop": 10,
+    "SubagentStop": 10,
+    "PostCompact": 10,
+    "SessionEnd": 10,
+}
+EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "SubagentStart", "StopFailure"), 10)
+SHELL = "run_shell_command"
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    return project_root(root, os.environ.get("QWEN_PROJECT_DIR"), payload.get("cwd"))
+
+
+def translate(event: str, payload: Payload, root: str | None) -> Call:
+    session, turn = as_text(payload.get("session_id")), as_text(payload.get("prompt_id"))
+    call = Call(PROVIDER, session, payload.get("timestamp"), turn_id=turn, subagent=command_hooks.subagent(payload))
+    call.cwd = as_text(payload.get("cwd"))
+    if event == "UserPromptSubmit":
+        sent = as_text(payload.get("prompt"))
+        if sent.strip():  # it fires again, empty, after every tool result
+            typed = as_text(payload.get("submitted_prompt")) or command_hooks.without_referenced_files(sent)
+            call.add_prompt(typed, turn)
+    elif event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+        call.add_tool(_tool(event, payload))
+    elif event == "SubagentStop":
+        call.add(layout.TURN, {"answer": payload.get("last_assistant_message")}, as_text(payload.get("agent_id")))
+    elif event == "PostCompact":
+        call.add(layout.SUMMARY, {"text": payload.get("compact_summary")}, turn_id="")  # the transcript has no turn ids
+        call.compacted = True
+    elif event != "SessionStart" or payload.get("source") != "compact":  # the answer to that one would be dropped
+        command_hooks.translate(call, event, payload, turn)
+        call.lost_start = event == "SessionStart" and payload.get("source") == "resume"
+    return call
+
+
+def _tool(event: str, payload: Payload) -> ToolUse:
+    key = as_text(payload.get("tool_call_id") or payload.get("tool_use_id"))  # the first is the transcript's too
+    tool = ToolUse(as_text(payload.get("tool_name")), payload.get("tool_input"), key)
+    if event != "PreToolUse":
+        response = payload.get("tool_response")
+        result = as_dict(response).get("llmContent", response)
+        shown = as_dict(response).get("returnDisplay")
+        if tool.name == SHELL and isinstance(shown, str) and len(shown) > len(as_text(result)):
+            result = shown  # the model's copy of a long output is cut
+        tool.outcome = outcome_of(tool.name, result, payload.get("error"))
+    return tool
+
+
+def outcome_of(name: str, result: object, error: object) -> dict[str, object]:
+    part, value = ("error", error) if error else ("result", result)
+    said = as_text(value)
+    return {part: _without_form(said) if name == SHELL else said or value or ""}
+
+
+def _without_form(said: str) -> str:
+    """A command's output comes in a form that repeats the command, and ends in lines that are empty or vary."""
+    _, has_form, rest = said.partition("\nDirectory: ") if said.startswith("Command: ") else ("", "", "")
+    output, has_end, end = rest.partition("\nOutput: ")[2].rpartition("\nError: ")
+    if not (has_form and has_end):
+        return said
+    lines = f"Error: {end}".partition("\nProcess Group PGID: ")[0].splitlines()
+    return "\n".join([output, *(line for line in lines if not line.endswith((": (none)", "Exit Code: 0")))])
+
+
+HOST = Host(
+    name=NAME,
+    provider=PROVIDER,
+    events=EVENTS,
+    context_bytes=16_000,
+    context_events=("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
+    locate=locate,
+    translate=translate,
+    reply=reply,
+    script_limits=(
+        "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
+        " TaskCancel runs at the end of every interactive session"
+    ),
+)

@@ -1,0 +1,30 @@
+"""Registering with Qwen Code."""
+
+from pathlib import Path
+
+from membrick.cli.hosts.qwen.hook import NAME, REGISTERED
+from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.plan import Installer, Plan, Target
+from membrick.cli.protocols import command_hooks
+
+_PROJECT_NOTES = [
+    "Qwen Code asks you to approve the MCP server; `qwen mcp approve membrick` does it too.",
+    "Qwen Code reads project settings only when started in this very folder. --user covers subfolders.",
+]
+
+
+def plan(target: Target) -> Plan:
+    settings = target.config or (home_folder() if target.user else target.root / ".qwen") / "settings.json"
+    hooks, server = (
+        command_hooks.entries(target, NAME, REGISTERED),
+        Member(("mcpServers", "membrick"), target.server(NAME)),
+    )
+    return Plan([JsonFile(settings, [*hooks, server])], [] if target.user else _PROJECT_NOTES)
+
+
+def home_folder() -> Path:
+    return moved("QWEN_HOME", ".qwen")
+
+
+INSTALLER = Installer(plan=plan, is_here=lambda: on_this_machine(home_folder(), "qwen"), variables=("QWEN_HOME",))

@@ -1,0 +1,32 @@
+"""What installing needs to know of a project's git checkouts."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from membrick.config.roots import checkout_of, main_checkout
+
+
+def main_of(checkout: Path) -> Path:
+    """The main checkout of a linked worktree. A submodule, or a worktree of a bare repository, is its own."""
+    main = main_checkout(str(checkout))
+    linked = checkout_of(str(checkout), main) == str(checkout)
+    return Path(main) if linked and Path(main, ".git").is_dir() else checkout
+
+
+def all_checkouts(root: Path) -> list[Path]:
+    """The main one, and each linked worktree that is still there."""
+    links = [
+        link.parent / link.read_text(errors="surrogateescape").strip() for link in root.glob(".git/worktrees/*/gitdir")
+    ]
+    folders = sorted(link.resolve().parent for link in links)
+    return [root, *(folder for folder in folders if main_checkout(str(folder)) == str(root))]
+
+
+def is_tracked(path: Path) -> bool:
+    """Whether git would hand a change in this file to the whole team."""
+    if not (git := shutil.which("git")) or not path.parent.is_dir():
+        return False
+    # A repository's own settings may name a program to run for fsmonitor.
+    command = [git, "-c", "core.fsmonitor=", "ls-files", "--error-unmatch", "--", path.name]
+    return subprocess.run(command, cwd=path.parent, capture_output=True).returncode == 0

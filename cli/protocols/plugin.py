@@ -1,0 +1,58 @@
+"""For hosts that load JavaScript and run no hook commands: what a plugin of ours sends, and is answered.
+
+Every event has `session`, `cwd` and `timestamp`, and may have the `turn`'s id and the `subagent`'s kind.
+"""
+
+from __future__ import annotations
+
+from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.fields import as_text
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from membrick.cli.protocols.fields import Payload
+    from membrick.cli.protocols.tool_use import ToolUse
+
+# A second less than plugin_head.js waits.
+EVENTS = dict.fromkeys(
+    ("SessionStart", "Prompt", "BeforeTool", "AfterTool", "ToolError", "Answer", "Compacted", "SessionEnd"), 9
+)
+CONTEXT_EVENTS = ("SessionStart", "Prompt", "AfterTool", "Compacted")
+
+
+def locate(payload: Payload, root: str | None) -> str | None:
+    return project_root(root, payload.get("cwd"))
+
+
+def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Payload, bool], ToolUse]) -> Call:
+    """`tool_of(payload, has_run)` reads a tool event, whose fields are the host's own."""
+    turn, said = as_text(payload.get("turn")), as_text(payload.get("text"))
+    session, subagent = as_text(payload.get("session")), as_text(payload.get("subagent"))
+    call = Call(provider, session, payload.get("timestamp"), turn_id=turn, subagent=subagent)
+    call.cwd = as_text(payload.get("cwd"))
+    if event == "SessionStart":
+        call.start_session()
+    elif event == "Prompt":
+        call.add_prompt(said, turn)
+    elif event == "Answer":
+        call.add_answer(said, turn)
+    elif event == "Compacted":
+        call.add(layout.SUMMARY, {"text": said}, turn_id="")  # a transcript does not tell which turn it was in
+        call.compacted = call.starts = not subagent
+    elif event == "SessionEnd":
+        call.end_session()
+        call.cancelled = "abandoned"
+    else:
+        call.add_tool(tool_of(payload, event != "BeforeTool"))
+    return call
+
+
+def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """A tool that has run cannot be refused, so the model is told of the objection instead."""
+    if refusal is not None and event in ("Prompt", "BeforeTool"):
+        return {"refusal": refusal}
+    told = "\n\n".join(filter(None, [refusal, context]))
+    return {"context": told} if told and event in CONTEXT_EVENTS else {}
