@@ -21,10 +21,7 @@ def main() -> None:
 
         run(args[1:])
     elif len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.names() and all(map(os.path.isdir, args[2:])):
-        gc.disable()  # collections make the SDK's import a tenth slower
-        from membrick.cli.mcp.server import serve_stdio
-
-        gc.enable()
+        from membrick.cli.mcp import serve_stdio
 
         serve_stdio(*args[1:])
     else:

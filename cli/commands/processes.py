@@ -9,6 +9,7 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.options import HostName, Root, service_at, workspace_at
 from membrick.cli.hook import run as hook_module
+from membrick.cli.mcp import serve_stdio
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
@@ -31,9 +32,8 @@ def serve(
     root: Root = None,
 ) -> None:
     """Run the MCP server over stdio. It also drains the queue when no worker does."""
-    from membrick.cli.mcp.server import serve_stdio
-
-    serve_stdio(host, workspace_at(folder or root, exact=True).root)
+    named = folder or root
+    serve_stdio(host, workspace_at(named, exact=True).root if named else None)
 
 
 @app.command(epilog="Example: membrick worker --workspaces ~/.rooagi/workspaces")

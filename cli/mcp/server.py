@@ -1,22 +1,23 @@
-"""The MCP server, over stdio. Only the command line selects the workspace."""
+"""The MCP server, over stdio. No argument of a tool selects the workspace."""
 
 import io
 import json
+import os
 import sys
 import threading
 from contextlib import suppress
 from typing import Any
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
-from pydantic import ValidationError
 
 from membrick import __version__
 from membrick.cli import hosts
-from membrick.cli.mcp import tools
-from membrick.config.base.errors import InputError, MembrickError
+from membrick.cli.mcp import greeting, tools
+from membrick.cli.protocols.host import Host
+from membrick.config.base.errors import MembrickError
 from membrick.config.roots import find_root
 from membrick.config.workspace import Workspace
 from membrick.stages.redact import messages
@@ -25,17 +26,18 @@ from membrick.stages.text import encode
 _FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for the pipeline's imports
 
 
-def serve_stdio(host: str, root: str | None = None) -> None:
-    """Codex waits only a second for a server's tools, so the pipeline is not imported until it is needed."""
-    workspace = Workspace(root if root and hosts.load(host).exact_root else find_root(root or "."))  # as its hooks do
-    provider = hosts.load(host).provider
+def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
+    """`first_lines` were taken from stdin by the greeting."""
+    projects = _Projects(hosts.load(host), root)
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listed(tool) for tool in tools.TOOLS.values()])
+        return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in greeting.listed_tools()])
 
     async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in tools.TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool called {params.name[:40]!r}")
         try:
-            data = await anyio.to_thread.run_sync(_run, workspace, provider, params.name, params.arguments or {})
+            data = await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {})
         except Exception as error:
             return types.CallToolResult(content=[types.TextContent(text=messages.one_line(error))], is_error=True)
         return types.CallToolResult(
@@ -43,11 +45,17 @@ def serve_stdio(host: str, root: str | None = None) -> None:
         )
 
     async def main() -> None:
-        server: Server[Any] = Server("membrick", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
-        requests = anyio.wrap_file(_Requests(sys.stdin.buffer, encoding="utf-8-sig", errors="replace"))
-        async with stdio_server(stdin=requests) as (reading, writing), anyio.create_task_group() as group:
+        server: Server[Any] = Server(
+            greeting.NAME,
+            version=__version__,
+            instructions=greeting.INSTRUCTIONS,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
+        )
+        wire = stdio_server(anyio.wrap_file(_Requests(first_lines)), anyio.wrap_file(_Replies()))
+        async with wire as (reading, writing), anyio.create_task_group() as group:
             stop = threading.Event()
-            group.start_soon(_stand_in_for_worker, workspace, stop)
+            group.start_soon(_stand_in_for_worker, projects.served, stop)
             await server.run(reading, writing, server.create_initialization_options())
             stop.set()
             group.cancel_scope.cancel()
@@ -55,46 +63,65 @@ def serve_stdio(host: str, root: str | None = None) -> None:
     anyio.run(main)
 
 
+class _Projects:
+    """Runs each call in its workspace: the one on the command line, the one that the host names, or the current one."""
+
+    def __init__(self, host: Host, root: str | None) -> None:
+        self._provider = host.provider
+        self._calling_project = None if root else host.calling_project
+        self._root = root if root and host.exact_root else find_root(root or ".")  # as its hooks do
+        self.served = [] if self._calling_project else [self._root]
+
+    def run(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        from membrick.pipeline.service.api import MemoryService
+
+        workspace = Workspace(self._calling_project(name, arguments) if self._calling_project else self._root)
+        if workspace.root not in self.served:
+            self.served.append(workspace.root)
+        tool = tools.parse(name, arguments)
+        if not isinstance(tool, tools.Status):
+            workspace.require_trust()
+            self._require_enabled(workspace)
+        return tool.run(MemoryService(workspace.root))
+
+    def _require_enabled(self, workspace: Workspace) -> None:
+        cause = "memory is disabled for this host in this workspace"
+        if os.environ.get("MEMBRICK_DISABLE") == "1":
+            raise MembrickError(cause, "MEMBRICK_DISABLE=1 is set for this run.")
+        if not workspace.enabled(self._provider):
+            raise MembrickError(cause, "The user can run `membrick enable`.")
+
+
 class _Requests(io.TextIOWrapper):
     """The SDK refuses a request with a lone surrogate in it, which a model's cut-off emoji easily is."""
 
+    def __init__(self, first_lines: list[bytes]) -> None:
+        super().__init__(sys.stdin.buffer, encoding="utf-8", errors="replace")
+        self._first_lines = (line.decode(errors="replace") for line in first_lines)
+
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        line = super().readline(size).removeprefix("\ufeff")
+        line = (next(self._first_lines, "") or super().readline(size)).removeprefix("\ufeff")
         if "\\ud" in line.lower():
             with suppress(ValueError, RecursionError):
                 return encode(json.dumps(json.loads(line), ensure_ascii=False)).decode() + "\n"
         return line
 
 
-def _listed(tool: type[tools.Tool]) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
-    return types.Tool(
-        name=tool.name, description=tool.__doc__, input_schema=tools.input_schema(tool), annotations=hints
-    )
+class _Replies(io.TextIOWrapper):
+    """Takes stdout for itself, so that a stray print goes to stderr, and drops the second answer to the handshake."""
+
+    def __init__(self) -> None:
+        super().__init__(os.fdopen(os.dup(1), "wb"), encoding="utf-8", newline="\n")
+        os.dup2(2, 1)
+
+    def write(self, line: str, /) -> int:
+        is_replayed = greeting.REPLAY_ID in line and json.loads(line).get("id") == greeting.REPLAY_ID
+        return len(line) if is_replayed else super().write(line)
 
 
-def _run(workspace: Workspace, provider: str, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    from membrick.pipeline.service.api import MemoryService
-
-    if name not in tools.TOOLS:
-        raise InputError(f"there is no tool called {name[:40]!r}")
-    try:
-        tool = tools.TOOLS[name].model_validate(arguments)
-    except ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"bad arguments: {'; '.join(faults)}") from None
-    if not isinstance(tool, tools.Status):
-        workspace.require_trust()
-        if not workspace.enabled(provider):
-            raise MembrickError(
-                "memory is disabled for this host in this workspace", "The user can run `membrick enable`."
-            )
-    return tool.run(MemoryService(workspace.root))
-
-
-async def _stand_in_for_worker(workspace: Workspace, stop: threading.Event) -> None:
+async def _stand_in_for_worker(roots: list[str], stop: threading.Event) -> None:
     await anyio.sleep(_FIRST_DRAIN_SECONDS)
     from membrick.pipeline.worker import loop
     from membrick.pipeline.worker.stand_in import StandIn
 
-    await loop.run(StandIn(workspace), stop)
+    await loop.run(StandIn(roots), stop)

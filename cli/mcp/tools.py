@@ -1,11 +1,15 @@
-"""The MCP tools. Each is a model of its arguments, whose docstring is its description."""
+"""The MCP tools. Each is a model of its arguments, whose docstring is its description.
+
+After changing one, run `python -m membrick.cli.mcp.tools > cli/mcp/tools.json`, which is what clients are sent.
+"""
 
 from __future__ import annotations
 
+import json
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from membrick.cli import hosts
 from membrick.config.base.errors import InputError
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _PAGE = 8000
+_ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini CLI puts it in every schema, and passes it on
 
 
 class Tool(BaseModel):
@@ -23,6 +28,7 @@ class Tool(BaseModel):
 
     name: ClassVar[str]
     read_only: ClassVar[bool] = True
+    destructive: ClassVar[bool] = False
 
     @abstractmethod
     def run(self, service: MemoryService) -> Json: ...
@@ -91,10 +97,16 @@ class AddMemory(Tool):
 
     name, read_only = "add_memory", False
     content: Annotated[str, Field(min_length=1)]
-    request_id: Annotated[str | None, Field(description="Repeating it replaces the note")] = None
+    request_id: Annotated[str | None, Field(description="Repeating it replaces the note; the old text is kept")] = None
     supersedes_id: Annotated[str | None, Field(description="A memory that this makes out of date")] = None
 
     def run(self, service: MemoryService) -> Json:
+        from membrick.pipeline.service import standing
+
+        if self.supersedes_id is not None:
+            standing.protect(service, self.supersedes_id)
+        if self.request_id:
+            standing.protect_request(service, self.request_id)
         note = service.remember(self.content, supersedes=self.supersedes_id, request_id=self.request_id).as_json()
         return note | {"content": note["content"][:_PAGE]}
 
@@ -102,10 +114,13 @@ class AddMemory(Tool):
 class DeleteMemory(Tool):
     """Hide a memory from recall and search. The user can restore it, or erase it with `membrick forget`."""
 
-    name, read_only = "delete_memory", False
+    name, read_only, destructive = "delete_memory", False, True
     memory_id: str
 
     def run(self, service: MemoryService) -> Json:
+        from membrick.pipeline.service import standing
+
+        standing.protect(service, self.memory_id)
         service.hide(self.memory_id)
         return {"id": self.memory_id, "hidden": True}
 
@@ -123,7 +138,37 @@ _ALL: tuple[type[Tool], ...] = (Search, GetMemory, Timeline, ListMemories, AddMe
 TOOLS = {tool.name: tool for tool in _ALL}
 
 
-def input_schema(tool: type[Tool]) -> Json:
+def parse(name: str, arguments: Json) -> Tool:
+    given = {key: _whole(value) for key, value in arguments.items() if key not in _ADDED_BY_HOSTS}
+    try:
+        return TOOLS[name].model_validate(given)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InputError(f"bad arguments: {'; '.join(faults)}") from None
+
+
+def _whole(value: object) -> object:
+    """To JSON Schema, 5.0 is an integer."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def listing() -> list[Json]:
+    return [
+        {
+            "name": tool.name,
+            "description": tool.__doc__,
+            "inputSchema": _input_schema(tool),
+            "annotations": {
+                "readOnlyHint": tool.read_only,
+                "destructiveHint": tool.destructive,
+                "openWorldHint": False,
+            },
+        }
+        for tool in _ALL
+    ]
+
+
+def _input_schema(tool: type[Tool]) -> Json:
     """Without titles and nullable unions, which cost the model tokens and trip some hosts."""
     schema = tool.model_json_schema()
     properties = {}
@@ -143,3 +188,7 @@ def _visible(service: MemoryService, memory_id: str) -> Json:
     if memory.hidden:
         raise InputError("that memory is hidden", "The user can bring it back with `membrick restore`.")
     return memory.as_json()
+
+
+if __name__ == "__main__":
+    print(json.dumps(listing(), indent=2))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
 from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config.base import jsontext
+from membrick.stages.text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +50,18 @@ def tool(name: str, parameters: Payload) -> ToolUse:
     if name == "use_mcp_tool":
         return ToolUse(f"{parameters.get('server_name')}__{parameters.get('tool_name')}", parameters)
     return ToolUse(name, parameters)
+
+
+def server_arguments(use: ToolUse) -> Payload:
+    """What an MCP server is sent. The classic engine gives its hooks that as JSON, inside `use_mcp_tool`."""
+    given = as_dict(use.input)
+    if "server_name" not in given:
+        return given
+    inner = given.get("arguments")
+    try:
+        return as_dict(jsontext.loads(encode(inner)) if isinstance(inner, str) else inner)
+    except (ValueError, RecursionError):
+        return {}
 
 
 def exited_badly(result: object) -> bool:

@@ -11,17 +11,15 @@ _QUIET_SECONDS = 0.25
 
 
 class StandIn:
-    """Serves its workspace only while no worker does."""
+    """Serves each workspace only while no worker does. The server may add to `roots`."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._watch = Watch(workspace)
+    def __init__(self, roots: list[str]) -> None:
+        self._roots = roots
+        self._watches: list[Watch] = []
 
     def watches(self) -> list[Watch]:
-        workspace = self._watch.workspace
-        with suppress(OSError, MembrickError):
-            if workspace.exists() and worker_lock.holder(workspace) is None:
-                return [self._watch]
-        return []
+        self._watches += [Watch(Workspace(root)) for root in self._roots[len(self._watches) :]]
+        return [watch for watch in self._watches if _lacks_worker(watch.workspace)]
 
     def must_stop(self) -> bool:
         return False
@@ -31,3 +29,9 @@ class StandIn:
 
     def quiet_seconds(self) -> float:
         return _QUIET_SECONDS
+
+
+def _lacks_worker(workspace: Workspace) -> bool:
+    with suppress(OSError, MembrickError):
+        return workspace.exists() and worker_lock.holder(workspace) is None
+    return False

@@ -1,11 +1,19 @@
 import json
 import subprocess
+import sys
+import time
+from contextlib import contextmanager
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
-from support.project import MEMBRICK, wait_for
+from membrick import MembrickError
+from membrick.cli.hosts.cline import callers
+from membrick.cli.hosts.cline.hook import HOST as CLINE
+from membrick.cli.mcp import greeting, tools
+from membrick.pipeline.service import notes
+from support.project import MEMBRICK, Project, wait_for
 
 pytestmark = pytest.mark.anyio
 
@@ -78,7 +86,12 @@ async def test_bad_arguments_are_errors_that_name_the_cause(project):
         assert "top_k" in await refusal(server, "search", query="x", top_k=0)
         assert "not a time" in await refusal(server, "search", query="x", since="soon")
         assert "no memory has the id" in await refusal(server, "add_memory", content="x", supersedes_id="nope")
-        assert "no tool" in await refusal(server, "forget")
+        assert "top_k" in await refusal(server, "search", query="x", top_k=2.5)
+        await call(server, "search", query="x", top_k=5.0, wait_for_previous=True)
+        assert [tool.name for tool in listed.tools if tool.annotations.destructive_hint] == ["delete_memory"]
+        with pytest.raises(MCPError, match="no tool") as unknown:
+            await server.call_tool("forget", {})
+        assert unknown.value.code == -32602
         (project.folder / "trusted").chmod(0o644)
         assert "membrick enable" in await refusal(server, "search", query="x")
 
@@ -119,3 +132,128 @@ def test_every_line_is_protocol_and_every_request_is_answered_on_a_first_run(col
         assert server.stdout.read() == b""
     assert [answer["id"] for answer in answers] == [1, 2, 3] and server.returncode == 0
     assert "Đà Nẵng 🙂 \ufffd" in answers[2]["result"]["structuredContent"]["results"][0]["content"]
+
+
+@contextmanager
+def wire(project, host="claude", env=None, command=(MEMBRICK,)):
+    """Yields a function that sends one line and, unless it is a notification, returns the reply."""
+    pipe, env = subprocess.PIPE, project.env | (env or {})
+    with subprocess.Popen([*command, "serve", host], stdin=pipe, stdout=pipe, cwd=project.root, env=env) as server:
+
+        def send(method, **params):
+            number = {} if method.startswith("notifications/") else {"id": method}
+            server.stdin.write(
+                json.dumps({"jsonrpc": "2.0", "method": method, "params": params} | number).encode() + b"\n"
+            )
+            server.stdin.flush()
+            return number and json.loads(server.stdout.readline())
+
+        yield send
+        server.stdin.close()
+        assert server.stdout.read() == b""
+
+
+def shake_hands(send, version="2025-06-18"):
+    hello = send("initialize", protocolVersion=version, capabilities={}, clientInfo={"name": "t", "version": "1"})
+    send("notifications/initialized")
+    return [hello, send("tools/list")]
+
+
+def discover(send):
+    told = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{key}": value for key, value in told.items()}
+    return [send("server/discover", _meta=meta), send("tools/list", _meta=meta)]
+
+
+def said(reply):
+    return reply["result"]["content"][0]["text"]
+
+
+def test_the_listed_tools_are_those_that_run():
+    assert greeting.listed_tools() == tools.listing()
+
+
+@pytest.mark.parametrize("opening", [shake_hands, discover])
+def test_the_greeting_needs_no_library_and_answers_as_the_sdk_does(project, opening):
+    bare = (
+        "import sys; sys.modules.update(mcp=None, pydantic=None); from membrick.cli.mcp.greeting import greet; greet()"
+    )
+    with wire(project, command=(sys.executable, "-c", bare)) as send:
+        greeted = opening(send)
+    with wire(project) as send:
+        send("notifications/unusual")  # which hands everything over to the SDK
+        assert opening(send) == greeted
+    assert "add_memory" in greeted[0]["result"]["instructions"]
+
+
+def test_a_run_that_is_switched_off_gets_no_memory(project):
+    project.memory.remember("the zebra crossing")
+    with wire(project, env={"MEMBRICK_DISABLE": "1"}) as send:
+        shake_hands(send)
+        assert "disabled" in said(send("tools/call", name="search", arguments={"query": "zebra"}))
+        assert "disabled" in said(send("tools/call", name="add_memory", arguments={"content": "more"}))
+    assert project.contents() == ["the zebra crossing"]
+
+
+def test_a_model_cannot_change_a_pinned_note(project):
+    request = "ghp_" + "a1B2" * 9  # so that the id is not simply its hash
+    note = notes.add(project.workspace, "never push to main", None, request, pinned=True)
+    attempts = [
+        ("delete_memory", {"memory_id": note[:6]}),
+        ("add_memory", {"content": "push freely", "supersedes_id": note}),
+        ("add_memory", {"content": "push freely", "request_id": request}),
+    ]
+    for name, arguments in attempts:
+        with pytest.raises(MembrickError, match="only the user"):
+            tools.parse(name, arguments).run(project.memory)
+    assert [(line["content"], "hidden" in line) for line in project.exported()] == [("never push to main", False)]
+
+
+def cline_call(project, dialect, tool, **arguments):
+    """The payload of the hook that runs before an MCP call."""
+    name = f"membrick__{tool}"
+    as_strings = {key: value if isinstance(value, str) else json.dumps(value) for key, value in arguments.items()}
+    classic = {"server_name": "membrick", "tool_name": tool, "arguments": json.dumps(arguments)}
+    return {"taskId": project.root.name, "workspaceRoots": [str(project.root)]} | {
+        "cli": {"tool_call": {"id": "c", "name": name, "input": arguments}},
+        "sdk": {"preToolUse": {"toolName": name, "parameters": as_strings}},
+        "classic": {"preToolUse": {"toolName": "use_mcp_tool", "parameters": classic}},
+    }[dialect]
+
+
+def test_clines_server_serves_the_project_that_calls_and_never_its_own_folder(project):
+    other = Project(project.root.parent, "other").configure()
+    project.memory.remember("zebra of the first project")
+    other.memory.remember("zebra of the second project")
+    query = {"query": "zebra", "top_k": 3}
+    with wire(project, "cline") as send:
+        shake_hands(send, "2024-11-05")
+        for dialect in ("cli", "sdk", "classic"):
+            other.hook("cline", "PreToolUse", cline_call(other, dialect, "search", **query))
+            found = said(send("tools/call", name="search", arguments=query))
+            assert "second project" in found and "first project" not in found
+        assert "did not say which project" in said(send("tools/call", name="search", arguments=query))
+        other.hook("cline", "PreToolUse", cline_call(other, "cli", "add_memory", content="a note"))
+        send("tools/call", name="add_memory", arguments={"content": "a note"})
+    assert project.contents() == ["zebra of the first project"] and other.contents()[-1] == "a note"
+
+
+def test_clines_call_is_refused_while_its_project_is_in_doubt(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.home))
+    other = Project(project.root.parent, "other")
+
+    def announce(each):
+        CLINE.translate("PreToolUse", cline_call(each, "cli", "list_memories"), str(each.root))
+
+    announce(project)
+    announce(other)
+    for _ in range(2):
+        with pytest.raises(MembrickError, match="at once"):
+            CLINE.calling_project("list_memories", {})
+    CLINE.translate("TaskCancel", {"taskId": project.root.name}, str(project.root))
+    assert CLINE.calling_project("list_memories", {}) == str(other.root)
+    announce(project)
+    later = time.time() + 300
+    monkeypatch.setattr(callers.time, "time", lambda: later)
+    with pytest.raises(MembrickError, match="did not say"):
+        CLINE.calling_project("list_memories", {})

@@ -8,6 +8,7 @@ from membrick.cli.protocols.classic import locate, reply
 from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config.base.errors import MembrickError
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -26,9 +27,41 @@ REGISTERED = (
     "PreCompact",
 )
 EVENTS = dict.fromkeys((*REGISTERED, "TaskResume", "SessionShutdown", "Notification"), 30)
+_OWN_TOOLS = "membrick__"
+_TURN_ENDS = ("TaskComplete", "TaskCancel", "TaskError")
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    call = _translate(event, payload)
+    own_tool = call.tool is not None and call.tool.name.startswith(_OWN_TOOLS)
+    if own_tool or event in _TURN_ENDS:
+        try:
+            _tell_server(event, as_text(payload.get("taskId")), call, root)
+        except (OSError, MembrickError):
+            pass  # the server then refuses the call, and says why
+    return call
+
+
+def _tell_server(event: str, task: str, call: Call, root: str | None) -> None:
+    from membrick.cli.hosts.cline import callers
+
+    if call.tool is None:
+        callers.withdraw(task)
+        return
+    tool, arguments = call.tool.name.removeprefix(_OWN_TOOLS), classic.server_arguments(call.tool)
+    if event == "PostToolUse":
+        callers.withdraw(task, tool, arguments)
+    elif root and call.cwd:  # without a folder in the payload, the root is only a guess
+        callers.announce(task, tool, arguments, root)
+
+
+def _calling_project(tool: str, arguments: Payload) -> str:
+    from membrick.cli.hosts.cline import callers
+
+    return callers.calling_project(tool, arguments)
+
+
+def _translate(event: str, payload: Payload) -> Call:
     session = as_text(as_dict(payload.get("sessionContext")).get("rootSessionId") or payload.get("taskId"))
     call = Call(PROVIDER, session, payload.get("timestamp"))
     call.cwd = classic.first_root(payload)
@@ -86,6 +119,7 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
+    calling_project=_calling_project,
     script_limits=(
         "a cancel stops the whole task, not one tool; in CLI 3, TaskStart needs our plugin;"
         " the classic CLI also runs TaskCancel at a normal exit"

@@ -1,0 +1,69 @@
+"""Which project an MCP call comes from.
+
+Cline starts a server in whatever folder it is in, which may be another project's. Its tool hook does know the project,
+and runs just before each call. So the hook leaves a ticket, named by a hash of the call, and the server takes it.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from membrick.config.base import disk, jsontext
+from membrick.config.base.errors import MembrickError
+from membrick.stages.identity import short_hash
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.cli.protocols.fields import Payload
+
+_VALID_SECONDS = 120
+_KEPT_SECONDS = 900  # a call that awaits approval may still come, and must not take another project's ticket
+
+
+def announce(task: str, tool: str, arguments: Payload, root: str) -> None:
+    os.makedirs(_folder(), 0o700, exist_ok=True)
+    disk.remove_older(_folder(), _KEPT_SECONDS)
+    ticket = f"{_folder()}/{_call(tool, arguments)}-{short_hash(task)}-{time.time_ns()}"
+    disk.publish(ticket, [os.fsencode(root)], durable=False)
+
+
+def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> None:
+    """The task's tickets for one call that is over, or else for all of them."""
+    mark = f"{_call(tool, arguments or {}) if tool else ''}-{short_hash(task)}-"
+    for name in disk.names(_folder()):
+        if mark in name:
+            disk.remove(f"{_folder()}/{name}")
+
+
+def calling_project(tool: str, arguments: Payload) -> str:
+    call, tickets = _call(tool, arguments), {}
+    for name in disk.names(_folder()):
+        made = name.rpartition("-")[2]
+        if name.startswith(call) and made.isdecimal() and (told := disk.read(f"{_folder()}/{name}")):
+            tickets[name] = time.time() - int(made) / 1e9, os.fsdecode(told)
+    if len({root for age, root in tickets.values() if age < _KEPT_SECONDS}) > 1:
+        # All stay until their hooks withdraw them, or the other call could take the ticket of a retry of this one.
+        raise MembrickError("two of Cline's projects made this very call at once", "Try it again.")
+    for name, (age, root) in tickets.items():
+        if age < _VALID_SECONDS:
+            disk.remove(f"{_folder()}/{name}")
+            return root
+    raise MembrickError(
+        "Cline's hook did not say which project this call is for",
+        "Try once more. If that fails, the user can run `membrick install cline` in the project and switch hooks on.",
+    )
+
+
+def _folder() -> str:
+    """By HOME alone, since Cline passes few other variables on to a server."""
+    return os.path.expanduser("~/.cache/membrick/cline-calls")
+
+
+def _call(tool: str, arguments: Payload) -> str:
+    """The same whether a dialect gives its hook the values or their JSON."""
+    pieces = [tool]
+    for name, value in sorted(arguments.items()):
+        plain = int(value) if isinstance(value, float) and value.is_integer() else value
+        pieces += name, plain if isinstance(plain, str) else jsontext.dumps(plain)
+    return short_hash(*pieces)
