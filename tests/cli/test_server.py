@@ -105,6 +105,7 @@ async def test_hooks_notes_and_an_import_together_lose_nothing(cold):
         for number in range(5):
             await call(server, "add_memory", content=f"note {number}")
     assert len(cold.exported()) == 625
+    cold.run("install", "claude")
     cold.run("doctor")
 
 

@@ -174,10 +174,11 @@ class _Session:
 
     def _from_user(self, said: str, line: Payload) -> Iterator[PastEvent]:
         when, key = line.get("timestamp"), as_text(line.get("promptId"))
+        whole, said = said, typed.unwrapped(said)
         if said.startswith("<local-command-"):  # the host answered the command itself, as it does /model
             self._reading.leave_out(GENERATED, 1 + bool(self._slash_command))
             self._slash_command = {}
-        elif said.startswith("[Request interrupted"):
+        elif not said and whole.startswith(typed.INTERRUPTED):
             self._reading.leave_out(GENERATED)
         elif said.startswith(("<bash-stdout>", "<bash-stderr>")):
             yield from self._shell_result(line)
@@ -191,7 +192,8 @@ class _Session:
             else:
                 words = typed.in_message(said, line)
                 self._reading.leave_out(GENERATED, not words)
-                yield from self._talk.prompt(words, when, key, reworded=words != said)
+                split = whole.startswith(typed.INTERRUPTED)
+                yield from self._talk.prompt(words, when, key, reworded=words != whole, split=split)
 
     def _release_held(self, *, answered: bool) -> Iterator[PastEvent]:
         for said, when in self._queue.take():

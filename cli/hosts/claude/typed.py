@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.stages.redact.injected import remove_injected
+from membrick.stages.text import encode
 
 if TYPE_CHECKING:
     from membrick.cli.protocols.fields import Payload
 
+INTERRUPTED = "[Request interrupted"
 # How the messages start that the host writes in the person's name.
 _NOTICES = (
     "<task-notification>",
@@ -32,6 +35,15 @@ _QUOTE_END = "\n\nNote: The user's next message"
 
 def inside(said: str, tag: str) -> str:
     return said.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
+
+
+def unwrapped(said: str) -> str:
+    """Without injected blocks, or the mark of an interruption that may stand before the next words."""
+    if said.startswith(INTERRUPTED):
+        said = said.partition("]")[2].strip()
+    encoded = encode(said)
+    without = remove_injected(encoded)
+    return said if without == encoded else without.decode().strip()
 
 
 def in_message(said: str, record: Payload) -> str:

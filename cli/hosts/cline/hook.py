@@ -119,6 +119,7 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
+    briefs_at_start=False,
     calling_project=_calling_project,
     script_limits=(
         "a cancel stops the whole task, not one tool; in CLI 3, TaskStart needs our plugin;"

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from membrick.cli.hosts.cline import folders
 from membrick.cli.hosts.cline.hook import NAME, REGISTERED
+from membrick.cli.install.folders import on_this_machine
 from membrick.cli.install.json_file import JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import ScriptFile, hook_script
 
 
 def plan(target: Target) -> Plan:
-    own = folders.home_folder(target.home) if target.user else target.root / ".cline"
+    own = folders.home_folder() if target.user else target.root / ".cline"
     hooks = target.home / "Documents/Cline/Hooks" if target.user else target.root / ".clinerules/hooks"
     notes = ["Cline's MCP settings are per user, so its tools answer only in projects whose hooks are on."]
     if hooks.parent.is_file():
@@ -21,7 +22,7 @@ def plan(target: Target) -> Plan:
         notes.append(".clinerules is a file, so the hooks are in .cline/hooks, which only CLI 3 reads.")
     plugin = Path(__file__).with_name("plugin.js").read_text().replace('"EXECUTABLE"', json.dumps(target.executable))
     server = Member(("mcpServers", "membrick"), target.server(NAME, anywhere=True))
-    servers = target.config or folders.servers_file(target.home)
+    servers = target.config or folders.servers_file()
     return Plan(
         [
             *(hook_script(hooks / event, target.command(NAME, event)) for event in REGISTERED),
@@ -32,4 +33,9 @@ def plan(target: Target) -> Plan:
     )
 
 
-INSTALLER = Installer(plan=plan)
+def is_here() -> bool:
+    has_data = folders.data_folder().is_dir() or folders.extension_folder().is_dir()
+    return has_data or on_this_machine(folders.home_folder(), "cline")
+
+
+INSTALLER = Installer(plan=plan, is_here=is_here, variables=folders.VARIABLES)

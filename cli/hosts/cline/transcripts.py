@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.cline import folders, markup
 from membrick.cli.hosts.cline.hook import PROVIDER, typed
-from membrick.cli.install.folders import editor_data_folder
 from membrick.cli.protocols import classic
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
@@ -33,10 +32,10 @@ _WITHOUT_TEXT = ("thinking", "redacted_thinking", "reasoning", "image", "file", 
 
 def search(reading: Reading) -> Iterator[Path]:
     quiet = Reading(reading.root)
-    for path in sorted(folders.sessions_folder(Path.home()).glob("*/*.messages.json")):
+    for path in sorted(folders.sessions_folder().glob("*/*.messages.json")):
         if reading.belongs(_folder(path, quiet), path):
             yield path
-    for data in (folders.data_folder(Path.home()), editor_data_folder() / "saoudrizwan.claude-dev"):
+    for data in (folders.data_folder(), folders.extension_folder()):
         history = map(as_dict, as_list(quiet.document(data / "state/taskHistory.json")))
         listed = {as_text(task.get("id")): task.get("cwdOnTaskInitialization") for task in history}
         for path in sorted(data.glob("tasks/*/api_conversation_history.json")):

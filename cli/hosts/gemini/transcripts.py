@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.gemini.hook import PROVIDER, exited_badly, outcome_of
+from membrick.cli.hosts.gemini.install import home_folder
+from membrick.cli.protocols.command_hooks import without_referenced_files
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, WITHDRAWN, Reading
 from membrick.cli.protocols.tool_use import ToolUse
@@ -20,15 +22,13 @@ if TYPE_CHECKING:
     from membrick.cli.protocols.fields import Payload
 
 _GLOBS = ("*.jsonl", "session-*.json")
-_APPENDED_FILES = "--- Content from referenced files ---"
 _NOTICES = ("System: Please continue.", "This is the Gemini CLI. We are setting up the context")
 
 
 def search(reading: Reading) -> Iterator[Path]:
     """A project's folder names it in a file or, in older versions, only by the hash of its path."""
-    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
     hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in (Path(reading.root), *reading.worktrees())}
-    for project in sorted(home.glob(".gemini/tmp/*/")):
+    for project in sorted(home_folder().glob("tmp/*/")):
         named = project / ".project_root"
         for path in sorted(path for glob in _GLOBS for path in project.glob(f"chats/**/{glob}")):
             if named.is_file():
@@ -54,7 +54,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     for message in messages:
         kind, said, when = as_text(message.get("type")), _text(message), message.get("timestamp")
         if kind == "user" and remove_injected(encode(said)).strip() and not said.startswith(_NOTICES):
-            typed = said.partition(_APPENDED_FILES)[0].rstrip() if _APPENDED_FILES in said else said
+            typed = without_referenced_files(said)
             yield from talk.prompt(typed, when, reworded=typed != said)
         elif kind == "gemini":
             talk.answer(said, when)
