@@ -30,6 +30,7 @@ REGISTERED = {
 }
 EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "SubagentStart", "StopFailure"), 10)
 SHELL = "run_shell_command"
+TOOL_LOOKUP = "tool_search"  # it only fetches the description of another tool
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -46,7 +47,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             typed = as_text(payload.get("submitted_prompt")) or command_hooks.without_referenced_files(sent)
             call.add_prompt(typed, turn)
     elif event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
-        call.add_tool(_tool(event, payload))
+        if payload.get("tool_name") != TOOL_LOOKUP:
+            call.add_tool(_tool(event, payload))
     elif event == "SubagentStop":
         call.add(layout.TURN, {"answer": payload.get("last_assistant_message")}, as_text(payload.get("agent_id")))
     elif event == "PostCompact":

@@ -1,0 +1,69 @@
+"""GitHub Copilot CLI's past sessions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from membrick.cli.hosts.copilot.hook import COMPACTION, PROVIDER, finish, tool_of
+from membrick.cli.hosts.copilot.install import home_folder
+from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+
+Record = dict[str, Any]
+_BOOKKEEPING = "abort assistant hook model permission session skill subagent system tool user".split()
+_BEFORE_CONTEXT = " Additional guidance from postToolUse hooks:\n"
+
+
+def search(reading: Reading) -> Iterator[Path]:
+    for path in sorted(home_folder().glob("session-state/*/events.jsonl")):
+        if reading.belongs(as_dict(as_dict(reading.head(path).get("data")).get("context")).get("cwd"), path):
+            yield path
+
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    talk = Conversation(PROVIDER, path.parent.name)
+    calls: dict[str, Record] = {}
+    last_words: dict[str, str] = {}  # of each subagent
+    for line in reading.lines(path):
+        kind, data, when = as_text(line.get("type")), as_dict(line.get("data")), line.get("timestamp")
+        agent, said = as_text(line.get("agentId")), as_text(data.get("content"))
+        talk.subagent = "subagent" if agent else ""
+        if kind in ("session.start", "session.resume"):
+            talk.session = as_text(data.get("sessionId")) or talk.session
+            talk.cwd, talk.branch = (as_text(as_dict(data.get("context")).get(name)) for name in ("cwd", "branch"))
+        elif kind == "user.message" and not agent and data.get("source") in (None, "user"):
+            yield from talk.prompt(said, when)
+        elif kind == "assistant.message" and agent:
+            last_words[agent] = said
+        elif kind == "assistant.message":
+            talk.answer(said, when)
+        elif kind == "subagent.completed" and last_words.get(agent):
+            yield talk.subagent_answer(last_words.pop(agent), when, agent)
+        elif kind == "tool.execution_start" and data.get("toolName"):
+            calls[as_text(data.get("toolCallId"))] = data
+        elif kind == "tool.execution_complete" and (use := calls.pop(as_text(data.get("toolCallId")), None)):
+            yield talk.tool(_tool(use, data), when)
+        elif kind == COMPACTION and not agent:
+            yield talk.summary(as_text(data.get("summaryContent")), when)
+        elif kind.partition(".")[0] in _BOOKKEEPING:
+            reading.leave_out(GENERATED)
+        else:
+            reading.not_understood(f"a line of type {kind!r}")
+    reading.leave_out(UNFINISHED, len(calls))
+    yield from talk.end_turn()
+
+
+def _tool(start: Record, end: Record) -> ToolUse:
+    """Without its id, which the hooks never learn: the two are matched by their content."""
+    result = as_text(as_dict(end.get("result")).get("content"))
+    if _BEFORE_CONTEXT in result:
+        result = result.rpartition(_BEFORE_CONTEXT)[0].rpartition('\n\nTool "')[0]
+    tool = tool_of(start["toolName"], start.get("arguments"))
+    finish(tool, result, as_text(as_dict(end.get("error")).get("message", end.get("error"))))
+    tool.exited_badly |= end.get("success") is False
+    return tool
+
+
+TRANSCRIPTS = Transcripts(globs=("*.jsonl",), search=search, read=read)

@@ -1,0 +1,67 @@
+"""Cursor's past sessions, from reports of their shape. They hold no times and no tool results."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from membrick.cli.hosts.cursor.hook import PROVIDER
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+from membrick.stages.identity import short_hash, source_id
+
+_GLOBS = ("*.jsonl", "*.txt")
+
+
+def search(reading: Reading) -> Iterator[Path]:
+    """Nothing but a folder's name, which is the project's path with hyphens, tells whose sessions it holds."""
+    ours = {_slug(str(folder)) for folder in (reading.root, *reading.worktrees())}
+    for project in sorted(Path.home().glob(".cursor/projects/*/")):
+        if _slug(project.name) in ours:
+            yield from sorted(path for glob in _GLOBS for path in project.glob(f"agent-transcripts/**/{glob}"))
+
+
+def _slug(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
+
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Turns are dated by the file. As that date moves while a session goes on, their ids come from their order."""
+    reading.place = path.name
+    if path.parent.name == "subagents":  # their prompts were not typed
+        reading.leave_out(GENERATED)
+        return
+    if path.suffix == ".txt":
+        reading.not_understood("a transcript in Cursor's older, plain-text form")
+        return
+    for number, event in enumerate(_turns(path, reading)):
+        draft = event.draft
+        draft.timestamp = int(path.stat().st_mtime * 1000) + number
+        told = short_hash(str(number), as_text(draft.parts.get("prompt")))
+        draft.source = source_id(PROVIDER, draft.scope, f"~{told}", draft.kind)
+        yield event
+
+
+def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    talk = Conversation(PROVIDER, path.stem)
+    for line in reading.lines(path):
+        role, content = line.get("role"), as_dict(line.get("message")).get("content")
+        reading.leave_out(UNFINISHED, sum(as_dict(block).get("type") == "tool_use" for block in as_list(content)))
+        if role == "user":
+            yield from talk.prompt(_typed(as_text(content)), None)
+        elif role == "assistant":
+            talk.answer(as_text(content), None)
+        elif line.get("type") == "turn_ended":
+            reading.leave_out(GENERATED)
+        else:
+            reading.not_understood(f"a line of type {as_text(role or line.get('type'))!r}")
+    yield from talk.end_turn()
+
+
+def _typed(said: str) -> str:
+    """Around the tag stand attached files and other context."""
+    _, opened, rest = said.partition("<user_query>")
+    return (rest.rpartition("</user_query>")[0] or rest).strip() if opened else said
+
+
+TRANSCRIPTS = Transcripts(globs=_GLOBS, search=search, read=read)

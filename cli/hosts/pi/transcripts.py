@@ -1,0 +1,72 @@
+"""pi's past sessions. A branch that the person went back from did happen, so it is read like the rest."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from membrick.cli.hosts.pi.hook import PROVIDER, tool_of
+from membrick.cli.hosts.pi.install import home_folder
+from membrick.cli.install.folders import moved
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+
+Record = dict[str, Any]
+_BOOKKEEPING = (
+    "branch_summary context_edit custom custom_message label model_change session_info thinking_level_change usage"
+).split()
+
+
+def search(reading: Reading) -> Iterator[Path]:
+    for path in sorted(moved("PI_CODING_AGENT_SESSION_DIR", str(home_folder() / "sessions")).glob("**/*.jsonl")):
+        if reading.belongs(reading.head(path).get("cwd"), path):
+            yield path
+
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    talk = Conversation(PROVIDER)
+    inputs: dict[str, object] = {}
+    forked_at = ""  # a fork begins with the older lines of the session that it came from
+    for line in reading.lines(path):
+        kind, when = as_text(line.get("type")), as_text(line.get("timestamp"))
+        if kind == "session":
+            talk.session, talk.cwd = as_text(line.get("id")), as_text(line.get("cwd"))
+            forked_at = when if os.path.isfile(as_text(line.get("parentSession"))) else ""
+        elif when < forked_at:
+            reading.leave_out(COPY)
+        elif kind == "message":
+            yield from _message(talk, as_dict(line.get("message")), when, inputs, reading)
+        elif kind == "compaction":
+            yield talk.summary(as_text(line.get("summary")), when)
+        elif kind in _BOOKKEEPING:
+            reading.leave_out(GENERATED)
+        else:
+            reading.not_understood(f"a line of type {kind!r}")
+    reading.leave_out(UNFINISHED, len(inputs))
+    yield from talk.end_turn()
+
+
+def _message(talk: Conversation, message: Record, when: str, inputs: Record, reading: Reading) -> Iterator[PastEvent]:
+    role, content = as_text(message.get("role")), message.get("content")
+    if role == "user":
+        yield from talk.prompt(as_text(content), when)
+    elif role == "assistant":
+        talk.answer(as_text(content), when)
+        blocks = map(as_dict, as_list(content))
+        inputs |= {as_text(use.get("id")): use.get("arguments") for use in blocks if use.get("type") == "toolCall"}
+    elif role == "toolResult" and message.get("toolName"):
+        given = inputs.pop(as_text(message.get("toolCallId")), None)
+        yield talk.tool(tool_of(message | {"input": given}, has_run=True), when)
+    elif role == "bashExecution" and not message.get("excludeFromContext"):  # the person ran it, with `!`
+        tool = ToolUse("bash", {"command": message.get("command")}, outcome={"result": as_text(message.get("output"))})
+        tool.exited_badly = message.get("exitCode") not in (None, 0)
+        yield talk.tool(tool, when)
+    elif role in ("system", "custom", "bashExecution", "branchSummary", "compactionSummary"):
+        reading.leave_out(GENERATED)
+    else:
+        reading.not_understood(f"a message with the role {role!r}")
+
+
+TRANSCRIPTS = Transcripts(globs=("*.jsonl",), search=search, read=read)

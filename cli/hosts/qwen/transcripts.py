@@ -1,0 +1,108 @@
+"""Qwen Code's past sessions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from membrick.cli.hosts.qwen.hook import PROVIDER, TOOL_LOOKUP, outcome_of
+from membrick.cli.hosts.qwen.install import home_folder
+from membrick.cli.install.folders import moved
+from membrick.cli.protocols.command_hooks import without_referenced_files
+from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+
+Record = dict[str, Any]
+_HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
+_AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
+_ESCAPED_BLOCK = "\n&lt;membrick-memory&gt;\n"
+
+
+def search(reading: Reading) -> Iterator[Path]:
+    for path in sorted(moved("QWEN_RUNTIME_DIR", str(home_folder())).glob("projects/*/chats/*.jsonl")):
+        if reading.belongs(next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None), path):
+            yield path
+            yield from sorted((path.parents[1] / "subagents" / path.stem).glob("*.jsonl"))
+
+
+def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    talk = Conversation(PROVIDER)
+    calls: dict[str, Record] = {}
+    subagents_last: Record = {}
+    for line in reading.lines(path):
+        talk.session = as_text(line.get("sessionId")) or talk.session
+        talk.cwd = talk.cwd or as_text(line.get("cwd"))
+        talk.branch = as_text(line.get("gitBranch", talk.branch))
+        talk.subagent = (as_text(line.get("agentName")) or "subagent") if line.get("isSidechain") else ""
+        kind, when = as_text(line.get("type")), line.get("timestamp")
+        if _is_copy(line, path):
+            reading.leave_out(COPY)
+        elif kind == "user" and not talk.subagent and line.get("provenance", "real_user") == "real_user":
+            if line.get("subtype") == "mid_turn_user_message":
+                talk.add_to_prompt(_typed(line), when)
+            else:
+                yield from talk.prompt(_typed(line), when)
+        elif kind == "assistant":
+            calls |= {as_text(use.get("id")): use for use in _members(line, "functionCall")}
+            if not talk.subagent:
+                talk.answer(_said(line), when)
+            elif _said(line):
+                subagents_last = line
+        elif kind == "tool_result":
+            yield from _tools(talk, line, calls, reading)
+        elif line.get("subtype") == "chat_compression":
+            history = as_list(as_dict(line.get("systemPayload")).get("compressedHistory"))
+            summary = as_text([as_dict(message).get("parts") for message in history[:1]])
+            yield talk.summary(summary.partition(_AFTER_SUMMARY)[0], when)
+        elif kind in ("system", "user"):
+            reading.leave_out(GENERATED)
+        else:
+            reading.not_understood(f"a line of type {kind!r}")
+    reading.leave_out(UNFINISHED, len(calls))
+    if last := subagents_last:
+        yield talk.subagent_answer(_said(last), last.get("timestamp"), as_text(last.get("agentId")))
+    yield from talk.end_turn()
+
+
+def _is_copy(line: Record, path: Path) -> bool:
+    """A fork begins with the lines of the session that it came from."""
+    origin = as_text(as_dict(line.get("forkedFrom")).get("sessionId"))
+    return origin.replace("-", "").isalnum() and path.with_name(f"{origin[:100]}.jsonl").is_file()
+
+
+def _parts(line: Record) -> list[Record]:
+    return [as_dict(part) for part in as_list(as_dict(line.get("message")).get("parts"))]
+
+
+def _members(line: Record, name: str) -> list[Record]:
+    return [as_dict(part[name]) for part in _parts(line) if name in part]
+
+
+def _said(line: Record) -> str:
+    return as_text([part for part in _parts(line) if not part.get("thought")])
+
+
+def _typed(line: Record) -> str:
+    shown = as_text(as_dict(line.get("systemPayload")).get("displayText"))
+    sent = as_text([part for part in _parts(line) if not as_text(part).startswith(_HOOK_CONTEXT)])
+    return without_referenced_files(shown or sent)
+
+
+def _tools(talk: Conversation, line: Record, calls: dict[str, Record], reading: Reading) -> Iterator[PastEvent]:
+    for answer in _members(line, "functionResponse"):
+        key, response = as_text(answer.get("id")), as_dict(answer.get("response"))
+        use = calls.pop(key, {})
+        name, arguments = as_text(use.get("name") or answer.get("name")), use.get("args")
+        if name == "tool_call":  # the bridge to a tool that was looked up
+            name, arguments = as_text(as_dict(arguments).get("name")), as_dict(arguments).get("arguments")
+        if not name:
+            reading.not_understood("a result that names no tool")
+        elif name == TOOL_LOOKUP:
+            reading.leave_out(GENERATED)
+        else:
+            result, error = (as_text(response.get(part)).partition(_ESCAPED_BLOCK)[0] for part in ("output", "error"))
+            yield talk.tool(ToolUse(name, arguments, key, outcome_of(name, result, error)), line.get("timestamp"))
+
+
+TRANSCRIPTS = Transcripts(globs=("*.jsonl",), search=search, read=read)
