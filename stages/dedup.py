@@ -40,4 +40,6 @@ def _replaces(capture: Capture, stored: Version) -> bool:
             gains_prompt = stored.reply_at == 0 and bool(capture.reply_at)
             return gains_reply or gains_prompt
         return True
+    if event.from_transcript:  # the later reading wins, even where it dates the event earlier
+        return event.received >= stored.stamp[1]
     return (event.created_at, event.received) >= stored.stamp

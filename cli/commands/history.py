@@ -59,6 +59,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
             "replaced": replaced,
             "left_out": dict(left_out),
             "vanished_folders": sorted(reading.vanished),
+            "unplaced_files": sorted(map(str, reading.unplaced)),
         }
         output.print_json(asdict(report) | told)
     else:
@@ -67,7 +68,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     if reading.files == [path] and not history.taken and not history.left_out:
         output.warn(f"{path} holds no {name} conversation that could be added")
     _warn_of_unread(reading)
-    _warn_of_vanished(reading, name)
+    _warn_of_unclaimed(reading, name)
     return report
 
 
@@ -84,7 +85,7 @@ def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> It
         reading.place = file.name
         try:
             yield from history.items(host.read(file, reading))
-        except (OSError, TypeError) as error:
+        except (OSError, TypeError, InputError) as error:
             yield InputError(f"{file} cannot be read: {error}")
 
 
@@ -113,7 +114,7 @@ def _warn_of_unread(reading: Reading) -> None:
         output.warn(f"nor {more} more kinds of record")
 
 
-def _warn_of_vanished(reading: Reading, name: str) -> None:
+def _warn_of_unclaimed(reading: Reading, name: str) -> None:
     """Folders whose paths are most like the workspace's come first, as its worktrees' tend to."""
     folders = sorted(reading.vanished, key=lambda folder: -SequenceMatcher(a=folder, b=reading.root).ratio())
     for folder in folders[:_MOST_NAMED]:
@@ -121,5 +122,7 @@ def _warn_of_vanished(reading: Reading, name: str) -> None:
         output.warn(f"left out {len(files)} transcript(s) from {folder}, which is gone, such as {files[0]}")
     if (more := len(folders) - _MOST_NAMED) > 0:
         output.warn(f"and those from {more} more folders that are gone, which --json lists")
-    if folders:
-        output.warn(f"if such a folder was this project's, name its transcripts: `membrick import --from {name} PATH`")
+    if unplaced := reading.unplaced:
+        output.warn(f"left out {len(unplaced)} file(s) that name no project or cannot be read, such as {min(unplaced)}")
+    if folders or unplaced:
+        output.warn(f"if any of these is this project's, name it: `membrick import --from {name} PATH`")

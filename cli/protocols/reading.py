@@ -31,6 +31,7 @@ class Reading:
         self.first_unreadable = ""
         self.unknown: dict[str, str] = {}  # what was not understood, and where it first was
         self.vanished: dict[str, set[Path]] = defaultdict(set)  # folders that are gone, and their transcripts
+        self.unplaced: set[Path] = set()  # transcripts that do not say where they ran
         self.kin: dict[str, set[str]] = defaultdict(set)  # for a session, those that it shares its start with
         self._seen: set[int] = set()
 
@@ -53,6 +54,7 @@ class Reading:
     def belongs(self, folder: object, transcript: Path) -> bool:
         """Whether a session that ran in `folder` would have been captured into this workspace."""
         if not isinstance(folder, str) or not folder.startswith("/") or "\0" in folder:
+            self.unplaced.add(transcript)
             return False
         if find_root(folder) == self.root:
             return True
@@ -90,6 +92,11 @@ class Reading:
         """As `lines`, for a look that counts nothing and never fails."""
         with suppress(OSError):
             yield from Reading(self.root).lines(path)
+
+    def peek_document(self, path: Path) -> Any:
+        with suppress(OSError):
+            return Reading(self.root).document(path)
+        return None
 
     def head(self, path: Path) -> dict[str, Any]:
         return next(self.peek(path), {})

@@ -75,9 +75,9 @@ class Matcher:
 
     def _by_id(self, store: StoreReader, told: Told) -> None:
         own = told.item.header["source"]
-        provider, _, rest = own.split(":", 2)
-        for source in (own, *(f"{provider}:{source_id(session)}:{rest}" for session in told.event.kin)):
-            memory = memory_id(source)
+        scope = f":{source_id(told.event.draft.scope)}:"
+        in_kin = [memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in told.event.kin]
+        for memory in (memory_id(own), *(each for each in in_kin if each not in self._claimed)):
             if (row := store.get(memory)) or store.is_forgotten(memory):
                 self._claim(told, memory, row)
                 return

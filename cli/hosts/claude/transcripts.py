@@ -32,7 +32,9 @@ _HOSTS_OWN_AGENTS = ("acompact-", "aprompt_suggestion-")  # how their ids start
 def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(home_folder().glob("projects/*/*.jsonl")):
         # The folder's name cannot tell /a/b from /a-b, so ask the transcript where it ran.
-        if reading.belongs(next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None), path):
+        folder = next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None)
+        only_bookkeeping = folder is None and as_text(reading.head(path).get("type")).startswith(_BOOKKEEPING)
+        if not only_bookkeeping and reading.belongs(folder, path):
             yield path
             yield from sorted(path.with_suffix("").glob("subagents/**/*.jsonl"))
 
@@ -149,13 +151,15 @@ class _Session:
             self._talk.answer(said, when)
 
     def _block(self, block: Payload, line: Payload) -> Iterator[PastEvent]:
-        if block.get("type") in ("tool_use", "server_tool_use", "mcp_tool_use") and block.get("name"):
+        if block.get("type") in ("tool_use", "server_tool_use", "mcp_tool_use") and as_text(block.get("name")):
             self._calls[as_text(block.get("id"))] = block
         elif use := self._calls.pop(as_text(block.get("tool_use_id")), None):
             plain, when = as_text(block.get("content")), line.get("timestamp")
             result = line.get("toolUseResult", plain or block.get("content"))
             outcome: Payload = {"error": plain} if block.get("is_error") else {"result": result}
-            yield self._talk.tool(ToolUse(as_text(use["name"]), use.get("input"), as_text(use["id"]), outcome), when)
+            yield self._talk.tool(
+                ToolUse(as_text(use["name"]), use.get("input"), as_text(use.get("id")), outcome), when
+            )
             if block.get("is_error") and (words := typed.with_rejection(plain)) and not line.get("isSidechain"):
                 self._talk.add_to_prompt(words, when, in_tool_result=True)
         elif "tool_use_id" in block:

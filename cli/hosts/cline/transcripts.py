@@ -31,21 +31,20 @@ _WITHOUT_TEXT = ("thinking", "redacted_thinking", "reasoning", "image", "file", 
 
 
 def search(reading: Reading) -> Iterator[Path]:
-    quiet = Reading(reading.root)
     for path in sorted(folders.sessions_folder().glob("*/*.messages.json")):
-        if reading.belongs(_folder(path, quiet), path):
+        if reading.belongs(_folder(path, reading), path):
             yield path
     for data in (folders.data_folder(), folders.extension_folder()):
-        history = map(as_dict, as_list(quiet.document(data / "state/taskHistory.json")))
+        history = map(as_dict, as_list(reading.peek_document(data / "state/taskHistory.json")))
         listed = {as_text(task.get("id")): task.get("cwdOnTaskInitialization") for task in history}
         for path in sorted(data.glob("tasks/*/api_conversation_history.json")):
-            if reading.belongs(listed.get(path.parent.name) or markup.folder(quiet.document(path)), path):
+            if reading.belongs(listed.get(path.parent.name) or markup.folder(reading.peek_document(path)), path):
                 yield path
 
 
-def _folder(path: Path, quiet: Reading) -> str:
+def _folder(path: Path, reading: Reading) -> str:
     """From the manifest beside a session of CLI 3."""
-    manifest = as_dict(quiet.document(path.with_name(f"{path.parent.name}.json")))
+    manifest = as_dict(reading.peek_document(path.with_name(f"{path.parent.name}.json")))
     return as_text(manifest.get("workspace_root") or manifest.get("cwd"))
 
 
@@ -60,7 +59,9 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     if isinstance(document, list) and not session.isdigit() and messages:  # copied out of its task's folder
         session = as_text(as_dict(messages[0]).get("ts")) or session
     talk = Conversation(PROVIDER, session)
-    talk.cwd = _folder(path, Reading(reading.root)) or markup.folder(document)
+    talk.cwd = _folder(path, reading) or markup.folder(document)
+    if as_dict(document).get("agent") in ("subagent", "teammate"):  # its file is in the folder of the person's session
+        talk.session, talk.kin, talk.subagent = path.parent.name, (session,), "subagent"
     task = _Task(talk, reading, is_classic=isinstance(document, list))
     for number, message in enumerate(map(as_dict, messages)):
         # The oldest messages have no time, but a task's id is when it started.
@@ -80,11 +81,15 @@ class _Task:
     def __init__(self, talk: Conversation, reading: Reading, *, is_classic: bool) -> None:
         self._talk, self._reading, self._is_classic = talk, reading, is_classic
         self._calls: list[_Call] = []  # those without a result yet
+        self._last_word: tuple[str, object] | None = None  # of a subagent
 
     def read(self, message: Payload, when: object) -> Iterator[PastEvent]:
         content, role = message.get("content"), as_text(message.get("role"))
         blocks = [as_dict(block) for block in content] if isinstance(content, list) else [{"text": content}]
-        if role == "system" or as_dict(message.get("metadata")).get("displayRole") == "system":
+        metadata = as_dict(message.get("metadata"))
+        if metadata.get("kind") == "compaction_summary":
+            yield self._talk.summary(as_text(content), when)
+        elif "system" in (role, metadata.get("displayRole")):
             self._reading.leave_out(GENERATED)
         elif role == "assistant":
             for block in blocks:
@@ -97,7 +102,15 @@ class _Task:
 
     def finish(self) -> Iterator[PastEvent]:
         self._reading.leave_out(UNFINISHED, sum(call.name not in _SPEAKING for call in self._calls))
-        return self._talk.end_turn()
+        yield from self._talk.end_turn()
+        if self._last_word:
+            yield self._talk.subagent_answer(*self._last_word, key="")
+
+    def _answer(self, said: str, when: object, replaces: Trace | None = None) -> None:
+        if not self._talk.subagent:
+            self._talk.answer(said, when, replaces)
+        elif said:
+            self._last_word = said, when
 
     def _from_agent(self, block: Payload, when: object) -> None:
         if block.get("type") == "tool_use":
@@ -105,14 +118,15 @@ class _Task:
             self._called(_Call(as_text(block.get("name")), as_dict(block.get("input")), key, when))
         elif self._has_text(block):
             said, calls = markup.calls(as_text(block)) if self._is_classic else (as_text(block), [])
-            self._talk.answer(said.strip(), when)
+            self._answer(said.strip(), when)
             for name, arguments in calls:
                 self._called(_Call(name, arguments, "", when))
 
     def _called(self, call: _Call) -> None:
         if call.name in _SPEAKING:
-            as_tool = None if _SPEAKING[call.name] != "response" else Trace(layout.TOOL_RESULT, call.timestamp)
-            self._talk.answer(as_text(call.arguments.get(_SPEAKING[call.name])), call.timestamp, as_tool)
+            # Membrick 0.1 stored a plan as a tool call.
+            as_tool = Trace(layout.TOOL_RESULT, call.timestamp) if "_mode_" in call.name else None
+            self._answer(as_text(call.arguments.get(_SPEAKING[call.name])), call.timestamp, as_tool)
         if call.name:
             self._calls.append(call)
 
@@ -124,6 +138,8 @@ class _Task:
         name, result = markup.result(said)
         if call := self._take_call(as_text(block.get("tool_use_id")), name):
             yield from self._returned(call, block, result, when)
+        elif self._talk.subagent:
+            self._reading.leave_out(GENERATED)
         elif prompt := markup.prompt(said, plain=not self._is_classic and not is_result):
             yield from self._talk.prompt(prompt, when, split=is_result or not typed(said))
         else:

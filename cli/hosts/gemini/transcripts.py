@@ -33,14 +33,18 @@ def search(reading: Reading) -> Iterator[Path]:
         for path in sorted(path for glob in _GLOBS for path in project.glob(f"chats/**/{glob}")):
             if named.is_file():
                 ours = reading.belongs(os.fsdecode(named.read_bytes()).strip(), path)
+            elif project.name in hashes:
+                ours = True
+            elif told := as_text(_header(path, reading).get("projectHash")):
+                ours = told in hashes
             else:
-                ours = project.name in hashes or as_text(_header(path, reading).get("projectHash")) in hashes
+                ours = reading.belongs(None, path)
             if ours:
                 yield path
 
 
 def _header(path: Path, reading: Reading) -> Payload:
-    return as_dict(Reading(reading.root).document(path)) if path.suffix == ".json" else reading.head(path)
+    return as_dict(reading.peek_document(path)) if path.suffix == ".json" else reading.head(path)
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
@@ -90,7 +94,7 @@ def _text(message: Payload) -> str:
 
 def _tools(talk: Conversation, message: Payload, reading: Reading) -> Iterator[PastEvent]:
     for use in map(as_dict, as_list(message.get("toolCalls"))):
-        if not (use.get("name") and use.get("result")):
+        if not (as_text(use.get("name")) and use.get("result")):
             reading.leave_out(UNFINISHED)
             continue
         first = (as_list(use["result"]) or [use["result"]])[0]
