@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from membrick.config.base.errors import InputError
 from membrick.config.limits import NESTING
-from membrick.stages.redact import names, values
-from membrick.stages.redact.credentials import kind_of
+from membrick.stages.redact.credentials import MARKER
+from membrick.stages.redact.signs import OF_NAMES
 from membrick.stages.text import encode
 
 TYPE_CHECKING = False
@@ -56,7 +56,7 @@ class Writer:
         strengths = self._strengths
         for name, item in value.items():
             # A short cut for the common case, which matters at a million small objects.
-            if type(item) in (str, int, float) and strengths.get(name) == names.NONE:
+            if type(item) in (str, int, float) and strengths.get(name) == 0:
                 add(f"{margin}{name}: {item}")
             else:
                 add(f"{margin}{name}:")
@@ -64,9 +64,7 @@ class Writer:
 
     def strength(self, key: str) -> int:
         if key not in self._strengths:
-            name = encode(key[-80:])
-            strength = names.strength(name) if any(word in name.lower() for word in names.TRIGGERS) else names.NONE
-            strength = strength if strength >= names.WEAK else names.NONE  # the rules for text judge a faint one
+            strength = _strength(encode(key[-80:]))
             if len(self._strengths) > 10_000 or key == "value":
                 return strength
             self._strengths[key] = strength
@@ -76,7 +74,19 @@ class Writer:
         if value is None or isinstance(value, bool):
             return _CONSTANTS[value]
         text = str(value)
-        strength = self.strength(key)
-        if strength and values.is_secret_literal(encode(text[:4096]), strong=strength == names.STRONG):
-            return f"{values.MARKER.decode()}{kind_of(encode(key))}]"
+        if strength := self.strength(key):
+            from membrick.stages.redact import names, values
+
+            if values.is_secret_literal(encode(text[:4096]), strong=strength == names.STRONG):
+                return f"{MARKER.decode()}{names.kind_of(encode(key))}]"
         return text
+
+
+def _strength(name: bytes) -> int:
+    """0 for a name that says nothing, and for a faint one, which the rules for text judge."""
+    if not any(map(name.lower().__contains__, OF_NAMES)):
+        return 0
+    from membrick.stages.redact import names
+
+    strength = names.strength(name)
+    return strength if strength >= names.WEAK else 0

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
+from membrick.config.snapshot import snapshot
 from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.queue.item import Item
 from membrick.stages import layout
 from membrick.stages.identity import short_hash, source_id
-from membrick.stages.redact.credentials import remove_credentials
+from membrick.stages.redact.credentials import clean_parts, remove_credentials
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
 
@@ -24,13 +25,16 @@ if TYPE_CHECKING:
 
 
 def enqueue(workspace: Workspace, item: Item, settings: Snapshot, *, durable: bool = True) -> None:
-    workspace.create()
+    if not workspace.exists():
+        workspace.create(unasked=True)
+        snapshot(workspace)  # which leaves the user's own rules there, for a worker with no HOME
     inbox.put(workspace, item.encode(), max_megabytes=settings["queue"]["max_megabytes"], durable=durable)
 
 
 def sanitize(draft: Draft) -> Item | None:
     """None when nothing is left to store. Empties `draft.parts`, so that a huge field is not held twice."""
-    parts = {name: _clean(draft.parts.pop(name)) for name in list(draft.parts)}
+    parts = {name: _as_text(draft.parts.pop(name)) for name in list(draft.parts)}
+    clean_parts(draft.kind, parts)
     if draft.kind not in layout.TOOL_KINDS:
         parts = {name: text for name, text in parts.items() if text and not text.isspace()}
     if not parts:
@@ -52,7 +56,7 @@ def sanitize(draft: Draft) -> Item | None:
     }
     header.update(draft.options)  # type: ignore[typeddict-item]
     if draft.stored_input is not None:
-        parts["input"] = _clean(draft.stored_input)
+        parts["input"] = remove_credentials(_as_text(draft.stored_input))
     return Item(header, parts)
 
 
@@ -69,12 +73,11 @@ def _provenance(draft: Draft) -> dict[str, Any]:
     return found
 
 
-def _clean(value: object) -> bytes:
+def _as_text(value: object) -> bytes:
     text = value if isinstance(value, bytes) else flatten(value)
     del value
     without = remove_injected(text)
-    text = text if without is text else without.strip()
-    return remove_credentials(text)
+    return text if without is text else without.strip()
 
 
 def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, Any]) -> str:

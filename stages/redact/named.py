@@ -1,4 +1,4 @@
-"""Reading the value that follows a credential-like name, in each syntax that `rules.NAMED` lists.
+"""Reading the value that follows a credential-like name, in each syntax that `joints` lists.
 
 Every look ahead or back is bounded, so that hostile text costs linear time.
 """
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _BARE = rb"""(?:[^\s"'`\\]|\\(?![nrt"'\\])|["'`](?=[A-Za-z0-9]))*+"""
 _ERROR_SIGNS = (b"error", b"failed", b"cannot", b"could not", b"unable")
+_SUBCOMMANDS = (b"create", b"set", b"get", b"list", b"add", b"delete", b"push")  # as in `secret:create`
 _CODE_ROOTS = (b"self.", b"this.", b"os.", b"args.", b"config.", b"settings.", b"process.", b"var.", b"request.")
 
 
@@ -82,6 +83,8 @@ def assigned(site: Site) -> Found:
     word, rest = site.text[start:end], site.rest_of_line(end)
     if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not has_digit(word)):
         return None
+    if site.joint == b":" and word in _SUBCOMMANDS:
+        return None
     inner = word.rstrip(b")]}:")
     if inner != word and not set(inner) & set(b"([{") and (set(site.before) & set(b"([{") or word.endswith(b"):")):
         word, rest, end = inner, word[len(inner) :] + rest, start + len(inner)  # those brackets opened before the name
@@ -141,7 +144,10 @@ def flag(site: Site) -> Found:
     span = site.quoted() or site.bare(site.value)
     word = site.text[span[0] : span[1]]
     explained = word.startswith((b"-", b"<", b"[")) or word.lower() in (*values.COMMON, b"flag", b"option", b"argument")
-    return None if explained or (word.isupper() and values.is_identifier(word)) else site.literal(span)
+    names_it = site.name == b"--secret" and (
+        word.startswith(b"id=") or (b" set " in site.before[-20:] and word.isalpha())
+    )
+    return None if explained or names_it or (word.isupper() and values.is_identifier(word)) else site.literal(span)
 
 
 def element(site: Site) -> Found:
@@ -170,7 +176,27 @@ def paired(site: Site) -> Found:
 def argument(site: Site) -> Found:
     span = site.quoted()
     word = site.text[span[0] : span[1]] if span else b""
-    return span if values.looks_random(word, 6) and not values.names_a_credential(word[:8]) else None
+    is_field = b"," in site.joint and site.name.islower() and _is_field_name(word)
+    return span if values.looks_random(word, 6) and not values.names_a_credential(word[:8]) and not is_field else None
+
+
+def _is_field_name(word: bytes) -> bool:
+    return bool(compiled(rb"[a-z]+\d?(?:_[a-z]+\d?)+|(?:address|line|name|email|phone)\d|sha\d+[a-z]*").fullmatch(word))
+
+
+def neighbour(site: Site) -> Found:
+    """The next item of a list, in quotes, after a dash or in an element of its own."""
+    from membrick.stages.redact.shapes import could_be_password, has_symbols, is_random
+
+    span = element(site) if site.joint.endswith(b">") else site.quoted()
+    if site.joint.endswith(b"- ") and site.before.endswith(b"- "):
+        span = span or site.bare(site.value)
+    word = site.text[span[0] : span[1]] if span else b""
+    is_key = span is not None and site.text[span[1] : span[1] + 9].lstrip(b"\\\"'").startswith(b":")
+    # In <name>password</name><type>text64</type> the elements are fields, not items.
+    tags = compiled(rb"[\w:]+(?=>)").findall(site.joint)
+    fits = could_be_password(word) if site.name.startswith(b"-") else is_random(word, 10) or has_symbols(word)
+    return span if fits and not is_key and len(set(tags)) <= 1 else None
 
 
 def block(site: Site) -> Found:
@@ -185,7 +211,7 @@ def stated(site: Site) -> Found:
     start, end = site.bare(site.value)
     word = site.text[start:end].removesuffix(b".").removesuffix(b")").removesuffix(b"?")
     span = start, start + len(word)
-    if values.is_placeholder(word):
+    if values.is_placeholder(word) or compiled(rb"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?").fullmatch(word):
         return None
     if (
         site.joint.isspace()
@@ -193,6 +219,9 @@ def stated(site: Site) -> Found:
         and compiled(rb"\b(?:login|machine)\s+\S+\s+$").search(site.before)
     ):
         return span  # netrc
+    in_table = site.joint.isspace() and site.joint != b" " and site.before.endswith(b"\n")
+    if (in_table and compiled(rb"[0-9a-f]{12,}").fullmatch(word)) or site.name.lower() == b"session":
+        return None  # as likely a digest or an id; a table's heading tells
     if not site.strong:
         mere_id = site.joint.isspace() and len(word) == 36 and word.count(b"-") == 4
         return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word and not mere_id)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from membrick.stages.text import DIGITS
+from membrick.stages.redact import signs
+from membrick.stages.text import DIGITS, LETTERS, byte_mask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Mention = tuple[int, int, bytes]  # where a telling name starts and ends, and the name
 
 # How much a name says. Under a FAINT one, such as PASSWORD_ADMIN or PASSWORD_RESET_PAGE, only noise is a secret.
 NONE, FAINT, WEAK, STRONG = 0, 1, 2, 3
-# A name with none of these in it says nothing.
-TRIGGERS = (b"pass", b"pw", b"secret", b"token", b"key", b"credential", b"auth", b"_pat")
 
 _STRONG_ENDS = tuple(
     b"password passwd passphrase passcode secret apikey secretkey accesskey privatekey authtoken accesstoken apitoken "
@@ -33,7 +36,72 @@ _HARMLESS_BEFORE = {
     b"pass": b"first second last single next test tests num".split(),
 }
 _NAMES_ANOTHER_THING = b"id name hash digest sha file path url arn version prefix".split()
+# Words with an everyday meaning too. They are FAINT wherever they stand in a name, unless it ends in a fact about them.
+_HINTS = (
+    b"salt,pepper,cred,creds,secret id,secretid,unseal key,unseal keys,recovery key,recovery code,backup code,hmac key,"
+    b"session key,totp seed,otp seed,mfa seed,fa seed,wallet seed,totp key,sonar login,dsonar login".split(b",")
+)
+_FACTS = (*_NAMES_ANOTHER_THING, *b"accessor ttl uses rounds length size type dir at master minion".split())
+_PROGRAMS = (b"htpasswd", b"chpasswd", b"smbpasswd", b"ldappasswd")
+_NAME_MASK = byte_mask(LETTERS + DIGITS + b"_-.")
+_LONGEST = 80
+_SHORT_WORD = 6  # one as short may be half of "API key" or "TOTP seed"
+_SECOND_HALVES = (b" id", b" code")
+_HALVED = (b"recovery",)  # longer words that one of those may follow
+_NOISE_REACH = 120
 _known: dict[bytes, int] = {}
+
+
+def mentions(window: bytes, lower: bytes, seen: set[bytes]) -> list[Mention]:
+    """The telling names in a window, in order."""
+    mask = lower.translate(_NAME_MASK) + b" "
+    found: set[Mention] = set()
+    for sign in seen.intersection(signs.OF_NAMES):
+        at = lower.find(sign)
+        while at >= 0:
+            end = mask.find(b" ", at)
+            start = max(mask.rfind(b" ", 0, at) + 1, end - _LONGEST)
+            # Most are words such as "passed". One after a backslash follows an escape.
+            if end - start <= _SHORT_WORD or lower[start - 1] == 92 or strength(window[start:end]) or sign in _HALVED:
+                found.update(mention for mention in _readings(window, start, end) if _tells(lower, mention))
+            at = lower.find(sign, end)
+    return sorted(found)
+
+
+def _tells(lower: bytes, mention: Mention) -> bool:
+    start, end, name = mention
+    if (told := strength(name)) != FAINT:
+        return bool(told)
+    near = lower[max(0, start - _NOISE_REACH) : end + _NOISE_REACH]
+    return signs.has_long_run(near) if is_session(name) else signs.has_mixed_word(near)
+
+
+def is_session(name: bytes) -> bool:
+    """Such a name mostly holds an id, which logs print freely."""
+    return b"session" in name.lower() and strength(name) == FAINT
+
+
+def _readings(text: bytes, start: int, end: int) -> list[Mention]:
+    """The word as a name, and with its neighbour where two words make one."""
+    if start and text[start - 1] == 92 and text[start] in b"nrt" and not text.startswith(b"token", start):
+        start += 1  # the letter of an escaped line break
+    name = text[start:end]
+    if len(name) <= _SHORT_WORD and text[start - 1 : start] == b" ":
+        before = text[max(0, start - 12) : start - 1].rpartition(b"\\n")[2]
+        joined = (before[before.translate(_NAME_MASK).rfind(b" ") + 1 :] + b"_" + name).lower()
+        if strength(name) < STRONG == strength(joined) or (not strength(name) and joined.replace(b"_", b" ") in _HINTS):
+            name = joined
+    found = [(start, end, name)]
+    if text[end : end + 5].lower().startswith(_SECOND_HALVES):
+        end += 3 if text[end + 1] in b"iI" else 5
+        found.append((start, end, text[start:end]))
+    return found
+
+
+def kind_of(name: bytes) -> str:
+    lower = name.lower()
+    kinds = (b"pass", "password"), (b"pw", "password"), (b"token", "token"), (b"secret", "secret"), (b"key", "key")
+    return next((kind for word, kind in kinds if word in lower), "credential")
 
 
 def strength(name: bytes) -> int:
@@ -45,11 +113,22 @@ def strength(name: bytes) -> int:
 
 
 def _judge(name: bytes) -> int:
-    words = _split(name)
+    words = words_of(name)
+    if name.lstrip(b".") in _PROGRAMS:
+        return NONE
     if found := _judge_ending(name, words):
         return found
     qualified = any(_judge_ending(name, words[:-tail]) == STRONG for tail in (1, 2))
-    return FAINT if qualified and words[-1] not in _NAMES_ANOTHER_THING else NONE
+    return FAINT if (qualified and words[-1] not in _NAMES_ANOTHER_THING) or _hints(name, words) else NONE
+
+
+def _hints(name: bytes, words: list[bytes]) -> bool:
+    spaced = b" %s " % b" ".join(words)
+    for hint in _HINTS:
+        if b" %s " % hint in spaced and (spaced.endswith(b" %s " % hint) or words[-1] not in _FACTS):
+            return True
+    telling = [word for word in words if word not in (*_TAILS, b"cookie", b"v")]
+    return telling[-1:] == [b"session"] or (b"_SESSION_" in name and words[-1] not in _FACTS)
 
 
 def _judge_ending(name: bytes, words: list[bytes]) -> int:
@@ -75,7 +154,7 @@ def _judge_ending(name: bytes, words: list[bytes]) -> int:
     return WEAK if last in _WEAK_WORDS else NONE
 
 
-def _split(name: bytes) -> list[bytes]:
+def words_of(name: bytes) -> list[bytes]:
     spaced = bytearray()
     for at, byte in enumerate(name):
         letter = name[at : at + 1]

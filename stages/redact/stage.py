@@ -12,11 +12,11 @@ from membrick.config.base.errors import InputError
 from membrick.config.limits import MIB
 from membrick.stages.records import Event
 from membrick.stages.redact import values
-from membrick.stages.redact.credentials import remove_credentials, replace
+from membrick.stages.redact.credentials import clean_parts, replace
 from membrick.stages.text import DIGITS, LETTERS, has_digit, without_escapes
 
 if TYPE_CHECKING:
-    from membrick.stages.redact.tokens import Span
+    from membrick.stages.redact.credentials import Span
 
 _PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB
 _WORDS = (b"secret", b"password", b"token", b"credential", b"key")
@@ -29,7 +29,9 @@ _MAILBOX = LETTERS + DIGITS + b"._%+-"
 
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
-    parts = {name: _clean(text, patterns, emails) for name, text in event.parts.items()}
+    parts = {str(name): text for name, text in event.parts.items()}
+    clean_parts(event.kind, parts)
+    parts = {name: _clean(text, patterns, emails) for name, text in parts.items()}
     provenance = redact_names(event.provenance, patterns, emails=emails)
     return event.model_copy(update={"parts": parts, "provenance": provenance})
 
@@ -47,7 +49,6 @@ def redact_names(provenance: dict[str, Any], patterns: Sequence[str], *, emails:
 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
-    text = remove_credentials(text)
     plain = without_escapes(text)  # colour can split what a pattern looks for, so it goes if it hides a match
     if plain != text and (cleaned := _costly(plain, patterns, emails)) is not plain:
         return cleaned

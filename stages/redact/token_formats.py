@@ -7,10 +7,7 @@ URLSAFE = rb"[\w-]*"
 DOTTED = rb"[\w-]*(?:\.[\w-]+)*"
 BASE64 = rb"[\w+/-]*=*"
 
-# A prefix and its shortest body add up to at least this, so only runs this long need a look.
-SHORTEST = 20
-
-# kind, prefixes, the body's alphabet, the body's minimum length
+# kind, prefixes, the body's alphabet, the body's minimum length. Together they are at least `signs.SHORTEST_TOKEN`.
 TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     # Cloud and hosting
     ("aws", b"AKIA ASIA ABIA ACCA", UPPER, 16),
@@ -22,7 +19,7 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("yandex", b"AQVN", URLSAFE, 35),
     ("digitalocean", b"dop_v1_ doo_v1_ dor_v1_", ALNUM, 32),
     ("heroku", b"HRKU-", URLSAFE, 32),
-    ("fly", b"fo1_ fm1r_ fm2_", BASE64, 40),
+    ("fly", b"fo1_ fm1a_ fm1r_ fm2_", BASE64, 40),
     ("netlify", b"nfp_ nfc_", ALNUM, 32),
     ("vercel", b"vcp_ vci_ vca_ vck_", ALNUM, 24),
     ("render", b"rnd_", ALNUM, 24),
@@ -35,9 +32,14 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("terraform", b"atlasv1.", URLSAFE, 40),
     ("tailscale", b"tskey-", URLSAFE, 24),
     ("openshift", b"sha256~", URLSAFE, 43),
+    ("scalingo", b"tk-us-", URLSAFE, 48),
+    ("infracost", b"ico-", ALNUM, 32),
+    ("defined-networking", b"dnkey-", BASE64, 60),
+    ("settlemint", b"sm_aat_ sm_pat_ sm_sat_", ALNUM, 16),
     # Source hosting and CI
+    ("gitlab", b"GR1348941", URLSAFE, 20),
     ("github", b"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", URLSAFE, 20),
-    ("gitlab", b"glpat- gldt- glrt- glptt- glcbt- gloas- glagent- glsoat- glft-", DOTTED, 20),
+    ("gitlab", b"glpat- gldt- glrt- glptt- glcbt- gloas- glagent- glsoat- glft- glffct- glimt-", DOTTED, 20),
     ("atlassian", b"ATATT3 ATCTT3", BASE64, 40),
     ("bitbucket", b"ATBB BBDC-", BASE64, 28),
     ("sourcegraph", b"sgp_", URLSAFE, 40),
@@ -49,9 +51,9 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("pypi", b"pypi-", URLSAFE, 50),
     ("rubygems", b"rubygems_", ALNUM, 40),
     ("nuget", b"oy2", ALNUM, 43),
-    ("clojars", b"CLOJARS_", ALNUM, 40),
+    ("clojars", b"CLOJARS_ clojars_", ALNUM, 40),
     ("docker", b"dckr_pat_ dckr_oat_", URLSAFE, 20),
-    ("jfrog", b"AKCp cmVmdGtu", ALNUM, 50),
+    ("jfrog", b"AKCp cmVmd", ALNUM, 50),
     # Model vendors
     ("anthropic", b"sk-ant-", URLSAFE, 20),
     ("openrouter", b"sk-or-", URLSAFE, 24),
@@ -67,21 +69,22 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("pinecone", b"pcsk_", URLSAFE, 32),
     ("tavily", b"tvly-", URLSAFE, 24),
     # Payments and commerce
-    ("stripe", b"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", ALNUM, 16),
+    ("stripe", b"sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", ALNUM, 10),
+    ("stripe", b"whsec_", ALNUM, 16),
     ("square", b"sq0atp- sq0csp-", URLSAFE, 20),
     ("meta", b"EAA", ALNUM, 60),
     ("shopify", b"shpat_ shpss_ shpca_ shppa_", ALNUM, 32),
     ("razorpay", b"rzp_live_ rzp_test_", ALNUM, 14),
-    ("flutterwave", b"FLWSECK- FLWSECK_TEST-", URLSAFE, 24),
+    ("flutterwave", b"FLWSECK- FLWSECK_TEST- FLWPUBK_TEST-", URLSAFE, 12),
     ("plaid", b"access-sandbox- access-development- access-production-", URLSAFE, 32),
     ("easypost", b"EZAK EZTK", ALNUM, 50),
     ("shippo", b"shippo_live_ shippo_test_", ALNUM, 32),
     ("duffel", b"duffel_live_ duffel_test_", URLSAFE, 32),
     # Chat, mail and work tools
-    ("slack", b"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xoxd- xapp-", URLSAFE, 15),
+    ("slack", b"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xoxd- xoxo- xapp-", URLSAFE, 15),
     ("twilio", b"SK", HEX, 32),
     ("sendgrid", b"SG.", DOTTED, 40),
-    ("mailgun", b"key-", ALNUM, 32),
+    ("mailgun", b"key- pubkey-", ALNUM, 32),
     ("brevo", b"xkeysib- xsmtpsib-", URLSAFE, 40),
     ("notion", b"ntn_ secret_", ALNUM, 40),
     ("linear", b"lin_api_ lin_oauth_", ALNUM, 32),
@@ -92,10 +95,14 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("contentful", b"CFPAT-", URLSAFE, 32),
     ("dropbox", b"sl.", DOTTED, 100),
     ("mapbox", b"sk.eyJ", DOTTED, 40),
+    ("adobe", b"p8e-", ALNUM, 32),
+    ("frame-io", b"fio-u-", BASE64, 60),
+    ("readme", b"rdme_", ALNUM, 60),
+    ("intra42", b"s-s4t2ud- s-s4t2af-", ALNUM, 60),
     # Monitoring
     ("sentry", b"sntrys_ sntryu_", BASE64, 40),
-    ("grafana", b"glsa_ glc_", BASE64, 32),
-    ("new-relic", b"NRAK- NRII- NRAA-", URLSAFE, 24),
+    ("grafana", b"glsa_ glc_ eyJrIjoi", BASE64, 32),
+    ("new-relic", b"NRAK- NRII- NRAA- NRJS-", URLSAFE, 19),
     ("dynatrace", b"dt0c01.", DOTTED, 40),
     ("posthog", b"phx_", ALNUM, 32),
     ("prefect", b"pnu_", ALNUM, 32),
@@ -104,4 +111,31 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("1password", b"ops_eyJ", BASE64, 40),
     ("doppler", b"dp.pt. dp.st. dp.sa. dp.ct.", DOTTED, 32),
     ("age", b"AGE-SECRET-KEY-1", UPPER, 50),
+)
+
+# Formats whose mark is too short to tell alone, or is not at the start, so that the whole must match.
+# kind, the mark, the longest stretch of letters and digits that every such token has, the pattern
+EXACT_FORMATS: tuple[tuple[str, bytes, int, bytes], ...] = (
+    ("1password", b"A3-", 6, rb"A3-[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(?:-[A-Z0-9]{5}){3}"),
+    ("airtable", b"pat", 64, rb"pat[^\W_]{14}\.[0-9a-f]{64}"),
+    ("authress", b".acc", 5, rb"(?:sc|ext|scauth|authress)_\w{5,30}\.\w{4,6}\.acc[\w-]{11,33}\.[\w+/=-]{30,200}"),
+    ("aws", b"A3T", 20, rb"A3T[A-Z0-9]{17}"),
+    ("azure", b"Q~", 0, rb"[\w~.-]{3}\dQ~[\w~.-]{31,40}"),
+    ("clickhouse", b"4b1d", 42, rb"4b1d[^\W_]{38}"),
+    ("cloudflare", b"v1.0-", 140, rb"v1\.0-[0-9a-f]{24}-[0-9a-f]{140,160}"),
+    ("discord", b".", 23, rb"[MNO][^\W_]{22,27}\.[\w-]{6,7}\.[\w-]{27,40}"),
+    ("gocardless", b"live_", 12, rb"live_[\w=-]{40}"),
+    ("harness", b"at.", 24, rb"[ps]at\.[\w-]{22}\.[^\W_]{24}\.[^\W_]{20}"),
+    ("jwt", b"ZXlK", 14, rb"ZXlK[\w+/-]{50,8000}={0,2}"),  # in base64 once more
+    ("lob", b"_", 31, rb"(?:live|test)_(?:[0-9a-f]{35}|pub_[0-9a-f]{31})"),
+    ("mailchimp", b"-us", 32, rb"[0-9a-f]{32}-us\d\d?"),
+    ("mailgun", b"-", 32, rb"[0-9a-h]{32}-[0-9a-h]{8}-[0-9a-h]{8}"),
+    ("maxmind", b"_mmk", 29, rb"[^\W_]{6}_[^\W_]{29}_mmk"),
+    ("meta", b"|", 15, rb"\d{15,16}\|[\w-]{27,42}"),
+    ("octopus", b"API-", 25, rb"API-[A-Z0-9]{25,36}"),
+    ("square", b"EAAA", 4, rb"EAAA(?!A)[\w-]{22,60}"),
+    ("twitter", b"A" * 21, 21, rb"A{21,22}(?=[^\W_]{0,60}%)[\w%]{80,120}"),
+    ("vault", b"s.", 24, rb"s\.(?=[A-Za-z]*\d)[^\W_]{24}"),
+    ("yandex", b"t1.", 8, rb"t1\.[\w-]{1,400}={0,2}\.[\w-]{86}={0,2}"),
+    ("yandex", b"YC", 8, rb"YC[\w-]{38}"),
 )

@@ -2,28 +2,58 @@
 
 from __future__ import annotations
 
-from membrick.stages.redact.token_formats import SHORTEST, TOKEN_FORMATS
-from membrick.stages.redact.values import is_wordy
-from membrick.stages.text import BASE64_BYTES, byte_mask, compiled
+from membrick.stages.redact.signs import TOKEN_BYTES, note_harmless
+from membrick.stages.redact.token_formats import EXACT_FORMATS, TOKEN_FORMATS
+from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    Span = tuple[int, int, str]
+    from membrick.stages.redact.credentials import Span
 
-_TOKEN_BYTES = BASE64_BYTES + b"_-.~"
-_MASK = byte_mask(_TOKEN_BYTES)
-_LONG = b"x" * SHORTEST
 _FORMATS = {
     prefix: (kind, alphabet, least) for kind, prefixes, alphabet, least in TOKEN_FORMATS for prefix in prefixes.split()
 }
-_harmless: set[bytes] = set()  # runs known to hold no prefix
+_ALNUM_MASK = byte_mask(LETTERS + DIGITS)
+_START, _END = rb"(?<![\w+/.~-])|(?<=\\[nrt])", rb"(?![\w+/~-])"
+_MANY_BYTES = 4096
 
 
-def find_tokens(text: bytes, start: int, window: bytes) -> Iterator[Span]:
-    """Tokens whose prefix lies in `window`, the part of `text` that begins at `start`."""
-    for prefix in _prefixes_in(_long_runs(window)):
+def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Iterator[Span]:
+    """Tokens that begin in `window`, the part of `text` at `start`. `runs` are those of `signs.survey`."""
+    joined = b" ".join(runs)
+    prefixes, formats = _prefixes_in(joined), _exact_formats_in(runs, joined)
+    yield from _by_prefix(text, start, window, prefixes)
+    for kind, _, pattern in formats:
+        for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _MANY_BYTES):
+            if compiled(_START).match(text, match.start()) and _is_no_name(match[0]):
+                yield *match.span(), kind
+    if len(joined) < _MANY_BYTES:
+        for mark in (*prefixes, *(mark for _, mark, _ in formats)):
+            runs = {run for run in runs if mark not in run}
+        note_harmless(runs)
+
+
+def _exact_formats_in(runs: set[bytes], joined: bytes) -> list[tuple[str, bytes, bytes]]:
+    mask = joined.translate(_ALNUM_MASK)
+    return [
+        (kind, mark, pattern)
+        for kind, mark, stretch, pattern in EXACT_FORMATS
+        if mark in joined and (long := b"x" * stretch) in mask
+        if any(mark in run and long in run.translate(_ALNUM_MASK) for run in runs)
+    ]
+
+
+def _is_no_name(token: bytes) -> bool:
+    from membrick.stages.redact.shapes import reads_as_words
+    from membrick.stages.redact.values import is_wordy
+
+    return not is_wordy(token) and not reads_as_words(token)
+
+
+def _by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) -> Iterator[Span]:
+    for prefix in prefixes:
         kind, alphabet, minimum = _FORMATS[prefix]
         found = window.find(prefix)
         while found >= 0:
@@ -33,33 +63,11 @@ def find_tokens(text: bytes, start: int, window: bytes) -> Iterator[Span]:
             found = window.find(prefix, max(found + 1, end - start))
 
 
-def _prefixes_in(runs: set[bytes]) -> list[bytes]:
-    """One search for each prefix is the cost that matters, so runs seen before and absent bytes rule most out."""
-    runs -= _harmless
-    joined = b" ".join(runs)
-    if not joined:
-        return []
-    absent = bytes(byte for byte in _TOKEN_BYTES if byte not in joined) if len(joined) > 4096 else b""
+def _prefixes_in(joined: bytes) -> list[bytes]:
+    """One search for each prefix is the cost that matters, so in a long text absent bytes rule most out."""
+    absent = bytes(byte for byte in TOKEN_BYTES if byte not in joined) if len(joined) > _MANY_BYTES else b""
     possible = [prefix for prefix in _FORMATS if prefix.translate(None, absent) == prefix] if absent else _FORMATS
-    found = [prefix for prefix in possible if prefix in joined]
-    if len(joined) < 65536:
-        if len(_harmless) > 20_000:
-            _harmless.clear()
-        for prefix in found:
-            runs = {run for run in runs if prefix not in run}
-        _harmless.update(run for run in runs if len(run) < 200)
-    return found
-
-
-def _long_runs(window: bytes) -> set[bytes]:
-    mask = window.translate(_MASK) + b" "
-    runs = set()
-    start = mask.find(_LONG)
-    while start >= 0:
-        end = mask.find(b" ", start)
-        runs.add(window[start:end])
-        start = mask.find(_LONG, end)
-    return runs
+    return [prefix for prefix in possible if prefix in joined]
 
 
 def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:
@@ -70,8 +78,12 @@ def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: in
         return 0
     if _inside_blob(before, prefix):
         return 0
-    pattern = compiled(alphabet)
     body = at + len(prefix)
+    if text[body : body + minimum].translate(None, TOKEN_BYTES + b"="):
+        return 0
+    from membrick.stages.redact.values import is_wordy
+
+    pattern = compiled(alphabet)
     sample = pattern.match(text, body, body + 160)  # bounded, so that a refusal costs constant time
     if not sample or len(sample[0]) < minimum or is_wordy(sample[0]):
         return 0

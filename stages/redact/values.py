@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from membrick.stages.redact.credentials import MARKER
 from membrick.stages.text import DIGITS, LETTERS, has_digit
 
-MARKER = b"[REDACTED:"
+# Parts of patterns, for what can stand before a value.
+ITEM = rb"(?:\n|\\n) {0,20}- "  # the next word of a command that came as a JSON list
+BREAK = rb"(?:\s|\\{1,4}[nrt]|\d{1,6}(?:\t|\xe2\x86\x92)){0,80}+"  # with the next line's number
+VALUE_KEY = rb""",?%s[\\"']{0,9}[vV]alue[\\"']{0,9} ?[:=]""" % BREAK
+
 _CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
 
 

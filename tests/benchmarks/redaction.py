@@ -96,6 +96,21 @@ HOSTILE = [
     "key Aa1",
     "\x1b[",
     "\\",
+    "<private>",
+    "sensitive: true\n",
+    '{"secret":true,"value":{',
+    "kind: Secret\ndata:\n a: |\n",
+    "- name: password a1b\n",
+    "user,password\na,b2c\n",
+    "password | a1b2c3d4\n",
+    "a secret set b1c ",
+    "x -u a -p 1b\n",
+    "log in with a1b ",
+    "://hook/a1b",
+    '"\\\\\\"token 1a\\n',
+    "seed abc ",
+    "recovery codes: ",
+    "s.a1A",
 ]
 
 

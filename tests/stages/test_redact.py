@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from membrick.config.base.errors import InputError
 from membrick.pipeline.capture.flatten import flatten
 from membrick.stages.records import Event
-from membrick.stages.redact import credentials, rules, token_formats
+from membrick.stages.redact import credentials, signs
 from membrick.stages.redact.injected import CLOSE, HEADER, OPEN, remove_injected
 from membrick.stages.redact.stage import redact
+from support.rule_examples import HITS, MISSES
 from support.secrets import private_key, provider_tokens, random_text
 
 SECRET = random_text()
 TOKENS = list(provider_tokens())
-RULES = [*rules.RULES, *rules.NAMED]
 
 
 def clean(text):
@@ -32,21 +32,22 @@ def staged(text, *patterns, emails=False):
 def test_at_least_sixty_providers_are_known_and_each_token_alone_is_removed():
     assert len({kind for kind, _ in TOKENS}) >= 60
     for kind, token in TOKENS:
-        assert len(token) >= token_formats.SHORTEST
+        assert len(token) >= signs.SHORTEST_TOKEN
         assert clean(f"use {token} here") == f"use [REDACTED:{kind}] here"
         assert f"[REDACTED:{kind}]" not in clean(f"use {token[:-1]} here")
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.hits[0][:30])
-def test_each_rule_keeps_to_its_examples(rule):
-    assert rule.hits and rule.misses
-    for example in rule.hits:
-        for text in (example.replace("SECRET", SECRET), json.dumps({"body": example.replace("SECRET", SECRET)})):
-            cleaned = clean(text)
-            assert SECRET not in cleaned and "[REDACTED:" in cleaned
-            assert clean(cleaned) == cleaned
-    for example in rule.misses:
-        assert clean(example.replace("SECRET", SECRET)) == example.replace("SECRET", SECRET)
+@pytest.mark.parametrize("example", HITS)
+def test_what_a_rule_must_match_goes(example):
+    for text in (example.replace("SECRET", SECRET), json.dumps({"body": example.replace("SECRET", SECRET)})):
+        cleaned = clean(text)
+        assert SECRET not in cleaned and "[REDACTED:" in cleaned
+        assert clean(cleaned) == cleaned
+
+
+@pytest.mark.parametrize("example", MISSES)
+def test_what_a_rule_must_not_match_stays(example):
+    assert clean(example.replace("SECRET", SECRET)) == example.replace("SECRET", SECRET)
 
 
 @pytest.mark.parametrize(

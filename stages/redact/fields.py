@@ -1,0 +1,178 @@
+"""Records and their fields, read alike from JSON, YAML, HCL, TOML, XML and flattened text.
+
+Tools' output is cut short and mixed with other text, so this takes what it can and never fails.
+"""
+
+from __future__ import annotations
+
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_QUOTED = rb""""(?:[^"\\\n]|\\.){0,16384}+"|'[^'\n]{0,16384}+'"""
+_TOKEN = re.compile(
+    rb"""(?mx)
+      (?P<end>(?:\n|\A)(?:---|\[\[?[\w.-]{1,99}\]\]?)[ \r]*$)
+    | (?:\n|\A(?=[ ]|-\s))(?P<margin>[ \t]*+)(?=\S)(?P<dash>-(?:[ ]++|\r*$))?
+    | <(?P<tag>[\w:]{1,40})>(?P<inside>[^<\n]{0,4096}+)</(?P=tag)>
+    | (?P<open>[{\[]|<[A-Za-z][\w:]{0,40}+(?=\ [\w:-]{1,40}="|>\s*<))
+    | (?P<close>[}\]]|/>|</[\w:]{1,40}>)
+    | (?<=")>(?P<text>[^<\n]{1,4096}+)(?=</)
+    | (?P<key>"[^"\\\n]{1,200}+"(?=\ *[:=])|'[^'\n]{1,200}+'(?=\ *[:=])|[\w./-]{1,200}+(?=\ *(?:=(?!=)|:\s)))
+      \ *+(?:=>|[:=])[ \t]*+(?P<value>%s|\[REDACTED:[\w-]+\]|[^\s{\["'][^\s,]*+)?
+    | (?P<item>%s)
+    | [\w./-]++
+    """
+    % (_QUOTED, _QUOTED)
+)
+_REST_OF_LINE = re.compile(rb"(?:(?! #)[^\r\n])*+")
+_LONE_ITEM = re.compile(rb"""[^\s"'{\[]\S*+(?<!:)(?=\r*$)""", re.MULTILINE)
+_BLOCK_BYTES = 16384
+_DEEPEST = 64
+
+
+class Field:
+    """`key` is in lower case, without punctuation. A list's item has none. `start` and `end` are the value's."""
+
+    def __init__(self, name: bytes, text: bytes, start: int, end: int) -> None:
+        quoted = end - start >= 2 and text[start] in b"\"'" and text[end - 1] == text[start]
+        self.quoted = quoted
+        self.key = plain(name)
+        self.start, self.end = start + quoted, end - quoted
+        self.value = text[self.start : self.end]
+
+
+class Record:
+    """A mapping or a list. `name` and `key` are those of the field which holds it."""
+
+    def __init__(self, name: bytes, floor: int, *, bracketed: bool) -> None:
+        self.name = name
+        self.key = plain(name)
+        self.floor = floor  # a line that is indented less is outside it
+        self.bracketed = bracketed
+        self.fields: list[Field] = []
+        self.children: list[Record] = []
+
+    def walk(self) -> Iterator[Record]:
+        waiting = [self]
+        while waiting:
+            record = waiting.pop()
+            waiting += record.children
+            yield record
+
+    def all_fields(self) -> Iterator[Field]:
+        return (field for record in self.walk() for field in record.fields)
+
+
+def plain(name: bytes) -> bytes:
+    return name.lower().translate(None, b"\"'_-. ")
+
+
+def parse(text: bytes) -> Record:
+    """The records of a text, as the children of one that has no fields."""
+    return _Parser(text).run()
+
+
+class _Parser:
+    def __init__(self, text: bytes) -> None:
+        self._text = text
+        self._open = [Record(b"", -1, bracketed=False)]
+        self._holder = b""  # the last key, if its value is yet to come
+        self._holder_indent = 0
+        self._indent = 0
+        self._line_starts_at = 0
+
+    def run(self) -> Record:
+        at = 0
+        while token := _TOKEN.search(self._text, at):
+            at = token.end()
+            if token["margin"] is not None:
+                self._new_line(token)
+            else:
+                at = self._take(token, at)
+        return self._open[0]
+
+    def _take(self, token: re.Match[bytes], at: int) -> int:
+        """Returns where to go on."""
+        if token["key"]:
+            return self._field(token)
+        if token["end"]:
+            del self._open[1:]
+        elif token["open"]:
+            self._push(self._indent, bracketed=True)
+        elif token["close"]:
+            self._close()
+        elif token["tag"]:
+            self._add(token["tag"], *token.span("inside"))
+        elif token["text"]:
+            self._add(b"value", *token.span("text"))
+        elif token["item"]:
+            self._add(b"", *token.span("item"))
+        return at
+
+    def _new_line(self, token: re.Match[bytes]) -> None:
+        self._indent, self._line_starts_at = len(token["margin"]), token.end()
+        if token["dash"]:
+            holder = self._holder or (self._open[-1].name if self._open[-1].floor == self._indent + 1 else b"")
+            self._leave(self._indent)
+            self._holder = holder  # each item of a list stands under the list's key
+            self._push(self._indent + 1, bracketed=False)
+            self._indent += len(token["dash"].rstrip(b"\r"))
+            if item := _LONE_ITEM.match(self._text, token.end()):
+                self._add(b"", *item.span())
+
+    def _field(self, token: re.Match[bytes]) -> int:
+        starts_line = token.start() == self._line_starts_at
+        if starts_line:
+            self._leave(self._indent)
+            if self._holder and self._indent > self._holder_indent:
+                self._push(self._indent, bracketed=False)
+        if token["value"] is None:
+            self._holder, self._holder_indent = token["key"].strip(b"\"'"), self._indent
+            return token.end()
+        start, end = token.span("value")
+        resume = end
+        if token["value"].rstrip(b"+-") in (b"|", b">"):
+            start, end = self._block(end)  # read on inside it, since it may hold records of its own
+        elif token["value"][:1] not in b"\"'[":
+            is_yaml = starts_line and not self._open[-1].bracketed and b":" in self._text[token.end("key") : start]
+            if is_yaml and (rest := _REST_OF_LINE.match(self._text, start)):
+                end = resume = start + len(rest[0].rstrip())
+            elif self._open[-1].bracketed:
+                end = resume = start + len(token["value"].rstrip(b"}]);"))
+        self._add(token["key"].strip(b"\"'"), start, end)
+        return resume
+
+    def _block(self, after: int) -> tuple[int, int]:
+        lines = re.compile(rb"\s*\n {%d,}+(\S[^\n]*+(?:\n {%d}[^\n]*+)*+)" % (self._indent + 1, self._indent + 1))
+        block = lines.match(self._text, after, after + _BLOCK_BYTES)
+        return (block.start(1), block.start(1) + len(block[1].rstrip())) if block else (after, after)
+
+    def _add(self, name: bytes, start: int, end: int) -> None:
+        if len(self._open) == 1:
+            self._push(0, bracketed=False)
+        self._open[-1].fields.append(Field(name, self._text, start, end))
+        self._holder = b""
+
+    def _push(self, floor: int, *, bracketed: bool) -> None:
+        if self._holder and len(self._open) == 1:  # the key belongs to a record that has had no field yet
+            holder, self._holder = self._holder, b""
+            self._push(0, bracketed=False)
+            self._holder = holder
+        del self._open[_DEEPEST:]
+        record = Record(self._holder, floor, bracketed=bracketed)
+        self._open[-1].children.append(record)
+        self._open.append(record)
+        self._holder = b""
+
+    def _leave(self, indent: int) -> None:
+        while self._open[-1].floor > indent:
+            self._open.pop()
+            self._holder = b""
+
+    def _close(self) -> None:
+        inner = [depth for depth, record in enumerate(self._open) if record.bracketed]
+        del self._open[inner[-1] if inner else 1 :]
+        self._holder = b""

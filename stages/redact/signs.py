@@ -1,0 +1,134 @@
+"""The cheap look that decides which rules a text needs, so that a hook loads only those. Most texts need none."""
+
+from __future__ import annotations
+
+from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask
+
+# In lower case. A rule can match only in a text that has one of its group's signs.
+OF_NAMES = (
+    b"pass", b"pw", b"secret", b"token", b"key", b"cred", b"auth", b"_pat",
+    b"session", b"salt", b"pepper", b"seed", b"recovery", b"backup", b"sonar",
+)  # fmt: skip
+OF_RULES = (
+    b"private key", b"private-lines", b"eyj", b"://", b"@tcp(", b"jdbc:oracle", b"hooks.slack", b"/api/webhooks/",
+    b":aa", b"sig=", b"signature=", b"?key=", b"&key=", b"authorization", b"bearer ", b"cookie", b"curl",
+    b"-password-stdin", b" -p", b"redis-cli", b"identified by", b"mnemonic", b"seed", b"recovery", b"backup",
+)  # fmt: skip
+OF_MARKS = (b"secret", b"secure", b"sensitive", b"masked", b"conceal", b"encrypted", b"password", b"noecho")
+OF_LOGINS = (b" -p", b" -w", b" -u", b" --user", b'"-p', b"'-p", b'"-u', b"'-u", b"passwd")
+OF_STORING = (
+    b"secret",
+    b"securestring",
+    b"sensitive",
+    b"password",
+    b"passwd",
+    b"cred",
+    b"keyring",
+    b"vault",
+    b"pass ",
+    b"masked",
+)
+OF_SENTENCES = (
+    b"login", b"logon", b"log in", b"log on", b"logged ", b"logging in", b"logs in", b"sign in", b"signin", b"sign-in",
+    b"sign on", b"signed in", b"unlock", b"authenticat", b"cred", b"password", b"passphrase", b"passcode",
+)  # fmt: skip
+OF_ASKING = (b"secret", b"pass", b"token", b"key", b"cred", b"vault", b"crypt", b"op://", b"_pw", b"sops")
+HOOK, PRIVATE = b"hook", b"<private>"
+
+OF_SURROUNDINGS = frozenset((*OF_MARKS, *OF_LOGINS, *OF_STORING, *OF_SENTENCES, HOOK))
+
+# A sign with one of these in it is searched for only where that is found.
+_STEMS = (b"pass", b"key", b"auth", b"private", b"hook", b"sig", b"log", b"sec", b" -", b"-p", b"-u", b"@")
+_BY_STEM: dict[bytes, list[bytes]] = {}
+for _sign in {*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE}:
+    _BY_STEM.setdefault(next((stem for stem in _STEMS if stem in _sign), _sign), []).append(_sign)
+
+TOKEN_BYTES = BASE64_BYTES + b"_-.~|"
+SHORTEST_TOKEN = 18
+_TOKEN_MASK = byte_mask(TOKEN_BYTES)
+_SHAPE = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
+_CASELESS_SHAPE = bytes.maketrans(LETTERS + DIGITS + b"#$%^&*@", b"a" * 52 + b"0" * 10 + b"!" * 7)
+# What a token has, and a path or a name seldom: a digit before a letter, restless case, or one kind of byte for long.
+_NOISE = (b"0a", b"0A", b"aAA", b"AAa", b"aAaA", b"a" * 16, b"A" * 14, b"0" * 10)
+
+_MOST_QUIET_BYTES = 8 << 20
+_MOST_QUIET_RUNS, _LONGEST_QUIET_RUN = 20_000, 200
+
+
+class _Quiet:
+    """Lines known to have no sign, and runs known to hold no token.
+
+    Agents read the same files and run the same tests again and again.
+    """
+
+    lines: set[bytes] = set()  # noqa: RUF012
+    size = 0
+    runs: set[bytes] = set()  # noqa: RUF012
+
+
+def survey(window: bytes, *, remember: bool) -> tuple[set[bytes], set[bytes]]:
+    """The signs in `window`, and its runs of bytes that could hold a token."""
+    if not remember:
+        return _signs(window.lower()), _noisy_runs(window)
+    lines = set(window.split(b"\n")) - _Quiet.lines
+    fresh = b"\n".join(lines)
+    lower = fresh.lower()
+    seen, runs = _signs(lower), _noisy_runs(fresh)
+    if len(runs) <= len(_BY_STEM):  # each costs one more search
+        for sign in seen | {run.lower() for run in runs}:
+            lines.difference_update(fresh[start:end] for start, end in lines_with(lower, sign))
+        if _Quiet.size > _MOST_QUIET_BYTES:
+            _Quiet.lines, _Quiet.size = set(), 0
+        _Quiet.lines |= lines
+        _Quiet.size += len(fresh) + 64 * len(lines)  # what Python spends on each
+    return seen, runs
+
+
+def lines_with(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
+    found = []
+    at = lower.find(sign)
+    while at >= 0:
+        end = lower.find(b"\n", at)
+        end = len(lower) if end < 0 else end
+        found.append((lower.rfind(b"\n", 0, at) + 1, end))
+        at = lower.find(sign, end)
+    return found
+
+
+def has_mixed_word(text: bytes) -> bool:
+    """Whether letters meet digits or symbols as in a password, and not merely as in `utf8` or `v2`."""
+    shape = text.translate(_CASELESS_SHAPE)
+    return b"0a" in shape or b"a00" in shape or b"aaaaa0" in shape or b"a!0" in shape or b"a!a" in shape
+
+
+def has_long_run(text: bytes) -> bool:
+    """Whether it has a stretch of letters and digits that is longer than any in a UUID, and is not a word."""
+    shape = text.translate(_CASELESS_SHAPE)
+    return b"0a" in shape and b"a" * 13 in shape.replace(b"0", b"a")
+
+
+def _signs(lower: bytes) -> set[bytes]:
+    seen = {sign for stem, group in _BY_STEM.items() if stem in lower for sign in group if sign in lower}
+    if b"@" not in lower:
+        seen.discard(b"://")  # only a URL with a user in it is of interest
+    return seen
+
+
+def _noisy_runs(window: bytes) -> set[bytes]:
+    mask, long = window.translate(_TOKEN_MASK) + b" ", b"x" * SHORTEST_TOKEN
+    runs = set()
+    start = mask.find(long)
+    while start >= 0:
+        end = mask.find(b" ", start)
+        runs.add(window[start:end])
+        start = mask.find(long, end)
+    runs -= _Quiet.runs
+    noisy = {run for run in runs if any(map(run.translate(_SHAPE).__contains__, _NOISE))}
+    note_harmless(runs - noisy)
+    return noisy
+
+
+def note_harmless(runs: set[bytes]) -> None:
+    if len(_Quiet.runs) > _MOST_QUIET_RUNS:
+        _Quiet.runs = set()
+    _Quiet.runs.update(run for run in runs if len(run) <= _LONGEST_QUIET_RUN)
