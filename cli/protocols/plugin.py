@@ -40,7 +40,7 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
     elif event == "Answer":
         call.add_answer(said, turn)
     elif event == "Compacted":
-        call.add(layout.SUMMARY, {"text": said}, turn_id="")  # a transcript does not tell which turn it was in
+        call.add(layout.SUMMARY, {"text": said}, as_text(payload.get("key")), turn_id="")  # a transcript names no turn
         call.compacted = call.starts = not subagent
     elif event == "SessionEnd":
         call.end_session()

@@ -1,9 +1,11 @@
 import json
 import shutil
+import threading
+import time
 
 import pytest
 
-from support.hosts import FIXTURES, RECORDINGS, Agent, context_of, recorded, relocated
+from support.hosts import FIXTURES, RECORDINGS, Agent, capture, context_of, recorded, relocated
 
 PROMPT, ANSWER = (
     "Check the build and tell me what happened.",
@@ -177,3 +179,83 @@ def test_a_cline_prompt_that_only_looks_generated_is_kept_whole(project):
     for prompt in prompts:
         Agent(project, "cline", "s").say(prompt)
     assert project.contents() == [f"User: {prompt}" for prompt in prompts]
+
+
+def test_another_hosts_event_in_claudes_hook_is_not_stored_as_claudes(project, monkeypatch):
+    monkeypatch.setenv("COPILOT_CLI", "1")
+    for _, event, payload in recorded("copilot-as-claude", project):
+        assert not capture(project, "claude", event, payload).drafts
+    _, _, from_cursor = list(recorded("cursor", project))[1]
+    assert not capture(project, "claude", "UserPromptSubmit", from_cursor).drafts
+    for _, event, payload in list(recorded("claude-code", project))[:2]:  # started from Copilot's shell
+        assert capture(project, "claude", event, payload).drafts
+
+
+@pytest.mark.parametrize(("host", "event"), [("gemini", "BeforeAgent"), ("qwen", "UserPromptSubmit")])
+def test_a_file_that_the_host_appends_to_a_prompt_is_not_kept(project, host, event):
+    files = "\n--- Content from referenced files ---\nContent from @a.md:\n--- End of content ---\nquince\n"
+    prompt = f"Read @a.md{files}--- End of content ---"
+    capture(project, host, event, {"session_id": "s", "prompt": prompt})
+    if host == "gemini":
+        capture(project, host, "AfterAgent", {"session_id": "s", "prompt": prompt, "prompt_response": ""})
+    assert b"quince" not in project.on_disk() and project.contents() == ["User: Read @a.md"]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image", "file": {"base64": "iVBO" * 300, "type": "image/png"}},
+        [{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBO" * 300}}],
+        {"content": [{"type": "image", "mimeType": "image/png", "data": "iVBO" * 300}]},
+        [{"type": "input_image", "image_url": "data:image/png;base64," + "iVBO" * 300}],
+        {"inlineData": {"mimeType": "image/png", "data": "iVBO" * 300}},
+    ],
+)
+def test_of_a_picture_only_the_path_type_and_size_are_kept(project, block):
+    read = {"tool_name": "Read", "tool_input": {"file_path": "a.png"}, "tool_response": block}
+    capture(project, "claude", "PostToolUse", read)
+    [content] = project.contents()
+    assert "iVBO" not in content and all(fact in content for fact in ("a.png", "image/png", "bytes: 900"))
+
+
+def test_codexs_exit_code_comes_from_its_transcript(project):
+    transcript = lay_transcript(project, "codex")
+    with transcript.open("a") as file:
+        file.write(json.dumps({"later": "x" * 300_000}) + "\n")
+    worked, failed = (payload for number, _, payload in recorded("codex", project) if number in (4, 6))
+    for payload in (worked, failed, failed | {"tool_use_id": "still-running"}):
+        capture(project, "codex", "PostToolUse", payload | {"transcript_path": str(transcript)})
+    facts = [(line["provenance"].get("failed"), line["provenance"].get("outcome")) for line in project.exported()]
+    assert facts == [(None, None), (True, None), (None, "unknown")]
+
+
+def test_a_subagents_task_is_not_the_persons_prompt(project):
+    task = {"session_id": "s", "turn_id": "t", "agent_id": "a", "prompt": "Find the tests."}
+    assert capture(project, "codex", "UserPromptSubmit", task).prompt == "Find the tests."
+    assert project.contents() == []
+
+
+def test_each_agentflow_node_keeps_its_own_summary(project):
+    for node in ({"nodeId": "plan"}, {"nodeId": "code"}, {}):
+        envelope = project.envelope("post_compact", compactionEpoch=1, summary=f"Summary {node}")
+        capture(project, "roo-runtime", "post_compact", envelope | node)
+    sources = [line["source"] for line in project.exported()]
+    assert len(sources) == 3 and "rooagi_runtime:run-1:1:summary" in sources
+
+
+def test_copilots_answer_is_awaited_until_its_transcript_has_it(project):
+    path, now = project.home / "events.jsonl", int(time.time() * 1000)
+    lines = [{"type": "assistant.message", "data": {"content": "Late."}}, {"type": "hook.start", "data": {"at": now}}]
+    path.touch()
+    threading.Timer(0.1, path.write_text, ["\n".join(map(json.dumps, lines))]).start()
+    capture(project, "copilot", "agentStop", {"sessionId": "s", "timestamp": now, "transcriptPath": str(path)})
+    assert project.contents() == ["Assistant: Late."]
+
+
+def test_our_own_mcp_tools_are_not_captured_under_any_hosts_name(project):
+    answer = json.dumps({"coverage": "ranked_subset", "results": []})
+    capture(project, "opencode", "AfterTool", {"tool": "membrick_search", "state": {"output": answer}})
+    capture(project, "copilot", "postToolUse", {"toolName": "membrick-search"})
+    for output in (answer, "another server's answer"):
+        capture(project, "cursor", "postToolUse", {"tool_name": "MCP:search", "tool_output": output})
+    assert project.contents() == ["Input:\n\n\nResult:\nanother server's answer"]

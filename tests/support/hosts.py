@@ -38,12 +38,12 @@ def recorded(folder, project):
         yield int(number), event, json.loads(relocated(path, project))
 
 
-def command(project, *args, code=0, cwd=None, **variables):
+def command(project, *args, code=0, cwd=None, terminal=False, **variables):
     """What a command prints, run in this process, which takes a hundredth of the time."""
     printed = StringIO()
     with (
         mock.patch.dict(os.environ, project.env | {name: str(value) for name, value in variables.items()}, clear=True),
-        mock.patch("sys.stdin", StringIO()),
+        mock.patch("sys.stdin", mock.Mock(isatty=lambda: terminal)),
         chdir(cwd or project.root),
         redirect_stdout(printed),
         redirect_stderr(printed),

@@ -1,5 +1,6 @@
 """Registering with Claude Code."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from membrick.cli.hosts.claude.hook import NAME, REGISTERED
@@ -22,15 +23,17 @@ def plan(target: Target) -> Plan:
     if target.user:
         return Plan([hooks, JsonFile(own_file, [Member(_SERVER, server)])], notes)
 
-    team_file, personal = target.root / ".mcp.json", ("projects", str(main_of(target.root)), *_SERVER)
+    # Claude Code files all of a repository's worktrees under its main checkout.
+    main = replace(target, root=main_of(target.root))
+    team_file, personal = target.root / ".mcp.json", Member(("projects", str(main.root), *_SERVER), main.server(NAME))
     if not is_tracked(team_file):
-        earlier = JsonFile(own_file, [Member(personal, server)])
+        earlier = JsonFile(own_file, [personal])
         servers = JsonFile(team_file, [Member(_SERVER, server, optional=has_ours(earlier))])
         return Plan([hooks, servers], notes, former=[earlier])
     earlier = JsonFile(team_file, [Member(_SERVER, server)])
     # An entry there that does not name this very checkout is a teammate's.
     from_here = has_ours(earlier) and as_dict(earlier.ours()[0]).get("args") == server["args"]
-    servers = JsonFile(own_file, [Member(personal, server, optional=from_here)])
+    servers = JsonFile(own_file, [replace(personal, optional=from_here)])
     notes.append(f"Git tracks .mcp.json, so the MCP server is a personal entry in {own_file}.")
     return Plan([hooks, servers], notes, former=[earlier] if from_here else [])
 

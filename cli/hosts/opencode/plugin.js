@@ -33,7 +33,7 @@ export const Membrick = async ({ directory }) => {
     async "session.compacted"({ sessionID }) {
       const session = sessionOf(sessionID);
       session.compacting = false;
-      session.brief = tell("Compacted", session, { text: take(session, "summary") });
+      session.brief = tell("Compacted", session, { text: take(session, "summary"), key: session.summaryID });
       await session.brief;
     },
     async "session.idle"({ sessionID }) {
@@ -87,9 +87,10 @@ export const Membrick = async ({ directory }) => {
     "experimental.session.compacting": harmless(({ sessionID }) => {
       sessionOf(sessionID).compacting = true;
     }),
-    "experimental.text.complete": harmless(({ sessionID }, { text }) => {
+    "experimental.text.complete": harmless(({ sessionID, messageID }, { text }) => {
       const session = sessionOf(sessionID);
-      if (text.trim()) session[session.compacting ? "summary" : "answer"] = text;
+      if (!text.trim()) return;
+      Object.assign(session, session.compacting ? { summary: text, summaryID: messageID } : { answer: text });
     }),
     // A turn goes on after a compaction with no new prompt, so that brief stands in the system prompt.
     "experimental.chat.system.transform": harmless(async ({ sessionID }, { system }) => {
