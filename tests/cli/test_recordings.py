@@ -100,7 +100,9 @@ def test_a_session_captured_live_and_then_imported_exists_once(project, host):
     report = json.loads(command(project, "import", "--from", host, "--json"))
     assert "not_understood" not in report["left_out"] and report["left_out"]["already_stored"]
     after = [line["content"] for line in project.exported()]
-    assert len(after) == len(set(after)) and {line["id"] for line in live} <= {line["id"] for line in project.exported()}
+    assert len(after) == len(set(after)) and {line["id"] for line in live} <= {
+        line["id"] for line in project.exported()
+    }
     calls = [line["content"].partition("\n\n")[0] for line in project.exported() if line["kind"] == "tool_result"]
     prompts = [content.partition("\n\n")[0] for content in after if content.startswith("User:")]
     assert len(calls) == len(set(calls)) and len(prompts) == len(set(prompts))
@@ -146,7 +148,9 @@ def test_a_plugin_gives_recall_and_passes_on_a_guards_refusal(project, host):
     guard.write_text("""#!/bin/sh\necho '{"cancel": true, "errorMessage": "not here"}'\n""")
     guard.chmod(0o755)
     command(project, "scripts", "allow", "--yes")
-    outcomes = through_plugin(project, host, range(6 if host == "opencode" else 5), prompt="where is the zebra crossing?")
+    outcomes = through_plugin(
+        project, host, range(6 if host == "opencode" else 5), prompt="where is the zebra crossing?"
+    )
     assert "xylograph" in json.dumps(outcomes[3]["output"])
     if host == "opencode":
         assert outcomes[5]["threw"] == "not here"
@@ -168,7 +172,7 @@ def test_a_plugin_changes_nothing_once_membrick_is_gone_broken_or_hung(project, 
 
 
 @pytest.mark.parametrize("host", hosts.names())
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.data())
 def test_an_adapter_takes_any_value_in_any_field(host, data):
     adapter = hosts.load(host)

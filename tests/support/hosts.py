@@ -44,6 +44,7 @@ def command(project, *args, code=0, cwd=None, terminal=False, **variables):
     with (
         mock.patch.dict(os.environ, project.env | {name: str(value) for name, value in variables.items()}, clear=True),
         mock.patch("sys.stdin", mock.Mock(isatty=lambda: terminal)),
+        mock.patch("compileall.compile_dir"),
         chdir(cwd or project.root),
         redirect_stdout(printed),
         redirect_stderr(printed),

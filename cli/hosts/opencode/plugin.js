@@ -1,5 +1,5 @@
 // opencode runs no hook commands, so this passes its events to our hook. It takes every export for a plugin.
-export const Membrick = async ({ directory }) => {
+export const Membrick = async ({ client, directory }) => {
   const sessions = new Map();
   const unawaited = new Set(); // opencode does not wait for `event` handlers, even to exit
 
@@ -53,6 +53,8 @@ export const Membrick = async ({ directory }) => {
     }
     session.turn = message.id;
     const answer = await tell("Prompt", session, { text, timestamp: message.time?.created });
+    // opencode reports a refused prompt only as an unexpected error.
+    if (answer.refusal) harmless(() => client.tui.showToast({ body: { message: answer.refusal, variant: "error" } }))();
     if (answer.context) {
       const id = `${parts.at(-1).id}m`; // parts are ordered by id
       parts.push({ id, sessionID, messageID: message.id, type: "text", text: answer.context, synthetic: true });
