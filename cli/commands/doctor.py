@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import typer
 
-from membrick.cli.commands import output, scripts
+from membrick.cli.commands import output, scripts, status_views
 from membrick.cli.commands.findings import FAIL, NOTE, OK, Findings
 from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import check_registrations
@@ -60,6 +60,8 @@ def _queue(workspace: Workspace) -> Findings:
         f", the oldest for {report['oldest_pending_seconds']:.0f} s" if report["pending"] else ""
     )
     yield from [(FAIL, f"{problem} ({waiting})") for problem in report["problems"]] or [(OK, waiting)]
+    already_told = settings.load(workspace).problems
+    yield from ((NOTE, warning) for warning in report["warnings"] if warning not in already_told)
     if report["rejected"] and report["healthy"]:
         yield NOTE, f"{report['rejected']} capture(s) were refused, the last because: {report['last_error']}"
 
@@ -68,6 +70,11 @@ def _store(workspace: Workspace) -> Findings:
     if workspace.open():
         chunks = checks.check_store(workspace)
         yield OK, "nothing is stored yet" if chunks is None else f"the index matches the store's {chunks:,} chunks"
+
+
+def _backup(workspace: Workspace) -> Findings:
+    report = status(workspace)
+    yield OK if report["backup"]["path"] else NOTE, status_views.last_backup(report)
 
 
 def _scripts(workspace: Workspace) -> Findings:
@@ -95,6 +102,7 @@ _CHECKS: dict[str, Callable[[Workspace], Findings]] = {
     "settings": _settings,
     "queue": _queue,
     "store": _store,
+    "backup": _backup,
     "scripts": _scripts,
     "round trip": _round_trip,
 }

@@ -1,14 +1,14 @@
-"""Erasing memories, and bringing hidden ones back."""
+"""Erasing memories, hiding them, and bringing hidden ones back."""
 
+import sys
+from contextlib import nullcontext, redirect_stdout
 from typing import Annotated
 
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at, workspace_at
-from membrick.config.base import times
-from membrick.config.base.errors import MembrickError
-from membrick.pipeline.service.forget import out_of_reach, preview, select
+from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at
+from membrick.pipeline.service.forget import ForgetPreview, UnreachedError
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def forget(
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
     session: Session = None,
     matching: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only those with this text, in any case.")
+        str | None, typer.Option(metavar="TEXT", help="Only those with this in their text or labels, in any case.")
     ] = None,
     before: Annotated[
         str | None, typer.Option(metavar="WHEN", help="Only older than a date, or an age such as 90d.")
@@ -32,29 +32,57 @@ def forget(
     """Erase memories for good. Every condition given must hold."""
     if not ids and session is None and matching is None and before is None:
         raise typer.BadParameter("give an ID, --session, --matching or --before")
-    workspace = workspace_at(root)
+    service = service_at(root)
+    preview = None
     if not yes:
-        moment = None if before is None else times.parse_when(before)
-        shown, count = preview(workspace, select(workspace, ids or (), session, matching, moment), _SHOWN)
-        if not as_json:
-            output.print_memories(shown)
-        if count:
-            output.confirm(f"Forget {count:,} for good{f' (the first {len(shown)} are shown)' * (count > len(shown))}?")
-    with output.progress("Erasing"):
-        count = service_at(root).forget(*ids or (), session_id=session, matching=matching, before=before)
+        preview = service.preview_forget(*ids or (), session_id=session, matching=matching, before=before, shown=_SHOWN)
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            _ask(preview)
+    try:
+        with output.progress("Erasing"):
+            if preview is None:
+                count = service.forget(*ids or (), session_id=session, matching=matching, before=before)
+            else:
+                count = service.forget_previewed(preview)
+    except UnreachedError as error:
+        _print_count(error.forgotten, as_json)
+        raise
+    _print_count(count, as_json)
+
+
+def _ask(preview: ForgetPreview) -> None:
+    output.print_memories(preview.shown)
+    if preview.user_ids:
+        output.say(f"{len(preview.user_ids):,} of them are your own notes, which apply in all your projects.")
+    if preview.count:
+        partly = f" (the first {len(preview.shown)} are shown)" if preview.count > len(preview.shown) else ""
+        output.confirm(f"Forget {preview.count:,} for good{partly}?")
+
+
+def _print_count(count: int, as_json: bool) -> None:
     if as_json:
         output.print_json({"forgotten": count})
     else:
         output.say(f"Forgot {count:,}.")
-    if aside := out_of_reach(workspace):
-        raise MembrickError(f"{aside[0]} was set aside as damaged and may still hold the text", "Delete it.")
+
+
+@app.command(epilog="Example: membrick hide 7k2m9xw4rt8v")
+def hide(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From search, list or timeline.")], root: Root = None
+) -> None:
+    """Take memories out of recall and search, and keep their text."""
+    service = service_at(root)
+    for memory in [service.get(each).id for each in ids]:
+        service.hide(memory)
+        output.say(f"Hid {memory}")
 
 
 @app.command(epilog="Example: membrick restore 7k2m9xw4rt8v")
 def restore(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `list --hidden`.")], root: Root = None
 ) -> None:
-    """Bring back memories that an agent has hidden."""
-    for memory in ids:
-        service_at(root).restore(memory)
+    """Bring back memories that you or an agent have hidden."""
+    service = service_at(root)
+    for memory in [service.get(each).id for each in ids]:
+        service.restore(memory)
         output.say(f"Restored {memory}")

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from membrick.cli.commands import output, status_views
-from membrick.cli.commands.options import AsJson, Root, service_at, workspace_at
-from membrick.pipeline.service import dead_letters
+from membrick.cli.commands.options import AsJson, Root, service_at
 from membrick.pipeline.service.status import Status
 
 app = typer.Typer(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
@@ -66,7 +65,7 @@ def drain(as_json: AsJson = False, root: Root = None) -> None:
 @app.command(epilog="Example: membrick queue dead")
 def dead(as_json: AsJson = False, root: Root = None) -> None:
     """List the events that could not be stored, and why."""
-    letters = dead_letters.listing(workspace_at(root))
+    letters = service_at(root).dead_letters()
     if as_json:
         output.print_json({"results": letters})
         return
@@ -85,9 +84,9 @@ def retry(
     root: Root = None,
 ) -> None:
     """Try dead letters again."""
-    workspace = workspace_at(root)
-    tried = dead_letters.retry(workspace, ids or [])
-    output.say(f"Retried {tried}; {len(dead_letters.listing(workspace))} dead letter(s) remain.")
+    service = service_at(root)
+    tried = service.retry_dead_letters(*ids or ())
+    output.say(f"Retried {tried}; {len(service.dead_letters())} dead letter(s) remain.")
 
 
 @app.command(epilog="Example: membrick queue discard 7k2m9xw4rt8v")
@@ -95,4 +94,4 @@ def discard(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `queue dead`.")], root: Root = None
 ) -> None:
     """Give up dead letters for good."""
-    output.say(f"Discarded {dead_letters.discard(workspace_at(root), ids)}.")
+    output.say(f"Discarded {service_at(root).discard_dead_letters(*ids)}.")

@@ -9,6 +9,7 @@ from rich.filesize import decimal as size
 from rich.text import Text
 
 from membrick.cli.commands import output
+from membrick.config.base import times
 from membrick.pipeline.service.status import Status
 from membrick.stages.printable import printable
 from membrick.stages.text import encode
@@ -34,11 +35,17 @@ def print_glance(report: Status) -> None:
         if worker["running"]
         else "not running",
         "store": f"{report['store']['memories']:,} memories, {size(report['store']['bytes'])}",
+        "backup": last_backup(report),
         "last error": " ".join(filter(None, [report["last_error_at"], report["last_error"]])) or "none",
     }
     problems = [("  problem", Text(printable(problem), "red")) for problem in report["problems"][1:]]
     warnings = [("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]]
     output.print_rows([*((f"  {name}", value) for name, value in rows.items()), *problems, *warnings])
+
+
+def last_backup(report: Status) -> str:
+    backup = report["backup"]
+    return f"{backup['at']}, {backup['memories']:,} memories, {backup['path']}" if backup["path"] else "none"
 
 
 def prometheus(report: Status) -> str:
@@ -65,6 +72,7 @@ class _Collector:
 
 
 def _metrics(report: Status) -> tuple[tuple[str, str, float | dict[str, float]], ...]:
+    backed_up_at = times.parse(report["backup"]["at"]) or 0
     return (
         ("healthy", "1 when no problem is known", report["healthy"]),
         ("pending_events", "Events not yet searchable", report["pending"]),
@@ -77,5 +85,6 @@ def _metrics(report: Status) -> tuple[tuple[str, str, float | dict[str, float]],
         ("stage_seconds_total", "Time spent in each stage", report["stage_seconds"]),
         ("worker_running", "1 when a worker has the workspace", report["worker"]["running"]),
         ("store_memories", "Stored captures", report["store"]["memories"]),
+        ("last_backup_seconds", "When the last backup was made, since 1970; 0 if none", backed_up_at / 1000),
         ("store_bytes", "Store and index on disk", report["store"]["bytes"]),
     )

@@ -12,7 +12,7 @@ from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError, NewerFormatError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index.writer import IndexFaultError
-from membrick.pipeline.ingest import retention
+from membrick.pipeline.ingest import backups, retention
 from membrick.pipeline.ingest.batch import run_batch
 from membrick.pipeline.ingest.write_access import SetAsideError, WriteAccess, open_for_writing
 from membrick.pipeline.queue import inbox, ledger_view
@@ -45,14 +45,21 @@ def work(workspace: Workspace, clock: Callable[[], float], enough: Callable[[], 
                 if enough() or access.lock.wanted():
                     return clock()
             retention.apply(access, clock())
+            backups.keep_recent(access, eager=False)
             return access.ledger.next_due()
 
     with _recording_faults(workspace):
         return attempt()
 
 
-def drain(workspace: Workspace, *, thorough: bool = False, progress: Callable[[int], None] = lambda _: None) -> None:
-    """Return once all that is queued now is searchable or dead."""
+def drain(
+    workspace: Workspace,
+    *,
+    thorough: bool = False,
+    backup: bool = False,
+    progress: Callable[[int], None] = lambda _: None,
+) -> None:
+    """Return once all that is queued now is searchable or dead. With `backup`, a small store is also backed up."""
     if thorough:
         inbox.take_back_readable(workspace)
     names = inbox.waiting(workspace)
@@ -64,6 +71,8 @@ def drain(workspace: Workspace, *, thorough: bool = False, progress: Callable[[i
         with open_for_writing(workspace, thorough=thorough) as access:
             empty(access, max(names, default=None), progress)
             retention.apply(access, time.time())
+            if backup:
+                backups.keep_recent(access, eager=True)
 
     with _recording_faults(workspace):
         attempt()

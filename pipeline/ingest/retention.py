@@ -1,32 +1,71 @@
 """`[retention]`: dropping old captures, tool output first and notes never."""
 
+import sqlite3
+from contextlib import closing, suppress
+
 from membrick.config.base import times
 from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
+from membrick.config.settings import Retention
+from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.write_access import WriteAccess
-from membrick.pipeline.store.reader import Row, Where
+from membrick.pipeline.state import flags
+from membrick.pipeline.store.reader import Row, Where, open_for_reading
 from membrick.pipeline.store.size import memory_bytes
 from membrick.stages import layout
 
 _STEP = 5000
 _HEADROOM = 0.85  # pruning to just under the cap would mean a rebuild after every capture
+_JUMP = times.DAY  # a longer step of the clock may be a wrong clock, and is believed only this much later
+_ARRIVAL = "c.received / 1000000"
 _TIERS = (layout.TOOL_KINDS, (layout.RUN, layout.SUMMARY, layout.TURN))
 
 
 def apply(access: WriteAccess, now: float) -> None:
     limits = access.settings.retention
     if limits.tool_days is not None:
-        _expire(access, int(now * 1000 - limits.tool_days * times.DAY))
+        _expire(access, int(now * 1000), int(limits.tool_days * times.DAY))
     if limits.max_megabytes is not None and memory_bytes(access.workspace) > limits.max_megabytes * MIB:
         _shrink(access, limits.max_megabytes * MIB)
 
 
-def _expire(access: WriteAccess, before: int) -> None:
+def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
+    if limits.max_megabytes is None or memory_bytes(workspace) <= _HEADROOM * limits.max_megabytes * MIB:
+        return False
+    with suppress(MembrickError, sqlite3.Error):
+        if store := open_for_reading(workspace, timeout=0.5):
+            with closing(store):
+                return next(store.rows("c.kind != ? LIMIT 1", layout.NOTE), None) is None
+    return False
+
+
+def _believed(access: WriteAccess, now: int) -> tuple[int, int]:
+    """The latest time that can be relied on, and the last capture that had been stored by then.
+
+    The clock is in doubt when it is far from where it was at the last look, or when a new capture arrived.
+    """
+    last = flags.read_report(access.workspace, flags.RETENTION)
+    newest = access.store.sql("SELECT coalesce(max(seq), 0) FROM captures").fetchone()[0]
+    arrived_long_ago = access.store.rows(f"c.seq > ? AND {_ARRIVAL} < ? LIMIT 1", last.get("seq", 0), now - _JUMP)
+    has_jumped = next(arrived_long_ago, None) is not None or now - last.get("at", now) > _JUMP
+    doubted_at, doubted_seq = last.get("doubted") or (0, 0)
+    is_in_doubt = 0 <= now - doubted_at < _JUMP
+    doubted = [now, newest] if has_jumped else [doubted_at, doubted_seq] if is_in_doubt else None
+    flags.write_report(access.workspace, flags.RETENTION, {"at": now, "seq": newest, "doubted": doubted})
+    if doubted is None:
+        return now, newest
+    has_stood = now - doubted_at >= _JUMP  # so that retention moves on for someone who comes once a week
+    return (doubted_at, doubted_seq) if has_stood else (0, 0)
+
+
+def _expire(access: WriteAccess, now: int, age: int) -> None:
+    believed, last_seq = _believed(access, now)
+    old_on_arrival, old_by_now = f"c.created_at < {_ARRIVAL} - ?2", "c.created_at < ?3 - ?2 AND c.seq <= ?4"
+    expired = f"c.created_at < ?1 - ?2 AND c.kind IN (?5, ?6) AND ({old_on_arrival} OR {old_by_now}) LIMIT {_STEP}"
     dropped = 0
-    for kind in layout.TOOL_KINDS:
-        while rows := list(access.store.select(Where(kind=kind, before=before, hidden=None), limit=_STEP)):
-            access.store.delete(rows)
-            dropped += len(rows)
+    while rows := list(access.store.rows(expired, now, age, believed, last_seq, *layout.TOOL_KINDS)):
+        access.store.delete(rows)
+        dropped += len(rows)
     if dropped:
         if access.store.dropped_share() > 0.2:
             access.store.ask_for_rebuild()

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,10 +14,12 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.index.writer import IndexWriter
 from membrick.pipeline.ingest import derive
+from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.ledger import Ledger
-from membrick.pipeline.state import database, flags
+from membrick.pipeline.state import database, flags, holdings
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.state.write_lock import WriteLock, write_lock
+from membrick.pipeline.store import audit
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import index
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
 PATIENCE_SECONDS = 60
+# A changed bit can make a value anything, so these are how damage may first show.
+SYMPTOMS = (sqlite3.DatabaseError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class WriteAccess:
 
     def publish(self) -> None:
         """Bring the index, and all else that is derived, in line with the store."""
+        self.store.seal()
         derive.refresh(self.workspace, self.store)
         if self.store.needs_rebuild():
             self.rebuild("erased text or a changed store")
@@ -70,7 +75,7 @@ def open_for_writing(
         try:
             with ExitStack() as stack:
                 stack.callback(_hand_over, workspace)
-                store = stack.enter_context(closing(StoreWriter(workspace, lambda: index_health.documents(workspace))))
+                store = stack.enter_context(closing(StoreWriter(workspace, lambda: had_memories(workspace))))
                 if disk.has_file(workspace.ledger) and not disk.size(workspace.ledger) and store.text_bytes():
                     raise database.DamagedError(workspace.ledger, "it is empty, but the store shows that it was not")
                 ledger = stack.enter_context(closing(Ledger(workspace)))
@@ -79,17 +84,40 @@ def open_for_writing(
                 access = WriteAccess(workspace, loaded.settings, lock, ledger, store, writer, log, loaded.broken_rule)
                 _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
                 yield access
-        except (database.DamagedError, sqlite3.DatabaseError) as error:
+                holdings.note(workspace, store.total())
+        except (database.DamagedError, *SYMPTOMS) as error:
             if (path := _damaged_file(workspace, error)) is None:
+                blame_damage(workspace, error)
                 raise
             aside = database.set_aside(path)
+            if path == workspace.store:
+                holdings.note_set_aside(workspace)
             log.error("set_aside", file=aside)
             raise SetAsideError(aside) from None
 
 
+def had_memories(workspace: Workspace) -> bool:
+    """By evidence from outside the store. The ledger and the index are all that an earlier release leaves."""
+    if known := holdings.read(workspace):
+        return known.held > 0
+    with suppress(MembrickError, sqlite3.Error):
+        if ledger_view.read(workspace).totals.events:
+            return True
+    return index_health.documents(workspace) > 0
+
+
+def blame_damage(workspace: Workspace, error: BaseException) -> None:
+    """Raises in the place of one of the `SYMPTOMS`, if the store turns out to be damaged."""
+    if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
+        return
+    if database.is_there(workspace.store) and (why := holdings.damage(workspace) or audit.flaw(workspace.store)):
+        holdings.note_damage(workspace, why)
+        raise database.DamagedRowError(why) from None
+
+
 class SetAsideError(MembrickError):
     def __init__(self, aside: str) -> None:
-        super().__init__(f"a damaged file was set aside as {aside}", "Run the command again.")
+        super().__init__(f"a damaged file was set aside as {aside}", "Run `membrick repair`, then this again.")
 
 
 def _hand_over(workspace: Workspace) -> None:

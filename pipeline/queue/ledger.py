@@ -119,6 +119,16 @@ class Ledger:
             for claim in claims:
                 self._put(PENDING, claim.entry)
 
+    def try_out(self) -> None:
+        """Run each kind of statement that we use, changing nothing. A damaged schema shows no sooner."""
+        name = "0-0-0.v1"
+        with self._cache.transact():
+            self._cache.set(BODY + name, b"new")
+            self._cache.set(BODY + name, b"changed")
+            self.body(name)
+            self.discard(name)
+        self.next_due()
+
     def next_due(self) -> float | None:
         return min((entry.due for entry in self.entries(PENDING)), default=None)
 

@@ -139,10 +139,10 @@ def _reading(workspace: Workspace, table: str = "Cache") -> Iterator[sqlite3.Con
             if ("table", "Cache") in objects:
                 _require_our_keys(workspace, connection)
             yield connection if ("table", table) in objects else None
-    except sqlite3.DatabaseError as error:
-        if database.is_damage(error):
-            raise database.DamagedError(workspace.ledger, error) from None
-        raise
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if database.is_about_the_machine(error):
+            raise
+        raise database.DamagedError(workspace.ledger, "SQLite cannot read it") from None
 
 
 def _require_our_keys(workspace: Workspace, connection: sqlite3.Connection) -> None:

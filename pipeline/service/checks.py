@@ -1,29 +1,45 @@
 """`doctor`'s look at the store and at the modes of our files."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import health as index_health
-from membrick.pipeline.service import reading
-from membrick.pipeline.state import database
+from membrick.pipeline.queue import rescue
+from membrick.pipeline.service import losses, reading
+from membrick.pipeline.state import database, holdings
 from membrick.pipeline.state.write_lock import write_lock
+from membrick.pipeline.store import audit
 
 
 def check_store(workspace: Workspace) -> int | None:
-    """How many chunks the index holds, or None if nothing is stored. Raises if the store or the index is unsound."""
-    with write_lock(workspace, patience=5), reading.stored(workspace) as store:
-        if store is None:
-            return None
-        if not database.is_sound(workspace.store):
-            raise MembrickError(
-                f"{workspace.store} fails SQLite's integrity check", "Save what `membrick export` gives."
-            )
-        chunks = store.count_visible_chunks()
+    """How many chunks the index holds, or None if nothing is stored. Raises if anything is unsound or missing."""
+    with write_lock(workspace, patience=5) as lock:
+        examine_store(workspace, lock.beat)
+        losses.require_none(workspace)
+        for fault in rescue.faults(workspace):
+            raise MembrickError(fault, database.REPAIR)
+        with reading.stored(workspace) as store:
+            if store is None:
+                return None
+            chunks = store.count_visible_chunks()
         if flaw := index_health.flaw(workspace, chunks, thorough=True):
             raise MembrickError(flaw, "Run `membrick reindex`.")
         return chunks
+
+
+def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
+    """Read all of it, under the write lock, and leave the verdict where `losses` finds it."""
+    why = None
+    if database.is_there(workspace.store):
+        why = audit.flaw(workspace.store, beat)
+        why = why or ("its header is wrong" if database.refuses_writes(workspace.store) else None)
+    if why:
+        holdings.note_damage(workspace, why)
+    else:
+        holdings.clear_damage(workspace)
 
 
 def require_private(workspace: Workspace) -> None:

@@ -10,6 +10,7 @@ from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.queue.ledger_view import DEAD, Entry
+from membrick.pipeline.service.reading import SHORTEST_PREFIX
 
 
 def listing(workspace: Workspace) -> list[dict[str, Any]]:
@@ -38,10 +39,16 @@ def discard(workspace: Workspace, ids: Sequence[str]) -> int:
 
 
 def _named(access: WriteAccess, ids: Sequence[str]) -> list[Entry]:
-    dead = {entry.id: entry for entry in access.ledger.entries(DEAD)}
-    if unknown := [letter for letter in ids if letter not in dead]:
-        raise InputError(f"no dead letter has the id {unknown[0]}", "See `membrick queue dead`.")
-    return [dead[letter] for letter in dict.fromkeys(ids or dead)]
+    dead = list(access.ledger.entries(DEAD))
+    return list(dict.fromkeys(_with_prefix(dead, letter) for letter in ids)) if ids else dead
+
+
+def _with_prefix(dead: Sequence[Entry], prefix: str) -> Entry:
+    found = [entry for entry in dead if len(prefix) >= SHORTEST_PREFIX and entry.id.startswith(prefix.lower())]
+    if len(found) != 1:
+        cause = f"several ids start with {prefix}" if found else f"no dead letter has the id {prefix}"
+        raise InputError(cause, "See `membrick queue dead`.")
+    return found[0]
 
 
 def _described(workspace: Workspace, entry: Entry) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def _store(workspace: Workspace, text: str, source: str, supersedes: str | None,
         copy = _item(earlier.decode(), replaced_note_source(note, earlier), hidden=True, derived_from=note)
         intake.enqueue(workspace, copy, snapshot(workspace))
     intake.enqueue(workspace, item, snapshot(workspace))
-    drain(workspace)
+    drain(workspace, backup=True)
     with reading.stored(workspace) as store:
         row = store.get(note) if store else None
     if row is None:

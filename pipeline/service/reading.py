@@ -1,6 +1,8 @@
 """Opening the memory for a command or a server, which, unlike a hook, can afford to mend the index first."""
 
-import sqlite3
+import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import TypeVar
@@ -11,6 +13,7 @@ from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import reader as index
 from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.ingest.write_access import SYMPTOMS, blame_damage
 from membrick.pipeline.recall import engine
 from membrick.pipeline.recall.render.excerpt import excerpt
 from membrick.pipeline.service.results import Memory, fields_of
@@ -21,7 +24,7 @@ from membrick.stages.text import encode
 
 T = TypeVar("T")
 _PREVIEW_BYTES = 400
-_SHORTEST_PREFIX = 4
+SHORTEST_PREFIX = 4
 
 
 class UnknownIdError(InputError):
@@ -31,23 +34,27 @@ class UnknownIdError(InputError):
 @contextmanager
 def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
     """None while nothing has been stored."""
-    store = open_for_reading(workspace) if workspace.open() else None
-    if store is None:
-        yield None
-        return
     try:
+        store = open_for_reading(workspace) if workspace.open() else None
+        if store is None:
+            yield None
+            return
         with closing(store):
             yield store
-    except sqlite3.DatabaseError as error:
+    except SYMPTOMS as error:
         if database.is_damage(error):
             raise database.DamagedError(workspace.store, error) from None
+        blame_damage(workspace, error)
         raise
 
 
 def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
     def attempt() -> T | None:
         with stored(workspace) as store:
-            return None if store is None else use(index.IndexReader(workspace.index), store)
+            if store is None:
+                return None
+            with _lockable(workspace.index) as folder:
+                return use(index.IndexReader(folder), store)
 
     try:
         return attempt()
@@ -56,6 +63,18 @@ def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreRead
             raise
     drain(workspace, thorough=True)
     return attempt()
+
+
+@contextmanager
+def _lockable(folder: str) -> Iterator[str]:
+    """tantivy writes a lock file even to read, so a read-only index is read from a copy."""
+    if os.access(folder, os.W_OK) or not os.path.isdir(folder):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(prefix="membrick-") as copy:
+        for name in os.listdir(folder):
+            shutil.copyfile(f"{folder}/{name}", f"{copy}/{name}", follow_symlinks=False)
+        yield copy
 
 
 def recall(workspace: Workspace, prompt: str) -> engine.Recall | None:
@@ -72,7 +91,7 @@ def recall(workspace: Workspace, prompt: str) -> engine.Recall | None:
 def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
     """By its id, or by a prefix of it."""
     prefix = encode(memory).decode().strip().lower()
-    rows = store.with_id_prefix(prefix) if store and len(prefix) >= _SHORTEST_PREFIX else []
+    rows = store.with_id_prefix(prefix) if store and len(prefix) >= SHORTEST_PREFIX else []
     if store is None or not rows:
         raise UnknownIdError(f"no memory has the id {memory[:40]!r}", "Ids come from search, list and timeline.")
     if len(rows) > 1:

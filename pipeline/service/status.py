@@ -5,12 +5,13 @@ import time
 from typing import Any, TypedDict
 
 from membrick.config import limits, settings
-from membrick.config.base import disk, times
+from membrick.config.base import times
 from membrick.config.base.errors import BrokenRuleError, MembrickError, NewerFormatError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.index import health as index_health
-from membrick.pipeline.queue import inbox, ledger_view
-from membrick.pipeline.state import database, flags, rejections, worker_lock
+from membrick.pipeline.ingest import retention
+from membrick.pipeline.queue import inbox, ledger_view, rescue
+from membrick.pipeline.service import losses
+from membrick.pipeline.state import database, flags, rejections, shelf, worker_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
 from membrick.stages.redact import messages
 
@@ -34,6 +35,13 @@ class Store(TypedDict):
     bytes: int
 
 
+class LastBackup(TypedDict):
+    path: str | None
+    at: str | None
+    memories: int | None
+    error: str | None
+
+
 class Status(TypedDict):
     """The shape is public: `docs/operations.md` describes each key."""
 
@@ -50,6 +58,7 @@ class Status(TypedDict):
     stage_seconds: dict[str, float]
     worker: Worker
     store: Store
+    backup: LastBackup
     last_error: str | None
     last_error_at: str | None
     problems: list[str]
@@ -69,7 +78,7 @@ def status(workspace: Workspace) -> Status:
             problems.append(messages.describe(error))
         try:
             memories = memory_count(workspace, timeout=0.5)
-        except (MembrickError, sqlite3.Error) as error:
+        except (MembrickError, sqlite3.Error, UnicodeDecodeError) as error:
             problems.append(messages.describe(error))
         names.update(entry.name for entry in view.pending)
         names.update(inbox.newer(workspace))
@@ -79,7 +88,14 @@ def status(workspace: Workspace) -> Status:
     loaded = settings.load_for_storing(workspace)
     if loaded.broken_rule:
         problems.append(messages.describe(BrokenRuleError(loaded.broken_rule)))
+    known_losses = losses.known(workspace)
+    problems += [loss._asdict() for loss in known_losses if loss.certain]
+    backup = _last_backup(workspace, automatic=loaded.settings.backup.automatic)
+    warnings = [*loaded.problems, *(messages.as_line(loss._asdict()) for loss in known_losses if not loss.certain)]
+    if backup["error"]:
+        warnings.append(f"no automatic backup can be made: {backup['error']}")
     if ready:
+        warnings += _warnings(workspace, loaded.settings)
         problems += _problems(workspace, view, oldest, running=worker is not None)
     totals, signed = view.totals, worker or {}
     busy = sum(totals.seconds.values())
@@ -106,10 +122,11 @@ def status(workspace: Workspace) -> Status:
             "version": signed.get("version"),
         },
         "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
+        "backup": backup,
         "last_error": messages.as_line(last) if last else None,
         "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
         "problems": list(dict.fromkeys(map(messages.as_line, problems))),
-        "warnings": loaded.problems + _warnings(workspace),
+        "warnings": warnings,
     }
 
 
@@ -121,9 +138,6 @@ def _problems(
         found.append(fault)
     if lasting := rejections.lasting(workspace):
         found.append(lasting)
-    if not disk.size(workspace.store) and index_health.documents(workspace):
-        cause = f"{workspace.store} is missing or empty, but the index shows that it held memories"
-        found.append({"cause": cause, "remedy": "Put it back, or run `membrick queue drain` to start afresh."})
     if inbox.newer(workspace):
         found.append(messages.describe(NewerFormatError("Part of the queue")))
     if unreadable := inbox.unreadable(workspace):
@@ -132,9 +146,8 @@ def _problems(
     if view.dead:
         cause = f"{len(view.dead)} dead letter(s), the last because: {view.dead[-1].reason.rstrip('.')}"
         found.append({"cause": cause, "remedy": "See `membrick queue dead`."})
-    for path in database.files_set_aside(workspace):
-        remedy = "Salvage what you need with sqlite3's .recover, then delete the file."
-        found.append({"cause": f"a damaged file was set aside as {path}", "remedy": remedy})
+    for path in rescue.set_aside(workspace):
+        found.append({"cause": f"a damaged file was set aside as {path}", "remedy": database.REPAIR})
     if oldest is not None and oldest > limits.STUCK_SECONDS:
         remedy = "The worker is frozen or behind; see worker.log." if running else "Run `membrick queue drain`."
         found.append({"cause": f"an event has waited {oldest:.0f} s", "remedy": remedy})
@@ -143,8 +156,20 @@ def _problems(
     return found
 
 
-def _warnings(workspace: Workspace) -> list[str]:
+def _last_backup(workspace: Workspace, *, automatic: bool) -> LastBackup:
+    failure = flags.read_report(workspace, flags.BACKUP) if automatic else {}
+    error = messages.as_line(failure) if failure else None
+    for kept in shelf.listing(workspace):
+        return {"path": kept.path, "at": times.iso(kept.at), "memories": kept.memories, "error": error}
+    return {"path": None, "at": None, "memories": None, "error": error}
+
+
+def _warnings(workspace: Workspace, chosen: settings.Settings) -> list[str]:
     warnings = []
+    if retention.is_filled_by_notes(workspace, chosen.retention):
+        warnings.append(
+            "notes alone fill retention.max_megabytes, so new captures are dropped. Raise it, or forget notes."
+        )
     try:
         workspace.require_trust()
     except MembrickError as error:

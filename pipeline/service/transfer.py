@@ -1,25 +1,31 @@
 """Export lines, and bringing events in by the thousand."""
 
 import json
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from membrick.config import limits
 from membrick.config.base import jsontext, times
-from membrick.config.base.errors import InputError
+from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import require_rules, snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.ingest import backups
 from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.item import Item
-from membrick.pipeline.service import reading
+from membrick.pipeline.service import losses, reading
 from membrick.pipeline.service.results import ImportReport, Memory, fields_of
+from membrick.pipeline.state import database, holdings
+from membrick.pipeline.store import audit, rebuild
 from membrick.pipeline.store.reader import Row, StoreReader, Where
+from membrick.pipeline.store.salvage import Remains
 from membrick.pipeline.store.size import memory_count
 from membrick.stages import layout
 from membrick.stages.records import Kind
@@ -72,6 +78,22 @@ class _Line(BaseModel):
 
 
 def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
+    """Gives all that can be read, and then raises if the store has lost anything."""
+    why = audit.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
+    if why is None:
+        yield from _lines(workspace, where, workspace.root)
+        losses.require_none(workspace)
+        return
+    holdings.note_damage(workspace, why)
+    with tempfile.TemporaryDirectory(prefix="membrick-") as folder, closing(Remains(workspace.store)) as remains:
+        salvaged = Workspace(folder)
+        salvaged.create()
+        rebuild.build(salvaged, rebuild.merge([remains]), [remains], lambda: None)
+        yield from _lines(salvaged, where, workspace.root)
+    raise MembrickError(f"this export may lack memories: {workspace.store} is damaged ({why})", database.REPAIR)
+
+
+def _lines(workspace: Workspace, where: Where, root: str) -> Iterator[str]:
     """Read a page at a time, with nothing held open in between: a reader that pauses must not hold up `forget`."""
     last: Row | None = None
     while True:
@@ -82,7 +104,7 @@ def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
             rows = store.beside(last, where, later=True, limit=_PAGE) if last else store.select(where, limit=_PAGE)
             room = limits.BATCH_BYTES
             for last in rows:
-                page.append(_export_line(store, last, workspace.root))
+                page.append(_export_line(store, last, root))
                 if (room := room - last.size) <= 0:
                     break
         if not page:
@@ -169,6 +191,8 @@ def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Calla
     drain(workspace)
     with open_for_writing(workspace) as access:
         access.store.link_replaced_notes()
+        access.publish()
+        backups.keep_recent(access, eager=True)
     if bad > _MOST_PROBLEMS:
         problems.append(f"and {bad - _MOST_PROBLEMS} more bad lines")
     if (died := len(ledger_view.read(workspace).dead) - dead) > 0:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from membrick.config.base.errors import InputError
+from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import open_for_writing
-from membrick.pipeline.service import forget, transfer
-from membrick.pipeline.service.arguments import When, moment
+from membrick.pipeline.service import dead_letters, forget, losses, repair, transfer
+from membrick.pipeline.service.arguments import When, known_kind, moment
+from membrick.pipeline.service.backing_up import Backup, back_up
 from membrick.pipeline.service.errors import translated
+from membrick.pipeline.service.forget import ForgetPreview
+from membrick.pipeline.service.repair import RepairReport
 from membrick.pipeline.service.results import ImportReport
 from membrick.pipeline.service.status import Status, status
 from membrick.pipeline.store.reader import Where
@@ -27,17 +32,71 @@ class Upkeep:
     def forget(
         self, *ids: str, session_id: str | None = None, matching: str | None = None, before: When | None = None
     ) -> int:
-        """Erase for good whatever meets every condition given, queued or stored. Returns how many went."""
-        selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
-        if not self._workspace.open():
-            return 0
-        with open_for_writing(self._workspace) as access:
-            return forget.erase(access, selection)
+        """Erase for good whatever meets every condition given, queued or stored. Returns how many went.
 
-    def export(self) -> Iterator[str]:
-        """Every memory as a line of JSON, without its line break, oldest first."""
-        with translated():
-            yield from transfer.export_lines(self._workspace, Where(hidden=None))
+        It also reaches the person's own notes, and the backups that Membrick keeps.
+        """
+        return forget.erase(self._workspace, forget.select(self._workspace, ids, session_id, matching, moment(before)))
+
+    @translated()
+    def preview_forget(
+        self,
+        *ids: str,
+        session_id: str | None = None,
+        matching: str | None = None,
+        before: When | None = None,
+        shown: int = 10,
+    ) -> ForgetPreview:
+        """What `forget` would erase now."""
+        selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
+        return forget.preview(self._workspace, selection, shown)
+
+    @translated()
+    def forget_previewed(self, preview: ForgetPreview) -> int:
+        """Erase just that, and nothing that has come since."""
+        return forget.erase(self._workspace, preview)
+
+    def export(
+        self, *, session_id: str | None = None, kind: str | None = None, since: When | None = None, user: bool = False
+    ) -> Iterator[str]:
+        """Each memory as a line of JSON, without its line break, oldest first; with `user`, the person's own notes.
+
+        If the store has lost anything, it gives the rest and then raises.
+        """
+        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), hidden=None)
+        if workspace := notes_workspace() if user else self._workspace:
+            with translated():
+                yield from transfer.export_lines(workspace, where)
+
+    @translated()
+    def backup(self, file: str | os.PathLike[str] | None = None) -> Backup:
+        """A verified copy of the store and the settings, in `file` or among the backups that Membrick keeps."""
+        return back_up(self._workspace, _absolute(file))
+
+    @translated()
+    def diagnose(self) -> list[str]:
+        """A line for each thing that `repair` would mend."""
+        return repair.diagnose(self._workspace)
+
+    @translated()
+    def repair(self, file: str | os.PathLike[str] | None = None) -> RepairReport:
+        """Save all that can be read, and fill the gaps from the backups and `file`. The report tells of any loss."""
+        return repair.repair(self._workspace, _absolute(file))
+
+    @translated()
+    def dead_letters(self) -> list[dict[str, Any]]:
+        """The events that could not be stored, as `membrick queue dead --json` lists them."""
+        return dead_letters.listing(self._workspace)
+
+    @translated()
+    def retry_dead_letters(self, *ids: str) -> int:
+        """All of them if no id is given. Returns how many were tried."""
+        return dead_letters.retry(self._workspace, ids)
+
+    @translated()
+    def discard_dead_letters(self, *ids: str) -> int:
+        """Give them up for good."""
+        return dead_letters.discard(self._workspace, ids) if ids else 0
 
     @translated()
     def import_lines(
@@ -54,17 +113,23 @@ class Upkeep:
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
         """Return once all that is queued now is searchable or dead. Also checks the index, and mends it."""
         if self._workspace.open():
-            drain(self._workspace, thorough=True, progress=progress)
+            drain(self._workspace, thorough=True, backup=True, progress=progress)
 
     @translated()
     def reindex(self) -> int:
         """Rebuild the index from the store while recall goes on. Returns how many chunks it holds."""
-        if not self._workspace.open():
-            return 0
-        with open_for_writing(self._workspace) as access:
-            return access.rebuild("asked to")
+        chunks = 0
+        if self._workspace.open():
+            with open_for_writing(self._workspace) as access:
+                chunks = access.rebuild("asked to")
+        losses.require_none(self._workspace)
+        return chunks
 
     @translated()
     def status(self) -> Status:
         """What `membrick queue status --json` prints."""
         return status(self._workspace)
+
+
+def _absolute(file: str | os.PathLike[str] | None) -> str | None:
+    return None if file is None else os.path.realpath(os.path.expanduser(file))

@@ -21,17 +21,34 @@ else:
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _SET_ASIDE = ".damaged-"
+REPAIR = "Run `membrick repair`."
 
 
 class DamagedError(MembrickError):
+    """The file cannot be used, and a writer sets it aside."""
+
     def __init__(self, path: str, why: object) -> None:
-        super().__init__(f"{path} is damaged ({why})", "Run `membrick queue drain` to set it aside and start afresh.")
-        self.path = path
+        super().__init__(f"{path} is damaged ({why})", REPAIR)
+        self.path, self.why = path, why
+
+
+class DamagedRowError(MembrickError):
+    """The store stays in use, since the rest of it may be whole."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"the store is damaged ({why})", REPAIR)
+        self.why = why
 
 
 def is_damage(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_about_the_machine(error: BaseException) -> bool:
+    """As a full disk or a lock is. Any other error from a statement of ours is about the file."""
+    names = ("FULL", "IOERR", "BUSY", "LOCKED", "CANTOPEN", "PERM", "NOMEM", "READONLY", "PROTOCOL", "INTERRUPT")
+    return getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(names)
 
 
 def is_there(path: str) -> bool:
@@ -51,9 +68,21 @@ def reserve(path: str) -> None:
 def connect(path: str, *, timeout: float) -> sqlite3.Connection:
     """Never creates the file."""
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    connection = sqlite3.connect(f"file:{escaped}?mode=rw", uri=True, timeout=timeout, isolation_level=None)
+    connection = sqlite3.connect(f"file:{escaped}?{_mode(path)}", uri=True, timeout=timeout, isolation_level=None)
     connection.execute("PRAGMA trusted_schema = OFF")
     return connection
+
+
+def _mode(path: str) -> str:
+    """Even a reader makes side files. Where it cannot, and there are none, nobody is writing."""
+    if os.access(os.path.dirname(path), os.W_OK):
+        return "mode=rw"
+    return "mode=ro" if os.path.lexists(f"{path}-wal") else "mode=ro&immutable=1"
+
+
+def remove(path: str) -> None:
+    for suffix in (*_SIDE_FILES, ""):
+        disk.remove(path + suffix)
 
 
 def set_aside(path: str) -> str:
@@ -81,10 +110,33 @@ def is_sound(path: str) -> bool:
     try:
         connection = connect(path, timeout=5)
         return bool(connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
-    except sqlite3.DatabaseError as error:
-        if is_damage(error):
-            return False
-        raise
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if is_about_the_machine(error):
+            raise
+        return False
     finally:
         if connection:
             connection.close()
+
+
+def refuses_writes(path: str) -> bool:
+    """One wrong byte in its header makes SQLite take a file for read-only. Call it under the write lock."""
+    if not all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path))):
+        return False
+    connection = connect(path, timeout=5)
+    try:
+        connection.executescript("BEGIN; PRAGMA application_id = 0; ROLLBACK")
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "") != "SQLITE_READONLY":
+            raise
+        return True
+    finally:
+        connection.close()
+    return False
+
+
+def has_its_length(path: str) -> bool:
+    """Whether the file is as long as its header says."""
+    with open(disk.open_file(path, os.O_RDONLY), "rb") as file:
+        header = file.read(32)
+    return 0 < int.from_bytes(header[16:18]) * int.from_bytes(header[28:32]) <= disk.size(path)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
 FORMAT = 2
+_BEYOND_ANY_FORMAT = 16
 
 _COLUMNS = """c.*, (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
     AND (c.supersedes IS NULL OR n.created_at >= c.created_at)) AS superseded_by"""  # in a circle, the latest stands
@@ -55,7 +56,10 @@ class Row:
     @property
     def facts(self) -> dict[str, Any]:
         """Its provenance."""
-        found: dict[str, Any] = jsontext.loads(self.provenance.encode())
+        try:
+            found: dict[str, Any] = jsontext.loads(self.provenance.encode())
+        except ValueError:  # one damaged row must not fail a whole search; `doctor` and `export` tell of it
+            return {}
         return found
 
     @property
@@ -101,9 +105,27 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
         if database.is_damage(error):
             raise database.DamagedError(path, error) from None
         raise
-    if version > FORMAT:
-        raise NewerFormatError(f"The store (format {version}; this release reads {FORMAT})")
+    require_known_format(version)
+    if not 0 <= version <= FORMAT:
+        raise database.DamagedError(path, "its format number is wrong")
     return version
+
+
+def require_known_format(version: int) -> None:
+    """A number far ahead that differs from one of ours in a single bit is damage, not a later release's."""
+    is_flipped = version >= _BEYOND_ANY_FORMAT and any(
+        (version ^ ours).bit_count() == 1 for ours in range(1, FORMAT + 1)
+    )
+    if version > FORMAT and not is_flipped:
+        raise NewerFormatError(f"The store (format {version}; this release reads {FORMAT})")
+
+
+def inflate(body: bytes) -> bytes | None:
+    """A chunk's text, or None if it is damaged."""
+    try:
+        return zlib.decompress(body)
+    except (zlib.error, TypeError):
+        return None
 
 
 def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader | None:
@@ -158,6 +180,12 @@ class StoreReader:
     def count(self, where: Where) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
 
+    def total(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM captures").fetchone()[0])
+
+    def total_forgotten(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM tombstones").fetchone()[0])
+
     def text_bytes(self) -> int:
         return int(self._db.execute("SELECT total(size) FROM captures").fetchone()[0])
 
@@ -195,11 +223,14 @@ class StoreReader:
         query = """SELECT p.start, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk
             WHERE p.capture = ? AND p.start <= ? ORDER BY p.start DESC LIMIT 1"""
         found = self._db.execute(query, (row.seq, offset)).fetchone()
-        return (found[0], zlib.decompress(found[1])) if found else (0, b"")
+        return (found[0], inflate(found[1]) or b"") if found else (0, b"")
 
     def pieces(self, row: Row) -> Iterator[bytes]:
         query = "SELECT k.body FROM pieces p JOIN chunks k ON k.id = p.chunk WHERE p.capture = ? ORDER BY p.start"
-        return (zlib.decompress(body) for (body,) in self._db.execute(query, (row.seq,)))
+        for (body,) in self._db.execute(query, (row.seq,)):
+            if (text := inflate(body)) is None:
+                raise database.DamagedRowError(f"the text of {row.id} cannot be read")
+            yield text
 
     def text(self, memory: str) -> bytes:
         row = self.get(memory)

@@ -5,7 +5,7 @@ from contextlib import closing
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.store.reader import Where, open_for_reading
+from membrick.pipeline.store.reader import open_for_reading
 
 
 def memory_count(workspace: Workspace, timeout: float = 10) -> int:
@@ -13,7 +13,7 @@ def memory_count(workspace: Workspace, timeout: float = 10) -> int:
     if store is None:
         return 0
     with closing(store):
-        return store.count(Where(hidden=None))
+        return store.total()
 
 
 def memory_bytes(workspace: Workspace) -> int:

@@ -1,7 +1,7 @@
 """Writing the store. Open it only under the write lock."""
 
 import json
-import os
+import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,9 +9,9 @@ from typing import Any
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.state import database
-from membrick.pipeline.store import migrations
-from membrick.pipeline.store.reader import Row, StoreReader, format_of
+from membrick.pipeline.state import database, holdings
+from membrick.pipeline.store import migrations, seals
+from membrick.pipeline.store.reader import Row, StoreReader, format_of, inflate
 from membrick.stages import layout
 from membrick.stages.records import Capture, Change, Chunk, Event, Version
 
@@ -27,9 +27,9 @@ _DROP_EMPTY_SESSION = "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT
 
 
 class StoreWriter(StoreReader):
-    def __init__(self, workspace: Workspace, count_indexed: Callable[[], int] = lambda: 0) -> None:
-        """`count_indexed` tells a new store from one that has been emptied."""
-        self._path = workspace.store
+    def __init__(self, workspace: Workspace, had_memories: Callable[[], bool] = lambda: False) -> None:
+        """`had_memories` tells a new store from one that has been emptied."""
+        self._workspace = workspace
         database.reserve(workspace.store)
         super().__init__(database.connect(workspace.store, timeout=10))
         try:
@@ -38,18 +38,21 @@ class StoreWriter(StoreReader):
             if current:
                 migrations.migrate(self._db, current)
             else:
-                self._set_up(workspace, count_indexed)
+                self._set_up(had_memories)
+            seals.set_up(self._db)
+            if not self.identity():
+                self._set("identity", secrets.randbits(48) + 1)
         except BaseException:
             self.close()
             raise
 
-    def _set_up(self, workspace: Workspace, count_indexed: Callable[[], int]) -> None:
+    def _set_up(self, had_memories: Callable[[], bool]) -> None:
         if self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise database.DamagedError(self._path, "it has tables but no format")
-        reported = any(os.path.dirname(path) == workspace.memory for path in database.files_set_aside(workspace))
-        if not reported and count_indexed():
-            raise database.DamagedError(self._path, "it is empty, but the index shows that it was not")
+            raise database.DamagedError(self._workspace.store, "it has tables but no format")
+        if not holdings.stores_set_aside(self._workspace) and had_memories():
+            raise database.DamagedError(self._workspace.store, "it is empty, but it held memories")
         migrations.create(self._db)
+        self.mark_scrubbed()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -113,7 +116,7 @@ class StoreWriter(StoreReader):
         )
         if (branch := row.facts.get("branch")) and branch != facts.get("branch"):
             self._db.execute("UPDATE sessions SET branch = ? WHERE branch = ?", (facts.get("branch", ""), branch))
-        self._note_files(row.seq, row.kind, facts)
+        self.note_files(row.seq, row.kind, facts)
         self._attach(row.seq, capture, capture.chunks, row.created_at)
         self._drop_unused(obsolete)
 
@@ -143,9 +146,9 @@ class StoreWriter(StoreReader):
 
     def _note_facts(self, seq: int | None, event: Event, facts: dict[str, Any]) -> None:
         self.note_session(facts, event.created_at, ended=event.from_transcript)
-        self._note_files(seq, event.kind, facts)
+        self.note_files(seq, event.kind, facts)
 
-    def _note_files(self, seq: int | None, kind: str, facts: dict[str, Any]) -> None:
+    def note_files(self, seq: int | None, kind: str, facts: dict[str, Any]) -> None:
         if kind == layout.TOOL_RESULT and isinstance(paths := facts.get("paths"), list):
             self._db.executemany(
                 "INSERT OR REPLACE INTO files (capture, path, session, changed) VALUES (?, ?, ?, ?)",
@@ -183,11 +186,34 @@ class StoreWriter(StoreReader):
                     self._db.execute(f"{relink} WHERE supersedes = ?1", (row.id,))
                 self._db.execute("DELETE FROM captures WHERE seq = ?", (row.seq,))
                 self._db.execute(_DROP_EMPTY_SESSION, (row.session,))
-                self._db.execute("UPDATE counters SET value = value + 1 WHERE name = 'dropped'")
+                self._db.execute("UPDATE counters SET value = value + 1 WHERE name IN ('dropped', 'changes')")
+
+    def forget_session(self, session: str) -> None:
+        """One that still has memories only loses the name of its branch."""
+        self._db.execute("UPDATE sessions SET branch = '' WHERE id = ?", (session,))
+        self._db.execute(_DROP_EMPTY_SESSION, (session,))
+        self._set("scrubbed", 0)
+
+    def seal(self) -> None:
+        with self.transaction():
+            if seals.renew(self._db):
+                self._set("changes", self.changes() + 1)
+
+    def changes(self) -> int:
+        """Grows whenever a memory is added, changed or deleted."""
+        return self._counter("changes")
+
+    def is_scrubbed(self) -> bool:
+        """Whether the index and the backups are free of text that has been deleted or replaced."""
+        return bool(self._counter("scrubbed"))
+
+    def mark_scrubbed(self) -> None:
+        self._set("scrubbed", 1)
 
     def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
         insert = "INSERT OR REPLACE INTO tombstones (id, kind, match_key, created_at) VALUES (?, ?, ?, ?)"
         self._db.execute(insert, (memory, kind, match_key, created_at))
+        self._set("scrubbed", 0)
 
     def give_back_space(self) -> None:
         """Also the last step of erasure: until the write-ahead log is emptied, it holds old pages."""
@@ -199,6 +225,7 @@ class StoreWriter(StoreReader):
             )
 
     def _detach(self, row: Row) -> list[int]:
+        self._set("scrubbed", 0)
         self._list_unindexed(row.seq)
         chunks = [chunk for (chunk,) in self._db.execute("SELECT chunk FROM pieces WHERE capture = ?", (row.seq,))]
         self._db.execute("DELETE FROM pieces WHERE capture = ?", (row.seq,))
@@ -225,10 +252,10 @@ class StoreWriter(StoreReader):
                 yield chunk, self._inflate(body), bool(talk)
 
     def _inflate(self, body: bytes) -> bytes:
-        try:
-            return zlib.decompress(body)
-        except zlib.error as error:
-            raise database.DamagedError(self._path, error) from None
+        """A damaged chunk is indexed as empty, so that it costs no other."""
+        if (text := inflate(body)) is None:
+            holdings.note_damage(self._workspace, "the text of a memory cannot be read")
+        return text or b""
 
     def mark_indexed(self, documents: int) -> None:
         with self.transaction():

@@ -2,18 +2,20 @@
 
 import os
 import time
+from contextlib import suppress
 
 from membrick.config.base import system
 from membrick.config.base.errors import MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
+from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
 from membrick.pipeline.worker.watch import Watch
 
-_GONE, _REPLACED = "workspace gone", "replaced"
+_GONE, _REPLACED, _IDLE = "workspace gone", "replaced", "idle"
 _STUCK_SECONDS = 3600  # how long it stays for work that is not due yet
 _FAILING_SECONDS = 20  # the fault may be its own, such as a limit that it inherited; the next hook starts another
 
@@ -48,6 +50,9 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
     worker_lock.sign(fd, pid=os.getpid(), mode="on-demand")
     log.info("started", mode="on-demand")
     loop.run_until_signalled(duty)
+    if duty.reason == _IDLE:
+        with suppress(Exception):  # recorded by `drain`
+            drain(workspace, backup=True)
     if duty.reason != _GONE:
         log.info("stopped", reason=duty.reason or "signal")
     if duty.reason == _REPLACED and process.installed_code():
@@ -67,7 +72,7 @@ def _may_go(watch: Watch, provider: str) -> str | None:
         idle_seconds = snapshot(workspace)["worker"]["idle_seconds"]
     except (OSError, MembrickError):
         return "settings unreadable"
-    return "idle" if time.time() - watch.active_at >= max(idle_seconds, _STUCK_SECONDS * watch.waiting) else None
+    return _IDLE if time.time() - watch.active_at >= max(idle_seconds, _STUCK_SECONDS * watch.waiting) else None
 
 
 def _called_back(watch: Watch, fd: int) -> bool:

@@ -109,6 +109,7 @@ def test_a_cloned_memory_is_not_injected_until_enable(clone):
     assert len(clone.exported()) == 2
     clone.run("enable")
     assert "zebra" in clone.ask("zebra crossing")
+    clone.run("install", "claude", "--user")
     clone.run("doctor")
 
 

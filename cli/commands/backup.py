@@ -1,0 +1,98 @@
+"""Backing the memory up, and getting it back."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal as size
+
+from membrick.cli.commands import output
+from membrick.cli.commands.options import AsJson, Root, Yes, service_at
+from membrick.config.base import times
+from membrick.config.base.errors import MembrickError
+from membrick.pipeline.service.repair import RepairReport
+
+app = typer.Typer()
+
+_NAMED = 5
+
+
+@app.command(epilog="Example: membrick backup ~/shop-memory.sqlite3")
+def backup(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Default: among the backups that Membrick keeps.")
+    ] = None,
+    as_json: AsJson = False,
+    root: Root = None,
+) -> None:
+    """Make a verified copy of the store and the settings."""
+    with output.progress("Backing up"):
+        made = service_at(root).backup(file)
+    if as_json:
+        output.print_json(asdict(made) | {"at": _iso(made.at)})
+    else:
+        output.say(f"Backed up {made.memories:,} memories ({size(made.bytes)}) to {made.path}")
+
+
+@app.command(epilog="Example: membrick repair --from ~/shop-memory.sqlite3")
+def repair(
+    file: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Also fill gaps from this backup.")
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+    root: Root = None,
+) -> None:
+    """Save all that can be read of a damaged or lost store, and fill the gaps from backups."""
+    service = service_at(root)
+    if not yes:
+        with output.progress("Checking"):
+            faults = service.diagnose()
+        for fault in faults:
+            output.warn(fault)
+        if faults or file:
+            output.confirm(f"Keep all that can be read, and fill the gaps from {file or 'the backups'}?")
+    with output.progress("Repairing"):
+        report = service.repair(file)
+    backup_at = _iso(report.backup_at) if report.backup_at else None
+    if as_json:
+        output.print_json(asdict(report) | {"backup_at": backup_at})
+    else:
+        _print(report, backup_at, is_untouched=not (report.faults or file))
+    if not report.complete:
+        raise MembrickError(
+            f"the store is sound again, but {_shortfall(report)}", "An older backup may help: use --from."
+        )
+
+
+def _print(report: RepairReport, backup_at: str | None, *, is_untouched: bool) -> None:
+    if is_untouched:
+        output.say("The store is sound, and was left as it is.")
+    for fault in report.faults:
+        output.say(f"Found: {fault}")
+    output.say(f"Memories: {report.before:,} before, {report.restored:,} from backups, {report.after:,} after.")
+    if backup_at:
+        output.say(f"The latest backup was made at {backup_at}, and has nothing from after that.")
+    for name in report.settings_restored:
+        output.say(f"Restored {name}")
+
+
+def _shortfall(report: RepairReport) -> str:
+    parts = []
+    if report.lost:
+        parts.append(f"{report.lost:,} of its memories could not be saved{_some(report.lost_ids)}")
+    if report.doubtful:
+        parts.append(f"{len(report.doubtful):,} may have a wrong label{_some(report.doubtful)}")
+    if report.unknown_loss:
+        parts.append("a part of it was gone, and how much that held is not known")
+    return ", and ".join(parts)
+
+
+def _iso(moment: datetime) -> str:
+    return times.iso(round(moment.timestamp() * 1000))
+
+
+def _some(ids: tuple[str, ...]) -> str:
+    return f" ({', '.join(ids[:_NAMED])}{', ...' * (len(ids) > _NAMED)})" if ids else ""

@@ -1,0 +1,55 @@
+"""Mending the ledger: the events in a damaged one go back into the inbox. Use it only under the write lock."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+from membrick.config.base import disk
+from membrick.config.workspace import Workspace
+from membrick.pipeline.queue import inbox, ledger_view
+from membrick.pipeline.queue.ledger import Ledger
+from membrick.pipeline.queue.ledger_view import BODY
+from membrick.pipeline.state import database
+from membrick.pipeline.state.pages import Pages
+
+
+def faults(workspace: Workspace) -> list[str]:
+    found = [f"a damaged file was set aside as {path}" for path in set_aside(workspace)]
+    return found if _is_sound(workspace) else [f"{workspace.ledger} is damaged", *found]
+
+
+def set_aside(workspace: Workspace) -> list[str]:
+    return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.queue]
+
+
+def requeue(workspace: Workspace) -> None:
+    """An event that was stored already does no harm, and one that is garbled becomes a dead letter."""
+    if not _is_sound(workspace):
+        database.set_aside(workspace.ledger)
+    for path in set_aside(workspace):
+        with closing(Pages(path)) as pages:
+            for record in pages.records():
+                match record.values:
+                    case [None, str(key), *_, bytes(body)] if key.startswith(BODY) and inbox.format_of(
+                        key[len(BODY) :]
+                    ):
+                        disk.publish(f"{workspace.inbox}/{key[len(BODY) :]}", [body])
+        database.remove(path)
+
+
+def _is_sound(workspace: Workspace) -> bool:
+    if not database.is_there(workspace.ledger):
+        return True
+    try:
+        if not database.is_sound(workspace.ledger) or database.refuses_writes(workspace.ledger):
+            return False
+        ledger_view.read(workspace)
+        with closing(Ledger(workspace)) as ledger:
+            ledger.try_out()
+    except (database.DamagedError, UnicodeDecodeError):
+        return False
+    except sqlite3.Error as error:
+        if database.is_about_the_machine(error):
+            raise
+        return False
+    return True

@@ -1,0 +1,86 @@
+"""Finding a piece of text, in any case, in what is stored: in memories' text and in their labels."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from unicodedata import normalize
+from urllib.parse import unquote
+
+from membrick.pipeline.store.reader import StoreReader
+from membrick.stages import layout
+from membrick.stages.text import without_escapes
+
+_ESCAPE = 0x1B
+_KINDS = "|".join(layout.KINDS)
+# What we put into labels ourselves. `--matching note` must not mean every note.
+_OUR_PARTS = re.compile(rf"^note:(?:request:|replaced:\w+$)?|:(?:{_KINDS})$|~[0-9a-z]{{12}}\b")
+_OUR_PROVIDERS = ("membrick", "import")
+# A short text turns up by chance in ids that a machine made.
+_RANDOM_IDS = re.compile(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\b(?:toolu|call)_\w{16,}")
+_LONG_ENOUGH_FOR_IDS = 8
+
+
+class Needle:
+    def __init__(self, text: str) -> None:
+        self._text = _folded(text)
+        self._bytes = self._text.encode(errors="replace")
+        self._overlap = 16 * len(self._text) + 256  # room for wide characters and escapes
+
+    def is_in(self, text: bytes) -> bool:
+        """As stored or as shown, which is without colour."""
+        if text.isascii() and _ESCAPE not in text:
+            return self._bytes in text.lower()
+        return any(self._text in _folded(form.decode(errors="replace")) for form in {text, without_escapes(text)})
+
+    def is_in_labels(self, labels: Iterable[str]) -> bool:
+        if len(self._text) < _LONG_ENOUGH_FOR_IDS:
+            labels = (_RANDOM_IDS.sub("\0", label) for label in labels)
+        return any(self._text in _folded(label) for label in labels)
+
+    def is_in_origin(self, source: str, provenance: object) -> bool:
+        own = _OUR_PARTS.sub("\0", source)
+        is_whole_source = self._text == _folded(source)
+        return is_whole_source or self.is_in_labels([own, unquote(own), *_values(provenance)])
+
+    def captures(self, store: StoreReader) -> tuple[set[int], bool]:
+        """The `seq` of each capture that has it, and whether all could be read."""
+        in_text, text_is_whole = self._in_text(store)
+        in_labels, labels_are_whole = self._in_labels(store)
+        return in_text | in_labels, text_is_whole and labels_are_whole
+
+    def _in_text(self, store: StoreReader) -> tuple[set[int], bool]:
+        query = "SELECT p.capture, p.start, k.body FROM pieces p CROSS JOIN chunks k ON k.id = p.chunk ORDER BY 1, 2"
+        found, is_whole, text = set(), True, b""
+        for seq, start, body in store.sql(query):
+            try:
+                text = text[-self._overlap :] + zlib.decompress(body) if start else zlib.decompress(body)
+            except (zlib.error, TypeError):
+                is_whole, text = False, b""
+            if self.is_in(text):
+                found.add(seq)
+        return found, is_whole
+
+    def _in_labels(self, store: StoreReader) -> tuple[set[int], bool]:
+        """SQLite passes over the rows that plainly lack it: ASCII only, and with nothing escaped."""
+        query = r"""SELECT seq, CAST(source AS BLOB), CAST(provenance AS BLOB) FROM captures
+            WHERE instr(lower(source || provenance), ?) OR instr(provenance, '\') OR instr(source, '%')
+                OR length(source) != length(CAST(source AS BLOB))"""
+        found, is_whole = set(), True
+        for seq, source, provenance in store.sql(query, self._bytes.decode()):
+            try:
+                if self.is_in_origin(source.decode(), json.loads(provenance)):
+                    found.add(seq)
+            except ValueError:
+                is_whole = False
+        return found, is_whole
+
+
+def _values(provenance: object) -> Iterator[str]:
+    for name, value in provenance.items() if isinstance(provenance, dict) else ():
+        if not (name == "provider" and value in _OUR_PROVIDERS):
+            yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
+
+
+def _folded(text: str) -> str:
+    return normalize("NFC", text).casefold()

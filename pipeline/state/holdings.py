@@ -1,0 +1,55 @@
+"""What is known of the store from outside it, so that a loss shows even when nothing is left of the file."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.state import database, flags
+
+
+class Holdings(NamedTuple):
+    """How many memories the store had after its last write, and how many went with stores that were set aside."""
+
+    held: int
+    set_aside: int
+
+
+def read(workspace: Workspace) -> Holdings | None:
+    report = flags.read_report(workspace, flags.HOLDINGS)
+    counts = [report.get(name) for name in Holdings._fields]
+    return Holdings._make(counts) if all(isinstance(count, int) for count in counts) else None
+
+
+def note(workspace: Workspace, held: int) -> None:
+    before = read(workspace)
+    still_aside = before.set_aside if before and before.set_aside and stores_set_aside(workspace) else 0
+    if before != (after := Holdings(held, still_aside)):
+        flags.write_report(workspace, flags.HOLDINGS, after._asdict())
+
+
+def note_set_aside(workspace: Workspace) -> None:
+    flags.write_report(workspace, flags.HOLDINGS, Holdings(0, sum(read(workspace) or ()))._asdict())
+    clear_damage(workspace)
+
+
+def stores_set_aside(workspace: Workspace) -> list[str]:
+    """Newest first."""
+    return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.memory][::-1]
+
+
+def damage(workspace: Workspace) -> str | None:
+    """What some process has found wrong with the store, which is still in use."""
+    why = flags.read_report(workspace, flags.DAMAGE).get("why")
+    return str(why) if why else None
+
+
+def note_damage(workspace: Workspace, why: str) -> None:
+    with suppress(OSError, MembrickError):  # the workspace may be read-only
+        flags.write_report(workspace, flags.DAMAGE, {"why": why})
+
+
+def clear_damage(workspace: Workspace) -> None:
+    if damage(workspace):
+        flags.write_report(workspace, flags.DAMAGE, {})

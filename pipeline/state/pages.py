@@ -1,0 +1,154 @@
+"""Reading the records of an SQLite file page by page, as sqlite.org/fileformat.html lays them out.
+
+SQLite gives up on a whole table, or the whole file, for one bad header or inner page, and Python has no binding for
+its recovery. This needs neither header nor schema, so damage costs only the records that it touches.
+Both of our databases zero what they delete, so nothing deleted comes back.
+"""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+from membrick.config.base import disk
+
+MAGIC = b"SQLite format 3\0"
+_FILE_HEADER = 100
+_PAGE_SIZES = [1 << power for power in range(9, 16)]
+_USUAL_PAGE = 4096
+_APPLES_RESERVE = 12  # bytes that macOS's own SQLite keeps at the end of each page
+_LOG_HEADER, _FRAME_HEADER = 32, 24
+_TABLE_LEAF, _INDEX_LEAF, _INDEX_INNER = 13, 10, 2
+_INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
+_CONSTANTS = {0: None, 8: 0, 9: 1}
+_REAL, _FIRST_SIZED = 7, 12
+_GARBLED = (IndexError, ValueError, struct.error)
+
+
+class Place(NamedTuple):
+    page: int
+    offset: int
+    kind: int
+
+
+class Record(NamedTuple):
+    """`rowid` is None in an index, and in a table WITHOUT ROWID."""
+
+    place: Place
+    rowid: int | None
+    values: list[Any]
+
+
+class Pages:
+    def __init__(self, path: str) -> None:
+        with ExitStack() as stack:
+            self._file = stack.enter_context(open(disk.open_file(path, os.O_RDONLY), "rb")).fileno()
+            self.header = os.pread(self._file, _FILE_HEADER, 0).ljust(_FILE_HEADER, b"\0")
+            stated = int.from_bytes(self.header[16:18])
+            self._size = stated if stated in _PAGE_SIZES and self.header.startswith(MAGIC) else _USUAL_PAGE
+            self._usable = self._size - (_APPLES_RESERVE if self.header[20] == _APPLES_RESERVE else 0)
+            self._count = -(-os.fstat(self._file).st_size // self._size)
+            self._logged: dict[int, int] = {}
+            with suppress(FileNotFoundError):
+                self._log = stack.enter_context(open(disk.open_file(f"{path}-wal", os.O_RDONLY), "rb")).fileno()
+                self._read_log()
+            self.close = stack.pop_all().close
+
+    def records(self) -> Iterator[Record]:
+        for number in range(1, self._count + 1):
+            page = self._page(number)
+            start = _FILE_HEADER if number == 1 else 0
+            kind = page[start]
+            if kind not in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_INNER):
+                continue
+            first = start + (12 if kind == _INDEX_INNER else 8)
+            cells = min(int.from_bytes(page[start + 3 : start + 5]), (self._usable - first) // 2)
+            for offset in dict.fromkeys(struct.unpack_from(f">{cells}H", page, first)):
+                try:
+                    yield self._record(page, Place(number, offset, kind))
+                except _GARBLED:
+                    continue
+
+    def record_at(self, place: Place) -> Record:
+        return self._record(self._page(place.page), place)
+
+    def _read_log(self) -> None:
+        """Note where the write-ahead log has a later, committed version of a page."""
+        salt = os.pread(self._log, 8, 16)
+        uncommitted: dict[int, int] = {}
+        frame_bytes = _FRAME_HEADER + self._size
+        for at in range(_LOG_HEADER, os.fstat(self._log).st_size - frame_bytes + 1, frame_bytes):
+            number, pages_after_commit, frames_salt = struct.unpack(">II8s", os.pread(self._log, 16, at))
+            if frames_salt != salt:
+                return
+            uncommitted[number] = at + _FRAME_HEADER
+            if pages_after_commit:
+                self._logged |= uncommitted
+                self._count = min(pages_after_commit, self._count + len(uncommitted))
+                uncommitted = {}
+
+    def _page(self, number: int) -> bytes:
+        if number in self._logged:
+            return os.pread(self._log, self._size, self._logged[number]).ljust(self._size, b"\0")
+        return os.pread(self._file, self._size, (number - 1) * self._size).ljust(self._size, b"\0")
+
+    def _record(self, page: bytes, place: Place) -> Record:
+        size, at = _varint(page, place.offset + (4 if place.kind == _INDEX_INNER else 0))
+        rowid, at = _varint(page, at) if place.kind == _TABLE_LEAF else (None, at)
+        local = self._bytes_on_page(size, place.kind)
+        pieces, left = [page[at : at + local]], size - local
+        following, seen = int.from_bytes(page[at + local : at + local + 4]), set()
+        while left > 0:
+            if not 1 <= following <= self._count or following in seen:
+                raise ValueError("a broken chain of overflow pages")
+            seen.add(following)
+            overflow = self._page(following)
+            pieces.append(overflow[4 : min(4 + left, self._usable)])
+            following, left = int.from_bytes(overflow[:4]), left - len(pieces[-1])
+        return Record(place, rowid, _values(b"".join(pieces)))
+
+    def _bytes_on_page(self, size: int, kind: int) -> int:
+        most = self._usable - 35 if kind == _TABLE_LEAF else (self._usable - 12) * 64 // 255 - 23
+        if size <= most:
+            return size
+        least = (self._usable - 12) * 32 // 255 - 23
+        filling_the_last_page = least + (size - least) % (self._usable - 4)
+        return filling_the_last_page if filling_the_last_page <= most else least
+
+
+def _values(payload: bytes) -> list[Any]:
+    body, at = _varint(payload, 0)
+    header_end = body
+    values: list[Any] = []
+    while at < header_end:
+        kind, at = _varint(payload, at)
+        if kind in _CONSTANTS:
+            values.append(_CONSTANTS[kind])
+            continue
+        if kind >= _FIRST_SIZED:
+            field = payload[body : body + (length := (kind - _FIRST_SIZED) // 2)]
+            values.append(field.decode(errors="replace") if kind % 2 else field)
+        elif kind == _REAL:
+            length = 8
+            values += struct.unpack_from(">d", payload, body)
+        elif length := _INTEGER_BYTES.get(kind, 0):
+            values.append(int.from_bytes(payload[body : body + length], signed=True))
+        else:
+            raise ValueError("a reserved type")
+        body += length
+    if body != len(payload):
+        raise ValueError("the fields do not fill the record")
+    return values
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """Its value, and where it ends."""
+    if (value := data[at]) < 0x80:
+        return value, at + 1
+    value = 0
+    for end in range(at, at + 8):
+        value = value << 7 | data[end] & 0x7F
+        if data[end] < 0x80:
+            return value, end + 1
+    return value << 8 | data[at + 8], at + 9

@@ -1,0 +1,99 @@
+"""Reading all of a store to see whether it is whole: its pages, its schema, and each memory's labels and text."""
+
+import re
+import sqlite3
+import zlib
+from collections.abc import Callable
+from contextlib import closing
+
+from membrick.pipeline.state import database
+from membrick.pipeline.store import migrations, seals
+from membrick.pipeline.store.reader import FORMAT, format_of
+from membrick.stages.identity import digest
+
+_BEAT_ROWS = 2000
+_NAMED = 3
+_COMMENT_OR_SPACE = re.compile(r"--.*|\s+")
+_TEXT = """SELECT p.start, k.digest, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk
+    WHERE p.capture = ? ORDER BY p.start"""
+
+
+def flaw(path: str, beat: Callable[[], None] = lambda: None) -> str | None:
+    """What is wrong with the store at `path`, if anything. Raises if it is the machine that fails."""
+    try:
+        with closing(database.connect(path, timeout=10)) as connection:
+            connection.execute("BEGIN")
+            return _flaw(connection, path, beat)
+    except database.DamagedError as error:
+        return str(error.why)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if database.is_about_the_machine(error):
+            raise
+        return "SQLite cannot read all of it"  # its own message may quote a memory
+
+
+def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -> str | None:
+    version = format_of(connection, path)
+    if not version:
+        return "it has tables but no format" if connection.execute("SELECT 1 FROM sqlite_master").fetchone() else None
+    if version == FORMAT and not _shape(connection) >= _expected_shape(sealed=seals.are_kept(connection)):
+        return "its schema is not ours"
+    if version < FORMAT and seals.are_kept(connection):
+        return "its format number is wrong"
+    connection.text_factory = lambda text: text.decode(errors="replace")
+    if damaged := _damaged_memories(connection, beat):
+        names = ", ".join(ascii(memory)[1:-1][:12] for memory in damaged[:_NAMED])
+        return f"{len(damaged):,} of its memories cannot be trusted: {names}{', ...' * (len(damaged) > _NAMED)}"
+    if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        return "it fails SQLite's integrity check"
+    return None
+
+
+def _damaged_memories(connection: sqlite3.Connection, beat: Callable[[], None]) -> list[str]:
+    if seals.are_kept(connection):
+        columns = ", ".join(f"c.{name}" for name in seals.COLUMNS)
+        query = f"""SELECT c.seq, c.id, c.digest, s.id, s.checksum, {columns}
+            FROM captures c LEFT JOIN seals s ON s.capture = c.seq"""
+    else:
+        query = "SELECT seq, id, digest, id, NULL FROM captures"
+    damaged = []
+    for number, (seq, memory, expected, sealed_id, checksum, *values) in enumerate(connection.execute(query)):
+        has_its_labels = memory == sealed_id and checksum in (None, seals.checksum(values))
+        if not has_its_labels or _digest_of_text(connection, seq) != expected:
+            damaged.append(str(memory))
+        if number % _BEAT_ROWS == 0:
+            beat()
+    return damaged
+
+
+def _digest_of_text(connection: sqlite3.Connection, seq: int) -> bytes | None:
+    digests, size = [], 0
+    for start, stored, body in connection.execute(_TEXT, (seq,)):
+        try:
+            text = zlib.decompress(body)
+        except (zlib.error, TypeError):
+            return None
+        if start != size or digest(text) != stored:
+            return None
+        digests.append(stored)
+        size += len(text)
+    return digest(*digests)
+
+
+def _expected_shape(*, sealed: bool) -> set[object]:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
+        migrations.create(fresh)
+        if sealed:
+            seals.set_up(fresh)
+        return _shape(fresh)
+
+
+def _shape(connection: sqlite3.Connection) -> set[object]:
+    """A table goes by its columns, since a migration spells it otherwise than a new store does."""
+    shape: set[object] = set()
+    for kind, name, sql in connection.execute("SELECT type, name, sql FROM sqlite_master").fetchall():
+        if kind == "table":
+            shape.add((name, *connection.execute("SELECT * FROM pragma_table_info(?)", (name,))))
+        else:
+            shape.add((name, _COMMENT_OR_SPACE.sub("", str(sql))))
+    return shape

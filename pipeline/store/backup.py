@@ -1,0 +1,75 @@
+"""A backup: one SQLite file with a verified copy of the store, and the workspace's settings and switches."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import closing
+
+from membrick.config.base import disk, system
+from membrick.config.base.errors import MembrickError
+from membrick.pipeline.state import database
+from membrick.pipeline.store import audit
+from membrick.pipeline.store.writer import StoreWriter
+
+_PAGES_AT_A_TIME = 4096
+
+
+class UnsoundError(MembrickError):
+    def __init__(self, why: str) -> None:
+        super().__init__(f"the store is damaged ({why}), so it was not backed up", database.REPAIR)
+        self.why = why
+
+
+def write(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+    """All at once, and only if the copy is sound: a damaged store must never replace a good backup."""
+    temporary = path + disk.TEMPORARY
+    disk.remove(temporary)
+    fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+    try:
+        _copy(store, choices, temporary, beat)
+        if why := audit.flaw(temporary, beat):
+            raise UnsoundError(why)
+        system.sync(fd)
+        os.rename(temporary, path)
+    finally:
+        os.close(fd)
+        disk.remove(temporary)
+    disk.sync_folder(os.path.dirname(path))
+
+
+def is_a_backup(path: str) -> bool:
+    try:
+        with closing(database.connect(path, timeout=1)) as connection:
+            return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'choices'").fetchone())
+    except sqlite3.Error:
+        return False
+
+
+def is_covered(path: str, store: StoreWriter) -> bool:
+    """Whether `store` has, or has forgotten, all that the backup knows of."""
+    try:
+        with closing(database.connect(path, timeout=1)) as copy:
+            memories = (memory for (memory,) in copy.execute("SELECT id FROM captures"))
+            forgotten = (memory for (memory,) in copy.execute("SELECT id FROM tombstones"))
+            has_all = all(store.get(memory) or store.is_forgotten(memory) for memory in memories)
+            return has_all and all(map(store.is_forgotten, forgotten))
+    except (sqlite3.Error, UnicodeDecodeError):
+        return False
+
+
+def _copy(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+    try:
+        with closing(database.connect(path, timeout=10)) as copy:
+            copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+            store.sql("SELECT 1").connection.backup(copy, pages=_PAGES_AT_A_TIME, progress=lambda *_: beat())
+            copy.execute("PRAGMA journal_mode = OFF")  # the copy came in the store's own mode
+            copy.execute("INSERT OR REPLACE INTO counters SELECT 'memories', count(*) FROM captures")
+            copy.execute("CREATE TABLE IF NOT EXISTS choices (tag TEXT, name TEXT, body BLOB, checksum INTEGER)")
+            copy.execute("DELETE FROM choices")
+            rows = [(name, body, zlib.crc32(name.encode() + body)) for name, body in choices.items()]
+            copy.executemany("INSERT INTO choices VALUES ('choice', ?, ?, ?)", rows)  # tagged, for `salvage` to know
+    except sqlite3.DatabaseError as error:
+        if database.is_about_the_machine(error):
+            raise
+        raise UnsoundError("SQLite cannot read all of it") from None

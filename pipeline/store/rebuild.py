@@ -1,0 +1,87 @@
+"""Making a sound store from what is left of others."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from membrick.config.workspace import Workspace
+from membrick.pipeline.store.salvage import Remains, Salvaged
+from membrick.pipeline.store.writer import StoreWriter
+from membrick.stages import layout
+from membrick.stages.identity import digest
+
+_BEAT_ROWS = 2000
+_ADD_PIECE = (
+    "INSERT INTO pieces (capture, start, chunk, created_at, talk) SELECT ?, ?, id, ?, ? FROM chunks WHERE digest = ?"
+)
+
+
+@dataclass(frozen=True)
+class Merged:
+    """`readable` has, for each source, the ids whose text was whole there. `lost` are known only by their ids."""
+
+    memories: dict[str, Salvaged]
+    forgotten: set[str]
+    readable: list[set[str]]
+    lost: set[str]
+
+
+def merge(sources: Sequence[Remains]) -> Merged:
+    """Sources come newest first. An older one only fills gaps, and brings back nothing that was forgotten since."""
+    memories: dict[str, Salvaged] = {}
+    forgotten: set[str] = set()
+    readable: list[set[str]] = []
+    for source in sources:
+        readable.append(set())
+        for found in source.memories():
+            memory = found.columns["id"]
+            readable[-1].add(memory)
+            held = memories.get(memory)
+            if _is_better(found, held) if held else memory not in forgotten:
+                memories[memory] = found
+        forgotten |= source.tombstones.keys() - memories.keys()
+    known = set[str]().union(*(source.ids() for source in sources))
+    return Merged(memories, forgotten, readable, known - memories.keys() - forgotten)
+
+
+def _is_better(older: Salvaged, held: Salvaged) -> bool:
+    same_text = [chunk.digest for chunk in older.chunks] == [chunk.digest for chunk in held.chunks]
+    return held.doubtful and not older.doubtful and same_text
+
+
+def build(scratch: Workspace, merged: Merged, sources: Sequence[Remains], beat: Callable[[], None]) -> None:
+    """Into an empty workspace. The index and all else that is derived are left for the first writer to make."""
+    with closing(StoreWriter(scratch)) as store, store.transaction():
+        in_order = sorted(merged.memories.values(), key=lambda found: (found.columns["created_at"], found.seq))
+        for seq, found in enumerate(in_order, 1):
+            _add(store, seq, found)
+            if seq % _BEAT_ROWS == 0:
+                beat()
+        for source in reversed(sources):
+            for memory in source.tombstones.keys() & merged.forgotten:
+                store.add_tombstone(*source.tombstones[memory])
+            for session, (*_, ended_at) in source.sessions.items():
+                store.sql("UPDATE sessions SET ended_at = ? WHERE id = ?", ended_at, session)
+        scans = {found.remains.counters.get("rules", 0) for found in in_order}
+        store.mark_scanned(scans.pop() if len(scans) == 1 else 0)
+        store.ask_for_rebuild()
+        store.seal()
+
+
+def _add(store: StoreWriter, seq: int, found: Salvaged) -> None:
+    size, text_digest = sum(chunk.size for chunk in found.chunks), digest(*(chunk.digest for chunk in found.chunks))
+    columns: dict[str, Any] = found.columns | {"seq": seq, "size": size, "digest": text_digest}
+    store.sql(
+        f"INSERT INTO captures ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", *columns.values()
+    )
+    start, talk = 0, columns["kind"] in layout.TALK_KINDS
+    for chunk in found.chunks:
+        store.sql("INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)", chunk.digest, found.remains.body(chunk))
+        store.sql(_ADD_PIECE, seq, start, columns["created_at"], talk, chunk.digest)
+        start += chunk.size
+    facts = json.loads(columns["provenance"])
+    store.note_session(facts, columns["version_at"], ended=bool(columns["from_transcript"]))
+    store.note_session(facts, columns["created_at"], ended=bool(columns["from_transcript"]))
+    store.note_files(seq, columns["kind"], facts)

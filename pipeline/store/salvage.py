@@ -1,0 +1,177 @@
+"""What can still be read of a store or a backup, however damaged. Records are known by their shape, then verified."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from membrick.pipeline.state.pages import MAGIC, Pages, Place, Record
+from membrick.pipeline.store import seals
+from membrick.pipeline.store.reader import require_known_format
+from membrick.stages import layout
+from membrick.stages.identity import digest, memory_id
+
+_BEAT_RECORDS = 10_000
+_ID_LENGTH = 12
+_FORMAT_1_COLUMNS = 18
+_LATER_DEFAULTS = [0, None]
+_INTEGERS = ("created_at", "version_at", "received", "from_transcript", "size", "hidden", "pinned")
+_TEXTS = ("id", "source", "kind", "provider", "session", "tool", "provenance", "match_key")
+_LAST_MOMENT = 253_402_300_799_000
+
+
+class Chunk(NamedTuple):
+    digest: bytes
+    size: int
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Salvaged:
+    """A memory whose text is whole. It is `doubtful` if one of its labels may have changed."""
+
+    seq: int
+    columns: dict[str, Any]
+    chunks: list[Chunk]
+    doubtful: bool
+    remains: "Remains"
+
+
+class Remains:
+    def __init__(self, path: str, beat: Callable[[], None] = lambda: None) -> None:
+        self.path = path
+        self.tombstones: dict[str, list[Any]] = {}
+        self.sessions: dict[str, list[Any]] = {}
+        self.counters: dict[str, int] = {}
+        self.choices: dict[str, bytes] = {}
+        self._rows: list[tuple[int, list[Any]]] = []
+        self._seals: dict[int, tuple[str, bytes | None]] = {}
+        self._chunks: dict[int, Chunk] = {}
+        self._alone: dict[bytes, Chunk] = {}  # by the digest of a memory that is just this chunk
+        # The table of pieces and its index say the same, so either can stand in for the other.
+        self._pieces: dict[int, dict[int, int]] = defaultdict(dict)
+        self._indexed_pieces: dict[int, dict[int, int]] = defaultdict(dict)
+        self._pages = Pages(path)
+        self.close = self._pages.close
+        try:
+            if self._pages.header.startswith(MAGIC):
+                require_known_format(int.from_bytes(self._pages.header[60:64], signed=True))
+            for number, record in enumerate(self._pages.records()):
+                self._sort(record)
+                if number % _BEAT_RECORDS == 0:
+                    beat()
+        except BaseException:
+            self.close()
+            raise
+
+    def memories(self) -> Iterator[Salvaged]:
+        checksums = {checksum for _, checksum in self._seals.values()}
+        for seq, values in self._rows:
+            columns = dict(zip(seals.COLUMNS, values, strict=True))
+            if not _is_well_typed(columns):
+                continue
+            sealed_id, checksum = self._seals.get(seq, (None, None))
+            is_true = seals.checksum(values) in checksums or (checksum is None and _agrees_with_itself(columns))
+            if (chunks := self._text(seq, columns, trust_its_digest=is_true)) is not None:
+                yield Salvaged(seq, columns if is_true else _mended(columns, sealed_id), chunks, not is_true, self)
+
+    def ids(self) -> set[str]:
+        """Of the memories that it is known to have held, readable or not."""
+        from_rows = {seq: values[0] for seq, values in self._rows if values[0] == memory_id(str(values[1]))}
+        checksums = {seals.checksum(values) for _, values in self._rows}
+        rowless = {seq: memory for seq, (memory, checksum) in self._seals.items() if checksum not in checksums}
+        return set((rowless | from_rows).values())
+
+    def body(self, chunk: Chunk) -> bytes:
+        """Still compressed."""
+        return bytes(self._pages.record_at(chunk.place).values[2])
+
+    def _sort(self, record: Record) -> None:
+        if record.rowid is None:
+            self._sort_keyed(record.values)
+            return
+        match record.values:
+            case [None, bytes(), bytes(body)]:
+                self._add_chunk(record.rowid, body, record.place)
+            case [None, str(memory), bytes() | None as checksum] if _is_a_seal(memory, checksum):
+                self._seals[record.rowid] = memory, checksum
+            case [None, *values] if len(values) >= _FORMAT_1_COLUMNS:
+                values += _LATER_DEFAULTS[len(values) - _FORMAT_1_COLUMNS :]
+                self._rows.append((record.rowid, values[: len(seals.COLUMNS)]))
+            case [str(session), str(), str(), int(), int(), int() | None]:
+                self.sessions[session] = record.values
+            case ["choice", str(name), bytes(body), int(checksum)] if zlib.crc32(name.encode() + body) == checksum:
+                self.choices[name] = body
+
+    def _sort_keyed(self, values: list[Any]) -> None:
+        match values:
+            case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk in range(1, 1 << 32):
+                self._pieces[capture][start] = chunk
+            case [str(memory), str(kind), str(), int()] if len(memory) == _ID_LENGTH and kind in ("", *layout.KINDS):
+                self.tombstones[memory] = values
+            case [str(name), int(value)]:
+                if name in ("memories", "rules"):
+                    self.counters[name] = value
+        match values:
+            case [int(chunk), 0 | 1, int(), int(capture), int(start)]:
+                self._indexed_pieces[capture][start] = chunk
+
+    def _add_chunk(self, number: int, body: bytes, place: Place) -> None:
+        try:
+            text = zlib.decompress(body)
+        except zlib.error:
+            return
+        chunk = self._chunks[number] = Chunk(digest(text), len(text), place)
+        self._alone[digest(chunk.digest)] = chunk
+
+    def _text(self, seq: int, columns: dict[str, Any], *, trust_its_digest: bool) -> list[Chunk] | None:
+        if alone := self._alone.get(columns["digest"]):
+            return [alone]
+        table, index = self._pieces.get(seq, {}), self._indexed_pieces.get(seq, {})
+        for pieces in (table, index, table | index):
+            chunks = [self._chunks[number] for _, number in sorted(pieces.items()) if number in self._chunks]
+            if digest(*(chunk.digest for chunk in chunks)) == columns["digest"]:
+                return chunks
+            if not trust_its_digest and table == index and sum(chunk.size for chunk in chunks) == columns["size"] > 0:
+                return chunks
+        return None
+
+
+def _is_a_seal(memory: str, checksum: bytes | None) -> bool:
+    return len(memory) == _ID_LENGTH and (checksum is None or len(checksum) == len(seals.checksum(())))
+
+
+def _is_well_typed(columns: dict[str, Any]) -> bool:
+    return (
+        all(isinstance(columns[name], int) for name in _INTEGERS)
+        and all(isinstance(columns[name], str) for name in _TEXTS)
+        and all(isinstance(columns[name], str | None) for name in ("joined", "supersedes", "derived_from"))
+        and isinstance(columns["reply_at"], int | None)
+        and isinstance(columns["digest"], bytes)
+    )
+
+
+def _agrees_with_itself(columns: dict[str, Any]) -> bool:
+    """All that can be checked of a row with no seal."""
+    return _mended(columns, memory_id(columns["source"])) == columns
+
+
+def _mended(columns: dict[str, Any], sealed_id: str | None) -> dict[str, Any]:
+    """With something usable in place of each label that is plainly wrong."""
+    mended = dict(columns)
+    if sealed_id == memory_id(columns["source"]):
+        mended["id"] = sealed_id
+    if columns["kind"] not in layout.KINDS:
+        mended["kind"] = layout.TOOL_RESULT if columns["tool"] else layout.TURN
+    if not 0 <= columns["created_at"] <= _LAST_MOMENT:
+        mended["created_at"] = min(max(columns["version_at"], 0), _LAST_MOMENT)
+    try:
+        is_an_object = isinstance(json.loads(columns["provenance"]), dict)
+    except ValueError:
+        is_an_object = False
+    if not is_an_object:
+        labels = {"provider": columns["provider"], "session_id": columns["session"], "tool_name": columns["tool"]}
+        mended["provenance"] = json.dumps({name: label for name, label in labels.items() if label})
+    return mended

@@ -1,0 +1,137 @@
+"""What a flipped bit or a cut file costs: `python -m benchmarks.damage [--flips N] [--cuts N]`, from `tests`.
+
+Each trial damages one file of a fresh copy of the same workspace, runs the commands, then `repair`, and compares
+the export with the true one. Every second trial lets a writer meet the damage before anything has examined it.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import sys
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.common import print_machine, report, scratch_project
+from membrick import MembrickError
+from membrick.pipeline.service import checks
+from support.memories import fill
+
+_PARTS = ("store", "store", "store", "ledger", "index")  # the store is the one that can lose something
+
+
+class Bench:
+    def __init__(self, project, memories, *, backup):
+        self._project, self._memory = project, project.memory
+        project.configure(f"[backup]\nautomatic = {str(backup).lower()}")
+        fill(project, memories)
+        project.queue(prompt="still queued", at=1_800_000_000)
+        self._template = project.root.with_name("template")
+        self._folders = {"workspace": project.folder, "home": project.home}
+        for name, folder in self._folders.items():
+            shutil.copytree(folder, self._template / name)
+        self.truth = project.exported()
+
+    def trial(self, part, kind, chance, *, writer_first):
+        """Returns what happened, and the share of the memories that came back exactly."""
+        for name, folder in self._folders.items():
+            shutil.rmtree(folder)
+            shutil.copytree(self._template / name, folder)
+        self.damaged = _damage(self._file(part, chance), kind, chance)
+        memory, seen = self._memory, set()
+        for command in (memory.drain, memory.status) if writer_first else (memory.status,):
+            _attempt(command, seen)
+        _attempt(lambda: memory.search("lemon harbour"), seen)
+        _attempt(memory.list, seen)
+        exported = []
+        export_passed = _attempt(lambda: exported.extend(map(json.loads, memory.export())), seen)
+        doctor_passed = _attempt(lambda: checks.check_store(self._project.workspace), seen)
+        stored = self.truth[:-1]
+        if (export_passed or doctor_passed) and exported[: len(stored)] != stored:
+            seen.add("false health")
+        _attempt(lambda: memory.forget(matching="no such text"), seen)
+        return seen, self._repair(seen)
+
+    def _repair(self, seen):
+        memory, reports = self._memory, []
+        if not _attempt(lambda: reports.append(memory.repair()), seen):
+            seen.add("repair failed")
+            return 0.0
+        after = self._project.exported()
+        checks.check_store(self._project.workspace)
+        assert memory.status()["healthy"] and memory.search("still queued")
+        if after == self.truth:
+            seen.add("all back")
+        elif reports[0].complete:
+            seen.add("false health")
+        by_id = {line["id"]: line for line in after}
+        return sum(by_id.get(line["id"]) == line for line in self.truth) / len(self.truth)
+
+    def _file(self, part, chance):
+        if part != "index":
+            return Path(getattr(self._project.workspace, part))
+        files = sorted(Path(self._project.workspace.index).iterdir(), key=lambda file: (file.suffix, file.name))
+        return chance.choices(files, [file.stat().st_size for file in files])[0]
+
+
+def _damage(file, kind, chance):
+    data = bytearray(file.read_bytes())
+    at = chance.randrange(len(data))
+    if kind == "cut":
+        del data[at:]
+    else:
+        data[at] ^= 1 << chance.randrange(8)
+    file.write_bytes(data)
+    return f"{kind} at {at} of {file.name}"
+
+
+def _attempt(command, seen):
+    """Whether it succeeded. An error of our own, with a cause and a remedy, is no crash."""
+    try:
+        command()
+    except MembrickError:
+        return False
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        seen.add("crash")
+        print(f"  {error!r}"[:200], file=sys.stderr)
+        return False
+    return True
+
+
+def run(options, *, backup):
+    with scratch_project() as project:
+        os.environ["HOME"] = str(project.home)
+        os.environ.pop("XDG_DATA_HOME", None)
+        bench, failures = Bench(project, options.memories, backup=backup), 0
+        for kind, trials in (("flip", options.flips), ("cut", options.cuts)):
+            outcomes, saved = Counter(), []
+            for number in range(trials):
+                part, chance = _PARTS[number % len(_PARTS)], random.Random(f"{options.seed} {kind} {number}")
+                seen, share = bench.trial(part, kind, chance, writer_first=number % 2 == 1)
+                outcomes.update(seen)
+                saved += [share] if part == "store" else []
+                if seen - {"all back"} or (backup and "all back" not in seen):
+                    failures += 1
+                    print(f"  trial {number}, {bench.damaged}: {sorted(seen)}", file=sys.stderr)
+            if trials:
+                _report(f"{trials:,} {kind}s, {'a' if backup else 'no'} backup", trials, outcomes, saved, backup)
+        return failures
+
+
+def _report(title, trials, outcomes, saved, backup):
+    report(f"{title}: everything back", f"{outcomes['all back']:,} of {trials:,}", "all" if backup else "")
+    report(f"{title}: share saved of a damaged store", f"mean {sum(saved) / len(saved):.2%}, least {min(saved):.1%}")
+    for fault in ("crash", "false health", "repair failed"):
+        report(f"{title}: {fault}", str(outcomes[fault]), "0")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag, default in {"--flips": 1000, "--cuts": 100, "--memories": 200, "--seed": 1}.items():
+        parser.add_argument(flag, type=int, default=default)
+    arguments = parser.parse_args()
+    print_machine()
+    sys.exit(bool(run(arguments, backup=True) + run(arguments, backup=False)))
