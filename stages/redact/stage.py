@@ -10,14 +10,16 @@ import regex
 
 from membrick.config.base.errors import InputError
 from membrick.config.limits import MIB
+from membrick.stages.identity import digest
 from membrick.stages.records import Event
 from membrick.stages.redact import values
 from membrick.stages.redact.credentials import clean_parts, replace
-from membrick.stages.text import DIGITS, LETTERS, has_digit, without_escapes
+from membrick.stages.text import DIGITS, LETTERS, encode, has_digit, without_escapes
 
 if TYPE_CHECKING:
     from membrick.stages.redact.credentials import Span
 
+RULES_VERSION = 2  # raise it when the built-in rules catch more, so that `doctor` suggests `rescan`
 _PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB
 _WORDS = (b"secret", b"password", b"token", b"credential", b"key")
 _NEAR_WORD = re.compile(
@@ -34,6 +36,12 @@ def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) 
     parts = {name: _clean(text, patterns, emails) for name, text in parts.items()}
     provenance = redact_names(event.provenance, patterns, emails=emails)
     return event.model_copy(update={"parts": parts, "provenance": provenance})
+
+
+def fingerprint(patterns: Sequence[str], *, emails: bool) -> int:
+    """A number, never 0, that stands for the built-in rules together with the user's."""
+    stated = digest(b"%d %d" % (RULES_VERSION, emails), *sorted(set(map(encode, patterns))))
+    return int.from_bytes(stated[:7], "big") + 1
 
 
 def redact_names(provenance: dict[str, Any], patterns: Sequence[str], *, emails: bool) -> dict[str, Any]:

@@ -1,0 +1,63 @@
+"""Applying today's redaction rules to what is stored."""
+
+from dataclasses import asdict
+
+import typer
+
+from membrick.cli.commands import output
+from membrick.cli.commands.options import AsJson, Root, Yes, workspace_at
+from membrick.pipeline.service import rescan as service
+
+app = typer.Typer()
+
+_SHOWN = 50
+
+
+@app.command(epilog="Example: membrick rescan")
+def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None:
+    """Erase the secrets that today's rules find in what is stored. Shows them and asks first."""
+    workspace = workspace_at(root)
+    if not yes:
+        with output.progress("Scanning"):
+            findings = service.rescan(workspace, erase=False).findings
+        if findings:
+            _show(findings, on_stderr=as_json)
+            output.confirm(f"Erase the secrets in {_memories(len(findings))} for good?")
+    with output.progress("Erasing"):
+        report = service.rescan(workspace, erase=True)
+    if as_json:
+        output.print_json(asdict(report))
+    elif report.findings:
+        if yes:
+            _show(report.findings, on_stderr=False)
+        output.say(f"Erased the secrets in {len(report.findings):,} of {_memories(report.scanned)}.")
+        output.say("Agents and exports may have seen them, so replace those that are still valid.")
+    else:
+        output.say(f"Found no secret in {_memories(report.scanned)}.")
+    for problem in report.problems:
+        output.warn(problem)
+    if report.problems:
+        raise typer.Exit(1)
+
+
+def _show(findings: list[service.Finding], *, on_stderr: bool) -> None:
+    rows = [
+        (
+            finding.id,
+            finding.kind,
+            ", ".join(f"{count} {kind}" for kind, count in finding.secrets.items()),
+            f"{finding.context} [REDACTED]".lstrip(),
+        )
+        for finding in findings[:_SHOWN]
+    ]
+    if len(findings) > _SHOWN:
+        rows.append((f"and {len(findings) - _SHOWN:,} more", "", "", ""))
+    if on_stderr:
+        for row in rows:
+            output.warn("  ".join(row))
+    else:
+        output.print_rows(rows)
+
+
+def _memories(count: int) -> str:
+    return "1 memory" if count == 1 else f"{count:,} memories"
