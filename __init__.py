@@ -5,13 +5,13 @@ They load on first use, because each hook process imports this file.
 """
 
 __version__ = "0.2.0"
-__all__ = ["Hit", "ImportReport", "MembrickError", "Memory", "MemoryService"]
+__all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.config.base.errors import MembrickError
     from membrick.pipeline.service.api import MemoryService
-    from membrick.pipeline.service.results import Hit, ImportReport, Memory
+    from membrick.pipeline.service.results import Hit, ImportReport, Injection, Memory, SessionSummary
 else:
 
     def __getattr__(name: str) -> object:

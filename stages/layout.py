@@ -59,3 +59,8 @@ def _find_reply(text: bytes) -> int | None:
         if opens and (at := text.find(GAP + LABELS[name])) >= 0:
             return at + len(GAP)
     return None
+
+
+def is_to_do(tool: str) -> bool:
+    """Whether a tool keeps the agent's list of things to do."""
+    return "todo" in tool.lower() or tool in ("update_plan", "TaskCreate", "TaskUpdate")

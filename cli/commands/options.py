@@ -1,12 +1,14 @@
 """Arguments that many commands take."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from membrick.cli import hosts
+from membrick.config.base import jsontext
 from membrick.config.base.errors import InputError
 from membrick.config.roots import find_root, main_checkout
 from membrick.config.workspace import Workspace
@@ -31,12 +33,22 @@ Root = Annotated[
 HostName = Annotated[
     str, typer.Argument(metavar="HOST", callback=known_host, help=f"One of: {', '.join(hosts.names())}.")
 ]
+Id = Annotated[
+    str, typer.Argument(metavar="ID", help="From search, list or timeline. Its first four characters will do.")
+]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="At most this many.")]
+Since = Annotated[str | None, typer.Option(metavar="WHEN", help="From a date on, or for an age such as 3d.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
 Kind = Annotated[str | None, typer.Option(help="Only turn, tool_call, tool_result, summary, run or note.")]
 # A query may begin with a dash, as `--force` does.
 ANY_TEXT = {"ignore_unknown_options": True}
+
+
+def text_of(words: list[str]) -> str:
+    """What was typed, with or without quotes; or stdin, for "-"."""
+    return jsontext.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
 
 
 def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 import typer
 from rich.console import Console
@@ -15,6 +16,8 @@ from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.results import Hit, Memory
 from membrick.pipeline.service.transfer import to_json
 from membrick.stages.printable import fold, printable
+
+_SHOWN = ("tool_name", "provider", "branch", "session_id")
 
 console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
 
@@ -45,10 +48,21 @@ def print_json(value: object) -> None:
     print(to_json(value, indent=2 if sys.stdout.isatty() else None))
 
 
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
 def heading(memory: Memory) -> Text:
-    about = [f"{memory.created_at:%Y-%m-%d %H:%M}", memory.kind]
-    about += [memory.provenance[key] for key in ("tool_name", "provider", "session_id") if memory.provenance[key]]
-    marks = ["hidden"] * memory.hidden + [f"superseded by {memory.superseded_by}"] * bool(memory.superseded_by)
+    about = [local_time(memory.created_at), memory.kind]
+    about += [str(memory.provenance[key]) for key in _SHOWN if memory.provenance.get(key)]
+    possible = {
+        "failed": memory.provenance.get("failed"),
+        "pinned": memory.pinned,
+        "all projects": memory.provenance.get("scope") == "user",
+        "hidden": memory.hidden,
+        f"superseded by {memory.superseded_by}": memory.superseded_by,
+    }
+    marks = [mark for mark, holds in possible.items() if holds]
     details = printable("  ".join(about)).replace("\n", " ")
     return Text.assemble(
         (memory.id, "bold cyan"), "  ", (details, "dim"), *((f"  [{mark}]", "yellow") for mark in marks)
@@ -57,7 +71,10 @@ def heading(memory: Memory) -> Text:
 
 def print_memories(memories: Sequence[Memory], *, current: str = "") -> None:
     for memory in memories:
-        console.print(heading(memory) + Text("  <- this one" * (memory.id == current), style="bold"))
+        console.print(
+            heading(memory)
+            + Text("  <- this one" * bool(current and memory.id.startswith(current.lower())), style="bold")
+        )
         body = Text("\n".join(f"    {line}" for line in printable(memory.content).splitlines() if line.strip()))
         for needle in memory.matches if isinstance(memory, Hit) else ():
             word = rf"(?<![a-z]){re.escape(needle)}[a-z]*" if len(needle) < 4 else rf"{re.escape(needle)}[a-z]{{0,5}}"

@@ -14,7 +14,6 @@ from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.client import events
-from membrick.pipeline.client.session import WARNED, Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +23,9 @@ if TYPE_CHECKING:
     from membrick.cli.protocols.call import Call
     from membrick.cli.protocols.host import Host
     from membrick.config.defaults import Snapshot
+    from membrick.pipeline.client.context import Context
+    from membrick.pipeline.client.events import Item
+    from membrick.pipeline.client.session import Session
 
     T = TypeVar("T")
 
@@ -72,7 +74,11 @@ def _answer(args: list[str], warnings: list[str]) -> dict[str, object]:
     verdict = hook.safely(lambda: hook.run_scripts(host.events[event]))
     added, refusal = verdict or ("", None)
     # A prompt that a script refused never reaches the model, and may be just what must not be kept.
-    recalled = "" if refusal is not None and call.task else hook.safely(hook.remember_and_recall) or ""
+    recalled = (
+        ""
+        if refusal is not None and call.task
+        else hook.safely(lambda: hook.remember_and_recall(takes_context=event in host.context_events)) or ""
+    )
     room = host.context_bytes - len(recalled.encode()) - 2
     context = "\n\n".join(filter(None, [recalled, added.encode()[: max(room, 0)].decode(errors="ignore")]))
     return {} if warnings and not context and refusal is None else host.reply(event, context, refusal)
@@ -81,7 +87,6 @@ def _answer(args: list[str], warnings: list[str]) -> dict[str, object]:
 class _Hook:
     def __init__(self, host: Host, workspace: Workspace, call: Call, warnings: list[str]) -> None:
         self._host, self._workspace, self._call, self._warnings = host, workspace, call, warnings
-        self._session = Session(workspace, host.provider, call.session)
 
     def safely(self, step: Callable[[], T]) -> T | None:
         """One step's failure must not cost another its answer: a guard's refusal, above all."""
@@ -97,40 +102,64 @@ class _Hook:
             return None
         from membrick.cli.scripts.bridge import run_for
 
-        return run_for(self._host, self._workspace, self._call, self._session, seconds, self._warnings)
+        return run_for(self._host, self._workspace, self._call, self._session(), seconds, self._warnings)
 
-    def remember_and_recall(self) -> str:
+    def remember_and_recall(self, *, takes_context: bool) -> str:
         workspace, call = self._workspace, self._call
         if not (call.drafts or call.prompt or call.compacted) or not self._enabled():
             return ""
         settings = snapshot(workspace)
         if call.compacted and workspace.exists():
-            self._session.compact()
+            self._session().compact(restarts=call.starts and takes_context)
         call.tool = None  # it holds the same fields as the draft, and they may be huge
         queued = self.safely(lambda: events.capture(workspace, call.drafts, settings)) if call.drafts else None
-        if call.prompt and workspace.open():
-            return self._recall(settings)
-        if not queued:
-            return ""
-        self._wake_worker(settings)
-        return events.preview(queued[-1]) if self._host.previews and settings["recall"]["tool_preview"] else ""
+        if call.prompt:
+            return self._for_prompt(settings)
+        context = ""
+        if takes_context and call.starts:
+            context = self.safely(lambda: self._context(settings).at_start(again=call.lost_start)) or ""
+        elif takes_context and queued:
+            context = self._after_tool(queued[-1], settings)
+        if queued:
+            self._wake_worker(settings)
+        return context
 
-    def _recall(self, settings: Snapshot) -> str:
-        from membrick.pipeline.client import context
+    def _for_prompt(self, settings: Snapshot) -> str:
+        from membrick.pipeline.client import notice
+        from membrick.pipeline.client.session import WARNED
 
-        workspace, call = self._workspace, self._call
-        session = self._session if self._host.keeps_context and call.session else None
-        block = self.safely(
-            lambda: context.recall_within_budget(workspace, call.prompt, settings, session, call.timestamp)
-        )
+        brings_brief = not self._host.briefs_at_start and not self._call.subagent
+        block = self.safely(lambda: self._context(settings).for_prompt(self._call.prompt, brings_brief=brings_brief))
+        if not self._workspace.exists():
+            return block or ""
         # After recall, so that the two do not compete; and even with nothing new, for what a killed worker left.
         started = self._wake_worker(settings)
-        if context.is_failing(workspace, just_started=started) and WARNED not in self._session.marks():
-            self.safely(lambda: self._session.add(WARNED))
-            return f"{context.NOTICE}\n{block or ''}".rstrip()
+        if notice.is_failing(self._workspace, just_started=started) and WARNED not in self._session().marks():
+            self.safely(lambda: self._session().add(WARNED))
+            return f"{notice.NOTICE}\n{block or ''}".rstrip()
         return block or ""
 
+    def _after_tool(self, item: Item, settings: Snapshot) -> str:
+        preview = events.preview(item) if self._host.previews and settings["recall"]["tool_preview"] else ""
+        keys, is_error = events.hinted(self._workspace, item) if settings["recall"]["hints"] else ([], False)
+        hint = self.safely(lambda: self._context(settings).hint(keys, is_error=is_error)) if keys else None
+        return events.with_hint(preview, hint) if hint else preview
+
+    def _context(self, settings: Snapshot) -> Context:
+        from membrick.pipeline.client.context import Context
+
+        call = self._call
+        kept = self._host.keeps_context and bool(call.session)
+        return Context(self._workspace, settings, self._session(), kept=kept, cwd=call.cwd, timestamp=call.timestamp)
+
+    def _session(self) -> Session:
+        from membrick.pipeline.client.session import Session
+
+        return Session(self._workspace, self._host.provider, self._call.session, of_subagent=self._call.subagent)
+
     def _enabled(self) -> bool:
+        if os.environ.get("MEMBRICK_DISABLE", "").lower() not in ("", "0", "false", "no", "off"):
+            return False
         try:
             return self._workspace.enabled(self._host.provider)
         except MembrickError as error:

@@ -1,18 +1,15 @@
-"""Recall as a hook runs it: under a hard deadline, and with a word of warning when capture is failing."""
+"""What a hook gives its agent: the brief, entries for a prompt, or a hint. Each within a hard deadline."""
 
 from __future__ import annotations
 
 import os
-import time
 
-from membrick.config import limits
+from membrick.config import user
 from membrick.config.base import jsontext, system, times
 from membrick.config.base.errors import MembrickError
-from membrick.pipeline.queue import inbox
-from membrick.pipeline.state import flags, rejections
-from membrick.stages.redact import messages
-from membrick.stages.redact.injected import remove_injected
-from membrick.stages.text import encode
+from membrick.config.roots import branch_of, checkout_of
+from membrick.pipeline.client.session import BRIEF_DUE, BRIEFED
+from membrick.pipeline.state import flags, injections
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,64 +18,119 @@ if TYPE_CHECKING:
     from membrick.config.defaults import Snapshot
     from membrick.config.workspace import Workspace
     from membrick.pipeline.client.session import Session
+    from membrick.pipeline.recall.request import Reply, Request
 
-NOTICE = "Membrick has not been able to save memories for a while. Tell the user to run `membrick doctor`."
-
-
-def recall_within_budget(
-    workspace: Workspace, prompt: str, settings: Snapshot, session: Session | None, timestamp: object
-) -> str:
-    """With a `session`, what its context already has is left out, and what is given now is noted."""
-    if not os.path.lexists(workspace.store) or not prompt.strip() or not settings["recall"]["limit"]:
-        return ""
-    workspace.require_trust()
-    budget = settings["recall"]["budget_ms"]
-    try:
-        reply = system.within(budget / 1000, lambda: _child(workspace, prompt, settings, session, timestamp))
-    except TimeoutError:
-        flags.count(workspace, flags.RECALL_TIMEOUTS)
-        raise MembrickError(f"recall gave up after its budget of {budget:g} ms") from None
-    answer: dict[str, Any] = jsontext.loads(reply) if reply else {"error": "recall crashed", "check": True}
-    if "error" in answer:
-        if answer["check"]:
-            flags.request(workspace, flags.CHECK_INDEX)
-        raise MembrickError(answer["error"])
-    if session and answer["ids"]:
-        session.add(*answer["ids"])
-    return str(answer["context"])
+_EMPTY = "nothing is stored yet"
 
 
-def _child(workspace: Workspace, prompt: str, settings: Snapshot, session: Session | None, timestamp: object) -> bytes:
-    """tantivy and SQLite load here, where the deadline covers them too."""
-    try:
-        from membrick.pipeline.index.reader import IndexReader
-        from membrick.pipeline.recall.engine import InContext, recall
-        from membrick.pipeline.store.reader import open_for_reading
+def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Request:
+    """As from a new session that keeps its context, and wants no brief."""
+    notes = user.notes_workspace()
+    return {
+        "root": workspace.root,
+        "user_root": notes.root if notes and os.path.lexists(notes.store) and notes.root != workspace.root else None,
+        "now": times.now(),
+        "session": "",
+        "branch": branch_of(checkout_of(cwd, workspace.root)),
+        "given": [],
+        "since": 0,
+        "limit": settings["recall"]["limit"],
+        "brief": "no",
+    }
 
-        answer: dict[str, object] = {"context": "", "ids": []}
-        if store := open_for_reading(workspace):
-            found = recall(
-                remove_injected(encode(prompt)).decode(),
-                IndexReader(workspace.index),
-                store,
-                limit=settings["recall"]["limit"],
-                now=times.parse(timestamp) or times.now(),
-                known=InContext(session.marks(), session.id, session.compacted_at()) if session else InContext(),
+
+class Context:
+    """For one hook call. What is given is noted in the session's marks, and in the record of injections."""
+
+    def __init__(
+        self, workspace: Workspace, settings: Snapshot, session: Session, *, kept: bool, cwd: str, timestamp: object
+    ) -> None:
+        """`kept` says that what is injected stays in the conversation."""
+        self._workspace, self._settings, self._session, self._kept = workspace, settings["recall"], session, kept
+        self._marks = session.marks() if workspace.open() else []
+        self._request = new_request(workspace, settings, cwd)
+        self._request["now"] = times.parse(timestamp) or self._request["now"]
+        self._request["session"] = session.id
+        self._request["given"] = self._marks if kept else []
+        self._request["since"] = session.compacted_at() if kept else None
+
+    def at_start(self, *, again: bool) -> str:
+        """With `again`, the host has resumed the session without what its start was given."""
+        if not self._settings["brief"] or (BRIEFED in self._marks and not again):
+            return ""
+        self._request["brief"] = "due"
+        return self._ask("brief")
+
+    def for_prompt(self, prompt: str, *, brings_brief: bool) -> str:
+        """With `brings_brief`, the host has no other way to get a context its brief."""
+        if self._settings["brief"] and not (self._kept and BRIEFED in self._marks):
+            due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
+            self._request["brief"] = "due" if due else "if asked"
+        self._request["prompt"] = prompt
+        return self._ask("prompt")
+
+    def hint(self, keys: list[str], *, is_error: bool) -> str:
+        """Each error and each file is looked up once in a context."""
+        if not (keys := [key for key in keys if key not in self._marks]):
+            return ""
+        if is_error:
+            self._request["error"] = keys[0]
+        else:
+            self._request["files"] = keys
+        context = self._ask("error" if is_error else "file")
+        self._session.add(*keys)
+        return context
+
+    def _ask(self, trigger: str) -> str:
+        workspace = self._workspace
+        if not os.path.lexists(workspace.store) and not self._request["user_root"]:
+            self._note({"context": "", "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}]})
+            return ""
+        workspace.require_trust()
+        try:
+            reply = self._within_budget()
+        except MembrickError:
+            injections.record(workspace, self._session.id, trigger, [], 0, "recall failed, or ran out of time")
+            raise
+        self._note(reply)
+        return reply["context"]
+
+    def _within_budget(self) -> Reply:
+        budget = self._settings["budget_ms"]
+        try:
+            raw = system.within(budget / 1000, lambda: _read_for_ourselves(self._request))
+        except TimeoutError:
+            flags.count(self._workspace, flags.RECALL_TIMEOUTS)
+            raise MembrickError(f"recall gave up after its budget of {budget:g} ms") from None
+        answer: Any = jsontext.loads(raw) if raw else {"error": "recall crashed", "check": True}
+        if "error" in answer:
+            if answer["check"]:
+                flags.request(self._workspace, flags.CHECK_INDEX)
+            raise MembrickError(answer["error"])
+        reply: Reply = answer
+        return reply
+
+    def _note(self, reply: Reply) -> None:
+        if reply["context"]:
+            self._workspace.create()  # the person's own notes reach a project that has no store yet
+        if not self._workspace.exists():
+            return
+        for each in reply["injections"]:
+            if self._kept and (marks := [*each["ids"], *([BRIEFED] if each["trigger"] == "brief" else [])]):
+                self._session.add(*marks)
+            injections.record(
+                self._workspace, self._session.id, each["trigger"], each["ids"], each["bytes"], each["reason"]
             )
-            answer = {"context": found.context, "ids": [candidate.row.id for candidate in found.shown]}
+
+
+def _read_for_ourselves(request: Request) -> bytes:
+    """In a child: tantivy and SQLite load here, where the deadline covers them too."""
+    try:
+        from membrick.pipeline.recall.request import Answer
+
+        return jsontext.dumps(Answer(request).reply).encode()
     except BaseException as error:
-        answer = {"error": f"recall failed: {messages.one_line(error)}", "check": not isinstance(error, MembrickError)}
-    return jsontext.dumps(answer).encode()
+        from membrick.stages.redact.messages import one_line
 
-
-def is_failing(workspace: Workspace, *, just_started: bool) -> bool:
-    failures = flags.read_report(workspace, flags.FAULT).get("failures", 0)
-    deaths = flags.counted(workspace, flags.DEAD_LETTERS_IN_A_ROW)
-    if max(failures, deaths) >= limits.FAILURES_IN_A_ROW or rejections.lasting(workspace):
-        return True
-    oldest = min(map(inbox.arrival, inbox.sample(workspace, 64)), default=time.time())
-    # A worker that has only now been started, or is getting through a backlog, is no cause for alarm.
-    if just_started or time.time() - oldest <= limits.STUCK_SECONDS:
-        return False
-    lock = f"{workspace.state}/write.lock"
-    return not os.path.exists(lock) or time.time() - os.stat(lock).st_mtime > limits.STUCK_SECONDS
+        failure = {"error": f"recall failed: {one_line(error)}", "check": not isinstance(error, MembrickError)}
+        return jsontext.dumps(failure).encode()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from membrick.config.defaults import Snapshot
     from membrick.config.workspace import Workspace
     from membrick.pipeline.capture.draft import Draft
-    from membrick.pipeline.queue.item import Item
+    from membrick.pipeline.queue.item import Item as Item
 
 
 def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -> list[Item]:
@@ -42,12 +42,38 @@ def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -
 
 def preview(item: Item) -> str:
     """The start and the end of a tool's result, as it was queued; "" for any other event."""
-    outcome = b"\n".join(item.parts[part] for part in ("result", "error") if item.parts.get(part))
-    if not outcome:
+    if not (outcome := _outcome(item)):
         return ""
     from membrick.pipeline.recall.render.block import preview_block
 
     return preview_block(item.header["provenance"].get("tool_name", ""), outcome, limits.PREVIEW_BYTES)
+
+
+def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
+    """Those of a tool result's error or files for which there is a hint, and whether they are an error's."""
+    facts = item.header["provenance"]
+    may_have_failed = facts.get("failed") or facts.get("outcome") == "unknown"
+    if item.header["kind"] != layout.TOOL_RESULT or not (may_have_failed or "paths" in facts):
+        return [], False
+    from membrick.pipeline.state import hint_keys
+
+    if not (known := hint_keys.read(workspace)):
+        return [], False
+    from membrick.stages import signature
+
+    if "paths" in facts:
+        return [key for path in facts["paths"] for key in signature.file_keys(path) if key in known], False
+    return [key for key, _ in signature.signatures(_outcome(item)) if key in known], True
+
+
+def with_hint(preview: str, hint: str) -> str:
+    from membrick.pipeline.recall.render.block import joined
+
+    return joined(preview, hint)
+
+
+def _outcome(item: Item) -> bytes:
+    return b"\n".join(item.parts[part] for part in ("result", "error") if item.parts.get(part))
 
 
 def wake_worker(workspace: Workspace, provider: str, settings: Snapshot) -> bool:

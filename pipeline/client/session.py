@@ -11,14 +11,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
-STARTED, WARNED = "!started", "!warned"
+STARTED, WARNED, BRIEFED, BRIEF_DUE = "!started", "!warned", "!briefed", "!brief-due"
+_RESTARTED = "!restarted"
 _COMPACTED = "!compacted="
 
 
 class Session:
-    def __init__(self, workspace: Workspace, provider: str, session_id: str) -> None:
+    def __init__(self, workspace: Workspace, provider: str, session_id: str, *, of_subagent: bool = False) -> None:
+        """Subagents go by their parent's id, but what they are given is not in its context."""
         self.id = session_id
-        self._path = f"{workspace.sessions}/{short_hash(provider, session_id)}"
+        self._path = f"{workspace.sessions}/{short_hash(provider, session_id)}{'-subagents' if of_subagent else ''}"
 
     def marks(self) -> list[str]:
         return (disk.read(self._path) or b"").decode(errors="replace").split()
@@ -26,10 +28,18 @@ class Session:
     def add(self, *marks: str) -> None:
         disk.append(self._path, "".join(f"{mark}\n" for mark in marks).encode())
 
-    def compact(self) -> None:
-        """The host has dropped its context, so any memory may be given again."""
-        kept = [mark for mark in self.marks() if mark in (STARTED, WARNED)]
-        disk.publish(self._path, ["\n".join([*kept, f"{_COMPACTED}{time.time_ns()}\n"]).encode()], durable=False)
+    def compact(self, *, restarts: bool) -> None:
+        """The host has dropped its context, so any memory may be given again, and the brief is due.
+
+        Claude Code tells of one compaction twice: by restarting the session, which gets the brief, and then once more.
+        """
+        marks = self.marks()
+        if _RESTARTED in marks and not restarts:
+            marks = [mark for mark in marks if mark != _RESTARTED]
+        else:
+            marks = [mark for mark in marks if mark in (STARTED, WARNED)]
+            marks += [BRIEF_DUE, f"{_COMPACTED}{time.time_ns()}", *([_RESTARTED] if restarts else [])]
+        disk.publish(self._path, ["".join(f"{mark}\n" for mark in marks).encode()], durable=False)
 
     def compacted_at(self) -> int:
         return max((int(mark[len(_COMPACTED) :]) for mark in self.marks() if mark.startswith(_COMPACTED)), default=0)

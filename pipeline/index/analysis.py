@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, has_digit, without_escapes
+from membrick.pipeline.index import words
+from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, encode, has_digit, without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,37 +15,43 @@ if TYPE_CHECKING:
 
     from tantivy import TextAnalyzer
 
-VERSION = 1
+VERSION = 2
 
 _BLOB_MASK = byte_mask(BASE64_BYTES)
 _BLOB = b"x" * 60
 _KEPT = LETTERS + DIGITS + b"_-./"
 _TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
 _CASES = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
-_UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2})+"  # U+3000 to U+D7FF in UTF-8: kana, Han and Hangul
+# In UTF-8: kana, Han and Hangul; Thai and Lao; Burmese; Khmer.
+_UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2}|\xe0[\xb8-\xbb][\x80-\xbf]|\xe1[\x80\x81\x9e\x9f][\x80-\xbf])+"
+_UNSPACED_SIGNS = (*range(0xE3, 0xEE), b"\xe0\xb8", b"\xe0\xba", b"\xe1\x80", b"\xe1\x9e")
+_HALF_SPACE = "\u200c"
+# What people type or leave out as they please: joiners, and the vowel and tone marks of Hebrew, Arabic and Thai.
+_OPTIONAL = (0xAD, 0x307, 0x640, 0x670, 0x2060, *range(0x200C, 0x2010), *range(0x591, 0x5BE), *range(0x64B, 0x660))
+_TONES = (*range(0xE47, 0xE4F), *range(0xEC8, 0xECE), 0x1037, 0x1039, 0x103A, *range(0x17C9, 0x17D4))
+_SPELLINGS = str.maketrans("ёЁİيىكςάέήίόύώΆΈΉΊΌΎΏ", "еЕIییکσαεηιουωΑΕΗΙΟΥΩ") | dict.fromkeys((*_OPTIONAL, *_TONES))
+_LANGUAGES = "danish dutch finnish french german hungarian italian norwegian portuguese russian spanish swedish".split()
 _DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
 
 
-def words_analyzer() -> TextAnalyzer:
+def _analyzer(*last_steps: Filter) -> TextAnalyzer:
     """Splits at anything that is not a letter or a digit, so `retry_policy` and `retry-policy` are two words."""
-    return _analyzer(130, Filter.stemmer("english"), Filter.stemmer("russian"))
-
-
-def folding_analyzer() -> TextAnalyzer:
-    """The same words, in lower case and without accents, but not stemmed."""
-    return _analyzer(100)
-
-
-def _analyzer(longest: int, *stemmers: Filter) -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.simple())
-    for step in (Filter.remove_long(longest), Filter.lowercase(), Filter.ascii_fold(), *stemmers):
+    for step in (Filter.remove_long(130), Filter.lowercase(), Filter.ascii_fold(), *last_steps):
         builder = builder.filter(step)
     return builder.build()
 
 
+_STEMMERS = Filter.stemmer("english"), Filter.stemmer("russian")
+STEMMER = _analyzer(*_STEMMERS)
+_FOLD = _analyzer()
+_SUBJECTS = _analyzer(Filter.custom_stopword(list(words.STOP)), *_STEMMERS)
+
+
 def for_index(text: bytes) -> tuple[str, str]:
     """The text for the `words` field and for the `exact` field."""
-    text = readable(text)
+    halves = [word.replace(_HALF_SPACE.encode(), b" ") for word in _with_half_space(text)]  # some type a whole space
+    text = readable(b" ".join([text, *halves]) if halves else text)
     shapes = list(filter(None, map(_SHAPES.__getitem__, set(text.translate(_TO_TOKENS).split()))))
     parts = b" ".join([parts for parts, _ in shapes])
     # The text that defines a name says more about it than the many that use it.
@@ -59,15 +66,63 @@ def for_index(text: bytes) -> tuple[str, str]:
     return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
 
 
+def _with_half_space(text: bytes) -> list[bytes]:
+    mark = _HALF_SPACE.encode()
+    return [word for word in text.split() if mark in word] if mark in text else []
+
+
+def term_counts(text: bytes) -> dict[str, int]:
+    """How often each stem occurs, and each exact spelling, which is marked by a leading "=". No stop words."""
+    plain, exact = for_index(text)
+    counts: dict[str, int] = {}
+    for term in (*_SUBJECTS.analyze(plain), *(f"={spelling}" for spelling in exact.split())):
+        counts[term] = counts.get(term, 0) + 1
+    return {term: count for term, count in counts.items() if not term.isdigit() and (len(term) > 1 or term > "~")}
+
+
+def plain_words(text: str) -> list[str]:
+    """Lower case and no accents, but not stemmed."""
+    return _FOLD.analyze(text)
+
+
+def words_in(text: str) -> list[str]:
+    """The plain words of any text, as the index would see them."""
+    return plain_words(spaced(readable(encode(text)), singles=False))
+
+
+def stems(plain: list[str]) -> list[str]:
+    found = STEMMER.analyze(" ".join(plain))
+    if len(found) == len(plain):
+        return found
+    return ["".join(STEMMER.analyze(word)) for word in plain]  # folding made punctuation out of some letter
+
+
+def foreign_stop_words(text: str) -> set[str]:
+    """The text's function words, if it is in one of the other languages for which tantivy knows them."""
+
+    def kept(*steps: Filter) -> list[str]:
+        builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
+        for step in steps:
+            builder = builder.filter(step)
+        return builder.build().analyze(text)
+
+    every = set(kept())
+    english = len(every & words.STOP)
+    if english > len(every) // 3:
+        return set()
+    found = max((every.difference(kept(Filter.stopword(language))) for language in _LANGUAGES), key=len)
+    return set(plain_words(" ".join(found))) if len(found) > english else set()
+
+
 def readable(text: bytes) -> bytes:
-    """Without colour escapes and base64 blobs, and with one spelling for each accented or full-width letter."""
+    """Without colour escapes and base64 blobs, and with one spelling for each letter that has several."""
     text = without_escapes(text)
     if _BLOB in text.translate(_BLOB_MASK):
         text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_unless_blob, text)
     if not text.isascii():
         from unicodedata import normalize
 
-        text = normalize("NFKC", text.decode(errors="replace")).replace("ё", "е").encode()
+        text = normalize("NFKC", text.decode(errors="replace")).translate(_SPELLINGS).encode()
     return text
 
 
@@ -79,8 +134,8 @@ def _unless_blob(match: Match[bytes]) -> bytes:
 
 
 def spaced(text: bytes, *, singles: bool) -> str:
-    """Chinese, Japanese and Korean have no spaces to split at, so they become overlapping pairs of characters."""
-    if text.isascii() or not any(lead in text for lead in range(0xE3, 0xEE)):
+    """Chinese, Japanese and Thai have no spaces to split at, so they become overlapping pairs of characters."""
+    if text.isascii() or not any(sign in text for sign in _UNSPACED_SIGNS):
         return text.decode()
 
     def pairs(match: Match[bytes]) -> bytes:

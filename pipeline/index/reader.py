@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     Weighted = tuple[str, dict[str, float]]
 
 WORDS, EXACT, CHUNK, TALK = "words", "exact", "chunk", "talk"
-STAMP = f"membrick-analysis-{analysis.VERSION}"
+_STAMPS = [f"membrick-analysis-{version}" for version in range(1, analysis.VERSION + 1)]
+STAMP = _STAMPS[-1]
 MOST_TERMS = 24  # a float32 score holds 24 bits exactly, which `matched` relies on
 
 
@@ -35,17 +36,18 @@ def schema() -> tantivy.Schema:
     return builder.build()
 
 
-def open_folder(folder: str) -> tantivy.Index:
+def open_folder(folder: str, *, or_older: bool = False) -> tantivy.Index:
+    """An older analysis differs in few terms, so its index can still answer until a writer has rebuilt it."""
     if os.path.islink(folder) or not os.path.isdir(folder):
         raise UnusableError("the index is missing")
     with os.scandir(folder) as entries:
         plain = {entry.name: entry.is_file(follow_symlinks=False) for entry in entries}
     if not all(plain.values()):  # tantivy would follow a symlink
         raise UnusableError("the index holds something that is not a plain file")
-    if STAMP not in plain:
+    if not any(stamp in plain for stamp in (_STAMPS if or_older else [STAMP])):
         raise UnusableError("the index is from another release")
     index = tantivy.Index.open(folder)
-    index.register_tokenizer(WORDS, analysis.words_analyzer())
+    index.register_tokenizer(WORDS, analysis.STEMMER)
     return index
 
 
@@ -58,7 +60,7 @@ class IndexReader:
     def __init__(self, folder: str, tries: int = 3) -> None:
         for left in reversed(range(tries)):
             try:
-                index = open_folder(folder)
+                index = open_folder(folder, or_older=True)
                 break
             except BaseException as error:
                 if not left or not is_fault(error):

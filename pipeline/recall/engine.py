@@ -1,98 +1,202 @@
-"""Recall and search, from prompt to result."""
+"""Recall for one prompt: passages for a question, and sessions for a task."""
 
 from __future__ import annotations
 
-import time
-
 from membrick.config import limits
+from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.query.parse import Query
-from membrick.pipeline.recall.rank import Candidate, rank
-from membrick.pipeline.recall.render.block import recall_block
-from membrick.pipeline.recall.render.excerpt import excerpt
-from membrick.pipeline.recall.select import follow_ups, gate
-from membrick.pipeline.recall.select.slots import results_for_calls, select
+from membrick.pipeline.recall.query.weigh import weigh
+from membrick.pipeline.recall.rank import sessions as session_rank
+from membrick.pipeline.recall.rank.candidate import Candidate
+from membrick.pipeline.recall.rank.gather import gather
+from membrick.pipeline.recall.render import wording
+from membrick.pipeline.recall.select import gate
+from membrick.pipeline.recall.select.later_word import LaterWord
+from membrick.pipeline.recall.select.packing import Packer
+from membrick.pipeline.store import sessions, sides
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
-from membrick.stages.printable import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Iterator
 
-    from membrick.pipeline.index.reader import IndexReader
-    from membrick.pipeline.store.reader import Row, StoreReader
+    from membrick.pipeline.recall.rank.gather import Source
+    from membrick.pipeline.recall.render.block import Passage
+    from membrick.pipeline.store.reader import Row
 
-_FLOOR = 0.3  # of the best score: below it a memory only shares a word with the prompt
 _GATED = 10
-_ENTRY_BYTES = 1000
+_MOST_PASSAGES = 14
+_FLOOR = 0.35  # of the best score: below it a memory only shares a word with the prompt
+_NEAR_THE_BEST = 0.8
+_FULL_ANSWER, _BESIDE_A_FULL_ANSWER = 0.8, 0.5  # shares of the question
+_BEST_BYTES, _PASSAGE_BYTES, _WORK_BYTES, _OUTPUT_BYTES = 900, 520, 480, 600
+_LEAST_ROOM = 150
+_SHORT_MEMORY = 400
+_KEYWORDS = 4  # a prompt of so few words, with no verb of ours in it, is a search
+_MOST_FILES = 3
 
 
-class InContext:
-    """What a host that keeps its context already has: memories given earlier, and this session since compaction."""
+class Asker:
+    """The session that asks. One that keeps its context has what it was `given`, and all it has said `since`."""
 
-    def __init__(self, given: Collection[str] = (), session: str | None = None, since: int = 0) -> None:
-        self.given, self.session, self.since = given, session, since
+    def __init__(self, session: str = "", branch: str = "", given: Collection[str] = (), since: int | None = None):
+        self.session, self.branch, self.given, self.since = session, branch, given, since
 
     def has_seen_live(self, row: Row) -> bool:
-        return row.session == self.session and row.received >= self.since and row.kind != layout.NOTE
+        ours = self.since is not None and row.session == self.session and row.kind != layout.NOTE
+        return ours and row.received >= (self.since or 0)
 
 
 class Recall:
-    """The block to inject, which may be empty, and how it came about."""
+    """The passages to show from one store, and how that came about."""
 
-    def __init__(self, query: Query, reason: str, ranked: list[Candidate], shown: list[Candidate]) -> None:
-        self.query, self.reason, self.ranked, self.shown = query, reason, ranked, shown
-        entries = [(heading(candidate.row), candidate.excerpt) for candidate in shown]
-        self.context = recall_block(entries, limits.CONTEXT_BYTES - 200) if shown else ""  # room for a notice
+    def __init__(self, query: Query, source: Source, asker: Asker) -> None:
+        self.query, self._source, self._store, self._asker = query, source, source.store, asker
+        self.reason = "the prompt has no telling term"
+        self.ranked: list[Candidate] = []
+        self.sessions: list[session_rank.SessionMatch] = []
+        self._later = LaterWord(source.store)
+
+    def groups(self, packer: Packer) -> Iterator[list[Passage]]:
+        """Best first. They are worded only as they are taken."""
+        query = self.query
+        if not query.is_chatter:
+            self.reason = "no memory covers enough of the prompt"
+            weigh(query, self._source.index)
+            is_search = len(query.said) <= _KEYWORDS or any(term.identifier for term in query.every[:_KEYWORDS])
+            for_task = not query.is_question and not (is_search and len(query.said) <= 3 * _KEYWORDS)
+            found = gather(query, self._source, Where(), wanted=5, for_task=for_task)
+            self.ranked = [each for each in found if self._may_recall(each.row)]
+        chosen = self._for_question() if query.is_question else self._for_order()
+        if not chosen and query.period and query.is_chatter:
+            chosen = self._from_period(query.period.start, query.period.end)
+        for number, each in enumerate(chosen[:_MOST_PASSAGES]):
+            if packer.room > _LEAST_ROOM and not packer.has(each.row.id):
+                yield self._with_later_word(self._worded(each, _PASSAGE_BYTES if number else _BEST_BYTES))
+        if not query.is_question and not chosen:
+            yield from self._for_task()
+
+    def _for_question(self) -> list[Candidate]:
+        query = self.query
+        talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
+        reasons = (gate.answers(query, each) for each in talk[:_GATED])
+        reason, output = next(filter(None, reasons), None), self._output(talk)
+        if reason is None or (output and gate.share(query, talk[0]) < _BESIDE_A_FULL_ANSWER):
+            return output
+        self.reason = reason
+        least = _BESIDE_A_FULL_ANSWER if gate.share(query, talk[0]) >= _FULL_ANSWER else 0
+        strong = [each for each in talk if each.score >= _FLOOR * talk[0].score and each.matched]
+        return [*strong[:1], *output, *(each for each in strong[1:] if gate.share(query, each) >= least)]
+
+    def _for_order(self) -> list[Candidate]:
+        talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
+        reasons = {each: self._bears_on(each) or self._quoted(each) for each in talk[:_GATED]}
+        passing = [each for each, reason in reasons.items() if reason and not self._is_echo(each)]
+        if not passing:
+            return self._output(talk)
+        self.reason = reasons[passing[0]] or ""
+        return [each for each in passing[:3] if each.score >= _NEAR_THE_BEST * passing[0].score]
+
+    def _for_task(self) -> Iterator[list[Passage]]:
+        asker, store = self._asker, self._store
+        self.sessions = session_rank.ranked(self.query, self.ranked, store, branch=asker.branch, current=asker.session)
+        related = gate.related(self.query, self.sessions)
+        if related:
+            self.reason = (
+                f"a session shares {related[0].shared} telling terms, with a cosine of {related[0].cosine:.2f}"
+            )
+        for match in related:
+            answered = [each for each in match.turns if each.row.reply_at and not each.row.facts.get("subagent")]
+            shown = wording.of_work(store, (answered or match.turns)[0].row, self.query.terms, _WORK_BYTES)
+            yield self._with_later_word(self._with_files(shown))
+
+    def _output(self, talk: list[Candidate]) -> list[Candidate]:
+        """At most one piece of tool output, and only when conversation does not hold what is asked for."""
+        passes = gate.answers if self.query.is_question else gate.bears_on
+        for each in self.ranked[:_GATED]:
+            row = (self._store.twin(each.row) or each.row) if each.row.kind == layout.TOOL_CALL else each.row
+            if row.kind not in layout.TOOL_KINDS or row.hidden or row.facts.get("changed") or layout.is_to_do(row.tool):
+                continue
+            if passes(self.query, each) and gate.only_output_holds(self.query, each, talk[:_GATED]):
+                self.reason, each.row = "only tool output holds what is asked for", row
+                return [each]
+        return []
+
+    def _from_period(self, start: int, end: int) -> list[Candidate]:
+        """As in "what did we do yesterday?", which has no word to search for."""
+        condition = """c.kind = 'turn' AND NOT c.hidden AND c.created_at >= ? AND c.created_at < ? AND c.reply_at
+            AND NOT (c.session = ? AND c.received >= ?) ORDER BY c.created_at DESC LIMIT 20"""
+        since = self._asker.since
+        rows = self._store.rows(condition, start, end, self._asker.session, 2**62 if since is None else since)
+        found = [Candidate(row) for row in rows if self._may_recall(row)]
+        self.reason = "the prompt asks about a period" if found else "nothing was said in that period"
+        return found
+
+    def _bears_on(self, each: Candidate) -> str | None:
+        """A long turn has an order's few words somewhere by chance, so only the start of its request counts."""
+        reason = gate.bears_on(self.query, each)
+        if not reason or each.row.size <= _BEST_BYTES or len(self.query.said) <= 2 or each.row.kind == layout.NOTE:
+            return reason
+        request, narrowed = analysis.term_counts(sides.asked(self._store, each.row, _SHORT_MEMORY)), Candidate(each.row)
+        narrowed.matched = [term for term in each.matched if term.text in request or term.identifier]
+        return gate.bears_on(self.query, narrowed)
+
+    def _quoted(self, each: Candidate) -> str | None:
+        if each.row.size > _SHORT_MEMORY or len(self.query.said) < 50:
+            return None
+        terms = analysis.term_counts(sides.asked(self._store, each.row) + b" " + sides.answered(self._store, each.row))
+        quoted = gate.is_quoted(self.query, each, {term for term in terms if term[0] != "="})
+        return "the prompt holds most of a short memory" if quoted else None
+
+    def _is_echo(self, each: Candidate) -> bool:
+        """Words that only the person uses, and that no answer takes up, steer the work in whatever language."""
+        query, row = self.query, each.row
+        if row.kind != layout.TURN or len(query.said) > 2 * _KEYWORDS or any(term.identifier for term in each.matched):
+            return False
+        in_answer = analysis.term_counts(sides.answered(self._store, row))
+        if any(term.telling and term.text in in_answer for term in each.matched):
+            return False
+        session = Where(session=row.session, kind=layout.TURN)
+        follows_another = bool(row.session and self._store.beside(row, session, later=False, limit=1))
+        return follows_another and len(sides.asked(self._store, row)) <= 2 * len(query.text)
+
+    def _worded(self, each: Candidate, budget: int) -> Passage:
+        if each.row.kind in layout.TOOL_KINDS:
+            budget = _OUTPUT_BYTES
+        elif each.row.kind == layout.TURN and not (self.query.is_question and each.matched):
+            return self._with_files(wording.of_work(self._store, each.row, self.query.terms, _WORK_BYTES))
+        return wording.of_memory(self._store, each.row, each.offset, self.query.terms, budget)
+
+    def _with_files(self, shown: Passage) -> Passage:
+        row = shown.row
+        if row.session and self._store.is_migrated:
+            files = sessions.changed_files(self._store, row.session, _MOST_FILES + 1, since=row.created_at)
+            shown.add_line(wording.changed_line(files, _MOST_FILES))
+        return shown
+
+    def _with_later_word(self, shown: Passage) -> list[Passage]:
+        return self._later.with_corrections(shown, self.query, self._source, self.ranked)
+
+    def _may_recall(self, row: Row) -> bool:
+        is_this_prompt = row.session == self._asker.session and row.kind == layout.TURN and row.reply_at is None
+        return not (row.superseded_by or row.kind == layout.RUN or is_this_prompt or self._asker.has_seen_live(row))
 
 
-def recall(prompt: str, reader: IndexReader, store: StoreReader, *, limit: int, now: int, known: InContext) -> Recall:
-    query = Query(prompt, reader, now)
-    chatter = gate.is_chatter(query)
-    found = [] if chatter else rank(query, reader, store, Where(), limit)
-    ranked = [candidate for candidate in found if _may_recall(candidate.row, known)]
-    reason = next(filter(None, (gate.opens(query, candidate) for candidate in ranked[:_GATED])), None)
-    if reason is None and query.period and gate.asks_for_period(query):
-        then = Where(kind=layout.TURN, since=query.period.start, before=query.period.end)
-        ranked = [Candidate(row) for row in store.select(then, newest_first=True, limit=20) if _may_recall(row, known)]
-        reason = "the prompt asks about a period" if ranked else None
-    if reason is None:
-        why = "the prompt has no telling term" if chatter else "no memory covers enough of the prompt"
-        return Recall(query, f"silent: {why}", ranked, [])
-    floor = _FLOOR * ranked[0].score
-
-    def is_strong(each: Candidate) -> bool:
-        return not floor or (each.score >= floor and (bool(each.matched) or follow_ups.carries_on(each, store)))
-
-    budget = min(_ENTRY_BYTES, (limits.CONTEXT_BYTES - 500) // max(limit, 1) - 100)
-    hits = results_for_calls(ranked, store)
-    chosen = select(hits, query, store, limit=limit, budget=budget, merge_reruns=True, is_strong=is_strong)
-    if len(chosen) <= 2:  # the empty slots' room goes to these
-        budget = 2 * _ENTRY_BYTES
-        for each in chosen:
-            each.excerpt = excerpt(store, each.row, each.offset, query.terms, budget)
-    follow_ups.add_replies(chosen, query, store, budget)
+def recall(prompt: str, sources: list[Source], asker: Asker, *, limit: int, now: int) -> tuple[list[Passage], Recall]:
+    """What to show, and the account of the first store that had something, or else of the first."""
+    packer = Packer(now, most_bytes=limits.RECALL_BYTES, most_entries=min(limit, limits.RECALL_ENTRIES))
+    recalls = [Recall(Query(prompt, now), source, asker) for source in sources]
+    seen: set[str] = set()
+    spoke = []
+    for each in recalls:
+        for group in each.groups(packer):
+            is_repeat = group[-1].quoted in seen
+            seen.add(group[-1].quoted)
+            if not is_repeat and packer.add(group):
+                spoke.append(each)
     # Filtered last: asking again must not dig up ever weaker memories.
-    echo = f"{layout.LABELS['prompt'].decode()}{prompt.strip()}" if known.session else None
-    return Recall(
-        query, reason, ranked, [each for each in chosen if each.row.id not in known.given and each.excerpt != echo]
-    )
-
-
-def search(
-    text: str, reader: IndexReader, store: StoreReader, where: Where, *, limit: int, now: int
-) -> list[Candidate]:
-    query = Query(text, reader, now)
-    ranked = [candidate for candidate in rank(query, reader, store, where, limit) if candidate.matched]
-    hits = ranked if where.kind == layout.TOOL_CALL else results_for_calls(ranked, store)
-    return select(hits, query, store, limit=limit, budget=limits.SEARCH_EXCERPT_BYTES, merge_reruns=False)
-
-
-def heading(row: Row) -> str:
-    what = f"{row.kind} of {row.tool[:40]}" if row.tool else row.kind
-    when = time.strftime("%Y-%m-%d %H:%M", time.gmtime(row.created_at // 1000))
-    return " ".join(printable(f"{when} UTC, {what}, from {row.provider[:30]}, id {row.id}").split())
-
-
-def _may_recall(row: Row, known: InContext) -> bool:
-    return not row.superseded_by and row.kind != layout.RUN and not known.has_seen_live(row)
+    new = [shown for shown in packer.passages if shown.row.id not in asker.given and not asker.has_seen_live(shown.row)]
+    if spoke and not new:
+        spoke[0].reason = "this session has been given it already"
+    return new, (spoke or recalls)[0]

@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import builtins
+import os
+from collections.abc import Callable
+from typing import Any
 
-from membrick.config.base import times
-from membrick.config.base.errors import MembrickError
-from membrick.pipeline.index.reader import IndexReader
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.user import notes_workspace
+from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.write_access import open_for_writing
-from membrick.pipeline.recall import engine
-from membrick.pipeline.service import notes, reading
+from membrick.pipeline.service import notes, reading, recalling
 from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive
+from membrick.pipeline.service.browsing import Browsing
 from membrick.pipeline.service.errors import translated
-from membrick.pipeline.service.results import Hit, ImportReport, Memory, fields_of
-from membrick.pipeline.service.upkeep import Upkeep
-from membrick.pipeline.store.reader import StoreReader, Where
+from membrick.pipeline.service.explain import explanation
+from membrick.pipeline.service.results import Hit, ImportReport, Injection, Memory, SessionSummary, fields_of
+from membrick.pipeline.store.reader import Row, Where
+from membrick.pipeline.store.writer import StoreWriter
+from membrick.stages import layout
 
-__all__ = ["Hit", "ImportReport", "MembrickError", "Memory", "MemoryService"]
+__all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
+
+_SHARE_FOR_OWN_NOTES = 0.5  # among a few notes the best match is often a poor one, and yet scores as the best
 
 
-class MemoryService(Upkeep):
+class MemoryService(Browsing):
     """The memory of the workspace whose folder is `root`.
 
     It holds nothing open, so it is safe to share between threads, and it always sees the latest captures.
@@ -42,77 +49,136 @@ class MemoryService(Upkeep):
         where = Where(session=session_id, tool=tool, provider=provider, kind=known_kind(kind), since=moment(since))
         require_positive(limit)
 
-        def run(reader: IndexReader, store: StoreReader) -> builtins.list[Hit]:
-            return [
-                Hit(
-                    **fields_of(found.row, self._workspace.root, found.excerpt, found.offset),
-                    score=round(found.score, 4),
-                    matches=tuple(term.needle for term in found.matched),
-                )
-                for found in engine.search(query, reader, store, where, limit=limit, now=times.now())
-            ]
-
-        return reading.with_index(self._workspace, run) or []
+        hits = recalling.search(self._workspace, query, where, limit)
+        if (own := self._own_notes()) and not (session_id or tool):
+            hits += recalling.search(own, query, where, limit, least_share=_SHARE_FOR_OWN_NOTES)
+        return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     @translated()
     def recall(self, prompt: str) -> str:
         """What a turn start in a new session would inject: a block of memories, or "" if none would help."""
-        found = reading.recall(self._workspace, prompt)
-        return found.context if found else ""
+        return recalling.for_prompt(self._workspace, prompt).reply["context"]
+
+    @translated()
+    def explain(self, prompt: str) -> dict[str, Any]:
+        """That block as `context`, with the terms, the scores and the gate's reason."""
+        return explanation(recalling.for_prompt(self._workspace, prompt))
+
+    @translated()
+    def brief(self) -> str:
+        """What a session start would inject now: pinned notes, then where work stands on this branch."""
+        return recalling.brief(self._workspace)
 
     @translated()
     def list(
-        self, *, limit: int = 20, session_id: str | None = None, kind: str | None = None, hidden: bool = False
+        self,
+        *,
+        limit: int = 20,
+        session_id: str | None = None,
+        kind: str | None = None,
+        hidden: bool = False,
+        pinned: bool = False,
+        since: When | None = None,
     ) -> builtins.list[Memory]:
-        """The latest memories, newest first; with `hidden`, the hidden ones."""
-        where = Where(session=session_id, kind=known_kind(kind), hidden=hidden)
+        """The latest memories, newest first; with `hidden` or `pinned`, only those."""
+        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), hidden=hidden, pinned=pinned)
         require_positive(limit)
-        with reading.stored(self._workspace) as store:
-            return (
-                reading.previews(self._workspace, store, store.select(where, newest_first=True, limit=limit))
-                if store
-                else []
-            )
+        found: builtins.list[Memory] = []
+        for workspace in filter(None, [self._workspace, self._own_notes()]):
+            with reading.stored(workspace) as store:
+                if store and (store.is_migrated or not pinned):
+                    found += reading.previews(workspace, store, store.select(where, newest_first=True, limit=limit))
+        return sorted(found, key=lambda memory: memory.created_at, reverse=True)[:limit]
 
     @translated()
     def get(self, memory_id: str) -> Memory:
         """One memory, whole."""
-        with reading.stored(self._workspace) as store:
+        workspace = self._holder(memory_id)
+        with reading.stored(workspace) as store:
             store, row = reading.find(store, memory_id)
-            return Memory(**fields_of(row, self._workspace.root, b"".join(store.pieces(row)).decode()))
+            return Memory(**fields_of(row, workspace.root, b"".join(store.pieces(row)).decode()))
 
     @translated()
     def timeline(self, memory_id: str, *, around: int = 5) -> builtins.list[Memory]:
         """The memory with up to `around` before and after it in its session, oldest first."""
         require_positive(around)
-        with reading.stored(self._workspace) as store:
+        workspace = self._holder(memory_id)
+        with reading.stored(workspace) as store:
             store, row = reading.find(store, memory_id)
             where = Where(session=row.session or None)
             earlier, later = (store.beside(row, where, later=side, limit=around) for side in (False, True))
-            return reading.previews(self._workspace, store, [*reversed(earlier), row, *later])
+            return reading.previews(workspace, store, [*reversed(earlier), row, *later])
 
     @translated()
-    def remember(self, text: str, *, supersedes: str | None = None, request_id: str | None = None) -> Memory:
-        """Store a note, which is searchable on return.
+    def remember(
+        self,
+        text: str,
+        *,
+        supersedes: str | None = None,
+        request_id: str | None = None,
+        pin: bool = False,
+        user: bool = False,
+    ) -> Memory:
+        """Store a note, which is searchable on return. With `pin` it is in every brief; with `user`, in every project.
 
         Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
+        A note that supersedes another is pinned if that one was, and is kept where that one is.
         """
-        replaced = self.get(supersedes).id if supersedes is not None else None
-        return self.get(notes.add(self._workspace, text, replaced, request_id))
+        replaced = self.get(supersedes) if supersedes is not None else None
+        workspace = self._holder(replaced.id) if replaced else _made_own_notes() if user else self._workspace
+        if user and workspace is self._workspace:
+            raise InputError("a note for all projects cannot supersede this project's", "Forget or hide that one.")
+        pinned = pin or bool(replaced and replaced.pinned)
+        return self.get(notes.add(workspace, text, replaced.id if replaced else None, request_id, pinned=pinned))
+
+    @translated()
+    def pin(self, memory_id: str) -> None:
+        """Put a note in every brief."""
+        memory = self.get(memory_id)
+        if memory.kind != layout.NOTE:
+            raise InputError(f"{memory.id} is a {memory.kind}, and only notes are pinned", "Use `remember --pin`.")
+        if memory.hidden or memory.superseded_by:
+            raise InputError(f"{memory.id} is hidden or superseded, so no brief would show it", "See `membrick show`.")
+        self._mark(memory_id, StoreWriter.set_pinned, True)
+
+    @translated()
+    def unpin(self, memory_id: str) -> None:
+        """Undo `pin`."""
+        self._mark(memory_id, StoreWriter.set_pinned, False)
 
     @translated()
     def hide(self, memory_id: str) -> None:
         """Take a memory out of recall and search, and keep its text."""
-        self._set_hidden(memory_id, True)
+        self._mark(memory_id, StoreWriter.set_hidden, True)
 
     @translated()
     def restore(self, memory_id: str) -> None:
         """Undo `hide`."""
-        self._set_hidden(memory_id, False)
+        self._mark(memory_id, StoreWriter.set_hidden, False)
 
-    def _set_hidden(self, memory: str, hidden: bool) -> None:
-        with reading.stored(self._workspace) as store:
-            reading.find(store, memory)
-        with open_for_writing(self._workspace) as access:
-            access.store.set_hidden(reading.find(access.store, memory)[1], hidden)
+    def _mark(self, memory: str, setter: Callable[[StoreWriter, Row, bool], None], value: bool) -> None:
+        with open_for_writing(self._holder(memory)) as access:
+            setter(access.store, reading.find(access.store, memory)[1], value)
             access.publish()
+
+    def _own_notes(self) -> Workspace | None:
+        own = notes_workspace()
+        return own if own and own.root != self._workspace.root and own.has_data() else None
+
+    def _holder(self, memory: str) -> Workspace:
+        """This workspace, or else that of the person's own notes."""
+        for workspace in filter(None, [self._workspace, self._own_notes()]):
+            try:
+                with reading.stored(workspace) as store:
+                    reading.find(store, memory)
+                return workspace
+            except reading.UnknownIdError as error:
+                unknown = error
+        raise unknown
+
+
+def _made_own_notes() -> Workspace:
+    if (own := notes_workspace()) is None:
+        raise InputError("notes for all projects are kept in the home folder, and HOME is not set", "Set it.")
+    os.makedirs(own.root, 0o700, exist_ok=True)
+    return own

@@ -7,19 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
-from membrick.config.base import times
 from membrick.config.base.errors import InputError
-from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import reader as index
 from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import SYMPTOMS, blame_damage
-from membrick.pipeline.recall import engine
 from membrick.pipeline.recall.render.excerpt import excerpt
 from membrick.pipeline.service.results import Memory, fields_of
 from membrick.pipeline.state import database
 from membrick.pipeline.store.reader import Row, StoreReader, open_for_reading
-from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
 
 T = TypeVar("T")
@@ -75,17 +71,6 @@ def _lockable(folder: str) -> Iterator[str]:
         for name in os.listdir(folder):
             shutil.copyfile(f"{folder}/{name}", f"{copy}/{name}", follow_symlinks=False)
         yield copy
-
-
-def recall(workspace: Workspace, prompt: str) -> engine.Recall | None:
-    """As a turn start in a new session, but with no deadline."""
-    workspace.require_trust()
-    text, limit = remove_injected(encode(prompt)).decode(), snapshot(workspace)["recall"]["limit"]
-
-    def run(reader: index.IndexReader, store: StoreReader) -> engine.Recall:
-        return engine.recall(text, reader, store, limit=limit, now=times.now(), known=engine.InContext())
-
-    return with_index(workspace, run)
 
 
 def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:

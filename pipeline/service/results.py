@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from membrick.config import user
 from membrick.config.base import times
 from membrick.pipeline.store.reader import Row
 
@@ -37,7 +38,7 @@ class Memory:
             "id": self.id,
             "source": self.source,
             "kind": self.kind,
-            "created_at": times.iso(round(self.created_at.timestamp() * 1000)),
+            "created_at": _iso(self.created_at),
             "provenance": self.provenance,
             "content": self.content,
             **{name: mark for name, mark in marks.items() if mark},
@@ -64,6 +65,45 @@ class ImportReport:
     problems: tuple[str, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class SessionSummary:
+    """`title` is the start of its first prompt. `ended_at` is None while it runs, or if its host never said."""
+
+    session_id: str
+    provider: str
+    branch: str | None
+    started_at: datetime
+    ended_at: datetime | None
+    title: str
+    turns: int
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"started_at": _iso(self.started_at), "ended_at": self.ended_at and _iso(self.ended_at)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Injection:
+    """What one hook gave its agent. `trigger` is "brief", "prompt", "error" or "file". A silence has no `ids`."""
+
+    at: datetime
+    session_id: str
+    trigger: str
+    ids: tuple[str, ...]
+    bytes: int
+    reason: str
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"at": _iso(self.at), "ids": list(self.ids)}
+
+
+def as_datetime(moment: int) -> datetime:
+    return datetime.fromtimestamp(moment / 1000, UTC)
+
+
+def _iso(moment: datetime) -> str:
+    return times.iso(round(moment.timestamp() * 1000))
+
+
 def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
     provenance = dict.fromkeys(_PROVENANCE) | row.facts
     provenance |= {
@@ -73,11 +113,14 @@ def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, A
         "capture_size_bytes": row.size,
         "capture_completeness": "complete_sanitized",
     }
+    provenance.pop("scope", None)
+    if (own := user.notes_workspace()) and own.root == root:
+        provenance["scope"] = "user"
     return {
         "id": row.id,
         "source": row.source,
         "kind": row.kind,
-        "created_at": datetime.fromtimestamp(row.created_at / 1000, UTC),
+        "created_at": as_datetime(row.created_at),
         "content": content,
         "provenance": provenance,
         "hidden": bool(row.hidden),

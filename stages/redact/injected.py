@@ -14,15 +14,36 @@ _HOST_TAGS = (
     b"environment_details",
     b"environment_context",
     b"session_context",
+    b"ide_opened_file",
+    b"ide_selection",
+    b"ide_diagnostics",
+    b"task-notification",
+    b"subagent_notification",
+    b"teammate-message",
+    b"local-command-caveat",
+    b"turn_aborted",
 )
+_NOTIFICATIONS = (b"<task-notification>", b"<subagent_notification>")
+# Codex's editor extension puts the open files and the selection under headings, before the request.
+_IDE_OPENING, _IDE_REQUEST = (b"# Context from my IDE", b"# Files mentioned by the user"), b"## My request"
 
 
 def remove_injected(text: bytes) -> bytes:
     if b"<" not in text:
         return text
-    for tag in _HOST_TAGS:
+    for tag in _HOST_TAGS if b"</" in text else ():
         text = _without_host_blocks(text, tag)
     return _without_our_blocks(text)
+
+
+def typed_words(prompt: bytes) -> bytes:
+    """What the person typed, of all that a host sends as their prompt."""
+    if prompt.lstrip().startswith(_NOTIFICATIONS):
+        return b""  # the line after the block is the host's as well
+    if prompt.lstrip().startswith(_IDE_OPENING) and _IDE_REQUEST in prompt:
+        prompt = prompt.partition(_IDE_REQUEST)[2].partition(b":")[2].strip()
+    typed = remove_injected(prompt)
+    return prompt if typed is prompt else typed.strip()
 
 
 def _without_host_blocks(text: bytes, tag: bytes) -> bytes:

@@ -59,6 +59,7 @@ def test_the_demo_recalls_and_leaves_nothing_behind(cold, tmp_path):
 
 def test_doctor_makes_a_round_trip_that_leaves_no_memory(project):
     project.memory.remember("the only memory")
+    project.run("install", "claude")
     report = project.json("doctor")
     assert report["healthy"] and report["checks"][-1]["check"] == "round trip"
     assert len(project.exported()) == 1 and b"probe_" not in project.on_disk()

@@ -273,7 +273,8 @@ def test_no_way_in_lets_a_credential_touch_disk(project):
     block, lines = private_key()
     secrets = [random_text(20, seed) for seed in range(4)]
     filler = "x" * (limits.CHUNK_BYTES - 30)
-    text = f"{filler} DB_PASSWORD={secrets[0]} pg://app:{secrets[1]}@db\n{block}\nkumquat <private>{secrets[2]}"
+    text = f"{filler} DB_PASSWORD={secrets[0]} pg://app:{secrets[1]}@db\n{block}\n"
+    text += f"kumquat <private>{secrets[2]}</private>"
     previews = [project.tool({"out": text}, text, toolError=text).context, project.tool(text[len(filler) :]).context]
     project.turn(text, text, sessionId=f"token={secrets[3]}")
     previews.append(project.fire("run_start").warning + project.hook(f"password={secrets[0]}", "x", b"").warning)

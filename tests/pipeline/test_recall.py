@@ -23,6 +23,10 @@ def store(project, *turns, **fields):
     project.memory.drain()
 
 
+def passages(context):
+    return re.split(r"(?m)^(?:\[\d\] |also, )", context)[1:]
+
+
 def entries(context):
     return re.split(r"(?m)^\[\d\] ", context)[1:]
 
@@ -113,9 +117,9 @@ def test_a_huge_prompt_is_reduced_to_its_telling_terms_wherever_they_stand(proje
 def test_the_newer_word_comes_first_and_a_similar_setting_displaces_nothing(project, old, new, question):
     for days, text in enumerate([old, new, "avatar limit is now 2 MB"]):
         store(project, (text, "Noted."), at=f"2025-03-0{days + 1}T10:00:00Z", session="one")
-    first, second = entries(project.ask(question))[:2]
-    assert "25 MB" in first and "2025-03-02" in first and "10 MB" in second and "2025-03-01" in second
-    assert "2 MB" in entries(project.ask("what is the avatar limit?"))[0]
+    first, second = passages(project.ask(question))[:2]
+    assert "25 MB" in first and "10 MB" in second and "said before the above" in second
+    assert "2 MB" in passages(project.ask("what is the avatar limit?"))[0]
 
 
 def test_a_superseded_memory_leaves_recall_and_stays_in_search_marked(project):
@@ -167,14 +171,14 @@ def test_a_follow_up_turn_comes_along_and_the_next_topic_does_not(project):
     assert "second one" in context and "footer" not in context
 
 
-def test_a_conversation_is_not_drowned_and_reruns_take_one_slot(project):
+def test_a_conversation_is_not_drowned_by_output_that_adds_nothing(project):
     for run in range(80):
         output = f"test_checkout timeout in gateway\n{'checkout gateway timeout ' * 3}\nfinished in {run}.{run} s"
         project.queue("tool_call", session="s", key=f"c{run}", tool="shell", input="pytest checkout")
         project.queue("tool_result", session="s", key=f"c{run}", tool="shell", input="pytest checkout", result=output)
     store(project, ("Why the checkout timeout?", "The gateway stub never answers, so I replaced it with a fake."))
     found = entries(project.ask("checkout gateway timeout"))
-    assert len(found) == 2 and "stub never answers" in "".join(found)
+    assert len(found) == 1 and "stub never answers" in "".join(found)
 
 
 def test_excerpts_hold_both_sides_and_the_matching_line_within_the_cap(project):
@@ -190,7 +194,7 @@ def test_excerpts_hold_both_sides_and_the_matching_line_within_the_cap(project):
     project.memory.drain()
     context = project.ask("why does the warehouse3 sync stall?")
     assert "Why does warehouse3 sync stall?" in entries(context)[0] and "stalls on a lock" in entries(context)[0]
-    assert len(entries(context)) <= 5 and len(context.encode()) <= 6000 and context.endswith(CLOSE)
+    assert len(entries(context)) <= 5 and len(context.encode()) <= 3000 and context.endswith(CLOSE)
     (tool,) = entries(project.ask("deadlock in reconcile_stock"))
     assert "pytest -x" in tool and lines[9000] in tool
     assert lines[-1] in project.memory.get(re.search(r"id (\w+)", tool)[1]).content

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 
 from membrick.config.base import times
+from membrick.pipeline.index.analysis import plain_words
+from membrick.pipeline.index.words import LOOKING_BACK
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name: number for number, full in enumerate(_MONTH_NAMES.split(), 1) for name in (full, full[:3])}
@@ -18,6 +20,23 @@ class Period:
 
     def __init__(self, start: int, end: int, words: list[str]) -> None:
         self.start, self.end, self.words = start, end, words
+
+
+def period_asked_about(prompt: str, now: int, *, asks: bool) -> Period | None:
+    """A date inside code names none, and neither does "ship this today": the prompt has to look back."""
+    prose = " ".join(prompt.split("`")[::2]).split()
+    said = plain_words(" ".join(word for word in prose if not _is_code(word)))
+    period = find_period(said, now)
+    if period is None:
+        return None
+    over = period.end <= now and not any(word in _WEEKDAYS for word in period.words)  # "on Friday" may be to come
+    dated = period.words[0].isdigit() and period.words[-1].isdigit()
+    return period if not LOOKING_BACK.isdisjoint(said) or (over and (asks or not dated)) else None
+
+
+def _is_code(word: str) -> bool:
+    bare = word.strip(".,;:!?()")
+    return any(mark in bare for mark in '._=(/"[') or bare.startswith(("'", "-")) or word.rstrip(".,?").endswith("()")
 
 
 def find_period(words: list[str], now: int) -> Period | None:

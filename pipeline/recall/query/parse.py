@@ -1,57 +1,31 @@
-"""A prompt as weighted terms."""
+"""A prompt as a plain record: its terms, and what kind of prompt it is. Nothing here looks at a store."""
 
 from __future__ import annotations
 
-import math
-from functools import cache
-
-from membrick.pipeline.index import analysis
-from membrick.pipeline.index.reader import EXACT, MOST_TERMS, WORDS
-from membrick.pipeline.recall.query import word_forms, words
-from membrick.pipeline.recall.query.dates import find_period
+from membrick.pipeline.index import analysis, words
+from membrick.pipeline.index.reader import EXACT, WORDS
+from membrick.pipeline.recall.query.dates import Period, period_asked_about
 from membrick.stages.text import encode
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.pipeline.index.reader import IndexReader, Weighted
-
 _LONGEST_PROMPT = 400_000
-_MOST_LOOKUPS = 20_000
-_OTHER_FORM_WEIGHT = 0.4
+_MOST_TERMS = 20_000
+_LONGEST_QUESTION = 30  # words
+_LONGEST_CHATTER = 25
 _SMALL_WEIGHT = 0.5
 _SETTING_WEIGHT = 0.2
 _EXACT_WEIGHT = 0.7
 
-_FOLD, _STEM = analysis.folding_analyzer(), analysis.words_analyzer()
-_CHATTER_STEMS = frozenset(_STEM.analyze(" ".join(words.CHATTER)))
-_ROUTINE_STEMS = frozenset(_STEM.analyze(" ".join(words.ROUTINE)))
-
-
-@cache
-def _families() -> dict[str, list[str]]:
-    """Each stem's family, from one call of the stemmer."""
-    found = iter(_STEM.analyze(" ".join(map(" ".join, word_forms.FAMILIES))))
-    return {
-        form: family for family in [[next(found) for _ in forms] for forms in word_forms.FAMILIES] for form in family
-    }
-
-
-def plain_words(text: str) -> list[str]:
-    """Lower case and no accents, but not stemmed."""
-    return _FOLD.analyze(text)
-
-
-def stems(plain: list[str]) -> list[str]:
-    found = _STEM.analyze(" ".join(plain))
-    if len(found) == len(plain):
-        return found
-    return ["".join(_STEM.analyze(word)) for word in plain]  # folding made punctuation out of some letter
+_STEERING = frozenset(analysis.stems(list(words.STEERING)))
+_ROUTINE = frozenset(analysis.stems(list(words.ROUTINE)))
 
 
 class Term:
-    """`telling` is false for chatter. `identifier` marks a spelling that only code has, like `E1234` or `max_age`."""
+    """`telling` is false for a word that names no subject. `identifier` marks a spelling like `E1234` or `max_age`.
 
-    __slots__ = ("field", "forms", "frequency", "identifier", "idf", "telling", "text", "weight", "word")
+    `weigh` fills in the rest from the index.
+    """
+
+    __slots__ = ("field", "forms", "frequency", "identifier", "idf", "rare", "telling", "text", "weight", "word")
 
     def __init__(self, field: str, text: str, word: str, *, telling: bool, identifier: bool) -> None:
         self.field, self.text, self.word, self.telling, self.identifier = field, text, word, telling, identifier
@@ -59,6 +33,7 @@ class Term:
         self.forms: dict[str, float] = {}  # those that the index has, each with its weight
         self.frequency = 0
         self.idf = 0.0
+        self.rare = False
 
     @property
     def mass(self) -> float:
@@ -75,54 +50,50 @@ class Term:
 
 
 class Query:
-    """`terms` are those searched for: the most telling that the index knows. `unknown` are those it has never seen."""
+    """A question asks for a fact, which one passage holds. Anything else is a task, which a session may bear on."""
 
-    def __init__(self, prompt: str, reader: IndexReader, now: int) -> None:
+    def __init__(self, prompt: str, now: int) -> None:
         if len(prompt) > _LONGEST_PROMPT:
             prompt = f"{prompt[: _LONGEST_PROMPT // 2]} {prompt[-_LONGEST_PROMPT // 2 :]}"
-        text = analysis.readable(encode(prompt))
-        said = plain_words(analysis.spaced(text, singles=False))
-        self.now = now
-        self.documents = reader.documents
-        self.length = len(said)
-        self.period = find_period(said, now) if len(said) <= 80 else None  # a date in a pasted log is not a request
-        self.asks = prompt.rstrip().endswith(("?", "？")) or not words.QUESTION.isdisjoint(said[:3])
+        self.prompt, self.now = encode(prompt).decode().strip(), now
+        self.text = analysis.readable(self.prompt.encode())
+        said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
+        self.is_question = len(said) <= _LONGEST_QUESTION and _asks(self.prompt, said)
         self.about_us = not words.SHARED_PAST.isdisjoint(said)
-        self.looks_back = not words.RECAP.isdisjoint(said) or (self.asks and not words.PAST_WORK.isdisjoint(said))
+        self.resumes = words.asks_to_resume(said)
+        self.period: Period | None = (
+            period_asked_about(self.prompt, now, asks=self.is_question) if len(said) <= 80 else None
+        )
         how_to = not words.QUESTION.isdisjoint(said[:1]) and words.AT_HAND.isdisjoint(said)
-        chatter = _CHATTER_STEMS - _ROUTINE_STEMS if how_to else _CHATTER_STEMS
-        every = _terms(text, said, chatter, self.period.words if self.period else [])[:_MOST_LOOKUPS]
-        for term in every:
-            self._look_up(
-                term, reader, with_forms=len(every) <= MOST_TERMS and term.field == WORDS and not term.identifier
-            )
-        known = [term for term in every if term.frequency]
-        self.terms = sorted(known, key=lambda term: -term.mass)[:MOST_TERMS]
-        self.unknown = [term for term in every if not term.frequency and term.field == WORDS]
+        unimportant = set(self.period.words if self.period else ())
+        if len(said) <= _LONGEST_CHATTER:
+            unimportant |= analysis.foreign_stop_words(self.text.decode())
+        self.every = _terms(self.text, said, _STEERING - _ROUTINE if how_to else _STEERING, unimportant)[:_MOST_TERMS]
+        self.terms: list[Term] = []  # those that are searched for, the weightiest first
 
-    def _look_up(self, term: Term, reader: IndexReader, *, with_forms: bool) -> None:
-        term.frequency = reader.frequency(term.field, term.text)
-        if term.frequency:
-            term.forms[term.text] = term.weight
-        others = [*_families().get(term.text, ()), *word_forms.by_spelling(term.text, reader)] if with_forms else []
-        counts = {form: count for form in others if form != term.text and (count := reader.frequency(WORDS, form))}
-        term.frequency = term.frequency or sum(counts.values())
-        term.idf = self._idf(term.frequency)
-        for form, count in counts.items():  # however rare another form is, it counts for less than the word itself
-            term.forms[form] = term.weight * _OTHER_FORM_WEIGHT * min(1, term.idf / self._idf(count))
+    @property
+    def telling(self) -> list[Term]:
+        """Its telling words, whether the index knows them or not."""
+        return [term for term in self.every if term.telling and term.field == WORDS]
 
-    def _idf(self, frequency: int) -> float:
-        """As BM25 has it. A frequency also counts deleted chunks, so it can exceed the number of documents."""
-        return math.log(1 + (max(0, self.documents - frequency) + 0.5) / (frequency + 0.5))
-
-    def weighted(self) -> list[Weighted]:
-        return [(term.field, term.forms) for term in self.terms]
-
-    def among(self, bits: int) -> list[Term]:
-        return [term for n, term in enumerate(self.terms) if bits >> n & 1]
+    @property
+    def is_chatter(self) -> bool:
+        return not any(term.telling for term in self.every)
 
 
-def _terms(text: bytes, said: list[str], chatter: frozenset[str], dated: list[str]) -> list[Term]:
+def _asks(prompt: str, said: list[str]) -> bool:
+    opening = [word for word in said[:4] if word not in words.SOCIAL]
+    if opening[1:2] in (["you"], ["we"]) and opening[0] in words.ASKING_FOR_WORK:
+        return not words.QUESTION.isdisjoint(said[2:5]) and said[2:3] in (
+            ["tell"],
+            ["remind"],
+            ["remember"],
+            ["recall"],
+        )
+    return prompt.endswith(("?", "？", "؟")) or not words.QUESTION.isdisjoint(opening[:2])
+
+
+def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: set[str]) -> list[Term]:
     exact: dict[str, None] = {}
     inner: list[bytes] = []
     coded: set[str] = set()
@@ -132,16 +103,18 @@ def _terms(text: bytes, said: list[str], chatter: frozenset[str], dated: list[st
         exact |= dict.fromkeys(spellings.decode().split())
         if len(token) >= 4 and token.isalnum():
             coded.add(token.decode().lower())
-    distinct = list(dict.fromkeys(said + plain_words(b" ".join(inner).decode())))
+    distinct = list(dict.fromkeys(said + analysis.plain_words(b" ".join(inner).decode())))
     meant = [
         word for word in distinct if word not in words.STOP and (len(word) > 1 or not word.isascii() or word.isdigit())
     ]
     terms: dict[str, Term] = {}
-    for word, stem in zip(meant or distinct, stems(meant or distinct), strict=True):
-        telling = bool(meant) and stem not in chatter and word not in dated and not (word.isdigit() and len(word) < 3)
+    for word, stem in zip(meant or distinct, analysis.stems(meant or distinct), strict=True):
+        telling = (
+            bool(meant) and stem not in steering and word not in unimportant and not (word.isdigit() and len(word) < 2)
+        )
         terms.setdefault(stem, Term(WORDS, stem, word, telling=telling, identifier=telling and word in coded))
     small = sorted(words.SMALL.intersection(said)) if meant else []
-    for word, stem in zip(small, stems(small), strict=True):
+    for word, stem in zip(small, analysis.stems(small), strict=True):
         terms.setdefault(stem, Term(WORDS, stem, word, telling=False, identifier=False)).weight = _SMALL_WEIGHT
     spelled = [Term(EXACT, word, word, telling=_is_code(word), identifier=_is_code(word)) for word in exact]
     return [*terms.values(), *spelled]
@@ -149,6 +122,6 @@ def _terms(text: bytes, said: list[str], chatter: frozenset[str], dated: list[st
 
 def _is_code(spelling: str) -> bool:
     """Not `double-check`, `and/or`, `e.g` or `README.md`, which are how people write."""
-    pieces = plain_words(spelling)
-    everyday = all(piece in words.STOP or piece in words.CHATTER or len(piece) < 3 for piece in pieces)
+    pieces = analysis.plain_words(spelling)
+    everyday = all(piece in words.STOP or piece in words.STEERING or len(piece) < 3 for piece in pieces)
     return "_" in spelling or spelling.startswith("--") or spelling.count(".") > 1 or not everyday

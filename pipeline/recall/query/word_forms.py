@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cache
+
+from membrick.pipeline.index import analysis
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.index.reader import IndexReader
@@ -21,13 +25,24 @@ _SHORTENED = """
     length len, library lib, maximum max, message msg, minimum min, number num, object obj, package pkg,
     parameter param, postgresql postgres, production prod, repository repo, request req, response resp,
     sequence seq, source src, string str, temporary temp tmp, value val, variable var"""
-FAMILIES = [family.split() for family in f"{_IRREGULAR},{_SHORTENED}".split(",")]
+_FAMILIES = [family.split() for family in f"{_IRREGULAR},{_SHORTENED}".split(",")]
 
 _SHORTEST_ROOT = 5
 _MOST = 3
 
 
-def by_spelling(stem: str, reader: IndexReader) -> list[str]:
+def other_forms(stem: str, reader: IndexReader) -> list[str]:
+    return [form for form in (*_families().get(stem, ()), *_by_spelling(stem, reader)) if form != stem]
+
+
+@cache
+def _families() -> dict[str, list[str]]:
+    """Each stem's family, from one call of the stemmer."""
+    found = iter(analysis.stems([form for forms in _FAMILIES for form in forms]))
+    return {form: family for family in [[next(found) for _ in forms] for forms in _FAMILIES] for form in family}
+
+
+def _by_spelling(stem: str, reader: IndexReader) -> list[str]:
     """Indexed words that start with this one, or that it starts with, such as "mentor" for "mentorship"."""
     if len(stem) < _SHORTEST_ROOT or not (stem.isascii() and stem.isalpha()):
         return []

@@ -21,19 +21,19 @@ def excerpt(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], bu
     """At most `budget` bytes. A turn shows both sides, and a tool result its input as well as its matching lines."""
     reply_at = row.reply_at if row.kind in (layout.TURN, layout.TOOL_RESULT) else None
     if not reply_at:
-        return passage(_text(store.chunk_at(row, offset)[1]), terms, budget)
-    first, second = (_side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
+        return passage(as_text(store.chunk_at(row, offset)[1]), terms, budget)
+    first, second = (side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
     labels = ("User: ", "Assistant: ") if row.kind == layout.TURN else ("Input: ", "Result: ")
     if second.startswith(layout.LABELS["error"]):
         labels = labels[0], "Error: "
-    asked, answered = (_text(layout.without_labels(side)) for side in (first, second))
+    asked, answered = (as_text(layout.without_labels(side)) for side in (first, second))
     room = budget - len("\n".join(labels))
-    opening = passage(asked, terms, max(room // 3, room - _bytes(answered)))
-    reply = passage(answered, terms, room - _bytes(opening), with_ending=row.kind == layout.TURN)
+    opening = passage(asked, terms, max(room // 3, room - size(answered)))
+    reply = passage(answered, terms, room - size(opening), with_ending=row.kind == layout.TURN)
     return f"{labels[0]}{opening}\n{labels[1]}{reply}"
 
 
-def _side(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
+def side(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
     """A chunk's worth of one side of a capture: where the hit is, or else the best of its first few chunks."""
     at, end = span
     most = _CHUNKS_READ if terms else 2
@@ -54,16 +54,16 @@ def _side(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: 
 
 def passage(text: str, terms: Sequence[Term], budget: int, *, with_ending: bool = False) -> str:
     """The lines that match best, then the lines around them, in their own order. An answer concludes in its ending."""
-    if _bytes(text) <= budget:
+    if size(text) <= budget:
         return text
     pieces = _pieces(text, min(_PIECE, budget // 2))
     chosen: set[int] = set()
-    room = budget - _bytes(_GAP)
+    room = budget - size(_GAP)
 
     def take(at: int) -> bool:
         nonlocal room
         joins = (at - 1 in chosen) + (at + 1 in chosen)
-        cost = _bytes(pieces[at]) + _bytes(_GAP) * (1 - joins) if 0 <= at < len(pieces) else room + 1
+        cost = size(pieces[at]) + size(_GAP) * (1 - joins) if 0 <= at < len(pieces) else room + 1
         if at in chosen or cost > room:
             return False
         chosen.add(at)
@@ -111,7 +111,7 @@ def _pieces(text: str, longest: int) -> list[str]:
     """Lines, with long ones cut after a sentence or else a word."""
     pieces = []
     for line in text.splitlines(keepends=True):
-        limit = longest if line.isascii() else max(1, longest * len(line) // _bytes(line))
+        limit = longest if line.isascii() else max(1, longest * len(line) // size(line))
         while len(line) > limit:
             cut = max(line.rfind(mark, limit // 4, limit) + len(mark) for mark in (". ", "? ", "! ", "。"))
             if cut <= 2:
@@ -122,9 +122,9 @@ def _pieces(text: str, longest: int) -> list[str]:
     return pieces
 
 
-def _text(stored: bytes) -> str:
+def as_text(stored: bytes) -> str:
     return printable(stored.decode(errors="ignore")).strip()
 
 
-def _bytes(text: str) -> int:
+def size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode())

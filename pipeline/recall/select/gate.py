@@ -1,61 +1,112 @@
-"""Whether a memory is worth the agent's attention. A score cannot say that, so the gate looks at what matched."""
+"""Whether a memory is worth the agent's attention, as a function of plain records.
+
+The best of a bad lot still has the best score, so the gate looks at the evidence: how much of the prompt a memory
+accounts for, and how rare the words are that it shares.
+"""
 
 from __future__ import annotations
 
 from membrick.pipeline.index.reader import WORDS
-from membrick.pipeline.recall.query.words import SMALL
+from membrick.pipeline.index.words import SMALL
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from membrick.pipeline.recall.query.parse import Query, Term
-    from membrick.pipeline.recall.rank import Candidate
+    from membrick.pipeline.recall.rank.candidate import Candidate
+    from membrick.pipeline.recall.rank.sessions import SessionMatch
 
-_SHARE = 0.2
-_MANY = 5
+_QUESTION_SHARE = 0.25
+_ORDER_SHARE = 0.7
+_NOTE_SHARE = 0.4
+_OUTPUT_SHARE = 0.6
+_LONGEST_ORDER = 14  # telling words; in a longer task, one passage cannot be expected to have most of them
+_LEAST_COSINE = 0.1
+_NEAR_THE_BEST = 0.8
+_WORDS_IN_COMMON = 6
+_LEAST_WORDS_IN_COMMON = 3
+_MOST_SESSIONS = 3
+_UNKNOWN_PAIR = 0.3  # half of the character pairs in Chinese or Thai straddle two words, so unknown ones say little
 
 
-def is_chatter(query: Query) -> bool:
-    return not any(term.telling for term in (*query.terms, *query.unknown))
+def share(query: Query, candidate: Candidate) -> float:
+    """How much of the weight of the prompt's telling words the candidate has."""
+    return _mass(_telling(candidate)) / (_mass(query.telling) or 1)
 
 
-def asks_for_period(query: Query) -> bool:
-    """As in "what did we do yesterday?", which has no word to search for."""
-    return bool(query.period) and ((query.asks and query.about_us) or (query.looks_back and is_chatter(query)))
-
-
-def opens(query: Query, candidate: Candidate) -> str | None:
-    """Why this candidate deserves an answer, if it does."""
-    words = [term for term in candidate.matched if term.field == WORDS and term.word not in SMALL]
-    telling = [term for term in words if term.telling]
-    asked = [term for term in (*query.terms, *query.unknown) if term.field == WORDS and term.telling]
-    share = _mass(query, telling) / (_mass(query, asked) or 1)
-    if any(term.identifier and _is_rare(query, term) for term in candidate.matched):
+def answers(query: Query, candidate: Candidate) -> str | None:
+    """Why this passage answers a question, if it does."""
+    telling, asked = _telling(candidate), query.telling
+    if _has_rare_identifier(candidate):
         return "a rare identifier matches"
-    if len(telling) >= 2 and (share >= _SHARE or len(telling) >= _MANY):
-        return f"{len(telling)} telling terms match, {share:.0%} of the prompt's weight"
-    if telling and query.asks and query.period and query.period.start <= candidate.row.created_at < query.period.end:
-        return "a telling term matches in the period asked about"
-    if len(telling) != 1:
+    if len(telling) >= 2 and share(query, candidate) >= _QUESTION_SHARE:
+        return _in_figures(query, candidate)
+    if len(telling) != 1 or candidate.row.kind not in layout.TALK_KINDS:
         return None
-    talk, rare = candidate.row.kind in layout.TALK_KINDS, _is_rare(query, telling[0])
-    if len(asked) == 1 and ((query.length <= 2 and rare) or (talk and query.asks and (rare or len(words) > 1))):
-        return "the prompt's one telling term matches"
-    if talk and rare and len(asked) <= 3 and query.asks and query.about_us:
+    if query.period and query.period.start <= candidate.row.created_at < query.period.end:
+        return "a telling term matches in the period asked about"
+    with_other_words = sum(term.field == WORDS and term.word not in SMALL for term in candidate.matched) > 1
+    if len(asked) == 1 and (telling[0].rare or with_other_words):
+        return "the question's one telling term matches"
+    if telling[0].rare and len(asked) <= 3 and query.about_us:
         return "a rare term matches a question about earlier work"
-    if talk and len(words) + rare >= 3 and len(asked) <= min(2, len(words) - 1):
-        return "a telling term matches, with the words around it"
     return None
 
 
-def _is_rare(query: Query, term: Term) -> bool:
-    return term.frequency <= max(3, query.documents // 100)
+def bears_on(query: Query, candidate: Candidate) -> str | None:
+    """Why this passage bears on a task, if it does. An order asks for no memory, so it takes more than a question."""
+    telling, asked = _telling(candidate), query.telling
+    if len(asked) > _LONGEST_ORDER:
+        return None
+    if _has_rare_identifier(candidate) and candidate.row.kind in layout.TALK_KINDS and len(asked) <= _WORDS_IN_COMMON:
+        return "a rare identifier matches"
+    words = [term for term in query.every if term.field == WORDS]
+    if (
+        len(words) <= 2
+        and set(words) <= set(candidate.matched)
+        and any(term.telling and term.rare for term in candidate.matched)
+    ):
+        return "the prompt is a rare term"
+    enough = _NOTE_SHARE if candidate.row.kind == layout.NOTE else _ORDER_SHARE
+    return _in_figures(query, candidate) if len(telling) >= 2 and share(query, candidate) >= enough else None
 
 
-def _mass(query: Query, terms: list[Term]) -> float:
-    """In a store of a few memories every known word looks common, so none counts for less than a floor.
+def is_quoted(query: Query, candidate: Candidate, its_terms: set[str]) -> bool:
+    """Whether a long prompt holds most of a short memory, as a pasted log holds the error that a note explains."""
+    shared = its_terms & {term.text for term in query.every}
+    return len(shared) >= max(_LEAST_WORDS_IN_COMMON, len(its_terms) / 2) and any(
+        term.rare for term in candidate.matched
+    )
 
-    Half of the character pairs in Chinese, Japanese or Korean straddle two words, so unknown ones say little.
-    """
-    floor = 2.0 if query.documents < 20 else 0.0
-    return sum(max(term.idf, floor) * (0.3 if not term.frequency and term.text >= "\u3000" else 1) for term in terms)
+
+def only_output_holds(query: Query, output: Candidate, talk: Iterable[Candidate]) -> bool:
+    """Whether the prompt asks for something that this tool output has, and that no conversation about it has."""
+    if share(query, output) < _OUTPUT_SHARE and not _has_rare_identifier(output):
+        return False
+    has = {term for term in output.matched if term.telling}
+    return not any(has <= set(each.matched) or share(query, each) > share(query, output) for each in talk)
+
+
+def related(query: Query, matches: list[SessionMatch]) -> list[SessionMatch]:
+    """The sessions that are about the same work as a task. `matches` come best first."""
+    enough = _LEAST_WORDS_IN_COMMON
+    passing = [match for match in matches if match.score >= _LEAST_COSINE and match.shared >= enough]
+    return [match for match in passing[:_MOST_SESSIONS] if match.score >= _NEAR_THE_BEST * passing[0].score]
+
+
+def _telling(candidate: Candidate) -> list[Term]:
+    return [term for term in candidate.matched if term.telling and term.field == WORDS]
+
+
+def _has_rare_identifier(candidate: Candidate) -> bool:
+    return any(term.identifier and term.rare for term in candidate.matched)
+
+
+def _in_figures(query: Query, candidate: Candidate) -> str:
+    return f"{len(_telling(candidate))} telling terms match, {share(query, candidate):.0%} of the prompt's weight"
+
+
+def _mass(terms: Iterable[Term]) -> float:
+    return sum(term.idf * (_UNKNOWN_PAIR if not term.frequency and term.text >= "\u0e00" else 1) for term in terms)

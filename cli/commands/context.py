@@ -1,0 +1,106 @@
+"""What agents are given, and were."""
+
+from typing import Annotated, Any
+
+import typer
+
+from membrick.cli.commands import output
+from membrick.cli.commands.options import ANY_TEXT, AsJson, Limit, Root, Session, Since, service_at, text_of
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: membrick brief")
+def brief(as_json: AsJson = False, root: Root = None) -> None:
+    """Print what a session start would give the agent now."""
+    context = service_at(root).brief()
+    if as_json:
+        output.print_json({"context": context})
+    elif context:
+        print(context)
+    else:
+        output.warn("nothing would be injected: no note is pinned, and no work is known on this branch")
+
+
+@app.command(context_settings=ANY_TEXT, epilog='Example: membrick recall "why does the upload test fail?" --explain')
+def recall(
+    prompt: Annotated[list[str], typer.Argument(metavar="PROMPT...", help="The prompt, or - to read it from stdin.")],
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show the terms, the scores and the gate's reason.")
+    ] = False,
+    as_json: AsJson = False,
+    root: Root = None,
+) -> None:
+    """Print what a prompt would give the agent."""
+    why = service_at(root).explain(text_of(prompt))
+    if as_json:
+        output.print_json(why if explain else {"context": why["context"]})
+        return
+    if explain:
+        _print_reasons(why)
+    if why["context"]:
+        print(why["context"])
+    elif not explain:
+        output.warn("nothing would be injected; --explain says why")
+
+
+def _print_reasons(why: dict[str, Any]) -> None:
+    terms = (f"{term['term']} ({term['weight']}{'' if term['telling'] else ', not telling'})" for term in why["terms"])
+    output.say(f"Read as: {why['read_as'] or '-'}")
+    output.say(f"Terms:   {', '.join(terms) or 'none'}")
+    output.say(f"Unknown: {', '.join(why['unknown_terms']) or 'none'}")
+    if why["period"]:
+        output.say(f"Period:  {' to '.join(why['period'])}")
+    output.say(f"Gate:    {why['gate']}")
+    for each in why["sessions"]:
+        scores = f"score {each['score']:.2f}, cosine {each['cosine']:.2f}, {each['shared']} telling terms"
+        output.say(f"    session {each['session_id']}  {scores}")
+    for each in why["candidates"]:
+        meaning = f", meaning {each['similarity']:.2f}" if each["similarity"] else ""
+        scores = f"score {each['score']:.2f}, BM25 {each['text_score']:.1f}, share {each['share']:.0%}{meaning}"
+        output.say(
+            f"  {'*' if each['shown'] else ' '} {each['id']}  {scores}  {each['kind']}: {' '.join(each['matched'])}"
+        )
+
+
+@app.command(epilog="Example: membrick injected --limit 5")
+def injected(session: Session = None, limit: Limit = 20, as_json: AsJson = False, root: Root = None) -> None:
+    """List what agents were given and why, silences too."""
+    found = service_at(root).injected(session_id=session, limit=limit)
+    if as_json:
+        output.print_json({"injections": [each.as_json() for each in found]})
+        return
+    output.print_rows(
+        (
+            output.local_time(each.at),
+            each.session_id,
+            each.trigger,
+            f"{each.bytes:,} bytes" if each.ids else "silent",
+            f"{each.reason}: {' '.join(each.ids)}" if each.ids else each.reason,
+        )
+        for each in found
+    )
+    if not found:
+        output.warn("No hook has asked for a memory yet.")
+
+
+@app.command(epilog="Example: membrick sessions --since 1w")
+def sessions(since: Since = None, limit: Limit = 50, as_json: AsJson = False, root: Root = None) -> None:
+    """List the sessions, newest first."""
+    found = service_at(root).sessions(since=since, limit=limit)
+    if as_json:
+        output.print_json({"sessions": [each.as_json() for each in found]})
+        return
+    output.print_rows(
+        (
+            output.local_time(each.started_at),
+            each.session_id,
+            each.provider,
+            each.branch or "-",
+            f"{each.turns} turn{'' if each.turns == 1 else 's'}",
+            each.title,
+        )
+        for each in found
+    )
+    if not found:
+        output.warn("No sessions.")

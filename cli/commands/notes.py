@@ -1,0 +1,43 @@
+"""Writing notes, and pinning them."""
+
+from typing import Annotated
+
+import typer
+
+from membrick.cli.commands import output
+from membrick.cli.commands.options import AsJson, Id, Root, service_at, text_of
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: membrick remember --pin Never push to main")
+def remember(
+    text: Annotated[list[str], typer.Argument(metavar="TEXT...", help="The note, or - to read it from stdin.")],
+    pin: Annotated[bool, typer.Option("--pin", help="Put it in every brief.")] = False,
+    user: Annotated[bool, typer.Option("--user", help="For all your projects.")] = False,
+    supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The memory that this replaces.")] = None,
+    as_json: AsJson = False,
+    root: Root = None,
+) -> None:
+    """Add a note. Notes outrank captures."""
+    note = service_at(root).remember(text_of(text), supersedes=supersedes, pin=pin, user=user)
+    if as_json:
+        output.print_json(note.as_json())
+    else:
+        output.say(f"Remembered as {note.id}")
+
+
+@app.command(epilog="Example: membrick pin 7k2m")
+def pin(memory_id: Id, root: Root = None) -> None:
+    """Put a note in every brief."""
+    service = service_at(root)
+    service.pin(memory_id)
+    output.say(f"Pinned {service.get(memory_id).id}")
+
+
+@app.command(epilog="Example: membrick unpin 7k2m")
+def unpin(memory_id: Id, root: Root = None) -> None:
+    """Take a note out of the brief. It can still be recalled."""
+    service = service_at(root)
+    service.unpin(memory_id)
+    output.say(f"Unpinned {service.get(memory_id).id}")

@@ -1,0 +1,87 @@
+"""Hints in mid-turn: what fixed an error before, and what a note says about a file."""
+
+from __future__ import annotations
+
+from membrick.config import limits
+from membrick.pipeline.index import analysis
+from membrick.pipeline.recall.render import wording
+from membrick.pipeline.recall.render.block import FRAME_BYTES, Passage
+from membrick.pipeline.recall.render.excerpt import as_text, size
+from membrick.pipeline.recall.select.packing import Packer
+from membrick.pipeline.store import derived, sides
+from membrick.pipeline.store.reader import Where
+from membrick.stages import layout
+from membrick.stages.signature import signatures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.recall.engine import Asker
+    from membrick.pipeline.store.reader import Row, StoreReader
+
+_HEADING_BYTES = 150
+_TEXT_BYTES = limits.HINT_BYTES - FRAME_BYTES - _HEADING_BYTES
+_ERROR_BYTES, _STEP_BYTES, _STEPS_BYTES = 90, 110, 200
+_MOST_STEPS = 3
+_LEAST_WORDS_IN_COMMON = 2
+_FIX = "this error was solved then"
+
+
+def known_fix(store: StoreReader, signature: str, asker: Asker, now: int) -> list[Passage]:
+    """The latest fix for this error, unless the session that asks has made it itself."""
+    if not derived.is_there(store):
+        return []
+    query = "SELECT failure, steps FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT 3"
+    for failure_id, step_ids in store.sql(query, signature).fetchall():
+        failure, steps = store.get(failure_id), [step for step in map(store.get, step_ids.split()) if step]
+        if failure and asker.has_seen_live(failure):
+            return []
+        if failure and steps:
+            packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=1)
+            budgets = range(_TEXT_BYTES, 0, -60)
+            next((budget for budget in budgets if packer.add([_fix(store, failure, signature, steps, budget)])), 0)
+            return packer.passages
+    return []
+
+
+def notes_on_files(store: StoreReader, keys: list[str], asker: Asker, now: int) -> list[Passage]:
+    packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=limits.RECALL_ENTRIES)
+    for key in keys if derived.is_there(store) else ():
+        condition = "c.id IN (SELECT note FROM noted_files WHERE file = ?) ORDER BY c.created_at DESC LIMIT 10"
+        for row in store.rows(condition, key):
+            if not (row.hidden or row.superseded_by or row.id in asker.given):
+                text = wording.opening(as_text(sides.asked(store, row)), _TEXT_BYTES)
+                packer.add([Passage(row, text, "on this file")])
+    return packer.passages
+
+
+def _fix(store: StoreReader, failure: Row, signature: str, steps: list[Row], budget: int) -> Passage:
+    error = dict(signatures(sides.answered(store, failure, 16_384), 3)).get(signature, "")
+    done = list(dict.fromkeys(_step(store, step) for step in steps))
+    lines = [f"Error: {wording.opening(as_text(error.encode()), _ERROR_BYTES)}"]
+    lines.append(wording.opening(f"Fix: {'; '.join(done[-_MOST_STEPS:])}", _STEPS_BYTES))
+    room = budget - size("\n".join(lines))
+    if room > 50 and (said := _words_on_it(store, failure, " ".join([error, *done]))):
+        lines.append(wording.opening(f"Assistant: {said}", room))
+    return Passage(failure, wording.opening("\n".join(lines), budget), _FIX)
+
+
+def _step(store: StoreReader, row: Row) -> str:
+    paths = row.facts.get("paths", [])
+    if not row.facts.get("changed"):
+        return f"ran `{wording.opening(as_text(sides.command(store, row).encode()), _STEP_BYTES)}`"
+    return f"edited {', '.join(paths[:2]) or 'a file'}"
+
+
+def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
+    """The two sentences of that turn's answer that share the most with the error and the steps."""
+    session = Where(session=failure.session, kind=layout.TURN)
+    # Most hosts date a turn by its prompt, and AgentFlow by its answer.
+    turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
+    turn_id, wanted = failure.facts.get("turn_id"), analysis.term_counts(about.encode()).keys()
+    for turn in sorted(turns, key=lambda turn: turn.facts.get("turn_id") != turn_id):
+        sentences = wording.sentences(as_text(sides.answered(store, turn)))
+        shared = {each: len(wanted & analysis.term_counts(each.encode()).keys()) for each in sentences}
+        best = sorted(shared, key=lambda each: -shared[each])[:2]
+        if best and shared[best[0]] >= _LEAST_WORDS_IN_COMMON:
+            return " ".join(each for each in shared if each in best and shared[each])
+    return ""

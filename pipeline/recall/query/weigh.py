@@ -1,0 +1,59 @@
+"""Looking a query's terms up in the index."""
+
+from __future__ import annotations
+
+import math
+
+from membrick.pipeline.index.reader import MOST_TERMS, WORDS
+from membrick.pipeline.recall.query import word_forms
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.index.reader import IndexReader, Weighted
+    from membrick.pipeline.recall.query.parse import Query, Term
+
+_OTHER_FORM_WEIGHT = 0.4
+_FEW_DOCUMENTS, _LEAST_IDF = 20, 1.5  # among a few memories every known word looks common
+_MOST_POSTINGS = 120_000  # bounds a search's time however large the store
+_LEAST_TERMS = 3
+
+
+def weigh(query: Query, index: IndexReader) -> None:
+    for term in query.every:
+        _look_up(term, index, with_forms=len(query.every) <= MOST_TERMS and term.field == WORDS and not term.identifier)
+    query.terms = sorted((term for term in query.every if term.frequency), key=lambda term: -term.mass)[:MOST_TERMS]
+
+
+def weighted(terms: list[Term]) -> list[Weighted]:
+    return [(term.field, term.forms) for term in terms]
+
+
+def affordable(terms: list[Term]) -> list[Term]:
+    """The first of them. The common ones that are left out would cost the most time and move the ranking least."""
+    postings = 0
+    for number, term in enumerate(terms):
+        postings += term.frequency
+        if number >= _LEAST_TERMS and postings > _MOST_POSTINGS:
+            return terms[:number]
+    return terms
+
+
+def is_rare(frequency: int, documents: int) -> bool:
+    return frequency <= max(3, documents // 100)
+
+
+def _look_up(term: Term, index: IndexReader, *, with_forms: bool) -> None:
+    term.frequency = index.frequency(term.field, term.text)
+    term.forms = {term.text: term.weight} if term.frequency else {}
+    others = word_forms.other_forms(term.text, index) if with_forms else []
+    counts = {form: count for form in others if (count := index.frequency(WORDS, form))}
+    term.frequency = term.frequency or sum(counts.values())
+    term.idf, term.rare = _idf(term.frequency, index.documents), is_rare(term.frequency, index.documents)
+    for form, count in counts.items():  # however rare another form is, it counts for less than the word itself
+        term.forms[form] = term.weight * _OTHER_FORM_WEIGHT * min(1, term.idf / _idf(count, index.documents))
+
+
+def _idf(frequency: int, documents: int) -> float:
+    """As BM25 has it. A frequency also counts deleted chunks, so it can exceed the number of documents."""
+    idf = math.log(1 + (max(0, documents - frequency) + 0.5) / (frequency + 0.5))
+    return max(idf, _LEAST_IDF) if documents < _FEW_DOCUMENTS else idf

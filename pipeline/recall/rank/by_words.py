@@ -1,0 +1,54 @@
+"""Candidates that have the query's words."""
+
+from __future__ import annotations
+
+from membrick.pipeline.recall.query.weigh import affordable, weighted
+from membrick.pipeline.recall.rank.candidate import Candidate
+from membrick.pipeline.store.reader import Where
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.recall.query.parse import Query
+    from membrick.pipeline.store.reader import StoreReader
+
+POOL = 50
+
+
+def find(
+    query: Query, index: IndexReader, store: StoreReader, where: Where, *, pool: int = POOL, talk_only: bool = False
+) -> dict[int, Candidate]:
+    """One for each capture, by its `seq`."""
+    terms, found = weighted(affordable(query.terms)), dict[int, Candidate]()
+    if not terms:
+        return found
+
+    def add(scores: dict[int, float], condition: Where = where) -> int:
+        for chunk, offset, row in store.owners(scores, condition):
+            if row.seq not in found or found[row.seq].text_score < scores[chunk]:
+                found[row.seq] = Candidate(row, offset, scores[chunk], chunk)
+        return len(scores)
+
+    among = store.chunks_where(where) if where.narrows else None
+    full = add(index.best(terms, pool, talk_only=talk_only, among=among)) == pool
+    if full and len(found) < pool // 2:  # a few huge captures filled the pool
+        add(index.best(terms, 10 * pool, talk_only=talk_only, among=among))
+    if full and sum(candidate.row.kind in layout.TALK_KINDS for candidate in found.values()) < pool // 5:
+        add(index.best(terms, pool // 2, talk_only=True, among=among))
+    if query.period and not where.narrows:
+        dated = Where(since=query.period.start, before=query.period.end)
+        add(index.best(terms, pool // 2, among=store.chunks_where(dated, 5000)), dated)
+    note_matches(query, index, store, found.values())
+    return found
+
+
+def note_matches(query: Query, index: IndexReader, store: StoreReader, candidates: Iterable[Candidate]) -> None:
+    """Fill in which terms each has. One that came from another source is judged by its first chunk."""
+    chunks = [(each.chunk or store.first_chunk(each.row), each) for each in candidates]
+    bits = index.matched(weighted(query.terms), [chunk for chunk, _ in chunks]) if chunks and query.terms else {}
+    for chunk, candidate in chunks:
+        has = bits.get(chunk, 0)
+        candidate.matched = [term for number, term in enumerate(query.terms) if has >> number & 1]

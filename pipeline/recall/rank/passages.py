@@ -1,0 +1,61 @@
+"""Scoring single captures, as a function of plain records."""
+
+from __future__ import annotations
+
+from membrick.config.base.times import DAY
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable
+
+    from membrick.pipeline.recall.query.parse import Query
+    from membrick.pipeline.recall.rank.candidate import Candidate
+    from membrick.pipeline.store.reader import Row
+
+_COVERAGE = 0.5
+_PREVIOUS, _NEXT, _SESSION = 0.3, 0.2, 0.5
+_KIND_WEIGHTS = {layout.NOTE: 2.0, layout.TOOL_RESULT: 0.75, layout.TOOL_CALL: 0.6, layout.RUN: 0.3}
+_UNANSWERED = 0.8
+_IN_PERIOD = 2.0
+_RECENCY, _HALF_LIFE = 0.08, 30 * DAY
+
+
+def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float]:
+    """From 0 to 1, by `seq`. BM25 alone lets one rare word in a short text beat the text that has all the words."""
+    whole = sum(term.mass for term in query.terms) or 1
+    raw = {
+        each.row.seq: each.text_score * (sum(term.mass for term in each.matched) / whole) ** _COVERAGE
+        for each in candidates
+    }
+    best = max(raw.values(), default=0) or 1
+    return {seq: score / best for seq, score in raw.items()}
+
+
+def ranked(
+    query: Query, candidates: Collection[Candidate], relevance: dict[int, float], links: Iterable[tuple[int, int]] = ()
+) -> list[Candidate]:
+    """Best first. `links` pair each turn with the next, whose answer often repeats none of the question's words."""
+    context = dict.fromkeys((each.row.seq for each in candidates), 0.0)
+    for earlier, later in links:
+        context[later] += _PREVIOUS * relevance.get(earlier, 0)
+        context[earlier] += _NEXT * relevance.get(later, 0)
+    best_in: dict[str, float] = {}
+    for each in candidates:
+        if each.row.kind == layout.TURN:
+            best_in[each.row.session] = max(best_in.get(each.row.session, 0), relevance.get(each.row.seq, 0))
+    for each in candidates:
+        own = relevance.get(each.row.seq, 0)
+        # Only turns draw on their session: it harms tool output, most of which says nothing of its neighbours.
+        session = best_in[each.row.session] if each.row.kind == layout.TURN else own
+        each.score = (own + context[each.row.seq] + _SESSION * session) * _prior(each.row, query)
+    return sorted(candidates, key=lambda each: (each.score, each.row.order), reverse=True)
+
+
+def _prior(row: Row, query: Query) -> float:
+    weight = _KIND_WEIGHTS.get(row.kind, 1.0)
+    if row.kind == layout.TURN and row.reply_at is None:
+        weight *= _UNANSWERED
+    if query.period and query.period.start <= row.created_at < query.period.end:
+        weight *= _IN_PERIOD
+    return float(weight * (1 + _RECENCY * 0.5 ** (max(0, query.now - row.created_at) / _HALF_LIFE)))

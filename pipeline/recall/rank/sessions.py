@@ -1,0 +1,74 @@
+"""Scoring whole sessions against a task: the cosine between all of its words and all that was said in each."""
+
+from __future__ import annotations
+
+import math
+
+from membrick.pipeline.index import analysis
+from membrick.pipeline.store import derived, sessions
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.recall.query.parse import Query
+    from membrick.pipeline.recall.rank.candidate import Candidate
+    from membrick.pipeline.store.reader import StoreReader
+
+_MOST_SESSIONS = 12
+_MOST_FILES = 20
+_SAME_BRANCH = 1.3
+_SAME_FILE = 1.2
+_TRUNKS = ("", "main", "master")
+
+
+class SessionMatch:
+    """`turns` are its candidates, best first. `shared` counts the task's telling words that it has."""
+
+    def __init__(self, turns: list[Candidate], cosine: float, shared: int) -> None:
+        self.turns, self.cosine, self.shared = turns, cosine, shared
+        self.session = turns[0].row.session
+        self.score = cosine
+
+
+def cosine(task: dict[str, int], vector: sessions.Vector, having: dict[str, int]) -> float:
+    """`having` says how many sessions have each term, and under `sessions.ALL` how many there are."""
+    total = having[sessions.ALL]
+    rarity = {term: sessions.rarity(having.get(term, 0), total) for term in task}
+    weights = {term: sessions.often(count) * rarity[term] for term, count in task.items()}
+    product = sum(
+        weights[term] * vector.strengths[term] * rarity[term] for term in task.keys() & vector.strengths.keys()
+    )
+    return product and product / (math.hypot(*weights.values()) * vector.length)
+
+
+def ranked(
+    query: Query, passages: list[Candidate], store: StoreReader, *, branch: str = "", current: str = ""
+) -> list[SessionMatch]:
+    """The sessions of the best passages, scored again. `current` is the session that asks."""
+    turns: dict[str, list[Candidate]] = {}
+    for each in passages:
+        if each.row.kind == layout.TURN and each.row.session:
+            turns.setdefault(each.row.session, []).append(each)
+    if not turns or not derived.is_there(store):
+        return []
+    task = analysis.term_counts(query.text)
+    having = sessions.frequencies(store, task)
+    telling = {term.text for term in query.telling}
+    at_hand = set(sessions.touched_files(store, current, _MOST_FILES) if current else ())
+    matches = []
+    for session in list(turns)[:_MOST_SESSIONS]:
+        if vector := sessions.vector(store, session):
+            match = SessionMatch(turns[session], cosine(task, vector, having), len(telling & vector.strengths.keys()))
+            if branch not in _TRUNKS and sessions.has_worked_on(store, session, branch):
+                match.score *= _SAME_BRANCH
+            if any(
+                path in at_hand or _is_named(path, query)
+                for path in sessions.changed_files(store, session, _MOST_FILES)
+            ):
+                match.score *= _SAME_FILE
+            matches.append(match)
+    return sorted(matches, key=lambda match: -match.score)
+
+
+def _is_named(path: str, query: Query) -> bool:
+    return "/".join(path.split("/")[-2:]) in query.prompt

@@ -1,0 +1,67 @@
+"""Search: the ranking of recall, without its gate."""
+
+from __future__ import annotations
+
+from membrick.config import limits
+from membrick.pipeline.recall.query.parse import Query
+from membrick.pipeline.recall.query.weigh import weigh
+from membrick.pipeline.recall.rank import sessions
+from membrick.pipeline.recall.rank.gather import gather
+from membrick.pipeline.recall.render.excerpt import excerpt
+from membrick.pipeline.recall.select import gate
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.pipeline.recall.rank.candidate import Candidate
+    from membrick.pipeline.recall.rank.gather import Source
+    from membrick.pipeline.store.reader import StoreReader, Where
+
+_SHORTEST_TASK = 12  # telling words
+_VERBATIM = 0.9  # a share that only the very text has, as when an error is pasted in to find where it came from
+
+
+def search(
+    text: str, source: Source, where: Where, *, limit: int, now: int, least_share: float = 0
+) -> list[tuple[Candidate, str]]:
+    """The best candidates, each with its excerpt. They have at least `least_share` of the query's telling words."""
+    query = Query(text, now)
+    weigh(query, source.index)
+    ranked = [each for each in gather(query, source, where, wanted=limit) if each.matched or each.similarity]
+    if least_share and query.telling:
+        ranked = [each for each in ranked if gate.share(query, each) >= least_share]
+    if len(query.telling) >= _SHORTEST_TASK and not query.is_question and where.kind in (None, layout.TURN):
+        ranked = _sessions_first(query, source, where, ranked)
+    hits = iter(ranked) if where.kind == layout.TOOL_CALL else _results_for_calls(ranked, source.store)
+    return [
+        (each, excerpt(source.store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES))
+        for _, each in zip(range(limit), hits, strict=False)
+    ]
+
+
+def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Candidate]) -> list[Candidate]:
+    """For a whole task: the best turn of each session that is about it, and then the other passages."""
+    talk = gather(query, source, where, wanted=5, for_task=True)
+    matches = sessions.ranked(query, talk, source.store)
+    top = ranked[0].score if ranked else 1
+    for match in matches:
+        match.turns[0].score = top * (1 + match.score)
+    first = [each for each in ranked[:1] if gate.share(query, each) >= _VERBATIM or each.row.kind == layout.NOTE]
+    for each in first:
+        each.score = top * 3
+    leading = {each.row.seq: each for each in (*(match.turns[0] for match in matches), *first)}
+    rest = [each for each in ranked if each.row.seq not in leading]
+    return sorted([*leading.values(), *rest], key=lambda each: -each.score)
+
+
+def _results_for_calls(ranked: list[Candidate], store: StoreReader) -> Iterator[Candidate]:
+    """A call and its result take one place, and the result fills it, since it holds the input too."""
+    seen = set()
+    for candidate in ranked:
+        if candidate.row.kind == layout.TOOL_CALL and (result := store.twin(candidate.row)) and not result.hidden:
+            candidate.row = result
+        if candidate.row.seq not in seen:
+            seen.add(candidate.row.seq)
+            yield candidate

@@ -1,0 +1,42 @@
+"""Fitting passages into a block: in groups that go whole or not at all, within its bytes and its entries."""
+
+from __future__ import annotations
+
+from membrick.pipeline.recall.render.block import count_entries, recall_block
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.recall.render.block import Passage
+
+    Group = list[Passage]  # a memory, with its corrections before it and a reply after it
+
+
+class Packer:
+    def __init__(self, now: int, *, most_bytes: int, most_entries: int, lead: str = "") -> None:
+        self._now, self._most_bytes, self._most_entries, self._lead = now, most_bytes, most_entries, lead
+        self._groups: list[Group] = []
+        self.passages: list[Passage] = []
+        self.room = most_bytes
+
+    def has(self, memory: str) -> bool:
+        return any(passage.row.id == memory and not passage.partial for passage in self.passages)
+
+    def add(self, group: Group) -> bool:
+        passages = _arranged([*self._groups, group])
+        size = len(recall_block(passages, self._now, lead=self._lead).encode())
+        if size > self._most_bytes or count_entries(passages) > self._most_entries:
+            return False
+        self._groups.append(group)
+        self.passages, self.room = passages, self._most_bytes - size
+        return True
+
+
+def _arranged(groups: list[Group]) -> list[Passage]:
+    """A session's groups stand together, where its best one would. Each memory is shown once, where first needed."""
+    by_session: dict[str, list[Group]] = {}
+    for group in groups:
+        by_session.setdefault(group[-1].row.session or group[-1].row.id, []).append(group)
+    flat = [passage for together in by_session.values() for group in together for passage in group]
+    fullest = {passage.row.id: passage for passage in reversed(flat)}
+    fullest |= {passage.row.id: passage for passage in reversed(flat) if not passage.partial}
+    return [fullest[memory] for memory in dict.fromkeys(passage.row.id for passage in flat)]

@@ -1,0 +1,24 @@
+"""Hashes of the errors and the files that have a hint. A tool hook opens the store only if one of its own is here."""
+
+from __future__ import annotations
+
+from membrick.config.base import disk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+
+
+def path(workspace: Workspace) -> str:
+    return f"{workspace.state}/hint-keys"
+
+
+def publish(workspace: Workspace, keys: set[str]) -> None:
+    content = "\n".join(sorted(keys)).encode()
+    if content != disk.read(path(workspace)):
+        disk.publish(path(workspace), [content], durable=False)
+
+
+def read(workspace: Workspace) -> str:
+    """As one text, in which `in` finds a key."""
+    return (disk.read(path(workspace)) or b"").decode(errors="ignore")

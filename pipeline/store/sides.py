@@ -1,0 +1,48 @@
+"""The two sides of a capture: a prompt and its answer, or a call's input and its outcome."""
+
+from __future__ import annotations
+
+from membrick.config.limits import CHUNK_BYTES
+from membrick.stages import layout
+from membrick.stages.redact.injected import typed_words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.store.reader import Row, StoreReader
+
+
+def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
+    pieces = []
+    while start < end:
+        at, chunk = store.chunk_at(row, start)
+        pieces.append(chunk[start - at : end - at])
+        start = at + len(chunk) if at + len(chunk) > start else end
+    return b"".join(pieces)
+
+
+def asked(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
+    """The start of the prompt, the input or the note. Format 1 kept hosts' wrappers in prompts, so they go here."""
+    text = layout.without_labels(between(store, row, 0, min(most, row.size if row.reply_at is None else row.reply_at)))
+    return (typed_words(text) if row.kind == layout.TURN else text).strip()
+
+
+def answered(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
+    """The end of the answer or the outcome, which is where either concludes."""
+    if row.reply_at is None:
+        return b""
+    return layout.without_labels(between(store, row, max(row.reply_at, row.size - most), row.size)).strip()
+
+
+def command(store: StoreReader, row: Row) -> str:
+    """What a call ran in a shell; "" for any other call."""
+    lines = asked(store, row, 2000).decode(errors="ignore").splitlines()
+    for at, line in enumerate(lines):
+        key, _, value = line.partition(":")
+        if key in ("command", "commands", "cmd"):
+            words = [value]
+            for more in lines[at + 1 :]:
+                if more.partition(":")[0].isidentifier() and ":" in more:
+                    break  # the call's next argument
+                words.append(more.strip().removeprefix("- "))
+            return " ".join(" ".join(words).split())
+    return ""
