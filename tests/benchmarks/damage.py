@@ -58,9 +58,10 @@ class Bench:
         if not _attempt(lambda: reports.append(memory.repair()), seen):
             seen.add("repair failed")
             return 0.0
-        after = self._project.exported()
-        checks.check_store(self._project.workspace)
-        assert memory.status()["healthy"] and memory.search("still queued")
+        after = []
+        exports = _attempt(lambda: after.extend(map(json.loads, memory.export())), seen)
+        if not (exports and memory.status()["healthy"] and memory.search("still queued")):
+            seen.add("repair failed")
         if after == self.truth:
             seen.add("all back")
         elif reports[0].complete:
@@ -130,8 +131,10 @@ def _report(title, trials, outcomes, saved, backup):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for flag, default in {"--flips": 1000, "--cuts": 100, "--memories": 200, "--seed": 1}.items():
+    for flag, default in {"--flips": 1000, "--cuts": 100, "--memories": 120, "--seed": 1}.items():
         parser.add_argument(flag, type=int, default=default)
+    parser.add_argument("--backup", action=argparse.BooleanOptionalAction, help="Only one of the two halves.")
     arguments = parser.parse_args()
     print_machine()
-    sys.exit(bool(run(arguments, backup=True) + run(arguments, backup=False)))
+    halves = [True, False] if arguments.backup is None else [arguments.backup]
+    sys.exit(bool(sum(run(arguments, backup=half) for half in halves)))

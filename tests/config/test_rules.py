@@ -6,6 +6,7 @@ import pytest
 
 from membrick import MembrickError
 from membrick.config import settings
+from membrick.config.roots import find_root
 from membrick.config.snapshot import snapshot
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.capture.ignore import is_ignored
@@ -96,7 +97,7 @@ def test_the_workspace_wins_over_the_users_file_but_lists_add_up(cold, user_file
 
 def test_a_worker_with_no_home_applies_the_patterns_of_a_user_who_has_one(cold, user_file, monkeypatch):
     user_file.write_text(RULES)
-    try_the_rules(cold.configure())
+    try_the_rules(cold)  # which also sets the workspace up
     with monkeypatch.context() as patch:
         patch.delenv("HOME")
         assert snapshot(cold.workspace)["capture"]["ignore_paths"] == []
@@ -147,3 +148,11 @@ def test_settings_that_were_deleted_on_purpose_stay_deleted(cold):
     cold.memory.drain()
     shutil.rmtree(cold.folder)
     assert snapshot(cold.workspace)["redact"]["patterns"] == []
+
+
+def test_a_store_that_a_hook_left_outside_a_repository_serves_its_own_folder_only(cold):
+    (below := cold.root / "other").mkdir()
+    try_the_rules(cold)
+    assert (find_root(str(cold.root)), find_root(str(below))) == (str(cold.root), str(below))
+    cold.workspace.switch("claude", enabled=True)
+    assert find_root(str(below)) == str(cold.root)
