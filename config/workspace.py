@@ -71,13 +71,15 @@ class Workspace:
             disk.make_folder(folder)
 
     def has_data(self) -> bool:
+        if not os.path.lexists(self.folder):  # also where a sandbox denies the way to it
+            return False
         return disk.has_folder(self.folder) and (os.path.lexists(self.store) or os.path.lexists(self.queue))
 
     def open(self) -> bool:
         """Whether there is anything to read. Restores empty folders, which copies and archives tend to drop."""
         if self.has_data():
             self.create()
-        return self.exists()
+        return os.path.lexists(self.folder) and self.exists()
 
     def trusted(self) -> bool:
         return is_local(self._marker)

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from functools import partial
 
 import typer
 
@@ -13,7 +14,7 @@ from membrick.cli.commands.trial import trial
 from membrick.config import settings
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import checks
+from membrick.pipeline.service import checks, rescan
 from membrick.pipeline.service.status import status
 from membrick.stages.redact import messages
 
@@ -25,7 +26,7 @@ def doctor(as_json: AsJson = False, root: Root = None) -> None:
     """Check the whole set-up, and say how to mend what is wrong."""
     workspace = workspace_at(root)
     results = []
-    for name, check in _CHECKS.items():
+    for name, check in (_CHECKS | {"registration": partial(check_registrations, folder=root)}).items():
         try:
             found = list(check(workspace))
         except Exception as error:
@@ -70,6 +71,8 @@ def _store(workspace: Workspace) -> Findings:
     if workspace.open():
         chunks = checks.check_store(workspace)
         yield OK, "nothing is stored yet" if chunks is None else f"the index matches the store's {chunks:,} chunks"
+    if rescan.is_due(workspace):
+        yield NOTE, "the redaction rules have changed since some memories were stored; run `membrick rescan`"
 
 
 def _backup(workspace: Workspace) -> Findings:

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -22,13 +23,14 @@ from membrick.pipeline.state.write_lock import WriteLock, write_lock
 from membrick.pipeline.store import audit
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import index
+from membrick.stages.redact import stage
 
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
 PATIENCE_SECONDS = 60
 # A changed bit can make a value anything, so these are how damage may first show.
-SYMPTOMS = (sqlite3.DatabaseError, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
+SYMPTOMS = (sqlite3.DatabaseError, zlib.error, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,20 @@ class WriteAccess:
     def publish(self) -> None:
         """Bring the index, and all else that is derived, in line with the store."""
         self.store.seal()
-        derive.refresh(self.workspace, self.store)
+        self._refresh_derived()
         if self.store.needs_rebuild():
             self.rebuild("erased text or a changed store")
         index.publish(self.store, self.index)
         self.lock.beat()
+
+    def _refresh_derived(self) -> None:
+        try:
+            derive.refresh(self.workspace, self.store)
+        except SYMPTOMS as error:
+            if database.is_about_the_machine(error):
+                raise
+            self.store.discard_derived()  # the damage may be in there alone
+            derive.refresh(self.workspace, self.store)
 
     def rebuild(self, why: str) -> int:
         self.store.ask_for_rebuild()  # so that a crash on the way leads back here
@@ -82,6 +93,7 @@ def open_for_writing(
                 writer = stack.enter_context(closing(IndexWriter(workspace)))
                 loaded = settings.load_for_storing(workspace)
                 access = WriteAccess(workspace, loaded.settings, lock, ledger, store, writer, log, loaded.broken_rule)
+                _note_rules_of_a_new_store(access)
                 _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
                 yield access
                 holdings.note(workspace, store.total())
@@ -126,6 +138,15 @@ def _hand_over(workspace: Workspace) -> None:
         for folder, _, names in os.walk(workspace.memory):
             for path in (folder, *(f"{folder}/{name}" for name in names)):
                 disk.hand_over(path)
+
+
+def _note_rules_of_a_new_store(access: WriteAccess) -> None:
+    """All that it will hold passes today's rules, so it needs no `rescan`."""
+    rules, store = access.settings.redact, access.store
+    if next(store.rows("1 LIMIT 1"), None):
+        return
+    if store.scanned_with() != (today := stage.fingerprint(rules.patterns, emails=rules.emails)):
+        store.mark_scanned(today)
 
 
 def _mend_index(access: WriteAccess, thorough: bool) -> None:

@@ -1,6 +1,5 @@
 """Forgetting: choosing what goes, showing it, and erasing just that."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -120,7 +119,7 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
 def _places(workspace: Workspace) -> list[Workspace]:
     """The person's own notes reach every project, so forgetting in any of them reaches those."""
     notes = user.notes_workspace()
-    places = [workspace, notes] if notes and notes.root != workspace.root and os.path.isdir(notes.root) else [workspace]
+    places = [workspace, notes] if notes and notes.root != workspace.root else [workspace]
     return [place for place in places if place.open()]
 
 

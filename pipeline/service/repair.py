@@ -23,6 +23,7 @@ from membrick.pipeline.service.erasure import remains_of, scratch_of
 from membrick.pipeline.state import database, holdings, shelf
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import backup, rebuild
+from membrick.pipeline.store.reader import BACKED_UP
 from membrick.pipeline.store.salvage import Remains
 from membrick.pipeline.store.size import memory_count
 
@@ -142,7 +143,7 @@ def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[
     in_live = merged.readable[0] if has_live else set()
     in_others = set[str]().union(*merged.readable[has_live:])
     accounted_for = len(merged.memories) + len(merged.forgotten)
-    in_backups = max((source.counters.get("memories", 0) for source in sources), default=0)
+    in_backups = max((source.counters.get(BACKED_UP, 0) for source in sources), default=0)
     from_stores = max(0, held - len(in_live | merged.memories.keys())) + max(0, set_aside - len(in_others))
     return max(len(merged.lost), from_stores, in_backups - accounted_for)
 

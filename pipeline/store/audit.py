@@ -2,13 +2,12 @@
 
 import re
 import sqlite3
-import zlib
 from collections.abc import Callable
 from contextlib import closing
 
 from membrick.pipeline.state import database
-from membrick.pipeline.store import migrations, seals
-from membrick.pipeline.store.reader import FORMAT, format_of
+from membrick.pipeline.store import derived, migrations, seals
+from membrick.pipeline.store.reader import FORMAT, StoreReader, format_of, inflate
 from membrick.stages.identity import digest
 
 _BEAT_ROWS = 2000
@@ -36,7 +35,7 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
     version = format_of(connection, path)
     if not version:
         return "it has tables but no format" if connection.execute("SELECT 1 FROM sqlite_master").fetchone() else None
-    if version == FORMAT and not _shape(connection) >= _expected_shape(sealed=seals.are_kept(connection)):
+    if version == FORMAT and not _shape(connection) >= _expected_shape(connection):
         return "its schema is not ours"
     if version < FORMAT and seals.are_kept(connection):
         return "its format number is wrong"
@@ -46,6 +45,9 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
         return f"{len(damaged):,} of its memories cannot be trusted: {names}{', ...' * (len(damaged) > _NAMED)}"
     if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         return "it fails SQLite's integrity check"
+    vectors = connection.execute("SELECT terms FROM session_terms") if derived.is_there(StoreReader(connection)) else []
+    if any(inflate(terms) is None for (terms,) in vectors):
+        return "what was derived from a session cannot be read"
     return None
 
 
@@ -69,22 +71,22 @@ def _damaged_memories(connection: sqlite3.Connection, beat: Callable[[], None]) 
 def _digest_of_text(connection: sqlite3.Connection, seq: int) -> bytes | None:
     digests, size = [], 0
     for start, stored, body in connection.execute(_TEXT, (seq,)):
-        try:
-            text = zlib.decompress(body)
-        except (zlib.error, TypeError):
-            return None
-        if start != size or digest(text) != stored:
+        text = inflate(body)
+        if text is None or start != size or digest(text) != stored:
             return None
         digests.append(stored)
         size += len(text)
     return digest(*digests)
 
 
-def _expected_shape(*, sealed: bool) -> set[object]:
+def _expected_shape(connection: sqlite3.Connection) -> set[object]:
+    """A writer adds the seals and the derived tables when it first opens a store."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
         migrations.create(fresh)
-        if sealed:
+        if seals.are_kept(connection):
             seals.set_up(fresh)
+        if derived.is_there(StoreReader(connection)):
+            derived.set_up(StoreReader(fresh))
         return _shape(fresh)
 
 

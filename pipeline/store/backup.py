@@ -10,6 +10,7 @@ from membrick.config.base import disk, system
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.state import database
 from membrick.pipeline.store import audit
+from membrick.pipeline.store.reader import BACKED_UP
 from membrick.pipeline.store.writer import StoreWriter
 
 _PAGES_AT_A_TIME = 4096
@@ -64,7 +65,7 @@ def _copy(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Cal
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
             store.sql("SELECT 1").connection.backup(copy, pages=_PAGES_AT_A_TIME, progress=lambda *_: beat())
             copy.execute("PRAGMA journal_mode = OFF")  # the copy came in the store's own mode
-            copy.execute("INSERT OR REPLACE INTO counters SELECT 'memories', count(*) FROM captures")
+            copy.execute("INSERT OR REPLACE INTO counters SELECT ?, count(*) FROM captures", (BACKED_UP,))
             copy.execute("CREATE TABLE IF NOT EXISTS choices (tag TEXT, name TEXT, body BLOB, checksum INTEGER)")
             copy.execute("DELETE FROM choices")
             rows = [(name, body, zlib.crc32(name.encode() + body)) for name, body in choices.items()]

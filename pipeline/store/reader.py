@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
 FORMAT = 2
+# Two counters that `salvage` has to tell from any other row of a word and a number.
+SCANNED, BACKED_UP = "Scanned with", "Memories backed up"
 _BEYOND_ANY_FORMAT = 16
 
 _COLUMNS = """c.*, (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
@@ -253,7 +255,7 @@ class StoreReader:
 
     def scanned_with(self) -> int:
         """The fingerprint of the redaction rules that all its text has passed, or 0."""
-        return self._counter("rules")
+        return self._counter(SCANNED)
 
     def identity(self) -> int:
         """Tells this store's backups from those of one that was here before it."""

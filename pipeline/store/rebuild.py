@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from membrick.config.workspace import Workspace
+from membrick.pipeline.store.reader import SCANNED
 from membrick.pipeline.store.salvage import Remains, Salvaged
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
@@ -64,7 +65,7 @@ def build(scratch: Workspace, merged: Merged, sources: Sequence[Remains], beat: 
                 store.add_tombstone(*source.tombstones[memory])
             for session, (*_, ended_at) in source.sessions.items():
                 store.sql("UPDATE sessions SET ended_at = ? WHERE id = ?", ended_at, session)
-        scans = {found.remains.counters.get("rules", 0) for found in in_order}
+        scans = {found.remains.counters.get(SCANNED, 0) for found in in_order}
         store.mark_scanned(scans.pop() if len(scans) == 1 else 0)
         store.ask_for_rebuild()
         store.seal()

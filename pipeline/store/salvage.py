@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from membrick.pipeline.state.pages import MAGIC, Pages, Place, Record
 from membrick.pipeline.store import seals
-from membrick.pipeline.store.reader import require_known_format
+from membrick.pipeline.store.reader import BACKED_UP, SCANNED, require_known_format
 from membrick.stages import layout
 from membrick.stages.identity import digest, memory_id
 
@@ -111,9 +111,8 @@ class Remains:
                 self._pieces[capture][start] = chunk
             case [str(memory), str(kind), str(), int()] if len(memory) == _ID_LENGTH and kind in ("", *layout.KINDS):
                 self.tombstones[memory] = values
-            case [str(name), int(value)]:
-                if name in ("memories", "rules"):
-                    self.counters[name] = value
+            case [str(name), int(value)] if name in (SCANNED, BACKED_UP):
+                self.counters[name] = value
         match values:
             case [int(chunk), 0 | 1, int(), int(capture), int(start)]:
                 self._indexed_pieces[capture][start] = chunk

@@ -11,7 +11,7 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.state import database, holdings
 from membrick.pipeline.store import migrations, seals
-from membrick.pipeline.store.reader import Row, StoreReader, format_of, inflate
+from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, inflate
 from membrick.stages import layout
 from membrick.stages.records import Capture, Change, Chunk, Event, Version
 
@@ -278,8 +278,11 @@ class StoreWriter(StoreReader):
         """Roughly how much of the index is text that has since been deleted."""
         return self._counter("dropped") / max(1, self._counter("documents"))
 
+    def discard_derived(self) -> None:
+        self._set("derived", 0)
+
     def mark_scanned(self, rules: int) -> None:
-        self._set("rules", rules)
+        self._set(SCANNED, rules)
 
     def _set(self, counter: str, value: int) -> None:
         self._db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (counter, value))

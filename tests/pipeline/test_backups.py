@@ -8,7 +8,10 @@ from contextlib import closing
 import pytest
 
 from membrick import MembrickError
+from membrick.cli.commands import doctor
+from membrick.cli.commands.findings import NOTE
 from membrick.config.base import times
+from membrick.pipeline.service import rescan
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.state import shelf
 from support.git import git, repository
@@ -122,3 +125,12 @@ def test_a_damaged_store_never_replaces_a_backup(project):
     project.memory.remember("plum")
     assert kept(project) == before and "damaged" in project.memory.status()["problems"][0]
     assert project.memory.repair().restored == 1 and project.contents() == ["pear", "plum"]
+
+
+def test_doctor_suggests_a_rescan_for_a_new_rule_and_that_reaches_the_backups(project):
+    project.memory.remember("ticket ACME-4411")
+    assert not rescan.is_due(project.workspace)
+    project.configure('[redact]\npatterns = ["ACME-[0-9]+"]')
+    assert (NOTE, True) in [(level, "membrick rescan" in line) for level, line in doctor._store(project.workspace)]
+    rescan.rescan(project.workspace, erase=True)
+    assert b"4411" not in in_backups(project) and b"ticket" in in_backups(project)
