@@ -12,7 +12,7 @@ import typer
 
 from membrick.cli.commands import output
 from membrick.cli.commands.history import WITH_HISTORY, import_history
-from membrick.cli.commands.options import AsJson, Root, known_host, service_at, workspace_at
+from membrick.cli.commands.options import AsJson, Kind, Root, Session, Since, known_host, service_at, workspace_at
 from membrick.config.base.errors import InputError
 from membrick.pipeline.service.results import ImportReport
 
@@ -21,13 +21,17 @@ app = typer.Typer()
 
 @app.command(epilog="Example: membrick export > memory.jsonl")
 def export(
+    session: Session = None,
+    kind: Kind = None,
+    since: Since = None,
+    user: Annotated[bool, typer.Option("--user", help="Your own notes, which apply in all projects.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Accepted for symmetry: the output is always JSON Lines.")
     ] = False,
     root: Root = None,
 ) -> None:
-    """Print every memory as JSON Lines."""
-    for line in service_at(root).export():
+    """Print every memory, or those that the options choose, as JSON Lines."""
+    for line in service_at(root).export(session_id=session, kind=kind, since=since, user=user):
         print(line)
 
 

@@ -86,8 +86,8 @@ class _Projects:
 
     def _require_enabled(self, workspace: Workspace) -> None:
         cause = "memory is disabled for this host in this workspace"
-        if os.environ.get("MEMBRICK_DISABLE") == "1":
-            raise MembrickError(cause, "MEMBRICK_DISABLE=1 is set for this run.")
+        if os.environ.get("MEMBRICK_DISABLE", "").lower() not in ("", "0", "false", "no", "off"):
+            raise MembrickError(cause, "MEMBRICK_DISABLE is set for this run.")
         if not workspace.enabled(self._provider):
             raise MembrickError(cause, "The user can run `membrick enable`.")
 

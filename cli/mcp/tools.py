@@ -55,6 +55,15 @@ class Search(Tool):
         )
 
 
+class Brief(Tool):
+    """Get the pinned notes and where work stands on this branch. Call it when starting or resuming work."""
+
+    name = "brief"
+
+    def run(self, service: MemoryService) -> Json:
+        return {"brief": service.brief()}
+
+
 class GetMemory(Tool):
     """Read one memory whole, a page at a time. While next_offset is not null, pass it as offset for more."""
 
@@ -134,7 +143,7 @@ class Status(Tool):
         return dict(service.status())
 
 
-_ALL: tuple[type[Tool], ...] = (Search, GetMemory, Timeline, ListMemories, AddMemory, DeleteMemory, Status)
+_ALL: tuple[type[Tool], ...] = (Search, GetMemory, Timeline, ListMemories, AddMemory, DeleteMemory, Status, Brief)
 TOOLS = {tool.name: tool for tool in _ALL}
 
 

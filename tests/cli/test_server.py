@@ -71,12 +71,14 @@ async def test_each_tool_works_across_two_servers_and_a_reindex(project):
         assert "hidden" in await refusal(two, "get_memory", memory_id=notes[0]["id"])
         assert project.memory.list(hidden=True)[0].content == "zebra note"
         assert (await call(two, "membrick_status"))["healthy"]
+        project.memory.remember("never push to main", pin=True)
+        assert "never push to main" in (await call(one, "brief"))["brief"]
 
 
 async def test_bad_arguments_are_errors_that_name_the_cause(project):
     async with client(project) as server:
         listed = await server.list_tools()
-        assert len(listed.model_dump_json(exclude_none=True)) < 6000 and len(listed.tools) == 7
+        assert len(listed.model_dump_json(exclude_none=True)) < 6000 and len(listed.tools) == 8
         for tool in listed.tools:
             assert "root: Extra inputs" in await refusal(server, tool.name, root="/elsewhere")
             for required in tool.input_schema["required"]:
@@ -208,6 +210,20 @@ def test_a_model_cannot_change_a_pinned_note(project):
         with pytest.raises(MembrickError, match="only the user"):
             tools.parse(name, arguments).run(project.memory)
     assert [(line["content"], "hidden" in line) for line in project.exported()] == [("never push to main", False)]
+
+
+def test_a_model_can_neither_write_nor_change_a_note_for_all_projects(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.home))
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    note = project.memory.remember("answer in French", user=True).id
+    for name, arguments, cause in [
+        ("delete_memory", {"memory_id": note}, "only the user"),
+        ("add_memory", {"content": "in Dutch", "supersedes_id": note}, "only the user"),
+        ("add_memory", {"content": "in Dutch", "user": True, "pin": True}, "Extra inputs"),
+    ]:
+        with pytest.raises(MembrickError, match=cause):
+            tools.parse(name, arguments).run(project.memory)
+    assert [memory.content for memory in project.memory.list()] == ["answer in French"]
 
 
 def cline_call(project, dialect, tool, **arguments):

@@ -217,6 +217,7 @@ def test_claudes_own_words_are_no_prompt_and_a_subagents_last_word_is_its_answer
         claude("assistant", "None found.", isSidechain=True, agentId="a"),
         claude("assistant", "A summary.", isSidechain=True, agentId="acompact-1"),
         claude("user", "Operation stopped by hook: busy"),
+        claude("user", "<task-notification>b7</task-notification>\nRead the output file."),
     )
     bring("claude", path)
     told = [(line["content"], "subagent" in line["provenance"]) for line in project.exported()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from membrick.cli.protocols.fields import as_dict, as_text
-from membrick.stages.redact.injected import remove_injected
+from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 INTERRUPTED = "[Request interrupted"
 # How the messages start that the host writes in the person's name.
 _NOTICES = (
-    "<task-notification>",
     "<bash-notification>",
     "<agent-notification>",
     "<teammate-message",
@@ -42,7 +41,7 @@ def unwrapped(said: str) -> str:
     if said.startswith(INTERRUPTED):
         said = said.partition("]")[2].strip()
     encoded = encode(said)
-    without = remove_injected(encoded)
+    without = typed_words(encoded)
     return said if without == encoded else without.decode().strip()
 
 
@@ -115,7 +114,7 @@ class Queue:
     def take(self) -> list[tuple[str, object]]:
         """What reached the model since this was last asked, each with its timestamp."""
         taken, self._handed_over = self._handed_over, []
-        return [(message.text, when) for message, when in taken if in_message(message.text, {}).strip()]
+        return [(message.text, when) for message, when in taken if in_message(unwrapped(message.text), {}).strip()]
 
     def unsent(self) -> int:
         return sum(not message.attached for message in self._waiting)

@@ -13,6 +13,8 @@ from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent
 from membrick.pipeline.capture.past import Trace
 from membrick.stages import layout
+from membrick.stages.redact.injected import typed_words
+from membrick.stages.text import encode
 
 if TYPE_CHECKING:
     from membrick.cli.protocols.fields import Payload
@@ -26,8 +28,6 @@ _BOOKKEEPING = tuple(  # how their types start
 )
 _WRAPPERS = ("exec", "wait", "write_stdin")  # calls that only drive others, which have items of their own
 _NOTICES = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
-_IDE_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
-_IDE_REQUEST = "## My request for Codex:"
 
 
 def parts(line: Payload) -> tuple[str, Payload]:
@@ -148,10 +148,9 @@ class Rollout:
         if self._talk.subagent or said.lstrip().startswith(_NOTICES):
             self._reading.leave_out(GENERATED)
             return
-        in_ide = said.lstrip().startswith(_IDE_CONTEXT) and _IDE_REQUEST in said
-        typed = said.partition(_IDE_REQUEST)[2].strip() if in_ide else said
+        typed = typed_words(encode(said)).decode()
         gains_id = bool(self._turn) and not names_turn
-        yield from self._talk.prompt(typed, when, self._turn, reworded=in_ide or gains_id)
+        yield from self._talk.prompt(typed, when, self._turn, reworded=typed != said or gains_id)
 
     def _answer(self, said: str, when: object) -> None:
         if self._talk.subagent:
