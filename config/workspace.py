@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import stat
 
-from membrick.config.base import disk, gitdir, jsontext, spare
+from membrick.config.base import disk, gitdir, jsontext
 from membrick.config.base.errors import InputError, MembrickError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from membrick.config.base.spare import Spare
 
 FOLDER = ".membrick"
 CONFIG = "config.toml"
@@ -61,8 +63,8 @@ class Workspace:
         disk.make_folder(self.folder)
         if is_stray:
             disk.publish(f"{self.folder}/{OWN_FOLDER_ONLY}", [b"`membrick enable` shares it with the folders below.\n"])
-        if folder := self._spare_in_force():
-            self.restore_choices(spare.read(folder))
+        if spare := self._spare_in_force():
+            self.restore_choices(spare.read())
         if not os.path.lexists(f"{self.folder}/.gitignore"):
             disk.publish(f"{self.folder}/.gitignore", [b"*\n"])
         if not self.has_data():
@@ -127,8 +129,8 @@ class Workspace:
     def in_force(self, name: str) -> str:
         """The path of a file of settings: its own, or its spare copy while the workspace is gone."""
         own = f"{self.folder}/{name}"
-        folder = None if os.path.lexists(own) else self._spare_in_force()
-        return spare.path(folder, name) if folder else own
+        spare = None if os.path.lexists(own) else self._spare_in_force()
+        return spare.path(name) if spare else own
 
     def choices(self) -> dict[str, bytes]:
         """What a person has chosen: the settings and the hosts' switches, by their paths in the folder."""
@@ -146,14 +148,19 @@ class Workspace:
 
     def keep_spare(self) -> None:
         try:
-            if self.exists() and (folder := spare.folder_for(self.root)):
-                spare.write(folder, self.choices())
+            if self.exists() and (spare := self._spare()):
+                spare.write(self.choices())
         except (OSError, MembrickError):
             pass  # a sandbox may keep `.git` from us, and the next command outside it catches up
 
-    def _spare_in_force(self) -> str | None:
+    def _spare_in_force(self) -> Spare | None:
         """`state` is made only after the spare copy is put back, so where it exists a missing file is meant."""
-        return None if os.path.lexists(self.state) else spare.folder_for(self.root)
+        return None if os.path.lexists(self.state) else self._spare()
+
+    def _spare(self) -> Spare | None:
+        from membrick.config.base.spare import spare_for  # an ordinary hook never needs it
+
+        return spare_for(self.root)
 
 
 def _is_choice(name: str) -> bool:

@@ -13,7 +13,30 @@ from membrick.config.base import disk, gitdir
 _SLASH = "%2F"
 
 
-def folder_for(root: str) -> str | None:
+class Spare:
+    """Files go by their paths in `.membrick`."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def path(self, name: str) -> str:
+        return f"{self._folder}/{_flat(name)}"
+
+    def read(self) -> dict[str, bytes]:
+        names = [name.replace(_SLASH, "/") for name in disk.names(self._folder) if not name.endswith(disk.TEMPORARY)]
+        return {name: disk.read(self.path(name)) or b"" for name in names}
+
+    def write(self, files: dict[str, bytes]) -> None:
+        before = self.read()
+        for name, body in files.items():
+            if before.get(name) != body:
+                disk.make_folder(self._folder)
+                disk.publish(self.path(name), [body])
+        for name in before.keys() - files.keys():
+            disk.remove(self.path(name))
+
+
+def spare_for(root: str) -> Spare | None:
     """None outside a repository, and in one that belongs to someone else."""
     checkout = gitdir.enclosing_checkout(root)
     if checkout is None or "/.membrick/" in root:  # a scratch workspace inside another
@@ -23,26 +46,7 @@ def folder_for(root: str) -> str | None:
         is_owners = os.stat(f"{git}/HEAD").st_uid == os.stat(root).st_uid
     except OSError:
         return None
-    return f"{git}/membrick{_flat(root.removeprefix(checkout))}" if is_owners else None
-
-
-def path(folder: str, name: str) -> str:
-    return f"{folder}/{_flat(name)}"
-
-
-def read(folder: str) -> dict[str, bytes]:
-    names = [name for name in disk.names(folder) if not name.endswith(disk.TEMPORARY)]
-    return {name.replace(_SLASH, "/"): disk.read(f"{folder}/{name}") or b"" for name in names}
-
-
-def write(folder: str, files: dict[str, bytes]) -> None:
-    before = read(folder)
-    for name, body in files.items():
-        if before.get(name) != body:
-            disk.make_folder(folder)
-            disk.publish(path(folder, name), [body])
-    for name in before.keys() - files.keys():
-        disk.remove(path(folder, name))
+    return Spare(f"{git}/membrick{_flat(root.removeprefix(checkout))}") if is_owners else None
 
 
 def _flat(name: str) -> str:

@@ -15,8 +15,8 @@ from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasure import scrub
 from membrick.pipeline.service.needle import Needle
 from membrick.pipeline.service.results import Memory
-from membrick.pipeline.state import holdings, shelf
-from membrick.pipeline.store.reader import Row, StoreReader, Where
+from membrick.pipeline.state import holdings, injections, shelf
+from membrick.pipeline.store.reader import Row, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id
 
@@ -88,7 +88,7 @@ def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPre
                 ids=ids if place is workspace else found.ids,
                 user_ids=found.user_ids if place is workspace else ids,
                 dead_letters=(*found.dead_letters, *_dead_letters(access, selection)),
-                sessions=(*found.sessions, *_sessions(access.store, selection)),
+                sessions=(*found.sessions, *_sessions(access, selection)),
                 shown=(*found.shown, *reading.previews(place, access.store, rows[: shown - len(found.shown)])),
             )
     return found
@@ -103,7 +103,7 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
             if isinstance(chosen, Selection):
                 empty(access)
                 rows, letters = _chosen(access, chosen), set(_dead_letters(access, chosen))
-                sessions: Sequence[str] = _sessions(access.store, chosen)
+                sessions: Sequence[str] = _sessions(access, chosen)
             else:
                 rows = list(filter(None, map(access.store.get, chosen.ids if place is workspace else chosen.user_ids)))
                 letters, sessions = set(chosen.dead_letters), chosen.sessions
@@ -152,12 +152,14 @@ def _chosen(access: WriteAccess, selection: Selection) -> list[Row]:
     return sorted(found.values(), key=lambda row: row.order)
 
 
-def _sessions(store: StoreReader, selection: Selection) -> list[str]:
-    """A session that only started and ended has a record, with its name and branch, but no memory."""
+def _sessions(access: WriteAccess, selection: Selection) -> list[str]:
+    """A session that only started, or was only given memories, has its name and branch on record all the same."""
     needle = None if selection.matching is None else Needle(selection.matching)
+    given_to = {line["session_id"]: ("", line["at"]) for line in reversed(injections.read(access.workspace))}
+    stored = {session: rest for session, *rest in access.store.sql("SELECT id, branch, active_at FROM sessions")}
     return [
         session
-        for session, branch, active_at in store.sql("SELECT id, branch, active_at FROM sessions")
+        for session, (branch, active_at) in (given_to | stored).items()
         if selection.holds("", session, active_at) and (needle is None or needle.is_in_labels([session, branch]))
     ]
 
@@ -190,7 +192,7 @@ class _Letter:
         return any(map(needle.is_in, self._texts)) or needle.is_in_origin(*self._origin)
 
 
-def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sessions: Iterable[str]) -> int:
+def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sessions: Sequence[str]) -> int:
     store = access.store
     letters = [entry for entry in access.ledger.entries(DEAD) if entry.id in letter_ids]
     with store.transaction():
@@ -203,6 +205,7 @@ def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sess
         store.delete(rows)
         for session in sessions:
             store.forget_session(session)
+    injections.forget_sessions(access.workspace, set(sessions))
     for entry in letters:
         access.ledger.discard(entry.name)
     access.log.info("forgot", memories=len(rows), dead_letters=len(letters))

@@ -16,14 +16,13 @@ from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest import backups
 from membrick.pipeline.ingest.drain import drain
-from membrick.pipeline.ingest.write_access import PATIENCE_SECONDS, open_for_writing
+from membrick.pipeline.ingest.write_access import PATIENCE_SECONDS, had_memories, open_for_writing
 from membrick.pipeline.queue import rescue
 from membrick.pipeline.service import checks, losses
 from membrick.pipeline.service.erasure import remains_of, scratch_of
-from membrick.pipeline.state import database, holdings, shelf
+from membrick.pipeline.state import database, holdings, pages, shelf
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import backup, rebuild
-from membrick.pipeline.store.reader import BACKED_UP
 from membrick.pipeline.store.salvage import Remains
 from membrick.pipeline.store.size import memory_count
 
@@ -127,7 +126,7 @@ def _rebuild(
             lost=lost,
             lost_ids=tuple(sorted(merged.lost)),
             doubtful=tuple(memory for memory, found in merged.memories.items() if found.doubtful),
-            unknown_loss=not copies and holdings.read(workspace) is None and not lost and _was_cut(own),
+            unknown_loss=not copies and not lost and _is_cut_and_uncounted(workspace),
             settings_restored=tuple(workspace.restore_choices(choices)),
             backup_at=datetime.fromtimestamp(kept[0].at / 1000, UTC) if kept and restored and not file else None,
         )
@@ -138,18 +137,23 @@ def _rebuild(
 
 
 def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[Remains], *, has_live: bool) -> int:
-    """The most that any witness says: the ids that were seen, the counts kept outside the store, and each backup's."""
+    """The most that any witness says: the ids that were seen, the counts outside the store, and each source's own."""
     held, set_aside = holdings.read(workspace) or (0, 0)
     in_live = merged.readable[0] if has_live else set()
     in_others = set[str]().union(*merged.readable[has_live:])
     accounted_for = len(merged.memories) + len(merged.forgotten)
-    in_backups = max((source.counters.get(BACKED_UP, 0) for source in sources), default=0)
+    in_one_source = max((source.least_held() for source in sources), default=0)
     from_stores = max(0, held - len(in_live | merged.memories.keys())) + max(0, set_aside - len(in_others))
-    return max(len(merged.lost), from_stores, in_backups - accounted_for)
+    return max(len(merged.lost), from_stores, in_one_source - accounted_for)
 
 
-def _was_cut(stores: Sequence[str]) -> bool:
-    return not stores or not all(map(database.has_its_length, stores))
+def _is_cut_and_uncounted(workspace: Workspace) -> bool:
+    """An earlier release kept no count outside the store."""
+    counted = holdings.read(workspace)
+    uncounted = [] if counted and counted.set_aside else holdings.stores_set_aside(workspace)
+    if counted is None and had_memories(workspace):
+        uncounted.append(workspace.store)
+    return any(map(pages.is_cut, uncounted))
 
 
 def _empty_scratch(workspace: Workspace) -> Workspace:

@@ -133,10 +133,3 @@ def refuses_writes(path: str) -> bool:
     finally:
         connection.close()
     return False
-
-
-def has_its_length(path: str) -> bool:
-    """Whether the file is as long as its header says."""
-    with open(disk.open_file(path, os.O_RDONLY), "rb") as file:
-        header = file.read(32)
-    return 0 < int.from_bytes(header[16:18]) * int.from_bytes(header[28:32]) <= disk.size(path)

@@ -40,6 +40,15 @@ class Record(NamedTuple):
     values: list[Any]
 
 
+def is_cut(path: str) -> bool:
+    """Whether the file is gone, or shorter than its header says."""
+    if disk.size(path) < _FILE_HEADER:
+        return True
+    with open(disk.open_file(path, os.O_RDONLY), "rb") as file:
+        header = file.read(_FILE_HEADER)
+    return header.startswith(MAGIC) and int.from_bytes(header[16:18]) * int.from_bytes(header[28:32]) > disk.size(path)
+
+
 class Pages:
     def __init__(self, path: str) -> None:
         with ExitStack() as stack:

@@ -19,6 +19,7 @@ _FORMAT_1_COLUMNS = 18
 _LATER_DEFAULTS = [0, None]
 _INTEGERS = ("created_at", "version_at", "received", "from_transcript", "size", "hidden", "pinned")
 _TEXTS = ("id", "source", "kind", "provider", "session", "tool", "provenance", "match_key")
+_ABOVE_ANY_CHUNK = 1 << 32  # where a piece has its chunk, a record of its index has a time, which is larger
 _LAST_MOMENT = 253_402_300_799_000
 
 
@@ -84,6 +85,10 @@ class Remains:
         rowless = {seq: memory for seq, (memory, checksum) in self._seals.items() if checksum not in checksums}
         return set((rowless | from_rows).values())
 
+    def least_held(self) -> int:
+        """How many memories it must have held: a backup says so, and their pieces may outlast their rows."""
+        return max(self.counters.get(BACKED_UP, 0), len(self._pieces.keys() & self._indexed_pieces.keys()))
+
     def body(self, chunk: Chunk) -> bytes:
         """Still compressed."""
         return bytes(self._pages.record_at(chunk.place).values[2])
@@ -107,7 +112,7 @@ class Remains:
 
     def _sort_keyed(self, values: list[Any]) -> None:
         match values:
-            case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk in range(1, 1 << 32):
+            case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk < _ABOVE_ANY_CHUNK:
                 self._pieces[capture][start] = chunk
             case [str(memory), str(kind), str(), int()] if len(memory) == _ID_LENGTH and kind in ("", *layout.KINDS):
                 self.tombstones[memory] = values

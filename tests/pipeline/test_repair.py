@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from membrick.pipeline.service import checks
 from membrick.pipeline.state import database, holdings
 from membrick.pipeline.state.pages import Pages
 from membrick.pipeline.store import rebuild
+from support.hosts import FIXTURES
 from support.memories import fill
 
 NO_BACKUP = "[backup]\nautomatic = false"
@@ -128,10 +130,33 @@ def test_with_no_backup_the_count_of_what_is_lost_is_true(filled, damage):
     assert report.lost == 60 - len(filled.exported()) and all(line in filled.truth for line in filled.exported())
 
 
+@pytest.mark.parametrize("set_aside", [False, True])
+@pytest.mark.parametrize("damage", ["header", "gone", "halved"])
+def test_the_releases_store_is_saved_whole_or_its_loss_is_told(cold, damage, set_aside):
+    unpack(cold).configure(NO_BACKUP)
+    truth = [json.loads(line) for line in cold.memory.export()]
+    if damage == "halved":
+        os.truncate(cold.workspace.store, disk.size(cold.workspace.store) // 2)
+    else:
+        DAMAGE[damage](cold)
+    if set_aside:
+        cold.memory.drain()
+    is_complete = cold.memory.repair().complete
+    assert is_complete == (damage == "header") == all(line in cold.exported() for line in truth)
+
+
 def test_a_sound_store_is_left_as_it_is(filled):
     before = os.stat(filled.workspace.store).st_ino
     assert "60 before, 0 from backups, 60 after" in filled.text("repair")
     assert os.stat(filled.workspace.store).st_ino == before
+
+
+def unpack(project):
+    with tarfile.open(FIXTURES / "format-1/workspace.tar.gz") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            (project.root / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (project.root / member.name).write_bytes(archive.extractfile(member).read())
+    return project
 
 
 class Killed(BaseException):
