@@ -11,7 +11,7 @@ from membrick.pipeline.queue.item import Item
 from membrick.stages import layout
 from membrick.stages.identity import short_hash, source_id
 from membrick.stages.redact.credentials import clean_parts, remove_credentials
-from membrick.stages.redact.injected import remove_injected
+from membrick.stages.redact.injected import remove_injected, typed_words
 from membrick.stages.text import encode
 
 TYPE_CHECKING = False
@@ -33,7 +33,7 @@ def enqueue(workspace: Workspace, item: Item, settings: Snapshot, *, durable: bo
 
 def sanitize(draft: Draft) -> Item | None:
     """None when nothing is left to store. Empties `draft.parts`, so that a huge field is not held twice."""
-    parts = {name: _as_text(draft.parts.pop(name)) for name in list(draft.parts)}
+    parts = {name: _as_text(name, draft.parts.pop(name)) for name in list(draft.parts)}
     clean_parts(draft.kind, parts)
     if draft.kind not in layout.TOOL_KINDS:
         parts = {name: text for name, text in parts.items() if text and not text.isspace()}
@@ -56,7 +56,7 @@ def sanitize(draft: Draft) -> Item | None:
     }
     header.update(draft.options)  # type: ignore[typeddict-item]
     if draft.stored_input is not None:
-        parts["input"] = remove_credentials(_as_text(draft.stored_input))
+        parts["input"] = remove_credentials(_as_text("input", draft.stored_input))
     return Item(header, parts)
 
 
@@ -73,9 +73,11 @@ def _provenance(draft: Draft) -> dict[str, Any]:
     return found
 
 
-def _as_text(value: object) -> bytes:
+def _as_text(part: str, value: object) -> bytes:
     text = value if isinstance(value, bytes) else flatten(value)
     del value
+    if part == "prompt":
+        return typed_words(text)
     without = remove_injected(text)
     return text if without is text else without.strip()
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ALONE = re.compile(rb"""(?m)^ {0,16}(?:- )?(?:%s: ){0,2}(["']?)(\S{6,16384}?)\1[ \r]*$""" % LABEL)
 _IN_JSON = re.compile(rb'"%s": ?()"([^\s"\\]{6,16384})"' % LABEL)
 _BETWEEN_TABS = re.compile(rb"(?m)(?<=\t)[\w+/=-]{20,}+(?=\t|\r*$)|^[\w+/=-]{20,}+(?=\t)")
-_STRUCTURE = re.compile(rb"""^[{\[<]\W|^<\w+>|^[A-Za-z_][\w.]*=[^=]|["',:]$|":""")
+_STRUCTURE = re.compile(rb"""^[{\[<]\W|^<\w+>|^[A-Za-z_][\w.]*=[^=]|["',:]$|":|^[a-z0-9_./-]*/[a-z0-9_./-]*$""")
 
 
 def find_answers(text: bytes) -> Iterator[Span]:

@@ -13,13 +13,13 @@ _ABOUT = frozenset(
     b"pubkey pubout public pub fingerprint thumbprint md5sum sha1sum sha224sum sha256sum sha384sum sha512sum shasum "
     b"md5 cksum b2sum dgst pytest keyscan".split()
 )
-_OTHER_WORK = frozenset(b"cd wc stat find test export mkdir chmod cp mv".split())
+_OTHER_WORK = frozenset(b"cd wc stat find test export mkdir chmod cp mv make tox go cargo".split())
 _CONTAINER_WORK = frozenset(b"run build buildx up".split())
 _SHELL = frozenset(b"bash sh zsh /bin/bash /bin/sh /bin/zsh -c -lc sudo".split())
 _PRINTS = frozenset(b"echo printf write-output write-host".split())
 _FETCHES = frozenset(b"curl wget http https".split())
 _LISTS = frozenset(b"list ls describe delete rm remove set put add".split())
-_FACTS = frozenset(b"id ids arn name names uid version accessor".split())
+_FACTS = frozenset(b"id ids kid arn name names uid version accessor".split())
 _SELECTORS = (b"--query", b"--format", b"--field", b"-field", b"jsonpath", b"--jq", b"jq ", b"--template")
 _SOURCE_FILES = tuple(
     b".py .pyi .go .js .jsx .ts .tsx .rs .java .kt .c .h .cpp .cs .rb .php .swift .md .rst .html .css .sum "
@@ -73,7 +73,7 @@ def _asks(pipeline: bytes) -> bool:
     if selected in _FACTS:
         return False
     if b"keys" in plain:  # a store's keys are names, but a cloud account's are secrets
-        return wants_value or b"az" in plain
+        return wants_value or not plain.isdisjoint((b"az", b"get", b"create", b"regenerate"))
     stores = b"create" in plain and b"secret" in plain
     if (stores or not plain.isdisjoint(_LISTS)) and not wants_value:
         return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from membrick.stages.redact import shapes, shell, signs, values
 from membrick.stages.redact.leads import SECRETS, STORES
@@ -19,6 +20,7 @@ _VALUE_OPTIONS = re.compile(
 )
 _PAIR_OPTIONS = (b"--from-literal", b"--literal", b"--secrets", b"--secret", b"--set", b"--env")
 _SWITCHES = (b"--secret", b"--sensitive", b"--secure", b"--masked", b"--force", b"--overwrite", b"--")
+_SECRET_TYPES = (b"generic", b"tls", b"docker-registry")
 _SUBCOMMAND = re.compile(rb"-{0,2}[A-Za-z]+(?:[:_-][A-Za-z]+){0,4}")
 _READS_PASSWORD = (b"chpasswd", b"passwd", b"smbpasswd", b"kinit", b"--stdin", b"--passphrase-fd", b"--with-token")
 
@@ -36,6 +38,7 @@ _FAMILIES = (
     (re.compile(rb"(?:un)?zip(?:cloak)?"), (b"-P",)),
     (re.compile(rb"7z[arz]?|(?:un)?rar"), (b"-p",)),
 )
+_LONE_VALUE = re.compile(rb"(?m)^(?:\w+=)?(\S+)$")
 _LONGEST_LINE = 8192
 
 
@@ -50,6 +53,15 @@ def find_in_commands(text: bytes) -> Iterator[Span]:
         for command in shell.commands(text, start, end):
             for kind, words in (("secret", _stored(command)), ("password", _passwords(command))):
                 yield from ((word.start, word.start + len(word.text), kind) for word in words)
+            if command.here_document and _storing_verb(command.words):
+                yield from _in_here_document(text, end, command.here_document)
+
+
+def _in_here_document(text: bytes, start: int, delimiter: bytes) -> Iterator[Span]:
+    end = text.find(b"\n" + delimiter, start, start + _LONGEST_LINE)
+    for line in _LONE_VALUE.finditer(text, start, max(start, end)):
+        if shapes.could_be_password(line[1]):
+            yield *line.span(1), "secret"
 
 
 def _stored(command: Command) -> Iterator[Word]:
@@ -70,7 +82,7 @@ def _stored(command: Command) -> Iterator[Word]:
         yield from _if_password(word.after(word.text.index(b"=") + 1))
     fed = list(_fed(command))
     yield from fed
-    operands = [word for word in arguments if not _says(word) & SECRETS or not word.text.isalpha()]
+    operands = [word for word in arguments if word.text not in SECRETS and word.text not in _SECRET_TYPES]
     is_named = len(operands) >= 2 or b"string" in _says(command.words[verb])  # or else the one operand is its name
     if operands and is_named and not (pairs or fed or command.reads_file):
         yield from _if_password(operands[-1])
@@ -93,6 +105,8 @@ def _says(word: Word) -> set[bytes]:
 def _fed(command: Command) -> Iterator[Word]:
     """What `echo`, `printf` or `<<<` gives it to read."""
     source = command.piped_from
+    if source and source.piped_from and any(word.text in (b"base64", b"tr") for word in source.words[:1]):
+        source = source.piped_from
     if command.here_string:
         yield from _unless_reference(command.here_string)
     elif source and any(word.text in (b"echo", b"printf") for word in source.words[:-1]):
@@ -107,6 +121,9 @@ def _passwords(command: Command) -> Iterator[Word]:
             yield from (word for option, value in options if option in held_by for word in _unless_reference(value))
     if b"htpasswd" in programs and any(re.fullmatch(rb"-[a-zA-Z]*b[a-zA-Z]*", word.text) for word in command.words):
         yield from _unless_reference(command.words[-1])
+    for word, following in pairwise(command.words):
+        if word.text == b"unseal" or (word.text.startswith(b"//") and b"smbclient" in programs):
+            yield from _if_password(following)
     if not programs.isdisjoint(_READS_PASSWORD) or {b"sudo", b"-S"} <= programs:
         yield from _fed(command)
     users = [value for option, value in options if option in _USER_OPTIONS]

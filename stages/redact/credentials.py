@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 MARKER = b"[REDACTED:"
 WINDOW = 1 << 20
 _OVERLAP = 512
-_FEW_WINDOWS = 4 * WINDOW
 _OUTPUTS = ("result", "error")
 _COMMAND_BYTES = 8192
 
@@ -95,7 +94,7 @@ def _until_clean(text: bytes, output_of: bytes | None) -> bytes:
 
 
 def _asks_for_secret(call: bytes) -> bool:
-    if not any(map(call.lower().__contains__, signs.OF_ASKING)):
+    if max(map(call.lower().find, signs.OF_ASKING)) < 0:
         return False
     from membrick.stages.redact.asking import asks_for_secret
 
@@ -108,7 +107,7 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
     for edge in range(0, len(text), WINDOW):
         start = max(0, edge - _OVERLAP)
         window = text[start : edge + WINDOW + _OVERLAP]
-        seen, runs = signs.survey(window, remember=len(text) <= _FEW_WINDOWS)
+        seen, runs = signs.survey(window)
         if runs:
             from membrick.stages.redact.tokens import find_tokens
 
@@ -131,7 +130,7 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
 
             yield from find_after_names(text, start, named)
         if asked or named or not seen.isdisjoint(signs.OF_SURROUNDINGS):
-            yield from _by_surroundings(text, start, window, seen, named, asked=asked)
+            yield from _by_surroundings(text, start, lower, seen, named, asked=asked)
     if has_private:
         from membrick.stages.redact.private import find_private
 
@@ -139,11 +138,12 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
 
 
 def _by_surroundings(
-    text: bytes, start: int, window: bytes, seen: set[bytes], named: list[Mention], *, asked: bool
+    text: bytes, start: int, lower: bytes, seen: set[bytes], named: list[Mention], *, asked: bool
 ) -> Iterator[Span]:
     from membrick.stages.redact.leads import find_leads
 
-    leads = [(reader, start + at) for reader, at in find_leads(window, window.lower(), seen, named)]
+    window = text[start : start + len(lower)]
+    leads = [(reader, start + at) for reader, at in find_leads(window, lower, seen, named)]
     if leads or asked:
         from membrick.stages.redact import surroundings
 

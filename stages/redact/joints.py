@@ -44,8 +44,8 @@ JOINTS = (
     Joint(b"(\"'= ",
           rb"""(?<=uth)=?\(\\?["'][\w.@-]{1,99}\\?["'], ?|\(|["'], ?| (?:\|\||\?\?|or) """,
           named.argument),
-    Joint(b"\"'\\<\r\n",
-          rb"%s,%s(?=\\{0,8}[\"'])|</[\w:]{1,20}>%s<[\w:]{1,20}>|%s- " % (_CLOSE, BREAK, BREAK, BREAK),
+    Joint(b"\"'\\<\r\n,",
+          rb"%s(?:,%s|%s- | ?/>%s<\w{1,20} value=)|</[\w:]{1,20}>%s<[\w:]{1,20}>" % (_CLOSE, *[BREAK] * 4),
           named.neighbour),
     Joint(b" \t",
           rb"(?:(?: (?:for|of|to|on)(?: [\w./@-]{1,40}){1,4}?)? (?:is|was|to|should be|will be)"

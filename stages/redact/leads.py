@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 # Fields that hold a value's type, and fields that hold its name.
 TYPE_KEYS = (b"type", b"kind", b"visibility", b"purpose", b"class", b"format", b"sensitivity")
 NAME_KEYS = tuple(
-    b"name key id label title variable var field param parameter env setting property option path".split()
+    b"name key id label title variable var field param parameter env setting property option path "
+    b"k attr attribute".split()
 )
 # A command stores a secret if it has a word of each.
 STORES = frozenset(b"set put create add update write store insert patch edit rotate encrypt change reset new".split())
@@ -45,7 +46,7 @@ _CELL_ENDS = (
 )
 _COLONS = bytes.maketrans(b"=>", b"::")
 _WORDS = bytes.maketrans(b"\"'`:=_-,;|()[]\\", b" " * 15)
-_CELLS = bytes.maketrans(b"\"'`,;|\\:\xe2", b" " * 9)
+_CELLS = bytes.maketrans(b"\"'`,;|\\:<>\xe2", b" " * 11)
 _GLANCE = 48
 _LINE = 400
 _ROWS = 1200
@@ -114,13 +115,13 @@ def _labels_a_record(lower: bytes, start: int, end: int) -> bool:
 
 def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:
     after = lower[end : end + _GLANCE].removeprefix(b'\\"').lstrip(b'"`')
-    if after.startswith((b", ", b": ", b":\n", b":=", b";\n", b",\n")):
+    if after.startswith((b": ", b":\n", b":=", b";\n", b",\n")):
         return False  # code or prose
-    if after.startswith(_CELL_ENDS):
+    if after.startswith((*_CELL_ENDS, b"</t")) and not after.startswith(b", "):
         return True
     # A heading with single spaces, or with more words in this cell, is a line of mere words.
     line = lower[slice(*_line_around(lower, start))].replace(b"\\n", b"\n")
-    return after[:1] == b" " and len(line) < 80 and line.translate(None, b" \t\r\n_,;|:").isalpha()
+    return after[:1] in b" ," and len(line) < 80 and line.translate(None, b" \t\r\n_,;|:").isalpha()
 
 
 def _has_suspect(text: bytes) -> bool:
@@ -141,7 +142,8 @@ def _has_suspect(text: bytes) -> bool:
 
 def _may_store(line: bytes) -> bool:
     words = set(line.lower().translate(_WORDS).split())
-    return (not words.isdisjoint(STORES) and not words.isdisjoint(SECRETS)) or (b"|" in line and b"passw" in line)
+    takes_one = b"unseal" in words or (b"|" in line and b"passw" in line)
+    return takes_one or (not words.isdisjoint(STORES) and not words.isdisjoint(SECRETS))
 
 
 def _may_log_in(line: bytes) -> bool:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MARK = rb"(?:sensitive|secret|secured?|masked|concealed|encrypted|password|noecho)"
 _FLAG = re.compile(rb"(?:is|valueis|value)?%s(?:value|andhidden)?" % _MARK)
 _TYPE = re.compile(rb"%s(?:string|text|value|object|env|var|variable|parameter\w*)?" % _MARK)
-_VALUE_KEYS = tuple(b"val default data stringdata plaintext content text payload raw computed".split())
+_VALUE_KEYS = tuple(b"v val default data stringdata plaintext content text payload raw computed".split())
 # In the answer to a request for a secret, these describe it.
 _FACT_KEYS = tuple(
     b"id ids name arn tag version hash digest fingerprint sum accessor publickey thumbprint nexttoken sha sha256 "
@@ -35,7 +35,8 @@ def find_in_records(text: bytes, *, asked: bool) -> Iterator[Span]:
 
 def _secrets(record: Record, asked: bool) -> Iterator[Field]:
     if any(map(_is_mark, record.fields)):
-        yield from _literals(_values(record))
+        is_cookie = any(field.key in (b"httponly", b"samesite") for field in record.fields)  # `secure` means HTTPS
+        yield from (each for each in _literals(_values(record)) if not is_cookie or shapes.is_random(each.value, 12))
     elif name := _telling_name(record):
         yield from (field for field in _values(record, deep=False) if shapes.is_secret_under(name, field.value))
     if record.name and names.strength(record.name):

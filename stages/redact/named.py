@@ -83,7 +83,7 @@ def assigned(site: Site) -> Found:
     word, rest = site.text[start:end], site.rest_of_line(end)
     if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not has_digit(word)):
         return None
-    if site.joint == b":" and word in _SUBCOMMANDS:
+    if site.joint == b":" and (word in _SUBCOMMANDS or compiled(rb"arn:[\w:-]+:\Z").search(site.before)):
         return None
     inner = word.rstrip(b")]}:")
     if inner != word and not set(inner) & set(b"([{") and (set(site.before) & set(b"([{") or word.endswith(b"):")):
@@ -189,8 +189,9 @@ def neighbour(site: Site) -> Found:
     from membrick.stages.redact.shapes import could_be_password, has_symbols, is_random
 
     span = element(site) if site.joint.endswith(b">") else site.quoted()
-    if site.joint.endswith(b"- ") and site.before.endswith(b"- "):
+    if site.name.startswith(b"--") or (site.joint.endswith(b"- ") and site.before.endswith(b"- ")):
         span = span or site.bare(site.value)
+        span = span[0], span[0] + len(site.text[span[0] : span[1]].rstrip(b"]"))
     word = site.text[span[0] : span[1]] if span else b""
     is_key = span is not None and site.text[span[1] : span[1] + 9].lstrip(b"\\\"'").startswith(b":")
     # In <name>password</name><type>text64</type> the elements are fields, not items.
@@ -222,6 +223,11 @@ def stated(site: Site) -> Found:
     in_table = site.joint.isspace() and site.joint != b" " and site.before.endswith(b"\n")
     if (in_table and compiled(rb"[0-9a-f]{12,}").fullmatch(word)) or site.name.lower() == b"session":
         return None  # as likely a digest or an id; a table's heading tells
+    is_subcommand = (
+        site.name == b"secret" and site.joint == b" " and b" -" in site.before[-40:] + site.rest_of_line(end)
+    )
+    if is_subcommand and not values.is_noise(word):
+        return None
     if not site.strong:
         mere_id = site.joint.isspace() and len(word) == 36 and word.count(b"-") == 4
         return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word and not mere_id)

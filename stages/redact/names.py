@@ -45,33 +45,51 @@ _FACTS = (*_NAMES_ANOTHER_THING, *b"accessor ttl uses rounds length size type di
 _PROGRAMS = (b"htpasswd", b"chpasswd", b"smbpasswd", b"ldappasswd")
 _NAME_MASK = byte_mask(LETTERS + DIGITS + b"_-.")
 _LONGEST = 80
-_SHORT_WORD = 6  # one as short may be half of "API key" or "TOTP seed"
+_HALVES = frozenset(b"key token pass pw seed recovery backup".split())  # as of "API key" or "recovery code"
 _SECOND_HALVES = (b" id", b" code")
-_HALVED = (b"recovery",)  # longer words that one of those may follow
 _NOISE_REACH = 120
 _known: dict[bytes, int] = {}
 
 
 def mentions(window: bytes, lower: bytes, seen: set[bytes]) -> list[Mention]:
-    """The telling names in a window, in order."""
+    """The telling names in a window, in order. A faint one counts only near something that could be its value."""
+    return sorted({mention for _, mention in _find_names(window, lower, seen) if _tells(lower, mention)})
+
+
+def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, tuple[int, int]]]:
+    """Each line with a name that may tell, whatever the other lines hold, after the name's sign."""
+    found, last_sign, line, has_run = [], b"", (0, 0), False
+    for sign, (start, _, name) in _find_names(window, lower, seen):
+        if sign != last_sign or not line[0] <= start < line[1]:
+            last_sign = sign
+            line = signs.line_at(lower, start)
+            has_run = sign == b"session" and signs.has_long_run(lower[line[0] : line[1]])
+        if sign != b"session" or has_run or name.isupper() or strength(name) > FAINT:
+            found.append((sign, line))
+    return found
+
+
+def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, Mention]]:
+    """Each name of any strength, after the sign that it has."""
     mask = lower.translate(_NAME_MASK) + b" "
-    found: set[Mention] = set()
+    found = []
     for sign in seen.intersection(signs.OF_NAMES):
         at = lower.find(sign)
         while at >= 0:
             end = mask.find(b" ", at)
-            start = max(mask.rfind(b" ", 0, at) + 1, end - _LONGEST)
+            start = mask.rfind(b" ", 0, at) + 1
+            word = window[start if end - start <= _LONGEST else end - _LONGEST : end]
             # Most are words such as "passed". One after a backslash follows an escape.
-            if end - start <= _SHORT_WORD or lower[start - 1] == 92 or strength(window[start:end]) or sign in _HALVED:
-                found.update(mention for mention in _readings(window, start, end) if _tells(lower, mention))
+            if strength(word) or word.lower() in _HALVES or lower[start - 1] == 92:
+                found += [(sign, each) for each in _readings(window, end - len(word), end) if strength(each[2])]
             at = lower.find(sign, end)
-    return sorted(found)
+    return found
 
 
 def _tells(lower: bytes, mention: Mention) -> bool:
     start, end, name = mention
-    if (told := strength(name)) != FAINT:
-        return bool(told)
+    if strength(name) > FAINT:
+        return True
     near = lower[max(0, start - _NOISE_REACH) : end + _NOISE_REACH]
     return signs.has_long_run(near) if is_session(name) else signs.has_mixed_word(near)
 
@@ -86,7 +104,7 @@ def _readings(text: bytes, start: int, end: int) -> list[Mention]:
     if start and text[start - 1] == 92 and text[start] in b"nrt" and not text.startswith(b"token", start):
         start += 1  # the letter of an escaped line break
     name = text[start:end]
-    if len(name) <= _SHORT_WORD and text[start - 1 : start] == b" ":
+    if name.lower() in _HALVES and text[start - 1 : start] == b" ":
         before = text[max(0, start - 12) : start - 1].rpartition(b"\\n")[2]
         joined = (before[before.translate(_NAME_MASK).rfind(b" ") + 1 :] + b"_" + name).lower()
         if strength(name) < STRONG == strength(joined) or (not strength(name) and joined.replace(b"_", b" ") in _HINTS):

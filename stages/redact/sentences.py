@@ -28,6 +28,8 @@ _NAMES_AN_ID = frozenset(
     b"id commit request trace build run job session user username account host server pod container ticket version tag "
     b"branch revision hash ref as in on at client tenant key".split()
 )
+# In a sentence that a person says, unlike in a log, any word that stands out counts.
+_PRONOUNS = frozenset(b"i my me you your we our please it the".split())
 _ID_WITH_PREFIX = re.compile(rb"[a-z]{2,10}[_-].*")
 _WORD_AND_NUMBER = re.compile(
     rb"[A-Za-z]*[a-z]{3}(?:\d{4,}|123)!?|[A-Z][a-z]{2,}\d{2,}[a-z]{3,}\d*|[a-z]{4,}\d{2,}[a-z]{4,}\d*"
@@ -57,6 +59,7 @@ def _sentence_around(text: bytes, topic: re.Match[bytes], line_start: int, line_
 def _passwords(text: bytes, start: int, end: int, line_end: int) -> Iterator[Span]:
     words = [word for word in _WORD.finditer(text, start, min(line_end, end + _REACH)) if word.start() < end]
     said = [b"", *(word[0].lower().strip(b",(`*\"'") for word in words), b""]
+    is_prose = not _PRONOUNS.isdisjoint(said)
     for place, word in enumerate(words):
         before, after = said[place], said[place + 2]
         value = word[0].rstrip(b".,;:?)").strip(b"(`*\"'")
@@ -65,7 +68,8 @@ def _passwords(text: bytes, start: int, end: int, line_end: int) -> Iterator[Spa
             continue
         if pair := re.fullmatch(rb"[A-Za-z][\w.@-]{1,40}[/:]([^/:]+)", value):  # the user comes first
             value, introduced = pair[1], introduced or before == b"as"
-        if (introduced or after in _AFTER) and _is_password(value):
+        stands_out = is_prose and not (value.islower() or value.isupper() or _WORD_AND_NUMBER.fullmatch(value))
+        if (introduced or after in _AFTER or stands_out) and _is_password(value):
             at = word.start() + word[0].rindex(value)
             yield at, at + len(value), "password"
 

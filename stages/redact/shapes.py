@@ -69,6 +69,8 @@ def could_be_password(value: bytes) -> bool:
         return has_digit(value)
     if all(map(_PLAIN_PART.fullmatch, parts)):  # Blue-Falcon-92, but not shop-eu1 or Mail:Relay2
         return value.istitle() and value[-2:].isdigit() and not set(value) & set(b"/:=")
+    if value.islower() and len(parts) >= 3 and parts[0].isalpha():  # a generated name, such as web-tls-7x9k2
+        return False
     return has_digit(value) and any(len(part) > 4 and not _PLAIN_PART.fullmatch(part) for part in parts)
 
 

@@ -18,6 +18,7 @@ _GAPS = re.compile(
     rb"""|(?<=["']),\s{0,40}(?=["'])|\[\s{0,40}(?=["'])|(?<=["'])\s{0,40}[\]}]"""
 )
 _DEEPEST = 2
+_LONGEST_CLUSTER = 4
 
 
 class Word:
@@ -39,6 +40,7 @@ class Command:
         self.words: list[Word] = []
         self.piped_from = piped_from
         self.here_string: Word | None = None
+        self.here_document = b""  # its delimiter
         self.reads_file = False
 
     def options(self) -> Iterator[tuple[bytes, Word]]:
@@ -51,7 +53,9 @@ class Command:
                 yield name, word.after(len(name) + 1)
             elif following and (following.quoted or not following.text.startswith(b"-")):
                 yield word.text, following
-            if len(word.text) > 3 and not word.text.startswith(b"--") and name != word.text[:2]:
+                if 2 < len(name) <= _LONGEST_CLUSTER and name[1:].isalpha():  # the last of -rP takes the value
+                    yield b"-" + name[-1:], following
+            if len(word.text) > _LONGEST_CLUSTER and not word.text.startswith(b"--") and name != word.text[:2]:
                 yield word.text[:2], word.after(2)
 
 
@@ -71,6 +75,8 @@ def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Comm
                 yield from commands(text, word.start, word.start + len(word.text), depth + 1)
             if redirect == b"<<<":
                 command.here_string = word
+            elif redirect == b"<<":
+                command.here_document = word.text.lstrip(b"-")
             elif not redirect:
                 command.words.append(word)
             command.reads_file |= redirect == b"<"

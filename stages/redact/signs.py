@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # In lower case. A rule can match only in a text that has one of its group's signs.
 OF_NAMES = (
     b"pass", b"pw", b"secret", b"token", b"key", b"cred", b"auth", b"_pat",
@@ -15,7 +19,7 @@ OF_RULES = (
     b"-password-stdin", b" -p", b"redis-cli", b"identified by", b"mnemonic", b"seed", b"recovery", b"backup",
 )  # fmt: skip
 OF_MARKS = (b"secret", b"secure", b"sensitive", b"masked", b"conceal", b"encrypted", b"password", b"noecho")
-OF_LOGINS = (b" -p", b" -w", b" -u", b" --user", b'"-p', b"'-p", b'"-u', b"'-u", b"passwd")
+OF_LOGINS = (b" -p", b" -w", b" -u", b" --user", b'"-p', b"'-p", b'"-u', b"'-u", b"passwd", b"zip -")
 OF_STORING = (
     b"secret",
     b"securestring",
@@ -36,12 +40,19 @@ OF_ASKING = (b"secret", b"pass", b"token", b"key", b"cred", b"vault", b"crypt", 
 HOOK, PRIVATE = b"hook", b"<private>"
 
 OF_SURROUNDINGS = frozenset((*OF_MARKS, *OF_LOGINS, *OF_STORING, *OF_SENTENCES, HOOK))
+_ONLY_OF_NAMES = frozenset(OF_NAMES).difference(OF_RULES, OF_SURROUNDINGS)
+# Common signs, and what else their line must have.
+_CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
+    b"://": lambda line: b"@" in line,
+    HOOK: lambda line: b"://" in line,
+    b"seed": lambda line: b"phrase" in line or b"word" in line or line.count(b" ", line.find(b"seed")) >= 11,
+}
 
 # A sign with one of these in it is searched for only where that is found.
 _STEMS = (b"pass", b"key", b"auth", b"private", b"hook", b"sig", b"log", b"sec", b" -", b"-p", b"-u", b"@")
-_BY_STEM: dict[bytes, list[bytes]] = {}
+_BY_STEM: dict[str, list[bytes]] = {}
 for _sign in {*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE}:
-    _BY_STEM.setdefault(next((stem for stem in _STEMS if stem in _sign), _sign), []).append(_sign)
+    _BY_STEM.setdefault(next((stem for stem in _STEMS if _sign.find(stem) >= 0), _sign).decode(), []).append(_sign)
 
 TOKEN_BYTES = BASE64_BYTES + b"_-.~|"
 SHORTEST_TOKEN = 18
@@ -49,9 +60,11 @@ _TOKEN_MASK = byte_mask(TOKEN_BYTES)
 _SHAPE = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 _CASELESS_SHAPE = bytes.maketrans(LETTERS + DIGITS + b"#$%^&*@", b"a" * 52 + b"0" * 10 + b"!" * 7)
 # What a token has, and a path or a name seldom: a digit before a letter, restless case, or one kind of byte for long.
-_NOISE = (b"0a", b"0A", b"aAA", b"AAa", b"aAaA", b"a" * 16, b"A" * 14, b"0" * 10)
+_NOISE = ("0a", "0A", "aAA", "AAa", "aAaA", "a" * 16, "A" * 14, "0" * 10)
 
 _MOST_QUIET_BYTES = 8 << 20
+_BYTES_PER_LINE = 64  # what Python spends on each
+_MOST_RUNS_TO_PLACE = 20  # each costs a search
 _MOST_QUIET_RUNS, _LONGEST_QUIET_RUN = 20_000, 200
 
 
@@ -66,39 +79,56 @@ class _Quiet:
     runs: set[bytes] = set()  # noqa: RUF012
 
 
-def survey(window: bytes, *, remember: bool) -> tuple[set[bytes], set[bytes]]:
+def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
     """The signs in `window`, and its runs of bytes that could hold a token."""
-    if not remember:
-        return _signs(window.lower()), _noisy_runs(window)
     lines = set(window.split(b"\n")) - _Quiet.lines
     fresh = b"\n".join(lines)
     lower = fresh.lower()
-    seen, runs = _signs(lower), _noisy_runs(fresh)
-    if len(runs) <= len(_BY_STEM):  # each costs one more search
-        for sign in seen | {run.lower() for run in runs}:
-            lines.difference_update(fresh[start:end] for start, end in lines_with(lower, sign))
-        if _Quiet.size > _MOST_QUIET_BYTES:
-            _Quiet.lines, _Quiet.size = set(), 0
-        _Quiet.lines |= lines
-        _Quiet.size += len(fresh) + 64 * len(lines)  # what Python spends on each
-    return seen, runs
+    found, runs = _signs(lower), _noisy_runs(fresh)
+    loud = {sign: _loud_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
+    if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
+        from membrick.stages.redact.names import lines_with_names
+
+        for sign, line in lines_with_names(fresh, lower, found):
+            loud.setdefault(sign, []).append(line)
+    if len(runs) <= _MOST_RUNS_TO_PLACE:
+        places = [*loud.values(), *(lines_with(fresh, run) for run in runs)]
+        _note_quiet(lines - {fresh[start:end] for start, end in set().union(*places)}, len(fresh))
+    return {sign for sign, places in loud.items() if places}, runs
+
+
+def _loud_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
+    lines = lines_with(lower, sign)
+    if confirms := _CONFIRMED_BY.get(sign):
+        return [(start, end) for start, end in lines if confirms(lower[start:end])]
+    return lines
+
+
+def _note_quiet(lines: set[bytes], size: int) -> None:
+    if _Quiet.size > _MOST_QUIET_BYTES:
+        _Quiet.lines, _Quiet.size = set(), 0
+    _Quiet.lines |= lines
+    _Quiet.size += size + _BYTES_PER_LINE * len(lines)
 
 
 def lines_with(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
     found = []
     at = lower.find(sign)
     while at >= 0:
-        end = lower.find(b"\n", at)
-        end = len(lower) if end < 0 else end
-        found.append((lower.rfind(b"\n", 0, at) + 1, end))
-        at = lower.find(sign, end)
+        found.append(line_at(lower, at))
+        at = lower.find(sign, found[-1][1])
     return found
+
+
+def line_at(text: bytes, at: int) -> tuple[int, int]:
+    end = text.find(b"\n", at)
+    return text.rfind(b"\n", 0, at) + 1, len(text) if end < 0 else end
 
 
 def has_mixed_word(text: bytes) -> bool:
     """Whether letters meet digits or symbols as in a password, and not merely as in `utf8` or `v2`."""
-    shape = text.translate(_CASELESS_SHAPE)
-    return b"0a" in shape or b"a00" in shape or b"aaaaa0" in shape or b"a!0" in shape or b"a!a" in shape
+    shape = text.translate(_CASELESS_SHAPE).decode("latin-1")
+    return "0a" in shape or "a00" in shape or "aaaaa0" in shape or "a!0" in shape or "a!a" in shape
 
 
 def has_long_run(text: bytes) -> bool:
@@ -108,10 +138,8 @@ def has_long_run(text: bytes) -> bool:
 
 
 def _signs(lower: bytes) -> set[bytes]:
-    seen = {sign for stem, group in _BY_STEM.items() if stem in lower for sign in group if sign in lower}
-    if b"@" not in lower:
-        seen.discard(b"://")  # only a URL with a user in it is of interest
-    return seen
+    text = lower.decode("latin-1")  # `in` starts several times faster on a string than on bytes
+    return {sign for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if lower.find(sign) >= 0}
 
 
 def _noisy_runs(window: bytes) -> set[bytes]:
@@ -123,7 +151,7 @@ def _noisy_runs(window: bytes) -> set[bytes]:
         runs.add(window[start:end])
         start = mask.find(long, end)
     runs -= _Quiet.runs
-    noisy = {run for run in runs if any(map(run.translate(_SHAPE).__contains__, _NOISE))}
+    noisy = {run for run in runs if any(map(run.translate(_SHAPE).decode().__contains__, _NOISE))}
     note_harmless(runs - noisy)
     return noisy
 

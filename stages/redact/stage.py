@@ -35,6 +35,8 @@ def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) 
     clean_parts(event.kind, parts)
     parts = {name: _clean(text, patterns, emails) for name, text in parts.items()}
     provenance = redact_names(event.provenance, patterns, emails=emails)
+    if parts == event.parts and provenance == event.provenance:
+        return event
     return event.model_copy(update={"parts": parts, "provenance": provenance})
 
 

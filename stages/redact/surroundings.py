@@ -64,7 +64,7 @@ def _find(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
         if margins * 2 > text.count(b"\n") and margins > 1:  # they hide the indentation; a table's may be a column
             readers_of_text = readers - {"records"}
     yield from _read(unlabelled, readers_of_text)
-    if depth < _DEEPEST and b"\\" in text:
+    if depth < _DEEPEST and (b"\\" in text or "answer" in readers):
         yield from _in_strings(text, readers, depth)
 
 
@@ -98,7 +98,7 @@ def _read(text: bytes, readers: set[str]) -> Iterator[Span]:
 
 def _in_strings(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
     for string in re.finditer(_STRING, text):
-        if b"\\" not in string[1] or len(string[1]) < 8:
+        if b"\\" not in string[1] and b": " not in string[1]:
             continue
         inside = re.sub(_ESCAPE, _unescaped, string[1])
         if spans := list(_find(inside, readers, depth + 1)):

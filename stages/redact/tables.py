@@ -21,6 +21,7 @@ _PLAIN_GAPS = (_BARS, rb"\t", _WIDE)
 _CSV = (rb",", rb";")
 _SEPARATORS = (*_PLAIN_GAPS, *_CSV, _SPACE, rb":(?=\S)")  # the first two that a line has are tried
 _CODE = re.compile(rb"[(\[{]|, .*, ")
+_CELL_TAG = re.compile(rb"<(/(?=t[dh]))?/?t[dhr](?: [^<>\n]{0,200})?>")
 _RULE = re.compile(rb"[-=+|:\s\x80-\xff]*")
 _HEADING = re.compile(rb"[A-Za-z_#][\w ./#-]{0,60}(?:\([\w ]*\))?|")
 _VALUE_HEADINGS = (b"value", b"values", b"data", b"default", b"current", b"computed", b"raw", b"content")
@@ -33,6 +34,7 @@ _MOST_ROWS_ABOVE = 200
 
 def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
     """With `asked`, the text answers a request for a secret, so a column of values counts too."""
+    text = _CELL_TAG.sub(lambda tag: (b"|" if tag[1] else b"").ljust(len(tag[0])), text)
     lower = text.lower()
     leads = (*signs.OF_NAMES, b"value") if asked else signs.OF_NAMES
     done = -1  # rows up to here stand under a heading that was read

@@ -114,6 +114,7 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
 )
 
 # Formats whose mark is too short to tell alone, or is not at the start, so that the whole must match.
+# Where only the dots tell, the mark has x for each other byte.
 # kind, the mark, the longest stretch of letters and digits that every such token has, the pattern
 EXACT_FORMATS: tuple[tuple[str, bytes, int, bytes], ...] = (
     ("1password", b"A3-", 6, rb"A3-[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(?:-[A-Z0-9]{5}){3}"),
@@ -123,11 +124,12 @@ EXACT_FORMATS: tuple[tuple[str, bytes, int, bytes], ...] = (
     ("azure", b"Q~", 0, rb"[\w~.-]{3}\dQ~[\w~.-]{31,40}"),
     ("clickhouse", b"4b1d", 42, rb"4b1d[^\W_]{38}"),
     ("cloudflare", b"v1.0-", 140, rb"v1\.0-[0-9a-f]{24}-[0-9a-f]{140,160}"),
-    ("discord", b".", 23, rb"[MNO][^\W_]{22,27}\.[\w-]{6,7}\.[\w-]{27,40}"),
+    ("discord", b"xxxx.xxxxxx.xxxx", 23, rb"[MNO][^\W_]{22,27}\.[\w-]{6}\.[\w-]{27,40}"),
     ("gocardless", b"live_", 12, rb"live_[\w=-]{40}"),
     ("harness", b"at.", 24, rb"[ps]at\.[\w-]{22}\.[^\W_]{24}\.[^\W_]{20}"),
     ("jwt", b"ZXlK", 14, rb"ZXlK[\w+/-]{50,8000}={0,2}"),  # in base64 once more
-    ("lob", b"_", 31, rb"(?:live|test)_(?:[0-9a-f]{35}|pub_[0-9a-f]{31})"),
+    ("lob", b"live_", 31, rb"live_(?:[0-9a-f]{35}|pub_[0-9a-f]{31})"),
+    ("lob", b"test_", 31, rb"test_(?:[0-9a-f]{35}|pub_[0-9a-f]{31})"),
     ("mailchimp", b"-us", 32, rb"[0-9a-f]{32}-us\d\d?"),
     ("mailgun", b"-", 32, rb"[0-9a-h]{32}-[0-9a-h]{8}-[0-9a-h]{8}"),
     ("maxmind", b"_mmk", 29, rb"[^\W_]{6}_[^\W_]{29}_mmk"),
@@ -135,7 +137,7 @@ EXACT_FORMATS: tuple[tuple[str, bytes, int, bytes], ...] = (
     ("octopus", b"API-", 25, rb"API-[A-Z0-9]{25,36}"),
     ("square", b"EAAA", 4, rb"EAAA(?!A)[\w-]{22,60}"),
     ("twitter", b"A" * 21, 21, rb"A{21,22}(?=[^\W_]{0,60}%)[\w%]{80,120}"),
-    ("vault", b"s.", 24, rb"s\.(?=[A-Za-z]*\d)[^\W_]{24}"),
+    ("vault", b"x." + b"x" * 24, 24, rb"s\.(?=[A-Za-z]*\d)[^\W_]{24}"),
     ("yandex", b"t1.", 8, rb"t1\.[\w-]{1,400}={0,2}\.[\w-]{86}={0,2}"),
     ("yandex", b"YC", 8, rb"YC[\w-]{38}"),
 )

@@ -17,7 +17,9 @@ _FORMATS = {
 }
 _ALNUM_MASK = byte_mask(LETTERS + DIGITS)
 _START, _END = rb"(?<![\w+/.~-])|(?<=\\[nrt])", rb"(?![\w+/~-])"
+_OUTLINE = bytes.maketrans(LETTERS + DIGITS + b"_-", b"x" * 64)
 _MANY_BYTES = 4096
+_MOST_TO_NOTE = 65536
 
 
 def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Iterator[Span]:
@@ -25,23 +27,21 @@ def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Ite
     joined = b" ".join(runs)
     prefixes, formats = _prefixes_in(joined), _exact_formats_in(runs, joined)
     yield from _by_prefix(text, start, window, prefixes)
-    for kind, _, pattern in formats:
+    for kind, pattern in formats:
         for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _MANY_BYTES):
             if compiled(_START).match(text, match.start()) and _is_no_name(match[0]):
                 yield *match.span(), kind
-    if len(joined) < _MANY_BYTES:
-        for mark in (*prefixes, *(mark for _, mark, _ in formats)):
-            runs = {run for run in runs if mark not in run}
-        note_harmless(runs)
+    if not formats and len(joined) < _MOST_TO_NOTE:
+        note_harmless({run for run in runs if not any(map(run.__contains__, prefixes))})
 
 
-def _exact_formats_in(runs: set[bytes], joined: bytes) -> list[tuple[str, bytes, bytes]]:
-    mask = joined.translate(_ALNUM_MASK)
+def _exact_formats_in(runs: set[bytes], joined: bytes) -> list[tuple[str, bytes]]:
+    mask, marks = joined.translate(_ALNUM_MASK), joined + joined.translate(_OUTLINE)
     return [
-        (kind, mark, pattern)
+        (kind, pattern)
         for kind, mark, stretch, pattern in EXACT_FORMATS
-        if mark in joined and (long := b"x" * stretch) in mask
-        if any(mark in run and long in run.translate(_ALNUM_MASK) for run in runs)
+        if mark in marks and (long := b"x" * stretch) in mask
+        if any(mark in run + run.translate(_OUTLINE) and long in run.translate(_ALNUM_MASK) for run in runs)
     ]
 
 
@@ -67,7 +67,7 @@ def _prefixes_in(joined: bytes) -> list[bytes]:
     """One search for each prefix is the cost that matters, so in a long text absent bytes rule most out."""
     absent = bytes(byte for byte in TOKEN_BYTES if byte not in joined) if len(joined) > _MANY_BYTES else b""
     possible = [prefix for prefix in _FORMATS if prefix.translate(None, absent) == prefix] if absent else _FORMATS
-    return [prefix for prefix in possible if prefix in joined]
+    return [prefix for prefix in possible if joined.find(prefix) >= 0]
 
 
 def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:

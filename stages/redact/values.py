@@ -67,6 +67,8 @@ def is_placeholder(value: bytes) -> bool:
         return True
     if lower.startswith((MARKER.lower(), b"${", b"$(", b"{{", b"#{", b"%(", b"<%", b"http://", b"https://", b"op://")):
         return True
+    if lower.startswith((b"file://", b"fileb://")):
+        return True
     if lower[:1] + lower[-1:] in (b"<>", b"{}", b"[]", b"%%") and not has_digit(lower):
         return True
     if lower[:1] == b"$" and (value[1:].isupper() or not has_digit(lower)) and is_identifier(value[1:]):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _URL = re.compile(rb"://([\w.:@-]{1,255}+)((?:/[\w.:@%=+~-]{0,512}+){1,16}+)")
 # What follows one of these is a revision or a record of a project that is named after hooks.
 _NOT_A_HOOK = re.compile(rb"/(?:commits?|blob|tree|raw|archive|compare|pull|deliveries|packages)/|githubusercontent\.")
-_SHORTEST = 16
+_SHORTEST, _SHORTEST_SEQUEL = 16, 8
 
 
 def find_webhooks(text: bytes) -> Iterator[Span]:
@@ -27,7 +27,8 @@ def find_webhooks(text: bytes) -> Iterator[Span]:
         start = end = 0
         for part in parts:
             value = part[0].rstrip(b".:")
-            if shapes.is_random(value, _SHORTEST):  # of several, the last are the secret and the others ids
+            # Of several, the last are the secret and the others ids.
+            if shapes.is_random(value, _SHORTEST_SEQUEL if part.start() == end + 1 else _SHORTEST):
                 start, end = start if part.start() == end + 1 else part.start(), part.start() + len(value)
         if end:
             yield start, end, "webhook"

@@ -20,6 +20,7 @@ from detect_secrets.settings import default_settings
 from benchmarks.common import MB, print_machine, report
 from membrick.stages.records import Event
 from membrick.stages.redact.stage import redact
+from support.secret_cases import cases
 from support.secrets import private_key, provider_tokens, random_text
 
 SEEDS = range(5)
@@ -165,6 +166,20 @@ def leaks():
         report(f"Leaked, {group} ({len(results)}): ours, detect-secrets", f"{mine:.1%}, {theirs:.1%}")
 
 
+def surroundings():
+    """Each case is a command and its output, or a prompt."""
+    leaked, changed = [], []
+    for case in (case for seed in SEEDS for case in cases(seed)):
+        text = f"Input:\n{case['command']}\n\nResult:\n{case['output']}" if case["command"] else case["output"]
+        if secret := case["secret"]:
+            leaked.append((secret[-8:] in ours(text), not their_lines(text)))
+        else:
+            changed.append((ours(text) != text, bool(their_lines(text))))
+    for label, results in (("Leaked, known by their surroundings", leaked), ("Flagged, their lookalikes", changed)):
+        mine, theirs = map(mean, zip(*results, strict=True))
+        report(f"{label} ({len(results)}): ours, detect-secrets", f"{mine:.1%}, {theirs:.1%}")
+
+
 def false_positives():
     lines = list(lookalikes())
     mine, theirs = sum(ours(line) != line for line in lines), sum(bool(their_lines(line)) for line in lines)
@@ -198,5 +213,5 @@ def hostile():
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
     print_machine()
-    for measure in (leaks, false_positives, hostile):
+    for measure in (leaks, surroundings, false_positives, hostile):
         measure()
