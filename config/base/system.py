@@ -58,10 +58,13 @@ def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None
     It must not hold the caller's pipes, or a host would wait for it; and a sandbox may deny /dev/null.
     -E and -P keep the project's own modules out of it, and the bare environment keeps the host's secrets out.
     """
+    import resource
     import subprocess
 
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    argv = [sys.executable, "-E", "-P", "-m", module, *args]
+    # Under a limit on file size, Python keeps bytecode that is cut short, and every later import of it fails.
+    is_limited = resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY
+    argv = [sys.executable, "-EPB" if is_limited else "-EP", "-m", module, *args]
     subprocess.Popen(argv, stdin=lock, stdout=log, stderr=log, env=env, start_new_session=True)
 
 
