@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 _GATED = 10
 _MOST_PASSAGES = 14
-_FLOOR = 0.35  # of the best score: below it a memory only shares a word with the prompt
+_FLOOR = 0.3  # of the best score: below it a memory only shares a word with the prompt
 _NEAR_THE_BEST = 0.8
-_FULL_ANSWER, _BESIDE_A_FULL_ANSWER = 0.8, 0.5  # shares of the question
-_BEST_BYTES, _PASSAGE_BYTES, _WORK_BYTES, _OUTPUT_BYTES = 900, 520, 480, 600
+_HALF_AN_ANSWER = 0.5  # a share of the question
+_BEST_BYTES, _PASSAGE_BYTES, _WORK_BYTES, _OUTPUT_BYTES = 900, 460, 480, 600
 _LEAST_ROOM = 150
 _SHORT_MEMORY = 400
 _KEYWORDS = 4  # a prompt of so few words, with no verb of ours in it, is a search
@@ -82,12 +82,11 @@ class Recall:
         talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
         reasons = (gate.answers(query, each) for each in talk[:_GATED])
         reason, output = next(filter(None, reasons), None), self._output(talk)
-        if reason is None or (output and gate.share(query, talk[0]) < _BESIDE_A_FULL_ANSWER):
+        if reason is None or (output and gate.share(query, talk[0]) < _HALF_AN_ANSWER):
             return output
         self.reason = reason
-        least = _BESIDE_A_FULL_ANSWER if gate.share(query, talk[0]) >= _FULL_ANSWER else 0
         strong = [each for each in talk if each.score >= _FLOOR * talk[0].score and each.matched]
-        return [*strong[:1], *output, *(each for each in strong[1:] if gate.share(query, each) >= least)]
+        return [*strong[:1], *output, *(each for each in strong[1:] if not gate.is_padding(query, each, strong[0]))]
 
     def _for_order(self) -> list[Candidate]:
         talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]

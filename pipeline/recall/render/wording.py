@@ -35,6 +35,7 @@ _NARRATION = (
 _STANDING = ("pending", "current")
 _MOST_LINES = 4
 _SHORT_OUTPUT = 200
+_CALL_BYTES = 150
 _LONG_LIST = 110
 _SHORT_ANSWER = 250
 _LEAST_CONCLUSION = 80
@@ -172,5 +173,6 @@ def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term],
         wanted = set(about_file[-2 * _MOST_LINES :])
     shown = "\n".join(line for line in weights if line in wanted)
     call = sides.command(store, row) or " ".join(paths) or as_text(sides.asked(store, row, 300)).partition("\n")[0]
-    text = f"{' '.join(row.tool[:40].split()) or 'Call'}: {opening(as_text(call.encode()), 150)}\n{passage(shown, terms, budget - 150)}"
+    heading = f"{' '.join(row.tool[:40].split()) or 'Call'}: {opening(as_text(call.encode()), _CALL_BYTES)}"
+    text = f"{heading}\n{passage(shown, terms, budget - _CALL_BYTES)}"
     return Passage(row, text, "a subagent's tool output" if row.facts.get("subagent") else "tool output")

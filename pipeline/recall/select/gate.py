@@ -18,14 +18,15 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.sessions import SessionMatch
 
-_QUESTION_SHARE = 0.25
+_QUESTION_SHARE = 0.2
+_FULL_ANSWER, _BESIDE_A_FULL_ANSWER = 0.8, 0.5
 _ORDER_SHARE = 0.7
 _NOTE_SHARE = 0.4
 _OUTPUT_SHARE = 0.6
 _LONGEST_ORDER = 14  # telling words; in a longer task, one passage cannot be expected to have most of them
-_LEAST_COSINE = 0.1
+_LEAST_COSINE = 0.095
 _NEAR_THE_BEST = 0.8
-_WORDS_IN_COMMON = 6
+_SHORT_ORDER = 6
 _LEAST_WORDS_IN_COMMON = 3
 _MOST_SESSIONS = 3
 _UNKNOWN_PAIR = 0.3  # half of the character pairs in Chinese or Thai straddle two words, so unknown ones say little
@@ -55,12 +56,18 @@ def answers(query: Query, candidate: Candidate) -> str | None:
     return None
 
 
+def is_padding(query: Query, candidate: Candidate, best: Candidate) -> bool:
+    """Whether it shares one mere word with a question that `best` answers in full."""
+    is_weak = len(_telling(candidate)) < 2 and share(query, candidate) < _BESIDE_A_FULL_ANSWER
+    return is_weak and share(query, best) >= _FULL_ANSWER
+
+
 def bears_on(query: Query, candidate: Candidate) -> str | None:
     """Why this passage bears on a task, if it does. An order asks for no memory, so it takes more than a question."""
     telling, asked = _telling(candidate), query.telling
     if len(asked) > _LONGEST_ORDER:
         return None
-    if _has_rare_identifier(candidate) and candidate.row.kind in layout.TALK_KINDS and len(asked) <= _WORDS_IN_COMMON:
+    if _has_rare_identifier(candidate) and candidate.row.kind in layout.TALK_KINDS and len(asked) <= _SHORT_ORDER:
         return "a rare identifier matches"
     words = [term for term in query.every if term.field == WORDS]
     if (
@@ -91,8 +98,7 @@ def only_output_holds(query: Query, output: Candidate, talk: Iterable[Candidate]
 
 def related(query: Query, matches: list[SessionMatch]) -> list[SessionMatch]:
     """The sessions that are about the same work as a task. `matches` come best first."""
-    enough = _LEAST_WORDS_IN_COMMON
-    passing = [match for match in matches if match.score >= _LEAST_COSINE and match.shared >= enough]
+    passing = [match for match in matches if match.score >= _LEAST_COSINE and match.shared >= _LEAST_WORDS_IN_COMMON]
     return [match for match in passing[:_MOST_SESSIONS] if match.score >= _NEAR_THE_BEST * passing[0].score]
 
 
