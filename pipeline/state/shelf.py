@@ -87,7 +87,7 @@ def _folders(workspace: Workspace) -> list[str]:
 
 def _is_the_owner(workspace: Workspace) -> bool:
     """A backup in root's own home would be out of reach of the owner's `forget`."""
-    return os.geteuid() != 0 or os.stat(workspace.root).st_uid == 0
+    return os.geteuid() != 0 or _is_gone(workspace.root) or os.stat(workspace.root).st_uid == 0
 
 
 def _is_gone(root: str | None) -> bool:

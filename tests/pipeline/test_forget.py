@@ -61,6 +61,7 @@ def test_no_match_rebuilds_the_index_only_if_it_holds_replaced_text(project, mon
 
 
 def test_the_persons_own_notes_are_reached_and_exported(project):
+    assert list(project.memory.export(user=True)) == []
     os.makedirs(user.notes_workspace().root)
     own = MemoryService(user.notes_workspace().root)
     notes = [own.remember(text) for text in ("acme of mine", "by id", "stays")]
