@@ -21,7 +21,8 @@ _SUMMARY_PHRASES = [phrase.strip() for phrase in _PHRASES.split(",")]
 # A line needs words beyond these to be told from any other failure.
 _ANY_FAILURE = frozenset(
     """e error errors assert assertion assertionerror failed failure expected expect received got want actual but to
-    be not is equal true false none null nil npm err code the a an in of at left right with values strictly deeply""".split()
+    be not is equal true false none null nil npm err code the a an in of at left right with values
+    strictly deeply""".split()
 )
 _LEAST_WORDS = 2
 _KEPT_AFTER = ("status", "code", "http", "errno")  # 404 and 500 are different errors

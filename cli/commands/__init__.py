@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from membrick import __version__
-from membrick.cli.commands import queue, scripts
+from membrick.cli.commands import model, queue, scripts
 from membrick.cli.commands.options import Root
 from membrick.stages.redact import messages
 
@@ -23,8 +23,9 @@ app = typer.Typer(
 )
 for _module in pkgutil.iter_modules(__path__):
     _group = getattr(importlib.import_module(f"{__name__}.{_module.name}"), "app", None)
-    if _group is not None and _module.name not in ("queue", "scripts"):
+    if _group is not None and _module.name not in ("model", "queue", "scripts"):
         app.add_typer(_group)
+app.add_typer(model.app, name="model")
 app.add_typer(queue.app, name="queue")
 app.add_typer(scripts.app, name="scripts")
 

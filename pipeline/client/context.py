@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import time
 
 from membrick.config import user
 from membrick.config.base import jsontext, system, times
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import branch_of, checkout_of
+from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.session import BRIEF_DUE, BRIEFED
 from membrick.pipeline.state import flags, injections
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.client.session import Session
     from membrick.pipeline.recall.request import Reply, Request
 
+_WORKERS_SHARE = 0.5  # of the budget; the rest is for reading the index ourselves
+_LONGEST_PROMPT = 400_000
 _EMPTY = "nothing is stored yet"
 
 
@@ -66,7 +70,8 @@ class Context:
         if self._settings["brief"] and not (self._kept and BRIEFED in self._marks):
             due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
             self._request["brief"] = "due" if due else "if asked"
-        self._request["prompt"] = prompt
+        half = _LONGEST_PROMPT // 2
+        self._request["prompt"] = prompt if len(prompt) <= _LONGEST_PROMPT else f"{prompt[:half]} {prompt[-half:]}"
         return self._ask("prompt")
 
     def hint(self, keys: list[str], *, is_error: bool) -> str:
@@ -97,8 +102,11 @@ class Context:
 
     def _within_budget(self) -> Reply:
         budget = self._settings["budget_ms"]
+        deadline = time.monotonic() + budget / 1000
+        if answered := ask_worker(self._workspace, "context", self._request, _WORKERS_SHARE * budget / 1000):
+            return answered  # type: ignore[no-any-return]
         try:
-            raw = system.within(budget / 1000, lambda: _read_for_ourselves(self._request))
+            raw = system.within(deadline - time.monotonic(), lambda: _read_for_ourselves(self._request))
         except TimeoutError:
             flags.count(self._workspace, flags.RECALL_TIMEOUTS)
             raise MembrickError(f"recall gave up after its budget of {budget:g} ms") from None

@@ -3,18 +3,20 @@
 import os
 
 from membrick.config.workspace import Workspace
-from membrick.pipeline.ingest import conversations, fixes, noted_files
+from membrick.pipeline.index import vectors
+from membrick.pipeline.ingest import conversations, embed, fixes, noted_files
 from membrick.pipeline.state import hint_keys, injections
 from membrick.pipeline.store import derived
 from membrick.pipeline.store.writer import StoreWriter
 
-_AT_ONCE = 500
+_AT_ONCE = 1000
 _MOST_KEYS = 2000  # of each kind; a tool hook reads them all
 
 
 def refresh(workspace: Workspace, store: StoreWriter) -> None:
     """Also erases what was derived from captures that are gone."""
     if not derived.is_there(store):
+        vectors.remove(workspace)
         with store.transaction():
             derived.set_up(store)
     if not derived.any_stale(store) and os.path.exists(hint_keys.path(workspace)):
@@ -31,6 +33,7 @@ def refresh(workspace: Workspace, store: StoreWriter) -> None:
 def _work_out(workspace: Workspace, store: StoreWriter, stale: list[tuple[str, str, int]]) -> None:
     conversations.refresh(store, [session for what, session, _ in stale if what == "talk" and session])
     injections.forget_sessions(workspace, {session for what, session, _ in stale if what == "gone"})
+    embed.renew(workspace, store, [memory for what, memory, _ in stale if what == "text"])
     for what, key, since in stale:
         if what == "tools" and key:
             fixes.refresh(store, key, since)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import Row
 
+_MEANING = 0.4
+_SHORT_TASK = 6  # telling words; a longer one says enough in its own
 _GATED = 10
 _MOST_PASSAGES = 14
 _FLOOR = 0.3  # of the best score: below it a memory only shares a word with the prompt
@@ -66,7 +68,8 @@ class Recall:
             weigh(query, self._source.index)
             is_search = len(query.said) <= _KEYWORDS or any(term.identifier for term in query.every[:_KEYWORDS])
             for_task = not query.is_question and not (is_search and len(query.said) <= 3 * _KEYWORDS)
-            found = gather(query, self._source, Where(), wanted=5, for_task=for_task)
+            meaning = _MEANING if query.is_question or len(query.telling) <= _SHORT_TASK else 0
+            found = gather(query, self._source, Where(), wanted=5, meaning=meaning, for_task=for_task)
             self.ranked = [each for each in found if self._may_recall(each.row)]
         chosen = self._for_question() if query.is_question else self._for_order()
         if not chosen and query.period and query.is_chatter:
@@ -85,7 +88,7 @@ class Recall:
         if reason is None or (output and gate.share(query, talk[0]) < _HALF_AN_ANSWER):
             return output
         self.reason = reason
-        strong = [each for each in talk if each.score >= _FLOOR * talk[0].score and each.matched]
+        strong = [each for each in talk if each.score >= _FLOOR * talk[0].score and (each.matched or each.similarity)]
         return [*strong[:1], *output, *(each for each in strong[1:] if not gate.is_padding(query, each, strong[0]))]
 
     def _for_order(self) -> list[Candidate]:
@@ -139,6 +142,7 @@ class Recall:
             return reason
         request, narrowed = analysis.term_counts(sides.asked(self._store, each.row, _SHORT_MEMORY)), Candidate(each.row)
         narrowed.matched = [term for term in each.matched if term.text in request or term.identifier]
+        narrowed.similarity = each.similarity
         return gate.bears_on(self.query, narrowed)
 
     def _quoted(self, each: Candidate) -> str | None:
@@ -163,7 +167,7 @@ class Recall:
     def _worded(self, each: Candidate, budget: int) -> Passage:
         if each.row.kind in layout.TOOL_KINDS:
             budget = _OUTPUT_BYTES
-        elif each.row.kind == layout.TURN and not (self.query.is_question and each.matched):
+        elif each.row.kind == layout.TURN and not (self.query.is_question and self.query.terms):
             return self._with_files(wording.of_work(self._store, each.row, self.query.terms, _WORK_BYTES))
         return wording.of_memory(self._store, each.row, each.offset, self.query.terms, budget)
 

@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NotRequired, TypedDict
 
+    from membrick.pipeline.index.embedder import Embedder
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import StoreReader
 
@@ -50,7 +51,8 @@ if TYPE_CHECKING:
 class Answer:
     """`recall` tells how a prompt's entries came about."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, embedder: Embedder | None = None) -> None:
+        self._embedder = embedder
         self._request, self._now = request, request["now"]
         self._asker = engine.Asker(request["session"], request["branch"], set(request["given"]), request["since"])
         self.reply: Reply = {"context": "", "injections": []}
@@ -106,7 +108,8 @@ class Answer:
             )
             self._add("prompt", "", [], reason)
             return
-        sources = [Source(IndexReader(Workspace(root).index), store) for root, store in self._stores.items()]
+        workspaces = {Workspace(root): store for root, store in self._stores.items()}
+        sources = [Source(each, IndexReader(each.index), store, self._embedder) for each, store in workspaces.items()]
         passages, self.recall = engine.recall(prompt, sources, self._asker, limit=limit, now=self._now)
         self._add("prompt", recall_block(passages, self._now), passages, self.recall.reason)
 

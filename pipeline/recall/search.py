@@ -9,36 +9,67 @@ from membrick.pipeline.recall.rank import sessions
 from membrick.pipeline.recall.rank.gather import gather
 from membrick.pipeline.recall.render.excerpt import excerpt
 from membrick.pipeline.recall.select import gate
+from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any, TypedDict
 
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.gather import Source
-    from membrick.pipeline.store.reader import StoreReader, Where
+    from membrick.pipeline.store.reader import StoreReader
 
+    class SearchRequest(TypedDict):
+        """Plain JSON, like its reply. `filters` are the arguments of `Where`. A hit has `least_share` of the query."""
+
+        root: str
+        query: str
+        filters: dict[str, Any]
+        limit: int
+        least_share: float
+        now: int
+
+    class Found(TypedDict):
+        id: str
+        offset: int
+        excerpt: str
+        score: float
+        matches: list[str]
+
+
+_MEANING = 0.6
+_LEAST_SIMILARITY = 0.2
 _SHORTEST_TASK = 12  # telling words
 _VERBATIM = 0.9  # a share that only the very text has, as when an error is pasted in to find where it came from
 
 
-def search(
-    text: str, source: Source, where: Where, *, limit: int, now: int, least_share: float = 0
-) -> list[tuple[Candidate, str]]:
-    """The best candidates, each with its excerpt. They have at least `least_share` of the query's telling words."""
+def search(request: SearchRequest, source: Source) -> list[Found]:
+    text, limit, now, least_share = request["query"], request["limit"], request["now"], request["least_share"]
+    where = Where(**request["filters"])
     query = Query(text, now)
     weigh(query, source.index)
-    ranked = [each for each in gather(query, source, where, wanted=limit) if each.matched or each.similarity]
+    ranked = [each for each in gather(query, source, where, wanted=limit, meaning=_MEANING) if _is_hit(each)]
     if least_share and query.telling:
-        ranked = [each for each in ranked if gate.share(query, each) >= least_share]
+        ranked = [each for each in ranked if max(gate.share(query, each), each.similarity or 0) >= least_share]
     if len(query.telling) >= _SHORTEST_TASK and not query.is_question and where.kind in (None, layout.TURN):
         ranked = _sessions_first(query, source, where, ranked)
     hits = iter(ranked) if where.kind == layout.TOOL_CALL else _results_for_calls(ranked, source.store)
     return [
-        (each, excerpt(source.store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES))
+        {
+            "id": each.row.id,
+            "offset": each.offset,
+            "excerpt": excerpt(source.store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES),
+            "score": round(each.score, 4),
+            "matches": [term.needle for term in each.matched],
+        }
         for _, each in zip(range(limit), hits, strict=False)
     ]
+
+
+def _is_hit(candidate: Candidate) -> bool:
+    return bool(candidate.matched) or (candidate.similarity or 0) >= _LEAST_SIMILARITY
 
 
 def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Candidate]) -> list[Candidate]:

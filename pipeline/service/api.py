@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
@@ -15,11 +15,13 @@ from membrick.pipeline.service import notes, reading, recalling
 from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive
 from membrick.pipeline.service.browsing import Browsing
 from membrick.pipeline.service.errors import translated
-from membrick.pipeline.service.explain import explanation
 from membrick.pipeline.service.results import Hit, ImportReport, Injection, Memory, SessionSummary, fields_of
 from membrick.pipeline.store.reader import Row, Where
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
+
+if TYPE_CHECKING:
+    from membrick.pipeline.service.rescan import RescanReport
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
@@ -46,23 +48,29 @@ class MemoryService(Browsing):
         since: When | None = None,
     ) -> builtins.list[Hit]:
         """The best matches, however weak. Any text is a valid query."""
-        where = Where(session=session_id, tool=tool, provider=provider, kind=known_kind(kind), since=moment(since))
         require_positive(limit)
-
-        hits = recalling.search(self._workspace, query, where, limit)
+        filters = {
+            "session": session_id,
+            "tool": tool,
+            "provider": provider,
+            "kind": known_kind(kind),
+            "since": moment(since),
+        }
+        here = self._workspace
+        hits = recalling.search(here, here, query, filters, limit)
         if (own := self._own_notes()) and not (session_id or tool):
-            hits += recalling.search(own, query, where, limit, least_share=_SHARE_FOR_OWN_NOTES)
+            hits += recalling.search(own, here, query, filters, limit, least_share=_SHARE_FOR_OWN_NOTES)
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     @translated()
     def recall(self, prompt: str) -> str:
         """What a turn start in a new session would inject: a block of memories, or "" if none would help."""
-        return recalling.for_prompt(self._workspace, prompt).reply["context"]
+        return recalling.for_prompt(self._workspace, prompt)
 
     @translated()
     def explain(self, prompt: str) -> dict[str, Any]:
         """That block as `context`, with the terms, the scores and the gate's reason."""
-        return explanation(recalling.for_prompt(self._workspace, prompt))
+        return recalling.explained(self._workspace, prompt)
 
     @translated()
     def brief(self) -> str:
@@ -155,6 +163,20 @@ class MemoryService(Browsing):
     def restore(self, memory_id: str) -> None:
         """Undo `hide`."""
         self._mark(memory_id, StoreWriter.set_hidden, False)
+
+    @translated()
+    def rescan(self, *, erase: bool = True) -> RescanReport:
+        """Apply today's redaction rules to what is stored, and to the person's notes. Without `erase`, only report."""
+        from membrick.pipeline.service.rescan import rescan
+
+        return rescan(self._workspace, erase=erase)
+
+    @translated()
+    def fetch_model(self, to: str | os.PathLike[str] | None = None) -> str:
+        """Download the embedding model, unless a sound one is there, and return its folder."""
+        from membrick.pipeline.service.model import fetch
+
+        return fetch(self._workspace, None if to is None else os.path.expanduser(to))
 
     def _mark(self, memory: str, setter: Callable[[StoreWriter, Row, bool], None], value: bool) -> None:
         with open_for_writing(self._holder(memory)) as access:

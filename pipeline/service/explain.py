@@ -41,7 +41,7 @@ def explanation(answer: Answer) -> dict[str, Any]:
                 "kind": each.row.kind,
                 "score": round(each.score, 3),
                 "text_score": round(each.text_score, 3),
-                "similarity": round(each.similarity, 3),
+                "similarity": each.similarity and round(each.similarity, 3),
                 "share": round(gate.share(found.query, each), 3),
                 "matched": [term.text for term in each.matched],
                 "shown": each.row.id in given,

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.store.reader import StoreReader
 
-VERSION = 1  # raise it with any change to those tables or to how they are filled, text analysis included
+VERSION = 2  # raise it with any change to those tables or to how they are filled, text analysis included
 _SCRIPT = f"{os.path.dirname(__file__)}/derived.sql"
 
 
@@ -37,9 +37,11 @@ def set_up(store: StoreReader) -> None:
 
 def take_stale(store: StoreReader, most: int) -> list[tuple[str, str, int]]:
     """What, its key, and the time of its earliest change. Call it in the transaction that works them out."""
-    found: list[tuple[str, str, int]] = store.sql("SELECT what, key, since FROM stale LIMIT ?", most).fetchall()
-    for what, key, _ in found:
-        store.sql("DELETE FROM stale WHERE what = ? AND key = ?", what, key)
+    found: list[tuple[str, str, int]] = store.sql(
+        "SELECT what, key, since FROM stale ORDER BY what, key LIMIT ?", most
+    ).fetchall()
+    if found:
+        store.sql("DELETE FROM stale WHERE (what, key) <= (?, ?)", *found[-1][:2])
     return found
 
 

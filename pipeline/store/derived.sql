@@ -1,7 +1,8 @@
 -- Tables that `ingest/derive.py` works out from those of `schema.sql`. They hold nothing of their own: when `VERSION` in
 -- `derived.py` changes, they are dropped and filled again, so they need no migration.
 
--- What has to be worked out again. `what` is "talk", "tools" or "gone" for a session, and "note" for a note's id.
+-- What has to be worked out again. `what` is "talk", "tools" or "gone" for a session, "note" for a note's id,
+-- and "text" for any memory's.
 CREATE TABLE stale (what TEXT NOT NULL, key TEXT NOT NULL, since INTEGER NOT NULL, PRIMARY KEY (what, key)) WITHOUT ROWID;
 CREATE VIEW changes AS SELECT '' AS id, '' AS kind, '' AS session, 0 AS created_at;
 CREATE TRIGGER mark_stale INSTEAD OF INSERT ON changes WHEN new.kind IN ('note', 'turn', 'tool_result') BEGIN
@@ -10,6 +11,9 @@ CREATE TRIGGER mark_stale INSTEAD OF INSERT ON changes WHEN new.kind IN ('note',
         CASE new.kind WHEN 'note' THEN new.id ELSE new.session END,
         new.created_at
     ) ON CONFLICT (what, key) DO UPDATE SET since = min(since, excluded.since);
+END;
+CREATE TRIGGER mark_text INSTEAD OF INSERT ON changes WHEN new.id != '' AND new.kind != 'tool_call' BEGIN
+    INSERT INTO stale VALUES ('text', new.id, 0) ON CONFLICT (what, key) DO NOTHING;
 END;
 CREATE TRIGGER capture_added AFTER INSERT ON captures BEGIN
     INSERT INTO changes VALUES (new.id, new.kind, new.session, new.created_at);

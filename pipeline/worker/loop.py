@@ -3,7 +3,8 @@
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Protocol
 
@@ -31,8 +32,8 @@ class Duty(Protocol):
         """How long to sleep between looks once nothing has happened for a while."""
 
 
-async def run(duty: Duty, stop: threading.Event) -> None:
-    """Returns when `stop` is set or the duty ends, but never in the middle of a batch."""
+async def run(duty: Duty, stop: threading.Event, tell: Callable[[Sequence[Watch]], None] = lambda _: None) -> None:
+    """Returns when `stop` is set or the duty ends, but never in the middle of a batch. `tell` hears of each round."""
 
     def stopping() -> bool:
         return stop.is_set() or duty.must_stop()
@@ -43,6 +44,7 @@ async def run(duty: Duty, stop: threading.Event) -> None:
     worked_at = 0.0
     while not stopping():
         watches, now = duty.watches(), time.time()
+        tell(watches)
         turn = _TURN_SECONDS if len(watches) > 1 else float("inf")
         busy = [watch for watch in watches if watch.has_work(now)]
         for watch in busy:
@@ -56,8 +58,15 @@ async def run(duty: Duty, stop: threading.Event) -> None:
 
 
 def run_until_signalled(duty: Duty) -> None:
-    """As a process of its own, which SIGTERM and SIGINT stop."""
-    stop = threading.Event()
+    """As a process of its own, which SIGTERM and SIGINT stop. It also answers recall, and fills in vectors."""
+    from membrick.pipeline.worker.embedding import Embedding
+    from membrick.pipeline.worker.listener import Listener
+
+    stop, listener, embedding = threading.Event(), Listener(), Embedding()
+
+    def tell(watches: Sequence[Watch]) -> None:
+        listener.serve(watch.workspace for watch in watches)
+        embedding.watches = watches
 
     async def listen(*, task_status: anyio.abc.TaskStatus[None]) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as received:
@@ -68,7 +77,8 @@ def run_until_signalled(duty: Duty) -> None:
     async def main() -> None:
         async with anyio.create_task_group() as group:
             await group.start(listen)
-            await run(duty, stop)
+            await run(duty, stop, tell)
             group.cancel_scope.cancel()
 
-    anyio.run(main)
+    with closing(embedding), closing(listener):
+        anyio.run(main)

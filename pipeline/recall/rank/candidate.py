@@ -15,5 +15,5 @@ class Candidate:
         self.row, self.offset, self.chunk = row, offset, chunk
         self.text_score = text_score  # BM25
         self.matched: list[Term] = []
-        self.similarity = 0.0  # of meaning, where a model is in use
+        self.similarity: float | None = None  # of meaning, where a model is in use and has got to this capture
         self.score = 0.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from membrick.config.base import jsontext
 from membrick.pipeline.recall.rank import by_words, passages
 from membrick.pipeline.recall.rank.candidate import Candidate
 from membrick.pipeline.store.reader import Where
@@ -9,29 +10,55 @@ from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.index.embedder import Embedder
     from membrick.pipeline.index.reader import IndexReader
     from membrick.pipeline.recall.query.parse import Query
     from membrick.pipeline.store.reader import StoreReader
 
+_BY_MEANING = 30
 _SEEDS = 10  # the best turns, whose neighbours become candidates too
 
 
 class Source:
-    """One workspace's memory, open for reading."""
+    """One workspace's memory, open for reading. With no `embedder`, it is searched by words alone."""
 
-    def __init__(self, index: IndexReader, store: StoreReader) -> None:
-        self.index, self.store = index, store
+    def __init__(self, workspace: Workspace, index: IndexReader, store: StoreReader, embedder: Embedder | None) -> None:
+        self.workspace, self.index, self.store, self.embedder = workspace, index, store, embedder
 
 
-def gather(query: Query, source: Source, where: Where, *, wanted: int, for_task: bool = False) -> list[Candidate]:
-    """Best first, one for each capture. A task is matched against conversation alone."""
+def gather(
+    query: Query, source: Source, where: Where, *, wanted: int, meaning: float = 0, for_task: bool = False
+) -> list[Candidate]:
+    """Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone."""
     index, store = source.index, source.store
     found = by_words.find(query, index, store, where, pool=max(by_words.POOL, 4 * wanted), talk_only=for_task)
     relevance = passages.by_words(query, found.values())
+    if meaning and _add_by_meaning(found, query, source, where, wanted, talk_only=for_task):
+        relevance = passages.fused(found.values(), relevance, meaning)
     links = set() if for_task else _add_neighbours(found, relevance, store)
     ranked = passages.ranked(query, found.values(), relevance, links)
     by_words.note_matches(query, index, store, [each for each in ranked[: 4 * wanted] if not each.chunk])
     return ranked
+
+
+def _add_by_meaning(
+    found: dict[int, Candidate], query: Query, source: Source, where: Where, wanted: int, *, talk_only: bool
+) -> bool:
+    if source.embedder is None or not query.said:
+        return False
+    from membrick.pipeline.recall.rank import by_meaning
+
+    known = {each.row.id: each for each in found.values()}
+    cosines = by_meaning.similarities(source.workspace, source.embedder, query.prompt, known, talk_only=talk_only)
+    nearest = sorted(cosines.keys() - known.keys(), key=lambda memory: -cosines[memory])
+    condition = f"c.id IN (SELECT value FROM json_each(?)) AND {where.sql}"
+    others = nearest if where.narrows else nearest[: max(_BY_MEANING, 2 * wanted)]
+    for row in source.store.rows(condition, jsontext.dumps(others), *where.values):
+        found[row.seq] = Candidate(row)
+    for each in found.values():
+        each.similarity = cosines.get(each.row.id)
+    return bool(cosines)
 
 
 def _add_neighbours(

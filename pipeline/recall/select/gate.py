@@ -24,6 +24,7 @@ _ORDER_SHARE = 0.7
 _NOTE_SHARE = 0.4
 _OUTPUT_SHARE = 0.6
 _LONGEST_ORDER = 14  # telling words; in a longer task, one passage cannot be expected to have most of them
+_UNRELATED, _ANSWER_SIMILARITY, _ORDER_SIMILARITY = 0.3, 0.38, 0.75
 _LEAST_COSINE = 0.095
 _NEAR_THE_BEST = 0.8
 _SHORT_ORDER = 6
@@ -42,6 +43,14 @@ def answers(query: Query, candidate: Candidate) -> str | None:
     telling, asked = _telling(candidate), query.telling
     if _has_rare_identifier(candidate):
         return "a rare identifier matches"
+    if (candidate.similarity or 0) >= _ANSWER_SIMILARITY and candidate.row.kind in layout.TALK_KINDS:
+        return _in_meaning(candidate)
+    if (
+        candidate.similarity is not None
+        and candidate.similarity < _UNRELATED
+        and share(query, candidate) < _ORDER_SHARE
+    ):
+        return None  # some of the words, in another sense
     if len(telling) >= 2 and share(query, candidate) >= _QUESTION_SHARE:
         return _in_figures(query, candidate)
     if len(telling) != 1 or candidate.row.kind not in layout.TALK_KINDS:
@@ -58,6 +67,10 @@ def answers(query: Query, candidate: Candidate) -> str | None:
 
 def is_padding(query: Query, candidate: Candidate, best: Candidate) -> bool:
     """Whether it shares one mere word with a question that `best` answers in full."""
+    if candidate.similarity is not None and best.similarity is not None and len(_telling(candidate)) < 2:
+        return (
+            candidate.similarity < _NEAR_THE_BEST * best.similarity and share(query, candidate) < _BESIDE_A_FULL_ANSWER
+        )
     is_weak = len(_telling(candidate)) < 2 and share(query, candidate) < _BESIDE_A_FULL_ANSWER
     return is_weak and share(query, best) >= _FULL_ANSWER
 
@@ -69,6 +82,8 @@ def bears_on(query: Query, candidate: Candidate) -> str | None:
         return None
     if _has_rare_identifier(candidate) and candidate.row.kind in layout.TALK_KINDS and len(asked) <= _SHORT_ORDER:
         return "a rare identifier matches"
+    if (candidate.similarity or 0) >= _ORDER_SIMILARITY and len(asked) >= 2 and candidate.row.kind in layout.TALK_KINDS:
+        return _in_meaning(candidate)
     words = [term for term in query.every if term.field == WORDS]
     if (
         len(words) <= 2
@@ -108,6 +123,10 @@ def _telling(candidate: Candidate) -> list[Term]:
 
 def _has_rare_identifier(candidate: Candidate) -> bool:
     return any(term.identifier and term.rare for term in candidate.matched)
+
+
+def _in_meaning(candidate: Candidate) -> str:
+    return f"the meaning is near, with a cosine of {candidate.similarity:.2f}"
 
 
 def _in_figures(query: Query, candidate: Candidate) -> str:

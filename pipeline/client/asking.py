@@ -1,0 +1,48 @@
+"""Asking the worker, which has the libraries and the model loaded already."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from membrick import __version__
+from membrick.config.base import jsontext
+from membrick.pipeline.state import socket_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from membrick.config.workspace import Workspace
+
+
+def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], seconds: float) -> Any:
+    """Its answer; or None if it is absent, late, of another version or out of reach, and we must look for ourselves."""
+    if not os.path.lexists(socket_path.path(workspace)) or os.path.islink(socket_path.path(workspace)):
+        return None
+    try:
+        import _socket as socket  # the public module loads `enum` and `selectors`, which a hook cannot afford
+    except ImportError:
+        import socket  # type: ignore[no-redef]
+
+    deadline, pieces = time.monotonic() + seconds, list[bytes]()
+    try:
+        line = socket.socket(socket.AF_UNIX)
+    except OSError:  # as a sandbox may say
+        return None
+    try:
+        line.settimeout(seconds)
+        socket_path.reach(workspace, line.connect)
+        line.sendall(jsontext.dumps({"version": __version__, "kind": kind, "request": request}).encode())
+        line.shutdown(socket.SHUT_WR)
+        while (left := deadline - time.monotonic()) > 0:
+            line.settimeout(left)
+            if not (piece := line.recv(1 << 16)):
+                return jsontext.loads(b"".join(pieces))
+            pieces.append(piece)
+    except (OSError, ValueError):
+        pass
+    finally:
+        line.close()
+    return None

@@ -1,0 +1,86 @@
+"""Where the embedding model is, and whether it can be used. Nothing here loads it."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from membrick.config import user
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+
+WEIGHTS, TOKENIZER = FILES = "onnx/model_quantized.onnx", "tokenizer.json"
+MANIFEST = "membrick-model.json"  # each file's SHA-256, written last
+_LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_FETCH = "Run `membrick model fetch`."
+
+
+class NoModelError(MembrickError):
+    """Search goes by words alone."""
+
+
+class DamagedModelError(NoModelError):
+    pass
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: str
+    checksums: tuple[str, ...]  # of `FILES`
+
+    @property
+    def identity(self) -> str:
+        return "-".join(checksum[:16] for checksum in self.checksums)
+
+    def verify(self) -> None:
+        for name, expected in zip(FILES, self.checksums, strict=True):
+            path = f"{self.folder}/{name}"
+            if not os.path.isfile(path) or checksum(path) != expected:
+                raise DamagedModelError(f"the model's file {path} is missing or damaged", _FETCH)
+
+
+def checksum(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_libraries() -> None:
+    if not all(map(find_spec, _LIBRARIES)):
+        remedy = "Install Membrick with the extra, as in `pipx install --force '/path/to/clone[semantic]'`"
+        raise NoModelError("the `semantic` extra is not installed", f"{remedy}, then run `membrick model fetch`.")
+
+
+def is_folder(setting: str) -> bool:
+    """A model's name on the hub is OWNER/NAME."""
+    return setting.startswith(("/", "~", ".")) or setting.count("/") != 1
+
+
+def folder_of(workspace: Workspace, setting: str) -> str:
+    if is_folder(setting) or os.path.isdir(f"{workspace.root}/{setting}"):
+        return os.path.join(workspace.root, os.path.expanduser(setting))
+    # AgentFlow's hooks have no HOME, and so neither have their workers. Any other process leaves them a signpost.
+    signpost = f"{workspace.state}/data-folder"
+    known = os.fsdecode(disk.read(signpost) or b"")
+    data = user.data_folder() or known or os.path.expanduser("~/.local/share/membrick")
+    folder = f"{data}/models/{setting.replace('/', '--')}"
+    if data != known and os.path.isdir(folder) and os.access(workspace.state, os.W_OK):
+        disk.publish(signpost, [os.fsencode(data)], durable=False)
+    return folder
+
+
+def find(workspace: Workspace) -> Model:
+    """The model that the settings name. Raises `NoModelError` with the reason, if there is none to use."""
+    settings = snapshot(workspace)["semantic"]
+    if not settings["enabled"]:
+        raise NoModelError("semantic.enabled is false", "Set it to true in config.toml.")
+    require_libraries()
+    return read(folder_of(workspace, settings["model"]))
+
+
+def read(folder: str) -> Model:
+    manifest = disk.read_state(os.path.realpath(f"{folder}/{MANIFEST}")) if os.path.isdir(folder) else {}
+    if not all(name in manifest for name in FILES):
+        raise NoModelError(f"there is no model in {folder}", _FETCH)
+    return Model(folder, tuple(str(manifest[name]) for name in FILES))

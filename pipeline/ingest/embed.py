@@ -1,0 +1,111 @@
+"""Filling in vectors. It runs behind the words, and holds no lock while the model works."""
+
+import json
+import zlib
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
+
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import vectors
+from membrick.pipeline.index.embedder import Embedder
+from membrick.pipeline.state.database import DamagedRowError
+from membrick.pipeline.state.write_lock import write_lock
+from membrick.pipeline.store import derived, sides
+from membrick.pipeline.store.reader import Row, StoreReader, open_for_reading
+from membrick.stages import layout
+from membrick.stages.printable import printable
+from membrick.stages.signature import signatures
+
+if TYPE_CHECKING:
+    from membrick.pipeline.index.embedder import Vector
+
+_AT_ONCE = 24
+_PASSAGE = 400  # characters of prose, which is about what the model takes in
+_MOST_PARTS = 4
+_WANTED = """SELECT id, kind != 'tool_result' FROM captures
+    WHERE kind IN ('turn', 'note', 'summary', 'tool_result') AND NOT hidden"""
+
+
+def renew(workspace: Workspace, store: StoreReader, changed: list[str]) -> None:
+    """Under the write lock, for memories that are new, replaced or gone."""
+    with vectors.opened(workspace) as there:
+        if there and changed:
+            wanted = store.sql(
+                f"{_WANTED} AND id IN (SELECT value FROM json_each(?)) ORDER BY seq", json.dumps(changed)
+            )
+            there.renew(changed, wanted.fetchall())
+
+
+def embed_some(workspace: Workspace, embedder: Embedder, *, patience: float = 0) -> int:
+    """Returns how many memories were done: 0 once none is pending."""
+    pending = None
+    with vectors.opened(workspace) as there:
+        pending = there.next_pending(_AT_ONCE) if there and there.identity == embedder.identity else None
+    if pending is None:
+        return embed_some(workspace, embedder) if _start(workspace, embedder, patience) else 0
+    if pending:
+        texts = _texts(workspace, [memory for _, memory, _ in pending])
+        coded = {memory: [_coded(embedder.embed(text)) for text in parts] for memory, parts in texts.items()}
+        with vectors.opened(workspace) as later:
+            if there and later and later.made == there.made:
+                later.save((ticket, memory, talk, coded.get(memory, ())) for ticket, memory, talk in pending)
+    return len(pending)
+
+
+def embed_all(workspace: Workspace, embedder: Embedder, progress: Callable[[int], None]) -> None:
+    while done := embed_some(workspace, embedder, patience=60):
+        progress(done)
+
+
+def _start(workspace: Workspace, embedder: Embedder, patience: float) -> bool:
+    """For a first model, or another."""
+    with write_lock(workspace, patience):
+        if (store := open_for_reading(workspace)) is None:
+            return False
+        with closing(store):
+            if not derived.is_there(store):
+                return False
+            vectors.create(workspace, embedder.identity, store.sql(f"{_WANTED} ORDER BY created_at"))
+    return True
+
+
+def _texts(workspace: Workspace, memories: list[str]) -> dict[str, list[str]]:
+    if (store := open_for_reading(workspace)) is None:
+        return {}
+    texts = {}
+    with closing(store):
+        for row in filter(None, map(store.get, memories)):
+            with suppress(zlib.error, DamagedRowError):  # `doctor` tells of it, and the rest must go on
+                texts[row.id] = _passages(store, row)
+    return texts
+
+
+def _passages(store: StoreReader, row: Row) -> list[str]:
+    """A turn's openings and ending, a note's first parts, and a tool result's start and its error."""
+    first = _plain(sides.asked(store, row, _MOST_PARTS * _PASSAGE))
+    if row.reply_at is None:
+        parts = [first[at : at + _PASSAGE] for at in range(0, len(first), _PASSAGE)]
+        return parts[: 1 if row.kind == layout.TURN else _MOST_PARTS]
+    second = _plain(layout.without_labels(sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000))))
+    if row.kind != layout.TURN:
+        errors = signatures(sides.answered(store, row)) if row.facts.get("failed") else []
+        return [text for text in (second, *(line for _, line in errors)) if text]
+    ending = _plain(sides.answered(store, row, _PASSAGE)) if row.size - row.reply_at > 1.5 * _PASSAGE else ""
+    # A short answer leans on its question, so the two are read together.
+    parts = [
+        first[:_PASSAGE],
+        f"{first} {second}" if len(first) + len(second) <= _PASSAGE else second[:_PASSAGE],
+        ending,
+    ]
+    return [text for text in dict.fromkeys(parts) if text]
+
+
+def _plain(stored: bytes) -> str:
+    return " ".join(printable(stored.decode(errors="ignore")).split())
+
+
+def _coded(vector: "Vector") -> vectors.Coded:
+    import numpy as np
+
+    return np.packbits(vector > 0).tobytes(), np.round(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes()

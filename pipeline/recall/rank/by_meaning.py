@@ -1,0 +1,94 @@
+"""Candidates that mean what the query means: the nearest by their signs, scored again by their bytes."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from membrick.pipeline.index import vectors
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from numpy.typing import NDArray
+
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.index.embedder import Embedder
+
+_NEAREST = 200
+_MOST_KEPT = 16  # workspaces whose signs stay in memory
+_READ_AT_ONCE = 20_000
+_WAIT_SECONDS = 0.1
+_SELECT = (
+    "SELECT s.memory, c.bytes FROM json_each(?) j CROSS JOIN signs s ON {} = j.value CROSS JOIN codes c ON c.id = s.id"
+)
+
+
+@dataclass(frozen=True)
+class _Signs:
+    """A row for each word of the bits, since numpy counts along rows faster."""
+
+    ids: NDArray[np.int64]
+    talk: NDArray[np.bool_]
+    words: NDArray[np.uint64]
+
+
+_kept: OrderedDict[str, list[_Signs]] = OrderedDict()
+_keeping = threading.Lock()
+
+
+def similarities(
+    workspace: Workspace, embedder: Embedder, text: str, also: Iterable[str], *, talk_only: bool
+) -> dict[str, float]:
+    """The cosine of each of the nearest memories, and of those in `also`, by id. Empty until something is embedded."""
+    with vectors.opened(workspace, _WAIT_SECONDS) as there:
+        if there is None or there.identity != embedder.identity or not (parts := signs_of(there)):
+            return {}
+        asked = embedder.embed(text)
+        wanted = _as_words(np.packbits(asked > 0).tobytes(), 1)
+        nearest = _nearest(parts, wanted, talk_only)
+        rows = there.db.execute(_SELECT.format("s.id"), (json.dumps(nearest),)).fetchall()
+        rows += there.db.execute(_SELECT.format("s.memory"), (json.dumps(list(also)),)).fetchall()
+        codes = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(-1, len(asked)).astype(np.float32)
+        cosines = np.einsum("ij,j->i", codes, asked) / np.linalg.norm(codes, axis=1)
+        return {rows[at][0]: float(cosines[at]) for at in np.argsort(cosines)}  # a memory's best part comes last
+    return {}
+
+
+def signs_of(there: vectors.Vectors) -> list[_Signs]:
+    """Only those that are new since the last call are read. One that has been erased finds no bytes to be scored by."""
+    with _keeping:
+        parts = _kept[there.made] = _kept.pop(there.made, [])
+        while len(_kept) > _MOST_KEPT:
+            _kept.popitem(last=False)
+        query = "SELECT id, talk, bits FROM signs WHERE id > ? ORDER BY id LIMIT ?"
+        while rows := there.db.execute(query, (int(parts[-1].ids[-1]) if parts else 0, _READ_AT_ONCE)).fetchall():
+            ids, talk, bits = zip(*rows, strict=True)
+            new = _Signs(np.array(ids), np.array(talk, bool), _as_words(b"".join(bits), len(rows)))
+            if parts and len(parts[-1].ids) < _READ_AT_ONCE:
+                old = parts.pop()
+                new = _Signs(np.r_[old.ids, new.ids], np.r_[old.talk, new.talk], np.hstack([old.words, new.words]))
+            parts.append(new)
+        return list(parts)
+
+
+def _nearest(parts: list[_Signs], wanted: NDArray[np.uint64], talk_only: bool) -> list[int]:
+    apart = np.concatenate([np.bitwise_count(part.words ^ wanted).sum(axis=0, dtype=np.uint16) for part in parts])
+    ids, talk = np.concatenate([part.ids for part in parts]), np.concatenate([part.talk for part in parts])
+    # Conversation gets places of its own, which tool output would otherwise take.
+    chosen = [_least(apart[talk], ids[talk]), [] if talk_only else _least(apart[~talk], ids[~talk])]
+    return [each for some in chosen for each in some]
+
+
+def _least(apart: NDArray[np.uint16], ids: NDArray[np.int64]) -> list[int]:
+    return list((ids if len(ids) <= _NEAREST else ids[np.argpartition(apart, _NEAREST)[:_NEAREST]]).tolist())
+
+
+def _as_words(bits: bytes, vectors: int) -> NDArray[np.uint64]:
+    each = np.frombuffer(bits, np.uint8).reshape(vectors, -1)
+    return np.ascontiguousarray(np.pad(each, ((0, 0), (0, -each.shape[1] % 8))).view(np.uint64).T)
