@@ -15,6 +15,7 @@ from membrick.config import settings
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service import checks, rescan
+from membrick.pipeline.service.model import model_status
 from membrick.pipeline.service.status import status
 from membrick.stages.redact import messages
 
@@ -61,7 +62,7 @@ def _queue(workspace: Workspace) -> Findings:
         f", the oldest for {report['oldest_pending_seconds']:.0f} s" if report["pending"] else ""
     )
     yield from [(FAIL, f"{problem} ({waiting})") for problem in report["problems"]] or [(OK, waiting)]
-    already_told = settings.load(workspace).problems
+    already_told = [*settings.load(workspace).problems, report["model"]["summary"]]
     yield from ((NOTE, warning) for warning in report["warnings"] if warning not in already_told)
     if report["rejected"] and report["healthy"]:
         yield NOTE, f"{report['rejected']} capture(s) were refused, the last because: {report['last_error']}"
@@ -70,7 +71,10 @@ def _queue(workspace: Workspace) -> Findings:
 def _store(workspace: Workspace) -> Findings:
     if workspace.open():
         chunks = checks.check_store(workspace)
-        yield OK, "nothing is stored yet" if chunks is None else f"the index matches the store's {chunks:,} chunks"
+        yield OK, "nothing is stored yet" if chunks is None else f"all {chunks:,} chunks were read and are sound"
+
+
+def _rules(workspace: Workspace) -> Findings:
     if rescan.is_due(workspace):
         yield NOTE, "the redaction rules have changed since some memories were stored; run `membrick rescan`"
 
@@ -78,6 +82,11 @@ def _store(workspace: Workspace) -> Findings:
 def _backup(workspace: Workspace) -> Findings:
     report = status(workspace)
     yield OK if report["backup"]["path"] else NOTE, status_views.last_backup(report)
+
+
+def _model(workspace: Workspace) -> Findings:
+    model = model_status(workspace)
+    yield FAIL if model["damaged"] else OK if model["in_use"] else NOTE, model["summary"]
 
 
 def _scripts(workspace: Workspace) -> Findings:
@@ -105,7 +114,9 @@ _CHECKS: dict[str, Callable[[Workspace], Findings]] = {
     "settings": _settings,
     "queue": _queue,
     "store": _store,
+    "redaction": _rules,
     "backup": _backup,
+    "model": _model,
     "scripts": _scripts,
     "round trip": _round_trip,
 }

@@ -35,6 +35,7 @@ def print_glance(report: Status) -> None:
         if worker["running"]
         else "not running",
         "store": f"{report['store']['memories']:,} memories, {size(report['store']['bytes'])}",
+        "model": report["model"]["summary"],
         "backup": last_backup(report),
         "last error": " ".join(filter(None, [report["last_error_at"], report["last_error"]])) or "none",
     }

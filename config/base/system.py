@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-_INHERITED = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE")
+_INHERITED = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE", "TZ")
 
 
 def sync(fd: int) -> None:
@@ -62,6 +62,7 @@ def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None
     import subprocess
 
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    env["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core
     # Under a limit on file size, Python keeps bytecode that is cut short, and every later import of it fails.
     is_limited = resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY
     argv = [sys.executable, "-EPB" if is_limited else "-EP", "-m", module, *args]

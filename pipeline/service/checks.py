@@ -25,6 +25,8 @@ def check_store(workspace: Workspace) -> int | None:
             if store is None:
                 return None
             chunks = store.count_visible_chunks()
+            if not store.is_migrated:  # the first writer after an upgrade sees to the index
+                return chunks
         if flaw := index_health.flaw(workspace, chunks, thorough=True):
             raise MembrickError(flaw, "Run `membrick reindex`.")
         return chunks

@@ -11,6 +11,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest import retention
 from membrick.pipeline.queue import inbox, ledger_view, rescue
 from membrick.pipeline.service import losses
+from membrick.pipeline.service.model import ModelStatus, model_status
 from membrick.pipeline.state import database, flags, rejections, shelf, worker_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
 from membrick.stages.redact import messages
@@ -59,6 +60,7 @@ class Status(TypedDict):
     worker: Worker
     store: Store
     backup: LastBackup
+    model: ModelStatus
     last_error: str | None
     last_error_at: str | None
     problems: list[str]
@@ -94,6 +96,9 @@ def status(workspace: Workspace) -> Status:
     warnings = [*loaded.problems, *(messages.as_line(loss._asdict()) for loss in known_losses if not loss.certain)]
     if backup["error"]:
         warnings.append(f"no automatic backup can be made: {backup['error']}")
+    model = model_status(workspace)
+    if model["damaged"]:
+        warnings.append(model["summary"])
     if ready:
         warnings += _warnings(workspace, loaded.settings)
         problems += _problems(workspace, view, oldest, running=worker is not None)
@@ -123,6 +128,7 @@ def status(workspace: Workspace) -> Status:
         },
         "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
         "backup": backup,
+        "model": model,
         "last_error": messages.as_line(last) if last else None,
         "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
         "problems": list(dict.fromkeys(map(messages.as_line, problems))),

@@ -11,7 +11,7 @@ from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import open_for_writing
-from membrick.pipeline.service import dead_letters, forget, losses, repair, transfer
+from membrick.pipeline.service import dead_letters, forget, losses, model, repair, transfer
 from membrick.pipeline.service.arguments import When, known_kind, moment
 from membrick.pipeline.service.backing_up import Backup, back_up
 from membrick.pipeline.service.errors import translated
@@ -111,9 +111,10 @@ class Upkeep:
 
     @translated()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
-        """Return once all that is queued now is searchable or dead. Also checks the index, and mends it."""
+        """Return once all that is queued now is searchable, by meaning too, or dead. Also checks and mends the index."""
         if self._workspace.open():
             drain(self._workspace, thorough=True, backup=True, progress=progress)
+            model.embed_everything(self._workspace, progress)
 
     @translated()
     def reindex(self) -> int:

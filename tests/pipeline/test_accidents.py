@@ -186,4 +186,4 @@ def test_a_read_only_workspace_answers(alices):
     answers = as_user(
         ALICE, lambda: [alices.found("pear"), "pear" in memory.recall("pear tree"), len([*memory.export()])]
     )
-    assert answers == "[['pear tree'], True, 1]"
+    assert answers == "[['pear tree'], True, 1]", answers
