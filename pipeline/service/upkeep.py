@@ -111,7 +111,7 @@ class Upkeep:
 
     @translated()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
-        """Return once all that is queued now is searchable, by meaning too, or dead. Also checks and mends the index."""
+        """Return once all that is queued now is searchable, by meaning too, or dead. Also mends the index."""
         if self._workspace.open():
             drain(self._workspace, thorough=True, backup=True, progress=progress)
             model.embed_everything(self._workspace, progress)
