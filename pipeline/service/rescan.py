@@ -25,7 +25,7 @@ from membrick.stages.redact.credentials import MARKER, remove_credentials
 
 _MARKED = re.compile(re.escape(MARKER) + rb"([\w-]+)\]")
 # Only these are shown beside a finding. Any other word could be the same secret again, or one that no rule knows.
-_PLAIN_WORD = re.compile(r"\W{0,3}(?:[A-Za-z][a-z]{0,11}|[A-Z]{1,12})(?:[_.-][A-Za-z]{1,12}){0,4}\W{0,3}")
+_PLAIN_WORD = re.compile(r"\W{0,3}(?:[A-Za-z][a-z]{0,11}|[A-Z]{1,12})(?:[_.-][A-Za-z]{1,12}){0,4}\W{0,3}|\W")
 _LEAD_IN_WORDS = 4
 
 
@@ -161,6 +161,6 @@ def _finding(name: str, kind: str, before: bytes, after: bytes) -> Finding:
     secrets = Counter(_MARKED.findall(after)) - Counter(_MARKED.findall(before))
     old_lines = set(before.splitlines())
     line = next((line for line in after.splitlines() if MARKER in line and line not in old_lines), b"")
-    words = line.partition(MARKER)[0].decode().split()[-_LEAD_IN_WORDS:]
+    words = line.partition(MARKER)[0].decode().rstrip("\"'`\\").split()[-_LEAD_IN_WORDS:]
     context = " ".join(word if _PLAIN_WORD.fullmatch(word) else "…" for word in words)
     return Finding(name, kind, {secret.decode(): count for secret, count in secrets.items()}, context)

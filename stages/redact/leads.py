@@ -46,7 +46,7 @@ _CELL_ENDS = (
 )
 _COLONS = bytes.maketrans(b"=>", b"::")
 _WORDS = bytes.maketrans(b"\"'`:=_-,;|()[]\\", b" " * 15)
-_CELLS = bytes.maketrans(b"\"'`,;|\\:<>\xe2", b" " * 11)
+_CELLS = bytes.maketrans(b"\"'`,;|\\:<>=\xe2", b" " * 12)
 _GLANCE = 48
 _LINE = 400
 _ROWS = 1200
@@ -59,7 +59,7 @@ def find_leads(window: bytes, lower: bytes, seen: set[bytes], named: list[Mentio
             yield "records", at
     table_end = 0
     for start, end, _ in named:
-        if _labels_a_record(lower, start, end):
+        if _labels_a_record(window, lower, start, end):
             yield "records", start
         if start >= table_end and _ends_a_cell(lower, start, end):
             table_end = end + _ROWS // 2
@@ -104,13 +104,15 @@ def _is_mark(lower: bytes, at: int) -> bool:
     return before.endswith(b":") and before[:-1].endswith(TYPE_KEYS)
 
 
-def _labels_a_record(lower: bytes, start: int, end: int) -> bool:
+def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
     """The name is another field's value, or is the key of a list."""
     after = _squeezed(lower[end : end + _GLANCE])
     if after.startswith((b":[", b":\n-")):
         return signs.has_mixed_word(lower[end : end + _LINE])
-    before = _squeezed(lower[max(0, start - _GLANCE) : start]).rpartition(b"\n")[2].rpartition(b":")[0]
-    return before.endswith(NAME_KEYS) and signs.has_mixed_word(lower[max(0, start - _ROWS) : end + _ROWS])
+    key, _, between = _squeezed(lower[max(0, start - _GLANCE) : start]).rpartition(b"\n")[2].rpartition(b":")
+    if not key.endswith(NAME_KEYS) or b"," in between:
+        return False
+    return _has_suspect(window[max(0, start - _ROWS) : end + _ROWS])
 
 
 def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:

@@ -62,7 +62,7 @@ _CASELESS_SHAPE = bytes.maketrans(LETTERS + DIGITS + b"#$%^&*@", b"a" * 52 + b"0
 # What a token has, and a path or a name seldom: a digit before a letter, restless case, or one kind of byte for long.
 _NOISE = ("0a", "0A", "aAA", "AAa", "aAaA", "a" * 16, "A" * 14, "0" * 10)
 
-_MOST_QUIET_BYTES = 8 << 20
+_MOST_QUIET_BYTES = 16 << 20
 _BYTES_PER_LINE = 64  # what Python spends on each
 _MOST_RUNS_TO_PLACE = 20  # each costs a search
 _MOST_QUIET_RUNS, _LONGEST_QUIET_RUN = 20_000, 200
@@ -82,6 +82,8 @@ class _Quiet:
 def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
     """The signs in `window`, and its runs of bytes that could hold a token."""
     lines = set(window.split(b"\n")) - _Quiet.lines
+    if not lines:
+        return set(), set()
     fresh = b"\n".join(lines)
     lower = fresh.lower()
     found, runs = _signs(lower), _noisy_runs(fresh)
@@ -92,8 +94,9 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
         for sign, line in lines_with_names(fresh, lower, found):
             loud.setdefault(sign, []).append(line)
     if len(runs) <= _MOST_RUNS_TO_PLACE:
-        places = [*loud.values(), *(lines_with(fresh, run) for run in runs)]
-        _note_quiet(lines - {fresh[start:end] for start, end in set().union(*places)}, len(fresh))
+        for places in [*loud.values(), *[lines_with(fresh, run) for run in runs]]:
+            lines.difference_update([fresh[start:end] for start, end in set(places)])
+        _note_quiet(lines, len(fresh))
     return {sign for sign, places in loud.items() if places}, runs
 
 
@@ -150,7 +153,8 @@ def _noisy_runs(window: bytes) -> set[bytes]:
         end = mask.find(b" ", start)
         runs.add(window[start:end])
         start = mask.find(long, end)
-    runs -= _Quiet.runs
+    if not (runs := runs - _Quiet.runs):
+        return runs
     noisy = {run for run in runs if any(map(run.translate(_SHAPE).decode().__contains__, _NOISE))}
     note_harmless(runs - noisy)
     return noisy

@@ -113,8 +113,8 @@ TOKEN_FORMATS: tuple[tuple[str, bytes, bytes, int], ...] = (
     ("age", b"AGE-SECRET-KEY-1", UPPER, 50),
 )
 
-# Formats whose mark is too short to tell alone, or is not at the start, so that the whole must match.
-# Where only the dots tell, the mark has x for each other byte.
+# Formats whose mark is too short to tell alone, or is not at the start, so that the whole must match. Each has a digit.
+# Where only the dots tell, the mark has x for each letter or digit.
 # kind, the mark, the longest stretch of letters and digits that every such token has, the pattern
 EXACT_FORMATS: tuple[tuple[str, bytes, int, bytes], ...] = (
     ("1password", b"A3-", 6, rb"A3-[A-Z0-9]{6}-[A-Z0-9]{6}-?[A-Z0-9]{5}(?:-[A-Z0-9]{5}){3}"),
@@ -124,7 +124,7 @@ EXACT_FORMATS: tuple[tuple[str, bytes, int, bytes], ...] = (
     ("azure", b"Q~", 0, rb"[\w~.-]{3}\dQ~[\w~.-]{31,40}"),
     ("clickhouse", b"4b1d", 42, rb"4b1d[^\W_]{38}"),
     ("cloudflare", b"v1.0-", 140, rb"v1\.0-[0-9a-f]{24}-[0-9a-f]{140,160}"),
-    ("discord", b"xxxx.xxxxxx.xxxx", 23, rb"[MNO][^\W_]{22,27}\.[\w-]{6}\.[\w-]{27,40}"),
+    ("discord", b"x" * 23 + b".", 23, rb"[MNO][^\W_]{22,27}\.[\w-]{6}\.[\w-]{27,40}"),
     ("gocardless", b"live_", 12, rb"live_[\w=-]{40}"),
     ("harness", b"at.", 24, rb"[ps]at\.[\w-]{22}\.[^\W_]{24}\.[^\W_]{20}"),
     ("jwt", b"ZXlK", 14, rb"ZXlK[\w+/-]{50,8000}={0,2}"),  # in base64 once more

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from membrick.stages.redact.signs import TOKEN_BYTES, note_harmless
 from membrick.stages.redact.token_formats import EXACT_FORMATS, TOKEN_FORMATS
-from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled
+from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask, compiled, has_digit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _FORMATS = {
 }
 _ALNUM_MASK = byte_mask(LETTERS + DIGITS)
 _START, _END = rb"(?<![\w+/.~-])|(?<=\\[nrt])", rb"(?![\w+/~-])"
-_OUTLINE = bytes.maketrans(LETTERS + DIGITS + b"_-", b"x" * 64)
+_OUTLINE = bytes.maketrans(LETTERS + DIGITS, b"x" * 62)
 _MANY_BYTES = 4096
 _MOST_TO_NOTE = 65536
 
@@ -25,7 +25,7 @@ _MOST_TO_NOTE = 65536
 def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Iterator[Span]:
     """Tokens that begin in `window`, the part of `text` at `start`. `runs` are those of `signs.survey`."""
     joined = b" ".join(runs)
-    prefixes, formats = _prefixes_in(joined), _exact_formats_in(runs, joined)
+    prefixes, formats = _prefixes_in(joined), _exact_formats_in(list(filter(has_digit, runs)), joined)
     yield from _by_prefix(text, start, window, prefixes)
     for kind, pattern in formats:
         for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _MANY_BYTES):
@@ -35,7 +35,7 @@ def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Ite
         note_harmless({run for run in runs if not any(map(run.__contains__, prefixes))})
 
 
-def _exact_formats_in(runs: set[bytes], joined: bytes) -> list[tuple[str, bytes]]:
+def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes]]:
     mask, marks = joined.translate(_ALNUM_MASK), joined + joined.translate(_OUTLINE)
     return [
         (kind, pattern)
