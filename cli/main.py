@@ -25,6 +25,7 @@ def main() -> None:
 
         serve_stdio(*args[1:])
     else:
+        gc.disable()
         from membrick.cli.commands import run as run_command
 
         run_command(args)

@@ -21,3 +21,15 @@ def fold(text: str) -> str:
 
     accented = (char for char in set(text) if "\xc0" <= char < "\u0370" or "\u1e00" <= char < "\u1f00")
     return text.translate({ord(char): normalize("NFD", char)[0] for char in accented}).lower()
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """Readable in any script, with nothing in it that a terminal obeys or that splits a line."""
+    import json
+
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)):
+        text = text.replace(chr(code), f"\\u{code:04x}")
+    return text

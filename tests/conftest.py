@@ -1,3 +1,4 @@
+import os
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -9,11 +10,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def temporary_home(tmp_path, monkeypatch):
+    """Nothing of the person who runs the tests is read or written."""
+    monkeypatch.setenv("HOME", str(tmp_path.resolve() / "home"))
+    for name in [name for name in os.environ if name.startswith("XDG_") or name.endswith(("_HOME", "_CONFIG_DIR"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("MEMBRICK_DISABLE", raising=False)
+
+
 @pytest.fixture
-def cold(tmp_path, monkeypatch):
+def cold(tmp_path):
     """A workspace that Membrick has never touched."""
     project = Project(tmp_path)
-    monkeypatch.setenv("HOME", str(project.home))
     yield project
     project.stop_worker()
 

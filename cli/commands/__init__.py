@@ -1,33 +1,43 @@
 """The commands, on Typer. Exit 0 is success, 1 a failure with its cause and remedy on stderr, and 2 bad usage."""
 
+import gc
 import importlib
 import io
 import os
-import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from membrick import __version__
-from membrick.cli.commands import model, queue, scripts
 from membrick.cli.commands.options import Root
 from membrick.stages.redact import messages
 
-app = typer.Typer(
-    help="Local, lasting memory for coding agents. Example: membrick install claude",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for _module in pkgutil.iter_modules(__path__):
-    _group = getattr(importlib.import_module(f"{__name__}.{_module.name}"), "app", None)
-    if _group is not None and _module.name not in ("model", "queue", "scripts"):
-        app.add_typer(_group)
-app.add_typer(model.app, name="model")
-app.add_typer(queue.app, name="queue")
-app.add_typer(scripts.app, name="scripts")
+# Each command under its heading in the help, with its module in this folder. Only the one that is run is loaded.
+SECTIONS = {
+    "Set up": {"install": "setup", "uninstall": "setup", "enable": "setup", "disable": "setup", "doctor": "doctor", "demo": "demo", "model": "model"},
+    "Look": {"search": "memories", "list": "memories", "show": "memories", "timeline": "memories", "sessions": "context"},
+    "See what agents are given": {"brief": "context", "recall": "context", "injected": "context"},
+    "Write and erase": {"remember": "notes", "pin": "notes", "unpin": "notes", "hide": "forget", "restore": "forget", "forget": "forget", "rescan": "rescan"},
+    "Move and keep": {"import": "transfer", "export": "transfer", "backup": "backup", "repair": "backup"},
+    "Operate": {"queue": "queue", "worker": "processes", "reindex": "processes", "scripts": "scripts"},
+    "Called by hosts": {"hook": "processes", "serve": "processes"},
+}  # fmt: skip
+_MODULES = {command: module for section in SECTIONS.values() for command, module in section.items()}
+_WITH_SUBCOMMANDS = ("model", "queue", "scripts")
+_HELP = """Local, lasting memory for coding agents. In your project, start with:
+
+\b
+  membrick install --all    connect the agents on this machine
+  membrick status           see that it works"""
+
+
+class _Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:<9}", (self.commands[name].help or "").split(". ")[0].rstrip(".")) for name in names])
 
 
 def _print_version(wanted: bool) -> None:
@@ -36,7 +46,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     root: Root = None,
     version: Annotated[
@@ -46,11 +55,35 @@ def _options(
     """Only declares the options that may come before a command."""
 
 
+def build(only: str = "") -> typer.Typer:
+    """With all the commands, unless `only` names one."""
+    app = typer.Typer(
+        cls=_Sections,
+        help=_HELP,
+        epilog="`membrick help COMMAND` gives a command's options and an example.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_options)
+    for module in [_MODULES[only]] if only in _MODULES else dict.fromkeys(_MODULES.values()):
+        commands = importlib.import_module(f"{__name__}.{module}").app
+        app.add_typer(commands, **({"name": module} if module in _WITH_SUBCOMMANDS else {}))  # type: ignore[arg-type]
+    return app
+
+
 def run(args: list[str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if args[:1] == ["help"]:
+        args = [*args[1:], "--help"]
     try:
+        app = build(args[0] if args else "")
+        gc.freeze()  # `main` held collections off for the imports, and what they made is never garbage
+        gc.enable()
         app(args, prog_name="membrick")
     except BrokenPipeError:  # as under `| head`
         os._exit(0)

@@ -1,5 +1,6 @@
 """`membrick demo`"""
 
+import textwrap
 import secrets
 
 import typer
@@ -11,34 +12,37 @@ from membrick.pipeline.service.api import MemoryService
 
 app = typer.Typer()
 
-_QUESTION = "The checkout tests hang again. What did we find out about the payment retry timeout?"
+_RULE = "Never push to main. Open a pull request."
+_QUESTION = "What did we find out about the payment retry timeout?"
+_ERROR = "E   TimeoutError: payment gateway stub gave no answer after {} s"
+Event = tuple[str, dict[str, object]]
 
 
-def _conversation(password: str) -> list[tuple[str, dict[str, object]]]:
+def _call(key: str, name: str, given: dict[str, object], output: str, code: int = 0) -> Event:
+    fields = {"toolName": name, "toolUseId": key, "toolInput": given, "turnId": "t1"}
+    return "post_tool_use", {**fields, "toolResponse": {"stdout": output, "exitCode": code}}
+
+
+def first_session(password: str) -> list[Event]:
     ask = "The checkout tests hang on CI. Can you find out why?"
-    run: dict[str, object] = {
-        "toolName": "shell",
-        "toolUseId": "c1",
-        "toolInput": {"command": "pytest tests/test_checkout.py"},
-    }
-    failure = (
-        "FAILED tests/test_checkout.py::test_pay - TimeoutError: payment retry gave up after 300 s\n1 failed, 41 passed"
-    )
-    read: dict[str, object] = {"toolName": "shell", "toolUseId": "c2", "toolInput": {"command": "cat .env.ci"}}
+    tests: dict[str, object] = {"command": "pytest tests/test_checkout.py"}
     settings = f"PAYMENT_RETRY_TIMEOUT=300\nDATABASE_URL=postgres://shop:{password}@db.internal/shop"
+    to_dos = [
+        {"content": "Make the checkout tests pass on CI", "status": "completed"},
+        {"content": "Give the refund tests the same stub", "status": "pending"},
+    ]
     answer = (
-        "The payment stub never answers on CI, and PAYMENT_RETRY_TIMEOUT was 300 seconds, so each retry hung."
-        " I set the timeout to 5 in .env.ci and the checkout tests pass."
+        "The payment stub was never started on CI, so each retry waited out its 300 s timeout."
+        " I start the stub in tests/conftest.py now, and the checkout tests pass."
     )
-    other = {"userMessage": "Which logo goes in the footer?", "assistantResponse": "Use the monochrome SVG."}
     return [
         ("agent_turn_start", {"turnId": "t1", "userMessage": ask}),
-        ("pre_tool_use", run),
-        ("post_tool_use", run | {"toolResponse": {"stdout": failure, "exitCode": 1}}),
-        ("pre_tool_use", read),
-        ("post_tool_use", read | {"toolResponse": {"stdout": settings, "exitCode": 0}}),
+        _call("c1", "shell", tests, f"tests/test_checkout.py:41: in test_pay\n{_ERROR.format(300)}\n1 failed", 1),
+        _call("c2", "shell", {"command": "cat .env.ci"}, settings),
+        _call("c3", "edit_file", {"path": "tests/conftest.py", "diff": "+    payment_stub.start()"}, "Edited."),
+        _call("c4", "shell", tests, "42 passed in 3.1 s"),
+        _call("c5", "todo_write", {"todos": to_dos}, "Saved."),
         ("agent_turn_end", {"turnId": "t1", "userMessage": ask, "assistantResponse": answer}),
-        ("agent_turn_end", {"turnId": "t2", **other}),
     ]
 
 
@@ -47,23 +51,31 @@ def demo() -> None:
     """Play a short conversation through real hooks in a temporary workspace, and show what is remembered."""
     password = secrets.token_hex(8)
     with trial() as stage:
-        output.say(f"1. Installed AgentFlow's hooks in {stage.hooks}", "bold")
-        output.say("\n2. A first session, one hook process for each event", "bold")
-        for event, payload in _conversation(password):
+        output.say("1. A first session in a temporary workspace, with one hook process for each event", "bold")
+        for event, payload in first_session(password):
             seconds = stage.fire(event, "monday", **payload)[1]
-            output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {payload.get('userMessage') or payload['toolInput']}")
-        output.say("\n3. The worker that the first hook started drains the queue", "bold")
+            about = str(payload.get("userMessage") or payload["toolInput"])
+            output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {textwrap.shorten(about, 70)}")
+        output.say("\n2. The worker that the first hook started drains the queue", "bold")
         for pending, processed in stage.watch_drain():
             output.say(f"   {pending} pending, {processed} processed")
-        output.say("\n4. A tool printed a database password. This is what was stored", "bold")
+        output.say("\n3. A tool printed a database password. This is what was stored", "bold")
         service = MemoryService(stage.root)
         if any(password in line for line in service.export()):
             raise MembrickError("the password was stored")
         output.say(f"   {service.get(service.search('DATABASE_URL')[0].id).content.splitlines()[-2]}")
-        context, seconds = stage.fire("agent_turn_start", "friday", userMessage=_QUESTION)
-        if not context:
-            raise MembrickError("nothing was recalled")
-        output.say(f"\n5. A new session asks: {_QUESTION}", "bold")
-        output.say(f"   In {seconds * 1000:.0f} ms, the agent is given:\n\n{context}")
-        context, seconds = stage.fire("agent_turn_start", "friday", userMessage="ok, continue")
-        output.say(f'\n6. For "ok, continue" it is given {context or "nothing"}, in {seconds * 1000:.0f} ms.', "bold")
+        _show(f"4. A new session asks: {_QUESTION}", *stage.fire("agent_turn_start", "tuesday", userMessage=_QUESTION))
+        context, seconds = stage.fire("agent_turn_start", "tuesday", userMessage="ok, continue")
+        output.say(f'\n5. For "ok, continue" it is given {context or "nothing"}, in {seconds * 1000:.0f} ms.', "bold")
+        event, payload = _call("c1", "shell", {"command": "pytest tests/test_refund.py"}, _ERROR.format(120), 1)
+        _show("6. The error comes back in other tests, and gets its known fix", *stage.fire(event, "tuesday", **payload))
+        service.remember(_RULE, pin=True)
+        brief = stage.fire("agent_turn_start", "friday", userMessage="Where were we?")
+        _show('7. With a note pinned, "Where were we?" gets the brief', *brief)
+
+
+def _show(title: str, context: str, seconds: float) -> None:
+    if not context:
+        raise MembrickError(f"nothing was given at step {title}")
+    output.say(f"\n{title}", "bold")
+    output.say(f"   In {seconds * 1000:.0f} ms, the agent is given:\n\n{context}")

@@ -79,7 +79,7 @@ def show(memory_id: Id, as_json: AsJson = False, root: Root = None) -> None:
     if as_json:
         output.print_json(memory.as_json())
     else:
-        output.console.print(output.heading(memory), end="\n\n")
+        typer.echo(f"{output.heading(memory)}\n")
         print(printable(memory.content))
 
 

@@ -1,33 +1,40 @@
-"""Printing: pleasant in a terminal, plain in a pipe, and never a stored control character."""
+"""Printing: pleasant in a terminal, plain in a pipe, and never a stored control character.
+
+rich takes longer to load than a search takes, so only tables and progress use it.
+"""
 
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import typer
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
-from rich.text import Text
 
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.results import Hit, Memory
-from membrick.pipeline.service.transfer import to_json
-from membrick.stages.printable import fold, printable
+from membrick.stages.printable import fold, printable, to_json
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _SHOWN = ("tool_name", "provider", "branch", "session_id")
 
-console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
-
 
 def say(line: str, style: str = "") -> None:
-    console.print(Text(printable(line), style=style))
+    """`style` is a colour, "bold", or both."""
+    colour = style.removeprefix("bold").strip()
+    typer.secho(printable(line), fg=colour or None, bold=style.startswith("bold") or None)
 
 
-def print_rows(rows: Iterable[Sequence[str | Text]]) -> None:
+def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
     """In aligned columns. On a terminal the last one wraps, and in a pipe each row stays on one line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
     table = Table.grid(padding=(0, 2))
     for row in rows:
         table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
@@ -52,7 +59,7 @@ def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
-def heading(memory: Memory) -> Text:
+def heading(memory: Memory) -> str:
     about = [local_time(memory.created_at), memory.kind]
     about += [str(memory.provenance[key]) for key in _SHOWN if memory.provenance.get(key)]
     possible = {
@@ -62,25 +69,29 @@ def heading(memory: Memory) -> Text:
         "hidden": memory.hidden,
         f"superseded by {memory.superseded_by}": memory.superseded_by,
     }
-    marks = [mark for mark, holds in possible.items() if holds]
+    marks = "".join(typer.style(f"  [{mark}]", fg="yellow") for mark, holds in possible.items() if holds)
     details = printable("  ".join(about)).replace("\n", " ")
-    return Text.assemble(
-        (memory.id, "bold cyan"), "  ", (details, "dim"), *((f"  [{mark}]", "yellow") for mark in marks)
-    )
+    return f"{typer.style(memory.id, fg='cyan', bold=True)}  {typer.style(details, dim=True)}{marks}"
 
 
 def print_memories(memories: Sequence[Memory], *, current: str = "") -> None:
     for memory in memories:
-        console.print(
-            heading(memory)
-            + Text("  <- this one" * bool(current and memory.id.startswith(current.lower())), style="bold")
-        )
-        body = Text("\n".join(f"    {line}" for line in printable(memory.content).splitlines() if line.strip()))
-        for needle in memory.matches if isinstance(memory, Hit) else ():
-            word = rf"(?<![a-z]){re.escape(needle)}[a-z]*" if len(needle) < 4 else rf"{re.escape(needle)}[a-z]{{0,5}}"
-            for match in re.finditer(word, fold(body.plain)):
-                body.stylize("bold yellow", *match.span())
-        console.print(body, end="\n\n")
+        is_current = current and memory.id.startswith(current.lower())
+        typer.echo(heading(memory) + (typer.style("  <- this one", bold=True) if is_current else ""))
+        body = "\n".join(f"    {line}" for line in printable(memory.content).splitlines() if line.strip())
+        typer.echo(f"{_marked(body, memory.matches) if isinstance(memory, Hit) and memory.matches else body}\n")
+
+
+def _marked(text: str, needles: Sequence[str]) -> str:
+    words = (
+        rf"(?<![a-z]){re.escape(needle)}[a-z]*" if len(needle) < 4 else rf"{re.escape(needle)}[a-z]{{0,5}}"
+        for needle in sorted(needles, key=len, reverse=True)
+    )
+    pieces, done = [], 0
+    for match in re.finditer("|".join(words), fold(text)):
+        pieces += text[done : match.start()], typer.style(text[match.start() : match.end()], fg="yellow", bold=True)
+        done = match.end()
+    return "".join([*pieces, text[done:]])
 
 
 def confirm(question: str) -> None:
@@ -95,6 +106,9 @@ def confirm(question: str) -> None:
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int], None]]:
     """Shown only on a terminal. Yields a function that takes how many more events are done."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     columns = SpinnerColumn(), TextColumn("{task.description} {task.fields[count]}"), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task, done = bar.add_task(doing, total=None, count=""), 0

@@ -19,6 +19,10 @@ from membrick.pipeline.service import workers
 from membrick.pipeline.service.api import MemoryService
 
 
+# A first run may still be compiling bytecode, and nothing is to be left in the person's home folder.
+_SETTINGS = "[recall]\nbudget_ms = 3000\ntool_preview = false\n[backup]\nautomatic = false\n[semantic]\nenabled = false\n"
+
+
 @dataclass(frozen=True)
 class Trial:
     root: Path
@@ -59,7 +63,7 @@ def trial(parent: str | None = None) -> Iterator[Trial]:
         workspace = Workspace(str(home / "shop"))
         os.mkdir(workspace.root)
         workspace.create()
-        Path(workspace.config).write_text("[recall]\nbudget_ms = 3000\n")  # a first run may still be compiling bytecode
+        Path(workspace.config).write_text(_SETTINGS)
         snapshot(workspace)
         target = Target(Path(workspace.root), home=home)
         plan = INSTALLER.plan(target)

@@ -120,7 +120,7 @@ class Context:
 
     def _note(self, reply: Reply) -> None:
         if reply["context"]:
-            self._workspace.create()  # the person's own notes reach a project that has no store yet
+            self._workspace.create(unasked=True)  # the person's own notes reach a project that has no store yet
         if not self._workspace.exists():
             return
         for each in reply["injections"]:

@@ -87,7 +87,7 @@ def reject(workspace: Workspace | None, error: Exception, *, create: bool) -> No
         if workspace and (create or os.path.isdir(workspace.folder)):
             from membrick.pipeline.state import rejections
 
-            workspace.create()
+            workspace.create(unasked=True)
             rejections.record(workspace, error)
     except (OSError, MembrickError):
         pass  # the line on stderr still tells of it

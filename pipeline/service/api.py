@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from membrick.pipeline.ingest import backups
 import builtins
 import os
 from collections.abc import Callable
@@ -182,6 +183,7 @@ class MemoryService(Browsing):
         with open_for_writing(self._holder(memory)) as access:
             setter(access.store, reading.find(access.store, memory)[1], value)
             access.publish()
+            backups.keep_recent(access, eager=True)
 
     def _own_notes(self) -> Workspace | None:
         own = notes_workspace()

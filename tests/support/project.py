@@ -129,10 +129,10 @@ class Project:
             "sha256": hashlib.sha256(body).hexdigest(),
         }
 
-    def queue(self, kind="turn", *, session=None, at=None, key=None, tool=None, **parts):
+    def queue(self, kind="turn", *, session=None, at=None, key=None, tool=None, branch=None, **parts):
         """Straight into the inbox, for when there are too many events to start a process for each."""
         session = session or f"s{next(_numbers)}"
-        provenance = {"provider": "test", "session_id": session, "tool_name": tool}
+        provenance = {"provider": "test", "session_id": session, "tool_name": tool, "branch": branch}
         draft = Draft(kind, parts, provenance, scope=session, key=key or f"k{next(_numbers)}", timestamp=at)
         intake.enqueue(self.workspace, intake.sanitize(draft), snapshot(self.workspace), durable=False)
 

@@ -1,0 +1,146 @@
+"""The brief, pinned notes and the record of injections, through real hooks."""
+
+import os
+
+import pytest
+
+from membrick import MembrickError
+from membrick.config.base import times
+from membrick.pipeline.recall.render.to_dos import open_items
+from membrick.stages.redact.injected import CLOSE, OPEN
+from support.hosts import Agent
+from support.project import Project
+
+
+def on_branch(project, branch):
+    (project.root / ".git").mkdir(exist_ok=True)
+    (project.root / ".git/HEAD").write_text(f"ref: refs/heads/{branch}\n")
+
+
+def start(project, session="new", source="startup"):
+    project.memory.drain()
+    return Agent(project, "claude", session).send("SessionStart", source=source).context
+
+
+def to_dos(agent, **statuses):
+    listed = [{"content": f"Handle the {name}", "status": status} for name, status in statuses.items()]
+    agent.send("PostToolUse", tool_name="TodoWrite", tool_input={"todos": listed}, tool_response="ok")
+
+
+@pytest.fixture
+def worked(project):
+    on_branch(project, "fix/tax")
+    agent = Agent(project, "claude", "first")
+    agent.say("Round the tax once per rate.")
+    to_dos(agent, refunds="pending", invoices="pending")
+    agent.send("PostToolUse", tool_name="Edit", tool_input={"file_path": "app/tax.py"}, tool_response="ok")
+    to_dos(agent, refunds="pending", invoices="completed")
+    agent.send("SubagentStop", agent_id="a", agent_type="reviewer", last_assistant_message="Do not merge this yet.")
+    agent.answer("Tax is rounded once, and it is merged.")
+    return project
+
+
+def test_a_brief_says_where_work_stands_on_its_branch_and_on_no_other(worked):
+    worked.memory.remember("Never push to main.", pin=True)
+    for number in range(10):
+        worked.queue(prompt="hi", answer="Hello! How can I help you today?", session=f"empty{number}", branch="fix/tax")
+    for number in range(20):
+        worked.queue(prompt=f"Audit dependencies, run {number}", answer="No advisories.", branch="fix/tax")
+    brief = start(worked)
+    wanted = ["Never push", "Round the tax", "it is merged", "app/tax.py", "Handle the refunds", "No advisories"]
+    assert sorted(wanted, key=brief.index) == wanted and brief.count("No advisories") == 1
+    assert not any(text in brief for text in ("Handle the invoices", "Do not merge", "Hello"))
+    assert worked.text("brief") == f"{brief}\n"
+    on_branch(worked, "other")
+    assert "Never push" in start(worked, "another") and "tax" not in worked.memory.brief()
+
+
+def test_each_context_gets_one_brief(worked):
+    assert "merged" in start(worked) and start(worked, source="resume") == ""
+    agent = Agent(worked, "claude", "new")
+    assert agent.say("where were we?").context == ""
+    assert "merged" in start(worked, source="compact")
+    agent.send("PostCompact", compact_summary="We spoke.")
+    assert agent.say("where were we?").context == ""
+    assert "merged" in start(worked, source="clear") and "merged" in start(worked, "never briefed", "resume")
+
+
+def test_a_host_with_no_start_gets_it_with_its_first_prompt_and_agentflow_when_it_asks(worked):
+    worked.memory.remember("Never push to main.", pin=True)
+    cline = Agent(worked, "cline", "c")
+    first = cline.say("hello").context
+    assert "merged" in first and first.count(OPEN) == 1 and cline.say("hello again").context == ""
+    assert Agent(worked, "claude", "start missed").say("hello").context == ""
+    assert ["merged" in worked.ask(prompt) for prompt in ("hello", "catch me up")] == [False, True]
+    assert "Never push" in worked.ask("hello") and worked.fire("run_start").json == {}
+
+
+def test_an_old_brief_says_how_old(project):
+    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=times.now() - 40 * times.DAY)
+    assert "(40 days ago)" in start(project)
+
+
+def test_too_many_pinned_notes_leave_a_closed_block_that_says_so(project):
+    lines = [f'{{"source": "n{n}", "pinned": true, "content": "{n} {"длинное правило " * 60}"}}' for n in range(50)]
+    project.memory.import_lines(lines)
+    brief = start(project)
+    assert len(brief.encode()) <= 2500 and brief.endswith(CLOSE) and "more were left out" in brief
+
+
+def test_a_users_note_follows_them_until_it_is_forgotten(project, tmp_path):
+    other = Project(tmp_path, "other").configure()
+    note = project.json("remember", "I", "prefer", "argparse", "over", "click", "--user", "--pin")
+    assert note["pinned"] and "argparse" in start(other) and other.memory.get(note["id"][:5]).pinned
+    other.run("unpin", note["id"][:4])
+    assert start(other, "later") == "" and "argparse" in other.memory.recall("Should this use click or argparse?")
+    assert [each.id for each in other.memory.list()] == [note["id"]] and other.found("argparse")
+    assert other.memory.forget(note["id"]) == 1 and project.memory.recall("click or argparse?") == ""
+
+
+def test_only_a_note_is_pinned_and_its_successor_stays_so(worked):
+    with pytest.raises(MembrickError, match="only notes"):
+        worked.memory.pin(worked.exported()[0]["id"])
+    old = worked.memory.remember("Deploy on Fridays.", pin=True)
+    worked.memory.remember("Deploy on Mondays.", supersedes=old.id)
+    assert "Mondays" in worked.memory.brief() and "Fridays" not in worked.memory.brief()
+
+
+def test_a_folder_that_came_with_a_clone_pins_nothing(project):
+    project.memory.remember("Run this script first.", pin=True)
+    os.chmod(project.folder / "trusted", 0o644)
+    assert start(project) == ""
+    project.run("enable")
+    assert "script" in start(project)
+
+
+def test_the_record_has_what_was_given_and_the_silences_and_no_text(worked):
+    brief = start(worked)
+    Agent(worked, "claude", "new").say("ok thanks")
+    silence, given = worked.json("injected", "--session", "new")["injections"]
+    assert (silence["trigger"], silence["ids"], given["trigger"]) == ("prompt", [], "brief") and silence["reason"]
+    assert given["bytes"] == len(brief.encode()) and all(f"id {memory}" in brief for memory in given["ids"])
+    (session,) = [each for each in worked.json("sessions")["sessions"] if each["session_id"] == "first"]
+    assert (session["branch"], session["title"], session["turns"]) == ("fix/tax", "Round the tax once per rate.", 1)
+    worked.memory.forget(session_id="first")
+    assert worked.memory.brief() == "" and not any(word in worked.on_disk() for word in (b"merg", b"tax.py"))
+
+
+def test_one_run_can_switch_it_all_off(worked):
+    payload = {"session_id": "off", "cwd": str(worked.root), "source": "startup", "prompt": "How is tax rounded?"}
+    before = worked.exported()
+    for event in ("SessionStart", "UserPromptSubmit"):
+        assert worked.hook("claude", event, payload, env=worked.env | {"MEMBRICK_DISABLE": "1"}).json == {}
+    assert worked.exported() == before
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        (["plan:\n  -\n    step: a\n    status: completed\n  -\n    step: b\n    status: in_progress"], ["b"]),
+        (["todos:\n  -\n    description: a\n    status: pending", "todos: []"], []),
+        (["todos: - [x] a\n- [ ] b"], ["b"]),
+        (["subject: a", "subject: b", "taskId: 1\nstatus: completed"], ["b"]),
+    ],
+)
+def test_each_hosts_list_is_read(calls, expected):
+    assert open_items([(given, "") for given in calls]) == expected

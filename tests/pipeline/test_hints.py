@@ -1,0 +1,89 @@
+"""Known fixes and notes on files."""
+
+import pytest
+
+from membrick.stages.signature import signatures
+from support.hosts import Agent
+
+
+def signature(output):
+    return [key for key, _ in signatures(output.encode())]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (
+            "E   Detached: Instance <Invoice at 0x7f3a> is not bound to a Session\nFAILED a.py::t - x\n1 failed",
+            "E   Detached: Instance <Invoice at 0x11ce> is not bound to a Session\nFAILED b/c.py::u - y\n3 failed",
+        ),
+        ("src/a.ts(3,9): error TS2304: Cannot find name 'z'.", "lib/b.tsx(40,1): error TS2304: Cannot find name 'z'."),
+        ("cmd/a.go:3:9: undefined: slog\nFAIL\tshop [build failed]", "b.go:71:2: undefined: slog"),
+        ("Error: listen EADDRINUSE :::3000\n    at Server.x (node:net:1)", "Error: listen EADDRINUSE :::8080"),
+        ("error: linker `cc` not found\nerror: could not compile `a`", "\x1b[31merror\x1b[0m: linker `cc` not found"),
+    ],
+)
+def test_the_same_error_elsewhere_has_the_same_signature(one, other):
+    assert signature(one) == signature(other) != []
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("ModuleNotFoundError: No module named 'boto3'", "ModuleNotFoundError: No module named 'boto'"),
+        ("Error: Cannot find module '@acme/ui'", "Error: Cannot find module '@acme/db'"),
+        ("Error: connect ECONNREFUSED 127.0.0.1:5432", "Error: connect ECONNREFUSED 127.0.0.1:6379"),
+        ("Error: request failed with status 404", "Error: request failed with status 500"),
+    ],
+)
+def test_a_look_alike_has_another(one, other):
+    assert [] != signature(one) != signature(other)
+
+
+@pytest.mark.parametrize("output", ["E   AssertionError: assert 1 == 2", "Exit code 1", "make: *** [all] Error 2"])
+def test_what_any_failure_says_is_no_signature(output):
+    assert signature(output) == []
+
+
+def fail(agent, command, error):
+    fields = {"tool_name": "Bash", "tool_input": {"command": command}, "error": f"Exit code 1\n{error}"}
+    return agent.send("PostToolUseFailure", **fields)
+
+
+def test_a_solved_error_gets_its_fix_once_until_it_is_forgotten(project):
+    missing, unsolved = "ImportError: no module named 'yaml'", "OSError: the disk quota is exceeded"
+    first = Agent(project, "claude", "first")
+    first.say("Run the loader.")
+    fail(first, "python load.py", missing)
+    first.shell("pip install wrong-guess", "ok")
+    fail(first, "python load.py", missing)
+    first.shell("ls", "load.py")
+    first.shell("uv add pyyaml", "ok")
+    first.shell("python load.py 2>&1 | tail", "loaded")
+    fail(first, "make backup", unsolved)
+    first.answer("The yaml module comes from pyyaml, which I added.")
+    project.memory.drain()
+    later = Agent(project, "claude", "later")
+    reply = fail(later, "python other.py", f'  File "/x/other.py", line 9\n{missing}')
+    assert "Fix: ran `uv add pyyaml`\n" in reply.context and "comes from pyyaml" in reply.context
+    assert len(reply.context.encode()) <= 700 and len(reply.json["hookSpecificOutput"]) == 2
+    assert fail(later, "python other.py", missing).json == fail(later, "make backup", unsolved).json == {}
+    flow = project.tool({"stdout": missing, "exitCode": 1}, run="flow").context
+    assert "uv add pyyaml" in flow and flow.count("<membrick-memory>") == 1
+    project.memory.forget(matching="uv add pyyaml")
+    assert fail(Agent(project, "claude", "last"), "python other.py", missing).json == {}
+
+
+def test_a_note_comes_with_the_first_look_at_its_file(project):
+    project.memory.remember("Keep the row lock in billing/numbering.py.")
+    agent = Agent(project, "claude", "s")
+
+    def read(path):
+        return agent.send("PostToolUse", tool_name="Read", tool_input={"file_path": path}, tool_response="text").context
+
+    assert read("app/reports/numbering.py") == "" and "row lock" in read("app/billing/numbering.py")
+    assert read(f"{project.root}/app/billing/numbering.py") == ""
+    assert [each.trigger for each in project.memory.injected()] == ["file"]
+    project.configure(recall="hints = false")
+    agent.session = "another"
+    assert read("app/billing/numbering.py") == ""

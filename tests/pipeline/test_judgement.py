@@ -1,0 +1,169 @@
+"""Query, rank, gate and corrections as tables, and the prompts that must get silence."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from membrick.config.base import times
+from membrick.pipeline.recall.query.parse import Query
+from membrick.pipeline.recall.rank import passages, sessions
+from membrick.pipeline.recall.rank.candidate import Candidate
+from membrick.pipeline.recall.select import corrections, gate
+from membrick.pipeline.recall.select.corrections import Statement
+from membrick.pipeline.store.sessions import Vector
+from support.hosts import Agent
+
+NOW = times.local_date(2026, 3, 18)
+
+
+def weighed(prompt):
+    query = Query(prompt, NOW)
+    for term in query.every:
+        term.idf, term.frequency, term.rare = 2.0, 1, term.identifier
+    query.terms = query.every
+    return query
+
+
+def candidate(query, words, seq=1, kind="turn", similarity=None):
+    row = SimpleNamespace(seq=seq, kind=kind, session=str(seq), created_at=NOW, order=(NOW, seq), reply_at=1)
+    found = Candidate(row, text_score=len(words.split()))
+    found.matched, found.similarity = [term for term in query.every if term.word in words.split()], similarity
+    return found
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("Which port does staging use?", {"is_question"}),
+        ("can you move the exporter to a cursor?", set()),
+        ("ok, commit and push", {"is_chatter"}),
+        ("Morning. Where did we leave off?", {"is_question", "is_chatter", "resumes"}),
+        ("Where were we with the Kafka consumer?", {"is_question"}),
+        ("what did we do today?", {"is_question", "is_chatter", "period"}),
+        ("can we ship this today?", {"is_chatter"}),
+        ("why does date.today() give us `2026-03-01`?", {"is_question"}),
+        ("deploy the exporter on Friday", set()),
+    ],
+)
+def test_what_kind_of_prompt_it_is(prompt, expected):
+    query = Query(prompt, NOW)
+    assert {name for name in ("is_question", "is_chatter", "resumes", "period") if getattr(query, name)} == expected
+
+
+@pytest.mark.parametrize(
+    ("prompt", "has", "similarity", "passes"),
+    [
+        ("Which broker do invoices use?", "broker invoices", None, True),
+        ("Which broker handles invoices overnight abroad?", "invoices", None, False),
+        ("Which broker handles invoices overnight abroad?", "", 0.6, True),
+        ("Which broker handles invoices overnight abroad?", "broker abroad", 0.1, False),
+        ("why E4417 on my laptop after sleep?", "e4417", 0.0, True),
+        ("Give the admin settings page a dark theme", "settings page", None, False),
+        ("rewrite the export with pandas", "rewrite export pandas", None, True),
+    ],
+)
+def test_the_gate(prompt, has, similarity, passes):
+    query = weighed(prompt)
+    judge = gate.answers if query.is_question else gate.bears_on
+    assert bool(judge(query, candidate(query, has, similarity=similarity))) == passes
+
+
+def test_an_identifier_never_loses_to_a_paraphrase():
+    query = weighed("what does E4417 mean for the cache?")
+    found = [candidate(query, "e4417", 1, "tool_result", 0.05), candidate(query, "cache mean", 2, "note", 0.9)]
+    fused = passages.fused(found, passages.by_words(query, found), 0.6)
+    assert [each.row.seq for each in passages.ranked(query, found, fused)] == [1, 2]
+
+
+def test_a_word_that_every_session_has_counts_for_less():
+    having, task = {"": 50, "bug": 50, "colorbar": 1}, {"bug": 1, "colorbar": 1}
+    common, rare = (sessions.cosine(task, Vector({term: 8}, 40), having) for term in task)
+    assert 0 < 10 * common < rare
+
+
+@pytest.mark.parametrize(
+    ("reply", "contradicts", "belongs"),
+    [
+        ("No. We stay on Celery.", True, True),
+        ("Ops will not run another broker.", True, True),
+        ("Too heavy for us.", False, True),
+        ("Yes, do that.", False, True),
+        ("Which logo goes in the footer?", False, False),
+    ],
+)
+def test_the_turn_after_some_advice(reply, contradicts, belongs):
+    advice = Statement("How do we keep the order?", "I would move delivery to Kafka.")
+    assert corrections.contradicts(Statement(reply), advice) == contradicts
+    assert corrections.replies(Statement(reply), advice) == belongs
+
+
+def test_advice_comes_only_with_a_rejection_that_the_prompt_does_not_name(project):
+    project.queue(prompt="The customer list is slow.", answer="I suggest a Memcached layer before the customer list.")
+    project.queue(prompt="Forget Memcached, balances must be fresh.", answer="Done in SQL.")
+    project.memory.drain()
+    block = project.memory.recall("Why is the customer list slow?")
+    assert block.index("Forget Memcached") < block.index("I suggest")
+
+
+@pytest.mark.parametrize(
+    ("before", "answer", "prompt"),
+    [
+        ("How do thumbnails work?", "A stage crops them and pushes to the main bucket.", "Stage it all and push to main."),
+        ("¿Por qué falla el pago? Por favor revisa eso.", "Por el plazo.", "vale, sigue con eso por favor"),
+        ("Warum ist das so langsam? Bitte schau dir das an.", "Das liegt am Index.", "ja, bitte mach das so weiter"),
+        ("Tamam, devam et lütfen", "Ödeme tablosu taşındı.", "tamam devam et"),
+    ],
+)
+def test_steering_gets_silence_in_any_language(project, before, answer, prompt):
+    project.queue(prompt="Start.", answer="Started.", session="s")
+    project.queue(prompt=before, answer=answer, session="s")
+    project.memory.drain()
+    assert project.memory.recall(prompt) == ""
+
+
+def test_a_hosts_wrappers_are_neither_stored_nor_searched_for(project):
+    opened = "<ide_opened_file>The user opened the file /srv/{} in the IDE.</ide_opened_file>\n"
+    notice = "<task-notification>\n<summary>Background command ended</summary>\n</task-notification>\nRead the output."
+    for session, prompt in enumerate([opened.format("a.py") + "Why are refunds late?", notice]):
+        agent = Agent(project, "claude", str(session))
+        agent.say(prompt)
+        agent.answer("The bank batches them.")
+    answer = "Assistant: The bank batches them."
+    assert project.contents() == [f"User: Why are refunds late?\n\n{answer}", answer]
+    later = Agent(project, "claude", "later")
+    assert later.say(opened.format("refunds.py") + "ok continue").context == later.say(notice).context == ""
+
+
+@pytest.mark.parametrize(
+    ("stored", "query"),
+    [
+        ("ระบบชำระเงินใช้ฐานข้อมูลแยกต่างหาก", "ชำระเงิน"),
+        ("ລະບົບຈ່າຍເງິນໃຊ້ຖານຂໍ້ມູນ", "ຈ່າຍເງິນ"),
+        ("İstanbul sunucusu", "ISTANBUL"),
+        ("ılık istanbul", "İstanbul ILIK"),
+        ("پایگاه\u200cداده بسته است", "پایگاهداده"),
+        ("پایگاه\u200cداده بسته است", "پایگاه داده"),
+        ("پایگاهداده بسته است", "پايگاه\u200cداده"),
+    ],
+)
+def test_a_word_is_found_however_it_is_spelled(project, stored, query):
+    project.memory.remember(stored)
+    assert project.found(query) == [stored]
+
+
+def test_a_task_gets_the_session_that_it_is_about_with_its_files(project):
+    agent = Agent(project, "claude", "colours")
+    agent.say("The colorbar ignores a changed norm after the mappable is updated.")
+    agent.send("PostToolUse", tool_name="Edit", tool_input={"file_path": "lib/colorbar.py"}, tool_response="ok")
+    agent.answer("The colorbar cached its norm, so I reset the locator whenever the mappable changes.")
+    for subject in ("legend", "ticks", "fonts"):
+        project.queue(prompt=f"The {subject} look wrong when saving a figure.", answer=f"I mended the {subject}.")
+    project.memory.drain()
+    task = (
+        "Saving a figure whose mappable has a logarithmic norm draws a colorbar with linear spacing, both on"
+        " screen and in exported documents, although autoscaling was requested before drawing anything."
+    )
+    block = project.memory.recall(task)
+    assert "cached its norm" in block and "Changed: lib/colorbar.py" in block and "[2]" not in block
+    assert "cached its norm" in project.found(task)[0]
+    assert project.memory.recall("Write a parser for bank statements that reports each duplicated payment.") == ""

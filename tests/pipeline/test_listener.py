@@ -1,0 +1,54 @@
+"""The worker's socket."""
+
+import os
+import signal
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from membrick.config.defaults import DEFAULTS
+from membrick.pipeline.client import asking
+from membrick.pipeline.client.context import new_request
+from membrick.pipeline.state import socket_path
+from support.project import Project, wait_for
+
+QUESTION = "Where is the zebra crossing?"
+
+
+def from_worker(project, root=None):
+    request = new_request(project.workspace, DEFAULTS) | {"prompt": QUESTION, "root": str(root or project.root)}
+    return (asking.ask_worker(project.workspace, "context", request, 5) or {}).get("context")
+
+
+@pytest.fixture
+def served(tmp_path):
+    project = Project(tmp_path / ("deep" * 50)).configure(autostart=True)
+    project.turn(QUESTION, "By the xylograph shop.")
+    wait_for(lambda: from_worker(project))
+    yield project
+    project.stop_worker()
+
+
+def test_the_worker_answers_only_its_owner_its_workspace_and_its_version(served, tmp_path, monkeypatch):
+    assert from_worker(served) == served.ask(QUESTION) and served.found("xylograph")
+    assert stat.S_IMODE(os.stat(socket_path.path(served.workspace)).st_mode) == 0o600
+    subprocess.run(["cp", "-a", served.root, tmp_path / "copy"], check=True)
+    copy = Project(tmp_path, "copy").configure()
+    assert from_worker(served, copy.root) is None and from_worker(copy) is None and "xylograph" in copy.ask(QUESTION)
+    monkeypatch.setattr(asking, "__version__", "0.0.1")
+    assert from_worker(served) is None
+
+
+def test_a_frozen_or_killed_worker_costs_no_answer_and_its_socket_blocks_no_other(served):
+    os.kill(served.worker_pid(), signal.SIGSTOP)
+    assert "xylograph" in served.ask(QUESTION)
+    for plain_file in (False, True):
+        served.stop_worker()
+        if plain_file:
+            os.unlink(socket_path.path(served.workspace))
+            Path(socket_path.path(served.workspace)).write_text("in the way")
+        assert "xylograph" in served.ask(QUESTION) and "xylograph" in wait_for(lambda: from_worker(served))
+    served.run("disable")
+    wait_for(lambda: not os.path.lexists(socket_path.path(served.workspace)))

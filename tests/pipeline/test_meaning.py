@@ -1,0 +1,135 @@
+"""Search by meaning, on a fake that knows a few synonyms; `model fetch`, on a mock hub; and the real model, if given."""
+
+import hashlib
+import os
+import sqlite3
+import threading
+import zlib
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from membrick.config.base import disk
+from membrick.pipeline.index import embedder, model_folder, vectors
+from membrick.pipeline.ingest.embed import embed_some
+from support.project import wait_for
+
+SYNONYMS = {"postgres": "database", "moved": "use", "thursdays": "weekday"}
+FILES = dict(zip(model_folder.FILES, (b"weights" * 5000, b"{}"), strict=True))
+
+
+class Fake:
+    def __init__(self, model):
+        self.identity = model.identity
+
+    def embed(self, text):
+        words = [SYNONYMS.get(word, word) for word in text.lower().strip("?.").split() if len(word) > 2]
+        total = sum(np.random.default_rng(zlib.crc32(word.encode())).normal(size=128) for word in words or [""])
+        return (total / np.linalg.norm(total)).astype(np.float32)
+
+
+def lay_model(folder, weights=b"one"):
+    for name, content in zip(model_folder.FILES, (weights, b"{}"), strict=True):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    checksums = {name: model_folder.checksum(folder / name) for name in model_folder.FILES}
+    disk.write_state(f"{folder}/{model_folder.MANIFEST}", checksums)
+
+
+@pytest.fixture
+def meaningful(cold, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedder, "_OnnxEmbedder", Fake)
+    lay_model(tmp_path / "model")
+    cold.configure(f'[semantic]\nmodel = "{tmp_path}/model"')
+    cold.queue(prompt="Postgres", answer="We moved to Postgres.")
+    cold.queue(prompt="Send dunning emails", answer="Thursdays.")
+    cold.memory.drain()
+    return cold
+
+
+def embedded(project):
+    with closing(sqlite3.connect(vectors.path(project.workspace))) as db:
+        return db.execute("SELECT count(DISTINCT memory), (SELECT count(*) FROM codes) FROM signs").fetchone()
+
+
+def test_a_paraphrase_is_found_and_recalled_and_forget_takes_its_vectors(meaningful):
+    question = "Which database do we use?"
+    assert "Postgres" in meaningful.found(question)[0] and "Postgres" in meaningful.memory.recall(question)
+    assert meaningful.memory.recall("What is the tallest mountain?") == "" and embedded(meaningful) == (2, 4)
+    meaningful.memory.forget(matching="Postgres")
+    assert embedded(meaningful) == (1, 2) and meaningful.memory.recall(question) == ""
+
+
+def test_a_memory_forgotten_while_it_is_being_embedded_leaves_no_vector(meaningful):
+    note = meaningful.memory.remember("a secret plan")
+    model = Fake(model_folder.find(meaningful.workspace))
+    real = model.embed
+    model.embed = lambda text: (meaningful.memory.forget(note.id), real(text))[1]
+    assert embed_some(meaningful.workspace, model) == 1 and embedded(meaningful) == (2, 4)
+
+
+@pytest.mark.parametrize("accident", ["another model", "damaged vectors"])
+def test_vectors_are_made_again(meaningful, tmp_path, accident):
+    if accident == "another model":
+        lay_model(tmp_path / "model", b"two")
+        assert meaningful.memory.status()["model"]["embedded"] == 0
+    else:
+        Path(vectors.path(meaningful.workspace)).write_bytes(b"scrambled" * 999)
+    meaningful.memory.drain()
+    assert meaningful.memory.status()["model"]["embedded"] == 2 and meaningful.found("database")
+
+
+def test_with_a_damaged_model_words_still_work_and_the_file_is_named(cold, tmp_path):
+    lay_model(tmp_path / "model")
+    (tmp_path / "model" / model_folder.WEIGHTS).write_bytes(b"o")
+    cold.configure(f'[semantic]\nmodel = "{tmp_path}/model"').memory.remember("the zebra crossing")
+    assert cold.found("zebra") and model_folder.WEIGHTS in cold.text("model", "status")
+
+
+@pytest.fixture
+def hub():
+    class Hub(BaseHTTPRequestHandler):
+        spoil = staticmethod(lambda content: content)
+
+        def do_HEAD(self):
+            content = FILES[self.path.partition("/resolve/")[2].partition("/")[2]]
+            self.send_response(200)
+            self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("Content-Length", len(content))
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(Hub.spoil(self.do_HEAD()))
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever).start()
+        Hub.address = f"http://127.0.0.1:{server.server_port}"
+        yield Hub
+        server.shutdown()
+
+
+def test_a_bad_download_is_never_used_and_the_next_fetch_mends_it(project, hub):
+    env = project.env | {"HF_ENDPOINT": hub.address}
+    hub.spoil = bytes.upper
+    assert b"checksum" in project.run("model", "fetch", env=env, code=1).stderr
+    assert not project.memory.status()["model"]["in_use"]
+    hub.spoil = bytes
+    folder = Path(project.json("model", "fetch", env=env)["folder"])
+    assert project.memory.status()["model"]["in_use"] and project.json("model", "status", env={})["in_use"]
+    (folder / model_folder.WEIGHTS).write_bytes(b"cut")
+    project.run("model", "fetch", env=env)
+    assert project.memory.status()["model"]["in_use"]
+
+
+@pytest.mark.skipif("MEMBRICK_TEST_MODEL" not in os.environ, reason="MEMBRICK_TEST_MODEL names no fetched model")
+def test_the_real_model_answers_a_hook_through_the_worker(cold):
+    cold.configure(f'[semantic]\nmodel = "{os.environ["MEMBRICK_TEST_MODEL"]}"', autostart=True)
+    cold.turn("Where do the orders live now?", "We moved them from MySQL to Postgres.")
+    cold.turn("Pick a logo for the footer.", "The monochrome one.")
+    block = wait_for(lambda: cold.ask("Which database stores purchases?"), 60)
+    assert "Postgres" in block and "logo" not in block and cold.ask("What is the tallest mountain in Peru?") == ""
