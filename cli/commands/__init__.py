@@ -8,7 +8,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
 from membrick import __version__
 from membrick.cli.commands.options import Root
@@ -16,14 +16,36 @@ from membrick.stages.redact import messages
 
 # Each command under its heading in the help, with its module in this folder. Only the one that is run is loaded.
 SECTIONS = {
-    "Set up": {"install": "setup", "uninstall": "setup", "enable": "setup", "disable": "setup", "doctor": "doctor", "demo": "demo", "model": "model"},
-    "Look": {"search": "memories", "list": "memories", "show": "memories", "timeline": "memories", "sessions": "context"},
+    "Set up": {
+        "install": "setup",
+        "uninstall": "setup",
+        "enable": "setup",
+        "disable": "setup",
+        "doctor": "doctor",
+        "demo": "demo",
+        "model": "model",
+    },
+    "Look": {
+        "search": "memories",
+        "list": "memories",
+        "show": "memories",
+        "timeline": "memories",
+        "sessions": "context",
+    },
     "See what agents are given": {"brief": "context", "recall": "context", "injected": "context"},
-    "Write and erase": {"remember": "notes", "pin": "notes", "unpin": "notes", "hide": "forget", "restore": "forget", "forget": "forget", "rescan": "rescan"},
+    "Write and erase": {
+        "remember": "notes",
+        "pin": "notes",
+        "unpin": "notes",
+        "hide": "forget",
+        "restore": "forget",
+        "forget": "forget",
+        "rescan": "rescan",
+    },
     "Move and keep": {"import": "transfer", "export": "transfer", "backup": "backup", "repair": "backup"},
     "Operate": {"queue": "queue", "worker": "processes", "reindex": "processes", "scripts": "scripts"},
     "Called by hosts": {"hook": "processes", "serve": "processes"},
-}  # fmt: skip
+}
 _MODULES = {command: module for section in SECTIONS.values() for command, module in section.items()}
 _WITH_SUBCOMMANDS = ("model", "queue", "scripts")
 _HELP = """Local, lasting memory for coding agents. In your project, start with:
@@ -37,7 +59,9 @@ class _Sections(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for heading, names in SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl([(f"{name:<9}", (self.commands[name].help or "").split(". ")[0].rstrip(".")) for name in names])
+                formatter.write_dl(
+                    [(f"{name:<9}", (self.commands[name].help or "").split(". ")[0].rstrip(".")) for name in names]
+                )
 
 
 def _print_version(wanted: bool) -> None:

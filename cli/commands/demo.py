@@ -1,7 +1,7 @@
 """`membrick demo`"""
 
-import textwrap
 import secrets
+import textwrap
 
 import typer
 
@@ -68,7 +68,9 @@ def demo() -> None:
         context, seconds = stage.fire("agent_turn_start", "tuesday", userMessage="ok, continue")
         output.say(f'\n5. For "ok, continue" it is given {context or "nothing"}, in {seconds * 1000:.0f} ms.', "bold")
         event, payload = _call("c1", "shell", {"command": "pytest tests/test_refund.py"}, _ERROR.format(120), 1)
-        _show("6. The error comes back in other tests, and gets its known fix", *stage.fire(event, "tuesday", **payload))
+        _show(
+            "6. The error comes back in other tests, and gets its known fix", *stage.fire(event, "tuesday", **payload)
+        )
         service.remember(_RULE, pin=True)
         brief = stage.fire("agent_turn_start", "friday", userMessage="Where were we?")
         _show('7. With a note pinned, "Where were we?" gets the brief', *brief)

@@ -87,7 +87,7 @@ def _marked(text: str, needles: Sequence[str]) -> str:
         rf"(?<![a-z]){re.escape(needle)}[a-z]*" if len(needle) < 4 else rf"{re.escape(needle)}[a-z]{{0,5}}"
         for needle in sorted(needles, key=len, reverse=True)
     )
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for match in re.finditer("|".join(words), fold(text)):
         pieces += text[done : match.start()], typer.style(text[match.start() : match.end()], fg="yellow", bold=True)
         done = match.end()

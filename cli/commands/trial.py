@@ -18,9 +18,10 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.service import workers
 from membrick.pipeline.service.api import MemoryService
 
-
 # A first run may still be compiling bytecode, and nothing is to be left in the person's home folder.
-_SETTINGS = "[recall]\nbudget_ms = 3000\ntool_preview = false\n[backup]\nautomatic = false\n[semantic]\nenabled = false\n"
+_SETTINGS = (
+    "[recall]\nbudget_ms = 3000\ntool_preview = false\n[backup]\nautomatic = false\n[semantic]\nenabled = false\n"
+)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from membrick.pipeline.ingest import backups
 import builtins
 import os
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
+from membrick.pipeline.ingest import backups
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.service import notes, reading, recalling
 from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive

@@ -1,5 +1,7 @@
 """Known fixes and notes on files."""
 
+from uuid import uuid4
+
 import pytest
 
 from membrick.stages.signature import signatures
@@ -47,7 +49,7 @@ def test_what_any_failure_says_is_no_signature(output):
 
 def fail(agent, command, error):
     fields = {"tool_name": "Bash", "tool_input": {"command": command}, "error": f"Exit code 1\n{error}"}
-    return agent.send("PostToolUseFailure", **fields)
+    return agent.send("PostToolUseFailure", tool_use_id=uuid4().hex, **fields)
 
 
 def test_a_solved_error_gets_its_fix_once_until_it_is_forgotten(project):

@@ -108,7 +108,11 @@ def test_advice_comes_only_with_a_rejection_that_the_prompt_does_not_name(projec
 @pytest.mark.parametrize(
     ("before", "answer", "prompt"),
     [
-        ("How do thumbnails work?", "A stage crops them and pushes to the main bucket.", "Stage it all and push to main."),
+        (
+            "How do thumbnails work?",
+            "A stage crops them and pushes to the main bucket.",
+            "Stage it all and push to main.",
+        ),
         ("¿Por qué falla el pago? Por favor revisa eso.", "Por el plazo.", "vale, sigue con eso por favor"),
         ("Warum ist das so langsam? Bitte schau dir das an.", "Das liegt am Index.", "ja, bitte mach das so weiter"),
         ("Tamam, devam et lütfen", "Ödeme tablosu taşındı.", "tamam devam et"),

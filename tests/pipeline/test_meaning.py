@@ -1,4 +1,4 @@
-"""Search by meaning, on a fake that knows a few synonyms; `model fetch`, on a mock hub; and the real model, if given."""
+"""Search by meaning, on a fake with a few synonyms; `model fetch`, on a mock hub; and the real model, if given."""
 
 import hashlib
 import os
