@@ -58,6 +58,19 @@ def is_fault(error: BaseException) -> bool:
 
 class IndexReader:
     def __init__(self, folder: str, tries: int = 3) -> None:
+        if os.access(folder, os.W_OK) or not os.path.isdir(folder):
+            self._open(folder, tries)
+            return
+        import shutil
+        import tempfile
+
+        # tantivy writes a lock file even to read, so a read-only index is read from a copy, which it keeps mapped.
+        with tempfile.TemporaryDirectory(prefix="membrick-") as copy:
+            for name in os.listdir(folder):
+                shutil.copyfile(f"{folder}/{name}", f"{copy}/{name}", follow_symlinks=False)
+            self._open(copy, tries)
+
+    def _open(self, folder: str, tries: int) -> None:
         for left in reversed(range(tries)):
             try:
                 index = open_folder(folder, or_older=True)

@@ -85,7 +85,7 @@ class Recall:
         talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
         reasons = (gate.answers(query, each) for each in talk[:_GATED])
         reason, output = next(filter(None, reasons), None), self._output(talk)
-        if reason is None or (output and gate.share(query, talk[0]) < _HALF_AN_ANSWER):
+        if reason is None or (output and talk[0].similarity is None and gate.share(query, talk[0]) < _HALF_AN_ANSWER):
             return output
         self.reason = reason
         strong = [each for each in talk if each.score >= _FLOOR * talk[0].score and (each.matched or each.similarity)]

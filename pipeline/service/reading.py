@@ -1,8 +1,5 @@
 """Opening the memory for a command or a server, which, unlike a hook, can afford to mend the index first."""
 
-import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import TypeVar
@@ -47,10 +44,7 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
 def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
     def attempt() -> T | None:
         with stored(workspace) as store:
-            if store is None:
-                return None
-            with _lockable(workspace.index) as folder:
-                return use(index.IndexReader(folder), store)
+            return None if store is None else use(index.IndexReader(workspace.index), store)
 
     try:
         return attempt()
@@ -59,18 +53,6 @@ def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreRead
             raise
     drain(workspace, thorough=True)
     return attempt()
-
-
-@contextmanager
-def _lockable(folder: str) -> Iterator[str]:
-    """tantivy writes a lock file even to read, so a read-only index is read from a copy."""
-    if os.access(folder, os.W_OK) or not os.path.isdir(folder):
-        yield folder
-        return
-    with tempfile.TemporaryDirectory(prefix="membrick-") as copy:
-        for name in os.listdir(folder):
-            shutil.copyfile(f"{folder}/{name}", f"{copy}/{name}", follow_symlinks=False)
-        yield copy
 
 
 def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:

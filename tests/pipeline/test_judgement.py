@@ -71,7 +71,7 @@ def test_the_gate(prompt, has, similarity, passes):
 def test_an_identifier_never_loses_to_a_paraphrase():
     query = weighed("what does E4417 mean for the cache?")
     found = [candidate(query, "e4417", 1, "tool_result", 0.05), candidate(query, "cache mean", 2, "note", 0.9)]
-    fused = passages.fused(found, passages.by_words(query, found), 0.6)
+    fused = passages.fused(query, found, passages.by_words(query, found), 0.6)
     assert [each.row.seq for each in passages.ranked(query, found, fused)] == [1, 2]
 
 

@@ -35,7 +35,7 @@ def gather(
     found = by_words.find(query, index, store, where, pool=max(by_words.POOL, 4 * wanted), talk_only=for_task)
     relevance = passages.by_words(query, found.values())
     if meaning and _add_by_meaning(found, query, source, where, wanted, talk_only=for_task):
-        relevance = passages.fused(found.values(), relevance, meaning)
+        relevance = passages.fused(query, found.values(), relevance, meaning)
     links = set() if for_task else _add_neighbours(found, relevance, store)
     ranked = passages.ranked(query, found.values(), relevance, links)
     by_words.note_matches(query, index, store, [each for each in ranked[: 4 * wanted] if not each.chunk])

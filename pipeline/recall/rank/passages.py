@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _COVERAGE = 0.5
 _LEAST_SPREAD = 0.2
+_COVERED_ENOUGH = 0.5
 _EXACT = 3.0
 _PREVIOUS, _NEXT, _SESSION = 0.3, 0.2, 0.5
 _KIND_WEIGHTS = {layout.NOTE: 2.0, layout.TOOL_RESULT: 0.75, layout.TOOL_CALL: 0.6, layout.RUN: 0.3}
@@ -34,16 +35,21 @@ def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float
     return {seq: score / best for seq, score in raw.items()}
 
 
-def fused(candidates: Collection[Candidate], words: dict[int, float], meaning: float) -> dict[int, float]:
+def fused(query: Query, candidates: Collection[Candidate], words: dict[int, float], meaning: float) -> dict[int, float]:
     """A weighted sum of the two scores, each from 0 to 1. What has the very identifier never loses to a paraphrase."""
     known = sorted(each.similarity for each in candidates if each.similarity is not None) or [0]
     floor = min(known[-1] - _LEAST_SPREAD, known[len(known) // 4])
+    # The best match by words scores 1 even if it has one word by chance, so words count as far as they cover the query.
+    covered = max((sum(term.mass for term in each.matched) for each in candidates), default=0)
+    trust = min(
+        1, covered / (_COVERED_ENOUGH * sum(term.mass for term in query.every if term.frequency or term.telling) or 1)
+    )
     scores = {}
     for each in candidates:
         own = words.get(each.row.seq, 0)
         near = own if each.similarity is None else max(0, each.similarity - floor) / (known[-1] - floor)
         is_exact = any(term.identifier and term.rare for term in each.matched)
-        scores[each.row.seq] = (1 - meaning) * own + meaning * near + (_EXACT * (1 + own) if is_exact else 0)
+        scores[each.row.seq] = (1 - meaning) * trust * own + meaning * near + (_EXACT * (1 + own) if is_exact else 0)
     return scores
 
 
