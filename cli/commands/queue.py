@@ -1,5 +1,6 @@
 """`membrick queue ...`"""
 
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -27,14 +28,14 @@ def status(
     def show() -> Status:
         report = service.status()
         if watch:
-            output.console.clear()
+            typer.clear()
         if as_json:
             output.print_json(report)
         elif prometheus:
             print(status_views.prometheus(report))
         else:
             status_views.print_glance(report)
-        output.console.file.flush()
+        sys.stdout.flush()
         return report
 
     report = show()

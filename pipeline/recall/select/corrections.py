@@ -7,6 +7,8 @@ from itertools import pairwise
 from membrick.pipeline.index import analysis, words
 
 _LINKS = ("for", "of", "in", "on")
+_TERSE = 24  # words; a longer reply holds one such as "now" or "not" by chance
+_LONGEST_RESTATEMENT = 50
 _OPENING = 8  # words, in which a reply shows what it refers to
 _ADVISING = frozenset("suggest recommend propose would could should option options consider".split())
 _STEERING = frozenset(analysis.stems(list(words.STEERING)))
@@ -56,9 +58,13 @@ def contradicts(reply: Statement, turn: Statement) -> bool:
         return False
     if reply.said[0] in words.OBJECTION:
         return True
-    invites_it = turn.asks or turn.advises
-    disputes = not words.OBJECTION.isdisjoint(reply.said[: 3 * _OPENING]) or not words.CHANGE.isdisjoint(reply.said[1:])
-    return disputes and not reply.asks and (invites_it or not words.POINTING_BACK.isdisjoint(reply.said[:2]))
+    invites_it = len(reply.said) <= _TERSE and (turn.asks or turn.advises)
+    disputes = not words.OBJECTION.isdisjoint(reply.said) or not words.CHANGE.isdisjoint(reply.said[1:])
+    return (
+        disputes
+        and not reply.asks
+        and (invites_it or (reply.said[0] in words.POINTING_BACK and len(reply.said) <= _TERSE))
+    )
 
 
 def replies(reply: Statement, turn: Statement) -> bool:
@@ -80,6 +86,8 @@ def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
 def restates(later: Statement, earlier: Statement, asked: set[str]) -> bool:
     """Whether `later` gives a new value for what `earlier` says of the stems `asked`."""
     shared = later.subjects & earlier.subjects
+    if len(later.words) > _LONGEST_RESTATEMENT:
+        return False
     if not shared & asked or (later.asks and later.words == later.said) or _is_rival(later, earlier, asked):
         return False
     overlap = len(shared) / min(len(later.subjects), len(earlier.subjects))

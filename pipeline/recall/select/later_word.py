@@ -86,7 +86,7 @@ class LaterWord:
 
     def _statement(self, row: Row) -> Statement:
         if row.seq not in self._statements:
-            brief_answer = row.size - (row.reply_at or 0) <= _LONGEST_STATEMENT
+            brief_answer = row.size - (row.reply_at or 0) <= _LONGEST_STATEMENT // 2
             answer = as_text(sides.answered(self._store, row)) if brief_answer else ""
             self._statements[row.seq] = Statement(as_text(sides.asked(self._store, row))[:_LONGEST_STATEMENT], answer)
         return self._statements[row.seq]
