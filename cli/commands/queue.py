@@ -13,6 +13,8 @@ from membrick.pipeline.service.status import Status
 
 app = typer.Typer(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
 
+_CLEAR_SCREEN = "\x1b[2J\x1b[H"
+
 
 @app.command(epilog="Example: membrick queue status --watch")
 def status(
@@ -27,8 +29,8 @@ def status(
 
     def show() -> Status:
         report = service.status()
-        if watch:
-            typer.clear()
+        if watch and sys.stdout.isatty():
+            print(_CLEAR_SCREEN, end="")
         if as_json:
             output.print_json(report)
         elif prometheus:

@@ -80,7 +80,7 @@ def replies(reply: Statement, turn: Statement) -> bool:
 def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
     """As in "drop the Redis idea", any time afterwards. `rare` are the advice's stems that few memories have."""
     named = set(later.subject[: len(later.said)]) & advice.proposed & rare
-    return advice.advises and later.objects and bool(named)
+    return advice.advises and later.objects and len(later.said) <= _TERSE and bool(named)
 
 
 def restates(later: Statement, earlier: Statement, asked: set[str]) -> bool:
