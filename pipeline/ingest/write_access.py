@@ -17,7 +17,7 @@ from membrick.pipeline.index.writer import IndexWriter
 from membrick.pipeline.ingest import derive
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.ledger import Ledger
-from membrick.pipeline.state import database, flags, holdings
+from membrick.pipeline.state import database, flags, holdings, shelf
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.state.write_lock import WriteLock, write_lock
 from membrick.pipeline.store import audit
@@ -70,6 +70,8 @@ class WriteAccess:
         self.store.ask_for_rebuild()  # so that a crash on the way leads back here
         documents = self.index.rebuild(self.store.visible_chunks(), self.lock.beat)
         self.store.mark_rebuilt(documents)
+        if not shelf.listing(self.workspace):  # the only other place for text that has gone
+            self.store.mark_scrubbed()
         self.log.info("index_rebuilt", why=why, documents=documents)
         return documents
 
