@@ -8,6 +8,7 @@ import typer
 from membrick.cli import hosts
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Yes, workspace_at
+from membrick.cli.commands.registrations import connected
 from membrick.cli.protocols import classic
 from membrick.cli.scripts import approval, runner
 from membrick.config.base import jsontext
@@ -53,6 +54,8 @@ def allow(yes: Yes = False, root: Root = None) -> None:
         output.confirm(f"Let these {len(scripts)} script(s) run with your rights on each agent event?")
     approval.allow(workspace, scripts)
     output.say(f"Allowed {len(scripts)}.")
+    for name in connected(workspace):
+        output.say(f"On {name}: {hosts.load(name).script_limits}.")
 
 
 @app.command(epilog="Example: membrick scripts deny")

@@ -7,6 +7,7 @@ import os
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config import limits
 from membrick.config.base import jsontext
 
 TYPE_CHECKING = False
@@ -57,6 +58,17 @@ def without_referenced_files(prompt: str) -> str:
         return prompt
     after = rest.rpartition(_FILES_CLOSE)[2] if _FILES_CLOSE in rest else ""
     return (typed.rstrip() + after).rstrip()
+
+
+def saved_output(path: str) -> str | None:
+    """All of a long output, from the file that the host put it in. None if that cannot be had."""
+    try:
+        if not os.path.isfile(path) or os.path.islink(path) or os.path.getsize(path) > limits.STDIN_BYTES:
+            return None
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace")
+    except OSError:
+        return None
 
 
 def latest_records(transcript: object, holding: tuple[bytes, ...], within: int) -> Iterator[Payload]:

@@ -35,6 +35,7 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
     call.cwd = as_text(payload.get("cwd"))
     if event == "SessionStart":
         call.start_session()
+        call.lost_start = payload.get("lostStart") is True
     elif event == "Prompt":
         call.add_prompt(said, turn)
     elif event == "Answer":

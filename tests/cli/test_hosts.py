@@ -259,3 +259,12 @@ def test_our_own_mcp_tools_are_not_captured_under_any_hosts_name(project):
     for output in (answer, "another server's answer"):
         capture(project, "cursor", "postToolUse", {"tool_name": "MCP:search", "tool_output": output})
     assert project.contents() == ["Input:\n\n\nResult:\nanother server's answer"]
+
+
+@pytest.mark.parametrize(("name", "is_read"), [("1-copilot-tool-output-2.txt", True), ("private.txt", False)])
+def test_copilots_long_output_is_taken_only_from_a_file_of_its_own(project, tmp_path, name, is_read):
+    (tmp_path / name).write_text("start, and the very end")
+    notice = f"Output too large to read at once (418.9 KB). Saved to: {tmp_path / name}"
+    result = {"textResultForLlm": f"{notice}\nstart\n<shellId: 0 completed with exit code 3>"}
+    capture(project, "copilot", "postToolUse", {"toolName": "bash", "toolResult": result})
+    assert ("the very end" in project.contents()[0]) == is_read

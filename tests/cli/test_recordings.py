@@ -45,13 +45,14 @@ def lay_transcript(project, host):
     return path
 
 
-def through_plugin(project, host, numbers=range(99), executable=None, prompt=PROMPT):
+def through_plugin(project, host, numbers=range(99), executable=None, prompt=PROMPT, more=None):
     """What the installed plugin made of each of those recorded events, by number."""
     command(project, "install", host)
     plugin = project.root / PLUGINS[host]
     if executable:
         plugin.write_text(plugin.read_text().replace(MEMBRICK, str(executable)).replace("Ms = 10000", "Ms = 100"))
     records = {number: payload for number, _, payload in recorded(host, project) if number in numbers}
+    records |= more or {}
     done = subprocess.run(
         [NODE, Path(__file__).parents[1] / "support/plugin_host.mjs", host, plugin],
         input=json.dumps(list(records.values())).replace(PROMPT, prompt).encode(),
@@ -192,3 +193,11 @@ def test_an_adapter_takes_any_value_in_any_field(host, data):
         assert isinstance(call.prompt, str) and all(
             draft.provenance["provider"] == adapter.provider for draft in call.drafts
         )
+
+
+@needs_node
+def test_pis_brief_after_a_compaction_joins_the_next_request_and_starts_no_turn(project):
+    command(project, "remember", "Never push to quince", "--pin")
+    request = {"event": {"type": "context", "messages": [{"role": "compactionSummary"}]}, "ctx": {}}
+    outcomes = through_plugin(project, "pi", [16], more={17: request})
+    assert outcomes[16] == {} and "quince" in outcomes[17]["output"]["messages"][1]["content"]

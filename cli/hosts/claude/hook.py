@@ -9,7 +9,6 @@ from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import as_dict, as_text
 from membrick.cli.protocols.host import Host
-from membrick.config import limits
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -61,11 +60,8 @@ def _is_from_another_host(payload: Payload) -> bool:
 
 def _with_whole_output(response: object) -> object:
     """Claude Code cuts long output and names the file that has all of it."""
-    path = as_text(as_dict(response).get("persistedOutputPath"))
-    if not path or not os.path.isfile(path) or os.path.islink(path) or os.path.getsize(path) > limits.STDIN_BYTES:
-        return response
-    with open(path, "rb") as file:
-        return as_dict(response) | {"stdout": file.read().decode(errors="replace")}
+    whole = command_hooks.saved_output(as_text(as_dict(response).get("persistedOutputPath")))
+    return response if whole is None else as_dict(response) | {"stdout": whole}
 
 
 HOST = Host(

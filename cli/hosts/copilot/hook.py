@@ -83,8 +83,15 @@ def finish(tool: ToolUse, result: str, error: str) -> None:
     code = last.removesuffix(">").rpartition(" exit code ")[2]
     if last.startswith(("<shellId: ", "<exited with ")) and code.removeprefix("-").isdecimal():
         tool.exited_badly = code != "0"
-        result = f"{output}\nExit code {code}" if tool.exited_badly else output
+        result = _whole(output) + (f"\nExit code {code}" if tool.exited_badly else "")
     tool.outcome = {"error": error} if error else {"result": result}
+
+
+def _whole(output: str) -> str:
+    """Of a long output Copilot gives only the start, and names its own file that has all of it."""
+    notice, _, path = output.partition("\n")[0].partition(". Saved to: ")
+    is_cut = notice.startswith("Output too large") and "-copilot-tool-output-" in path.rpartition("/")[2]
+    return (command_hooks.saved_output(path) if is_cut else None) or output
 
 
 def _await_transcript(transcript: object, stopped_at: object) -> None:

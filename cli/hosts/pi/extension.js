@@ -6,13 +6,11 @@ const messageOf = (content) => ({ customType: "membrick", content, display: fals
 export default function (pi) {
   let turn;
   let submitted; // the hook's answer for the prompt that is about to start a run
+  let brief; // given after a compaction, and not saved by pi
 
   const on = (name, handler) => pi.on(name, harmless(handler));
   const tell = (event, ctx, fields) =>
     ask(event, { session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, turn, ...fields });
-  const send = ({ context }, options) => {
-    if (context) pi.sendMessage(messageOf(context), options);
-  };
   // pi has no id for a turn. This one is the same in a project's copy of this file and in the user's.
   const submit = (text, ctx) => {
     turn = createHash("sha256").update(`${ctx.sessionManager.getLeafId?.()} ${text}`).digest("hex").slice(0, 16);
@@ -21,7 +19,13 @@ export default function (pi) {
 
   harmless(() => pi.registerMcpServer("membrick", { command: executable, args: serverArguments, exposure: "direct" }))();
 
-  on("session_start", async (_event, ctx) => send(await tell("SessionStart", ctx)));
+  on("session_start", async (_event, ctx) => {
+    brief = undefined;
+    const entries = ctx.sessionManager.getBranch?.() ?? [];
+    const latest = entries.findLast((entry) => entry.type === "compaction" || entry.details?.atStart);
+    const { context } = await tell("SessionStart", ctx, { lostStart: latest?.type === "compaction" });
+    if (context) pi.sendMessage({ ...messageOf(context), details: { atStart: true } });
+  });
 
   on("input", async ({ text, source, streamingBehavior }, ctx) => {
     submitted = source === "extension" ? {} : undefined;
@@ -32,8 +36,9 @@ export default function (pi) {
       harmless(() => (ctx.hasUI ? ctx.ui.notify(answer.refusal, "error") : console.error(answer.refusal)))();
       return { action: "handled" };
     }
-    if (streamingBehavior) send(answer, { deliverAs: streamingBehavior });
-    else submitted = answer;
+    if (!streamingBehavior) submitted = answer;
+    // Delivered any sooner, it would cost a model request.
+    else if (answer.context) pi.sendMessage(messageOf(answer.context), { deliverAs: "nextTurn" });
     return undefined;
   });
 
@@ -59,9 +64,16 @@ export default function (pi) {
     if (text) await tell("Answer", ctx, { text });
   });
 
-  on("session_compact", async ({ compactionEntry: { summary, timestamp } }, ctx) =>
-    send(await tell("Compacted", ctx, { text: summary, timestamp })),
-  );
+  // A message sent now could make the model take one more turn, so the brief is added to each request instead.
+  on("session_compact", async ({ compactionEntry: { summary, timestamp } }, ctx) => {
+    brief = (await tell("Compacted", ctx, { text: summary, timestamp })).context;
+  });
+
+  on("context", ({ messages }) => {
+    if (!brief || messages.some((message) => message.content === brief)) return undefined;
+    const [summary, ...rest] = messages;
+    return { messages: [summary, { role: "custom", ...messageOf(brief), timestamp: Date.now() }, ...rest] };
+  });
 
   on("session_shutdown", async (_event, ctx) => void (await tell("SessionEnd", ctx)));
 }
