@@ -49,7 +49,7 @@ def run_for(
     verdict = runner.run(workspace, event, payload, seconds * _SHARE)
     warnings += verdict.problems
     if event == "TaskStart" and verdict.refusal is None:
-        workspace.create()
+        workspace.create(unasked=True)
         session.add(STARTED)
     if verdict.refusal is not None and not host.refuses:
         warnings.append(f"a script cancelled {event}, but {host.name} has no way to refuse")

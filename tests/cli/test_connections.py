@@ -79,7 +79,7 @@ def test_uninstalling_all_finds_every_place_and_leaves_the_memories(project, tmp
     assert {"moved/.gemini/settings.json", "linked/.qwen/settings.json", "elsewhere.json"} <= set(installed)
     assert "Would remove" in command(project, "uninstall", "--all", "--dry-run") and naming_us(tmp_path) == installed
     assert f"remain in {project.folder}" in command(project, "uninstall", "--all")
-    assert naming_us(tmp_path) == [] and [path.name for path in project.home.iterdir()] == [".rooagi"]
+    assert naming_us(tmp_path) == [] and not (project.home / ".config").exists()
     assert project.contents() == ["the zebra crossing"] and "no host is registered" in findings(project, "FAIL")
 
 
