@@ -1,7 +1,7 @@
 """What `MemoryService` returns."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from membrick.config import user
@@ -94,6 +94,48 @@ class Injection:
 
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"at": _iso(self.at), "ids": list(self.ids)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(Memory):
+    """A memory in its two sides. `content` is the prompt, the input or the note, and `reply` the answer or the outcome.
+
+    Where a side is long it is `clipped`: `content` is its start, and `reply` has two passages, its start and its end.
+    """
+
+    reply: tuple[str, ...]
+    clipped: bool
+    failed: bool
+    command: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversation:
+    """One page of a session, oldest first. `until` is when the next page begins."""
+
+    session: SessionSummary
+    events: tuple[Event, ...]
+    page: int
+    pages: int
+    until: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextPage(Memory):
+    """`content` is the text from byte `start` to `end`, of `size`."""
+
+    start: int
+    end: int
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Day:
+    """What happened on one local date."""
+
+    date: date
+    captures: int
+    injected_bytes: int
 
 
 def as_datetime(moment: int) -> datetime:

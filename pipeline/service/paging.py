@@ -1,0 +1,78 @@
+"""Reading long sessions and long texts a page at a time, at a cost that does not grow with the text."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from membrick.pipeline.recall.render.excerpt import as_text
+from membrick.pipeline.service.results import Event, TextPage, fields_of
+from membrick.pipeline.store import sides
+from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.stages import layout
+
+_TALK_BYTES, _TOOL_BYTES = 12_000, 2_400  # of each side
+_TURN_WEIGHT = 6  # a turn takes the room of this many calls
+_FULL, _OVERFULL = 120, 240  # a page ends at the first prompt after the one, and in the middle of a turn at the other
+_LONGEST_CHARACTER = 4
+# A result holds its call's input too, so a call is shown only if it has none.
+_PLACES = """SELECT seq, kind, created_at FROM captures c WHERE session = ? AND NOT (kind = 'tool_call' AND EXISTS (
+        SELECT 1 FROM captures r INDEXED BY captures_by_match WHERE r.match_key = c.match_key AND r.match_key != ''
+        AND r.kind = 'tool_result' AND r.session = c.session AND r.created_at >= c.created_at))
+    ORDER BY created_at, seq"""
+
+
+class Place(NamedTuple):
+    seq: int
+    kind: str
+    created_at: int
+
+
+def pages_of(store: StoreReader, session: str) -> Iterator[list[Place]]:
+    """Counted from the start, so that a page keeps its number while the session grows."""
+    page, weight = list[Place](), 0
+    for place in map(Place._make, store.sql(_PLACES, session)):
+        is_turn = place.kind == layout.TURN
+        if weight >= (_FULL if is_turn else _OVERFULL):
+            yield page
+            page, weight = [], 0
+        page.append(place)
+        weight += _TURN_WEIGHT if is_turn else 1
+    if page:
+        yield page
+
+
+def event(store: StoreReader, row: Row, root: str) -> Event:
+    is_tool = row.kind in layout.TOOL_KINDS
+    most = _TOOL_BYTES if is_tool else _TALK_BYTES
+    reply_at = row.size if row.reply_at is None or row.kind == layout.NOTE else row.reply_at
+    # A note that happens to be laid out like a turn is still one text.
+    asked = (
+        sides.between(store, row, 0, min(most, row.size)) if row.kind == layout.NOTE else sides.asked(store, row, most)
+    )
+    if row.size - reply_at <= most:
+        passages = [sides.between(store, row, reply_at, row.size)]
+    else:
+        start = sides.between(store, row, reply_at, reply_at + most // 2)
+        end = sides.between(store, row, row.size - most // 2, row.size)
+        passages = [start.rpartition(b"\n")[0] if start.count(b"\n") > 1 else start, end.partition(b"\n")[2] or end]
+    return Event(
+        **fields_of(row, root, as_text(asked)),
+        reply=tuple(filter(None, (as_text(layout.without_labels(passage)) for passage in passages))),
+        clipped=max(reply_at, row.size - reply_at) > most,
+        failed=bool(row.facts.get("failed")) or passages[0].startswith(layout.LABELS["error"]),
+        command=sides.command(store, row) if is_tool else "",
+    )
+
+
+def text_page(store: StoreReader, row: Row, root: str, offset: int, most: int) -> TextPage:
+    """Both ends move on to the start of a character, so that pages which meet lose nothing between them."""
+    offset = min(max(offset, 0), row.size)
+    text = sides.between(store, row, offset, min(offset + most + _LONGEST_CHARACTER, row.size))
+    start, end = _character_start(text, 0), _character_start(text, min(most, len(text)))
+    content = text[start:end].decode(errors="replace")
+    return TextPage(**fields_of(row, root, content, offset), start=offset + start, end=offset + end, size=row.size)
+
+
+def _character_start(text: bytes, at: int) -> int:
+    while at < len(text) and text[at] & 0xC0 == 0x80:  # a continuation byte
+        at += 1
+    return at
