@@ -26,6 +26,8 @@ SECTIONS = {
         "model": "model",
     },
     "Look": {
+        "status": "overview",
+        "ui": "ui",
         "search": "memories",
         "list": "memories",
         "show": "memories",

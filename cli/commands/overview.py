@@ -1,0 +1,57 @@
+"""`membrick status`"""
+
+from datetime import datetime
+
+import typer
+from rich.filesize import decimal as size
+from rich.text import Text
+
+from membrick.cli.commands import output
+from membrick.cli.commands.options import AsJson, Root, workspace_at
+from membrick.cli.commands.registrations import connected
+from membrick.pipeline.service.api import MemoryService
+from membrick.pipeline.service.status import Status
+from membrick.stages.printable import printable
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: membrick status")
+def status(as_json: AsJson = False, root: Root = None) -> None:
+    """Show the hosts, the memories, the queue, the model and the last backup."""
+    workspace = workspace_at(root)
+    hosts, report = connected(workspace), MemoryService(workspace.root).status()
+    if as_json:
+        output.print_json({"hosts": hosts, **report})
+        return
+    verdict, style = ("Healthy", "bold green") if report["healthy"] else ("UNHEALTHY", "bold red")
+    output.say(f"{verdict}  {report['workspace']}", style)
+    output.print_rows(
+        [
+            ("  hosts", ", ".join(hosts) or Text("none is connected. Run `membrick install --all`.", "yellow")),
+            ("  memories", _memories(report)),
+            ("  queue", _queue(report)),
+            ("  model", report["model"]["summary"]),
+            ("  backup", _backup(report)),
+            *(("  problem", Text(printable(problem), "red")) for problem in report["problems"]),
+            *(("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]),
+        ]
+    )
+
+
+def _memories(report: Status) -> str:
+    store = report["store"]
+    return f"{store['memories']:,} ({size(store['bytes'])})" if store["memories"] else "none"
+
+
+def _queue(report: Status) -> str:
+    waiting = f"{report['pending']:,} waiting" if report["pending"] else "nothing waiting"
+    dead = f", {report['dead']:,} dead" if report["dead"] else ""
+    return f"{waiting}{dead}; {'a' if report['worker']['running'] else 'no'} worker is running"
+
+
+def _backup(report: Status) -> str:
+    backup = report["backup"]
+    if backup["at"] is None:
+        return "none. Run `membrick backup`." if report["store"]["memories"] else "none"
+    return f"{output.local_time(datetime.fromisoformat(backup['at']))}, {backup['path']}"

@@ -1,0 +1,1 @@
+"""The viewer: pages rendered on the server from what `MemoryService` gives."""

@@ -1,0 +1,65 @@
+"""Who may ask. The token travels in the address: a cookie would be sent to every other port on this machine too."""
+
+import re
+import secrets
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_LOOPBACK = re.compile(
+    r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE
+)  # any port, since one may be forwarded
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",  # under no-referrer, browsers send our own forms with `Origin: null`
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",  # or what is forgotten would live on in the browser's cache
+}
+
+
+class Keys:
+    """The `ticket` is traded for the `token`, once. It goes on a browser's command line, which other users can read."""
+
+    def __init__(self) -> None:
+        self.token = secrets.token_urlsafe(24)
+        self.ticket = secrets.token_urlsafe(24)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+        self._app, self._keys = app, keys
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._turn_away(Request(scope)) or self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _turn_away(self, request: Request) -> Response | None:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        if not _LOOPBACK.fullmatch(host):
+            return _refusal("the Host header does not name this machine. Use localhost or 127.0.0.1, on any port.")
+        if origin is not None and origin.lower() != f"http://{host.lower()}":
+            return _refusal("the Origin header names another site. Use the viewer's own pages.")
+        if _is_given(request, "ticket", self._keys.ticket):
+            self._keys.ticket = secrets.token_urlsafe(24)
+            return RedirectResponse(f"/?token={self._keys.token}", 303)
+        if not _is_given(request, "token", self._keys.token):
+            return _refusal(
+                "the token is missing, or is an earlier run's. Open the address that `membrick ui` printed."
+            )
+        return None
+
+
+def _is_given(request: Request, name: str, secret: str) -> bool:
+    return secrets.compare_digest(request.query_params.get(name, "").encode(), secret.encode())
+
+
+def _refusal(reason: str) -> Response:
+    return PlainTextResponse(f"Membrick refused this request: {reason}\n", 403)

@@ -1,0 +1,59 @@
+"""Forgetting, in three steps: choose, look, and say yes. What goes is what was shown, whatever has come since.
+
+Choosing is a POST, since it stores what is queued, and since the text to forget must stay out of the browser's history.
+"""
+
+import secrets
+
+from starlette.responses import Response
+
+from membrick.cli.web.visit import Visit, get, post
+from membrick.config.base.errors import InputError
+from membrick.pipeline.service.forget import ForgetPreview
+
+
+def choose(visit: Visit) -> Response:
+    """`back` is the page to return to, and `after` another for when that one is to be forgotten itself."""
+    key = secrets.token_hex(8)
+    visit.site.previews[key] = visit.service.preview_forget(
+        *visit.text("id").split(),
+        session_id=visit.choice("session"),
+        matching=visit.choice("matching"),
+        before=visit.midnight("before"),
+        shown=0,  # the page reads the text afresh, so none is kept here that is forgotten elsewhere
+    )
+    return visit.go("/forget", choice=key, back=visit.text("back"), after=visit.text("after"))
+
+
+def look(visit: Visit) -> Response:
+    if not visit.text("choice"):
+        return visit.render("forget_form.html")
+    preview = _chosen(visit)
+    ids = (*preview.user_ids, *preview.ids)
+    page = visit.page(lambda start, end: visit.service.events(*ids[start:end]))
+    return visit.render("forget.html", preview=preview, page=page)
+
+
+def erase(visit: Visit) -> Response:
+    count = visit.service.forget_previewed(_chosen(visit))
+    visit.site.previews.pop(visit.text("choice"), None)
+    return visit.go_back(done="forgot", count=str(count))
+
+
+def cancel(visit: Visit) -> Response:
+    visit.site.previews.pop(visit.text("choice"), None)
+    return visit.go_back(done="kept")
+
+
+def _chosen(visit: Visit) -> ForgetPreview:
+    if (preview := visit.site.previews.get(visit.text("choice"))) is None:
+        raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
+    return preview
+
+
+ROUTES = [
+    get("/forget", look),
+    post("/forget/choose", choose),
+    post("/forget/erase", erase),
+    post("/forget/cancel", cancel),
+]

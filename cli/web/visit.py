@@ -1,0 +1,133 @@
+"""One request, as a page sees it: its arguments, and the ways to answer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from typing import Generic, TypeVar
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from membrick.cli.web.templating import TEMPLATES
+from membrick.config.base.errors import InputError
+from membrick.pipeline.service.api import MemoryService
+from membrick.pipeline.service.forget import ForgetPreview
+from membrick.stages.redact import messages
+from membrick.stages.text import encode
+
+T = TypeVar("T")
+PAGE_SIZE = 30
+_MOST_DIGITS = 15
+_PASSING = ("token", "done", "count")  # arguments that are no part of a view's address
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """What lasts for the run. `previews` are those of `forget` that wait for a yes."""
+
+    service: MemoryService
+    name: str
+    hosts: Callable[[], list[str]]
+    token: str
+    previews: dict[str, ForgetPreview] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    number: int
+    has_next: bool
+
+
+class Visit:
+    def __init__(self, request: Request, form: bytes = b"") -> None:
+        self.site: Site = request.app.state.site
+        self.service: MemoryService = self.site.service
+        self.path: str = request.scope["path"]
+        self._query = dict(request.query_params)
+        self._arguments = self._query | dict(parse_qsl(form.decode(errors="replace")))
+
+    def text(self, name: str) -> str:
+        return self._arguments.get(name, "").replace("\r\n", "\n")
+
+    def choice(self, name: str) -> str | None:
+        """A filter, which is None when it is left empty."""
+        return self.text(name) or None
+
+    def number(self, name: str, least: int = 0) -> int:
+        given = self.text(name) or "0"
+        if not given.isdecimal() or len(given) > _MOST_DIGITS:
+            raise InputError(f"{given[:40]!r} is not a number that {name} can be", "Check the address.")
+        return max(least, int(given))
+
+    def midnight(self, name: str, days_later: int = 0) -> datetime | None:
+        """The local start of the date given."""
+        if not (given := self.text(name)):
+            return None
+        try:
+            return datetime.combine(date.fromisoformat(given) + timedelta(days_later), time()).astimezone()
+        except (ValueError, OverflowError):
+            raise InputError(f"{given[:40]!r} is not a date", "Write it as 2026-03-01.") from None
+
+    def page(self, fetch: Callable[[int, int], Sequence[T]]) -> Page[T]:
+        """The page asked for. `fetch` takes the two ends of a slice."""
+        number = self.number("page", least=1)
+        found = fetch((number - 1) * PAGE_SIZE, number * PAGE_SIZE + 1)
+        return Page(found[:PAGE_SIZE], number, has_next=len(found) > PAGE_SIZE)
+
+    def link(self, path: str, anchor: str = "", /, **arguments: object) -> str:
+        return _address(path, anchor, arguments | {"token": self.site.token})
+
+    def here(self, anchor: str = "", /, **changes: object) -> str:
+        """This view with some arguments changed."""
+        return self.link(self.path, anchor, **self._view() | changes)
+
+    def way_back(self, anchor: str = "") -> str:
+        """What a form sends as `back`, to return here."""
+        return _address(self.path, anchor, self._view())
+
+    def render(self, template: str, status: int = 200, **values: object) -> Response:
+        return HTMLResponse(encode(TEMPLATES.get_template(template).render(visit=self, **values)), status)
+
+    def go(self, path: str, anchor: str = "", /, **arguments: object) -> Response:
+        return RedirectResponse(self.link(path, anchor, **arguments), 303)
+
+    def go_back(self, **outcome: str) -> Response:
+        """Only ever to a page of ours, whatever the form says."""
+        back = urlsplit(f"/{self.text('back').lstrip('/')}")
+        path = back.path if back.path[1:].isalpha() else "/"
+        return self.go(path, back.fragment, **dict(parse_qsl(back.query)) | outcome)
+
+    def failure(self, cause: str, remedy: str, status: int) -> Response:
+        return self.render("failure.html", status, cause=cause, remedy=remedy)
+
+    def _view(self) -> dict[str, object]:
+        return {name: value for name, value in self._query.items() if name not in _PASSING}
+
+
+def get(path: str, page: Callable[[Visit], Response]) -> Route:
+    return _route(path, page, "GET")
+
+
+def post(path: str, action: Callable[[Visit], Response]) -> Route:
+    return _route(path, action, "POST")
+
+
+def _route(path: str, answer: Callable[[Visit], Response], method: str) -> Route:
+    async def endpoint(request: Request) -> Response:
+        visit = Visit(request, await request.body())
+        try:
+            return await run_in_threadpool(answer, visit)
+        except Exception as error:
+            described = messages.describe(error)
+            return visit.failure(described["cause"], described["remedy"], 400 if isinstance(error, InputError) else 500)
+
+    return Route(path, endpoint, methods=[method])
+
+
+def _address(path: str, anchor: str, arguments: dict[str, object]) -> str:
+    query = urlencode({name: value for name, value in arguments.items() if value})
+    return quote(path) + (f"?{query}" if query else "") + (f"#{quote(anchor)}" if anchor else "")

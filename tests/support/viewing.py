@@ -1,0 +1,100 @@
+"""A real viewer in a thread, a plain client for it, and a small workspace to look at."""
+
+import http.client
+import json
+import threading
+from contextlib import closing, contextmanager
+from html.parser import HTMLParser
+from urllib.parse import urlencode, urlsplit
+
+from membrick.cli.web.server import Viewer
+from membrick.config.base import times
+from membrick.pipeline.state import injections
+
+ANSWER = "The **stub** never answers, so see __init__.py and `RETRY`:\n\n```python\ndef pay():\n    return 5\n```"
+
+
+class Reply(HTMLParser):
+    """`words` is what a reader sees, and `tags` has each element's name and attributes."""
+
+    def __init__(self, response):
+        super().__init__()
+        self.status, self.headers, self.body = response.status, response.headers, response.read().decode()
+        self.words, self.tags = "", []
+        self.feed(self.body)
+        self.close()
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.words += data
+
+    def links(self, **attributes):
+        return [found["href"] for tag, found in self.tags if tag == "a" and attributes.items() <= found.items()]
+
+
+class Site:
+    def __init__(self, address, project=None):
+        parts = urlsplit(address)
+        self.address, self.project = address, project
+        self.origin, self.port, self.token = f"http://{parts.netloc}", parts.port, parts.query.removeprefix("token=")
+
+    def link(self, path, **arguments):
+        return f"{path}?{urlencode({'token': self.token} | arguments)}"
+
+    def request(self, target, method="GET", headers=None, form=None):
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, target.partition("#")[0], form and urlencode(form), headers or {})
+            return Reply(connection.getresponse())
+
+    def get(self, path, **arguments):
+        return self.request(self.link(path, **arguments))
+
+    def post(self, path, **form):
+        """Follows the redirect, as a browser does."""
+        reply = self.request(self.link(path), "POST", {"Origin": self.origin}, form)
+        return self.request(reply.headers["location"]) if reply.status == 303 else reply
+
+
+@contextmanager
+def serving(project):
+    viewer = Viewer(str(project.root), list)
+    thread = threading.Thread(target=viewer.serve)
+    thread.start()
+    try:
+        site = Site(viewer.address, project)
+        site.viewer = viewer
+        yield site
+    finally:
+        viewer.stop()
+        thread.join()
+
+
+def line(source, kind, content, at, **provenance):
+    return json.dumps({"source": source, "kind": kind, "content": content, "created_at": at, "provenance": provenance})
+
+
+def fill(project):
+    """Today's session on `fix/pay` with a failure and an injection, an old one of 400 calls, and a note."""
+    now = times.now()
+    today = {"session_id": "today", "provider": "claude", "branch": "fix/pay"}
+    old = {"session_id": "old", "provider": "codex", "branch": "main"}
+    failure = "Input:\ncommand: pytest -k pay\n\nError:\nTimeoutError: payment retry gave up"
+    calls = (
+        line(
+            f"c{n}", "tool_result", f"Input:\ncommand: step {n}\n\nResult:\n{result}", 1.7e9 + n, tool_name="sh", **old
+        )
+        for n, result in enumerate(["done"] * 350 + ["found a zeppelin"] + ["done"] * 49, start=1)
+    )
+    project.memory.import_lines(
+        [
+            line("ask", "turn", f"User: Why does checkout hang?\n\nAssistant: {ANSWER}", now - 9, **today),
+            line("run", "tool_result", failure, now - 8, tool_name="Bash", failed=True, **today),
+            line("big", "turn", "User: Migrate the warehouse\n\nAssistant: Migrated.", 1.7e9, **old),
+            *calls,
+        ]
+    )
+    note = project.memory.remember("The staging proxy listens on port 8443.")
+    injections.record(project.workspace, "today", "prompt", [note.id], 321, "two telling terms match")
+    injections.record(project.workspace, "today", "prompt", [], 0, "the prompt has no telling term")

@@ -1,0 +1,53 @@
+"""`ui` and `status`, through the installed command."""
+
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+
+from support.project import MEMBRICK, Project, wait_for
+from support.viewing import Site
+
+
+@contextmanager
+def ui(project, *options, **env):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([MEMBRICK, "ui", *options], cwd=project.root, env=project.env | env, **pipes) as process:
+        try:
+            yield Site(process.stdout.readline().strip())
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=30)[1] and process.returncode == 0
+        finally:
+            process.kill()
+
+
+def test_two_viewers_run_at_once_and_one_opens_a_browser(project, tmp_path):
+    other = Project(tmp_path, "other").configure()
+    project.memory.remember("the shop's own")
+    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$1" >> {opened}\n')
+    browser.chmod(0o700)
+    with ui(project, BROWSER=str(browser)) as first, ui(other, "--no-open", BROWSER=str(browser)) as second:
+        assert first.origin.startswith("http://127.0.0.1:")
+        assert "the shop's own" in first.get("/notes").words and "No notes yet" in second.get("/notes").words
+        (address,) = wait_for(lambda: opened.exists() and opened.read_text().split())
+        assert first.token not in address and first.request(address.removeprefix(first.origin)).status == 303
+
+
+def test_a_port_that_is_taken_is_named_with_the_remedy(project):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        port = held.getsockname()[1]
+        done = project.run("ui", "--no-open", "--port", port, code=1)
+    assert not done.stdout and f"port {port}" in done.stderr.decode() and "--port" in done.stderr.decode()
+
+
+def test_status_tells_what_to_do_first_and_then_what_there_is(cold):
+    assert "membrick install --all" in cold.text("status") and not cold.folder.exists()
+    cold.configure().run("install", "claude")
+    cold.memory.remember("a note")
+    cold.memory.backup()
+    rows = dict(row.split(None, 1) for row in cold.text("status", env=cold.env | {"TZ": "SGT-8"}).splitlines())
+    assert list(rows) == ["Healthy", "hosts", "memories", "queue", "model", "backup"]
+    assert rows["hosts"] == "claude" and rows["memories"].startswith("1 (") and " SGT, " in rows["backup"]
+    report = cold.json("status")
+    assert (report["hosts"], report["store"]["memories"], report["model"]["in_use"]) == (["claude"], 1, False)

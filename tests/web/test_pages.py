@@ -1,0 +1,112 @@
+"""What the pages say, read without a browser."""
+
+import re
+import time
+from pathlib import Path
+
+from membrick.config.base import times
+from support.viewing import line
+
+
+def walk(site, page):
+    """It, and each page after it."""
+    while True:
+        yield page
+        if not (later := page.links(rel="next")):
+            return
+        page = site.request(later[0])
+
+
+def test_a_long_session_is_paged_with_each_event_once(shop):
+    pages = list(walk(shop, shop.get("/session", id="old")))
+    steps = [int(number) for page in pages for number in re.findall(r"command: step (\d+)", page.words)]
+    assert len(pages) == 2 and steps == list(range(1, 401))
+
+
+def test_sessions_are_paged_and_filtered_by_local_date(site, monkeypatch):
+    start = times.parse("2026-03-01T20:00:00Z")
+    days = [line(f"t{n}", "turn", f"User: job {n}.", start + n * times.DAY, session_id=f"s{n}") for n in range(70)]
+    site.project.memory.import_lines(days)
+    listed = [int(n) for page in walk(site, site.get("/")) for n in re.findall(r"job (\d+)", page.words)]
+    assert listed == list(range(69, -1, -1))
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "SGT-8")
+        time.tzset()
+        words = site.get("/", since="2026-03-02", until="2026-03-02").words
+    time.tzset()
+    assert re.findall(r"job \d+", words) == ["job 0"] and "04:00" in words and "Times are in SGT" in words
+
+
+def test_a_call_is_shown_only_while_it_has_no_result(site):
+    project = site.project
+    for name in ("answered", "refused"):
+        project.queue("tool_call", session="s", key=name, tool="sh", input=f"command: {name}".encode())
+    project.queue("tool_result", session="s", key="answered", tool="sh", input=b"command: answered", result=b"ok")
+    project.memory.drain()
+    shown = [(event.kind, event.command) for event in project.memory.conversation("s").events]
+    assert shown == [("tool_call", "refused"), ("tool_result", "answered")]
+
+
+def test_a_huge_text_is_shortened_in_its_session_and_whole_over_its_pages(site):
+    rows = [f"row {number} of the 倉庫倉庫倉庫 🧱🧱" for number in range(6000)]
+    rows[3000] = "a zeppelin in the middle"
+    text = "Input:\ncommand: dump\n\nResult:\n" + "\n".join(rows)
+    site.project.memory.import_lines([line("huge", "tool_result", text, 1.7e9, session_id="s")])
+    session = site.get("/session", id="s")
+    assert len(session.body) < 20_000 and "row 0 " in session.words and "row 5999 " in session.words
+    (hit,) = site.get("/search", q="zeppelin").links(**{"class": "card hit"})
+    assert "<mark>zeppelin</mark>" in site.request(hit).body
+    pages = list(walk(site, site.get("/memory", id=site.project.memory.list()[0].id)))
+    assert len(pages) == 5
+    assert "".join(re.search(r'<pre class="block">\n(.*?)</pre>', page.body, re.DOTALL)[1] for page in pages) == text
+
+
+def test_search_ranks_and_filters_as_the_service_does(shop):
+    def found(**arguments):
+        hits = shop.get("/search", q="payment checkout proxy zeppelin", **arguments).links(**{"class": "card hit"})
+        return [re.search(r"(?:at|memory\?id)=(\w+)", hit)[1] for hit in hits]
+
+    hits = shop.project.memory.search("payment checkout proxy zeppelin", limit=30)
+    assert len(hits) == 4 and found() == [hit.id for hit in hits]
+    assert [len(found(**{name: value})) for name, value in (("host", "claude"), ("kind", "note"))] == [2, 1]
+    assert len(found(tool="sh")) == len(found(session="old")) == 1 and len(found(since="2025-01-01")) == 3
+
+
+def test_forget_takes_what_was_shown_and_nothing_since(shop):
+    preview = shop.post("/forget/choose", matching="staging proxy")
+    assert "1 memory" in preview.words and "port 8443" in preview.words
+    shop.project.memory.remember("A later word on the staging proxy.")
+    (erase,) = [found["formaction"] for _, found in preview.tags if "formaction" in found]
+    assert "staging" not in erase
+    assert "Forgot 1 for good" in shop.request(shop.request(erase, "POST").headers["location"]).words
+    assert shop.project.found("staging proxy") == ["A later word on the staging proxy."]
+    assert "carried out or cancelled" in shop.request(erase, "POST").words
+    assert "1 memory no longer kept" in shop.get("/injections").words
+
+
+def test_activity_counts_by_day(shop):
+    days = shop.project.memory.activity(days=3)
+    assert len(days) == 3 and (days[0].captures, days[0].injected_bytes) == (0, 0)
+    assert (sum(day.captures for day in days), sum(day.injected_bytes for day in days)) == (3, 321)
+
+
+def test_bad_input_gets_its_cause_and_loses_nothing(shop):
+    replies = {
+        "is not a number": shop.get("/", page="-1"),
+        "is not a date": shop.get("/", until="9999-12-31"),
+        "is not a kind": shop.get("/search", q="a", kind="b"),
+        "No session has the id": shop.get("/session", id="none"),
+        "No memory has the id": shop.post("/hide", id="none"),
+        "The note is empty": shop.post("/remember", text=" "),
+        "Nothing was chosen": shop.post("/forget/choose", matching=""),
+        "a long note": shop.post("/remember", text="a long note", supersedes="none"),
+    }
+    assert [cause for cause, reply in replies.items() if reply.status != 400 or cause not in reply.words] == []
+    assert shop.get("/session", id="old", page=99).status == shop.get("/notes", page=99).status == 200
+
+
+def test_a_damaged_store_is_named_with_its_remedy(shop):
+    Path(shop.project.workspace.store).write_bytes(b"not a database" * 1000)
+    sessions, health = shop.get("/"), shop.get("/health")
+    assert (sessions.status, health.status) == (500, 200)
+    assert "membrick repair" in sessions.words and "membrick repair" in health.words and "unhealthy" in health.words
