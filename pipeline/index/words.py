@@ -29,17 +29,19 @@ SOCIAL = _words(
     hello hey bye morning afternoon evening sorry oops hmm oh lgtm sounds looks
     ок хорошо спасибо привет 好的 谢谢 你好 あり りが がと とう はい 감사"""
 )
-# In an order, such as "run the tests", these name no subject. In "how do I run the tests?" they do.
-ROUTINE = _words("test lint linter format build install branch pr commit merge log doc version server ship deploy")
-# What people say to steer an agent in any project. A large store shows such words by how common they are, but one of
-# three memories cannot. They are searched for, and never open the gate.
-STEERING = (SOCIAL | ROUTINE) | _words(
-    """go ahead continue proceed resume carry keep stop wait skip leave finish start try retry undo revert repeat rerun
-    run make get give take put use see look check review show list tell say explain summarize think help need want like
-    know work fix change update edit add remove delete rename move write read open create implement apply handle
-    refactor clean stage push pull rebase fail pass happen right wrong still already really actually maybe well back
-    code file function line comment readme error bug issue problem output diff main master message step option way
-    thing something anything everything one two first second last next rest new time today done left remind recap
+# These name no subject in any prompt.
+EMPTY = SOCIAL | _words(
+    """go make get give take put use see look tell say think need want know work happen thing something anything
+    everything way one two first second last next new time today done left still already really actually maybe well
+    right wrong back remind recap code file function line error bug issue problem output step option change"""
+)
+# What people say to steer an agent in any project. In "run the tests" they name no subject, and in "how do I run the
+# tests?" they do. A large store shows such words by how common they are, but one of three memories cannot.
+STEERING = EMPTY | _words(
+    """ahead continue proceed resume carry keep stop wait skip leave finish start try retry undo revert repeat rerun run
+    check review show list explain summarize help like fix update edit add remove delete rename move write read open
+    create implement apply handle refactor clean stage push pull rebase fail pass comment readme diff main master
+    message rest case test lint linter format build install branch pr commit merge log doc version server ship deploy
     продолжай давай дальше исправь 继续 可以 続け けて 계속"""
 )
 # A question with one of these is about the work at hand, not about how the project does things.

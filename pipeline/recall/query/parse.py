@@ -16,7 +16,7 @@ _SETTING_WEIGHT = 0.2
 _EXACT_WEIGHT = 0.7
 
 _STEERING = frozenset(analysis.stems(list(words.STEERING)))
-_ROUTINE = frozenset(analysis.stems(list(words.ROUTINE)))
+_EMPTY = frozenset(analysis.stems(list(words.EMPTY)))
 
 
 class Term:
@@ -68,7 +68,7 @@ class Query:
         unimportant = set(self.period.words if self.period else ())
         if len(said) <= _LONGEST_CHATTER:
             unimportant |= analysis.foreign_stop_words(self.text.decode())
-        self.every = _terms(self.text, said, _STEERING - _ROUTINE if how_to else _STEERING, unimportant)[:_MOST_TERMS]
+        self.every = _terms(self.text, said, _EMPTY if how_to else _STEERING, unimportant)[:_MOST_TERMS]
         self.terms: list[Term] = []  # those that are searched for, the weightiest first
 
     @property

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.store.reader import Row, StoreReader
 
 _CORRECTION_BYTES = 400
-_REPLY_BYTES = 250
+_REPLY_BYTES = 180
 _LONGEST_STATEMENT = 400  # bytes; a longer text holds a word such as "now" or "not" by chance
 _LOOKED_AT = 12
 _MOST_CORRECTIONS = 2
