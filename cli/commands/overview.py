@@ -54,4 +54,4 @@ def _backup(report: Status) -> str:
     backup = report["backup"]
     if backup["at"] is None:
         return "none. Run `membrick backup`." if report["store"]["memories"] else "none"
-    return f"{output.local_time(datetime.fromisoformat(backup['at']))}, {backup['path']}"
+    return f"{output.local_time(datetime.fromisoformat(backup['at']))}, of {backup['memories']:,} memories"

@@ -48,6 +48,6 @@ def test_status_tells_what_to_do_first_and_then_what_there_is(cold):
     cold.memory.backup()
     rows = dict(row.split(None, 1) for row in cold.text("status", env=cold.env | {"TZ": "SGT-8"}).splitlines())
     assert list(rows) == ["Healthy", "hosts", "memories", "queue", "model", "backup"]
-    assert rows["hosts"] == "claude" and rows["memories"].startswith("1 (") and " SGT, " in rows["backup"]
+    assert rows["hosts"] == "claude" and rows["memories"].startswith("1 (") and " SGT, of 1 " in rows["backup"]
     report = cold.json("status")
     assert (report["hosts"], report["store"]["memories"], report["model"]["in_use"]) == (["claude"], 1, False)
