@@ -6,11 +6,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from rich.filesize import decimal
 
+from membrick.cli import hosts
 from membrick.cli.web import markup
 from membrick.pipeline.service.results import Event
 from membrick.stages import layout
 from membrick.stages.printable import printable
 
+_HOST_NAMES = {hosts.load(name).provider: name for name in hosts.names()}
 _GIST_CHARACTERS = 200
 _TELLING_ARGUMENTS = ("pattern", "query", "url", "description")
 
@@ -69,6 +71,7 @@ TEMPLATES.filters |= {
     "counted": _counted,
     "number": "{:,}".format,
     "size": decimal,
+    "host": lambda provider: _HOST_NAMES.get(provider, provider),
     "gist": _gist,
     "marked": markup.marked,
     "glimpse": markup.glimpse,

@@ -79,7 +79,8 @@ class Browsing(Upkeep):
                 raise InputError(
                     f"no session has the id {session_id[:80]!r}", "Nothing was captured in it, or it is forgotten."
                 )
-            pages = list(paging.pages_of(store, session_id))
+            session = _summary(store, *found)
+            pages = list(paging.pages_of(store, session_id, session.provider))
             page = min(page, len(pages))
             sought = store.get(around) if around else None
             if sought and sought.session == session_id:
@@ -88,12 +89,15 @@ class Browsing(Upkeep):
             if sought and sought.session == session_id:
                 rows[sought.seq] = sought  # even a call that its result would stand for
             in_order = sorted(rows.values(), key=lambda row: row.order)
+            boundaries = paging.boundaries(pages, session.provider)
             return Conversation(
-                session=_summary(store, *found),
+                session=session,
                 events=tuple(paging.event(store, row, self._workspace.root) for row in in_order),
                 page=page,
                 pages=len(pages),
-                until=as_datetime(pages[page][0].created_at) if page < len(pages) else None,
+                since=boundaries[page - 1],
+                until=boundaries[page],
+                turns_come_last=paging.turns_come_last(session.provider),
             )
 
     @translated()
@@ -188,9 +192,14 @@ def _date(at: int) -> date:
 
 def _occasion(store: StoreReader, injection: Injection) -> Row | None:
     kind = layout.TURN if injection.trigger in ("brief", "prompt") else layout.TOOL_RESULT
+    at = moment(injection.at)
+    following = "c.session = ? AND c.kind = ? AND c.created_at >= ? ORDER BY c.created_at LIMIT 1"
+    row = next(store.rows(following, injection.session_id, kind, at), None)
+    if row and kind == layout.TURN and paging.turns_come_last(row.provider):
+        return row
     nearest = """c.session = ?1 AND c.kind = ?2 AND c.created_at BETWEEN ?3 - ?4 AND ?3 + ?4
         ORDER BY abs(c.created_at - ?3) LIMIT 1"""
-    return next(store.rows(nearest, injection.session_id, kind, moment(injection.at), _SAME_MOMENT), None)
+    return next(store.rows(nearest, injection.session_id, kind, at, _SAME_MOMENT), None)
 
 
 def _summary(

@@ -1,17 +1,19 @@
 """Reading long sessions and long texts a page at a time, at a cost that does not grow with the text."""
 
 from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from membrick.pipeline.recall.render.excerpt import as_text
-from membrick.pipeline.service.results import Event, TextPage, fields_of
+from membrick.pipeline.service.results import Event, TextPage, as_datetime, fields_of
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
 
 _TALK_BYTES, _TOOL_BYTES = 12_000, 2_400  # of each side
 _TURN_WEIGHT = 6  # a turn takes the room of this many calls
-_FULL, _OVERFULL = 120, 240  # a page ends at the first prompt after the one, and in the middle of a turn at the other
+_FULL, _OVERFULL = 120, 240  # past the one a page ends between two turns, and at the other in the middle of one
 _LONGEST_CHARACTER = 4
 # A result holds its call's input too, so a call is shown only if it has none.
 _PLACES = """SELECT seq, kind, created_at FROM captures c WHERE session = ? AND NOT (kind = 'tool_call' AND EXISTS (
@@ -26,18 +28,33 @@ class Place(NamedTuple):
     created_at: int
 
 
-def pages_of(store: StoreReader, session: str) -> Iterator[list[Place]]:
+def turns_come_last(provider: str) -> bool:
+    """AgentFlow's turn is captured whole when it ends. Other hosts' are dated by their prompt."""
+    return provider == "rooagi_runtime"
+
+
+def pages_of(store: StoreReader, session: str, provider: str) -> Iterator[list[Place]]:
     """Counted from the start, so that a page keeps its number while the session grows."""
     page, weight = list[Place](), 0
     for place in map(Place._make, store.sql(_PLACES, session)):
-        is_turn = place.kind == layout.TURN
-        if weight >= (_FULL if is_turn else _OVERFULL):
+        if page and weight >= (_FULL if _edge(page[-1], place, provider).kind == layout.TURN else _OVERFULL):
             yield page
             page, weight = [], 0
         page.append(place)
-        weight += _TURN_WEIGHT if is_turn else 1
+        weight += _TURN_WEIGHT if place.kind == layout.TURN else 1
     if page:
         yield page
+
+
+def boundaries(pages: list[list[Place]], provider: str) -> list[datetime | None]:
+    """When each page begins, and then when the last one ends."""
+    inner = (_edge(earlier[-1], later[0], provider).created_at for earlier, later in pairwise(pages))
+    return [None, *map(as_datetime, inner), None]
+
+
+def _edge(earlier: Place, later: Place, provider: str) -> Place:
+    """Of two neighbours, the one that is a turn if one exchange ends between them and the next begins."""
+    return earlier if turns_come_last(provider) else later
 
 
 def event(store: StoreReader, row: Row, root: str) -> Event:

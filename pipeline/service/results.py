@@ -111,13 +111,18 @@ class Event(Memory):
 
 @dataclass(frozen=True, kw_only=True)
 class Conversation:
-    """One page of a session, oldest first. `until` is when the next page begins."""
+    """One page of a session, oldest first. It covers the time from `since` to `until`, which are None at the ends.
+
+    A turn comes before its tool calls, unless the host tells of a turn only when it ends: then `turns_come_last`.
+    """
 
     session: SessionSummary
     events: tuple[Event, ...]
     page: int
     pages: int
+    since: datetime | None
     until: datetime | None
+    turns_come_last: bool
 
 
 @dataclass(frozen=True, kw_only=True)

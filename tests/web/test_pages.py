@@ -4,7 +4,10 @@ import re
 import time
 from pathlib import Path
 
+import pytest
+
 from membrick.config.base import times
+from membrick.pipeline.state import injections
 from support.viewing import line
 
 
@@ -21,6 +24,24 @@ def test_a_long_session_is_paged_with_each_event_once(shop):
     pages = list(walk(shop, shop.get("/session", id="old")))
     steps = [int(number) for page in pages for number in re.findall(r"command: step (\d+)", page.words)]
     assert len(pages) == 2 and steps == list(range(1, 401))
+
+
+@pytest.mark.parametrize(("provider", "turn_at"), [("claude", 0), ("rooagi_runtime", 40_000)])
+def test_each_turn_reads_in_order_whether_its_host_dates_it_by_its_start_or_its_end(
+    site, monkeypatch, provider, turn_at
+):
+    labels, lines = {"session_id": "s", "provider": provider}, []
+    for n in range(40):
+        start = 1_700_000_000_000 + n * 60_000
+        lines.append(line(f"t{n}", "turn", f"User: ask-{n}\n\nAssistant: say-{n}", start + turn_at, **labels))
+        lines.append(line(f"c{n}", "tool_result", f"Input:\nany\n\nResult:\nrun-{n}", start + 20_000, **labels))
+        with monkeypatch.context() as patch:
+            patch.setattr(times, "now", lambda start=start: start + 30)
+            injections.record(site.project.workspace, "s", "prompt", ["gone"], 1, f"given-{n}")
+    site.project.memory.import_lines(lines)
+    pages = [page.words.partition("Forget the session")[2] for page in walk(site, site.get("/session", id="s"))]
+    told = [f"{part}-{n}" for n in range(40) for part in ("ask", "given", "run", "say")]
+    assert len(pages) == 3 and re.findall(r"(?:ask|given|run|say)-\d+", "".join(pages)) == told
 
 
 def test_sessions_are_paged_and_filtered_by_local_date(site, monkeypatch):

@@ -1,6 +1,5 @@
 """The list of sessions, and one session as a conversation."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -18,7 +17,7 @@ _MOST_INJECTIONS = 200  # on one page
 
 @dataclass
 class Exchange:
-    """A prompt with all that happened before the next. A page may begin with steps that have no prompt."""
+    """A prompt with all that happened before the next. At either end of a page, steps may have no prompt."""
 
     turn: Event | None = None
     steps: list[Event] = field(default_factory=list)
@@ -43,9 +42,9 @@ def listing(visit: Visit) -> Response:
 def session(visit: Visit) -> Response:
     """`at` is a memory to open it at. From a search, `offset` is where in that memory the match is."""
     talk = visit.service.conversation(visit.text("id"), page=visit.number("page", least=1), around=visit.choice("at"))
-    exchanges = _exchanges(talk.events)
+    exchanges = _exchanges(talk)
     for given in _given_during(visit, talk):
-        _answered(exchanges, given).given.append(given)
+        _exchange_of(given, exchanges, talk).given.append(given)
     sought = next((event for event in talk.events if event.id == visit.text("at")), None)
     stems, passage = visit.text("mark").split(), None
     if sought and sought.clipped and stems:
@@ -61,13 +60,16 @@ def session(visit: Visit) -> Response:
     )
 
 
-def _exchanges(events: Iterable[Event]) -> list[Exchange]:
+def _exchanges(talk: Conversation) -> list[Exchange]:
     exchanges = [Exchange()]
-    for event in events:
-        if event.kind == layout.TURN and not event.provenance.get("subagent"):
-            exchanges.append(Exchange(event))
-        else:
+    for event in talk.events:
+        if event.kind != layout.TURN or event.provenance.get("subagent"):
             exchanges[-1].steps.append(event)
+        elif talk.turns_come_last:
+            exchanges[-1].turn = event
+            exchanges.append(Exchange())
+        else:
+            exchanges.append(Exchange(event))
     return exchanges
 
 
@@ -77,14 +79,16 @@ def _given_during(visit: Visit, talk: Conversation) -> list[Given]:
         each
         for each in reversed(visit.service.injected(session_id=talk.session.session_id, limit=ALL_ON_RECORD))
         if each.ids
-        if talk.page == 1 or each.at >= talk.events[0].created_at
+        if talk.since is None or each.at >= talk.since
         if talk.until is None or each.at < talk.until
     ]
     return explained(visit.service, during[:_MOST_INJECTIONS])
 
 
-def _answered(exchanges: list[Exchange], given: Given) -> Exchange:
+def _exchange_of(given: Given, exchanges: list[Exchange], talk: Conversation) -> Exchange:
     at = given.occasion.created_at if given.occasion else given.injection.at
+    if talk.turns_come_last:
+        return next(each for each in exchanges if each.turn is None or each.turn.created_at >= at)
     return next(each for each in reversed(exchanges) if each.turn is None or each.turn.created_at <= at)
 
 
