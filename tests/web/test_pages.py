@@ -105,6 +105,15 @@ def test_forget_takes_what_was_shown_and_nothing_since(shop):
     assert "1 memory no longer kept" in shop.get("/injections").words
 
 
+def test_pages_that_were_opened_neither_hold_up_a_forget_nor_keep_its_text(shop):
+    preview = shop.request(shop.link("/forget/choose"), "POST", form={"matching": "zeppelin"}).headers["location"]
+    targets = [preview, shop.link("/session", id="old", page=2), shop.link("/search", q="zeppelins")]
+    assert all("found a zeppelin" in shop.request(target).words for target in targets)
+    assert shop.project.memory.forget(matching="zeppelin") == 1
+    assert b"zeppelin" not in shop.project.on_disk()
+    assert not any("found a zeppelin" in shop.request(target).words for target in targets)
+
+
 def test_activity_counts_by_day(shop):
     days = shop.project.memory.activity(days=3)
     assert len(days) == 3 and (days[0].captures, days[0].injected_bytes) == (0, 0)
