@@ -7,7 +7,7 @@ import pytest
 import typer.main
 
 import membrick
-from membrick.cli.commands import app
+from membrick.cli.commands import build
 from membrick.cli.mcp import tools
 from membrick.config.defaults import DEFAULTS
 
@@ -21,7 +21,7 @@ def commands(group, path=()):
         )
 
 
-COMMANDS = dict(commands(typer.main.get_command(app)))
+COMMANDS = dict(commands(typer.main.get_command(build())))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
