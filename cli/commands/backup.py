@@ -10,11 +10,12 @@ from rich.filesize import decimal as size
 
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Yes, service_at
+from membrick.cli.commands.usage import Commands
 from membrick.config.base import times
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.repair import RepairReport
 
-app = typer.Typer()
+app = Commands()
 
 _NAMED = 5
 
@@ -45,7 +46,7 @@ def repair(
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
-    """Save all that can be read of a damaged or lost store, and fill the gaps from backups."""
+    """Mend a damaged or lost store. It saves all that can be read, and fills the gaps from backups."""
     service = service_at(root)
     if not yes:
         with output.progress("Checking"):
@@ -56,25 +57,26 @@ def repair(
             output.confirm(f"Keep all that can be read, and fill the gaps from {file or 'the backups'}?")
     with output.progress("Repairing"):
         report = service.repair(file)
-    backup_at = _iso(report.backup_at) if report.backup_at else None
     if as_json:
-        output.print_json(asdict(report) | {"backup_at": backup_at})
+        output.print_json(asdict(report) | {"backup_at": report.backup_at and _iso(report.backup_at)})
     else:
-        _print(report, backup_at, is_untouched=not (report.faults or file))
+        _print(report, is_untouched=not (report.faults or file))
     if not report.complete:
         raise MembrickError(
             f"the store is sound again, but {_shortfall(report)}", "An older backup may help: use --from."
         )
 
 
-def _print(report: RepairReport, backup_at: str | None, *, is_untouched: bool) -> None:
+def _print(report: RepairReport, *, is_untouched: bool) -> None:
     if is_untouched:
         output.say("The store is sound, and was left as it is.")
     for fault in report.faults:
         output.say(f"Found: {fault}")
     output.say(f"Memories: {report.before:,} before, {report.restored:,} from backups, {report.after:,} after.")
-    if backup_at:
-        output.say(f"The latest backup was made at {backup_at}, and has nothing from after that.")
+    if report.backup_at:
+        output.say(
+            f"The latest backup was made at {output.local_time(report.backup_at)}, and has nothing from after that."
+        )
     for name in report.settings_restored:
         output.say(f"Restored {name}")
 

@@ -6,8 +6,9 @@ import typer
 
 from membrick.cli.commands import output
 from membrick.cli.commands.options import ANY_TEXT, AsJson, Limit, Root, Session, Since, service_at, text_of
+from membrick.cli.commands.usage import Commands
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick brief")
@@ -50,7 +51,7 @@ def _print_reasons(why: dict[str, Any]) -> None:
     output.say(f"Terms:   {', '.join(terms) or 'none'}")
     output.say(f"Unknown: {', '.join(why['unknown_terms']) or 'none'}")
     if why["period"]:
-        output.say(f"Period:  {' to '.join(why['period'])}")
+        output.say(f"Period:  {' to '.join(map(output.local_time, why['period']))}")
     output.say(f"Gate:    {why['gate']}")
     for each in why["sessions"]:
         scores = f"score {each['score']:.2f}, cosine {each['cosine']:.2f}, {each['shared']} telling terms"

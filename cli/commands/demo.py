@@ -1,16 +1,15 @@
 """`membrick demo`"""
 
 import secrets
-import textwrap
-
-import typer
+from typing import Any
 
 from membrick.cli.commands import output
 from membrick.cli.commands.trial import trial
+from membrick.cli.commands.usage import Commands
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.api import MemoryService
 
-app = typer.Typer()
+app = Commands()
 
 _RULE = "Never push to main. Open a pull request."
 _QUESTION = "What did we find out about the payment retry timeout?"
@@ -48,14 +47,13 @@ def first_session(password: str) -> list[Event]:
 
 @app.command(epilog="Example: membrick demo")
 def demo() -> None:
-    """Play a short conversation through real hooks in a temporary workspace, and show what is remembered."""
+    """Show what an agent is given. It plays a short conversation through real hooks, in a temporary workspace."""
     password = secrets.token_hex(8)
     with trial() as stage:
         output.say("1. A first session in a temporary workspace, with one hook process for each event", "bold")
         for event, payload in first_session(password):
             seconds = stage.fire(event, "monday", **payload)[1]
-            about = str(payload.get("userMessage") or payload["toolInput"])
-            output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {textwrap.shorten(about, 70)}")
+            output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {_about(payload)}")
         output.say("\n2. The worker that the first hook started drains the queue", "bold")
         for pending, processed in stage.watch_drain():
             output.say(f"   {pending} pending, {processed} processed")
@@ -74,6 +72,14 @@ def demo() -> None:
         service.remember(_RULE, pin=True)
         brief = stage.fire("agent_turn_start", "friday", userMessage="Where were we?")
         _show('7. With a note pinned, "Where were we?" gets the brief', *brief)
+
+
+def _about(payload: dict[str, Any]) -> str:
+    """The prompt, or the tool with its command or file."""
+    if "userMessage" in payload:
+        return str(payload["userMessage"])
+    given = payload["toolInput"]
+    return f"{payload['toolName']} {given.get('command') or given.get('path') or ''}".rstrip()
 
 
 def _show(title: str, context: str, seconds: float) -> None:

@@ -4,13 +4,12 @@ import secrets
 from collections.abc import Callable
 from functools import partial
 
-import typer
-
 from membrick.cli.commands import output, scripts, status_views
 from membrick.cli.commands.findings import FAIL, NOTE, OK, Findings
 from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import check_registrations
 from membrick.cli.commands.trial import trial
+from membrick.cli.commands.usage import Commands
 from membrick.config import settings
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
@@ -19,7 +18,7 @@ from membrick.pipeline.service.model import model_status
 from membrick.pipeline.service.status import status
 from membrick.stages.redact import messages
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick doctor")

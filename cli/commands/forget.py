@@ -8,28 +8,29 @@ import typer
 
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at
+from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.forget import ForgetPreview, UnreachedError
 
-app = typer.Typer()
+app = Commands()
 
 _SHOWN = 10
 
 
 @app.command(epilog='Example: membrick forget --matching "acme-internal"')
 def forget(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="From search, list or timeline.")] = None,
     session: Session = None,
     matching: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Only those with this in their text or labels, in any case.")
     ] = None,
     before: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="Only older than a date, or an age such as 90d.")
+        str | None, typer.Option(metavar="WHEN", help="Only older than a date (UTC), or an age such as 90d.")
     ] = None,
     yes: Yes = False,
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
-    """Erase memories for good. Every condition given must hold."""
+    """Erase memories for good. It shows those that meet every condition, and asks first."""
     if not ids and session is None and matching is None and before is None:
         raise typer.BadParameter("give an ID, --session, --matching or --before")
     service = service_at(root)

@@ -17,10 +17,11 @@ from membrick.cli.commands.options import (
     Since,
     service_at,
 )
+from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.results import Memory, search_json
 from membrick.stages.printable import printable
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(context_settings=ANY_TEXT, epilog="Example: membrick search retry policy --since 2w")
@@ -56,8 +57,8 @@ def list_memories(
     limit: Limit = 20,
     session: Session = None,
     kind: Kind = None,
-    hidden: Annotated[bool, typer.Option("--hidden", help="Those that are hidden.")] = False,
-    pinned: Annotated[bool, typer.Option("--pinned", help="The notes that are in every brief.")] = False,
+    hidden: Annotated[bool, typer.Option("--hidden", help="Only those that are hidden.")] = False,
+    pinned: Annotated[bool, typer.Option("--pinned", help="Only the notes that are in every brief.")] = False,
     since: Since = None,
     as_json: AsJson = False,
     root: Root = None,
@@ -86,7 +87,7 @@ def show(memory_id: Id, as_json: AsJson = False, root: Root = None) -> None:
 @app.command(epilog="Example: membrick timeline 7k2m9xw4rt8v")
 def timeline(
     memory_id: Id,
-    around: Annotated[int, typer.Option(min=1, help="How many before, and how many after.")] = 5,
+    around: Annotated[int, typer.Option(min=1, metavar="N", help="How many before, and how many after.")] = 5,
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:

@@ -7,9 +7,10 @@ import typer
 
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, service_at, workspace_at
+from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.model import model_status
 
-app = typer.Typer(help="Manage the model that searches by meaning. Example: membrick model fetch", no_args_is_help=True)
+app = Commands(help="Manage the model that searches by meaning. Example: membrick model fetch", no_args_is_help=True)
 
 
 @app.command(epilog="Example: membrick model fetch")

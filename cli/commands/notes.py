@@ -6,20 +6,24 @@ import typer
 
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Id, Root, service_at, text_of
+from membrick.cli.commands.usage import Commands
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick remember --pin Never push to main")
 def remember(
     text: Annotated[list[str], typer.Argument(metavar="TEXT...", help="The note, or - to read it from stdin.")],
     pin: Annotated[bool, typer.Option("--pin", help="Put it in every brief.")] = False,
-    user: Annotated[bool, typer.Option("--user", help="For all your projects.")] = False,
-    supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The memory that this replaces.")] = None,
+    user: Annotated[bool, typer.Option("--user", help="Keep it for all your projects.")] = False,
+    supersedes: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="A memory that this corrects. It leaves recall, and stays in search."),
+    ] = None,
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
-    """Add a note. Notes outrank captures."""
+    """Add a note. It is searchable on return, and outranks what was captured."""
     note = service_at(root).remember(text_of(text), supersedes=supersedes, pin=pin, user=user)
     if as_json:
         output.print_json(note.as_json())

@@ -37,11 +37,15 @@ Id = Annotated[
     str, typer.Argument(metavar="ID", help="From search, list or timeline. Its first four characters will do.")
 ]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="At most this many.")]
-Since = Annotated[str | None, typer.Option(metavar="WHEN", help="From a date on, or for an age such as 3d.")]
+Since = Annotated[
+    str | None, typer.Option(metavar="WHEN", help="Only since a date (UTC), today, yesterday, or an age such as 3d.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
-Kind = Annotated[str | None, typer.Option(help="Only turn, tool_call, tool_result, summary, run or note.")]
+Kind = Annotated[
+    str | None, typer.Option("--kind", metavar="KIND", help="Only turn, tool_call, tool_result, summary, run or note.")
+]
 # A query may begin with a dash, as `--force` does.
 ANY_TEXT = {"ignore_unknown_options": True}
 

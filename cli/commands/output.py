@@ -55,7 +55,10 @@ def print_json(value: object) -> None:
     print(to_json(value, indent=2 if sys.stdout.isatty() else None))
 
 
-def local_time(moment: datetime) -> str:
+def local_time(moment: datetime | str) -> str:
+    """A string is a time as the JSON reports have it."""
+    if isinstance(moment, str):
+        moment = datetime.fromisoformat(moment)
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
 
 

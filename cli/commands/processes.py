@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import HostName, Root, service_at, workspace_at
+from membrick.cli.commands.options import AsJson, HostName, Root, service_at, workspace_at
+from membrick.cli.commands.usage import Commands
 from membrick.cli.hook import run as hook_module
 from membrick.cli.mcp import serve_stdio
 from membrick.config.base.errors import InputError
@@ -16,12 +17,20 @@ from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.worker import supervised
 from membrick.stages.redact import messages
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick hook claude UserPromptSubmit < payload.json")
-def hook(host: str, event: str, root: Annotated[str | None, typer.Argument()] = None) -> None:
-    """What hosts call, with one JSON object on stdin. It always exits 0."""
+def hook(
+    host: HostName,
+    event: Annotated[
+        str, typer.Argument(metavar="EVENT", help="As the host spells it, or in lower case with hyphens.")
+    ],
+    root: Annotated[
+        str | None, typer.Argument(metavar="[ROOT]", help="The workspace. Default: the one that the event names.")
+    ] = None,
+) -> None:
+    """Handle one event of a host. It reads one JSON object, prints one, and always exits 0."""
     hook_module.run([host, event, *filter(None, [root])])
 
 
@@ -72,8 +81,11 @@ def worker(
 
 
 @app.command(epilog="Example: membrick reindex")
-def reindex(root: Root = None) -> None:
+def reindex(as_json: AsJson = False, root: Root = None) -> None:
     """Rebuild the search index from the store, while recall goes on."""
     with output.progress("Rebuilding the index"):
         chunks = service_at(root).reindex()
-    output.say(f"Indexed {chunks:,} chunks.")
+    if as_json:
+        output.print_json({"chunks": chunks})
+    else:
+        output.say(f"Indexed {chunks:,} chunks.")

@@ -9,9 +9,10 @@ import typer
 
 from membrick.cli.commands import output, status_views
 from membrick.cli.commands.options import AsJson, Root, service_at
+from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.status import Status
 
-app = typer.Typer(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
+app = Commands(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
 
 _CLEAR_SCREEN = "\x1b[2J\x1b[H"
 
@@ -52,7 +53,7 @@ def status(
 
 @app.command(epilog="Example: membrick queue drain")
 def drain(as_json: AsJson = False, root: Root = None) -> None:
-    """Return once all that is queued is searchable or dead, with or without a running worker."""
+    """Wait until all that is queued is searchable or dead. It needs no running worker."""
     service = service_at(root)
     with output.progress("Draining") as advance:
         service.drain(progress=advance)
@@ -67,15 +68,14 @@ def drain(as_json: AsJson = False, root: Root = None) -> None:
 
 @app.command(epilog="Example: membrick queue dead")
 def dead(as_json: AsJson = False, root: Root = None) -> None:
-    """List the events that could not be stored, and why."""
+    """List the dead letters: the events that could not be stored, and why."""
     letters = service_at(root).dead_letters()
     if as_json:
         output.print_json({"results": letters})
         return
     for letter in letters:
-        output.say(
-            f"{letter['id']}  {letter['queued_at']}  {letter['source'] or '?'}  after {letter['attempts']} attempt(s)"
-        )
+        queued = output.local_time(letter["queued_at"])
+        output.say(f"{letter['id']}  {queued}  {letter['source'] or '?'}  after {letter['attempts']} attempt(s)")
         output.say(f"    {letter['reason']}")
     if not letters:
         output.say("No dead letters.")
@@ -83,7 +83,9 @@ def dead(as_json: AsJson = False, root: Root = None) -> None:
 
 @app.command(epilog="Example: membrick queue retry")
 def retry(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: all of them.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="From `queue dead`. Default: all of them.")
+    ] = None,
     root: Root = None,
 ) -> None:
     """Try dead letters again."""

@@ -5,10 +5,11 @@ from dataclasses import asdict
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Root, Yes, workspace_at
-from membrick.pipeline.service import rescan as service
+from membrick.cli.commands.options import AsJson, Root, Yes, service_at
+from membrick.cli.commands.usage import Commands
+from membrick.pipeline.service.rescan import Finding
 
-app = typer.Typer()
+app = Commands()
 
 _SHOWN = 50
 
@@ -16,15 +17,15 @@ _SHOWN = 50
 @app.command(epilog="Example: membrick rescan")
 def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None:
     """Erase the secrets that today's rules find in what is stored. Shows them and asks first."""
-    workspace = workspace_at(root)
+    service = service_at(root)
     if not yes:
         with output.progress("Scanning"):
-            findings = service.rescan(workspace, erase=False).findings
+            findings = service.rescan(erase=False).findings
         if findings:
             _show(findings, on_stderr=as_json)
             output.confirm(f"Erase the secrets in {_memories(len(findings))} for good?")
     with output.progress("Erasing"):
-        report = service.rescan(workspace, erase=True)
+        report = service.rescan(erase=True)
     if as_json:
         output.print_json(asdict(report))
     elif report.findings:
@@ -40,7 +41,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         raise typer.Exit(1)
 
 
-def _show(findings: list[service.Finding], *, on_stderr: bool) -> None:
+def _show(findings: list[Finding], *, on_stderr: bool) -> None:
     rows = [
         (
             finding.id,

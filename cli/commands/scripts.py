@@ -9,13 +9,14 @@ from membrick.cli import hosts
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Yes, workspace_at
 from membrick.cli.commands.registrations import connected
+from membrick.cli.commands.usage import Commands
 from membrick.cli.protocols import classic
 from membrick.cli.scripts import approval, runner
 from membrick.config.base import jsontext
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 
-app = typer.Typer(help="Manage the workspace's hook scripts. Example: membrick scripts list", no_args_is_help=True)
+app = Commands(help="Manage the workspace's hook scripts. Example: membrick scripts list", no_args_is_help=True)
 
 
 def states(workspace: Workspace) -> list[dict[str, str]]:
@@ -67,8 +68,8 @@ def deny(root: Root = None) -> None:
 
 @app.command(epilog="Example: membrick scripts run PreToolUse < event.json")
 def run(
-    event: Annotated[str, typer.Argument(help=f"One of: {', '.join(approval.EVENTS)}.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Accepted for symmetry: the output is always JSON.")] = False,
+    event: Annotated[str, typer.Argument(metavar="EVENT", help=f"One of: {', '.join(approval.EVENTS)}.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Changes nothing: the output is always JSON.")] = False,
     root: Root = None,
 ) -> None:
     """Try an event's allowed scripts on the JSON from stdin, and print their joint answer."""

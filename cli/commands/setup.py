@@ -11,20 +11,23 @@ from membrick.cli import hosts
 from membrick.cli.commands import connections, output, transfer
 from membrick.cli.commands.options import Root, known_host, workspace_at
 from membrick.cli.commands.registrations import registrations
+from membrick.cli.commands.usage import Commands
 from membrick.config import user as user_folders
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service import checks, workers
 
-app = typer.Typer()
+app = Commands()
 
 OneHost = Annotated[
     str | None, typer.Argument(metavar="[HOST]", callback=known_host, help=f"One of: {', '.join(hosts.names())}.")
 ]
 AnyHost = Annotated[str | None, typer.Argument(metavar="[HOST]", callback=known_host, help="Default: every host.")]
 Folder = Annotated[Path | None, typer.Argument(metavar="[ROOT]", help="The workspace. Default: the one you are in.")]
-Config = Annotated[Path | None, typer.Option("--provider-config", help="The host's settings file, if it is elsewhere.")]
-User = Annotated[bool, typer.Option("--user", help="For all your projects.")]
+Config = Annotated[
+    Path | None, typer.Option("--provider-config", metavar="PATH", help="The host's settings file, if it is elsewhere.")
+]
+User = Annotated[bool, typer.Option("--user", help="For all your projects, not this one alone.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what would change.")]
 
 

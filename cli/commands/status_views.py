@@ -37,16 +37,23 @@ def print_glance(report: Status) -> None:
         "store": f"{report['store']['memories']:,} memories, {size(report['store']['bytes'])}",
         "model": report["model"]["summary"],
         "backup": last_backup(report),
-        "last error": " ".join(filter(None, [report["last_error_at"], report["last_error"]])) or "none",
+        "last error": _last_error(report),
     }
     problems = [("  problem", Text(printable(problem), "red")) for problem in report["problems"][1:]]
     warnings = [("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]]
     output.print_rows([*((f"  {name}", value) for name, value in rows.items()), *problems, *warnings])
 
 
+def _last_error(report: Status) -> str:
+    error, at = report["last_error"] or "none", report["last_error_at"]
+    return f"{output.local_time(at)}  {error}" if at else error
+
+
 def last_backup(report: Status) -> str:
     backup = report["backup"]
-    return f"{backup['at']}, {backup['memories']:,} memories, {backup['path']}" if backup["path"] else "none"
+    if backup["at"] is None:
+        return "none"
+    return f"{output.local_time(backup['at'])}, {backup['memories']:,} memories, {backup['path']}"
 
 
 def prometheus(report: Status) -> str:

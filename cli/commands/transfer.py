@@ -13,10 +13,11 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.history import WITH_HISTORY, import_history
 from membrick.cli.commands.options import AsJson, Kind, Root, Session, Since, known_host, service_at, workspace_at
+from membrick.cli.commands.usage import Commands
 from membrick.config.base.errors import InputError
 from membrick.pipeline.service.results import ImportReport
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick export > memory.jsonl")
@@ -24,10 +25,8 @@ def export(
     session: Session = None,
     kind: Kind = None,
     since: Since = None,
-    user: Annotated[bool, typer.Option("--user", help="Your own notes, which apply in all projects.")] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Accepted for symmetry: the output is always JSON Lines.")
-    ] = False,
+    user: Annotated[bool, typer.Option("--user", help="Print your notes for all projects instead.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Changes nothing: the output is always JSON Lines.")] = False,
     root: Root = None,
 ) -> None:
     """Print every memory, or those that the options choose, as JSON Lines."""
@@ -42,7 +41,8 @@ def import_memories(
         typer.Argument(metavar="[FILE]", help="An export, or - for stdin. With --from, a transcript or a folder."),
     ] = None,
     source: Annotated[
-        str | None, typer.Option("--from", metavar="HOST", callback=known_host, help=f"One of: {WITH_HISTORY}.")
+        str | None,
+        typer.Option("--from", metavar="HOST", callback=known_host, help=f"Read the past sessions of: {WITH_HISTORY}."),
     ] = None,
     restore_forgotten: Annotated[
         bool, typer.Option("--restore-forgotten", help="Also bring back what was forgotten.")
