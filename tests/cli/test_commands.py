@@ -4,29 +4,91 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer.main
 
 import membrick
-from membrick.cli.commands import build
 from membrick.cli.mcp import tools
 from membrick.config.defaults import DEFAULTS
+from support import reference
 
 TOP = Path(__file__).parents[2]
 
 
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        yield from (
-            commands(command, (*path, name)) if hasattr(command, "commands") else [(" ".join((*path, name)), command)]
-        )
-
-
-COMMANDS = dict(commands(typer.main.get_command(build())))
+COMMANDS = {
+    each.command_path.removeprefix("membrick "): each.command
+    for each in reference.contexts()
+    if not hasattr(each.command, "commands")
+}
+PRINT_NO_DATA = {
+    *"install uninstall enable disable demo ui pin unpin hide restore hook serve worker".split(),
+    *("queue retry", "queue discard", "scripts allow", "scripts deny"),
+}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_help_with_an_example(name):
-    assert COMMANDS[name].help and f"membrick {name}" in COMMANDS[name].epilog
+def test_each_command_describes_itself_and_its_arguments(name):
+    command = COMMANDS[name]
+    assert command.help and f"membrick {name}" in command.epilog
+    assert all(each.help and (each.metavar or each.is_flag) for each in command.params)
+    assert any("--json" in each.opts for each in command.params) == (name not in PRINT_NO_DATA)
+
+
+@pytest.mark.parametrize("columns", ["40", "200"])
+def test_the_reference_is_the_real_help(monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    assert reference.PAGE.read_text() == reference.text(), "Run `make docs`."
+
+
+def test_help_comes_however_it_is_asked_for(cold):
+    assert cold.text("help") == cold.text("-h")
+    printed = cold.text("help", "search")
+    assert printed.startswith("Usage: membrick search [OPTIONS] QUERY...\n") and printed == cold.text("search", "-h")
+    assert "--prometheus" in cold.text("help", "queue", "status")
+
+
+def test_text_needs_no_quotes_and_an_id_only_its_start(cold):
+    note = cold.json("remember", "use", "pnpm")
+    assert note["content"] == "use pnpm"
+    assert cold.json("show", note["id"][:4]) == note
+    assert cold.text("pin", note["id"][:4]) == f"Pinned {note['id']}\n"
+    cold.memory.remember("The retry policy is three tries.")
+    assert "three tries" in cold.text("search", "retry", "policy")
+
+
+def test_a_query_may_look_like_short_options(cold):
+    for flag in ("-pthread", "-pthread -ffunction-sections"):
+        cold.memory.remember(f"Link with {flag}")
+    assert len(cold.json("search", "-pthread")["results"]) == 2
+    assert len(cold.json("search", "-ffunction-sections", "-pthread", "-n1")["results"]) == 1
+    assert "Link with" in cold.text("recall", "- what do we link with, -pthread?")
+
+
+def test_times_are_local_for_people_and_utc_in_json(cold):
+    cold.memory.import_lines(['{"source": "a", "content": "Deploy at night", "created_at": "2026-03-02T17:00:00Z"}'])
+    cold.memory.backup()
+    cold.queue(prompt="hello")
+    (queued,) = Path(cold.workspace.inbox).iterdir()
+    queued.write_bytes(b"not an event")
+    cold.memory.drain()
+    east = cold.env | {"TZ": "CST-8"}
+    assert "2026-03-03 01:00 CST" in cold.text("list", env=east)
+    assert cold.json("list", env=east)["results"][0]["created_at"] == "2026-03-02T17:00:00Z"
+    for command in ("queue status", "queue dead", "status", "recall --explain what did we do yesterday?"):
+        printed = cold.text(*command.split(), env=east)
+        assert re.search(r"\d\d:\d\d CST", printed) and not re.search(r"\d\d:\d\dZ", printed), printed
+
+
+def test_each_link_in_the_docs_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+    broken = []
+    for page in [TOP / "README.md", *TOP.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
 
 
 def test_each_setting_tool_and_public_method_is_in_the_docs():
@@ -37,6 +99,7 @@ def test_each_setting_tool_and_public_method_is_in_the_docs():
     page = (TOP / "docs/commands.md").read_text()
     names = [*tools.TOOLS, *(name for name in dir(membrick.MemoryService) if not name.startswith("_"))]
     assert [name for name in names if f"`{name}(" not in page] == []
+    assert [name for name in membrick.__all__ if f"`{name}`" not in page] == []
 
 
 def test_the_readmes_python_example_runs(cold):
@@ -49,11 +112,9 @@ def test_the_readmes_python_example_runs(cold):
 def test_the_demo_recalls_and_leaves_nothing_behind(cold, tmp_path):
     (tmp_path / "tmp").mkdir()
     printed = cold.text("demo", env=cold.env | {"TMPDIR": str(tmp_path / "tmp")})
-    assert (
-        "[REDACTED:url-password]" in printed
-        and "I set the timeout to 5" in printed
-        and "footer" not in printed.partition("5. ")[2]
-    )
+    assert "[REDACTED:url-password]" in printed and 'For "ok, continue" it is given nothing' in printed
+    quoted = re.findall(r"^> .*", (TOP / "README.md").read_text(), re.MULTILINE)
+    assert quoted and [line for line in quoted if line not in printed] == []
     assert [path for path in tmp_path.rglob("*") if path.parent != tmp_path] == []
 
 
