@@ -97,4 +97,5 @@ def _iso(moment: datetime) -> str:
 
 
 def _some(ids: tuple[str, ...]) -> str:
-    return f" ({', '.join(ids[:_NAMED])}{', ...' * (len(ids) > _NAMED)})" if ids else ""
+    more = ", ..." if len(ids) > _NAMED else ""
+    return f" ({', '.join(ids[:_NAMED])}{more})" if ids else ""

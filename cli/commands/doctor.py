@@ -103,7 +103,7 @@ def _round_trip(workspace: Workspace) -> Findings:
         stage.fire("agent_turn_end", "one", turnId="t", userMessage=f"What is {word}?", assistantResponse="A check.")
         list(stage.watch_drain())
         if word not in stage.fire("agent_turn_start", "two", userMessage=word)[0]:
-            raise MembrickError("a captured turn was not recalled", "Reinstall Membrick.")
+            raise MembrickError("a captured turn was not recalled", "Install membrick-pipeline again from its clone.")
     yield OK, "hook, worker and recall work"
 
 

@@ -161,7 +161,9 @@ class JsonFile(TextFile):
         except (ValueError, RecursionError) as error:
             raise self.malformed(error) from None
         for part in self._parts:
-            shapes = [dict] * len(part.place) + [list] * isinstance(part, Entries)
+            shapes: list[type] = [dict] * len(part.place)
+            if isinstance(part, Entries):
+                shapes.append(list)
             for depth, shape in enumerate(shapes):
                 if (found := _at(document.data, part.place[:depth])) is not _ABSENT and not isinstance(found, shape):
                     name = ".".join(map(str, part.place[:depth])) or "the top level"

@@ -54,7 +54,8 @@ class TomlFile(TextFile):
         return ["file"] if self.text is not None and not self.text.strip() else []
 
     def _block(self, value: object) -> str:
-        block = "\n" * bool(self.text) + tomlkit.dumps({self._section: {self._name: value}})
+        gap = "\n" if self.text else ""
+        block = gap + tomlkit.dumps({self._section: {self._name: value}})
         return block.replace("\n", "\r\n") if "\r\n" in (self.text or "") else block
 
     def _document(self) -> Any:

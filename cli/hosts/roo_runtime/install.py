@@ -54,13 +54,11 @@ def plan(target: Target) -> Plan:
 
 def _policy_warnings(policy: object, target: Target) -> list[str]:
     """The policy's shape is not published, so we can only look for names in it."""
-
     if policy is None:
         return []
-    missing = [name for name in _DATA_CLASSES if f'"{name}"' not in json.dumps(policy)]
-    warnings = [f"sandboxPolicy must allow the data {', '.join(missing)}, or captures arrive without it."] * bool(
-        missing
-    )
+    warnings = []
+    if missing := [name for name in _DATA_CLASSES if f'"{name}"' not in json.dumps(policy)]:
+        warnings.append(f"sandboxPolicy must allow the data {', '.join(missing)}, or captures arrive without it.")
     readable = " and ".join(dict.fromkeys([sys.prefix, sys.base_prefix]))
     grants = f"read and write on {target.root}/.membrick, and read on {target.root}/.roo/hook-payloads and {readable}"
     return [*warnings, f"sandboxPolicy is left as it is. Check that it grants {grants}."]
