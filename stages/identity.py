@@ -22,8 +22,8 @@ def digest(*pieces: bytes) -> bytes:
 
 def short_hash(*pieces: str | bytes) -> str:
     """Twelve characters that are easy to type: 60 bits."""
-    number = int.from_bytes(digest(*(encode(piece) if isinstance(piece, str) else piece for piece in pieces)), "big")
-    return "".join(_ALPHABET[number >> shift & 31] for shift in range(0, 60, 5))
+    number = int.from_bytes(digest(*[encode(piece) if isinstance(piece, str) else piece for piece in pieces]), "big")
+    return "".join([_ALPHABET[number >> shift & 31] for shift in range(0, 60, 5)])
 
 
 def memory_id(source: str) -> str:

@@ -1,11 +1,14 @@
 """The frozen records that pass between the stages."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from membrick.stages.identity import memory_id
+
+_memory_id = lru_cache(16)(memory_id)  # each stage asks for it
 
 
 def _utf8(text: bytes) -> bytes:
@@ -42,7 +45,7 @@ class Event(BaseModel):
 
     @property
     def id(self) -> str:
-        return memory_id(self.source)
+        return _memory_id(self.source)
 
 
 class SessionMark(BaseModel):

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from membrick.pipeline.capture.draft import Draft
     from membrick.pipeline.queue.item import Header
 
+_known_labels: dict[str, str] = {}  # an import has the same few on event after event
+_MOST_KNOWN, _LONGEST_KNOWN = 2000, 300
+
 
 def enqueue(workspace: Workspace, item: Item, settings: Snapshot, *, durable: bool = True) -> None:
     if not workspace.exists():
@@ -97,8 +100,15 @@ def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, Any]
 
 
 def _label(value: object) -> str:
+    if isinstance(value, str) and value in _known_labels:
+        return _known_labels[value]
     text = flatten(value)
-    return (text if len(text) < 12 else remove_credentials(text)).decode()
+    label = (text if len(text) < 12 else remove_credentials(text)).decode()
+    if isinstance(value, str) and len(text) < _LONGEST_KNOWN:
+        if len(_known_labels) >= _MOST_KNOWN:
+            _known_labels.clear()
+        _known_labels[value] = label
+    return label
 
 
 def _source(source: str) -> str:

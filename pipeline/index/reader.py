@@ -27,6 +27,10 @@ class UnusableError(Exception):
     """The index is missing, damaged or from another release. It can always be rebuilt."""
 
 
+class IndexFaultError(Exception):
+    """tantivy could not write."""
+
+
 def schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_text_field(WORDS, tokenizer_name=WORDS, index_option="freq")

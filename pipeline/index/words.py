@@ -33,7 +33,8 @@ SOCIAL = _words(
 EMPTY = SOCIAL | _words(
     """go make get give take put use see look tell say think need want know work happen thing something anything
     everything way one two first second last next new time today done left still already really actually maybe well
-    right wrong back remind recap code file function line error bug issue problem output step option change"""
+    right wrong back remind recap code file function line error bug issue problem output step option change
+    idea approach stuff bit little lot quite pretty anyway instead rather another different better worse mean seem"""
 )
 # What people say to steer an agent in any project. In "run the tests" they name no subject, and in "how do I run the
 # tests?" they do. A large store shows such words by how common they are, but one of three memories cannot.
@@ -42,6 +43,10 @@ STEERING = EMPTY | _words(
     check review show list explain summarize help like fix update edit add remove delete rename move write read open
     create implement apply handle refactor clean stage push pull rebase fail pass comment readme diff main master
     message rest case test lint linter format build install branch pr commit merge log doc version server ship deploy
+    break broke broken ignore cancel pause hold redo restore roll verify confirm double print describe modify drop close
+    save tidy simplify shorten improve optimize compile rebuild squash amend stash bump restart debug investigate plan
+    warning result patch typo method class variable folder part detail edge hard harder careful quick fast short shorter
+    long simple later full whole complete ready split unit suite remaining example progress
     продолжай давай дальше исправь 继续 可以 続け けて 계속"""
 )
 # A question with one of these is about the work at hand, not about how the project does things.

@@ -12,14 +12,11 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis
 from membrick.pipeline.index import reader as index
+from membrick.pipeline.index.reader import IndexFaultError
 from membrick.pipeline.state import flags
 from membrick.stages import layout
 
 _HEAP_BYTES = 32_000_000
-
-
-class IndexFaultError(Exception):
-    """tantivy could not write."""
 
 
 class IndexWriter:

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import ParamSpec, TypeVar
 
@@ -40,20 +40,9 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     claims = timed("queue", access.ledger.claim, now, last)
     if not claims:
         return 0
-    store = access.store
-    failures: dict[str, Exception] = {}
     try:
-        access.require_rules()
-        with store.transaction():
-            for claim in claims:
-                try:
-                    with store.transaction():
-                        _process(claim, access, timed)
-                except Exception as error:
-                    if isinstance(error, _NOT_THE_EVENT) and not isinstance(error, _THE_EVENT_AFTER_ALL):
-                        raise
-                    failures[claim.entry.name] = error
-        timed("index", access.publish)
+        arrivals = {claim.entry.name: (claim.body, claim.entry.is_new) for claim in claims}
+        failures = _store_all(access, arrivals, timed)
     except Exception:
         with suppress(*_NOT_THE_EVENT):
             access.ledger.release(claims)
@@ -62,14 +51,43 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     return len(claims)
 
 
-def _process(claim: Claim, access: WriteAccess, timed: "_Stopwatch") -> None:
+def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
+    """For an import, whose source stands in for the queue until the store has committed. Returns those that failed."""
+    timed = _Stopwatch()
+    failures = _store_all(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
+    size = sum(len(part) for item in items for part in item.parts.values())
+    totals = Totals(events=len(items) - len(failures), bytes=size, seconds=timed.seconds)
+    access.ledger.settle([], {}, time.time(), totals)
+    return [items[int(number)] for number in failures]
+
+
+def _store_all(
+    access: WriteAccess, arrivals: Mapping[str, tuple[bytes | Item, bool]], timed: "_Stopwatch"
+) -> dict[str, Exception]:
+    """Each arrival is an item, and whether this is its first attempt. Returns why each one failed that did."""
+    access.require_rules()
+    failures: dict[str, Exception] = {}
+    with access.store.transaction():
+        for name, (item, is_new) in arrivals.items():
+            try:
+                with access.store.transaction():
+                    _process(item, is_new, access, timed)
+            except Exception as error:
+                if isinstance(error, _NOT_THE_EVENT) and not isinstance(error, _THE_EVENT_AFTER_ALL):
+                    raise
+                failures[name] = error
+    timed("index", access.publish)
+    return failures
+
+
+def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch") -> None:
     store, rules = access.store, access.settings.redact
-    event = timed("queue", _validate, claim.body)
+    event = timed("queue", _validate, item)
     if isinstance(event, SessionMark):
         provenance = redact_names(event.provenance, rules.patterns, emails=rules.emails)
         store.note_session(provenance, event.created_at, ended=event.kind == layout.SESSION_END)
         return
-    if claim.entry.is_new:
+    if is_new:
         event = _after(store.version(event.id), event)
     event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
     capture = timed("chunk", chunk, pair(event, store))
@@ -91,8 +109,8 @@ def _is_dated_by_arrival(created_at: int, received: int) -> bool:
     return created_at == received // 1_000_000
 
 
-def _validate(body: bytes) -> Event | SessionMark:
-    item = Item.decode(body)
+def _validate(given: bytes | Item) -> Event | SessionMark:
+    item = Item.decode(given) if isinstance(given, bytes) else given
     created_at = times.parse(item.header.get("timestamp"))
     if created_at is None:
         created_at = item.header.get("received", 0) // 1_000_000

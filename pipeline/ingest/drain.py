@@ -11,11 +11,12 @@ import tenacity
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError, NewerFormatError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.index.writer import IndexFaultError
+from membrick.pipeline.index.reader import IndexFaultError
 from membrick.pipeline.ingest import backups, retention
-from membrick.pipeline.ingest.batch import run_batch
+from membrick.pipeline.ingest.batch import run_batch, run_unqueued
 from membrick.pipeline.ingest.write_access import SetAsideError, WriteAccess, open_for_writing
 from membrick.pipeline.queue import inbox, ledger_view
+from membrick.pipeline.queue.item import Item
 from membrick.pipeline.state import flags
 from membrick.pipeline.state.database import DamagedError
 from membrick.pipeline.state.log import logger, trace
@@ -82,6 +83,19 @@ def drain(
             raise NewerFormatError("Part of the queue")
 
 
+def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
+    """After all that is queued. Returns those that failed, which the queue knows how to retry or give up."""
+
+    @_through_passing_faults
+    def attempt() -> list[Item]:
+        with open_for_writing(workspace) as access:
+            empty(access, max(inbox.waiting(workspace), default=None))
+            return run_unqueued(access, items)
+
+    with _recording_faults(workspace):
+        return attempt()
+
+
 def empty(access: WriteAccess, last: str | None = None, progress: Callable[[int], None] = lambda _: None) -> None:
     """Someone is waiting, so no back-off is waited out."""
     while claimed := run_batch(access, math.inf, last):
@@ -119,7 +133,6 @@ def _record(workspace: Workspace, error: Exception) -> None:
     failures = before.get("failures", 0) + 1
     flags.write_report(workspace, flags.FAULT, fault | {"failures": failures})
     if before.get("cause") != fault["cause"]:
-        about_machine = isinstance(
-            error, MembrickError | OSError | sqlite3.Error
-        )  # any other message may quote an event
+        # Any other message may quote an event.
+        about_machine = isinstance(error, MembrickError | OSError | sqlite3.Error)
         logger(workspace).error("paused", cause=fault["cause"] if about_machine else "unexpected", **trace(error))

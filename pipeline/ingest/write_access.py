@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
 PATIENCE_SECONDS = 60
-# A changed bit can make a value anything, so these are how damage may first show.
-SYMPTOMS = (sqlite3.DatabaseError, zlib.error, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class WriteAccess:
     def _refresh_derived(self) -> None:
         try:
             derive.refresh(self.workspace, self.store)
-        except SYMPTOMS as error:
+        except database.SYMPTOMS as error:
             if database.is_about_the_machine(error):
                 raise
             self.store.discard_derived()  # the damage may be in there alone
@@ -99,7 +96,7 @@ def open_for_writing(
                 _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
                 yield access
                 holdings.note(workspace, store.total())
-        except (database.DamagedError, *SYMPTOMS) as error:
+        except (database.DamagedError, *database.SYMPTOMS) as error:
             if (path := _damaged_file(workspace, error)) is None:
                 blame_damage(workspace, error)
                 raise
@@ -121,7 +118,7 @@ def had_memories(workspace: Workspace) -> bool:
 
 
 def blame_damage(workspace: Workspace, error: BaseException) -> None:
-    """Raises in the place of one of the `SYMPTOMS`, if the store turns out to be damaged."""
+    """Raises in the place of one of the `database.SYMPTOMS`, if the store turns out to be damaged."""
     if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
         return
     if database.is_there(workspace.store) and (why := holdings.damage(workspace) or audit.flaw(workspace.store)):

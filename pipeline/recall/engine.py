@@ -138,7 +138,7 @@ class Recall:
     def _bears_on(self, each: Candidate) -> str | None:
         """A long turn has an order's few words somewhere by chance, so only the start of its request counts."""
         reason = gate.bears_on(self.query, each)
-        if not reason or each.row.size <= _BEST_BYTES or len(self.query.said) <= 2 or each.row.kind == layout.NOTE:
+        if not reason or each.row.size <= _BEST_BYTES or len(self.query.said) <= 1 or each.row.kind == layout.NOTE:
             return reason
         request, narrowed = analysis.term_counts(sides.asked(self._store, each.row, _SHORT_MEMORY)), Candidate(each.row)
         narrowed.matched = [term for term in each.matched if term.text in request or term.identifier]

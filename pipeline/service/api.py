@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING, Any
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
-from membrick.pipeline.ingest import backups
-from membrick.pipeline.ingest.write_access import open_for_writing
-from membrick.pipeline.service import notes, reading, recalling
+from membrick.pipeline.service import reading, recalling
 from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive
 from membrick.pipeline.service.browsing import Browsing
 from membrick.pipeline.service.errors import translated
 from membrick.pipeline.service.results import Hit, ImportReport, Injection, Memory, SessionSummary, fields_of
 from membrick.pipeline.store.reader import Row, Where
-from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
 
 if TYPE_CHECKING:
     from membrick.pipeline.service.rescan import RescanReport
+    from membrick.pipeline.store.writer import StoreWriter
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
@@ -133,6 +131,8 @@ class MemoryService(Browsing):
         Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
         A note that supersedes another is pinned if that one was, and is kept where that one is.
         """
+        from membrick.pipeline.service import notes
+
         replaced = self.get(supersedes) if supersedes is not None else None
         workspace = self._holder(replaced.id) if replaced else _made_own_notes() if user else self._workspace
         if user and workspace is self._workspace:
@@ -143,6 +143,8 @@ class MemoryService(Browsing):
     @translated()
     def pin(self, memory_id: str) -> None:
         """Put a note in every brief."""
+        from membrick.pipeline.store.writer import StoreWriter
+
         memory = self.get(memory_id)
         if memory.kind != layout.NOTE:
             raise InputError(f"{memory.id} is a {memory.kind}, and only notes are pinned", "Use `remember --pin`.")
@@ -153,16 +155,22 @@ class MemoryService(Browsing):
     @translated()
     def unpin(self, memory_id: str) -> None:
         """Undo `pin`."""
+        from membrick.pipeline.store.writer import StoreWriter
+
         self._mark(memory_id, StoreWriter.set_pinned, False)
 
     @translated()
     def hide(self, memory_id: str) -> None:
         """Take a memory out of recall and search, and keep its text."""
+        from membrick.pipeline.store.writer import StoreWriter
+
         self._mark(memory_id, StoreWriter.set_hidden, True)
 
     @translated()
     def restore(self, memory_id: str) -> None:
         """Undo `hide`."""
+        from membrick.pipeline.store.writer import StoreWriter
+
         self._mark(memory_id, StoreWriter.set_hidden, False)
 
     @translated()
@@ -180,6 +188,9 @@ class MemoryService(Browsing):
         return fetch(self._workspace, None if to is None else os.path.expanduser(to))
 
     def _mark(self, memory: str, setter: Callable[[StoreWriter, Row, bool], None], value: bool) -> None:
+        from membrick.pipeline.ingest import backups
+        from membrick.pipeline.ingest.write_access import open_for_writing
+
         with open_for_writing(self._holder(memory)) as access:
             setter(access.store, reading.find(access.store, memory)[1], value)
             access.publish()

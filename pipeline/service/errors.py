@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from membrick.config.base.errors import InputError, MembrickError
-from membrick.pipeline.index.reader import UnusableError
-from membrick.pipeline.index.writer import IndexFaultError
+from membrick.pipeline.index.reader import IndexFaultError, UnusableError
 from membrick.stages.redact import messages
 
 

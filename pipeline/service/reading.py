@@ -7,8 +7,6 @@ from typing import TypeVar
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import reader as index
-from membrick.pipeline.ingest.drain import drain
-from membrick.pipeline.ingest.write_access import SYMPTOMS, blame_damage
 from membrick.pipeline.recall.render.excerpt import excerpt
 from membrick.pipeline.service.results import Memory, fields_of
 from membrick.pipeline.state import database
@@ -27,6 +25,8 @@ class UnknownIdError(InputError):
 @contextmanager
 def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
     """None while nothing has been stored."""
+    from membrick.pipeline.ingest.write_access import blame_damage
+
     try:
         store = open_for_reading(workspace) if workspace.open() else None
         if store is None:
@@ -34,7 +34,7 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
             return
         with closing(store):
             yield store
-    except SYMPTOMS as error:
+    except database.SYMPTOMS as error:
         if database.is_damage(error):
             raise database.DamagedError(workspace.store, error) from None
         blame_damage(workspace, error)
@@ -42,6 +42,8 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
 
 
 def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
+    from membrick.pipeline.ingest.drain import drain
+
     def attempt() -> T | None:
         with stored(workspace) as store:
             return None if store is None else use(index.IndexReader(workspace.index), store)

@@ -1,6 +1,5 @@
 """Export lines, and bringing events in by the thousand."""
 
-import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -16,7 +15,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.ingest import backups
-from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.ingest.drain import drain, store_unqueued
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.item import Item
@@ -28,6 +27,7 @@ from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.pipeline.store.salvage import Remains
 from membrick.pipeline.store.size import memory_count
 from membrick.stages import layout
+from membrick.stages.printable import to_json
 from membrick.stages.records import Kind
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _DERIVED = ("project_root", "capture_type", "chunk_offset_bytes", "capture_size_bytes", "capture_completeness")
 _MOST_PROBLEMS = 1000
+_IMPORTED_AT_ONCE = 2000
 _PAGE = 500
 
 Arrival = Item | InputError  # an event to import, or why one cannot be
@@ -120,16 +121,6 @@ def _export_line(store: StoreReader, row: Row, root: str) -> str:
     return to_json(line)
 
 
-def to_json(value: object, indent: int | None = None) -> str:
-    """Readable in any script, with nothing in it that a terminal obeys or that splits a line."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    if text.isascii() and "\x7f" not in text:
-        return text
-    for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)):
-        text = text.replace(chr(code), f"\\u{code:04x}")
-    return text
-
-
 def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arrival]:
     for number, line in enumerate(lines, 1):
         data = line if isinstance(line, bytes) else line.encode(errors="replace")
@@ -169,25 +160,31 @@ def _draft(line: _Line, restore: bool) -> Draft:
 
 
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
-    """Queue and drain in turns, so that neither memory nor the queue grows with the input."""
+    """A batch at a time, so that memory does not grow with the input."""
     workspace.create()
     require_rules(snapshot(workspace))
     drain(workspace)
     settings, before, dead = snapshot(workspace), memory_count(workspace), len(ledger_view.read(workspace).dead)
     problems: list[str] = []
-    events = size = bad = reported = 0
+    batch: list[Item] = []
+    events = size = bad = 0
+
+    def store_batch() -> None:
+        for failed in store_unqueued(workspace, batch) if batch else ():
+            intake.enqueue(workspace, failed, settings)
+
     for item in items:
         if isinstance(item, InputError):
             bad += 1
             problems += [str(item)] * (bad <= _MOST_PROBLEMS)
             continue
-        # No sync for each file: the source is still there, and the drain makes the batch durable before we return.
-        intake.enqueue(workspace, item, settings, durable=False)
+        batch.append(item)
         events, size = events + 1, size + sum(map(len, item.parts.values()))
-        if events % limits.BATCH_EVENTS == 0 or size > limits.BATCH_BYTES:
-            drain(workspace)
-            progress(events - reported)
-            size, reported = 0, events
+        if len(batch) == _IMPORTED_AT_ONCE or size > limits.BATCH_BYTES:
+            store_batch()
+            progress(len(batch))
+            batch, size = [], 0
+    store_batch()
     drain(workspace)
     with open_for_writing(workspace) as access:
         access.store.link_replaced_notes()

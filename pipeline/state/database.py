@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+import zlib
 
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
@@ -22,6 +23,10 @@ else:
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _SET_ASIDE = ".damaged-"
 REPAIR = "Run `membrick repair`."
+
+
+# A changed bit can make a value anything, so these are how damage may first show.
+SYMPTOMS = (sqlite3.DatabaseError, zlib.error, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
 
 
 class DamagedError(MembrickError):
