@@ -15,7 +15,7 @@ def main() -> None:
         trim(sys.argv[0])
     if args[:1] == ["--roo-runtime-hook"]:  # as the original registers itself
         args = ["hook", "roo-runtime", *args[1:]]
-    if args[:1] == ["hook"] and args[1:] != ["--help"]:
+    if args[:1] == ["hook"] and args[1:] not in (["--help"], ["-h"]):
         gc.disable()  # the process is over before a collection would free anything
         from membrick.cli.hook.run import run
 

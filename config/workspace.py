@@ -165,3 +165,7 @@ class Workspace:
 
 def _is_choice(name: str) -> bool:
     return name == CONFIG or (name.endswith(_SWITCH) and name.count("/") == 1)
+
+
+def is_disabled_for_this_run() -> bool:
+    return os.environ.get("MEMBRICK_DISABLE", "").lower() not in ("", "0", "false", "no", "off")

@@ -1,7 +1,6 @@
 """Backing the memory up, and getting it back."""
 
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +10,9 @@ from rich.filesize import decimal as size
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Yes, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.config.base import times
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.repair import RepairReport
+from membrick.pipeline.service.results import as_iso
 
 app = Commands()
 
@@ -32,7 +31,7 @@ def backup(
     with output.progress("Backing up"):
         made = service_at(root).backup(file)
     if as_json:
-        output.print_json(asdict(made) | {"at": _iso(made.at)})
+        output.print_json(asdict(made) | {"at": as_iso(made.at)})
     else:
         output.say(f"Backed up {made.memories:,} memories ({size(made.bytes)}) to {made.path}")
 
@@ -58,7 +57,7 @@ def repair(
     with output.progress("Repairing"):
         report = service.repair(file)
     if as_json:
-        output.print_json(asdict(report) | {"backup_at": report.backup_at and _iso(report.backup_at)})
+        output.print_json(asdict(report) | {"backup_at": report.backup_at and as_iso(report.backup_at)})
     else:
         _print(report, is_untouched=not (report.faults or file))
     if not report.complete:
@@ -90,10 +89,6 @@ def _shortfall(report: RepairReport) -> str:
     if report.unknown_loss:
         parts.append("a part of it was gone, and how much that held is not known")
     return ", and ".join(parts)
-
-
-def _iso(moment: datetime) -> str:
-    return times.iso(round(moment.timestamp() * 1000))
 
 
 def _some(ids: tuple[str, ...]) -> str:

@@ -1,19 +1,17 @@
 """`membrick status`"""
 
-from datetime import datetime
-
-import typer
 from rich.filesize import decimal as size
 from rich.text import Text
 
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import connected
+from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.status import Status
 from membrick.stages.printable import printable
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick status")
@@ -54,4 +52,4 @@ def _backup(report: Status) -> str:
     backup = report["backup"]
     if backup["at"] is None:
         return "none. Run `membrick backup`." if report["store"]["memories"] else "none"
-    return f"{output.local_time(datetime.fromisoformat(backup['at']))}, of {backup['memories']:,} memories"
+    return f"{output.local_time(backup['at'])}, of {backup['memories']:,} memories"

@@ -9,8 +9,9 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.options import Root, workspace_at
 from membrick.cli.commands.registrations import connected
+from membrick.cli.commands.usage import Commands
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command(epilog="Example: membrick ui")

@@ -12,7 +12,7 @@ from membrick.cli.hook import stdin
 from membrick.config.base import jsontext, system
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
-from membrick.config.workspace import Workspace
+from membrick.config.workspace import Workspace, is_disabled_for_this_run
 from membrick.pipeline.client import events
 
 TYPE_CHECKING = False
@@ -158,7 +158,7 @@ class _Hook:
         return Session(self._workspace, self._host.provider, self._call.session, of_subagent=self._call.subagent)
 
     def _enabled(self) -> bool:
-        if os.environ.get("MEMBRICK_DISABLE", "").lower() not in ("", "0", "false", "no", "off"):
+        if is_disabled_for_this_run():
             return False
         try:
             return self._workspace.enabled(self._host.provider)

@@ -19,7 +19,7 @@ from membrick.cli.mcp import greeting, tools
 from membrick.cli.protocols.host import Host
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import find_root
-from membrick.config.workspace import Workspace
+from membrick.config.workspace import Workspace, is_disabled_for_this_run
 from membrick.stages.redact import messages
 from membrick.stages.text import encode
 
@@ -86,7 +86,7 @@ class _Projects:
 
     def _require_enabled(self, workspace: Workspace) -> None:
         cause = "memory is disabled for this host in this workspace"
-        if os.environ.get("MEMBRICK_DISABLE", "").lower() not in ("", "0", "false", "no", "off"):
+        if is_disabled_for_this_run():
             raise MembrickError(cause, "MEMBRICK_DISABLE is set for this run.")
         if not workspace.enabled(self._provider):
             raise MembrickError(cause, "The user can run `membrick enable`.")

@@ -25,4 +25,6 @@ class NewerFormatError(MembrickError):
     """A later release wrote this data, so it must be left as it is."""
 
     def __init__(self, what: str) -> None:
-        super().__init__(f"{what} was written by a newer Membrick and is left untouched", "Upgrade Membrick.")
+        super().__init__(
+            f"{what} was written by a newer Membrick and is left untouched", "Install the newer membrick-pipeline."
+        )

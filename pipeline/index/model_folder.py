@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 
 from membrick.config import user
@@ -42,6 +43,13 @@ class Model:
 
 
 def checksum(path: str) -> str:
+    info = os.stat(path)
+    return _checksum(path, (info.st_ino, info.st_size, info.st_ctime_ns))
+
+
+@lru_cache(maxsize=16)
+def _checksum(path: str, _version: tuple[int, ...]) -> str:
+    """Kept, since a watched status asks every second."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

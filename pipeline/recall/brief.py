@@ -73,9 +73,9 @@ class Brief:
         for note in notes.passages:
             packer.add([note])
         has_work = [packer.add(group) or packer.add(_shortened(group)) for group in self._work]
-        lead = [f"Pinned notes are standing rules{f'; {left_out} more were left out' if left_out else ''}."] * bool(
-            self._notes
-        )
+        lead = []
+        if self._notes:
+            lead.append(f"Pinned notes are standing rules{f'; {left_out} more were left out' if left_out else ''}.")
         if any(has_work):
             lead.append(f"Where work stood{f' on {self._branch[:60]}' if self._branch else ''}, latest session first.")
         return recall_block(packer.passages, self._now, lead=" ".join(lead)), packer.passages

@@ -37,8 +37,9 @@ def known_fix(store: StoreReader, signature: str, asker: Asker, now: int) -> lis
             return []
         if failure and steps:
             packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=1)
-            budgets = range(_TEXT_BYTES, 0, -60)
-            next((budget for budget in budgets if packer.add([_fix(store, failure, signature, steps, budget)])), 0)
+            for budget in range(_TEXT_BYTES, 0, -60):
+                if packer.add([_fix(store, failure, signature, steps, budget)]):
+                    break
             return packer.passages
     return []
 

@@ -196,21 +196,6 @@ class MemoryService(Browsing):
             access.publish()
             backups.keep_recent(access, eager=True)
 
-    def _own_notes(self) -> Workspace | None:
-        own = notes_workspace()
-        return own if own and own.root != self._workspace.root and own.has_data() else None
-
-    def _holder(self, memory: str) -> Workspace:
-        """This workspace, or else that of the person's own notes."""
-        for workspace in filter(None, [self._workspace, self._own_notes()]):
-            try:
-                with reading.stored(workspace) as store:
-                    reading.find(store, memory)
-                return workspace
-            except reading.UnknownIdError as error:
-                unknown = error
-        raise unknown
-
 
 def _made_own_notes() -> Workspace:
     if (own := notes_workspace()) is None:

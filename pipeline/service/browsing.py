@@ -9,7 +9,6 @@ from membrick.config.base import times
 from membrick.config.base.errors import InputError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
-from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.render.wording import opening
 from membrick.pipeline.service import paging, reading
@@ -183,6 +182,8 @@ class Browsing(Upkeep):
         with reading.stored(self._workspace) as store:
             if store is None or store.is_migrated:
                 return
+        from membrick.pipeline.ingest.drain import drain
+
         drain(self._workspace)
 
 

@@ -38,7 +38,7 @@ class Memory:
             "id": self.id,
             "source": self.source,
             "kind": self.kind,
-            "created_at": _iso(self.created_at),
+            "created_at": as_iso(self.created_at),
             "provenance": self.provenance,
             "content": self.content,
             **{name: mark for name, mark in marks.items() if mark},
@@ -78,7 +78,7 @@ class SessionSummary:
     turns: int
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"started_at": _iso(self.started_at), "ended_at": self.ended_at and _iso(self.ended_at)}
+        return vars(self) | {"started_at": as_iso(self.started_at), "ended_at": self.ended_at and as_iso(self.ended_at)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +93,7 @@ class Injection:
     reason: str
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"at": _iso(self.at), "ids": list(self.ids)}
+        return vars(self) | {"at": as_iso(self.at), "ids": list(self.ids)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +147,7 @@ def as_datetime(moment: int) -> datetime:
     return datetime.fromtimestamp(moment / 1000, UTC)
 
 
-def _iso(moment: datetime) -> str:
+def as_iso(moment: datetime) -> str:
     return times.iso(round(moment.timestamp() * 1000))
 
 

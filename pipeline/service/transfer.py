@@ -176,7 +176,8 @@ def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Calla
     for item in items:
         if isinstance(item, InputError):
             bad += 1
-            problems += [str(item)] * (bad <= _MOST_PROBLEMS)
+            if bad <= _MOST_PROBLEMS:
+                problems.append(str(item))
             continue
         batch.append(item)
         events, size = events + 1, size + sum(map(len, item.parts.values()))

@@ -42,7 +42,8 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
     connection.text_factory = lambda text: text.decode(errors="replace")
     if damaged := _damaged_memories(connection, beat):
         names = ", ".join(ascii(memory)[1:-1][:12] for memory in damaged[:_NAMED])
-        return f"{len(damaged):,} of its memories cannot be trusted: {names}{', ...' * (len(damaged) > _NAMED)}"
+        more = ", ..." if len(damaged) > _NAMED else ""
+        return f"{len(damaged):,} of its memories cannot be trusted: {names}{more}"
     if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         return "it fails SQLite's integrity check"
     vectors = connection.execute("SELECT terms FROM session_terms") if derived.is_there(StoreReader(connection)) else []

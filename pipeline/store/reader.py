@@ -241,13 +241,6 @@ class StoreReader:
     def is_forgotten(self, memory: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory,)).fetchone())
 
-    def lookalikes(self, kind: str, match_key: str) -> list[tuple[str, str | None, int]]:
-        """Captures, live or forgotten, that may be the same event as one in a transcript: id, source and time."""
-        query = """SELECT id, source, created_at FROM captures
-                WHERE match_key = ?1 AND match_key != '' AND kind = ?2 AND NOT from_transcript
-            UNION ALL SELECT id, NULL, created_at FROM tombstones WHERE match_key = ?1 AND kind = ?2"""
-        return self._db.execute(query, (match_key, kind)).fetchall() if match_key else []
-
     def documents_expected(self) -> int | None:
         """How many documents the index should hold; None while it is known to be behind."""
         behind = self._counter("rebuild") or self._db.execute("SELECT 1 FROM unindexed").fetchone()

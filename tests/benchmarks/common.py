@@ -24,6 +24,12 @@ def scratch_project():
             project.stop_worker()
 
 
+def use_model(project, folder):
+    """With a budget that a loaded machine cannot miss, since these benchmarks judge what is said."""
+    setting = f'model = "{Path(folder).resolve()}"' if folder else "enabled = false"
+    project.configure(f"[semantic]\n{setting}", autostart=True)
+
+
 def load(path):
     with lzma.open(path, "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in file] if ".jsonl" in Path(path).name else json.load(file)

@@ -2,11 +2,15 @@
 
 import argparse
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from statistics import mean
 
-from benchmarks.common import data_file, load, print_machine, report, scratch_project
+from benchmarks.common import data_file, load, print_machine, report, scratch_project, use_model
+from benchmarks.real_work import cited_sessions, next_task, team_history
+
+_MODEL_LOAD_SECONDS = 5  # until then the worker answers by words
 
 
 def folded(text):
@@ -38,28 +42,36 @@ def locomo_questions(sample):
 
 def ask_all(project, prompts):
     project.memory.drain()
-    project.stop_worker()
+    project.ask("Is the worker up?")
+    if project.memory.status()["model"]["in_use"]:
+        time.sleep(_MODEL_LOAD_SECONDS)
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda each: project.ask(each[1], run=f"question-{each[0]}"), enumerate(prompts)))
 
 
-def locomo(folder):
+def locomo(folder, prepare):
     scores, sizes = [], []
     for sample in load(data_file(folder, "locomo")):
         with scratch_project() as project:
+            prepare(project)
             for session, at, prompt, answer in locomo_turns(sample["conversation"]):
                 project.turn(prompt, answer, run=session, sessionId=session, at=at)
             questions = list(locomo_questions(sample))
             for (_, evidence), context in zip(questions, ask_all(project, [q for q, _ in questions]), strict=True):
                 scores.append(mean(opening in folded(context) for opening in evidence))
                 sizes.append(len(context.encode()))
-    report(f"LoCoMo evidence in the injected context ({len(scores)} questions)", f"{mean(scores):.1%}", "at least 74%")
+    report(
+        f"LoCoMo evidence in the injected context ({len(scores)} questions)",
+        f"{mean(scores):.1%}",
+        "at least 77%; with the model 80%",
+    )
     report("  mean context", f"{mean(sizes):,.0f} bytes", "at most 3,000")
 
 
-def cosqa(folder):
+def cosqa(folder, prepare):
     data = load(data_file(folder, "cosqa"))
     with scratch_project() as project:
+        prepare(project)
 
         def capture(number):
             project.tool(data["functions"][number], run=f"f{number}", toolName="read_file", toolInput={})
@@ -71,31 +83,37 @@ def cosqa(folder):
             f"f{query['answer']}" in [hit.provenance["session_id"] for hit in project.memory.search(query["query"])]
             for query in data["queries"]
         ]
-    report(f"CoSQA hit in the top 5 ({len(hits)} queries)", f"{mean(hits):.1%}", "at least 48%")
+    report(f"CoSQA hit in the top 5 ({len(hits)} queries)", f"{mean(hits):.1%}", "at least 50%; with the model 70%")
 
 
-def silence(folder):
+def silence(folder, prepare):
     turns = [event for event in load(data_file(folder, "coding-sessions")) if event["event"] == "agent_turn_end"]
     chatter = data_file(folder, "chatter").read_text().splitlines()
     lines = [(turn["payload"]["userMessage"].partition("\n")[0], turn["payload"]["sessionId"]) for turn in turns]
     lines = [(line, session) for line, session in lines if len(line.split()) >= 5]
     with scratch_project() as project:
+        prepare(project)
         for turn in turns:
             project.fire(turn["event"], run=turn["runId"], at=turn["timestamp"], **turn["payload"])
         quiet = [not context for context in ask_all(project, chatter)]
-        sessions = {line["id"]: line["provenance"]["session_id"] for line in project.exported()}
         own = [
-            session in [sessions[memory] for memory in re.findall(r"(?m)^\[\d\] .*, id (\w+)$", context)]
+            session in cited_sessions(project, context)
             for (_, session), context in zip(lines, ask_all(project, [line for line, _ in lines]), strict=True)
         ]
-    report(f"Chatter answered with silence ({len(quiet)} prompts)", f"{mean(quiet):.1%}", "at least 85%")
-    report(f"A session's first line recalls that session ({len(own)} lines)", f"{mean(own):.1%}", "at least 95%")
+    report(f"Chatter answered with silence ({len(quiet)} prompts)", f"{mean(quiet):.1%}", "at least 95%")
+    report(f"A session's first line recalls that session ({len(own)} lines)", f"{mean(own):.1%}", "at least 97%")
 
+
+PARTS = {part.__name__: part for part in (next_task, team_history, locomo, silence, cosqa)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="the folder with the LoCoMo, CoSQA, coding-sessions and chatter files")
-    folder = parser.parse_args().data
+    parser.add_argument("data", help="the folder with the files that docs/benchmarks.md lists")
+    parser.add_argument(
+        "--model", help="a folder made by `membrick model fetch --to`; without it, recall goes by words"
+    )
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
+    args = parser.parse_args()
     print_machine()
-    for measure in (locomo, silence, cosqa):
-        measure(folder)
+    for part in args.only:
+        PARTS[part](args.data, lambda project: use_model(project, args.model))

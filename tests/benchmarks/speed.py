@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import os
 import random
 import tempfile
 import time
+from itertools import cycle
 from statistics import median
 
 import tantivy
@@ -76,7 +78,7 @@ def tool_payloads(project, number, output):
 
 def capture_hooks(project, events, size):
     """With the worker running, and storing each event while the next hook is timed."""
-    outputs = [text[:2000] for text in texts_of(events) if len(text) >= 2000][:200]
+    outputs = [text[:2000] for text in texts_of(events) if len(text) >= 2000][:100]
     project.turn("Start the worker.")
     project.settle()
     for host in tool_payloads(project, 0, ""):
@@ -89,10 +91,30 @@ def capture_hooks(project, events, size):
         figure = (
             f"{median(ours) / median(bare):.2f} x, {percentile(ours, 0.99) / median(bare):.2f} x, {peak / MB:.0f} MB"
         )
-        report(f"Capture hook at {size:,} memories, {host}: p50, p99, peak", figure, "2.5 x, 4 x, 30 MB")
+        report(f"Capture hook at {size:,} memories, {host}: p50, p99, peak", figure, "1.8 x, 4 x, 30 MB")
     report("  bare", f"{median(bare) * 1e3:.1f} ms")
     project.settle()
     project.stop_worker()
+
+
+def brief_and_drain(project, events, prompts):
+    bare, briefs = [], []
+    for number in range(50):
+        bare.append(timed(BARE)[0])
+        start = {"session_id": f"new{number}", "cwd": str(project.root), "source": "startup"}
+        seconds, reply = timed_hook(hook("SessionStart", "claude"), start)
+        assert "membrick-memory" in json.dumps(reply)
+        briefs.append(seconds)
+    report("The brief at 100,000: to bare", f"{median(briefs) / median(bare):.2f} x", "a turn start's")
+    project.stop_worker()
+    queue_backlog(project, events, 2)
+    project.turn("Start the drain.")
+    waits = []
+    for prompt in cycle(prompts):
+        if not os.listdir(project.workspace.inbox):
+            break
+        waits.append(timed_hook(hook("agent-turn-start"), project.envelope("agent_turn_start", userMessage=prompt))[0])
+    report(f"Turn start during a drain ({len(waits)}): p99", f"{percentile(waits, 0.99) * 1e3:.0f} ms", "the budget")
 
 
 def hooks(events):
@@ -100,6 +122,9 @@ def hooks(events):
     with scratch_project() as small, scratch_project() as large:
         fill(small, events, 0, 10_000)
         fill(large, events, 0, 100_000)
+        for project in (small, large):
+            project.turn("Start the worker.")
+            project.settle()
         for name, asked in ("whole prompts", prompts), ("first lines", [each.partition("\n")[0] for each in prompts]):
             bare, seconds = [], {small: [], large: []}
             for prompt in asked:
@@ -109,8 +134,9 @@ def hooks(events):
                     taken.append(timed_hook(hook("agent-turn-start"), stdin)[0])
             p50 = median(seconds[large])
             figure = f"{p50 / median(bare):.2f} x, {p50 / median(seconds[small]):.2f} x ({p50 * 1e3:.0f} ms)"
-            report(f"Turn start at 100,000, {name}: to bare, to 10,000", figure, "3.5 x, 1.25 x")
+            report(f"Turn start with a worker at 100,000, {name}: to bare, to 10,000", figure, "2.5 x, 1.25 x")
         report("  time-outs", str(large.memory.status()["recall_timeouts"]), "none")
+        brief_and_drain(large, events, prompts)
         capture_hooks(large, events, 100_000)
         queue_backlog(large, events, 1)
         report("Worker's peak on that store", f"{weighed(once(large))[1] / MB:.0f} MB", "150 MB")

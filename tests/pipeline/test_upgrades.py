@@ -57,7 +57,7 @@ def assert_whole(project, number=1):
     assert exported == expected and sql(project, "PRAGMA user_version") == [(FORMAT,)]
 
 
-@pytest.mark.parametrize("number", [1])
+@pytest.mark.parametrize("number", [1, 2])
 def test_a_released_store_and_queue_open_whole(cold, number):
     assert_whole(unpack(cold, number), number)
     assert "25 MB" in cold.memory.recall("What is the upload limit?")
@@ -114,3 +114,10 @@ def test_forgetting_a_replaced_note_takes_its_earlier_text(project, tmp_path, mo
         project.memory.import_lines(lines)
     assert project.memory.forget(note.id) == 2
     assert project.exported() == [] and b"quince" not in project.on_disk()
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_released_export_imports_whole(cold, number):
+    lines = (FIXTURES / f"format-{number}/export.jsonl").read_text().splitlines()
+    assert not cold.memory.import_lines(lines).problems
+    assert_whole(cold, number)

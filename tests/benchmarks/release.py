@@ -1,0 +1,57 @@
+"""The CPU that a capture, a search and an import take, turn about with an earlier release."""
+
+import argparse
+import json
+import resource
+import subprocess
+from statistics import median
+
+from benchmarks.common import print_machine, report, scratch_project
+from benchmarks.real_work import past_sessions
+from support.project import MEMBRICK
+
+
+def cpu_seconds(program, project, *args, stdin=b""):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run([program, *args], input=stdin, cwd=project.root, env=project.env, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.returncode == 0, done.stderr
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compare(folder, release):
+    sessions = past_sessions(folder)
+    with scratch_project() as ours, scratch_project() as theirs:
+        sides = [(MEMBRICK, ours), (release, theirs)]
+        imports, searches, captures = ([[], []] for _ in range(3))
+        for taken, (program, project) in zip(imports, sides, strict=True):
+            files = [session.saved_for(project) for session in sessions]
+            taken.append(cpu_seconds(program, project, "import", "--from", "claude", *files))
+            (project.folder / "config.toml").write_text("[worker]\nautostart = false\n")
+        for number, session in enumerate([each for each in sessions if each.prompt][:30]):
+            call = {
+                "session_id": "s",
+                "tool_name": "Bash",
+                "tool_use_id": f"c{number}",
+                "tool_input": {"command": "ls"},
+            }
+            stdin = json.dumps(call | {"tool_response": {"stdout": (session.prompt * 100)[:2000]}}).encode()
+            for side, (program, project) in enumerate(sides):
+                searches[side].append(cpu_seconds(program, project, "search", "--", session.prompt[:60]))
+                captures[side].append(cpu_seconds(program, project, "hook", "claude", "PostToolUse", stdin=stdin))
+    for name, (new, old), target in (
+        ("Capture hook", captures, "1.05 x"),
+        ("Search", searches, "0.4 x"),
+        ("Import of the team history", imports, "0.5 x"),
+    ):
+        figure = f"{median(new) / median(old):.2f} x ({median(new):.3f} s, {median(old):.3f} s)"
+        report(f"{name}: CPU, to the release's", figure, target)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="the folder with the team history")
+    parser.add_argument("release", help="that release's executable")
+    args = parser.parse_args()
+    print_machine()
+    compare(args.data, args.release)
