@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _HEADING_BYTES = 150
 _TEXT_BYTES = limits.HINT_BYTES - FRAME_BYTES - _HEADING_BYTES
-_ERROR_BYTES, _STEP_BYTES, _STEPS_BYTES = 90, 110, 200
+_ERROR_BYTES, _STEP_BYTES, _STEPS_BYTES = 130, 110, 220
 _MOST_STEPS = 3
 _LEAST_WORDS_IN_COMMON = 2
 _FIX = "this error was solved then"
@@ -57,20 +57,35 @@ def notes_on_files(store: StoreReader, keys: list[str], asker: Asker, now: int) 
 
 def _fix(store: StoreReader, failure: Row, signature: str, steps: list[Row], budget: int) -> Passage:
     error = dict(signatures(sides.answered(store, failure, 16_384), 3)).get(signature, "")
-    done = list(dict.fromkeys(_step(store, step) for step in steps))
-    lines = [f"Error: {wording.opening(as_text(error.encode()), _ERROR_BYTES)}"]
+    # The error was in one file, so edits to that file are its fix, whatever else was done meanwhile.
+    in_that_file = [step for step in steps if any(path.rpartition("/")[2] in error for path in _changed(step))]
+    message = " ".join(word for word in error.split() if "/" not in word)
+    if in_that_file:
+        steps = [max(in_that_file, key=lambda step: _in_common(message, sides.added(store, step)))]
+    done = list(dict.fromkeys(_step(store, step, in_full=len(steps) == 1) for step in steps))
+    about = " ".join([message, *([] if in_that_file else done)])
+    lines = [f"Error: {wording.opening(as_text((message if in_that_file else error).encode()), _ERROR_BYTES)}"]
     lines.append(wording.opening(f"Fix: {'; '.join(done[-_MOST_STEPS:])}", _STEPS_BYTES))
     room = budget - size("\n".join(lines))
-    if room > 50 and (said := _words_on_it(store, failure, " ".join([error, *done]))):
+    if room > 50 and (said := _words_on_it(store, failure, about)):
         lines.append(wording.opening(f"Assistant: {said}", room))
     return Passage(failure, wording.opening("\n".join(lines), budget), _FIX)
 
 
-def _step(store: StoreReader, row: Row) -> str:
-    paths = row.facts.get("paths", [])
+def _changed(row: Row) -> list[str]:
+    return row.facts.get("paths", []) if row.facts.get("changed") else []
+
+
+def _step(store: StoreReader, row: Row, *, in_full: bool) -> str:
     if not row.facts.get("changed"):
         return f"ran `{wording.opening(as_text(sides.command(store, row).encode()), _STEP_BYTES)}`"
-    return f"edited {', '.join(paths[:2]) or 'a file'}"
+    edited = f"edited {', '.join(_changed(row)[:2]) or 'a file'}"
+    added = sides.added(store, row) if in_full else ""
+    return f"{edited}, adding `{wording.opening(as_text(added.encode()), _STEP_BYTES)}`" if added else edited
+
+
+def _in_common(one: str, other: str) -> int:
+    return len(analysis.term_counts(one.encode()).keys() & analysis.term_counts(other.encode()).keys())
 
 
 def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
@@ -78,10 +93,10 @@ def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
     session = Where(session=failure.session, kind=layout.TURN)
     # Most hosts date a turn by its prompt, and AgentFlow by its answer.
     turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
-    turn_id, wanted = failure.facts.get("turn_id"), analysis.term_counts(about.encode()).keys()
+    turn_id = failure.facts.get("turn_id")
     for turn in sorted(turns, key=lambda turn: turn.facts.get("turn_id") != turn_id):
         sentences = wording.sentences(as_text(sides.answered(store, turn)))
-        shared = {each: len(wanted & analysis.term_counts(each.encode()).keys()) for each in sentences}
+        shared = {each: _in_common(about, each) for each in sentences}
         best = sorted(shared, key=lambda each: -shared[each])[:2]
         if best and shared[best[0]] >= _LEAST_WORDS_IN_COMMON:
             return " ".join(each for each in shared if each in best and shared[each])

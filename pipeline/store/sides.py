@@ -46,3 +46,13 @@ def command(store: StoreReader, row: Row) -> str:
                 words.append(more.strip().removeprefix("- "))
             return " ".join(" ".join(words).split())
     return ""
+
+
+def added(store: StoreReader, row: Row) -> str:
+    """The lines that an edit brought into its file, as one line; "" if it is not kept as a replacement or a diff."""
+    before, found, after = asked(store, row).decode(errors="ignore").partition("\nnew_string:")
+    if not found:
+        return " ".join(line[1:].strip() for line in before.splitlines() if line[:1] == "+" and line[:3] != "+++")
+    old = {line.strip() for line in before.partition("\nold_string:")[2].splitlines()}
+    new = (line.strip() for line in after.partition("\nreplace_all:")[0].splitlines())
+    return " ".join(line for line in new if line and line not in old)

@@ -76,6 +76,18 @@ def test_a_solved_error_gets_its_fix_once_until_it_is_forgotten(project):
     assert fail(Agent(project, "claude", "last"), "python other.py", missing).json == {}
 
 
+def test_an_error_in_a_file_gets_the_edit_to_that_file(project):
+    first = Agent(project, "claude", "first")
+    fail(first, "make lint", "cli/clean.go:297:12: undefined: slog")
+    for path, old, new in ("cli/clean.go", '\t"fmt"', '\t"log/slog"\n\t"fmt"'), ("README.md", "teh", "the"):
+        edit = {"file_path": path, "old_string": old, "new_string": new}
+        first.send("PostToolUse", tool_name="Edit", tool_use_id=uuid4().hex, tool_input=edit, tool_response={})
+    first.shell("make lint", "0 issues")
+    project.memory.drain()
+    hint = fail(Agent(project, "claude", "later"), "make lint", "store/commit.go:37:10: undefined: slog").context
+    assert 'Fix: edited cli/clean.go, adding `"log/slog"`\n' in hint and "README" not in hint
+
+
 def test_a_note_comes_with_the_first_look_at_its_file(project):
     project.memory.remember("Keep the row lock in billing/numbering.py.")
     agent = Agent(project, "claude", "s")
