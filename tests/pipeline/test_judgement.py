@@ -36,6 +36,8 @@ def candidate(query, words, seq=1, kind="turn", similarity=None):
     [
         ("Which port does staging use?", {"is_question"}),
         ("can you move the exporter to a cursor?", set()),
+        ("the exporter drops rows, can you check?", set()),
+        ("the exporter had a row limit, can you remind me?", {"is_question"}),
         ("ok, commit and push", {"is_chatter"}),
         ("Morning. Where did we leave off?", {"is_question", "is_chatter", "resumes"}),
         ("Where were we with the Kafka consumer?", {"is_question"}),
@@ -171,3 +173,8 @@ def test_a_task_gets_the_session_that_it_is_about_with_its_files(project):
     assert "cached its norm" in block and "Changed: lib/colorbar.py" in block and "[2]" not in block
     assert "cached its norm" in project.found(task)[0]
     assert project.memory.recall("Write a parser for bank statements that reports each duplicated payment.") == ""
+
+
+def test_only_the_end_of_a_link_tells():
+    query = Query("review https://git.example/acme/shop/pull/88", NOW)
+    assert [term.word for term in query.telling] == ["88"]

@@ -11,11 +11,13 @@ _LONGEST_PROMPT = 400_000
 _MOST_TERMS = 20_000
 _LONGEST_QUESTION = 30  # words
 _LONGEST_CHATTER = 25
+_LONGEST_ORDER = 80
 _SMALL_WEIGHT = 0.5
 _SETTING_WEIGHT = 0.2
 _EXACT_WEIGHT = 0.7
 
 _STEERING = frozenset(analysis.stems(list(words.STEERING)))
+_RECALLING = frozenset(["tell", "remind", "remember", "recall"])
 _EMPTY = frozenset(analysis.stems(list(words.EMPTY)))
 
 
@@ -62,12 +64,14 @@ class Query:
         self.about_us = not words.SHARED_PAST.isdisjoint(said)
         self.resumes = words.asks_to_resume(said)
         self.period: Period | None = (
-            period_asked_about(self.prompt, now, asks=self.is_question) if len(said) <= 80 else None
+            period_asked_about(self.prompt, now, asks=self.is_question) if len(said) <= _LONGEST_ORDER else None
         )
         how_to = not words.QUESTION.isdisjoint(said[:1]) and words.AT_HAND.isdisjoint(said)
         unimportant = set(self.period.words if self.period else ())
         if len(said) <= _LONGEST_CHATTER:
             unimportant |= analysis.foreign_stop_words(self.text.decode())
+        if len(said) <= _LONGEST_ORDER:
+            unimportant.update(_where_links_lead(self.prompt))
         self.every = _terms(self.text, said, _EMPTY if how_to else _STEERING, unimportant)[:_MOST_TERMS]
         self.terms: list[Term] = []  # those that are searched for, the weightiest first
 
@@ -82,15 +86,24 @@ class Query:
 
 
 def _asks(prompt: str, said: list[str]) -> bool:
+    """A request such as "can you check?" is an order, whether it opens the prompt or ends it."""
     opening = [word for word in said[:4] if word not in words.SOCIAL]
-    if opening[1:2] in (["you"], ["we"]) and opening[0] in words.ASKING_FOR_WORK:
-        return not words.QUESTION.isdisjoint(said[2:5]) and said[2:3] in (
-            ["tell"],
-            ["remind"],
-            ["remember"],
-            ["recall"],
-        )
-    return prompt.endswith(("?", "？", "؟")) or not words.QUESTION.isdisjoint(opening[:2])
+    if _is_request(opening):
+        return not words.QUESTION.isdisjoint(said[2:5]) and not _RECALLING.isdisjoint(said[2:3])
+    if not words.QUESTION.isdisjoint(opening[:2]):
+        return True
+    closing = analysis.plain_words(prompt.rpartition(",")[2])
+    return prompt.endswith(("?", "？", "؟")) and not (_is_request(closing) and _RECALLING.isdisjoint(closing))
+
+
+def _is_request(clause: list[str]) -> bool:
+    return clause[1:2] in (["you"], ["we"]) and clause[0] in words.ASKING_FOR_WORK
+
+
+def _where_links_lead(prompt: str) -> list[str]:
+    """All of a link but its last part, which alone tells it from the project's other links."""
+    links = (word.rstrip("/").rpartition("/")[0] for word in prompt.split() if word.startswith(("https://", "http://")))
+    return analysis.plain_words(" ".join(link for link in links if link.count("/") > 2))
 
 
 def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: set[str]) -> list[Term]:
