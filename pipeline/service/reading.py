@@ -42,8 +42,6 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
 
 
 def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
-    from membrick.pipeline.ingest.drain import drain
-
     def attempt() -> T | None:
         with stored(workspace) as store:
             return None if store is None else use(index.IndexReader(workspace.index), store)
@@ -53,6 +51,8 @@ def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreRead
     except BaseException as error:
         if not index.is_fault(error):
             raise
+    from membrick.pipeline.ingest.drain import drain
+
     drain(workspace, thorough=True)
     return attempt()
 

@@ -77,7 +77,9 @@ class PastSession:
         return self.branch == earlier.branch != "main"
 
     def saved_for(self, project):
-        path = project.home / f"{self.id}.jsonl"
+        """Where Claude Code would keep it."""
+        path = project.home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / f"{self.id}.jsonl"
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n".join(map(json.dumps, self.lines)).replace("/workspace", str(project.root)))
         return path
 

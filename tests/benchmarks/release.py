@@ -25,8 +25,10 @@ def compare(folder, release):
         sides = [(MEMBRICK, ours), (release, theirs)]
         imports, searches, captures = ([[], []] for _ in range(3))
         for taken, (program, project) in zip(imports, sides, strict=True):
-            files = [session.saved_for(project) for session in sessions]
-            taken.append(cpu_seconds(program, project, "import", "--from", "claude", *files))
+            for session in sessions:
+                session.saved_for(project)
+            taken.append(cpu_seconds(program, project, "import", "--from", "claude"))
+            assert len(project.memory.list(limit=len(sessions))) == len(sessions)
             (project.folder / "config.toml").write_text("[worker]\nautostart = false\n")
         for number, session in enumerate([each for each in sessions if each.prompt][:30]):
             call = {

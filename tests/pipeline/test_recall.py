@@ -181,6 +181,13 @@ def test_a_conversation_is_not_drowned_by_output_that_adds_nothing(project):
     assert len(found) == 1 and "stub never answers" in "".join(found)
 
 
+def test_output_comes_without_its_hosts_flags(project):
+    project.tool({"stdout": "rows 900\nexport_checksum c81f44d0", "stderr": "", "interrupted": False})
+    project.memory.drain()
+    block = project.ask("What was the export_checksum?")
+    assert "c81f44d0" in block and "interrupted" not in block and "stderr" not in block
+
+
 def test_excerpts_hold_both_sides_and_the_matching_line_within_the_cap(project):
     padding = "Some other matter is discussed at length here. " * 400
     for number in range(6):

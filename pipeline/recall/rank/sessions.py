@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.store.reader import StoreReader
 
-_MOST_SESSIONS = 12
+_MOST_SESSIONS = 24
 _MOST_FILES = 20
 _SAME_BRANCH = 1.3
 _SAME_FILE = 1.2

@@ -160,10 +160,19 @@ def _turn(row: Row, prompt: str, answer: str) -> Passage:
     return shown
 
 
+def _is_unset_field(line: str, terms: Sequence[Term]) -> bool:
+    """Hosts end a result with flags of their own, such as `interrupted: false`. One that is asked about stays."""
+    name, colon, value = line.partition(":")
+    is_asked_about = any(term.word.lower() == name.lower() for term in terms)
+    return bool(colon) and name.isidentifier() and value.strip() in ("", "false") and not is_asked_about
+
+
 def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
     paths = row.facts.get("paths", [])
     output = side(store, row, (row.reply_at or 0, row.size), offset, terms)
     lines = [line.strip() for line in as_text(layout.without_labels(output)).splitlines()]
+    while len(lines) > 1 and _is_unset_field(lines[-1], terms):
+        lines.pop()
     about_file = [line for line in lines if not any(line.endswith(path) for path in paths)]
     weights = {line: sum(term.mass for term in terms if term.needle in fold(line)) for line in about_file}
     enough = max(weights.values(), default=0) / 2
