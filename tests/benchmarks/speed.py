@@ -109,12 +109,16 @@ def brief_and_drain(project, events, prompts):
     project.stop_worker()
     queue_backlog(project, events, 2)
     project.turn("Start the drain.")
-    waits = []
+    waits, late = [], 0
     for prompt in cycle(prompts):
         if not os.listdir(project.workspace.inbox):
             break
-        waits.append(timed_hook(hook("agent-turn-start"), project.envelope("agent_turn_start", userMessage=prompt))[0])
-    report(f"Turn start during a drain ({len(waits)}): p99", f"{percentile(waits, 0.99) * 1e3:.0f} ms", "the budget")
+        stdin = json.dumps(project.envelope("agent_turn_start", userMessage=prompt)).encode()
+        seconds, done = timed(hook("agent-turn-start"), stdin)
+        waits.append(seconds)
+        late += bool(done.stderr)
+    figure = f"{percentile(waits, 0.99) * 1e3:.0f} ms, {late}"
+    report(f"Turn start during a drain ({len(waits)}): p99, time-outs", figure, "the budget")
 
 
 def hooks(events):
