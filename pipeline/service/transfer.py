@@ -162,9 +162,10 @@ def _draft(line: _Line, restore: bool) -> Draft:
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
     """A batch at a time, so that memory does not grow with the input."""
     workspace.create()
-    require_rules(snapshot(workspace))
+    settings = snapshot(workspace)
+    require_rules(settings)
     drain(workspace)
-    settings, before, dead = snapshot(workspace), memory_count(workspace), len(ledger_view.read(workspace).dead)
+    before, dead = memory_count(workspace), len(ledger_view.read(workspace).dead)
     problems: list[str] = []
     batch: list[Item] = []
     events = size = bad = 0
