@@ -25,8 +25,6 @@ class UnknownIdError(InputError):
 @contextmanager
 def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
     """None while nothing has been stored."""
-    from membrick.pipeline.ingest.write_access import blame_damage
-
     try:
         store = open_for_reading(workspace) if workspace.open() else None
         if store is None:
@@ -37,6 +35,8 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
     except database.SYMPTOMS as error:
         if database.is_damage(error):
             raise database.DamagedError(workspace.store, error) from None
+        from membrick.pipeline.ingest.write_access import blame_damage
+
         blame_damage(workspace, error)
         raise
 
