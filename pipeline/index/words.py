@@ -41,7 +41,7 @@ EMPTY = SOCIAL | _words(
 STEERING = EMPTY | _words(
     """ahead continue proceed resume carry keep stop wait skip leave finish start try retry undo revert repeat rerun run
     check review show list explain summarize help like fix update edit add remove delete rename move write read open
-    create implement apply handle refactor clean stage push pull rebase fail pass comment readme diff main master
+    create implement apply handle refactor clean stage push pull rebase fail pass comment readme diff main master origin
     message rest case test lint linter format build install branch pr commit merge log doc version server ship deploy
     break broke broken ignore cancel pause hold redo restore roll verify confirm double print describe modify drop close
     save tidy simplify shorten improve optimize compile rebuild squash amend stash bump restart debug investigate plan
@@ -59,6 +59,7 @@ AT_HAND = _words(
 LANGUAGES = _words("python python2 python3 javascript typescript java golang rust ruby php kotlin swift bash")
 
 QUESTION = _words("what which where when who whom whose why how remind какой какая какие где когда почему сколько")
+AUXILIARY = _words("do does did is are was were has have had will would should can could s exactly")
 ASKING_FOR_WORK = _words("can could would will")  # before "you" or "we", they open an order and not a question
 SHARED_PAST = _words("we our us my remember remind recall decide decided agreed chose earlier previously мы наш")
 LOOKING_BACK = _words("did was were had done happened fixed changed worked recap summarize summarise")

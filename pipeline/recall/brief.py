@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.config import limits
-from membrick.pipeline.recall.render import to_dos, wording
+from membrick.pipeline.recall.render import prose, to_dos, wording
 from membrick.pipeline.recall.render.block import Passage, recall_block
 from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.select.later_word import LaterWord
@@ -37,7 +37,7 @@ class Brief:
     def __init__(self, stores: list[StoreReader], now: int) -> None:
         self._now = now
         self._notes = [
-            Passage(row, wording.opening(as_text(sides.asked(store, row)), _NOTE_BYTES), "pinned")
+            Passage(row, prose.opening(as_text(sides.asked(store, row)), _NOTE_BYTES), "pinned")
             for store in stores
             if store.is_migrated
             for row in store.select(Where(pinned=True), newest_first=True, limit=_MOST_NOTES)
@@ -59,7 +59,7 @@ class Brief:
             # Only the newest list counts: an older one may show as open what has been done since.
             if open_items is None and (open_items := _open_items(store, last.session)):
                 shown = next(passage for passage in group if passage.row.seq == last.seq)
-                shown.add_line(wording.opening("Open to-dos:\n- " + "\n- ".join(open_items), _TO_DO_BYTES))
+                shown.add_line(prose.opening("Open to-dos:\n- " + "\n- ".join(open_items), _TO_DO_BYTES))
             self._work.append(group)
 
     def block(self, most_entries: int = _MOST_NOTES) -> tuple[str, list[Passage]]:

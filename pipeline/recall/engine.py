@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from membrick.config import limits
-from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.query.weigh import weigh
 from membrick.pipeline.recall.rank import sessions as session_rank
 from membrick.pipeline.recall.rank.candidate import Candidate
 from membrick.pipeline.recall.rank.gather import gather
 from membrick.pipeline.recall.render import wording
-from membrick.pipeline.recall.select import gate
+from membrick.pipeline.recall.select import evidence, gate
 from membrick.pipeline.recall.select.later_word import LaterWord
 from membrick.pipeline.recall.select.packing import Packer
-from membrick.pipeline.store import sessions, sides
+from membrick.pipeline.store import sessions
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
 
@@ -25,16 +24,17 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import Row
 
-_MEANING = 0.4
+_MEANING = 0.35
 _SHORT_TASK = 6  # telling words; a longer one says enough in its own
-_GATED = 10
+_GATED, _READ = 10, 24
 _MOST_PASSAGES = 14
+_MOST_FOR_AN_ORDER = 3
+_MOST_OTHER_LONG_TURNS = 1
 _FLOOR = 0.3  # of the best score: below it a memory only shares a word with the prompt
 _NEAR_THE_BEST = 0.8
 _HALF_AN_ANSWER = 0.5  # a share of the question
-_BEST_BYTES, _PASSAGE_BYTES, _WORK_BYTES, _OUTPUT_BYTES = 900, 460, 480, 600
+_BEST_BYTES, _PASSAGE_BYTES, _WORK_BYTES, _OUTPUT_BYTES = 900, 600, 480, 600
 _LEAST_ROOM = 150
-_SHORT_MEMORY = 400
 _KEYWORDS = 4  # a prompt of so few words, with no verb of ours in it, is a search
 _MOST_FILES = 3
 
@@ -83,35 +83,39 @@ class Recall:
     def _for_question(self) -> list[Candidate]:
         query = self.query
         talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
+        narrowed = (evidence.for_question(self._store, query, each) for each in talk[:_READ])
+        talk = sorted(filter(None, narrowed), key=lambda each: -each.score)
         reasons = (gate.answers(query, each) for each in talk[:_GATED])
         reason, output = next(filter(None, reasons), None), self._output(talk)
         if reason is None or (output and talk[0].similarity is None and gate.share(query, talk[0]) < _HALF_AN_ANSWER):
             return output
         self.reason = reason
         strong = [each for each in talk if each.score >= _FLOOR * talk[0].score and (each.matched or each.similarity)]
-        return [*strong[:1], *output, *(each for each in strong[1:] if not gate.is_padding(query, each, strong[0]))]
+        others = [each for each in strong[1:] if not gate.is_padding(query, each, strong[0])]
+        surplus = [each for each in others if gate.is_long(each)][_MOST_OTHER_LONG_TURNS:]
+        return [*strong[:1], *output, *(each for each in others if each not in surplus)]
 
     def _for_order(self) -> list[Candidate]:
         talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
-        reasons = {each: self._bears_on(each) or self._quoted(each) for each in talk[:_GATED]}
-        passing = [each for each, reason in reasons.items() if reason and not self._is_echo(each)]
+        reasons = {each: evidence.for_order(self._store, self.query, each) for each in talk[:_GATED]}
+        passing = [each for each, reason in reasons.items() if reason]
         if not passing:
             return self._output(talk)
         self.reason = reasons[passing[0]] or ""
-        return [each for each in passing[:3] if each.score >= _NEAR_THE_BEST * passing[0].score]
+        return [each for each in passing[:_MOST_FOR_AN_ORDER] if each.score >= _NEAR_THE_BEST * passing[0].score]
 
     def _for_task(self) -> Iterator[list[Passage]]:
         asker, store = self._asker, self._store
         self.sessions = session_rank.ranked(self.query, self.ranked, store, branch=asker.branch, current=asker.session)
         related = gate.related(self.query, self.sessions)
-        if related:
-            self.reason = (
-                f"a session shares {related[0].shared} telling terms, with a cosine of {related[0].cosine:.2f}"
-            )
         for match in related:
-            answered = [each for each in match.turns if each.row.reply_at and not each.row.facts.get("subagent")]
-            shown = wording.of_work(store, (answered or match.turns)[0].row, self.query.terms, _WORK_BYTES)
-            yield self._with_later_word(self._with_files(shown))
+            own = [each.row for each in match.turns if each.row.reply_at and not each.row.facts.get("subagent")]
+            row = next((row for row in own if evidence.concludes(store, row)), None) if own else match.turns[0].row
+            if row:
+                best = related[0]
+                self.reason = f"a session shares {best.shared} telling terms, with a cosine of {best.cosine:.2f}"
+                shown = wording.of_work(store, row, self.query.terms, _WORK_BYTES)
+                yield self._with_later_word(self._with_files(shown))
 
     def _output(self, talk: list[Candidate]) -> list[Candidate]:
         """At most one piece of tool output, and only when conversation does not hold what is asked for."""
@@ -134,35 +138,6 @@ class Recall:
         found = [Candidate(row) for row in rows if self._may_recall(row)]
         self.reason = "the prompt asks about a period" if found else "nothing was said in that period"
         return found
-
-    def _bears_on(self, each: Candidate) -> str | None:
-        """A long turn has an order's few words somewhere by chance, so only the start of its request counts."""
-        reason = gate.bears_on(self.query, each)
-        if not reason or each.row.size <= _BEST_BYTES or len(self.query.said) <= 1 or each.row.kind == layout.NOTE:
-            return reason
-        request, narrowed = analysis.term_counts(sides.asked(self._store, each.row, _SHORT_MEMORY)), Candidate(each.row)
-        narrowed.matched = [term for term in each.matched if term.text in request or term.identifier]
-        narrowed.similarity = each.similarity
-        return gate.bears_on(self.query, narrowed)
-
-    def _quoted(self, each: Candidate) -> str | None:
-        if each.row.size > _SHORT_MEMORY or len(self.query.said) < 50:
-            return None
-        terms = analysis.term_counts(sides.asked(self._store, each.row) + b" " + sides.answered(self._store, each.row))
-        quoted = gate.is_quoted(self.query, each, {term for term in terms if term[0] != "="})
-        return "the prompt holds most of a short memory" if quoted else None
-
-    def _is_echo(self, each: Candidate) -> bool:
-        """Words that only the person uses, and that no answer takes up, steer the work in whatever language."""
-        query, row = self.query, each.row
-        if row.kind != layout.TURN or len(query.said) > 2 * _KEYWORDS or any(term.identifier for term in each.matched):
-            return False
-        in_answer = analysis.term_counts(sides.answered(self._store, row))
-        if any(term.telling and term.text in in_answer for term in each.matched):
-            return False
-        session = Where(session=row.session, kind=layout.TURN)
-        follows_another = bool(row.session and self._store.beside(row, session, later=False, limit=1))
-        return follows_another and len(sides.asked(self._store, row)) <= 2 * len(query.text)
 
     def _worded(self, each: Candidate, budget: int) -> Passage:
         if each.row.kind in layout.TOOL_KINDS:

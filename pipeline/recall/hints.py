@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from membrick.config import limits
 from membrick.pipeline.index import analysis
-from membrick.pipeline.recall.render import wording
+from membrick.pipeline.recall.render import prose
 from membrick.pipeline.recall.render.block import FRAME_BYTES, Passage
 from membrick.pipeline.recall.render.excerpt import as_text, size
 from membrick.pipeline.recall.select.packing import Packer
@@ -50,7 +50,7 @@ def notes_on_files(store: StoreReader, keys: list[str], asker: Asker, now: int) 
         condition = "c.id IN (SELECT note FROM noted_files WHERE file = ?) ORDER BY c.created_at DESC LIMIT 10"
         for row in store.rows(condition, key):
             if not (row.hidden or row.superseded_by or row.id in asker.given):
-                text = wording.opening(as_text(sides.asked(store, row)), _TEXT_BYTES)
+                text = prose.opening(as_text(sides.asked(store, row)), _TEXT_BYTES)
                 packer.add([Passage(row, text, "on this file")])
     return packer.passages
 
@@ -64,12 +64,12 @@ def _fix(store: StoreReader, failure: Row, signature: str, steps: list[Row], bud
         steps = [max(in_that_file, key=lambda step: _in_common(message, sides.added(store, step)))]
     done = list(dict.fromkeys(_step(store, step, in_full=len(steps) == 1) for step in steps))
     about = " ".join([message, *([] if in_that_file else done)])
-    lines = [f"Error: {wording.opening(as_text((message if in_that_file else error).encode()), _ERROR_BYTES)}"]
-    lines.append(wording.opening(f"Fix: {'; '.join(done[-_MOST_STEPS:])}", _STEPS_BYTES))
+    lines = [f"Error: {prose.opening(as_text((message if in_that_file else error).encode()), _ERROR_BYTES)}"]
+    lines.append(prose.opening(f"Fix: {'; '.join(done[-_MOST_STEPS:])}", _STEPS_BYTES))
     room = budget - size("\n".join(lines))
     if room > 50 and (said := _words_on_it(store, failure, about)):
-        lines.append(wording.opening(f"Assistant: {said}", room))
-    return Passage(failure, wording.opening("\n".join(lines), budget), _FIX)
+        lines.append(prose.opening(f"Assistant: {said}", room))
+    return Passage(failure, prose.opening("\n".join(lines), budget), _FIX)
 
 
 def _changed(row: Row) -> list[str]:
@@ -78,10 +78,10 @@ def _changed(row: Row) -> list[str]:
 
 def _step(store: StoreReader, row: Row, *, in_full: bool) -> str:
     if not row.facts.get("changed"):
-        return f"ran `{wording.opening(as_text(sides.command(store, row).encode()), _STEP_BYTES)}`"
+        return f"ran `{prose.opening(as_text(sides.command(store, row).encode()), _STEP_BYTES)}`"
     edited = f"edited {', '.join(_changed(row)[:2]) or 'a file'}"
     added = sides.added(store, row) if in_full else ""
-    return f"{edited}, adding `{wording.opening(as_text(added.encode()), _STEP_BYTES)}`" if added else edited
+    return f"{edited}, adding `{prose.opening(as_text(added.encode()), _STEP_BYTES)}`" if added else edited
 
 
 def _in_common(one: str, other: str) -> int:
@@ -95,7 +95,7 @@ def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
     turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
     turn_id = failure.facts.get("turn_id")
     for turn in sorted(turns, key=lambda turn: turn.facts.get("turn_id") != turn_id):
-        sentences = wording.sentences(as_text(sides.answered(store, turn)))
+        sentences = prose.sentences(as_text(sides.answered(store, turn)))
         shared = {each: _in_common(about, each) for each in sentences}
         best = sorted(shared, key=lambda each: -shared[each])[:2]
         if best and shared[best[0]] >= _LEAST_WORDS_IN_COMMON:

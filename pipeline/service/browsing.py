@@ -10,7 +10,7 @@ from membrick.config.base.errors import InputError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.recall.render.excerpt import as_text
-from membrick.pipeline.recall.render.wording import opening
+from membrick.pipeline.recall.render.prose import opening
 from membrick.pipeline.service import paging, reading
 from membrick.pipeline.service.arguments import When, moment, require_positive
 from membrick.pipeline.service.errors import translated

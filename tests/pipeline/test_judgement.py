@@ -8,8 +8,11 @@ from membrick.config.base import times
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.rank import passages, sessions
 from membrick.pipeline.recall.rank.candidate import Candidate
+from membrick.pipeline.recall.render import prose
+from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.select import corrections, gate
 from membrick.pipeline.recall.select.corrections import Statement
+from membrick.pipeline.recall.select.packing import Packer
 from membrick.pipeline.store.sessions import Vector
 from support.hosts import Agent
 
@@ -38,6 +41,9 @@ def candidate(query, words, seq=1, kind="turn", similarity=None):
         ("can you move the exporter to a cursor?", set()),
         ("the exporter drops rows, can you check?", set()),
         ("the exporter had a row limit, can you remind me?", {"is_question"}),
+        ("when exporting I get duplicates, can you check?", set()),
+        ("when exporting we skip drafts can we just include them?", set()),
+        ("when did the exporter get its cursor?", {"is_question"}),
         ("ok, commit and push", {"is_chatter"}),
         ("Morning. Where did we leave off?", {"is_question", "is_chatter", "resumes"}),
         ("Where were we with the Kafka consumer?", {"is_question"}),
@@ -173,6 +179,65 @@ def test_a_task_gets_the_session_that_it_is_about_with_its_files(project):
     assert "cached its norm" in block and "Changed: lib/colorbar.py" in block and "[2]" not in block
     assert "cached its norm" in project.found(task)[0]
     assert project.memory.recall("Write a parser for bank statements that reports each duplicated payment.") == ""
+
+
+FILLER = "".join(f"Step {number} moved a helper into its own module.\n" for number in range(25))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "answer", "is_shown"),
+    [
+        ("Tidy up.", f"The broker has a new logo.\n{FILLER}The invoices got a footer.\nOvernight it rained.", False),
+        ("Tidy up.", f"{FILLER}Invoices go through the Pulsar broker overnight.", True),
+        ("Rework how invoices travel overnight.", f"{FILLER}The broker is Pulsar.", True),
+    ],
+)
+def test_a_long_turn_answers_only_with_words_that_stand_together(project, prompt, answer, is_shown):
+    project.queue(prompt=prompt, answer=answer)
+    project.memory.drain()
+    block = project.memory.recall("Which broker carries invoices overnight?")
+    assert ("Pulsar" in block) if is_shown else block == ""
+
+
+def test_a_quoted_phrase_is_looked_for_whole(project):
+    project.queue(prompt="Rename the quota page and its banner.", answer=f"{FILLER}Uploads exceeded it.")
+    project.queue(prompt="Word the banner.", answer=f"{FILLER}It says quota exceeded once a plan is full.")
+    project.memory.drain()
+    block = project.memory.recall('When does the banner say "quota exceeded"?')
+    assert "plan is full" in block and "[2]" not in block
+
+
+def test_an_entry_names_the_request_that_a_bare_yes_went_on_with(project):
+    project.queue(prompt="Should refunds leave the nightly job?", answer="Shall I move them?", session="s")
+    project.queue(prompt="yes", answer="The ledger reconciler now settles chargebacks hourly.", session="s")
+    project.memory.drain()
+    block = project.memory.recall("make the ledger reconciler settle chargebacks daily")
+    assert "User: Should refunds leave the nightly job? … yes" in block
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("## 1. Cause\nThe lock leaked.", "Cause: The lock leaked."),
+        ("## Files\n| a | b |\n## Result\nIt works.", "Result: It works."),
+        ("Run this:\n```\nmake\n```\nThen wait.", "Run this. Then wait."),
+        ("</thinking>\nDone.", "Done."),
+        ("```\nmake\n```", "```; make; ```"),
+    ],
+)
+def test_markdown_is_boiled_down_to_sentences(answer, expected):
+    assert prose.gist(prose.sentences(answer), (), 200) == expected
+
+
+def test_a_corrected_reply_stands_after_its_correction():
+    def shown(name, session, role="", partial=False):
+        row = SimpleNamespace(id=name, session=session, kind="note", created_at=NOW)
+        return Passage(row, name, role, partial=partial)
+
+    packer = Packer(NOW, most_bytes=3000, most_entries=5)
+    packer.add([shown("advice", "a"), shown("reply", "a", "next", partial=True)])
+    packer.add([shown("correction", "b"), shown("reply", "a", "said before the above")])
+    assert [each.row.id for each in packer.passages] == ["advice", "correction", "reply"]
 
 
 def test_only_the_end_of_a_link_tells():

@@ -17,6 +17,7 @@ _SETTING_WEIGHT = 0.2
 _EXACT_WEIGHT = 0.7
 
 _STEERING = frozenset(analysis.stems(list(words.STEERING)))
+_LINKS = ("https://", "http://")
 _RECALLING = frozenset(["tell", "remind", "remember", "recall"])
 _EMPTY = frozenset(analysis.stems(list(words.EMPTY)))
 
@@ -61,6 +62,7 @@ class Query:
         self.text = analysis.readable(self.prompt.encode())
         said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
         self.is_question = len(said) <= _LONGEST_QUESTION and _asks(self.prompt, said)
+        self.phrases = _phrases(self.prompt) if len(said) <= _LONGEST_QUESTION else []
         self.about_us = not words.SHARED_PAST.isdisjoint(said)
         self.resumes = words.asks_to_resume(said)
         self.period: Period | None = (
@@ -81,6 +83,11 @@ class Query:
         return [term for term in self.every if term.telling and term.field == WORDS]
 
     @property
+    def without_links(self) -> str:
+        """To a model, two links to one site mean the same."""
+        return " ".join(word for word in self.prompt.split() if not word.startswith(_LINKS)) or self.prompt
+
+    @property
     def is_chatter(self) -> bool:
         return not any(term.telling for term in self.every)
 
@@ -90,19 +97,27 @@ def _asks(prompt: str, said: list[str]) -> bool:
     opening = [word for word in said[:4] if word not in words.SOCIAL]
     if _is_request(opening):
         return not words.QUESTION.isdisjoint(said[2:5]) and not _RECALLING.isdisjoint(said[2:3])
-    if not words.QUESTION.isdisjoint(opening[:2]):
+    sets_the_scene = opening[:1] == ["when"] and words.AUXILIARY.isdisjoint(opening[1:2])
+    if not words.QUESTION.isdisjoint(opening[:2]) and not sets_the_scene:
         return True
-    closing = analysis.plain_words(prompt.rpartition(",")[2])
-    return prompt.endswith(("?", "？", "؟")) and not (_is_request(closing) and _RECALLING.isdisjoint(closing))
+    requests = [said[at:] for at in range(len(said)) if _is_request(said[at : at + 2])]
+    asks_for_work = bool(requests) and _RECALLING.isdisjoint(requests[-1])
+    return prompt.endswith(("?", "？", "؟")) and not asks_for_work
 
 
 def _is_request(clause: list[str]) -> bool:
     return clause[1:2] in (["you"], ["we"]) and clause[0] in words.ASKING_FOR_WORK
 
 
+def _phrases(prompt: str) -> list[str]:
+    """The plain words of what stands in double quotes, where that is more than one."""
+    quoted = map(analysis.words_in, prompt.replace("“", '"').replace("”", '"').split('"')[1:-1:2])
+    return [" ".join(phrase) for phrase in quoted if len(phrase) > 1]
+
+
 def _where_links_lead(prompt: str) -> list[str]:
     """All of a link but its last part, which alone tells it from the project's other links."""
-    links = (word.rstrip("/").rpartition("/")[0] for word in prompt.split() if word.startswith(("https://", "http://")))
+    links = (word.rstrip("/").rpartition("/")[0] for word in prompt.split() if word.startswith(_LINKS))
     return analysis.plain_words(" ".join(link for link in links if link.count("/") > 2))
 
 

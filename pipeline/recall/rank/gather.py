@@ -50,7 +50,9 @@ def _add_by_meaning(
     from membrick.pipeline.recall.rank import by_meaning
 
     known = {each.row.id: each for each in found.values()}
-    cosines = by_meaning.similarities(source.workspace, source.embedder, query.prompt, known, talk_only=talk_only)
+    cosines = by_meaning.similarities(
+        source.workspace, source.embedder, query.without_links, known, talk_only=talk_only
+    )
     nearest = sorted(cosines.keys() - known.keys(), key=lambda memory: -cosines[memory])
     condition = f"c.id IN (SELECT value FROM json_each(?)) AND {where.sql}"
     others = nearest if where.narrows else nearest[: max(_BY_MEANING, 2 * wanted)]

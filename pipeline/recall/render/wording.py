@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 from itertools import pairwise
 
+from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.render.excerpt import as_text, passage, side, size
+from membrick.pipeline.recall.render.prose import closing_message, gist, opening, sentences, without_narration
 from membrick.pipeline.store import sides
+from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
 from membrick.stages.printable import fold
 from membrick.stages.redact.injected import typed_words
@@ -19,26 +22,14 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Term
     from membrick.pipeline.store.reader import Row, StoreReader
 
-# How an agent says what it is about to do.
-_NARRATION = (
-    "let me ",
-    "let's ",
-    "now let",
-    "now i",
-    "i'll ",
-    "i will ",
-    "i need to",
-    "first, ",
-    "next, ",
-    "i'm going",
-)
 _STANDING = ("pending", "current")
 _MOST_LINES = 4
 _SHORT_OUTPUT = 200
 _CALL_BYTES = 150
 _LONG_LIST = 110
-_SHORT_ANSWER = 250
-_LEAST_CONCLUSION = 80
+_BARE_REPLY = 24  # bytes, as in "yes, do that" or "option 2"
+_LOOKED_BACK = 5
+_PASSAGE_OF_WORK = 400  # bytes; in a shorter answer, "I will" is a promise and not narration
 
 
 def of_memory(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
@@ -53,21 +44,36 @@ def of_memory(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], 
 
 def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, prompt_share: float = 0.35) -> Passage:
     """The opening of the request and of the closing message, for a task or a brief."""
-    prompt = request(store, row, int(budget * prompt_share))
-    return _turn(
-        row, prompt, _gist(_closing_message(as_text(sides.answered(store, row))), terms, budget - size(prompt))
-    )
+    room = int(budget * prompt_share)
+    prompt = request(store, row, room)
+    if earlier := _request_before(store, row, prompt, room - size(prompt)):
+        prompt = f"{earlier.removesuffix(' …')} … {prompt}"
+    answer = as_text(sides.answered(store, row))
+    return _turn(row, prompt, gist(closing_message(answer) or sentences(answer), terms, budget - size(prompt)))
 
 
 def request(store: StoreReader, row: Row, budget: int) -> str:
-    return _gist(sentences(as_text(sides.asked(store, row))), (), budget)
+    return gist(sentences(as_text(sides.asked(store, row))), (), budget)
+
+
+def is_bare_reply(prompt: str) -> bool:
+    return size(prompt) <= _BARE_REPLY and Query(prompt, 0).is_chatter
+
+
+def _request_before(store: StoreReader, row: Row, prompt: str, budget: int) -> str:
+    """What a bare reply went on with; "" for a prompt that speaks for itself."""
+    if not row.session or not is_bare_reply(prompt):
+        return ""
+    turns = store.beside(row, Where(session=row.session, kind=layout.TURN), later=False, limit=_LOOKED_BACK)
+    requests = (request(store, each, budget) for each in turns if not each.facts.get("subagent"))
+    return next((said for said in requests if size(said) > _BARE_REPLY), "")
 
 
 def of_summary(store: StoreReader, row: Row, budget: int) -> Passage:
     """A long summary goes through the whole conversation, and says near its end how things stand."""
     said = sentences(as_text(sides.between(store, row, max(0, row.size - 4000), row.size)))
     headings = [at for at, each in enumerate(said) if len(each) < 30 and each.lower().startswith(_STANDING)]
-    return Passage(row, _gist(said[headings[0] if headings else 0 :], (), budget), "a summary")
+    return Passage(row, gist(said[headings[0] if headings else 0 :], (), budget), "a summary")
 
 
 def changed_line(files: list[str], most: int) -> str:
@@ -78,77 +84,12 @@ def changed_line(files: list[str], most: int) -> str:
     return f"Changed{f' in {folder}/' if folder else ''}: {opening(names, 2 * _LONG_LIST)}{more}" if files else ""
 
 
-def opening(text: str, budget: int) -> str:
-    """Whole sentences or lines from the start, if one fits."""
-    if size(text) <= budget:
-        return text
-    head = text.encode()[: max(budget - 4, 0)].decode(errors="ignore")
-    end = max(head.rfind(mark) for mark in (". ", "? ", "! ", "\n", "。")) + 1
-    return f"{head[: end if end > len(head) // 2 else head.rfind(' ') + 1 or None].rstrip()} …"
-
-
-def sentences(text: str) -> list[str]:
-    """Without code blocks, tables and Markdown's marks, unless that is all there is."""
-    found, fenced = [], False
-    for line in map(str.strip, text.splitlines()):
-        if line.startswith("```"):
-            fenced = not fenced
-        elif not fenced and not line.startswith(("|", "<!--")) and any(map(str.isalnum, line)):
-            marker, _, rest = line.replace("**", "").partition(" ")
-            bare = rest if not marker.strip("#-*>0123456789.)") and not marker.isdigit() else f"{marker} {rest}"
-            bare = f"{bare.strip().rstrip(':')}:" if line.startswith("#") and line.count(" ") < 4 else bare
-            found += bare.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n").split("\n")
-    return [each.strip() for each in found if each.strip()] or text.split("\n")
-
-
-def _gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
-    """One paragraph from the start. Of a long text, the sentence that has the most of the terms follows it."""
-    text = _paragraph(said)
-    if size(text) <= budget or not terms:
-        return opening(text, budget)
-    weights = {
-        each: sum(term.mass for term in terms if term.needle in folded) for each in said if (folded := fold(each))
-    }
-    best = max(weights, key=weights.__getitem__, default="")
-    if not weights.get(best) or best in opening(text, budget):
-        return opening(text, budget)
-    best = opening(best, budget // 2)
-    return f"{opening(text, budget - size(best) - 1)} {best}"
-
-
-def _paragraph(said: list[str]) -> str:
-    ended = (each if each.endswith((".", ":", "?", "!", ",", ";", "。")) else f"{each};" for each in said[:-1])
-    return " ".join([*ended, *said[-1:]])
-
-
-def _closing_message(answer: str) -> list[str]:
-    """A transcript gives all that an agent said in a turn. Its conclusion is what follows the last narration."""
-    said = sentences(answer)
-    if len(answer) <= _SHORT_ANSWER:
-        return said
-    for at in reversed([-1, *(at for at, each in enumerate(said) if _narrates(each))]):
-        rest = [each for each in said[at + 1 :] if not _narrates(each) and not _is_padding(each)]
-        if sum(map(len, rest)) >= _LEAST_CONCLUSION:
-            return rest
-    return said
-
-
-def _narrates(sentence: str) -> bool:
-    lower = sentence.lower()
-    about_to = lower.startswith(_NARRATION) and not lower.startswith("let me know")
-    return about_to or (lower.startswith("now ") and lower.endswith(":"))
-
-
-def _is_padding(sentence: str) -> bool:
-    """An exclamation, a bare heading, or "here is what I did:"."""
-    announces = sentence.endswith(":") and (sentence.lower().startswith("here") or sentence.count(" ") < 2)
-    return announces or (sentence.endswith("!") and sentence.count(" ") < 3)
-
-
 def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
     reply_at = row.size if row.reply_at is None else row.reply_at
     first, second = (side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
     prompt, answer = as_text(typed_words(layout.without_labels(first))), as_text(layout.without_labels(second))
+    if size(answer) > _PASSAGE_OF_WORK:
+        answer = without_narration(answer)
     prompt = passage(prompt, terms, max(budget // 3, budget - size(answer)))
     return _turn(row, prompt, passage(answer, terms, budget - size(prompt), with_ending=True))
 

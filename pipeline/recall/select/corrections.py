@@ -10,6 +10,7 @@ _LINKS = ("for", "of", "in", "on")
 _TERSE = 24  # words; a longer reply holds one such as "now" or "not" by chance
 _LONGEST_RESTATEMENT = 50
 _OPENING = 8  # words, in which a reply shows what it refers to
+_NEAR = 8  # words
 _ADVISING = frozenset("suggest recommend propose would could should option options consider".split())
 _STEERING = frozenset(analysis.stems(list(words.STEERING)))
 
@@ -34,6 +35,15 @@ class Statement:
     @property
     def objects(self) -> bool:
         return not self.asks and not words.OBJECTION.isdisjoint(self.said)
+
+    def changes(self, subjects: set[str]) -> bool:
+        """Whether a word of change or of objection stands near one of these."""
+        objections = len(self.said) if self.objects else 0
+        return any(
+            not subjects.isdisjoint(self.subject[max(0, at - _NEAR) : at + _NEAR + 1])
+            for at, word in enumerate(self.words)
+            if word in words.CHANGE or (word in words.OBJECTION and at < objections)
+        )
 
     def numbers(self) -> set[str]:
         return {word for word in self.words if word[0].isdigit()}
@@ -67,10 +77,12 @@ def contradicts(reply: Statement, turn: Statement) -> bool:
     )
 
 
-def replies(reply: Statement, turn: Statement) -> bool:
-    """Whether the very next turn belongs with this one, and is not just the next topic."""
+def replies(reply: Statement, turn: Statement, *, after_work: bool = False) -> bool:
+    """Whether the very next turn belongs with this one. `after_work`, a long turn, it is mostly just the next job."""
     if not reply.said or words.SOCIAL.issuperset(reply.said):
-        return bool(reply.said) and (turn.ends_asking or turn.advises)
+        return bool(reply.said) and (turn.ends_asking or (turn.advises and not after_work))
+    if after_work:
+        return not reply.asks and (turn.ends_asking or turn.advises) and len(reply.said) <= _TERSE
     if turn.ends_asking:
         return True
     points_back = not words.POINTING_BACK.isdisjoint(reply.said[:_OPENING])
@@ -92,7 +104,7 @@ def restates(later: Statement, earlier: Statement, asked: set[str]) -> bool:
         return False
     overlap = len(shared) / min(len(later.subjects), len(earlier.subjects))
     covers = len(shared & asked) / len(earlier.subjects & asked)
-    if words.CHANGE.isdisjoint(later.words) and not later.objects:
+    if not later.changes(shared & asked):
         other_value = later.numbers() and earlier.numbers() and later.numbers().isdisjoint(earlier.numbers())
         return bool(other_value) and len(shared) >= 2 and covers >= 0.5 and overlap >= 0.6
     same_measure = bool(asked & later.numbered() & earlier.numbered())

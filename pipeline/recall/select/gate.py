@@ -18,14 +18,16 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.sessions import SessionMatch
 
-_QUESTION_SHARE = 0.2
+LONG_TURN = 900  # bytes
+_QUESTION_SHARE, _LONG_TURN_SHARE = 0.2, 0.55
 _FULL_ANSWER, _BESIDE_A_FULL_ANSWER = 0.8, 0.5
 _ORDER_SHARE = 0.7
 _NOTE_SHARE = 0.4
 _OUTPUT_SHARE = 0.6
 _LONGEST_ORDER = 14  # telling words; in a longer task, one passage cannot be expected to have most of them
-_UNRELATED, _ANSWER_SIMILARITY, _ORDER_SIMILARITY = 0.3, 0.365, 0.75
+_UNRELATED, _ANSWER_SIMILARITY, _SURE_SIMILARITY, _ORDER_SIMILARITY = 0.3, 0.365, 0.6, 0.75
 _LEAST_COSINE = 0.095
+_CHANCE = 0.42  # a task of n terms reaches a cosine of about this over √n with work that merely sounds alike
 _NEAR_THE_BEST = 0.8
 _SHORT_ORDER = 6
 _LEAST_WORDS_IN_COMMON = 3
@@ -65,8 +67,23 @@ def answers(query: Query, candidate: Candidate) -> str | None:
     return None
 
 
+def is_long(candidate: Candidate) -> bool:
+    """Whether it is a stretch of work that touches on many things, and not a single statement."""
+    return candidate.row.size > LONG_TURN and candidate.row.kind != layout.NOTE
+
+
+def is_coincidence(query: Query, candidate: Candidate) -> bool:
+    """Whether a long turn has too little of a question to be about it."""
+    if not is_long(candidate) or _has_rare_identifier(candidate):
+        return False
+    is_near = (candidate.similarity or 0) >= _SURE_SIMILARITY
+    return not is_near and share(query, candidate) < _LONG_TURN_SHARE
+
+
 def is_padding(query: Query, candidate: Candidate, best: Candidate) -> bool:
-    """Whether it shares one mere word with a question that `best` answers in full."""
+    """Whether it adds nothing to `best`: a long turn that is weaker, or one mere word beside a full answer."""
+    if is_long(candidate) and candidate.score < _NEAR_THE_BEST * best.score:
+        return True
     if candidate.similarity is not None and best.similarity is not None and len(_telling(candidate)) < 2:
         return (
             candidate.similarity < _NEAR_THE_BEST * best.similarity and share(query, candidate) < _BESIDE_A_FULL_ANSWER
@@ -113,7 +130,8 @@ def only_output_holds(query: Query, output: Candidate, talk: Iterable[Candidate]
 
 def related(query: Query, matches: list[SessionMatch]) -> list[SessionMatch]:
     """The sessions that are about the same work as a task. `matches` come best first."""
-    passing = [match for match in matches if match.score >= _LEAST_COSINE and match.shared >= _LEAST_WORDS_IN_COMMON]
+    least = max(_LEAST_COSINE, _CHANCE / max(len(query.telling), 1) ** 0.5)
+    passing = [match for match in matches if match.score >= least and match.shared >= _LEAST_WORDS_IN_COMMON]
     return [match for match in passing[:_MOST_SESSIONS] if match.score >= _NEAR_THE_BEST * passing[0].score]
 
 

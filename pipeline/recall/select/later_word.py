@@ -7,7 +7,7 @@ from membrick.pipeline.recall.query.weigh import is_rare
 from membrick.pipeline.recall.render import wording
 from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.render.excerpt import as_text
-from membrick.pipeline.recall.select import corrections
+from membrick.pipeline.recall.select import corrections, gate
 from membrick.pipeline.recall.select.corrections import Statement
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Where
@@ -48,7 +48,7 @@ class LaterWord:
         if corrections.contradicts(reply, turn):
             shown.role = _OVERTAKEN
             return [wording.of_work(store, after, (), _CORRECTION_BYTES, prompt_share=0.6), shown]
-        if corrections.replies(reply, turn):
+        if corrections.replies(reply, turn, after_work=row.size > gate.LONG_TURN):
             said = wording.request(store, after, _REPLY_BYTES)
             return [shown, Passage(after, f"User: {said}", "next", partial=True)]
         return [shown]
@@ -62,6 +62,8 @@ class LaterWord:
             return group
         earlier, asked = Statement(shown.said, shown.answer), {term.text for term in query.terms}
         later = [each.row for each in ranked[:_LOOKED_AT] if self._may_correct(each.row, row)]
+        if row.size > gate.LONG_TURN:  # two stretches of work differ in their numbers, such as their tickets', anyway
+            later = [each for each in later if each.size <= gate.LONG_TURN or self._statement(each).changes(asked)]
         found = [each for each in later if corrections.restates(self._statement(each), earlier, asked)]
         found += self._withdrawals(row, earlier, source) if earlier.advises else []
         newest = sorted({each.order: each for each in found}.values(), key=lambda each: each.order, reverse=True)

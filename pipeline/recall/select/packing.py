@@ -37,6 +37,9 @@ def _arranged(groups: list[Group]) -> list[Passage]:
     for group in groups:
         by_session.setdefault(group[-1].row.session or group[-1].row.id, []).append(group)
     flat = [passage for together in by_session.values() for group in together for passage in group]
+    # One that has been corrected keeps its place after the correction, even if it is also another's reply.
+    corrected = {passage.row.id for passage in flat if passage.role and not passage.partial}
+    flat = [passage for passage in flat if not (passage.partial and passage.row.id in corrected)]
     fullest = {passage.row.id: passage for passage in reversed(flat)}
     fullest |= {passage.row.id: passage for passage in reversed(flat) if not passage.partial}
     return [fullest[memory] for memory in dict.fromkeys(passage.row.id for passage in flat)]

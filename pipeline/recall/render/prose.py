@@ -1,0 +1,126 @@
+"""Boiling an agent's Markdown down to a few plain sentences."""
+
+from __future__ import annotations
+
+from membrick.pipeline.recall.render.excerpt import size
+from membrick.stages.printable import fold
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from membrick.pipeline.recall.query.parse import Term
+
+# How an agent says what it is about to do.
+_NARRATION = (
+    *("let me ", "let's ", "now let", "now i", "i'll ", "i will ", "i need to", "first, ", "next, ", "i'm going"),
+)
+_SHORT_ANSWER = 250
+_LEAST_CONCLUSION = 80
+_FENCE = "```"
+
+
+def opening(text: str, budget: int) -> str:
+    """Whole sentences or lines from the start, if one fits."""
+    if size(text) <= budget:
+        return text
+    head = text.encode()[: max(budget - 4, 0)].decode(errors="ignore")
+    end = max(head.rfind(mark) for mark in (". ", "? ", "! ", "; ", "\n", "。")) + 1
+    kept = head[:end] if end > len(head) // 2 else head[: head.rfind(" ") + 1 or None]
+    return kept.rstrip("; \n") + " …"
+
+
+def sentences(text: str) -> list[str]:
+    """Without code blocks, tables and Markdown's marks, unless that is all there is."""
+    found: list[str] = []
+    fenced = after_heading = False
+    for line in map(str.strip, text.splitlines()):
+        is_heading = line.startswith("#") and not fenced
+        if line.startswith((_FENCE, "|")) or is_heading:
+            _end_lead_in(found, is_heading=after_heading)
+            after_heading = False
+        if line.startswith(_FENCE):
+            fenced = not fenced
+        elif not fenced and _is_prose(line):
+            bare = _without_marks(line)
+            bare = f"{bare.rstrip(':')}:" if is_heading else bare
+            found += bare.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n").split("\n")
+            after_heading = is_heading
+    return [each.strip() for each in found if each.strip()] or text.split("\n")
+
+
+def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
+    """One paragraph from the start. Of a long text, the sentence that has the most of the terms follows it."""
+    text = _paragraph(said)
+    if size(text) <= budget or not terms:
+        return opening(text, budget)
+    weights = {
+        each: sum(term.mass for term in terms if term.needle in folded) for each in said if (folded := fold(each))
+    }
+    best = max(weights, key=weights.__getitem__, default="")
+    if not weights.get(best) or best in opening(text, budget):
+        return opening(text, budget)
+    best = opening(best, budget // 2)
+    return f"{opening(text, budget - size(best) - 1)} {best}"
+
+
+def closing_message(answer: str) -> list[str]:
+    """A transcript gives all that an agent said in a turn. Its conclusion is what follows the last narration."""
+    said = sentences(answer)
+    if len(answer) <= _SHORT_ANSWER:
+        return [] if all(map(_narrates, said)) else said
+    rest: list[str] = []
+    for at in reversed([-1, *(at for at, each in enumerate(said) if _narrates(each))]):
+        rest = [each for each in said[at + 1 :] if not _narrates(each) and not _is_padding(each)]
+        if sum(map(len, rest)) >= _LEAST_CONCLUSION:
+            break
+    return rest
+
+
+def without_narration(answer: str) -> str:
+    """Its lines as they stand, code too, less what only announces a step or marks a block."""
+    in_sentences = (line.replace(". ", ".\n").split("\n") for line in answer.splitlines())
+    lines = (" ".join(each for each in said if not _narrates(each)) for said in in_sentences)
+    kept = (line for line in lines if any(map(str.isalnum, line)) and not line.lstrip().startswith(_FENCE))
+    return "\n".join(kept) or answer
+
+
+def _is_prose(line: str) -> bool:
+    is_bare_tag = line.startswith("<") and line.endswith(">") and " " not in line
+    return not line.startswith(("|", "<!--")) and not is_bare_tag and any(map(str.isalnum, line))
+
+
+def _without_marks(line: str) -> str:
+    """A numbered heading has two."""
+    line = line.replace("**", "")
+    for _ in range(2):
+        marker, _, rest = line.partition(" ")
+        if rest and not marker.strip("#-*>0123456789.)") and not marker.isdigit():
+            line = rest.strip()
+    return line
+
+
+def _end_lead_in(found: list[str], *, is_heading: bool) -> None:
+    """What a colon leads to is about to be left out."""
+    if is_heading:
+        found.pop()
+    elif found and found[-1].endswith(":"):
+        found[-1] = f"{found[-1][:-1]}."
+
+
+def _paragraph(said: list[str]) -> str:
+    ended = (each if each.endswith((".", ":", "?", "!", ",", ";", "。")) else f"{each};" for each in said[:-1])
+    return " ".join([*ended, *said[-1:]])
+
+
+def _narrates(sentence: str) -> bool:
+    lower = sentence.lower()
+    about_to = lower.startswith(_NARRATION) and not lower.startswith("let me know")
+    return about_to or (lower.startswith("now ") and lower.endswith(":"))
+
+
+def _is_padding(sentence: str) -> bool:
+    """An exclamation, a bare heading, or "here is what I did:"."""
+    announces = sentence.lower().startswith(("here's ", "here is ", "here are ")) and sentence.endswith((":", "."))
+    is_bare_heading = sentence.endswith(":") and sentence.count(" ") < 2
+    return announces or is_bare_heading or (sentence.endswith("!") and sentence.count(" ") < 3)
