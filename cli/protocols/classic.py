@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base import jsontext
 from membrick.stages.text import encode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 # These carry the answer, which is captured as the turn's.
 _ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols.call import Call
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config import limits
 from membrick.config.base import jsontext
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from membrick.cli.install.json_file import Entries
     from membrick.cli.install.plan import Target
-    from membrick.cli.protocols.fields import Payload
 
 _FILES_OPEN, _FILES_CLOSE = "--- Content from referenced files ---", "--- End of content ---"
 _FIRST_BLOCK = 1 << 16

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Payload = dict[str, Any]
+Payload = dict[str, "Any"]  # quoted, since a hook cannot afford to import typing
 
 
 def as_text(value: object) -> str:

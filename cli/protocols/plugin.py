@@ -6,14 +6,13 @@ Every event has `session`, `cwd` and `timestamp`, and may have the `turn`'s id a
 from __future__ import annotations
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import as_text
+from membrick.cli.protocols.fields import Payload, as_text
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from membrick.cli.protocols.fields import Payload
     from membrick.cli.protocols.tool_use import ToolUse
 
 # A second less than plugin_head.js waits.

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from membrick.cli.protocols.fields import Payload
 from membrick.config.base import jsontext
 from membrick.config.roots import find_root
 
@@ -70,7 +71,7 @@ class Reading:
         links = Path(self.root).glob(".git/worktrees/*/gitdir")
         return [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links]
 
-    def lines(self, path: Path) -> Iterator[dict[str, Any]]:
+    def lines(self, path: Path) -> Iterator[Payload]:
         """The objects of a JSON Lines file, which may be compressed."""
         for number, line in enumerate(_raw_lines(path), 1):
             self.place = f"{path.name}: line {number}"
@@ -88,7 +89,7 @@ class Reading:
         except FileNotFoundError:
             return None
 
-    def peek(self, path: Path) -> Iterator[dict[str, Any]]:
+    def peek(self, path: Path) -> Iterator[Payload]:
         """As `lines`, for a look that counts nothing and never fails."""
         with suppress(OSError):
             yield from Reading(self.root).lines(path)
@@ -98,7 +99,7 @@ class Reading:
             return Reading(self.root).document(path)
         return None
 
-    def head(self, path: Path) -> dict[str, Any]:
+    def head(self, path: Path) -> Payload:
         return next(self.peek(path), {})
 
     def _parsed(self, data: bytes) -> Any:

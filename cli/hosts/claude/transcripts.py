@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.claude import typed
 from membrick.cli.hosts.claude.hook import PROVIDER
 from membrick.cli.hosts.claude.install import home_folder
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.pipeline.capture.past import Trace
 from membrick.stages import layout
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _MESSAGES = ("user", "assistant")
 _BOOKKEEPING = tuple(  # how their types start

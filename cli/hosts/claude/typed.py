@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 INTERRUPTED = "[Request interrupted"
 # How the messages start that the host writes in the person's name.

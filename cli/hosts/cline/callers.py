@@ -9,13 +9,10 @@ from __future__ import annotations
 import os
 import time
 
+from membrick.cli.protocols.fields import Payload
 from membrick.config.base import disk, jsontext
 from membrick.config.base.errors import MembrickError
 from membrick.stages.identity import short_hash
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _VALID_SECONDS = 120
 _KEPT_SECONDS = 900  # a call that awaits approval may still come, and must not take another project's ticket

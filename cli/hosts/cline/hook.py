@@ -5,15 +5,11 @@ from __future__ import annotations
 from membrick.cli.protocols import classic
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.classic import locate, reply
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base.errors import MembrickError
 from membrick.stages import layout
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "cline"
 REGISTERED = (

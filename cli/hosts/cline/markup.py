@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.cline.hook import typed
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _CALL = re.compile(r"(?s)<([a-z]+(?:_[a-z]+)+)>(\s*(?:<.*?)?)</\1>")
 _ARGUMENT = re.compile(r"(?s)<(\w+)>(.*?)</\1>")

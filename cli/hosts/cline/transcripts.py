@@ -5,19 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.cline import folders, markup
 from membrick.cli.hosts.cline.hook import PROVIDER, typed
 from membrick.cli.protocols import classic
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.pipeline.capture.past import Trace
 from membrick.stages import layout
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 # Tools through which the agent speaks to the person, and the argument that holds its words.
 _SPEAKING = {

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.codex import tool_records
 from membrick.cli.hosts.codex.hook import PROVIDER
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent
 from membrick.pipeline.capture.past import Trace
 from membrick.stages import layout
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _PROMPTS, _ANSWERS = ("UserMessage", "user_message"), ("AgentMessage", "agent_message", "Plan")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base import jsontext
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
 # The lines before a command's output, which would make every rerun differ.

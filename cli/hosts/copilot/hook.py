@@ -6,16 +6,12 @@ import time
 
 from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
 from membrick.config import limits
 from membrick.config.base import jsontext
 from membrick.stages import layout
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "copilot"
 REGISTERED = {

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from membrick.cli.hosts.copilot.hook import COMPACTION, PROVIDER, finish, tool_of
 from membrick.cli.hosts.copilot.install import home_folder
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 
-Record = dict[str, Any]
 _BOOKKEEPING = "abort assistant hook model permission session skill subagent system tool user".split()
 _BEFORE_CONTEXT = " Additional guidance from postToolUse hooks:\n"
 
@@ -24,7 +22,7 @@ def search(reading: Reading) -> Iterator[Path]:
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, path.parent.name)
-    calls: dict[str, Record] = {}
+    calls: dict[str, Payload] = {}
     last_words: dict[str, str] = {}  # of each subagent
     for line in reading.lines(path):
         kind, data, when = as_text(line.get("type")), as_dict(line.get("data")), line.get("timestamp")
@@ -55,7 +53,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _tool(start: Record, end: Record) -> ToolUse:
+def _tool(start: Payload, end: Payload) -> ToolUse:
     """Without its id, which the hooks never learn: the two are matched by their content."""
     result = as_text(as_dict(end.get("result")).get("content"))
     if _BEFORE_CONTEXT in result:

@@ -5,15 +5,11 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base import jsontext
 from membrick.stages import layout
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "cursor"
 # One name that Cursor does not know makes it drop the whole file.

@@ -6,20 +6,16 @@ import os
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.gemini.hook import PROVIDER, exited_badly, outcome_of
 from membrick.cli.hosts.gemini.install import home_folder
 from membrick.cli.protocols.command_hooks import without_referenced_files
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, WITHDRAWN, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _GLOBS = ("*.jsonl", "session-*.json")
 _NOTICES = ("System: Please continue.", "This is the Gemini CLI. We are setting up the context")

@@ -4,16 +4,15 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from membrick.cli.hosts.opencode.hook import PROVIDER, tool_of, typed
 from membrick.cli.install.folders import moved
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, UNREADABLE, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.config.base import jsontext
 
-Record = dict[str, Any]
 _BOOKKEEPING = "agent compaction file patch reasoning retry snapshot step-finish step-start subtask text".split()
 
 
@@ -100,7 +99,7 @@ def _session(database: sqlite3.Connection, session: _Session, top: str, reading:
     yield from talk.end_turn()
 
 
-def _part(talk: Conversation, part: Record, when: int, texts: list[str], reading: Reading) -> Iterator[PastEvent]:
+def _part(talk: Conversation, part: Payload, when: int, texts: list[str], reading: Reading) -> Iterator[PastEvent]:
     kind, state = as_text(part.get("type")), as_dict(part.get("state"))
     if kind == "text" and not part.get("synthetic"):
         texts.append(as_text(part))
@@ -114,7 +113,7 @@ def _part(talk: Conversation, part: Record, when: int, texts: list[str], reading
         reading.not_understood(f"a part of type {kind!r}")
 
 
-def _parsed(data: object, reading: Reading) -> Record:
+def _parsed(data: object, reading: Reading) -> Payload:
     try:
         return as_dict(jsontext.loads(data if isinstance(data, bytes) else str(data).encode()))
     except (ValueError, RecursionError):

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import plugin
-from membrick.cli.protocols.fields import as_text
+from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Call
-    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "pi"
 

@@ -3,17 +3,15 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from membrick.cli.hosts.pi.hook import PROVIDER, tool_of
 from membrick.cli.hosts.pi.install import home_folder
 from membrick.cli.install.folders import moved
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 
-Record = dict[str, Any]
 _BOOKKEEPING = (
     "branch_summary context_edit custom custom_message label model_change session_info thinking_level_change usage"
 ).split()
@@ -48,7 +46,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _message(talk: Conversation, message: Record, when: str, inputs: Record, reading: Reading) -> Iterator[PastEvent]:
+def _message(talk: Conversation, message: Payload, when: str, inputs: Payload, reading: Reading) -> Iterator[PastEvent]:
     role, content = as_text(message.get("role")), message.get("content")
     if role == "user":
         yield from talk.prompt(as_text(content), when)

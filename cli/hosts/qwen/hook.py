@@ -7,14 +7,10 @@ import os
 from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.stages import layout
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME = PROVIDER = "qwen"
 REGISTERED = {

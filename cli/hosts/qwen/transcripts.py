@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from membrick.cli.hosts.qwen.hook import PROVIDER, TOOL_LOOKUP, outcome_of
 from membrick.cli.hosts.qwen.install import home_folder
 from membrick.cli.install.folders import moved
 from membrick.cli.protocols.command_hooks import without_referenced_files
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 
-Record = dict[str, Any]
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
 _ESCAPED_BLOCK = "\n&lt;membrick-memory&gt;\n"
@@ -28,8 +26,8 @@ def search(reading: Reading) -> Iterator[Path]:
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER)
-    calls: dict[str, Record] = {}
-    subagents_last: Record = {}
+    calls: dict[str, Payload] = {}
+    subagents_last: Payload = {}
     for line in reading.lines(path):
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
@@ -65,31 +63,31 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _is_copy(line: Record, path: Path) -> bool:
+def _is_copy(line: Payload, path: Path) -> bool:
     """A fork begins with the lines of the session that it came from."""
     origin = as_text(as_dict(line.get("forkedFrom")).get("sessionId"))
     return origin.replace("-", "").isalnum() and path.with_name(f"{origin[:100]}.jsonl").is_file()
 
 
-def _parts(line: Record) -> list[Record]:
+def _parts(line: Payload) -> list[Payload]:
     return [as_dict(part) for part in as_list(as_dict(line.get("message")).get("parts"))]
 
 
-def _members(line: Record, name: str) -> list[Record]:
+def _members(line: Payload, name: str) -> list[Payload]:
     return [as_dict(part[name]) for part in _parts(line) if name in part]
 
 
-def _said(line: Record) -> str:
+def _said(line: Payload) -> str:
     return as_text([part for part in _parts(line) if not part.get("thought")])
 
 
-def _typed(line: Record) -> str:
+def _typed(line: Payload) -> str:
     shown = as_text(as_dict(line.get("systemPayload")).get("displayText"))
     sent = as_text([part for part in _parts(line) if not as_text(part).startswith(_HOOK_CONTEXT)])
     return without_referenced_files(shown or sent)
 
 
-def _tools(talk: Conversation, line: Record, calls: dict[str, Record], reading: Reading) -> Iterator[PastEvent]:
+def _tools(talk: Conversation, line: Payload, calls: dict[str, Payload], reading: Reading) -> Iterator[PastEvent]:
     for answer in _members(line, "functionResponse"):
         key, response = as_text(answer.get("id")), as_dict(answer.get("response"))
         use = calls.pop(key, {})

@@ -5,12 +5,8 @@ from __future__ import annotations
 from membrick.cli.protocols import classic
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.classic import locate, reply
-from membrick.cli.protocols.fields import as_text
+from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import Host
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME, PROVIDER = "roo-code", "roo_code"
 EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"), 30)

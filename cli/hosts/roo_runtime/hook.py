@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols.call import Call
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base.errors import InputError
 from membrick.config.limits import CONTEXT_BYTES
 from membrick.stages import layout
 from membrick.stages.identity import source_id
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME, PROVIDER = "roo-runtime", "rooagi_runtime"
 EVENTS = {
