@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.config.base import jsontext
-from membrick.stages.text import encode
 
 # These carry the answer, which is captured as the turn's.
 _ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
@@ -53,11 +51,7 @@ def server_arguments(use: ToolUse) -> Payload:
     given = as_dict(use.input)
     if "server_name" not in given:
         return given
-    inner = given.get("arguments")
-    try:
-        return as_dict(jsontext.loads(encode(inner)) if isinstance(inner, str) else inner)
-    except (ValueError, RecursionError):
-        return {}
+    return as_dict(unpacked(given.get("arguments")))
 
 
 def exited_badly(result: object) -> bool:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from membrick.config.base import jsontext
+from membrick.stages.text import encode
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -26,3 +29,13 @@ def as_dict(value: object) -> Payload:
 
 def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def unpacked(value: object, opening: str = "") -> object:
+    """The JSON value inside a string that starts with `opening`. Anything else comes back as it is."""
+    if isinstance(value, str) and value.startswith(opening):
+        try:
+            return jsontext.loads(encode(value))
+        except (ValueError, RecursionError):
+            pass
+    return value

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols.fields import as_dict
-from membrick.config.base import jsontext
+from membrick.cli.protocols.fields import as_dict, unpacked
 
 RUN, READ, WRITE, EDIT = "run", "read", "write", "edit"
 _NAMES = {
@@ -14,6 +13,7 @@ _NAMES = {
 }
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "files", "file_paths", "paths")
+_LISTS = ("commands", "files", "file_paths")  # Cline's SDK extension sends these as JSON inside strings
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 # How hosts repeat an edit in its result: as fields, or as a listing after these words.
 _COPIES = frozenset("content oldString newString originalFile structuredPatch gitDiff edits diff new_source".split())
@@ -40,7 +40,7 @@ class ToolUse:
         self.name, self.input, self.key, self.outcome = name, tool_input, key, outcome
         self.exited_badly = False  # though the host gives a result and no error, as most do for a non-zero exit
         given = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
-        self.arguments = {name: _unpacked(name, value) for name, value in given.items()}
+        self.arguments = {name: unpacked(value, "[") if name in _LISTS else value for name, value in given.items()}
         self.action = _ACTIONS.get(name.lower(), "")
         if name.lower() == "editor" and not self.first("old_text", "insert_line"):
             self.action = WRITE
@@ -116,13 +116,3 @@ def _described(block: dict[str, object]) -> dict[str, object]:
         else:
             told[key] = value
     return told
-
-
-def _unpacked(key: str, value: object) -> object:
-    """Cline's SDK extension sends its lists as JSON inside strings."""
-    if key in ("commands", "files", "file_paths") and isinstance(value, str) and value.startswith("["):
-        try:
-            return jsontext.loads(value.encode(errors="replace"))
-        except ValueError:
-            pass
-    return value

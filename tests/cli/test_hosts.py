@@ -268,3 +268,15 @@ def test_copilots_long_output_is_taken_only_from_a_file_of_its_own(project, tmp_
     result = {"textResultForLlm": f"{notice}\nstart\n<shellId: 0 completed with exit code 3>"}
     capture(project, "copilot", "postToolUse", {"toolName": "bash", "toolResult": result})
     assert ("the very end" in project.contents()[0]) == is_read
+
+
+@pytest.mark.parametrize(
+    ("host", "event", "payload"),
+    [
+        ("copilot", "postToolUse", {"toolName": "quince", "toolArgs": '{"a": ' + "[" * 200_000}),
+        ("claude", "PostToolUse", {"tool_name": "quince", "tool_input": {"files": "[" * 200_000}}),
+    ],
+)
+def test_an_argument_that_looks_like_endlessly_nested_json_is_kept_as_text(project, host, event, payload):
+    capture(project, host, event, payload)
+    assert "[[[" in project.contents()[0]

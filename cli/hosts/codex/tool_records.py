@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 
-from membrick.cli.protocols.fields import Payload, as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text, unpacked
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.config.base import jsontext
-from membrick.stages.text import encode
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
 # The lines before a command's output, which would make every rerun differ.
@@ -38,7 +36,7 @@ def from_item(item: Payload) -> ToolUse | None:
 def from_response(call: Payload, output: object) -> ToolUse:
     """From a `response_item` call, and the output that a later one gave for it."""
     name = as_text(call.get("name")) or as_text(call.get("type")).removesuffix("_call")
-    given = _unpacked(call.get("arguments", call.get("input", call.get("action"))))
+    given = unpacked(call.get("arguments", call.get("input", call.get("action"))), "{")
     if name in _SHELLS:
         name, given = "Bash", {"command": _command(as_dict(given).get("cmd", as_dict(given).get("command", given)))}
     elif name == "apply_patch":
@@ -49,7 +47,7 @@ def from_response(call: Payload, output: object) -> ToolUse:
 
 
 def _parsed_output(output: object) -> dict[str, object]:
-    fields = as_dict(_unpacked(output))
+    fields = as_dict(unpacked(output, "{"))  # as the oldest versions wrote it
     if "output" in fields and "metadata" in fields:
         return _outcome(fields["output"], as_dict(fields["metadata"]).get("exit_code"))
     said = as_text(as_dict(output).get("content", output))
@@ -68,13 +66,3 @@ def _command(words: object) -> str:
     if not isinstance(words, list):
         return as_text(words)
     return as_text(words[-1]) if words[1:2] in (["-lc"], ["-c"]) else " ".join(map(as_text, words))
-
-
-def _unpacked(value: object) -> object:
-    """Arguments, and the oldest outputs, are JSON inside a string."""
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            return jsontext.loads(encode(value))
-        except (ValueError, RecursionError):
-            pass
-    return value

@@ -6,11 +6,10 @@ import time
 
 from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import Payload, as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text, unpacked
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
 from membrick.config import limits
-from membrick.config.base import jsontext
 from membrick.stages import layout
 
 NAME = PROVIDER = "copilot"
@@ -65,12 +64,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def tool_of(name: object, arguments: object) -> ToolUse:
-    if isinstance(arguments, str) and arguments.startswith("{"):  # as older versions send them
-        try:
-            arguments = jsontext.loads(arguments.encode(errors="replace"))
-        except ValueError:
-            pass
-    return ToolUse(mcp_name(as_text(name), "-"), arguments)
+    """Older versions send the arguments as JSON inside a string."""
+    return ToolUse(mcp_name(as_text(name), "-"), unpacked(arguments, "{"))
 
 
 def finish(tool: ToolUse, result: str, error: str) -> None:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.config.base import jsontext
 from membrick.stages import layout
 
 NAME = PROVIDER = "cursor"
@@ -73,19 +72,12 @@ def _add_tool(call: Call, event: str, payload: Payload) -> None:
     if event == "postToolUseFailure":
         tool.outcome = {"error": payload.get("error_message") or payload.get("failure_type") or "failed"}
     elif event == "postToolUse":
-        tool.outcome = {"result": (result := _unpacked(output))}
+        result = unpacked(output or "")
+        tool.outcome = {"result": result}
         tool.exited_badly = as_dict(result).get("exitCode") not in (None, 0)
     draft = call.add_tool(tool)
     if draft.changed and tool.paths:  # afterFileEdit gives the change itself
         draft.stored_input = "\n".join(f"path: {path}" for path in tool.paths)
-
-
-def _unpacked(output: object) -> object:
-    """A tool's output is JSON inside a string."""
-    try:
-        return jsontext.loads(output.encode(errors="replace")) if isinstance(output, str) else output or ""
-    except (ValueError, RecursionError):
-        return output
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
