@@ -1,5 +1,6 @@
-"""What installing needs to know of a project's git checkouts."""
+"""What installing and importing need to know of a project's git checkouts."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,13 +15,15 @@ def main_of(checkout: Path) -> Path:
     return Path(main) if linked and Path(main, ".git").is_dir() else checkout
 
 
+def linked_worktrees(root: Path) -> list[Path]:
+    """Those that git has on record, which it keeps for a while after a folder is deleted."""
+    links = root.glob(".git/worktrees/*/gitdir")
+    return sorted((link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links)
+
+
 def all_checkouts(root: Path) -> list[Path]:
     """The main one, and each linked worktree that is still there."""
-    links = [
-        link.parent / link.read_text(errors="surrogateescape").strip() for link in root.glob(".git/worktrees/*/gitdir")
-    ]
-    folders = sorted(link.resolve().parent for link in links)
-    return [root, *(folder for folder in folders if main_checkout(str(folder)) == str(root))]
+    return [root, *(folder for folder in linked_worktrees(root) if main_checkout(str(folder)) == str(root))]
 
 
 def is_tracked(path: Path) -> bool:

@@ -55,9 +55,9 @@ class Call:
         self.add(layout.TURN, {"prompt": prompt, "answer": answer}, key, "source" if key else "session")
 
     def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
-        """Unless `whole`, an edit is kept once: the call names the files, and the result holds the change.
+        """Unless `whole`, a picture's bytes are left out, and an edit's change is stored once.
 
-        Nor is a picture kept.
+        The call then names only the files. The result has the change in its input, and no copy of it in its output.
         """
         if not tool.name:
             raise InputError("the tool event names no tool; nothing was captured")
@@ -70,7 +70,7 @@ class Call:
         draft.changed = tool.changes_files and tool.outcome is not None and not tool.failed
         if tool.action in (WRITE, EDIT) and tool.paths and not whole:
             if tool.outcome is None:
-                draft.stored_input = "\n".join(f"path: {path}" for path in tool.paths)
+                draft.stored_input = tool.paths_as_input()
             elif "result" in draft.parts:
                 draft.parts["result"] = without_copies(draft.parts["result"])
         return draft

@@ -7,7 +7,8 @@ from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, un
 from membrick.cli.protocols.tool_use import ToolUse
 
 # These carry the answer, which is captured as the turn's.
-_ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
+ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
+_OPENING_CHARACTERS = 300  # of a result; further on, words about a failure are the command's own output
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -55,17 +56,13 @@ def server_arguments(use: ToolUse) -> Payload:
 
 
 def exited_badly(result: object) -> bool:
-    """The classic engine says so in words, and CLI 3 in a field of each command's result."""
+    """Whether a command failed. The classic engine says so in words, and CLI 3 in a field of each result."""
     in_fields = any(as_dict(each).get("success") is False for each in as_list(result))
-    return in_fields or "Command failed with exit code" in as_text(result)[:300]
-
-
-def is_answer(use: ToolUse) -> bool:
-    return use.name in _ANSWERING_TOOLS
+    return in_fields or "Command failed with exit code" in as_text(result)[:_OPENING_CHARACTERS]
 
 
 def add_tool(call: Call, use: ToolUse) -> None:
-    if not is_answer(use):
+    if use.name not in ANSWERING_TOOLS:
         call.add_tool(use)
 
 

@@ -10,7 +10,8 @@ from membrick.cli.protocols.tool_use import EDIT, READ, RUN, WRITE, ToolUse
 def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
     """The body of a `preToolUse` or `postToolUse` object. Classic parameters are all strings."""
     elsewhere = cwd and os.path.realpath(cwd) != root  # scripts run in the root
-    name, common = _common(tool, [os.path.join(cwd, path) for path in tool.paths] if elsewhere else tool.paths)
+    paths = [os.path.join(cwd, path) for path in tool.paths] if elsewhere else tool.paths
+    name, common = _common(tool, paths)
     body: dict[str, object] = {
         "toolName": name,
         "parameters": {key: _string(value) for key, value in tool.arguments.items()} | common,
@@ -24,6 +25,7 @@ def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
 
 
 def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
+    """The tool's classic name, and the parameters that it has under that name."""
     if tool.action == RUN:
         commands = tool.first("commands") or [tool.first("command", "cmd", "input")]
         each = commands if isinstance(commands, list) else [commands]
@@ -39,9 +41,8 @@ def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
         added = (line[1:] for line in tool.patch.splitlines() if line.startswith("+"))
         return "write_to_file", where | {"content": "".join(f"{line}\n" for line in added)}
     edits = as_list(tool.first("edits")) or [tool.arguments]
-    return "replace_in_file", where | {
-        "diff": tool.patch or as_text(tool.first("diff")) or "\n".join(map(_diff, edits))
-    }
+    diff = tool.patch or as_text(tool.first("diff")) or "\n".join(map(_diff, edits))
+    return "replace_in_file", where | {"diff": diff}
 
 
 def _where(paths: list[str]) -> dict[str, str]:

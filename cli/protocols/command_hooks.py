@@ -6,6 +6,7 @@ import os
 
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
+from membrick.cli.protocols.host import told_to_model
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config import limits
 from membrick.config.base import jsontext
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
     from membrick.cli.install.plan import Target
 
 _FILES_OPEN, _FILES_CLOSE = "--- Content from referenced files ---", "--- End of content ---"
-_FIRST_BLOCK = 1 << 16
+_FIRST_BLOCK = 1 << 16  # bytes read from a transcript's end; each further block is four times the last
+_TAKING_CONTEXT = ("SessionStart", "UserPrompt", "PreTool", "PostTool")  # how those events' names start
 
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
@@ -39,9 +41,8 @@ def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
     elif event == "SessionEnd":
         call.end_session()
         call.cancelled = "abandoned"
-    call.compacted = event == "PostCompact" or (
-        event == "SessionStart" and payload.get("source") in ("compact", "clear")
-    )
+    starts_afresh = event == "SessionStart" and payload.get("source") in ("compact", "clear")
+    call.compacted = event == "PostCompact" or starts_afresh
     return call
 
 
@@ -76,7 +77,8 @@ def latest_records(transcript: object, holding: tuple[bytes, ...], within: int) 
         return
     try:
         with open(transcript, "rb") as file:
-            end, size, unfinished = file.seek(0, os.SEEK_END), _FIRST_BLOCK, b""
+            end = file.seek(0, os.SEEK_END)
+            size, unfinished = _FIRST_BLOCK, b""
             floor = max(0, end - within)
             while end > floor:
                 start = file.seek(max(floor, end - size))
@@ -102,16 +104,11 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     if refusal is not None and event == "PreToolUse":
         denial = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": refusal}
         return {"hookSpecificOutput": denial}
-    return (
-        with_context(event, context, refusal)
-        if event.startswith(("SessionStart", "UserPrompt", "PreTool", "PostTool"))
-        else {}
-    )
+    return with_context(event, context, refusal) if event.startswith(_TAKING_CONTEXT) else {}
 
 
 def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """A tool that has run cannot be refused, so the model is told of the objection instead."""
-    told = "\n\n".join(filter(None, [refusal, context]))
+    told = told_to_model(context, refusal)
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": told}} if told else {}
 
 
@@ -136,8 +133,11 @@ def entries(
             words = shlex.split(as_text(as_dict(hook).get("command")).removesuffix(FALLBACK))
         except ValueError:
             return False
-        plain = len(words) in (4, 5) and not words[3].endswith((";", "&", "|"))
-        return plain and "membrick" in words[0] and words[1:3] == ["hook", host]
+        if len(words) not in (4, 5):  # EXECUTABLE hook HOST EVENT [ROOT]
+            return False
+        executable, verb, named_host, event = words[:4]
+        is_chained = event.endswith((";", "&", "|"))
+        return "membrick" in executable and (verb, named_host) == ("hook", host) and not is_chained
 
     return [
         Entries(

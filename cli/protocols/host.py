@@ -57,3 +57,8 @@ class Host:
         self.refuses = refuses
         self.exact_root = exact_root
         self.calling_project = calling_project
+
+
+def told_to_model(context: str, refusal: str | None) -> str:
+    """The context for an event that cannot be refused, such as a tool's result, led by any script's objection."""
+    return "\n\n".join(filter(None, [refusal, context]))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_text
+from membrick.cli.protocols.host import told_to_model
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -51,8 +52,7 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """A tool that has run cannot be refused, so the model is told of the objection instead."""
     if refusal is not None and event in ("Prompt", "BeforeTool"):
         return {"refusal": refusal}
-    told = "\n\n".join(filter(None, [refusal, context]))
+    told = told_to_model(context, refusal)
     return {"context": told} if told and event in CONTEXT_EVENTS else {}

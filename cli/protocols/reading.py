@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from membrick.cli.install.checkouts import linked_worktrees
 from membrick.cli.protocols.fields import Payload
 from membrick.config.base import jsontext
 from membrick.config.roots import find_root
@@ -19,6 +20,8 @@ UNFINISHED = "unfinished"  # a call without its result, or a message that was ne
 WITHDRAWN = "withdrawn"  # the session was wound back to before it
 UNREADABLE = "unreadable"  # half-written, or not JSON
 NOT_UNDERSTOOD = "not_understood"
+
+_LONGEST_DESCRIPTION = 80
 
 
 class Reading:
@@ -44,7 +47,7 @@ class Reading:
     def not_understood(self, what: str) -> None:
         """`what` is shown to the person, as in "a line of type 'x'". It must quote no conversation."""
         self.leave_out(NOT_UNDERSTOOD)
-        self.unknown.setdefault(what[:80], self.place)
+        self.unknown.setdefault(what[:_LONGEST_DESCRIPTION], self.place)
 
     def has_seen(self, record: Hashable) -> bool:
         """Whether this was asked before, of any file of the import."""
@@ -67,9 +70,7 @@ class Reading:
         return False
 
     def worktrees(self) -> list[Path]:
-        """The linked worktrees that git has on record, which it keeps for a while after a folder is deleted."""
-        links = Path(self.root).glob(".git/worktrees/*/gitdir")
-        return [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links]
+        return linked_worktrees(Path(self.root))
 
     def lines(self, path: Path) -> Iterator[Payload]:
         """The objects of a JSON Lines file, which may be compressed."""

@@ -28,6 +28,7 @@ _LISTINGS = (
 _MEDIA_TYPES = ("image", "input_image", "pdf", "document", "audio")
 _MEDIA_HOLDERS = ("file", "source", "inlineData")
 _MEDIA_DEPTH, _MOST_BLOCKS = 5, 500  # a larger structure is a tool's data, and too slow to walk
+_LONGEST_MEDIA_TYPE = 100
 
 
 class ToolUse:
@@ -37,7 +38,10 @@ class ToolUse:
     """
 
     def __init__(self, name: str, tool_input: object, key: str = "", outcome: dict[str, object] | None = None) -> None:
-        self.name, self.input, self.key, self.outcome = name, tool_input, key, outcome
+        self.name = name
+        self.input = tool_input
+        self.key = key
+        self.outcome = outcome
         self.exited_badly = False  # though the host gives a result and no error, as most do for a non-zero exit
         given = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
         self.arguments = {name: unpacked(value, "[") if name in _LISTS else value for name, value in given.items()}
@@ -59,6 +63,10 @@ class ToolUse:
     def first(self, *keys: str) -> object:
         """The first of these arguments that is given, or ""."""
         return next((self.arguments[key] for key in keys if self.arguments.get(key) is not None), "")
+
+    def paths_as_input(self) -> str:
+        """What is stored as an edit's input when another event holds the change."""
+        return "\n".join(f"path: {path}" for path in self.paths)
 
     def _named_files(self) -> list[str]:
         if self.patch:
@@ -109,10 +117,10 @@ def _described(block: dict[str, object]) -> dict[str, object]:
         if key in _MEDIA_HOLDERS and isinstance(value, dict) and value.get("type") != "text":
             told[key] = _described(value)
         elif key in ("base64", "data") and isinstance(value, str):
-            told["bytes"] = len(value.rstrip("=")) * 3 // 4
+            told["bytes"] = len(value.rstrip("=")) * 3 // 4  # four base64 digits hold three bytes
         elif key == "image_url" and isinstance(value, str) and value.startswith("data:"):
             kind, _, encoded = value.removeprefix("data:").partition(";base64,")
-            told |= _described({"mimeType": kind[:100], "data": encoded})
+            told |= _described({"mimeType": kind[:_LONGEST_MEDIA_TYPE], "data": encoded})
         else:
             told[key] = value
     return told

@@ -153,8 +153,8 @@ class _Task:
     def _returned(self, call: _Call, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
         if call.name in _SPEAKING:
             if reply := markup.reply(result):
-                was_seen = classic.is_answer(classic.tool(call.name, {})) and typed(as_text(block))
-                yield from self._talk.prompt(reply, when, split=not was_seen)
+                read_by_0_1 = call.name in classic.ANSWERING_TOOLS and typed(as_text(block))
+                yield from self._talk.prompt(reply, when, split=not read_by_0_1)
             return
         use = classic.tool(call.name, call.arguments)
         use.key = "" if self._is_classic else call.key  # the classic engine's hooks are given no ids

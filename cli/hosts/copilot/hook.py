@@ -7,7 +7,7 @@ import time
 from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_text, unpacked
-from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.host import Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
 from membrick.config import limits
 from membrick.stages import layout
@@ -117,7 +117,7 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     """Only a tool that has yet to run can be refused. Of any other objection, the model is told."""
     if refusal is not None and event == "preToolUse":
         return {"permissionDecision": "deny", "permissionDecisionReason": refusal}
-    told = "\n\n".join(filter(None, [refusal, context]))
+    told = told_to_model(context, refusal)
     return {"additionalContext": told} if told and event in (*HOST.context_events, "preToolUse") else {}
 
 

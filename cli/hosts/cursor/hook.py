@@ -6,7 +6,7 @@ import os
 
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
-from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.host import Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.stages import layout
 
@@ -77,7 +77,7 @@ def _add_tool(call: Call, event: str, payload: Payload) -> None:
         tool.exited_badly = as_dict(result).get("exitCode") not in (None, 0)
     draft = call.add_tool(tool)
     if draft.changed and tool.paths:  # afterFileEdit gives the change itself
-        draft.stored_input = "\n".join(f"path: {path}" for path in tool.paths)
+        draft.stored_input = tool.paths_as_input()
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
@@ -86,8 +86,10 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     if refusal is not None and event == "beforeSubmitPrompt":
         return {"continue": False, "user_message": refusal}
     answer: dict[str, object] = {"continue": True} if event == "beforeSubmitPrompt" else {}
-    told = "\n\n".join(filter(None, [refusal, context]))
-    return answer | {"additional_context": told} if told and event in HOST.context_events else answer
+    told = told_to_model(context, refusal)
+    if told and event in HOST.context_events:
+        answer["additional_context"] = told
+    return answer
 
 
 HOST = Host(
