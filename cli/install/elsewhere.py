@@ -48,7 +48,8 @@ def noted(host: str, target: Target) -> list[Place]:
 def note(host: str, target: Target, place: Place, *, installed: bool) -> None:
     if place == USUAL:
         return
-    path, places = _path(host, target), [other for other in noted(host, target) if other != place]
+    path = _path(host, target)
+    places = [other for other in noted(host, target) if other != place]
     if installed:
         places.append(place)
     with suppress(OSError):  # without the note, the place has to be named again to uninstall
@@ -61,5 +62,4 @@ def note(host: str, target: Target, place: Place, *, installed: bool) -> None:
 
 
 def _path(host: str, target: Target) -> Path:
-    owner = "user" if target.user else str(target.root)
-    return platformdirs.user_config_path("membrick") / f"places/{short_hash(host, owner)}.json"
+    return platformdirs.user_config_path("membrick") / f"places/{short_hash(host, target.owner)}.json"

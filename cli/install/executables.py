@@ -19,10 +19,10 @@ def executables_in(entry: object) -> Iterator[str]:
                 yield shlex.split(line)[0]
             elif line.startswith("const executable = "):
                 yield json.loads(line.partition("= ")[2].removesuffix(";"))
-            elif (
-                line == entry
-                and line.startswith("/")
-                and "membrick" in os.path.basename(line)
-                and not os.path.isdir(line)
-            ):
+            elif line == entry and _is_our_path(line):
                 yield line
+
+
+def _is_our_path(text: str) -> bool:
+    """A server's arguments hold the project's folder, whose name may have ours in it too."""
+    return text.startswith("/") and "membrick" in os.path.basename(text) and not os.path.isdir(text)

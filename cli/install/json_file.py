@@ -9,16 +9,27 @@ from typing import Any
 from membrick.cli.install.jsonc import Document, Place
 from membrick.cli.install.text_file import TextFile
 
+MCP_SERVER: Place = ("mcpServers", "membrick")  # where most hosts list our server
 _ABSENT = object()
+# How `empty_places` names these two.
+_WHOLE_FILE = json.dumps([])
 _VERSION = json.dumps(["version"])
 
 
 def _at(data: Any, place: Place) -> Any:
     for step in place:
-        if not (step in data if isinstance(data, dict) else isinstance(data, list) and step in range(len(data))):
+        is_key = isinstance(data, dict) and step in data
+        is_index = isinstance(data, list) and step in range(len(data))
+        if not (is_key or is_index):
             return _ABSENT
         data = data[step]
     return data
+
+
+def _items(data: Any, place: Place) -> list[Place]:
+    """The place of each item of the list at `place`; none if no list is there."""
+    items = _at(data, place)
+    return [(*place, n) for n in range(len(items))] if isinstance(items, list) else []
 
 
 @dataclass(frozen=True)
@@ -35,11 +46,9 @@ class Entries:
     optional: bool = False
 
     def find(self, data: Any) -> list[Place]:
-        items = _at(data, self.place)
-        places: list[Place] = [(*self.place, n) for n in range(len(items))] if isinstance(items, list) else []
+        places = _items(data, self.place)
         if self.grouped:
-            lists = [((*group, "hooks"), _at(data, (*group, "hooks"))) for group in places]
-            places = [(*place, n) for place, hooks in lists if isinstance(hooks, list) for n in range(len(hooks))]
+            places = [place for group in places for place in _items(data, (*group, "hooks"))]
         return [place for place in places if self.is_ours(_at(data, place))]
 
     def install(self, document: Document) -> None:
@@ -51,10 +60,8 @@ class Entries:
             if _at(document.data, place) != value:
                 document.set(place, value)
         for value in self.values[len(found) :]:
-            items = _at(document.data, self.place)
-            document.set(
-                (*self.place, 0 if items is _ABSENT else len(items)), {"hooks": [value]} if self.grouped else value
-            )
+            end = len(_items(document.data, self.place))
+            document.set((*self.place, end), {"hooks": [value]} if self.grouped else value)
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,8 @@ class Member:
 
     def install(self, document: Document) -> None:
         there = _at(document.data, self.place)
-        if (wanted := (there if isinstance(there, dict) else {}) | self.value) != there:
+        wanted = there | self.value if isinstance(there, dict) else self.value
+        if wanted != there:
             document.set(self.place, wanted)
 
 
@@ -90,7 +98,10 @@ class JsonFile(TextFile):
         shared: bool = False,
     ) -> None:
         super().__init__(path)
-        self._parts, self._base, self._version, self.shared = parts, base or {}, version, shared
+        self._parts = parts
+        self._base = base or {}
+        self._version = version
+        self.shared = shared
 
     def data(self) -> dict[str, Any]:
         return dict(self._document().data)
@@ -130,14 +141,14 @@ class JsonFile(TextFile):
                 document.remove(place)
         if self._has_only_a_version(document.data) and _VERSION not in keep:
             document.remove(("version",))
-        gone = document.text.strip() == "{}" and "[]" not in keep and not self.path.is_symlink()
+        gone = document.text.strip() == "{}" and _WHOLE_FILE not in keep and not self.path.is_symlink()
         return None if gone else document.text
 
     def _is_leftover(self, data: Any, holder: Place, keep: list[str]) -> bool:
         """Whether `holder` has nothing but the item that is going, and came with our install."""
-        return (
-            len(_at(data, holder)) == 1 and json.dumps(holder) not in keep and holder not in [(k,) for k in self._base]
-        )
+        was_there = json.dumps(holder) in keep
+        is_of_base = len(holder) == 1 and holder[0] in self._base
+        return len(_at(data, holder)) == 1 and not (was_there or is_of_base)
 
     def _has_only_a_version(self, data: Any) -> bool:
         hooks = data.get("hooks", {})
@@ -165,7 +176,8 @@ class JsonFile(TextFile):
             if isinstance(part, Entries):
                 shapes.append(list)
             for depth, shape in enumerate(shapes):
-                if (found := _at(document.data, part.place[:depth])) is not _ABSENT and not isinstance(found, shape):
+                found = _at(document.data, part.place[:depth])
+                if found is not _ABSENT and not isinstance(found, shape):
                     name = ".".join(map(str, part.place[:depth])) or "the top level"
                     raise self.malformed(f"{name} should be {'a list' if shape is list else 'an object'}")
         return document

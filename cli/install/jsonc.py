@@ -20,6 +20,11 @@ class _Node:
     children: dict[str | int, "_Node"] = field(default_factory=dict)
 
 
+def _blank_comment(found: re.Match[str]) -> str:
+    """Spaces for a comment. Strings are matched too, and kept, so that a // inside one starts no comment."""
+    return found[0] if found[0].startswith('"') else re.sub(r"[^\n]", " ", found[0])
+
+
 class Document:
     def __init__(self, text: str) -> None:
         """Raises ValueError if the text is malformed."""
@@ -30,7 +35,7 @@ class Document:
 
     def _read(self, text: str) -> None:
         self.text = text
-        self._bare = _COMMENT_OR_STRING.sub(lambda m: m[0] if m[0][0] == '"' else re.sub(r"[^\n]", " ", m[0]), text)
+        self._bare = _COMMENT_OR_STRING.sub(_blank_comment, text)  # each position in it is the same in `text`
         self.data: Any = json.loads(self._bare)
 
     def set(self, place: Place, value: object) -> None:
@@ -43,7 +48,8 @@ class Document:
         for step in reversed(place[depth + 1 :]):
             value = {step: value} if isinstance(step, str) else [value]
         label = f"{json.dumps(place[depth])}: " if isinstance(place[depth], str) else ""
-        closer, last = node.end - 1, max(node.children.values(), key=lambda child: child.start, default=None)
+        closer = node.end - 1
+        last = max(node.children.values(), key=lambda child: child.start, default=None)
         after = len(self.text[:closer].rstrip())  # past any comment that ends the container
         if last and self.text[: last.lead].rpartition("\n")[2].strip():  # its items do not have a line each
             self._splice(last.end, last.end, f", {label}{json.dumps(value, ensure_ascii=False)}")
@@ -59,13 +65,15 @@ class Document:
         parent, node = self._nearest(place[:-1])[0], self._nearest(place)[0]
         before = len(self._bare[: node.lead].rstrip()) - 1
         following = len(self._bare) - len(self._bare[node.end :].lstrip())
-        comma = following if self._bare[following] == "," else before if self._bare[before] == "," else None
+        comma = next((at for at in (following, before) if self._bare[at] == ","), None)
+        # A NUL, which JSON cannot hold, stands for the comma that goes, so that positions do not move yet.
         text = self.text if comma is None else f"{self.text[:comma]}\0{self.text[comma + 1 :]}"
         head, tail = text[: node.lead], text[node.end :]
         # The line break before it may be what ends a comment, so it goes only if another follows.
         if "\n" not in head[len(head.rstrip()) :] or tail.lstrip("\0 \t").startswith(("\r", "\n")):
             head = head.rstrip()
-        if len(parent.children) == 1 and len(head) == parent.start + 1 and tail.lstrip().startswith(("]", "}")):
+        ends_at_opener = len(parent.children) == 1 and len(head) == parent.start + 1
+        if ends_at_opener and tail.lstrip().startswith(("]", "}")):  # nothing is left, not even a comment
             tail = tail.lstrip()
         self._read((head + tail).replace("\0", ""))
 

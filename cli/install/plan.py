@@ -20,6 +20,7 @@ from membrick.config.workspace import Workspace
 from membrick.stages.identity import short_hash
 
 FALLBACK = " || echo '{}'"
+_USER = "user"
 
 
 def our_executable() -> str:
@@ -36,16 +37,19 @@ class Target:
     executable: str = field(default_factory=our_executable)
     home: Path = field(default_factory=Path.home)
 
+    @property
+    def owner(self) -> str:
+        """Whose install it is, as receipts and notes name that."""
+        return _USER if self.user else str(self.root)
+
     def command(self, host: str, event: str, more: str = "") -> str:
         """A shell command that still answers if we have been removed: Gemini blocks every prompt on exit 127."""
         return f"{shlex.quote(self.executable)} hook {host} {event}{more}{FALLBACK}"
 
     def server(self, host: str, *, anywhere: bool = False) -> dict[str, object]:
         """An entry that applies to every project names none: the server takes the one that it is started in."""
-        return {
-            "command": self.executable,
-            "args": ["serve", host, *([] if self.user or anywhere else [str(self.root)])],
-        }
+        project = [] if self.user or anywhere else [str(self.root)]
+        return {"command": self.executable, "args": ["serve", host, *project]}
 
 
 def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
@@ -56,9 +60,8 @@ def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
         record = {}
     config, checkout = (Path(str(record.get(key))) for key in ("registration", "checkout"))
     # A workspace that was copied or moved has another's checkout on record.
-    root = (
-        checkout if checkout.is_absolute() and main_checkout(str(checkout)) == workspace.root else Path(workspace.root)
-    )
+    is_its_own = checkout.is_absolute() and main_checkout(str(checkout)) == workspace.root
+    root = checkout if is_its_own else Path(workspace.root)
     return bool(record.get("registration")), Target(root, config=config if config.is_absolute() else None)
 
 
@@ -96,52 +99,63 @@ def has_ours(file: TextFile) -> bool:
 
 def apply_plan(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> list[Path]:
     """Returns the files that change. All are worked out first, so a malformed one stops the lot untouched."""
-    owner = "user" if target.user else str(target.root)
     changes = []
     for file in plan.files if install else [*plan.files, *filter(has_ours, plan.former)]:
         receipt = _Receipt(target, file)
-        if install:
-            receipt.keep = receipt.keep if file.ours() else file.empty_places()
-            receipt.owners = sorted({*receipt.owners, owner}) if file.shared else []
-            text = file.installed()
-        else:
-            receipt.owners = [
-                other for other in receipt.owners if other != owner and (other == "user" or os.path.isdir(other))
-            ]
-            text = file.text if receipt.owners else file.uninstalled(receipt.keep)
-            receipt.keep = receipt.keep if receipt.owners else []
+        text = receipt.install() if install else receipt.uninstall()
         changes.append((file, text, receipt))
-    for file, text, receipt in [] if dry_run else changes:
-        if text != file.text:
-            file.write(text)
-            remove_empty_folders(file.path.parent, target)
-        receipt.save()
+    if not dry_run:
+        for file, text, receipt in changes:
+            if text != file.text:
+                file.write(text)
+                remove_empty_folders(file.path.parent, target)
+            receipt.save()
     return [file.path for file, text, _ in changes if text != file.text]
 
 
 class _Receipt:
-    """What an uninstall cannot tell from the file itself. Most files need none, and it never holds their text."""
+    """What an uninstall cannot tell from the file itself. Most files need none, and it never holds their text.
+
+    `_keep` has the places that were empty before the install, and `_owners` the installs that use a shared entry.
+    """
 
     def __init__(self, target: Target, file: TextFile) -> None:
-        self._target = target
+        self._target, self._file = target, file
         name = f"receipts/{short_hash(os.path.realpath(file.path))}.json"
         earlier = target.home / ".config/membrick" / name  # where 0.1 kept it on every platform
         self._path = earlier if earlier.is_file() else platformdirs.user_config_path("membrick") / name
         state = disk.read_state(str(self._path)) if self._path.is_file() else {}
-        self.keep: list[str] = state.get("keep", [])
-        self.owners: list[str] = state.get("owners", [])
+        self._keep: list[str] = state.get("keep", [])
+        self._owners: list[str] = state.get("owners", [])
+
+    def install(self) -> str | None:
+        """Notes the install, and returns the text that the file is to have."""
+        if not self._file.ours():
+            self._keep = self._file.empty_places()
+        self._owners = sorted({*self._owners, self._target.owner}) if self._file.shared else []
+        return self._file.installed()
+
+    def uninstall(self) -> str | None:
+        """As `install`. The file stays as it is while the user, or a project that still exists, needs its entry."""
+        others = (owner for owner in self._owners if owner != self._target.owner)
+        self._owners = [owner for owner in others if owner == _USER or os.path.isdir(owner)]
+        if self._owners:
+            return self._file.text
+        keep, self._keep = self._keep, []
+        return self._file.uninstalled(keep)
 
     def save(self) -> None:
         with suppress(OSError):  # without it, an uninstall is only a little less exact
-            if self.keep or self.owners:
+            if self._keep or self._owners:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
-                disk.write_state(str(self._path), {"keep": self.keep, "owners": self.owners})
+                disk.write_state(str(self._path), {"keep": self._keep, "owners": self._owners})
             else:
                 self._path.unlink()
                 remove_empty_folders(self._path.parent, self._target)
 
 
 def remove_empty_folders(folder: Path, target: Target) -> None:
+    """From `folder` upwards, but only below the project or the home folder."""
     tops = {target.root, main_of(target.root), target.home}
     with suppress(OSError):
         while folder not in tops and tops & set(folder.parents):

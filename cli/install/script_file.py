@@ -8,13 +8,14 @@ from pathlib import Path
 from membrick.cli.install.text_file import TextFile
 from membrick.config.workspace import GENERATED
 
-MARK = GENERATED.decode()
+_MARK = GENERATED.decode()
+_MARK_WITHIN = 200  # characters of a file's start
 
 
 class ScriptFile(TextFile):
     mode = 0o755
 
-    def __init__(self, path: Path, content: str, if_taken: str) -> None:
+    def __init__(self, path: Path, content: str, if_taken: str = "Move it away and install again.") -> None:
         super().__init__(path)
         self._content = content
         if os.path.lexists(path) and not self.ours():
@@ -32,7 +33,7 @@ class ScriptFile(TextFile):
     def ours(self) -> list[object]:
         text = self.text or ""
         added_to = text.startswith("#!") and len(text.splitlines()) > len(self._content.splitlines())
-        return [text] if MARK in text[:200] and not added_to else []
+        return [text] if _MARK in text[:_MARK_WITHIN] and not added_to else []
 
 
 def plugin(path: Path, source: Path, host: str, server: dict[str, object]) -> ScriptFile:
@@ -40,14 +41,13 @@ def plugin(path: Path, source: Path, host: str, server: dict[str, object]) -> Sc
     values = {'"HOST"': host, '"EXECUTABLE"': server["command"], '"ARGUMENTS"': server["args"]}
     template = Path(__file__).with_name("plugin_head.js").read_text()
     head = re.sub("|".join(values), lambda found: json.dumps(values[found[0]]), template)
-    file = ScriptFile(path, f"{head}\n{source.read_text()}", "Move it away and install again.")
+    file = ScriptFile(path, f"{head}\n{source.read_text()}")
     file.mode = 0o644
     return file
 
 
 def hook_script(path: Path, command: str) -> ScriptFile:
     """Through /bin/sh, because Cline reduces any other shebang to a name on PATH."""
-    content = f"#!/bin/sh\n# {MARK} `membrick uninstall` removes this file.\n{command}\n"
-    return ScriptFile(
-        path, content, f"Add this line, giving it the script's stdin and passing on its stdout:\n  {command}"
-    )
+    content = f"#!/bin/sh\n# {_MARK} `membrick uninstall` removes this file.\n{command}\n"
+    if_taken = f"Add this line, giving it the script's stdin and passing on its stdout:\n  {command}"
+    return ScriptFile(path, content, if_taken)

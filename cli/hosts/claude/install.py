@@ -6,12 +6,10 @@ from pathlib import Path
 from membrick.cli.hosts.claude.hook import NAME, REGISTERED
 from membrick.cli.install.checkouts import is_tracked, main_of
 from membrick.cli.install.folders import moved, on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target, has_ours
 from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.fields import as_dict
-
-_SERVER = ("mcpServers", "membrick")
 
 
 def plan(target: Target) -> Plan:
@@ -19,18 +17,20 @@ def plan(target: Target) -> Plan:
     settings = home_folder() / "settings.json" if target.user else target.root / ".claude/settings.local.json"
     hooks = JsonFile(target.config or settings, command_hooks.entries(target, NAME, REGISTERED))
     notes = ["Claude Code may ask you to trust this folder and the membrick MCP server."]
-    own_file, server = moved("CLAUDE_CONFIG_DIR") / ".claude.json", target.server(NAME)
+    own_file = moved("CLAUDE_CONFIG_DIR") / ".claude.json"
+    server = target.server(NAME)
     if target.user:
-        return Plan([hooks, JsonFile(own_file, [Member(_SERVER, server)])], notes)
+        return Plan([hooks, JsonFile(own_file, [Member(MCP_SERVER, server)])], notes)
 
     # Claude Code files all of a repository's worktrees under its main checkout.
     main = replace(target, root=main_of(target.root))
-    team_file, personal = target.root / ".mcp.json", Member(("projects", str(main.root), *_SERVER), main.server(NAME))
+    team_file = target.root / ".mcp.json"
+    personal = Member(("projects", str(main.root), *MCP_SERVER), main.server(NAME))
     if not is_tracked(team_file):
         earlier = JsonFile(own_file, [personal])
-        servers = JsonFile(team_file, [Member(_SERVER, server, optional=has_ours(earlier))])
+        servers = JsonFile(team_file, [Member(MCP_SERVER, server, optional=has_ours(earlier))])
         return Plan([hooks, servers], notes, former=[earlier])
-    earlier = JsonFile(team_file, [Member(_SERVER, server)])
+    earlier = JsonFile(team_file, [Member(MCP_SERVER, server)])
     # An entry there that does not name this very checkout is a teammate's.
     from_here = has_ours(earlier) and as_dict(earlier.ours()[0]).get("args") == server["args"]
     servers = JsonFile(own_file, [replace(personal, optional=from_here)])

@@ -8,7 +8,7 @@ from pathlib import Path
 from membrick.cli.hosts.cline import folders
 from membrick.cli.hosts.cline.hook import NAME, REGISTERED
 from membrick.cli.install.folders import on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import ScriptFile, hook_script
 
@@ -21,12 +21,12 @@ def plan(target: Target) -> Plan:
         hooks = own / "hooks"
         notes.append(".clinerules is a file, so the hooks are in .cline/hooks, which only CLI 3 reads.")
     plugin = Path(__file__).with_name("plugin.js").read_text().replace('"EXECUTABLE"', json.dumps(target.executable))
-    server = Member(("mcpServers", "membrick"), target.server(NAME, anywhere=True))
+    server = Member(MCP_SERVER, target.server(NAME, anywhere=True))
     servers = target.config or folders.servers_file()
     return Plan(
         [
             *(hook_script(hooks / event, target.command(NAME, event)) for event in REGISTERED),
-            ScriptFile(own / "plugins/membrick.js", plugin, "Move it away and install again."),
+            ScriptFile(own / "plugins/membrick.js", plugin),
             JsonFile(servers, [server], shared=True),
         ],
         notes,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from membrick.cli.hosts.copilot.hook import NAME, REGISTERED
 from membrick.cli.install.folders import moved, on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
 
@@ -21,7 +21,7 @@ def plan(target: Target) -> Plan:
     else:  # not in .github/hooks, which the cloud agent would run once it was committed
         hooks = JsonFile(target.config or target.root / ".github/copilot/settings.local.json", entries)
     # Its file for a project's servers is Claude Code's, where the name is taken.
-    server = Member(("mcpServers", "membrick"), target.server(NAME, anywhere=True))
+    server = Member(MCP_SERVER, target.server(NAME, anywhere=True))
     servers = JsonFile(home_folder() / "mcp-config.json", [server], shared=True)
     return Plan([hooks, servers], [] if target.user else _PROJECT_NOTES)
 

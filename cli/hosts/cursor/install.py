@@ -5,7 +5,7 @@ from pathlib import Path
 from membrick.cli.hosts.cursor.hook import NAME, REGISTERED
 from membrick.cli.install.checkouts import main_of
 from membrick.cli.install.folders import on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target, has_ours
 from membrick.cli.protocols import command_hooks
 
@@ -22,12 +22,13 @@ def plan(target: Target) -> Plan:
     hooks = command_hooks.entries(target, NAME, REGISTERED, optional=(_GUARD,), grouped=False)
     # An answer that Cursor dislikes blocks the tool, so that risk is taken only for a project that has a guard.
     guard = next(entries for entries in hooks if _GUARD in entries.place)
-    if not any(main_of(target.root).glob(".roo/hooks/PreToolUse*")) and not has_ours(JsonFile(path, [guard])):
+    has_script = any(main_of(target.root).glob(".roo/hooks/PreToolUse*"))
+    if not has_script and not has_ours(JsonFile(path, [guard])):
         hooks.remove(guard)
     server = target.server(NAME)
     if target.user:  # the editor does not start a user's servers in the project
         server["args"] = ["serve", NAME, "${workspaceFolder}"]
-    servers = JsonFile(folder / "mcp.json", [Member(("mcpServers", "membrick"), server)])
+    servers = JsonFile(folder / "mcp.json", [Member(MCP_SERVER, server)])
     return Plan([JsonFile(path, hooks, version=1), servers], _NOTES)
 
 

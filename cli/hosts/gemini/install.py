@@ -4,7 +4,7 @@ from pathlib import Path
 
 from membrick.cli.hosts.gemini.hook import NAME, REGISTERED
 from membrick.cli.install.folders import moved, on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
 
@@ -16,7 +16,7 @@ def plan(target: Target) -> Plan:
     notes = ["Gemini runs hooks only in a folder that you trust; it asks when you start it there."]
     if not target.user:
         notes.append("Gemini reads project settings only when started in this very folder. --user covers subfolders.")
-    return Plan([JsonFile(settings, [*hooks, Member(("mcpServers", "membrick"), target.server(NAME))])], notes)
+    return Plan([JsonFile(settings, [*hooks, Member(MCP_SERVER, target.server(NAME))])], notes)
 
 
 def home_folder() -> Path:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from membrick.cli.hosts.qwen.hook import NAME, REGISTERED
 from membrick.cli.install.folders import moved, on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
 
@@ -16,10 +16,8 @@ _PROJECT_NOTES = [
 
 def plan(target: Target) -> Plan:
     settings = target.config or (home_folder() if target.user else target.root / ".qwen") / "settings.json"
-    hooks, server = (
-        command_hooks.entries(target, NAME, REGISTERED),
-        Member(("mcpServers", "membrick"), target.server(NAME)),
-    )
+    hooks = command_hooks.entries(target, NAME, REGISTERED)
+    server = Member(MCP_SERVER, target.server(NAME))
     return Plan([JsonFile(settings, [*hooks, server])], [] if target.user else _PROJECT_NOTES)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from membrick.cli.hosts.roo_code.hook import EVENTS, NAME
 from membrick.cli.install.folders import editor_data_folder, on_this_machine
-from membrick.cli.install.json_file import JsonFile, Member
+from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import hook_script
 
@@ -12,14 +12,17 @@ _EXTENSION = "rooveterinaryinc.roo-cline"
 
 
 def plan(target: Target) -> Plan:
-    servers, hooks = target.root / ".roo/mcp.json", target.root / ".roo/hooks"
-    root = ' "${0%/*}/../.."'  # the smallest input names no workspace
     if target.user:
         servers = editor_data_folder() / _EXTENSION / "settings/mcp_settings.json"
-        hooks, root = target.home / ".roo/hooks", ""
+        hooks = target.home / ".roo/hooks"
+        root = ""
+    else:
+        servers = target.root / ".roo/mcp.json"
+        hooks = target.root / ".roo/hooks"
+        root = ' "${0%/*}/../.."'  # two folders above the script, since an event need not name its workspace
     return Plan(
         [
-            JsonFile(target.config or servers, [Member(("mcpServers", "membrick"), target.server(NAME))]),
+            JsonFile(target.config or servers, [Member(MCP_SERVER, target.server(NAME))]),
             *(hook_script(hooks / event, target.command(NAME, event, root)) for event in EVENTS),
         ],
         ["Released Roo Code uses only the MCP server. It does not run the hook scripts, which follow a proposal."],

@@ -6,11 +6,7 @@ import json
 import sys
 from pathlib import Path
 
-from membrick.cli.hosts.roo_runtime.hook import (
-    EVENTS,
-    NAME,
-    TAKES_CONTEXT,
-)
+from membrick.cli.hosts.roo_runtime.hook import EVENTS, NAME, TAKES_CONTEXT
 from membrick.cli.install.folders import on_this_machine
 from membrick.cli.install.json_file import Entries, JsonFile
 from membrick.cli.install.plan import Installer, Plan, Target
@@ -21,7 +17,6 @@ _DATA_CLASSES = ("run_identity", "workspace_identity", "conversation_bounded", "
 
 
 def plan(target: Target) -> Plan:
-
     hooks: list[object] = [
         {
             "id": _ID_PREFIX + event,
