@@ -47,12 +47,12 @@ def arrange(reading: Reading) -> None:
         for session in family:
             reading.kin[session] |= family - {session}
 
-    def age(path: Path) -> tuple[bool, str, bool, float]:
+    def order(path: Path) -> tuple[bool, str, bool, float]:
         first = next((line for line in reading.peek(path) if "timestamp" in line), {})
         written = path.stat().st_mtime if first else 0
         return "subagents" in path.parts, as_text(first.get("timestamp")), "forkedFrom" in first, written
 
-    reading.files.sort(key=age)
+    reading.files.sort(key=order)
 
 
 def _fingerprint(line: Payload) -> Hashable:
@@ -83,7 +83,7 @@ class _Session:
         self._slash_command: Payload = {}
         self._shell_command: Payload = {}
         self._subagent_answers: dict[str, tuple[str, object]] = {}
-        self._idle: set[str] = set()
+        self._idle: set[str] = set()  # subagents that were given no real task
 
     def read(self, line: Payload) -> Iterator[PastEvent]:
         kind, attachment = as_text(line.get("type")), as_dict(line.get("attachment"))
@@ -125,7 +125,8 @@ class _Session:
         talk.kin = tuple(sorted(self._reading.kin[talk.session]))
 
     def _message(self, line: Payload) -> Iterator[PastEvent]:
-        content, said, when = _content(line), as_text(_content(line)), line.get("timestamp")
+        content = _content(line)
+        said, when = as_text(content), line.get("timestamp")
         if not isinstance(content, str | list):
             self._reading.not_understood("a message without content")
             return
@@ -153,9 +154,8 @@ class _Session:
             plain, when = as_text(block.get("content")), line.get("timestamp")
             result = line.get("toolUseResult", plain or block.get("content"))
             outcome: Payload = {"error": plain} if block.get("is_error") else {"result": result}
-            yield self._talk.tool(
-                ToolUse(as_text(use["name"]), use.get("input"), as_text(use.get("id")), outcome), when
-            )
+            tool = ToolUse(as_text(use["name"]), use.get("input"), as_text(use.get("id")), outcome)
+            yield self._talk.tool(tool, when)
             if block.get("is_error") and (words := typed.with_rejection(plain)) and not line.get("isSidechain"):
                 self._talk.add_to_prompt(words, when, in_tool_result=True)
         elif "tool_use_id" in block:
@@ -176,7 +176,7 @@ class _Session:
         when, key = line.get("timestamp"), as_text(line.get("promptId"))
         whole, said = said, typed.unwrapped(said)
         if said.startswith("<local-command-"):  # the host answered the command itself, as it does /model
-            self._reading.leave_out(GENERATED, 1 + bool(self._slash_command))
+            self._reading.leave_out(GENERATED, 2 if self._slash_command else 1)
             self._slash_command = {}
         elif not said and whole.startswith(typed.INTERRUPTED):
             self._reading.leave_out(GENERATED)
@@ -191,7 +191,8 @@ class _Session:
                 self._shell_command = line
             else:
                 words = typed.in_message(said, line)
-                self._reading.leave_out(GENERATED, not words)
+                if not words:
+                    self._reading.leave_out(GENERATED)
                 split = whole.startswith(typed.INTERRUPTED)
                 yield from self._talk.prompt(words, when, key, reworded=words != whole, split=split)
 
@@ -203,14 +204,16 @@ class _Session:
         if line := self._slash_command:
             self._slash_command = {}
             command = typed.slash_command(as_text(_content(line)))
-            if command and (answered or " " in command):
+            has_arguments = " " in command
+            if command and (answered or has_arguments):
                 yield from self._talk.prompt(command, line.get("timestamp"), as_text(line.get("promptId")), split=True)
             else:
                 self._reading.leave_out(GENERATED)
 
     def _shell_result(self, line: Payload) -> Iterator[PastEvent]:
         """A command that the person ran with `!` is kept as the agent's own commands are."""
-        asked, self._shell_command = self._shell_command or line, {}
+        asked = self._shell_command or line
+        self._shell_command = {}
         told = line or asked
         said = as_text(_content(told))
         output = "\n".join(filter(None, (typed.inside(said, tag) for tag in ("bash-stdout", "bash-stderr"))))

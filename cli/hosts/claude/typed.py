@@ -23,7 +23,7 @@ _NOTICES = (
     "Unknown slash command:",
     "Unknown skill:",
 )
-_REFUSALS = ("The user doesn't want to ", "Permission for this tool use was denied")
+_TURNED_DOWN = ("The user doesn't want to ", "Permission for this tool use was denied")
 _QUOTE_OPENINGS = ("the user said:\n", "the following reason for the rejection: ")
 _QUOTE_END = "\n\nNote: The user's next message"
 
@@ -42,7 +42,7 @@ def unwrapped(said: str) -> str:
 
 
 def in_message(said: str, record: Payload) -> str:
-    """Nothing, if the host wrote the message."""
+    """What the person typed in a message: nothing, if the host wrote it."""
     by_person = as_dict(record.get("origin")).get("kind", "human") == "human" and not record.get("isMeta")
     if not by_person or said.startswith(_NOTICES):
         return ""
@@ -50,7 +50,7 @@ def in_message(said: str, record: Payload) -> str:
 
 
 def slash_command(said: str) -> str:
-    """As it was typed. Nothing for a skill that the model loaded, which older versions record in the same way."""
+    """The command as typed. Nothing for a skill that the model loaded, which older versions record in the same way."""
     name = inside(said, "command-name").removeprefix("/")
     if not name or '" skill is ' in inside(said, "command-message"):
         return ""
@@ -59,7 +59,7 @@ def slash_command(said: str) -> str:
 
 def with_rejection(error: str) -> str:
     """What the person typed on turning a tool call down."""
-    if not error.startswith(_REFUSALS):
+    if not error.startswith(_TURNED_DOWN):
         return ""
     quotes = (error.partition(opening)[2] for opening in _QUOTE_OPENINGS)
     return max(quotes, key=len).partition(_QUOTE_END)[0].strip()
@@ -68,7 +68,7 @@ def with_rejection(error: str) -> str:
 @dataclass
 class _Queued:
     text: str
-    attached: bool = False
+    attached: bool = False  # another record tells of it
 
 
 class Queue:

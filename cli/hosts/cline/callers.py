@@ -34,7 +34,9 @@ def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> Non
 
 
 def calling_project(tool: str, arguments: Payload) -> str:
-    call, tickets = _call(tool, arguments), {}
+    """Takes the call's ticket, and returns the root that it names."""
+    call = _call(tool, arguments)
+    tickets: dict[str, tuple[float, str]] = {}  # each one's age in seconds, and its root
     for name in disk.names(_folder()):
         made = name.rpartition("-")[2]
         if name.startswith(call) and made.isdecimal() and (told := disk.read(f"{_folder()}/{name}")):
@@ -58,7 +60,7 @@ def _folder() -> str:
 
 
 def _call(tool: str, arguments: Payload) -> str:
-    """The same whether a dialect gives its hook the values or their JSON."""
+    """A hash of the call, which is the same whether a dialect gives its hook the values or their JSON."""
     pieces = [tool]
     for name, value in sorted(arguments.items()):
         plain = int(value) if isinstance(value, float) and value.is_integer() else value

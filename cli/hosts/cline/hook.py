@@ -71,15 +71,11 @@ def _translate(event: str, payload: Payload) -> Call:
         call.task = as_text(classic.metadata(payload, "taskStart").get("initialTask"))
     elif event == "UserPromptSubmit":
         prompt = as_text(as_dict(payload.get("userPromptSubmit")).get("prompt"))
-        if not (prompt.startswith("[SYSTEM]") and payload.get("hookName") == "prompt_submit"):  # CLI 3's reminders
+        is_reminder = prompt.startswith("[SYSTEM]") and payload.get("hookName") == "prompt_submit"  # from CLI 3
+        if not is_reminder:
             call.add_prompt(typed(prompt) or prompt)
     elif event == "TaskComplete":
-        answer = _answer(
-            as_text(
-                as_dict(payload.get("turn")).get("outputText")
-                or classic.metadata(payload, "taskComplete").get("result")
-            )
-        )
+        answer = _answer(payload)
         if payload.get("parent_agent_id"):
             call.add(layout.TURN, {"answer": answer}, subagent="subagent")
         else:
@@ -97,12 +93,16 @@ def typed(said: str) -> str:
     for tag in ("user_input", "user_command", "task", "user_message", "feedback", "answer"):
         before, opened, rest = said.partition(f"<{tag}")
         leads = not before.strip() or (before.endswith("\n") and tag in ("user_message", "feedback"))
-        if opened and leads and rest[:1] in (">", " ") and said.rstrip().endswith(f"</{tag}>"):
+        is_whole_name = rest[:1] in (">", " ")
+        closes_last = said.rstrip().endswith(f"</{tag}>")
+        if opened and leads and is_whole_name and closes_last:
             return rest.partition(">")[2].rpartition(f"</{tag}>")[0].strip()
     return ""
 
 
-def _answer(said: str) -> str:
+def _answer(payload: Payload) -> str:
+    from_turn = as_dict(payload.get("turn")).get("outputText")
+    said = as_text(from_turn or classic.metadata(payload, "taskComplete").get("result"))
     return said.partition("): ")[2] if said.startswith("Submission recorded (") else said
 
 

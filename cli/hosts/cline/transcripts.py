@@ -46,22 +46,24 @@ def _folder(path: Path, reading: Reading) -> str:
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     document = reading.document(path)
-    messages = document if isinstance(document, list) else as_dict(document).get("messages")
+    is_classic = isinstance(document, list)
+    messages = document if is_classic else as_dict(document).get("messages")
     if not isinstance(messages, list):
         if document is not None:
             reading.not_understood("a document without messages")
         return
     session = as_text(as_dict(document).get("sessionId")) or path.parent.name
-    if isinstance(document, list) and not session.isdigit() and messages:  # copied out of its task's folder
+    if is_classic and not session.isdigit() and messages:  # copied out of its task's folder
         session = as_text(as_dict(messages[0]).get("ts")) or session
     talk = Conversation(PROVIDER, session)
     talk.cwd = _folder(path, reading) or markup.folder(document)
     if as_dict(document).get("agent") in ("subagent", "teammate"):  # its file is in the folder of the person's session
         talk.session, talk.kin, talk.subagent = path.parent.name, (session,), "subagent"
-    task = _Task(talk, reading, is_classic=isinstance(document, list))
+    task = _Task(talk, reading, is_classic=is_classic)
     for number, message in enumerate(map(as_dict, messages)):
         # The oldest messages have no time, but a task's id is when it started.
-        yield from task.read(message, message.get("ts", int(session) + number if session.isdecimal() else None))
+        estimated = int(session) + number if session.isdecimal() else None
+        yield from task.read(message, message.get("ts", estimated))
     yield from task.finish()
 
 

@@ -22,7 +22,7 @@ REGISTERED = {
     "SessionEnd": 3,  # Codex warns at each start if this is larger
 }
 EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PermissionRequest", "SubagentStart", "SubagentStop"), 10)
-_RECENT_BYTES = 1 << 20
+_RECENT_BYTES = limits.MIB  # of a transcript's end, in which an exit code is looked for
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -47,18 +47,20 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         code = _exit_code(payload.get("transcript_path"), call.tool.key)
         if code is None:
             call.drafts[-1].provenance["outcome"] = "unknown"
-        call.tool.exited_badly = call.drafts[-1].failed = code not in (None, 0)
+        failed = code not in (None, 0)
+        call.tool.exited_badly = failed  # for scripts
+        call.drafts[-1].failed = failed
     return call
 
 
 def _last_compaction(transcript: str) -> Payload:
-    """The hook's payload has no summary, but the transcript has it by now."""
+    """The transcript's record of the latest compaction, which has the summary that the payload lacks."""
     records = command_hooks.latest_records(transcript, (b'"compacted"',), limits.STDIN_BYTES)
     return next((record for record in records if record.get("type") == "compacted"), {})
 
 
 def _exit_code(transcript: object, key: str) -> object:
-    """Nor has the payload a command's exit code. None if the transcript does not tell."""
+    """A command's exit code, which the payload lacks. None if the transcript does not tell."""
     for record in command_hooks.latest_records(transcript, (b'"CommandExecution"',), _RECENT_BYTES):
         item = as_dict(as_dict(record.get("payload")).get("item"))
         if item.get("id") == key:

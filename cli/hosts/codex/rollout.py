@@ -59,8 +59,8 @@ class Rollout:
         self._calls: dict[str, Payload] = {}
         # A turn's calls as the API gave them. They wait, since the same calls may yet come as items.
         self._responses: list[tuple[Payload, object, object]] = []
-        self._items: set[str] = set()
-        self._tasks: list[Trace] = []
+        self._items: set[str] = set()  # the ids of the calls that came as items
+        self._tasks: list[Trace] = []  # a subagent's, which its answer replaces in the store
         self._last_word: tuple[str, object] | None = None
         bodies = (body for kind, body in map(parts, reading.peek(path)) if kind == "event_msg")
         self._has_events = any(_item(body).get("type") in (*_PROMPTS, *_ANSWERS) for body in bodies)
@@ -105,7 +105,8 @@ class Rollout:
     def _event(self, body: Payload, when: object) -> Iterator[PastEvent]:
         item = _item(body)
         self._turn = as_text(body.get("turn_id")) or self._turn
-        kind, said = as_text(item.get("type")), as_text(item.get("content", item.get("message", item.get("text"))))
+        kind = as_text(item.get("type"))
+        said = as_text(item.get("content", item.get("message", item.get("text"))))
         if kind in _PROMPTS:
             yield from self._prompt(said, when, names_turn="turn_id" in body)
         elif kind in _ANSWERS:

@@ -27,9 +27,8 @@ def from_item(item: Payload) -> ToolUse | None:
         return ToolUse(name, item.get("arguments"), key, {"result": item.get("result"), "error": item.get("error")})
     if item.get("type") == "FileChange":
         changes = [{"path": path, **as_dict(change)} for path, change in as_dict(item.get("changes")).items()]
-        return ToolUse(
-            "apply_patch", changes, key, {"result": item.get("stdout") or "", "error": item.get("stderr") or None}
-        )
+        outcome = {"result": item.get("stdout") or "", "error": item.get("stderr") or None}
+        return ToolUse("apply_patch", changes, key, outcome)
     return None
 
 
@@ -38,7 +37,8 @@ def from_response(call: Payload, output: object) -> ToolUse:
     name = as_text(call.get("name")) or as_text(call.get("type")).removesuffix("_call")
     given = unpacked(call.get("arguments", call.get("input", call.get("action"))), "{")
     if name in _SHELLS:
-        name, given = "Bash", {"command": _command(as_dict(given).get("cmd", as_dict(given).get("command", given)))}
+        words = as_dict(given).get("cmd", as_dict(given).get("command", given))
+        name, given = "Bash", {"command": _command(words)}
     elif name == "apply_patch":
         given = {"command": as_dict(given).get("input", given)}
     elif namespace := as_text(call.get("namespace")):
@@ -65,4 +65,5 @@ def _outcome(result: object, exit_code: object) -> dict[str, object]:
 def _command(words: object) -> str:
     if not isinstance(words, list):
         return as_text(words)
-    return as_text(words[-1]) if words[1:2] in (["-lc"], ["-c"]) else " ".join(map(as_text, words))
+    through_shell = words[1:2] in (["-lc"], ["-c"])
+    return as_text(words[-1]) if through_shell else " ".join(map(as_text, words))

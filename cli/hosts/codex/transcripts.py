@@ -55,6 +55,7 @@ def _events(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[Pa
 
 
 def _parent(path: Path, reading: Reading) -> Path | None:
+    """The rollout that a fork came from. Its own header names that thread, or else the copied one after it does."""
     headers = [body for kind, body in map(parts, islice(reading.peek(path), 2)) if kind == "session_meta"] or [{}]
     thread = as_text(headers[0].get("forked_from_id") or headers[-1].get("id"))
     if thread == as_text(headers[0].get("id")):
@@ -69,7 +70,7 @@ def _thread(path: Path, reading: Reading) -> str:
 
 
 def _is_copy(event: PastEvent, original: PastEvent) -> bool:
-    """The parent's last turn may have gone on after the fork."""
+    """Whether a fork's event repeats its parent's, whose last turn may have gone on after the fork."""
     ours, theirs = event.draft, original.draft
     if (ours.kind, ours.key) != (theirs.kind, theirs.key):
         return False

@@ -27,6 +27,8 @@ REGISTERED = {
 EVENTS = REGISTERED | dict.fromkeys(("subagentStart", "errorOccurred", "userPromptTransformed"), 10)
 COMPACTION = "session.compaction_complete"
 _FLUSH_SECONDS = 2
+_POLL_SECONDS = 0.02
+_RECENT_BYTES = 1 << 16
 _WANTED_LINES = tuple(f'"{kind}"'.encode() for kind in ("user.message", "assistant.message", COMPACTION))
 
 
@@ -36,7 +38,8 @@ def locate(payload: Payload, root: str | None) -> str | None:
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
     subagent = (as_text(payload.get("agentType")) or "subagent") if payload.get("agentId") else ""
-    session = as_text((subagent and payload.get("parentAgentId")) or payload.get("sessionId"))  # a subagent has its own
+    parent = payload.get("parentAgentId") if subagent else None  # a subagent's own session is not the person's
+    session = as_text(parent or payload.get("sessionId"))
     call = Call(PROVIDER, session, payload.get("timestamp"), subagent=subagent)
     call.cwd = as_text(payload.get("cwd"))
     if event == "sessionStart":
@@ -69,7 +72,7 @@ def tool_of(name: object, arguments: object) -> ToolUse:
 
 
 def finish(tool: ToolUse, result: str, error: str) -> None:
-    """A command's last line has its exit code, and a shell's number that would make every rerun differ."""
+    """Sets the outcome. Of a command's last line only a bad exit code is kept: its shell's number varies by run."""
     output, _, last = result.rpartition("\n")
     code = last.removesuffix(">").rpartition(" exit code ")[2]
     if last.startswith(("<shellId: ", "<exited with ")) and code.removeprefix("-").isdecimal():
@@ -90,8 +93,9 @@ def _await_transcript(transcript: object, stopped_at: object) -> None:
     if not isinstance(stopped_at, int):
         return
     deadline = min(stopped_at / 1000, time.time()) + _FLUSH_SECONDS
-    while time.time() < deadline and not any(command_hooks.latest_records(transcript, (b"%d" % stopped_at,), 1 << 16)):
-        time.sleep(0.02)
+    this_event = (b"%d" % stopped_at,)
+    while time.time() < deadline and not any(command_hooks.latest_records(transcript, this_event, _RECENT_BYTES)):
+        time.sleep(_POLL_SECONDS)
 
 
 def _add_from_transcript(call: Call, transcript: object) -> None:
@@ -102,7 +106,8 @@ def _add_from_transcript(call: Call, transcript: object) -> None:
         if line.get("agentId"):
             continue
         if kind == COMPACTION:
-            call.add(layout.SUMMARY, {"text": data.get("summaryContent")}).timestamp = line.get("timestamp")
+            summary = call.add(layout.SUMMARY, {"text": data.get("summaryContent")})
+            summary.timestamp = line.get("timestamp")
         elif prompt is not None:
             break
         elif kind == "user.message":

@@ -16,7 +16,8 @@ _BEFORE_CONTEXT = " Additional guidance from postToolUse hooks:\n"
 
 def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(home_folder().glob("session-state/*/events.jsonl")):
-        if reading.belongs(as_dict(as_dict(reading.head(path).get("data")).get("context")).get("cwd"), path):
+        start = as_dict(reading.head(path).get("data"))
+        if reading.belongs(as_dict(start.get("context")).get("cwd"), path):
             yield path
 
 
@@ -54,7 +55,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 
 
 def _tool(start: Payload, end: Payload) -> ToolUse:
-    """Without its id, which the hooks never learn: the two are matched by their content."""
+    """The call without its id. Hooks never learn that, so what they captured is matched by content."""
     result = as_text(as_dict(end.get("result")).get("content"))
     if _BEFORE_CONTEXT in result:
         result = result.rpartition(_BEFORE_CONTEXT)[0].rpartition('\n\nTool "')[0]

@@ -60,7 +60,7 @@ def exited_badly(content: object) -> bool:
 
 
 def outcome_of(content: object, error: object) -> dict[str, object]:
-    """Without the wrapper, and without the process group, which would make every rerun differ."""
+    """A tool's outcome, without Gemini's wrapper, and without the process group that makes every rerun differ."""
     said = as_text(content).replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "")
     rest, found, group = said.rpartition("\nProcess Group PGID: ")
     result = rest if found and group.strip().isdigit() else said

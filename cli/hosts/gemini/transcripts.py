@@ -95,9 +95,8 @@ def _tools(talk: Conversation, message: Payload, reading: Reading) -> Iterator[P
             continue
         first = (as_list(use["result"]) or [use["result"]])[0]
         response = as_dict(as_dict(as_dict(first).get("functionResponse")).get("response")) or {"output": first}
-        tool = ToolUse(
-            as_text(use["name"]), use.get("args"), "", outcome_of(response.get("output"), response.get("error"))
-        )
+        outcome = outcome_of(response.get("output"), response.get("error"))
+        tool = ToolUse(as_text(use["name"]), use.get("args"), outcome=outcome)
         tool.exited_badly = exited_badly(response.get("output")) or use.get("status") == "error"
         yield talk.tool(tool, use.get("timestamp", message.get("timestamp")))
 
@@ -111,7 +110,7 @@ def _records(path: Path, reading: Reading) -> Iterable[Payload]:
 
 
 def _replay(records: Iterable[Payload], reading: Reading) -> tuple[Payload, list[Payload]]:
-    """The file is a log of changes, so a session's messages are known only at its end."""
+    """A session's header and messages, which are known only at the end of the file, as it is a log of changes."""
     header: Payload = {}
     messages: dict[str, Payload] = {}
     for record in records:
@@ -130,7 +129,8 @@ def _replay(records: Iterable[Payload], reading: Reading) -> tuple[Payload, list
         if (rewound := as_text(record.get("$rewindTo"))) in messages:
             dropped += list(messages)[list(messages).index(rewound) :]
         for each in dropped:
-            reading.leave_out(WITHDRAWN, messages.pop(each, None) is not None)
+            if messages.pop(each, None) is not None:
+                reading.leave_out(WITHDRAWN)
     return header, list(messages.values())
 
 

@@ -71,11 +71,13 @@ def _started_by_person(session: _Session, sessions: dict[str, _Session]) -> str:
 
 def _session(database: sqlite3.Connection, session: _Session, top: str, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, top)
-    talk.cwd, talk.subagent = session.folder, "subagent" if session.parent else ""
+    talk.cwd = session.folder
+    talk.subagent = "subagent" if session.parent else ""
+    is_fork = "(fork #" in as_text(session.title)
     task, last_word = "", ("", 0)  # a subagent's
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
     for key, when, data in database.execute(query, (session.id,)).fetchall():
-        if "(fork #" in as_text(session.title) and when < session.created:
+        if is_fork and when < session.created:
             reading.leave_out(COPY)
             continue
         message, texts = _parsed(data, reading), list[str]()

@@ -77,9 +77,9 @@ def outcome_of(name: str, result: object, error: object) -> dict[str, object]:
 
 def _without_form(said: str) -> str:
     """A command's output comes in a form that repeats the command, and ends in lines that are empty or vary."""
-    _, has_form, rest = said.partition("\nDirectory: ") if said.startswith("Command: ") else ("", "", "")
-    output, has_end, end = rest.partition("\nOutput: ")[2].rpartition("\nError: ")
-    if not (has_form and has_end):
+    after_command = said.partition("\nDirectory: ")[2]
+    output, has_end, end = after_command.partition("\nOutput: ")[2].rpartition("\nError: ")
+    if not (said.startswith("Command: ") and has_end):
         return said
     lines = f"Error: {end}".partition("\nProcess Group PGID: ")[0].splitlines()
     return "\n".join([output, *(line for line in lines if not line.endswith((": (none)", "Exit Code: 0")))])

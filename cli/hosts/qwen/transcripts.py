@@ -14,12 +14,14 @@ from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcrip
 
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
+_LONGEST_SESSION_ID = 100
 _ESCAPED_BLOCK = "\n&lt;membrick-memory&gt;\n"
 
 
 def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(moved("QWEN_RUNTIME_DIR", str(home_folder())).glob("projects/*/chats/*.jsonl")):
-        if reading.belongs(next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None), path):
+        folder = next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None)
+        if reading.belongs(folder, path):
             yield path
             yield from sorted((path.parents[1] / "subagents" / path.stem).glob("*.jsonl"))
 
@@ -66,7 +68,8 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 def _is_copy(line: Payload, path: Path) -> bool:
     """A fork begins with the lines of the session that it came from."""
     origin = as_text(as_dict(line.get("forkedFrom")).get("sessionId"))
-    return origin.replace("-", "").isalnum() and path.with_name(f"{origin[:100]}.jsonl").is_file()
+    is_file_name = origin.replace("-", "").isalnum()
+    return is_file_name and path.with_name(f"{origin[:_LONGEST_SESSION_ID]}.jsonl").is_file()
 
 
 def _parts(line: Payload) -> list[Payload]:

@@ -44,7 +44,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     body, run = as_dict(payload.get("payload")), as_text(payload.get("runId"))
     turn = as_text(body.get("turnId"))
     ids = {"run_id": run, "turn_id": turn, "workspace_id": body.get("workspaceId") or payload.get("workspaceId")}
-    call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), run, **ids)
+    call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), scope=run, **ids)
     if root is None:
         if event in ("run_start", "run_end"):
             return call

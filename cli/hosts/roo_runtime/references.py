@@ -58,11 +58,8 @@ def _open_below(path: str, root: str) -> int:
     """The workspace itself may be reached through a symlink, but nothing below it."""
     above, found, below = path.rpartition("/{}/{}/".format(*_FOLDER))
     steps = [step for step in below.split("/") if step]
-    if (
-        not (found and steps and os.path.isabs(path))
-        or ".." in steps
-        or os.path.realpath(above or "/") != os.path.realpath(root)
-    ):
+    stays_in_folder = found and steps and ".." not in steps
+    if not (stays_in_folder and os.path.isabs(path) and os.path.realpath(above or "/") == os.path.realpath(root)):
         raise InputError("is outside the workspace's .roo/hook-payloads")
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     # A sandbox may grant the payload folder alone, so the two levels above it are looked at, not opened.
