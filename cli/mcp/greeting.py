@@ -54,7 +54,8 @@ def greet() -> list[bytes]:
                 return [*replay, line + sys.stdin.buffer.readline()] if line else replay
             message = _message(line)
             method = message.get("method")
-            if method == "notifications/initialized" and "id" not in message and len(replay) == 1:
+            follows_hello = len(replay) == 1
+            if method == "notifications/initialized" and "id" not in message and follows_hello:
                 replay.append(line)
                 continue
             result = _result(message, shook_hands=bool(replay))

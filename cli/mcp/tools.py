@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.api import MemoryService
 
 Json = dict[str, Any]
-_PAGE = 8000
+_PAGE = 8000  # characters
 _ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini CLI puts it in every schema, and passes it on
 
 
@@ -73,7 +73,8 @@ class GetMemory(Tool):
     limit: Annotated[int, Field(ge=1, le=4 * _PAGE)] = _PAGE
 
     def run(self, service: MemoryService) -> Json:
-        memory, end = _visible(service, self.memory_id), self.offset + self.limit
+        memory = _visible(service, self.memory_id)
+        end = self.offset + self.limit
         whole = memory["content"]
         page = {"content": whole[self.offset : end], "offset": self.offset, "total_characters": len(whole)}
         return memory | page | {"next_offset": end if end < len(whole) else None}
@@ -104,7 +105,8 @@ class ListMemories(Tool):
 class AddMemory(Tool):
     """Save a note for later sessions, such as a decision or a correction. Notes outrank captures."""
 
-    name, read_only = "add_memory", False
+    name = "add_memory"
+    read_only = False
     content: Annotated[str, Field(min_length=1)]
     request_id: Annotated[str | None, Field(description="Repeating it replaces the note; the old text is kept")] = None
     supersedes_id: Annotated[str | None, Field(description="A memory that this makes out of date")] = None
@@ -123,7 +125,9 @@ class AddMemory(Tool):
 class DeleteMemory(Tool):
     """Hide a memory from recall and search. The user can restore it, or erase it with `membrick forget`."""
 
-    name, read_only, destructive = "delete_memory", False, True
+    name = "delete_memory"
+    read_only = False
+    destructive = True
     memory_id: str
 
     def run(self, service: MemoryService) -> Json:

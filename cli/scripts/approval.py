@@ -12,8 +12,10 @@ from membrick.stages.identity import short_hash
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
 EVENTS = ("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel")
+_MARK_WITHIN = 200  # bytes of a script's start
 
 
 class Script:
@@ -28,25 +30,35 @@ def find(workspace: Workspace, events: Sequence[str] = EVENTS) -> list[Script]:
         base = f".roo/hooks/{event}"
         folder = f"{workspace.root}/{base}.d"
         more = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-        for name in [base, *(f"{base}.d/{each}" for each in more if each[0] != "." and each[-1] != "~")]:
+        for name in [base, *(f"{base}.d/{each}" for each in more if not _is_hidden_or_backup(each))]:
             path = f"{workspace.root}/{name}"
             if os.path.isfile(path) and os.access(path, os.X_OK):
                 with open(path, "rb") as file:
                     content = file.read()
-                if GENERATED not in content[:200]:
+                if GENERATED not in content[:_MARK_WITHIN]:
                     found.append(Script(event, name, path, sha256(content).hexdigest()))
     return found
+
+
+def _is_hidden_or_backup(name: str) -> bool:
+    return name.startswith(".") or name.endswith("~")
 
 
 def allowed(workspace: Workspace) -> dict[str, str]:
     """Each allowed script's name and digest."""
     record = disk.read_state(_record(workspace))
-    # AgentFlow gives hooks no HOME. A signpost in the workspace then says where the record is, and counts only if the
-    # record names that very file, which no copy of it can be.
-    if not record and "HOME" not in os.environ and workspace.exists() and is_local(signpost := _signpost(workspace)):
-        record = disk.read_state(os.fsdecode(disk.read(signpost) or b""))
-        record = record if record.get("signpost") == _identity(signpost) else {}
+    if not record and "HOME" not in os.environ:  # as AgentFlow runs its hooks
+        record = _signposted_record(workspace)
     return dict(record.get("scripts", {})) if record.get("root") == workspace.root else {}
+
+
+def _signposted_record(workspace: Workspace) -> dict[str, Any]:
+    """The record that a file in the workspace points to, if it names that very file, which no copy of it can be."""
+    signpost = _signpost(workspace)
+    if not (workspace.exists() and is_local(signpost)):
+        return {}
+    record = disk.read_state(os.fsdecode(disk.read(signpost) or b""))
+    return record if record.get("signpost") == _identity(signpost) else {}
 
 
 def allow(workspace: Workspace, scripts: Sequence[Script]) -> None:

@@ -22,29 +22,21 @@ _SHARE = 0.6  # of the host's time limit; the rest is for capture and recall
 def run_for(
     host: Host, workspace: Workspace, call: Call, session: Session, seconds: float, warnings: list[str]
 ) -> tuple[str, str | None] | None:
-    """The context that scripts add, and their refusal, if any."""
-    if call.tool:
-        event = "PreToolUse" if call.tool.outcome is None else "PostToolUse"
-    else:
-        event = "TaskCancel" if call.cancelled else "TaskStart"
+    """The context that scripts add, and their refusal, if any. None if no script is due."""
+    event = _event(call)
     slot = f"{workspace.root}/.roo/hooks/{event}"
     if not (os.path.exists(slot) or os.path.exists(f"{slot}.d")):
         return None
     if event == "TaskStart" and workspace.exists() and STARTED in session.marks():
         return None  # a task starts with its session's first prompt
-    said = {"completionStatus": call.cancelled} if call.cancelled else {"initialTask": call.task}
-    body = (
-        as_classic(call.tool, workspace.root, call.cwd)
-        if call.tool
-        else {"taskMetadata": {"taskId": call.session, **said}}
-    )
+    member = event[0].lower() + event[1:]
     payload = {
         "hookName": event,
         "host": host.name,
         "timestamp": str(times.now()),
         "taskId": call.session,
         "workspaceRoots": [workspace.root],
-        event[0].lower() + event[1:]: body,
+        member: _body(call, workspace.root),
     }
     verdict = runner.run(workspace, event, payload, seconds * _SHARE)
     warnings += verdict.problems
@@ -55,3 +47,16 @@ def run_for(
         warnings.append(f"a script cancelled {event}, but {host.name} has no way to refuse")
         return verdict.context, None
     return verdict.context, verdict.refusal
+
+
+def _event(call: Call) -> str:
+    if call.tool:
+        return "PreToolUse" if call.tool.outcome is None else "PostToolUse"
+    return "TaskCancel" if call.cancelled else "TaskStart"
+
+
+def _body(call: Call, root: str) -> dict[str, object]:
+    if call.tool:
+        return as_classic(call.tool, root, call.cwd)
+    said = {"completionStatus": call.cancelled} if call.cancelled else {"initialTask": call.task}
+    return {"taskMetadata": {"taskId": call.session, **said}}

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 SECONDS = 5.0
 OUTPUT_BYTES = 64 * 1024
 INSIDE = "MEMBRICK_IN_SCRIPT"
+_REFUSAL_CHARACTERS = 450
+_KEPT_STDERR_BYTES = 4096
+_QUOTED_STDERR_CHARACTERS = 200
+_PIPE_BYTES = 64 * 1024
+_POLL_SECONDS = 0.005
 
 
 class Verdict:
@@ -36,7 +41,8 @@ def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: floa
     verdict = Verdict()
     scripts = [] if INSIDE in os.environ else approval.find(workspace, [event])  # a script may call Membrick
     allowed = approval.allowed(workspace) if scripts else {}
-    deadline, given = time.monotonic() + seconds, jsontext.dumps(payload).encode()
+    deadline = time.monotonic() + seconds
+    given = jsontext.dumps(payload).encode()
     for script in scripts:
         try:
             if allowed.get(script.name) != script.digest:
@@ -44,14 +50,14 @@ def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: floa
                 raise ValueError(f"was skipped: it {why}; see `membrick scripts allow`")
             reply = _reply(script.path, workspace.root, given, min(SECONDS, deadline - time.monotonic()))
         except (ValueError, OSError) as error:
-            verdict.problems.append(
-                safe_line(f"script {script.name} {'could not start: ' * isinstance(error, OSError)}{error}")
-            )
+            problem = f"could not start: {error}" if isinstance(error, OSError) else str(error)
+            verdict.problems.append(safe_line(f"script {script.name} {problem}"))
             continue
         added = encode(str(reply.get("contextModification") or "")).decode()
         verdict.context = "\n".join(filter(None, [verdict.context, added]))
         if reply.get("cancel") is True:
-            verdict.refusal = encode(str(reply.get("errorMessage") or f"Refused by {script.name}")[:450]).decode()
+            reason = str(reply.get("errorMessage") or f"Refused by {script.name}")
+            verdict.refusal = encode(reason[:_REFUSAL_CHARACTERS]).decode()
             break
     return verdict
 
@@ -73,8 +79,10 @@ def _reply(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]
         reply = jsontext.loads(out.strip() or b"{}")
     except (ValueError, RecursionError):
         reply = None
-    if child.returncode and not (isinstance(reply, dict) and reply.get("cancel") is True):
-        raise ValueError(f"failed with exit code {child.returncode}: {err.decode(errors='replace')[-200:]}")
+    cancels = isinstance(reply, dict) and reply.get("cancel") is True
+    if child.returncode and not cancels:
+        last_words = err.decode(errors="replace")[-_QUOTED_STDERR_CHARACTERS:]
+        raise ValueError(f"failed with exit code {child.returncode}: {last_words}")
     if not isinstance(reply, dict):
         raise ValueError("printed something other than one JSON object")
     return reply
@@ -83,7 +91,8 @@ def _reply(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]
 def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> tuple[bytes, bytes]:
     """Unlike `communicate`, this caps the output, and does not wait for a background process that keeps the pipes."""
     assert child.stdin and child.stdout and child.stderr
-    deadline, unsent = time.monotonic() + seconds, memoryview(given)
+    deadline = time.monotonic() + seconds
+    unsent = memoryview(given)
     out, err = child.stdout.fileno(), child.stderr.fileno()
     received = {out: b"", err: b""}
     os.set_blocking(child.stdin.fileno(), False)
@@ -93,7 +102,7 @@ def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> t
             selector.register(fd, selectors.EVENT_READ)
         while True:
             ended = child.poll() is not None
-            ready = selector.select(0 if ended else 0.005)
+            ready = selector.select(0 if ended else _POLL_SECONDS)
             if ended and not ready:
                 return received[out], received[err]
             if time.monotonic() > deadline:
@@ -101,16 +110,16 @@ def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> t
             for key, _ in ready:
                 if key.fd not in received:
                     try:
-                        unsent = unsent[os.write(key.fd, unsent[:65536]) :]
+                        unsent = unsent[os.write(key.fd, unsent[:_PIPE_BYTES]) :]
                     except BrokenPipeError:
                         unsent = unsent[:0]
                     if not unsent:
                         selector.unregister(key.fd)
                         child.stdin.close()
-                elif piece := os.read(key.fd, 65536):
+                elif piece := os.read(key.fd, _PIPE_BYTES):
                     received[key.fd] += piece
                 else:
                     selector.unregister(key.fd)
-            received[err] = received[err][-4096:]
+            received[err] = received[err][-_KEPT_STDERR_BYTES:]
             if len(received[out]) > OUTPUT_BYTES:
                 raise ValueError(f"printed more than {OUTPUT_BYTES // 1024} KiB and was stopped")

@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_LOOPBACK = re.compile(
-    r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE
-)  # any port, since one may be forwarded
+# On any port, since one may be forwarded.
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
+_SECRET_BYTES = 24
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -24,8 +24,8 @@ class Keys:
     """The `ticket` is traded for the `token`, once. It goes on a browser's command line, which other users can read."""
 
     def __init__(self) -> None:
-        self.token = secrets.token_urlsafe(24)
-        self.ticket = secrets.token_urlsafe(24)
+        self.token = secrets.token_urlsafe(_SECRET_BYTES)
+        self.ticket = secrets.token_urlsafe(_SECRET_BYTES)
 
 
 class Guard:
@@ -48,7 +48,7 @@ class Guard:
         if origin is not None and origin.lower() != f"http://{host.lower()}":
             return _refusal("the Origin header names another site. Use the viewer's own pages.")
         if _is_given(request, "ticket", self._keys.ticket):
-            self._keys.ticket = secrets.token_urlsafe(24)
+            self._keys.ticket = secrets.token_urlsafe(_SECRET_BYTES)
             return RedirectResponse(f"/?token={self._keys.token}", 303)
         if not _is_given(request, "token", self._keys.token):
             return _refusal(

@@ -44,7 +44,11 @@ def marked(text: str, stems: Sequence[str] = ()) -> Markup:
 def glimpse(text: str, stems: Sequence[str]) -> Markup:
     """The first line, which says what was asked or run, and the few that have the most of the stems."""
     lines = [line.strip() for line in printable(text).splitlines() if any(map(str.isalnum, line))]
-    best = sorted(range(1, len(lines)), key=lambda at: -sum(stem in fold(lines[at]) for stem in stems))
+
+    def stems_in(at: int) -> int:
+        return sum(stem in fold(lines[at]) for stem in stems)
+
+    best = sorted(range(1, len(lines)), key=stems_in, reverse=True)
     chosen = lines[:1] + [lines[at] for at in sorted(best[: _GLIMPSE_LINES - 1])]
     return marked("\n".join(_around_match(line, stems) for line in chosen), stems)
 
@@ -75,7 +79,7 @@ def arguments(text: str, stems: Sequence[str] = ()) -> Markup:
 
 
 def output(text: str, stems: Sequence[str] = ()) -> Markup:
-    """A diff is coloured."""
+    """A tool's output, coloured if it is a diff."""
     if not _DIFF_OPENING.search(text):
         return marked(text, stems)
     return Markup().join(_line(marked(line, stems), _DIFF_SIGNS.get(line[:1], "")) for line in text.split("\n"))
@@ -86,7 +90,7 @@ def _line(html: Markup, style: str) -> Markup:
 
 
 def _matches(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Each runs on from its stem to the end of the word, or to the next hump of a camelCase name."""
+    """The spans to mark. Each runs from a stem to the end of its word, or to the next hump of a camelCase name."""
     words = (
         rf"(?<![a-z]){re.escape(stem)}" if len(stem) < _SHORT_STEM else re.escape(stem)
         for stem in sorted(filter(None, stems), key=len, reverse=True)

@@ -38,15 +38,24 @@ def _counted(number: int, one: str, many: str = "") -> str:
 
 
 def _gist(event: Event) -> str:
-    """One line that tells it from its neighbours."""
+    """One line that tells an event from its neighbours."""
     gist = event.content or " ".join(event.reply)
     if event.kind in layout.TOOL_KINDS:
-        arguments = dict(line.partition(": ")[::2] for line in reversed(event.content.splitlines()))
-        telling = next(filter(None, map(arguments.get, _TELLING_ARGUMENTS)), "")
         paths = event.provenance.get("paths")
-        gist = event.command or telling or (", ".join(map(str, paths)) if isinstance(paths, list) else gist)
+        if isinstance(paths, list):
+            gist = ", ".join(map(str, paths))
+        gist = event.command or _telling_argument(event.content) or gist
     gist = " ".join(gist.split())
     return gist if len(gist) <= _GIST_CHARACTERS else f"{gist[:_GIST_CHARACTERS]}…"
+
+
+def _telling_argument(stored_input: str) -> str:
+    """The value that says most about a call, from its `name: value` lines."""
+    arguments: dict[str, str] = {}
+    for line in stored_input.splitlines():
+        name, _, value = line.partition(": ")
+        arguments.setdefault(name, value)
+    return next(filter(None, map(arguments.get, _TELLING_ARGUMENTS)), "")
 
 
 def _without_controls(value: object) -> object:

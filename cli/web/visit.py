@@ -81,9 +81,9 @@ class Visit:
     def link(self, path: str, anchor: str = "", /, **arguments: object) -> str:
         return _address(path, anchor, arguments | {"token": self.site.token})
 
-    def here(self, anchor: str = "", /, **changes: object) -> str:
+    def here(self, /, **changes: object) -> str:
         """This view with some arguments changed."""
-        return self.link(self.path, anchor, **self._view() | changes)
+        return self.link(self.path, **self._view() | changes)
 
     def way_back(self, anchor: str = "") -> str:
         """What a form sends as `back`, to return here."""

@@ -46,7 +46,8 @@ def session(visit: Visit) -> Response:
     for given in _given_during(visit, talk):
         _exchange_of(given, exchanges, talk).given.append(given)
     sought = next((event for event in talk.events if event.id == visit.text("at")), None)
-    stems, passage = visit.text("mark").split(), None
+    stems = visit.text("mark").split()
+    passage = None
     if sought and sought.clipped and stems:
         passage = visit.service.text_page(sought.id, offset=visit.number("offset"), limit=_PASSAGE_BYTES)
     return visit.render(
@@ -74,7 +75,7 @@ def _exchanges(talk: Conversation) -> list[Exchange]:
 
 
 def _given_during(visit: Visit, talk: Conversation) -> list[Given]:
-    """Oldest first, and without the silences."""
+    """The injections in this page's span of time, oldest first, and without the silences."""
     during = [
         each
         for each in reversed(visit.service.injected(session_id=talk.session.session_id, limit=ALL_ON_RECORD))

@@ -45,9 +45,16 @@ function isInUse() {
   return live.querySelector(":focus-visible") || !getSelection().isCollapsed;
 }
 
+// This page as it is now, or null if the viewer has stopped. A later run on the same port refuses our token.
+function currentPage() {
+  return fetch(location.href)
+    .then((reply) => (reply.status === 403 ? null : reply.text()))
+    .catch(() => null);
+}
+
 async function refresh() {
   if (!document.hidden) {
-    const text = await fetch(location.href).then((reply) => (reply.status === 403 ? null : reply.text())).catch(() => null);
+    const text = await currentPage();
     document.getElementById("gone").hidden = text !== null;
     const fresh = new DOMParser().parseFromString(text ?? "", "text/html").querySelector("[data-live]");
     if (fresh && fresh.innerHTML !== rendered && !isInUse()) {
