@@ -142,3 +142,15 @@ def test_reading_an_unused_workspace_creates_nothing_and_errors_have_their_exit_
     assert cold.run("list", "--root", "/no/such/folder", code=1).stderr.count(b"\n") == 1
     cold.run("install", "nohost", code=2)
     assert "Example" in cold.text("hook", "--help")
+
+
+def test_status_tells_what_to_do_first_and_then_what_there_is(cold):
+    assert "membrick install --all" in cold.text("status") and not cold.folder.exists()
+    cold.configure().run("install", "claude")
+    cold.memory.remember("a note")
+    cold.memory.backup()
+    rows = dict(row.split(None, 1) for row in cold.text("status", env=cold.env | {"TZ": "SGT-8"}).splitlines())
+    assert list(rows) == ["Healthy", "hosts", "memories", "queue", "model", "backup"]
+    assert rows["hosts"] == "claude" and rows["memories"].startswith("1 (") and " SGT, of 1 " in rows["backup"]
+    report = cold.json("status")
+    assert (report["hosts"], report["store"]["memories"], report["model"]["in_use"]) == (["claude"], 1, False)

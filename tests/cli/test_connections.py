@@ -2,13 +2,13 @@
 
 import json
 import shutil
-import subprocess
 from unittest import mock
 
 import pytest
 
 from membrick.cli import hosts
 from membrick.cli.commands.registrations import check_registrations, connected
+from support.git import git
 from support.hosts import FIXTURES, command, relocated
 from support.project import MEMBRICK
 
@@ -18,11 +18,6 @@ def only_the_temporary_home(monkeypatch):
     for name in hosts.names():
         for variable in hosts.installer(name).variables:
             monkeypatch.delenv(variable, raising=False)
-
-
-def git(folder, *args):
-    identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.invalid"]
-    subprocess.run(["git", *identity, *args], cwd=folder, check=True, capture_output=True)
 
 
 def commit_all(folder):
@@ -100,6 +95,11 @@ def test_a_moved_folder_is_followed(cold, tmp_path, monkeypatch, host, variable,
     assert str(tmp_path / "moved") in findings(cold, "ok")
     command(cold, "uninstall", host, "--user", **{variable: tmp_path / "moved"})
     assert naming_us(tmp_path) == []
+
+
+def test_clines_server_is_registered_in_its_moved_folder(project, tmp_path):
+    project.run("install", "cline", env=project.env | {"CLINE_DATA_DIR": str(tmp_path / "moved")})
+    assert "membrick" in json.loads((tmp_path / "moved/settings/cline_mcp_settings.json").read_text())["mcpServers"]
 
 
 def test_a_user_install_is_named_by_uninstall_and_a_second_install_by_doctor(cold):

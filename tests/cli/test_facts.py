@@ -2,18 +2,13 @@
 
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 
+from support.git import git
 from support.hosts import FIXTURES, RECORDINGS, Agent, recorded, relocated
 from support.project import Project
-
-
-def git(folder, *args):
-    identity = ["-c", "user.name=dev", "-c", "user.email=dev@example.invalid"]
-    subprocess.run(["git", *identity, *args], cwd=folder, check=True, capture_output=True)
 
 
 def results(project):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from membrick.cli import hosts
 from membrick.cli.hosts.roo_runtime import hook as roo_runtime
 from membrick.config import limits
 from support.hosts import Agent
@@ -73,16 +74,14 @@ def test_a_whole_run_is_captured_and_recalled_with_no_worker_started_by_hand(col
     assert cold.exported() == exported
 
 
-@pytest.mark.parametrize("host", ["roo-runtime", "claude", "codex", "gemini", "cline", "roo-code"])
+@pytest.mark.parametrize("host", hosts.names())
 def test_a_capture_imports_almost_nothing(project, host):
     if host == "roo-runtime":
-        event, payload = (
-            "post-tool-use",
-            project.envelope("post_tool_use", toolName="t", toolResponse="password=abc123"),
-        )
+        event = "post-tool-use"
+        payload = project.envelope("post_tool_use", toolName="t", toolResponse="password=abc123")
     else:
         agent = Agent(project, host, "s")
-        agent.shell("make", "password=abc123")
+        agent.shell("make", json.dumps("password=abc123") if host == "cursor" else "password=abc123")  # as it sends it
         _, event, payload = agent.last
 
     extra = imported(HOOK, payload, "hook", host, event) - imported("import re", {})
@@ -130,7 +129,8 @@ def test_a_hook_gives_up_on_a_stdin_that_never_closes(project, whole):
     with subprocess.Popen(
         [MEMBRICK, "hook", "roo-runtime", "agent-turn-end"], stdin=pipe, stdout=pipe, stderr=pipe, env={}
     ) as hook:
-        hook.stdin.write(json.dumps(project.envelope("agent_turn_end", userMessage="kept")).encode() * whole)
+        if whole:
+            hook.stdin.write(json.dumps(project.envelope("agent_turn_end", userMessage="kept")).encode())
         hook.stdin.flush()
         assert (hook.stdout.read(), hook.wait(30), bool(hook.stderr.read())) == (b"{}\n", 0, not whole)
     assert len(project.exported()) == whole
@@ -227,7 +227,10 @@ def spoil_reference(project, reference, how):
     outside.write_bytes(b'"zebra"')
     if how in ("symlink", "pipe"):
         os.unlink(path)
-        os.symlink(outside, path) if how == "symlink" else os.mkfifo(path)
+        if how == "symlink":
+            os.symlink(outside, path)
+        else:
+            os.mkfifo(path)
     elif how == "symlinked folder":
         os.rename(project.root / ".roo", project.root / "real")
         os.symlink("real", project.root / ".roo")

@@ -7,10 +7,8 @@ import pytest
 
 from support.hosts import FIXTURES, RECORDINGS, Agent, capture, context_of, recorded, relocated
 
-PROMPT, ANSWER = (
-    "Check the build and tell me what happened.",
-    "The first command worked; the second failed with exit code 3.",
-)
+PROMPT = "Check the build and tell me what happened."
+ANSWER = "The first command worked; the second failed with exit code 3."
 TURN = f"User: {PROMPT}\n\nAssistant: {ANSWER}"
 KEEPING = ["claude", "codex", "gemini", "cline", "copilot", "cursor", "opencode", "pi", "qwen"]
 REPLY_KEYS = {"cline": {"cancel", "contextModification"}}
@@ -95,9 +93,8 @@ def test_a_memory_from_another_host_is_given_once_a_session(project, host):
         agent.send(compaction[host], trigger="manual")
         reply = agent.say("where is the zebra crossing?")
         assert "xylograph" in context_of(reply)
-        assert (
-            host in ("cline", "copilot", "cursor") or reply.json["hookSpecificOutput"]["hookEventName"] == agent.last[1]
-        )
+        if host not in ("cline", "copilot", "cursor"):
+            assert reply.json["hookSpecificOutput"]["hookEventName"] == agent.last[1]
 
 
 def test_geminis_automatic_precompress_is_no_compaction(project):
@@ -123,14 +120,12 @@ def test_history_is_found_and_imported_once_with_its_own_times(project, folder):
     assert project.json("import", "--from", host)["added"] >= 4
     exported = project.exported()
     first_turn = f"User: {PROMPT}" if folder == "cline-classic" else TURN  # a resume drops its answer from the file
-    assert first_turn in [line["content"] for line in exported] and project.found(
-        "no rule for target", kind="tool_result"
-    )
+    assert first_turn in [line["content"] for line in exported]
+    assert project.found("no rule for target", kind="tool_result")
     assert all(line["created_at"].startswith(("2026-12-25T05:3", "2026-12-25T05:40")) for line in exported)
     assert not any(noise in json.dumps(exported) for noise in ("Recalled:", "environment_", "command-name"))
-    assert (
-        project.json("import", "--from", host, shutil.copy(path, path.with_name(f"renamed{path.suffix}")))["added"] == 0
-    )
+    renamed = shutil.copy(path, path.with_name(f"renamed{path.suffix}"))
+    assert project.json("import", "--from", host, renamed)["added"] == 0
     assert project.exported() == exported
 
 

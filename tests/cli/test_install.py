@@ -1,10 +1,8 @@
 import json
 import shutil
 import subprocess
-import sys
 import tomllib
 import venv
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -62,9 +60,10 @@ def place(project, name, text):
     ("host", "start"), [(host, start) for host in hosts.names() for start in ("empty", "existing", "user")]
 )
 def test_installing_twice_changes_nothing_and_uninstalling_restores_every_byte(cold, tmp_path, host, start):
-    for name, text in EXISTING[host].items() if start == "existing" or host == "roo-runtime" else ():
-        place(cold, name, text)
-    flags = ["--user"] * (start == "user")
+    if start == "existing" or host == "roo-runtime":  # AgentFlow's file is never removed, so it must be there before
+        for name, text in EXISTING[host].items():
+            place(cold, name, text)
+    flags = ["--user"] if start == "user" else []
     before = files(tmp_path)
     printed = command(cold, "install", host, *flags)
     installed = files(tmp_path)
@@ -88,10 +87,8 @@ def test_agentflows_entries_follow_its_protocol_and_replace_the_originals(cold, 
     real.chmod(0o640)
     link.symlink_to(real)
     printed = cold.text("install", "roo-runtime", cold.root, "--provider-config", link)
-    assert (
-        "workspace_identity, conversation_bounded" in printed
-        and json.dumps(["serve", "roo-runtime", str(cold.root)]) in printed
-    )
+    assert "workspace_identity, conversation_bounded" in printed
+    assert json.dumps(["serve", "roo-runtime", str(cold.root)]) in printed
     written = json.loads(real.read_text())
     assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640 and written["sandboxPolicy"] == policy
     by_id = {entry["id"]: entry for entry in written["hooks"]}
@@ -207,10 +204,7 @@ def test_codex_is_told_of_its_trust_steps_and_none_is_taken(cold):
     printed = cold.text("install", "codex")
     assert "/hooks" in printed and "trust_level" in printed and list(cold.home.iterdir()) == []
     server = tomllib.loads((cold.root / ".codex/config.toml").read_text())["mcp_servers"]["membrick"]
-    assert server == {
-        "command": str(Path(sys.executable).with_name("membrick")),
-        "args": ["serve", "codex", str(cold.root)],
-    }
+    assert server == {"command": MEMBRICK, "args": ["serve", "codex", str(cold.root)]}
 
 
 def test_what_the_user_built_around_our_command_is_theirs(cold):

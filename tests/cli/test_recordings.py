@@ -101,9 +101,8 @@ def test_a_session_captured_live_and_then_imported_exists_once(project, host):
     report = json.loads(command(project, "import", "--from", host, "--json"))
     assert "not_understood" not in report["left_out"] and report["left_out"]["already_stored"]
     after = [line["content"] for line in project.exported()]
-    assert len(after) == len(set(after)) and {line["id"] for line in live} <= {
-        line["id"] for line in project.exported()
-    }
+    assert len(after) == len(set(after))
+    assert {line["id"] for line in live} <= {line["id"] for line in project.exported()}
     calls = [line["content"].partition("\n\n")[0] for line in project.exported() if line["kind"] == "tool_result"]
     prompts = [content.partition("\n\n")[0] for content in after if content.startswith("User:")]
     assert len(calls) == len(set(calls)) and len(prompts) == len(set(prompts))
@@ -190,9 +189,8 @@ def test_an_adapter_takes_any_value_in_any_field(host, data):
             call = adapter.translate(event, dict(payload), "/nowhere")
         except InputError:
             continue
-        assert isinstance(call.prompt, str) and all(
-            draft.provenance["provider"] == adapter.provider for draft in call.drafts
-        )
+        assert isinstance(call.prompt, str)
+        assert all(draft.provenance["provider"] == adapter.provider for draft in call.drafts)
 
 
 @needs_node

@@ -64,19 +64,15 @@ def test_the_formatter_and_the_logger_examples_work(project):
 def test_nothing_runs_until_allowed_nor_after_an_edit_a_copy_or_a_denial(project, tmp_path):
     path, agent = script(project, "PreToolUse", REFUSE, allow=False), Agent(project, "gemini", "s")
     assert "not allowed yet" in agent.shell("ls").warning and "is skipped" in project.text("doctor", code=1)
-    assert (
-        ".roo/hooks/PreToolUse" in project.text("scripts", "allow", stdin=b"n\n", code=1)
-        and agent.shell("ls").json == {}
-    )
+    assert ".roo/hooks/PreToolUse" in project.text("scripts", "allow", stdin=b"n\n", code=1)
+    assert agent.shell("ls").json == {}
     project.run("scripts", "allow", stdin=b"y\n")
     assert agent.shell("ls").json["decision"] == "deny"
     shutil.copytree(project.root, tmp_path / "copy")
     assert "not allowed yet" in Project(tmp_path, "copy").fire("pre_tool_use", toolName="shell").warning
     path.write_text(f"{path.read_text()}# edited")
-    assert (
-        "has changed" in agent.shell("ls").warning
-        and project.json("scripts", "list")["scripts"][0]["state"] == "changed"
-    )
+    assert "has changed" in agent.shell("ls").warning
+    assert project.json("scripts", "list")["scripts"][0]["state"] == "changed"
     project.run("scripts", "allow", "--yes")
     project.run("scripts", "deny")
     assert agent.shell("ls").json == {} and len(project.exported()) == 5
@@ -86,9 +82,8 @@ def test_agentflow_runs_scripts_with_no_environment_takes_context_and_cannot_ref
     script(project, "PreToolUse", REFUSE, allow=False)
     script(project, "PostToolUse", """echo '{"contextModification": "from the script"}'""")
     reply = project.fire("pre_tool_use", toolName="shell", toolUseId="c")
-    assert (
-        reply.json == {} and "no way to refuse" in reply.warning and "cannot refuse" in project.text("scripts", "list")
-    )
+    assert reply.json == {} and "no way to refuse" in reply.warning
+    assert "cannot refuse" in project.text("scripts", "list")
     assert project.tool("out").context.endswith("</membrick-memory>\n\nfrom the script")
 
 

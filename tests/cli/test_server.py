@@ -50,9 +50,8 @@ async def test_each_tool_works_across_two_servers_and_a_reindex(project):
         await anyio.to_thread.run_sync(project.settle)  # no worker runs, so it is a server that drains
         project.run("reindex")
         for server in (one, two):
-            (hit,) = (await call(server, "search", query="zebra", top_k=3, session_id="s", provider="rooagi_runtime"))[
-                "results"
-            ]
+            found = await call(server, "search", query="zebra", top_k=3, session_id="s", provider="rooagi_runtime")
+            (hit,) = found["results"]
             assert (hit["contentCoverage"], hit["provenance"]["tool_use_id"]) == ("query_excerpt", "c1")
         pages, offset = [], 0
         while offset is not None:
@@ -130,7 +129,8 @@ def test_every_line_is_protocol_and_every_request_is_answered_on_a_first_run(col
         for request in requests:
             server.stdin.write(json.dumps({"jsonrpc": "2.0", **request}).encode() + b"\n")
             server.stdin.flush()
-            answers += [json.loads(server.stdout.readline())] if "id" in request else []
+            if "id" in request:
+                answers.append(json.loads(server.stdout.readline()))
         server.stdin.close()
         assert server.stdout.read() == b""
     assert [answer["id"] for answer in answers] == [1, 2, 3] and server.returncode == 0
@@ -212,9 +212,7 @@ def test_a_model_cannot_change_a_pinned_note(project):
     assert [(line["content"], "hidden" in line) for line in project.exported()] == [("never push to main", False)]
 
 
-def test_a_model_can_neither_write_nor_change_a_note_for_all_projects(project, monkeypatch):
-    monkeypatch.setenv("HOME", str(project.home))
-    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+def test_a_model_can_neither_write_nor_change_a_note_for_all_projects(project):
     note = project.memory.remember("answer in French", user=True).id
     for name, arguments, cause in [
         ("delete_memory", {"memory_id": note}, "only the user"),
@@ -256,7 +254,6 @@ def test_clines_server_serves_the_project_that_calls_and_never_its_own_folder(pr
 
 
 def test_clines_call_is_refused_while_its_project_is_in_doubt(project, monkeypatch):
-    monkeypatch.setenv("HOME", str(project.home))
     other = Project(project.root.parent, "other")
 
     def announce(each):

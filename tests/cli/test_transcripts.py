@@ -6,7 +6,6 @@ import itertools
 import json
 import random
 import shutil
-import subprocess
 
 import pytest
 
@@ -14,6 +13,7 @@ from membrick.cli import hosts
 from membrick.cli.commands.history import import_history
 from membrick.cli.protocols.reading import Reading
 from membrick.pipeline.service.transcripts import HistoryImport
+from support.git import git, repository
 from support.hosts import FIXTURES, Agent
 
 HISTORIES = FIXTURES / "histories"
@@ -81,11 +81,8 @@ RELEASED = sorted(path.stem for path in (HISTORIES / "imported-by-0.1").iterdir(
 
 
 @pytest.fixture
-def bring(project, monkeypatch, capsys):
+def bring(project, capsys):
     """Imports in this process, and returns the report with the warnings."""
-    monkeypatch.setenv("HOME", str(project.home))
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
-        monkeypatch.delenv(variable, raising=False)
 
     def run(host, path=None):
         import_history(project.workspace, host.partition("-")[0], path, as_json=True)
@@ -307,27 +304,12 @@ def test_history_is_found_in_a_moved_folder(project, bring, monkeypatch, tmp_pat
     assert project.contents() == EXPECTED[case]
 
 
-def test_clines_server_is_registered_in_its_moved_folder(project, tmp_path):
-    project.run("install", "cline", env=project.env | {"CLINE_DATA_DIR": str(tmp_path / "moved")})
-    assert "membrick" in json.loads((tmp_path / "moved/settings/cline_mcp_settings.json").read_text())["mcpServers"]
-
-
 def test_a_worktree_that_is_gone_is_imported_while_git_knows_it_and_named_after_that(project, bring):
-    def git(*args):
-        subprocess.run(
-            ["git", "-c", "user.name=t", "-c", "user.email=t@t", *args],
-            cwd=project.root,
-            check=True,
-            capture_output=True,
-        )
-
-    git("init")
-    git("commit", "--allow-empty", "-m", "start")
-    git("worktree", "add", f"{project.root}-hotfix")
+    git(repository(project.root), "worktree", "add", f"{project.root}-hotfix")
     shutil.rmtree(f"{project.root}-hotfix")
     lay("removed-worktree", project.home / ".claude/projects/hotfix", project)
     assert bring("claude")["added"] == 1
-    git("worktree", "prune")
+    git(project.root, "worktree", "prune")
     report = bring("claude")
     assert report["vanished_folders"] == [f"{project.root}-hotfix"] and f"{project.root}-hotfix" in report["warnings"]
 

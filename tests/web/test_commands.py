@@ -1,4 +1,4 @@
-"""`ui` and `status`, through the installed command."""
+"""`ui`, through the installed command."""
 
 import signal
 import socket
@@ -39,15 +39,3 @@ def test_a_port_that_is_taken_is_named_with_the_remedy(project):
         port = held.getsockname()[1]
         done = project.run("ui", "--no-open", "--port", port, code=1)
     assert not done.stdout and f"port {port}" in done.stderr.decode() and "--port" in done.stderr.decode()
-
-
-def test_status_tells_what_to_do_first_and_then_what_there_is(cold):
-    assert "membrick install --all" in cold.text("status") and not cold.folder.exists()
-    cold.configure().run("install", "claude")
-    cold.memory.remember("a note")
-    cold.memory.backup()
-    rows = dict(row.split(None, 1) for row in cold.text("status", env=cold.env | {"TZ": "SGT-8"}).splitlines())
-    assert list(rows) == ["Healthy", "hosts", "memories", "queue", "model", "backup"]
-    assert rows["hosts"] == "claude" and rows["memories"].startswith("1 (") and " SGT, of 1 " in rows["backup"]
-    report = cold.json("status")
-    assert (report["hosts"], report["store"]["memories"], report["model"]["in_use"]) == (["claude"], 1, False)

@@ -93,6 +93,17 @@ def test_search_ranks_and_filters_as_the_service_does(shop):
     assert len(found(tool="sh")) == len(found(session="old")) == 1 and len(found(since="2025-01-01")) == 3
 
 
+@pytest.mark.parametrize("path", ["/search", "/injections"])
+def test_a_page_says_when_it_is_narrowed_to_one_session(shop, path):
+    assert "Only in one session" in shop.get(path, session="today").words
+    assert "Only in one session" not in shop.get(path).words
+
+
+def test_a_run_of_steps_is_folded_only_when_it_is_long(shop):
+    assert '<details class="steps"' in shop.get("/session", id="old").body
+    assert '<details class="steps"' not in shop.get("/session", id="today").body
+
+
 def test_forget_takes_what_was_shown_and_nothing_since(shop):
     preview = shop.post("/forget/choose", matching="staging proxy")
     assert "1 memory" in preview.words and "port 8443" in preview.words
