@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.config.base import jsontext
-from membrick.stages.text import encode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 # These carry the answer, which is captured as the turn's.
-_ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
+ANSWERING_TOOLS = ("attempt_completion", "submit_and_exit")
+_OPENING_CHARACTERS = 300  # of a result; further on, words about a failure are the command's own output
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -57,25 +52,17 @@ def server_arguments(use: ToolUse) -> Payload:
     given = as_dict(use.input)
     if "server_name" not in given:
         return given
-    inner = given.get("arguments")
-    try:
-        return as_dict(jsontext.loads(encode(inner)) if isinstance(inner, str) else inner)
-    except (ValueError, RecursionError):
-        return {}
+    return as_dict(unpacked(given.get("arguments")))
 
 
 def exited_badly(result: object) -> bool:
-    """The classic engine says so in words, and CLI 3 in a field of each command's result."""
+    """Whether a command failed. The classic engine says so in words, and CLI 3 in a field of each result."""
     in_fields = any(as_dict(each).get("success") is False for each in as_list(result))
-    return in_fields or "Command failed with exit code" in as_text(result)[:300]
-
-
-def is_answer(use: ToolUse) -> bool:
-    return use.name in _ANSWERING_TOOLS
+    return in_fields or "Command failed with exit code" in as_text(result)[:_OPENING_CHARACTERS]
 
 
 def add_tool(call: Call, use: ToolUse) -> None:
-    if not is_answer(use):
+    if use.name not in ANSWERING_TOOLS:
         call.add_tool(use)
 
 

@@ -6,14 +6,14 @@ Every event has `session`, `cwd` and `timestamp`, and may have the `turn`'s id a
 from __future__ import annotations
 
 from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import as_text
+from membrick.cli.protocols.fields import Payload, as_text
+from membrick.cli.protocols.host import told_to_model
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from membrick.cli.protocols.fields import Payload
     from membrick.cli.protocols.tool_use import ToolUse
 
 # A second less than plugin_head.js waits.
@@ -52,8 +52,7 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """A tool that has run cannot be refused, so the model is told of the objection instead."""
     if refusal is not None and event in ("Prompt", "BeforeTool"):
         return {"refusal": refusal}
-    told = "\n\n".join(filter(None, [refusal, context]))
+    told = told_to_model(context, refusal)
     return {"context": told} if told and event in CONTEXT_EVENTS else {}

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from membrick.cli.install.checkouts import linked_worktrees
+from membrick.cli.protocols.fields import Payload
 from membrick.config.base import jsontext
 from membrick.config.roots import find_root
 
@@ -18,6 +20,8 @@ UNFINISHED = "unfinished"  # a call without its result, or a message that was ne
 WITHDRAWN = "withdrawn"  # the session was wound back to before it
 UNREADABLE = "unreadable"  # half-written, or not JSON
 NOT_UNDERSTOOD = "not_understood"
+
+_LONGEST_DESCRIPTION = 80
 
 
 class Reading:
@@ -43,7 +47,7 @@ class Reading:
     def not_understood(self, what: str) -> None:
         """`what` is shown to the person, as in "a line of type 'x'". It must quote no conversation."""
         self.leave_out(NOT_UNDERSTOOD)
-        self.unknown.setdefault(what[:80], self.place)
+        self.unknown.setdefault(what[:_LONGEST_DESCRIPTION], self.place)
 
     def has_seen(self, record: Hashable) -> bool:
         """Whether this was asked before, of any file of the import."""
@@ -66,11 +70,9 @@ class Reading:
         return False
 
     def worktrees(self) -> list[Path]:
-        """The linked worktrees that git has on record, which it keeps for a while after a folder is deleted."""
-        links = Path(self.root).glob(".git/worktrees/*/gitdir")
-        return [(link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links]
+        return linked_worktrees(Path(self.root))
 
-    def lines(self, path: Path) -> Iterator[dict[str, Any]]:
+    def lines(self, path: Path) -> Iterator[Payload]:
         """The objects of a JSON Lines file, which may be compressed."""
         for number, line in enumerate(_raw_lines(path), 1):
             self.place = f"{path.name}: line {number}"
@@ -88,7 +90,7 @@ class Reading:
         except FileNotFoundError:
             return None
 
-    def peek(self, path: Path) -> Iterator[dict[str, Any]]:
+    def peek(self, path: Path) -> Iterator[Payload]:
         """As `lines`, for a look that counts nothing and never fails."""
         with suppress(OSError):
             yield from Reading(self.root).lines(path)
@@ -98,7 +100,7 @@ class Reading:
             return Reading(self.root).document(path)
         return None
 
-    def head(self, path: Path) -> dict[str, Any]:
+    def head(self, path: Path) -> Payload:
         return next(self.peek(path), {})
 
     def _parsed(self, data: bytes) -> Any:

@@ -9,13 +9,10 @@ from __future__ import annotations
 import os
 import time
 
+from membrick.cli.protocols.fields import Payload
 from membrick.config.base import disk, jsontext
 from membrick.config.base.errors import MembrickError
 from membrick.stages.identity import short_hash
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _VALID_SECONDS = 120
 _KEPT_SECONDS = 900  # a call that awaits approval may still come, and must not take another project's ticket
@@ -37,7 +34,9 @@ def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> Non
 
 
 def calling_project(tool: str, arguments: Payload) -> str:
-    call, tickets = _call(tool, arguments), {}
+    """Takes the call's ticket, and returns the root that it names."""
+    call = _call(tool, arguments)
+    tickets: dict[str, tuple[float, str]] = {}  # each one's age in seconds, and its root
     for name in disk.names(_folder()):
         made = name.rpartition("-")[2]
         if name.startswith(call) and made.isdecimal() and (told := disk.read(f"{_folder()}/{name}")):
@@ -61,7 +60,7 @@ def _folder() -> str:
 
 
 def _call(tool: str, arguments: Payload) -> str:
-    """The same whether a dialect gives its hook the values or their JSON."""
+    """A hash of the call, which is the same whether a dialect gives its hook the values or their JSON."""
     pieces = [tool]
     for name, value in sorted(arguments.items()):
         plain = int(value) if isinstance(value, float) and value.is_integer() else value

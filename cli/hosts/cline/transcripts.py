@@ -5,19 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.cline import folders, markup
 from membrick.cli.hosts.cline.hook import PROVIDER, typed
 from membrick.cli.protocols import classic
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.pipeline.capture.past import Trace
 from membrick.stages import layout
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 # Tools through which the agent speaks to the person, and the argument that holds its words.
 _SPEAKING = {
@@ -50,22 +46,24 @@ def _folder(path: Path, reading: Reading) -> str:
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     document = reading.document(path)
-    messages = document if isinstance(document, list) else as_dict(document).get("messages")
+    is_classic = isinstance(document, list)
+    messages = document if is_classic else as_dict(document).get("messages")
     if not isinstance(messages, list):
         if document is not None:
             reading.not_understood("a document without messages")
         return
     session = as_text(as_dict(document).get("sessionId")) or path.parent.name
-    if isinstance(document, list) and not session.isdigit() and messages:  # copied out of its task's folder
+    if is_classic and not session.isdigit() and messages:  # copied out of its task's folder
         session = as_text(as_dict(messages[0]).get("ts")) or session
     talk = Conversation(PROVIDER, session)
     talk.cwd = _folder(path, reading) or markup.folder(document)
     if as_dict(document).get("agent") in ("subagent", "teammate"):  # its file is in the folder of the person's session
         talk.session, talk.kin, talk.subagent = path.parent.name, (session,), "subagent"
-    task = _Task(talk, reading, is_classic=isinstance(document, list))
+    task = _Task(talk, reading, is_classic=is_classic)
     for number, message in enumerate(map(as_dict, messages)):
         # The oldest messages have no time, but a task's id is when it started.
-        yield from task.read(message, message.get("ts", int(session) + number if session.isdecimal() else None))
+        estimated = int(session) + number if session.isdecimal() else None
+        yield from task.read(message, message.get("ts", estimated))
     yield from task.finish()
 
 
@@ -157,8 +155,8 @@ class _Task:
     def _returned(self, call: _Call, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
         if call.name in _SPEAKING:
             if reply := markup.reply(result):
-                was_seen = classic.is_answer(classic.tool(call.name, {})) and typed(as_text(block))
-                yield from self._talk.prompt(reply, when, split=not was_seen)
+                read_by_0_1 = call.name in classic.ANSWERING_TOOLS and typed(as_text(block))
+                yield from self._talk.prompt(reply, when, split=not read_by_0_1)
             return
         use = classic.tool(call.name, call.arguments)
         use.key = "" if self._is_classic else call.key  # the classic engine's hooks are given no ids

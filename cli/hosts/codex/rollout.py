@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.codex import tool_records
 from membrick.cli.hosts.codex.hook import PROVIDER
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent
 from membrick.pipeline.capture.past import Trace
 from membrick.stages import layout
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _PROMPTS, _ANSWERS = ("UserMessage", "user_message"), ("AgentMessage", "agent_message", "Plan")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -63,8 +59,8 @@ class Rollout:
         self._calls: dict[str, Payload] = {}
         # A turn's calls as the API gave them. They wait, since the same calls may yet come as items.
         self._responses: list[tuple[Payload, object, object]] = []
-        self._items: set[str] = set()
-        self._tasks: list[Trace] = []
+        self._items: set[str] = set()  # the ids of the calls that came as items
+        self._tasks: list[Trace] = []  # a subagent's, which its answer replaces in the store
         self._last_word: tuple[str, object] | None = None
         bodies = (body for kind, body in map(parts, reading.peek(path)) if kind == "event_msg")
         self._has_events = any(_item(body).get("type") in (*_PROMPTS, *_ANSWERS) for body in bodies)
@@ -109,7 +105,8 @@ class Rollout:
     def _event(self, body: Payload, when: object) -> Iterator[PastEvent]:
         item = _item(body)
         self._turn = as_text(body.get("turn_id")) or self._turn
-        kind, said = as_text(item.get("type")), as_text(item.get("content", item.get("message", item.get("text"))))
+        kind = as_text(item.get("type"))
+        said = as_text(item.get("content", item.get("message", item.get("text"))))
         if kind in _PROMPTS:
             yield from self._prompt(said, when, names_turn="turn_id" in body)
         elif kind in _ANSWERS:

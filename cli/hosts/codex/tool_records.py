@@ -3,15 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text, unpacked
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.config.base import jsontext
-from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
 # The lines before a command's output, which would make every rerun differ.
@@ -33,18 +27,18 @@ def from_item(item: Payload) -> ToolUse | None:
         return ToolUse(name, item.get("arguments"), key, {"result": item.get("result"), "error": item.get("error")})
     if item.get("type") == "FileChange":
         changes = [{"path": path, **as_dict(change)} for path, change in as_dict(item.get("changes")).items()]
-        return ToolUse(
-            "apply_patch", changes, key, {"result": item.get("stdout") or "", "error": item.get("stderr") or None}
-        )
+        outcome = {"result": item.get("stdout") or "", "error": item.get("stderr") or None}
+        return ToolUse("apply_patch", changes, key, outcome)
     return None
 
 
 def from_response(call: Payload, output: object) -> ToolUse:
     """From a `response_item` call, and the output that a later one gave for it."""
     name = as_text(call.get("name")) or as_text(call.get("type")).removesuffix("_call")
-    given = _unpacked(call.get("arguments", call.get("input", call.get("action"))))
+    given = unpacked(call.get("arguments", call.get("input", call.get("action"))), "{")
     if name in _SHELLS:
-        name, given = "Bash", {"command": _command(as_dict(given).get("cmd", as_dict(given).get("command", given)))}
+        words = as_dict(given).get("cmd", as_dict(given).get("command", given))
+        name, given = "Bash", {"command": _command(words)}
     elif name == "apply_patch":
         given = {"command": as_dict(given).get("input", given)}
     elif namespace := as_text(call.get("namespace")):
@@ -53,7 +47,7 @@ def from_response(call: Payload, output: object) -> ToolUse:
 
 
 def _parsed_output(output: object) -> dict[str, object]:
-    fields = as_dict(_unpacked(output))
+    fields = as_dict(unpacked(output, "{"))  # as the oldest versions wrote it
     if "output" in fields and "metadata" in fields:
         return _outcome(fields["output"], as_dict(fields["metadata"]).get("exit_code"))
     said = as_text(as_dict(output).get("content", output))
@@ -71,14 +65,5 @@ def _outcome(result: object, exit_code: object) -> dict[str, object]:
 def _command(words: object) -> str:
     if not isinstance(words, list):
         return as_text(words)
-    return as_text(words[-1]) if words[1:2] in (["-lc"], ["-c"]) else " ".join(map(as_text, words))
-
-
-def _unpacked(value: object) -> object:
-    """Arguments, and the oldest outputs, are JSON inside a string."""
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            return jsontext.loads(encode(value))
-        except (ValueError, RecursionError):
-            pass
-    return value
+    through_shell = words[1:2] in (["-lc"], ["-c"])
+    return as_text(words[-1]) if through_shell else " ".join(map(as_text, words))

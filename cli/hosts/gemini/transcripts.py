@@ -6,20 +6,16 @@ import os
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from membrick.cli.hosts.gemini.hook import PROVIDER, exited_badly, outcome_of
 from membrick.cli.hosts.gemini.install import home_folder
 from membrick.cli.protocols.command_hooks import without_referenced_files
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, WITHDRAWN, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
-
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 _GLOBS = ("*.jsonl", "session-*.json")
 _NOTICES = ("System: Please continue.", "This is the Gemini CLI. We are setting up the context")
@@ -99,9 +95,8 @@ def _tools(talk: Conversation, message: Payload, reading: Reading) -> Iterator[P
             continue
         first = (as_list(use["result"]) or [use["result"]])[0]
         response = as_dict(as_dict(as_dict(first).get("functionResponse")).get("response")) or {"output": first}
-        tool = ToolUse(
-            as_text(use["name"]), use.get("args"), "", outcome_of(response.get("output"), response.get("error"))
-        )
+        outcome = outcome_of(response.get("output"), response.get("error"))
+        tool = ToolUse(as_text(use["name"]), use.get("args"), outcome=outcome)
         tool.exited_badly = exited_badly(response.get("output")) or use.get("status") == "error"
         yield talk.tool(tool, use.get("timestamp", message.get("timestamp")))
 
@@ -115,7 +110,7 @@ def _records(path: Path, reading: Reading) -> Iterable[Payload]:
 
 
 def _replay(records: Iterable[Payload], reading: Reading) -> tuple[Payload, list[Payload]]:
-    """The file is a log of changes, so a session's messages are known only at its end."""
+    """A session's header and messages, which are known only at the end of the file, as it is a log of changes."""
     header: Payload = {}
     messages: dict[str, Payload] = {}
     for record in records:
@@ -134,7 +129,8 @@ def _replay(records: Iterable[Payload], reading: Reading) -> tuple[Payload, list
         if (rewound := as_text(record.get("$rewindTo"))) in messages:
             dropped += list(messages)[list(messages).index(rewound) :]
         for each in dropped:
-            reading.leave_out(WITHDRAWN, messages.pop(each, None) is not None)
+            if messages.pop(each, None) is not None:
+                reading.leave_out(WITHDRAWN)
     return header, list(messages.values())
 
 

@@ -4,16 +4,15 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from membrick.cli.hosts.opencode.hook import PROVIDER, tool_of, typed
 from membrick.cli.install.folders import moved
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, UNREADABLE, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.config.base import jsontext
 
-Record = dict[str, Any]
 _BOOKKEEPING = "agent compaction file patch reasoning retry snapshot step-finish step-start subtask text".split()
 
 
@@ -72,11 +71,13 @@ def _started_by_person(session: _Session, sessions: dict[str, _Session]) -> str:
 
 def _session(database: sqlite3.Connection, session: _Session, top: str, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, top)
-    talk.cwd, talk.subagent = session.folder, "subagent" if session.parent else ""
+    talk.cwd = session.folder
+    talk.subagent = "subagent" if session.parent else ""
+    is_fork = "(fork #" in as_text(session.title)
     task, last_word = "", ("", 0)  # a subagent's
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
     for key, when, data in database.execute(query, (session.id,)).fetchall():
-        if "(fork #" in as_text(session.title) and when < session.created:
+        if is_fork and when < session.created:
             reading.leave_out(COPY)
             continue
         message, texts = _parsed(data, reading), list[str]()
@@ -100,7 +101,7 @@ def _session(database: sqlite3.Connection, session: _Session, top: str, reading:
     yield from talk.end_turn()
 
 
-def _part(talk: Conversation, part: Record, when: int, texts: list[str], reading: Reading) -> Iterator[PastEvent]:
+def _part(talk: Conversation, part: Payload, when: int, texts: list[str], reading: Reading) -> Iterator[PastEvent]:
     kind, state = as_text(part.get("type")), as_dict(part.get("state"))
     if kind == "text" and not part.get("synthetic"):
         texts.append(as_text(part))
@@ -114,7 +115,7 @@ def _part(talk: Conversation, part: Record, when: int, texts: list[str], reading
         reading.not_understood(f"a part of type {kind!r}")
 
 
-def _parsed(data: object, reading: Reading) -> Record:
+def _parsed(data: object, reading: Reading) -> Payload:
     try:
         return as_dict(jsontext.loads(data if isinstance(data, bytes) else str(data).encode()))
     except (ValueError, RecursionError):

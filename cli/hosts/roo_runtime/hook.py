@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols.call import Call
-from membrick.cli.protocols.fields import as_dict, as_text
+from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config.base.errors import InputError
 from membrick.config.limits import CONTEXT_BYTES
 from membrick.stages import layout
 from membrick.stages.identity import source_id
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from membrick.cli.protocols.fields import Payload
 
 NAME, PROVIDER = "roo-runtime", "rooagi_runtime"
 EVENTS = {
@@ -48,7 +44,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     body, run = as_dict(payload.get("payload")), as_text(payload.get("runId"))
     turn = as_text(body.get("turnId"))
     ids = {"run_id": run, "turn_id": turn, "workspace_id": body.get("workspaceId") or payload.get("workspaceId")}
-    call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), run, **ids)
+    call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), scope=run, **ids)
     if root is None:
         if event in ("run_start", "run_end"):
             return call
