@@ -30,6 +30,7 @@ _HALF_SPACE = "\u200c"
 _OPTIONAL = (0xAD, 0x307, 0x640, 0x670, 0x2060, *range(0x200C, 0x2010), *range(0x591, 0x5BE), *range(0x64B, 0x660))
 _TONES = (*range(0xE47, 0xE4F), *range(0xEC8, 0xECE), 0x1037, 0x1039, 0x103A, *range(0x17C9, 0x17D4))
 _SPELLINGS = str.maketrans("ёЁİيىكςάέήίόύώΆΈΉΊΌΎΏ", "еЕIییکσαεηιουωΑΕΗΙΟΥΩ") | dict.fromkeys((*_OPTIONAL, *_TONES))
+_RESPELLED, _ASCII = frozenset(map(chr, _SPELLINGS)), bytes(range(128))
 _LANGUAGES = "danish dutch finnish french german hungarian italian norwegian portuguese russian spanish swedish".split()
 _DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
 
@@ -122,7 +123,10 @@ def readable(text: bytes) -> bytes:
     if not text.isascii():
         from unicodedata import normalize
 
-        text = normalize("NFKC", text.decode(errors="replace")).translate(_SPELLINGS).encode()
+        decoded = normalize("NFKC", text.decode(errors="replace"))
+        text = decoded.encode()
+        if not _RESPELLED.isdisjoint(text.translate(None, _ASCII).decode()):  # a look is much cheaper than translating
+            text = decoded.translate(_SPELLINGS).encode()
     return text
 
 

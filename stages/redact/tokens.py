@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _FORMATS = {
     prefix: (kind, alphabet, least) for kind, prefixes, alphabet, least in TOKEN_FORMATS for prefix in prefixes.split()
 }
+_PREFIXES = {prefix.decode(): prefix for prefix in _FORMATS}  # `in` starts several times faster on a string
 _ALNUM_MASK = byte_mask(LETTERS + DIGITS)
 _START, _END = rb"(?<![\w+/.~-])|(?<=\\[nrt])", rb"(?![\w+/~-])"
 _OUTLINE = bytes.maketrans(LETTERS + DIGITS, b"x" * 62)
@@ -66,8 +67,8 @@ def _by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) ->
 def _prefixes_in(joined: bytes) -> list[bytes]:
     """One search for each prefix is the cost that matters, so in a long text absent bytes rule most out."""
     absent = bytes(byte for byte in TOKEN_BYTES if byte not in joined) if len(joined) > _MANY_BYTES else b""
-    possible = [prefix for prefix in _FORMATS if prefix.translate(None, absent) == prefix] if absent else _FORMATS
-    return [prefix for prefix in possible if joined.find(prefix) >= 0]
+    possible = [name for name, prefix in _PREFIXES.items() if prefix.translate(None, absent) == prefix] if absent else _PREFIXES
+    return [_PREFIXES[name] for name in filter(joined.decode("latin-1").__contains__, possible)]
 
 
 def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 from support.project import Project
 
 MB = 1_000_000
+MODEL_LOAD_SECONDS = 5  # until then a worker answers by words
 _ENVELOPE_BYTES = 64 * 1024
 
 
@@ -24,10 +25,8 @@ def scratch_project():
             project.stop_worker()
 
 
-def use_model(project, folder):
-    """With a budget that a loaded machine cannot miss, since these benchmarks judge what is said."""
-    setting = f'model = "{Path(folder).resolve()}"' if folder else "enabled = false"
-    project.configure(f"[semantic]\n{setting}", autostart=True)
+def model_setting(folder):
+    return "[semantic]\n" + (f'model = "{Path(folder).resolve()}"' if folder else "enabled = false")
 
 
 def load(path):

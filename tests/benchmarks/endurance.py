@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from benchmarks.common import MB, print_machine, report, scratch_project
+from benchmarks.common import MB, model_setting, print_machine, report, scratch_project
 from support.project import MEMBRICK, Project, wait_for
 
 EVENTS, HOOKS, KILLS = 10_000, 32, 100
@@ -57,9 +57,9 @@ def soak():
     report("  found by search exactly once", f"{found.count(1):,}", "all")
 
 
-def fleet():
+def fleet(model):
     with tempfile.TemporaryDirectory(prefix="membrick-bench-") as base:
-        projects = [Project(base, f"all/{number}").configure() for number in range(WORKSPACES)]
+        projects = [Project(base, f"all/{number}").configure(model_setting(model)) for number in range(WORKSPACES)]
         command = [MEMBRICK, "worker", "--workspaces", f"{base}/all"]
         with subprocess.Popen(command, env=projects[0].env, stderr=subprocess.DEVNULL) as worker:
             try:
@@ -71,21 +71,28 @@ def fleet():
                     project.settle()
                     assert f"fleet_{number}x4" in project.ask(f"fleet_{number}x4")
                     peak = max(peak, process.memory_info().rss)
+                if model:
+                    wait_for(lambda: not any(each.memory.status()["model"]["pending"] for each in projects), 300)
+                    for project in projects:
+                        project.ask("What did we note about the fleet?")
+                    peak = max(peak, process.memory_info().rss)
                 time.sleep(5)
                 before = sum(process.cpu_times()[:2])
                 time.sleep(IDLE_SECONDS)
                 idle = (sum(process.cpu_times()[:2]) - before) / IDLE_SECONDS
             finally:
                 worker.terminate()
-    report(f"One worker for {WORKSPACES} workspaces: memory", f"{peak / MB:.0f} MB", "under 300 MB")
+    report(f"One worker for {WORKSPACES} workspaces: memory", f"{peak / MB:.0f} MB", "350 MB" if model else "150 MB")
     report(f"  share of a core over {IDLE_SECONDS} idle seconds", f"{idle:.2%}", "under 1%")
 
 
-PARTS = {part.__name__: part for part in (soak, fleet)}
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--model", help="for the many workspaces: a folder made by `membrick model fetch --to`")
+    parser.add_argument("--only", choices=("soak", "fleet"))
+    args = parser.parse_args()
     print_machine()
-    for part in parser.parse_args().only:
-        PARTS[part]()
+    if args.only != "fleet":
+        soak()
+    if args.only != "soak":
+        fleet(args.model)

@@ -18,6 +18,10 @@ def hook(event, host="roo-runtime"):
     return [MEMBRICK, "hook", host, event]
 
 
+def once(project):
+    return [MEMBRICK, "worker", "--once", str(project.root)]
+
+
 def timed(command, stdin=b"", env=None):
     """Seconds until both pipes close, as a host waits; and the finished process."""
     started = time.perf_counter()

@@ -7,10 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from statistics import mean
 
-from benchmarks.common import data_file, load, print_machine, report, scratch_project, use_model
+from benchmarks.common import MODEL_LOAD_SECONDS, data_file, load, model_setting, print_machine, report, scratch_project
 from benchmarks.real_work import cited_sessions, next_task, team_history
-
-_MODEL_LOAD_SECONDS = 5  # until then the worker answers by words
 
 
 def folded(text):
@@ -44,7 +42,7 @@ def ask_all(project, prompts):
     project.memory.drain()
     project.ask("Is the worker up?")
     if project.memory.status()["model"]["in_use"]:
-        time.sleep(_MODEL_LOAD_SECONDS)
+        time.sleep(MODEL_LOAD_SECONDS)
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda each: project.ask(each[1], run=f"question-{each[0]}"), enumerate(prompts)))
 
@@ -116,4 +114,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     print_machine()
     for part in args.only:
-        PARTS[part](args.data, lambda project: use_model(project, args.model))
+        PARTS[part](args.data, lambda project: project.configure(model_setting(args.model), autostart=True))

@@ -77,7 +77,7 @@ def compare(events, original):
             _signal_daemon(theirs, signal.SIGKILL)
     mine, other = (sum(map(sum, waits[side].values())) for side in ("ours", "original"))
     figure = f"{other / mine:.1f} x less ({mine:.1f} s, {other:.1f} s)"
-    report(f"Total wait over {EVENTS} events, on {len(seeds)} turns", figure, "at least 5 x less")
+    report(f"Total wait over {EVENTS} events, on {len(seeds)} turns", figure, "at least 13 x less")
     for event, seconds in waits["ours"].items():
         report(
             f"  {event}, mean: ours, the original",

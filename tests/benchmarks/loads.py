@@ -1,0 +1,45 @@
+"""Large stores and backlogs, made from the text of the recorded sessions."""
+
+import json
+import random
+
+
+def texts_of(events):
+    for event in events:
+        body = event["payload"]
+        if event["event"] == "agent_turn_end":
+            yield f"{body['userMessage']}\n{body['assistantResponse']}"
+        elif event["event"] == "post_tool_use":
+            yield "\n".join(map(str, body["toolResponse"].values()))
+
+
+def fill(project, events, start, stop):
+    """Distinct memories of about 1 KB, cut at random from the sessions' text: one turn to two tool results."""
+    texts, chance = [text for text in texts_of(events) if len(text) > 1000], random.Random(start)
+
+    def lines():
+        for number in range(start, stop):
+            at = chance.randrange(len(text := chance.choice(texts)) - 999)
+            first, second = f"{text[at : at + 300]} #{number}", text[at + 300 : at + 1000]
+            talk = number % 3 == 0
+            yield json.dumps(
+                {
+                    "source": f"bench:{number}",
+                    "kind": "turn" if talk else "tool_result",
+                    "created_at": 1_700_000_000 + number * 60,
+                    "provenance": {"session_id": f"s{number // 30}"},
+                    "content": f"User: {first}\n\nAssistant: {second}"
+                    if talk
+                    else f"Input:\n{first}\n\nResult:\n{second}",
+                }
+            )
+
+    assert not project.memory.import_lines(lines()).problems
+
+
+def queue_backlog(project, events, copies):
+    """Each line of each copy is marked, so that dedup saves nothing that tantivy alone has to do."""
+    texts = [text.replace("\n", f" {copy}\n") for copy in range(copies) for text in texts_of(events)]
+    for number, text in enumerate(texts):
+        project.queue("tool_result", session=f"s{number // 10}", tool="shell", input={"n": number}, result=text)
+    return texts
