@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 def temporary_home(tmp_path, monkeypatch):
     """Nothing of the person who runs the tests is read or written."""
     monkeypatch.setenv("HOME", str(tmp_path.resolve() / "home"))
-    for name in [name for name in os.environ if name.startswith("XDG_") or name.endswith(("_HOME", "_CONFIG_DIR"))]:
+    for name in [name for name in os.environ if name.startswith("XDG_") or name.endswith(("_HOME", "_DIR"))]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("MEMBRICK_DISABLE", raising=False)
 

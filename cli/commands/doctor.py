@@ -20,13 +20,16 @@ from membrick.stages.redact import messages
 
 app = Commands()
 
+_Check = Callable[[Workspace], Findings]
+
 
 @app.command(epilog="Example: membrick doctor")
 def doctor(as_json: AsJson = False, root: Root = None) -> None:
     """Check the whole set-up, and say how to mend what is wrong."""
     workspace = workspace_at(root)
     results = []
-    for name, check in (_CHECKS | {"registration": partial(check_registrations, folder=root)}).items():
+    registration: _Check = partial(check_registrations, folder=root)
+    for name, check in ({"registration": registration} | _CHECKS).items():
         try:
             found = list(check(workspace))
         except Exception as error:
@@ -107,8 +110,7 @@ def _round_trip(workspace: Workspace) -> Findings:
     yield OK, "hook, worker and recall work"
 
 
-_CHECKS: dict[str, Callable[[Workspace], Findings]] = {
-    "registration": check_registrations,
+_CHECKS: dict[str, _Check] = {
     "permissions": _permissions,
     "settings": _settings,
     "queue": _queue,

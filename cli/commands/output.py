@@ -28,6 +28,11 @@ def say(line: str, style: str = "") -> None:
     typer.secho(printable(line), fg=colour or None, bold=style.startswith("bold") or None)
 
 
+def say_verdict(root: str, *, healthy: bool) -> None:
+    verdict, style = ("Healthy", "bold green") if healthy else ("UNHEALTHY", "bold red")
+    say(f"{verdict}  {root}", style)
+
+
 def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
     """In aligned columns. On a terminal the last one wraps, and in a pipe each row stays on one line."""
     from rich.console import Console

@@ -22,8 +22,7 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
     if as_json:
         output.print_json({"hosts": hosts, **report})
         return
-    verdict, style = ("Healthy", "bold green") if report["healthy"] else ("UNHEALTHY", "bold red")
-    output.say(f"{verdict}  {report['workspace']}", style)
+    output.say_verdict(report["workspace"], healthy=report["healthy"])
     output.print_rows(
         [
             ("  hosts", ", ".join(hosts) or Text("none is connected. Run `membrick install --all`.", "yellow")),

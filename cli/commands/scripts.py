@@ -18,6 +18,8 @@ from membrick.config.workspace import Workspace
 
 app = Commands(help="Manage the workspace's hook scripts. Example: membrick scripts list", no_args_is_help=True)
 
+_TRIAL_SECONDS = 60
+
 
 def states(workspace: Workspace) -> list[dict[str, str]]:
     allowed = approval.allowed(workspace)
@@ -82,7 +84,7 @@ def run(
         payload = {"hookName": event, "workspaceRoots": [workspace.root], **jsontext.loads(sys.stdin.buffer.read())}
     except (ValueError, TypeError, RecursionError):
         raise InputError("stdin is not a JSON object", "Pipe in an event; docs/scripts.md has examples.") from None
-    verdict = runner.run(workspace, event, payload, 60)
+    verdict = runner.run(workspace, event, payload, _TRIAL_SECONDS)
     output.print_json(classic.reply(event, verdict.context, verdict.refusal))
     for problem in verdict.problems:
         output.warn(problem)

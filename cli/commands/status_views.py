@@ -17,8 +17,7 @@ from membrick.stages.text import encode
 
 def print_glance(report: Status) -> None:
     worker, speed, oldest = report["worker"], report["throughput"], report["oldest_pending_seconds"]
-    verdict, style = ("Healthy", "bold green") if report["healthy"] else ("UNHEALTHY", "bold red")
-    output.say(f"{verdict}  {report['workspace']}", style)
+    output.say_verdict(report["workspace"], healthy=report["healthy"])
     rate = size(speed["bytes_per_second"] or 0)
     rows = {
         "pending": f"{report['pending']:,} ({size(report['pending_bytes'])})"

@@ -6,10 +6,9 @@ import re
 from pathlib import Path
 
 from membrick.cli.install.text_file import TextFile
-from membrick.config.workspace import GENERATED
+from membrick.config.workspace import GENERATED, GENERATED_WITHIN
 
 _MARK = GENERATED.decode()
-_MARK_WITHIN = 200  # characters of a file's start
 
 
 class ScriptFile(TextFile):
@@ -33,7 +32,7 @@ class ScriptFile(TextFile):
     def ours(self) -> list[object]:
         text = self.text or ""
         added_to = text.startswith("#!") and len(text.splitlines()) > len(self._content.splitlines())
-        return [text] if _MARK in text[:_MARK_WITHIN] and not added_to else []
+        return [text] if _MARK in text[:GENERATED_WITHIN] and not added_to else []
 
 
 def plugin(path: Path, source: Path, host: str, server: dict[str, object]) -> ScriptFile:

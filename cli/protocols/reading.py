@@ -36,7 +36,7 @@ class Reading:
         self.unknown: dict[str, str] = {}  # what was not understood, and where it first was
         self.vanished: dict[str, set[Path]] = defaultdict(set)  # folders that are gone, and their transcripts
         self.unplaced: set[Path] = set()  # transcripts that do not say where they ran
-        self.kin: dict[str, set[str]] = defaultdict(set)  # for a session, those that it shares its start with
+        self.other_sessions: dict[str, set[str]] = defaultdict(set)  # those that each shares its start with
         self._seen: set[int] = set()
 
     def leave_out(self, reason: str, count: int = 1) -> None:

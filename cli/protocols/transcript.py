@@ -52,7 +52,7 @@ class Conversation:
     def __init__(self, provider: str, session: str = "") -> None:
         self.provider, self.session = provider, session
         self.cwd = self.branch = self.subagent = ""
-        self.kin: tuple[str, ...] = ()
+        self.other_sessions: tuple[str, ...] = ()
         self._turn = _Turn()
         self._last_unsplit: Trace | None = None
 
@@ -94,15 +94,20 @@ class Conversation:
 
     def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[Trace, ...] = ()) -> PastEvent:
         draft = self._call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
-        return PastEvent(draft, replaces=replaces, kin=self.kin)
+        return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def summary(self, said: str, timestamp: object, turn: str = "") -> PastEvent:
-        return PastEvent(self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said}), kin=self.kin)
+        return PastEvent(
+            self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said}),
+            other_sessions=self.other_sessions,
+        )
 
     def subagent_answer(self, said: str, timestamp: object, key: str, replaces: tuple[Trace, ...] = ()) -> PastEvent:
         """A subagent's task was not typed by the person, so only its last word is kept. `key` is its id."""
         call = self._call(timestamp, self._turn.key, self.branch, self.subagent or "subagent")
-        return PastEvent(call.add(layout.TURN, {"answer": said}, key), replaces=replaces, kin=self.kin)
+        return PastEvent(
+            call.add(layout.TURN, {"answer": said}, key), replaces=replaces, other_sessions=self.other_sessions
+        )
 
     def end_turn(self) -> Iterator[PastEvent]:
         turn, self._turn = self._turn, _Turn()
@@ -116,7 +121,7 @@ class Conversation:
             additions=tuple(turn.additions),
             replaces=tuple(turn.replaces),
             split_from=self._last_unsplit if turn.is_split else None,
-            kin=self.kin,
+            other_sessions=self.other_sessions,
         )
 
     def _call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> Call:

@@ -6,7 +6,7 @@ import os
 from hashlib import sha256
 
 from membrick.config.base import disk
-from membrick.config.workspace import GENERATED, LOCAL_MODE, Workspace, is_local
+from membrick.config.workspace import GENERATED, GENERATED_WITHIN, LOCAL_MODE, Workspace, is_local
 from membrick.stages.identity import short_hash
 
 TYPE_CHECKING = False
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 EVENTS = ("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel")
-_MARK_WITHIN = 200  # bytes of a script's start
 
 
 class Script:
@@ -35,7 +34,7 @@ def find(workspace: Workspace, events: Sequence[str] = EVENTS) -> list[Script]:
             if os.path.isfile(path) and os.access(path, os.X_OK):
                 with open(path, "rb") as file:
                     content = file.read()
-                if GENERATED not in content[:_MARK_WITHIN]:
+                if GENERATED not in content[:GENERATED_WITHIN]:
                     found.append(Script(event, name, path, sha256(content).hexdigest()))
     return found
 

@@ -29,11 +29,11 @@ _IN_A_TIME, _LONGEST_TIME = b"0123456789-:.+TZ", 35
 _MOST_KNOWN, _LONGEST_KNOWN = 2000, 300
 
 
-def enqueue(workspace: Workspace, item: Item, settings: Snapshot, *, durable: bool = True) -> None:
+def enqueue(workspace: Workspace, item: Item, settings: Snapshot) -> None:
     if not workspace.exists():
         workspace.create(unasked=True)
         snapshot(workspace)  # which leaves the user's own rules there, for a worker with no HOME
-    inbox.put(workspace, item.encode(), max_megabytes=settings["queue"]["max_megabytes"], durable=durable)
+    inbox.put(workspace, item.encode(), max_megabytes=settings["queue"]["max_megabytes"])
 
 
 def sanitize(draft: Draft) -> Item | None:

@@ -26,11 +26,11 @@ class PastEvent:
     """`additions` are kept apart from a turn's prompt, since its id must not change as they come.
 
     `replaces` are earlier forms of the event, and `split_from` is the turn that once held its answer. If any of these
-    was forgotten, so is the event. `kin` are other sessions that it may be filed under, as after a fork.
+    was forgotten, so is the event. `other_sessions` are other sessions that it may be filed under, as after a fork.
     """
 
     draft: Draft
     additions: tuple[Addition, ...] = ()
     replaces: tuple[Trace, ...] = ()
     split_from: Trace | None = None
-    kin: tuple[str, ...] = ()
+    other_sessions: tuple[str, ...] = ()

@@ -9,8 +9,8 @@ from membrick.config.base import disk, times
 from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
 from membrick.pipeline.ingest.write_access import WriteAccess
-from membrick.pipeline.state import flags, holdings, shelf
-from membrick.pipeline.state.shelf import Kept
+from membrick.pipeline.state import flags, kept_backups, store_report
+from membrick.pipeline.state.kept_backups import KeptBackup
 from membrick.pipeline.store import backup
 from membrick.stages.identity import short_hash
 from membrick.stages.redact import messages
@@ -27,7 +27,7 @@ _FAULTS = (OSError, sqlite3.Error, MembrickError)
 def keep_recent(access: WriteAccess, *, eager: bool) -> None:
     """Back up if it is due; `eager` spares a small store the wait. A failure is only noted, for status to tell."""
     workspace = access.workspace
-    if not access.settings.backup.automatic or not workspace.trusted() or holdings.damage(workspace):
+    if not access.settings.backup.automatic or not workspace.trusted() or store_report.damage(workspace):
         return
     try:
         if _is_due(access, eager):
@@ -36,17 +36,17 @@ def keep_recent(access: WriteAccess, *, eager: bool) -> None:
         _note_failure(access, error)
 
 
-def add(access: WriteAccess) -> Kept:
+def add(access: WriteAccess) -> KeptBackup:
     workspace, store = access.workspace, access.store
-    kept = shelf.place(workspace, times.now(), store.total(), store.identity(), _version(access))
-    shelf.remove_unfinished(workspace)
+    kept = kept_backups.place(workspace, times.now(), store.total(), store.identity(), _version(access))
+    kept_backups.remove_unfinished(workspace)
     if shutil.disk_usage(os.path.dirname(kept.path)).free < 2 * disk.size(workspace.store):
         raise MembrickError("a backup would nearly fill the disk", "Free some disk space.")
     write(access, kept.path)
-    others = [other for other in shelf.listing(workspace) if other.path != kept.path]
+    others = [other for other in kept_backups.listing(workspace) if other.path != kept.path]
     for other in {*others} - {*_earlier_to_keep(kept, others), *_lost_stores_to_keep(access, others)}:
         disk.remove(other.path)
-    shelf.remove_orphans(kept)
+    kept_backups.remove_orphans(kept)
     flags.write_report(workspace, flags.BACKUP, {})
     access.log.info("backup", memories=kept.memories)
     return kept
@@ -56,13 +56,13 @@ def write(access: WriteAccess, path: str) -> None:
     try:
         backup.write(access.store, access.workspace.choices(), path, access.lock.beat)
     except backup.UnsoundError as error:
-        holdings.note_damage(access.workspace, error.why)
+        store_report.note_damage(access.workspace, error.why)
         raise
 
 
-def replace(access: WriteAccess, outdated: Sequence[Kept]) -> None:
+def replace(access: WriteAccess, outdated: Sequence[KeptBackup]) -> None:
     """They go even if no new one can be written, unless the store turns out to be damaged and needs them."""
-    shelf.remove_unfinished(access.workspace)
+    kept_backups.remove_unfinished(access.workspace)
     fresh = None
     try:
         fresh = add(access).path if outdated and access.store.total() + access.store.total_forgotten() else None
@@ -76,7 +76,7 @@ def replace(access: WriteAccess, outdated: Sequence[Kept]) -> None:
 
 
 def _is_due(access: WriteAccess, eager: bool) -> bool:
-    own = [kept for kept in shelf.listing(access.workspace) if kept.identity == access.store.identity()]
+    own = [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
     is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
     if is_up_to_date:
         return False
@@ -94,9 +94,9 @@ def _version(access: WriteAccess) -> str:
     return short_hash(str(access.store.changes()), *(part for choice in choices for part in choice))[:6]
 
 
-def _earlier_to_keep(latest: Kept, others: Sequence[Kept]) -> list[Kept]:
+def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[KeptBackup]:
     """A day or more apart, so that a burst of backups does not push out yesterday's."""
-    apart: list[Kept] = []
+    apart: list[KeptBackup] = []
     for kept in reversed(others):
         is_earlier = kept.identity == latest.identity and kept.at <= latest.at
         if is_earlier and (not apart or kept.at - apart[-1].at >= times.DAY):
@@ -107,7 +107,7 @@ def _earlier_to_keep(latest: Kept, others: Sequence[Kept]) -> list[Kept]:
     return staying
 
 
-def _lost_stores_to_keep(access: WriteAccess, others: Sequence[Kept]) -> list[Kept]:
+def _lost_stores_to_keep(access: WriteAccess, others: Sequence[KeptBackup]) -> list[KeptBackup]:
     """The last backup of a store that was here before this one may be all that is left of it."""
     last = {kept.identity: kept for kept in reversed(others) if kept.identity != access.store.identity()}
     needed = [kept for kept in last.values() if not backup.is_covered(kept.path, access.store)]

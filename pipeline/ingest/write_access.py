@@ -16,7 +16,7 @@ from membrick.pipeline.index.writer import IndexWriter
 from membrick.pipeline.ingest import derive
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.ledger import Ledger
-from membrick.pipeline.state import database, flags, holdings, shelf
+from membrick.pipeline.state import database, flags, kept_backups, store_report
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.state.write_lock import WriteLock, write_lock
 from membrick.pipeline.store import audit
@@ -67,7 +67,7 @@ class WriteAccess:
         self.store.ask_for_rebuild()  # so that a crash on the way leads back here
         documents = self.index.rebuild(self.store.visible_chunks(), self.lock.beat)
         self.store.mark_rebuilt(documents)
-        if not shelf.listing(self.workspace):  # the only other place for text that has gone
+        if not kept_backups.listing(self.workspace):  # the only other place for text that has gone
             self.store.mark_scrubbed()
         self.log.info("index_rebuilt", why=why, documents=documents)
         return documents
@@ -95,21 +95,21 @@ def open_for_writing(
                 _note_rules_of_a_new_store(access)
                 _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
                 yield access
-                holdings.note(workspace, store.total())
+                store_report.note(workspace, store.total())
         except (database.DamagedError, *database.SYMPTOMS) as error:
             if (path := _damaged_file(workspace, error)) is None:
                 blame_damage(workspace, error)
                 raise
             aside = database.set_aside(path)
             if path == workspace.store:
-                holdings.note_set_aside(workspace)
+                store_report.note_set_aside(workspace)
             log.error("set_aside", file=aside)
             raise SetAsideError(aside) from None
 
 
 def had_memories(workspace: Workspace) -> bool:
     """By evidence from outside the store. The ledger and the index are all that an earlier release leaves."""
-    if known := holdings.read(workspace):
+    if known := store_report.read(workspace):
         return known.held > 0
     with suppress(MembrickError, sqlite3.Error):
         if ledger_view.read(workspace).totals.events:
@@ -121,8 +121,8 @@ def blame_damage(workspace: Workspace, error: BaseException) -> None:
     """Raises in the place of one of the `database.SYMPTOMS`, if the store turns out to be damaged."""
     if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
         return
-    if database.is_there(workspace.store) and (why := holdings.damage(workspace) or audit.flaw(workspace.store)):
-        holdings.note_damage(workspace, why)
+    if database.is_there(workspace.store) and (why := store_report.damage(workspace) or audit.flaw(workspace.store)):
+        store_report.note_damage(workspace, why)
         raise database.DamagedRowError(why) from None
 
 

@@ -22,7 +22,7 @@ _BLOCK = 4096
 _UNREADABLE = ".unreadable"
 
 
-def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float, durable: bool = True) -> None:
+def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> None:
     size = sum(map(len, pieces))
     names = sample(workspace, _COUNTED_EVERY_TIME)
     if _queued_bytes(workspace, names) + size > max_megabytes * MIB:
@@ -32,7 +32,7 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float, dura
         )
     latest = int(max(names, default="0").partition("-")[0])
     at = max(time.time_ns(), latest + 1)  # a clock that is set back must not jump the queue
-    disk.publish(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces, durable=durable)
+    disk.publish(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces)
 
 
 def waiting(workspace: Workspace) -> list[str]:

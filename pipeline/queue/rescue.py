@@ -30,10 +30,9 @@ def requeue(workspace: Workspace) -> None:
         with closing(Pages(path)) as pages:
             for record in pages.records():
                 match record.values:
-                    case [None, str(key), *_, bytes(body)] if key.startswith(BODY) and inbox.format_of(
-                        key[len(BODY) :]
-                    ):
-                        disk.publish(f"{workspace.inbox}/{key[len(BODY) :]}", [body])
+                    case [None, str(key), *_, bytes(body)] if key.startswith(BODY):
+                        if inbox.format_of(name := key.removeprefix(BODY)):
+                            disk.publish(f"{workspace.inbox}/{name}", [body])
         database.remove(path)
 
 

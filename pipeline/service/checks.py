@@ -9,7 +9,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.queue import rescue
 from membrick.pipeline.service import losses, reading
-from membrick.pipeline.state import database, holdings
+from membrick.pipeline.state import database, store_report
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import audit
 
@@ -39,9 +39,9 @@ def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
         why = audit.flaw(workspace.store, beat)
         why = why or ("its header is wrong" if database.refuses_writes(workspace.store) else None)
     if why:
-        holdings.note_damage(workspace, why)
+        store_report.note_damage(workspace, why)
     else:
-        holdings.clear_damage(workspace)
+        store_report.clear_damage(workspace)
 
 
 def require_private(workspace: Workspace) -> None:

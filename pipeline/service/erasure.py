@@ -9,7 +9,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest import backups
 from membrick.pipeline.ingest.write_access import WriteAccess
 from membrick.pipeline.queue import inbox
-from membrick.pipeline.state import database, holdings, shelf
+from membrick.pipeline.state import database, kept_backups, store_report
 
 
 def scrub(access: WriteAccess) -> list[str]:
@@ -28,13 +28,13 @@ def scrub(access: WriteAccess) -> list[str]:
             raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
     disk.remove(remains_of(workspace))
     shutil.rmtree(scratch_of(workspace), ignore_errors=True)
-    if has_old_text and not holdings.damage(workspace):
-        backups.replace(access, [kept for kept in shelf.listing(workspace) if kept.identity == store.identity()])
+    if has_old_text and not store_report.damage(workspace):
+        backups.replace(access, [kept for kept in kept_backups.listing(workspace) if kept.identity == store.identity()])
     unreached = [*database.files_set_aside(workspace), *inbox.unreadable(workspace)]
-    if holdings.damage(workspace):  # then its backups are needed as they are
-        return [workspace.store, *unreached, *(kept.path for kept in shelf.listing(workspace))]
+    if store_report.damage(workspace):  # then its backups are needed as they are
+        return [workspace.store, *unreached, *(kept.path for kept in kept_backups.listing(workspace))]
     store.mark_scrubbed()
-    return unreached + [kept.path for kept in shelf.listing(workspace) if kept.identity != store.identity()]
+    return unreached + [kept.path for kept in kept_backups.listing(workspace) if kept.identity != store.identity()]
 
 
 def remains_of(workspace: Workspace) -> str:

@@ -15,7 +15,7 @@ from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasure import scrub
 from membrick.pipeline.service.needle import Needle
 from membrick.pipeline.service.results import Memory
-from membrick.pipeline.state import holdings, injections, shelf
+from membrick.pipeline.state import injections, kept_backups, store_report
 from membrick.pipeline.store.reader import Row, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id
@@ -71,7 +71,7 @@ def select(
     selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
     if selection == Selection() or any(text is not None and not text.strip() for text in (session, matching)):
         raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
-    places = _places(workspace)
+    places = user.with_own_notes(workspace)
     for place in places:
         drain(place)  # what is still queued is stored first, so that there is one place to erase it from
     return replace(selection, ids=tuple(_whole_id(places, memory) for memory in selection.ids))
@@ -79,7 +79,7 @@ def select(
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
     found = ForgetPreview()
-    for place in _places(workspace):
+    for place in user.with_own_notes(workspace):
         with open_for_writing(place) as access:
             rows = _chosen(access, selection)
             ids = tuple(row.id for row in rows)
@@ -97,7 +97,7 @@ def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPre
 def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
     """Returns how many memories and dead letters went."""
     count, unreached = 0, list[str]()
-    places = _places(workspace)
+    places = user.with_own_notes(workspace)
     for place in places:
         with open_for_writing(place) as access:
             if isinstance(chosen, Selection):
@@ -110,17 +110,10 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
             count += _delete(access, rows, letters, sessions)
             unreached += scrub(access)
     if workspace not in places:
-        unreached += [kept.path for kept in shelf.listing(workspace)]
+        unreached += [kept.path for kept in kept_backups.listing(workspace)]
     if unreached:
         raise UnreachedError(count, unreached[0])
     return count
-
-
-def _places(workspace: Workspace) -> list[Workspace]:
-    """The person's own notes reach every project, so forgetting in any of them reaches those."""
-    notes = user.notes_workspace()
-    places = [workspace, notes] if notes and notes.root != workspace.root else [workspace]
-    return [place for place in places if place.open()]
 
 
 def _whole_id(places: Sequence[Workspace], memory: str) -> str:
@@ -138,7 +131,7 @@ def _chosen(access: WriteAccess, selection: Selection) -> list[Row]:
     if selection.matching is not None:
         seqs, all_was_read = Needle(selection.matching).captures(store)
         if not all_was_read:
-            holdings.note_damage(access.workspace, "a memory cannot be read")
+            store_report.note_damage(access.workspace, "a memory cannot be read")
         rows: Iterable[Row] = (row for seq in seqs for row in store.rows("c.seq = ?", seq))
     elif selection.ids:
         rows = filter(None, map(store.get, selection.ids))

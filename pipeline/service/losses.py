@@ -8,9 +8,9 @@ from membrick.config.base import disk, gitdir
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.write_access import had_memories
-from membrick.pipeline.state import holdings, shelf
+from membrick.pipeline.state import kept_backups, store_report
 from membrick.pipeline.state.database import REPAIR
-from membrick.pipeline.state.shelf import Kept
+from membrick.pipeline.state.kept_backups import KeptBackup
 from membrick.pipeline.store.reader import open_for_reading
 
 
@@ -25,12 +25,12 @@ class Loss(NamedTuple):
 def known(workspace: Workspace) -> list[Loss]:
     losses = []
     if workspace.exists():
-        if why := holdings.damage(workspace):
+        if why := store_report.damage(workspace):
             losses.append(Loss(f"{workspace.store} is damaged ({why})", REPAIR))
         if not disk.size(workspace.store) and had_memories(workspace):
             losses.append(Loss(f"{workspace.store} is missing or empty, but it held memories", REPAIR))
         losses += [
-            Loss(f"a damaged file was set aside as {path}", REPAIR) for path in holdings.stores_set_aside(workspace)
+            Loss(f"a damaged file was set aside as {path}", REPAIR) for path in store_report.stores_set_aside(workspace)
         ]
     may_be_gits_doing = gitdir.enclosing_checkout(workspace.root) is not None
     for kept in backups_of_lost_stores(workspace):
@@ -46,8 +46,8 @@ def require_none(workspace: Workspace) -> None:
             raise MembrickError(loss.cause, loss.remedy)
 
 
-def backups_of_lost_stores(workspace: Workspace) -> list[Kept]:
-    backups = [kept for kept in shelf.listing(workspace) if kept.memories]
+def backups_of_lost_stores(workspace: Workspace) -> list[KeptBackup]:
+    backups = [kept for kept in kept_backups.listing(workspace) if kept.memories]
     try:
         store = open_for_reading(workspace, timeout=0.5) if backups and workspace.exists() else None
         if store is None:

@@ -15,7 +15,7 @@ _HOOK_DELAY = 60_000  # how far apart a hook and a transcript may date one promp
 
 
 @dataclass(eq=False)
-class Told:
+class Sanitized:
     """One event, sanitized. Matching gives its item the source that it is stored under, or finds it `forgotten`."""
 
     event: PastEvent
@@ -53,7 +53,7 @@ class Matcher:
         """Memories of an earlier import whose words are now in others."""
         return self._replaced - self._claimed
 
-    def match(self, store: StoreReader, told: list[Told]) -> None:
+    def match(self, store: StoreReader, told: list[Sanitized]) -> None:
         """From the surest sign to the weakest."""
         for each in told:
             self._by_id(store, each)
@@ -67,25 +67,27 @@ class Matcher:
             self._follow_earlier_forms(store, each)
             each.additions = [addition for addition in each.additions if self._is_news(store, *addition)]
 
-    def _claim(self, told: Told, memory: str, row: Row | None) -> None:
+    def _claim(self, told: Sanitized, memory: str, row: Row | None) -> None:
         self._claimed.add(memory)
         told.stored, told.forgotten = row, row is None
         if row:
             told.item.header["source"] = row.source
 
-    def _by_id(self, store: StoreReader, told: Told) -> None:
+    def _by_id(self, store: StoreReader, told: Sanitized) -> None:
         own = told.item.header["source"]
         scope = f":{source_id(told.event.draft.scope)}:"
-        in_kin = [memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in told.event.kin]
-        for memory in (memory_id(own), *(each for each in in_kin if each not in self._claimed)):
+        in_others = [
+            memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in told.event.other_sessions
+        ]
+        for memory in (memory_id(own), *(each for each in in_others if each not in self._claimed)):
             if (row := store.get(memory)) or store.is_forgotten(memory):
                 self._claim(told, memory, row)
                 return
         self._claimed.add(memory_id(own))
 
-    def _by_match_key(self, store: StoreReader, told: list[Told]) -> None:
+    def _by_match_key(self, store: StoreReader, told: list[Sanitized]) -> None:
         """Events pair with equal captures by nearness in time, so that a real repeat which no hook saw is kept."""
-        alike: dict[tuple[str, str], list[Told]] = defaultdict(list)
+        alike: dict[tuple[str, str], list[Sanitized]] = defaultdict(list)
         for each in told:
             alike[each.kind, each.item.header["match_key"]].append(each)
         for (kind, key), group in alike.items():
@@ -100,7 +102,7 @@ class Matcher:
                 if each.is_open and memory not in self._claimed:
                     self._claim(each, memory, row)
 
-    def _by_time(self, store: StoreReader, told: Told) -> None:
+    def _by_time(self, store: StoreReader, told: Sanitized) -> None:
         """An earlier import dated the same record by the same time, whatever words it made of it."""
         own = Trace(told.kind, told.item.header["timestamp"])
         same_agent = [row for row in _imported(store, told, own) if ("subagent" in row.facts) == told.by_subagent]
@@ -114,7 +116,7 @@ class Matcher:
         if told.was_cleaned and (gone := _tombstones(store, own) - self._claimed):
             self._claim(told, min(gone), None)
 
-    def _by_words(self, store: StoreReader, told: Told) -> None:
+    def _by_words(self, store: StoreReader, told: Sanitized) -> None:
         """A hook may have seen the prompt inside the host's wrapping, or only the answer."""
         if told.kind != layout.TURN:
             return
@@ -131,7 +133,7 @@ class Matcher:
                 self._claim(told, row.id, row)
                 return
 
-    def _follow_earlier_forms(self, store: StoreReader, told: Told) -> None:
+    def _follow_earlier_forms(self, store: StoreReader, told: Sanitized) -> None:
         split_from = told.event.split_from if told.is_open else None
         if any(_tombstones(store, trace) for trace in (*told.event.replaces, split_from) if trace):
             told.forgotten = True
@@ -153,7 +155,7 @@ class Matcher:
         return True
 
 
-def _may_be(told: Told, row: Row) -> bool:
+def _may_be(told: Sanitized, row: Row) -> bool:
     """Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later."""
     if told.event.draft.key and ":~" not in row.source:
         return False
@@ -171,11 +173,13 @@ def _with_match_key(store: StoreReader, kind: str, key: str) -> Iterator[tuple[s
             yield memory, at, None
 
 
-def _imported(store: StoreReader, told: Told, trace: Trace) -> Iterable[Row]:
+def _imported(store: StoreReader, told: Sanitized, trace: Trace) -> Iterable[Row]:
     condition = "c.session = ? AND c.kind = ? AND c.created_at = ? AND c.from_transcript"
     at = times.parse(trace.timestamp)
     return [
-        row for session in (told.session, *told.event.kin) for row in store.rows(condition, session, trace.kind, at)
+        row
+        for session in (told.session, *told.event.other_sessions)
+        for row in store.rows(condition, session, trace.kind, at)
     ]
 
 

@@ -55,9 +55,8 @@ def embed_everything(workspace: Workspace, progress: Callable[[int], None]) -> N
     if workspace.has_data() and (model := embedder.for_workspace(workspace)):
         from membrick.pipeline.ingest.embed import embed_all
 
-        for each in (workspace, user.notes_workspace()):
-            if each and each.exists():
-                embed_all(each, model, progress)
+        for each in user.with_own_notes(workspace):
+            embed_all(each, model, progress)
 
 
 def fetch(workspace: Workspace, to: str | None) -> str:

@@ -20,7 +20,7 @@ from membrick.pipeline.ingest.write_access import PATIENCE_SECONDS, had_memories
 from membrick.pipeline.queue import rescue
 from membrick.pipeline.service import checks, losses
 from membrick.pipeline.service.erasure import remains_of, scratch_of
-from membrick.pipeline.state import database, holdings, pages, shelf
+from membrick.pipeline.state import database, kept_backups, pages, store_report
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import backup, rebuild
 from membrick.pipeline.store.salvage import Remains
@@ -62,7 +62,7 @@ def diagnose(workspace: Workspace) -> list[str]:
 def repair(workspace: Workspace, file: str | None) -> RepairReport:
     if file is not None:
         _require_backup(file)
-    if not (workspace.open() or file or shelf.listing(workspace)):
+    if not (workspace.open() or file or kept_backups.listing(workspace)):
         return RepairReport()
     workspace.create()
     with write_lock(workspace, PATIENCE_SECONDS) as lock:
@@ -70,7 +70,7 @@ def repair(workspace: Workspace, file: str | None) -> RepairReport:
         if of_queue:
             rescue.requeue(workspace)
         if of_store or file:
-            merged_backups = shelf.listing(workspace)
+            merged_backups = kept_backups.listing(workspace)
             report = _rebuild(workspace, merged_backups, file, (*of_store, *of_queue), lock.beat)
         else:
             merged_backups, count = [], memory_count(workspace)
@@ -97,7 +97,7 @@ def _require_backup(file: str) -> None:
 
 def _rebuild(
     workspace: Workspace,
-    kept: Sequence[shelf.Kept],
+    kept: Sequence[kept_backups.KeptBackup],
     file: str | None,
     faults: tuple[str, ...],
     beat: Callable[[], None],
@@ -105,7 +105,7 @@ def _rebuild(
     live = [workspace.store] if database.is_there(workspace.store) else []
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(database.connect(workspace.store, timeout=10)) as store:
         store.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # a kill as the two files are moved could part them
-    own = [*live, *holdings.stores_set_aside(workspace)]
+    own = [*live, *store_report.stores_set_aside(workspace)]
     copies = [*(each.path for each in kept), *([file] if file else [])]
     # Only a store that vanished took its settings along. Otherwise a file that is missing was deleted on purpose.
     settings_from = file or next((each.path for each in losses.backups_of_lost_stores(workspace)), None)
@@ -131,14 +131,14 @@ def _rebuild(
             backup_at=datetime.fromtimestamp(kept[0].at / 1000, UTC) if kept and restored and not file else None,
         )
         _swap(workspace, scratch, keep_remains=not report.complete)
-    holdings.note(workspace, report.after)
-    holdings.clear_damage(workspace)
+    store_report.note(workspace, report.after)
+    store_report.clear_damage(workspace)
     return report
 
 
 def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[Remains], *, has_live: bool) -> int:
     """The most that any witness says: the ids that were seen, the counts outside the store, and each source's own."""
-    held, set_aside = holdings.read(workspace) or (0, 0)
+    held, set_aside = store_report.read(workspace) or (0, 0)
     in_live = merged.readable[0] if has_live else set()
     in_others = set[str]().union(*merged.readable[has_live:])
     accounted_for = len(merged.memories) + len(merged.forgotten)
@@ -149,8 +149,8 @@ def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[
 
 def _is_cut_and_uncounted(workspace: Workspace) -> bool:
     """An earlier release kept no count outside the store."""
-    counted = holdings.read(workspace)
-    uncounted = [] if counted and counted.set_aside else holdings.stores_set_aside(workspace)
+    counted = store_report.read(workspace)
+    uncounted = [] if counted and counted.set_aside else store_report.stores_set_aside(workspace)
     if counted is None and had_memories(workspace):
         uncounted.append(workspace.store)
     return any(map(pages.is_cut, uncounted))
@@ -169,7 +169,7 @@ def _swap(workspace: Workspace, scratch: Workspace, *, keep_remains: bool) -> No
     database.set_aside(workspace.store)
     os.rename(scratch.store, workspace.store)
     disk.sync_folder(workspace.memory)
-    damaged = holdings.stores_set_aside(workspace)
+    damaged = store_report.stores_set_aside(workspace)
     if keep_remains and damaged:
         os.rename(max(damaged, key=disk.size), remains_of(workspace))
     for path in damaged:

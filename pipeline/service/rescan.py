@@ -48,13 +48,13 @@ class RescanReport:
 
 def is_due(workspace: Workspace) -> bool:
     """Whether some memory here, or among the user's notes, was stored under other rules than today's."""
-    return any(map(_is_due, _workspaces(workspace)))
+    return any(map(_is_due, user.with_own_notes(workspace)))
 
 
 def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
     """Covers the user's notes too. Without `erase`, no stored text changes."""
     report = RescanReport()
-    for each in _workspaces(workspace):
+    for each in user.with_own_notes(workspace):
         with open_for_writing(each) as access:
             access.require_rules()
             empty(access)
@@ -62,14 +62,8 @@ def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
     return report
 
 
-def _workspaces(workspace: Workspace) -> list[Workspace]:
-    notes = user.notes_workspace()
-    both = [workspace, notes] if notes and notes.root != workspace.root else [workspace]
-    return [each for each in both if each.open()]
-
-
 def _is_due(workspace: Workspace) -> bool:
-    rules = settings.load(workspace)[0].redact
+    rules = settings.load(workspace).settings.redact
     with reading.stored(workspace) as store:
         if store is None or not any(store.select(Where(hidden=None), limit=1)):
             return False

@@ -12,7 +12,7 @@ from membrick.pipeline.ingest import retention
 from membrick.pipeline.queue import inbox, ledger_view, rescue
 from membrick.pipeline.service import losses
 from membrick.pipeline.service.model import ModelStatus, model_status
-from membrick.pipeline.state import database, flags, rejections, shelf, worker_lock
+from membrick.pipeline.state import database, flags, kept_backups, rejections, worker_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
 from membrick.stages.redact import messages
 
@@ -165,7 +165,7 @@ def _problems(
 def _last_backup(workspace: Workspace, *, automatic: bool) -> LastBackup:
     failure = flags.read_report(workspace, flags.BACKUP) if automatic else {}
     error = messages.as_line(failure) if failure else None
-    for kept in shelf.listing(workspace):
+    for kept in kept_backups.listing(workspace):
         return {"path": kept.path, "at": times.iso(kept.at), "memories": kept.memories, "error": error}
     return {"path": None, "at": None, "memories": None, "error": error}
 

@@ -18,7 +18,7 @@ from membrick.pipeline.capture.place import place_past
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.matching import Matcher, Told
+from membrick.pipeline.service.matching import Matcher, Sanitized
 from membrick.stages import layout
 
 # Why an event is not queued. These are keys in `import --json`.
@@ -39,8 +39,8 @@ class HistoryImport:
     def items(self, events: Iterable[PastEvent]) -> Iterator[Item | InputError]:
         """Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole."""
         settings = snapshot(self._workspace)
-        held: list[Told] = []
-        passing: list[Told] = []
+        held: list[Sanitized] = []
+        passing: list[Sanitized] = []
         size = 0
         for event in events:
             if is_ignored(event.draft, self._workspace.root, settings):
@@ -71,7 +71,7 @@ class HistoryImport:
                 access.publish()
         return len(outdated)
 
-    def _sanitized(self, event: PastEvent) -> Told | None:
+    def _sanitized(self, event: PastEvent) -> Sanitized | None:
         draft = event.draft
         place_past(draft, self._workspace.root)
         draft.options["from_transcript"] = True
@@ -81,7 +81,7 @@ class HistoryImport:
         if item is None:
             return None
         was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
-        return Told(event, item, additions, was_cleaned)
+        return Sanitized(event, item, additions, was_cleaned)
 
     def _may_be_forgotten(self, session: str) -> bool:
         """Whether something was forgotten, and nothing of this session was stored when the import came to it."""
@@ -91,7 +91,7 @@ class HistoryImport:
                 self._emptied[session] = bool(store and store.sql(query, session).fetchone())
         return self._emptied[session]
 
-    def _settled(self, told: list[Told]) -> Iterator[Item]:
+    def _settled(self, told: list[Sanitized]) -> Iterator[Item]:
         with reading.stored(self._workspace) as store:
             if store:
                 self._matcher.match(store, told)
@@ -104,9 +104,9 @@ class HistoryImport:
                 self.taken[each.kind] += 1
                 yield from _completed(each)
 
-    def _note_forgotten_turns(self, told: list[Told]) -> None:
+    def _note_forgotten_turns(self, told: list[Sanitized]) -> None:
         """Where a session was forgotten whole, so is whatever an earlier import missed in its turns."""
-        turns: dict[str, list[Told | None]] = defaultdict(list)
+        turns: dict[str, list[Sanitized | None]] = defaultdict(list)
         for each in told:
             if _is_persons_turn(each) and self._emptied[each.session]:
                 turns[each.session].append(each)
@@ -117,7 +117,7 @@ class HistoryImport:
                     self._forgotten_spans[session].append((turn.at or 0, end))
 
 
-def _is_persons_turn(told: Told) -> bool:
+def _is_persons_turn(told: Sanitized) -> bool:
     return told.kind == layout.TURN and not told.by_subagent
 
 
@@ -128,7 +128,7 @@ def _as_turn(said: str, turn: Draft) -> Item | None:
     return intake.sanitize(alone)
 
 
-def _completed(told: Told) -> Iterator[Item]:
+def _completed(told: Sanitized) -> Iterator[Item]:
     """The event's item. What a hook stored is never replaced, so additions are joined to it as a hook's would be."""
     item, added = told.item, [addition.parts["prompt"] for addition, _ in told.additions]
     if added:

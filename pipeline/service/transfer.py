@@ -21,7 +21,7 @@ from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import losses, reading
 from membrick.pipeline.service.results import ImportReport, Memory, fields_of
-from membrick.pipeline.state import database, holdings
+from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import audit, rebuild
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.pipeline.store.salvage import Remains
@@ -85,7 +85,7 @@ def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
         yield from _lines(workspace, where, workspace.root)
         losses.require_none(workspace)
         return
-    holdings.note_damage(workspace, why)
+    store_report.note_damage(workspace, why)
     with tempfile.TemporaryDirectory(prefix="membrick-") as folder, closing(Remains(workspace.store)) as remains:
         salvaged = Workspace(folder)
         salvaged.create()

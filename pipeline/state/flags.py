@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 REJECTED, RECALL_TIMEOUTS, DEAD_LETTERS_IN_A_ROW = "rejected", "recall-timeouts", "deaths"
 LEAVE, CHECK_INDEX = "leave", "check-index"
 FAULT, REJECTION, FAILED_NOTES = "fault", "rejection", "failed-notes"
-DAMAGE, HOLDINGS, BACKUP, SHELVES, RETENTION = "damage", "holdings", "backup", "shelves", "retention"
+DAMAGE, STORE_COUNTS, BACKUP, BACKUP_FOLDERS, RETENTION = "damage", "holdings", "backup", "shelves", "retention"
 _REPORT_BYTES = 4000
 
 

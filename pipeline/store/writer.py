@@ -9,7 +9,7 @@ from typing import Any
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.state import database, holdings
+from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import migrations, seals
 from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, inflate
 from membrick.stages import layout
@@ -49,7 +49,7 @@ class StoreWriter(StoreReader):
     def _set_up(self, had_memories: Callable[[], bool]) -> None:
         if self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise database.DamagedError(self._workspace.store, "it has tables but no format")
-        if not holdings.stores_set_aside(self._workspace) and had_memories():
+        if not store_report.stores_set_aside(self._workspace) and had_memories():
             raise database.DamagedError(self._workspace.store, "it is empty, but it held memories")
         migrations.create(self._db)
         self.mark_scrubbed()
@@ -254,7 +254,7 @@ class StoreWriter(StoreReader):
     def _inflate(self, body: bytes) -> bytes:
         """A damaged chunk is indexed as empty, so that it costs no other."""
         if (text := inflate(body)) is None:
-            holdings.note_damage(self._workspace, "the text of a memory cannot be read")
+            store_report.note_damage(self._workspace, "the text of a memory cannot be read")
         return text or b""
 
     def mark_indexed(self, documents: int) -> None:

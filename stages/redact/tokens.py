@@ -67,7 +67,11 @@ def _by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) ->
 def _prefixes_in(joined: bytes) -> list[bytes]:
     """One search for each prefix is the cost that matters, so in a long text absent bytes rule most out."""
     absent = bytes(byte for byte in TOKEN_BYTES if byte not in joined) if len(joined) > _MANY_BYTES else b""
-    possible = [name for name, prefix in _PREFIXES.items() if prefix.translate(None, absent) == prefix] if absent else _PREFIXES
+    possible = (
+        [name for name, prefix in _PREFIXES.items() if prefix.translate(None, absent) == prefix]
+        if absent
+        else _PREFIXES
+    )
     return [_PREFIXES[name] for name in filter(joined.decode("latin-1").__contains__, possible)]
 
 

@@ -13,13 +13,6 @@ from support.hosts import FIXTURES, command, relocated
 from support.project import MEMBRICK
 
 
-@pytest.fixture(autouse=True)
-def only_the_temporary_home(monkeypatch):
-    for name in hosts.names():
-        for variable in hosts.installer(name).variables:
-            monkeypatch.delenv(variable, raising=False)
-
-
 def commit_all(folder):
     git(folder, "init", "-q")
     git(folder, "add", ".")

@@ -13,7 +13,7 @@ from membrick.cli.commands.findings import NOTE
 from membrick.config.base import times
 from membrick.pipeline.service import rescan
 from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.state import shelf
+from membrick.pipeline.state import kept_backups
 from support.git import git, repository
 from support.project import Project, wait_for
 
@@ -58,7 +58,7 @@ def test_the_copies_are_private_and_a_fixed_few(project, monkeypatch):
     for number in range(12):
         monkeypatch.setattr(times, "now", lambda number=number: start + number * times.DAY // 2)
         project.memory.remember(f"note {number}")
-    assert [each.memories for each in shelf.listing(project.workspace)] == [12, 11, 9]
+    assert [each.memories for each in kept_backups.listing(project.workspace)] == [12, 11, 9]
     assert not any(path.stat().st_mode & 0o077 for path in (project.home / ".local/share/membrick").rglob("*"))
 
 

@@ -29,6 +29,7 @@ def weighed(prompt):
 
 def candidate(query, words, seq=1, kind="turn", similarity=None):
     row = SimpleNamespace(seq=seq, kind=kind, session=str(seq), created_at=NOW, order=(NOW, seq), reply_at=1)
+    row.superseded_by = None
     found = Candidate(row, text_score=len(words.split()))
     found.matched, found.similarity = [term for term in query.every if term.word in words.split()], similarity
     return found
@@ -238,6 +239,12 @@ def test_a_corrected_reply_stands_after_its_correction():
     packer.add([shown("advice", "a"), shown("reply", "a", "next", partial=True)])
     packer.add([shown("correction", "b"), shown("reply", "a", "said before the above")])
     assert [each.row.id for each in packer.passages] == ["advice", "correction", "reply"]
+
+
+def test_search_puts_a_correction_before_the_note_that_it_supersedes(project):
+    old = project.memory.remember("Upload limit: 25 MB.")
+    project.memory.remember("Since the move to the new gateway the upload limit is 80 MB.", supersedes=old.id)
+    assert ["80 MB" in text for text in project.found("upload limit")] == [True, False]
 
 
 def test_only_the_end_of_a_link_tells():

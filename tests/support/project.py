@@ -12,8 +12,10 @@ import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import connect
+from unittest.mock import patch
 
 from membrick import MemoryService
+from membrick.config.base import system
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
@@ -130,11 +132,12 @@ class Project:
         }
 
     def queue(self, kind="turn", *, session=None, at=None, key=None, tool=None, branch=None, **parts):
-        """Straight into the inbox, for when there are too many events to start a process for each."""
+        """Straight into the inbox, for when there are too many events to start a process, or to sync, for each."""
         session = session or f"s{next(_numbers)}"
         provenance = {"provider": "test", "session_id": session, "tool_name": tool, "branch": branch}
         draft = Draft(kind, parts, provenance, scope=session, key=key or f"k{next(_numbers)}", timestamp=at)
-        intake.enqueue(self.workspace, intake.sanitize(draft), snapshot(self.workspace), durable=False)
+        with patch.object(system, "sync"):
+            intake.enqueue(self.workspace, intake.sanitize(draft), snapshot(self.workspace))
 
     def exported(self):
         self.memory.drain()

@@ -45,7 +45,7 @@ def arrange(reading: Reading) -> None:
             families[_fingerprint(first)].add(as_text(first.get("sessionId")))
     for family in families.values():
         for session in family:
-            reading.kin[session] |= family - {session}
+            reading.other_sessions[session] |= family - {session}
 
     def order(path: Path) -> tuple[bool, str, bool, float]:
         first = next((line for line in reading.peek(path) if "timestamp" in line), {})
@@ -121,8 +121,8 @@ class _Session:
         talk.branch = as_text(line.get("gitBranch", talk.branch))
         talk.subagent = "subagent" if line.get("isSidechain") else ""
         if original := as_text(as_dict(line.get("forkedFrom")).get("sessionId")):
-            self._reading.kin[talk.session].add(original)
-        talk.kin = tuple(sorted(self._reading.kin[talk.session]))
+            self._reading.other_sessions[talk.session].add(original)
+        talk.other_sessions = tuple(sorted(self._reading.other_sessions[talk.session]))
 
     def _message(self, line: Payload) -> Iterator[PastEvent]:
         content = _content(line)

@@ -58,7 +58,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, session)
     talk.cwd = _folder(path, reading) or markup.folder(document)
     if as_dict(document).get("agent") in ("subagent", "teammate"):  # its file is in the folder of the person's session
-        talk.session, talk.kin, talk.subagent = path.parent.name, (session,), "subagent"
+        talk.session, talk.other_sessions, talk.subagent = path.parent.name, (session,), "subagent"
     task = _Task(talk, reading, is_classic=is_classic)
     for number, message in enumerate(map(as_dict, messages)):
         # The oldest messages have no time, but a task's id is when it started.

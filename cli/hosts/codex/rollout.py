@@ -100,7 +100,7 @@ class Rollout:
                 parents = (meta.get("session_id"), spawn.get("parent_thread_id"), meta.get("parent_thread_id"))
                 talk.session = next((as_text(each) for each in parents if each and each != thread), thread)
         if thread != talk.session:
-            talk.kin += (thread,)
+            talk.other_sessions += (thread,)
 
     def _event(self, body: Payload, when: object) -> Iterator[PastEvent]:
         item = _item(body)

@@ -69,7 +69,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 def _subagent(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
     agent, talk.subagent = talk.session, "subagent"
     if path.parent.parent.name == "chats":  # in a folder that is named for the person's session
-        talk.session, talk.kin = path.parent.name, (agent,)
+        talk.session, talk.other_sessions = path.parent.name, (agent,)
     answers = [message for message in messages if message.get("type") == "gemini"]
     reading.leave_out(GENERATED, len(messages) - len(answers))
     for message in answers:

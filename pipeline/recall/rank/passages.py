@@ -19,7 +19,7 @@ _COVERED_ENOUGH = 0.5
 _EXACT = 3.0
 _PREVIOUS, _NEXT, _SESSION = 0.3, 0.2, 0.5
 _KIND_WEIGHTS = {layout.NOTE: 2.0, layout.TOOL_RESULT: 0.75, layout.TOOL_CALL: 0.6, layout.RUN: 0.3}
-_UNANSWERED = 0.8
+_UNANSWERED, _SUPERSEDED = 0.8, 0.25
 _IN_PERIOD = 2.0
 _RECENCY, _HALF_LIFE = 0.08, 30 * DAY
 
@@ -77,6 +77,8 @@ def _prior(row: Row, query: Query) -> float:
     weight = _KIND_WEIGHTS.get(row.kind, 1.0)
     if row.kind == layout.TURN and row.reply_at is None:
         weight *= _UNANSWERED
+    if row.superseded_by:
+        weight *= _SUPERSEDED
     if query.period and query.period.start <= row.created_at < query.period.end:
         weight *= _IN_PERIOD
     return float(weight * (1 + _RECENCY * 0.5 ** (max(0, query.now - row.created_at) / _HALF_LIFE)))

@@ -9,28 +9,28 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.state import database, flags
 
 
-class Holdings(NamedTuple):
+class Counts(NamedTuple):
     """How many memories the store had after its last write, and how many went with stores that were set aside."""
 
     held: int
     set_aside: int
 
 
-def read(workspace: Workspace) -> Holdings | None:
-    report = flags.read_report(workspace, flags.HOLDINGS)
-    counts = [report.get(name) for name in Holdings._fields]
-    return Holdings._make(counts) if all(isinstance(count, int) for count in counts) else None
+def read(workspace: Workspace) -> Counts | None:
+    report = flags.read_report(workspace, flags.STORE_COUNTS)
+    counts = [report.get(name) for name in Counts._fields]
+    return Counts._make(counts) if all(isinstance(count, int) for count in counts) else None
 
 
 def note(workspace: Workspace, held: int) -> None:
     before = read(workspace)
     still_aside = before.set_aside if before and before.set_aside and stores_set_aside(workspace) else 0
-    if before != (after := Holdings(held, still_aside)):
-        flags.write_report(workspace, flags.HOLDINGS, after._asdict())
+    if before != (after := Counts(held, still_aside)):
+        flags.write_report(workspace, flags.STORE_COUNTS, after._asdict())
 
 
 def note_set_aside(workspace: Workspace) -> None:
-    flags.write_report(workspace, flags.HOLDINGS, Holdings(0, sum(read(workspace) or ()))._asdict())
+    flags.write_report(workspace, flags.STORE_COUNTS, Counts(0, sum(read(workspace) or ()))._asdict())
     clear_damage(workspace)
 
 

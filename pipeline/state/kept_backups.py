@@ -18,7 +18,7 @@ _ORPHAN_DAYS = 90
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptBackup:
     """`identity` is its store's, and `version` differs between any two backups of it that differ."""
 
     path: str
@@ -28,12 +28,12 @@ class Kept:
     version: str
 
 
-def listing(workspace: Workspace) -> list[Kept]:
+def listing(workspace: Workspace) -> list[KeptBackup]:
     """Newest first."""
     return sorted((kept for folder in _folders(workspace) for kept in _in(folder)), key=lambda kept: -kept.at)
 
 
-def place(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> Kept:
+def place(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> KeptBackup:
     """Where the next one goes. The folder is made ready."""
     folders = _folders(workspace)
     if not folders:
@@ -45,9 +45,9 @@ def place(workspace: Workspace, at: int, memories: int, identity: int, version: 
         disk.publish(f"{folders[0]}/{_LABEL}", [os.fsencode(workspace.root)])
     # So that they are still found with another HOME or none, and after the workspace has moved.
     in_use = [folders[0], *filter(_in, folders[1:])]
-    flags.write_report(workspace, flags.SHELVES, {"folders": in_use})
+    flags.write_report(workspace, flags.BACKUP_FOLDERS, {"folders": in_use})
     stamp = times.iso(at).replace("-", "").replace(":", "")
-    return Kept(
+    return KeptBackup(
         f"{folders[0]}/{stamp}-{memories}-memories-{identity:x}-{version}.sqlite3", at, memories, identity, version
     )
 
@@ -60,7 +60,7 @@ def remove_unfinished(workspace: Workspace) -> None:
                 disk.remove(f"{folder}/{name}")
 
 
-def remove_orphans(beside: Kept) -> None:
+def remove_orphans(beside: KeptBackup) -> None:
     """The backups of projects that have been gone for months."""
     parent = os.path.dirname(os.path.dirname(beside.path))
     for folder in (f"{parent}/{name}" for name in _names(parent)):
@@ -77,7 +77,7 @@ def _folders(workspace: Workspace) -> list[str]:
     if (data := user.data_folder()) and _is_the_owner(workspace):
         readable = re.sub(r"\W", "_", os.path.basename(workspace.root))[:40]
         folders.append(f"{data}/backups/{readable}-{short_hash(workspace.root)}")
-    noted = flags.read_report(workspace, flags.SHELVES).get("folders") if workspace.trusted() else None
+    noted = flags.read_report(workspace, flags.BACKUP_FOLDERS).get("folders") if workspace.trusted() else None
     for folder in map(str, noted if isinstance(noted, list) else []):
         # A copy of the workspace carries the same note, and must leave the original's backups alone.
         if folder not in folders and ((root := _root_of(folder)) == workspace.root or _is_gone(root)):
@@ -108,9 +108,9 @@ def _names(folder: str) -> list[str]:
         return []
 
 
-def _in(folder: str) -> list[Kept]:
+def _in(folder: str) -> list[KeptBackup]:
     return [
-        Kept(f"{folder}/{found[0]}", times.parse(found[1]) or 0, int(found[2]), int(found[3], 16), found[4])
+        KeptBackup(f"{folder}/{found[0]}", times.parse(found[1]) or 0, int(found[2]), int(found[3], 16), found[4])
         for found in map(_NAME.fullmatch, _names(folder))
         if found
     ]
