@@ -88,7 +88,10 @@ def find(workspace: Workspace) -> Model:
 
 
 def read(folder: str) -> Model:
-    manifest = disk.read_state(os.path.realpath(f"{folder}/{MANIFEST}")) if os.path.isdir(folder) else {}
+    try:
+        manifest = disk.read_state(os.path.realpath(f"{folder}/{MANIFEST}")) if os.path.isdir(folder) else {}
+    except PermissionError:  # as in a sandbox
+        raise NoModelError(f"the model in {folder} may not be read", "Allow reading that folder.") from None
     if not all(name in manifest for name in FILES):
         raise NoModelError(f"there is no model in {folder}", _FETCH)
     return Model(folder, tuple(str(manifest[name]) for name in FILES))

@@ -97,12 +97,14 @@ class Recall:
 
     def _for_order(self) -> list[Candidate]:
         talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
-        reasons = {each: evidence.for_order(self._store, self.query, each) for each in talk[:_GATED]}
-        passing = [each for each, reason in reasons.items() if reason]
-        if not passing:
-            return self._output(talk)
-        self.reason = reasons[passing[0]] or ""
-        return [each for each in passing[:_MOST_FOR_AN_ORDER] if each.score >= _NEAR_THE_BEST * passing[0].score]
+        passing: list[Candidate] = []
+        for each in talk[:_GATED]:
+            if len(passing) == _MOST_FOR_AN_ORDER or (passing and each.score < _NEAR_THE_BEST * passing[0].score):
+                break
+            if reason := evidence.for_order(self._store, self.query, each):
+                self.reason = self.reason if passing else reason
+                passing.append(each)
+        return passing or self._output(talk)
 
     def _for_task(self) -> Iterator[list[Passage]]:
         asker, store = self._asker, self._store

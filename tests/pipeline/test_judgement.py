@@ -86,7 +86,7 @@ def test_an_identifier_never_loses_to_a_paraphrase():
 
 def test_a_word_that_every_session_has_counts_for_less():
     having, task = {"": 50, "bug": 50, "colorbar": 1}, {"bug": 1, "colorbar": 1}
-    common, rare = (sessions.cosine(task, Vector({term: 8}, 40), having) for term in task)
+    common, rare = (sessions.Task(task, having).cosine(Vector({term: 8}, 40)) for term in task)
     assert 0 < 10 * common < rare
 
 

@@ -133,3 +133,15 @@ def test_the_real_model_answers_a_hook_through_the_worker(cold):
     cold.turn("Pick a logo for the footer.", "The monochrome one.")
     block = wait_for(lambda: cold.ask("Which database stores purchases?"), 60)
     assert "Postgres" in block and "logo" not in block and cold.ask("What is the tallest mountain in Peru?") == ""
+
+
+def test_a_model_that_a_sandbox_withholds_leaves_the_words(meaningful, monkeypatch):
+    def denied(path, *args):
+        if path.endswith(model_folder.MANIFEST):
+            raise PermissionError(path)
+        return opened(path, *args)
+
+    meaningful.memory.remember("We moved to Postgres.")
+    opened = disk.open_file
+    monkeypatch.setattr(disk, "open_file", denied)
+    assert meaningful.found("postgres") and "may not be read" in meaningful.memory.status()["model"]["summary"]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+from os.path import commonprefix
+
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.index.reader import EXACT, WORDS
 from membrick.pipeline.recall.query.dates import Period, period_asked_about
@@ -28,8 +31,6 @@ class Term:
     `weigh` fills in the rest from the index.
     """
 
-    __slots__ = ("field", "forms", "frequency", "identifier", "idf", "rare", "telling", "text", "weight", "word")
-
     def __init__(self, field: str, text: str, word: str, *, telling: bool, identifier: bool) -> None:
         self.field, self.text, self.word, self.telling, self.identifier = field, text, word, telling, identifier
         self.weight = _EXACT_WEIGHT if field == EXACT else _SETTING_WEIGHT if word in words.LANGUAGES else 1.0
@@ -42,14 +43,12 @@ class Term:
     def mass(self) -> float:
         return self.weight * self.idf
 
-    @property
+    @cached_property
     def needle(self) -> str:
         """What to look for in lower-case text: as much of the word as its other forms share."""
         if self.field == EXACT:
             return self.word.lower()
-        return next(
-            (self.text[:n] for n in range(len(self.text), 0, -1) if self.word.startswith(self.text[:n])), self.word
-        )
+        return commonprefix([self.text, self.word]) or self.word
 
 
 class Query:

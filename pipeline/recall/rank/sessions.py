@@ -30,15 +30,19 @@ class SessionMatch:
         self.score = cosine
 
 
-def cosine(task: dict[str, int], vector: sessions.Vector, having: dict[str, int]) -> float:
-    """`having` says how many sessions have each term, and under `sessions.ALL` how many there are."""
-    total = having[sessions.ALL]
-    rarity = {term: sessions.rarity(having.get(term, 0), total) for term in task}
-    weights = {term: sessions.often(count) * rarity[term] for term, count in task.items()}
-    product = sum(
-        weights[term] * vector.strengths[term] * rarity[term] for term in task.keys() & vector.strengths.keys()
-    )
-    return product and product / (math.hypot(*weights.values()) * vector.length)
+class Task:
+    """A prompt as a vector. `having` counts the sessions that have each term, and under `sessions.ALL` all of them."""
+
+    def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
+        rarity = {term: sessions.rarity(having.get(term, 0), having[sessions.ALL]) for term in counts}
+        weights = {term: sessions.often(count) * rarity[term] for term, count in counts.items()}
+        length = math.hypot(*weights.values())
+        self._factors = {term: weight * rarity[term] / length for term, weight in weights.items()}
+
+    def cosine(self, vector: sessions.Vector) -> float:
+        factors, strengths = self._factors, vector.strengths
+        product = sum([factors[term] * strengths[term] for term in factors.keys() & strengths.keys()])
+        return product and product / vector.length
 
 
 def ranked(
@@ -51,14 +55,14 @@ def ranked(
             turns.setdefault(each.row.session, []).append(each)
     if not turns or not derived.is_there(store):
         return []
-    task = analysis.term_counts(query.text)
-    having = sessions.frequencies(store, task)
+    counts = analysis.term_counts(query.text)
+    task = Task(counts, sessions.frequencies(store, counts))
     telling = {term.text for term in query.telling}
     at_hand = set(sessions.touched_files(store, current, _MOST_FILES) if current else ())
     matches = []
     for session in list(turns)[:_MOST_SESSIONS]:
         if vector := sessions.vector(store, session):
-            match = SessionMatch(turns[session], cosine(task, vector, having), len(telling & vector.strengths.keys()))
+            match = SessionMatch(turns[session], task.cosine(vector), len(telling & vector.strengths.keys()))
             if branch not in _TRUNKS and sessions.has_worked_on(store, session, branch):
                 match.score *= _SAME_BRANCH
             if any(

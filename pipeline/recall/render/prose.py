@@ -54,9 +54,10 @@ def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
     text = _paragraph(said)
     if size(text) <= budget or not terms:
         return opening(text, budget)
-    weights = {
-        each: sum(term.mass for term in terms if term.needle in folded) for each in said if (folded := fold(each))
-    }
+    whole = fold(text)
+    masses = [(term.needle, term.mass) for term in terms if term.needle in whole]
+    folded = {each: fold(each) for each in said}
+    weights = {each: sum([mass for needle, mass in masses if needle in folded[each]]) for each in said}
     best = max(weights, key=weights.__getitem__, default="")
     if not weights.get(best) or best in opening(text, budget):
         return opening(text, budget)

@@ -70,8 +70,11 @@ class LaterWord:
         fresh = [each for each in newest if each.seq not in [passage.row.seq for passage in group[:1]]]
         if fresh:
             shown.role = _OVERTAKEN
-        worded = [wording.of_memory(self._store, each, 0, query.terms, _CORRECTION_BYTES) for each in fresh]
-        return [*worded[:_MOST_CORRECTIONS], *group]
+        shown_first = fresh[:_MOST_CORRECTIONS]
+        return [
+            *(wording.of_memory(self._store, each, 0, query.terms, _CORRECTION_BYTES) for each in shown_first),
+            *group,
+        ]
 
     def _withdrawals(self, row: Row, advice: Statement, source: Source) -> list[Row]:
         """The prompt may not name what was advised, so its rejection is searched for by the advice's own words."""
