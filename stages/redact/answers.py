@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from membrick.stages.redact import shapes
+from membrick.stages.redact import shapes, values
 from membrick.stages.redact.surroundings import LABEL
 
 TYPE_CHECKING = False
@@ -25,5 +25,5 @@ def find_answers(text: bytes) -> Iterator[Span]:
             if not _STRUCTURE.search(line[2]) and shapes.could_be_password(line[2]):
                 yield *line.span(2), "secret"
     for cell in _BETWEEN_TABS.finditer(text):
-        if cell[0] not in (cell[0].lower(), cell[0].upper()) and shapes.is_random(cell[0], 20):
+        if values.has_both_cases(cell[0]) and shapes.is_random(cell[0], 20):
             yield *cell.span(), "secret"

@@ -30,6 +30,8 @@ _COMMAND_FIELDS = tuple(
 )
 _PUNCTUATION = bytes.maketrans(b"\"'`(),[]{}", b" " * 10)
 _MOST_WORDS = 80  # more is a script or a document
+_LONGEST_NAME = 200
+_BEFORE_A_HARMLESS_KEY = (b"cache", b"public", b"pub", b"primary", b"idempotency")
 
 
 def asks_for_secret(call: bytes) -> bool:
@@ -41,7 +43,7 @@ def asks_for_secret(call: bytes) -> bool:
 
 
 def _commands_in(call: bytes) -> bytes:
-    """Without the other fields, such as a description, which can speak of anything."""
+    """The call's commands and paths, without its other fields, such as a description, which can speak of anything."""
     if call.startswith(b"{"):  # arguments that came as a JSON text
         call = call[1:].replace(b'", "', b'","').replace(b'","description', b"\ndescription").replace(b'":', b": ")
         call = call.lstrip(b'" \n')
@@ -60,7 +62,7 @@ def _asks(pipeline: bytes) -> bool:
     if not words or len(words) > _MOST_WORDS or words[0] in _OTHER_WORK or b"wc" in words:
         return False
     arguments = _subjects(words)
-    said = {word for argument in arguments for word in names.words_of(argument[:200])}
+    said = {word for argument in arguments for word in names.words_of(argument[:_LONGEST_NAME])}
     plain = {part for word in words if b"/" not in word for part in word.lower().split(b"-")}
     if b"git" in plain and said.isdisjoint((b"credential", b"config")):
         return False
@@ -79,7 +81,7 @@ def _asks(pipeline: bytes) -> bool:
         return False
     if said.isdisjoint(_SECRETS) and b"op://" not in pipeline:
         return False
-    return not any(_names_a_fact(argument) for argument in arguments[-1:])
+    return not (arguments and _names_a_fact(arguments[-1]))
 
 
 def _subjects(words: list[bytes]) -> list[bytes]:
@@ -106,14 +108,17 @@ def _selected(pipeline: bytes) -> bytes:
     """The last word of the field that an option such as `--query` picks."""
     for selector in _SELECTORS:
         picked = [word for word in pipeline.partition(selector)[2].split() if not word.startswith(b"-")]
-        if picked and (words := names.words_of(picked[0][:200])):
+        if picked and (words := names.words_of(picked[0][:_LONGEST_NAME])):
             return words[-1]
     return b""
 
 
 def _names_a_fact(argument: bytes) -> bool:
-    """As `$KMS_KEY_ID` and `cache_key` do."""
-    words = names.words_of(argument[:200])
-    if words[-1:] == [b"key"] and words[-2:-1] in ([b"cache"], [b"public"], [b"pub"], [b"primary"], [b"idempotency"]):
+    """Whether it names something harmless in a secret's words, as `$KMS_KEY_ID` and `cache_key` do."""
+    words = names.words_of(argument[:_LONGEST_NAME])
+    if len(words) < 2:
+        return False
+    before, last = words[-2:]
+    if last == b"key" and before in _BEFORE_A_HARMLESS_KEY:
         return True
-    return len(words) >= 2 and words[-1] in _FACTS and words[-2] in _SECRETS and not names.strength(argument)
+    return last in _FACTS and before in _SECRETS and not names.strength(argument)

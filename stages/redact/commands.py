@@ -22,6 +22,7 @@ _PAIR_OPTIONS = (b"--from-literal", b"--literal", b"--secrets", b"--secret", b"-
 _SWITCHES = (b"--secret", b"--sensitive", b"--secure", b"--masked", b"--force", b"--overwrite", b"--")
 _SECRET_TYPES = (b"generic", b"tls", b"docker-registry")
 _SUBCOMMAND = re.compile(rb"-{0,2}[A-Za-z]+(?:[:_-][A-Za-z]+){0,4}")
+_PROSE_OR_CODE = (b"the", b"is", b"of", b"for", b"with", b"in", b"=")
 _READS_PASSWORD = (b"chpasswd", b"passwd", b"smbpasswd", b"kinit", b"--stdin", b"--passphrase-fd", b"--with-token")
 
 _USER_OPTIONS = (b"-u", b"-U", b"-l", b"-D", b"--user", b"--username", b"--login", b"-user", b"-username")
@@ -45,9 +46,7 @@ _LONGEST_LINE = 8192
 def find_in_commands(text: bytes) -> Iterator[Span]:
     text = shell.in_one_line(text)
     lower = text.lower()
-    for start, end in {
-        line for sign in (*signs.OF_LOGINS, *signs.OF_STORING) for line in signs.lines_with(lower, sign)
-    }:
+    for start, end in signs.lines_with_any(lower, (*signs.OF_LOGINS, *signs.OF_STORING)):
         if end - start > _LONGEST_LINE or lower.count(b" ", start, end) < 2:
             continue
         for command in shell.commands(text, start, end):
@@ -92,8 +91,9 @@ def _storing_verb(words: list[Word]) -> int | None:
     """The place of the verb, in a command that has a word for storing and one for a secret."""
     said = [_says(word) for word in words]
     verb = next((place for place, parts in enumerate(said) if parts & STORES and words[place].text[:1] != b"-"), None)
-    is_prose = any(word.text in (b"the", b"is", b"of", b"for", b"with", b"in", b"=") for word in words)
-    return None if is_prose or not verb or not any(parts & SECRETS for parts in said) else verb
+    if not verb or any(word.text in _PROSE_OR_CODE for word in words):  # at place 0 stands the program
+        return None
+    return verb if any(parts & SECRETS for parts in said) else None
 
 
 def _says(word: Word) -> set[bytes]:
@@ -127,10 +127,12 @@ def _passwords(command: Command) -> Iterator[Word]:
     if not programs.isdisjoint(_READS_PASSWORD) or {b"sudo", b"-S"} <= programs:
         yield from _fed(command)
     users = [value for option, value in options if option in _USER_OPTIONS]
+    if not users:
+        return
     for user in users:
         if joined := re.match(rb"[\w.@/\\-]*[%,]", user.text):  # smbclient's and lftp's
             yield from _if_password(user.after(joined.end()))
-    for option, value in options if users else ():
+    for option, value in options:
         if option not in _PASSWORD_OPTIONS:
             continue
         if programs.isdisjoint(_NO_PASSWORD) or shapes.has_symbols(value.text) or _is_mixed_noise(value.text):

@@ -22,6 +22,8 @@ WINDOW = 1 << 20
 _OVERLAP = 512
 _OUTPUTS = ("result", "error")
 _COMMAND_BYTES = 8192
+_LONGEST_MARKER = 40
+_MOST_PASSES = 4
 
 
 def clean_parts(kind: str, parts: dict[str, bytes]) -> None:
@@ -45,7 +47,8 @@ def _clean_laid_out(text: bytes, *, is_tool: bool) -> bytes:
         text = remove_credentials(text)
     if not text.startswith(opening):
         return remove_credentials(text, output_of=b"") if is_tool else text
-    cut = (layout.compose({"text": text})[1] or len(text) + len(layout.GAP)) - len(layout.GAP)
+    output_at = layout.compose({"text": text})[1]
+    cut = output_at - len(layout.GAP) if output_at else len(text)
     call = remove_credentials(text[:cut])
     return call + remove_credentials(text[cut:], output_of=call.removeprefix(opening))
 
@@ -74,8 +77,9 @@ def replace(text: bytes, spans: Iterable[Span]) -> bytes:
     pieces: list[bytes | memoryview] = []
     done = 0
     for start, end, kind in sorted(spans, key=lambda span: span[0]):
-        marker = text.rfind(MARKER, max(0, start - 40), start + len(MARKER))
-        if start >= end or (marker >= 0 and b"]" not in text[marker:start]):
+        marker = text.rfind(MARKER, max(0, start - _LONGEST_MARKER), start + len(MARKER))
+        is_in_marker = marker >= 0 and b"]" not in text[marker:start]
+        if start >= end or is_in_marker:
             continue
         if start >= done:
             pieces += memoryview(text)[done:start], MARKER + kind.encode() + b"]"
@@ -84,9 +88,9 @@ def replace(text: bytes, spans: Iterable[Span]) -> bytes:
 
 
 def _until_clean(text: bytes, output_of: bytes | None) -> bytes:
-    asked = bool(output_of) and _asks_for_secret((output_of or b"")[:_COMMAND_BYTES])
+    asked = _asks_for_secret(output_of[:_COMMAND_BYTES]) if output_of else False
     # A marker can bring two things within a rule's reach of each other. On huge text the worker's pass is the repeat.
-    for _ in range(4 if len(text) <= WINDOW else 1):
+    for _ in range(_MOST_PASSES if len(text) <= WINDOW else 1):
         before, text = text, replace(text, _find(text, is_output=output_of is not None, asked=asked))
         if text is before:
             break

@@ -37,10 +37,9 @@ class Field:
     """`key` is in lower case, without punctuation. A list's item has none. `start` and `end` are the value's."""
 
     def __init__(self, name: bytes, text: bytes, start: int, end: int) -> None:
-        quoted = end - start >= 2 and text[start] in b"\"'" and text[end - 1] == text[start]
-        self.quoted = quoted
+        self.quoted = end - start >= 2 and text[start] in b"\"'" and text[end - 1] == text[start]
         self.key = plain(name)
-        self.start, self.end = start + quoted, end - quoted
+        self.start, self.end = start + self.quoted, end - self.quoted
         self.value = text[self.start : self.end]
 
 

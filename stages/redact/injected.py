@@ -6,6 +6,7 @@ OPEN = "<membrick-memory>"
 CLOSE = "</membrick-memory>"
 # The line after the tag starts so in every block of ours. It is how a block that was cut short is known.
 HEADER = "Past material kept by Membrick"
+_LEAST_OF_HEADER = 4  # bytes, for a block that was cut inside that line
 
 _HOST_TAGS = (
     b"hook_context",
@@ -25,14 +26,16 @@ _HOST_TAGS = (
 )
 _NOTIFICATIONS = (b"<task-notification>", b"<subagent_notification>")
 # Codex's editor extension puts the open files and the selection under headings, before the request.
-_IDE_OPENING, _IDE_REQUEST = (b"# Context from my IDE", b"# Files mentioned by the user"), b"## My request"
+_IDE_OPENING = (b"# Context from my IDE", b"# Files mentioned by the user")
+_IDE_REQUEST = b"## My request"
 
 
 def remove_injected(text: bytes) -> bytes:
     if b"<" not in text:
         return text
-    for tag in _HOST_TAGS if b"</" in text else ():
-        text = _without_host_blocks(text, tag)
+    if b"</" in text:
+        for tag in _HOST_TAGS:
+            text = _without_host_blocks(text, tag)
     return _without_our_blocks(text)
 
 
@@ -65,8 +68,8 @@ def _without_our_blocks(text: bytes) -> bytes:
     for block in blocks:
         inside, closed, after = block.partition(CLOSE.encode())
         line = inside[:80].lstrip().removeprefix(b"\\n")[: len(HEADER)]
-        ours = len(line) >= 4 and HEADER.encode().startswith(line)
-        # The original's blocks lack our header, but are closed. A tag that is merely mentioned has a space or a quote.
-        theirs = closed and inside[:1] not in b" `'\",.)"
-        kept.append(after if ours or theirs else OPEN.encode() + block)
+        has_header = len(line) >= _LEAST_OF_HEADER and HEADER.encode().startswith(line)
+        # A closed block goes even without the header. A tag that is merely mentioned has a space or a quote after it.
+        is_closed_block = closed and inside[:1] not in b" `'\",.)"
+        kept.append(after if has_header or is_closed_block else OPEN.encode() + block)
     return b"".join(kept) if blocks else text

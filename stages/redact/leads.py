@@ -48,8 +48,8 @@ _COLONS = bytes.maketrans(b"=>", b"::")
 _WORDS = bytes.maketrans(b"\"'`:=_-,;|()[]\\", b" " * 15)
 _CELLS = bytes.maketrans(b"\"'`,;|\\:<>=\xe2", b" " * 12)
 _GLANCE = 48
-_LINE = 400
-_ROWS = 1200
+_LINE = 400  # bytes on each side of a sign that count as its line
+_ROWS = 1200  # bytes beside a name in which its value is looked for
 
 
 def find_leads(window: bytes, lower: bytes, seen: set[bytes], named: list[Mention]) -> Iterator[tuple[str, int]]:

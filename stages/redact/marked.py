@@ -107,5 +107,6 @@ def _answers(field: Field, record: Record) -> bool:
         return False
     if _is_value_key(key) or (_is_value_key(record.key) and not shapes.UUID.fullmatch(field.value)):
         return shapes.could_be_password(field.value)
-    is_mixed = field.value not in (field.value.lower(), field.value.upper())
-    return shapes.has_symbols(field.value) or (is_mixed and shapes.is_random(field.value, 12))
+    if shapes.has_symbols(field.value):
+        return True
+    return values.has_both_cases(field.value) and shapes.is_random(field.value, 12)

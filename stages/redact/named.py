@@ -16,6 +16,10 @@ _BARE = rb"""(?:[^\s"'`\\]|\\(?![nrt"'\\])|["'`](?=[A-Za-z0-9]))*+"""
 _ERROR_SIGNS = (b"error", b"failed", b"cannot", b"could not", b"unable")
 _SUBCOMMANDS = (b"create", b"set", b"get", b"list", b"add", b"delete", b"push")  # as in `secret:create`
 _CODE_ROOTS = (b"self.", b"this.", b"os.", b"args.", b"config.", b"settings.", b"process.", b"var.", b"request.")
+_BARE_REACH = 512  # a bare value is judged by this much of it
+_MAY_BE_CUT = 500  # one this long may go on past that reach
+_LONGEST_STRING = 16384
+_MOST_ESCAPED_QUOTES = 64
 
 
 class Site:
@@ -39,10 +43,11 @@ class Site:
             return None
         quote = mark * 3 if head.startswith(mark * 3, prefix) else b"\\" * slashes + mark
         start = end = self.value + prefix + len(quote)
-        if (self.before.rpartition(b"\n")[2] + self.joint).count(quote) % 2 and self.text[start : start + 1] in b",) +":
+        is_in_string = (self.before.rpartition(b"\n")[2] + self.joint).count(quote) % 2
+        if is_in_string and self.text[start : start + 1] in b",) +":
             return start, start  # this quote closes a string that holds the name, as in input("Password: ")
-        for _ in range(64):
-            end = self.text.find(quote, end, start + 16384)
+        for _ in range(_MOST_ESCAPED_QUOTES):
+            end = self.text.find(quote, end, start + _LONGEST_STRING)
             if end < 0 or (quote != mark * 3 and b"\n" in self.text[start:end]):
                 break
             if self.text[end - 1 : end] != b"\\" or (not slashes and self.text[end - 2 : end] == b"\\\\"):
@@ -51,9 +56,9 @@ class Site:
         return self.bare(start)  # cut short
 
     def bare(self, start: int) -> tuple[int, int]:
-        found = compiled(_BARE).match(self.text, start, start + 512)
+        found = compiled(_BARE).match(self.text, start, start + _BARE_REACH)
         word = found[0] if found else b""
-        if self.before[-1:] in (b"?", b"&") and self.before:
+        if self.before[-1:] in (b"?", b"&"):
             word = word.partition(b"&")[0]
         if b"=" in word.rstrip(b"=") and (next_pair := compiled(rb"[;&,][A-Za-z_]{2,30}+=").search(word)):
             word = word[: next_pair.start()]
@@ -61,19 +66,23 @@ class Site:
             word = word.rpartition(b";")[0]
         return start, start + len(word.partition(b"</")[0].rstrip(b",;"))
 
+    def at(self, span: tuple[int, int]) -> bytes:
+        return self.text[span[0] : span[1]]
+
     def rest_of_line(self, start: int) -> bytes:
         return self.text[start : start + 120].partition(b"\n")[0].partition(b"\\n")[0].rstrip()
 
     def keep_if(self, span: tuple[int, int], wanted: bool) -> Found:
+        """The span if it is `wanted`, taken to the value's true end where `bare` stopped short of it."""
         if not wanted:
             return None
         start, end = span
-        if end - start >= 500 and (whole := compiled(_BARE).match(self.text, end)):
+        if end - start >= _MAY_BE_CUT and (whole := compiled(_BARE).match(self.text, end)):
             return start, whole.end()
         return span
 
     def literal(self, span: tuple[int, int]) -> Found:
-        return span if values.is_secret_literal(self.text[span[0] : span[1]], strong=self.strong) else None
+        return span if values.is_secret_literal(self.at(span), strong=self.strong) else None
 
 
 def assigned(site: Site) -> Found:
@@ -135,19 +144,20 @@ def parameter(site: Site) -> Found:
     if site.before[-1:] not in (b"?", b"&"):
         return None
     span = site.bare(site.value)
-    return site.keep_if(span, not values.is_placeholder(site.text[span[0] : span[1]]))
+    return site.keep_if(span, not values.is_placeholder(site.at(span)))
 
 
 def flag(site: Site) -> Found:
     if not site.name.startswith(b"-"):
         return None
     span = site.quoted() or site.bare(site.value)
-    word = site.text[span[0] : span[1]]
+    word = site.at(span)
     explained = word.startswith((b"-", b"<", b"[")) or word.lower() in (*values.COMMON, b"flag", b"option", b"argument")
     names_it = site.name == b"--secret" and (
         word.startswith(b"id=") or (b" set " in site.before[-20:] and word.isalpha())
     )
-    return None if explained or names_it or (word.isupper() and values.is_identifier(word)) else site.literal(span)
+    is_metavariable = word.isupper() and values.is_identifier(word)
+    return None if explained or names_it or is_metavariable else site.literal(span)
 
 
 def element(site: Site) -> Found:
@@ -157,16 +167,16 @@ def element(site: Site) -> Found:
 
 
 def entry(site: Site) -> Found:
-    """Such elements mostly hold labels."""
+    """The text of `<entry key="password">`. Such elements mostly hold labels, so it must look random."""
     span = element(site) if site.before.removesuffix(b'"').rstrip(b"\\").endswith((b"key=", b"name=")) else None
-    return span if span and values.looks_random(site.text[span[0] : span[1]]) else None
+    return span if span and values.looks_random(site.at(span)) else None
 
 
 def apart(site: Site) -> Found:
     """On a line of its own or in a table's last cell, where code or a description could stand as well."""
     span = site.quoted() or site.bare(site.value)
     alone = not values.has_letter(site.rest_of_line(span[1]))
-    return span if alone and values.is_noise(site.text[span[0] : span[1]]) else None
+    return span if alone and values.is_noise(site.at(span)) else None
 
 
 def paired(site: Site) -> Found:
@@ -175,7 +185,7 @@ def paired(site: Site) -> Found:
 
 def argument(site: Site) -> Found:
     span = site.quoted()
-    word = site.text[span[0] : span[1]] if span else b""
+    word = site.at(span) if span else b""
     is_field = b"," in site.joint and site.name.islower() and _is_field_name(word)
     return span if values.looks_random(word, 6) and not values.names_a_credential(word[:8]) and not is_field else None
 
@@ -191,8 +201,8 @@ def neighbour(site: Site) -> Found:
     span = element(site) if site.joint.endswith(b">") else site.quoted()
     if site.name.startswith(b"--") or (site.joint.endswith(b"- ") and site.before.endswith(b"- ")):
         span = span or site.bare(site.value)
-        span = span[0], span[0] + len(site.text[span[0] : span[1]].rstrip(b"]"))
-    word = site.text[span[0] : span[1]] if span else b""
+        span = span[0], span[0] + len(site.at(span).rstrip(b"]"))
+    word = site.at(span) if span else b""
     is_key = span is not None and site.text[span[1] : span[1] + 9].lstrip(b"\\\"'").startswith(b":")
     # In <name>password</name><type>text64</type> the elements are fields, not items.
     tags = compiled(rb"[\w:]+(?=>)").findall(site.joint)

@@ -48,6 +48,8 @@ _LONGEST = 80
 _HALVES = frozenset(b"key token pass pw seed recovery backup".split())  # as of "API key" or "recovery code"
 _SECOND_HALVES = (b" id", b" code")
 _NOISE_REACH = 120
+_BACKSLASH, _SPACE = b"\\ "
+_MOST_KNOWN = 10_000
 _known: dict[bytes, int] = {}
 
 
@@ -57,7 +59,7 @@ def mentions(window: bytes, lower: bytes, seen: set[bytes]) -> list[Mention]:
 
 
 def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, tuple[int, int]]]:
-    """Each line with a name that may tell, whatever the other lines hold, after the name's sign."""
+    """A sign and a line's start and end, for each name that may tell, whatever the other lines hold."""
     found, last_sign, line, has_run = [], b"", (0, 0), False
     for sign, (start, _, name) in _find_names(window, lower, seen):
         if sign != last_sign or not line[0] <= start < line[1]:
@@ -70,7 +72,7 @@ def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tupl
 
 
 def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, Mention]]:
-    """Each name of any strength, after the sign that it has."""
+    """A sign and a mention, for each name of any strength."""
     mask = lower.translate(_NAME_MASK) + b" "
     found = []
     for sign in seen.intersection(signs.OF_NAMES):
@@ -80,7 +82,7 @@ def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[byt
             start = mask.rfind(b" ", 0, at) + 1
             word = window[start if end - start <= _LONGEST else end - _LONGEST : end]
             # Most are words such as "passed". One after a backslash follows an escape.
-            if strength(word) or word.lower() in _HALVES or lower[start - 1] == 92:
+            if strength(word) or word.lower() in _HALVES or lower[start - 1] == _BACKSLASH:
                 found += [(sign, each) for each in _readings(window, end - len(word), end) if strength(each[2])]
             at = lower.find(sign, end)
     return found
@@ -95,13 +97,13 @@ def _tells(lower: bytes, mention: Mention) -> bool:
 
 
 def is_session(name: bytes) -> bool:
-    """Such a name mostly holds an id, which logs print freely."""
+    """Whether "session" is all that the name says. Such a name mostly holds an id, which logs print freely."""
     return b"session" in name.lower() and strength(name) == FAINT
 
 
 def _readings(text: bytes, start: int, end: int) -> list[Mention]:
     """The word as a name, and with its neighbour where two words make one."""
-    if start and text[start - 1] == 92 and text[start] in b"nrt" and not text.startswith(b"token", start):
+    if start and text[start - 1] == _BACKSLASH and text[start] in b"nrt" and not text.startswith(b"token", start):
         start += 1  # the letter of an escaped line break
     name = text[start:end]
     if name.lower() in _HALVES and text[start - 1 : start] == b" ":
@@ -124,7 +126,7 @@ def kind_of(name: bytes) -> str:
 
 def strength(name: bytes) -> int:
     if name not in _known:
-        if len(_known) > 10_000:
+        if len(_known) > _MOST_KNOWN:
             _known.clear()
         _known[name] = _judge(name)
     return _known[name]
@@ -168,7 +170,9 @@ def _judge_ending(name: bytes, words: list[bytes]) -> int:
     if last == b"key":
         return WEAK if from_environment or before in _WEAK_BEFORE_KEY else NONE
     if last == b"pass" or last.endswith(b"token"):
-        return STRONG if from_environment else NONE if name == b"PASS" else WEAK
+        if from_environment:
+            return STRONG
+        return NONE if name == b"PASS" else WEAK  # a test's verdict
     return WEAK if last in _WEAK_WORDS else NONE
 
 
@@ -178,6 +182,6 @@ def words_of(name: bytes) -> list[bytes]:
         letter = name[at : at + 1]
         if letter.isupper() and at and (name[at - 1 : at].islower() or name[at + 1 : at + 2].islower()):
             spaced += b" "
-        spaced.append(byte if letter.isalnum() else 32)
+        spaced.append(byte if letter.isalnum() else _SPACE)
     words = bytes(spaced).lower().split()
     return [word if word in (b"b64", b"s3") else word.rstrip(DIGITS) for word in words if not word.isdigit()]

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from membrick.stages.redact.credentials import Span
 
 _NEAR_BYTES = 400
+_KEY_FOOTER_END = b"private key-----"
+_LONGEST_KEY = 16384
+_SHORTEST_KEY_LINE = 16  # only the last line of a key may be shorter
 
 
 class Rule:
@@ -175,17 +178,18 @@ def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resum
 def _key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
     """A private key whose first line was cut off, as by `tail`."""
     done = 0
-    at = lower.find(b"private key-----")
+    at = lower.find(_KEY_FOOTER_END)
     while at >= 0:
         footer = lower.rfind(b"-----end", max(done, at - 40), at)
         if footer >= 0:
             first = end = start + footer
-            for line in reversed(text[max(start + done, end - 16384) : end].splitlines(keepends=True)):
+            for line in reversed(text[max(start + done, end - _LONGEST_KEY) : end].splitlines(keepends=True)):
                 body = line.strip()
-                if not body or body.translate(None, BASE64_BYTES + b"=") or (len(body) < 16 and first < end):
+                is_base64 = body and not body.translate(None, BASE64_BYTES + b"=")
+                if not is_base64 or (len(body) < _SHORTEST_KEY_LINE and first < end):
                     break
                 first -= len(line)
-            if end - first > 16:
-                yield first, start + at + 16, "private-key"
+            if end - first > _SHORTEST_KEY_LINE:
+                yield first, start + at + len(_KEY_FOOTER_END), "private-key"
         done = at
-        at = lower.find(b"private key-----", at + 1)
+        at = lower.find(_KEY_FOOTER_END, at + 1)

@@ -34,12 +34,13 @@ _ID_WITH_PREFIX = re.compile(rb"[a-z]{2,10}[_-].*")
 _WORD_AND_NUMBER = re.compile(
     rb"[A-Za-z]*[a-z]{3}(?:\d{4,}|123)!?|[A-Z][a-z]{2,}\d{2,}[a-z]{3,}\d*|[a-z]{4,}\d{2,}[a-z]{4,}\d*"
 )
+_HEX_KEY_LENGTHS = (16, 20, 24, 32, 48)  # hex of any other length is taken for a commit, a digest or an id
 _REACH = 160
 
 
 def find_in_sentences(text: bytes) -> Iterator[Span]:
     lower = text.lower()
-    for start, end in {line for sign in signs.OF_SENTENCES for line in signs.lines_with(lower, sign)}:
+    for start, end in signs.lines_with_any(lower, signs.OF_SENTENCES):
         done = start
         for topic in _TOPIC.finditer(text, start, end):
             if topic.end() > done:
@@ -79,7 +80,7 @@ def _is_password(word: bytes) -> bool:
         return False
     if not shapes.could_be_password(word) or _ID_WITH_PREFIX.fullmatch(word) or set(word) & set(b"\"'`=(){}[]<>/\\"):
         return False
-    if shapes.HEX.fullmatch(word) or shapes.UUID.fullmatch(word):  # a commit, unless it is too long or short for one
-        return len(word) in (16, 20, 24, 32, 48)
+    if shapes.HEX.fullmatch(word) or shapes.UUID.fullmatch(word):
+        return len(word) in _HEX_KEY_LENGTHS
     is_noise = word.isalnum() and (len(word) >= 12 or not word.isupper()) and shapes.is_random(word, 8)
     return is_noise or shapes.has_symbols(word) or bool(_WORD_AND_NUMBER.fullmatch(word))

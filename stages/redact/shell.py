@@ -70,7 +70,10 @@ def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Comm
         if token["redirect"]:
             redirect = token["redirect"]
         elif token["word"]:
-            word = Word(token.start(), token["word"].removesuffix(b",") if token["word"][0] == 34 else token["word"])
+            typed = token["word"]
+            if typed.startswith(b'"'):  # an item of a JSON list may have a comma after it
+                typed = typed.removesuffix(b",")
+            word = Word(token.start(), typed)
             if word.quoted and b" " in word.text and depth < _DEEPEST:
                 yield from commands(text, word.start, word.start + len(word.text), depth + 1)
             if redirect == b"<<<":

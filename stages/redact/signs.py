@@ -1,4 +1,7 @@
-"""The cheap look that decides which rules a text needs, so that a hook loads only those. Most texts need none."""
+"""The cheap look that decides which rules a text needs, so that a hook loads only those. Most texts need none.
+
+A sign is a short string that a rule cannot match without. A run is an unbroken stretch of the bytes of tokens.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from membrick.stages.text import BASE64_BYTES, DIGITS, LETTERS, byte_mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
 # In lower case. A rule can match only in a text that has one of its group's signs.
 OF_NAMES = (
@@ -41,11 +44,14 @@ HOOK, PRIVATE = b"hook", b"<private>"
 
 OF_SURROUNDINGS = frozenset((*OF_MARKS, *OF_LOGINS, *OF_STORING, *OF_SENTENCES, HOOK))
 _ONLY_OF_NAMES = frozenset(OF_NAMES).difference(OF_RULES, OF_SURROUNDINGS)
+_GAPS_IN_A_PHRASE = 11  # a wallet's phrase has twelve words or more
 # Common signs, and what else their line must have.
 _CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
     b"://": lambda line: b"@" in line,
     HOOK: lambda line: b"://" in line,
-    b"seed": lambda line: b"phrase" in line or b"word" in line or line.count(b" ", line.find(b"seed")) >= 11,
+    b"seed": lambda line: (
+        b"phrase" in line or b"word" in line or line.count(b" ", line.find(b"seed")) >= _GAPS_IN_A_PHRASE
+    ),
 }
 
 # A sign with one of these in it is searched for only where that is found.
@@ -87,20 +93,20 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
     fresh = b"\n".join(lines)
     lower = fresh.lower()
     found, runs = _signs(lower), _noisy_runs(fresh)
-    loud = {sign: _loud_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
+    signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
     if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
         from membrick.stages.redact.names import lines_with_names
 
         for sign, line in lines_with_names(fresh, lower, found):
-            loud.setdefault(sign, []).append(line)
+            signed.setdefault(sign, []).append(line)
     if len(runs) <= _MOST_RUNS_TO_PLACE:
-        for places in [*loud.values(), *[lines_with(fresh, run) for run in runs]]:
+        for places in [*signed.values(), *[lines_with(fresh, run) for run in runs]]:
             lines.difference_update([fresh[start:end] for start, end in set(places)])
         _note_quiet(lines, len(fresh))
-    return {sign for sign, places in loud.items() if places}, runs
+    return {sign for sign, places in signed.items() if places}, runs
 
 
-def _loud_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
+def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
     lines = lines_with(lower, sign)
     if confirms := _CONFIRMED_BY.get(sign):
         return [(start, end) for start, end in lines if confirms(lower[start:end])]
@@ -115,12 +121,17 @@ def _note_quiet(lines: set[bytes], size: int) -> None:
 
 
 def lines_with(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
+    """The start and end of each line that has `sign`."""
     found = []
     at = lower.find(sign)
     while at >= 0:
         found.append(line_at(lower, at))
         at = lower.find(sign, found[-1][1])
     return found
+
+
+def lines_with_any(lower: bytes, wanted: Iterable[bytes]) -> set[tuple[int, int]]:
+    return {line for sign in wanted for line in lines_with(lower, sign)}
 
 
 def line_at(text: bytes, at: int) -> tuple[int, int]:
@@ -153,7 +164,8 @@ def _noisy_runs(window: bytes) -> set[bytes]:
         end = mask.find(b" ", start)
         runs.add(window[start:end])
         start = mask.find(long, end)
-    if not (runs := runs - _Quiet.runs):
+    runs = runs - _Quiet.runs
+    if not runs:
         return runs
     noisy = {run for run in runs if any(map(run.translate(_SHAPE).decode().__contains__, _NOISE))}
     note_harmless(runs - noisy)

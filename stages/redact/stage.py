@@ -28,6 +28,9 @@ _NEAR_WORD = re.compile(
 _HARMLESS = re.compile(rb"(?i)sha|hash|checksum|digest|commit|integrity|public|fingerprint|cache|ssh-|\bid\b|_id")
 _DOMAIN = re.compile(rb"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b")
 _MAILBOX = LETTERS + DIGITS + b"._%+-"
+_LONGEST_MAILBOX = 64
+_LEAST_BITS_PER_BYTE = 3.8
+_WORDY_SHARE = 0.5  # a value with this much in runs of small letters is a name
 
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
@@ -52,20 +55,20 @@ def redact_names(provenance: dict[str, Any], patterns: Sequence[str], *, emails:
         return provenance
     cleaned = dict(provenance)
     if isinstance(branch := provenance.get("branch"), str):
-        cleaned["branch"] = _costly(branch.encode(), patterns, emails).decode()
+        cleaned["branch"] = _apply_slow_rules(branch.encode(), patterns, emails).decode()
     if isinstance(paths := provenance.get("paths"), list):
-        cleaned["paths"] = [_costly(path.encode(), patterns, emails).decode() for path in paths]
+        cleaned["paths"] = [_apply_slow_rules(path.encode(), patterns, emails).decode() for path in paths]
     return cleaned
 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
     plain = without_escapes(text)  # colour can split what a pattern looks for, so it goes if it hides a match
-    if plain != text and (cleaned := _costly(plain, patterns, emails)) is not plain:
+    if plain != text and (cleaned := _apply_slow_rules(plain, patterns, emails)) is not plain:
         return cleaned
-    return _costly(text, patterns, emails)
+    return _apply_slow_rules(text, patterns, emails)
 
 
-def _costly(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
+def _apply_slow_rules(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
     text = replace(text, _high_entropy(text))
     for number, pattern in enumerate(patterns):
         text = replace(text, _matches(text, pattern, number))
@@ -88,11 +91,11 @@ def _high_entropy(text: bytes) -> Iterator["Span"]:
 
 def _is_high_entropy(value: bytes) -> bool:
     """Both cases and a digit are required, which leaves hashes and UUIDs alone."""
-    if value in (value.lower(), value.upper()) or not has_digit(value) or values.is_wordy(value):
+    if not values.has_both_cases(value) or not has_digit(value) or values.is_wordy(value):
         return False
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
     in_words = sum(map(len, re.findall(rb"[a-z]{4,}", value)))
-    return bits >= 3.8 and in_words < 0.5 * len(value)
+    return bits >= _LEAST_BITS_PER_BYTE and in_words < _WORDY_SHARE * len(value)
 
 
 def _matches(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
@@ -112,6 +115,6 @@ def _matches(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
 
 def _addresses(text: bytes) -> Iterator["Span"]:
     for domain in _DOMAIN.finditer(text):
-        before = text[max(0, domain.start() - 64) : domain.start()]
+        before = text[max(0, domain.start() - _LONGEST_MAILBOX) : domain.start()]
         if length := len(before) - len(before.rstrip(_MAILBOX)):
             yield domain.start() - length, domain.end(), "email"

@@ -32,7 +32,9 @@ def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
         regions: list[tuple[int, int]] = []
         for at in sorted(at for wanted, at in leads if wanted == reader):
             start, end = _whole_lines(text, at - reach, at + reach)
-            regions.append((regions.pop()[0] if regions and start <= regions[-1][1] else start, end))
+            if regions and start <= regions[-1][1]:
+                start = regions.pop()[0]
+            regions.append((start, end))
         for start, end in regions:
             yield from _find_between(text, start, end, {reader})
 

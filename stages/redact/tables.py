@@ -16,13 +16,15 @@ if TYPE_CHECKING:
     Tops = dict[tuple[int, bytes], list[Cell]]  # for a row and its separator, the first row of its table
 
 _BARS = rb"\||\xe2\x94[\x82\x83]|\xe2\x95\x91"
-_ALIGNED = _WIDE, _SPACE = rb"(?<=\S)  ++(?=\S)", rb"(?<=\S) ++(?=\S)"
+_WIDE = rb"(?<=\S)  ++(?=\S)"
+_SPACE = rb"(?<=\S) ++(?=\S)"
+_ALIGNED = (_WIDE, _SPACE)
 _PLAIN_GAPS = (_BARS, rb"\t", _WIDE)
 _CSV = (rb",", rb";")
 _SEPARATORS = (*_PLAIN_GAPS, *_CSV, _SPACE, rb":(?=\S)")  # the first two that a line has are tried
 _CODE = re.compile(rb"[(\[{]|, .*, ")
 _CELL_TAG = re.compile(rb"<(/(?=t[dh]))?/?t[dhr](?: [^<>\n]{0,200})?>")
-_RULE = re.compile(rb"[-=+|:\s\x80-\xff]*")
+_RULED_LINE = re.compile(rb"[-=+|:\s\x80-\xff]*")
 _HEADING = re.compile(rb"[A-Za-z_#][\w ./#-]{0,60}(?:\([\w ]*\))?|")
 _VALUE_HEADINGS = (b"value", b"values", b"data", b"default", b"current", b"computed", b"raw", b"content")
 _FACT_HEADINGS = tuple(
@@ -36,10 +38,10 @@ def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
     """With `asked`, the text answers a request for a secret, so a column of values counts too."""
     text = _CELL_TAG.sub(lambda tag: (b"|" if tag[1] else b"").ljust(len(tag[0])), text)
     lower = text.lower()
-    leads = (*signs.OF_NAMES, b"value") if asked else signs.OF_NAMES
+    wanted = (*signs.OF_NAMES, b"value") if asked else signs.OF_NAMES
     done = -1  # rows up to here stand under a heading that was read
     tops: Tops = {}
-    for start, end in sorted({line for sign in leads for line in signs.lines_with(lower, sign)}):
+    for start, end in sorted(signs.lines_with_any(lower, wanted)):
         line = text[start:end]
         if len(line) > _LONGEST_LINE:
             continue
@@ -92,7 +94,7 @@ def _if_secret(row: int, cell: Cell, name: bytes) -> Iterator[Span]:
 def _rows_below(text: bytes, start: int, separator: bytes, heading: list[Cell]) -> Iterator[tuple[int, list[Cell]]]:
     """Where each row starts, and its cells."""
     while (end := _line_end(text, start)) >= 0 and (line := text[start:end]).strip():
-        if not _RULE.fullmatch(line):
+        if not _RULED_LINE.fullmatch(line):
             cells = _cells(line, separator)
             if len(cells) != len(heading) and separator in _ALIGNED:
                 cells = _under(heading, _cells(line, _SPACE))
@@ -132,7 +134,7 @@ def _top_row(text: bytes, row: int, separator: bytes, width: int, tops: Tops) ->
     for _ in range(_MOST_ROWS_ABOVE):
         end, row = row - 1, text.rfind(b"\n", 0, max(0, row - 1)) + 1
         line = text[row : max(0, end)]
-        if line.strip() and _RULE.fullmatch(line):
+        if line.strip() and _RULED_LINE.fullmatch(line):
             continue
         if len(line) > _LONGEST_LINE or len(cells := _cells(line, separator)) != width:
             break

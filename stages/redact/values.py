@@ -11,6 +11,8 @@ BREAK = rb"(?:\s|\\{1,4}[nrt]|\d{1,6}(?:\t|\xe2\x86\x92)){0,80}+"  # with the ne
 VALUE_KEY = rb""",?%s[\\"']{0,9}[vV]alue[\\"']{0,9} ?[:=]""" % BREAK
 
 _CREDENTIAL_WORDS = (b"pass", b"pwd", b"secret", b"token", b"key", b"credential", b"auth")
+_TEMPLATE_STARTS = (b"${", b"$(", b"{{", b"#{", b"%(", b"<%")
+_REFERENCE_STARTS = (MARKER.lower(), *_TEMPLATE_STARTS, b"http://", b"https://", b"op://", b"file://", b"fileb://")
 
 
 def _words(text: bytes) -> frozenset[bytes]:
@@ -39,6 +41,10 @@ def has_letter(value: bytes) -> bool:
     return value.translate(None, LETTERS) != value
 
 
+def has_both_cases(value: bytes) -> bool:
+    return value not in (value.lower(), value.upper())
+
+
 def names_a_credential(value: bytes) -> bool:
     lower = value.lower()
     return any(word in lower for word in _CREDENTIAL_WORDS)
@@ -65,9 +71,7 @@ def is_placeholder(value: bytes) -> bool:
     lower = value.strip().lower()
     if len(lower) < 3 or lower in _NO_VALUE or not lower.strip(b"x*.#-_?\xe2\x80\xa2\xa6"):
         return True
-    if lower.startswith((MARKER.lower(), b"${", b"$(", b"{{", b"#{", b"%(", b"<%", b"http://", b"https://", b"op://")):
-        return True
-    if lower.startswith((b"file://", b"fileb://")):
+    if lower.startswith(_REFERENCE_STARTS):
         return True
     if lower[:1] + lower[-1:] in (b"<>", b"{}", b"[]", b"%%") and not has_digit(lower):
         return True
@@ -78,7 +82,8 @@ def is_placeholder(value: bytes) -> bool:
     if lower.startswith((b"/", b"./", b"../", b"~/")) and (value.islower() or is_wordy(value)):
         return True
     release = lower.lstrip(b"^~<>=").partition(b"-")[0]
-    if lower.startswith((b"/users/", b"/home/")) or (release.count(b".") == 2 and release.replace(b".", b"").isdigit()):
+    is_version = release.count(b".") == 2 and release.replace(b".", b"").isdigit()
+    if is_version or lower.startswith((b"/users/", b"/home/")):
         return True
     return lower.endswith((b"...", b"-here", b"_here")) or lower in (b"password", b"passwd", b"secret", b"token")
 

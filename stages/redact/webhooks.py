@@ -27,8 +27,10 @@ def find_webhooks(text: bytes) -> Iterator[Span]:
         start = end = 0
         for part in parts:
             value = part[0].rstrip(b".:")
-            # Of several, the last are the secret and the others ids.
-            if shapes.is_random(value, _SHORTEST_SEQUEL if part.start() == end + 1 else _SHORTEST):
-                start, end = start if part.start() == end + 1 else part.start(), part.start() + len(value)
+            # The last unbroken series of random parts is the secret. Earlier ones are ids.
+            is_sequel = part.start() == end + 1
+            if shapes.is_random(value, _SHORTEST_SEQUEL if is_sequel else _SHORTEST):
+                start = start if is_sequel else part.start()
+                end = part.start() + len(value)
         if end:
             yield start, end, "webhook"
