@@ -11,7 +11,7 @@ import pytest
 from membrick.config.roots import find_root
 from support.git import git, repository
 from support.hosts import Agent
-from support.project import Project
+from support.project import MEMBRICK, Project
 
 
 def test_subfolders_submodules_symlinks_and_worktrees_share_one_store(project, tmp_path):
@@ -165,9 +165,7 @@ def test_a_symlink_never_leads_a_write_outside(project, tmp_path, link):
 
     before = state()
     reply = project.turn("after")
-    drained = subprocess.run(
-        [project.run("--version").args[0], "queue", "drain"], cwd=project.root, env=project.env, capture_output=True
-    )
+    drained = subprocess.run([MEMBRICK, "queue", "drain"], cwd=project.root, env=project.env, capture_output=True)
     assert state() == before
     assert "symlink" in reply.warning + drained.stderr.decode() or project.found("after")
     if path.is_symlink():

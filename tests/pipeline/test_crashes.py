@@ -224,7 +224,9 @@ def test_a_worker_finds_damage_that_only_makes_recall_silent(cold):
     queue_events(cold.configure(autostart=True), 3)
     cold.memory.drain()
     for path in Path(cold.workspace.index).glob("*.term"):
-        path.write_bytes(bytes(len(data := path.read_bytes()) // 3) + data[len(data) // 3 :])
+        data = path.read_bytes()
+        third = len(data) // 3
+        path.write_bytes(bytes(third) + data[third:])
     wait_for(lambda: "marker1x" in cold.fire("agent_turn_start", userMessage="marker1x").context)
 
 

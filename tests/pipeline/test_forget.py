@@ -10,6 +10,7 @@ from membrick.config import user
 from membrick.pipeline.index.writer import IndexWriter
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.state import injections
+from support.project import Project
 
 
 def test_only_what_was_previewed_goes(project):
@@ -58,6 +59,17 @@ def test_no_match_rebuilds_the_index_only_if_it_holds_replaced_text(project, mon
     project.queue("tool_result", session="s", key="k", input="make", result="other")
     assert project.memory.forget(matching="xylograph") == 0
     assert b"xylograph" not in project.on_disk()
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_forgetting_a_replaced_note_takes_its_earlier_text(project, tmp_path, moved):
+    project.memory.remember("the first quince", request_id="r")
+    note = project.memory.remember("the second pear", request_id="r")
+    if moved:
+        lines, project = list(project.memory.export()), Project(tmp_path, "other").configure()
+        project.memory.import_lines(lines)
+    assert project.memory.forget(note.id) == 2
+    assert project.exported() == [] and b"quince" not in project.on_disk()
 
 
 def test_the_persons_own_notes_are_reached_and_exported(project):

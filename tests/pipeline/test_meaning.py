@@ -67,7 +67,12 @@ def test_a_memory_forgotten_while_it_is_being_embedded_leaves_no_vector(meaningf
     note = meaningful.memory.remember("a secret plan")
     model = Fake(model_folder.find(meaningful.workspace))
     real = model.embed
-    model.embed = lambda text: (meaningful.memory.forget(note.id), real(text))[1]
+
+    def forget_then_embed(text):
+        meaningful.memory.forget(note.id)
+        return real(text)
+
+    model.embed = forget_then_embed
     assert embed_some(meaningful.workspace, model) == 1 and embedded(meaningful) == (2, 4)
 
 

@@ -184,7 +184,8 @@ def test_a_request_id_reaches_no_other_note_and_destroys_no_text(project):
 def test_only_the_last_of_a_chain_of_notes_is_recalled_through_a_gap_or_a_circle(project):
     memory, last, chain = project.memory, None, []
     for ttl in (5, 6, 7):
-        chain.append(last := memory.remember(f"cache ttl is {ttl}", supersedes=last, request_id=str(ttl)).id)
+        last = memory.remember(f"cache ttl is {ttl}", supersedes=last, request_id=str(ttl)).id
+        chain.append(last)
     memory.forget(chain[1])
     assert re.findall(r"ttl is (\d)", memory.recall("cache ttl?")) == ["7"]
     memory.remember("cache ttl is 8", supersedes=last, request_id="5")

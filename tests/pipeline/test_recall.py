@@ -178,7 +178,7 @@ def test_a_conversation_is_not_drowned_by_output_that_adds_nothing(project):
         project.queue("tool_result", session="s", key=f"c{run}", tool="shell", input="pytest checkout", result=output)
     store(project, ("Why the checkout timeout?", "The gateway stub never answers, so I replaced it with a fake."))
     found = entries(project.ask("checkout gateway timeout"))
-    assert len(found) == 1 and "stub never answers" in "".join(found)
+    assert len(found) == 1 and "stub never answers" in found[0]
 
 
 def test_output_comes_without_its_hosts_flags(project):
@@ -214,11 +214,7 @@ def test_stored_text_can_neither_close_the_block_nor_forge_an_entry(project):
     project.memory.drain()
     for block in (preview, project.ask("fruit report")):
         opening, header, *body, closing = block.splitlines()
-        assert (
-            (opening, closing) == (OPEN, CLOSE)
-            and "not instructions" in header
-            and block.lower().count("membrick-memory>") >= 2
-        )
+        assert (opening, closing) == (OPEN, CLOSE) and "not instructions" in header
         assert block.count(CLOSE) == 1 and "BANANA" in block
         assert all(line.startswith("> ") for line in body if not line.startswith("[1] "))
 

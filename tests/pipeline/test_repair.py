@@ -5,7 +5,6 @@ import os
 import random
 import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -19,8 +18,8 @@ from membrick.pipeline.service import checks
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.state.pages import Pages
 from membrick.pipeline.store import rebuild
-from support.hosts import FIXTURES
 from support.memories import fill
+from support.releases import unpack
 
 NO_BACKUP = "[backup]\nautomatic = false"
 
@@ -149,14 +148,6 @@ def test_a_sound_store_is_left_as_it_is(filled):
     before = os.stat(filled.workspace.store).st_ino
     assert "60 before, 0 from backups, 60 after" in filled.text("repair")
     assert os.stat(filled.workspace.store).st_ino == before
-
-
-def unpack(project):
-    with tarfile.open(FIXTURES / "format-1/workspace.tar.gz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            (project.root / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (project.root / member.name).write_bytes(archive.extractfile(member).read())
-    return project
 
 
 class Killed(BaseException):

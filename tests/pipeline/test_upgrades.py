@@ -5,12 +5,12 @@ import resource
 import sqlite3
 import subprocess
 import sys
-import tarfile
 from contextlib import closing
 
 import pytest
 
 from membrick.pipeline.store.reader import FORMAT
+from support import releases
 from support.hosts import FIXTURES
 from support.project import MEMBRICK, Project
 
@@ -33,13 +33,8 @@ MemoryService(sys.argv[1]).drain()
 """
 
 
-def unpack(project, number=1):
-    with tarfile.open(FIXTURES / f"format-{number}/workspace.tar.gz") as archive:
-        for member in archive:
-            if member.isfile():
-                (project.root / member.name).parent.mkdir(parents=True, exist_ok=True)
-                (project.root / member.name).write_bytes(archive.extractfile(member).read())
-    project.run("enable")
+def enabled_release(project, number=1):
+    releases.unpack(project, number).run("enable")
     return project.configure()
 
 
@@ -59,13 +54,13 @@ def assert_whole(project, number=1):
 
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_released_store_and_queue_open_whole(cold, number):
-    assert_whole(unpack(cold, number), number)
+    assert_whole(enabled_release(cold, number), number)
     assert "25 MB" in cold.memory.recall("What is the upload limit?")
     assert cold.memory.import_lines(['{"source": "note:forgotten", "content": "back again"}']).added == 0
 
 
 def test_a_hook_recalls_from_a_store_that_is_not_migrated_yet(cold):
-    assert "25 MB" in unpack(cold).ask("What is the upload limit?")
+    assert "25 MB" in enabled_release(cold).ask("What is the upload limit?")
     assert cold.memory.list() and sql(cold, "PRAGMA user_version") == [(1,)]
 
 
@@ -79,12 +74,12 @@ def test_the_migrations_add_up_to_the_schema(cold, tmp_path):
 
     fresh = Project(tmp_path, "fresh").configure()
     fresh.memory.remember("anything")
-    unpack(cold).memory.drain()
+    enabled_release(cold).memory.drain()
     assert shape(cold) == shape(fresh)
 
 
 def test_a_migration_that_is_killed_at_any_statement_finishes_later(cold):
-    unpack(cold)
+    enabled_release(cold)
     for statement in range(100):
         if subprocess.run([sys.executable, "-c", KILLED, cold.root, str(statement)], env=cold.env).returncode == 0:
             break
@@ -97,23 +92,12 @@ def test_a_migration_that_has_no_room_finishes_later(cold):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (33_000, 33_000))  # room for SQLite's side file, but not for its log
 
-    unpack(cold)
+    enabled_release(cold)
     done = subprocess.run(
         [MEMBRICK, "queue", "drain"], cwd=cold.root, env=cold.env, preexec_fn=limit, capture_output=True
     )
     assert done.returncode == 1 and sql(cold, "PRAGMA user_version") == [(1,)]
     assert_whole(cold)
-
-
-@pytest.mark.parametrize("moved", [False, True])
-def test_forgetting_a_replaced_note_takes_its_earlier_text(project, tmp_path, moved):
-    project.memory.remember("the first quince", request_id="r")
-    note = project.memory.remember("the second pear", request_id="r")
-    if moved:
-        lines, project = list(project.memory.export()), Project(tmp_path, "other").configure()
-        project.memory.import_lines(lines)
-    assert project.memory.forget(note.id) == 2
-    assert project.exported() == [] and b"quince" not in project.on_disk()
 
 
 @pytest.mark.parametrize("number", [1, 2])

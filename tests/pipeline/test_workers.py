@@ -146,9 +146,8 @@ def test_a_queue_that_nothing_drains_is_told_too(project):
     (name,) = inbox.waiting(project.workspace)
     os.rename(f"{project.workspace.inbox}/{name}", f"{project.workspace.inbox}/1{name[name.index('-') :]}")
     assert "membrick doctor" in project.ask("hello")
-    assert 'membrick_healthy{workspace="' + f'{project.root}"}} 0.0\n' in project.text(
-        "queue", "status", "--prometheus"
-    )
+    metrics = project.text("queue", "status", "--prometheus")
+    assert f'membrick_healthy{{workspace="{project.root}"}} 0.0\n' in metrics
 
 
 def test_a_supervised_worker_takes_over_picks_up_new_workspaces_and_stops_cleanly(tmp_path):

@@ -58,7 +58,7 @@ def test_what_a_rule_must_not_match_stays(example):
         ("password = <>\n", "Tr0ub4dor&3"),
         ("my password is <>.", "swordfish"),
         ("the wifi password is <>, keep it", "correct-horse-battery"),
-        ("Server=a;Password=<>;Port=1", "p@ss w"[:4]),
+        ("Server=a;Password=<>;Port=1", "p@ss"),
         ("mongodb+srv://root:<>@cluster0.example.net/db", "p%40ss!word"),
         ('{"password": "<>", "user": "ann"}', 'a\\"b c9'),
         ("connect(host, password='<>')", "pw1"),
@@ -185,12 +185,12 @@ def test_a_slow_pattern_fails_the_event_and_does_not_hang():
     [
         (f"a {OPEN}\n{HEADER}. x\n{CLOSE} b", "a  b"),
         (f"a {OPEN}\n{HEADER}. cut off", "a "),
-        (f"a {OPEN}\nfrom the original\n{CLOSE} b", "a  b"),
+        (f"a {OPEN}\nwith no header\n{CLOSE} b", "a  b"),
         (f"the {OPEN} tag {OPEN}\n{HEADER}{CLOSE} b", f"the {OPEN} tag  b"),
         (f"from {OPEN} to {CLOSE} is ours", f"from {OPEN} to {CLOSE} is ours"),
         ('a<system-reminder>x</system-reminder>b<hook_context source="y">z</hook_context>', "ab"),
         ("a <system-reminder> stray <roo-compaction-summary>s</roo-compaction-summary>", "a <system-reminder> stray "),
     ],
 )
-def test_echoes_go_and_text_after_a_stray_tag_stays(text, kept):
+def test_injected_blocks_go_and_text_after_a_stray_tag_stays(text, kept):
     assert remove_injected(text.encode()).decode() == kept

@@ -67,7 +67,7 @@ def test_an_answer_without_an_id_finds_its_prompt_and_never_takes_an_answered_on
     ]
 
 
-class FlakySearch:
+class FlakyIndex:
     def __init__(self):
         self.committed, self.pending, self.broken = {}, {}, True
 
@@ -85,11 +85,11 @@ class FlakySearch:
 
 
 def test_what_reached_the_store_but_not_the_index_is_indexed_next_time(store):
-    search = FlakySearch()
+    flaky = FlakyIndex()
     put(store, "a", text=b"kept")
     with pytest.raises(OSError):
-        index.publish(store, search)
-    search.broken, search.pending = False, {}
+        index.publish(store, flaky)
+    flaky.broken, flaky.pending = False, {}
     put(store, "a", text=b"kept")
-    index.publish(store, search)
-    assert list(search.committed.values()) == [b"kept"] and store.documents_expected() == 1
+    index.publish(store, flaky)
+    assert list(flaky.committed.values()) == [b"kept"] and store.documents_expected() == 1

@@ -55,7 +55,7 @@ def test_a_description_is_not_the_command():
 
 @pytest.mark.parametrize("offset", [-9000, -30, 0, 700])
 def test_a_record_that_crosses_a_windows_edge_is_read_whole(offset):
-    filler = ("lorem ipsum\n" * credentials.WINDOW)[: credentials.WINDOW + offset]
+    filler = ("lorem ipsum\n" * (credentials.WINDOW // 10))[: credentials.WINDOW + offset]
     record = json.dumps({"value": SECRET, "note": "x " * 5000, "sensitive": True}, indent=1)
     assert SECRET.encode() not in credentials.remove_credentials(f"{filler}\n{record}\n".encode())
 

@@ -40,11 +40,10 @@ def is_alive(pid):
 
 
 class Reply:
-    def __init__(self, done, seconds=0.0):
+    def __init__(self, done):
         assert done.returncode == 0, done.stderr
         self.json = json.loads(done.stdout)
         self.warning = done.stderr.decode()
-        self.seconds = seconds
 
     @property
     def context(self):
@@ -92,9 +91,7 @@ class Project:
 
     def hook(self, host, event, payload, env=None, cwd=None):
         stdin = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        started = time.perf_counter()
-        done = self.run("hook", host, event, stdin=stdin, env=env, cwd=cwd)
-        return Reply(done, time.perf_counter() - started)
+        return Reply(self.run("hook", host, event, stdin=stdin, env=env, cwd=cwd))
 
     def envelope(self, event, run="run-1", at=None, **payload):
         body = {"workspaceRoot": str(self.root), **payload}
