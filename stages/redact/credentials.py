@@ -24,6 +24,7 @@ _OUTPUTS = ("result", "error")
 _COMMAND_BYTES = 8192
 _LONGEST_MARKER = 40
 _MOST_PASSES = 4
+_INSIDE_A_CHARACTER = range(0x80, 0xC0)  # UTF-8's continuation bytes
 
 
 def clean_parts(kind: str, parts: dict[str, bytes]) -> None:
@@ -81,10 +82,20 @@ def replace(text: bytes, spans: Iterable[Span]) -> bytes:
         is_in_marker = marker >= 0 and b"]" not in text[marker:start]
         if start >= end or is_in_marker:
             continue
+        start, end = _whole_characters(text, start, end)
         if start >= done:
             pieces += memoryview(text)[done:start], MARKER + kind.encode() + b"]"
         done = max(done, end)
     return b"".join([*pieces, memoryview(text)[done:]]) if pieces else text
+
+
+def _whole_characters(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """The span, widened to the characters' edges. Rules count bytes, and invalid UTF-8 cannot be stored."""
+    while start > 0 and text[start] in _INSIDE_A_CHARACTER:
+        start -= 1
+    while end < len(text) and text[end] in _INSIDE_A_CHARACTER:
+        end += 1
+    return start, end
 
 
 def _until_clean(text: bytes, output_of: bytes | None) -> bytes:

@@ -75,6 +75,16 @@ def test_only_the_secret_goes(text, secret):
     assert cleaned.startswith(f"{before}[REDACTED:") and cleaned.partition("[REDACTED:")[2].partition("]")[2] == after
 
 
+@pytest.mark.parametrize("opening", ["mysql -u root -p'", "sshpass -p ", 'password="'])
+@pytest.mark.parametrize("character", "é密🙂")
+def test_a_value_past_a_rules_reach_is_not_cut_inside_a_character(opening, character):
+    assert staged(f"{opening}a{character * 300} and so on").startswith(f"{opening}[REDACTED:password]")
+
+
+def test_a_marker_takes_whole_characters_at_both_ends():
+    assert credentials.replace("a密b密c".encode(), [(2, 6, "key")]) == b"a[REDACTED:key]c"
+
+
 def test_a_private_key_goes_even_when_cut_short_at_either_end():
     block, lines = private_key()
     for text in (
