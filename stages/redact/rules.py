@@ -69,7 +69,11 @@ _KEY_LINES = rb"(?:%s[A-Za-z0-9+/=]{16,}+)++" % _GAP
 _KEY_END = rb"(?:(?:%s[A-Za-z0-9+/=]{1,15}+){0,2}?%sEND%s|(?:\r?\n|\\n)[A-Za-z0-9+/=]++(?![^\r\n]))?" % (
     _GAP, _GAP, _KEY_LABEL,
 )  # fmt: skip
-_ARGUMENT = rb"""(?:\\?"([^"\\\n]{1,200})|'([^'\n]{1,200})|([^\s"'\\-][^\s"'\\]{0,200}))"""
+# A quote may never close, so a quoted value is taken for 200 bytes and then only to the end of that word.
+_REST_OF_WORD = rb"""[^\s"'\\]{0,4096}"""
+_IN_DOUBLE_QUOTES = rb"""([^"\\\n]{200}%s+|[^"\\\n]{1,200})""" % _REST_OF_WORD
+_IN_SINGLE_QUOTES = rb"([^'\n]{200}%s+|[^'\n]{1,200})" % _REST_OF_WORD
+_ARGUMENT = rb"""(?:\\?"%s|'%s|([^\s"'\\-]%s))""" % (_IN_DOUBLE_QUOTES, _IN_SINGLE_QUOTES, _REST_OF_WORD)
 # The same key with anything before each line, as logs and grep print it.
 _PREFIXED_KEY = (
     rb"(?:[^\n]{0,9}(?:\n|\\n)[^\n]{0,160}?[A-Za-z0-9+/=]{40,}+)++(?:(?:[^\n]{0,200}?\n){0,2}?[^\n]{0,200}?END%s)?"
@@ -79,7 +83,8 @@ _WORDS = rb"(?:\\\r?\n|%s|[^\n|;&]){0,200}?" % ITEM  # up to a later word of the
 _NEXT = rb"(?: |%s)" % ITEM
 _USER = (
     rb"""(?:%s|=)?(?!\d+:\d+\s|\+%%)""" % _NEXT
-    + rb"""(?:\\?"[^\s:"]{0,100}:([^"\\\n]{1,200})|'[^\s:']{0,100}:([^'\n]{1,200})|[^\s:]{0,100}:([^\s"'\\]+))"""
+    + rb"""(?:\\?"[^\s:"]{0,100}:%s|'[^\s:']{0,100}:%s""" % (_IN_DOUBLE_QUOTES, _IN_SINGLE_QUOTES)
+    + rb"""|[^\s:]{0,100}:([^\s"'\\]+))"""
 )
 _HEADER = rb"""[\\"'\]]{0,9}(?:%s|[ \t]{0,9}[:=,])(?:%s|[ \t]{0,9}\[?)[bf]?[\\"']{0,9}""" % (VALUE_KEY, ITEM)
 _COOKIES = rb"""([\w.%-]{1,99}+(?==)(?:=\\?"[^"\\\s]{1,4096}\\?"|[^\r\n"'\\])++)"""
@@ -151,7 +156,7 @@ RULES = (
     Rule("password", b" login ", rb" login%s -p%s%s" % (_WORDS, _NEXT, _ARGUMENT), near=(b" -p ",)),
     Rule("password", b"-password-stdin", rb"""echo (?:-n )?%s\\?["']? ?\|[^|\n]{0,200}\Z""" % _ARGUMENT, behind=400),
     Rule("password", b"redis-cli ", rb"redis-cli%s -a %s" % (_WORDS, _ARGUMENT)),
-    Rule("password", b"identified by ", rb"""(?i)identified by \\?["']([^"'\\\n]{1,200})"""),
+    Rule("password", b"identified by ", rb"""(?i)identified by \\?["']([^"'\\\n]{1,200}%s)""" % _REST_OF_WORD),
     *(Rule("mnemonic", trigger, _PHRASE, accept=_is_phrase) for trigger in (b"mnemonic", b"seed", b"recovery")),
     *(Rule("recovery-code", trigger, _CODES, near=(b"code",), accept=has_digit)
       for trigger in (b"recovery", b"backup")),

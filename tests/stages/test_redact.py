@@ -81,6 +81,14 @@ def test_a_value_past_a_rules_reach_is_not_cut_inside_a_character(opening, chara
     assert staged(f"{opening}a{character * 300} and so on").startswith(f"{opening}[REDACTED:password]")
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["mysql -p<> db", 'sshpass -p "<>" ssh h', "redis-cli -a <> ping", "curl -u 'me:<>' x", "IDENTIFIED BY '<>';"],
+)
+def test_a_long_password_goes_to_its_end(command):
+    assert clean(command.replace("<>", random_text(900))) == command.replace("<>", "[REDACTED:password]")
+
+
 def test_a_marker_takes_whole_characters_at_both_ends():
     assert credentials.replace("a密b密c".encode(), [(2, 6, "key")]) == b"a[REDACTED:key]c"
 
