@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from membrick.stages.redact.credentials import Span
 
 _NEAR_BYTES = 400
+_KEY_FOOTER_END = b"private key-----"
+_LONGEST_KEY = 16384
+_SHORTEST_KEY_LINE = 16  # only the last line of a key may be shorter
 
 
 class Rule:
@@ -66,7 +69,11 @@ _KEY_LINES = rb"(?:%s[A-Za-z0-9+/=]{16,}+)++" % _GAP
 _KEY_END = rb"(?:(?:%s[A-Za-z0-9+/=]{1,15}+){0,2}?%sEND%s|(?:\r?\n|\\n)[A-Za-z0-9+/=]++(?![^\r\n]))?" % (
     _GAP, _GAP, _KEY_LABEL,
 )  # fmt: skip
-_ARGUMENT = rb"""(?:\\?"([^"\\\n]{1,200})|'([^'\n]{1,200})|([^\s"'\\-][^\s"'\\]{0,200}))"""
+# A quote may never close, so a quoted value is taken for 200 bytes and then only to the end of that word.
+_REST_OF_WORD = rb"""[^\s"'\\]{0,4096}"""
+_IN_DOUBLE_QUOTES = rb"""([^"\\\n]{200}%s+|[^"\\\n]{1,200})""" % _REST_OF_WORD
+_IN_SINGLE_QUOTES = rb"([^'\n]{200}%s+|[^'\n]{1,200})" % _REST_OF_WORD
+_ARGUMENT = rb"""(?:\\?"%s|'%s|([^\s"'\\-]%s))""" % (_IN_DOUBLE_QUOTES, _IN_SINGLE_QUOTES, _REST_OF_WORD)
 # The same key with anything before each line, as logs and grep print it.
 _PREFIXED_KEY = (
     rb"(?:[^\n]{0,9}(?:\n|\\n)[^\n]{0,160}?[A-Za-z0-9+/=]{40,}+)++(?:(?:[^\n]{0,200}?\n){0,2}?[^\n]{0,200}?END%s)?"
@@ -76,7 +83,8 @@ _WORDS = rb"(?:\\\r?\n|%s|[^\n|;&]){0,200}?" % ITEM  # up to a later word of the
 _NEXT = rb"(?: |%s)" % ITEM
 _USER = (
     rb"""(?:%s|=)?(?!\d+:\d+\s|\+%%)""" % _NEXT
-    + rb"""(?:\\?"[^\s:"]{0,100}:([^"\\\n]{1,200})|'[^\s:']{0,100}:([^'\n]{1,200})|[^\s:]{0,100}:([^\s"'\\]+))"""
+    + rb"""(?:\\?"[^\s:"]{0,100}:%s|'[^\s:']{0,100}:%s""" % (_IN_DOUBLE_QUOTES, _IN_SINGLE_QUOTES)
+    + rb"""|[^\s:]{0,100}:([^\s"'\\]+))"""
 )
 _HEADER = rb"""[\\"'\]]{0,9}(?:%s|[ \t]{0,9}[:=,])(?:%s|[ \t]{0,9}\[?)[bf]?[\\"']{0,9}""" % (VALUE_KEY, ITEM)
 _COOKIES = rb"""([\w.%-]{1,99}+(?==)(?:=\\?"[^"\\\s]{1,4096}\\?"|[^\r\n"'\\])++)"""
@@ -148,7 +156,7 @@ RULES = (
     Rule("password", b" login ", rb" login%s -p%s%s" % (_WORDS, _NEXT, _ARGUMENT), near=(b" -p ",)),
     Rule("password", b"-password-stdin", rb"""echo (?:-n )?%s\\?["']? ?\|[^|\n]{0,200}\Z""" % _ARGUMENT, behind=400),
     Rule("password", b"redis-cli ", rb"redis-cli%s -a %s" % (_WORDS, _ARGUMENT)),
-    Rule("password", b"identified by ", rb"""(?i)identified by \\?["']([^"'\\\n]{1,200})"""),
+    Rule("password", b"identified by ", rb"""(?i)identified by \\?["']([^"'\\\n]{1,200}%s)""" % _REST_OF_WORD),
     *(Rule("mnemonic", trigger, _PHRASE, accept=_is_phrase) for trigger in (b"mnemonic", b"seed", b"recovery")),
     *(Rule("recovery-code", trigger, _CODES, near=(b"code",), accept=has_digit)
       for trigger in (b"recovery", b"backup")),
@@ -175,17 +183,18 @@ def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resum
 def _key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
     """A private key whose first line was cut off, as by `tail`."""
     done = 0
-    at = lower.find(b"private key-----")
+    at = lower.find(_KEY_FOOTER_END)
     while at >= 0:
         footer = lower.rfind(b"-----end", max(done, at - 40), at)
         if footer >= 0:
             first = end = start + footer
-            for line in reversed(text[max(start + done, end - 16384) : end].splitlines(keepends=True)):
+            for line in reversed(text[max(start + done, end - _LONGEST_KEY) : end].splitlines(keepends=True)):
                 body = line.strip()
-                if not body or body.translate(None, BASE64_BYTES + b"=") or (len(body) < 16 and first < end):
+                is_base64 = body and not body.translate(None, BASE64_BYTES + b"=")
+                if not is_base64 or (len(body) < _SHORTEST_KEY_LINE and first < end):
                     break
                 first -= len(line)
-            if end - first > 16:
-                yield first, start + at + 16, "private-key"
+            if end - first > _SHORTEST_KEY_LINE:
+                yield first, start + at + len(_KEY_FOOTER_END), "private-key"
         done = at
-        at = lower.find(b"private key-----", at + 1)
+        at = lower.find(_KEY_FOOTER_END, at + 1)

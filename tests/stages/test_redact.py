@@ -58,7 +58,7 @@ def test_what_a_rule_must_not_match_stays(example):
         ("password = <>\n", "Tr0ub4dor&3"),
         ("my password is <>.", "swordfish"),
         ("the wifi password is <>, keep it", "correct-horse-battery"),
-        ("Server=a;Password=<>;Port=1", "p@ss w"[:4]),
+        ("Server=a;Password=<>;Port=1", "p@ss"),
         ("mongodb+srv://root:<>@cluster0.example.net/db", "p%40ss!word"),
         ('{"password": "<>", "user": "ann"}', 'a\\"b c9'),
         ("connect(host, password='<>')", "pw1"),
@@ -73,6 +73,24 @@ def test_only_the_secret_goes(text, secret):
     before, after = text.replace("\x1b[31m", "").replace("\x1b[m", "").split("<>")
     cleaned = clean(text.replace("<>", secret))
     assert cleaned.startswith(f"{before}[REDACTED:") and cleaned.partition("[REDACTED:")[2].partition("]")[2] == after
+
+
+@pytest.mark.parametrize("opening", ["mysql -u root -p'", "sshpass -p ", 'password="'])
+@pytest.mark.parametrize("character", "é密🙂")
+def test_a_value_past_a_rules_reach_is_not_cut_inside_a_character(opening, character):
+    assert staged(f"{opening}a{character * 300} and so on").startswith(f"{opening}[REDACTED:password]")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["mysql -p<> db", 'sshpass -p "<>" ssh h', "redis-cli -a <> ping", "curl -u 'me:<>' x", "IDENTIFIED BY '<>';"],
+)
+def test_a_long_password_goes_to_its_end(command):
+    assert clean(command.replace("<>", random_text(900))) == command.replace("<>", "[REDACTED:password]")
+
+
+def test_a_marker_takes_whole_characters_at_both_ends():
+    assert credentials.replace("a密b密c".encode(), [(2, 6, "key")]) == b"a[REDACTED:key]c"
 
 
 def test_a_private_key_goes_even_when_cut_short_at_either_end():
@@ -185,12 +203,12 @@ def test_a_slow_pattern_fails_the_event_and_does_not_hang():
     [
         (f"a {OPEN}\n{HEADER}. x\n{CLOSE} b", "a  b"),
         (f"a {OPEN}\n{HEADER}. cut off", "a "),
-        (f"a {OPEN}\nfrom the original\n{CLOSE} b", "a  b"),
+        (f"a {OPEN}\nwith no header\n{CLOSE} b", "a  b"),
         (f"the {OPEN} tag {OPEN}\n{HEADER}{CLOSE} b", f"the {OPEN} tag  b"),
         (f"from {OPEN} to {CLOSE} is ours", f"from {OPEN} to {CLOSE} is ours"),
         ('a<system-reminder>x</system-reminder>b<hook_context source="y">z</hook_context>', "ab"),
         ("a <system-reminder> stray <roo-compaction-summary>s</roo-compaction-summary>", "a <system-reminder> stray "),
     ],
 )
-def test_echoes_go_and_text_after_a_stray_tag_stays(text, kept):
+def test_injected_blocks_go_and_text_after_a_stray_tag_stays(text, kept):
     assert remove_injected(text.encode()).decode() == kept
