@@ -7,6 +7,7 @@ STDIN_BYTES = 8 * MIB
 STDIN_SILENCE_SECONDS = 1.5
 FIELD_BYTES = 128 * MIB
 NESTING = 500
+PROMPT_CHARACTERS = 400_000  # that recall reads
 
 # What is stored. The protocol allows chunks of 32 KiB; smaller ones rank better and excerpt faster.
 CHUNK_BYTES = 8 * 1024

@@ -21,6 +21,10 @@ def encode(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
+def both_ends(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]} {text[-most // 2 :]}"
+
+
 def compiled(pattern: bytes) -> Pattern[bytes]:
     """`re` takes half a start-up to import, and most hooks meet nothing that needs it."""
     import re

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 
-from membrick.config import user
+from membrick.config import limits, user
 from membrick.config.base import jsontext, system, times
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import branch_of, checkout_of
 from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.session import BRIEF_DUE, BRIEFED
 from membrick.pipeline.state import flags, injections
+from membrick.stages.text import both_ends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.request import Reply, Request
 
 _WORKERS_SHARE = 0.5  # of the budget; the rest is for reading the index ourselves
-_LONGEST_PROMPT = 400_000
 _EMPTY = "nothing is stored yet"
 
 
@@ -70,8 +70,7 @@ class Context:
         if self._settings["brief"] and not (self._kept and BRIEFED in self._marks):
             due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
             self._request["brief"] = "due" if due else "if asked"
-        half = _LONGEST_PROMPT // 2
-        self._request["prompt"] = prompt if len(prompt) <= _LONGEST_PROMPT else f"{prompt[:half]} {prompt[-half:]}"
+        self._request["prompt"] = both_ends(prompt, limits.PROMPT_CHARACTERS)
         return self._ask("prompt")
 
     def hint(self, keys: list[str], *, is_error: bool) -> str:

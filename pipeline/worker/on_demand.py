@@ -16,7 +16,7 @@ from membrick.pipeline.worker import loop, process
 from membrick.pipeline.worker.watch import Watch
 
 _GONE, _REPLACED, _IDLE = "workspace gone", "replaced", "idle"
-_STUCK_SECONDS = 3600  # how long it stays for work that is not due yet
+_WAITING_SECONDS = 3600  # how long it stays for work that is not due yet
 _FAILING_SECONDS = 20  # the fault may be its own, such as a limit that it inherited; the next hook starts another
 
 
@@ -72,7 +72,7 @@ def _may_go(watch: Watch, provider: str) -> str | None:
         idle_seconds = snapshot(workspace)["worker"]["idle_seconds"]
     except (OSError, MembrickError):
         return "settings unreadable"
-    return _IDLE if time.time() - watch.active_at >= max(idle_seconds, _STUCK_SECONDS * watch.waiting) else None
+    return _IDLE if time.time() - watch.active_at >= max(idle_seconds, _WAITING_SECONDS * watch.waiting) else None
 
 
 def _called_back(watch: Watch, fd: int) -> bool:

@@ -124,6 +124,7 @@ RULES = (
          rb"""://[^\s:/"'<>\[]{0,128}+:(?!\d{1,5}[/?#,])([^\s"<>]{1,200}?)@(?=[\w.\[$%{/-]{1,99}+(?![@!#^&*]))""",
          near=(b"@",)),
     Rule("url-password", b"://", rb"://([\w-]{20,200}+)(?::x-oauth-basic)?@", near=(b"@",), accept=_random),
+    Rule("url-password", b"://", rb"://[\w.%-]{0,128}+:([\w%+/=.~-]{200,8192}+)@(?=\w)"),  # a registry's signed token
     Rule("url-password", b"@tcp(", rb"""\w:([^\s:"'/]{1,200})@tcp\(\Z""", behind=210),
     Rule("url-password", b"jdbc:oracle:", rb"jdbc:oracle:\w{1,9}:\w{1,99}/([^\s@]{1,200})@", near=(b"@",)),
     Rule("webhook", b"hooks.slack.com/", rb"hooks\.slack\.com/\w{1,20}/([\w/]{20,})"),

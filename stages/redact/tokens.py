@@ -19,7 +19,9 @@ _PREFIXES = {prefix.decode(): prefix for prefix in _FORMATS}  # `in` starts seve
 _ALNUM_MASK = byte_mask(LETTERS + DIGITS)
 _START, _END = rb"(?<![\w+/.~-])|(?<=\\[nrt])", rb"(?![\w+/~-])"
 _OUTLINE = bytes.maketrans(LETTERS + DIGITS, b"x" * 62)
-_MANY_BYTES = 4096
+_MANY_BYTES = _LONGEST_TOKEN = 4096
+_BLOB_BYTES, _SAMPLE_BYTES = 64, 160
+_TELLING_PREFIX = 4  # bytes; a shorter one is also the middle of many words
 _MOST_TO_NOTE = 65536
 
 
@@ -29,8 +31,8 @@ def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Ite
     prefixes, formats = _prefixes_in(joined), _exact_formats_in(list(filter(has_digit, runs)), joined)
     yield from _by_prefix(text, start, window, prefixes)
     for kind, pattern in formats:
-        for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _MANY_BYTES):
-            if compiled(_START).match(text, match.start()) and _is_no_name(match[0]):
+        for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _LONGEST_TOKEN):
+            if compiled(_START).match(text, match.start()) and not _is_a_name(match[0]):
                 yield *match.span(), kind
     if not formats and len(joined) < _MOST_TO_NOTE:
         note_harmless({run for run in runs if not any(map(run.__contains__, prefixes))})
@@ -46,11 +48,11 @@ def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes
     ]
 
 
-def _is_no_name(token: bytes) -> bool:
+def _is_a_name(token: bytes) -> bool:
     from membrick.stages.redact.shapes import reads_as_words
     from membrick.stages.redact.values import is_wordy
 
-    return not is_wordy(token) and not reads_as_words(token)
+    return is_wordy(token) or reads_as_words(token)
 
 
 def _by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) -> Iterator[Span]:
@@ -77,9 +79,9 @@ def _prefixes_in(joined: bytes) -> list[bytes]:
 
 def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:
     """Where the token that starts at `at` ends, or 0 if it is not one."""
-    before = text[max(0, at - 64) : at]
+    before = text[max(0, at - _BLOB_BYTES) : at]
     glued = before[-1:].isalnum() and before[-2:-1] != b"\\" and before[-3:-2] != b"%"
-    if glued and len(prefix) < 4:
+    if glued and len(prefix) < _TELLING_PREFIX:
         return 0
     if _inside_blob(before, prefix):
         return 0
@@ -89,7 +91,7 @@ def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: in
     from membrick.stages.redact.values import is_wordy
 
     pattern = compiled(alphabet)
-    sample = pattern.match(text, body, body + 160)  # bounded, so that a refusal costs constant time
+    sample = pattern.match(text, body, body + _SAMPLE_BYTES)  # bounded, so that a refusal costs constant time
     if not sample or len(sample[0]) < minimum or is_wordy(sample[0]):
         return 0
     return (pattern.match(text, body) or sample).end()
@@ -97,6 +99,10 @@ def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: in
 
 def _inside_blob(before: bytes, prefix: bytes) -> bool:
     """Any short prefix turns up by chance in a few megabytes of base64, and an image must stay whole."""
-    if len(before) < 64 or prefix.translate(None, BASE64_BYTES) or before.translate(None, BASE64_BYTES + b"\r\n"):
+    if (
+        len(before) < _BLOB_BYTES
+        or prefix.translate(None, BASE64_BYTES)
+        or before.translate(None, BASE64_BYTES + b"\r\n")
+    ):
         return False
     return before != before.lower() and not before.endswith(b"\n")

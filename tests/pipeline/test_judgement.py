@@ -1,4 +1,4 @@
-"""Query, rank, gate and corrections as tables, and the prompts that must get silence."""
+"""How a prompt is read, what it is given and in which words; and the prompts that must get silence."""
 
 from types import SimpleNamespace
 

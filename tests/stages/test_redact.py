@@ -89,6 +89,11 @@ def test_a_long_password_goes_to_its_end(command):
     assert clean(command.replace("<>", random_text(900))) == command.replace("<>", "[REDACTED:password]")
 
 
+def test_a_long_token_in_a_url_goes_whole():
+    url = "pip install -i https://aws:<>@packages.example/simple/ shop"
+    assert clean(url.replace("<>", random_text(1500))) == url.replace("<>", "[REDACTED:url-password]")
+
+
 def test_a_marker_takes_whole_characters_at_both_ends():
     assert credentials.replace("a密b密c".encode(), [(2, 6, "key")]) == b"a[REDACTED:key]c"
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from os.path import commonprefix
 
+from membrick.config.limits import PROMPT_CHARACTERS
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.index.reader import EXACT, WORDS
 from membrick.pipeline.recall.query.dates import Period, period_asked_about
-from membrick.stages.text import encode
+from membrick.stages.text import both_ends, encode
 
-_LONGEST_PROMPT = 400_000
 _MOST_TERMS = 20_000
 _LONGEST_QUESTION = 30  # words
 _LONGEST_CHATTER = 25
@@ -48,16 +48,14 @@ class Term:
         """What to look for in lower-case text: as much of the word as its other forms share."""
         if self.field == EXACT:
             return self.word.lower()
-        return commonprefix([self.text, self.word]) or self.word
+        return commonprefix([self.text, self.word]) or self.word  # noqa: RUF071  # these are no paths
 
 
 class Query:
     """A question asks for a fact, which one passage holds. Anything else is a task, which a session may bear on."""
 
     def __init__(self, prompt: str, now: int) -> None:
-        if len(prompt) > _LONGEST_PROMPT:
-            prompt = f"{prompt[: _LONGEST_PROMPT // 2]} {prompt[-_LONGEST_PROMPT // 2 :]}"
-        self.prompt, self.now = encode(prompt).decode().strip(), now
+        self.prompt, self.now = encode(both_ends(prompt, PROMPT_CHARACTERS)).decode().strip(), now
         self.text = analysis.readable(self.prompt.encode())
         said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
         self.is_question = len(said) <= _LONGEST_QUESTION and _asks(self.prompt, said)
