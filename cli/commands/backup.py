@@ -33,7 +33,7 @@ def backup(
     if as_json:
         output.print_json(asdict(made) | {"at": as_iso(made.at)})
     else:
-        output.say(f"Backed up {made.memories:,} memories ({size(made.bytes)}) to {made.path}")
+        output.say(f"Backed up {output.memories(made.memories)} ({size(made.bytes)}) to {made.path}")
 
 
 @app.command(epilog="Example: membrick repair --from ~/shop-memory.sqlite3")

@@ -67,6 +67,10 @@ def local_time(moment: datetime | str) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
+def memories(count: int | None) -> str:
+    return "1 memory" if count == 1 else f"{count or 0:,} memories"
+
+
 def heading(memory: Memory) -> str:
     about = [local_time(memory.created_at), memory.kind]
     about += [str(memory.provenance[key]) for key in _SHOWN if memory.provenance.get(key)]
@@ -82,8 +86,8 @@ def heading(memory: Memory) -> str:
     return f"{typer.style(memory.id, fg='cyan', bold=True)}  {typer.style(details, dim=True)}{marks}"
 
 
-def print_memories(memories: Sequence[Memory], *, current: str = "") -> None:
-    for memory in memories:
+def print_memories(found: Sequence[Memory], *, current: str = "") -> None:
+    for memory in found:
         is_current = current and memory.id.startswith(current.lower())
         typer.echo(heading(memory) + (typer.style("  <- this one", bold=True) if is_current else ""))
         body = "\n".join(f"    {line}" for line in printable(memory.content).splitlines() if line.strip())

@@ -51,4 +51,4 @@ def _backup(report: Status) -> str:
     backup = report["backup"]
     if backup["at"] is None:
         return "none. Run `membrick backup`." if report["store"]["memories"] else "none"
-    return f"{output.local_time(backup['at'])}, of {backup['memories']:,} memories"
+    return f"{output.local_time(backup['at'])}, of {output.memories(backup['memories'])}"

@@ -23,7 +23,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
             findings = service.rescan(erase=False).findings
         if findings:
             _show(findings, on_stderr=as_json)
-            output.confirm(f"Erase the secrets in {_memories(len(findings))} for good?")
+            output.confirm(f"Erase the secrets in {output.memories(len(findings))} for good?")
     with output.progress("Erasing"):
         report = service.rescan(erase=True)
     if as_json:
@@ -31,10 +31,10 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
     elif report.findings:
         if yes:
             _show(report.findings, on_stderr=False)
-        output.say(f"Erased the secrets in {len(report.findings):,} of {_memories(report.scanned)}.")
+        output.say(f"Erased the secrets in {len(report.findings):,} of {output.memories(report.scanned)}.")
         output.say("Agents and exports may have seen them, so replace those that are still valid.")
     else:
-        output.say(f"Found no secret in {_memories(report.scanned)}.")
+        output.say(f"Found no secret in {output.memories(report.scanned)}.")
     for problem in report.problems:
         output.warn(problem)
     if report.problems:
@@ -58,7 +58,3 @@ def _show(findings: list[Finding], *, on_stderr: bool) -> None:
             output.warn("  ".join(row))
     else:
         output.print_rows(rows)
-
-
-def _memories(count: int) -> str:
-    return "1 memory" if count == 1 else f"{count:,} memories"

@@ -52,7 +52,7 @@ def last_backup(report: Status) -> str:
     backup = report["backup"]
     if backup["at"] is None:
         return "none"
-    return f"{output.local_time(backup['at'])}, {backup['memories']:,} memories, {backup['path']}"
+    return f"{output.local_time(backup['at'])}, {output.memories(backup['memories'])}, {backup['path']}"
 
 
 def prometheus(report: Status) -> str:
