@@ -18,6 +18,7 @@ from support.project import MEMBRICK, Project, wait_for
 
 EVENTS, HOOKS, KILLS = 10_000, 32, 100
 WORKSPACES, IDLE_SECONDS = 200, 60
+AS_SUPERVISED = {"MALLOC_ARENA_MAX": "1"}  # as in config/examples
 
 
 def soak():
@@ -61,7 +62,7 @@ def fleet(model):
     with tempfile.TemporaryDirectory(prefix="membrick-bench-") as base:
         projects = [Project(base, f"all/{number}").configure(model_setting(model)) for number in range(WORKSPACES)]
         command = [MEMBRICK, "worker", "--workspaces", f"{base}/all"]
-        with subprocess.Popen(command, env=projects[0].env, stderr=subprocess.DEVNULL) as worker:
+        with subprocess.Popen(command, env=projects[0].env | AS_SUPERVISED, stderr=subprocess.DEVNULL) as worker:
             try:
                 for number, project in enumerate(projects):
                     for turn in range(5):
