@@ -3,10 +3,11 @@
 import argparse
 import json
 import os
-import shutil
+import random
+import signal
 import tempfile
-import time
-from contextlib import ExitStack, contextmanager
+import threading
+from contextlib import ExitStack
 from itertools import cycle
 from statistics import median
 
@@ -14,52 +15,15 @@ import psutil
 
 from benchmarks.common import (
     MB,
-    MODEL_LOAD_SECONDS,
     data_file,
     load,
-    model_setting,
     percentile,
     print_machine,
     report,
-    scratch_project,
 )
-from benchmarks.loads import fill, queue_backlog, texts_of
+from benchmarks.loads import LARGE, MILLION, SMALL, Stores, queue_backlog, texts_of
 from benchmarks.processes import BARE, hook, once, timed, timed_hook, weighed
-from support.project import Project
-
-SMALL, LARGE, MILLION = 10_000, 100_000, 1_000_000
-
-
-class Stores:
-    """Each is made once and kept in `folder`. A measurement works on a copy."""
-
-    def __init__(self, folder, events, model):
-        self.folder, self.events, self.model = folder, events, model
-        self.prompts = [each["payload"]["userMessage"] for each in events if each["event"] == "agent_turn_start"][::3]
-
-    def made(self, size, *, embedded=False):
-        project = Project(self.folder, f"{size}{'-embedded' * embedded}")
-        if embedded and not project.folder.exists():
-            shutil.copytree(self.made(size).folder, project.folder)
-        self._configure(project, with_model=embedded)
-        if not embedded and not project.memory.list(limit=1):
-            fill(project, self.events, 0, size)
-        project.memory.drain()
-        return project
-
-    @contextmanager
-    def served(self, size, *, with_model=False, embedded=False):
-        with scratch_project() as project:
-            shutil.copytree(self.made(size, embedded=embedded).folder, project.folder)
-            self._configure(project, with_model=with_model)
-            project.turn("Start the worker.")
-            project.settle()
-            time.sleep(MODEL_LOAD_SECONDS)  # in which it also checks the index
-            yield project
-
-    def _configure(self, project, *, with_model):
-        project.workspace.create()
-        (project.folder / "config.toml").write_text(model_setting(self.model if with_model else None))
+from support.project import wait_for
 
 
 def tool_payloads(project, number, output):
@@ -166,6 +130,27 @@ def during_a_drain(stores):
         report("Peak of `worker --once` on that store", f"{weighed(once(project))[1] / MB:.0f} MB", "150 MB")
 
 
+def worker_struck(stores):
+    """The signal comes at a random moment of the turn start, while the worker also has events to store."""
+    chance = random.Random(0)
+    with stores.served(LARGE) as project:
+        for blow in (signal.SIGSTOP, signal.SIGKILL):
+            waits = []
+            for prompt in stores.prompts[:60]:
+                project.turn(prompt)
+                timer = threading.Timer(chance.random() * 0.06, os.kill, (pid := project.worker_pid(), blow))
+                timer.start()
+                waits.append(turn_start(project, prompt))
+                timer.join()
+                if blow == signal.SIGSTOP:
+                    os.kill(pid, signal.SIGCONT)
+                else:
+                    wait_for(lambda pid=pid: (project.worker() or {}).get("pid") != pid)
+            seconds, late = zip(*waits, strict=True)
+            figure = f"{max(seconds) * 1e3:.0f} ms, {sum(late)}"
+            report(f"Turn start at a {blow.name} ({len(waits)}): worst, time-outs", figure, "300 ms and a start-up")
+
+
 def with_the_model(stores):
     assert stores.model, "this part needs --model"
     with stores.served(LARGE, with_model=True) as project:
@@ -177,7 +162,9 @@ def with_the_model(stores):
         report_memory("100,000 with the model", project, "350 MB")
 
 
-PARTS = {part.__name__: part for part in (capture, by_words, brief, during_a_drain, million, with_the_model)}
+PARTS = {
+    part.__name__: part for part in (capture, by_words, brief, during_a_drain, worker_struck, million, with_the_model)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

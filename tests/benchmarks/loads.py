@@ -2,6 +2,46 @@
 
 import json
 import random
+import shutil
+import time
+from contextlib import contextmanager
+
+from benchmarks.common import MODEL_LOAD_SECONDS, model_setting, scratch_project
+from support.project import Project
+
+SMALL, LARGE, MILLION = 10_000, 100_000, 1_000_000
+
+
+class Stores:
+    """Each is made once and kept in `folder`. A measurement works on a copy."""
+
+    def __init__(self, folder, events, model):
+        self.folder, self.events, self.model = folder, events, model
+        self.prompts = [each["payload"]["userMessage"] for each in events if each["event"] == "agent_turn_start"][::3]
+
+    def made(self, size, *, embedded=False):
+        project = Project(self.folder, f"{size}{'-embedded' * embedded}")
+        if embedded and not project.folder.exists():
+            shutil.copytree(self.made(size).folder, project.folder)
+        self._configure(project, with_model=embedded)
+        if not embedded and not project.memory.list(limit=1):
+            fill(project, self.events, 0, size)
+        project.memory.drain()
+        return project
+
+    @contextmanager
+    def served(self, size, *, with_model=False, embedded=False):
+        with scratch_project() as project:
+            shutil.copytree(self.made(size, embedded=embedded).folder, project.folder)
+            self._configure(project, with_model=with_model)
+            project.turn("Start the worker.")
+            project.settle()
+            time.sleep(MODEL_LOAD_SECONDS)  # in which it also checks the index
+            yield project
+
+    def _configure(self, project, *, with_model):
+        project.workspace.create()
+        (project.folder / "config.toml").write_text(model_setting(self.model if with_model else None))
 
 
 def texts_of(events):
