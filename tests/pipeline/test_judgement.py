@@ -200,6 +200,20 @@ def test_a_long_turn_answers_only_with_words_that_stand_together(project, prompt
     assert ("Pulsar" in block) if is_shown else block == ""
 
 
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ("ที่อยู่ผู้ใช้เก็บไว้ที่ตู้ห้า", "ที่อยู่ผู้ใช้เก็บไว้ที่ไหน?"),
+        ("Отчёты по счетам хранятся в Pulsar.", "Где хранятся отчёты по счетам?"),
+        ("订单数据库已经迁移到新集群", "订单数据库迁移到哪里?"),
+    ],
+)
+def test_a_long_turn_answers_in_any_script(project, said, question):
+    project.queue(prompt="Tidy up.", answer=f"{FILLER}{said}")
+    project.memory.drain()
+    assert said in project.memory.recall(question)
+
+
 def test_a_quoted_phrase_is_looked_for_whole(project):
     project.queue(prompt="Rename the quota page and its banner.", answer=f"{FILLER}Uploads exceeded it.")
     project.queue(prompt="Word the banner.", answer=f"{FILLER}It says quota exceeded once a plan is full.")

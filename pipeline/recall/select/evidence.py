@@ -108,11 +108,12 @@ def _is_statement(each: Candidate) -> bool:
 
 
 def _best_chunk(store: StoreReader, each: Candidate) -> str:
-    return as_text(store.chunk_at(each.row, each.offset)[1])
+    """Spelled as the index and the terms have it."""
+    return as_text(analysis.readable(store.chunk_at(each.row, each.offset)[1]))
 
 
 def _narrowed(store: StoreReader, each: Candidate) -> Candidate:
-    request = as_text(sides.asked(store, each.row, _SHORT_MEMORY))
+    request = as_text(analysis.readable(sides.asked(store, each.row, _SHORT_MEMORY)))
     return _with_only(each, standing_together(each.matched, request, _best_chunk(store, each)))
 
 
