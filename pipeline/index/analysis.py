@@ -196,9 +196,10 @@ def _shape(token: bytes) -> tuple[bytes, bytes]:
         for name in step.split(b"."):
             found = len(parts)
             for word in name.replace(b"-", b"_").split(b"_"):
-                if len(word) >= 7 and has_digit(word) and not word.isdigit() and not word.strip(DIGITS + b"abcdef"):
+                is_hex = has_digit(word) and not word.isdigit() and not word.strip(DIGITS + b"abcdef")
+                if is_hex and len(word) >= 7:
                     exact[word[:7]] = None  # a hash, as git shortens it
-                else:
+                elif not (is_hex and name.count(b"-") >= 4):  # the `22db` in a UUID says nothing of a database
                     parts += _humps(word)
             if (len(parts) > found or not name.isalnum()) and name.strip(b"_-") and len(name) <= 80:
                 exact[name] = None

@@ -261,6 +261,12 @@ def test_search_puts_a_correction_before_the_note_that_it_supersedes(project):
     assert ["80 MB" in text for text in project.found("upload limit")] == [True, False]
 
 
+def test_a_uuid_is_found_whole_and_its_pieces_are_no_words(project):
+    project.memory.remember("The stuck job is 198393f2-22db-477b-ac77-1825bea883ae.")
+    assert project.found("198393f2-22db-477b-ac77-1825bea883ae") and project.found("22db")
+    assert project.memory.recall("Which database do we use?") == ""
+
+
 def test_only_the_end_of_a_link_tells():
     query = Query("review https://git.example/acme/shop/pull/88", NOW)
     assert [term.word for term in query.telling] == ["88"]
