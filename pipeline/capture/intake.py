@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _known_labels: dict[str, str] = {}  # an import has the same few on event after event
 _SHORTEST_SECRET = 12
-_IN_A_TIME, _LONGEST_TIME = b"0123456789-:.+TZ", 35
 _MOST_KNOWN, _LONGEST_KNOWN = 2000, 300
 
 
@@ -105,8 +104,7 @@ def _label(value: object) -> str:
     if isinstance(value, str) and value in _known_labels:
         return _known_labels[value]
     text = flatten(value)
-    is_harmless = len(text) < _SHORTEST_SECRET or (len(text) <= _LONGEST_TIME and not text.strip(_IN_A_TIME))
-    label = (text if is_harmless else remove_credentials(text)).decode()
+    label = (text if len(text) < _SHORTEST_SECRET else remove_credentials(text)).decode()
     if isinstance(value, str) and len(text) < _LONGEST_KNOWN:
         if len(_known_labels) >= _MOST_KNOWN:
             _known_labels.clear()

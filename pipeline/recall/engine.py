@@ -71,7 +71,8 @@ class Recall:
             meaning = _MEANING if query.is_question or len(query.telling) <= _SHORT_TASK else 0
             found = gather(query, self._source, Where(), wanted=5, meaning=meaning, for_task=for_task)
             self.ranked = [each for each in found if self._may_recall(each.row)]
-        chosen = self._for_question() if query.is_question else self._for_order()
+        talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
+        chosen = self._for_question(talk) if query.is_question else self._for_order(talk)
         if not chosen and query.period and query.is_chatter:
             chosen = self._from_period(query.period.start, query.period.end)
         for number, each in enumerate(chosen[:_MOST_PASSAGES]):
@@ -80,9 +81,8 @@ class Recall:
         if not query.is_question and not chosen:
             yield from self._for_task()
 
-    def _for_question(self) -> list[Candidate]:
+    def _for_question(self, talk: list[Candidate]) -> list[Candidate]:
         query = self.query
-        talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
         narrowed = (evidence.for_question(self._store, query, each) for each in talk[:_READ])
         talk = sorted(filter(None, narrowed), key=lambda each: -each.score)
         reasons = (gate.answers(query, each) for each in talk[:_GATED])
@@ -95,8 +95,7 @@ class Recall:
         surplus = [each for each in others if gate.is_long(each)][_MOST_OTHER_LONG_TURNS:]
         return [*strong[:1], *output, *(each for each in others if each not in surplus)]
 
-    def _for_order(self) -> list[Candidate]:
-        talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
+    def _for_order(self, talk: list[Candidate]) -> list[Candidate]:
         passing: list[Candidate] = []
         for each in talk[:_GATED]:
             if len(passing) == _MOST_FOR_AN_ORDER or (passing and each.score < _NEAR_THE_BEST * passing[0].score):

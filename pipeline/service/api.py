@@ -143,35 +143,27 @@ class MemoryService(Browsing):
     @translated()
     def pin(self, memory_id: str) -> None:
         """Put a note in every brief."""
-        from membrick.pipeline.store.writer import StoreWriter
-
         memory = self.get(memory_id)
         if memory.kind != layout.NOTE:
             raise InputError(f"{memory.id} is a {memory.kind}, and only notes are pinned", "Use `remember --pin`.")
         if memory.hidden or memory.superseded_by:
             raise InputError(f"{memory.id} is hidden or superseded, so no brief would show it", "See `membrick show`.")
-        self._mark(memory_id, StoreWriter.set_pinned, True)
+        self._mark(memory_id, lambda store, row: store.set_pinned(row, True))
 
     @translated()
     def unpin(self, memory_id: str) -> None:
         """Undo `pin`."""
-        from membrick.pipeline.store.writer import StoreWriter
-
-        self._mark(memory_id, StoreWriter.set_pinned, False)
+        self._mark(memory_id, lambda store, row: store.set_pinned(row, False))
 
     @translated()
     def hide(self, memory_id: str) -> None:
         """Take a memory out of recall and search, and keep its text."""
-        from membrick.pipeline.store.writer import StoreWriter
-
-        self._mark(memory_id, StoreWriter.set_hidden, True)
+        self._mark(memory_id, lambda store, row: store.set_hidden(row, True))
 
     @translated()
     def restore(self, memory_id: str) -> None:
         """Undo `hide`."""
-        from membrick.pipeline.store.writer import StoreWriter
-
-        self._mark(memory_id, StoreWriter.set_hidden, False)
+        self._mark(memory_id, lambda store, row: store.set_hidden(row, False))
 
     @translated()
     def rescan(self, *, erase: bool = True) -> RescanReport:
@@ -187,12 +179,12 @@ class MemoryService(Browsing):
 
         return fetch(self._workspace, None if to is None else os.path.expanduser(to))
 
-    def _mark(self, memory: str, setter: Callable[[StoreWriter, Row, bool], None], value: bool) -> None:
+    def _mark(self, memory: str, change: Callable[[StoreWriter, Row], None]) -> None:
         from membrick.pipeline.ingest import backups
         from membrick.pipeline.ingest.write_access import open_for_writing
 
         with open_for_writing(self._holder(memory)) as access:
-            setter(access.store, reading.find(access.store, memory)[1], value)
+            change(access.store, reading.find(access.store, memory)[1])
             access.publish()
             backups.keep_recent(access, eager=True)
 

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Term
 
 # How an agent says what it is about to do.
-_NARRATION = (
-    *("let me ", "let's ", "now let", "now i", "i'll ", "i will ", "i need to", "first, ", "next, ", "i'm going"),
-)
+_NARRATION = tuple("let me |let's |now let|now i|i'll |i will |i need to|first, |next, |i'm going".split("|"))
 _SHORT_ANSWER = 250
 _LEAST_CONCLUSION = 80
 _FENCE = "```"
@@ -52,15 +50,16 @@ def sentences(text: str) -> list[str]:
 def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
     """One paragraph from the start. Of a long text, the sentence that has the most of the terms follows it."""
     text = _paragraph(said)
+    start = opening(text, budget)
     if size(text) <= budget or not terms:
-        return opening(text, budget)
+        return start
     whole = fold(text)
     masses = [(term.needle, term.mass) for term in terms if term.needle in whole]
     folded = {each: fold(each) for each in said}
     weights = {each: sum([mass for needle, mass in masses if needle in folded[each]]) for each in said}
     best = max(weights, key=weights.__getitem__, default="")
-    if not weights.get(best) or best in opening(text, budget):
-        return opening(text, budget)
+    if not weights.get(best) or best in start:
+        return start
     best = opening(best, budget // 2)
     return f"{opening(text, budget - size(best) - 1)} {best}"
 
