@@ -9,10 +9,6 @@ from membrick.cli import hosts
 
 def main() -> None:
     args = sys.argv[1:]
-    if "re" in sys.modules and os.path.basename(sys.argv[0]) == "membrick":
-        from membrick.cli.launcher import trim
-
-        trim(sys.argv[0])
     if args[:1] == ["--roo-runtime-hook"]:  # as the original registers itself
         args = ["hook", "roo-runtime", *args[1:]]
     if args[:1] == ["hook"] and args[1:] not in (["--help"], ["-h"]):

@@ -11,7 +11,7 @@ from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Yes, service_at
 from membrick.cli.commands.usage import Commands
 from membrick.config.base.errors import MembrickError
-from membrick.pipeline.service.repair import RepairReport
+from membrick.pipeline.service.health.repair import RepairReport
 from membrick.pipeline.service.results import as_iso
 
 app = Commands()

@@ -15,7 +15,7 @@ from membrick.cli.install.plan import Target, apply_plan, registered
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import main_checkout
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import workers
+from membrick.pipeline.service.health import workers
 
 
 def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:

@@ -1,8 +1,10 @@
 """`membrick doctor`"""
 
 import secrets
+import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from membrick.cli.commands import output, scripts, status_views
 from membrick.cli.commands.findings import FAIL, NOTE, OK, Findings
@@ -13,9 +15,10 @@ from membrick.cli.commands.usage import Commands
 from membrick.config import settings
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import checks, rescan
-from membrick.pipeline.service.model import model_status
-from membrick.pipeline.service.status import status
+from membrick.pipeline.service.erasing import rescan
+from membrick.pipeline.service.health import checks
+from membrick.pipeline.service.health.model import model_status
+from membrick.pipeline.service.health.status import status
 from membrick.stages.redact import messages
 
 app = Commands()
@@ -99,6 +102,13 @@ def _scripts(workspace: Workspace) -> Findings:
             yield NOTE, f"{script['path']} is skipped ({script['state']}). See `membrick scripts allow`."
 
 
+def _launcher(workspace: Workspace) -> Findings:
+    """Notes a `membrick` script that loads `re`, as pip wrote them before 25.2."""
+    script = Path(sys.argv[0])
+    if script.is_file() and b"\nimport re\n" in script.read_bytes():
+        yield NOTE, f"{script} imports `re`, which slows every hook. Install again with pip 25.2 or later, pipx or uv."
+
+
 def _round_trip(workspace: Workspace) -> Findings:
     """In a scratch workspace on the same disk, so that the real store gains no memory and no tombstone."""
     word = f"probe_{secrets.token_hex(4)}"
@@ -119,5 +129,6 @@ _CHECKS: dict[str, _Check] = {
     "backup": _backup,
     "model": _model,
     "scripts": _scripts,
+    "launcher": _launcher,
     "round trip": _round_trip,
 }

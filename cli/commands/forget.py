@@ -9,7 +9,7 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.forget import ForgetPreview, UnreachedError
+from membrick.pipeline.service.erasing.forget import ForgetPreview, UnreachedError
 
 app = Commands()
 

@@ -13,9 +13,9 @@ from membrick.cli.protocols.reading import Reading
 from membrick.cli.protocols.transcript import Transcripts
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import transcripts, transfer
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transcripts import HistoryImport
+from membrick.pipeline.service.transfer import exports, transcripts
+from membrick.pipeline.service.transfer.transcripts import HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
 
@@ -47,7 +47,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
         output.warn(f"no {name} transcripts were found for {path or workspace.root}")
     host.arrange(reading)
     with output.progress("Importing") as advance:
-        report = transfer.import_items(workspace, _arrivals(host, reading, history), advance)
+        report = exports.import_items(workspace, _arrivals(host, reading, history), advance)
     replaced = history.finish()
     left_out = +(reading.left_out + history.left_out + Counter({_ALREADY_STORED: report.skipped}))
     if as_json:
@@ -80,7 +80,7 @@ def _files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]
     return sorted({file for glob in host.globs for file in path.rglob(glob) if not file.is_dir()})
 
 
-def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[transfer.Arrival]:
+def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[exports.Arrival]:
     for file in reading.files:
         reading.place = file.name
         try:

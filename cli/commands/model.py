@@ -8,7 +8,7 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, service_at, workspace_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.model import model_status
+from membrick.pipeline.service.health.model import model_status
 
 app = Commands(help="Manage the model that searches by meaning. Example: membrick model fetch", no_args_is_help=True)
 

@@ -8,7 +8,7 @@ from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import connected
 from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.service.status import Status
+from membrick.pipeline.service.health.status import Status
 from membrick.stages.printable import printable
 
 app = Commands()

@@ -10,7 +10,7 @@ import typer
 from membrick.cli.commands import output, status_views
 from membrick.cli.commands.options import AsJson, Root, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.status import Status
+from membrick.pipeline.service.health.status import Status
 
 app = Commands(help="Watch and work the queue. Example: membrick queue status", no_args_is_help=True)
 

@@ -7,7 +7,7 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Yes, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.rescan import Finding
+from membrick.pipeline.service.erasing.rescan import Finding
 
 app = Commands()
 

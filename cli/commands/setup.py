@@ -15,7 +15,7 @@ from membrick.cli.commands.usage import Commands
 from membrick.config import user as user_folders
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import checks, workers
+from membrick.pipeline.service.health import checks, workers
 
 app = Commands()
 

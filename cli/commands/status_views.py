@@ -10,7 +10,7 @@ from rich.text import Text
 
 from membrick.cli.commands import output
 from membrick.config.base import times
-from membrick.pipeline.service.status import Status
+from membrick.pipeline.service.health.status import Status
 from membrick.stages.printable import printable
 from membrick.stages.text import encode
 

@@ -15,8 +15,8 @@ from membrick.cli.install.plan import Target, apply_plan
 from membrick.config.base.errors import MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import workers
 from membrick.pipeline.service.api import MemoryService
+from membrick.pipeline.service.health import workers
 
 # A first run may still be compiling bytecode, and nothing is to be left in the person's home folder.
 _SETTINGS = (

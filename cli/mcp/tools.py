@@ -112,12 +112,12 @@ class AddMemory(Tool):
     supersedes_id: Annotated[str | None, Field(description="A memory that this makes out of date")] = None
 
     def run(self, service: MemoryService) -> Json:
-        from membrick.pipeline.service import standing
+        from membrick.pipeline.service.notes import protection
 
         if self.supersedes_id is not None:
-            standing.protect(service, self.supersedes_id)
+            protection.protect(service, self.supersedes_id)
         if self.request_id:
-            standing.protect_request(service, self.request_id)
+            protection.protect_request(service, self.request_id)
         note = service.remember(self.content, supersedes=self.supersedes_id, request_id=self.request_id).as_json()
         return note | {"content": note["content"][:_PAGE]}
 
@@ -131,9 +131,9 @@ class DeleteMemory(Tool):
     memory_id: str
 
     def run(self, service: MemoryService) -> Json:
-        from membrick.pipeline.service import standing
+        from membrick.pipeline.service.notes import protection
 
-        standing.protect(service, self.memory_id)
+        protection.protect(service, self.memory_id)
         service.hide(self.memory_id)
         return {"id": self.memory_id, "hidden": True}
 

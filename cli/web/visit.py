@@ -14,7 +14,7 @@ from starlette.routing import Route
 from membrick.cli.web.templating import TEMPLATES
 from membrick.config.base.errors import InputError
 from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.service.forget import ForgetPreview
+from membrick.pipeline.service.erasing.forget import ForgetPreview
 from membrick.stages.redact import messages
 from membrick.stages.text import encode
 

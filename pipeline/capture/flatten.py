@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from membrick.config.base.errors import InputError
 from membrick.config.limits import NESTING
-from membrick.stages.redact.credentials import MARKER
 from membrick.stages.redact.signs import OF_NAMES
+from membrick.stages.redact.span import MARKER
 from membrick.stages.text import encode
 
 TYPE_CHECKING = False
@@ -75,7 +75,7 @@ class Writer:
             return _CONSTANTS[value]
         text = str(value)
         if strength := self.strength(key):
-            from membrick.stages.redact import names, values
+            from membrick.stages.redact.clues import names, values
 
             if values.is_secret_literal(encode(text[:4096]), strong=strength == names.STRONG):
                 return f"{MARKER.decode()}{names.kind_of(encode(key))}]"
@@ -86,7 +86,7 @@ def _strength(name: bytes) -> int:
     """0 for a name that says nothing, and for a faint one, which the rules for text judge."""
     if not any(map(name.lower().__contains__, OF_NAMES)):
         return 0
-    from membrick.stages.redact import names
+    from membrick.stages.redact.clues import names
 
     strength = names.strength(name)
     return strength if strength >= names.WEAK else 0

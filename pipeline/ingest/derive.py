@@ -3,7 +3,7 @@
 import os
 
 from membrick.config.workspace import Workspace
-from membrick.pipeline.index import vectors
+from membrick.pipeline.derived import vectors
 from membrick.pipeline.ingest import conversations, embed, fixes, noted_files
 from membrick.pipeline.state import hint_keys, injections
 from membrick.pipeline.store import derived

@@ -11,8 +11,9 @@ import tenacity
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError, NewerFormatError
 from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import rotation
 from membrick.pipeline.index.reader import IndexFaultError
-from membrick.pipeline.ingest import backups, retention
+from membrick.pipeline.ingest import retention
 from membrick.pipeline.ingest.batch import run_batch, run_unqueued
 from membrick.pipeline.ingest.write_access import SetAsideError, WriteAccess, open_for_writing
 from membrick.pipeline.queue import inbox, ledger_view
@@ -46,7 +47,7 @@ def work(workspace: Workspace, clock: Callable[[], float], enough: Callable[[], 
                 if enough() or access.lock.wanted():
                     return clock()
             retention.apply(access, clock())
-            backups.keep_recent(access, eager=False)
+            rotation.keep_recent(access, eager=False)
             return access.ledger.next_due()
 
     with _recording_faults(workspace):
@@ -73,7 +74,7 @@ def drain(
             empty(access, max(names, default=None), progress)
             retention.apply(access, time.time())
             if backup:
-                backups.keep_recent(access, eager=True)
+                rotation.keep_recent(access, eager=True)
 
     with _recording_faults(workspace):
         attempt()

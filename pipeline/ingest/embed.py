@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from membrick.config.workspace import Workspace
-from membrick.pipeline.index import vectors
+from membrick.pipeline.derived import vectors
 from membrick.pipeline.index.embedder import Embedder
 from membrick.pipeline.state.database import DamagedRowError
 from membrick.pipeline.state.write_lock import write_lock

@@ -11,12 +11,13 @@ from membrick.config import settings
 from membrick.config.base import disk
 from membrick.config.base.errors import BrokenRuleError, MembrickError
 from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import kept_backups
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.index.writer import IndexWriter
 from membrick.pipeline.ingest import derive
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.ledger import Ledger
-from membrick.pipeline.state import database, flags, kept_backups, store_report
+from membrick.pipeline.state import database, flags, store_report
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.state.write_lock import WriteLock, write_lock
 from membrick.pipeline.store import audit

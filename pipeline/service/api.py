@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import reading, recalling
+from membrick.pipeline.service import reading
 from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive
 from membrick.pipeline.service.browsing import Browsing
 from membrick.pipeline.service.errors import translated
+from membrick.pipeline.service.finding import recalling
 from membrick.pipeline.service.results import Hit, ImportReport, Injection, Memory, SessionSummary, fields_of
 from membrick.pipeline.store.reader import Row, Where
 from membrick.stages import layout
 
 if TYPE_CHECKING:
-    from membrick.pipeline.service.rescan import RescanReport
+    from membrick.pipeline.service.erasing.rescan import RescanReport
     from membrick.pipeline.store.writer import StoreWriter
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
@@ -131,14 +132,14 @@ class MemoryService(Browsing):
         Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
         A note that supersedes another is pinned if that one was, and is kept where that one is.
         """
-        from membrick.pipeline.service import notes
+        from membrick.pipeline.service.notes import adding
 
         replaced = self.get(supersedes) if supersedes is not None else None
         workspace = self._holder(replaced.id) if replaced else _made_own_notes() if user else self._workspace
         if user and workspace is self._workspace:
             raise InputError("a note for all projects cannot supersede this project's", "Forget or hide that one.")
         pinned = pin or bool(replaced and replaced.pinned)
-        return self.get(notes.add(workspace, text, replaced.id if replaced else None, request_id, pinned=pinned))
+        return self.get(adding.add(workspace, text, replaced.id if replaced else None, request_id, pinned=pinned))
 
     @translated()
     def pin(self, memory_id: str) -> None:
@@ -168,25 +169,25 @@ class MemoryService(Browsing):
     @translated()
     def rescan(self, *, erase: bool = True) -> RescanReport:
         """Apply today's redaction rules to what is stored, and to the person's notes. Without `erase`, only report."""
-        from membrick.pipeline.service.rescan import rescan
+        from membrick.pipeline.service.erasing.rescan import rescan
 
         return rescan(self._workspace, erase=erase)
 
     @translated()
     def fetch_model(self, to: str | os.PathLike[str] | None = None) -> str:
         """Download the embedding model, unless a sound one is there, and return its folder."""
-        from membrick.pipeline.service.model import fetch
+        from membrick.pipeline.service.health.model import fetch
 
         return fetch(self._workspace, None if to is None else os.path.expanduser(to))
 
     def _mark(self, memory: str, change: Callable[[StoreWriter, Row], None]) -> None:
-        from membrick.pipeline.ingest import backups
+        from membrick.pipeline.backups import rotation
         from membrick.pipeline.ingest.write_access import open_for_writing
 
         with open_for_writing(self._holder(memory)) as access:
             change(access.store, reading.find(access.store, memory)[1])
             access.publish()
-            backups.keep_recent(access, eager=True)
+            rotation.keep_recent(access, eager=True)
 
 
 def _made_own_notes() -> Workspace:

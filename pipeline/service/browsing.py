@@ -11,9 +11,10 @@ from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.render.prose import opening
-from membrick.pipeline.service import paging, reading
+from membrick.pipeline.service import reading
 from membrick.pipeline.service.arguments import When, moment, require_positive
 from membrick.pipeline.service.errors import translated
+from membrick.pipeline.service.history import paging
 from membrick.pipeline.service.results import Conversation, Day, Event, Injection, SessionSummary, TextPage, as_datetime
 from membrick.pipeline.service.upkeep import Upkeep
 from membrick.pipeline.state import injections

@@ -18,10 +18,10 @@ from membrick.pipeline.service.results import ImportReport
 from membrick.pipeline.store.reader import Where
 
 if TYPE_CHECKING:
-    from membrick.pipeline.service.backing_up import Backup
-    from membrick.pipeline.service.forget import ForgetPreview
-    from membrick.pipeline.service.repair import RepairReport
-    from membrick.pipeline.service.status import Status
+    from membrick.pipeline.service.erasing.forget import ForgetPreview
+    from membrick.pipeline.service.health.backing_up import Backup
+    from membrick.pipeline.service.health.repair import RepairReport
+    from membrick.pipeline.service.health.status import Status
 
 
 class Upkeep:
@@ -38,7 +38,7 @@ class Upkeep:
 
         It also reaches the person's own notes, and the backups that Membrick keeps.
         """
-        from membrick.pipeline.service import forget
+        from membrick.pipeline.service.erasing import forget
 
         return forget.erase(self._workspace, forget.select(self._workspace, ids, session_id, matching, moment(before)))
 
@@ -52,7 +52,7 @@ class Upkeep:
         shown: int = 10,
     ) -> ForgetPreview:
         """What `forget` would erase now."""
-        from membrick.pipeline.service import forget
+        from membrick.pipeline.service.erasing import forget
 
         selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
         return forget.preview(self._workspace, selection, shown)
@@ -60,7 +60,7 @@ class Upkeep:
     @translated()
     def forget_previewed(self, preview: ForgetPreview) -> int:
         """Erase just that, and nothing that has come since."""
-        from membrick.pipeline.service import forget
+        from membrick.pipeline.service.erasing import forget
 
         return forget.erase(self._workspace, preview)
 
@@ -71,52 +71,52 @@ class Upkeep:
 
         If the store has lost anything, it gives the rest and then raises.
         """
-        from membrick.pipeline.service import transfer
+        from membrick.pipeline.service.transfer import exports
 
         where = Where(session=session_id, kind=known_kind(kind), since=moment(since), hidden=None)
         if workspace := notes_workspace() if user else self._workspace:
             with translated():
-                yield from transfer.export_lines(workspace, where)
+                yield from exports.export_lines(workspace, where)
 
     @translated()
     def backup(self, file: str | os.PathLike[str] | None = None) -> Backup:
         """A verified copy of the store and the settings, in `file` or among the backups that Membrick keeps."""
-        from membrick.pipeline.service.backing_up import back_up
+        from membrick.pipeline.service.health.backing_up import back_up
 
         return back_up(self._workspace, _absolute(file))
 
     @translated()
     def diagnose(self) -> list[str]:
         """A line for each thing that `repair` would mend."""
-        from membrick.pipeline.service import repair
+        from membrick.pipeline.service.health import repair
 
         return repair.diagnose(self._workspace)
 
     @translated()
     def repair(self, file: str | os.PathLike[str] | None = None) -> RepairReport:
         """Save all that can be read, and fill the gaps from the backups and `file`. The report tells of any loss."""
-        from membrick.pipeline.service import repair
+        from membrick.pipeline.service.health import repair
 
         return repair.repair(self._workspace, _absolute(file))
 
     @translated()
     def dead_letters(self) -> list[dict[str, Any]]:
         """The events that could not be stored, as `membrick queue dead --json` lists them."""
-        from membrick.pipeline.service import dead_letters
+        from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.listing(self._workspace)
 
     @translated()
     def retry_dead_letters(self, *ids: str) -> int:
         """All of them if no id is given. Returns how many were tried."""
-        from membrick.pipeline.service import dead_letters
+        from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.retry(self._workspace, ids)
 
     @translated()
     def discard_dead_letters(self, *ids: str) -> int:
         """Give them up for good."""
-        from membrick.pipeline.service import dead_letters
+        from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.discard(self._workspace, ids) if ids else 0
 
@@ -129,15 +129,15 @@ class Upkeep:
         progress: Callable[[int], None] = lambda _: None,
     ) -> ImportReport:
         """Bring in lines such as `export` gives. A bad line is reported, and the rest go in."""
-        from membrick.pipeline.service import transfer
+        from membrick.pipeline.service.transfer import exports
 
-        return transfer.import_items(self._workspace, transfer.read_lines(lines, restore=restore_forgotten), progress)
+        return exports.import_items(self._workspace, exports.read_lines(lines, restore=restore_forgotten), progress)
 
     @translated()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
         """Return once all that is queued now is searchable, by meaning too, or dead. Also mends the index."""
         from membrick.pipeline.ingest.drain import drain
-        from membrick.pipeline.service import model
+        from membrick.pipeline.service.health import model
 
         if self._workspace.open():
             drain(self._workspace, thorough=True, backup=True, progress=progress)
@@ -147,7 +147,7 @@ class Upkeep:
     def reindex(self) -> int:
         """Rebuild the index from the store while recall goes on. Returns how many chunks it holds."""
         from membrick.pipeline.ingest.write_access import open_for_writing
-        from membrick.pipeline.service import losses
+        from membrick.pipeline.service.health import losses
 
         chunks = 0
         if self._workspace.open():
@@ -159,7 +159,7 @@ class Upkeep:
     @translated()
     def status(self) -> Status:
         """What `membrick queue status --json` prints."""
-        from membrick.pipeline.service.status import status
+        from membrick.pipeline.service.health.status import status
 
         return status(self._workspace)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from membrick.pipeline.state import database
-from membrick.pipeline.store import derived, migrations, seals
+from membrick.pipeline.store import checksums, derived, migrations
 from membrick.pipeline.store.reader import FORMAT, StoreReader, format_of, inflate
 from membrick.stages.identity import digest
 
@@ -37,7 +37,7 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
         return "it has tables but no format" if connection.execute("SELECT 1 FROM sqlite_master").fetchone() else None
     if version == FORMAT and not _shape(connection) >= _expected_shape(connection):
         return "its schema is not ours"
-    if version < FORMAT and seals.are_kept(connection):
+    if version < FORMAT and checksums.are_kept(connection):
         return "its format number is wrong"
     connection.text_factory = lambda text: text.decode(errors="replace")
     if damaged := _damaged_memories(connection, beat):
@@ -53,15 +53,15 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
 
 
 def _damaged_memories(connection: sqlite3.Connection, beat: Callable[[], None]) -> list[str]:
-    if seals.are_kept(connection):
-        columns = ", ".join(f"c.{name}" for name in seals.COLUMNS)
+    if checksums.are_kept(connection):
+        columns = ", ".join(f"c.{name}" for name in checksums.COLUMNS)
         query = f"""SELECT c.seq, c.id, c.digest, s.id, s.checksum, {columns}
             FROM captures c LEFT JOIN seals s ON s.capture = c.seq"""
     else:
         query = "SELECT seq, id, digest, id, NULL FROM captures"
     damaged = []
     for number, (seq, memory, expected, sealed_id, checksum, *values) in enumerate(connection.execute(query)):
-        has_its_labels = memory == sealed_id and checksum in (None, seals.checksum(values))
+        has_its_labels = memory == sealed_id and checksum in (None, checksums.checksum(values))
         if not has_its_labels or _digest_of_text(connection, seq) != expected:
             damaged.append(str(memory))
         if number % _BEAT_ROWS == 0:
@@ -84,8 +84,8 @@ def _expected_shape(connection: sqlite3.Connection) -> set[object]:
     """A writer adds the seals and the derived tables when it first opens a store."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
         migrations.create(fresh)
-        if seals.are_kept(connection):
-            seals.set_up(fresh)
+        if checksums.are_kept(connection):
+            checksums.set_up(fresh)
         if derived.is_there(StoreReader(connection)):
             derived.set_up(StoreReader(fresh))
         return _shape(fresh)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from membrick.pipeline.state.pages import MAGIC, Pages, Place, Record
-from membrick.pipeline.store import seals
+from membrick.pipeline.store import checksums
 from membrick.pipeline.store.reader import BACKED_UP, SCANNED, require_known_format
 from membrick.stages import layout
 from membrick.stages.identity import digest, memory_id
@@ -68,21 +68,21 @@ class Remains:
             raise
 
     def memories(self) -> Iterator[Salvaged]:
-        checksums = {checksum for _, checksum in self._seals.values()}
+        known = {checksum for _, checksum in self._seals.values()}
         for seq, values in self._rows:
-            columns = dict(zip(seals.COLUMNS, values, strict=True))
+            columns = dict(zip(checksums.COLUMNS, values, strict=True))
             if not _is_well_typed(columns):
                 continue
             sealed_id, checksum = self._seals.get(seq, (None, None))
-            is_true = seals.checksum(values) in checksums or (checksum is None and _agrees_with_itself(columns))
+            is_true = checksums.checksum(values) in known or (checksum is None and _agrees_with_itself(columns))
             if (chunks := self._text(seq, columns, trust_its_digest=is_true)) is not None:
                 yield Salvaged(seq, columns if is_true else _mended(columns, sealed_id), chunks, not is_true, self)
 
     def ids(self) -> set[str]:
         """Of the memories that it is known to have held, readable or not."""
         from_rows = {seq: values[0] for seq, values in self._rows if values[0] == memory_id(str(values[1]))}
-        checksums = {seals.checksum(values) for _, values in self._rows}
-        rowless = {seq: memory for seq, (memory, checksum) in self._seals.items() if checksum not in checksums}
+        known = {checksums.checksum(values) for _, values in self._rows}
+        rowless = {seq: memory for seq, (memory, checksum) in self._seals.items() if checksum not in known}
         return set((rowless | from_rows).values())
 
     def least_held(self) -> int:
@@ -104,7 +104,7 @@ class Remains:
                 self._seals[record.rowid] = memory, checksum
             case [None, *values] if len(values) >= _FORMAT_1_COLUMNS:
                 values += _LATER_DEFAULTS[len(values) - _FORMAT_1_COLUMNS :]
-                self._rows.append((record.rowid, values[: len(seals.COLUMNS)]))
+                self._rows.append((record.rowid, values[: len(checksums.COLUMNS)]))
             case [str(session), str(), str(), int(), int(), int() | None]:
                 self.sessions[session] = record.values
             case ["choice", str(name), bytes(body), int(checksum)] if zlib.crc32(name.encode() + body) == checksum:
@@ -144,7 +144,7 @@ class Remains:
 
 
 def _is_a_seal(memory: str, checksum: bytes | None) -> bool:
-    return len(memory) == _ID_LENGTH and (checksum is None or len(checksum) == len(seals.checksum(())))
+    return len(memory) == _ID_LENGTH and (checksum is None or len(checksum) == len(checksums.checksum(())))
 
 
 def _is_well_typed(columns: dict[str, Any]) -> bool:

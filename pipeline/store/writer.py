@@ -10,7 +10,7 @@ from typing import Any
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.state import database, store_report
-from membrick.pipeline.store import migrations, seals
+from membrick.pipeline.store import checksums, migrations
 from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, inflate
 from membrick.stages import layout
 from membrick.stages.records import Capture, Change, Chunk, Event, Version
@@ -39,7 +39,7 @@ class StoreWriter(StoreReader):
                 migrations.migrate(self._db, current)
             else:
                 self._set_up(had_memories)
-            seals.set_up(self._db)
+            checksums.set_up(self._db)
             if not self.identity():
                 self._set("identity", secrets.randbits(48) + 1)
         except BaseException:
@@ -196,7 +196,7 @@ class StoreWriter(StoreReader):
 
     def seal(self) -> None:
         with self.transaction():
-            if seals.renew(self._db):
+            if checksums.renew(self._db):
                 self._set("changes", self.changes() + 1)
 
     def changes(self) -> int:

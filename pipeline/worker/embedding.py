@@ -10,7 +10,8 @@ from membrick.config import user
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.index import embedder, vectors
+from membrick.pipeline.derived import vectors
+from membrick.pipeline.index import embedder
 from membrick.pipeline.ingest.embed import embed_some
 from membrick.pipeline.state.log import logger, trace
 from membrick.pipeline.state.write_lock import BusyError

@@ -7,17 +7,17 @@ from __future__ import annotations
 
 from membrick.stages import layout
 from membrick.stages.redact import signs
+from membrick.stages.redact.span import MARKER
+from membrick.stages.redact.survey import survey
 from membrick.stages.text import without_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from membrick.stages.redact.names import Mention
+    from membrick.stages.redact.clues.names import Mention
+    from membrick.stages.redact.span import Span
 
-    Span = tuple[int, int, str]  # a secret's start, end and kind
-
-MARKER = b"[REDACTED:"
 WINDOW = 1 << 20
 _OVERLAP = 512
 _OUTPUTS = ("result", "error")
@@ -111,7 +111,7 @@ def _until_clean(text: bytes, output_of: bytes | None) -> bytes:
 def _asks_for_secret(call: bytes) -> bool:
     if max(map(call.lower().find, signs.OF_ASKING)) < 0:
         return False
-    from membrick.stages.redact.asking import asks_for_secret
+    from membrick.stages.redact.context.asking import asks_for_secret
 
     return asks_for_secret(call)
 
@@ -122,9 +122,9 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
     for edge in range(0, len(text), WINDOW):
         start = max(0, edge - _OVERLAP)
         window = text[start : edge + WINDOW + _OVERLAP]
-        seen, runs = signs.survey(window)
+        seen, runs = survey(window)
         if runs:
-            from membrick.stages.redact.tokens import find_tokens
+            from membrick.stages.redact.formats.tokens import find_tokens
 
             yield from find_tokens(text, start, window, runs)
         if not (seen or asked):
@@ -132,22 +132,22 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
         lower = window.lower()
         has_private |= signs.PRIVATE in seen
         if not seen.isdisjoint(signs.OF_RULES):
-            from membrick.stages.redact.rules import find_by_rules
+            from membrick.stages.redact.formats.rules import find_by_rules
 
             yield from find_by_rules(text, start, lower, seen, resume)
         named = []
         if not seen.isdisjoint(signs.OF_NAMES):
-            from membrick.stages.redact.names import mentions
+            from membrick.stages.redact.clues.names import mentions
 
             named = mentions(window, lower, seen)
         if named:
-            from membrick.stages.redact.joints import find_after_names
+            from membrick.stages.redact.assignments.separators import find_after_names
 
             yield from find_after_names(text, start, named)
         if asked or named or not seen.isdisjoint(signs.OF_SURROUNDINGS):
             yield from _by_surroundings(text, start, lower, seen, named, asked=asked)
     if has_private:
-        from membrick.stages.redact.private import find_private
+        from membrick.stages.redact.formats.private import find_private
 
         yield from find_private(text, is_output=is_output)
 
@@ -155,12 +155,12 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
 def _by_surroundings(
     text: bytes, start: int, lower: bytes, seen: set[bytes], named: list[Mention], *, asked: bool
 ) -> Iterator[Span]:
-    from membrick.stages.redact.leads import find_leads
+    from membrick.stages.redact.context.prefilter import find_leads
 
     window = text[start : start + len(lower)]
     leads = [(reader, start + at) for reader, at in find_leads(window, lower, seen, named)]
     if leads or asked:
-        from membrick.stages.redact import surroundings
+        from membrick.stages.redact.context import surroundings
 
         yield from surroundings.find_near(text, leads)
         if asked:

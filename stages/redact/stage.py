@@ -12,12 +12,12 @@ from membrick.config.base.errors import InputError
 from membrick.config.limits import MIB
 from membrick.stages.identity import digest
 from membrick.stages.records import Event
-from membrick.stages.redact import values
+from membrick.stages.redact.clues import values
 from membrick.stages.redact.credentials import clean_parts, replace
 from membrick.stages.text import DIGITS, LETTERS, encode, has_digit, without_escapes
 
 if TYPE_CHECKING:
-    from membrick.stages.redact.credentials import Span
+    from membrick.stages.redact.span import Span
 
 RULES_VERSION = 2  # raise it when the built-in rules catch more, so that `doctor` suggests `rescan`
 _PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.common import print_machine, report, scratch_project
 from membrick import MembrickError
-from membrick.pipeline.service import checks
+from membrick.pipeline.service.health import checks
 from support.memories import fill
 
 _PARTS = ("store", "store", "store", "ledger", "index")  # the store is the one that can lose something

@@ -35,15 +35,11 @@ def test_the_main_job_needs_no_private_module_and_no_posix_spawn(cold):
     assert "By the café." in fire("agent_turn_start", run="later", userMessage="Where is the zebra crossing?").context
 
 
-def test_an_old_pips_launcher_stops_loading_re_and_still_works(project, tmp_path):
+def test_doctor_names_an_old_pips_slow_launcher_and_leaves_it_alone(project, tmp_path):
     launcher = tmp_path / "membrick"
-    launcher.write_text(
-        f"#!{sys.executable}\nimport re\nimport sys\nfrom membrick.cli.main import main\nif __name__ == '__main__':\n"
-        "    sys.argv[0] = re.sub(r'(-script\\.pyw|\\.exe)?$', '', sys.argv[0])\n    sys.exit(main())\n"
-    )
+    script = f"#!{sys.executable}\nimport re\nimport sys\nfrom membrick.cli.main import main\nsys.exit(main())\n"
+    launcher.write_text(script)
     launcher.chmod(0o755)
-    for said in ("first", "second"):
-        stdin = json.dumps(project.envelope("agent_turn_end", userMessage=said)).encode()
-        subprocess.run([launcher, "hook", "roo-runtime", "agent-turn-end"], input=stdin, env={}, check=True)
-    assert "import re" not in launcher.read_text() and launcher.stat().st_mode & 0o777 == 0o755
-    assert project.contents() == ["User: first", "User: second"]
+    done = subprocess.run([launcher, "doctor"], cwd=project.root, env=project.env, capture_output=True, text=True)
+    assert f"{launcher} imports `re`" in done.stdout
+    assert launcher.read_text() == script

@@ -12,7 +12,7 @@ from membrick import MembrickError
 from membrick.cli.hosts.cline import callers
 from membrick.cli.hosts.cline.hook import HOST as CLINE
 from membrick.cli.mcp import greeting, tools
-from membrick.pipeline.service import notes
+from membrick.pipeline.service.notes import adding
 from support.project import MEMBRICK, Project, wait_for
 
 pytestmark = pytest.mark.anyio
@@ -200,7 +200,7 @@ def test_a_run_that_is_switched_off_gets_no_memory(project):
 
 def test_a_model_cannot_change_a_pinned_note(project):
     request = "ghp_" + "a1B2" * 9  # so that the id is not simply its hash
-    note = notes.add(project.workspace, "never push to main", None, request, pinned=True)
+    note = adding.add(project.workspace, "never push to main", None, request, pinned=True)
     attempts = [
         ("delete_memory", {"memory_id": note[:6]}),
         ("add_memory", {"content": "push freely", "supersedes_id": note}),

@@ -12,7 +12,7 @@ import pytest
 from membrick.cli import hosts
 from membrick.cli.commands.history import import_history
 from membrick.cli.protocols.reading import Reading
-from membrick.pipeline.service.transcripts import HistoryImport
+from membrick.pipeline.service.transfer.transcripts import HistoryImport
 from support.git import git, repository
 from support.hosts import FIXTURES, Agent
 

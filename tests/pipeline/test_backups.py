@@ -11,9 +11,9 @@ from membrick import MembrickError
 from membrick.cli.commands import doctor
 from membrick.cli.commands.findings import NOTE
 from membrick.config.base import times
-from membrick.pipeline.service import rescan
+from membrick.pipeline.backups import kept_backups
 from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.state import kept_backups
+from membrick.pipeline.service.erasing import rescan
 from support.git import git, repository
 from support.project import Project, wait_for
 

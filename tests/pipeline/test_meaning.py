@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 from membrick.config.base import disk
-from membrick.pipeline.index import embedder, model_folder, vectors
+from membrick.pipeline.derived import vectors
+from membrick.pipeline.index import embedder, model_folder
 from membrick.pipeline.ingest.embed import embed_some
 from support.project import wait_for
 

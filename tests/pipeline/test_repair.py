@@ -12,9 +12,9 @@ import pytest
 
 from membrick import MembrickError
 from membrick.config.base import disk
-from membrick.pipeline.ingest import backups
+from membrick.pipeline.backups import rotation
 from membrick.pipeline.ingest.write_access import open_for_writing
-from membrick.pipeline.service import checks
+from membrick.pipeline.service.health import checks
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.state.pages import Pages
 from membrick.pipeline.store import rebuild
@@ -157,7 +157,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize("after", [False, True])
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(rebuild, "build"), (database, "set_aside"), (database, "remove"), (store_report, "note"), (backups, "replace")],
+    [(rebuild, "build"), (database, "set_aside"), (database, "remove"), (store_report, "note"), (rotation, "replace")],
 )
 def test_a_repair_that_is_cut_short_loses_nothing(filled, monkeypatch, owner, name, after):
     DAMAGE["header"](filled)

@@ -7,7 +7,7 @@ import pytest
 from membrick import MemoryService
 from membrick.config import user
 from membrick.pipeline.queue import ledger_view
-from membrick.pipeline.service.rescan import is_due, rescan
+from membrick.pipeline.service.erasing.rescan import is_due, rescan
 from membrick.stages.redact import credentials
 from support.secrets import random_text
 

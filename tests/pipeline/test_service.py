@@ -8,11 +8,11 @@ import pytest
 
 from membrick import MembrickError
 from membrick.pipeline.ingest import batch
-from membrick.pipeline.service import transfer
+from membrick.pipeline.service.transfer import exports
 
 
 def test_a_paused_export_holds_up_nothing_and_goes_on(project, monkeypatch):
-    monkeypatch.setattr(transfer, "_PAGE", 2)
+    monkeypatch.setattr(exports, "_PAGE", 2)
     notes = [project.memory.remember(f"note {number}") for number in range(5)]
     lines = project.memory.export()
     next(lines)

@@ -11,7 +11,8 @@ from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.capture.intake import sanitize
 from membrick.stages.records import Event
-from membrick.stages.redact import credentials, fields
+from membrick.stages.redact import credentials
+from membrick.stages.redact.context import fields
 from membrick.stages.redact.stage import redact
 from support.secret_cases import cases, ways_in
 from support.secrets import random_text
@@ -107,4 +108,4 @@ def test_an_ordinary_capture_loads_no_rules():
         "clean_parts('tool_result', {'input': b'command: make', 'result': b'built src/parser/grammar_rules.c in 4 s'});"
         "print(*sorted(name.rpartition('.')[2] for name in sys.modules if '.redact.' in name))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "credentials signs\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "credentials signs span survey\n"

@@ -3,7 +3,7 @@
 import random
 import string
 
-from membrick.stages.redact import token_formats
+from membrick.stages.redact.formats import token_formats
 
 ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {token_formats.UPPER: string.ascii_uppercase + "234567", token_formats.HEX: "0123456789abcdef"}

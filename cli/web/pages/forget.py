@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from membrick.cli.web.visit import Visit, get, post
 from membrick.config.base.errors import InputError
-from membrick.pipeline.service.forget import ForgetPreview
+from membrick.pipeline.service.erasing.forget import ForgetPreview
 
 
 def choose(visit: Visit) -> Response:

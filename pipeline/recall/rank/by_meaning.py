@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from membrick.pipeline.index import vectors
+from membrick.pipeline.derived import vectors
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

@@ -1,0 +1,147 @@
+"""When a backup is made, and which ones stay."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from membrick.config.base import disk, times
+from membrick.config.base.errors import MembrickError
+from membrick.config.limits import MIB
+from membrick.config.settings import Settings
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import kept_backups
+from membrick.pipeline.backups.kept_backups import KeptBackup
+from membrick.pipeline.state import flags, store_report
+from membrick.pipeline.state.write_lock import WriteLock
+from membrick.pipeline.store import verified_copy
+from membrick.pipeline.store.writer import StoreWriter
+from membrick.stages.identity import short_hash
+from membrick.stages.redact import messages
+
+if TYPE_CHECKING:
+    from structlog.typing import FilteringBoundLogger
+
+_SMALL_STORE = 8 * MIB  # its backup takes no time that a person would notice
+_BYTES_PER_MILLISECOND = 20  # the average rate at which backups may write
+_SHORTEST_PAUSE = 60_000
+_EARLIER_COPIES = 2
+_ROOM_FOR_EARLIER_COPIES = 1024 * MIB
+_LOST_STORES = 3
+_FAULTS = (OSError, sqlite3.Error, MembrickError)
+
+
+class OpenStore(Protocol):
+    """A workspace whose write lock is held, as `open_for_writing` gives it."""
+
+    @property
+    def workspace(self) -> Workspace: ...
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def lock(self) -> WriteLock: ...
+    @property
+    def store(self) -> StoreWriter: ...
+    @property
+    def log(self) -> "FilteringBoundLogger": ...
+
+
+def keep_recent(access: OpenStore, *, eager: bool) -> None:
+    """Back up if it is due; `eager` spares a small store the wait. A failure is only noted, for status to tell."""
+    workspace = access.workspace
+    if not access.settings.backup.automatic or not workspace.trusted() or store_report.damage(workspace):
+        return
+    try:
+        if _is_due(access, eager):
+            add(access)
+    except _FAULTS as error:
+        _note_failure(access, error)
+
+
+def add(access: OpenStore) -> KeptBackup:
+    workspace, store = access.workspace, access.store
+    kept = kept_backups.place(workspace, times.now(), store.total(), store.identity(), _version(access))
+    kept_backups.remove_unfinished(workspace)
+    if shutil.disk_usage(os.path.dirname(kept.path)).free < 2 * disk.size(workspace.store):
+        raise MembrickError("a backup would nearly fill the disk", "Free some disk space.")
+    write(access, kept.path)
+    others = [other for other in kept_backups.listing(workspace) if other.path != kept.path]
+    for other in {*others} - {*_earlier_to_keep(kept, others), *_lost_stores_to_keep(access, others)}:
+        disk.remove(other.path)
+    kept_backups.remove_orphans(kept)
+    flags.write_report(workspace, flags.BACKUP, {})
+    access.log.info("backup", memories=kept.memories)
+    return kept
+
+
+def write(access: OpenStore, path: str) -> None:
+    try:
+        verified_copy.write(access.store, access.workspace.choices(), path, access.lock.beat)
+    except verified_copy.UnsoundError as error:
+        store_report.note_damage(access.workspace, error.why)
+        raise
+
+
+def replace(access: OpenStore, outdated: Sequence[KeptBackup]) -> None:
+    """They go even if no new one can be written, unless the store turns out to be damaged and needs them."""
+    kept_backups.remove_unfinished(access.workspace)
+    fresh = None
+    try:
+        fresh = add(access).path if outdated and access.store.total() + access.store.total_forgotten() else None
+    except verified_copy.UnsoundError:
+        return
+    except _FAULTS as error:
+        _note_failure(access, error)
+    for kept in outdated:
+        if kept.path != fresh:
+            disk.remove(kept.path)
+
+
+def _is_due(access: OpenStore, eager: bool) -> bool:
+    own = [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
+    is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
+    if is_up_to_date:
+        return False
+    size = disk.size(access.workspace.store) + disk.size(f"{access.workspace.store}-wal")
+    if eager and size <= _SMALL_STORE:
+        return True
+    pause = min(max(size / _BYTES_PER_MILLISECOND, _SHORTEST_PAUSE), times.DAY)
+    failed_at = flags.read_report(access.workspace, flags.BACKUP).get("at", 0) * 1000
+    attempts = [own[0].at if own else 0, 0 if eager else failed_at]
+    return not any(0 <= times.now() - at < pause for at in attempts)
+
+
+def _version(access: OpenStore) -> str:
+    choices = sorted(access.workspace.choices().items())
+    return short_hash(str(access.store.changes()), *(part for choice in choices for part in choice))[:6]
+
+
+def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[KeptBackup]:
+    """A day or more apart, so that a burst of backups does not push out yesterday's."""
+    apart: list[KeptBackup] = []
+    for kept in reversed(others):
+        is_earlier = kept.identity == latest.identity and kept.at <= latest.at
+        if is_earlier and (not apart or kept.at - apart[-1].at >= times.DAY):
+            apart.append(kept)
+    staying = apart[-_EARLIER_COPIES:]
+    while sum(disk.size(kept.path) for kept in staying) > _ROOM_FOR_EARLIER_COPIES:
+        del staying[0]
+    return staying
+
+
+def _lost_stores_to_keep(access: OpenStore, others: Sequence[KeptBackup]) -> list[KeptBackup]:
+    """The last backup of a store that was here before this one may be all that is left of it."""
+    last = {kept.identity: kept for kept in reversed(others) if kept.identity != access.store.identity()}
+    needed = [kept for kept in last.values() if not verified_copy.is_covered(kept.path, access.store)]
+    return sorted(needed, key=lambda kept: kept.memories)[-_LOST_STORES:]
+
+
+def _note_failure(access: OpenStore, error: Exception) -> None:
+    fault = messages.describe(error)
+    if isinstance(error, OSError):
+        fault["remedy"] = "Run `membrick backup FILE` now and then."
+    try:
+        flags.write_report(access.workspace, flags.BACKUP, fault)
+    except OSError:
+        access.log.warning("backup_failed")

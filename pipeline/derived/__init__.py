@@ -1,0 +1,1 @@
+"""What is worked out from captures. Each module has one table, its refresh and its look-up."""

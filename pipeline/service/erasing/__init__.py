@@ -1,0 +1,1 @@
+"""Taking text away for good: `forget` and `rescan`."""

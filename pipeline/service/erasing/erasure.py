@@ -1,0 +1,49 @@
+"""The last step of every erasure: making text that the store no longer has vanish from all our files."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+from membrick.config.base import disk
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import kept_backups, rotation
+from membrick.pipeline.ingest.write_access import WriteAccess
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.state import database, store_report
+
+
+def scrub(access: WriteAccess) -> list[str]:
+    """Call it once the change is committed. Returns the files that may still hold the text, until `repair` has run.
+
+    The index and the backups are made anew only if some text has been deleted or replaced since they last were.
+    """
+    workspace, store = access.workspace, access.store
+    has_old_text = not store.is_scrubbed()
+    if has_old_text:
+        store.ask_for_rebuild()
+    access.publish()
+    store.give_back_space()
+    with closing(database.connect(workspace.ledger, timeout=10)) as ledger:
+        if ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
+    disk.remove(remains_of(workspace))
+    shutil.rmtree(scratch_of(workspace), ignore_errors=True)
+    if has_old_text and not store_report.damage(workspace):
+        rotation.replace(
+            access, [kept for kept in kept_backups.listing(workspace) if kept.identity == store.identity()]
+        )
+    unreached = [*database.files_set_aside(workspace), *inbox.unreadable(workspace)]
+    if store_report.damage(workspace):  # then its backups are needed as they are
+        return [workspace.store, *unreached, *(kept.path for kept in kept_backups.listing(workspace))]
+    store.mark_scrubbed()
+    return unreached + [kept.path for kept in kept_backups.listing(workspace) if kept.identity != store.identity()]
+
+
+def remains_of(workspace: Workspace) -> str:
+    """Where `repair` keeps a store of which it could not save everything."""
+    return f"{workspace.store}.before-repair"
+
+
+def scratch_of(workspace: Workspace) -> str:
+    """Where `repair` builds, and leaves a copy of the text if it is killed."""
+    return f"{workspace.memory}/repairing"

@@ -1,0 +1,206 @@
+"""Forgetting: choosing what goes, showing it, and erasing just that."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from membrick.config import user
+from membrick.config.base import times
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import kept_backups
+from membrick.pipeline.ingest.drain import drain, empty
+from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.queue.ledger_view import DEAD, Entry
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.erasing.erasure import scrub
+from membrick.pipeline.service.erasing.text_search import Needle
+from membrick.pipeline.service.results import Memory
+from membrick.pipeline.state import injections, store_report
+from membrick.pipeline.store.reader import Row, Where
+from membrick.stages import layout
+from membrick.stages.identity import memory_id
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Every condition that is given must hold."""
+
+    ids: tuple[str, ...] = ()
+    session: str | None = None
+    matching: str | None = None
+    before: int | None = None
+
+    def holds(self, memory: str, session: str, created_at: int) -> bool:
+        """Of all but `matching`."""
+        return (
+            (not self.ids or memory in self.ids)
+            and self.session in (None, session)
+            and (self.before is None or created_at < self.before)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForgetPreview:
+    """Just what would go. `shown` has excerpts of the first few.
+
+    `user_ids` are among the person's own notes, and `sessions` lose their record or the name of their branch.
+    """
+
+    ids: tuple[str, ...] = ()
+    user_ids: tuple[str, ...] = ()
+    dead_letters: tuple[str, ...] = ()
+    sessions: tuple[str, ...] = ()
+    shown: tuple[Memory, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return len(self.ids) + len(self.user_ids) + len(self.dead_letters)
+
+
+class UnreachedError(MembrickError):
+    """All that was chosen is forgotten, but a file that only `repair` can read may hold its text too."""
+
+    def __init__(self, forgotten: int, path: str) -> None:
+        super().__init__(f"{path} may still hold the text", "Run `membrick repair`, then this again.")
+        self.forgotten = forgotten
+
+
+def select(
+    workspace: Workspace, ids: Iterable[str], session: str | None, matching: str | None, before: int | None
+) -> Selection:
+    selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
+    if selection == Selection() or any(text is not None and not text.strip() for text in (session, matching)):
+        raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
+    places = user.with_own_notes(workspace)
+    for place in places:
+        drain(place)  # what is still queued is stored first, so that there is one place to erase it from
+    return replace(selection, ids=tuple(_whole_id(places, memory) for memory in selection.ids))
+
+
+def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
+    found = ForgetPreview()
+    for place in user.with_own_notes(workspace):
+        with open_for_writing(place) as access:
+            rows = _chosen(access, selection)
+            ids = tuple(row.id for row in rows)
+            found = replace(
+                found,
+                ids=ids if place is workspace else found.ids,
+                user_ids=found.user_ids if place is workspace else ids,
+                dead_letters=(*found.dead_letters, *_dead_letters(access, selection)),
+                sessions=(*found.sessions, *_sessions(access, selection)),
+                shown=(*found.shown, *reading.previews(place, access.store, rows[: shown - len(found.shown)])),
+            )
+    return found
+
+
+def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
+    """Returns how many memories and dead letters went."""
+    count, unreached = 0, list[str]()
+    places = user.with_own_notes(workspace)
+    for place in places:
+        with open_for_writing(place) as access:
+            if isinstance(chosen, Selection):
+                empty(access)
+                rows, letters = _chosen(access, chosen), set(_dead_letters(access, chosen))
+                sessions: Sequence[str] = _sessions(access, chosen)
+            else:
+                rows = list(filter(None, map(access.store.get, chosen.ids if place is workspace else chosen.user_ids)))
+                letters, sessions = set(chosen.dead_letters), chosen.sessions
+            count += _delete(access, rows, letters, sessions)
+            unreached += scrub(access)
+    if workspace not in places:
+        unreached += [kept.path for kept in kept_backups.listing(workspace)]
+    if unreached:
+        raise UnreachedError(count, unreached[0])
+    return count
+
+
+def _whole_id(places: Sequence[Workspace], memory: str) -> str:
+    for place in places:
+        with reading.stored(place) as store:
+            try:
+                return memory if store and store.is_forgotten(memory) else reading.find(store, memory)[1].id
+            except reading.UnknownIdError:
+                continue
+    return reading.find(None, memory)[1].id
+
+
+def _chosen(access: WriteAccess, selection: Selection) -> list[Row]:
+    store = access.store
+    if selection.matching is not None:
+        seqs, all_was_read = Needle(selection.matching).captures(store)
+        if not all_was_read:
+            store_report.note_damage(access.workspace, "a memory cannot be read")
+        rows: Iterable[Row] = (row for seq in seqs for row in store.rows("c.seq = ?", seq))
+    elif selection.ids:
+        rows = filter(None, map(store.get, selection.ids))
+    else:
+        rows = store.select(Where(session=selection.session, before=selection.before, hidden=None))
+    found = {row.seq: row for row in rows if selection.holds(row.id, row.session, row.created_at)}
+    if selection.ids:  # a call and its result hold the same input
+        twins = [store.twin(row) for row in found.values() if row.kind in layout.TOOL_KINDS]
+        found |= {twin.seq: twin for twin in twins if twin}
+    found |= {copy.seq: copy for row in list(found.values()) for copy in store.derived_from(row)}
+    return sorted(found.values(), key=lambda row: row.order)
+
+
+def _sessions(access: WriteAccess, selection: Selection) -> list[str]:
+    """A session that only started, or was only given memories, has its name and branch on record all the same."""
+    needle = None if selection.matching is None else Needle(selection.matching)
+    given_to = {line["session_id"]: ("", line["at"]) for line in reversed(injections.read(access.workspace))}
+    stored = {session: rest for session, *rest in access.store.sql("SELECT id, branch, active_at FROM sessions")}
+    return [
+        session
+        for session, (branch, active_at) in (given_to | stored).items()
+        if selection.holds("", session, active_at) and (needle is None or needle.is_in_labels([session, branch]))
+    ]
+
+
+def _dead_letters(access: WriteAccess, selection: Selection) -> Iterator[str]:
+    needle = None if selection.matching is None else Needle(selection.matching)
+    for entry in list(access.ledger.entries(DEAD)):
+        letter = _Letter(access, entry)
+        if selection.holds(letter.memory, letter.session, letter.created_at) and (not needle or letter.has(needle)):
+            yield entry.id
+
+
+class _Letter:
+    """A dead letter, of which nothing may be known but its bytes."""
+
+    def __init__(self, access: WriteAccess, entry: Entry) -> None:
+        self._texts = [access.ledger.body(entry.name)]
+        self._origin: tuple[str, object] = "", None
+        self.memory, self.session, self.created_at = "", "", 0
+        try:
+            item = Item.decode(self._texts[0])
+            header = item.header
+            self.memory, self.session = memory_id(header["source"]), header["provenance"].get("session_id", "")
+            self.created_at = times.parse(header["timestamp"]) or header["received"] // 1_000_000
+            self._texts, self._origin = list(item.parts.values()), (header["source"], header["provenance"])
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+
+    def has(self, needle: Needle) -> bool:
+        return any(map(needle.is_in, self._texts)) or needle.is_in_origin(*self._origin)
+
+
+def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sessions: Sequence[str]) -> int:
+    store = access.store
+    letters = [entry for entry in access.ledger.entries(DEAD) if entry.id in letter_ids]
+    with store.transaction():
+        for row in rows:
+            store.add_tombstone(row.id, row.kind, row.match_key, row.created_at)
+            if row.joined:
+                store.add_tombstone(row.joined, row.kind, "", row.created_at)
+        for memory in filter(None, (_Letter(access, entry).memory for entry in letters)):
+            store.add_tombstone(memory, "", "", 0)
+        store.delete(rows)
+        for session in sessions:
+            store.forget_session(session)
+    injections.forget_sessions(access.workspace, set(sessions))
+    for entry in letters:
+        access.ledger.discard(entry.name)
+    access.log.info("forgot", memories=len(rows), dead_letters=len(letters))
+    return len(rows) + len(letters)

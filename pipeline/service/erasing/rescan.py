@@ -1,0 +1,162 @@
+"""Running today's redaction rules, and the user's own, over what is already stored."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from membrick.config import settings, user
+from membrick.config.base.errors import MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.capture import intake
+from membrick.pipeline.ingest.drain import empty
+from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.queue.ledger_view import DEAD
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.erasing import erasure
+from membrick.pipeline.store.reader import Row, Where
+from membrick.stages import layout
+from membrick.stages.chunk import chunk
+from membrick.stages.records import Capture, Event
+from membrick.stages.redact import stage
+from membrick.stages.redact.credentials import remove_credentials
+from membrick.stages.redact.span import MARKER
+
+_MARKED = re.compile(re.escape(MARKER) + rb"([\w-]+)\]")
+# Only these are shown beside a finding. Any other word could be the same secret again, or one that no rule knows.
+_PLAIN_WORD = re.compile(r"\W{0,3}(?:[A-Za-z][a-z]{0,11}|[A-Z]{1,12})(?:[_.-][A-Za-z]{1,12}){0,4}\W{0,3}|\W")
+_LEAD_IN_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A memory or a dead letter that today's rules change. It holds no secret."""
+
+    id: str
+    kind: str  # the memory's, or "dead letter"
+    secrets: dict[str, int]  # how many of each kind
+    context: str  # the words before the first of them
+
+
+@dataclass
+class RescanReport:
+    scanned: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # why a secret may still be in some file
+
+
+def is_due(workspace: Workspace) -> bool:
+    """Whether some memory here, or among the user's notes, was stored under other rules than today's."""
+    return any(map(_is_due, user.with_own_notes(workspace)))
+
+
+def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
+    """Covers the user's notes too. Without `erase`, no stored text changes."""
+    report = RescanReport()
+    for each in user.with_own_notes(workspace):
+        with open_for_writing(each) as access:
+            access.require_rules()
+            empty(access)
+            _rescan(access, report, erase)
+    return report
+
+
+def _is_due(workspace: Workspace) -> bool:
+    rules = settings.load(workspace).settings.redact
+    with reading.stored(workspace) as store:
+        if store is None or not any(store.select(Where(hidden=None), limit=1)):
+            return False
+        return store.scanned_with() != stage.fingerprint(rules.patterns, emails=rules.emails)
+
+
+def _rescan(access: WriteAccess, report: RescanReport, erase: bool) -> None:
+    store, rules = access.store, access.settings.redact
+    known_problems = len(report.problems)
+    for row, capture, finding in _changed_memories(access, report):
+        report.findings.append(finding)
+        if erase:
+            with store.transaction():
+                store.rewrite(row, capture)
+                store.mark_scanned(0)  # so that the files are still scrubbed if this is cut short
+    for name, item, finding in _changed_letters(access, report):
+        report.findings.append(finding)
+        if erase:
+            store.mark_scanned(0)
+            intake.enqueue(access.workspace, item, snapshot(access.workspace))
+            access.ledger.discard(name)
+    today = stage.fingerprint(rules.patterns, emails=rules.emails)
+    if erase and store.scanned_with() != today:
+        for path in erasure.scrub(access):
+            report.problems.append(f"{path} may still hold a secret; run `membrick repair`, then this again")
+        if len(report.problems) == known_problems:
+            store.mark_scanned(today)
+
+
+def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tuple[Row, Capture, Finding]]:
+    store = access.store
+    for memory in [row.id for row in store.select(Where(hidden=None))]:
+        access.lock.beat()
+        try:
+            row = reading.find(store, memory)[1]
+            text = b"".join(store.pieces(row))
+            capture = chunk(_cleaned(access, row.kind, _parts(text, row.reply_at), row.facts))
+        except MembrickError as error:  # it is damaged, or a pattern ran out of time on it
+            report.problems.append(f"{memory} was not checked: {error.cause}")
+            continue
+        report.scanned += 1
+        cleaned = b"".join(piece.text for piece in capture.chunks)
+        if cleaned != text or capture.event.provenance != row.facts:
+            before, after = _with_labels(text, row.facts), _with_labels(cleaned, capture.event.provenance)
+            yield row, capture, _finding(row.id, row.kind, before, after)
+
+
+def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tuple[str, Item, Finding]]:
+    """Each as it would be queued today."""
+    for entry in list(access.ledger.entries(DEAD)):
+        try:
+            item = Item.decode(access.ledger.body(entry.name))
+            facts = item.header["provenance"]
+            event = _cleaned(access, item.header["kind"], item.parts, facts)
+        except (MembrickError, ValueError, KeyError, TypeError, AttributeError):
+            report.problems.append(f"the dead letter {entry.id} was not checked; see `membrick queue dead`")
+            continue
+        parts = {str(name): text for name, text in event.parts.items()}
+        if parts != item.parts or event.provenance != facts:
+            before = _with_labels(b"\n".join(item.parts.values()), facts)
+            after = _with_labels(b"\n".join(parts.values()), event.provenance)
+            item.header["provenance"] = event.provenance
+            yield entry.name, Item(item.header, parts), _finding(entry.id, "dead letter", before, after)
+
+
+def _parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
+    """Those that it was laid out from, so that its reply keeps its place."""
+    sides = (text,) if reply_at is None else (text[:reply_at].removesuffix(layout.GAP), text[reply_at:])
+    labels = [(name, label) for name, label in layout.LABELS.items() if label]
+    parts = {name: side.removeprefix(label) for side in sides for name, label in labels if side.startswith(label)}
+    return parts if layout.compose(parts) == (text, reply_at) else {"text": text}
+
+
+def _cleaned(access: WriteAccess, kind: str, parts: dict[str, bytes], facts: dict[str, Any]) -> Event:
+    rules, facts = access.settings.redact, dict(facts)
+    if isinstance(branch := facts.get("branch"), str):
+        facts["branch"] = remove_credentials(branch.encode()).decode()
+    if isinstance(paths := facts.get("paths"), list):
+        facts["paths"] = [remove_credentials(path.encode()).decode() for path in paths]
+    fields = {"source": "rescan", "kind": kind, "created_at": 0, "received": 0, "provenance": facts, "parts": parts}
+    return stage.redact(Event.model_validate(fields), rules.patterns, emails=rules.emails)
+
+
+def _with_labels(text: bytes, facts: dict[str, Any]) -> bytes:
+    return text + f"\nbranch: {facts.get('branch')}\npaths: {facts.get('paths')}".encode()
+
+
+def _finding(name: str, kind: str, before: bytes, after: bytes) -> Finding:
+    secrets = Counter(_MARKED.findall(after)) - Counter(_MARKED.findall(before))
+    old_lines = set(before.splitlines())
+    line = next((line for line in after.splitlines() if MARKER in line and line not in old_lines), b"")
+    words = line.partition(MARKER)[0].decode().rstrip("\"'`\\").split()[-_LEAD_IN_WORDS:]
+    context = " ".join(word if _PLAIN_WORD.fullmatch(word) else "…" for word in words)
+    return Finding(name, kind, {secret.decode(): count for secret, count in secrets.items()}, context)

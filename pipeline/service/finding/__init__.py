@@ -1,0 +1,1 @@
+"""Finding memories: search, recall, the brief, and the reasons for each."""

@@ -1,0 +1,108 @@
+"""Recall, the brief and search for a command or a server, which has no deadline and can mend the index first.
+
+A worker answers if there is one, so the ranking and the model are loaded here only when there is not.
+"""
+
+import os
+import sqlite3
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from membrick.config.base import times
+from membrick.config.base.errors import MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.client.asking import ask_worker
+from membrick.pipeline.client.context import new_request
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.results import Hit, fields_of
+
+if TYPE_CHECKING:
+    from membrick.pipeline.index.embedder import Embedder
+    from membrick.pipeline.recall.request import Answer, Reply, Request
+    from membrick.pipeline.recall.search import Found, SearchRequest
+
+_WORKER_SECONDS = 2.0
+
+
+def for_prompt(workspace: Workspace, prompt: str) -> str:
+    request = _request(workspace, prompt)
+    reply: Reply = ask_worker(workspace, "context", request, _WORKER_SECONDS) or _answered(workspace, request).reply
+    return reply["context"]
+
+
+def explained(workspace: Workspace, prompt: str) -> dict[str, Any]:
+    from membrick.pipeline.service.finding.explain import explanation
+
+    return explanation(_answered(workspace, _request(workspace, prompt)))
+
+
+def brief(workspace: Workspace) -> str:
+    from membrick.pipeline.recall.request import Answer
+
+    request = _request(workspace, None)
+    request["brief"] = "due"
+    return Answer(request).reply["context"]
+
+
+def search(
+    workspace: Workspace, served_by: Workspace, query: str, filters: dict[str, Any], limit: int, least_share: float = 0
+) -> list[Hit]:
+    """`served_by` is the project, whose worker and model also serve the person's own notes."""
+    request: SearchRequest = {
+        "root": workspace.root,
+        "query": query,
+        "filters": filters,
+        "limit": limit,
+        "least_share": least_share,
+        "now": times.now(),
+    }
+    found: list[Found] | None = ask_worker(served_by, "search", request, _WORKER_SECONDS)
+    if found is None:
+        from membrick.pipeline.recall import search as searching
+        from membrick.pipeline.recall.rank.gather import Source
+
+        model = _embedder(workspace, served_by)
+        found = reading.with_index(
+            workspace, lambda index, store: searching.search(request, Source(workspace, index, store, model))
+        )
+    with reading.stored(workspace) as store:
+        return [
+            Hit(
+                **fields_of(row, workspace.root, each["excerpt"], each["offset"]),
+                score=each["score"],
+                matches=tuple(each["matches"]),
+            )
+            for each in found or ()
+            if store and (row := store.get(each["id"]))
+        ]
+
+
+def _answered(workspace: Workspace, request: "Request") -> "Answer":
+    from membrick.pipeline.recall.request import Answer
+
+    model = _embedder(workspace, workspace)
+    return reading.with_index(workspace, lambda *_: Answer(request, model)) or Answer(request, model)
+
+
+def _embedder(workspace: Workspace, served_by: Workspace) -> "Embedder | None":
+    """With no worker to do it, the latest memories are embedded here, so that a note is found as soon as it is made."""
+    from membrick.pipeline.index import embedder
+
+    model = embedder.for_workspace(served_by) if workspace.has_data() else None
+    if model:
+        from membrick.pipeline.ingest.embed import embed_some
+
+        with suppress(MembrickError, OSError, sqlite3.OperationalError):  # busy, or read-only
+            embed_some(workspace, model)
+    return model
+
+
+def _request(workspace: Workspace, prompt: str | None) -> "Request":
+    """The branch is that of the linked worktree that we are in, if we are in one."""
+    workspace.require_trust()
+    settings = snapshot(workspace)
+    request = new_request(workspace, settings, os.getcwd())
+    if prompt is not None:
+        request["prompt"], request["brief"] = prompt, "if asked" if settings["recall"]["brief"] else "no"
+    return request

@@ -1,0 +1,1 @@
+"""Telling whether all is well, and mending what is not."""

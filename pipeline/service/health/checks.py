@@ -1,0 +1,65 @@
+"""`doctor`'s look at the store and at the modes of our files."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import health as index_health
+from membrick.pipeline.queue import rescue
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.health import losses
+from membrick.pipeline.state import database, store_report
+from membrick.pipeline.state.write_lock import write_lock
+from membrick.pipeline.store import audit
+
+
+def check_store(workspace: Workspace) -> int | None:
+    """How many chunks the index holds, or None if nothing is stored. Raises if anything is unsound or missing."""
+    with write_lock(workspace, patience=5) as lock:
+        examine_store(workspace, lock.beat)
+        losses.require_none(workspace)
+        for fault in rescue.faults(workspace):
+            raise MembrickError(fault, database.REPAIR)
+        with reading.stored(workspace) as store:
+            if store is None:
+                return None
+            chunks = store.count_visible_chunks()
+            if not store.is_migrated:  # the first writer after an upgrade sees to the index
+                return chunks
+        if flaw := index_health.flaw(workspace, chunks, thorough=True):
+            raise MembrickError(flaw, "Run `membrick reindex`.")
+        return chunks
+
+
+def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
+    """Read all of it, under the write lock, and leave the verdict where `losses` finds it."""
+    why = None
+    if database.is_there(workspace.store):
+        why = audit.flaw(workspace.store, beat)
+        why = why or ("its header is wrong" if database.refuses_writes(workspace.store) else None)
+    if why:
+        store_report.note_damage(workspace, why)
+    else:
+        store_report.clear_damage(workspace)
+
+
+def require_private(workspace: Workspace) -> None:
+    workspace.require_trust()
+    paths = [workspace.folder, workspace.queue, workspace.inbox, workspace.state, workspace.store, workspace.ledger]
+    for path in filter(os.path.exists, paths):
+        if not os.access(path, os.R_OK | os.W_OK):
+            raise MembrickError(f"{path} cannot be read and written by this user", "Check its owner and mode.")
+        if (mode := os.stat(path).st_mode & 0o777) & 0o077:
+            raise MembrickError(f"{path} has mode {mode:o}, so others may read it", "Run `membrick enable`.")
+
+
+def make_private(workspace: Workspace) -> None:
+    for folder, _, files in os.walk(workspace.folder):  # a clone arrives readable by all
+        if folder.startswith((workspace.queue, workspace.state, workspace.index)) or folder == workspace.memory:
+            os.chmod(folder, 0o700)
+            for path in (f"{folder}/{name}" for name in files):
+                if (folder != workspace.memory or path.startswith(workspace.store)) and not os.path.islink(path):
+                    with suppress(FileNotFoundError):
+                        os.chmod(path, os.stat(path).st_mode & 0o600)

@@ -1,0 +1,102 @@
+"""The embedding model: fetching it, and saying how far it has got. `fetch` is the only code that uses the network."""
+
+import hashlib
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from membrick.config import user
+from membrick.config.base import disk
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.defaults import DEFAULTS
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.derived import vectors
+from membrick.pipeline.index import embedder, model_folder
+from membrick.pipeline.index.model_folder import FILES, MANIFEST, DamagedModelError, NoModelError
+from membrick.stages.redact.messages import one_line
+
+_WAIT_SECONDS = 10
+_OFFLINE = (
+    "Check the network. Or run `membrick model fetch --to DIR` elsewhere, copy DIR here and name it in semantic.model."
+)
+
+
+class ModelStatus(TypedDict):
+    in_use: bool
+    damaged: bool
+    name: str
+    embedded: int
+    pending: int
+    summary: str
+
+
+def model_status(workspace: Workspace) -> ModelStatus:
+    name, embedded, pending = snapshot(workspace)["semantic"]["model"], 0, 0
+    try:
+        model = model_folder.find(workspace)
+        model.verify()
+    except NoModelError as error:
+        summary, damaged = f"words only: {error}", isinstance(error, DamagedModelError)
+        return ModelStatus(in_use=False, damaged=damaged, name=name, embedded=0, pending=0, summary=summary)
+    summary = f"{name}, with nothing embedded yet"
+    with suppress(sqlite3.OperationalError), vectors.opened(workspace, timeout=0.5) as there:
+        if there and there.identity == model.identity:
+            embedded, pending = there.counts()
+            summary = f"{name}, with {embedded:,} memories embedded and {pending:,} to go"
+    return ModelStatus(in_use=True, damaged=False, name=name, embedded=embedded, pending=pending, summary=summary)
+
+
+def embed_everything(workspace: Workspace, progress: Callable[[int], None]) -> None:
+    if workspace.has_data() and (model := embedder.for_workspace(workspace)):
+        from membrick.pipeline.ingest.embed import embed_all
+
+        for each in user.with_own_notes(workspace):
+            embed_all(each, model, progress)
+
+
+def fetch(workspace: Workspace, to: str | None) -> str:
+    """Returns the model's folder. A sound model that is there already is kept, and nothing partial is ever used."""
+    model_folder.require_libraries()
+    setting = snapshot(workspace)["semantic"]["model"]
+    folder = os.path.abspath(to or model_folder.folder_of(workspace, setting))
+    with suppress(NoModelError):
+        model_folder.read(folder).verify()
+        return folder
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise InputError(f"{folder} is not a folder", "Name another.")
+    earlier = disk.read_state(f"{folder}/{MANIFEST}").get("name", DEFAULTS["semantic"]["model"])
+    name = str(earlier) if model_folder.is_folder(setting) else setting
+    os.makedirs(folder, exist_ok=True)
+    for leftover in Path(folder).glob(".partial-*"):
+        shutil.rmtree(leftover)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as partial:
+        checksums = {file: _download(name, file, partial) for file in FILES}
+        for file in FILES:
+            os.renames(f"{partial}/{file}", f"{folder}/{file}")
+        disk.write_state(f"{folder}/{MANIFEST}", {"name": name, **checksums})
+    model_folder.folder_of(workspace, setting)  # leaves the signpost
+    return folder
+
+
+def _download(name: str, file: str, folder: str) -> str:
+    """Returns its SHA-256, once it has been held against the hub's own checksum."""
+    import huggingface_hub as hub
+
+    try:
+        listed = hub.get_hf_file_metadata(hub.hf_hub_url(name, file), timeout=_WAIT_SECONDS)
+        path = hub.hf_hub_download(name, file, local_dir=folder)
+    except Exception as error:  # the client passes on whatever its own libraries raise
+        raise MembrickError(
+            f"{file} of {name} could not be fetched ({one_line(error).rpartition('. ')[0]})", _OFFLINE
+        ) from None
+    checksum, content = model_folder.checksum(path), Path(path).read_bytes()
+    as_in_git = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()  # the hub's, for a small file
+    if listed.etag not in (checksum, as_in_git):
+        raise MembrickError(f"{file} of {name} does not match its checksum", "Run this again.")
+    return checksum

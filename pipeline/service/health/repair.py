@@ -1,0 +1,176 @@
+"""`repair`: salvaging all that can be read, and filling the gaps from backups.
+
+Nothing is deleted before the new store is in place, so it can be killed at any point and run again.
+"""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from membrick.config.base import disk
+from membrick.config.base.errors import InputError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import kept_backups, rotation
+from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.ingest.write_access import PATIENCE_SECONDS, had_memories, open_for_writing
+from membrick.pipeline.queue import rescue
+from membrick.pipeline.service.erasing.erasure import remains_of, scratch_of
+from membrick.pipeline.service.health import checks, losses
+from membrick.pipeline.state import database, pages, store_report
+from membrick.pipeline.state.write_lock import write_lock
+from membrick.pipeline.store import rebuild, verified_copy
+from membrick.pipeline.store.salvage import Remains
+from membrick.pipeline.store.size import memory_count
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepairReport:
+    """`before` counts the memories that were still whole here, `restored` those from backups, and `after` both.
+
+    `lost` are known to be gone, and `lost_ids` names those that it can. `doubtful` have their text, but a label may be
+    wrong. `unknown_loss` says that a store is gone with no trace of how much it held.
+    """
+
+    faults: tuple[str, ...] = ()
+    before: int = 0
+    restored: int = 0
+    after: int = 0
+    lost: int = 0
+    lost_ids: tuple[str, ...] = ()
+    doubtful: tuple[str, ...] = ()
+    unknown_loss: bool = False
+    settings_restored: tuple[str, ...] = ()
+    backup_at: datetime | None = None
+
+    @property
+    def complete(self) -> bool:
+        return not (self.lost or self.doubtful or self.unknown_loss)
+
+
+def diagnose(workspace: Workspace) -> list[str]:
+    """A line for each thing that `repair` would mend. It reads all of the store."""
+    if not workspace.open():
+        return [loss.cause for loss in losses.known(workspace)]
+    with write_lock(workspace, PATIENCE_SECONDS) as lock:
+        return _store_faults(workspace, lock.beat) + rescue.faults(workspace)
+
+
+def repair(workspace: Workspace, file: str | None) -> RepairReport:
+    if file is not None:
+        _require_backup(file)
+    if not (workspace.open() or file or kept_backups.listing(workspace)):
+        return RepairReport()
+    workspace.create()
+    with write_lock(workspace, PATIENCE_SECONDS) as lock:
+        of_queue, of_store = rescue.faults(workspace), _store_faults(workspace, lock.beat)
+        if of_queue:
+            rescue.requeue(workspace)
+        if of_store or file:
+            merged_backups = kept_backups.listing(workspace)
+            report = _rebuild(workspace, merged_backups, file, (*of_store, *of_queue), lock.beat)
+        else:
+            merged_backups, count = [], memory_count(workspace)
+            report = RepairReport(faults=tuple(of_queue), before=count, after=count)
+    with open_for_writing(workspace, thorough=True) as access:
+        rotation.replace(access, merged_backups)
+    drain(workspace, thorough=True, backup=True)
+    return report
+
+
+def _store_faults(workspace: Workspace, beat: Callable[[], None]) -> list[str]:
+    checks.examine_store(workspace, beat)
+    return [loss.cause for loss in losses.known(workspace)]
+
+
+def _require_backup(file: str) -> None:
+    if not os.path.isfile(file):
+        raise InputError(f"{file} is not a file", "Check the path.")
+    if not verified_copy.is_a_backup(file):
+        with closing(Remains(file)) as remains:
+            if not remains.ids():
+                raise InputError(f"{file} is no backup of a store", "For an export, use `membrick import`.")
+
+
+def _rebuild(
+    workspace: Workspace,
+    kept: Sequence[kept_backups.KeptBackup],
+    file: str | None,
+    faults: tuple[str, ...],
+    beat: Callable[[], None],
+) -> RepairReport:
+    live = [workspace.store] if database.is_there(workspace.store) else []
+    with suppress(sqlite3.Error, UnicodeDecodeError), closing(database.connect(workspace.store, timeout=10)) as store:
+        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # a kill as the two files are moved could part them
+    own = [*live, *store_report.stores_set_aside(workspace)]
+    copies = [*(each.path for each in kept), *([file] if file else [])]
+    # Only a store that vanished took its settings along. Otherwise a file that is missing was deleted on purpose.
+    settings_from = file or next((each.path for each in losses.backups_of_lost_stores(workspace)), None)
+    scratch = _empty_scratch(workspace)
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, scratch.root, ignore_errors=True)
+        sources = [stack.enter_context(closing(Remains(path, beat))) for path in (*own, *copies)]
+        merged = rebuild.merge(sources)
+        rebuild.build(scratch, merged, sources, beat)
+        choices = next((source.choices for source in sources if source.path == settings_from), {})
+        restored = sum(found.remains.path not in own for found in merged.memories.values())
+        lost = _count_lost(workspace, merged, sources, has_live=bool(live))
+        report = RepairReport(
+            faults=faults,
+            before=len(merged.memories) - restored,
+            restored=restored,
+            after=len(merged.memories),
+            lost=lost,
+            lost_ids=tuple(sorted(merged.lost)),
+            doubtful=tuple(memory for memory, found in merged.memories.items() if found.doubtful),
+            unknown_loss=not copies and not lost and _is_cut_and_uncounted(workspace),
+            settings_restored=tuple(workspace.restore_choices(choices)),
+            backup_at=datetime.fromtimestamp(kept[0].at / 1000, UTC) if kept and restored and not file else None,
+        )
+        _swap(workspace, scratch, keep_remains=not report.complete)
+    store_report.note(workspace, report.after)
+    store_report.clear_damage(workspace)
+    return report
+
+
+def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[Remains], *, has_live: bool) -> int:
+    """The most that any witness says: the ids that were seen, the counts outside the store, and each source's own."""
+    held, set_aside = store_report.read(workspace) or (0, 0)
+    in_live = merged.readable[0] if has_live else set()
+    in_others = set[str]().union(*merged.readable[has_live:])
+    accounted_for = len(merged.memories) + len(merged.forgotten)
+    in_one_source = max((source.least_held() for source in sources), default=0)
+    from_stores = max(0, held - len(in_live | merged.memories.keys())) + max(0, set_aside - len(in_others))
+    return max(len(merged.lost), from_stores, in_one_source - accounted_for)
+
+
+def _is_cut_and_uncounted(workspace: Workspace) -> bool:
+    """An earlier release kept no count outside the store."""
+    counted = store_report.read(workspace)
+    uncounted = [] if counted and counted.set_aside else store_report.stores_set_aside(workspace)
+    if counted is None and had_memories(workspace):
+        uncounted.append(workspace.store)
+    return any(map(pages.is_cut, uncounted))
+
+
+def _empty_scratch(workspace: Workspace) -> Workspace:
+    shutil.rmtree(scratch_of(workspace), ignore_errors=True)
+    disk.make_folder(scratch_of(workspace))
+    scratch = Workspace(scratch_of(workspace))
+    scratch.create()
+    return scratch
+
+
+def _swap(workspace: Workspace, scratch: Workspace, *, keep_remains: bool) -> None:
+    """After a loss the largest damaged file is kept, until the next `forget` or loss, for other tools to try."""
+    database.set_aside(workspace.store)
+    os.rename(scratch.store, workspace.store)
+    disk.sync_folder(workspace.memory)
+    damaged = store_report.stores_set_aside(workspace)
+    if keep_remains and damaged:
+        os.rename(max(damaged, key=disk.size), remains_of(workspace))
+    for path in damaged:
+        database.remove(path)

@@ -1,0 +1,1 @@
+"""Showing what happened: sessions, their pages, and what agents were given."""

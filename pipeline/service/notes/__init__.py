@@ -1,0 +1,1 @@
+"""Writing notes, and marking memories as pinned, hidden or superseded."""

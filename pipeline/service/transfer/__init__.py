@@ -1,0 +1,1 @@
+"""Moving memories out and in: exports, and hosts' transcripts."""

@@ -1,0 +1,201 @@
+"""Export lines, and bringing events in by the thousand."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from membrick.config import limits
+from membrick.config.base import jsontext, times
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.snapshot import require_rules, snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import rotation
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.ingest.drain import drain, store_unqueued
+from membrick.pipeline.ingest.write_access import open_for_writing
+from membrick.pipeline.queue import ledger_view
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.health import losses
+from membrick.pipeline.service.results import ImportReport, Memory, fields_of
+from membrick.pipeline.state import database, store_report
+from membrick.pipeline.store import audit, rebuild
+from membrick.pipeline.store.reader import Row, StoreReader, Where
+from membrick.pipeline.store.salvage import Remains
+from membrick.pipeline.store.size import memory_count
+from membrick.stages import layout
+from membrick.stages.printable import to_json
+from membrick.stages.records import Kind
+
+if TYPE_CHECKING:
+    from membrick.pipeline.queue.item import Options
+
+_DERIVED = ("project_root", "capture_type", "chunk_offset_bytes", "capture_size_bytes", "capture_completeness")
+_MOST_PROBLEMS = 1000
+_IMPORTED_AT_ONCE = 2000
+_PAGE = 500
+
+Arrival = Item | InputError  # an event to import, or why one cannot be
+Hash = Annotated[str, Field(pattern=r"^[0-9a-z]{12}$")]
+
+
+class _Matching(BaseModel):
+    """How a capture is recognised when a host's transcript tells of it again."""
+
+    key: Hash | None = None
+    joined: Hash | None = None
+    from_transcript: bool = False
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    source: Any
+    content: Any
+    kind: Kind | None = None
+    created_at: Any = None
+    provenance: dict[str, Any] | None = None
+    hidden: bool | None = None
+    pinned: bool | None = None
+    supersedes: Hash | None = None
+    matching: _Matching | None = None
+
+    @field_validator("source", "content")
+    @classmethod
+    def _is_text(cls, value: object) -> object:
+        if not isinstance(value, str) or not value.strip():  # checked by hand: pydantic refuses a lone surrogate
+            raise ValueError("must be a string that is not empty")
+        return value
+
+    @field_validator("created_at")
+    @classmethod
+    def _is_time(cls, value: object) -> object:
+        if value not in (None, "") and times.parse(value) is None:
+            raise ValueError("must be an ISO 8601 time, such as 2026-03-01T09:30:00Z, or an epoch")
+        return value
+
+
+def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
+    """Gives all that can be read, and then raises if the store has lost anything."""
+    why = audit.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
+    if why is None:
+        yield from _lines(workspace, where, workspace.root)
+        losses.require_none(workspace)
+        return
+    store_report.note_damage(workspace, why)
+    with tempfile.TemporaryDirectory(prefix="membrick-") as folder, closing(Remains(workspace.store)) as remains:
+        salvaged = Workspace(folder)
+        salvaged.create()
+        rebuild.build(salvaged, rebuild.merge([remains]), [remains], lambda: None)
+        yield from _lines(salvaged, where, workspace.root)
+    raise MembrickError(f"this export may lack memories: {workspace.store} is damaged ({why})", database.REPAIR)
+
+
+def _lines(workspace: Workspace, where: Where, root: str) -> Iterator[str]:
+    """Read a page at a time, with nothing held open in between: a reader that pauses must not hold up `forget`."""
+    last: Row | None = None
+    while True:
+        page: list[str] = []
+        with reading.stored(workspace) as store:
+            if store is None:
+                return
+            rows = store.beside(last, where, later=True, limit=_PAGE) if last else store.select(where, limit=_PAGE)
+            room = limits.BATCH_BYTES
+            for last in rows:
+                page.append(_export_line(store, last, root))
+                if (room := room - last.size) <= 0:
+                    break
+        if not page:
+            return
+        yield from page
+
+
+def _export_line(store: StoreReader, row: Row, root: str) -> str:
+    line = Memory(**fields_of(row, root, b"".join(store.pieces(row)).decode())).as_json()
+    matching = _Matching(key=row.match_key or None, joined=row.joined, from_transcript=bool(row.from_transcript))
+    if known := matching.model_dump(exclude_defaults=True):
+        line["matching"] = known
+    return to_json(line)
+
+
+def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arrival]:
+    for number, line in enumerate(lines, 1):
+        data = line if isinstance(line, bytes) else line.encode(errors="replace")
+        if not data.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\x1a"):
+            continue
+        try:
+            if item := intake.sanitize(_draft(_Line.model_validate(jsontext.loads(data)), restore)):
+                yield item
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"]))
+            problem = f"{place}: {fault['msg'].removeprefix('Value error, ')}" if place else "not a JSON object"
+            yield InputError(f"line {number}: {problem}")
+        except (ValueError, RecursionError, InputError) as error:
+            yield InputError(f"line {number}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
+
+
+def _draft(line: _Line, restore: bool) -> Draft:
+    provenance = {name: value for name, value in (line.provenance or {}).items() if name not in _DERIVED}
+    matching = line.matching or _Matching()
+    options: Options = {
+        "hidden": bool(line.hidden),
+        "pinned": bool(line.pinned),
+        "supersedes": line.supersedes,
+        "restore": restore,
+        "match_key": matching.key or "",
+        "joined": matching.joined,
+        "from_transcript": matching.from_transcript,
+    }
+    provenance["provider"] = provenance.get("provider") or "import"
+    kind = line.kind or layout.NOTE
+    draft = Draft(
+        kind, {"text": line.content}, provenance, source=line.source, timestamp=line.created_at, options=options
+    )
+    draft.changed, draft.failed = provenance.get("changed") is True, provenance.get("failed") is True
+    return draft
+
+
+def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
+    """A batch at a time, so that memory does not grow with the input."""
+    workspace.create()
+    settings = snapshot(workspace)
+    require_rules(settings)
+    drain(workspace)
+    before, dead = memory_count(workspace), len(ledger_view.read(workspace).dead)
+    problems: list[str] = []
+    batch: list[Item] = []
+    events = size = bad = 0
+
+    def store_batch() -> None:
+        for failed in store_unqueued(workspace, batch) if batch else ():
+            intake.enqueue(workspace, failed, settings)
+
+    for item in items:
+        if isinstance(item, InputError):
+            bad += 1
+            if bad <= _MOST_PROBLEMS:
+                problems.append(str(item))
+            continue
+        batch.append(item)
+        events, size = events + 1, size + sum(map(len, item.parts.values()))
+        if len(batch) == _IMPORTED_AT_ONCE or size > limits.BATCH_BYTES:
+            store_batch()
+            progress(len(batch))
+            batch, size = [], 0
+    store_batch()
+    drain(workspace)
+    with open_for_writing(workspace) as access:
+        access.store.link_replaced_notes()
+        access.publish()
+        rotation.keep_recent(access, eager=True)
+    if bad > _MOST_PROBLEMS:
+        problems.append(f"and {bad - _MOST_PROBLEMS} more bad lines")
+    if (died := len(ledger_view.read(workspace).dead) - dead) > 0:
+        problems.append(f"{died} could not be stored; see `membrick queue dead`")
+    added = min(events, max(0, memory_count(workspace) - before))
+    return ImportReport(added=added, skipped=max(0, events - added - max(0, died)), problems=tuple(problems))

@@ -1,0 +1,142 @@
+"""Turning hosts' transcripts into queue items that repeat nothing which is stored, and nothing that was forgotten."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from membrick.config import limits
+from membrick.config.base.errors import InputError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.capture.flatten import flatten
+from membrick.pipeline.capture.ignore import is_ignored
+from membrick.pipeline.capture.past import PastEvent
+from membrick.pipeline.capture.place import place_past
+from membrick.pipeline.ingest.write_access import open_for_writing
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.transfer.matching import Matcher, Sanitized
+from membrick.stages import layout
+
+# Why an event is not queued. These are keys in `import --json`.
+IGNORED, FORGOTTEN, EMPTY = "ignored", "forgotten", "empty"
+
+
+class HistoryImport:
+    """Give each file's events to `items`, and call `finish` once all of those are stored."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._matcher = Matcher()
+        self._emptied: dict[str, bool] = {}
+        self._forgotten_spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self.taken: Counter[str] = Counter()  # by kind
+        self.left_out: Counter[str] = Counter()  # by reason
+
+    def items(self, events: Iterable[PastEvent]) -> Iterator[Item | InputError]:
+        """Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole."""
+        settings = snapshot(self._workspace)
+        held: list[Sanitized] = []
+        passing: list[Sanitized] = []
+        size = 0
+        for event in events:
+            if is_ignored(event.draft, self._workspace.root, settings):
+                self.left_out[IGNORED] += 1
+                continue
+            try:
+                told = self._sanitized(event)
+            except InputError as error:
+                yield error
+                continue
+            if told is None:
+                self.left_out[EMPTY] += 1
+            elif self._may_be_forgotten(told.session) or not told.has_lasting_id:
+                held.append(told)
+            else:
+                passing.append(told)
+                size += sum(map(len, told.item.parts.values()))
+            if size > limits.BATCH_BYTES or len(passing) >= limits.BATCH_EVENTS:
+                yield from self._settled(passing)
+                passing, size = [], 0
+        yield from self._settled(passing + held)
+
+    def finish(self) -> int:
+        """Removes the memories of earlier imports whose words are now in others, and returns how many."""
+        if outdated := self._matcher.outdated:
+            with open_for_writing(self._workspace) as access:
+                access.store.delete(filter(None, map(access.store.get, outdated)))
+                access.publish()
+        return len(outdated)
+
+    def _sanitized(self, event: PastEvent) -> Sanitized | None:
+        draft = event.draft
+        place_past(draft, self._workspace.root)
+        draft.options["from_transcript"] = True
+        identifying = dict(draft.parts) if not draft.key else {}
+        additions = [(item, each.also_in) for each in event.additions if (item := _as_turn(each.text, draft))]
+        item = intake.sanitize(draft) or (additions.pop(0)[0] if additions else None)
+        if item is None:
+            return None
+        was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
+        return Sanitized(event, item, additions, was_cleaned)
+
+    def _may_be_forgotten(self, session: str) -> bool:
+        """Whether something was forgotten, and nothing of this session was stored when the import came to it."""
+        if session not in self._emptied:
+            query = "SELECT 1 FROM tombstones WHERE NOT EXISTS (SELECT 1 FROM captures WHERE session = ?) LIMIT 1"
+            with reading.stored(self._workspace) as store:
+                self._emptied[session] = bool(store and store.sql(query, session).fetchone())
+        return self._emptied[session]
+
+    def _settled(self, told: list[Sanitized]) -> Iterator[Item]:
+        with reading.stored(self._workspace) as store:
+            if store:
+                self._matcher.match(store, told)
+        self._note_forgotten_turns(told)
+        for each in told:
+            during_forgotten = any(start <= (each.at or 0) < end for start, end in self._forgotten_spans[each.session])
+            if each.forgotten or (during_forgotten and not _is_persons_turn(each)):
+                self.left_out[FORGOTTEN] += 1
+            else:
+                self.taken[each.kind] += 1
+                yield from _completed(each)
+
+    def _note_forgotten_turns(self, told: list[Sanitized]) -> None:
+        """Where a session was forgotten whole, so is whatever an earlier import missed in its turns."""
+        turns: dict[str, list[Sanitized | None]] = defaultdict(list)
+        for each in told:
+            if _is_persons_turn(each) and self._emptied[each.session]:
+                turns[each.session].append(each)
+        for session, in_order in turns.items():
+            for turn, following in pairwise([*in_order, None]):
+                if turn and turn.forgotten:
+                    end = (following and following.at) or math.inf
+                    self._forgotten_spans[session].append((turn.at or 0, end))
+
+
+def _is_persons_turn(told: Sanitized) -> bool:
+    return told.kind == layout.TURN and not told.by_subagent
+
+
+def _as_turn(said: str, turn: Draft) -> Item | None:
+    """As a hook would have seen these words, had they been a prompt."""
+    alone = Draft(layout.TURN, {"prompt": said}, turn.provenance, scope=turn.scope, key=turn.key, options=turn.options)
+    alone.timestamp = turn.timestamp
+    return intake.sanitize(alone)
+
+
+def _completed(told: Sanitized) -> Iterator[Item]:
+    """The event's item. What a hook stored is never replaced, so additions are joined to it as a hook's would be."""
+    item, added = told.item, [addition.parts["prompt"] for addition, _ in told.additions]
+    if added:
+        item.parts["prompt"] = layout.GAP.join(filter(None, [item.parts.get("prompt"), *added]))
+    if added and told.stored and not told.stored.from_transcript and told.stored.reply_at:
+        header = item.header.copy()
+        header["pairing"], header["from_transcript"], header["match_key"] = "source", False, ""
+        header["provenance"], header["timestamp"] = told.stored.facts, str(told.stored.created_at)
+        yield from (Item(header, {"prompt": words}) for words in added)
+    else:
+        yield item

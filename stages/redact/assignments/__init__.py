@@ -1,0 +1,1 @@
+"""Secrets that follow a credential-like name, as in `password = x`."""

@@ -1,0 +1,158 @@
+"""Secrets on a command line: the value that a command stores, and the password that it logs in with."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from membrick.stages.redact import signs
+from membrick.stages.redact.clues import shapes, values
+from membrick.stages.redact.context import shell
+from membrick.stages.redact.context.prefilter import SECRETS, STORES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.stages.redact.context.shell import Command, Word
+    from membrick.stages.redact.span import Span
+
+_VALUE_OPTIONS = re.compile(
+    rb"-[bvw]|--?(?:body|data|text|plaintext|payload|string|content|secret-(?:string|binary|data)|(?:\w+-)?value)", re.I
+)
+_PAIR_OPTIONS = (b"--from-literal", b"--literal", b"--secrets", b"--secret", b"--set", b"--env")
+_SWITCHES = (b"--secret", b"--sensitive", b"--secure", b"--masked", b"--force", b"--overwrite", b"--")
+_SECRET_TYPES = (b"generic", b"tls", b"docker-registry")
+_SUBCOMMAND = re.compile(rb"-{0,2}[A-Za-z]+(?:[:_-][A-Za-z]+){0,4}")
+_PROSE_OR_CODE = (b"the", b"is", b"of", b"for", b"with", b"in", b"=")
+_READS_PASSWORD = (b"chpasswd", b"passwd", b"smbpasswd", b"kinit", b"--stdin", b"--passphrase-fd", b"--with-token")
+
+_USER_OPTIONS = (b"-u", b"-U", b"-l", b"-D", b"--user", b"--username", b"--login", b"-user", b"-username")
+_PASSWORD_OPTIONS = (b"-p", b"-P", b"-w", b"-W")
+# Their -p is a port, a project, a process or a switch, whoever the user is.
+_NO_PASSWORD = frozenset(
+    b"docker podman compose git ssh scp rsync ps journalctl systemctl mkdir psql pytest cargo".split()
+)
+# Programs that take a password without a user, and the option that holds it.
+_FAMILIES = (
+    (re.compile(rb"ldap[a-z]+|ds(?:conf|idm)"), (b"-w",)),
+    (re.compile(rb"ldappasswd"), (b"-s", b"-a")),
+    (re.compile(rb"slappasswd"), (b"-s",)),
+    (re.compile(rb"(?:un)?zip(?:cloak)?"), (b"-P",)),
+    (re.compile(rb"7z[arz]?|(?:un)?rar"), (b"-p",)),
+)
+_LONE_VALUE = re.compile(rb"(?m)^(?:\w+=)?(\S+)$")
+_LONGEST_LINE = 8192
+
+
+def find_in_commands(text: bytes) -> Iterator[Span]:
+    text = shell.in_one_line(text)
+    lower = text.lower()
+    for start, end in signs.lines_with_any(lower, (*signs.OF_LOGINS, *signs.OF_STORING)):
+        if end - start > _LONGEST_LINE or lower.count(b" ", start, end) < 2:
+            continue
+        for command in shell.commands(text, start, end):
+            for kind, words in (("secret", _stored(command)), ("password", _passwords(command))):
+                yield from ((word.start, word.start + len(word.text), kind) for word in words)
+            if command.here_document and _storing_verb(command.words):
+                yield from _in_here_document(text, end, command.here_document)
+
+
+def _in_here_document(text: bytes, start: int, delimiter: bytes) -> Iterator[Span]:
+    end = text.find(b"\n" + delimiter, start, start + _LONGEST_LINE)
+    for line in _LONE_VALUE.finditer(text, start, max(start, end)):
+        if shapes.could_be_password(line[1]):
+            yield *line.span(1), "secret"
+
+
+def _stored(command: Command) -> Iterator[Word]:
+    verb = _storing_verb(command.words)
+    if verb is None:
+        return
+    taken = set()  # where the options' values start
+    for option, value in command.options():
+        if option not in _SWITCHES:
+            taken.add(value.start)
+        if _VALUE_OPTIONS.fullmatch(option) and (len(option) > 2 or shapes.could_be_password(value.text)):
+            yield from _unless_reference(value)
+        elif option in _PAIR_OPTIONS and b"=" in value.text:
+            yield from _if_password(value.after(value.text.index(b"=") + 1))
+    arguments = [word for word in command.words[verb + 1 :] if word.start not in taken and word.text[:1] != b"-"]
+    pairs = [word for word in arguments if re.match(rb"[\w.:\[\]-]{1,80}=[^=]", word.text)]
+    for word in pairs:
+        yield from _if_password(word.after(word.text.index(b"=") + 1))
+    fed = list(_fed(command))
+    yield from fed
+    operands = [word for word in arguments if word.text not in SECRETS and word.text not in _SECRET_TYPES]
+    is_named = len(operands) >= 2 or b"string" in _says(command.words[verb])  # or else the one operand is its name
+    if operands and is_named and not (pairs or fed or command.reads_file):
+        yield from _if_password(operands[-1])
+
+
+def _storing_verb(words: list[Word]) -> int | None:
+    """The place of the verb, in a command that has a word for storing and one for a secret."""
+    said = [_says(word) for word in words]
+    verb = next((place for place, parts in enumerate(said) if parts & STORES and words[place].text[:1] != b"-"), None)
+    if not verb or any(word.text in _PROSE_OR_CODE for word in words):  # at place 0 stands the program
+        return None
+    return verb if any(parts & SECRETS for parts in said) else None
+
+
+def _says(word: Word) -> set[bytes]:
+    """The parts of a subcommand or an option, as `secrets` and `set` of `secrets:set`. A NAME says nothing."""
+    text = word.text.rpartition(b"=")[2] if word.text.startswith(b"--type=") else word.text
+    return set(re.split(rb"[:_-]", text.lower())) if _SUBCOMMAND.fullmatch(text) and not text.isupper() else set()
+
+
+def _fed(command: Command) -> Iterator[Word]:
+    """What `echo`, `printf` or `<<<` gives it to read."""
+    source = command.piped_from
+    if source and source.piped_from and any(word.text in (b"base64", b"tr") for word in source.words[:1]):
+        source = source.piped_from
+    if command.here_string:
+        yield from _unless_reference(command.here_string)
+    elif source and any(word.text in (b"echo", b"printf") for word in source.words[:-1]):
+        yield from _unless_reference(source.words[-1])
+
+
+def _passwords(command: Command) -> Iterator[Word]:
+    programs = {word.text.rpartition(b"/")[2] for word in command.words}
+    options = list(command.options())
+    for family, held_by in _FAMILIES:
+        if any(map(family.fullmatch, programs)):
+            yield from (word for option, value in options if option in held_by for word in _unless_reference(value))
+    if b"htpasswd" in programs and any(re.fullmatch(rb"-[a-zA-Z]*b[a-zA-Z]*", word.text) for word in command.words):
+        yield from _unless_reference(command.words[-1])
+    for word, following in pairwise(command.words):
+        if word.text == b"unseal" or (word.text.startswith(b"//") and b"smbclient" in programs):
+            yield from _if_password(following)
+    if not programs.isdisjoint(_READS_PASSWORD) or {b"sudo", b"-S"} <= programs:
+        yield from _fed(command)
+    users = [value for option, value in options if option in _USER_OPTIONS]
+    if not users:
+        return
+    for user in users:
+        if joined := re.match(rb"[\w.@/\\-]*[%,]", user.text):  # smbclient's and lftp's
+            yield from _if_password(user.after(joined.end()))
+    for option, value in options:
+        if option not in _PASSWORD_OPTIONS:
+            continue
+        if programs.isdisjoint(_NO_PASSWORD) or shapes.has_symbols(value.text) or _is_mixed_noise(value.text):
+            yield from _if_password(value)
+
+
+def _is_mixed_noise(text: bytes) -> bool:
+    return not text.islower() and shapes.is_random(text, 10)
+
+
+def _if_password(word: Word) -> Iterator[Word]:
+    if shapes.could_be_password(word.text):
+        yield word
+
+
+def _unless_reference(word: Word) -> Iterator[Word]:
+    """A variable, a file or a placeholder is not the secret itself."""
+    is_name = word.text.isupper() and values.is_identifier(word.text)
+    refers = word.text.startswith((b"@", b"file:", b"fileb:", b"<", b"%s", b"\\")) or re.fullmatch(rb"\$\w+", word.text)
+    if not (is_name or refers or values.is_placeholder(word.text) or word.text.lower() in values.COMMON):
+        yield word

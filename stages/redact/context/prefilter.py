@@ -1,0 +1,160 @@
+"""Where a reader of `surroundings` may find something. A lead costs a glance, and reading costs far more.
+
+The glances use no regular expression, so that a hook which finds no lead need not load `re`.
+"""
+
+from __future__ import annotations
+
+from membrick.stages.redact import signs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.stages.redact.clues.names import Mention
+
+# Fields that hold a value's type, and fields that hold its name.
+TYPE_KEYS = (b"type", b"kind", b"visibility", b"purpose", b"class", b"format", b"sensitivity")
+NAME_KEYS = tuple(
+    b"name key id label title variable var field param parameter env setting property option path "
+    b"k attr attribute".split()
+)
+# A command stores a secret if it has a word of each.
+STORES = frozenset(b"set put create add update write store insert patch edit rotate encrypt change reset new".split())
+SECRETS = frozenset(
+    b"secret secrets securestring sensitive password passwd credential credentials creds keyring vault pass gopass "
+    b"credstash secretsmanager masked".split()
+)
+_TRUE = (b":true", b":yes", b":on", b":1")
+_LISTS_OTHERS = (b"sensitive_attributes", b"sensitive_values", b"sensitive:{", b"sensitive:\n")
+_CELL_ENDS = (
+    b"|",
+    b" |",
+    b"\t",
+    b"\\t",
+    b"  ",
+    b",",
+    b";",
+    b" \xe2",
+    b"\xe2",
+    b" \\u",
+    b"\n",
+    b"\r",
+    b"\\n",
+    b"\\r",
+    b":",
+)
+_COLONS = bytes.maketrans(b"=>", b"::")
+_WORDS = bytes.maketrans(b"\"'`:=_-,;|()[]\\", b" " * 15)
+_CELLS = bytes.maketrans(b"\"'`,;|\\:<>=\xe2", b" " * 12)
+_GLANCE = 48
+_LINE = 400  # bytes on each side of a sign that count as its line
+_ROWS = 1200  # bytes beside a name in which its value is looked for
+
+
+def find_leads(window: bytes, lower: bytes, seen: set[bytes], named: list[Mention]) -> Iterator[tuple[str, int]]:
+    """A reader, and a place in the window. `named` has the window's telling names, at their places in it."""
+    for at in _places(lower, seen, signs.OF_MARKS):
+        if _is_mark(lower, at):
+            yield "records", at
+    table_end = 0
+    for start, end, _ in named:
+        if _labels_a_record(window, lower, start, end):
+            yield "records", start
+        if start >= table_end and _ends_a_cell(lower, start, end):
+            table_end = end + _ROWS // 2
+            if _has_suspect(window[end : end + _ROWS]):
+                yield "tables", start
+    for reader, group, fits in _BY_LINE:
+        done = 0
+        for at in sorted(_places(lower, seen, group)):
+            if at >= done:
+                start, done = _line_around(lower, at)
+                if fits(window[start:done]):
+                    yield reader, at
+
+
+def _places(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) -> Iterator[int]:
+    for sign in seen.intersection(group):
+        at = lower.find(sign)
+        while at >= 0:
+            yield at
+            at = lower.find(sign, at + len(sign))
+
+
+def _line_around(lower: bytes, at: int) -> tuple[int, int]:
+    """With the lines that continue it, as a command's or a list's items do."""
+    first, last = max(0, at - _LINE), at + _LINE
+    start, end = max(first, lower.rfind(b"\n", first, at)), lower.find(b"\n", at, last)
+    line = lower[start : last if end < 0 else end].strip()
+    is_continued = line.endswith((b"\\", b'",')) or line.startswith((b"-", b'"'))
+    return (first, last) if is_continued else (start, last if end < 0 else end)
+
+
+def _squeezed(text: bytes) -> bytes:
+    """Without quotes and spaces, and with a colon for whatever joins a field to its value."""
+    return text.replace(b"\\n", b"\n").translate(_COLONS, b"\"'\\ \r").replace(b"::", b":")
+
+
+def _is_mark(lower: bytes, at: int) -> bool:
+    after = _squeezed(lower[at : at + _GLANCE])
+    if after[after.find(b":", 0, 24) :].startswith(_TRUE) or after.startswith(_LISTS_OTHERS):
+        return True
+    before = _squeezed(lower[max(0, at - _GLANCE) : at])
+    return before.endswith(b":") and before[:-1].endswith(TYPE_KEYS)
+
+
+def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
+    """The name is another field's value, or is the key of a list."""
+    after = _squeezed(lower[end : end + _GLANCE])
+    if after.startswith((b":[", b":\n-")):
+        return signs.has_mixed_word(lower[end : end + _LINE])
+    key, _, between = _squeezed(lower[max(0, start - _GLANCE) : start]).rpartition(b"\n")[2].rpartition(b":")
+    if not key.endswith(NAME_KEYS) or b"," in between:
+        return False
+    return _has_suspect(window[max(0, start - _ROWS) : end + _ROWS])
+
+
+def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:
+    after = lower[end : end + _GLANCE].removeprefix(b'\\"').lstrip(b'"`')
+    if after.startswith((b": ", b":\n", b":=", b";\n", b",\n")):
+        return False  # code or prose
+    if after.startswith((*_CELL_ENDS, b"</t")) and not after.startswith(b", "):
+        return True
+    # A heading with single spaces, or with more words in this cell, is a line of mere words.
+    line = lower[slice(*_line_around(lower, start))].replace(b"\\n", b"\n")
+    return after[:1] in b" ," and len(line) < 80 and line.translate(None, b" \t\r\n_,;|:").isalpha()
+
+
+def _has_suspect(text: bytes) -> bool:
+    """Whether some word of it could be a password."""
+    if not signs.has_mixed_word(text):
+        return False
+    suspects = [
+        word.lstrip(b"-")
+        for word in set(text.translate(_CELLS).split())
+        if len(word) >= 6 and signs.has_mixed_word(word)
+    ]
+    if not suspects:
+        return False
+    from membrick.stages.redact.clues.shapes import could_be_password
+
+    return any(map(could_be_password, suspects))
+
+
+def _may_store(line: bytes) -> bool:
+    words = set(line.lower().translate(_WORDS).split())
+    takes_one = b"unseal" in words or (b"|" in line and b"passw" in line)
+    return takes_one or (not words.isdisjoint(STORES) and not words.isdisjoint(SECRETS))
+
+
+def _may_log_in(line: bytes) -> bool:
+    return any(map(line.__contains__, (b"zip", b"ldap", b"passwd", b"7z", b"rar "))) or _has_suspect(line)
+
+
+_BY_LINE = (
+    ("commands", signs.OF_STORING, _may_store),
+    ("commands", signs.OF_LOGINS, _may_log_in),
+    ("sentences", signs.OF_SENTENCES, _has_suspect),
+    ("webhooks", (signs.HOOK,), lambda line: b"://" in line and signs.has_mixed_word(line)),
+)

@@ -1,0 +1,123 @@
+"""Secrets that only their surroundings give away. This hands each reader the text as the tool printed it.
+
+Hosts put a label before an output, number its lines, or pack it into a JSON string. Each reader is spared all that.
+"""
+
+from __future__ import annotations
+
+import re
+
+from membrick.stages.redact.context.output_labels import LABEL
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.stages.redact.span import Span
+
+# The fields in which hosts deliver what a tool printed.
+_LABELLED = rb"(?m)^( {0,16}(?:%s: )?%s:) (?=[^\n]{0,200}?[ \t,;|{\[<]|[\w-]{1,80}:\r?$)" % (LABEL, LABEL)
+# A line's number, grep's file and line, a diff's plus, or a container's name.
+_MARGIN = rb"(?:\A|\n)(?: {0,6}\d{1,6}(?:\t|\xe2\x86\x92| ?\| |: )|[\w./-]{1,99}[:-]\d{1,6}[:-]|\+|[\w-]{1,40}-\d +\| )"
+_STRING = rb'"((?:[^"\\\n]++|\\.)*+)"?'
+_ESCAPE = rb"\\(?:u([0-9a-fA-F]{4})|(.))"
+_ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+_DEEPEST = 3
+# How far from a lead each reader looks.
+_REACH = {"records": 16384, "tables": 16384, "commands": 400, "sentences": 0, "webhooks": 0}
+_LONGEST_LINE = 32768
+
+
+def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
+    for reader, reach in _REACH.items():
+        regions: list[tuple[int, int]] = []
+        for at in sorted(at for wanted, at in leads if wanted == reader):
+            start, end = _whole_lines(text, at - reach, at + reach)
+            if regions and start <= regions[-1][1]:
+                start = regions.pop()[0]
+            regions.append((start, end))
+        for start, end in regions:
+            yield from _find_between(text, start, end, {reader})
+
+
+def find_in_answer(text: bytes, start: int, end: int) -> Iterator[Span]:
+    """For the output of a command that asked for a secret."""
+    return _find_between(text, *_whole_lines(text, start, end), {"answer", "records", "tables"})
+
+
+def _whole_lines(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """Out to the ends of the lines, unless they are huge."""
+    earliest, latest = max(0, start - _LONGEST_LINE), end + _LONGEST_LINE
+    line_end = text.find(b"\n", end, latest)
+    return max(earliest, text.rfind(b"\n", earliest, max(0, start)) + 1), latest if line_end < 0 else line_end
+
+
+def _find_between(text: bytes, start: int, end: int, readers: set[str]) -> Iterator[Span]:
+    return ((start + first, start + last, kind) for first, last, kind in _find(text[start:end], readers, 0))
+
+
+def _find(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
+    # Each view is as long as the text, so that a place in it is a place in the text.
+    unlabelled = re.sub(_LABELLED, rb"\1\n", text)
+    readers_of_text = readers
+    if laid_out := readers & {"records", "tables", "answer"}:
+        bare, margins = re.subn(_MARGIN, lambda margin: b"\n".rjust(len(margin[0]), b"\r"), unlabelled)
+        if margins:
+            yield from _read(bare, laid_out)
+        if margins * 2 > text.count(b"\n") and margins > 1:  # they hide the indentation; a table's may be a column
+            readers_of_text = readers - {"records"}
+    yield from _read(unlabelled, readers_of_text)
+    if depth < _DEEPEST and (b"\\" in text or "answer" in readers):
+        yield from _in_strings(text, readers, depth)
+
+
+def _read(text: bytes, readers: set[str]) -> Iterator[Span]:
+    asked = "answer" in readers
+    if asked:
+        from membrick.stages.redact.context.answers import find_answers
+
+        yield from find_answers(text)
+    if "records" in readers:
+        from membrick.stages.redact.context.marked import find_in_records
+
+        yield from find_in_records(text, asked=asked)
+    if "tables" in readers:
+        from membrick.stages.redact.context.tables import find_in_tables
+
+        yield from find_in_tables(text, asked=asked)
+    if "commands" in readers:
+        from membrick.stages.redact.context.commands import find_in_commands
+
+        yield from find_in_commands(text)
+    if "sentences" in readers:
+        from membrick.stages.redact.context.sentences import find_in_sentences
+
+        yield from find_in_sentences(text)
+    if "webhooks" in readers:
+        from membrick.stages.redact.context.webhooks import find_webhooks
+
+        yield from find_webhooks(text)
+
+
+def _in_strings(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
+    for string in re.finditer(_STRING, text):
+        if b"\\" not in string[1] and b": " not in string[1]:
+            continue
+        inside = re.sub(_ESCAPE, _unescaped, string[1])
+        if spans := list(_find(inside, readers, depth + 1)):
+            places = _places(text, *string.span(1))
+            yield from ((places[start], places[end], kind) for start, end, kind in spans)
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return chr(int(escape[1], 16)).encode(errors="replace") if escape[1] else _ESCAPED.get(escape[2], escape[2])
+
+
+def _places(text: bytes, start: int, end: int) -> list[int]:
+    """For each byte of a string once it is unescaped, and for its end, the place in `text`."""
+    places: list[int] = []
+    for escape in re.compile(_ESCAPE).finditer(text, start, end):
+        places += range(start, escape.start())
+        places += [escape.start()] * len(_unescaped(escape))
+        start = escape.end()
+    return [*places, *range(start, end + 1)]

@@ -1,0 +1,1 @@
+"""Secrets that their own format gives away: tokens, keys and marked passages."""

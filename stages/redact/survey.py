@@ -1,0 +1,118 @@
+"""The cheap look that decides which rules a text needs, so that a hook loads only those. Most texts need none."""
+
+from __future__ import annotations
+
+from membrick.stages.redact.signs import (
+    HOOK,
+    OF_NAMES,
+    OF_RULES,
+    OF_SURROUNDINGS,
+    PRIVATE,
+    SHORTEST_TOKEN,
+    TOKEN_BYTES,
+    lines_with,
+)
+from membrick.stages.text import DIGITS, LETTERS, byte_mask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_ONLY_OF_NAMES = frozenset(OF_NAMES).difference(OF_RULES, OF_SURROUNDINGS)
+_GAPS_IN_A_PHRASE = 11  # a wallet's phrase has twelve words or more
+# Common signs, and what else their line must have.
+_CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
+    b"://": lambda line: b"@" in line,
+    HOOK: lambda line: b"://" in line,
+    b"seed": lambda line: (
+        b"phrase" in line or b"word" in line or line.count(b" ", line.find(b"seed")) >= _GAPS_IN_A_PHRASE
+    ),
+}
+
+# A sign with one of these in it is searched for only where that is found.
+_STEMS = (b"pass", b"key", b"auth", b"private", b"hook", b"sig", b"log", b"sec", b" -", b"-p", b"-u", b"@")
+_BY_STEM: dict[str, list[bytes]] = {}
+for _sign in {*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE}:
+    _BY_STEM.setdefault(next((stem for stem in _STEMS if _sign.find(stem) >= 0), _sign).decode(), []).append(_sign)
+
+_TOKEN_MASK = byte_mask(TOKEN_BYTES)
+_SHAPE = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
+# What a token has, and a path or a name seldom: a digit before a letter, restless case, or one kind of byte for long.
+_NOISE = ("0a", "0A", "aAA", "AAa", "aAaA", "a" * 16, "A" * 14, "0" * 10)
+_MOST_QUIET_BYTES = 16 << 20
+_BYTES_PER_LINE = 64  # what Python spends on each
+_MOST_RUNS_TO_PLACE = 20  # each costs a search
+_MOST_QUIET_RUNS, _LONGEST_QUIET_RUN = 20_000, 200
+
+
+class _Quiet:
+    """Lines known to have no sign, and runs known to hold no token.
+
+    Agents read the same files and run the same tests again and again.
+    """
+
+    lines: set[bytes] = set()  # noqa: RUF012
+    size = 0
+    runs: set[bytes] = set()  # noqa: RUF012
+
+
+def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
+    """The signs in `window`, and its runs of bytes that could hold a token."""
+    lines = set(window.split(b"\n")) - _Quiet.lines
+    if not lines:
+        return set(), set()
+    fresh = b"\n".join(lines)
+    lower = fresh.lower()
+    found, runs = _signs(lower), _noisy_runs(fresh)
+    signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
+    if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
+        from membrick.stages.redact.clues.names import lines_with_names
+
+        for sign, line in lines_with_names(fresh, lower, found):
+            signed.setdefault(sign, []).append(line)
+    if len(runs) <= _MOST_RUNS_TO_PLACE:
+        for places in [*signed.values(), *[lines_with(fresh, run) for run in runs]]:
+            lines.difference_update([fresh[start:end] for start, end in set(places)])
+        _note_quiet(lines, len(fresh))
+    return {sign for sign, places in signed.items() if places}, runs
+
+
+def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
+    lines = lines_with(lower, sign)
+    if confirms := _CONFIRMED_BY.get(sign):
+        return [(start, end) for start, end in lines if confirms(lower[start:end])]
+    return lines
+
+
+def _note_quiet(lines: set[bytes], size: int) -> None:
+    if _Quiet.size > _MOST_QUIET_BYTES:
+        _Quiet.lines, _Quiet.size = set(), 0
+    _Quiet.lines |= lines
+    _Quiet.size += size + _BYTES_PER_LINE * len(lines)
+
+
+def _signs(lower: bytes) -> set[bytes]:
+    text = lower.decode("latin-1")  # `in` starts several times faster on a string than on bytes
+    return {sign for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if lower.find(sign) >= 0}
+
+
+def _noisy_runs(window: bytes) -> set[bytes]:
+    mask, long = window.translate(_TOKEN_MASK) + b" ", b"x" * SHORTEST_TOKEN
+    runs = set()
+    start = mask.find(long)
+    while start >= 0:
+        end = mask.find(b" ", start)
+        runs.add(window[start:end])
+        start = mask.find(long, end)
+    runs = runs - _Quiet.runs
+    if not runs:
+        return runs
+    noisy = {run for run in runs if any(map(run.translate(_SHAPE).decode().__contains__, _NOISE))}
+    note_harmless(runs - noisy)
+    return noisy
+
+
+def note_harmless(runs: set[bytes]) -> None:
+    if len(_Quiet.runs) > _MOST_QUIET_RUNS:
+        _Quiet.runs = set()
+    _Quiet.runs.update(run for run in runs if len(run) <= _LONGEST_QUIET_RUN)
