@@ -4,7 +4,7 @@ The names in `__all__` are the whole public Python interface; every submodule is
 They load on first use, because each hook process imports this file.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
 TYPE_CHECKING = False

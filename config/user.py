@@ -27,13 +27,6 @@ def notes_workspace() -> Workspace | None:
     return Workspace(f"{folder}/user") if folder else None
 
 
-def with_own_notes(workspace: Workspace) -> list[Workspace]:
-    """Those of the two that hold anything. The notes reach every project, so erasing in any of them reaches those."""
-    notes = notes_workspace()
-    both = [workspace, notes] if notes and notes.root != workspace.root else [workspace]
-    return [each for each in both if each.open()]
-
-
 def _folder(variable: str, on_linux: str) -> str | None:
     if not (home := os.environ.get("HOME")):
         return None

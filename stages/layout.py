@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 TURN, TOOL_CALL, TOOL_RESULT, SUMMARY, RUN, NOTE = KINDS = "turn", "tool_call", "tool_result", "summary", "run", "note"
+# A rule that an agent suggests, laid out like a turn: the person's words, then the rule. No agent is given one.
+PROPOSAL = "proposal"
 TOOL_KINDS = (TOOL_CALL, TOOL_RESULT)
 TALK_KINDS = (TURN, SUMMARY, NOTE)
 # Queued like the kinds above, but they only date a session and are no memories.

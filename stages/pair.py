@@ -41,7 +41,15 @@ def pair(event: Event, turns: Turns) -> Event:
 
 
 def _both(earlier: bytes, later: bytes) -> bytes:
-    """A user may add to a prompt during its turn, and an agent may go on after stopping once."""
-    if later.strip() in earlier:
+    """Joins two texts of one side of a turn, unless the later one only repeats whole lines of the earlier.
+
+    A user may add to a prompt during its turn, and an agent may go on after stopping once.
+    """
+    if not later.strip() or _stripped_lines(later) in _stripped_lines(earlier):
         return earlier
     return earlier + layout.GAP + later if earlier else later
+
+
+def _stripped_lines(text: bytes) -> bytes:
+    """The text with each line stripped, and a line break at both ends."""
+    return b"\n%s\n" % b"\n".join(line.strip() for line in text.strip().splitlines())

@@ -15,7 +15,7 @@ from membrick.cli.install.plan import Target, apply_plan, registered
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import main_checkout
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service.health import workers
+from membrick.pipeline.service.api import MemoryService
 
 
 def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
@@ -122,7 +122,7 @@ def _take_off_record(host: str, workspace: Workspace, *, only_user: bool) -> Non
     if workspace.exists():
         if not only_user and registered(workspace, provider)[0]:
             workspace.switch(provider, registration=None)
-        workers.ask_to_leave(workspace)
+        MemoryService(workspace.root)._ask_worker_to_leave()
 
 
 def _report(changed: list[Path], dry_run: bool) -> None:

@@ -15,10 +15,7 @@ from membrick.cli.commands.usage import Commands
 from membrick.config import settings
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service.erasing import rescan
-from membrick.pipeline.service.health import checks
-from membrick.pipeline.service.health.model import model_status
-from membrick.pipeline.service.health.status import status
+from membrick.pipeline.service.api import MemoryService
 from membrick.stages.redact import messages
 
 app = Commands()
@@ -52,7 +49,7 @@ def _permissions(workspace: Workspace) -> Findings:
     if not workspace.open():
         yield NOTE, f"{workspace.folder} is not set up yet; the first capture does that"
         return
-    checks.require_private(workspace)
+    MemoryService(workspace.root)._require_private()
     yield OK, "private and writable"
 
 
@@ -62,7 +59,7 @@ def _settings(workspace: Workspace) -> Findings:
 
 
 def _queue(workspace: Workspace) -> Findings:
-    report = status(workspace)
+    report = MemoryService(workspace.root).status()
     waiting = f"{report['pending']} pending" + (
         f", the oldest for {report['oldest_pending_seconds']:.0f} s" if report["pending"] else ""
     )
@@ -75,22 +72,22 @@ def _queue(workspace: Workspace) -> Findings:
 
 def _store(workspace: Workspace) -> Findings:
     if workspace.open():
-        chunks = checks.check_store(workspace)
+        chunks = MemoryService(workspace.root)._check_store()
         yield OK, "nothing is stored yet" if chunks is None else f"all {chunks:,} chunks were read and are sound"
 
 
 def _rules(workspace: Workspace) -> Findings:
-    if rescan.is_due(workspace):
+    if MemoryService(workspace.root)._rescan_is_due():
         yield NOTE, "the redaction rules have changed since some memories were stored; run `membrick rescan`"
 
 
 def _backup(workspace: Workspace) -> Findings:
-    report = status(workspace)
+    report = MemoryService(workspace.root).status()
     yield OK if report["backup"]["path"] else NOTE, status_views.last_backup(report)
 
 
 def _model(workspace: Workspace) -> Findings:
-    model = model_status(workspace)
+    model = MemoryService(workspace.root)._model_status()
     yield FAIL if model["damaged"] else OK if model["in_use"] else NOTE, model["summary"]
 
 

@@ -82,8 +82,9 @@ def hide(
 def restore(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `list --hidden`.")], root: Root = None
 ) -> None:
-    """Bring back memories that you or an agent have hidden."""
+    """Bring back hidden memories, or a superseded one whose correction is gone."""
     service = service_at(root)
     for memory in [service.get(each).id for each in ids]:
         service.restore(memory)
-        output.say(f"Restored {memory}")
+        correction = service.get(memory).superseded_by
+        output.say(f"Restored {memory}" + (f", which stays superseded by {correction}" if correction else ""))

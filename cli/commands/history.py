@@ -13,18 +13,19 @@ from membrick.cli.protocols.reading import Reading
 from membrick.cli.protocols.transcript import Transcripts
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
+from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transfer import exports, transcripts
-from membrick.pipeline.service.transfer.transcripts import HistoryImport
+from membrick.pipeline.service.transfer.exports import Arrival
+from membrick.pipeline.service.transfer.transcripts import EMPTY, FORGOTTEN, IGNORED, HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
 
 _ALREADY_STORED = "already_stored"
 _REASONS = {
     _ALREADY_STORED: "here already (and up to date), or past retention",
-    transcripts.FORGOTTEN: "forgotten",
-    transcripts.IGNORED: "Membrick's own tools, or ignored by the settings",
-    transcripts.EMPTY: "empty, or only injected context",
+    FORGOTTEN: "forgotten",
+    IGNORED: "Membrick's own tools, or ignored by the settings",
+    EMPTY: "empty, or only injected context",
     reasons.COPY: "copies of other records",
     reasons.GENERATED: "the host's own text and bookkeeping",
     reasons.UNFINISHED: "calls without a result, or messages never sent",
@@ -47,12 +48,12 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
         output.warn(f"no {name} transcripts were found for {path or workspace.root}")
     host.arrange(reading)
     with output.progress("Importing") as advance:
-        report = exports.import_items(workspace, _arrivals(host, reading, history), advance)
+        report = MemoryService(workspace.root)._import_events(_arrivals(host, reading, history), advance)
     replaced = history.finish()
     left_out = +(reading.left_out + history.left_out + Counter({_ALREADY_STORED: report.skipped}))
     if as_json:
         told = {
-            "skipped": report.skipped + left_out[transcripts.FORGOTTEN],
+            "skipped": report.skipped + left_out[FORGOTTEN],
             "unreadable_lines": left_out[reasons.UNREADABLE],
             "files": len(reading.files),
             "read": dict(history.taken),
@@ -80,7 +81,7 @@ def _files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]
     return sorted({file for glob in host.globs for file in path.rglob(glob) if not file.is_dir()})
 
 
-def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[exports.Arrival]:
+def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[Arrival]:
     for file in reading.files:
         reading.place = file.name
         try:

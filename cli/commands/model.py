@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Root, service_at, workspace_at
+from membrick.cli.commands.options import AsJson, Root, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.health.model import model_status
 
 app = Commands(help="Manage the model that searches by meaning. Example: membrick model fetch", no_args_is_help=True)
 
@@ -33,7 +32,7 @@ def fetch(
 @app.command(epilog="Example: membrick model status")
 def status(as_json: AsJson = False, root: Root = None) -> None:
     """Say whether the model is in use, and how much is embedded."""
-    report = model_status(workspace_at(root))
+    report = service_at(root)._model_status()
     if as_json:
         output.print_json(report)
     else:

@@ -15,7 +15,7 @@ from membrick.cli.commands.usage import Commands
 from membrick.config import user as user_folders
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service.health import checks, workers
+from membrick.pipeline.service.api import MemoryService
 
 app = Commands()
 
@@ -108,13 +108,13 @@ def enable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall on, and trust the memories that are here."""
     workspace = _switch(host, root, enabled=True)
     workspace.trust()
-    checks.make_private(workspace)
+    MemoryService(workspace.root)._make_private()
 
 
 @app.command(epilog="Example: membrick disable gemini")
 def disable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall off in this workspace."""
-    workers.ask_to_leave(_switch(host, root, enabled=False))
+    MemoryService(_switch(host, root, enabled=False).root)._ask_worker_to_leave()
 
 
 def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:

@@ -16,7 +16,6 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.service.health import workers
 
 # A first run may still be compiling bytecode, and nothing is to be left in the person's home folder.
 _SETTINGS = (
@@ -72,8 +71,8 @@ def trial(parent: str | None = None) -> Iterator[Trial]:
         try:
             yield Trial(target.root, plan.files[0].path)
         finally:
-            workers.ask_to_leave(workspace)
+            MemoryService(workspace.root)._ask_worker_to_leave()
             deadline = time.monotonic() + 10
-            while workers.is_running(workspace) and time.monotonic() < deadline:
+            while MemoryService(workspace.root)._worker_is_running() and time.monotonic() < deadline:
                 time.sleep(0.02)
             os.rename(workspace.root, home / "done")  # so that the worker's last line of log cannot race the removal

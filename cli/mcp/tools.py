@@ -112,12 +112,8 @@ class AddMemory(Tool):
     supersedes_id: Annotated[str | None, Field(description="A memory that this makes out of date")] = None
 
     def run(self, service: MemoryService) -> Json:
-        from membrick.pipeline.service.notes import protection
 
-        if self.supersedes_id is not None:
-            protection.protect(service, self.supersedes_id)
-        if self.request_id:
-            protection.protect_request(service, self.request_id)
+        service._require_changeable_by_agent(self.supersedes_id, self.request_id)
         note = service.remember(self.content, supersedes=self.supersedes_id, request_id=self.request_id).as_json()
         return note | {"content": note["content"][:_PAGE]}
 
@@ -131,9 +127,8 @@ class DeleteMemory(Tool):
     memory_id: str
 
     def run(self, service: MemoryService) -> Json:
-        from membrick.pipeline.service.notes import protection
 
-        protection.protect(service, self.memory_id)
+        service._require_changeable_by_agent(self.memory_id)
         service.hide(self.memory_id)
         return {"id": self.memory_id, "hidden": True}
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols.tool_use import EDIT, WRITE, ToolUse, without_copies, without_media
+from membrick.cli.protocols.tool_use import ToolUse, without_copies, without_media
 from membrick.config.base.errors import InputError
 from membrick.config.roots import find_root
 from membrick.pipeline.capture.draft import Draft
 from membrick.stages import layout
+from membrick.stages.tool_record import EDIT, WRITE
 
 
 class Call:
@@ -66,7 +67,9 @@ class Call:
         outcome = {name: part if whole else without_media(part) for name, part in (tool.outcome or {}).items()}
         parts = {"input": "" if tool.input is None else tool.input, **outcome}
         draft = self.add(kind, parts, tool.key, tool_name=tool.name, tool_use_id=tool.key)
-        draft.paths, draft.failed = tool.paths, tool.failed
+        draft.paths = tool.paths
+        draft.failed = tool.failed
+        draft.options["details"] = {"tool": tool.details()}
         draft.changed = tool.changes_files and tool.outcome is not None and not tool.failed
         if tool.action in (WRITE, EDIT) and tool.paths and not whole:
             if tool.outcome is None:

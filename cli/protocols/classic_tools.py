@@ -3,8 +3,9 @@
 import json
 import os
 
-from membrick.cli.protocols.fields import as_dict, as_list, as_text
-from membrick.cli.protocols.tool_use import EDIT, READ, RUN, WRITE, ToolUse
+from membrick.cli.protocols.fields import as_text
+from membrick.cli.protocols.tool_use import ToolUse
+from membrick.stages.tool_record import EDIT, READ, RUN, WRITE
 
 
 def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
@@ -27,21 +28,18 @@ def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
 def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
     """The tool's classic name, and the parameters that it has under that name."""
     if tool.action == RUN:
-        commands = tool.first("commands") or [tool.first("command", "cmd", "input")]
-        each = commands if isinstance(commands, list) else [commands]
-        return "execute_command", {"command": "\n".join(map(_command, each))}
+        return "execute_command", {"command": "\n".join(tool.command_lines("input"))}
     where = _where(paths)
     if tool.action == READ:
         return "read_file", where
     if tool.action == WRITE:
-        return "write_to_file", where | {"content": as_text(tool.first("content", "contents", "new_text", "file_text"))}
+        return "write_to_file", where | {"content": tool.written_text()}
     if tool.action != EDIT:
         return tool.name, {}
     if len(paths) == 1 and "\n*** Add File: " in tool.patch:
         added = (line[1:] for line in tool.patch.splitlines() if line.startswith("+"))
         return "write_to_file", where | {"content": "".join(f"{line}\n" for line in added)}
-    edits = as_list(tool.first("edits")) or [tool.arguments]
-    diff = tool.patch or as_text(tool.first("diff")) or "\n".join(map(_diff, edits))
+    diff = tool.patch or as_text(tool.first("diff")) or "\n".join(_diff(old, new) for old, new in tool.replacements())
     return "replace_in_file", where | {"diff": diff}
 
 
@@ -49,20 +47,8 @@ def _where(paths: list[str]) -> dict[str, str]:
     return {"path": paths[0] if paths else "", "paths": json.dumps(paths)}
 
 
-def _command(command: object) -> str:
-    if isinstance(command, dict):
-        command = [command.get("command"), *(command.get("args") or ())]
-    return " ".join(map(as_text, command)) if isinstance(command, list) else as_text(command)
-
-
-def _diff(edit: object) -> str:
-    old, new = (_side(as_dict(edit), side) for side in ("old", "new"))
+def _diff(old: str, new: str) -> str:
     return f"------- SEARCH\n{old}\n=======\n{new}\n+++++++ REPLACE"
-
-
-def _side(edit: dict[str, object], side: str) -> str:
-    keys = (side + ending for ending in ("_string", "_text", "_str", "String", "Text"))
-    return next((as_text(edit[key]) for key in keys if key in edit), "")
 
 
 def _string(value: object) -> str:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols.fields import as_dict, unpacked
+from membrick.cli.protocols.fields import as_dict, as_list, as_text, unpacked
+from membrick.stages import layout, tool_record
+from membrick.stages.tool_record import EDIT, RUN, WRITE
 
-RUN, READ, WRITE, EDIT = "run", "read", "write", "edit"
-_NAMES = {
-    RUN: "bash shell run_shell_command run_commands run_command exec_command execute_command",
-    READ: "read read_file read_files view",
-    WRITE: "write write_file write_to_file create create_file",
-    EDIT: "edit multiedit notebookedit edit_file editor strreplace replace replace_in_file apply_diff apply_patch",
-}
-_ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.stages.details import ToolDetails
+
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "files", "file_paths", "paths")
 _LISTS = ("commands", "files", "file_paths")  # Cline's SDK extension sends these as JSON inside strings
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
@@ -45,7 +43,7 @@ class ToolUse:
         self.exited_badly = False  # though the host gives a result and no error, as most do for a non-zero exit
         given = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
         self.arguments = {name: unpacked(value, "[") if name in _LISTS else value for name, value in given.items()}
-        self.action = _ACTIONS.get(name.lower(), "")
+        self.action = tool_record.action_of(name)
         if name.lower() == "editor" and not self.first("old_text", "insert_line"):
             self.action = WRITE
         patch = self.first("command", "input", "patch", "patchText")
@@ -68,6 +66,50 @@ class ToolUse:
         """What is stored as an edit's input when another event holds the change."""
         return "\n".join(f"path: {path}" for path in self.paths)
 
+    def details(self) -> ToolDetails:
+        """The record that is stored beside the call's text. It is not redacted yet."""
+        to_dos = None
+        if layout.is_to_do(self.name):
+            from membrick.stages.to_dos import read_update
+
+            to_dos = read_update(self.arguments, (self.outcome or {}).get("result", ""))
+        action = self.action or (EDIT if self.patch else "")
+        if self.changes_files:
+            return tool_record.new_details(action, "", self._added_lines(), None)
+        return tool_record.new_details(action, self._command(), (), to_dos)
+
+    def replacements(self) -> list[tuple[str, str]]:
+        """The old and the new text of each edit in the call."""
+        edits = as_list(self.first("edits")) or [self.arguments]
+        return [(_edit_text(as_dict(edit), "old"), _edit_text(as_dict(edit), "new")) for edit in edits]
+
+    def written_text(self) -> str:
+        """The whole text of the file that the call writes."""
+        return as_text(self.first("content", "contents", "new_text", "file_text"))
+
+    def command_lines(self, *more_keys: str) -> list[str]:
+        """Each command that the call runs. One that is a list of arguments is joined."""
+        commands = self.first("commands") or [self.first("command", "cmd", *more_keys)]
+        return [_joined_command(each) for each in (commands if isinstance(commands, list) else [commands])]
+
+    def _command(self) -> str:
+        """What the call runs in a shell, without a `bash -lc` around it."""
+        arguments = as_list(self.first("command"))
+        if len(arguments) == 3 and arguments[1] in ("-c", "-lc"):
+            return as_text(arguments[2])
+        return "\n".join(self.command_lines())
+
+    def _added_lines(self) -> list[str]:
+        """The lines that a write, an edit or a patch brings into its files."""
+        if diff := self.patch or as_text(self.first("diff")):
+            searched, divider, replacement = diff.partition("\n=======\n")
+            if divider:
+                return tool_record.lines_added(searched, replacement.partition("\n+++++++ REPLACE")[0])
+            return tool_record.lines_added_by_patch(diff)
+        if self.action == WRITE:
+            return tool_record.lines_added("", self.written_text())
+        return [line for old, new in self.replacements() for line in tool_record.lines_added(old, new)]
+
     def _named_files(self) -> list[str]:
         if self.patch:
             return [
@@ -79,6 +121,19 @@ class ToolUse:
         each = named if isinstance(named, list) else [named]
         paths = [as_dict(one).get("path", one) for one in each]
         return [path for path in paths if isinstance(path, str) and path]
+
+
+def _joined_command(command: object) -> str:
+    """A command as one text, whether it comes as that, as a list of arguments or as an object."""
+    if isinstance(command, dict):
+        command = [command.get("command"), *as_list(command.get("args"))]
+    return " ".join(map(as_text, command)) if isinstance(command, list) else as_text(command)
+
+
+def _edit_text(edit: dict[str, object], side: str) -> str:
+    """The "old" or the "new" text of an edit, under any host's name for it."""
+    keys = (side + ending for ending in ("_string", "_text", "_str", "String", "Text"))
+    return next((as_text(edit[key]) for key in keys if key in edit), "")
 
 
 def mcp_name(name: str, joint: str) -> str:

@@ -8,16 +8,15 @@ from membrick.config.snapshot import snapshot
 from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.queue.item import Item
-from membrick.stages import layout
+from membrick.stages import layout, tool_record
 from membrick.stages.identity import short_hash, source_id
+from membrick.stages.provenance import Provenance
 from membrick.stages.redact.credentials import clean_parts, remove_credentials
 from membrick.stages.redact.injected import remove_injected, typed_words
 from membrick.stages.text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from membrick.config.defaults import Snapshot
     from membrick.config.workspace import Workspace
     from membrick.pipeline.capture.draft import Draft
@@ -48,9 +47,9 @@ def sanitize(draft: Draft) -> Item | None:
     told = list(parts.values())
     if draft.kind == layout.TURN and "prompt" in parts and (draft.pairing or draft.options.get("from_transcript")):
         told = [parts["prompt"]]  # the answer may come, or grow, later
-    key = draft.key or "~" + short_hash(timestamp, provenance.get("tool_name", ""), *told)
+    key = draft.key or "~" + short_hash(timestamp, provenance.tool, *told)
     header: Header = {
-        "source": _source(draft.source or source_id(provenance.get("provider", ""), draft.scope, key, draft.kind)),
+        "source": _source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind)),
         "kind": draft.kind,
         "timestamp": timestamp,
         "received": time.time_ns(),
@@ -61,12 +60,18 @@ def sanitize(draft: Draft) -> Item | None:
     header.update(draft.options)  # type: ignore[typeddict-item]
     if draft.stored_input is not None:
         parts["input"] = remove_credentials(_as_text("input", draft.stored_input))
+    details = header.get("details", {})
+    if "tool" in details:
+        header["details"] = {
+            **details,
+            "tool": tool_record.redacted(details["tool"], parts.values(), remove_credentials),
+        }
     return Item(header, parts)
 
 
-def _provenance(draft: Draft) -> dict[str, Any]:
+def _provenance(draft: Draft) -> Provenance:
     """Labels are text, except for the list of `paths` and the flags, which are there only when true."""
-    found: dict[str, Any] = {}
+    found = Provenance()
     for name, value in (draft.provenance | {"changed": draft.changed or None, "failed": draft.failed or None}).items():
         if name == "paths" and isinstance(value, list):
             found[name] = [_label(path) for path in value]
@@ -86,10 +91,10 @@ def _as_text(part: str, value: object) -> bytes:
     return text if without is text else without.strip()
 
 
-def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, Any]) -> str:
+def _match_key(draft: Draft, parts: dict[str, bytes], provenance: Provenance) -> str:
     """Equal for a call's input and its result, and for one event as a hook and a transcript each tell it."""
     if draft.kind == layout.SUMMARY:
-        return short_hash(draft.scope, provenance.get("turn_id", ""))
+        return short_hash(draft.scope, provenance.turn)
     if "prompt" in parts:
         return short_hash(draft.scope, parts["prompt"].strip())
     if "input" not in parts:
@@ -97,7 +102,7 @@ def _match_key(draft: Draft, parts: dict[str, bytes], provenance: dict[str, Any]
     if draft.key:
         return short_hash(draft.scope, draft.key)
     # Sorted, since a transcript may list a call's arguments in another order than its hook.
-    return short_hash(draft.scope, provenance.get("tool_name", ""), *sorted(parts["input"].split(b"\n", 200)))
+    return short_hash(draft.scope, provenance.tool, *sorted(parts["input"].split(b"\n", 200)))
 
 
 def _label(value: object) -> str:

@@ -16,14 +16,22 @@ _MOST_PATHS = 200
 def place_live(draft: Draft, root: str) -> None:
     checkout = checkout_of(draft.cwd, root)
     draft.provenance["branch"] = branch_of(checkout)
+    _name_folder(draft, checkout)
     _name_files(draft, [checkout, root])
 
 
 def place_past(draft: Draft, root: str) -> None:
     """The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away."""
-    if draft.paths:
+    if draft.paths or draft.cwd not in ("", root):
         checkout = checkout_of(draft.cwd, root)
+        _name_folder(draft, checkout)
         _name_files(draft, [checkout, root, draft.cwd or root])
+
+
+def _name_folder(draft: Draft, checkout: str) -> None:
+    """Notes the agent's folder in the provenance, if it is below the top of the checkout."""
+    if folder := _below(os.path.normpath(draft.cwd), [checkout]):
+        draft.provenance["folder"] = folder
 
 
 def _name_files(draft: Draft, tops: list[str]) -> None:

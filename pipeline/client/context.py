@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from membrick.config import limits, user
+from membrick.config import limits
 from membrick.config.base import jsontext, system, times
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import branch_of, checkout_of
+from membrick.config.scopes import scopes_of
 from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.session import BRIEF_DUE, BRIEFED
 from membrick.pipeline.state import flags, injections
@@ -29,10 +30,9 @@ _EMPTY = "nothing is stored yet"
 
 def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Request:
     """As from a new session that keeps its context, and wants no brief."""
-    notes = user.notes_workspace()
     return {
         "root": workspace.root,
-        "user_root": notes.root if notes and os.path.lexists(notes.store) and notes.root != workspace.root else None,
+        "scopes": [(scope.name, scope.workspace.root) for scope in scopes_of(workspace)],
         "now": times.now(),
         "session": "",
         "branch": branch_of(checkout_of(cwd, workspace.root)),
@@ -87,7 +87,7 @@ class Context:
 
     def _ask(self, trigger: str) -> str:
         workspace = self._workspace
-        if not os.path.lexists(workspace.store) and not self._request["user_root"]:
+        if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1:
             self._note({"context": "", "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}]})
             return ""
         workspace.require_trust()

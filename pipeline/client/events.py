@@ -46,14 +46,14 @@ def preview(item: Item) -> str:
         return ""
     from membrick.pipeline.recall.render.block import preview_block
 
-    return preview_block(item.header["provenance"].get("tool_name", ""), outcome, limits.PREVIEW_BYTES)
+    return preview_block(item.header["provenance"].tool, outcome, limits.PREVIEW_BYTES)
 
 
 def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
     """Those of a tool result's error or files for which there is a hint, and whether they are an error's."""
-    facts = item.header["provenance"]
-    may_have_failed = facts.get("failed") or facts.get("outcome") == "unknown"
-    if item.header["kind"] != layout.TOOL_RESULT or not (may_have_failed or "paths" in facts):
+    provenance = item.header["provenance"]
+    may_have_failed = provenance.failed or provenance.lacks_exit_code
+    if item.header["kind"] != layout.TOOL_RESULT or not (may_have_failed or provenance.paths):
         return [], False
     from membrick.pipeline.state import hint_keys
 
@@ -61,8 +61,8 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
         return [], False
     from membrick.stages import signature
 
-    if "paths" in facts:
-        return [key for path in facts["paths"] for key in signature.file_keys(path) if key in known], False
+    if provenance.paths:
+        return [key for path in provenance.paths for key in signature.file_keys(path) if key in known], False
     return [key for key, _ in signature.signatures(_outcome(item)) if key in known], True
 
 

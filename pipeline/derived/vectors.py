@@ -4,13 +4,17 @@
 being worked out while its memory was replaced or forgotten is never saved.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from membrick.config.base import disk
 from membrick.config.workspace import Workspace
+from membrick.pipeline.derived.table import Changes, DerivedTable
 from membrick.pipeline.state import database
+from membrick.pipeline.store.in_force import VISIBLE
+from membrick.pipeline.store.reader import StoreReader
 
 _SCHEMA = """
     CREATE TABLE model (identity TEXT NOT NULL, made TEXT NOT NULL DEFAULT (hex(randomblob(8))));
@@ -21,46 +25,64 @@ _SCHEMA = """
     CREATE TABLE codes (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
     CREATE TRIGGER sign_removed AFTER DELETE ON signs BEGIN DELETE FROM codes WHERE id = old.id; END;
 """
+_WANTED = f"""SELECT c.id, c.kind != 'tool_result' FROM captures c
+    WHERE c.kind IN ('turn', 'note', 'summary', 'tool_result') AND {VISIBLE}"""
+_CODES = """SELECT s.memory, c.bytes
+    FROM json_each(?) j CROSS JOIN signs s ON {} = j.value CROSS JOIN codes c ON c.id = s.id"""
+
 Entry = tuple[str, bool]  # a memory's id, and whether it is conversation
 Coded = tuple[bytes, bytes]  # a vector as a bit for each number, and as a byte for each
 
 
 class Vectors:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self.db = connection
+        self._db = connection
         identity, made = connection.execute("SELECT identity, made FROM model").fetchone() or ("", "")
         self.identity, self.made = str(identity), str(made)  # `made` tells this file from any before it
 
     def next_pending(self, most: int) -> list[tuple[int, str, bool]]:
         """Conversation before tool output, and the newest first."""
-        return self.db.execute("SELECT * FROM pending ORDER BY talk DESC, ticket DESC LIMIT ?", (most,)).fetchall()
+        return self._db.execute("SELECT * FROM pending ORDER BY talk DESC, ticket DESC LIMIT ?", (most,)).fetchall()
 
     def counts(self) -> tuple[int, int]:
         """How many memories are embedded, and how many are pending."""
         query = "SELECT (SELECT count(DISTINCT memory) FROM signs), (SELECT count(*) FROM pending)"
-        embedded, pending = self.db.execute(query).fetchone()
+        embedded, pending = self._db.execute(query).fetchone()
         return embedded, pending
+
+    def signs_after(self, last_id: int, most: int) -> list[tuple[int, bool, bytes]]:
+        """The next vectors in order: each one's id, whether it is conversation, and its bits."""
+        return self._db.execute(
+            "SELECT id, talk, bits FROM signs WHERE id > ? ORDER BY id LIMIT ?", (last_id, most)
+        ).fetchall()
+
+    def codes(self, vector_ids: Iterable[int], memories: Iterable[str]) -> list[tuple[str, bytes]]:
+        """The memory and the bytes of each of these vectors, and of every vector of these memories."""
+        by_id = self._db.execute(_CODES.format("s.id"), (json.dumps(list(vector_ids)),)).fetchall()
+        return by_id + self._db.execute(_CODES.format("s.memory"), (json.dumps(list(memories)),)).fetchall()
 
     def save(self, done: Iterable[tuple[int, str, bool, Sequence[Coded]]]) -> None:
         with self._transaction():
             for ticket, memory, talk, coded in done:
-                if self.db.execute("DELETE FROM pending WHERE ticket = ? AND memory = ?", (ticket, memory)).rowcount:
+                if self._db.execute("DELETE FROM pending WHERE ticket = ? AND memory = ?", (ticket, memory)).rowcount:
                     for bits, codes in coded:
-                        self.db.execute("INSERT INTO signs (memory, talk, bits) VALUES (?, ?, ?)", (memory, talk, bits))
-                        self.db.execute("INSERT INTO codes (id, bytes) VALUES (last_insert_rowid(), ?)", (codes,))
+                        self._db.execute(
+                            "INSERT INTO signs (memory, talk, bits) VALUES (?, ?, ?)", (memory, talk, bits)
+                        )
+                        self._db.execute("INSERT INTO codes (id, bytes) VALUES (last_insert_rowid(), ?)", (codes,))
 
-    def renew(self, changed: Iterable[str], wanted: Iterable[Entry]) -> None:
+    def invalidate(self, changed: Iterable[str], wanted: Iterable[Entry]) -> None:
         """Erase the vectors of the memories that have changed or gone, and list those that are to get new ones."""
         with self._transaction():
             for memory in changed:
-                self.db.execute("DELETE FROM signs WHERE memory = ?", (memory,))
-                self.db.execute("DELETE FROM pending WHERE memory = ?", (memory,))
-            self.db.executemany("INSERT OR REPLACE INTO pending (memory, talk) VALUES (?, ?)", wanted)
+                self._db.execute("DELETE FROM signs WHERE memory = ?", (memory,))
+                self._db.execute("DELETE FROM pending WHERE memory = ?", (memory,))
+            self._db.executemany("INSERT OR REPLACE INTO pending (memory, talk) VALUES (?, ?)", wanted)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self.db:
-            self.db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
             yield
 
 
@@ -106,3 +128,19 @@ def _removed_if_damaged(workspace: Workspace) -> Iterator[None]:
         if database.is_about_the_machine(error):
             raise
         remove(workspace)
+
+
+def all_wanted(store: StoreReader) -> Iterable[Entry]:
+    """Every memory that should have vectors, oldest first."""
+    return store.sql(f"{_WANTED} ORDER BY c.created_at")
+
+
+def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Erases the vectors of changed memories, and lists them for the embedding thread."""
+    with opened(changes.workspace) as there:
+        if there and changes.texts:
+            query = f"{_WANTED} AND c.id IN (SELECT value FROM json_each(?)) ORDER BY c.seq"
+            there.invalidate(changes.texts, store.sql(query, json.dumps(changes.texts)).fetchall())
+
+
+TABLE = DerivedTable("vectors", version=1, schema="", refresh=_refresh, reset=remove)

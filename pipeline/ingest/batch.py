@@ -90,9 +90,11 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
     if is_new:
         event = _after(store.version(event.id), event)
     event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
-    capture = timed("chunk", chunk, pair(event, store))
+    event = pair(event, store)
+    capture = timed("chunk", chunk, event)
     change = timed("dedup", dedup, capture, store)
     timed("index", index.store, change, store)
+    store.merge_marks(event)
 
 
 def _after(stored: Version | None, event: Event) -> Event:

@@ -22,6 +22,7 @@ from membrick.pipeline.state import flags
 from membrick.pipeline.state.database import DamagedError
 from membrick.pipeline.state.log import logger, trace
 from membrick.pipeline.state.write_lock import BusyError
+from membrick.pipeline.store import migrations
 from membrick.stages.redact import messages
 
 _SESSION_SECONDS = 30 * 86_400
@@ -108,6 +109,7 @@ def tidy(workspace: Workspace) -> None:
         if workspace.exists():
             workspace.keep_spare()
             inbox.remove_abandoned(workspace)
+            migrations.remove_old_copies(workspace)
             disk.remove_older(workspace.sessions, _SESSION_SECONDS)
 
 

@@ -1,6 +1,5 @@
 """Filling in vectors. It runs behind the words, and holds no lock while the model works."""
 
-import json
 import zlib
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -11,7 +10,7 @@ from membrick.pipeline.derived import vectors
 from membrick.pipeline.index.embedder import Embedder
 from membrick.pipeline.state.database import DamagedRowError
 from membrick.pipeline.state.write_lock import write_lock
-from membrick.pipeline.store import derived, sides
+from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader, open_for_reading
 from membrick.stages import layout
 from membrick.stages.printable import printable
@@ -23,18 +22,6 @@ if TYPE_CHECKING:
 _AT_ONCE = 24
 _PASSAGE = 400  # characters of prose, which is about what the model takes in
 _MOST_PARTS = 4
-_WANTED = """SELECT id, kind != 'tool_result' FROM captures
-    WHERE kind IN ('turn', 'note', 'summary', 'tool_result') AND NOT hidden"""
-
-
-def renew(workspace: Workspace, store: StoreReader, changed: list[str]) -> None:
-    """Under the write lock, for memories that are new, replaced or gone."""
-    with vectors.opened(workspace) as there:
-        if there and changed:
-            wanted = store.sql(
-                f"{_WANTED} AND id IN (SELECT value FROM json_each(?)) ORDER BY seq", json.dumps(changed)
-            )
-            there.renew(changed, wanted.fetchall())
 
 
 def embed_some(workspace: Workspace, embedder: Embedder, *, patience: float = 0) -> int:
@@ -64,9 +51,9 @@ def _start(workspace: Workspace, embedder: Embedder, patience: float) -> bool:
         if (store := open_for_reading(workspace)) is None:
             return False
         with closing(store):
-            if not derived.is_there(store):
+            if not vectors.TABLE.is_ready(store):
                 return False
-            vectors.create(workspace, embedder.identity, store.sql(f"{_WANTED} ORDER BY created_at"))
+            vectors.create(workspace, embedder.identity, vectors.all_wanted(store))
     return True
 
 
@@ -89,7 +76,7 @@ def _passages(store: StoreReader, row: Row) -> list[str]:
         return parts[: 1 if row.kind == layout.TURN else _MOST_PARTS]
     second = _plain(layout.without_labels(sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000))))
     if row.kind != layout.TURN:
-        errors = signatures(sides.answered(store, row)) if row.facts.get("failed") else []
+        errors = signatures(sides.answered(store, row)) if row.provenance.failed else []
         return [text for text in (second, *(line for _, line in errors)) if text]
     ending = _plain(sides.answered(store, row, _PASSAGE)) if row.size - row.reply_at > 1.5 * _PASSAGE else ""
     # A short answer leans on its question, so the two are read together.

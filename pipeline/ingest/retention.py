@@ -10,6 +10,8 @@ from membrick.config.settings import Retention
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.write_access import WriteAccess
 from membrick.pipeline.state import flags
+from membrick.pipeline.store import ages, migrations
+from membrick.pipeline.store.in_force import ANY
 from membrick.pipeline.store.reader import Row, Where, open_for_reading
 from membrick.pipeline.store.size import memory_bytes
 from membrick.stages import layout
@@ -17,7 +19,6 @@ from membrick.stages import layout
 _STEP = 5000
 _HEADROOM = 0.85  # pruning to just under the cap would mean a rebuild after every capture
 _JUMP = times.DAY  # a longer step of the clock may be a wrong clock, and is believed only this much later
-_ARRIVAL = "c.received / 1000000"
 _TIERS = (layout.TOOL_KINDS, (layout.RUN, layout.SUMMARY, layout.TURN))
 
 
@@ -35,7 +36,7 @@ def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
     with suppress(MembrickError, sqlite3.Error):
         if store := open_for_reading(workspace, timeout=0.5):
             with closing(store):
-                return next(store.rows("c.kind != ? LIMIT 1", layout.NOTE), None) is None
+                return ages.holds_only_notes(store)
     return False
 
 
@@ -45,9 +46,9 @@ def _believed(access: WriteAccess, now: int) -> tuple[int, int]:
     The clock is in doubt when it is far from where it was at the last look, or when a new capture arrived.
     """
     last = flags.read_report(access.workspace, flags.RETENTION)
-    newest = access.store.sql("SELECT coalesce(max(seq), 0) FROM captures").fetchone()[0]
-    arrived_long_ago = access.store.rows(f"c.seq > ? AND {_ARRIVAL} < ? LIMIT 1", last.get("seq", 0), now - _JUMP)
-    has_jumped = next(arrived_long_ago, None) is not None or now - last.get("at", now) > _JUMP
+    newest = ages.last_seq(access.store)
+    arrived_long_ago = ages.any_arrived_before(access.store, now - _JUMP, after_seq=last.get("seq", 0))
+    has_jumped = arrived_long_ago or now - last.get("at", now) > _JUMP
     doubted_at, doubted_seq = last.get("doubted") or (0, 0)
     is_in_doubt = 0 <= now - doubted_at < _JUMP
     doubted = [now, newest] if has_jumped else [doubted_at, doubted_seq] if is_in_doubt else None
@@ -59,11 +60,9 @@ def _believed(access: WriteAccess, now: int) -> tuple[int, int]:
 
 
 def _expire(access: WriteAccess, now: int, age: int) -> None:
-    believed, last_seq = _believed(access, now)
-    old_on_arrival, old_by_now = f"c.created_at < {_ARRIVAL} - ?2", "c.created_at < ?3 - ?2 AND c.seq <= ?4"
-    expired = f"c.created_at < ?1 - ?2 AND c.kind IN (?5, ?6) AND ({old_on_arrival} OR {old_by_now}) LIMIT {_STEP}"
+    trusted = _believed(access, now)
     dropped = 0
-    while rows := list(access.store.rows(expired, now, age, believed, last_seq, *layout.TOOL_KINDS)):
+    while rows := ages.expired_steps(access.store, now, age, trusted, _STEP):
         access.store.delete(rows)
         dropped += len(rows)
     if dropped:
@@ -78,9 +77,9 @@ def _shrink(access: WriteAccess, cap: float) -> None:
     while _compacted(access) and (size := memory_bytes(access.workspace)) > cap:
         # Text compresses unevenly, so this is an estimate, and the loop measures again.
         excess = store.text_bytes() * min(0.5, 1 - _HEADROOM * cap / size)
-        tier = next((kinds for kinds in _TIERS if any(store.count(Where(kind=k, hidden=None)) for k in kinds)), ())
+        tier = next((kinds for kinds in _TIERS if any(store.count(Where(kind=k, standing=ANY)) for k in kinds)), ())
         doomed: list[Row] = []
-        for row in store.select(Where(hidden=None)):
+        for row in store.select(Where(standing=ANY)):
             if row.kind in tier:
                 doomed.append(row)
                 excess -= row.size
@@ -96,6 +95,7 @@ def _shrink(access: WriteAccess, cap: float) -> None:
 def _compacted(access: WriteAccess) -> bool:
     """False while a reader keeps the space from coming back, when the size on disk says nothing."""
     access.publish()
+    migrations.remove_copies(access.workspace)
     try:
         access.store.give_back_space()
     except MembrickError:

@@ -12,15 +12,14 @@ from membrick.config.base import disk
 from membrick.config.base.errors import BrokenRuleError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import kept_backups
+from membrick.pipeline.derived import upkeep
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.index.writer import IndexWriter
-from membrick.pipeline.ingest import derive
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.ledger import Ledger
 from membrick.pipeline.state import database, flags, store_report
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.state.write_lock import WriteLock, write_lock
-from membrick.pipeline.store import audit
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import index
 from membrick.stages.redact import stage
@@ -57,12 +56,12 @@ class WriteAccess:
 
     def _refresh_derived(self) -> None:
         try:
-            derive.refresh(self.workspace, self.store)
+            upkeep.refresh(self.workspace, self.store)
         except database.SYMPTOMS as error:
             if database.is_about_the_machine(error):
                 raise
-            self.store.discard_derived()  # the damage may be in there alone
-            derive.refresh(self.workspace, self.store)
+            upkeep.discard(self.store)  # the damage may be in there alone
+            upkeep.refresh(self.workspace, self.store)
 
     def rebuild(self, why: str) -> int:
         self.store.ask_for_rebuild()  # so that a crash on the way leads back here
@@ -122,7 +121,7 @@ def blame_damage(workspace: Workspace, error: BaseException) -> None:
     """Raises in the place of one of the `database.SYMPTOMS`, if the store turns out to be damaged."""
     if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
         return
-    if database.is_there(workspace.store) and (why := store_report.damage(workspace) or audit.flaw(workspace.store)):
+    if database.is_there(workspace.store) and (why := store_report.damage(workspace) or upkeep.flaw(workspace.store)):
         store_report.note_damage(workspace, why)
         raise database.DamagedRowError(why) from None
 
@@ -143,7 +142,7 @@ def _hand_over(workspace: Workspace) -> None:
 def _note_rules_of_a_new_store(access: WriteAccess) -> None:
     """All that it will hold passes today's rules, so it needs no `rescan`."""
     rules, store = access.settings.redact, access.store
-    if next(store.rows("1 LIMIT 1"), None):
+    if not store.is_empty():
         return
     if store.scanned_with() != (today := stage.fingerprint(rules.patterns, emails=rules.emails)):
         store.mark_scanned(today)

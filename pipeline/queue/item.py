@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from membrick.config.base import jsontext
+from membrick.stages.provenance import Provenance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import TypedDict
+
+    from membrick.stages.details import Details
 
     class Options(TypedDict, total=False):
         """Fields of `stages.records.Event` that only some events set."""
@@ -16,8 +19,13 @@ if TYPE_CHECKING:
         supersedes: str | None
         derived_from: str | None
         joined: str | None
+        details: Details
         hidden: bool
+        hidden_at: int
         pinned: bool
+        pinned_at: int
+        superseded_by: str | None
+        superseded_at: int
         restore: bool
 
     class Header(Options):
@@ -25,12 +33,12 @@ if TYPE_CHECKING:
         kind: str
         timestamp: str
         received: int
-        provenance: dict[str, Any]
+        provenance: Provenance
         pairing: str
 
 
-FORMAT = 2
-READABLE = (1, 2)  # format 2 only adds: session marks, and fields that format 1 left out
+FORMAT = 3
+READABLE = (1, 2, 3)  # each only adds fields, and format 2 also session marks
 
 
 class Item:
@@ -54,6 +62,8 @@ class Item:
         header = jsontext.loads(body[:at])
         if not isinstance(header, dict) or header.pop("format", None) not in READABLE:
             raise ValueError(f"this is not a queue item of format {FORMAT} or earlier")
+        if isinstance(header.get("provenance"), dict):
+            header["provenance"] = Provenance(header["provenance"])
         parts = {}
         for name, length in header.pop("parts").items():
             parts[name] = body[at : at + length]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from membrick.config import limits
-from membrick.pipeline.recall.render import prose, to_dos, wording
+from membrick.pipeline.derived import work
+from membrick.pipeline.recall.render import prose, wording
 from membrick.pipeline.recall.render.block import Passage, recall_block
 from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.select.later_word import LaterWord
 from membrick.pipeline.recall.select.packing import Packer
-from membrick.pipeline.store import derived, sessions, sides
+from membrick.pipeline.store import sessions, sides
 from membrick.pipeline.store.reader import Where
-from membrick.stages import layout
+from membrick.stages import layout, to_dos
+from membrick.stages.tool_record import FAILED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,36 +25,27 @@ _LATEST_BYTES, _EARLIER_BYTES, _REQUEST_BYTES, _SUMMARY_BYTES, _TO_DO_BYTES = 62
 _MOST_NOTES = 100
 _MOST_SESSIONS = 2
 _MOST_FILES = 5
-_LOOKED_AT = 1000
-_SCHEDULED = 3  # so many sessions with the same first prompt were started by a timer, and not by a person
 _TRUNKS = ("main", "master")
-_TO_DO_CALLS = """c.session = ? AND c.kind = 'tool_result' AND NOT c.hidden
-    AND (c.tool LIKE '%todo%' OR c.tool IN ('update_plan', 'TaskCreate', 'TaskUpdate'))
-    ORDER BY c.created_at DESC, c.seq DESC LIMIT 60"""
 
 
 class Brief:
-    """`stores` are the project's and the person's own, as far as they exist. `project` is the first, if it does."""
+    """Collects the pinned notes of all `stores`, and then the work of one."""
 
     def __init__(self, stores: list[StoreReader], now: int) -> None:
         self._now = now
         self._notes = [
             Passage(row, prose.opening(as_text(sides.asked(store, row)), _NOTE_BYTES), "pinned")
             for store in stores
-            if store.is_migrated
             for row in store.select(Where(pinned=True), newest_first=True, limit=_MOST_NOTES)
-            if not row.superseded_by
         ]
         self._work: list[list[Passage]] = []
         self._branch = ""
 
     def add_work(self, store: StoreReader, branch: str, current: str, *, any_branch: bool) -> None:
         """With `any_branch`, a branch that has no history gets the latest work on another."""
-        if not derived.is_there(store):
-            return
         choices = [branch, *([""] if branch in _TRUNKS else []), *([None] if any_branch else [])]
         latest = next(filter(None, (_latest_work(store, choice, current) for choice in choices)), [])
-        self._branch = latest[0][1].facts.get("branch", "") if latest else ""
+        self._branch = latest[0][1].provenance.branch if latest else ""
         open_items: list[str] | None = None
         for first, last in latest:
             group = _standing(store, first, last, _EARLIER_BYTES if self._work else _LATEST_BYTES, current)
@@ -64,9 +57,11 @@ class Brief:
 
     def block(self, most_entries: int = _MOST_NOTES) -> tuple[str, list[Passage]]:
         room = limits.BRIEF_BYTES - _LEAD_BYTES
-        work = len(recall_block([each for group in self._work[:1] for each in group], self._now).encode())
+        work_bytes = len(recall_block([each for group in self._work[:1] for each in group], self._now).encode())
         notes = Packer(
-            self._now, most_bytes=room - min(work, _LEAST_ROOM_FOR_WORK), most_entries=most_entries - bool(work)
+            self._now,
+            most_bytes=room - min(work_bytes, _LEAST_ROOM_FOR_WORK),
+            most_entries=most_entries - bool(work_bytes),
         )
         left_out = sum(not notes.add([note]) for note in self._notes)
         packer = Packer(self._now, most_bytes=room, most_entries=most_entries)
@@ -82,16 +77,11 @@ class Brief:
 
 
 def _latest_work(store: StoreReader, branch: str | None, current: str) -> list[tuple[Row, Row]]:
-    """The first and the last turn of the latest sessions. Those with one opening take one place, after a person's."""
-    recent = f"SELECT * FROM work {'' if branch is None else 'WHERE branch = ?2'} ORDER BY active_at DESC LIMIT ?1"
-    query = f"""SELECT first, last, max(active_at) FROM ({recent}) GROUP BY opening
-        ORDER BY count(*) >= {_SCHEDULED}, max(active_at) DESC LIMIT {_MOST_SESSIONS + 1}"""
-    found = []
-    for first_id, last_id, _ in store.sql(query, _LOOKED_AT, *([] if branch is None else [branch])).fetchall():
-        first, last = store.get(first_id), store.get(last_id)
-        if first and last and not (first.session == current and first.reply_at is None):  # the prompt at hand
-            found.append((first, last))
-    return found[:_MOST_SESSIONS]
+    """The first and the last turn of the latest sessions, without the prompt at hand."""
+    found = work.latest(store, branch, _MOST_SESSIONS + 1)
+    return [(first, last) for first, last in found if first.session != current or first.reply_at is not None][
+        :_MOST_SESSIONS
+    ]
 
 
 def _standing(store: StoreReader, first: Row, last: Row, budget: int, current: str) -> list[Passage]:
@@ -115,7 +105,7 @@ def _shortened(group: list[Passage]) -> list[Passage]:
 
 
 def _open_items(store: StoreReader, session: str) -> list[str] | None:
-    """None if the session kept no list."""
-    rows = [row for row in store.rows(_TO_DO_CALLS, session) if not row.facts.keys() & {"subagent", "failed"}]
-    calls = [(as_text(sides.asked(store, row)), as_text(sides.answered(store, row, 500))) for row in reversed(rows)]
-    return to_dos.open_items(calls) if calls else None
+    """The open items of a session's to-do list; None if it kept no list."""
+    calls = [row.call for row in sessions.to_do_calls(store, session) if not row.provenance.subagent]
+    updates = [call.to_dos for call in calls if call.to_dos is not None and call.outcome != FAILED]
+    return to_dos.open_items(updates) if updates else None

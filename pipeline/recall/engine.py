@@ -110,7 +110,7 @@ class Recall:
         self.sessions = session_rank.ranked(self.query, self.ranked, store, branch=asker.branch, current=asker.session)
         related = gate.related(self.query, self.sessions)
         for match in related:
-            own = [each.row for each in match.turns if each.row.reply_at and not each.row.facts.get("subagent")]
+            own = [each.row for each in match.turns if each.row.reply_at and not each.row.provenance.subagent]
             row = next((row for row in own if evidence.concludes(store, row)), None) if own else match.turns[0].row
             if row:
                 best = related[0]
@@ -123,7 +123,12 @@ class Recall:
         passes = gate.answers if self.query.is_question else gate.bears_on
         for each in self.ranked[:_GATED]:
             row = (self._store.twin(each.row) or each.row) if each.row.kind == layout.TOOL_CALL else each.row
-            if row.kind not in layout.TOOL_KINDS or row.hidden or row.facts.get("changed") or layout.is_to_do(row.tool):
+            if (
+                row.kind not in layout.TOOL_KINDS
+                or not row.in_force
+                or row.provenance.changed
+                or layout.is_to_do(row.tool)
+            ):
                 continue
             if passes(self.query, each) and gate.only_output_holds(self.query, each, talk[:_GATED]):
                 self.reason, each.row = "only tool output holds what is asked for", row
@@ -132,10 +137,7 @@ class Recall:
 
     def _from_period(self, start: int, end: int) -> list[Candidate]:
         """As in "what did we do yesterday?", which has no word to search for."""
-        condition = """c.kind = 'turn' AND NOT c.hidden AND c.created_at >= ? AND c.created_at < ? AND c.reply_at
-            AND NOT (c.session = ? AND c.received >= ?) ORDER BY c.created_at DESC LIMIT 20"""
-        since = self._asker.since
-        rows = self._store.rows(condition, start, end, self._asker.session, 2**62 if since is None else since)
+        rows = sessions.answered_turns(self._store, start, end, self._asker.session, self._asker.since)
         found = [Candidate(row) for row in rows if self._may_recall(row)]
         self.reason = "the prompt asks about a period" if found else "nothing was said in that period"
         return found
@@ -149,7 +151,7 @@ class Recall:
 
     def _with_files(self, shown: Passage) -> Passage:
         row = shown.row
-        if row.session and self._store.is_migrated:
+        if row.session:
             files = sessions.changed_files(self._store, row.session, _MOST_FILES + 1, since=row.created_at)
             shown.add_line(wording.changed_line(files, _MOST_FILES))
         return shown
@@ -159,7 +161,7 @@ class Recall:
 
     def _may_recall(self, row: Row) -> bool:
         is_this_prompt = row.session == self._asker.session and row.kind == layout.TURN and row.reply_at is None
-        return not (row.superseded_by or row.kind == layout.RUN or is_this_prompt or self._asker.has_seen_live(row))
+        return not (row.kind == layout.RUN or is_this_prompt or self._asker.has_seen_live(row))
 
 
 def recall(prompt: str, sources: list[Source], asker: Asker, *, limit: int, now: int) -> tuple[list[Passage], Recall]:

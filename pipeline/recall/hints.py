@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from membrick.config import limits
+from membrick.pipeline.derived import fixes, noted_files
 from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.render import prose
 from membrick.pipeline.recall.render.block import FRAME_BYTES, Passage
 from membrick.pipeline.recall.render.excerpt import as_text, size
 from membrick.pipeline.recall.select.packing import Packer
-from membrick.pipeline.store import derived, sides
+from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
 from membrick.stages.signature import signatures
+from membrick.stages.tool_record import EDIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,28 +30,22 @@ _FIX = "this error was solved then"
 
 def known_fix(store: StoreReader, signature: str, asker: Asker, now: int) -> list[Passage]:
     """The latest fix for this error, unless the session that asks has made it itself."""
-    if not derived.is_there(store):
+    failure, steps = next(fixes.latest(store, signature), (None, []))
+    if failure is None or asker.has_seen_live(failure):
         return []
-    query = "SELECT failure, steps FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT 3"
-    for failure_id, step_ids in store.sql(query, signature).fetchall():
-        failure, steps = store.get(failure_id), [step for step in map(store.get, step_ids.split()) if step]
-        if failure and asker.has_seen_live(failure):
-            return []
-        if failure and steps:
-            packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=1)
-            for budget in range(_TEXT_BYTES, 0, -60):
-                if packer.add([_fix(store, failure, signature, steps, budget)]):
-                    break
-            return packer.passages
-    return []
+    packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=1)
+    for budget in range(_TEXT_BYTES, 0, -60):
+        if packer.add([_fix(store, failure, signature, steps, budget)]):
+            break
+    return packer.passages
 
 
-def notes_on_files(store: StoreReader, keys: list[str], asker: Asker, now: int) -> list[Passage]:
+def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now: int) -> list[Passage]:
+    """The notes that name one of these files, and that the session has not been given."""
     packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=limits.RECALL_ENTRIES)
-    for key in keys if derived.is_there(store) else ():
-        condition = "c.id IN (SELECT note FROM noted_files WHERE file = ?) ORDER BY c.created_at DESC LIMIT 10"
-        for row in store.rows(condition, key):
-            if not (row.hidden or row.superseded_by or row.id in asker.given):
+    for store in stores:
+        for row in (row for key in keys for row in noted_files.notes_on(store, key)):
+            if row.id not in asker.given:
                 text = prose.opening(as_text(sides.asked(store, row)), _TEXT_BYTES)
                 packer.add([Passage(row, text, "on this file")])
     return packer.passages
@@ -61,8 +57,8 @@ def _fix(store: StoreReader, failure: Row, signature: str, steps: list[Row], bud
     in_that_file = [step for step in steps if any(path.rpartition("/")[2] in error for path in _changed(step))]
     message = " ".join(word for word in error.split() if "/" not in word)
     if in_that_file:
-        steps = [max(in_that_file, key=lambda step: _in_common(message, sides.added(store, step)))]
-    done = list(dict.fromkeys(_step(store, step, in_full=len(steps) == 1) for step in steps))
+        steps = [max(in_that_file, key=lambda step: _in_common(message, _added(step)))]
+    done = list(dict.fromkeys(_step(step, in_full=len(steps) == 1) for step in steps))
     about = " ".join([message, *([] if in_that_file else done)])
     lines = [f"Error: {prose.opening(as_text((message if in_that_file else error).encode()), _ERROR_BYTES)}"]
     lines.append(prose.opening(f"Fix: {'; '.join(done[-_MOST_STEPS:])}", _STEPS_BYTES))
@@ -73,14 +69,19 @@ def _fix(store: StoreReader, failure: Row, signature: str, steps: list[Row], bud
 
 
 def _changed(row: Row) -> list[str]:
-    return row.facts.get("paths", []) if row.facts.get("changed") else []
+    return row.provenance.paths if row.provenance.changed else []
 
 
-def _step(store: StoreReader, row: Row, *, in_full: bool) -> str:
-    if not row.facts.get("changed"):
-        return f"ran `{prose.opening(as_text(sides.command(store, row).encode()), _STEP_BYTES)}`"
+def _added(row: Row) -> str:
+    """The lines that an edit brought into its file, as one line."""
+    return " ".join(row.call.added_lines) if row.call.action == EDIT else ""
+
+
+def _step(row: Row, *, in_full: bool) -> str:
+    if not row.provenance.changed:
+        return f"ran `{prose.opening(as_text(row.call.command_line.encode()), _STEP_BYTES)}`"
     edited = f"edited {', '.join(_changed(row)[:2]) or 'a file'}"
-    added = sides.added(store, row) if in_full else ""
+    added = _added(row) if in_full else ""
     return f"{edited}, adding `{prose.opening(as_text(added.encode()), _STEP_BYTES)}`" if added else edited
 
 
@@ -93,8 +94,8 @@ def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
     session = Where(session=failure.session, kind=layout.TURN)
     # Most hosts date a turn by its prompt, and AgentFlow by its answer.
     turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
-    turn_id = failure.facts.get("turn_id")
-    for turn in sorted(turns, key=lambda turn: turn.facts.get("turn_id") != turn_id):
+    turn_id = failure.provenance.turn
+    for turn in sorted(turns, key=lambda turn: turn.provenance.turn != turn_id):
         sentences = prose.sentences(as_text(sides.answered(store, turn)))
         shared = {each: _in_common(about, each) for each in sentences}
         best = sorted(shared, key=lambda each: -shared[each])[:2]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         """`brief` is "due", "if asked" or "no". `since` is None for a host that keeps no context."""
 
         root: str
-        user_root: str | None
+        scopes: list[tuple[str, str]]  # the name and the root of each, the project's first
         now: int
         session: str
         branch: str
@@ -60,7 +60,7 @@ class Answer:
         self._entries = 0
         self._stores: dict[str, StoreReader] = {}
         try:
-            for root in filter(None, [request["root"], request["user_root"]]):
+            for _, root in request["scopes"]:
                 if store := open_for_reading(Workspace(root)):
                     self._stores[root] = store
             self._answer()
@@ -123,7 +123,7 @@ class Answer:
             passages = hints.known_fix(project, request["error"], self._asker, self._now)
             trigger, reason = "error", "the same error was solved before"
         else:
-            passages = hints.notes_on_files(project, request["files"], self._asker, self._now)
+            passages = hints.notes_on_files(list(self._stores.values()), request["files"], self._asker, self._now)
             trigger, reason = "file", "a note names the file"
         if passages:
             self._add(trigger, recall_block(passages, self._now), passages, reason)

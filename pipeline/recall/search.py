@@ -9,6 +9,7 @@ from membrick.pipeline.recall.rank import sessions
 from membrick.pipeline.recall.rank.gather import gather
 from membrick.pipeline.recall.render.excerpt import excerpt
 from membrick.pipeline.recall.select import gate
+from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
 
@@ -47,7 +48,7 @@ _VERBATIM = 0.9  # a share that only the very text has, as when an error is past
 
 def search(request: SearchRequest, source: Source) -> list[Found]:
     text, limit, now, least_share = request["query"], request["limit"], request["now"], request["least_share"]
-    where = Where(**request["filters"])
+    where = Where(**request["filters"], standing=VISIBLE)
     query = Query(text, now)
     weigh(query, source.index)
     ranked = [each for each in gather(query, source, where, wanted=limit, meaning=_MEANING) if _is_hit(each)]

@@ -1,39 +1,60 @@
-"""`MemoryService`: the one door to a workspace, for programs, the commands and the MCP server."""
+"""`MemoryService`: the one door to a workspace, for programs, the commands and the MCP server.
+
+A method that writes imports its module when it is called: that code takes longer to load than a search takes.
+"""
 
 from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service import reading
 from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive
-from membrick.pipeline.service.browsing import Browsing
 from membrick.pipeline.service.errors import translated
-from membrick.pipeline.service.finding import recalling
-from membrick.pipeline.service.results import Hit, ImportReport, Injection, Memory, SessionSummary, fields_of
-from membrick.pipeline.store.reader import Row, Where
-from membrick.stages import layout
+from membrick.pipeline.service.finding import lookup, recalling
+from membrick.pipeline.service.history import injected, sessions
+from membrick.pipeline.service.results import (
+    Conversation,
+    Day,
+    Event,
+    Hit,
+    ImportReport,
+    Injection,
+    Memory,
+    SessionSummary,
+    TextPage,
+)
+from membrick.pipeline.state import flags, worker_lock
+from membrick.pipeline.store.in_force import ANY, HIDDEN, IN_FORCE, VISIBLE
+from membrick.pipeline.store.reader import Where
 
 if TYPE_CHECKING:
+    from membrick.pipeline.service.erasing.forget import ForgetPreview
     from membrick.pipeline.service.erasing.rescan import RescanReport
-    from membrick.pipeline.store.writer import StoreWriter
+    from membrick.pipeline.service.health.backing_up import Backup
+    from membrick.pipeline.service.health.model import ModelStatus
+    from membrick.pipeline.service.health.repair import RepairReport
+    from membrick.pipeline.service.health.status import Status
+    from membrick.pipeline.service.transfer.exports import Arrival
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
-_SHARE_FOR_OWN_NOTES = 0.5  # among a few notes the best match is often a poor one, and yet scores as the best
 
-
-class MemoryService(Browsing):
+class MemoryService:
     """The memory of the workspace whose folder is `root`.
 
     It holds nothing open, so it is safe to share between threads, and it always sees the latest captures.
     Failures raise `MembrickError`. A time is a `datetime`, or a string such as "2026-03-01", "3d" or "yesterday".
     """
+
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self._workspace = Workspace(os.fspath(root))
+        if not os.path.isdir(self._workspace.root):
+            raise InputError(f"the workspace {self._workspace.root} is not a folder", "Check the path.")
 
     @translated()
     def search(
@@ -56,11 +77,7 @@ class MemoryService(Browsing):
             "kind": known_kind(kind),
             "since": moment(since),
         }
-        here = self._workspace
-        hits = recalling.search(here, here, query, filters, limit)
-        if (own := self._own_notes()) and not (session_id or tool):
-            hits += recalling.search(own, here, query, filters, limit, least_share=_SHARE_FOR_OWN_NOTES)
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+        return recalling.search(self._workspace, query, filters, limit)
 
     @translated()
     def recall(self, prompt: str) -> str:
@@ -89,33 +106,21 @@ class MemoryService(Browsing):
         since: When | None = None,
     ) -> builtins.list[Memory]:
         """The latest memories, newest first; with `hidden` or `pinned`, only those."""
-        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), hidden=hidden, pinned=pinned)
         require_positive(limit)
-        found: builtins.list[Memory] = []
-        for workspace in filter(None, [self._workspace, self._own_notes()]):
-            with reading.stored(workspace) as store:
-                if store and (store.is_migrated or not pinned):
-                    found += reading.previews(workspace, store, store.select(where, newest_first=True, limit=limit))
-        return sorted(found, key=lambda memory: memory.created_at, reverse=True)[:limit]
+        standing = HIDDEN if hidden else IN_FORCE if pinned else VISIBLE
+        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), standing=standing, pinned=pinned)
+        return lookup.latest(self._workspace, where, limit)
 
     @translated()
     def get(self, memory_id: str) -> Memory:
         """One memory, whole."""
-        workspace = self._holder(memory_id)
-        with reading.stored(workspace) as store:
-            store, row = reading.find(store, memory_id)
-            return Memory(**fields_of(row, workspace.root, b"".join(store.pieces(row)).decode()))
+        return lookup.whole(self._workspace, memory_id)
 
     @translated()
     def timeline(self, memory_id: str, *, around: int = 5) -> builtins.list[Memory]:
         """The memory with up to `around` before and after it in its session, oldest first."""
         require_positive(around)
-        workspace = self._holder(memory_id)
-        with reading.stored(workspace) as store:
-            store, row = reading.find(store, memory_id)
-            where = Where(session=row.session or None)
-            earlier, later = (store.beside(row, where, later=side, limit=around) for side in (False, True))
-            return reading.previews(workspace, store, [*reversed(earlier), row, *later])
+        return lookup.timeline(self._workspace, memory_id, around)
 
     @translated()
     def remember(
@@ -132,39 +137,42 @@ class MemoryService(Browsing):
         Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
         A note that supersedes another is pinned if that one was, and is kept where that one is.
         """
+
         from membrick.pipeline.service.notes import adding
 
-        replaced = self.get(supersedes) if supersedes is not None else None
-        workspace = self._holder(replaced.id) if replaced else _made_own_notes() if user else self._workspace
-        if user and workspace is self._workspace:
-            raise InputError("a note for all projects cannot supersede this project's", "Forget or hide that one.")
-        pinned = pin or bool(replaced and replaced.pinned)
-        return self.get(adding.add(workspace, text, replaced.id if replaced else None, request_id, pinned=pinned))
+        return self.get(adding.remember(self._workspace, text, supersedes, request_id, pin=pin, user=user))
 
     @translated()
     def pin(self, memory_id: str) -> None:
         """Put a note in every brief."""
-        memory = self.get(memory_id)
-        if memory.kind != layout.NOTE:
-            raise InputError(f"{memory.id} is a {memory.kind}, and only notes are pinned", "Use `remember --pin`.")
-        if memory.hidden or memory.superseded_by:
-            raise InputError(f"{memory.id} is hidden or superseded, so no brief would show it", "See `membrick show`.")
-        self._mark(memory_id, lambda store, row: store.set_pinned(row, True))
+
+        from membrick.pipeline.service.notes import marking
+
+        marking.pin(self._workspace, memory_id)
 
     @translated()
     def unpin(self, memory_id: str) -> None:
         """Undo `pin`."""
-        self._mark(memory_id, lambda store, row: store.set_pinned(row, False))
+
+        from membrick.pipeline.service.notes import marking
+
+        marking.unpin(self._workspace, memory_id)
 
     @translated()
     def hide(self, memory_id: str) -> None:
         """Take a memory out of recall and search, and keep its text."""
-        self._mark(memory_id, lambda store, row: store.set_hidden(row, True))
+
+        from membrick.pipeline.service.notes import marking
+
+        marking.hide(self._workspace, memory_id)
 
     @translated()
     def restore(self, memory_id: str) -> None:
-        """Undo `hide`."""
-        self._mark(memory_id, lambda store, row: store.set_hidden(row, False))
+        """Undo `hide`. A superseded memory comes back in force only if none of its corrections is."""
+
+        from membrick.pipeline.service.notes import marking
+
+        marking.restore(self._workspace, memory_id)
 
     @translated()
     def rescan(self, *, erase: bool = True) -> RescanReport:
@@ -180,18 +188,254 @@ class MemoryService(Browsing):
 
         return fetch(self._workspace, None if to is None else os.path.expanduser(to))
 
-    def _mark(self, memory: str, change: Callable[[StoreWriter, Row], None]) -> None:
-        from membrick.pipeline.backups import rotation
+    @translated()
+    def sessions(
+        self,
+        *,
+        since: When | None = None,
+        before: When | None = None,
+        branch: str | None = None,
+        provider: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> builtins.list[SessionSummary]:
+        """Those in which something was captured, newest first."""
+        require_positive(limit)
+        return sessions.summaries(
+            self._workspace,
+            since=moment(since),
+            before=moment(before),
+            branch=branch,
+            provider=provider,
+            limit=limit,
+            offset=offset,
+        )
+
+    @translated()
+    def session_labels(self) -> dict[str, builtins.list[str]]:
+        """Each `branch` and each `provider` that a session has, the latest first."""
+        return sessions.labels(self._workspace)
+
+    @translated()
+    def conversation(self, session_id: str, *, page: int = 1, around: str | None = None) -> Conversation:
+        """A page of a session, hidden memories too: the one that holds the memory `around`, if that is given."""
+        require_positive(page)
+        return sessions.conversation(self._workspace, session_id, page, around)
+
+    @translated()
+    def events(self, *ids: str) -> builtins.list[Event]:
+        """Those of these memories that are still kept, in the order given. It takes whole ids."""
+        return sessions.events(self._workspace, ids)
+
+    @translated()
+    def text_page(self, memory_id: str, *, offset: int = 0, limit: int = 65_536) -> TextPage:
+        """About `limit` bytes of a memory's text, from the byte `offset` on."""
+        require_positive(limit)
+        return sessions.text_page(self._workspace, memory_id, offset, limit)
+
+    @translated()
+    def injected(self, *, session_id: str | None = None, limit: int = 20) -> builtins.list[Injection]:
+        """What hooks gave agents, newest first, with the silences."""
+        require_positive(limit)
+        return injected.latest(self._workspace, session_id, limit)
+
+    @translated()
+    def occasions(self, given: Sequence[Injection]) -> builtins.list[Event | None]:
+        """For each injection, the stored prompt or call that it answered, as judged by time."""
+        return injected.occasions(self._workspace, given)
+
+    @translated()
+    def activity(self, *, days: int = 30) -> builtins.list[Day]:
+        """For each of the last local days, oldest first."""
+        require_positive(days)
+        return injected.activity(self._workspace, days)
+
+    @translated()
+    def forget(
+        self, *ids: str, session_id: str | None = None, matching: str | None = None, before: When | None = None
+    ) -> int:
+        """Erase for good whatever meets every condition given, queued or stored. Returns how many went.
+
+        It also reaches the person's own notes, and the backups that Membrick keeps.
+        """
+        from membrick.pipeline.service.erasing import forget
+
+        return forget.erase(self._workspace, forget.select(self._workspace, ids, session_id, matching, moment(before)))
+
+    @translated()
+    def preview_forget(
+        self,
+        *ids: str,
+        session_id: str | None = None,
+        matching: str | None = None,
+        before: When | None = None,
+        shown: int = 10,
+    ) -> ForgetPreview:
+        """What `forget` would erase now."""
+        from membrick.pipeline.service.erasing import forget
+
+        selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
+        return forget.preview(self._workspace, selection, shown)
+
+    @translated()
+    def forget_previewed(self, preview: ForgetPreview) -> int:
+        """Erase just that, and nothing that has come since."""
+        from membrick.pipeline.service.erasing import forget
+
+        return forget.erase(self._workspace, preview)
+
+    def export(
+        self, *, session_id: str | None = None, kind: str | None = None, since: When | None = None, user: bool = False
+    ) -> Iterator[str]:
+        """Each memory as a line of JSON, without its line break, oldest first; with `user`, the person's own notes.
+
+        If the store has lost anything, it gives the rest and then raises.
+        """
+        from membrick.pipeline.service.transfer import exports
+
+        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), standing=ANY)
+        if workspace := notes_workspace() if user else self._workspace:
+            with translated():
+                yield from exports.export_lines(workspace, where)
+
+    @translated()
+    def backup(self, file: str | os.PathLike[str] | None = None) -> Backup:
+        """A verified copy of the store and the settings, in `file` or among the backups that Membrick keeps."""
+        from membrick.pipeline.service.health.backing_up import back_up
+
+        return back_up(self._workspace, _absolute(file))
+
+    @translated()
+    def diagnose(self) -> builtins.list[str]:
+        """A line for each thing that `repair` would mend."""
+        from membrick.pipeline.service.health import repair
+
+        return repair.diagnose(self._workspace)
+
+    @translated()
+    def repair(self, file: str | os.PathLike[str] | None = None) -> RepairReport:
+        """Save all that can be read, and fill the gaps from the backups and `file`. The report tells of any loss."""
+        from membrick.pipeline.service.health import repair
+
+        return repair.repair(self._workspace, _absolute(file))
+
+    @translated()
+    def dead_letters(self) -> builtins.list[dict[str, Any]]:
+        """The events that could not be stored, as `membrick queue dead --json` lists them."""
+        from membrick.pipeline.service.health import dead_letters
+
+        return dead_letters.listing(self._workspace)
+
+    @translated()
+    def retry_dead_letters(self, *ids: str) -> int:
+        """All of them if no id is given. Returns how many were tried."""
+        from membrick.pipeline.service.health import dead_letters
+
+        return dead_letters.retry(self._workspace, ids)
+
+    @translated()
+    def discard_dead_letters(self, *ids: str) -> int:
+        """Give them up for good."""
+        from membrick.pipeline.service.health import dead_letters
+
+        return dead_letters.discard(self._workspace, ids) if ids else 0
+
+    @translated()
+    def import_lines(
+        self,
+        lines: Iterable[str | bytes],
+        *,
+        restore_forgotten: bool = False,
+        progress: Callable[[int], None] = lambda _: None,
+    ) -> ImportReport:
+        """Bring in lines such as `export` gives. A bad line is reported, and the rest go in."""
+        from membrick.pipeline.service.transfer import exports
+
+        return exports.import_items(self._workspace, exports.read_lines(lines, restore=restore_forgotten), progress)
+
+    @translated()
+    def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
+        """Return once all that is queued now is searchable, by meaning too, or dead. Also mends the index."""
+        from membrick.pipeline.ingest.drain import drain
+        from membrick.pipeline.service.health import model
+
+        if self._workspace.open():
+            drain(self._workspace, thorough=True, backup=True, progress=progress)
+            model.embed_everything(self._workspace, progress)
+
+    @translated()
+    def reindex(self) -> int:
+        """Rebuild the index from the store while recall goes on. Returns how many chunks it holds."""
         from membrick.pipeline.ingest.write_access import open_for_writing
+        from membrick.pipeline.service.health import losses
 
-        with open_for_writing(self._holder(memory)) as access:
-            change(access.store, reading.find(access.store, memory)[1])
-            access.publish()
-            rotation.keep_recent(access, eager=True)
+        chunks = 0
+        if self._workspace.open():
+            with open_for_writing(self._workspace) as access:
+                chunks = access.rebuild("asked to")
+        losses.require_none(self._workspace)
+        return chunks
+
+    @translated()
+    def status(self) -> Status:
+        """What `membrick queue status --json` prints."""
+        from membrick.pipeline.service.health.status import status
+
+        return status(self._workspace)
+
+    # What follows is for Membrick's own commands and servers, and is not public.
+
+    @translated()
+    def _require_changeable_by_agent(self, memory_id: str | None, request_id: str | None = None) -> None:
+        """Raise if this memory, or the note with this request id, is only the person's to change."""
+        from membrick.pipeline.service.notes import protection
+
+        if memory_id is not None:
+            protection.require_changeable(self._workspace, memory_id)
+        if request_id:
+            protection.require_request_changeable(self._workspace, request_id)
+
+    def _import_events(self, arrivals: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
+        """Store what a `HistoryImport` has made of hosts' transcripts."""
+        from membrick.pipeline.service.transfer import exports
+
+        return exports.import_items(self._workspace, arrivals, progress)
+
+    def _model_status(self) -> ModelStatus:
+        from membrick.pipeline.service.health import model
+
+        return model.model_status(self._workspace)
+
+    def _check_store(self) -> int | None:
+        """How many chunks the index holds, or None if nothing is stored. Raises if anything is unsound."""
+        from membrick.pipeline.service.health import checks
+
+        return checks.check_store(self._workspace)
+
+    def _require_private(self) -> None:
+        """Raise unless the workspace is trusted, and only its owner can read it."""
+        from membrick.pipeline.service.health import checks
+
+        checks.require_private(self._workspace)
+
+    def _make_private(self) -> None:
+        from membrick.pipeline.service.health import checks
+
+        checks.make_private(self._workspace)
+
+    def _rescan_is_due(self) -> bool:
+        """Whether some memory was stored under other redaction rules than today's."""
+        from membrick.pipeline.service.erasing import rescan
+
+        return rescan.is_due(self._workspace)
+
+    def _worker_is_running(self) -> bool:
+        return worker_lock.holder(self._workspace) is not None
+
+    def _ask_worker_to_leave(self) -> None:
+        """Only an on-demand worker does so."""
+        flags.request(self._workspace, flags.LEAVE)
 
 
-def _made_own_notes() -> Workspace:
-    if (own := notes_workspace()) is None:
-        raise InputError("notes for all projects are kept in the home folder, and HOME is not set", "Set it.")
-    os.makedirs(own.root, 0o700, exist_ok=True)
-    return own
+def _absolute(file: str | os.PathLike[str] | None) -> str | None:
+    return None if file is None else os.path.realpath(os.path.expanduser(file))

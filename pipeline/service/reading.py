@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from membrick.config.base.errors import InputError
+from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import reader as index
 from membrick.pipeline.recall.render.excerpt import excerpt
@@ -70,3 +71,25 @@ def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
 
 def previews(workspace: Workspace, store: StoreReader, rows: Iterable[Row]) -> list[Memory]:
     return [Memory(**fields_of(row, workspace.root, excerpt(store, row, 0, (), _PREVIEW_BYTES))) for row in rows]
+
+
+def holder(workspace: Workspace, memory: str) -> Workspace:
+    """The workspace of the first scope that has this memory."""
+    for scope in scopes_of(workspace):
+        try:
+            with stored(scope.workspace) as store:
+                find(store, memory)
+            return scope.workspace
+        except UnknownIdError as error:
+            unknown = error
+    raise unknown
+
+
+def migrate(workspace: Workspace) -> None:
+    """Brings a store from an older release up to date, for what its format cannot answer."""
+    with stored(workspace) as store:
+        if store is None or store.is_migrated:
+            return
+    from membrick.pipeline.ingest.drain import drain
+
+    drain(workspace)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any
 
-from membrick.config import user
+from membrick.config import scopes
 from membrick.config.base import times
 from membrick.pipeline.store.reader import Row
 
@@ -152,7 +152,7 @@ def as_iso(moment: datetime) -> str:
 
 
 def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
-    provenance = dict.fromkeys(_PROVENANCE) | row.facts
+    provenance = dict.fromkeys(_PROVENANCE) | row.provenance
     provenance |= {
         "project_root": root,
         "capture_type": row.kind,
@@ -161,8 +161,8 @@ def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, A
         "capture_completeness": "complete_sanitized",
     }
     provenance.pop("scope", None)
-    if (own := user.notes_workspace()) and own.root == root:
-        provenance["scope"] = "user"
+    if (scope := scopes.name_of(root)) != scopes.PROJECT:
+        provenance["scope"] = scope
     return {
         "id": row.id,
         "source": row.source,

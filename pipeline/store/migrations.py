@@ -1,44 +1,116 @@
 """Bringing an older store to today's format, one numbered step at a time, under the write lock."""
 
-import sqlite3
-from collections.abc import Callable
-from pathlib import Path
+from __future__ import annotations
 
-from membrick.pipeline.store.reader import FORMAT, StoreReader
+import json
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from membrick.config.base import disk, system
+from membrick.pipeline.state import database
+from membrick.pipeline.store import checksums, marks, older_tools, sides
+from membrick.pipeline.store.reader import FORMAT
 from membrick.stages import layout
 from membrick.stages.identity import replaced_note_source, source_id
 
+if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.store.writer import StoreWriter
+
+_COPY = ".before-format-"
+_COPY_SECONDS = 30 * 86_400
+
 
 def create(connection: sqlite3.Connection) -> None:
+    """Sets up an empty store."""
     connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
-    _in_one_transaction(connection, "schema.sql", FORMAT, lambda _: None)
+    _begin_with_script(connection, "schema.sql")
+    _commit_as_format(connection, FORMAT)
 
 
-def migrate(connection: sqlite3.Connection, current: int) -> None:
-    """A step and its number commit together, so a kill or a full disk leaves the store as the last step left it."""
+def migrate(store: StoreWriter, current: int, workspace: Workspace) -> None:
+    """Copies a store of format `current` aside, then migrates it.
+
+    A step and its number commit together, so a kill or a full disk leaves the store as the last step left it.
+    """
+    if current < FORMAT:
+        _copy_aside(store.connection, f"{workspace.store}{_COPY}{FORMAT}")
     for number in range(current + 1, FORMAT + 1):
-        _in_one_transaction(connection, f"to_format_{number}.sql", number, _BACKFILLS[number])
+        _begin_with_script(store.connection, f"to_format_{number}.sql")
+        _BACKFILLS[number](store)
+        _commit_as_format(store.connection, number)
 
 
-def link_replaced_notes(connection: sqlite3.Connection) -> None:
-    """Format 1 and exports do not say which note a hidden earlier text belongs to, but its source is a hash of both."""
-    store = StoreReader(connection)
+def remove_copies(workspace: Workspace) -> None:
+    """Removes the copies from before a migration, since they hold text that has been erased since."""
+    for name in disk.names(workspace.memory):
+        if _COPY in name:
+            disk.remove(f"{workspace.memory}/{name}")
+
+
+def remove_old_copies(workspace: Workspace) -> None:
+    """Removes a copy from before a migration once it is a month old."""
+    disk.remove_older(workspace.memory, _COPY_SECONDS, f"{_COPY}{FORMAT}")
+
+
+def link_replaced_notes(store: StoreWriter) -> None:
+    """Ties each hidden earlier text to its note. Format 1 and exports do not, but its source is a hash of both."""
     copies = [row for row in store.with_source(source_id(layout.NOTE, "replaced", "")) if not row.derived_from]
     notes = [row.id for row in store.with_source(source_id(layout.NOTE, "request", ""))] if copies else []
     for copy in copies:
         text = store.text(copy.id)
         if note := next((note for note in notes if replaced_note_source(note, text) == copy.source), None):
-            connection.execute("UPDATE captures SET derived_from = ? WHERE seq = ?", (note, copy.seq))
+            store.sql("UPDATE captures SET derived_from = ? WHERE seq = ?", note, copy.seq)
 
 
-_BACKFILLS = {2: link_replaced_notes}
+def add_records_and_marks(store: StoreWriter) -> None:
+    """Gives rows from before format 3 their tool records, and the marks that follow from other rows.
+
+    A damaged row gets no record: its checksum would be made anew, and the damage would pass for the truth.
+    """
+    damaged = checksums.mismatched(store.connection)
+    unparsed = "SELECT seq FROM captures WHERE kind IN ('tool_call', 'tool_result') AND details = ''"
+    for (seq,) in store.sql(unparsed).fetchall():
+        if seq not in damaged and (row := store.at_seq(seq)):
+            output = sides.answered(store, row) if layout.is_to_do(row.tool) else b""
+            tool = older_tools.details_from_text(row.tool, sides.asked(store, row), output)
+            store.sql("UPDATE captures SET details = ? WHERE seq = ?", json.dumps({"tool": tool}), seq)
+    for row in list(store.rows("c.hidden AND c.kind IN ('tool_call', 'tool_result')")):
+        marks.set_hidden(store, row, True, row.hidden_at)
+    for row in list(store.rows("c.supersedes NOTNULL")):
+        marks.settle(store, row.id)
 
 
-def _in_one_transaction(
-    connection: sqlite3.Connection, script: str, number: int, backfill: Callable[[sqlite3.Connection], None]
-) -> None:
-    """After a failure, closing the connection rolls it back."""
+_BACKFILLS = {2: link_replaced_notes, 3: add_records_and_marks}
+
+
+def _copy_aside(connection: sqlite3.Connection, path: str) -> None:
+    """Writes the whole store to `path`, unless an earlier attempt has."""
+    if disk.has_file(path):
+        return
+    temporary = path + disk.TEMPORARY
+    disk.remove(temporary)
+    fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
+    try:
+        with closing(database.connect(temporary, timeout=10)) as copy:
+            copy.execute("PRAGMA journal_mode = OFF")
+            connection.backup(copy)
+        system.sync(fd)
+        os.rename(temporary, path)
+    finally:
+        os.close(fd)
+        database.remove(temporary)
+    disk.sync_folder(os.path.dirname(path))
+
+
+def _begin_with_script(connection: sqlite3.Connection, script: str) -> None:
+    """Opens a transaction and runs a script in it. After a failure, closing the connection rolls it back."""
     connection.executescript(f"BEGIN IMMEDIATE; {Path(__file__).with_name(script).read_text()}")
-    backfill(connection)
+
+
+def _commit_as_format(connection: sqlite3.Connection, number: int) -> None:
     connection.execute(f"PRAGMA user_version = {number}")
     connection.execute("COMMIT")

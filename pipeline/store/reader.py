@@ -7,6 +7,10 @@ import zlib
 from membrick.config.base import jsontext
 from membrick.config.base.errors import NewerFormatError
 from membrick.pipeline.state import database
+from membrick.pipeline.store.in_force import IN_FORCE, VISIBLE
+from membrick.stages import layout
+from membrick.stages.provenance import Provenance
+from membrick.stages.tool_record import ToolRecord
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,18 +19,16 @@ if TYPE_CHECKING:
     from typing import Any
 
     from membrick.config.workspace import Workspace
+    from membrick.stages.details import Details
 
-FORMAT = 2
+FORMAT = 3
 # Two counters that `salvage` has to tell from any other row of a word and a number.
 SCANNED, BACKED_UP = "Scanned with", "Memories backed up"
 _BEYOND_ANY_FORMAT = 16
 
-_COLUMNS = """c.*, (SELECT max(n.id) FROM captures n WHERE n.supersedes = c.id AND NOT n.hidden
-    AND (c.supersedes IS NULL OR n.created_at >= c.created_at)) AS superseded_by"""  # in a circle, the latest stands
-
 
 class Row:
-    """A capture without its text. `schema.sql` explains the columns; those with a default came after format 1."""
+    """A capture without its text. `schema.sql` explains the columns."""
 
     seq: int
     id: str
@@ -39,38 +41,59 @@ class Row:
     provider: str
     session: str
     tool: str
-    provenance: str
     size: int
     digest: bytes
     reply_at: int | None
     match_key: str
     joined: str | None
     supersedes: str | None
-    superseded_by: str | None
+    derived_from: str | None
     hidden: int
-    pinned: int = 0
-    derived_from: str | None = None
+    hidden_at: int
+    pinned: int
+    pinned_at: int
+    superseded_by: str | None
+    superseded_at: int
     start: int = 0  # from `owners` only: where the chunk begins in this capture
 
     def __init__(self, names: Sequence[str], values: Sequence[object]) -> None:
         self.__dict__.update(zip(names, values, strict=True))
 
     @property
-    def facts(self) -> dict[str, Any]:
-        """Its provenance."""
-        try:
-            found: dict[str, Any] = jsontext.loads(self.provenance.encode())
-        except ValueError:  # one damaged row must not fail a whole search; `doctor` and `export` tell of it
-            return {}
-        return found
+    def provenance(self) -> Provenance:
+        return Provenance(self._parsed("provenance"))
+
+    @property
+    def details(self) -> Details:
+        details: Details = self._parsed("details")
+        return details
+
+    @property
+    def call(self) -> ToolRecord:
+        """What the tool did. For a memory that is no tool call, the record is empty."""
+        return ToolRecord(self.details.get("tool", {}), self.provenance)
+
+    @property
+    def in_force(self) -> bool:
+        """Whether it meets `in_force.IN_FORCE`."""
+        return not (self.hidden or self.superseded_by or self.kind == layout.PROPOSAL)
 
     @property
     def order(self) -> tuple[int, int]:
+        """A key that sorts captures by time."""
         return self.created_at, self.seq
+
+    def _parsed(self, column: str) -> Any:
+        """The JSON object in a column. A damaged one is empty: `doctor` tells of it, and a search must go on."""
+        try:
+            found = jsontext.loads(self.__dict__[column].encode() or b"{}")
+        except ValueError:
+            return {}
+        return found if isinstance(found, dict) else {}
 
 
 class Where:
-    """A condition on captures, which SQL knows as `c`. Arguments that are None set no condition."""
+    """A condition on captures, which SQL knows as `c`. None sets no condition, and `standing` is from `in_force`."""
 
     def __init__(
         self,
@@ -81,7 +104,7 @@ class Where:
         kind: str | None = None,
         since: int | None = None,
         before: int | None = None,
-        hidden: bool | None = False,
+        standing: str = IN_FORCE,
         pinned: bool = False,
     ) -> None:
         terms = {
@@ -93,9 +116,10 @@ class Where:
             "c.created_at < ?": before,
         }
         self.kind = kind
+        self.standing = standing
         self.narrows = any(value is not None for value in terms.values())
-        given = {term: value for term, value in (terms | {"c.hidden = ?": hidden}).items() if value is not None}
-        self.sql = " AND ".join([*given, "c.pinned"] if pinned else given) or "1"
+        given = {term: value for term, value in terms.items() if value is not None}
+        self.sql = " AND ".join([*given, standing, *(["c.pinned"] if pinned else [])])
         self.values = tuple(given.values())
 
 
@@ -136,8 +160,13 @@ def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader |
         return None
     connection = database.connect(workspace.store, timeout=timeout)
     try:
+        connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN")
-        if format_of(connection, workspace.store):
+        if version := format_of(connection, workspace.store):
+            if version < FORMAT:
+                from membrick.pipeline.store import older_formats
+
+                older_formats.add_views(connection, version)
             return StoreReader(connection)
     except BaseException:
         connection.close()
@@ -152,18 +181,36 @@ class StoreReader:
 
     @property
     def is_migrated(self) -> bool:
-        """False for an older format, which lacks some tables and columns until a writer has opened it."""
+        """False for an older format, which has no sessions or tool records until a writer has opened it."""
         return bool(self._db.execute("PRAGMA user_version").fetchone()[0] == FORMAT)
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
-        """For the modules of this folder that look after tables of their own."""
+        """Runs a statement. Only `store/` and `derived/` may call it."""
         return self._db.execute(statement, values)
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        """The open database, for migrating, checking and copying it."""
+        return self._db
 
     def close(self) -> None:
         self._db.close()
 
     def get(self, memory: str) -> Row | None:
         return next(self.rows("c.id = ?", memory), None)
+
+    def at_seq(self, seq: int) -> Row | None:
+        """The capture with this row number."""
+        return next(self.rows("c.seq = ?", seq), None)
+
+    def with_ids(self, ids: Iterable[str], where: Where) -> Iterator[Row]:
+        """Those of these memories that meet the condition, in no order."""
+        condition = f"c.id IN (SELECT value FROM json_each(?)) AND {where.sql}"
+        return self.rows(condition, jsontext.dumps(list(ids)), *where.values)
+
+    def is_empty(self) -> bool:
+        """Whether it holds no memory."""
+        return not self._db.execute("SELECT 1 FROM captures").fetchone()
 
     def select(self, where: Where, *, newest_first: bool = False, limit: int = -1) -> Iterator[Row]:
         order = "DESC" if newest_first else "ASC"
@@ -176,8 +223,11 @@ class StoreReader:
     def with_source(self, prefix: str) -> Iterator[Row]:
         return self.rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
 
-    def derived_from(self, row: Row) -> Iterator[Row]:
-        return self.rows("c.derived_from = ?", row.id)
+    def resting_on(self, ids: Iterable[str]) -> list[Row]:
+        """The memories that are forgotten with these: a note's earlier texts, and what cites one as evidence."""
+        wanted = set(ids)
+        notes = self.rows("c.kind IN ('note', 'proposal') AND (c.derived_from NOTNULL OR c.details != '')")
+        return [row for row in notes if not wanted.isdisjoint([row.derived_from, *row.details.get("evidence", [])])]
 
     def count(self, where: Where) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
@@ -204,9 +254,15 @@ class StoreReader:
         nearest = f"{condition} ORDER BY abs(c.created_at - ?) LIMIT 1"
         return next(self.rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
 
+    def step(self, row: Row) -> list[Row]:
+        """The memory, then the other half of its step if it is a call or a result that has one."""
+        twin = self.twin(row) if row.kind in layout.TOOL_KINDS else None
+        twins_twin = self.twin(twin) if twin else None
+        return [row, twin] if twin and twins_twin and twins_twin.seq == row.seq else [row]
+
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
         """For each chunk, the latest capture that holds it, conversation first, and the chunk's offset there."""
-        query = f"""SELECT {_COLUMNS}, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
+        query = f"""SELECT c.*, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
             WHERE p.chunk = ? AND {where.sql} ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
         for chunk in chunks:
             for row in self._query(query, chunk, *where.values):
@@ -243,28 +299,28 @@ class StoreReader:
 
     def documents_expected(self) -> int | None:
         """How many documents the index should hold; None while it is known to be behind."""
-        behind = self._counter("rebuild") or self._db.execute("SELECT 1 FROM unindexed").fetchone()
-        return None if behind else self._counter("documents")
+        behind = self.counter("rebuild") or self._db.execute("SELECT 1 FROM unindexed").fetchone()
+        return None if behind else self.counter("documents")
 
     def scanned_with(self) -> int:
         """The fingerprint of the redaction rules that all its text has passed, or 0."""
-        return self._counter(SCANNED)
+        return self.counter(SCANNED)
 
     def identity(self) -> int:
         """Tells this store's backups from those of one that was here before it."""
-        return self._counter("identity")
+        return self.counter("identity")
 
     def count_visible_chunks(self) -> int:
-        query = "SELECT count(DISTINCT p.chunk) FROM pieces p JOIN captures c ON c.seq = p.capture WHERE NOT c.hidden"
+        query = f"SELECT count(DISTINCT p.chunk) FROM pieces p JOIN captures c ON c.seq = p.capture WHERE {VISIBLE}"
         return int(self._db.execute(query).fetchone()[0])
 
-    def _counter(self, name: str) -> int:
+    def counter(self, name: str) -> int:
         found = self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
         return found[0] if found and isinstance(found[0], int) else 0
 
     def rows(self, condition: str, *values: object) -> Iterator[Row]:
         """The captures that meet an SQL condition, which knows them as `c`."""
-        return self._query(f"SELECT {_COLUMNS} FROM captures c WHERE {condition}", *values)
+        return self._query(f"SELECT c.* FROM captures c WHERE {condition}", *values)
 
     def _query(self, query: str, *values: object) -> Iterator[Row]:
         cursor = self._db.execute(query, values)

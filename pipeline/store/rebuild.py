@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from membrick.config.workspace import Workspace
+from membrick.pipeline.store import migrations
 from membrick.pipeline.store.reader import SCANNED
 from membrick.pipeline.store.salvage import Remains, Salvaged
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
 from membrick.stages.identity import digest
+from membrick.stages.provenance import Provenance
 
 _BEAT_ROWS = 2000
 _ADD_PIECE = (
@@ -65,6 +67,7 @@ def build(scratch: Workspace, merged: Merged, sources: Sequence[Remains], beat: 
                 store.add_tombstone(*source.tombstones[memory])
             for session, (*_, ended_at) in source.sessions.items():
                 store.sql("UPDATE sessions SET ended_at = ? WHERE id = ?", ended_at, session)
+        migrations.add_records_and_marks(store)
         scans = {found.remains.counters.get(SCANNED, 0) for found in in_order}
         store.mark_scanned(scans.pop() if len(scans) == 1 else 0)
         store.ask_for_rebuild()
@@ -82,7 +85,7 @@ def _add(store: StoreWriter, seq: int, found: Salvaged) -> None:
         store.sql("INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)", chunk.digest, found.remains.body(chunk))
         store.sql(_ADD_PIECE, seq, start, columns["created_at"], talk, chunk.digest)
         start += chunk.size
-    facts = json.loads(columns["provenance"])
-    store.note_session(facts, columns["version_at"], ended=bool(columns["from_transcript"]))
-    store.note_session(facts, columns["created_at"], ended=bool(columns["from_transcript"]))
-    store.note_files(seq, columns["kind"], facts)
+    provenance = Provenance(json.loads(columns["provenance"]))
+    store.note_session(provenance, columns["version_at"], ended=bool(columns["from_transcript"]))
+    store.note_session(provenance, columns["created_at"], ended=bool(columns["from_transcript"]))
+    store.note_files(seq, columns["kind"], provenance)

@@ -7,19 +7,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from membrick.pipeline.state.pages import MAGIC, Pages, Place, Record
 from membrick.pipeline.store import checksums
 from membrick.pipeline.store.reader import BACKED_UP, SCANNED, require_known_format
 from membrick.stages import layout
+from membrick.stages.details import Details
 from membrick.stages.identity import digest, memory_id
 
 _BEAT_RECORDS = 10_000
 _ID_LENGTH = 12
+_KINDS = (*layout.KINDS, layout.PROPOSAL)
 _FORMAT_1_COLUMNS = 18
-_LATER_DEFAULTS = [0, None]
+_LATER_DEFAULTS = [0, None, *checksums.FORMAT_3_DEFAULTS]
 _INTEGERS = ("created_at", "version_at", "received", "from_transcript", "size", "hidden", "pinned")
-_TEXTS = ("id", "source", "kind", "provider", "session", "tool", "provenance", "match_key")
+_MARK_TIMES = ("hidden_at", "pinned_at", "superseded_at")
+_TEXTS = ("id", "source", "kind", "provider", "session", "tool", "provenance", "match_key", "details")
 _ABOVE_ANY_CHUNK = 1 << 32  # where a piece has its chunk, a record of its index has a time, which is larger
+_DETAILS = TypeAdapter(Details)
 _LAST_MOMENT = 253_402_300_799_000
 
 
@@ -114,7 +120,7 @@ class Remains:
         match values:
             case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk < _ABOVE_ANY_CHUNK:
                 self._pieces[capture][start] = chunk
-            case [str(memory), str(kind), str(), int()] if len(memory) == _ID_LENGTH and kind in ("", *layout.KINDS):
+            case [str(memory), str(kind), str(), int()] if len(memory) == _ID_LENGTH and kind in ("", *_KINDS):
                 self.tombstones[memory] = values
             case [str(name), int(value)] if name in (SCANNED, BACKED_UP):
                 self.counters[name] = value
@@ -149,9 +155,11 @@ def _is_a_seal(memory: str, checksum: bytes | None) -> bool:
 
 def _is_well_typed(columns: dict[str, Any]) -> bool:
     return (
-        all(isinstance(columns[name], int) for name in _INTEGERS)
+        all(isinstance(columns[name], int) for name in (*_INTEGERS, *_MARK_TIMES))
         and all(isinstance(columns[name], str) for name in _TEXTS)
-        and all(isinstance(columns[name], str | None) for name in ("joined", "supersedes", "derived_from"))
+        and all(
+            isinstance(columns[name], str | None) for name in ("joined", "supersedes", "superseded_by", "derived_from")
+        )
         and isinstance(columns["reply_at"], int | None)
         and isinstance(columns["digest"], bytes)
     )
@@ -167,7 +175,7 @@ def _mended(columns: dict[str, Any], sealed_id: str | None) -> dict[str, Any]:
     mended = dict(columns)
     if sealed_id == memory_id(columns["source"]):
         mended["id"] = sealed_id
-    if columns["kind"] not in layout.KINDS:
+    if columns["kind"] not in _KINDS:
         mended["kind"] = layout.TOOL_RESULT if columns["tool"] else layout.TURN
     if not 0 <= columns["created_at"] <= _LAST_MOMENT:
         mended["created_at"] = min(max(columns["version_at"], 0), _LAST_MOMENT)
@@ -178,4 +186,14 @@ def _mended(columns: dict[str, Any], sealed_id: str | None) -> dict[str, Any]:
     if not is_an_object:
         labels = {"provider": columns["provider"], "session_id": columns["session"], "tool_name": columns["tool"]}
         mended["provenance"] = json.dumps({name: label for name, label in labels.items() if label})
+    mended["details"] = columns["details"] if _are_valid_details(columns["details"]) else ""
     return mended
+
+
+def _are_valid_details(text: str) -> bool:
+    """Whether the `details` column has the shape that readers rely on."""
+    try:
+        _DETAILS.validate_json(text)
+    except ValueError:
+        return False
+    return True

@@ -1,4 +1,4 @@
--- Store format 2, as a new store gets it. `migrations.py` brings an older one to the same shape.
+-- Store format 3, as a new store gets it. `migrations.py` brings an older one to the same shape.
 
 -- One row for each capture. Times are milliseconds since 1970, except `received`, in nanoseconds.
 CREATE TABLE captures (
@@ -22,13 +22,20 @@ CREATE TABLE captures (
     supersedes      TEXT,
     hidden          INTEGER NOT NULL,
     pinned          INTEGER NOT NULL DEFAULT 0,
-    derived_from    TEXT                    -- the id of the memory that this one is forgotten with
+    derived_from    TEXT,                   -- the id of the memory that this one is forgotten with
+    details         TEXT NOT NULL DEFAULT '',   -- JSON, as `stages/details.py` has it
+    hidden_at       INTEGER NOT NULL DEFAULT 0, -- when each mark was last set or taken off; the later one wins
+    pinned_at       INTEGER NOT NULL DEFAULT 0,
+    superseded_by   TEXT,                       -- the id of its correction, even if that has been forgotten
+    superseded_at   INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX captures_by_time ON captures (created_at);
 CREATE INDEX captures_by_session ON captures (session, kind, created_at);
 CREATE INDEX captures_by_match ON captures (match_key) WHERE match_key != '';
 CREATE INDEX captures_by_superseded ON captures (supersedes) WHERE supersedes IS NOT NULL;
 CREATE INDEX captures_by_origin ON captures (derived_from) WHERE derived_from IS NOT NULL;
+CREATE INDEX captures_by_correction ON captures (superseded_by) WHERE superseded_by IS NOT NULL;
+CREATE INDEX captures_by_kind ON captures (kind, created_at) WHERE kind IN ('note', 'proposal');
 CREATE INDEX captures_pinned ON captures (created_at) WHERE pinned;
 
 -- One row for each session. It goes with the session's last capture.

@@ -1,60 +1,24 @@
-"""Reading sessions: their turns, their files, and their vectors of terms."""
+"""Reading sessions: their records, their turns and their files."""
 
 from __future__ import annotations
 
-import math
-import zlib
-
-from membrick.config.base import jsontext
+from membrick.pipeline.store.in_force import IN_FORCE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from membrick.pipeline.store.reader import Row, StoreReader
-
-ALL = ""  # the term that every session has
-
-
-class Vector:
-    """How strongly a session has each term, from 1 to 255; and its length once each is multiplied by its `rarity`."""
-
-    def __init__(self, strengths: dict[str, int], length: float) -> None:
-        self.strengths, self.length = strengths, length
-
-
-def often(count: int) -> float:
-    return 1 + math.log(count)
-
-
-def rarity(having: int, sessions: int) -> float:
-    return 1 + math.log((sessions + 1) / (having + 1))
-
-
-def vector(store: StoreReader, session: str) -> Vector | None:
-    found = store.sql("SELECT terms, strengths, length FROM session_terms WHERE session = ?", session).fetchone()
-    if found is None:
-        return None
-    terms, strengths, length = found
-    return Vector(dict(zip(zlib.decompress(terms).decode().split(), strengths, strict=True)), length)
-
-
-def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
-    """In how many sessions each of these terms occurs, and `ALL` too. One that none has is left out."""
-    query = "SELECT term, sessions FROM json_each(?) CROSS JOIN terms ON term = value"
-    return {ALL: 0} | dict(store.sql(query, jsontext.dumps([ALL, *terms])))
 
 
 def turns(store: StoreReader, session: str, limit: int) -> list[Row]:
-    """The latest visible ones, oldest first."""
-    condition = "c.session = ? AND c.kind = 'turn' AND NOT c.hidden ORDER BY c.created_at DESC, c.seq DESC LIMIT ?"
+    """The latest turns in force, oldest first."""
+    condition = f"c.session = ? AND c.kind = 'turn' AND {IN_FORCE} ORDER BY c.created_at DESC, c.seq DESC LIMIT ?"
     return list(store.rows(condition, session, limit))[::-1]
 
 
 def changed_files(store: StoreReader, session: str, limit: int, since: int = 0) -> list[str]:
     """First those edited from `since` on, in that order; then the rest, latest first."""
-    query = """SELECT f.path FROM files f CROSS JOIN captures c ON c.seq = f.capture
-        WHERE f.session = ? AND f.changed = 1 AND NOT c.hidden
+    query = f"""SELECT f.path FROM files f CROSS JOIN captures c ON c.seq = f.capture
+        WHERE f.session = ? AND f.changed = 1 AND {IN_FORCE}
         GROUP BY f.path
         ORDER BY min(CASE WHEN c.created_at >= ? THEN c.created_at END) NULLS LAST, max(c.created_at) DESC LIMIT ?"""
     return [path for (path,) in store.sql(query, session, since, limit)]
@@ -66,5 +30,16 @@ def touched_files(store: StoreReader, session: str, limit: int) -> list[str]:
     return [path for (path,) in store.sql(query, session, limit)]
 
 
-def has_worked_on(store: StoreReader, session: str, branch: str) -> bool:
-    return bool(store.sql("SELECT 1 FROM work WHERE session = ? AND branch = ?", session, branch).fetchone())
+def to_do_calls(store: StoreReader, session: str) -> list[Row]:
+    """The latest results of a session's to-do tools, oldest first."""
+    condition = f"""c.session = ? AND c.kind = 'tool_result' AND {IN_FORCE}
+        AND (c.tool LIKE '%todo%' OR c.tool IN ('update_plan', 'TaskCreate', 'TaskUpdate'))
+        ORDER BY c.created_at DESC, c.seq DESC LIMIT 60"""
+    return list(store.rows(condition, session))[::-1]
+
+
+def answered_turns(store: StoreReader, start: int, end: int, asking: str, since: int | None) -> list[Row]:
+    """The latest answered turns of a period, without those that the session `asking` has had `since` then."""
+    condition = f"""c.kind = 'turn' AND {IN_FORCE} AND c.created_at >= ? AND c.created_at < ? AND c.reply_at
+        AND NOT (c.session = ? AND c.received >= ?) ORDER BY c.created_at DESC LIMIT 20"""
+    return list(store.rows(condition, start, end, asking, 2**62 if since is None else since))

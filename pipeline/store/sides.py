@@ -31,28 +31,3 @@ def answered(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
     if row.reply_at is None:
         return b""
     return layout.without_labels(between(store, row, max(row.reply_at, row.size - most), row.size)).strip()
-
-
-def command(store: StoreReader, row: Row) -> str:
-    """What a call ran in a shell; "" for any other call."""
-    lines = asked(store, row, 2000).decode(errors="ignore").splitlines()
-    for at, line in enumerate(lines):
-        key, _, value = line.partition(":")
-        if key in ("command", "commands", "cmd"):
-            words = [value]
-            for more in lines[at + 1 :]:
-                if more.partition(":")[0].isidentifier() and ":" in more:
-                    break  # the call's next argument
-                words.append(more.strip().removeprefix("- "))
-            return " ".join(" ".join(words).split())
-    return ""
-
-
-def added(store: StoreReader, row: Row) -> str:
-    """The lines that an edit brought into its file, as one line; "" if it is not kept as a replacement or a diff."""
-    before, found, after = asked(store, row).decode(errors="ignore").partition("\nnew_string:")
-    if not found:
-        return " ".join(line[1:].strip() for line in before.splitlines() if line[:1] == "+" and line[:3] != "+++")
-    old = {line.strip() for line in before.partition("\nold_string:")[2].splitlines()}
-    new = (line.strip() for line in after.partition("\nreplace_all:")[0].splitlines())
-    return " ".join(line for line in new if line and line not in old)

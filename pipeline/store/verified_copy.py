@@ -63,7 +63,7 @@ def _copy(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Cal
     try:
         with closing(database.connect(path, timeout=10)) as copy:
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
-            store.sql("SELECT 1").connection.backup(copy, pages=_PAGES_AT_A_TIME, progress=lambda *_: beat())
+            store.connection.backup(copy, pages=_PAGES_AT_A_TIME, progress=lambda *_: beat())
             copy.execute("PRAGMA journal_mode = OFF")  # the copy came in the store's own mode
             copy.execute("INSERT OR REPLACE INTO counters SELECT ?, count(*) FROM captures", (BACKED_UP,))
             copy.execute("CREATE TABLE IF NOT EXISTS choices (tag TEXT, name TEXT, body BLOB, checksum INTEGER)")

@@ -5,24 +5,27 @@ import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.state import database, store_report
-from membrick.pipeline.store import checksums, migrations
+from membrick.pipeline.store import checksums, marks, migrations, older_tools
+from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, inflate
 from membrick.stages import layout
+from membrick.stages.provenance import Provenance
 from membrick.stages.records import Capture, Change, Chunk, Event, Version
 
 # NULL when no visible capture holds the chunk; else whether one that does is conversation.
-_TALK = """(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
-    WHERE p.chunk = {} AND NOT c.hidden ORDER BY p.talk DESC LIMIT 1)"""
+_TALK = f"""(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
+    WHERE p.chunk = {{}} AND {VISIBLE} ORDER BY p.talk DESC LIMIT 1)"""
 _NOTE_SESSION = """INSERT INTO sessions (id, provider, branch, started_at, active_at, ended_at)
     VALUES (:id, :provider, :branch, :at, :at, :ended_at)
     ON CONFLICT (id) DO UPDATE SET started_at = min(started_at, :at), active_at = max(active_at, :at),
         branch = CASE WHEN :branch != '' AND (:at >= active_at OR branch = '') THEN :branch ELSE branch END,
         ended_at = CASE WHEN :at >= active_at THEN :ended_at ELSE ended_at END"""
+# A save keeps the marks that a memory has. `marks.merge` then takes the event's, if they are later.
+_UNMARKED = {"hidden": 0, "hidden_at": 0, "pinned": 0, "pinned_at": 0, "superseded_by": None, "superseded_at": 0}
 _DROP_EMPTY_SESSION = "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM captures WHERE session = ?1)"
 
 
@@ -36,12 +39,12 @@ class StoreWriter(StoreReader):
             current = format_of(self._db, workspace.store)
             self._db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
             if current:
-                migrations.migrate(self._db, current)
+                migrations.migrate(self, current, workspace)
             else:
                 self._set_up(had_memories)
             checksums.set_up(self._db)
             if not self.identity():
-                self._set("identity", secrets.randbits(48) + 1)
+                self.set_counter("identity", secrets.randbits(48) + 1)
         except BaseException:
             self.close()
             raise
@@ -68,6 +71,10 @@ class StoreWriter(StoreReader):
                     self._db.execute(statement)
             raise
 
+    def merge_marks(self, event: Event) -> None:
+        """Takes those of the event's marks that are later than the stored ones."""
+        marks.merge(self, event)
+
     def version(self, memory: str) -> Version | None:
         return self._version("id = ?", memory)
 
@@ -75,9 +82,9 @@ class StoreWriter(StoreReader):
         return self._version(
             """session = ?1 AND kind = 'turn' AND created_at <= ?2 AND provider = ?3 AND ?4 IN ('', match_key)
             ORDER BY created_at DESC, seq DESC""",
-            event.provenance.get("session_id", ""),
+            event.provenance.session,
             event.created_at,
-            event.provenance.get("provider", ""),
+            event.provenance.provider,
             event.match_key,
         )
 
@@ -105,18 +112,20 @@ class StoreWriter(StoreReader):
         self._note_facts(seq, event, event.provenance)
         self._attach(seq, capture, change.new_chunks, created_at)
         self._drop_unused(obsolete)
+        if old is None:
+            marks.inherit(self, event)
 
     def rewrite(self, row: Row, capture: Capture) -> None:
         """Give a memory another text and provenance. Its id, times and marks stay."""
-        facts = capture.event.provenance
+        provenance = capture.event.provenance
         obsolete = self._detach(row)
         self._db.execute(
-            "UPDATE captures SET provenance = ?, size = ?, digest = ?, reply_at = ? WHERE seq = ?",
-            (json.dumps(facts), capture.size, capture.digest, capture.reply_at, row.seq),
+            "UPDATE captures SET provenance = ?, details = ?, size = ?, digest = ?, reply_at = ? WHERE seq = ?",
+            (json.dumps(provenance), _details_json(capture), capture.size, capture.digest, capture.reply_at, row.seq),
         )
-        if (branch := row.facts.get("branch")) and branch != facts.get("branch"):
-            self._db.execute("UPDATE sessions SET branch = ? WHERE branch = ?", (facts.get("branch", ""), branch))
-        self.note_files(row.seq, row.kind, facts)
+        if (branch := row.provenance.branch) and branch != provenance.branch:
+            self._db.execute("UPDATE sessions SET branch = ? WHERE branch = ?", (provenance.branch, branch))
+        self.note_files(row.seq, row.kind, provenance)
         self._attach(row.seq, capture, capture.chunks, row.created_at)
         self._drop_unused(obsolete)
 
@@ -132,50 +141,38 @@ class StoreWriter(StoreReader):
             " FROM chunks WHERE digest = ?",
             [(seq, piece.offset, created_at, talk, piece.digest) for piece in capture.chunks],
         )
-        self._list_unindexed(seq)
+        self.list_unindexed(seq)
 
     def _restamp(self, row: Row, event: Event) -> None:
         """The same text again. It may still tell something that was not known, as a transcript does of the branch."""
-        facts = event.provenance | row.facts
+        provenance = Provenance(event.provenance | row.provenance)
         self._db.execute(
             "UPDATE captures SET version_at = ?, received = ?, from_transcript = ?, provenance = ? WHERE seq = ?",
-            (event.created_at, event.received, event.from_transcript, json.dumps(row.facts | facts), row.seq),
+            (event.created_at, event.received, event.from_transcript, json.dumps(row.provenance | provenance), row.seq),
         )
-        if facts != row.facts:
-            self._note_facts(row.seq, event, facts)
+        if provenance != row.provenance:
+            self._note_facts(row.seq, event, provenance)
 
-    def _note_facts(self, seq: int | None, event: Event, facts: dict[str, Any]) -> None:
-        self.note_session(facts, event.created_at, ended=event.from_transcript)
-        self.note_files(seq, event.kind, facts)
+    def _note_facts(self, seq: int | None, event: Event, provenance: Provenance) -> None:
+        self.note_session(provenance, event.created_at, ended=event.from_transcript)
+        self.note_files(seq, event.kind, provenance)
 
-    def note_files(self, seq: int | None, kind: str, facts: dict[str, Any]) -> None:
-        if kind == layout.TOOL_RESULT and isinstance(paths := facts.get("paths"), list):
+    def note_files(self, seq: int | None, kind: str, provenance: Provenance) -> None:
+        if kind == layout.TOOL_RESULT and provenance.paths:
             self._db.executemany(
                 "INSERT OR REPLACE INTO files (capture, path, session, changed) VALUES (?, ?, ?, ?)",
-                [(seq, path, facts.get("session_id", ""), facts.get("changed") is True) for path in paths],
+                [(seq, path, provenance.session, provenance.changed) for path in provenance.paths],
             )
 
-    def note_session(self, facts: dict[str, Any], at: int, *, ended: bool) -> None:
+    def note_session(self, provenance: Provenance, at: int, *, ended: bool) -> None:
         """Something happened in a session. Events can come in any order, so only the latest says how it stands."""
-        if facts.get("session_id"):
-            labels = {
-                "id": facts["session_id"],
-                "provider": facts.get("provider", ""),
-                "branch": facts.get("branch", ""),
-            }
+        if provenance.session:
+            labels = {"id": provenance.session, "provider": provenance.provider, "branch": provenance.branch}
             self._db.execute(_NOTE_SESSION, labels | {"at": at, "ended_at": at if ended else None})
 
     def link_replaced_notes(self) -> None:
         with self.transaction():
-            migrations.link_replaced_notes(self._db)
-
-    def set_hidden(self, row: Row, hidden: bool) -> None:
-        with self.transaction():
-            self._db.execute("UPDATE captures SET hidden = ? WHERE seq = ?", (hidden, row.seq))
-            self._list_unindexed(row.seq)
-
-    def set_pinned(self, row: Row, pinned: bool) -> None:
-        self._db.execute("UPDATE captures SET pinned = ? WHERE seq = ?", (pinned, row.seq))
+            migrations.link_replaced_notes(self)
 
     def delete(self, rows: Iterable[Row]) -> None:
         with self.transaction():
@@ -192,28 +189,28 @@ class StoreWriter(StoreReader):
         """One that still has memories only loses the name of its branch."""
         self._db.execute("UPDATE sessions SET branch = '' WHERE id = ?", (session,))
         self._db.execute(_DROP_EMPTY_SESSION, (session,))
-        self._set("scrubbed", 0)
+        self.set_counter("scrubbed", 0)
 
     def seal(self) -> None:
         with self.transaction():
-            if checksums.renew(self._db):
-                self._set("changes", self.changes() + 1)
+            if checksums.recompute(self._db):
+                self.set_counter("changes", self.changes() + 1)
 
     def changes(self) -> int:
         """Grows whenever a memory is added, changed or deleted."""
-        return self._counter("changes")
+        return self.counter("changes")
 
     def is_scrubbed(self) -> bool:
         """Whether the index and the backups are free of text that has been deleted or replaced."""
-        return bool(self._counter("scrubbed"))
+        return bool(self.counter("scrubbed"))
 
     def mark_scrubbed(self) -> None:
-        self._set("scrubbed", 1)
+        self.set_counter("scrubbed", 1)
 
     def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
         insert = "INSERT OR REPLACE INTO tombstones (id, kind, match_key, created_at) VALUES (?, ?, ?, ?)"
         self._db.execute(insert, (memory, kind, match_key, created_at))
-        self._set("scrubbed", 0)
+        self.set_counter("scrubbed", 0)
 
     def give_back_space(self) -> None:
         """Also the last step of erasure: until the write-ahead log is emptied, it holds old pages."""
@@ -225,8 +222,8 @@ class StoreWriter(StoreReader):
             )
 
     def _detach(self, row: Row) -> list[int]:
-        self._set("scrubbed", 0)
-        self._list_unindexed(row.seq)
+        self.set_counter("scrubbed", 0)
+        self.list_unindexed(row.seq)
         chunks = [chunk for (chunk,) in self._db.execute("SELECT chunk FROM pieces WHERE capture = ?", (row.seq,))]
         self._db.execute("DELETE FROM pieces WHERE capture = ?", (row.seq,))
         self._db.execute("DELETE FROM files WHERE capture = ?", (row.seq,))
@@ -236,7 +233,7 @@ class StoreWriter(StoreReader):
         query = "DELETE FROM chunks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE chunk = ?1)"
         self._db.executemany(query, [(chunk,) for chunk in chunks])
 
-    def _list_unindexed(self, seq: int | None) -> None:
+    def list_unindexed(self, seq: int | None) -> None:
         self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
 
     def unindexed(self) -> Iterator[tuple[int, bytes | None, bool]]:
@@ -260,31 +257,28 @@ class StoreWriter(StoreReader):
     def mark_indexed(self, documents: int) -> None:
         with self.transaction():
             self._db.execute("DELETE FROM unindexed")
-            self._set("documents", documents)
+            self.set_counter("documents", documents)
 
     def needs_rebuild(self) -> bool:
-        return bool(self._counter("rebuild"))
+        return bool(self.counter("rebuild"))
 
     def ask_for_rebuild(self) -> None:
-        self._set("rebuild", 1)
+        self.set_counter("rebuild", 1)
 
     def mark_rebuilt(self, documents: int) -> None:
         with self.transaction():
             self.mark_indexed(documents)
-            self._set("rebuild", 0)
-            self._set("dropped", 0)
+            self.set_counter("rebuild", 0)
+            self.set_counter("dropped", 0)
 
     def dropped_share(self) -> float:
         """Roughly how much of the index is text that has since been deleted."""
-        return self._counter("dropped") / max(1, self._counter("documents"))
-
-    def discard_derived(self) -> None:
-        self._set("derived", 0)
+        return self.counter("dropped") / max(1, self.counter("documents"))
 
     def mark_scanned(self, rules: int) -> None:
-        self._set(SCANNED, rules)
+        self.set_counter(SCANNED, rules)
 
-    def _set(self, counter: str, value: int) -> None:
+    def set_counter(self, counter: str, value: int) -> None:
         self._db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (counter, value))
 
 
@@ -300,17 +294,28 @@ def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
         "version_at": event.created_at,
         "received": event.received,
         "from_transcript": event.from_transcript and (old is None or old.from_transcript),
-        "provider": provenance.get("provider", ""),
-        "session": provenance.get("session_id", ""),
-        "tool": provenance.get("tool_name", ""),
+        "provider": provenance.provider,
+        "session": provenance.session,
+        "tool": provenance.tool,
         "provenance": json.dumps(provenance),
         "size": capture.size,
         "digest": capture.digest,
         "reply_at": capture.reply_at,
         "match_key": event.match_key or (old.match_key if old else ""),
         "joined": event.joined or (old and old.joined),
-        "supersedes": event.supersedes,
+        "supersedes": old.supersedes if old else event.supersedes,
         "derived_from": event.derived_from or (old and old.derived_from),
-        "hidden": event.hidden or bool(old and old.hidden),
-        "pinned": event.pinned or bool(old and old.pinned),
+        "details": _details_json(capture),
+        **{name: getattr(old, name) if old else unmarked for name, unmarked in _UNMARKED.items()},
     }
+
+
+def _details_json(capture: Capture) -> str:
+    """The `details` column. A tool call from an older queue or export gets its record here."""
+    event = capture.event
+    details = event.details.copy()
+    if event.kind in layout.TOOL_KINDS and "tool" not in details:
+        text = b"".join(piece.text for piece in capture.chunks[:2])
+        reply_at = len(text) if capture.reply_at is None else capture.reply_at
+        details["tool"] = older_tools.details_from_text(event.provenance.tool, text[:reply_at], text[reply_at:])
+    return json.dumps(details) if details else ""

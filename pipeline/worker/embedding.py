@@ -6,9 +6,9 @@ import threading
 import time
 from collections.abc import Sequence
 
-from membrick.config import user
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
+from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.derived import vectors
 from membrick.pipeline.index import embedder
@@ -51,7 +51,9 @@ class Embedding:
         workspace, active_at = watch.workspace, watch.active_at
         try:
             model = embedder.for_workspace(workspace) if disk.size(workspace.store) else None
-            if model and (embed_some(workspace, model) or any(embed_some(own, model) for own in _own_notes())):
+            if model and any(
+                embed_some(each.workspace, model) for each in scopes_of(workspace) if each.workspace.exists()
+            ):
                 watch.active_at = time.time()  # an on-demand worker stays until this is done
                 return True
             if model:
@@ -64,11 +66,6 @@ class Embedding:
             logger(workspace).warning("not_embedded", **trace(error))
         self._done[watch] = active_at, time.monotonic()
         return False
-
-
-def _own_notes() -> list[Workspace]:
-    own = user.notes_workspace()
-    return [own] if own and own.exists() else []
 
 
 def _read_ahead(workspace: Workspace) -> None:

@@ -14,9 +14,9 @@ from contextlib import closing, suppress
 from typing import Any
 
 from membrick import __version__
-from membrick.config import user
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
+from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import embedder
 from membrick.pipeline.index.reader import IndexReader
@@ -114,8 +114,7 @@ class Listener:
 def _answer(line: socket.socket, workspace: Workspace, kind: str, request: Any) -> None:
     """The reply goes out before the index is closed, which takes a tenth as long as the search."""
     asked_of = Workspace(request["root"])
-    own_notes = user.notes_workspace()
-    if asked_of.root not in (workspace.root, own_notes and own_notes.root):
+    if asked_of.root not in [scope.workspace.root for scope in scopes_of(workspace)]:
         return
     # A hook cannot wait for the model to load, and a command would have to load it itself.
     model = embedder.for_workspace(workspace, wait=kind == "search")

@@ -4,16 +4,18 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import regex
 
 from membrick.config.base.errors import InputError
 from membrick.config.limits import MIB
+from membrick.stages import tool_record
 from membrick.stages.identity import digest
+from membrick.stages.provenance import Provenance
 from membrick.stages.records import Event
 from membrick.stages.redact.clues import values
-from membrick.stages.redact.credentials import clean_parts, replace
+from membrick.stages.redact.credentials import clean_parts, remove_credentials, replace
 from membrick.stages.text import DIGITS, LETTERS, encode, has_digit, without_escapes
 
 if TYPE_CHECKING:
@@ -38,9 +40,14 @@ def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) 
     clean_parts(event.kind, parts)
     parts = {name: _clean(text, patterns, emails) for name, text in parts.items()}
     provenance = redact_names(event.provenance, patterns, emails=emails)
-    if parts == event.parts and provenance == event.provenance:
+    details = event.details.copy()
+    if "tool" in details:
+        details["tool"] = tool_record.redacted(
+            details["tool"], parts.values(), lambda line: _clean(remove_credentials(line), patterns, emails)
+        )
+    if parts == event.parts and provenance == event.provenance and details == event.details:
         return event
-    return event.model_copy(update={"parts": parts, "provenance": provenance})
+    return event.model_copy(update={"parts": parts, "provenance": provenance, "details": details})
 
 
 def fingerprint(patterns: Sequence[str], *, emails: bool) -> int:
@@ -49,16 +56,11 @@ def fingerprint(patterns: Sequence[str], *, emails: bool) -> int:
     return int.from_bytes(stated[:7], "big") + 1
 
 
-def redact_names(provenance: dict[str, Any], patterns: Sequence[str], *, emails: bool) -> dict[str, Any]:
-    """People name branches and files, so their own rules cover those too."""
+def redact_names(provenance: Provenance, patterns: Sequence[str], *, emails: bool) -> Provenance:
+    """Applies a person's own rules to the names of branches, folders and files."""
     if not (patterns or emails):
         return provenance
-    cleaned = dict(provenance)
-    if isinstance(branch := provenance.get("branch"), str):
-        cleaned["branch"] = _apply_slow_rules(branch.encode(), patterns, emails).decode()
-    if isinstance(paths := provenance.get("paths"), list):
-        cleaned["paths"] = [_apply_slow_rules(path.encode(), patterns, emails).decode() for path in paths]
-    return cleaned
+    return provenance.with_names_cleaned(lambda name: _apply_slow_rules(name, patterns, emails))
 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:

@@ -6,8 +6,9 @@ import pytest
 
 from membrick import MembrickError
 from membrick.config.base import times
-from membrick.pipeline.recall.render.to_dos import open_items
+from membrick.pipeline.store.older_tools import details_from_text
 from membrick.stages.redact.injected import CLOSE, OPEN
+from membrick.stages.to_dos import open_items
 from support.hosts import Agent
 from support.project import Project
 
@@ -142,5 +143,6 @@ def test_one_run_can_switch_it_all_off(worked):
         (["subject: a", "subject: b", "taskId: 1\nstatus: completed"], ["b"]),
     ],
 )
-def test_each_hosts_list_is_read(calls, expected):
-    assert open_items([(given, "") for given in calls]) == expected
+def test_each_hosts_list_is_read_from_an_older_format(calls, expected):
+    updates = [details_from_text("TodoWrite", given.encode(), b"")["to_dos"] for given in calls]
+    assert open_items(updates) == expected

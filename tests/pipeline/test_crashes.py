@@ -201,7 +201,7 @@ def test_a_newer_store_is_left_untouched_and_captures_wait_for_the_upgrade(proje
     project.memory.drain()
     store = Path(project.workspace.store)
     with closing(sqlite3.connect(store)) as connection:
-        connection.execute("PRAGMA user_version = 3")
+        connection.execute("PRAGMA user_version = 4")
     before = store.read_bytes()
     assert not project.turn("kept for later").warning
     reply = project.fire("agent_turn_start", userMessage="marker0x")
@@ -212,7 +212,7 @@ def test_a_newer_store_is_left_untouched_and_captures_wait_for_the_upgrade(proje
 
 
 def test_a_newer_queue_item_is_left_untouched_and_holds_up_nothing(project):
-    item = Path(project.workspace.inbox, "1-1-2.v3")
+    item = Path(project.workspace.inbox, "1-1-2.v4")
     item.write_text("{}")
     queue_events(project, 1)
     with pytest.raises(MembrickError, match="newer Membrick"):

@@ -10,6 +10,7 @@ from membrick.config import user
 from membrick.pipeline.index.writer import IndexWriter
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.state import injections
+from membrick.stages.provenance import Provenance
 from support.project import Project
 
 
@@ -32,7 +33,7 @@ def test_labels_are_matched_too(project):
     project.memory.import_lines(json.dumps(line | {"content": "plain"}) for line in lines)
     project.queue(prompt="hello", session="globex-call")
     with open_for_writing(project.workspace) as access:
-        access.store.note_session({"session_id": "only opened", "branch": "globex-deal"}, 1, ended=True)
+        access.store.note_session(Provenance(session_id="only opened", branch="globex-deal"), 1, ended=True)
     injections.record(project.workspace, "globex-asked", "prompt", [], 0, "nothing matched")
     assert project.memory.forget(matching="globex") == 3
     assert b"globex" not in project.on_disk().lower() and len(project.exported()) == 1

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from membrick.config.base import times
+from membrick.pipeline.derived.session_terms import Vector
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.rank import passages, sessions
 from membrick.pipeline.recall.rank.candidate import Candidate
@@ -13,7 +14,6 @@ from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.select import corrections, gate
 from membrick.pipeline.recall.select.corrections import Statement
 from membrick.pipeline.recall.select.packing import Packer
-from membrick.pipeline.store.sessions import Vector
 from support.hosts import Agent
 
 NOW = times.local_date(2026, 3, 18)

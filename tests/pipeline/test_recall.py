@@ -281,3 +281,23 @@ def test_a_long_answer_keeps_its_conclusion(project):
     steps = " ".join(f"Then I ruled out suspect number {number}." for number in range(100))
     store(project, ("Why does the export crash?", f"I looked at the export crash. {steps}\nIt is openpyxl."))
     assert "openpyxl" in project.ask("why did the export crash?")
+
+
+def test_a_task_that_only_shares_a_few_words_with_a_session_gets_nothing(project):
+    subjects = "invoice ledger currency rounding voucher refund courier parcel warehouse barcode pallet customs tariff"
+    answer = " ".join(
+        f"The {one} module now checks each {other} entry."
+        for one in subjects.split()[:6]
+        for other in subjects.split()[6:]
+    )
+    project.turn(
+        "Rework the billing and shipping modules", f"{answer} The banner, the sidebar and the footer are as before."
+    )
+    project.memory.drain()
+    task = (
+        "Design a marketing homepage with a hero banner, an animated sidebar, a sticky footer, testimonials,"
+        " pricing cards,"
+        " a newsletter signup, dark theme colours, custom typography,"
+        " a video carousel and accessible keyboard navigation"
+    )
+    assert project.ask(task) == ""

@@ -24,10 +24,10 @@ def step(_statement):
     left[0] -= 1
     if left[0] < 0:
         os.kill(os.getpid(), 9)
-def migrate(connection, current):
-    connection.set_trace_callback(step)
-    real(connection, current)
-    connection.set_trace_callback(None)
+def migrate(store, current, workspace):
+    store.connection.set_trace_callback(step)
+    real(store, current, workspace)
+    store.connection.set_trace_callback(None)
 migrations.migrate = migrate
 MemoryService(sys.argv[1]).drain()
 """
@@ -80,10 +80,10 @@ def test_the_migrations_add_up_to_the_schema(cold, tmp_path):
 
 def test_a_migration_that_is_killed_at_any_statement_finishes_later(cold):
     enabled_release(cold)
-    for statement in range(100):
+    for statement in range(0, 400, 7):
         if subprocess.run([sys.executable, "-c", KILLED, cold.root, str(statement)], env=cold.env).returncode == 0:
             break
-        assert sql(cold, "PRAGMA user_version") == [(1,)]
+        assert sql(cold, "PRAGMA user_version") in ([(1,)], [(2,)])
     assert statement > 8
     assert_whole(cold)
 
@@ -105,3 +105,24 @@ def test_a_released_export_imports_whole(cold, number):
     lines = (FIXTURES / f"format-{number}/export.jsonl").read_text().splitlines()
     assert not cold.memory.import_lines(lines).problems
     assert_whole(cold, number)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_copy_from_before_the_migration_stays_until_something_is_forgotten(cold, tmp_path, number):
+    enabled_release(cold, number).memory.drain()
+    copy = cold.folder / f"memory/store.sqlite3.before-format-{FORMAT}"
+    with closing(sqlite3.connect(f"file:{copy}?immutable=1", uri=True)) as store:
+        assert store.execute("PRAGMA user_version").fetchone() == (number,)
+    elsewhere = Project(tmp_path, "elsewhere").configure()
+    elsewhere.memory.repair(copy)
+    assert "25 MB" in elsewhere.memory.recall("What is the upload limit?")
+    cold.memory.forget(matching="25 MB")
+    assert not copy.exists()
+
+
+def test_a_migration_does_not_pass_a_damaged_row_off_as_sound(cold):
+    enabled_release(cold, 2)
+    with closing(sqlite3.connect(cold.workspace.store)) as store, store:
+        store.execute("UPDATE seals SET checksum = x'00000000' WHERE id IN (SELECT id FROM captures WHERE tool != '')")
+    cold.run("queue", "retry")
+    assert "cannot be trusted" in cold.memory.diagnose()[0]

@@ -7,9 +7,9 @@ from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
-from membrick.cli.protocols.tool_use import RUN
 from membrick.config import limits
 from membrick.stages import layout
+from membrick.stages.tool_record import RUN
 
 NAME = PROVIDER = "codex"
 REGISTERED = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -24,9 +23,6 @@ _NEAREST = 200
 _MOST_KEPT = 16  # workspaces whose signs stay in memory
 _READ_AT_ONCE = 20_000
 _WAIT_SECONDS = 0.1
-_SELECT = (
-    "SELECT s.memory, c.bytes FROM json_each(?) j CROSS JOIN signs s ON {} = j.value CROSS JOIN codes c ON c.id = s.id"
-)
 
 
 @dataclass(frozen=True)
@@ -52,8 +48,7 @@ def similarities(
         asked = embedder.embed(text)
         wanted = _as_words(np.packbits(asked > 0).tobytes(), 1)
         nearest = _nearest(parts, wanted, talk_only)
-        rows = there.db.execute(_SELECT.format("s.id"), (json.dumps(nearest),)).fetchall()
-        rows += there.db.execute(_SELECT.format("s.memory"), (json.dumps(list(also)),)).fetchall()
+        rows = there.codes(nearest, also)
         codes = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(-1, len(asked)).astype(np.float32)
         cosines = np.einsum("ij,j->i", codes, asked) / np.linalg.norm(codes, axis=1)
         return {rows[at][0]: float(cosines[at]) for at in np.argsort(cosines)}  # a memory's best part comes last
@@ -66,8 +61,7 @@ def signs_of(there: vectors.Vectors) -> list[_Signs]:
         parts = _kept[there.made] = _kept.pop(there.made, [])
         while len(_kept) > _MOST_KEPT:
             _kept.popitem(last=False)
-        query = "SELECT id, talk, bits FROM signs WHERE id > ? ORDER BY id LIMIT ?"
-        while rows := there.db.execute(query, (int(parts[-1].ids[-1]) if parts else 0, _READ_AT_ONCE)).fetchall():
+        while rows := there.signs_after(int(parts[-1].ids[-1]) if parts else 0, _READ_AT_ONCE):
             ids, talk, bits = zip(*rows, strict=True)
             new = _Signs(np.array(ids), np.array(talk, bool), _as_words(b"".join(bits), len(rows)))
             if parts and len(parts[-1].ids) < _READ_AT_ONCE:

@@ -39,7 +39,7 @@ def find(
     if full and sum(candidate.row.kind in layout.TALK_KINDS for candidate in found.values()) < pool // 5:
         add(index.best(terms, pool // 2, talk_only=True, among=among))
     if query.period and not where.narrows:
-        dated = Where(since=query.period.start, before=query.period.end)
+        dated = Where(since=query.period.start, before=query.period.end, standing=where.standing)
         add(index.best(terms, pool // 2, among=store.chunks_where(dated, 5000)), dated)
     note_matches(query, index, store, found.values())
     return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from membrick.config.base import jsontext
 from membrick.pipeline.recall.rank import by_words, passages
 from membrick.pipeline.recall.rank.candidate import Candidate
 from membrick.pipeline.store.reader import Where
@@ -36,7 +35,7 @@ def gather(
     relevance = passages.by_words(query, found.values())
     if meaning and _add_by_meaning(found, query, source, where, wanted, talk_only=for_task):
         relevance = passages.fused(query, found.values(), relevance, meaning)
-    links = set() if for_task else _add_neighbours(found, relevance, store)
+    links = set() if for_task else _add_neighbours(found, relevance, store, where)
     ranked = passages.ranked(query, found.values(), relevance, links)
     by_words.note_matches(query, index, store, [each for each in ranked[: 4 * wanted] if not each.chunk])
     return ranked
@@ -54,9 +53,8 @@ def _add_by_meaning(
         source.workspace, source.embedder, query.without_links, known, talk_only=talk_only
     )
     nearest = sorted(cosines.keys() - known.keys(), key=lambda memory: -cosines[memory])
-    condition = f"c.id IN (SELECT value FROM json_each(?)) AND {where.sql}"
     others = nearest if where.narrows else nearest[: max(_BY_MEANING, 2 * wanted)]
-    for row in source.store.rows(condition, jsontext.dumps(others), *where.values):
+    for row in source.store.with_ids(others, where):
         found[row.seq] = Candidate(row)
     for each in found.values():
         each.similarity = cosines.get(each.row.id)
@@ -64,12 +62,12 @@ def _add_by_meaning(
 
 
 def _add_neighbours(
-    found: dict[int, Candidate], relevance: dict[int, float], store: StoreReader
+    found: dict[int, Candidate], relevance: dict[int, float], store: StoreReader, where: Where
 ) -> set[tuple[int, int]]:
     turns = [each.row for each in found.values() if each.row.kind == layout.TURN and each.row.session]
     links = set()
     for row in sorted(turns, key=lambda row: -relevance[row.seq])[:_SEEDS]:
-        session = Where(session=row.session, kind=layout.TURN)
+        session = Where(session=row.session, kind=layout.TURN, standing=where.standing)
         for later in (False, True):
             for other in store.beside(row, session, later=later, limit=1):
                 found.setdefault(other.seq, Candidate(other))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
+from membrick.pipeline.derived import session_terms, work
 from membrick.pipeline.index import analysis
-from membrick.pipeline.store import derived, sessions
+from membrick.pipeline.store import sessions
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -31,15 +32,15 @@ class SessionMatch:
 
 
 class Task:
-    """A prompt as a vector. `having` counts the sessions that have each term, and under `sessions.ALL` all of them."""
+    """A prompt as a vector. `having` counts the sessions that have each term, and under `ALL` all of them."""
 
     def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
-        rarity = {term: sessions.rarity(having.get(term, 0), having[sessions.ALL]) for term in counts}
-        weights = {term: sessions.often(count) * rarity[term] for term, count in counts.items()}
+        rarity = {term: session_terms.rarity(having.get(term, 0), having[session_terms.ALL]) for term in counts}
+        weights = {term: session_terms.often(count) * rarity[term] for term, count in counts.items()}
         length = math.hypot(*weights.values())
         self._factors = {term: weight * rarity[term] / length for term, weight in weights.items()}
 
-    def cosine(self, vector: sessions.Vector) -> float:
+    def cosine(self, vector: session_terms.Vector) -> float:
         factors, strengths = self._factors, vector.strengths
         product = sum([factors[term] * strengths[term] for term in factors.keys() & strengths.keys()])
         return product and product / vector.length
@@ -53,17 +54,17 @@ def ranked(
     for each in passages:
         if each.row.kind == layout.TURN and each.row.session:
             turns.setdefault(each.row.session, []).append(each)
-    if not turns or not derived.is_there(store):
+    if not turns or not session_terms.TABLE.is_ready(store):
         return []
     counts = analysis.term_counts(query.text)
-    task = Task(counts, sessions.frequencies(store, counts))
+    task = Task(counts, session_terms.frequencies(store, counts))
     telling = {term.text for term in query.telling}
     at_hand = set(sessions.touched_files(store, current, _MOST_FILES) if current else ())
     matches = []
     for session in list(turns)[:_MOST_SESSIONS]:
-        if vector := sessions.vector(store, session):
+        if vector := session_terms.vector(store, session):
             match = SessionMatch(turns[session], task.cosine(vector), len(telling & vector.strengths.keys()))
-            if branch not in _TRUNKS and sessions.has_worked_on(store, session, branch):
+            if branch not in _TRUNKS and work.has_worked_on(store, session, branch):
                 match.score *= _SAME_BRANCH
             if any(
                 path in at_hand or _is_named(path, query)

@@ -94,7 +94,7 @@ def _when(moment: int, now: int) -> str:
 def _origin(row: Row) -> str:
     if row.kind == layout.NOTE:
         return "note"
-    branch = str(row.facts.get("branch", ""))[:60]
+    branch = row.provenance.branch[:60]
     return f"{row.provider[:30]} on {branch}" if branch else row.provider[:30]
 
 

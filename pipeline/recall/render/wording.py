@@ -65,7 +65,7 @@ def _request_before(store: StoreReader, row: Row, prompt: str, budget: int) -> s
     if not row.session or not is_bare_reply(prompt):
         return ""
     turns = store.beside(row, Where(session=row.session, kind=layout.TURN), later=False, limit=_LOOKED_BACK)
-    requests = (request(store, each, budget) for each in turns if not each.facts.get("subagent"))
+    requests = (request(store, each, budget) for each in turns if not each.provenance.subagent)
     return next((said for said in requests if size(said) > _BARE_REPLY), "")
 
 
@@ -95,7 +95,7 @@ def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], b
 
 
 def _turn(row: Row, prompt: str, answer: str) -> Passage:
-    asker, speaker = ("Task given to a subagent", "Subagent") if row.facts.get("subagent") else ("User", "Assistant")
+    asker, speaker = ("Task given to a subagent", "Subagent") if row.provenance.subagent else ("User", "Assistant")
     shown = Passage(row, "\n".join(f"{who}: {said}" for who, said in ((asker, prompt), (speaker, answer)) if said))
     shown.said, shown.answer = prompt, answer
     return shown
@@ -109,7 +109,7 @@ def _is_unset_field(line: str, terms: Sequence[Term]) -> bool:
 
 
 def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
-    paths = row.facts.get("paths", [])
+    paths = row.provenance.paths
     output = side(store, row, (row.reply_at or 0, row.size), offset, terms)
     lines = [line.strip() for line in as_text(layout.without_labels(output)).splitlines()]
     while len(lines) > 1 and _is_unset_field(lines[-1], terms):
@@ -122,7 +122,7 @@ def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term],
     if not best or (len(output) <= _SHORT_OUTPUT and not paths):
         wanted = set(about_file[-2 * _MOST_LINES :])
     shown = "\n".join(line for line in weights if line in wanted)
-    call = sides.command(store, row) or " ".join(paths) or as_text(sides.asked(store, row, 300)).partition("\n")[0]
+    call = row.call.command_line or " ".join(paths) or as_text(sides.asked(store, row, 300)).partition("\n")[0]
     heading = f"{' '.join(row.tool[:40].split()) or 'Call'}: {opening(as_text(call.encode()), _CALL_BYTES)}"
     text = f"{heading}\n{passage(shown, terms, budget - _CALL_BYTES)}"
-    return Passage(row, text, "a subagent's tool output" if row.facts.get("subagent") else "tool output")
+    return Passage(row, text, "a subagent's tool output" if row.provenance.subagent else "tool output")

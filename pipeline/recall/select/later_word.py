@@ -10,6 +10,7 @@ from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.select import corrections, gate
 from membrick.pipeline.recall.select.corrections import Statement
 from membrick.pipeline.store import sides
+from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
 
@@ -40,9 +41,11 @@ class LaterWord:
         row, store = shown.row, self._store
         if row.kind != layout.TURN or not row.session or row.reply_at is None:
             return [shown]
-        following = store.beside(row, Where(session=row.session, kind=layout.TURN), later=True, limit=3)
-        after = next((each for each in following if each.reply_at != 0 and not each.facts.get("subagent")), None)
-        if after is None or after.superseded_by:
+        following = store.beside(
+            row, Where(session=row.session, kind=layout.TURN, standing=VISIBLE), later=True, limit=3
+        )
+        after = next((each for each in following if each.reply_at != 0 and not each.provenance.subagent), None)
+        if after is None or not after.in_force:
             return [shown]
         reply, turn = self._statement(after), Statement(shown.said, shown.answer)
         if corrections.contradicts(reply, turn):
@@ -87,7 +90,7 @@ class LaterWord:
     def _may_correct(self, later: Row, earlier: Row) -> bool:
         said = later.size if later.reply_at is None else later.reply_at
         is_statement = later.kind in (layout.TURN, layout.NOTE) and 0 < said <= _LONGEST_STATEMENT
-        return is_statement and later.order > earlier.order and not later.superseded_by
+        return is_statement and later.order > earlier.order
 
     def _statement(self, row: Row) -> Statement:
         if row.seq not in self._statements:

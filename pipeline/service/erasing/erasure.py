@@ -10,6 +10,7 @@ from membrick.pipeline.backups import kept_backups, rotation
 from membrick.pipeline.ingest.write_access import WriteAccess
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import database, store_report
+from membrick.pipeline.store import migrations
 
 
 def scrub(access: WriteAccess) -> list[str]:
@@ -27,6 +28,7 @@ def scrub(access: WriteAccess) -> list[str]:
         if ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
     disk.remove(remains_of(workspace))
+    migrations.remove_copies(workspace)
     shutil.rmtree(scratch_of(workspace), ignore_errors=True)
     if has_old_text and not store_report.damage(workspace):
         rotation.replace(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from membrick.config import user
+from membrick.config import scopes
 from membrick.config.base import times
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import Workspace
@@ -17,6 +17,8 @@ from membrick.pipeline.service.erasing.erasure import scrub
 from membrick.pipeline.service.erasing.text_search import Needle
 from membrick.pipeline.service.results import Memory
 from membrick.pipeline.state import injections, store_report
+from membrick.pipeline.store import session_list
+from membrick.pipeline.store.in_force import ANY
 from membrick.pipeline.store.reader import Row, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id
@@ -72,7 +74,7 @@ def select(
     selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
     if selection == Selection() or any(text is not None and not text.strip() for text in (session, matching)):
         raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
-    places = user.with_own_notes(workspace)
+    places = scopes.with_data(workspace)
     for place in places:
         drain(place)  # what is still queued is stored first, so that there is one place to erase it from
     return replace(selection, ids=tuple(_whole_id(places, memory) for memory in selection.ids))
@@ -80,7 +82,7 @@ def select(
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
     found = ForgetPreview()
-    for place in user.with_own_notes(workspace):
+    for place in scopes.with_data(workspace):
         with open_for_writing(place) as access:
             rows = _chosen(access, selection)
             ids = tuple(row.id for row in rows)
@@ -98,7 +100,7 @@ def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPre
 def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
     """Returns how many memories and dead letters went."""
     count, unreached = 0, list[str]()
-    places = user.with_own_notes(workspace)
+    places = scopes.with_data(workspace)
     for place in places:
         with open_for_writing(place) as access:
             if isinstance(chosen, Selection):
@@ -133,16 +135,17 @@ def _chosen(access: WriteAccess, selection: Selection) -> list[Row]:
         seqs, all_was_read = Needle(selection.matching).captures(store)
         if not all_was_read:
             store_report.note_damage(access.workspace, "a memory cannot be read")
-        rows: Iterable[Row] = (row for seq in seqs for row in store.rows("c.seq = ?", seq))
+        rows: Iterable[Row] = filter(None, map(store.at_seq, seqs))
     elif selection.ids:
         rows = filter(None, map(store.get, selection.ids))
     else:
-        rows = store.select(Where(session=selection.session, before=selection.before, hidden=None))
+        rows = store.select(Where(session=selection.session, before=selection.before, standing=ANY))
     found = {row.seq: row for row in rows if selection.holds(row.id, row.session, row.created_at)}
     if selection.ids:  # a call and its result hold the same input
         twins = [store.twin(row) for row in found.values() if row.kind in layout.TOOL_KINDS]
         found |= {twin.seq: twin for twin in twins if twin}
-    found |= {copy.seq: copy for row in list(found.values()) for copy in store.derived_from(row)}
+    while more := [row for row in store.resting_on(each.id for each in found.values()) if row.seq not in found]:
+        found |= {row.seq: row for row in more}
     return sorted(found.values(), key=lambda row: row.order)
 
 
@@ -150,7 +153,7 @@ def _sessions(access: WriteAccess, selection: Selection) -> list[str]:
     """A session that only started, or was only given memories, has its name and branch on record all the same."""
     needle = None if selection.matching is None else Needle(selection.matching)
     given_to = {line["session_id"]: ("", line["at"]) for line in reversed(injections.read(access.workspace))}
-    stored = {session: rest for session, *rest in access.store.sql("SELECT id, branch, active_at FROM sessions")}
+    stored = session_list.last_activity(access.store)
     return [
         session
         for session, (branch, active_at) in (given_to | stored).items()
@@ -176,7 +179,7 @@ class _Letter:
         try:
             item = Item.decode(self._texts[0])
             header = item.header
-            self.memory, self.session = memory_id(header["source"]), header["provenance"].get("session_id", "")
+            self.memory, self.session = memory_id(header["source"]), header["provenance"].session
             self.created_at = times.parse(header["timestamp"]) or header["received"] // 1_000_000
             self._texts, self._origin = list(item.parts.values()), (header["source"], header["provenance"])
         except (ValueError, KeyError, TypeError, AttributeError):

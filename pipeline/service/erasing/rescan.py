@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from membrick.config import settings, user
+from membrick.config import scopes, settings
 from membrick.config.base.errors import MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
@@ -17,9 +16,12 @@ from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger_view import DEAD
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasing import erasure
+from membrick.pipeline.store.in_force import ANY
 from membrick.pipeline.store.reader import Row, Where
 from membrick.stages import layout
 from membrick.stages.chunk import chunk
+from membrick.stages.details import Details
+from membrick.stages.provenance import Provenance
 from membrick.stages.records import Capture, Event
 from membrick.stages.redact import stage
 from membrick.stages.redact.credentials import remove_credentials
@@ -50,13 +52,13 @@ class RescanReport:
 
 def is_due(workspace: Workspace) -> bool:
     """Whether some memory here, or among the user's notes, was stored under other rules than today's."""
-    return any(map(_is_due, user.with_own_notes(workspace)))
+    return any(map(_is_due, scopes.with_data(workspace)))
 
 
 def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
     """Covers the user's notes too. Without `erase`, no stored text changes."""
     report = RescanReport()
-    for each in user.with_own_notes(workspace):
+    for each in scopes.with_data(workspace):
         with open_for_writing(each) as access:
             access.require_rules()
             empty(access)
@@ -67,7 +69,7 @@ def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
 def _is_due(workspace: Workspace) -> bool:
     rules = settings.load(workspace).settings.redact
     with reading.stored(workspace) as store:
-        if store is None or not any(store.select(Where(hidden=None), limit=1)):
+        if store is None or store.is_empty():
             return False
         return store.scanned_with() != stage.fingerprint(rules.patterns, emails=rules.emails)
 
@@ -97,19 +99,19 @@ def _rescan(access: WriteAccess, report: RescanReport, erase: bool) -> None:
 
 def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tuple[Row, Capture, Finding]]:
     store = access.store
-    for memory in [row.id for row in store.select(Where(hidden=None))]:
+    for memory in [row.id for row in store.select(Where(standing=ANY))]:
         access.lock.beat()
         try:
             row = reading.find(store, memory)[1]
             text = b"".join(store.pieces(row))
-            capture = chunk(_cleaned(access, row.kind, _parts(text, row.reply_at), row.facts))
+            capture = chunk(_cleaned(access, row.kind, _parts(text, row.reply_at), row.provenance, row.details))
         except MembrickError as error:  # it is damaged, or a pattern ran out of time on it
             report.problems.append(f"{memory} was not checked: {error.cause}")
             continue
         report.scanned += 1
         cleaned = b"".join(piece.text for piece in capture.chunks)
-        if cleaned != text or capture.event.provenance != row.facts:
-            before, after = _with_labels(text, row.facts), _with_labels(cleaned, capture.event.provenance)
+        if cleaned != text or capture.event.provenance != row.provenance:
+            before, after = _with_labels(text, row.provenance), _with_labels(cleaned, capture.event.provenance)
             yield row, capture, _finding(row.id, row.kind, before, after)
 
 
@@ -118,16 +120,17 @@ def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tupl
     for entry in list(access.ledger.entries(DEAD)):
         try:
             item = Item.decode(access.ledger.body(entry.name))
-            facts = item.header["provenance"]
-            event = _cleaned(access, item.header["kind"], item.parts, facts)
+            provenance = item.header["provenance"]
+            event = _cleaned(access, item.header["kind"], item.parts, provenance, item.header.get("details", {}))
         except (MembrickError, ValueError, KeyError, TypeError, AttributeError):
             report.problems.append(f"the dead letter {entry.id} was not checked; see `membrick queue dead`")
             continue
         parts = {str(name): text for name, text in event.parts.items()}
-        if parts != item.parts or event.provenance != facts:
-            before = _with_labels(b"\n".join(item.parts.values()), facts)
+        if parts != item.parts or event.provenance != provenance:
+            before = _with_labels(b"\n".join(item.parts.values()), provenance)
             after = _with_labels(b"\n".join(parts.values()), event.provenance)
             item.header["provenance"] = event.provenance
+            item.header["details"] = event.details
             yield entry.name, Item(item.header, parts), _finding(entry.id, "dead letter", before, after)
 
 
@@ -139,18 +142,18 @@ def _parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
     return parts if layout.compose(parts) == (text, reply_at) else {"text": text}
 
 
-def _cleaned(access: WriteAccess, kind: str, parts: dict[str, bytes], facts: dict[str, Any]) -> Event:
-    rules, facts = access.settings.redact, dict(facts)
-    if isinstance(branch := facts.get("branch"), str):
-        facts["branch"] = remove_credentials(branch.encode()).decode()
-    if isinstance(paths := facts.get("paths"), list):
-        facts["paths"] = [remove_credentials(path.encode()).decode() for path in paths]
-    fields = {"source": "rescan", "kind": kind, "created_at": 0, "received": 0, "provenance": facts, "parts": parts}
-    return stage.redact(Event.model_validate(fields), rules.patterns, emails=rules.emails)
+def _cleaned(
+    access: WriteAccess, kind: str, parts: dict[str, bytes], provenance: Provenance, details: Details
+) -> Event:
+    """The event as today's rules would store it."""
+    rules = access.settings.redact
+    fields = {"source": "rescan", "kind": kind, "created_at": 0, "received": 0, "parts": parts, "details": details}
+    event = Event.model_validate(fields | {"provenance": provenance.with_names_cleaned(remove_credentials)})
+    return stage.redact(event, rules.patterns, emails=rules.emails)
 
 
-def _with_labels(text: bytes, facts: dict[str, Any]) -> bytes:
-    return text + f"\nbranch: {facts.get('branch')}\npaths: {facts.get('paths')}".encode()
+def _with_labels(text: bytes, provenance: Provenance) -> bytes:
+    return text + f"\nbranch: {provenance.branch}\nfolder: {provenance.folder}\npaths: {provenance.paths}".encode()
 
 
 def _finding(name: str, kind: str, before: bytes, after: bytes) -> Finding:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from membrick.pipeline.store import scan
 from membrick.pipeline.store.reader import StoreReader
 from membrick.stages import layout
 from membrick.stages.text import without_escapes
@@ -50,9 +51,8 @@ class Needle:
         return in_text | in_labels, text_is_whole and labels_are_whole
 
     def _in_text(self, store: StoreReader) -> tuple[set[int], bool]:
-        query = "SELECT p.capture, p.start, k.body FROM pieces p CROSS JOIN chunks k ON k.id = p.chunk ORDER BY 1, 2"
         found, is_whole, text = set(), True, b""
-        for seq, start, body in store.sql(query):
+        for seq, start, body in scan.all_pieces(store):
             try:
                 text = text[-self._overlap :] + zlib.decompress(body) if start else zlib.decompress(body)
             except (zlib.error, TypeError):
@@ -62,12 +62,8 @@ class Needle:
         return found, is_whole
 
     def _in_labels(self, store: StoreReader) -> tuple[set[int], bool]:
-        """SQLite passes over the rows that plainly lack it: ASCII only, and with nothing escaped."""
-        query = r"""SELECT seq, CAST(source AS BLOB), CAST(provenance AS BLOB) FROM captures
-            WHERE instr(lower(source || provenance), ?) OR instr(provenance, '\') OR instr(source, '%')
-                OR length(source) != length(CAST(source AS BLOB))"""
         found, is_whole = set(), True
-        for seq, source, provenance in store.sql(query, self._bytes.decode()):
+        for seq, source, provenance in scan.origins_that_may_hold(store, self._bytes.decode()):
             try:
                 if self.is_in_origin(source.decode(), json.loads(provenance)):
                     found.add(seq)

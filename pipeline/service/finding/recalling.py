@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from membrick.config.base import times
 from membrick.config.base.errors import MembrickError
+from membrick.config.scopes import scopes_of
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.client.asking import ask_worker
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.search import Found, SearchRequest
 
 _WORKER_SECONDS = 2.0
+_SHARE_FOR_NOTES = 0.5  # among a few notes the best match is often a poor one, and yet scores as the best
 
 
 def for_prompt(workspace: Workspace, prompt: str) -> str:
@@ -42,13 +44,23 @@ def brief(workspace: Workspace) -> str:
 
     request = _request(workspace, None)
     request["brief"] = "due"
+    with suppress(MembrickError, OSError, sqlite3.OperationalError):  # busy, or read-only
+        reading.migrate(workspace)
     return Answer(request).reply["context"]
 
 
-def search(
+def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int) -> list[Hit]:
+    """The best matches in every scope. Only the project's has sessions and tools to filter by."""
+    hits = _search_scope(workspace, workspace, query, filters, limit)
+    for scope in [] if filters["session"] or filters["tool"] else scopes_of(workspace)[1:]:
+        hits += _search_scope(scope.workspace, workspace, query, filters, limit, _SHARE_FOR_NOTES)
+    return sorted(hits, key=lambda hit: -hit.score)[:limit]
+
+
+def _search_scope(
     workspace: Workspace, served_by: Workspace, query: str, filters: dict[str, Any], limit: int, least_share: float = 0
 ) -> list[Hit]:
-    """`served_by` is the project, whose worker and model also serve the person's own notes."""
+    """The best matches in one scope. `served_by` is the project, whose worker and model serve them all."""
     request: SearchRequest = {
         "root": workspace.root,
         "query": query,

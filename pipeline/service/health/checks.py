@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
+from membrick.pipeline.derived import upkeep
 from membrick.pipeline.index import health as index_health
 from membrick.pipeline.queue import rescue
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.health import losses
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.state.write_lock import write_lock
-from membrick.pipeline.store import audit
 
 
 def check_store(workspace: Workspace) -> int | None:
@@ -37,7 +37,7 @@ def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
     """Read all of it, under the write lock, and leave the verdict where `losses` finds it."""
     why = None
     if database.is_there(workspace.store):
-        why = audit.flaw(workspace.store, beat)
+        why = upkeep.flaw(workspace.store, beat)
         why = why or ("its header is wrong" if database.refuses_writes(workspace.store) else None)
     if why:
         store_report.note_damage(workspace, why)

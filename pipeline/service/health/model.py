@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
-from membrick.config import user
+from membrick.config import scopes
 from membrick.config.base import disk
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.defaults import DEFAULTS
@@ -56,7 +56,7 @@ def embed_everything(workspace: Workspace, progress: Callable[[int], None]) -> N
     if workspace.has_data() and (model := embedder.for_workspace(workspace)):
         from membrick.pipeline.ingest.embed import embed_all
 
-        for each in user.with_own_notes(workspace):
+        for each in scopes.with_data(workspace):
             embed_all(each, model, progress)
 
 

@@ -3,29 +3,18 @@
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
-from typing import NamedTuple
 
 from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.service.results import Event, TextPage, as_datetime, fields_of
-from membrick.pipeline.store import sides
+from membrick.pipeline.store import session_list, sides
 from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.pipeline.store.session_list import Position
 from membrick.stages import layout
 
 _TALK_BYTES, _TOOL_BYTES = 12_000, 2_400  # of each side
 _TURN_WEIGHT = 6  # a turn takes the room of this many calls
 _FULL, _OVERFULL = 120, 240  # past the one a page ends between two turns, and at the other in the middle of one
 _LONGEST_CHARACTER = 4
-# A result holds its call's input too, so a call is shown only if it has none.
-_PLACES = """SELECT seq, kind, created_at FROM captures c WHERE session = ? AND NOT (kind = 'tool_call' AND EXISTS (
-        SELECT 1 FROM captures r INDEXED BY captures_by_match WHERE r.match_key = c.match_key AND r.match_key != ''
-        AND r.kind = 'tool_result' AND r.session = c.session AND r.created_at >= c.created_at))
-    ORDER BY created_at, seq"""
-
-
-class Place(NamedTuple):
-    seq: int
-    kind: str
-    created_at: int
 
 
 def turns_come_last(provider: str) -> bool:
@@ -33,26 +22,26 @@ def turns_come_last(provider: str) -> bool:
     return provider == "rooagi_runtime"
 
 
-def pages_of(store: StoreReader, session: str, provider: str) -> Iterator[list[Place]]:
+def pages_of(store: StoreReader, session: str, provider: str) -> Iterator[list[Position]]:
     """Counted from the start, so that a page keeps its number while the session grows."""
-    page, weight = list[Place](), 0
-    for place in map(Place._make, store.sql(_PLACES, session)):
-        if page and weight >= (_FULL if _edge(page[-1], place, provider).kind == layout.TURN else _OVERFULL):
+    page, weight = list[Position](), 0
+    for position in session_list.positions(store, session):
+        if page and weight >= (_FULL if _edge(page[-1], position, provider).kind == layout.TURN else _OVERFULL):
             yield page
             page, weight = [], 0
-        page.append(place)
-        weight += _TURN_WEIGHT if place.kind == layout.TURN else 1
+        page.append(position)
+        weight += _TURN_WEIGHT if position.kind == layout.TURN else 1
     if page:
         yield page
 
 
-def boundaries(pages: list[list[Place]], provider: str) -> list[datetime | None]:
+def boundaries(pages: list[list[Position]], provider: str) -> list[datetime | None]:
     """When each page begins, and then when the last one ends."""
     inner = (_edge(earlier[-1], later[0], provider).created_at for earlier, later in pairwise(pages))
     return [None, *map(as_datetime, inner), None]
 
 
-def _edge(earlier: Place, later: Place, provider: str) -> Place:
+def _edge(earlier: Position, later: Position, provider: str) -> Position:
     """Of two neighbours, the one that is a turn if one exchange ends between them and the next begins."""
     return earlier if turns_come_last(provider) else later
 
@@ -75,8 +64,8 @@ def event(store: StoreReader, row: Row, root: str) -> Event:
         **fields_of(row, root, as_text(asked)),
         reply=tuple(filter(None, (as_text(layout.without_labels(passage)) for passage in passages))),
         clipped=max(reply_at, row.size - reply_at) > most,
-        failed=bool(row.facts.get("failed")) or passages[0].startswith(layout.LABELS["error"]),
-        command=sides.command(store, row) if is_tool else "",
+        failed=row.provenance.failed or passages[0].startswith(layout.LABELS["error"]),
+        command=row.call.command_line,
     )
 
 

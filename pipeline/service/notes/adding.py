@@ -1,19 +1,22 @@
 """Adding a note, through the same queue and stages as a capture."""
 
+import os
 import uuid
 from contextlib import suppress
 from typing import TYPE_CHECKING, Unpack
 
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import require_rules, snapshot
+from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.ingest.drain import drain
-from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.pipeline.state import flags
+from membrick.pipeline.store import marks
+from membrick.pipeline.store.reader import StoreReader
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, replaced_note_source, short_hash, source_id
 
@@ -25,6 +28,21 @@ _MOST_FAILED = 20
 
 class _NotStoredError(MembrickError):
     """The note has left the queue."""
+
+
+def remember(
+    workspace: Workspace, text: str, supersedes: str | None, request_id: str | None, *, pin: bool, user: bool
+) -> str:
+    """Adds a note to the right scope, and returns its id. A correction goes where the corrected memory is."""
+    if supersedes is None:
+        return add(_made_user_workspace() if user else workspace, text, None, request_id, pinned=pin)
+    holder = reading.holder(workspace, supersedes)
+    if user and holder is workspace:
+        raise InputError("a note for all projects cannot supersede this project's", "Forget or hide that one.")
+    with reading.stored(holder) as store:
+        store, corrected = reading.find(store, supersedes)
+        replaced = marks.live_end(store, corrected.id) or corrected
+    return add(holder, text, corrected.id, request_id, pinned=pin or bool(replaced.pinned))
 
 
 def add(
@@ -55,13 +73,14 @@ def add(
 
 
 def _store(workspace: Workspace, text: str, source: str, supersedes: str | None, pinned: bool) -> str:
-    item = _item(text, source, supersedes=supersedes, pinned=pinned)
+    item = _item(text, source, supersedes=supersedes)
     note = memory_id(item.header["source"])
     if note == supersedes:
         raise InputError("a note cannot supersede itself", "Use another request id.")
     workspace.create()
     with reading.stored(workspace) as store:
         earlier = store.text(note) if store else b""
+        _add_marks(item, store, pinned=pinned, is_repeat=earlier == item.parts["text"])
     if earlier and earlier != item.parts["text"]:
         copy = _item(earlier.decode(), replaced_note_source(note, earlier), hidden=True, derived_from=note)
         intake.enqueue(workspace, copy, snapshot(workspace))
@@ -72,11 +91,30 @@ def _store(workspace: Workspace, text: str, source: str, supersedes: str | None,
     if row is None:
         cause = "the note was not stored: it is a dead letter, or its request id was forgotten"
         raise _NotStoredError(cause, "See `membrick queue dead`.")
-    if row.hidden:  # its earlier version was
-        with open_for_writing(workspace) as access:
-            access.store.set_hidden(row, False)
-            access.publish()
     return note
+
+
+def _add_marks(item: Item, store: StoreReader | None, *, pinned: bool, is_repeat: bool) -> None:
+    """Dates a note's marks after the stored ones, so that they win. A repeated request corrects nothing anew."""
+    header = item.header
+    stored = store.get(memory_id(header["source"])) if store else None
+    if pinned:
+        header["pinned"] = True
+        header["pinned_at"] = marks.after(stored.pinned_at if stored else 0)
+    if stored and stored.hidden:
+        header["hidden_at"] = marks.after(stored.hidden_at)
+    corrected = header["supersedes"]
+    if store and corrected and not (is_repeat and stored and stored.supersedes == corrected):
+        members = [*marks.chain(store, corrected), *(marks.chain(store, stored.id) if stored else ())]
+        header["superseded_at"] = marks.after(*(member.superseded_at for member in members))
+
+
+def _made_user_workspace() -> Workspace:
+    """The workspace of the person's own notes, whose folder is made if need be."""
+    if (notes := notes_workspace()) is None:
+        raise InputError("notes for all projects are kept in the home folder, and HOME is not set", "Set it.")
+    os.makedirs(notes.root, 0o700, exist_ok=True)
+    return notes
 
 
 def _item(text: str, source: str, **options: "Unpack[Options]") -> Item:

@@ -1,27 +1,36 @@
-"""Standing orders: pinned and `--user` notes, which are a person's to change and never a model's."""
+"""Keeping a model from changing what is a person's to change: rules, and notes outside the project's scope."""
 
 from contextlib import suppress
 
 from membrick.config.base.errors import InputError
+from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
-from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.service.reading import UnknownIdError
+from membrick.pipeline.service import reading
+from membrick.pipeline.store import marks
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
 
-
-def protect(service: MemoryService, memory: str) -> None:
-    """Raises if the memory is a standing order."""
-    found = service.get(memory)
-    if found.pinned or found.provenance.get("scope") == "user":
-        kind = "pinned" if found.pinned else "kept for all of the user's projects"
-        raise InputError(f"the note {found.id} is {kind}, so only the user can change it", "Tell them what to change.")
+_REMEDY = "Tell them what to change."
 
 
-def protect_request(service: MemoryService, request_id: str) -> None:
-    """Raises if a note with this request id would replace a standing order."""
+def require_changeable(workspace: Workspace, memory: str) -> None:
+    """Raises if the memory, or the correction that stands in its place, is the person's to change."""
+    holder = reading.holder(workspace, memory)
+    with reading.stored(holder) as store:
+        store, row = reading.find(store, memory)
+        for each in (row, marks.live_end(store, row.id)):
+            if each and each.pinned:
+                raise InputError(f"the note {each.id} is pinned, so only the user can change it", _REMEDY)
+    if holder is not workspace:
+        raise InputError(
+            f"the note {row.id} is kept for all of the user's projects, so only the user can change it", _REMEDY
+        )
+
+
+def require_request_changeable(workspace: Workspace, request_id: str) -> None:
+    """Raises if a note with this request id would replace one that is the person's to change."""
     source = source_id(layout.NOTE, "request", request_id)
     if item := intake.sanitize(Draft(layout.NOTE, {"text": "any"}, {}, source=source)):
-        with suppress(UnknownIdError):
-            protect(service, memory_id(item.header["source"]))
+        with suppress(reading.UnknownIdError):
+            require_changeable(workspace, memory_id(item.header["source"]))

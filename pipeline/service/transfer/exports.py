@@ -15,6 +15,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import rotation
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.derived import upkeep
 from membrick.pipeline.ingest.drain import drain, store_unqueued
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import ledger_view
@@ -23,13 +24,14 @@ from membrick.pipeline.service import reading
 from membrick.pipeline.service.health import losses
 from membrick.pipeline.service.results import ImportReport, Memory, fields_of
 from membrick.pipeline.state import database, store_report
-from membrick.pipeline.store import audit, rebuild
+from membrick.pipeline.store import rebuild
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.pipeline.store.salvage import Remains
 from membrick.pipeline.store.size import memory_count
 from membrick.stages import layout
+from membrick.stages.details import Details
 from membrick.stages.printable import to_json
-from membrick.stages.records import Kind
+from membrick.stages.records import StoredKind
 
 if TYPE_CHECKING:
     from membrick.pipeline.queue.item import Options
@@ -56,12 +58,17 @@ class _Line(BaseModel):
 
     source: Any
     content: Any
-    kind: Kind | None = None
+    kind: StoredKind | None = None
     created_at: Any = None
     provenance: dict[str, Any] | None = None
     hidden: bool | None = None
     pinned: bool | None = None
     supersedes: Hash | None = None
+    superseded_by: Hash | None = None
+    hidden_at: Any = None
+    pinned_at: Any = None
+    superseded_at: Any = None
+    details: Details | None = None
     matching: _Matching | None = None
 
     @field_validator("source", "content")
@@ -71,7 +78,7 @@ class _Line(BaseModel):
             raise ValueError("must be a string that is not empty")
         return value
 
-    @field_validator("created_at")
+    @field_validator("created_at", "hidden_at", "pinned_at", "superseded_at")
     @classmethod
     def _is_time(cls, value: object) -> object:
         if value not in (None, "") and times.parse(value) is None:
@@ -81,7 +88,7 @@ class _Line(BaseModel):
 
 def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
     """Gives all that can be read, and then raises if the store has lost anything."""
-    why = audit.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
+    why = upkeep.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
     if why is None:
         yield from _lines(workspace, where, workspace.root)
         losses.require_none(workspace)
@@ -116,6 +123,10 @@ def _lines(workspace: Workspace, where: Where, root: str) -> Iterator[str]:
 
 def _export_line(store: StoreReader, row: Row, root: str) -> str:
     line = Memory(**fields_of(row, root, b"".join(store.pieces(row)).decode())).as_json()
+    mark_times = {"hidden_at": row.hidden_at, "pinned_at": row.pinned_at, "superseded_at": row.superseded_at}
+    line |= {name: times.iso(at) for name, at in mark_times.items() if at}
+    if row.details and not row.details.get("tool", {}).get("from_text"):  # an import can work such a record out again
+        line["details"] = row.details
     matching = _Matching(key=row.match_key or None, joined=row.joined, from_transcript=bool(row.from_transcript))
     if known := matching.model_dump(exclude_defaults=True):
         line["matching"] = known
@@ -146,6 +157,11 @@ def _draft(line: _Line, restore: bool) -> Draft:
         "hidden": bool(line.hidden),
         "pinned": bool(line.pinned),
         "supersedes": line.supersedes,
+        "superseded_by": line.superseded_by,
+        "hidden_at": times.parse(line.hidden_at) or 0,
+        "pinned_at": times.parse(line.pinned_at) or 0,
+        "superseded_at": times.parse(line.superseded_at) or 0,
+        "details": line.details or {},
         "restore": restore,
         "match_key": matching.key or "",
         "joined": matching.joined,

@@ -1,12 +1,13 @@
 """Recognising a transcript's events among what hooks and earlier imports stored, and what was forgotten since."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from membrick.config.base import times
 from membrick.pipeline.capture.past import PastEvent, Trace
 from membrick.pipeline.queue.item import Item
+from membrick.pipeline.store import already_stored
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
@@ -28,8 +29,8 @@ class Sanitized:
     def __post_init__(self) -> None:
         header = self.item.header
         self.kind, self.at = header["kind"], times.parse(header["timestamp"])
-        self.session: str = header["provenance"].get("session_id", "")
-        self.by_subagent = "subagent" in header["provenance"]
+        self.session: str = header["provenance"].session
+        self.by_subagent = bool(header["provenance"].subagent)
 
     @property
     def is_open(self) -> bool:
@@ -91,7 +92,7 @@ class Matcher:
         for each in told:
             alike[each.kind, each.item.header["match_key"]].append(each)
         for (kind, key), group in alike.items():
-            known = [each for each in _with_match_key(store, kind, key) if each[0] not in self._claimed]
+            known = [each for each in already_stored.with_match_key(store, kind, key) if each[0] not in self._claimed]
             pairs = [
                 (abs((each.at or 0) - at), each, memory, row)
                 for each in group
@@ -105,9 +106,9 @@ class Matcher:
     def _by_time(self, store: StoreReader, told: Sanitized) -> None:
         """An earlier import dated the same record by the same time, whatever words it made of it."""
         own = Trace(told.kind, told.item.header["timestamp"])
-        same_agent = [row for row in _imported(store, told, own) if ("subagent" in row.facts) == told.by_subagent]
+        same_agent = [row for row in _imported(store, told, own) if bool(row.provenance.subagent) == told.by_subagent]
         earlier = [row for trace in told.event.replaces for row in _imported(store, told, trace)]
-        tool = told.item.header["provenance"].get("tool_name", "")
+        tool = told.item.header["provenance"].tool
         for row in (*same_agent, *earlier):
             if row.id not in self._claimed and (row.kind, row.tool) == (told.kind, tool):
                 self._claim(told, row.id, row)
@@ -122,9 +123,7 @@ class Matcher:
             return
         prompt, answer = (told.item.parts.get(side, b"").strip() for side in ("prompt", "answer"))
         at = told.at or 0
-        live = "c.session = ? AND c.kind = 'turn' AND NOT c.from_transcript"
-        nearest = f"{live} AND (c.reply_at = 0 OR abs(c.created_at - ?2) < ?3) ORDER BY abs(c.created_at - ?2)"
-        for row in store.rows(nearest, told.session, at, _HOOK_DELAY):
+        for row in already_stored.hooked_turns_near(store, told.session, at, _HOOK_DELAY):
             if row.id in self._claimed or not _may_be(told, row):
                 continue
             seen = layout.turn_parts(b"".join(store.pieces(row)), row.reply_at)
@@ -148,7 +147,7 @@ class Matcher:
         """Unless a hook stored it as a turn of its own, or it was forgotten."""
         if also_in and _tombstones(store, also_in):
             return False
-        for memory, _, row in _with_match_key(store, layout.TURN, addition.header["match_key"]):
+        for memory, _, row in already_stored.with_match_key(store, layout.TURN, addition.header["match_key"]):
             if memory not in self._claimed and not (row and row.from_transcript):
                 self._claimed.add(memory)
                 return False
@@ -162,27 +161,12 @@ def _may_be(told: Sanitized, row: Row) -> bool:
     return not row.from_transcript or row.created_at >= (told.at or 0)
 
 
-def _with_match_key(store: StoreReader, kind: str, key: str) -> Iterator[tuple[str, int, Row | None]]:
-    """The id, time and row of each such memory. One that was forgotten has no row."""
-    if key:
-        for row in store.rows("c.match_key = ? AND c.match_key != '' AND c.kind = ?", key, kind):
-            yield row.id, row.created_at, row
-        for memory, at in store.sql(
-            "SELECT id, created_at FROM tombstones WHERE match_key = ? AND kind = ?", key, kind
-        ):
-            yield memory, at, None
-
-
 def _imported(store: StoreReader, told: Sanitized, trace: Trace) -> Iterable[Row]:
-    condition = "c.session = ? AND c.kind = ? AND c.created_at = ? AND c.from_transcript"
+    """What an earlier import stored at the trace's time, in any session that the event may be filed under."""
     at = times.parse(trace.timestamp)
-    return [
-        row
-        for session in (told.session, *told.event.other_sessions)
-        for row in store.rows(condition, session, trace.kind, at)
-    ]
+    sessions = (told.session, *told.event.other_sessions)
+    return [row for session in sessions for row in already_stored.imported_at(store, session, trace.kind, at)]
 
 
 def _tombstones(store: StoreReader, trace: Trace) -> set[str]:
-    query = "SELECT id FROM tombstones WHERE kind = ? AND created_at = ?"
-    return {memory for (memory,) in store.sql(query, trace.kind, times.parse(trace.timestamp))}
+    return already_stored.forgotten_at(store, trace.kind, times.parse(trace.timestamp))

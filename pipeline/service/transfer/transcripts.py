@@ -19,6 +19,7 @@ from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.transfer.matching import Matcher, Sanitized
+from membrick.pipeline.store import already_stored
 from membrick.stages import layout
 
 # Why an event is not queued. These are keys in `import --json`.
@@ -86,9 +87,8 @@ class HistoryImport:
     def _may_be_forgotten(self, session: str) -> bool:
         """Whether something was forgotten, and nothing of this session was stored when the import came to it."""
         if session not in self._emptied:
-            query = "SELECT 1 FROM tombstones WHERE NOT EXISTS (SELECT 1 FROM captures WHERE session = ?) LIMIT 1"
             with reading.stored(self._workspace) as store:
-                self._emptied[session] = bool(store and store.sql(query, session).fetchone())
+                self._emptied[session] = bool(store and already_stored.may_be_wholly_forgotten(store, session))
         return self._emptied[session]
 
     def _settled(self, told: list[Sanitized]) -> Iterator[Item]:
@@ -136,7 +136,7 @@ def _completed(told: Sanitized) -> Iterator[Item]:
     if added and told.stored and not told.stored.from_transcript and told.stored.reply_at:
         header = item.header.copy()
         header["pairing"], header["from_transcript"], header["match_key"] = "source", False, ""
-        header["provenance"], header["timestamp"] = told.stored.facts, str(told.stored.created_at)
+        header["provenance"], header["timestamp"] = told.stored.provenance, str(told.stored.created_at)
         yield from (Item(header, {"prompt": words}) for words in added)
     else:
         yield item

@@ -1,31 +1,67 @@
 """Finding errors that were solved: a command failed, something was done, and the same command then passed."""
 
+from collections.abc import Iterator
 from functools import cache
 
+from membrick.pipeline.derived.table import Changes, DerivedTable
 from membrick.pipeline.store import sides
+from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages.signature import signatures
+from membrick.stages.tool_record import FAILED, UNKNOWN
 
+# `signature` is a hash; `failure` and `steps` are ids, the latter with spaces between.
+_SCHEMA = """
+CREATE TABLE fixes (
+    session   TEXT NOT NULL,
+    failed_at INTEGER NOT NULL,
+    signature TEXT NOT NULL,
+    failure   TEXT NOT NULL,
+    steps     TEXT NOT NULL,
+    solved_at INTEGER NOT NULL,
+    PRIMARY KEY (session, failed_at, signature, failure)
+) WITHOUT ROWID;
+CREATE INDEX fixes_by_signature ON fixes (signature, solved_at);
+"""
 _REACH = 40  # tool calls; a pass that comes later than this may be owed to anything
 _ERRORS_PER_FAILURE = 3
 _ONLY_LOOKS = frozenset(
     "cat head tail less ls find fd grep rg ag sed awk wc echo pwd which type tree stat file diff ps sleep cd".split()
 )
 _LOOKING_VERBS = frozenset("status log diff show blame list ls version --version --help help logs ps".split())
-_RESULTS = "c.session = ? AND c.kind = 'tool_result' AND NOT c.hidden"
-_MAY_HAVE_FAILED = """(c.provenance LIKE '%"failed": true%' OR c.provenance LIKE '%"outcome": "unknown"%')"""
+_RESULTS = f"c.session = ? AND c.kind = 'tool_result' AND {VISIBLE}"
+_MOST_HINT_KEYS = 2000  # a tool hook reads them all
+_FIXES_LOOKED_AT = 3
 
 
-def refresh(store: StoreReader, session: str, since: int) -> None:
-    """Only failures within reach of a change at `since` or later are looked at again."""
+def latest(store: StoreReader, signature: str) -> Iterator[tuple[Row, list[Row]]]:
+    """The latest failures with this error, each with the steps that solved it. All of them are in force."""
+    query = "SELECT failure, steps FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT ?"
+    for failure, steps in store.sql(query, signature, _FIXES_LOOKED_AT).fetchall() if TABLE.is_ready(store) else ():
+        ids = [failure, *steps.split()]
+        rows = [row for row in map(store.get, ids) if row and row.in_force]
+        if len(rows) == len(ids):
+            yield rows[0], rows[1:]
+
+
+def _hint_keys(store: StoreReader) -> list[str]:
+    query = "SELECT signature FROM fixes GROUP BY signature ORDER BY max(solved_at) DESC LIMIT ?"
+    return [signature for (signature,) in store.sql(query, _MOST_HINT_KEYS)]
+
+
+def _refresh(store: StoreReader, changes: Changes) -> None:
+    for session, since in changes.steps.items():
+        _refresh_session(store, session, since)
+
+
+def _refresh_session(store: StoreReader, session: str, since: int) -> None:
+    """Finds a session's fixes again. Only failures within reach of a change at `since` or later are looked at again."""
     earlier = (
         f"SELECT c.created_at FROM captures c WHERE {_RESULTS} AND c.created_at < ? ORDER BY 1 DESC LIMIT 1 OFFSET ?"
     )
     (start,) = store.sql(earlier, session, since, _REACH).fetchone() or (0,)
     store.sql("DELETE FROM fixes WHERE session = ? AND failed_at >= ?", session, start)
     recent = f"{_RESULTS} AND c.created_at >= ?"
-    if not store.sql(f"SELECT 1 FROM captures c WHERE {recent} AND {_MAY_HAVE_FAILED}", session, start).fetchone():
-        return
     rows = list(store.rows(f"{recent} ORDER BY c.created_at, c.seq", session, start))
     calls = _Calls(store)
     for at, row in enumerate(rows):
@@ -44,13 +80,13 @@ class _Calls:
     """Reads each call's text at most once."""
 
     def __init__(self, store: StoreReader) -> None:
-        self.command = cache(lambda row: _essence(sides.command(store, row)))
+        self.command = cache(lambda row: _essence(row.call.command_line))
         self.errors = cache(lambda row: dict(signatures(sides.answered(store, row, 16_384), _ERRORS_PER_FAILURE)))
 
     def failed(self, row: Row) -> bool:
         """Where a host gives no exit code, the output has to tell."""
-        facts = row.facts
-        return bool(facts.get("failed") or (facts.get("outcome") == "unknown" and self.errors(row)))
+        outcome = row.call.outcome
+        return outcome == FAILED or (outcome == UNKNOWN and bool(self.errors(row)))
 
     def solution(self, failure: Row, signature: str, later: list[Row]) -> tuple[list[Row], int] | None:
         """The steps that made this error go, and when its command passed. What was tried in vain is not among them."""
@@ -69,7 +105,7 @@ class _Calls:
         return None
 
     def _changes_something(self, row: Row) -> bool:
-        if row.facts.get("changed"):
+        if row.call.changed_files:
             return True
         program, *arguments = self.command(row).split() or [""]
         looks = (
@@ -83,3 +119,6 @@ def _essence(command: str) -> str:
     if command.startswith("cd ") and " && " in command:
         command = command.partition(" && ")[2]
     return command.partition(" | ")[0].removesuffix(" 2>&1").strip()
+
+
+TABLE = DerivedTable("fixes", version=1, schema=_SCHEMA, refresh=_refresh, hint_keys=_hint_keys)

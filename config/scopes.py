@@ -1,0 +1,40 @@
+"""The scopes of a project: each store that its agents read, the project's own first."""
+
+from __future__ import annotations
+
+from membrick.config import user
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+
+PROJECT = "project"
+USER = "user"
+
+
+class Scope:
+    """A store, under the name that its memories are labelled with."""
+
+    def __init__(self, name: str, workspace: Workspace) -> None:
+        self.name = name
+        self.workspace = workspace
+
+
+def scopes_of(workspace: Workspace) -> list[Scope]:
+    """The project's scope, and then each other one that holds anything."""
+    scopes = [Scope(PROJECT, workspace)]
+    notes = user.notes_workspace()
+    if notes and notes.root != workspace.root and notes.has_data():
+        scopes.append(Scope(USER, notes))
+    return scopes
+
+
+def with_data(workspace: Workspace) -> list[Workspace]:
+    """The workspace of each scope that holds anything, ready to be read. An erasure has to reach all of them."""
+    return [scope.workspace for scope in scopes_of(workspace) if scope.workspace.open()]
+
+
+def name_of(root: str) -> str:
+    """The name of the scope whose workspace is at `root`."""
+    notes = user.notes_workspace()
+    return USER if notes and notes.root == root else PROJECT

@@ -1,0 +1,62 @@
+"""Which files each note names."""
+
+from __future__ import annotations
+
+from membrick.pipeline.derived.table import DerivedTable
+from membrick.pipeline.store import sides
+from membrick.pipeline.store.in_force import IN_FORCE
+from membrick.stages.signature import file_key
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.derived.table import Changes
+    from membrick.pipeline.store.reader import Row, StoreReader
+
+# `file` is a hash.
+_SCHEMA = """
+CREATE TABLE noted_files (
+    note TEXT NOT NULL, file TEXT NOT NULL, noted_at INTEGER NOT NULL, PRIMARY KEY (note, file)
+) WITHOUT ROWID;
+CREATE INDEX noted_files_by_file ON noted_files (file);
+CREATE INDEX noted_files_by_time ON noted_files (noted_at);
+"""
+_WORD = r"[\w@~./\[\]+-]+"
+# With a folder, an extension or a leading dot, or in the manner of Makefile.
+_FILE_NAME = r".+/[^/]+|.*\.[A-Za-z]\w*|[A-Z][a-z]+file"
+_PATH_CHARACTERS = 300
+_MOST_FILES = 10
+_MOST_NOTES = 10
+_MOST_HINT_KEYS = 2000  # a tool hook reads them all
+
+
+def notes_on(store: StoreReader, key: str) -> list[Row]:
+    """The latest notes in force that name the file with this key."""
+    condition = (
+        f"c.id IN (SELECT note FROM noted_files WHERE file = ?) AND {IN_FORCE} ORDER BY c.created_at DESC LIMIT ?"
+    )
+    return list(store.rows(condition, key, _MOST_NOTES)) if TABLE.is_ready(store) else []
+
+
+def _refresh(store: StoreReader, changes: Changes) -> None:
+    for note in changes.notes:
+        store.sql("DELETE FROM noted_files WHERE note = ?", note)
+        if (row := store.get(note)) and row.in_force:
+            for name in _files_named(sides.asked(store, row).decode(errors="ignore"), changes.workspace.root):
+                insert = "INSERT INTO noted_files (note, file, noted_at) VALUES (?, ?, ?)"
+                store.sql(insert, note, file_key(name), row.created_at)
+
+
+def _files_named(text: str, root: str) -> list[str]:
+    """The first words of a text that look like files, as paths from the root."""
+    import re  # a hook that only looks notes up cannot afford it
+
+    words = [word for word in re.findall(_WORD, text) if len(word) < _PATH_CHARACTERS]
+    names = (word.rstrip(".").removeprefix(f"{root}/").removeprefix("./") for word in words)
+    return list(dict.fromkeys(name for name in names if re.fullmatch(_FILE_NAME, name)))[:_MOST_FILES]
+
+
+def _hint_keys(store: StoreReader) -> list[str]:
+    return [key for (key,) in store.sql("SELECT file FROM noted_files ORDER BY noted_at DESC LIMIT ?", _MOST_HINT_KEYS)]
+
+
+TABLE = DerivedTable("noted files", version=1, schema=_SCHEMA, refresh=_refresh, hint_keys=_hint_keys)

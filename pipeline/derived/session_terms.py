@@ -1,0 +1,148 @@
+"""Each session's conversation as a vector of terms, by which a task finds the sessions that are like it."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections import Counter
+
+from membrick.config.base import jsontext
+from membrick.pipeline.derived.table import DerivedTable
+from membrick.pipeline.index import analysis
+from membrick.pipeline.store import sessions, sides
+from membrick.pipeline.store.reader import inflate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from membrick.pipeline.derived.table import Changes
+    from membrick.pipeline.store.reader import StoreReader
+
+_SCHEMA = """
+-- Each session's conversation as a vector: its terms, compressed, and the strength of each, in a byte.
+-- `length` is the vector's, as of when there were `among` sessions.
+CREATE TABLE session_terms (
+    session   TEXT PRIMARY KEY,
+    among     INTEGER NOT NULL,
+    length    REAL NOT NULL,
+    strengths BLOB NOT NULL,
+    terms     BLOB NOT NULL
+);
+CREATE INDEX session_terms_by_age ON session_terms (among);
+-- How many sessions have each term. The term "" counts them all.
+CREATE TABLE terms (term TEXT PRIMARY KEY, sessions INTEGER NOT NULL) WITHOUT ROWID;
+"""
+_MOST_TURNS = 200
+_MOST_TERMS = 4000
+_MOST_FILES = 50
+_WEIGHT_IN_REQUEST = 8
+_WEIGHT_IN_ANSWER = 16
+_WEIGHT_IN_FILE_NAME = 24
+_FILE_MENTIONS = 3  # a file that was changed counts as if it had been named this often
+# A length is worked out again once there are so many times more sessions. Among few, each new one moves every weight.
+_FEW_SESSIONS = 100
+_DRIFT_AMONG_FEW = 1.05
+_DRIFT = 2
+_REMEASURED_AT_ONCE = 50
+ALL = ""  # the term that every session has
+
+
+class Vector:
+    """How strongly a session has each term, from 1 to 255; and its length once each is multiplied by its `rarity`."""
+
+    def __init__(self, strengths: dict[str, int], length: float) -> None:
+        self.strengths, self.length = strengths, length
+
+
+def often(count: int) -> float:
+    return 1 + math.log(count)
+
+
+def rarity(having: int, sessions: int) -> float:
+    return 1 + math.log((sessions + 1) / (having + 1))
+
+
+def vector(store: StoreReader, session: str) -> Vector | None:
+    found = store.sql("SELECT terms, strengths, length FROM session_terms WHERE session = ?", session).fetchone()
+    if found is None:
+        return None
+    terms, strengths, length = found
+    return Vector(dict(zip(zlib.decompress(terms).decode().split(), strengths, strict=True)), length)
+
+
+def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
+    """In how many sessions each of these terms occurs, and `ALL` too. One that none has is left out."""
+    query = "SELECT term, sessions FROM json_each(?) CROSS JOIN terms ON term = value"
+    return {ALL: 0} | dict(store.sql(query, jsontext.dumps([ALL, *terms])))
+
+
+def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Works out the changed sessions' vectors, and the lengths that have drifted."""
+    if not changes.turns:
+        return
+    vectors: dict[str, dict[str, int]] = {}
+    change = Counter[str]()
+    for session in changes.turns:
+        if old := vector(store, session):
+            change.subtract([ALL, *old.strengths])
+            store.sql("DELETE FROM session_terms WHERE session = ?", session)
+        if strengths := _strengths(store, session):
+            change.update([ALL, *strengths])
+            vectors[session] = strengths
+    _count_sessions(store, change)
+    total = frequencies(store, [])[ALL]
+    drift = _DRIFT_AMONG_FEW if total < _FEW_SESSIONS else _DRIFT
+    drifted = store.sql("SELECT session FROM session_terms WHERE among < ? LIMIT ?", total / drift, _REMEASURED_AT_ONCE)
+    vectors |= {session: old.strengths for (session,) in drifted.fetchall() if (old := vector(store, session))}
+    _save(store, vectors)
+
+
+def _strengths(store: StoreReader, session: str) -> dict[str, int]:
+    """How strongly a session has each term. Answers and changed files count most: a request also holds pasted logs."""
+    turns = sessions.turns(store, session, _MOST_TURNS)
+    if not turns:
+        return {}
+    prompts = dict.fromkeys(sides.asked(store, row) for row in turns)  # a task that is tried again says nothing new
+    texts = {
+        _WEIGHT_IN_REQUEST: b"\n".join(prompts),
+        _WEIGHT_IN_ANSWER: b"\n".join(sides.answered(store, row) for row in turns),
+        _WEIGHT_IN_FILE_NAME: " ".join(sessions.changed_files(store, session, _MOST_FILES) * _FILE_MENTIONS).encode(),
+    }
+    counts = Counter[str]()
+    weights: dict[str, int] = {}
+    for weight, text in texts.items():
+        found = analysis.term_counts(text)
+        counts.update(found)
+        weights |= dict.fromkeys(found, weight)
+    return {term: min(round(weights[term] * often(count)), 255) for term, count in counts.most_common(_MOST_TERMS)}
+
+
+def _count_sessions(store: StoreReader, change: Counter[str]) -> None:
+    changed = jsontext.dumps({term: step for term, step in sorted(change.items()) if step})
+    store.sql(
+        """INSERT INTO terms (term, sessions) SELECT key, value FROM json_each(?) WHERE true
+        ON CONFLICT (term) DO UPDATE SET sessions = sessions + excluded.sessions""",
+        changed,
+    )
+    rarer = jsontext.dumps([term for term, step in change.items() if step < 0])
+    store.sql("DELETE FROM terms WHERE term IN (SELECT value FROM json_each(?)) AND sessions <= 0", rarer)
+
+
+def _save(store: StoreReader, vectors: dict[str, dict[str, int]]) -> None:
+    having = frequencies(store, set[str]().union(*vectors.values()))
+    total = having[ALL]
+    rarities = {term: rarity(count, total) for term, count in having.items()}
+    for session, strengths in vectors.items():
+        length = math.hypot(*[strength * rarities.get(term, 1) for term, strength in strengths.items()])
+        store.sql(
+            "INSERT OR REPLACE INTO session_terms (session, among, length, strengths, terms) VALUES (?, ?, ?, ?, ?)",
+            *(session, total, length, bytes(strengths.values()), zlib.compress(" ".join(strengths).encode(), 1)),
+        )
+
+
+def _is_sound(store: StoreReader) -> bool:
+    return all(inflate(terms) is not None for (terms,) in store.sql("SELECT terms FROM session_terms"))
+
+
+TABLE = DerivedTable("session terms", version=1, schema=_SCHEMA, refresh=_refresh, is_sound=_is_sound)

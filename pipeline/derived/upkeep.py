@@ -1,0 +1,98 @@
+"""Keeping every derived table in line with the store. It finds them in this folder, so there is no list to edit."""
+
+import importlib
+import os
+import pkgutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import cache
+
+from membrick.config.workspace import Workspace
+from membrick.pipeline import derived
+from membrick.pipeline.derived import stale
+from membrick.pipeline.derived.table import DerivedTable
+from membrick.pipeline.state import hint_keys
+from membrick.pipeline.store import audit, migrations
+from membrick.pipeline.store.reader import StoreReader
+from membrick.pipeline.store.writer import StoreWriter
+
+_CHANGES_AT_ONCE = 1000
+
+
+@cache
+def tables() -> list[DerivedTable]:
+    """The `TABLE` of each module in this folder that has one."""
+    modules = [
+        importlib.import_module(f"{derived.__name__}.{each.name}") for each in pkgutil.iter_modules(derived.__path__)
+    ]
+    return [module.TABLE for module in modules if hasattr(module, "TABLE")]
+
+
+def are_ready(store: StoreReader) -> bool:
+    """Whether all of them have been set up by this release."""
+    return all(table.is_ready(store) for table in tables())
+
+
+def refresh(workspace: Workspace, store: StoreWriter) -> None:
+    """Works out all that is stale, which also erases what was derived from captures that are gone."""
+    if not are_ready(store):
+        _reset_outdated(workspace, store)
+    is_done = not stale.exists(store) and os.path.exists(hint_keys.path(workspace))
+    while not is_done:
+        with store.transaction():
+            changes = stale.take(store, workspace, _CHANGES_AT_ONCE)
+            for table in tables():
+                table.refresh(store, changes)
+            if is_done := not stale.exists(store):
+                # Before the commit, so that a crash leaves a key too many at worst.
+                hint_keys.publish(workspace, {key for table in tables() for key in table.hint_keys(store)})
+
+
+def discard(store: StoreWriter) -> None:
+    """Has the next refresh drop all of them and fill them again."""
+    for table in tables():
+        store.set_counter(table.counter, 0)
+
+
+def flaw(path: str, beat: Callable[[], None] = lambda: None) -> str | None:
+    """What is wrong with the store at `path` or with its derived tables, if anything."""
+    return audit.flaw(path, beat, also=_flaw_in_tables)
+
+
+def _flaw_in_tables(store: StoreReader) -> str | None:
+    ready = [table for table in tables() if table.is_ready(store)]
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
+        migrations.create(fresh)
+        of_store = audit.shape(fresh)
+        for table in ready:
+            fresh.executescript(table.schema)
+        if not audit.shape(store.connection) >= audit.shape(fresh) - of_store:
+            return "its schema is not ours"
+    return None if all(table.is_sound(store) for table in ready) else "what was derived from it cannot be read"
+
+
+def _reset_outdated(workspace: Workspace, store: StoreWriter) -> None:
+    """Empties each table that is missing or of another version, and marks everything as stale."""
+    with store.transaction():
+        for table in tables():
+            if table.is_ready(store):
+                continue
+            table.reset(workspace)
+            statements = list(_statements(table.schema))
+            for _, kind, name, *_ in map(str.split, reversed(statements)):
+                store.sql(f"DROP {kind} IF EXISTS {name}")
+            for statement in statements:
+                store.sql(statement)
+            store.set_counter(table.counter, table.version)
+        stale.mark_everything(store)
+
+
+def _statements(script: str) -> Iterator[str]:
+    """A script's statements, without its comment lines. `executescript` would commit the open transaction."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += "" if line.startswith("--") else line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,107 @@
+"""Listing sessions, and reading them and their memories a page at a time."""
+
+from membrick.config.base.errors import InputError
+from membrick.config.scopes import scopes_of
+from membrick.config.workspace import Workspace
+from membrick.pipeline.recall.render.excerpt import as_text
+from membrick.pipeline.recall.render.prose import opening
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.history import paging
+from membrick.pipeline.service.results import Conversation, Event, SessionSummary, TextPage, as_datetime
+from membrick.pipeline.store import session_list, sides
+from membrick.pipeline.store.reader import StoreReader
+from membrick.pipeline.store.session_list import SessionRow
+
+_TITLE_BYTES = 120
+_PROMPT_BYTES = 2000
+_TURNS_READ_FOR_A_TITLE = 5
+
+
+def summaries(
+    workspace: Workspace,
+    *,
+    since: int | None,
+    before: int | None,
+    branch: str | None,
+    provider: str | None,
+    limit: int,
+    offset: int,
+) -> list[SessionSummary]:
+    """The sessions that meet the conditions, newest first."""
+    reading.migrate(workspace)
+    with reading.stored(workspace) as store:
+        if store is None:
+            return []
+        found = session_list.select(
+            store, since=since, before=before, branch=branch, provider=provider, limit=limit, offset=offset
+        )
+        return [_summary(store, session) for session in found]
+
+
+def labels(workspace: Workspace) -> dict[str, list[str]]:
+    """Each `branch` and each `provider` that a session has, the latest first."""
+    reading.migrate(workspace)
+    with reading.stored(workspace) as store:
+        return {label: session_list.distinct_values(store, label) if store else [] for label in ("branch", "provider")}
+
+
+def conversation(workspace: Workspace, session_id: str, page: int, around: str | None) -> Conversation:
+    """A page of a session: the one that holds the memory `around`, if that is given."""
+    reading.migrate(workspace)
+    with reading.stored(workspace) as store:
+        session = session_list.get(store, session_id) if store else None
+        if store is None or session is None:
+            raise InputError(
+                f"no session has the id {session_id[:80]!r}", "Nothing was captured in it, or it is forgotten."
+            )
+        pages = list(paging.pages_of(store, session_id, session.provider))
+        page = min(page, len(pages))
+        sought = store.get(around) if around else None
+        if sought and sought.session == session_id:
+            page = sum((each[0].created_at, each[0].seq) <= sought.order for each in pages) or 1
+        rows = {row.seq: row for position in pages[page - 1] if (row := store.at_seq(position.seq))}
+        if sought and sought.session == session_id:
+            rows[sought.seq] = sought  # even a call that its result would stand for
+        in_order = sorted(rows.values(), key=lambda row: row.order)
+        boundaries = paging.boundaries(pages, session.provider)
+        return Conversation(
+            session=_summary(store, session),
+            events=tuple(paging.event(store, row, workspace.root) for row in in_order),
+            page=page,
+            pages=len(pages),
+            since=boundaries[page - 1],
+            until=boundaries[page],
+            turns_come_last=paging.turns_come_last(session.provider),
+        )
+
+
+def events(workspace: Workspace, ids: tuple[str, ...]) -> list[Event]:
+    """Those of these memories that some scope still keeps, in the order given."""
+    found: dict[str, Event] = {}
+    for scope in reversed(scopes_of(workspace)):
+        with reading.stored(scope.workspace) as store:
+            if store:
+                found |= {row.id: paging.event(store, row, scope.workspace.root) for row in map(store.get, ids) if row}
+    return [found[memory] for memory in ids if memory in found]
+
+
+def text_page(workspace: Workspace, memory_id: str, offset: int, limit: int) -> TextPage:
+    """About `limit` bytes of a memory's text, from the byte `offset` on."""
+    holder = reading.holder(workspace, memory_id)
+    with reading.stored(holder) as store:
+        return paging.text_page(*reading.find(store, memory_id), holder.root, offset, limit)
+
+
+def _summary(store: StoreReader, session: SessionRow) -> SessionSummary:
+    turns = session_list.first_turns(store, session.id, _TURNS_READ_FOR_A_TITLE)
+    prompts = (sides.asked(store, row, _PROMPT_BYTES) for row in turns)
+    title = " ".join(as_text(next(filter(None, prompts), b"")).split())
+    return SessionSummary(
+        session_id=session.id,
+        provider=session.provider,
+        branch=session.branch or None,
+        started_at=as_datetime(session.started_at),
+        ended_at=None if session.ended_at is None else as_datetime(session.ended_at),
+        title=opening(title, _TITLE_BYTES),
+        turns=session_list.count_turns(store, session.id),
+    )

@@ -1,0 +1,129 @@
+"""Pinning, hiding and superseding. Each mark has a time, and of two versions the later one wins.
+
+Two invariants hold after every change: a call and its result have the same marks, and a chain of corrections has at
+most one memory that is not superseded. A memory stays superseded when its correction is hidden or forgotten.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from membrick.config.base import times
+from membrick.stages import layout
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from membrick.pipeline.store.reader import Row, StoreReader
+    from membrick.pipeline.store.writer import StoreWriter
+    from membrick.stages.records import Event
+
+
+def after(*moments: int) -> int:
+    """The time for a new mark: now, or just after these if some clock was ahead."""
+    return max(times.now(), max(moments, default=0) + 1)
+
+
+def set_hidden(store: StoreWriter, row: Row, hidden: bool, at: int | None = None) -> None:
+    """Hides or shows a memory, and the other half of its step."""
+    at = after(row.hidden_at) if at is None else at
+    with store.transaction():
+        for half in store.step(row):
+            store.sql("UPDATE captures SET hidden = ?, hidden_at = ? WHERE seq = ?", hidden, at, half.seq)
+            store.list_unindexed(half.seq)
+
+
+def set_pinned(store: StoreWriter, row: Row, pinned: bool, at: int | None = None) -> None:
+    """Pins or unpins a note."""
+    at = after(row.pinned_at) if at is None else at
+    store.sql("UPDATE captures SET pinned = ?, pinned_at = ? WHERE seq = ?", pinned, at, row.seq)
+
+
+def restore(store: StoreWriter, row: Row) -> None:
+    """Shows a memory again. If it is superseded and none of its corrections is in force, it takes their place."""
+    with store.transaction():
+        set_hidden(store, row, False)
+        members = chain(store, row.id)
+        if row.superseded_by and not any(member.in_force for member in members):
+            _set_superseded(store, row, None, after(*(member.superseded_at for member in members)))
+            settle(store, row.id)
+
+
+def merge(store: StoreWriter, event: Event) -> None:
+    """Takes those of an event's marks that are later than the stored ones, whether or not its text was news."""
+    is_marked = event.hidden or event.pinned or event.supersedes or event.superseded_by
+    if not (is_marked or event.hidden_at or event.pinned_at or event.superseded_at):
+        return
+    if (row := store.get(event.id)) is None:
+        return
+    if (event.hidden_at, event.hidden) > (row.hidden_at, row.hidden):
+        set_hidden(store, row, event.hidden, event.hidden_at)
+    if (event.pinned_at, event.pinned) > (row.pinned_at, row.pinned):
+        set_pinned(store, row, event.pinned, event.pinned_at)
+    is_later = (event.superseded_at, event.superseded_by or "") > (row.superseded_at, row.superseded_by or "")
+    if is_later:
+        _set_superseded(store, row, event.superseded_by, event.superseded_at)
+    if event.supersedes not in (None, row.supersedes) and (is_later or row.supersedes is None):
+        store.sql("UPDATE captures SET supersedes = ? WHERE seq = ?", event.supersedes, row.seq)
+    if is_later or event.supersedes:
+        settle(store, row.id)
+
+
+def inherit(store: StoreWriter, event: Event) -> None:
+    """Gives a new memory the marks that wait for it: from its correction, or from the other half of its step."""
+    if store.sql("SELECT 1 FROM captures WHERE supersedes = ?", event.id).fetchone():
+        settle(store, event.id)
+    marked = "SELECT 1 FROM captures WHERE match_key = ? AND match_key != '' AND (hidden OR superseded_by NOTNULL)"
+    if (
+        event.kind in layout.TOOL_KINDS
+        and store.sql(marked, event.match_key).fetchone()
+        and (row := store.get(event.id))
+    ):
+        for other in store.step(row)[1:]:
+            set_hidden(store, row, bool(other.hidden), other.hidden_at)
+            _set_superseded(store, row, other.superseded_by, other.superseded_at)
+
+
+def chain(store: StoreReader, memory: str) -> list[Row]:
+    """The memory with all that it corrects and that correct it, at any remove. A forgotten link still joins them."""
+    members: dict[str, Row] = {}
+    seen = {memory}
+    waiting = [memory]
+    while waiting:
+        for row in store.rows("c.id = ?1 OR c.supersedes = ?1 OR c.superseded_by = ?1", waiting.pop()):
+            members[row.id] = row
+            linked = set(filter(None, [row.id, row.supersedes, row.superseded_by]))
+            waiting += linked - seen
+            seen |= linked
+    return list(members.values())
+
+
+def live_end(store: StoreReader, memory: str) -> Row | None:
+    """The memory of this one's chain that is in force, if any is."""
+    return next((row for row in chain(store, memory) if row.in_force), None)
+
+
+def settle(store: StoreWriter, memory: str) -> None:
+    """Leaves one end of a chain standing, the latest, and supersedes the others. Any order of arrival ends alike."""
+    members = chain(store, memory)
+    ends = _one_for_each_step(store, [row for row in members if row.superseded_by is None])
+    if len(ends) < 2:
+        return
+    corrections = {row.supersedes: row.id for row in sorted(members, key=lambda row: (row.created_at, row.id))}
+    winner = max(ends, key=lambda row: (row.superseded_at, row.id not in corrections, row.created_at, row.id))
+    for row in ends:
+        if row is not winner:
+            is_first_time = not row.superseded_at or corrections.get(row.id) == winner.id
+            successor = corrections.get(row.id, winner.id) if is_first_time else winner.id
+            _set_superseded(store, row, successor, winner.superseded_at)
+
+
+def _one_for_each_step(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
+    """The rows, without a second half of any step."""
+    return list({min(half.seq for half in store.step(row)): row for row in rows}.values())
+
+
+def _set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int) -> None:
+    """Marks a memory, and the other half of its step, as corrected; or with None, as standing."""
+    for half in store.step(row):
+        store.sql("UPDATE captures SET superseded_by = ?, superseded_at = ? WHERE seq = ?", correction, at, half.seq)

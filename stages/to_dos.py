@@ -1,0 +1,72 @@
+"""An agent's to-do list: what one call does to it, and which items are open after many."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+    from membrick.stages.details import ToDo, ToDoUpdate
+
+_TEXT_KEYS = ("content", "step", "subject", "title", "description", "text")
+_CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "deleted", "skipped")
+_MOST_ITEMS = 100
+_ITEM_CHARACTERS = 500
+
+
+def read_update(arguments: Mapping[str, object], result: object) -> ToDoUpdate | None:
+    """Reads a call of a to-do tool. Most hosts send the whole list, and some one item."""
+    if "taskId" in arguments:
+        return {"items": [_item({**arguments, "id": arguments["taskId"]})], "merge": True}
+    listed = next((arguments[key] for key in ("todos", "plan") if key in arguments), None)
+    if listed is None:
+        listed = next((value for value in arguments.values() if isinstance(value, list)), None)
+    if "subject" in arguments and not listed:
+        return {"items": [_item({**arguments, "id": _id_in(result)})], "merge": True}
+    if listed is None:
+        return None
+    items = [_item(each) for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return {
+        "items": (items or _checklist(str(listed)))[:_MOST_ITEMS],
+        "merge": arguments.get("merge") in (True, "true"),
+    }
+
+
+def open_items(updates: Iterable[ToDoUpdate]) -> list[str]:
+    """The text of each item that is open after these updates, which come oldest first."""
+    items: dict[str, ToDo] = {}
+    for update in updates:
+        if not update["merge"]:
+            items = {}
+        for item in update["items"]:
+            items.setdefault(item.get("id") or str(len(items) + 1), {}).update(item)
+    return [item["text"] for item in items.values() if item.get("text") and not item.get("done")]
+
+
+def _item(fields: Mapping[str, object]) -> ToDo:
+    """One item, from whichever names its host gives the members."""
+    item: ToDo = {}
+    if fields.get("id") not in (None, ""):
+        item["id"] = str(fields["id"])[:_ITEM_CHARACTERS]
+    if text := next((str(fields[key]) for key in _TEXT_KEYS if fields.get(key)), ""):
+        item["text"] = text.strip().partition("\n")[0][:_ITEM_CHARACTERS]
+    if "status" in fields:
+        item["done"] = fields["status"] in _CLOSED
+    return item
+
+
+def _checklist(text: str) -> list[ToDo]:
+    """The items of a Markdown checklist."""
+    items: list[ToDo] = []
+    for line in text.splitlines():
+        before, box, label = line.partition("[ ] ") if "[ ] " in line else line.partition("[x] ")
+        if box and before.strip() in ("", "-", "*"):
+            items.append({"text": label.strip()[:_ITEM_CHARACTERS], "done": box == "[x] "})
+    return items
+
+
+def _id_in(result: object) -> object:
+    """The id that a host gave a new item: in a member, or as in "Task #3 created"."""
+    if isinstance(result, dict):
+        return result.get("id") or next(filter(None, map(_id_in, result.values())), "")
+    return str(result).partition("#")[2].partition(" ")[0]

@@ -1,0 +1,117 @@
+"""What a tool call did, as a typed record. It is parsed once, at capture, and stored beside the call's text."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from membrick.stages.details import ToDoUpdate, ToolDetails
+    from membrick.stages.provenance import Provenance
+
+
+RUN = "run"
+READ = "read"
+WRITE = "write"
+EDIT = "edit"
+
+PASSED = "passed"
+FAILED = "failed"
+UNKNOWN = "unknown"
+
+_TOOL_NAMES = {
+    RUN: "bash shell run_shell_command run_commands run_command exec_command execute_command",
+    READ: "read read_file read_files view",
+    WRITE: "write write_file write_to_file create create_file",
+    EDIT: "edit multiedit notebookedit edit_file editor strreplace replace replace_in_file apply_diff apply_patch",
+}
+_ACTIONS = {name: action for action, names in _TOOL_NAMES.items() for name in names.split()}
+_MOST_ADDED_LINES = 12
+_LINE_CHARACTERS = 200
+_COMMAND_CHARACTERS = 2000
+_CHECKED_BYTES = 1 << 17  # from the start of a call's text
+_LEFT_OUT = "[REDACTED:context]"
+
+
+class ToolRecord:
+    """One call. `action` is RUN, READ, WRITE, EDIT or "", and `outcome` is PASSED, FAILED or UNKNOWN.
+
+    `added_lines` are the first that it brought into a file, stripped, and cut if long. `to_dos` is None for most tools.
+    """
+
+    def __init__(self, details: ToolDetails, provenance: Provenance) -> None:
+        self.action = details.get("action", "")
+        self.command = details.get("command", "")
+        self.folder = provenance.folder
+        self.paths = provenance.paths
+        self.changed_files = provenance.changed
+        self.added_lines = details.get("added", [])
+        self.to_dos = details.get("to_dos")
+        self.outcome = FAILED if provenance.failed else UNKNOWN if provenance.lacks_exit_code else PASSED
+
+    @property
+    def command_line(self) -> str:
+        """The command on one line."""
+        return " ".join(self.command.split())
+
+
+def action_of(tool: str) -> str:
+    """What kind of work a tool of this name does; "" if it is none of the four."""
+    return _ACTIONS.get(tool.lower(), "")
+
+
+def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpdate | None) -> ToolDetails:
+    """Builds the stored form, within its limits and without empty members."""
+    details: ToolDetails = {}
+    if action:
+        details["action"] = action
+    if command.strip():
+        details["command"] = command.strip()[:_COMMAND_CHARACTERS]
+    lines = filter(None, (line.strip()[:_LINE_CHARACTERS] for line in added))
+    if first_lines := [line for _, line in zip(range(_MOST_ADDED_LINES), lines, strict=False)]:
+        details["added"] = first_lines
+    if to_dos is not None:
+        details["to_dos"] = to_dos
+    return details
+
+
+def lines_added(old: str, new: str) -> list[str]:
+    """The lines of `new` that `old` lacks."""
+    known = {line.strip() for line in old[:_CHECKED_BYTES].splitlines()}
+    return [line for line in new[:_CHECKED_BYTES].splitlines() if line.strip() not in known]
+
+
+def lines_added_by_patch(patch: str) -> list[str]:
+    """The lines that a diff marks with a plus."""
+    return [line[1:] for line in patch[:_CHECKED_BYTES].splitlines() if line[:1] == "+" and line[:3] != "+++"]
+
+
+def redacted(details: ToolDetails, parts: Iterable[bytes], clean: Callable[[bytes], bytes]) -> ToolDetails:
+    """Returns the record with nothing that the call's redacted text, `parts`, does not have too.
+
+    A line apart from its surroundings may not look like a secret, so the text is the judge. It also means that
+    `forget --matching` finds in the text whatever a record holds.
+    """
+    text = b"\n".join(part[:_CHECKED_BYTES] for part in parts).decode(errors="ignore")
+
+    def as_stored(line: str) -> str:
+        if line in text:
+            return line
+        stored_words = set(text.split())
+        words = clean(line.encode(errors="replace")).decode().split()
+        return " ".join(word if word in stored_words else _LEFT_OUT for word in words)
+
+    command = "\n".join(map(as_stored, details.get("command", "").splitlines()))
+    added = [line for line in details.get("added", []) if line in text]
+    to_dos = details.get("to_dos")
+    if to_dos is not None:
+        to_dos = {"items": [item.copy() for item in to_dos["items"]], "merge": to_dos["merge"]}
+        for item in to_dos["items"]:
+            if "id" in item:
+                item["id"] = as_stored(item["id"])
+            if "text" in item:
+                item["text"] = as_stored(item["text"])
+    result = new_details(details.get("action", ""), command, added, to_dos)
+    if details.get("from_text"):
+        result["from_text"] = True
+    return result
