@@ -17,7 +17,7 @@ def find_root(start: str) -> str:
     start = folder = os.path.realpath(start)
     home = os.path.realpath(os.path.expanduser("~"))
     while folder == start or folder not in (home, "/"):
-        if os.path.lexists(f"{folder}/{FOLDER}") and (folder == start or _serves(f"{folder}/{FOLDER}", start)):
+        if os.path.lexists(f"{folder}/{FOLDER}") and (folder == start or _is_shared_with(f"{folder}/{FOLDER}", start)):
             return folder
         if os.path.lexists(f"{folder}/.git"):
             main = main_checkout(folder)
@@ -28,8 +28,11 @@ def find_root(start: str) -> str:
     return start
 
 
-def _serves(store: str, below: str) -> bool:
-    """Not if a hook made it unasked, or if it is someone else's. Root acts for the owner of the folder it is in."""
+def _is_shared_with(store: str, below: str) -> bool:
+    """Whether a `.membrick` also serves a folder below it.
+
+    It does not if a hook made it unasked, or if it is someone else's. Root acts for the owner of the folder it is in.
+    """
     user = os.geteuid() or _owner(below)
     return _owner(store) == user and not os.path.lexists(f"{store}/{OWN_FOLDER_ONLY}")
 
@@ -42,7 +45,7 @@ def _owner(path: str) -> int:
 
 
 def main_checkout(folder: str) -> str:
-    """`folder` itself, unless it is a submodule or a linked worktree."""
+    """The main checkout of a submodule or a linked worktree; otherwise `folder` itself."""
     link = gitdir.first_line(f"{folder}/.git")
     if not link.startswith("gitdir:"):
         return folder
@@ -73,7 +76,7 @@ def checkout_of(folder: str, root: str) -> str:
 
 
 def branch_of(checkout: str) -> str:
-    """Empty outside a repository, and on a detached HEAD."""
+    """A checkout's branch. It is empty outside a repository, and on a detached HEAD."""
     if (top := gitdir.enclosing_checkout(checkout)) is None:
         return ""
     branch = gitdir.first_line(f"{gitdir.git_folder(top)}/HEAD").partition("ref: refs/heads/")[2]

@@ -24,7 +24,7 @@ _OTHER_HEADERS = tuple(f"[{table}" for table in DEFAULTS if table not in _PRIVAC
 _LIKENESS = 0.7  # of a misspelt name to the one that was meant
 
 
-def _compiles(pattern: str) -> str:
+def _require_regular_expression(pattern: str) -> str:
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError) as error:
@@ -67,7 +67,7 @@ class Capture(_Section):
 
 
 class Redact(_Section):
-    patterns: list[Annotated[str, AfterValidator(_compiles)]]
+    patterns: list[Annotated[str, AfterValidator(_require_regular_expression)]]
     emails: bool
 
 
@@ -127,6 +127,7 @@ class _File:
                 )
 
     def _drop(self, name: str, place: tuple[int | str, ...], why: str) -> None:
+        """Removes a bad value from the tables, and reports it."""
         *path, last = place
         holder: Any = self.tables
         for step in path:
@@ -143,6 +144,7 @@ class _File:
 
 
 def load(workspace: Workspace) -> Loaded:
+    """The user's and the workspace's settings, merged, with what could not be used."""
     path = user.settings_file()
     users = _File(str(path), path, follow_links=True)  # dotfiles are often linked into place
     own = _File(CONFIG, workspace.in_force(CONFIG))
@@ -152,8 +154,12 @@ def load(workspace: Workspace) -> Loaded:
 
 
 def load_for_storing(workspace: Workspace) -> Loaded:
-    """A worker with no HOME also stores what hooks with one have queued, so it takes on that user's `[redact]`."""
-    loaded, left = load(workspace), disk.read_state(_left_rules(workspace))
+    """The settings that storing must obey.
+
+    A worker with no HOME also stores what hooks with one have queued, so it takes on that user's `[redact]`.
+    """
+    loaded = load(workspace)
+    left = disk.read_state(_user_rules_path(workspace))
     if not left or left.get("path") == user.settings_file():
         return loaded
     own = _File(CONFIG, workspace.in_force(CONFIG)).tables.get("redact", {})
@@ -161,49 +167,55 @@ def load_for_storing(workspace: Workspace) -> Loaded:
     try:
         theirs = _merged({"redact": left.get("redact")}, {"redact": own}).redact
     except ValidationError:
-        return loaded._replace(broken_rule=f"{_left_rules(workspace)} is damaged")
-    both = Redact(patterns=_sum(in_force.patterns, theirs.patterns), emails=in_force.emails or theirs.emails)
+        return loaded._replace(broken_rule=f"{_user_rules_path(workspace)} is damaged")
+    both = Redact(patterns=_join_lists(in_force.patterns, theirs.patterns), emails=in_force.emails or theirs.emails)
     settings = loaded.settings.model_copy(update={"redact": both})
     return Loaded(settings, loaded.problems, loaded.broken_rule or str(left.get("broken_rule", "")))
 
 
-def _left_rules(workspace: Workspace) -> str:
+def _user_rules_path(workspace: Workspace) -> str:
+    """Where hooks leave the user's `[redact]` for a worker with no HOME."""
     return f"{workspace.state}/user-rules.json"
 
 
 def _leave_for_workers(workspace: Workspace, users: _File, path: str | None) -> None:
+    """Keeps that copy of the user's `[redact]` up to date."""
     rules = {"path": path, "redact": users.tables.get("redact", {}), "broken_rule": "".join(users.broken_rules[:1])}
     with suppress(OSError, MembrickError):  # a read-only workspace stores nothing
         if path is None or not workspace.exists():
             return
-        left = disk.read_state(_left_rules(workspace))
+        left = disk.read_state(_user_rules_path(workspace))
         if users.found and left != rules:
-            disk.write_state(_left_rules(workspace), rules)
+            disk.write_state(_user_rules_path(workspace), rules)
         elif not users.found and left.get("path") == path:
-            disk.remove(_left_rules(workspace))
+            disk.remove(_user_rules_path(workspace))
 
 
 def _merged(*files: dict[str, Any]) -> Settings:
-    """A later file wins, except that lists add up."""
+    """Validates the files' tables over the defaults. A later file wins, except that lists add up."""
     merged: dict[str, Any] = dict(DEFAULTS)
     for tables in files:
         for name, table in tables.items():
             earlier = merged.get(name, {})
-            merged[name] = _table_over(earlier, table) if isinstance(table, dict) else table
+            merged[name] = _merge_table(earlier, table) if isinstance(table, dict) else table
     return Settings.model_validate(merged)
 
 
-def _table_over(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+def _merge_table(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     lists = [key for key, value in later.items() if isinstance(value, list) and earlier.get(key)]
-    return earlier | later | {key: _sum(earlier[key], later[key]) for key in lists if isinstance(earlier[key], list)}
+    return (
+        earlier
+        | later
+        | {key: _join_lists(earlier[key], later[key]) for key in lists if isinstance(earlier[key], list)}
+    )
 
 
-def _sum(earlier: list[str], later: list[str]) -> list[str]:
+def _join_lists(earlier: list[str], later: list[str]) -> list[str]:
     return [*earlier, *(item for item in later if item not in earlier)]
 
 
 def _may_hold_a_rule(block: str) -> bool:
-    """Text that does not parse may, unless it is plainly one of the other tables."""
+    """Whether text that does not parse may hold a privacy rule. It may, unless it is plainly another table."""
     words = regex.findall(r"\w+", regex.sub(r"#.*", "", block))
     return not block.lstrip().startswith(_OTHER_HEADERS) or any(map(_is_like_a_privacy_name, words))
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 def snapshot(workspace: Workspace) -> Snapshot:
     """Validated settings, from a JSON copy that is remade whenever one of the files changes."""
-    own, users = _stamp(workspace.in_force(CONFIG)), _stamp(user.settings_file())
+    own = _stamp(workspace.in_force(CONFIG))
+    users = _stamp(user.settings_file())
     if not own and not users:
         return DEFAULTS
     # Hooks with and without a HOME may take turns, so each kind has a copy of its own.
@@ -30,7 +31,7 @@ def snapshot(workspace: Workspace) -> Snapshot:
 
         loaded = load(workspace)
         copy = {"stamp": [own, users], "settings": loaded.settings.model_dump(), "broken_rule": loaded.broken_rule}
-        workspace.keep_spare()
+        workspace.mirror_settings_to_git()
         try:
             if ready:
                 disk.write_state(path, copy)
@@ -43,13 +44,13 @@ def snapshot(workspace: Workspace) -> Snapshot:
 
 
 def require_rules(settings: Snapshot) -> None:
-    """Call before anything is queued."""
+    """Raises if a privacy rule cannot be read. Call it before anything is queued."""
     if problem := settings["capture"].get("broken_rule"):
         raise BrokenRuleError(problem)
 
 
 def _stamp(path: str | None) -> list[int]:
-    """Of the file, and of what it links to. Empty if there is none."""
+    """Numbers that change whenever a file, or what it links to, does. Empty if there is no file."""
     stamp: list[int] = []
     try:
         for look in (os.lstat, os.stat) if path else ():

@@ -13,12 +13,12 @@ from membrick.config.workspace import Workspace
 
 
 def settings_file() -> str | None:
-    folder = _folder("XDG_CONFIG_HOME", ".config")
+    folder = _our_folder_in("XDG_CONFIG_HOME", ".config")
     return folder and f"{folder}/config.toml"
 
 
 def data_folder() -> str | None:
-    return _folder("XDG_DATA_HOME", ".local/share")
+    return _our_folder_in("XDG_DATA_HOME", ".local/share")
 
 
 def notes_workspace() -> Workspace | None:
@@ -27,7 +27,8 @@ def notes_workspace() -> Workspace | None:
     return Workspace(f"{folder}/user") if folder else None
 
 
-def _folder(variable: str, on_linux: str) -> str | None:
+def _our_folder_in(variable: str, on_linux: str) -> str | None:
+    """Our folder in the one that an XDG variable names, or else in the platform's usual one."""
     if not (home := os.environ.get("HOME")):
         return None
     usual = f"{home}/Library/Application Support" if sys.platform == "darwin" else f"{home}/{on_linux}"

@@ -9,6 +9,7 @@ from membrick.stages.records import Capture, Chunk, Event
 
 
 def chunk(event: Event) -> Capture:
+    """Lays an event out as one text, and cuts that into chunks."""
     text, reply_at = layout.compose({str(name): part for name, part in event.parts.items()})
     # Long output starts a chunk of its own, so that it cuts the same way after any input and is stored once.
     apart = reply_at if reply_at and len(text) > CHUNK_BYTES and event.kind == layout.TOOL_RESULT else 0
@@ -17,6 +18,7 @@ def chunk(event: Event) -> Capture:
 
 
 def split(text: bytes, limit: int = CHUNK_BYTES, start: int = 0) -> Iterator[Chunk]:
+    """Cuts a text, from `start` on, into chunks of at most `limit` bytes."""
     while start < len(text):
         end = len(text) if len(text) - start <= limit else _boundary(text, start, start + limit)
         piece = text[start:end]
@@ -25,7 +27,7 @@ def split(text: bytes, limit: int = CHUNK_BYTES, start: int = 0) -> Iterator[Chu
 
 
 def _boundary(text: bytes, start: int, end: int) -> int:
-    """After a line if possible, else after a word, so that no term is cut; at worst between two characters."""
+    """Where to cut: after a line if possible, else after a word; at worst between two characters."""
     if (at := text.rfind(b"\n", start, end)) >= 0:
         return at + 1
     for separator in (b" ", b"\t", b","):

@@ -14,7 +14,7 @@ class StoredVersions(Protocol):
 
 
 def dedup(capture: Capture, known: StoredVersions) -> Change | None:
-    """None when the store already has this capture, or a later word on it.
+    """What is new in a capture; None when the store already has it, or a later version.
 
     Skipping is safe even if a crash kept the capture out of the index: the store lists what the index still lacks.
     """
@@ -32,6 +32,7 @@ def dedup(capture: Capture, known: StoredVersions) -> Change | None:
 
 
 def _replaces(capture: Capture, stored: Version) -> bool:
+    """Whether a capture takes the place of the stored version."""
     event = capture.event
     if event.from_transcript != stored.from_transcript:
         # What a hook saw is the better record, unless only the transcript has both sides of it.

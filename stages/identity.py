@@ -13,6 +13,7 @@ _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 
 
 def digest(*pieces: bytes) -> bytes:
+    """A 16-byte hash of several pieces."""
     state = blake2b(digest_size=16)
     for piece in pieces:
         state.update(len(piece).to_bytes(8, "big"))
@@ -21,7 +22,7 @@ def digest(*pieces: bytes) -> bytes:
 
 
 def short_hash(*pieces: str | bytes) -> str:
-    """Twelve characters that are easy to type: 60 bits."""
+    """A hash in twelve characters that are easy to type: 60 bits."""
     number = int.from_bytes(digest(*[encode(piece) if isinstance(piece, str) else piece for piece in pieces]), "big")
     return "".join([_ALPHABET[number >> shift & 31] for shift in range(0, 60, 5)])
 
@@ -31,9 +32,10 @@ def memory_id(source: str) -> str:
 
 
 def source_id(*steps: str) -> str:
+    """Joins steps with colons, escaping those inside them."""
     return ":".join(step.replace("%", "%25").replace(":", "%3A") for step in steps)
 
 
 def replaced_note_source(note: str, text: bytes) -> str:
-    """For the hidden copy that keeps a note's earlier text."""
+    """The source of the hidden copy that keeps a note's earlier text."""
     return source_id("note", "replaced", short_hash(note, text))

@@ -31,7 +31,10 @@ def store(change: Change | None, chunks: ChunkStore) -> None:
 
 
 def publish(chunks: ChunkStore, index: ChunkIndex) -> None:
-    """Safe to repeat after a crash at any point: a chunk leaves the list only once the index has committed."""
+    """Brings the index in line with the store.
+
+    Safe to repeat after a crash at any point: a chunk leaves the list only once the index has committed.
+    """
     touched = False
     for chunk, text, talk in chunks.unindexed():
         touched = True

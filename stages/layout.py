@@ -6,7 +6,7 @@ TURN, TOOL_CALL, TOOL_RESULT, SUMMARY, RUN, NOTE = KINDS = "turn", "tool_call", 
 # A rule that an agent suggests, laid out like a turn: the person's words, then the rule. No agent is given one.
 PROPOSAL = "proposal"
 TOOL_KINDS = (TOOL_CALL, TOOL_RESULT)
-TALK_KINDS = (TURN, SUMMARY, NOTE)
+CONVERSATION_KINDS = (TURN, SUMMARY, NOTE)
 # Queued like the kinds above, but they only date a session and are no memories.
 SESSION_START, SESSION_END = SESSION_MARKS = "session_start", "session_end"
 
@@ -39,13 +39,14 @@ def compose(parts: dict[str, bytes]) -> tuple[bytes, int | None]:
 
 
 def turn_parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
+    """The prompt and the answer of a turn's text, where it has them."""
     prompt = text if reply_at is None else text[:reply_at].removesuffix(GAP)
     answer = b"" if reply_at is None else text[reply_at:]
     return {name: side.removeprefix(LABELS[name]) for name, side in (("prompt", prompt), ("answer", answer)) if side}
 
 
 def without_labels(text: bytes) -> bytes:
-    """The labels are ours, so they must not make every turn match "user" or every call match "result"."""
+    """A text without our labels, which must not make every turn match "user" or every call match "result"."""
     for label in LABELS.values():
         if label:
             text = text.removeprefix(label).replace(GAP + label, GAP)
@@ -53,7 +54,7 @@ def without_labels(text: bytes) -> bytes:
 
 
 def _find_reply(text: bytes) -> int | None:
-    """For imported text, which arrives already laid out."""
+    """The offset of the reply in imported text, which arrives already laid out."""
     for name in _SECOND_HALVES:
         if text.startswith(LABELS[name]):
             return 0

@@ -17,6 +17,7 @@ class Turns(Protocol):
 
 
 def pair(event: Event, turns: Turns) -> Event:
+    """Joins half of a turn to the half that is stored, if there is one."""
     if not event.pairing:
         return event
     stored = turns.version(event.id)

@@ -6,7 +6,7 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *range(0
 
 
 def printable(text: str) -> str:
-    """Without escape sequences, control characters and direction overrides."""
+    """A text without escape sequences, control characters and direction overrides."""
     if "\x1b" in text:
         text = without_escapes(encode(text)).decode(errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Lower case and no accents, as needles are, with one character for each character."""
+    """A text in lower case and without accents, with one character for each character."""
     if text.isascii():
         return text.lower()
     from unicodedata import normalize
@@ -24,7 +24,7 @@ def fold(text: str) -> str:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """Readable in any script, with nothing in it that a terminal obeys or that splits a line."""
+    """JSON that is readable in any script, with nothing in it that a terminal obeys or that splits a line."""
     import json
 
     text = json.dumps(value, ensure_ascii=False, indent=indent)

@@ -22,18 +22,19 @@ def encode(text: str) -> bytes:
 
 
 def both_ends(text: str, most: int) -> str:
+    """A text of at most about `most` characters: all of it, or its start and its end."""
     return text if len(text) <= most else f"{text[: most // 2]} {text[-most // 2 :]}"
 
 
 def compiled(pattern: bytes) -> Pattern[bytes]:
-    """`re` takes half a start-up to import, and most hooks meet nothing that needs it."""
+    """Compiles a pattern. `re` is imported only now: it takes half a start-up, and most hooks never need it."""
     import re
 
     return re.compile(pattern)
 
 
 def without_escapes(text: bytes) -> bytes:
-    """Without a terminal's colours and links."""
+    """A text without a terminal's colours and links."""
     return compiled(_ESCAPES).sub(b"", text) if b"\x1b" in text else text
 
 

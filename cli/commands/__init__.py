@@ -82,7 +82,7 @@ def _options(
 
 
 def build(only: str = "") -> typer.Typer:
-    """With all the commands, unless `only` names one."""
+    """Builds the Typer app, with all the commands unless `only` names one."""
     app = typer.Typer(
         cls=_Sections,
         help=_HELP,
@@ -101,6 +101,7 @@ def build(only: str = "") -> typer.Typer:
 
 
 def run(args: list[str]) -> None:
+    """Runs one command, and turns any failure into a line on stderr."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -59,14 +59,14 @@ def repair(
     if as_json:
         output.print_json(asdict(report) | {"backup_at": report.backup_at and as_iso(report.backup_at)})
     else:
-        _print(report, is_untouched=not (report.faults or file))
+        _print_report(report, is_untouched=not (report.faults or file))
     if not report.complete:
         raise MembrickError(
-            f"the store is sound again, but {_shortfall(report)}", "An older backup may help: use --from."
+            f"the store is sound again, but {_describe_losses(report)}", "An older backup may help: use --from."
         )
 
 
-def _print(report: RepairReport, *, is_untouched: bool) -> None:
+def _print_report(report: RepairReport, *, is_untouched: bool) -> None:
     if is_untouched:
         output.say("The store is sound, and was left as it is.")
     for fault in report.faults:
@@ -80,17 +80,18 @@ def _print(report: RepairReport, *, is_untouched: bool) -> None:
         output.say(f"Restored {name}")
 
 
-def _shortfall(report: RepairReport) -> str:
+def _describe_losses(report: RepairReport) -> str:
     parts = []
     if report.lost:
-        parts.append(f"{report.lost:,} of its memories could not be saved{_some(report.lost_ids)}")
+        parts.append(f"{report.lost:,} of its memories could not be saved{_first_ids(report.lost_ids)}")
     if report.doubtful:
-        parts.append(f"{len(report.doubtful):,} may have a wrong label{_some(report.doubtful)}")
+        parts.append(f"{len(report.doubtful):,} may have a wrong label{_first_ids(report.doubtful)}")
     if report.unknown_loss:
         parts.append("a part of it was gone, and how much that held is not known")
     return ", and ".join(parts)
 
 
-def _some(ids: tuple[str, ...]) -> str:
+def _first_ids(ids: tuple[str, ...]) -> str:
+    """The first few ids in brackets, or "" if there are none."""
     more = ", ..." if len(ids) > _NAMED else ""
     return f" ({', '.join(ids[:_NAMED])}{more})" if ids else ""

@@ -10,7 +10,7 @@ from membrick.cli.commands import output
 from membrick.cli.commands.options import workspace_at
 from membrick.cli.install import elsewhere
 from membrick.cli.install.checkouts import all_checkouts
-from membrick.cli.install.elsewhere import Place
+from membrick.cli.install.elsewhere import InstallLocation
 from membrick.cli.install.plan import Target, apply_plan, registered
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import main_checkout
@@ -19,7 +19,10 @@ from membrick.pipeline.service.api import MemoryService
 
 
 def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
-    """A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's."""
+    """Where a host's files go, and which workspace they serve.
+
+    A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's.
+    """
     checkout = workspace_at(root, exact=True).root
     if hosts.load(host).exact_root:
         store = checkout
@@ -34,7 +37,7 @@ def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> 
 
 
 def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> list[Path]:
-    """Says what it did and what is left to do, and returns the files that changed."""
+    """Installs one host. Says what it did and what is left to do, and returns the files that changed."""
     installer = hosts.installer(host)
     plan = installer.plan(target)
     if not target.user:
@@ -45,7 +48,7 @@ def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -
     if not changed:
         output.say("Already installed; nothing to change.")
     if not dry_run:
-        elsewhere.note(host, target, Place.of(target, installer.variables), installed=True)
+        elsewhere.note(host, target, InstallLocation.of(target, installer.variables), installed=True)
     if not dry_run and not target.user:
         workspace.create()
         where = {"registration": str(target.config or "project"), "checkout": str(target.root)}
@@ -58,12 +61,13 @@ def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -
 
 
 def compile_hook() -> None:
-    """Some installers write no bytecode, and a sandboxed hook cannot."""
+    """Writes our bytecode, since some installers write none and a sandboxed hook cannot."""
     for package in ("cli", "config", "pipeline", "stages"):
         compileall.compile_dir(Path(__file__).parents[2] / package, quiet=2)
 
 
 def past_transcripts(host: str, workspace: Workspace) -> int:
+    """How many transcripts of this project a host has."""
     reader = hosts.transcripts(host)
     try:
         return sum(1 for _ in reader.find(workspace.root)) if reader else 0
@@ -72,17 +76,18 @@ def past_transcripts(host: str, workspace: Workspace) -> int:
 
 
 def disconnect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> list[Path]:
+    """Uninstalls one host, and returns the files that changed."""
     if not target.user and target.config is None:
         target = replace(target, config=registered(workspace, hosts.load(host).provider)[1].config)
-    changed = _take_out(host, target, dry_run)
-    _report(changed, dry_run)
+    changed = _uninstall_files(host, target, dry_run)
+    _print_removed(changed, dry_run)
     if not dry_run:
         _take_off_record(host, workspace, only_user=target.user)
     return changed
 
 
 def disconnect_all(root: Path | None, *, only_user: bool, dry_run: bool) -> tuple[list[Path], list[str]]:
-    """From every checkout and every place on record. Returns the files that changed, and what could not be done."""
+    """Uninstalls every host from every place on record. Returns the files that changed, and what could not be done."""
     changed: dict[Path, None] = {}
     problems: dict[str, None] = {}
     for host in hosts.names():
@@ -90,34 +95,37 @@ def disconnect_all(root: Path | None, *, only_user: bool, dry_run: bool) -> tupl
         recorded = registered(workspace, hosts.load(host).provider)[1]
         checkouts = [Target(checkout) for checkout in all_checkouts(Path(workspace.root))]
         targets = [] if here.user else [recorded, here, *checkouts]
-        variables, earlier_problems = hosts.installer(host).variables, len(problems)
+        variables = hosts.installer(host).variables
+        earlier_problems = len(problems)
         for target in dict.fromkeys([*targets, replace(here, user=True)]):
             for place in _places(host, target, variables):
                 try:
                     with place.entered(variables) as config:
-                        changed |= dict.fromkeys(_take_out(host, replace(target, config=config), dry_run))
+                        changed |= dict.fromkeys(_uninstall_files(host, replace(target, config=config), dry_run))
                 except (MembrickError, OSError) as error:
                     problems[str(error)] = None
         if not dry_run and len(problems) == earlier_problems:
             _take_off_record(host, workspace, only_user=here.user)
-    _report(list(changed), dry_run)
+    _print_removed(list(changed), dry_run)
     return list(changed), list(problems)
 
 
-def _places(host: str, target: Target, variables: tuple[str, ...]) -> list[Place]:
-    places = [Place.of(target, variables), elsewhere.USUAL, *elsewhere.noted(host, target)]
+def _places(host: str, target: Target, variables: tuple[str, ...]) -> list[InstallLocation]:
+    """Each place that a host may have been installed in."""
+    places = [InstallLocation.of(target, variables), elsewhere.USUAL, *elsewhere.noted(host, target)]
     return [place for n, place in enumerate(places) if place not in places[:n]]
 
 
-def _take_out(host: str, target: Target, dry_run: bool) -> list[Path]:
+def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
     installer = hosts.installer(host)
     changed = apply_plan(installer.plan(target), target, install=False, dry_run=dry_run)
     if not dry_run:
-        elsewhere.note(host, target, Place.of(target, installer.variables), installed=False)
+        elsewhere.note(host, target, InstallLocation.of(target, installer.variables), installed=False)
     return changed
 
 
 def _take_off_record(host: str, workspace: Workspace, *, only_user: bool) -> None:
+    """Notes that a host is no longer installed, and has its worker leave."""
     provider = hosts.load(host).provider
     if workspace.exists():
         if not only_user and registered(workspace, provider)[0]:
@@ -125,6 +133,6 @@ def _take_off_record(host: str, workspace: Workspace, *, only_user: bool) -> Non
         MemoryService(workspace.root)._ask_worker_to_leave()
 
 
-def _report(changed: list[Path], dry_run: bool) -> None:
+def _print_removed(changed: list[Path], dry_run: bool) -> None:
     for path in changed:
         output.say(f"{'Would remove' if dry_run else 'Removed'} Membrick from {path}")

@@ -14,15 +14,16 @@ app = Commands()
 _RULE = "Never push to main. Open a pull request."
 _QUESTION = "What did we find out about the payment retry timeout?"
 _ERROR = "E   TimeoutError: payment gateway stub gave no answer after {} s"
-Event = tuple[str, dict[str, object]]
+_HookEvent = tuple[str, dict[str, object]]
 
 
-def _call(key: str, name: str, given: dict[str, object], output: str, code: int = 0) -> Event:
+def _tool_event(key: str, name: str, given: dict[str, object], output: str, code: int = 0) -> _HookEvent:
     fields = {"toolName": name, "toolUseId": key, "toolInput": given, "turnId": "t1"}
     return "post_tool_use", {**fields, "toolResponse": {"stdout": output, "exitCode": code}}
 
 
-def first_session(password: str) -> list[Event]:
+def first_session(password: str) -> list[_HookEvent]:
+    """The events of a session that solves an error, and prints a password on the way."""
     ask = "The checkout tests hang on CI. Can you find out why?"
     tests: dict[str, object] = {"command": "pytest tests/test_checkout.py"}
     settings = f"PAYMENT_RETRY_TIMEOUT=300\nDATABASE_URL=postgres://shop:{password}@db.internal/shop"
@@ -36,11 +37,11 @@ def first_session(password: str) -> list[Event]:
     )
     return [
         ("agent_turn_start", {"turnId": "t1", "userMessage": ask}),
-        _call("c1", "shell", tests, f"tests/test_checkout.py:41: in test_pay\n{_ERROR.format(300)}\n1 failed", 1),
-        _call("c2", "shell", {"command": "cat .env.ci"}, settings),
-        _call("c3", "edit_file", {"path": "tests/conftest.py", "diff": "+    payment_stub.start()"}, "Edited."),
-        _call("c4", "shell", tests, "42 passed in 3.1 s"),
-        _call("c5", "todo_write", {"todos": to_dos}, "Saved."),
+        _tool_event("c1", "shell", tests, f"tests/test_checkout.py:41: in test_pay\n{_ERROR.format(300)}\n1 failed", 1),
+        _tool_event("c2", "shell", {"command": "cat .env.ci"}, settings),
+        _tool_event("c3", "edit_file", {"path": "tests/conftest.py", "diff": "+    payment_stub.start()"}, "Edited."),
+        _tool_event("c4", "shell", tests, "42 passed in 3.1 s"),
+        _tool_event("c5", "todo_write", {"todos": to_dos}, "Saved."),
         ("agent_turn_end", {"turnId": "t1", "userMessage": ask, "assistantResponse": answer}),
     ]
 
@@ -53,7 +54,7 @@ def demo() -> None:
         output.say("1. A first session in a temporary workspace, with one hook process for each event", "bold")
         for event, payload in first_session(password):
             seconds = stage.fire(event, "monday", **payload)[1]
-            output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {_about(payload)}")
+            output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {_describe_event(payload)}")
         output.say("\n2. The worker that the first hook started drains the queue", "bold")
         for pending, processed in stage.watch_drain():
             output.say(f"   {pending} pending, {processed} processed")
@@ -62,19 +63,21 @@ def demo() -> None:
         if any(password in line for line in service.export()):
             raise MembrickError("the password was stored")
         output.say(f"   {service.get(service.search('DATABASE_URL')[0].id).content.splitlines()[-2]}")
-        _show(f"4. A new session asks: {_QUESTION}", *stage.fire("agent_turn_start", "tuesday", userMessage=_QUESTION))
+        _print_context(
+            f"4. A new session asks: {_QUESTION}", *stage.fire("agent_turn_start", "tuesday", userMessage=_QUESTION)
+        )
         context, seconds = stage.fire("agent_turn_start", "tuesday", userMessage="ok, continue")
         output.say(f'\n5. For "ok, continue" it is given {context or "nothing"}, in {seconds * 1000:.0f} ms.', "bold")
-        event, payload = _call("c1", "shell", {"command": "pytest tests/test_refund.py"}, _ERROR.format(120), 1)
-        _show(
+        event, payload = _tool_event("c1", "shell", {"command": "pytest tests/test_refund.py"}, _ERROR.format(120), 1)
+        _print_context(
             "6. The error comes back in other tests, and gets its known fix", *stage.fire(event, "tuesday", **payload)
         )
         service.remember(_RULE, pin=True)
         brief = stage.fire("agent_turn_start", "friday", userMessage="Where were we?")
-        _show('7. With a note pinned, "Where were we?" gets the brief', *brief)
+        _print_context('7. With a note pinned, "Where were we?" gets the brief', *brief)
 
 
-def _about(payload: dict[str, Any]) -> str:
+def _describe_event(payload: dict[str, Any]) -> str:
     """The prompt, or the tool with its command or file."""
     if "userMessage" in payload:
         return str(payload["userMessage"])
@@ -82,7 +85,7 @@ def _about(payload: dict[str, Any]) -> str:
     return f"{payload['toolName']} {given.get('command') or given.get('path') or ''}".rstrip()
 
 
-def _show(title: str, context: str, seconds: float) -> None:
+def _print_context(title: str, context: str, seconds: float) -> None:
     if not context:
         raise MembrickError(f"nothing was given at step {title}")
     output.say(f"\n{title}", "bold")

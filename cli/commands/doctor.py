@@ -45,7 +45,7 @@ def doctor(as_json: AsJson = False, root: Root = None) -> None:
         raise MembrickError(f"{len(failures)} check(s) failed, first: {failures[0]['detail']}")
 
 
-def _permissions(workspace: Workspace) -> Findings:
+def _check_permissions(workspace: Workspace) -> Findings:
     if not workspace.open():
         yield NOTE, f"{workspace.folder} is not set up yet; the first capture does that"
         return
@@ -53,12 +53,12 @@ def _permissions(workspace: Workspace) -> Findings:
     yield OK, "private and writable"
 
 
-def _settings(workspace: Workspace) -> Findings:
+def _check_settings(workspace: Workspace) -> Findings:
     problems = settings.load(workspace).problems
     yield from [(FAIL, problem) for problem in problems] or [(OK, "valid")]
 
 
-def _queue(workspace: Workspace) -> Findings:
+def _check_queue(workspace: Workspace) -> Findings:
     report = MemoryService(workspace.root).status()
     waiting = f"{report['pending']} pending" + (
         f", the oldest for {report['oldest_pending_seconds']:.0f} s" if report["pending"] else ""
@@ -76,22 +76,22 @@ def _store(workspace: Workspace) -> Findings:
         yield OK, "nothing is stored yet" if chunks is None else f"all {chunks:,} chunks were read and are sound"
 
 
-def _rules(workspace: Workspace) -> Findings:
+def _check_redaction_rules(workspace: Workspace) -> Findings:
     if MemoryService(workspace.root)._rescan_is_due():
         yield NOTE, "the redaction rules have changed since some memories were stored; run `membrick rescan`"
 
 
-def _backup(workspace: Workspace) -> Findings:
+def _check_backup(workspace: Workspace) -> Findings:
     report = MemoryService(workspace.root).status()
     yield OK if report["backup"]["path"] else NOTE, status_views.last_backup(report)
 
 
-def _model(workspace: Workspace) -> Findings:
+def _check_model(workspace: Workspace) -> Findings:
     model = MemoryService(workspace.root)._model_status()
     yield FAIL if model["damaged"] else OK if model["in_use"] else NOTE, model["summary"]
 
 
-def _scripts(workspace: Workspace) -> Findings:
+def _check_scripts(workspace: Workspace) -> Findings:
     for script in scripts.states(workspace):
         if script["state"] == "allowed":
             yield OK, f"{script['path']} is allowed"
@@ -99,15 +99,15 @@ def _scripts(workspace: Workspace) -> Findings:
             yield NOTE, f"{script['path']} is skipped ({script['state']}). See `membrick scripts allow`."
 
 
-def _launcher(workspace: Workspace) -> Findings:
+def _check_launcher(workspace: Workspace) -> Findings:
     """Notes a `membrick` script that loads `re`, as pip wrote them before 25.2."""
     script = Path(sys.argv[0])
     if script.is_file() and b"\nimport re\n" in script.read_bytes():
         yield NOTE, f"{script} imports `re`, which slows every hook. Install again with pip 25.2 or later, pipx or uv."
 
 
-def _round_trip(workspace: Workspace) -> Findings:
-    """In a scratch workspace on the same disk, so that the real store gains no memory and no tombstone."""
+def _check_round_trip(workspace: Workspace) -> Findings:
+    """Captures and recalls a turn, in a scratch workspace so that the real store gains no memory and no tombstone."""
     word = f"probe_{secrets.token_hex(4)}"
     with trial(workspace.state if workspace.exists() else None) as stage:
         stage.fire("agent_turn_end", "one", turnId="t", userMessage=f"What is {word}?", assistantResponse="A check.")
@@ -118,14 +118,14 @@ def _round_trip(workspace: Workspace) -> Findings:
 
 
 _CHECKS: dict[str, _Check] = {
-    "permissions": _permissions,
-    "settings": _settings,
-    "queue": _queue,
+    "permissions": _check_permissions,
+    "settings": _check_settings,
+    "queue": _check_queue,
     "store": _store,
-    "redaction": _rules,
-    "backup": _backup,
-    "model": _model,
-    "scripts": _scripts,
-    "launcher": _launcher,
-    "round trip": _round_trip,
+    "redaction": _check_redaction_rules,
+    "backup": _check_backup,
+    "model": _check_model,
+    "scripts": _check_scripts,
+    "launcher": _check_launcher,
+    "round trip": _check_round_trip,
 }

@@ -2,5 +2,7 @@
 
 from collections.abc import Iterator
 
-OK, NOTE, FAIL = "ok", "note", "FAIL"
+OK = "ok"
+NOTE = "note"
+FAIL = "FAIL"
 Findings = Iterator[tuple[str, str]]

@@ -9,7 +9,7 @@ import typer
 from membrick.cli.commands import output
 from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.erasing.forget import ForgetPreview, UnreachedError
+from membrick.pipeline.service.erasing.forget import ForgetPreview, TextRemainsError
 
 app = Commands()
 
@@ -38,20 +38,20 @@ def forget(
     if not yes:
         preview = service.preview_forget(*ids or (), session_id=session, matching=matching, before=before, shown=_SHOWN)
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            _ask(preview)
+            _confirm_preview(preview)
     try:
         with output.progress("Erasing"):
             if preview is None:
                 count = service.forget(*ids or (), session_id=session, matching=matching, before=before)
             else:
                 count = service.forget_previewed(preview)
-    except UnreachedError as error:
+    except TextRemainsError as error:
         _print_count(error.forgotten, as_json)
         raise
     _print_count(count, as_json)
 
 
-def _ask(preview: ForgetPreview) -> None:
+def _confirm_preview(preview: ForgetPreview) -> None:
     output.print_memories(preview.shown)
     if preview.user_ids:
         output.say(f"{len(preview.user_ids):,} of them are your own notes, which apply in all your projects.")

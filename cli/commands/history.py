@@ -38,12 +38,16 @@ _MOST_NAMED = 10
 
 
 def import_history(workspace: Workspace, name: str, path: Path | None, as_json: bool) -> ImportReport:
-    """Without a `path`, the transcripts are looked for in the host's own folder."""
+    """Imports a host's transcripts and prints the account.
+
+    Without a `path`, the transcripts are looked for in the host's own folder.
+    """
     host = hosts.transcripts(name)
     if host is None:
         raise InputError(f"{name} keeps no transcripts that Membrick can read", f"Use one of: {WITH_HISTORY}.")
-    reading, history = Reading(workspace.root), HistoryImport(workspace)
-    reading.files = _files(host, reading, path)
+    reading = Reading(workspace.root)
+    history = HistoryImport(workspace)
+    reading.files = _transcript_files(host, reading, path)
     if not reading.files:
         output.warn(f"no {name} transcripts were found for {path or workspace.root}")
     host.arrange(reading)
@@ -73,7 +77,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     return report
 
 
-def _files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]:
+def _transcript_files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]:
     if path is None:
         return list(host.search(reading))
     if not path.is_dir():
@@ -82,6 +86,7 @@ def _files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]
 
 
 def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[Arrival]:
+    """The queue items of each file in turn, and an error for a file that cannot be read."""
     for file in reading.files:
         reading.place = file.name
         try:
@@ -116,7 +121,10 @@ def _warn_of_unread(reading: Reading) -> None:
 
 
 def _warn_of_unclaimed(reading: Reading, name: str) -> None:
-    """Folders whose paths are most like the workspace's come first, as its worktrees' tend to."""
+    """Names the transcripts that may be this project's.
+
+    Folders whose paths are most like the workspace's come first, as its worktrees' tend to.
+    """
     folders = sorted(reading.vanished, key=lambda folder: -SequenceMatcher(a=folder, b=reading.root).ratio())
     for folder in folders[:_MOST_NAMED]:
         files = sorted(reading.vanished[folder])

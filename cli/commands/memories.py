@@ -49,7 +49,7 @@ def search(
     if as_json:
         output.print_json(search_json(hits))
     else:
-        _print(list(hits), "No memory matches.")
+        _print_or_warn(list(hits), "No memory matches.")
 
 
 @app.command("list", epilog="Example: membrick list --kind note")
@@ -70,7 +70,7 @@ def list_memories(
     if as_json:
         output.print_json({"results": [memory.as_json() for memory in memories]})
     else:
-        _print(memories, "No memories.")
+        _print_or_warn(memories, "No memories.")
 
 
 @app.command(epilog="Example: membrick show 7k2m9xw4rt8v")
@@ -99,7 +99,7 @@ def timeline(
         output.print_memories(memories, current=memory_id)
 
 
-def _print(memories: list[Memory], otherwise: str) -> None:
+def _print_or_warn(memories: list[Memory], otherwise: str) -> None:
     output.print_memories(memories)
     if not memories:
         output.warn(otherwise)

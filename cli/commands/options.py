@@ -16,19 +16,22 @@ from membrick.pipeline.service.api import MemoryService
 
 
 def known_host(name: str | None) -> str | None:
+    """Checks an argument that names a host."""
     if name is not None and name not in hosts.names():
         raise typer.BadParameter(f"{name[:40]!r} is not one of: {', '.join(hosts.names())}")
     return name
 
 
-def _or_earlier(context: typer.Context, root: Path | None) -> Path | None:
-    """`membrick --root DIR list` is `membrick list --root DIR`."""
+def _root_given_anywhere(context: typer.Context, root: Path | None) -> Path | None:
+    """The `--root` that was given after the command, or else before it."""
     return root or context.find_root().params.get("root")
 
 
 Root = Annotated[
     Path | None,
-    typer.Option("--root", metavar="DIR", callback=_or_earlier, help="The workspace. Default: the one you are in."),
+    typer.Option(
+        "--root", metavar="DIR", callback=_root_given_anywhere, help="The workspace. Default: the one you are in."
+    ),
 ]
 HostName = Annotated[
     str, typer.Argument(metavar="HOST", callback=known_host, help=f"One of: {', '.join(hosts.names())}.")
@@ -56,7 +59,10 @@ def text_of(words: list[str]) -> str:
 
 
 def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:
-    """Unless `exact`, a linked worktree or a submodule with no store of its own means its main checkout."""
+    """The workspace at `root`, or the one that we are in.
+
+    Unless `exact`, a linked worktree or a submodule with no store of its own means its main checkout.
+    """
     workspace = Workspace(os.path.expanduser(root) if root else find_root(os.getcwd()))
     if not os.path.isdir(workspace.root):
         raise InputError(f"the workspace {workspace.root} is not a folder", "Check the path.")

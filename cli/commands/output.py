@@ -23,7 +23,10 @@ _SHOWN = ("tool_name", "provider", "branch", "session_id")
 
 
 def say(line: str, style: str = "") -> None:
-    """`style` is a colour, "bold", or both."""
+    """Prints a line without its control characters.
+
+    `style` is a colour, "bold", or both.
+    """
     colour = style.removeprefix("bold").strip()
     typer.secho(printable(line), fg=colour or None, bold=style.startswith("bold") or None)
 
@@ -34,7 +37,7 @@ def say_verdict(root: str, *, healthy: bool) -> None:
 
 
 def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
-    """In aligned columns. On a terminal the last one wraps, and in a pipe each row stays on one line."""
+    """Prints rows in aligned columns. On a terminal the last one wraps, and in a pipe each row stays on one line."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -44,7 +47,8 @@ def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
     for row in rows:
         table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     for column in table.columns:
-        column.overflow, column.no_wrap = "fold", column is not table.columns[-1]
+        column.overflow = "fold"
+        column.no_wrap = column is not table.columns[-1]
     options = console.options if console.is_terminal else console.options.update_width(100_000)
     for segments in console.render_lines(table, options, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
@@ -53,6 +57,7 @@ def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
 
 
 def warn(line: str) -> None:
+    """Prints a line on stderr."""
     print(f"membrick: {printable(line)}", file=sys.stderr)
 
 
@@ -61,17 +66,22 @@ def print_json(value: object) -> None:
 
 
 def local_time(moment: datetime | str) -> str:
-    """A string is a time as the JSON reports have it."""
+    """A moment in the local zone.
+
+    A string is a time as the JSON reports have it.
+    """
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment)
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
 def memories(count: int | None) -> str:
+    """A count with its noun, as in "1 memory"."""
     return "1 memory" if count == 1 else f"{count or 0:,} memories"
 
 
 def heading(memory: Memory) -> str:
+    """The line above a memory: its id, time, origin and marks."""
     about = [local_time(memory.created_at), memory.kind]
     about += [str(memory.provenance[key]) for key in _SHOWN if memory.provenance.get(key)]
     possible = {
@@ -91,15 +101,16 @@ def print_memories(found: Sequence[Memory], *, current: str = "") -> None:
         is_current = current and memory.id.startswith(current.lower())
         typer.echo(heading(memory) + (typer.style("  <- this one", bold=True) if is_current else ""))
         body = "\n".join(f"    {line}" for line in printable(memory.content).splitlines() if line.strip())
-        typer.echo(f"{_marked(body, memory.matches) if isinstance(memory, Hit) and memory.matches else body}\n")
+        typer.echo(f"{_highlighted(body, memory.matches) if isinstance(memory, Hit) and memory.matches else body}\n")
 
 
-def _marked(text: str, needles: Sequence[str]) -> str:
+def _highlighted(text: str, needles: Sequence[str]) -> str:
     words = (
         rf"(?<![a-z]){re.escape(needle)}[a-z]*" if len(needle) < 4 else rf"{re.escape(needle)}[a-z]{{0,5}}"
         for needle in sorted(needles, key=len, reverse=True)
     )
-    pieces, done = list[str](), 0
+    pieces = list[str]()
+    done = 0
     for match in re.finditer("|".join(words), fold(text)):
         pieces += text[done : match.start()], typer.style(text[match.start() : match.end()], fg="yellow", bold=True)
         done = match.end()
@@ -107,6 +118,7 @@ def _marked(text: str, needles: Sequence[str]) -> str:
 
 
 def confirm(question: str) -> None:
+    """Asks the person, and raises unless they agree."""
     try:
         agreed = typer.confirm(question, err=True)
     except typer.Abort:
@@ -117,13 +129,14 @@ def confirm(question: str) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int], None]]:
-    """Shown only on a terminal. Yields a function that takes how many more events are done."""
+    """Shows progress, on a terminal only. Yields a function that takes how many more events are done."""
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TextColumn("{task.description} {task.fields[count]}"), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task, done = bar.add_task(doing, total=None, count=""), 0
+        task = bar.add_task(doing, total=None, count="")
+        done = 0
 
         def advance(events: int) -> None:
             nonlocal done

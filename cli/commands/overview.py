@@ -18,7 +18,8 @@ app = Commands()
 def status(as_json: AsJson = False, root: Root = None) -> None:
     """Show the hosts, the memories, the queue, the model and the last backup."""
     workspace = workspace_at(root)
-    hosts, report = connected(workspace), MemoryService(workspace.root).status()
+    hosts = connected(workspace)
+    report = MemoryService(workspace.root).status()
     if as_json:
         output.print_json({"hosts": hosts, **report})
         return
@@ -26,28 +27,28 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
     output.print_rows(
         [
             ("  hosts", ", ".join(hosts) or Text("none is connected. Run `membrick install --all`.", "yellow")),
-            ("  memories", _memories(report)),
-            ("  queue", _queue(report)),
+            ("  memories", _describe_memories(report)),
+            ("  queue", _describe_queue(report)),
             ("  model", report["model"]["summary"]),
-            ("  backup", _backup(report)),
+            ("  backup", _describe_backup(report)),
             *(("  problem", Text(printable(problem), "red")) for problem in report["problems"]),
             *(("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]),
         ]
     )
 
 
-def _memories(report: Status) -> str:
+def _describe_memories(report: Status) -> str:
     store = report["store"]
     return f"{store['memories']:,} ({size(store['bytes'])})" if store["memories"] else "none"
 
 
-def _queue(report: Status) -> str:
+def _describe_queue(report: Status) -> str:
     waiting = f"{report['pending']:,} waiting" if report["pending"] else "nothing waiting"
     dead = f", {report['dead']:,} dead" if report["dead"] else ""
     return f"{waiting}{dead}; {'a' if report['worker']['running'] else 'no'} worker is running"
 
 
-def _backup(report: Status) -> str:
+def _describe_backup(report: Status) -> str:
     backup = report["backup"]
     if backup["at"] is None:
         return "none. Run `membrick backup`." if report["store"]["memories"] else "none"

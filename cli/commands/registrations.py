@@ -24,6 +24,7 @@ class Registration:
     present: list[TextFile]
 
     def command(self, verb: str) -> str:
+        """The command that installs or uninstalls this registration, in backticks."""
         return f"`membrick {verb} {self.host}{' --user' if self.target.user else ''}`"
 
 
@@ -33,7 +34,7 @@ def connected(workspace: Workspace) -> list[str]:
 
 
 def registrations(workspace: Workspace, host: str, unreadable: list[str] | None = None) -> Iterator[Registration]:
-    """The project's first. One that is on record counts even if nothing of it is left.
+    """A host's installs, the project's first. One that is on record counts even if nothing of it is left.
 
     Where there is none, `unreadable` gains each file that could not be looked into.
     """
@@ -56,7 +57,10 @@ def registrations(workspace: Workspace, host: str, unreadable: list[str] | None 
 
 
 def check_registrations(workspace: Workspace, folder: Path | None = None) -> Findings:
-    """`folder` is where hosts will be started: by default, the working directory."""
+    """`doctor`'s findings on every host's install.
+
+    `folder` is where hosts will be started: by default, the working directory.
+    """
     checkout = Path(checkout_of(os.path.abspath(folder or os.getcwd()), workspace.root))
     unreadable: list[str] = []
     found = {name: list(registrations(workspace, name, unreadable)) for name in hosts.names()}
@@ -65,7 +69,7 @@ def check_registrations(workspace: Workspace, folder: Path | None = None) -> Fin
         enabled = workspace.enabled(hosts.load(name).provider)
         for each in installs:
             try:
-                yield from _check(each, enabled)
+                yield from _check_install(each, enabled)
             except MembrickError as error:
                 yield FAIL, str(error)
         for_user = any(each.target.user for each in installs)
@@ -79,8 +83,9 @@ def check_registrations(workspace: Workspace, folder: Path | None = None) -> Fin
         yield FAIL, "no host is registered, so nothing is captured. Run `membrick install --all`, or name a host."
 
 
-def _check(install: Registration, enabled: bool) -> Findings:
-    name, again = install.host, install.command("install")
+def _check_install(install: Registration, enabled: bool) -> Findings:
+    name = install.host
+    again = install.command("install")
     executables = {path for file in install.present for entry in file.ours() for path in executables_in(entry)}
     if missing := [path for path in executables if not os.access(path, os.X_OK)]:
         yield FAIL, f"{name} calls the executable {missing[0]}, which is missing. Run {again}."

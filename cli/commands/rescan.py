@@ -22,7 +22,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         with output.progress("Scanning"):
             findings = service.rescan(erase=False).findings
         if findings:
-            _show(findings, on_stderr=as_json)
+            _print_findings(findings, on_stderr=as_json)
             output.confirm(f"Erase the secrets in {output.memories(len(findings))} for good?")
     with output.progress("Erasing"):
         report = service.rescan(erase=True)
@@ -30,7 +30,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         output.print_json(asdict(report))
     elif report.findings:
         if yes:
-            _show(report.findings, on_stderr=False)
+            _print_findings(report.findings, on_stderr=False)
         output.say(f"Erased the secrets in {len(report.findings):,} of {output.memories(report.scanned)}.")
         output.say("Agents and exports may have seen them, so replace those that are still valid.")
     else:
@@ -41,7 +41,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         raise typer.Exit(1)
 
 
-def _show(findings: list[Finding], *, on_stderr: bool) -> None:
+def _print_findings(findings: list[Finding], *, on_stderr: bool) -> None:
     rows = [
         (
             finding.id,

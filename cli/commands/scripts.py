@@ -22,6 +22,7 @@ _TRIAL_SECONDS = 60
 
 
 def states(workspace: Workspace) -> list[dict[str, str]]:
+    """Each script's event and path, and whether it is allowed."""
     allowed = approval.allowed(workspace)
 
     def state(script: approval.Script) -> str:
@@ -33,7 +34,8 @@ def states(workspace: Workspace) -> list[dict[str, str]]:
 @app.command("list", epilog="Example: membrick scripts list")
 def list_scripts(as_json: AsJson = False, root: Root = None) -> None:
     """List the scripts in .roo/hooks, whether each may run, and what each host cannot do."""
-    scripts, limits = states(workspace_at(root)), {name: hosts.load(name).script_limits for name in hosts.names()}
+    scripts = states(workspace_at(root))
+    limits = {name: hosts.load(name).script_limits for name in hosts.names()}
     if as_json:
         output.print_json({"scripts": scripts, "host_limits": limits})
         return

@@ -118,6 +118,7 @@ def disable(host: AnyHost = None, root: Root = None) -> None:
 
 
 def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
+    """Switches one host, or all, on or off, and says so."""
     workspace = workspace_at(root)
     workspace.create()
     for name in [host] if host else hosts.names():
@@ -134,6 +135,7 @@ def _require_a_choice(host: str | None, every: bool, config: Path | None) -> Non
 
 
 def _offer_history(host: str, workspace: Workspace, *, ask: bool) -> None:
+    """Tells of a host's past transcripts, and with `ask` offers to import them."""
     if not (count := connections.past_transcripts(host, workspace)):
         return
     if ask and typer.confirm(f"Found {count} past transcript(s) of {host}. Import them?", default=True):
@@ -147,7 +149,8 @@ def _uninstall_all(root: Path | None, only_user: bool, dry_run: bool) -> None:
     changed, problems = connections.disconnect_all(root, only_user=only_user, dry_run=dry_run)
     if not changed and not problems:
         output.say("Not installed; nothing to change.")
-    workspace, notes = workspace_at(root), user_folders.notes_workspace()
+    workspace = workspace_at(root)
+    notes = user_folders.notes_workspace()
     if workspace.exists():
         output.say(
             f"This project's memories remain in {workspace.folder}, and any other project's in its own .membrick."

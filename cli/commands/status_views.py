@@ -16,7 +16,10 @@ from membrick.stages.text import encode
 
 
 def print_glance(report: Status) -> None:
-    worker, speed, oldest = report["worker"], report["throughput"], report["oldest_pending_seconds"]
+    """Prints the status as a table for people."""
+    worker = report["worker"]
+    speed = report["throughput"]
+    oldest = report["oldest_pending_seconds"]
     output.say_verdict(report["workspace"], healthy=report["healthy"])
     rate = size(speed["bytes_per_second"] or 0)
     rows = {
@@ -44,11 +47,13 @@ def print_glance(report: Status) -> None:
 
 
 def _last_error(report: Status) -> str:
-    error, at = report["last_error"] or "none", report["last_error_at"]
+    error = report["last_error"] or "none"
+    at = report["last_error_at"]
     return f"{output.local_time(at)}  {error}" if at else error
 
 
 def last_backup(report: Status) -> str:
+    """The last backup's time, size and path, in one line."""
     backup = report["backup"]
     if backup["at"] is None:
         return "none"
@@ -56,6 +61,7 @@ def last_backup(report: Status) -> str:
 
 
 def prometheus(report: Status) -> str:
+    """The status as Prometheus metrics."""
     registry = CollectorRegistry()
     registry.register(_Collector(report))
     return generate_latest(registry).decode().rstrip()
@@ -79,6 +85,7 @@ class _Collector:
 
 
 def _metrics(report: Status) -> tuple[tuple[str, str, float | dict[str, float]], ...]:
+    """The name, meaning and value of each metric."""
     backed_up_at = times.parse(report["backup"]["at"]) or 0
     return (
         ("healthy", "1 when no problem is known", report["healthy"]),

@@ -66,21 +66,26 @@ def import_memories(
             output.progress("Importing") as advance,
             nullcontext(sys.stdin.buffer) if str(path) == "-" else open(str(path), "rb") as file,
         ):
-            report = service_at(root).import_lines(_lines(file), restore_forgotten=restore_forgotten, progress=advance)
-        _report(report, as_json)
+            report = service_at(root).import_lines(
+                _text_lines(file), restore_forgotten=restore_forgotten, progress=advance
+            )
+        _print_report(report, as_json)
     for problem in report.problems:
         output.warn(problem)
     if report.problems:
         raise typer.Exit(1)
 
 
-def _lines(file: IO[bytes]) -> Iterable[str | bytes]:
-    """PowerShell's `>` saves UTF-16, and old Macs end lines with a bare CR."""
+def _text_lines(file: IO[bytes]) -> Iterable[str | bytes]:
+    """The lines of an export.
+
+    PowerShell's `>` saves UTF-16, and old Macs end lines with a bare CR.
+    """
     mark = cast(io.BufferedReader, file).peek(2)[:2]
     return io.TextIOWrapper(file, "utf-16" if mark in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
 
 
-def _report(report: ImportReport, as_json: bool) -> None:
+def _print_report(report: ImportReport, as_json: bool) -> None:
     if as_json:
         output.print_json(asdict(report) | {"unreadable_lines": 0})
     else:

@@ -45,7 +45,8 @@ class Trial:
 
     def watch_drain(self) -> Iterator[tuple[int, int]]:
         """Pending and processed counts as they change, while the worker that a hook started does the work."""
-        last, deadline = None, time.monotonic() + 30
+        last = None
+        deadline = time.monotonic() + 30
         while last is None or last[0]:
             report = MemoryService(self.root).status()
             if time.monotonic() > deadline or not report["healthy"]:
@@ -57,7 +58,7 @@ class Trial:
 
 @contextmanager
 def trial(parent: str | None = None) -> Iterator[Trial]:
-    """Leaves nothing behind: no file and no worker."""
+    """Yields a scratch workspace with hooks installed, and leaves nothing behind: no file and no worker."""
     with tempfile.TemporaryDirectory(prefix="membrick-", dir=parent) as folder:
         home = Path(os.path.realpath(folder))
         workspace = Workspace(str(home / "shop"))

@@ -19,18 +19,21 @@ class _Command(TyperCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         arguments = [(each.metavar, each.help) for each in self._of_type(ctx, "argument")]
-        options = [(_spelling(each), _meaning(each)) for each in self._of_type(ctx, "option")]
+        options = [(_option_names(each), _option_help(each)) for each in self._of_type(ctx, "option")]
         for heading, rows in (("Arguments", arguments), ("Options", options)):
             if rows:
                 with formatter.section(heading):
                     formatter.write_dl(rows)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """In free text, `-pthread` is a word and not a row of short options with `-h` among them."""
+        """Parses the arguments.
+
+        In free text, `-pthread` is a word and not a row of short options with `-h` among them.
+        """
         if ctx.ignore_unknown_options:
             take_values = {name for each in self._of_type(ctx, "option") if not each.is_flag for name in each.opts}
             before = ["", *args]
-            args = [arg if before[place] in take_values else _shielded(arg) for place, arg in enumerate(args)]
+            args = [arg if before[place] in take_values else _hide_leading_dash(arg) for place, arg in enumerate(args)]
         return super().parse_args(ctx, args)
 
     def _of_type(self, ctx: Any, name: str) -> list[Any]:
@@ -44,17 +47,17 @@ class Commands(typer.Typer):
         return super().command(name, cls=_Command, **options)
 
 
-def _spelling(option: Any) -> str:
+def _option_names(option: Any) -> str:
     names = ", ".join(sorted(option.opts, key=len))
     return names if option.is_flag else f"{names} {option.metavar}"
 
 
-def _meaning(option: Any) -> str:
+def _option_help(option: Any) -> str:
     has_default = not option.is_flag and option.default is not None
     return f"{option.help} Default: {option.default}." if has_default else str(option.help)
 
 
-def _shielded(arg: str) -> str:
-    """A space in front hides the dash from the parser, and means nothing to a query."""
+def _hide_leading_dash(arg: str) -> str:
+    """Puts a space before a word such as `-pthread`, which hides it from the parser and means nothing to a query."""
     is_dashed_word = arg.startswith("-") and not arg.startswith("--") and not _SHORT_OPTION.fullmatch(arg)
     return f" {arg}" if is_dashed_word else arg

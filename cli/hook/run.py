@@ -31,9 +31,10 @@ if TYPE_CHECKING:
 
 
 def run(args: list[str]) -> NoReturn:
+    """Handles one hook call, prints the reply and exits."""
     warnings: list[str] = []
     try:
-        reply = jsontext.dumps(_answer(args, warnings))
+        reply = jsontext.dumps(_handle_event(args, warnings))
         system.alarm(0, TimeoutError())
     except BaseException as error:
         reply = "{}"
@@ -48,7 +49,8 @@ def run(args: list[str]) -> NoReturn:
         os._exit(0)  # the interpreter's own shutdown takes longer than the capture
 
 
-def _answer(args: list[str], warnings: list[str]) -> dict[str, object]:
+def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
+    """Reads the event from stdin, captures and recalls for it, and returns the host's reply."""
     if len(args) not in (2, 3):
         raise InputError("usage: membrick hook HOST EVENT [ROOT]")
     host = hosts.load(args[0])
@@ -86,10 +88,13 @@ def _answer(args: list[str], warnings: list[str]) -> dict[str, object]:
 
 class _Hook:
     def __init__(self, host: Host, workspace: Workspace, call: Call, warnings: list[str]) -> None:
-        self._host, self._workspace, self._call, self._warnings = host, workspace, call, warnings
+        self._host = host
+        self._workspace = workspace
+        self._call = call
+        self._warnings = warnings
 
     def safely(self, step: Callable[[], T]) -> T | None:
-        """One step's failure must not cost another its answer: a guard's refusal, above all."""
+        """Runs a step, and turns its failure into a warning: it must not cost a guard its refusal, above all."""
         try:
             return step()
         except Exception as error:
@@ -97,6 +102,7 @@ class _Hook:
             return None
 
     def run_scripts(self, seconds: float) -> tuple[str, str | None] | None:
+        """Runs the workspace's own scripts. Returns their context and any refusal; None if none is due."""
         wanted = self._host.runs_scripts and (self._call.task or self._call.tool or self._call.cancelled)
         if not wanted or not os.path.exists(f"{self._workspace.root}/.roo/hooks"):
             return None
@@ -105,7 +111,9 @@ class _Hook:
         return run_for(self._host, self._workspace, self._call, self._session(), seconds, self._warnings)
 
     def remember_and_recall(self, *, takes_context: bool) -> str:
-        workspace, call = self._workspace, self._call
+        """Queues the call's events, and returns the context that the agent is to be given."""
+        workspace = self._workspace
+        call = self._call
         if not (call.drafts or call.prompt or call.compacted) or not self._enabled():
             return ""
         settings = snapshot(workspace)
@@ -114,17 +122,17 @@ class _Hook:
         call.tool = None  # it holds the same fields as the draft, and they may be huge
         queued = self.safely(lambda: events.capture(workspace, call.drafts, settings)) if call.drafts else None
         if call.prompt:
-            return self._for_prompt(settings)
+            return self._context_for_prompt(settings)
         context = ""
         if takes_context and call.starts:
             context = self.safely(lambda: self._context(settings).at_start(again=call.lost_start)) or ""
         elif takes_context and queued:
-            context = self._after_tool(queued[-1], settings)
+            context = self._context_after_tool(queued[-1], settings)
         if queued:
             self._wake_worker(settings)
         return context
 
-    def _for_prompt(self, settings: Snapshot) -> str:
+    def _context_for_prompt(self, settings: Snapshot) -> str:
         from membrick.pipeline.client import notice
         from membrick.pipeline.client.session import WARNED
 
@@ -139,7 +147,7 @@ class _Hook:
             return f"{notice.NOTICE}\n{block or ''}".rstrip()
         return block or ""
 
-    def _after_tool(self, item: Item, settings: Snapshot) -> str:
+    def _context_after_tool(self, item: Item, settings: Snapshot) -> str:
         preview = events.preview(item) if self._host.previews and settings["recall"]["tool_preview"] else ""
         keys, is_error = events.hinted(self._workspace, item) if settings["recall"]["hints"] else ([], False)
         hint = self.safely(lambda: self._context(settings).hint(keys, is_error=is_error)) if keys else None
@@ -158,6 +166,7 @@ class _Hook:
         return Session(self._workspace, self._host.provider, self._call.session, of_subagent=self._call.subagent)
 
     def _enabled(self) -> bool:
+        """Whether memory is switched on for this host here."""
         if is_disabled_for_this_run():
             return False
         try:

@@ -30,6 +30,7 @@ class UnreadableError(InputError):
 
 
 def read_object() -> dict[str, Any]:
+    """Reads the one JSON object on stdin. Raises `UnreadableError` with the cause."""
     data, closed = _read()
     if len(data) > limits.STDIN_BYTES:
         raise UnreadableError(f"stdin is over {limits.STDIN_BYTES // limits.MIB} MiB", data)

@@ -27,20 +27,23 @@ def names(having: str = "hook") -> list[str]:
 
 
 def load(name: str) -> Host:
-    host: Host = _module(name, "hook").HOST
+    """The `HOST` of the host with this name."""
+    host: Host = _import_host_module(name, "hook").HOST
     return host
 
 
 def installer(name: str) -> Installer:
-    found: Installer = _module(name, "install").INSTALLER
+    """The `INSTALLER` of the host with this name."""
+    found: Installer = _import_host_module(name, "install").INSTALLER
     return found
 
 
 def transcripts(name: str) -> Transcripts | None:
-    return _module(name, "transcripts").TRANSCRIPTS if name in names("transcripts") else None
+    """The host's `TRANSCRIPTS`, or None if it keeps none that we can read."""
+    return _import_host_module(name, "transcripts").TRANSCRIPTS if name in names("transcripts") else None
 
 
-def _module(name: str, part: str) -> Any:
+def _import_host_module(name: str, part: str) -> Any:
     folder = name.replace("-", "_")
     if "_" in name or not folder.isidentifier() or not os.path.isfile(f"{_HERE}/{folder}/hook.py"):
         raise InputError(f"{name[:40]!r} is not a host", f"Use one of: {', '.join(names())}.")
@@ -60,5 +63,5 @@ def event_named(host: Host, spelling: str) -> str:
 
 
 def provider_named(name: str | None) -> str | None:
-    """People know a host by the name that they installed, which is not always the provider's."""
+    """The stored provider name for a host's name, which is what people know it by."""
     return load(name).provider if name is not None and name in names() else name

@@ -16,13 +16,13 @@ def main_of(checkout: Path) -> Path:
 
 
 def linked_worktrees(root: Path) -> list[Path]:
-    """Those that git has on record, which it keeps for a while after a folder is deleted."""
+    """The worktrees that git has on record, which it keeps for a while after a folder is deleted."""
     links = root.glob(".git/worktrees/*/gitdir")
     return sorted((link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links)
 
 
 def all_checkouts(root: Path) -> list[Path]:
-    """The main one, and each linked worktree that is still there."""
+    """The main checkout, and each linked worktree that is still there."""
     return [root, *(folder for folder in linked_worktrees(root) if main_checkout(str(folder)) == str(root))]
 
 

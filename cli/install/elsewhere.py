@@ -14,15 +14,18 @@ from membrick.stages.identity import short_hash
 
 
 @dataclass(frozen=True)
-class Place:
+class InstallLocation:
     """`config` is a `--provider-config`, and `moved` has the host's variables that were set."""
 
     config: str
     moved: dict[str, str]
 
     @staticmethod
-    def of(target: Target, variables: tuple[str, ...]) -> "Place":
-        return Place(str(target.config or ""), {name: os.environ[name] for name in variables if os.environ.get(name)})
+    def of(target: Target, variables: tuple[str, ...]) -> "InstallLocation":
+        """Where this install goes, going by its options and the environment."""
+        return InstallLocation(
+            str(target.config or ""), {name: os.environ[name] for name in variables if os.environ.get(name)}
+        )
 
     @contextmanager
     def entered(self, variables: tuple[str, ...]) -> Iterator[Path | None]:
@@ -37,18 +40,22 @@ class Place:
             os.environ.update(present)
 
 
-USUAL = Place("", {})
+USUAL = InstallLocation("", {})
 
 
-def noted(host: str, target: Target) -> list[Place]:
-    path = _path(host, target)
-    return [Place(**place) for place in disk.read_state(str(path)).get("places", [])] if path.is_file() else []
+def noted(host: str, target: Target) -> list[InstallLocation]:
+    """The unusual places that a host was installed in."""
+    path = _record_path(host, target)
+    return (
+        [InstallLocation(**place) for place in disk.read_state(str(path)).get("places", [])] if path.is_file() else []
+    )
 
 
-def note(host: str, target: Target, place: Place, *, installed: bool) -> None:
+def note(host: str, target: Target, place: InstallLocation, *, installed: bool) -> None:
+    """Records that a host is, or is no longer, installed in an unusual place."""
     if place == USUAL:
         return
-    path = _path(host, target)
+    path = _record_path(host, target)
     places = [other for other in noted(host, target) if other != place]
     if installed:
         places.append(place)
@@ -61,5 +68,5 @@ def note(host: str, target: Target, place: Place, *, installed: bool) -> None:
             remove_empty_folders(path.parent, target)
 
 
-def _path(host: str, target: Target) -> Path:
+def _record_path(host: str, target: Target) -> Path:
     return platformdirs.user_config_path("membrick") / f"places/{short_hash(host, target.owner)}.json"

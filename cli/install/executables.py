@@ -9,7 +9,7 @@ from membrick.cli.install.plan import FALLBACK
 
 
 def executables_in(entry: object) -> Iterator[str]:
-    """`entry` is a server's settings, a hook's command, or a script or a plugin of ours."""
+    """The paths of our executable in a server's settings, a hook's command, or a script or plugin of ours."""
     if isinstance(entry, dict | list):
         for value in entry.values() if isinstance(entry, dict) else entry:
             yield from executables_in(value)
@@ -24,5 +24,8 @@ def executables_in(entry: object) -> Iterator[str]:
 
 
 def _is_our_path(text: str) -> bool:
-    """A server's arguments hold the project's folder, whose name may have ours in it too."""
+    """Whether a text is the path of our executable.
+
+    A server's arguments hold the project's folder, whose name may have ours in it too.
+    """
     return text.startswith("/") and "membrick" in os.path.basename(text) and not os.path.isdir(text)

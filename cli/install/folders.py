@@ -18,5 +18,5 @@ def moved(variable: str, usual: str = "") -> Path:
 
 
 def on_this_machine(folder: Path, *programs: str) -> bool:
-    """A host that has been used has its folder, and one that has only been installed has its program."""
+    """Whether a host is here: one that has been used has its folder, and one that is only installed its program."""
     return folder.is_dir() or any(map(shutil.which, programs))

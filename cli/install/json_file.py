@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from membrick.cli.install.jsonc import Document, Place
+from membrick.cli.install.jsonc import EditableJson, Place
 from membrick.cli.install.text_file import TextFile
 
 MCP_SERVER: Place = ("mcpServers", "membrick")  # where most hosts list our server
@@ -16,7 +16,8 @@ _WHOLE_FILE = json.dumps([])
 _VERSION = json.dumps(["version"])
 
 
-def _at(data: Any, place: Place) -> Any:
+def _value_at(data: Any, place: Place) -> Any:
+    """The value at a place in the document, or `_ABSENT`."""
     for step in place:
         is_key = isinstance(data, dict) and step in data
         is_index = isinstance(data, list) and step in range(len(data))
@@ -26,9 +27,9 @@ def _at(data: Any, place: Place) -> Any:
     return data
 
 
-def _items(data: Any, place: Place) -> list[Place]:
+def _item_places(data: Any, place: Place) -> list[Place]:
     """The place of each item of the list at `place`; none if no list is there."""
-    items = _at(data, place)
+    items = _value_at(data, place)
     return [(*place, n) for n in range(len(items))] if isinstance(items, list) else []
 
 
@@ -46,21 +47,22 @@ class Entries:
     optional: bool = False
 
     def find(self, data: Any) -> list[Place]:
-        places = _items(data, self.place)
+        """The place of each of our entries."""
+        places = _item_places(data, self.place)
         if self.grouped:
-            places = [place for group in places for place in _items(data, (*group, "hooks"))]
-        return [place for place in places if self.is_ours(_at(data, place))]
+            places = [place for group in places for place in _item_places(data, (*group, "hooks"))]
+        return [place for place in places if self.is_ours(_value_at(data, place))]
 
-    def install(self, document: Document) -> None:
-        """In place where we can, and else at the end: Codex ties its approvals to positions."""
+    def install(self, document: EditableJson) -> None:
+        """Writes our entries in place where it can, and else at the end: Codex ties its approvals to positions."""
         found = self.find(document.data)
         for place in reversed(found[len(self.values) :]):
             document.remove(place)
         for place, value in zip(found, self.values, strict=False):
-            if _at(document.data, place) != value:
+            if _value_at(document.data, place) != value:
                 document.set(place, value)
         for value in self.values[len(found) :]:
-            end = len(_items(document.data, self.place))
+            end = len(_item_places(document.data, self.place))
             document.set((*self.place, end), {"hooks": [value]} if self.grouped else value)
 
 
@@ -73,10 +75,12 @@ class Member:
     optional: bool = False
 
     def find(self, data: Any) -> list[Place]:
-        return [] if _at(data, self.place) is _ABSENT else [self.place]
+        """The member's place, if it is there."""
+        return [] if _value_at(data, self.place) is _ABSENT else [self.place]
 
-    def install(self, document: Document) -> None:
-        there = _at(document.data, self.place)
+    def install(self, document: EditableJson) -> None:
+        """Sets the member, and keeps what the user has added to it."""
+        there = _value_at(document.data, self.place)
         wanted = there | self.value if isinstance(there, dict) else self.value
         if wanted != there:
             document.set(self.place, wanted)
@@ -104,21 +108,22 @@ class JsonFile(TextFile):
         self.shared = shared
 
     def data(self) -> dict[str, Any]:
-        return dict(self._document().data)
+        return dict(self._parse().data)
 
     def installed(self) -> str:
-        return self._with(self._parts)
+        return self._text_with(self._parts)
 
     def works(self) -> bool:
         needed = [part for part in self._parts if not part.optional]
-        return not needed or self._with(needed) == self.text
+        return not needed or self._text_with(needed) == self.text
 
     def additions(self) -> str:
-        lacking = [".".join(map(str, part.place)) for part in self._parts if self._with([part]) != self.text]
+        lacking = [".".join(map(str, part.place)) for part in self._parts if self._text_with([part]) != self.text]
         return f"{', '.join(lacking)} to {self.path}"
 
-    def _with(self, parts: Sequence[Entries | Member]) -> str:
-        document = self._document()
+    def _text_with(self, parts: Sequence[Entries | Member]) -> str:
+        """The file's text once these parts are installed."""
+        document = self._parse()
         if self._version and "version" not in document.data:
             document.set(("version",), self._version)
         for key, value in self._base.items():
@@ -133,7 +138,7 @@ class JsonFile(TextFile):
     def uninstalled(self, keep: list[str]) -> str | None:
         if not self.ours():
             return self.text
-        document = self._document()
+        document = self._parse()
         for part in self._parts:
             for place in reversed(part.find(document.data)):
                 while len(place) > 1 and self._is_leftover(document.data, place[:-1], keep):
@@ -148,27 +153,27 @@ class JsonFile(TextFile):
         """Whether `holder` has nothing but the item that is going, and came with our install."""
         was_there = json.dumps(holder) in keep
         is_of_base = len(holder) == 1 and holder[0] in self._base
-        return len(_at(data, holder)) == 1 and not (was_there or is_of_base)
+        return len(_value_at(data, holder)) == 1 and not (was_there or is_of_base)
 
     def _has_only_a_version(self, data: Any) -> bool:
         hooks = data.get("hooks", {})
         return bool(self._version) and data.keys() - {"hooks"} == {"version"} and not any(hooks.values())
 
     def ours(self) -> list[object]:
-        data = self._document().data
-        return [_at(data, place) for part in self._parts for place in part.find(data)]
+        data = self._parse().data
+        return [_value_at(data, place) for part in self._parts for place in part.find(data)]
 
     def empty_places(self) -> list[str]:
         if self.text is None:
             return []
-        data = self._document().data
+        data = self._parse().data
         holders = {part.place[:depth] for part in self._parts for depth in range(len(part.place) + 1)}
-        empty = sorted(json.dumps(place) for place in holders if _at(data, place) in ({}, []))
+        empty = sorted(json.dumps(place) for place in holders if _value_at(data, place) in ({}, []))
         return [*empty, _VERSION] if self._has_only_a_version(data) else empty
 
-    def _document(self) -> Document:
+    def _parse(self) -> EditableJson:
         try:
-            document = Document(self.text if self.text and self.text.strip() else "{}\n")
+            document = EditableJson(self.text if self.text and self.text.strip() else "{}\n")
         except (ValueError, RecursionError) as error:
             raise self.malformed(error) from None
         for part in self._parts:
@@ -176,7 +181,7 @@ class JsonFile(TextFile):
             if isinstance(part, Entries):
                 shapes.append(list)
             for depth, shape in enumerate(shapes):
-                found = _at(document.data, part.place[:depth])
+                found = _value_at(document.data, part.place[:depth])
                 if found is not _ABSENT and not isinstance(found, shape):
                     name = ".".join(map(str, part.place[:depth])) or "the top level"
                     raise self.malformed(f"{name} should be {'a list' if shape is list else 'an object'}")

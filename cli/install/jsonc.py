@@ -25,15 +25,15 @@ def _blank_comment(found: re.Match[str]) -> str:
     return found[0] if found[0].startswith('"') else re.sub(r"[^\n]", " ", found[0])
 
 
-class Document:
+class EditableJson:
     def __init__(self, text: str) -> None:
         """Raises ValueError if the text is malformed."""
         self._newline = "\r\n" if "\r\n" in text else "\n"
         indent = re.search(r'\n([ \t]+)"', text)
         self._indent = indent[1] if indent else "  "
-        self._read(text)
+        self._load(text)
 
-    def _read(self, text: str) -> None:
+    def _load(self, text: str) -> None:
         self.text = text
         self._bare = _COMMENT_OR_STRING.sub(_blank_comment, text)  # each position in it is the same in `text`
         self.data: Any = json.loads(self._bare)
@@ -62,28 +62,34 @@ class Document:
             self._splice(after, closer, added + self._newline + self._margin(node.start))
 
     def remove(self, place: Place) -> None:
-        parent, node = self._nearest(place[:-1])[0], self._nearest(place)[0]
+        """Takes out the value at a place, with its key and its comma."""
+        parent = self._nearest(place[:-1])[0]
+        node = self._nearest(place)[0]
         before = len(self._bare[: node.lead].rstrip()) - 1
         following = len(self._bare) - len(self._bare[node.end :].lstrip())
         comma = next((at for at in (following, before) if self._bare[at] == ","), None)
         # A NUL, which JSON cannot hold, stands for the comma that goes, so that positions do not move yet.
         text = self.text if comma is None else f"{self.text[:comma]}\0{self.text[comma + 1 :]}"
-        head, tail = text[: node.lead], text[node.end :]
+        head = text[: node.lead]
+        tail = text[node.end :]
         # The line break before it may be what ends a comment, so it goes only if another follows.
         if "\n" not in head[len(head.rstrip()) :] or tail.lstrip("\0 \t").startswith(("\r", "\n")):
             head = head.rstrip()
         ends_at_opener = len(parent.children) == 1 and len(head) == parent.start + 1
         if ends_at_opener and tail.lstrip().startswith(("]", "}")):  # nothing is left, not even a comment
             tail = tail.lstrip()
-        self._read((head + tail).replace("\0", ""))
+        self._load((head + tail).replace("\0", ""))
 
     def _splice(self, start: int, end: int, new: str) -> None:
-        self._read(self.text[:start] + new + self.text[end:])
+        """Replaces a stretch of the text, and parses it again."""
+        self._load(self.text[:start] + new + self.text[end:])
 
     def _format(self, value: object, margin: str) -> str:
+        """A value as JSON, in the file's own indentation and line ends."""
         return json.dumps(value, indent=self._indent, ensure_ascii=False).replace("\n", self._newline + margin)
 
     def _margin(self, at: int) -> str:
+        """The indentation of the line that holds an offset."""
         line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip())]
 
@@ -97,10 +103,13 @@ class Document:
         return node, len(place)
 
     def _tree(self) -> _Node:
+        """Where each value starts and ends in the text."""
         top = _Node(0, 0)
-        stack, key = [top], None
+        stack = [top]
+        key = None
         for token in _TOKEN.finditer(self._bare):
-            word, parent = token[0], stack[-1]
+            word = token[0]
+            parent = stack[-1]
             if word in "]}":
                 stack.pop().end = token.end()
             elif key is None and word[0] == '"' and parent is not top and self._bare[parent.start] == "{":

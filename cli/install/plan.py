@@ -24,7 +24,7 @@ _USER = "user"
 
 
 def our_executable() -> str:
-    """By absolute path, so that neither PATH nor a project's own environment matters."""
+    """The absolute path of `membrick`, so that neither PATH nor a project's own environment matters."""
     called = os.path.abspath(sys.argv[0])
     return called if os.path.basename(called) == "membrick" else os.path.join(sysconfig.get_path("scripts"), "membrick")
 
@@ -47,7 +47,10 @@ class Target:
         return f"{shlex.quote(self.executable)} hook {host} {event}{more}{FALLBACK}"
 
     def server(self, host: str, *, anywhere: bool = False) -> dict[str, object]:
-        """An entry that applies to every project names none: the server takes the one that it is started in."""
+        """The settings of our MCP server.
+
+        An entry that applies to every project names none: the server takes the one that it is started in.
+        """
         project = [] if self.user or anywhere else [str(self.root)]
         return {"command": self.executable, "args": ["serve", host, *project]}
 
@@ -90,7 +93,7 @@ class Installer:
 
 
 def has_ours(file: TextFile) -> bool:
-    """For a file that is only looked into, and so stops nothing by being malformed."""
+    """Whether a file has something of ours. A malformed one has not, and stops nothing."""
     try:
         return bool(file.ours())
     except MembrickError:
@@ -120,7 +123,8 @@ class _Receipt:
     """
 
     def __init__(self, target: Target, file: TextFile) -> None:
-        self._target, self._file = target, file
+        self._target = target
+        self._file = file
         name = f"receipts/{short_hash(os.path.realpath(file.path))}.json"
         earlier = target.home / ".config/membrick" / name  # where 0.1 kept it on every platform
         self._path = earlier if earlier.is_file() else platformdirs.user_config_path("membrick") / name
@@ -136,15 +140,20 @@ class _Receipt:
         return self._file.installed()
 
     def uninstall(self) -> str | None:
-        """As `install`. The file stays as it is while the user, or a project that still exists, needs its entry."""
+        """Notes the uninstall, and returns the text that the file is to have.
+
+        The file stays as it is while the user, or a project that still exists, needs its entry.
+        """
         others = (owner for owner in self._owners if owner != self._target.owner)
         self._owners = [owner for owner in others if owner == _USER or os.path.isdir(owner)]
         if self._owners:
             return self._file.text
-        keep, self._keep = self._keep, []
+        keep = self._keep
+        self._keep = []
         return self._file.uninstalled(keep)
 
     def save(self) -> None:
+        """Writes the receipt, or removes it if it has nothing to say."""
         with suppress(OSError):  # without it, an uninstall is only a little less exact
             if self._keep or self._owners:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -155,7 +164,7 @@ class _Receipt:
 
 
 def remove_empty_folders(folder: Path, target: Target) -> None:
-    """From `folder` upwards, but only below the project or the home folder."""
+    """Removes `folder` and its parents while they are empty, but only below the project or the home folder."""
     tops = {target.root, main_of(target.root), target.home}
     with suppress(OSError):
         while folder not in tops and tops & set(folder.parents):

@@ -46,7 +46,10 @@ def plugin(path: Path, source: Path, host: str, server: dict[str, object]) -> Sc
 
 
 def hook_script(path: Path, command: str) -> ScriptFile:
-    """Through /bin/sh, because Cline reduces any other shebang to a name on PATH."""
+    """A script that runs our hook.
+
+    It goes through /bin/sh, because Cline reduces any other shebang to a name on PATH.
+    """
     content = f"#!/bin/sh\n# {_MARK} `membrick uninstall` removes this file.\n{command}\n"
     if_taken = f"Add this line, giving it the script's stdin and passing on its stdout:\n  {command}"
     return ScriptFile(path, content, if_taken)

@@ -32,11 +32,15 @@ class TextFile(ABC):
             self.text = data[len(self._mark) :].decode(_MARKS[self._mark], "surrogateescape")
 
     @abstractmethod
-    def installed(self) -> str | None: ...
+    def installed(self) -> str | None:
+        """The text that the file has once Membrick is installed."""
 
     @abstractmethod
     def uninstalled(self, keep: list[str]) -> str | None:
-        """`keep` is what `empty_places` said before the install."""
+        """The text without what is ours; None if the file should go.
+
+        `keep` is what `empty_places` said before the install.
+        """
 
     @abstractmethod
     def ours(self) -> list[object]:
@@ -55,9 +59,11 @@ class TextFile(ABC):
         return []
 
     def malformed(self, why: object) -> InputError:
+        """The error for a file that cannot be edited."""
         return InputError(f"{self.path} is malformed ({why}), so nothing was changed", "Mend it and run this again.")
 
     def write(self, text: str | None) -> None:
+        """Replaces the file, keeping its mode and its encoding; None removes it."""
         real = Path(os.path.realpath(self.path))  # a symlink stays a symlink
         if text is None:
             real.unlink()

@@ -12,16 +12,18 @@ from membrick.cli.install.text_file import TextFile
 class TomlFile(TextFile):
     def __init__(self, path: Path, section: str, name: str, value: dict[str, object]) -> None:
         super().__init__(path)
-        self._section, self._name, self._value = section, name, value
+        self._section = section
+        self._name = name
+        self._value = value
 
     def installed(self) -> str:
         if not self.ours():
             # Appended as text, so that taking it away again restores the file exactly.
             try:
-                return tomlkit.parse((self.text or "") + self._block(self._value)).as_string()
+                return tomlkit.parse((self.text or "") + self._table_text(self._value)).as_string()
             except TOMLKitError:
                 pass  # the section is an inline table, which cannot be reopened
-        document = self._document()
+        document = self._parse()
         servers = document[self._section]
         if self._name not in servers:
             servers[self._name] = self._value
@@ -33,19 +35,19 @@ class TomlFile(TextFile):
     def uninstalled(self, keep: list[str]) -> str | None:
         if not self.text or not (found := self.ours()):
             return self.text
-        block = self._block(found[0])
+        block = self._table_text(found[0])
         if block in self.text:
             text = self.text.replace(block, "")
         elif self.text.startswith(block.lstrip()):
             text = self.text.removeprefix(block.lstrip())
         else:
-            document = self._document()
+            document = self._parse()
             del document[self._section][self._name]
             text = document.as_string()
         return text if text.strip() or keep or self.path.is_symlink() else None
 
     def ours(self) -> list[object]:
-        servers = self._document().unwrap().get(self._section, {})
+        servers = self._parse().unwrap().get(self._section, {})
         if not isinstance(servers, dict) or not isinstance(servers.get(self._name, {}), dict):
             raise self.malformed(f"{self._section} should be a table of tables")
         return [servers[self._name]] if self._name in servers else []
@@ -53,12 +55,13 @@ class TomlFile(TextFile):
     def empty_places(self) -> list[str]:
         return ["file"] if self.text is not None and not self.text.strip() else []
 
-    def _block(self, value: object) -> str:
+    def _table_text(self, value: object) -> str:
+        """Our table as it is appended to this file."""
         gap = "\n" if self.text else ""
         block = gap + tomlkit.dumps({self._section: {self._name: value}})
         return block.replace("\n", "\r\n") if "\r\n" in (self.text or "") else block
 
-    def _document(self) -> Any:
+    def _parse(self) -> Any:
         try:
             return tomlkit.parse(self.text or "")
         except TOMLKitError as error:

@@ -39,20 +39,20 @@ _LONGEST_LINE = 1 << 14
 
 
 def listed_tools() -> list[Json]:
-    """Read from a file, since working the schemas out takes pydantic. `tools.py` writes it."""
+    """The answer to `tools/list`, from the file that `tools.py` writes: working the schemas out takes pydantic."""
     with open(os.path.join(os.path.dirname(__file__), "tools.json"), "rb") as file:
         return list(jsontext.loads(file.read()))
 
 
 def greet() -> list[bytes]:
-    """Returns once the tools are listed, with the lines that the SDK must read before the rest of stdin."""
+    """Answers the handshake and `tools/list`. Returns the lines that the SDK must read before the rest of stdin."""
     replay: list[bytes] = []
     with open(0, "rb", buffering=0, closefd=False) as unbuffered:  # so that nothing is read past a line's end
         while system.readable(0, _PATIENCE_SECONDS):
             line = unbuffered.readline(_LONGEST_LINE)
             if not line.endswith(b"\n"):
                 return [*replay, line + sys.stdin.buffer.readline()] if line else replay
-            message = _message(line)
+            message = _parse_message(line)
             method = message.get("method")
             follows_hello = len(replay) == 1
             if method == "notifications/initialized" and "id" not in message and follows_hello:
@@ -69,7 +69,7 @@ def greet() -> list[bytes]:
     return replay
 
 
-def _message(line: bytes) -> Json:
+def _parse_message(line: bytes) -> Json:
     try:
         message = jsontext.loads(line)
     except (ValueError, RecursionError):
@@ -78,8 +78,9 @@ def _message(line: bytes) -> Json:
 
 
 def _result(request: Json, *, shook_hands: bool) -> Json | None:
-    """None for a request that is the SDK's to answer."""
-    method, params = request.get("method"), request.get("params") or {}
+    """The answer to a request; None for one that is the SDK's to answer."""
+    method = request.get("method")
+    params = request.get("params") or {}
     if type(request.get("id")) not in (int, str) or not isinstance(params, dict):
         return None
     meta = params.get("_meta") or {}

@@ -27,7 +27,10 @@ _FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for
 
 
 def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
-    """`first_lines` were taken from stdin by the greeting."""
+    """Runs the MCP server until stdin closes.
+
+    `first_lines` were taken from stdin by the greeting.
+    """
     projects = _Projects(hosts.load(host), root)
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -73,6 +76,7 @@ class _Projects:
         self.served = [] if self._calling_project else [self._root]
 
     def run(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Runs one tool call in the project that it comes from."""
         from membrick.pipeline.service.api import MemoryService
 
         workspace = Workspace(self._calling_project(name, arguments) if self._calling_project else self._root)
@@ -122,6 +126,6 @@ class _Replies(io.TextIOWrapper):
 async def _stand_in_for_worker(roots: list[str], stop: threading.Event) -> None:
     await anyio.sleep(_FIRST_DRAIN_SECONDS)
     from membrick.pipeline.worker import loop
-    from membrick.pipeline.worker.stand_in import StandIn
+    from membrick.pipeline.worker.stand_in import ServerWorkerPolicy
 
-    await loop.run(StandIn(roots), stop)
+    await loop.run(ServerWorkerPolicy(roots), stop)

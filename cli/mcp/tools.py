@@ -147,7 +147,8 @@ TOOLS = {tool.name: tool for tool in _ALL}
 
 
 def parse(name: str, arguments: Json) -> Tool:
-    given = {key: _whole(value) for key, value in arguments.items() if key not in _ADDED_BY_HOSTS}
+    """The tool with this name, holding its validated arguments."""
+    given = {key: _as_integer_if_whole(value) for key, value in arguments.items() if key not in _ADDED_BY_HOSTS}
     try:
         return TOOLS[name].model_validate(given)
     except ValidationError as error:
@@ -155,12 +156,13 @@ def parse(name: str, arguments: Json) -> Tool:
         raise InputError(f"bad arguments: {'; '.join(faults)}") from None
 
 
-def _whole(value: object) -> object:
+def _as_integer_if_whole(value: object) -> object:
     """To JSON Schema, 5.0 is an integer."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def listing() -> list[Json]:
+    """Each tool's name, description, schema and hints, as `tools/list` gives them."""
     return [
         {
             "name": tool.name,
@@ -177,7 +179,7 @@ def listing() -> list[Json]:
 
 
 def _input_schema(tool: type[Tool]) -> Json:
-    """Without titles and nullable unions, which cost the model tokens and trip some hosts."""
+    """A tool's JSON Schema, without titles and nullable unions, which cost the model tokens and trip some hosts."""
     schema = tool.model_json_schema()
     properties = {}
     for name, shape in schema["properties"].items():
@@ -192,6 +194,7 @@ def _input_schema(tool: type[Tool]) -> Json:
 
 
 def _visible(service: MemoryService, memory_id: str) -> Json:
+    """A memory as JSON, if an agent may see it."""
     memory = service.get(memory_id)
     if memory.hidden:
         raise InputError("that memory is hidden", "The user can bring it back with `membrick restore`.")

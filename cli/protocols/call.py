@@ -16,7 +16,8 @@ class Call:
     """Collects what one event asks for. `scope` is what the host's ids are unique in: by default, the session."""
 
     def __init__(self, provider: str, session: str, timestamp: object = None, scope: str = "", **provenance: object):
-        self.session, self.timestamp = session, timestamp
+        self.session = session
+        self.timestamp = timestamp
         self._scope = scope or session
         self._provenance = {"provider": provider, "session_id": session, **provenance}
         self.drafts: list[Draft] = []
@@ -32,6 +33,7 @@ class Call:
         self.cancelled = ""  # how the task ended, if it was cut short
 
     def add(self, kind: str, parts: dict[str, object], key: str = "", pairing: str = "", **provenance: object) -> Draft:
+        """Adds an event that is to be stored, and returns its draft."""
         draft = Draft(
             kind,
             {name: part for name, part in parts.items() if part is not None},
@@ -46,17 +48,20 @@ class Call:
         return draft
 
     def add_prompt(self, prompt: str, key: str = "") -> None:
-        """Kept at once, since an answer may never come. A subagent's was not typed, and is only recalled for."""
+        """Adds a prompt. It is kept at once, since an answer may never come. A subagent's is only recalled for."""
         self.prompt = prompt
         if not self.subagent:
             self.task = prompt
             self.add(layout.TURN, {"prompt": prompt}, key, "source")
 
     def add_answer(self, answer: str, key: str = "", prompt: str | None = None) -> None:
+        """Adds an answer, which the worker joins to its prompt."""
         self.add(layout.TURN, {"prompt": prompt, "answer": answer}, key, "source" if key else "session")
 
     def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
-        """Unless `whole`, a picture's bytes are left out, and an edit's change is stored once.
+        """Adds a tool call or its result.
+
+        Unless `whole`, a picture's bytes are left out, and an edit's change is stored once.
 
         The call then names only the files. The result has the change in its input, and no copy of it in its output.
         """
@@ -80,12 +85,12 @@ class Call:
 
     def start_session(self) -> None:
         self.starts = True
-        self._mark(layout.SESSION_START)
+        self._add_session_mark(layout.SESSION_START)
 
     def end_session(self) -> None:
-        self._mark(layout.SESSION_END)
+        self._add_session_mark(layout.SESSION_END)
 
-    def _mark(self, kind: str) -> None:
+    def _add_session_mark(self, kind: str) -> None:
         if self.session:
             self.add(kind, {"text": kind})
 

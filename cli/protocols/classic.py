@@ -21,10 +21,12 @@ def first_root(payload: Payload) -> str:
 
 
 def metadata(payload: Payload, section: str) -> Payload:
+    """The `taskMetadata` object in one section of a payload."""
     return as_dict(as_dict(payload.get(section)).get("taskMetadata"))
 
 
 def translate(call: Call, event: str, payload: Payload) -> Call:
+    """Adds to `call` what a tool event, or a task's start or cancellation, asks for."""
     if event in ("PreToolUse", "PostToolUse"):
         body = as_dict(payload.get("preToolUse" if event == "PreToolUse" else "postToolUse"))
         use = tool(as_text(body.get("toolName") or body.get("tool")), as_dict(body.get("parameters")))
@@ -41,6 +43,7 @@ def translate(call: Call, event: str, payload: Payload) -> Call:
 
 
 def tool(name: str, parameters: Payload) -> ToolUse:
+    """Reads a tool call, under its MCP name if it is to a server."""
     parameters = {key: value for key, value in parameters.items() if key != "task_progress"}
     if name == "use_mcp_tool":
         return ToolUse(f"{parameters.get('server_name')}__{parameters.get('tool_name')}", parameters)
@@ -62,6 +65,7 @@ def exited_badly(result: object) -> bool:
 
 
 def add_tool(call: Call, use: ToolUse) -> None:
+    """Adds a tool call, unless it only carries the answer."""
     if use.name not in ANSWERING_TOOLS:
         call.add_tool(use)
 

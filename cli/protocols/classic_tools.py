@@ -15,12 +15,12 @@ def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
     name, common = _common(tool, paths)
     body: dict[str, object] = {
         "toolName": name,
-        "parameters": {key: _string(value) for key, value in tool.arguments.items()} | common,
+        "parameters": {key: _as_string(value) for key, value in tool.arguments.items()} | common,
         "hostToolName": tool.name,
         "hostParameters": tool.input.decode() if isinstance(tool.input, bytes) else tool.input,
     }
     if tool.outcome is not None:
-        outcome = [_string(part) for part in tool.outcome.values() if part is not None]
+        outcome = [_as_string(part) for part in tool.outcome.values() if part is not None]
         body |= {"result": "\n".join(outcome), "success": not tool.failed}
     return body
 
@@ -29,7 +29,7 @@ def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
     """The tool's classic name, and the parameters that it has under that name."""
     if tool.action == RUN:
         return "execute_command", {"command": "\n".join(tool.command_lines("input"))}
-    where = _where(paths)
+    where = _path_parameters(paths)
     if tool.action == READ:
         return "read_file", where
     if tool.action == WRITE:
@@ -39,19 +39,23 @@ def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
     if len(paths) == 1 and "\n*** Add File: " in tool.patch:
         added = (line[1:] for line in tool.patch.splitlines() if line.startswith("+"))
         return "write_to_file", where | {"content": "".join(f"{line}\n" for line in added)}
-    diff = tool.patch or as_text(tool.first("diff")) or "\n".join(_diff(old, new) for old, new in tool.replacements())
+    diff = (
+        tool.patch
+        or as_text(tool.first("diff"))
+        or "\n".join(_search_and_replace_block(old, new) for old, new in tool.replacements())
+    )
     return "replace_in_file", where | {"diff": diff}
 
 
-def _where(paths: list[str]) -> dict[str, str]:
+def _path_parameters(paths: list[str]) -> dict[str, str]:
     return {"path": paths[0] if paths else "", "paths": json.dumps(paths)}
 
 
-def _diff(old: str, new: str) -> str:
+def _search_and_replace_block(old: str, new: str) -> str:
     return f"------- SEARCH\n{old}\n=======\n{new}\n+++++++ REPLACE"
 
 
-def _string(value: object) -> str:
+def _as_string(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode()
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

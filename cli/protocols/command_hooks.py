@@ -18,13 +18,14 @@ if TYPE_CHECKING:
     from membrick.cli.install.json_file import Entries
     from membrick.cli.install.plan import Target
 
-_FILES_OPEN, _FILES_CLOSE = "--- Content from referenced files ---", "--- End of content ---"
+_FILES_OPEN = "--- Content from referenced files ---"
+_FILES_CLOSE = "--- End of content ---"
 _FIRST_BLOCK = 1 << 16  # bytes read from a transcript's end; each further block is four times the last
 _TAKING_CONTEXT = ("SessionStart", "UserPrompt", "PreTool", "PostTool")  # how those events' names start
 
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
-    """The events that Claude Code, Codex and Qwen Code have in common."""
+    """Adds to `call` what an event asks for, of those that Claude Code, Codex and Qwen Code have in common."""
     if event == "UserPromptSubmit":
         call.add_prompt(as_text(payload.get("prompt")), turn)
     elif event == "Stop":
@@ -52,7 +53,7 @@ def subagent(payload: Payload) -> str:
 
 
 def without_referenced_files(prompt: str) -> str:
-    """Gemini CLI and its forks append each file that a prompt names with @."""
+    """A prompt without the files that Gemini CLI and its forks append for each name with @."""
     typed, opened, rest = prompt.partition(_FILES_OPEN)
     if not opened or "Content from " not in rest:
         return prompt
@@ -78,19 +79,21 @@ def latest_records(transcript: object, holding: tuple[bytes, ...], within: int) 
     try:
         with open(transcript, "rb") as file:
             end = file.seek(0, os.SEEK_END)
-            size, unfinished = _FIRST_BLOCK, b""
+            size = _FIRST_BLOCK
+            unfinished = b""
             floor = max(0, end - within)
             while end > floor:
                 start = file.seek(max(floor, end - size))
                 lines = (file.read(end - start) + unfinished).split(b"\n")
                 unfinished = lines.pop(0) if start else b""
-                yield from (_parsed(line) for line in reversed(lines) if any(word in line for word in holding))
-                end, size = start, size * 4
+                yield from (_parse_record(line) for line in reversed(lines) if any(word in line for word in holding))
+                end = start
+                size = size * 4
     except OSError:
         return  # the event is still worth keeping without what the transcript adds
 
 
-def _parsed(line: bytes) -> Payload:
+def _parse_record(line: bytes) -> Payload:
     try:
         return as_dict(jsontext.loads(line))
     except (ValueError, RecursionError):
@@ -98,7 +101,7 @@ def _parsed(line: bytes) -> Payload:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Never context on Stop, which would restart the model."""
+    """Words the hook's answer. It never gives context on Stop, which would restart the model."""
     if refusal is not None and event == "UserPromptSubmit":
         return {"decision": "block", "reason": refusal}
     if refusal is not None and event == "PreToolUse":
@@ -108,6 +111,7 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
 
 
 def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """The reply that gives the model some context, led by any script's objection."""
     told = told_to_model(context, refusal)
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": told}} if told else {}
 
@@ -121,7 +125,10 @@ def entries(
     grouped: bool = True,
     timeout_key: str = "timeout",
 ) -> list[Entries]:
-    """An install works without the `optional` events."""
+    """Our hook's entry for each event, for a host's settings.
+
+    An install works without the `optional` events.
+    """
     import shlex
 
     from membrick.cli.install.json_file import Entries

@@ -28,9 +28,14 @@ def locate(payload: Payload, root: str | None) -> str | None:
 
 
 def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Payload, bool], ToolUse]) -> Call:
-    """`tool_of(payload, has_run)` reads a tool event, whose fields are the host's own."""
-    turn, said = as_text(payload.get("turn")), as_text(payload.get("text"))
-    session, subagent = as_text(payload.get("session")), as_text(payload.get("subagent"))
+    """Says what a plugin's event asks for.
+
+    `tool_of(payload, has_run)` reads a tool event, whose fields are the host's own.
+    """
+    turn = as_text(payload.get("turn"))
+    said = as_text(payload.get("text"))
+    session = as_text(payload.get("session"))
+    subagent = as_text(payload.get("subagent"))
     call = Call(provider, session, payload.get("timestamp"), turn_id=turn, subagent=subagent)
     call.cwd = as_text(payload.get("cwd"))
     if event == "SessionStart":

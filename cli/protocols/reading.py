@@ -40,12 +40,16 @@ class Reading:
         self._seen: set[int] = set()
 
     def leave_out(self, reason: str, count: int = 1) -> None:
+        """Counts records that give no memory, under the reason."""
         self.left_out[reason] += count
         if reason == UNREADABLE and count:
             self.first_unreadable = self.first_unreadable or self.place
 
     def not_understood(self, what: str) -> None:
-        """`what` is shown to the person, as in "a line of type 'x'". It must quote no conversation."""
+        """Counts a record of an unknown kind.
+
+        `what` is shown to the person, as in "a line of type 'x'". It must quote no conversation.
+        """
         self.leave_out(NOT_UNDERSTOOD)
         self.unknown.setdefault(what[:_LONGEST_DESCRIPTION], self.place)
 
@@ -76,7 +80,7 @@ class Reading:
         """The objects of a JSON Lines file, which may be compressed."""
         for number, line in enumerate(_raw_lines(path), 1):
             self.place = f"{path.name}: line {number}"
-            record = self._parsed(line) if line.strip() else None
+            record = self._parse(line) if line.strip() else None
             if isinstance(record, dict):
                 yield record
             elif record is not None:
@@ -86,24 +90,26 @@ class Reading:
         """A file that is one JSON value. None if it is missing or unreadable."""
         self.place = path.name
         try:
-            return self._parsed(path.read_bytes())
+            return self._parse(path.read_bytes())
         except FileNotFoundError:
             return None
 
     def peek(self, path: Path) -> Iterator[Payload]:
-        """As `lines`, for a look that counts nothing and never fails."""
+        """The objects of a JSON Lines file, for a look that counts nothing and never fails."""
         with suppress(OSError):
             yield from Reading(self.root).lines(path)
 
     def peek_document(self, path: Path) -> Any:
+        """A file's JSON value, for a look that counts nothing and never fails."""
         with suppress(OSError):
             return Reading(self.root).document(path)
         return None
 
     def head(self, path: Path) -> Payload:
+        """The first object of a JSON Lines file."""
         return next(self.peek(path), {})
 
-    def _parsed(self, data: bytes) -> Any:
+    def _parse(self, data: bytes) -> Any:
         try:
             return jsontext.loads(data)
         except (ValueError, RecursionError):

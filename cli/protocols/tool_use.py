@@ -25,7 +25,9 @@ _LISTINGS = (
 # Where hosts and MCP put a picture's bytes: in the block itself, or in one of its members.
 _MEDIA_TYPES = ("image", "input_image", "pdf", "document", "audio")
 _MEDIA_HOLDERS = ("file", "source", "inlineData")
-_MEDIA_DEPTH, _MOST_BLOCKS = 5, 500  # a larger structure is a tool's data, and too slow to walk
+# a larger structure is a tool's data, and too slow to walk
+_MEDIA_DEPTH = 5
+_MOST_BLOCKS = 500
 _LONGEST_MEDIA_TYPE = 100
 
 
@@ -136,9 +138,9 @@ def _edit_text(edit: dict[str, object], side: str) -> str:
     return next((as_text(edit[key]) for key in keys if key in edit), "")
 
 
-def mcp_name(name: str, joint: str) -> str:
-    """Our own tools under the names by which capture knows them, from a host that puts `joint` after a server's."""
-    return name.replace(joint, "__", 1) if name.startswith(f"membrick{joint}") else name
+def mcp_name(name: str, separator: str) -> str:
+    """Our own tools under the names by which capture knows them, from a host that puts `separator` after a server's."""
+    return name.replace(separator, "__", 1) if name.startswith(f"membrick{separator}") else name
 
 
 def without_copies(result: object) -> object:
@@ -162,20 +164,21 @@ def without_media(result: object, depth: int = 0) -> object:
     if isinstance(result, list):
         return [without_media(each, depth + 1) for each in result]
     if result.get("type") in _MEDIA_TYPES or "inlineData" in result:
-        return _described(result)
+        return _describe_media(result)
     return {key: without_media(value, depth + 1) for key, value in result.items()}
 
 
-def _described(block: dict[str, object]) -> dict[str, object]:
+def _describe_media(block: dict[str, object]) -> dict[str, object]:
+    """A picture's block, with its type and size in place of its bytes."""
     told: dict[str, object] = {}
     for key, value in block.items():
         if key in _MEDIA_HOLDERS and isinstance(value, dict) and value.get("type") != "text":
-            told[key] = _described(value)
+            told[key] = _describe_media(value)
         elif key in ("base64", "data") and isinstance(value, str):
             told["bytes"] = len(value.rstrip("=")) * 3 // 4  # four base64 digits hold three bytes
         elif key == "image_url" and isinstance(value, str) and value.startswith("data:"):
             kind, _, encoded = value.removeprefix("data:").partition(";base64,")
-            told |= _described({"mimeType": kind[:_LONGEST_MEDIA_TYPE], "data": encoded})
+            told |= _describe_media({"mimeType": kind[:_LONGEST_MEDIA_TYPE], "data": encoded})
         else:
             told[key] = value
     return told

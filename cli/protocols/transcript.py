@@ -7,7 +7,7 @@ from pathlib import Path
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.reading import Reading
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.pipeline.capture.past import Addition, PastEvent, Trace
+from membrick.pipeline.capture.past import Addition, EarlierForm, PastEvent
 from membrick.stages import layout
 
 __all__ = ["Conversation", "PastEvent", "Transcripts"]
@@ -39,7 +39,7 @@ class _Turn:
     prompt: str = ""
     additions: list[Addition] = field(default_factory=list)
     answers: list[str] = field(default_factory=list)
-    replaces: list[Trace] = field(default_factory=list)
+    replaces: list[EarlierForm] = field(default_factory=list)
     is_split: bool = False
 
 
@@ -50,11 +50,12 @@ class Conversation:
     """
 
     def __init__(self, provider: str, session: str = "") -> None:
-        self.provider, self.session = provider, session
+        self.provider = provider
+        self.session = session
         self.cwd = self.branch = self.subagent = ""
         self.other_sessions: tuple[str, ...] = ()
         self._turn = _Turn()
-        self._last_unsplit: Trace | None = None
+        self._last_unsplit: EarlierForm | None = None
 
     def prompt(
         self, said: str, timestamp: object, key: str = "", *, reworded: bool = False, split: bool = False
@@ -72,49 +73,61 @@ class Conversation:
         elif said:
             self._turn.additions.append(Addition(said))
         if reworded:
-            self._turn.replaces.append(Trace(layout.TURN, timestamp))
+            self._turn.replaces.append(EarlierForm(layout.TURN, timestamp))
         self._turn.branch = self.branch
 
     def add_to_prompt(self, said: str, timestamp: object, *, in_tool_result: bool = False) -> None:
-        """What the person typed while the turn went on."""
-        self._turn.additions.append(Addition(said, Trace(layout.TOOL_RESULT, timestamp) if in_tool_result else None))
+        """Adds what the person typed while the turn went on."""
+        self._turn.additions.append(
+            Addition(said, EarlierForm(layout.TOOL_RESULT, timestamp) if in_tool_result else None)
+        )
         self._turn.timestamp = self._turn.timestamp or timestamp
 
-    def answer(self, said: str, timestamp: object, replaces: Trace | None = None) -> None:
+    def answer(self, said: str, timestamp: object, replaces: EarlierForm | None = None) -> None:
+        """Adds something that the agent said to the turn under way."""
         turn = self._turn
         if not said.strip() or said in turn.answers[-1:]:
             return
         if turn.is_split and not turn.answers:  # with no turn before it, its answer stood alone
-            turn.replaces.append(Trace(layout.TURN, timestamp))
+            turn.replaces.append(EarlierForm(layout.TURN, timestamp))
         if replaces:
             turn.replaces.append(replaces)
         turn.answers.append(said)
         turn.branch = self.branch
         turn.timestamp = turn.timestamp or timestamp
 
-    def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[Trace, ...] = ()) -> PastEvent:
+    def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[EarlierForm, ...] = ()) -> PastEvent:
+        """The event of a tool call in the turn under way."""
         draft = self._call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
         return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def summary(self, said: str, timestamp: object, turn: str = "") -> PastEvent:
+        """The event of a summary that the host wrote on compacting."""
         return PastEvent(
             self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said}),
             other_sessions=self.other_sessions,
         )
 
-    def subagent_answer(self, said: str, timestamp: object, key: str, replaces: tuple[Trace, ...] = ()) -> PastEvent:
-        """A subagent's task was not typed by the person, so only its last word is kept. `key` is its id."""
+    def subagent_answer(
+        self, said: str, timestamp: object, key: str, replaces: tuple[EarlierForm, ...] = ()
+    ) -> PastEvent:
+        """The event of a subagent's last answer.
+
+        Its task was not typed by the person, and is not kept. `key` is its id.
+        """
         call = self._call(timestamp, self._turn.key, self.branch, self.subagent or "subagent")
         return PastEvent(
             call.add(layout.TURN, {"answer": said}, key), replaces=replaces, other_sessions=self.other_sessions
         )
 
     def end_turn(self) -> Iterator[PastEvent]:
-        turn, self._turn = self._turn, _Turn()
+        """Gives the turn under way as an event, if anything was said in it."""
+        turn = self._turn
+        self._turn = _Turn()
         if not (turn.prompt or turn.additions or turn.answers):
             return
         if not turn.is_split:
-            self._last_unsplit = Trace(layout.TURN, turn.timestamp)
+            self._last_unsplit = EarlierForm(layout.TURN, turn.timestamp)
         sides: dict[str, object] = {"prompt": turn.prompt, "answer": "\n\n".join(turn.answers)}
         yield PastEvent(
             self._call(turn.timestamp, turn.key, turn.branch).add(layout.TURN, sides, turn.key),

@@ -19,11 +19,14 @@ EVENTS = ("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel")
 
 class Script:
     def __init__(self, event: str, name: str, path: str, digest: str) -> None:
-        self.event, self.name, self.path, self.digest = event, name, path, digest
+        self.event = event
+        self.name = name
+        self.path = path
+        self.digest = digest
 
 
 def find(workspace: Workspace, events: Sequence[str] = EVENTS) -> list[Script]:
-    """In the order that they run. Our own generated scripts are left out."""
+    """The workspace's scripts, in the order that they run. Our own generated ones are left out."""
     found = []
     for event in events:
         base = f".roo/hooks/{event}"
@@ -45,7 +48,7 @@ def _is_hidden_or_backup(name: str) -> bool:
 
 def allowed(workspace: Workspace) -> dict[str, str]:
     """Each allowed script's name and digest."""
-    record = disk.read_state(_record(workspace))
+    record = disk.read_state(_record_path(workspace))
     if not record and "HOME" not in os.environ:  # as AgentFlow runs its hooks
         record = _signposted_record(workspace)
     return dict(record.get("scripts", {})) if record.get("root") == workspace.root else {}
@@ -61,8 +64,10 @@ def _signposted_record(workspace: Workspace) -> dict[str, Any]:
 
 
 def allow(workspace: Workspace, scripts: Sequence[Script]) -> None:
+    """Records that these scripts may run, as they are now."""
     workspace.create()
-    record, signpost = _record(workspace), _signpost(workspace)
+    record = _record_path(workspace)
+    signpost = _signpost(workspace)
     disk.publish(signpost, [os.fsencode(record)], mode=LOCAL_MODE)
     os.makedirs(os.path.dirname(record), 0o700, exist_ok=True)
     digests = {script.name: script.digest for script in scripts}
@@ -70,19 +75,22 @@ def allow(workspace: Workspace, scripts: Sequence[Script]) -> None:
 
 
 def deny(workspace: Workspace) -> None:
-    disk.remove(_record(workspace))
+    """Takes back every approval in this workspace."""
+    disk.remove(_record_path(workspace))
     if workspace.exists():
         disk.remove(_signpost(workspace))
 
 
-def _record(workspace: Workspace) -> str:
+def _record_path(workspace: Workspace) -> str:
     return os.path.expanduser(f"~/.config/membrick/scripts/{short_hash(workspace.root)}.json")
 
 
 def _signpost(workspace: Workspace) -> str:
+    """The path of the file that leads a hook with no HOME to the record of approvals."""
     return f"{workspace.state}/approvals"
 
 
 def _identity(path: str) -> list[int]:
+    """What tells a file from any copy of it."""
     status = os.lstat(path)
     return [status.st_ino, status.st_ctime_ns]

@@ -23,7 +23,7 @@ def run_for(
     host: Host, workspace: Workspace, call: Call, session: Session, seconds: float, warnings: list[str]
 ) -> tuple[str, str | None] | None:
     """The context that scripts add, and their refusal, if any. None if no script is due."""
-    event = _event(call)
+    event = _script_event(call)
     slot = f"{workspace.root}/.roo/hooks/{event}"
     if not (os.path.exists(slot) or os.path.exists(f"{slot}.d")):
         return None
@@ -36,7 +36,7 @@ def run_for(
         "timestamp": str(times.now()),
         "taskId": call.session,
         "workspaceRoots": [workspace.root],
-        member: _body(call, workspace.root),
+        member: _script_payload(call, workspace.root),
     }
     verdict = runner.run(workspace, event, payload, seconds * _SHARE)
     warnings += verdict.problems
@@ -49,13 +49,14 @@ def run_for(
     return verdict.context, verdict.refusal
 
 
-def _event(call: Call) -> str:
+def _script_event(call: Call) -> str:
+    """The name of the scripts' event that a hook call stands for."""
     if call.tool:
         return "PreToolUse" if call.tool.outcome is None else "PostToolUse"
     return "TaskCancel" if call.cancelled else "TaskStart"
 
 
-def _body(call: Call, root: str) -> dict[str, object]:
+def _script_payload(call: Call, root: str) -> dict[str, object]:
     if call.tool:
         return as_classic(call.tool, root, call.cwd)
     said = {"completionStatus": call.cancelled} if call.cancelled else {"initialTask": call.task}

@@ -38,6 +38,7 @@ class Verdict:
 
 
 def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: float) -> Verdict:
+    """Runs an event's allowed scripts in order, until one refuses."""
     verdict = Verdict()
     scripts = [] if INSIDE in os.environ else approval.find(workspace, [event])  # a script may call Membrick
     allowed = approval.allowed(workspace) if scripts else {}
@@ -48,7 +49,7 @@ def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: floa
             if allowed.get(script.name) != script.digest:
                 why = "has changed since it was allowed" if script.name in allowed else "is not allowed yet"
                 raise ValueError(f"was skipped: it {why}; see `membrick scripts allow`")
-            reply = _reply(script.path, workspace.root, given, min(SECONDS, deadline - time.monotonic()))
+            reply = _run_script(script.path, workspace.root, given, min(SECONDS, deadline - time.monotonic()))
         except (ValueError, OSError) as error:
             problem = f"could not start: {error}" if isinstance(error, OSError) else str(error)
             verdict.problems.append(safe_line(f"script {script.name} {problem}"))
@@ -62,7 +63,8 @@ def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: floa
     return verdict
 
 
-def _reply(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]:
+def _run_script(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]:
+    """Runs one script and returns its JSON answer. Raises ValueError with what went wrong."""
     if seconds <= 0:
         raise ValueError("was skipped: the scripts before it used up the host's time")
     pipe = subprocess.PIPE
@@ -89,11 +91,15 @@ def _reply(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]
 
 
 def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> tuple[bytes, bytes]:
-    """Unlike `communicate`, this caps the output, and does not wait for a background process that keeps the pipes."""
+    """Sends a script its input and returns its output.
+
+    Unlike `communicate`, this caps the output, and does not wait for a background process that keeps the pipes.
+    """
     assert child.stdin and child.stdout and child.stderr
     deadline = time.monotonic() + seconds
     unsent = memoryview(given)
-    out, err = child.stdout.fileno(), child.stderr.fileno()
+    out = child.stdout.fileno()
+    err = child.stderr.fileno()
     received = {out: b"", err: b""}
     os.set_blocking(child.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:

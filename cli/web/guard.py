@@ -30,7 +30,8 @@ class Keys:
 
 class Guard:
     def __init__(self, app: ASGIApp, keys: Keys) -> None:
-        self._app, self._keys = app, keys
+        self._app = app
+        self._keys = keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -42,7 +43,8 @@ class Guard:
         await answer(scope, receive, send_with_headers)
 
     def _turn_away(self, request: Request) -> Response | None:
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        host = request.headers.get("host", "")
+        origin = request.headers.get("origin")
         if not _LOOPBACK.fullmatch(host):
             return _refusal("the Host header does not name this machine. Use localhost or 127.0.0.1, on any port.")
         if origin is not None and origin.lower() != f"http://{host.lower()}":

@@ -20,7 +20,8 @@ from membrick.stages.printable import fold, printable
 _SHORT_STEM = 4  # a shorter one is marked only at the start of a word
 _LONGEST_COLOURED_LINE = 400  # lexers backtrack, so a minified line can take them seconds
 _ENDING = re.compile(r"[a-z]{1,8}")
-_GLIMPSE_LINES, _GLIMPSE_WIDTH = 4, 200
+_GLIMPSE_LINES = 4
+_GLIMPSE_WIDTH = 200
 _ARGUMENT = re.compile(r"([A-Za-z_-]\w*):( |$)")
 _EDIT_SIDES = {"oldstring": "removed", "oldtext": "removed", "newstring": "added", "newtext": "added"}
 _DIFF_OPENING = re.compile(r"^(@@|\*\*\* (Add|Update) File)", re.MULTILINE)
@@ -34,7 +35,8 @@ _MARKDOWN = MarkdownIt("zero").enable(
 
 def marked(text: str, stems: Sequence[str] = ()) -> Markup:
     text = printable(text)
-    pieces, at = [], 0
+    pieces = []
+    at = 0
     for start, end in _matches(text, stems):
         pieces.append(Markup("{}<mark>{}</mark>").format(text[at:start], text[start:end]))
         at = end
@@ -68,7 +70,8 @@ def arguments(text: str, stems: Sequence[str] = ()) -> Markup:
     """A call's input, which is stored as `name: value` lines. The two sides of an edit are coloured."""
     if _DIFF_OPENING.search(text):
         return output(text, stems)
-    lines, side = [], ""
+    lines = []
+    side = ""
     for line in text.split("\n"):
         name = _ARGUMENT.match(line)
         if name:
@@ -95,7 +98,8 @@ def _matches(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
         rf"(?<![a-z]){re.escape(stem)}" if len(stem) < _SHORT_STEM else re.escape(stem)
         for stem in sorted(filter(None, stems), key=len, reverse=True)
     )
-    pattern, end = "|".join(words), 0
+    pattern = "|".join(words)
+    end = 0
     for stem in re.finditer(pattern, fold(text)) if pattern else ():
         if stem.start() >= end:
             ending = _ENDING.match(text, stem.end())

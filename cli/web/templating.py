@@ -8,7 +8,7 @@ from rich.filesize import decimal
 
 from membrick.cli import hosts
 from membrick.cli.web import markup
-from membrick.pipeline.service.results import Event
+from membrick.pipeline.service.results import ShownEvent
 from membrick.stages import layout
 from membrick.stages.printable import printable
 
@@ -37,7 +37,7 @@ def _counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def _gist(event: Event) -> str:
+def _gist(event: ShownEvent) -> str:
     """One line that tells an event from its neighbours."""
     gist = event.content or " ".join(event.reply)
     if event.kind in layout.TOOL_KINDS:

@@ -23,6 +23,7 @@ def _not_ours(path: str, expected: str) -> MembrickError:
 
 
 def open_file(path: str, flags: int, mode: int = 0o600) -> int:
+    """Opens a file without following a symlink, and returns its descriptor."""
     try:
         fd = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode)
     except OSError as error:
@@ -30,12 +31,12 @@ def open_file(path: str, flags: int, mode: int = 0o600) -> int:
             raise _not_ours(path, "plain file") from None
         raise
     if flags & os.O_CREAT:
-        hand_over(path)
+        chown_to_folder_owner(path)
     return fd
 
 
-def hand_over(path: str) -> None:
-    """What root makes in a user's folder, as under sudo, must be that user's, or it would stop their work."""
+def chown_to_folder_owner(path: str) -> None:
+    """Gives what root made in a user's folder, as under sudo, to that user. Otherwise it would stop their work."""
     if os.geteuid():
         return
     try:
@@ -47,7 +48,7 @@ def hand_over(path: str) -> None:
 
 
 def _is_made_by_root(status: os.stat_result) -> bool:
-    """A second link may be to any of root's files."""
+    """Whether root owns it and it has no second link, which may be to any of root's files."""
     return status.st_uid == 0 and (stat.S_ISDIR(status.st_mode) or status.st_nlink == 1)
 
 
@@ -62,6 +63,7 @@ def has_file(path: str) -> bool:
 
 
 def has_folder(path: str) -> bool:
+    """Whether a folder is there. Anything else there is an error."""
     try:
         if stat.S_ISDIR(os.lstat(path).st_mode):
             return True
@@ -71,17 +73,18 @@ def has_folder(path: str) -> bool:
 
 
 def make_folder(path: str) -> None:
-    """Never makes parents: a deleted workspace must stay deleted."""
+    """Makes a private folder, but never its parents: a deleted workspace must stay deleted."""
     if not has_folder(path):
         try:
             os.mkdir(path, 0o700)
         except FileExistsError:
             return
-        hand_over(path)
+        chown_to_folder_owner(path)
         sync_folder(os.path.dirname(path))
 
 
 def sync_folder(path: str) -> None:
+    """Makes the names in a folder survive a power cut."""
     try:
         fd = os.open(path, os.O_RDONLY)
     except PermissionError:  # a sandbox may grant `.membrick` but not the folder that holds it
@@ -120,6 +123,7 @@ def append(path: str, data: bytes) -> None:
 
 
 def read(path: str) -> bytes | None:
+    """A file's bytes, or None if it is missing."""
     try:
         with open(open_file(path, os.O_RDONLY), "rb") as file:
             return file.read()
@@ -137,10 +141,12 @@ def read_state(path: str) -> dict[str, Any]:
 
 
 def write_state(path: str, state: dict[str, Any]) -> None:
+    """Replaces a small JSON file of ours, without syncing it."""
     publish(path, [jsontext.dumps(state).encode()], durable=False)
 
 
 def remove(path: str) -> None:
+    """Removes a file, if it is there."""
     try:
         os.unlink(path)
     except FileNotFoundError:
@@ -148,6 +154,7 @@ def remove(path: str) -> None:
 
 
 def size(path: str) -> int:
+    """A file's bytes, or 0 if it is missing."""
     try:
         return os.lstat(path).st_size
     except FileNotFoundError:
@@ -155,6 +162,7 @@ def size(path: str) -> int:
 
 
 def names(folder: str) -> list[str]:
+    """The names in a folder; none if it is missing."""
     try:
         return os.listdir(folder) if has_folder(folder) else []
     except FileNotFoundError:
@@ -162,6 +170,7 @@ def names(folder: str) -> list[str]:
 
 
 def remove_older(folder: str, seconds: float, suffix: str = "") -> None:
+    """Removes the files that end in `suffix` and have not changed for so many seconds."""
     for name in names(folder):
         try:
             if name.endswith(suffix) and os.lstat(f"{folder}/{name}").st_mtime < time.time() - seconds:

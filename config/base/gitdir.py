@@ -6,6 +6,7 @@ import os
 
 
 def enclosing_checkout(folder: str) -> str | None:
+    """The nearest folder at or above this one that has a `.git`."""
     while not os.path.lexists(f"{folder}/.git"):
         if folder == "/":
             return None
@@ -14,11 +15,13 @@ def enclosing_checkout(folder: str) -> str | None:
 
 
 def git_folder(checkout: str) -> str:
+    """A checkout's git folder, which for a linked worktree or a submodule is elsewhere."""
     link = first_line(f"{checkout}/.git")
     return os.path.join(checkout, link.removeprefix("gitdir:").strip() if link.startswith("gitdir:") else ".git")
 
 
 def first_line(path: str) -> str:
+    """A file's first line, or "" if it cannot be read."""
     if not os.path.isfile(path):
         return ""
     try:

@@ -24,7 +24,8 @@ try:
 except (ImportError, AttributeError, TypeError):  # `_json` is private, and what it asks of its options changes
     import json
 
-    scan, _quoted = json.JSONDecoder(strict=False).raw_decode, json.dumps
+    scan = json.JSONDecoder(strict=False).raw_decode
+    _quoted = json.dumps
 
 
 def decode(data: bytes) -> str:
@@ -35,7 +36,7 @@ def decode(data: bytes) -> str:
 
 
 def loads(data: bytes) -> Any:
-    """Raises ValueError for malformed text and RecursionError for very deep nesting."""
+    """Parses JSON. Raises ValueError for malformed text and RecursionError for very deep nesting."""
     text = decode(data).rstrip()
     try:
         value, end = scan(text, len(text) - len(text.lstrip()))
@@ -49,7 +50,7 @@ def loads(data: bytes) -> Any:
 
 
 def dumps(value: object) -> str:
-    """One line of ASCII."""
+    """A value as one line of ASCII JSON."""
     if isinstance(value, str):
         return _quoted(value)
     if isinstance(value, dict):

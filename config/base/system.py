@@ -27,6 +27,7 @@ def sync(fd: int) -> None:
 
 
 def try_lock(fd: int, *, shared: bool = False) -> bool:
+    """Takes a file lock if it is free, and returns whether it did."""
     try:
         fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -39,6 +40,7 @@ def unlock(fd: int) -> None:
 
 
 def readable(fd: int, seconds: float) -> bool:
+    """Waits up to `seconds` for something to read, and returns whether there is."""
     return bool(select.select([fd], [], [], max(seconds, 0))[0])
 
 
@@ -81,7 +83,7 @@ def detach() -> None:
 
 
 def allow_many_files() -> None:
-    """A supervised worker holds a lock for each workspace, and macOS starts at 256 descriptors."""
+    """Raises the limit on open files. A supervised worker holds a lock for each workspace, and macOS starts at 256."""
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -127,6 +129,7 @@ def within(seconds: float, work: Callable[[], bytes]) -> bytes:
 
 
 def kill_group(leader: int) -> None:
+    """Kills a process group, if it is still there."""
     try:
         os.killpg(leader, signal.SIGKILL)
     except (ProcessLookupError, PermissionError):  # macOS answers EPERM for a group of zombies

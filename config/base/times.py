@@ -16,18 +16,19 @@ def now() -> int:
 
 
 def iso(moment: int) -> str:
+    """A moment as ISO 8601 in UTC."""
     seconds, milliseconds = divmod(moment, 1000)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + (f".{milliseconds:03}Z" if milliseconds else "Z")
 
 
 def day_start(moment: int, days_later: int = 0) -> int:
-    """Local midnight."""
+    """The local midnight that starts a moment's day, or a day so many later."""
     year, month, day = time.localtime(moment / 1000)[:3]
     return local_date(year, month, day + days_later)
 
 
 def local_date(year: int, month: int, day: int) -> int:
-    """A month or day out of range rolls over."""
+    """The local midnight that starts a date. A month or day out of range rolls over."""
     return int(time.mktime((year, month, day, 0, 0, 0, 0, 0, -1))) * 1000
 
 
@@ -49,6 +50,10 @@ def parse(value: object) -> int | None:
 
 
 def _from_iso(text: str) -> int | None:
+    """Parses ISO 8601, with the forms that `fromisoformat` refuses.
+
+    A bare year, an ordinal date, 24:00, a leap second.
+    """
     try:
         from _datetime import UTC, datetime  # Python 3.11's `datetime` first builds a pure Python copy
     except ImportError:
@@ -61,12 +66,15 @@ def _from_iso(text: str) -> int | None:
     day, _, clock = text.removesuffix(" UTC").replace(" ", "T", 1).replace(" ", "").partition("T")
     later = 0
     if clock.startswith("24"):
-        clock, later = "00" + clock[2:], DAY
+        clock = "00" + clock[2:]
+        later = DAY
     elif clock[5:8] == ":60":  # a leap second
-        clock, later = f"{clock[:6]}59{clock[8:]}", 1000
+        clock = f"{clock[:6]}59{clock[8:]}"
+        later = 1000
     digits = day.replace("-", "")
     if digits.isdigit() and len(digits) == 7:  # an ordinal date
-        day, later = f"{digits[:4]}-01-01", later + (int(digits[4:]) - 1) * DAY
+        day = f"{digits[:4]}-01-01"
+        later = later + (int(digits[4:]) - 1) * DAY
     try:
         parsed = datetime.fromisoformat(f"{day}T{clock}" if clock else day)
         seconds: float = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

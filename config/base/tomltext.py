@@ -11,7 +11,7 @@ _BEFORE_A_HEADER = re.compile(r"^(?=[ \t]*\[[ \t]*[A-Za-z_])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedToml:
     """`broken` has the text of each table that does not parse, and `error` says what is wrong with the first."""
 
     tables: dict[str, Any]
@@ -19,15 +19,16 @@ class Document:
     error: str = ""
 
 
-def parse(data: bytes) -> Document:
+def parse(data: bytes) -> ParsedToml:
+    """Parses TOML, and keeps the tables that are sound if others are not."""
     text = jsontext.decode(data).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return Document(tomllib.loads(text))
+        return ParsedToml(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         return _table_by_table(text, str(error))
 
 
-def _table_by_table(text: str, error: str) -> Document:
+def _table_by_table(text: str, error: str) -> ParsedToml:
     tables: dict[str, Any] = {}
     broken = []
     for block in _BEFORE_A_HEADER.split(text):
@@ -40,4 +41,4 @@ def _table_by_table(text: str, error: str) -> Document:
             broken.append(block)
         else:
             tables |= found
-    return Document(tables, broken, error)
+    return ParsedToml(tables, broken, error)

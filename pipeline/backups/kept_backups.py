@@ -29,12 +29,12 @@ class KeptBackup:
 
 
 def listing(workspace: Workspace) -> list[KeptBackup]:
-    """Newest first."""
-    return sorted((kept for folder in _folders(workspace) for kept in _in(folder)), key=lambda kept: -kept.at)
+    """The workspace's backups, newest first."""
+    return sorted((kept for folder in _folders(workspace) for kept in _backups_in(folder)), key=lambda kept: -kept.at)
 
 
 def place(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> KeptBackup:
-    """Where the next one goes. The folder is made ready."""
+    """Where the next backup goes. Its folder is made ready."""
     folders = _folders(workspace)
     if not folders:
         raise MembrickError("this process has no HOME of the workspace's owner", "Run `membrick backup` now and then.")
@@ -44,7 +44,7 @@ def place(workspace: Workspace, at: int, memories: int, identity: int, version: 
     if _root_of(folders[0]) is None:
         disk.publish(f"{folders[0]}/{_LABEL}", [os.fsencode(workspace.root)])
     # So that they are still found with another HOME or none, and after the workspace has moved.
-    in_use = [folders[0], *filter(_in, folders[1:])]
+    in_use = [folders[0], *filter(_backups_in, folders[1:])]
     flags.write_report(workspace, flags.BACKUP_FOLDERS, {"folders": in_use})
     stamp = times.iso(at).replace("-", "").replace(":", "")
     return KeptBackup(
@@ -53,7 +53,7 @@ def place(workspace: Workspace, at: int, memories: int, identity: int, version: 
 
 
 def remove_unfinished(workspace: Workspace) -> None:
-    """What a killed backup left. Call it under the write lock."""
+    """Removes what a killed backup left. Call it under the write lock."""
     for folder in _folders(workspace):
         for name in _names(folder):
             if disk.TEMPORARY in name:
@@ -61,10 +61,10 @@ def remove_unfinished(workspace: Workspace) -> None:
 
 
 def remove_orphans(beside: KeptBackup) -> None:
-    """The backups of projects that have been gone for months."""
+    """Removes the backups of projects that have been gone for months."""
     parent = os.path.dirname(os.path.dirname(beside.path))
     for folder in (f"{parent}/{name}" for name in _names(parent)):
-        backups = _in(folder)
+        backups = _backups_in(folder)
         if _is_gone(_root_of(folder)) and all(beside.at - kept.at > _ORPHAN_DAYS * times.DAY for kept in backups):
             with suppress(OSError):
                 for path in (*(kept.path for kept in backups), f"{folder}/{_LABEL}"):
@@ -73,6 +73,7 @@ def remove_orphans(beside: KeptBackup) -> None:
 
 
 def _folders(workspace: Workspace) -> list[str]:
+    """The folders that may hold a workspace's backups, the one for new backups first."""
     folders = []
     if (data := user.data_folder()) and _is_the_owner(workspace):
         readable = re.sub(r"\W", "_", os.path.basename(workspace.root))[:40]
@@ -86,7 +87,7 @@ def _folders(workspace: Workspace) -> list[str]:
 
 
 def _is_the_owner(workspace: Workspace) -> bool:
-    """A backup in root's own home would be out of reach of the owner's `forget`."""
+    """Whether we act as the workspace's owner. A backup in root's home would be out of reach of their `forget`."""
     return os.geteuid() != 0 or _is_gone(workspace.root) or os.stat(workspace.root).st_uid == 0
 
 
@@ -95,6 +96,7 @@ def _is_gone(root: str | None) -> bool:
 
 
 def _root_of(folder: str) -> str | None:
+    """The root of the workspace that a folder of backups belongs to."""
     try:
         return os.fsdecode(disk.read(f"{folder}/{_LABEL}") or b"") or None
     except (OSError, ValueError, MembrickError):
@@ -108,7 +110,7 @@ def _names(folder: str) -> list[str]:
         return []
 
 
-def _in(folder: str) -> list[KeptBackup]:
+def _backups_in(folder: str) -> list[KeptBackup]:
     return [
         KeptBackup(f"{folder}/{found[0]}", times.parse(found[1]) or 0, int(found[2]), int(found[3], 16), found[4])
         for found in map(_NAME.fullmatch, _names(folder))

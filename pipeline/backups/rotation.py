@@ -60,7 +60,9 @@ def keep_recent(access: OpenStore, *, eager: bool) -> None:
 
 
 def add(access: OpenStore) -> KeptBackup:
-    workspace, store = access.workspace, access.store
+    """Makes a backup, and removes those that are no longer needed."""
+    workspace = access.workspace
+    store = access.store
     kept = kept_backups.place(workspace, times.now(), store.total(), store.identity(), _version(access))
     kept_backups.remove_unfinished(workspace)
     if shutil.disk_usage(os.path.dirname(kept.path)).free < 2 * disk.size(workspace.store):
@@ -76,15 +78,19 @@ def add(access: OpenStore) -> KeptBackup:
 
 
 def write(access: OpenStore, path: str) -> None:
+    """Writes a verified copy of the store to `path`. If the store is damaged, that is noted."""
     try:
-        verified_copy.write(access.store, access.workspace.choices(), path, access.lock.beat)
+        verified_copy.write(access.store, access.workspace.settings_files(), path, access.lock.beat)
     except verified_copy.UnsoundError as error:
         store_report.note_damage(access.workspace, error.why)
         raise
 
 
 def replace(access: OpenStore, outdated: Sequence[KeptBackup]) -> None:
-    """They go even if no new one can be written, unless the store turns out to be damaged and needs them."""
+    """Makes a new backup in place of the `outdated` ones.
+
+    They go even if no new one can be written, unless the store turns out to be damaged and needs them.
+    """
     kept_backups.remove_unfinished(access.workspace)
     fresh = None
     try:
@@ -99,6 +105,7 @@ def replace(access: OpenStore, outdated: Sequence[KeptBackup]) -> None:
 
 
 def _is_due(access: OpenStore, eager: bool) -> bool:
+    """Whether the store has changed since its last backup, and that was long enough ago."""
     own = [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
     is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
     if is_up_to_date:
@@ -113,12 +120,13 @@ def _is_due(access: OpenStore, eager: bool) -> bool:
 
 
 def _version(access: OpenStore) -> str:
-    choices = sorted(access.workspace.choices().items())
-    return short_hash(str(access.store.changes()), *(part for choice in choices for part in choice))[:6]
+    """A short hash that changes with the store or the settings."""
+    settings_files = sorted(access.workspace.settings_files().items())
+    return short_hash(str(access.store.changes()), *(part for choice in settings_files for part in choice))[:6]
 
 
 def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[KeptBackup]:
-    """A day or more apart, so that a burst of backups does not push out yesterday's."""
+    """The older backups that stay. They are a day or more apart, so that a burst does not push out yesterday's."""
     apart: list[KeptBackup] = []
     for kept in reversed(others):
         is_earlier = kept.identity == latest.identity and kept.at <= latest.at
@@ -131,7 +139,7 @@ def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[K
 
 
 def _lost_stores_to_keep(access: OpenStore, others: Sequence[KeptBackup]) -> list[KeptBackup]:
-    """The last backup of a store that was here before this one may be all that is left of it."""
+    """The last backup of each store that was here before this one, since it may be all that is left of it."""
     last = {kept.identity: kept for kept in reversed(others) if kept.identity != access.store.identity()}
     needed = [kept for kept in last.values() if not verified_copy.is_covered(kept.path, access.store)]
     return sorted(needed, key=lambda kept: kept.memories)[-_LOST_STORES:]

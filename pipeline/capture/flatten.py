@@ -16,10 +16,12 @@ _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
 def too_deep() -> InputError:
+    """The error for JSON that is nested too deeply."""
     return InputError(f"the JSON is nested more than {NESTING} deep")
 
 
 def flatten(value: object) -> bytes:
+    """A JSON value as readable text."""
     if isinstance(value, str):
         return encode(value)
     writer = Writer()
@@ -28,6 +30,7 @@ def flatten(value: object) -> bytes:
 
 
 def indent(depth: int) -> str:
+    """A line break, and the margin for this depth."""
     return "\n" + "  " * min(depth, 8)  # capped, so that deep nesting stays linear
 
 
@@ -63,6 +66,7 @@ class Writer:
                 self.write(item, key if name == "value" and self.strength(key) else name, depth + 1)
 
     def strength(self, key: str) -> int:
+        """How strongly a key announces a credential; 0 if it does not."""
         if key not in self._strengths:
             strength = _strength(encode(key[-80:]))
             if len(self._strengths) > 10_000 or key == "value":
@@ -71,6 +75,7 @@ class Writer:
         return self._strengths[key]
 
     def _scalar(self, value: Any, key: str) -> str:
+        """A plain value as text, or a marker if its key shows it to be a secret."""
         if value is None or isinstance(value, bool):
             return _CONSTANTS[value]
         text = str(value)

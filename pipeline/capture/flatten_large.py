@@ -34,35 +34,40 @@ def flatten_json(document: bytes, window: int = WINDOW) -> bytes:
 class _Reader:
     def __init__(self, document: bytes, window: int) -> None:
         self.output: list[bytes] = []
-        self._document, self._taken, self._window = document, 0, window
+        self._document = document
+        self._taken = 0
+        self._window = window
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
-        self._text, self._at = "", 0
+        self._text = ""
+        self._at = 0
         self._writer = Writer()
         self._skip_break = False
         self._tried = 0
 
     def value(self, key: str, depth: int) -> None:
+        """Flattens the next value, which stands under `key`."""
         opening = self.peek()
-        if (small := self._small()) is not _TOO_LARGE:
+        if (small := self._scan_small_value()) is not _TOO_LARGE:
             self._skip_break |= not depth and isinstance(small, dict | list)
             self._writer.write(small, key, depth)
             return
         self._at += 1
         if opening == '"':
-            self._long_string(key, depth)
+            self._write_long_string(key, depth)
             return
         if opening not in ("[", "{"):
             raise ValueError("a value was expected")
         if depth >= NESTING:
             raise too_deep()
         self._skip_break |= not depth
-        margin, closing = indent(depth), "]" if opening == "[" else "}"
+        margin = indent(depth)
+        closing = "]" if opening == "[" else "}"
         while True:
             if opening == "[":
                 for item in self._run_of_items():
                     self._writer.pieces.append(f"{margin}-")
                     self._writer.write(item, key, depth + 1)
-            name = key if opening == "[" else self._key()
+            name = key if opening == "[" else self._read_key()
             self._writer.pieces.append(f"{margin}-" if opening == "[" else f"{margin}{name}:")
             self.value(key if name == "value" and self._writer.strength(key) else name, depth + 1)
             if self._expect("," + closing) == closing:
@@ -79,11 +84,13 @@ class _Reader:
             self._at += 1
 
     def flush(self) -> None:
+        """Moves what has been written to the output."""
         if text := "".join(self._writer.pieces):
             self.output.append(encode(text.removeprefix("\n") if self._skip_break and not self.output else text))
         self._writer.pieces.clear()
 
     def _load(self) -> None:
+        """Decodes more of the document, until a window's worth is ahead."""
         while len(self._text) - self._at < self._window and self._taken < len(self._document):
             self.flush()
             piece = self._document[self._taken : self._taken + self._window]
@@ -91,7 +98,8 @@ class _Reader:
             self._text = self._text[self._at :] + self._decoder.decode(piece, self._taken == len(self._document))
             self._at = 0
 
-    def _small(self) -> Any:
+    def _scan_small_value(self) -> Any:
+        """The next value if it fits in the window; else `_TOO_LARGE`."""
         try:
             value, self._at = jsontext.scan(self._text, self._at)
         except (StopIteration, ValueError, SystemError):
@@ -103,7 +111,8 @@ class _Reader:
         self.peek()
         if self._tried == self._taken:
             return []
-        self._tried, cut = self._taken, self._text.rfind("},", self._at)
+        self._tried = self._taken
+        cut = self._text.rfind("},", self._at)
         run = f"[{self._text[self._at : cut + 1]}]"
         try:
             items, end = jsontext.scan(run, 0)
@@ -114,22 +123,24 @@ class _Reader:
         self._at = cut + 2
         return list(items)
 
-    def _key(self) -> str:
-        name = self._small() if self.peek() == '"' else None
+    def _read_key(self) -> str:
+        name = self._scan_small_value() if self.peek() == '"' else None
         if not isinstance(name, str):
             raise ValueError("a key was expected")
         self._expect(":")
         return name
 
     def _expect(self, allowed: str) -> str:
+        """Takes the next character, which must be one of `allowed`."""
         char = self.peek()
         if not char or char not in allowed:
             raise ValueError(f"one of {allowed} was expected")
         self._at += 1
         return char
 
-    def _long_string(self, key: str, depth: int) -> None:
-        first, hidden = True, False
+    def _write_long_string(self, key: str, depth: int) -> None:
+        first = True
+        hidden = False
         while True:
             self._load()
             piece = _whole_escapes(self._text[self._at :], last=self._taken == len(self._document))
@@ -142,7 +153,8 @@ class _Reader:
                 raise ValueError("a string is malformed or never ends")
             if first:
                 self._writer.write(text, key, depth)
-                first, hidden = False, not self._writer.pieces[-1].endswith(text)
+                first = False
+                hidden = not self._writer.pieces[-1].endswith(text)
             elif not hidden:
                 self._writer.pieces.append(text)
             self._at += min(end - 1, len(piece))

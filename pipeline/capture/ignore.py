@@ -21,14 +21,16 @@ _CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
 
 
 def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
-    """Raises while the rules cannot be read."""
+    """Whether a tool call is ours, or one that the settings name. Raises while the rules cannot be read."""
     require_rules(settings)
-    tool, tool_input = str(draft.provenance.get("tool_name") or ""), draft.parts.get("input")
+    tool = str(draft.provenance.get("tool_name") or "")
+    tool_input = draft.parts.get("input")
     if not tool:
         return False
     if tool.startswith(_OWN_TOOLS) or _is_our_command(tool_input):
         return True
-    tools, paths = settings["capture"]["ignore_tools"], settings["capture"]["ignore_paths"]
+    tools = settings["capture"]["ignore_tools"]
+    paths = settings["capture"]["ignore_paths"]
     if not tools and not paths:
         return False
     from fnmatch import fnmatchcase
@@ -39,25 +41,25 @@ def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
     if not globs:
         return False
     globs += [glob.replace("/**/", "/") for glob in globs if "/**/" in glob]
-    named = {*draft.paths, *_paths(tool_input, "")}
+    named = {*draft.paths, *_possible_paths(tool_input, "")}
     tops = {root, checkout_of(draft.cwd, root)}
     return any(
         fnmatchcase(spelling, glob) or fnmatchcase(spelling, f"{glob}/*")
-        for file in _files(named, {root, os.path.join(root, draft.cwd)})
+        for file in _resolved_files(named, {root, os.path.join(root, draft.cwd)})
         for spelling in _spellings(file, tops)
         for glob in globs
     )
 
 
 def _is_our_command(tool_input: object) -> bool:
-    """A shell command that does nothing but read or erase our memory, as in `cd web && membrick search x | head`."""
+    """Whether a shell command only reads or erases our memory, as `cd web && membrick search x | head` does."""
     command = tool_input.get("command", tool_input.get("commands")) if isinstance(tool_input, dict) else None
     if isinstance(command, list) and command:
         command = command[-1] if command[1:2] in ([], ["-c"], ["-lc"]) else None
     if not isinstance(command, str) or "membrick " not in command:
         return False
-    for joint in ("&&", "||", " & ", ";"):
-        command = command.replace(joint, "\n")
+    for separator in ("&&", "||", " & ", ";"):
+        command = command.replace(separator, "\n")
     steps = [step.split() for step in command.splitlines() if step.strip()]
     ours = [step for step in steps if step[0] != "cd"]
     return bool(ours) and all(
@@ -65,19 +67,19 @@ def _is_our_command(tool_input: object) -> bool:
     )
 
 
-def _paths(value: object, key: str) -> Iterator[str]:
+def _possible_paths(value: object, key: str) -> Iterator[str]:
     """Whatever may name a file: a one-line argument or a word of a command. A patch's files are known already."""
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from _paths(item, name)
+            yield from _possible_paths(item, name)
     elif isinstance(value, list):
         for item in value:
-            yield from _paths(item, key)
+            yield from _possible_paths(item, key)
     elif isinstance(value, bytes):  # a large input, already flattened
         for line in (value[:8192] + b"\n" + value[-8192:]).decode(errors="replace").splitlines():
             name, _, item = line.partition(": ")
             if name.strip().isidentifier():
-                yield from _paths(item, name.strip())
+                yield from _possible_paths(item, name.strip())
     elif isinstance(value, str) and not f"{key}:".startswith(_CONTENT_KEYS):
         if "*** Begin Patch" in value:
             return
@@ -89,7 +91,7 @@ def _paths(value: object, key: str) -> Iterator[str]:
             yield value
 
 
-def _files(paths: set[str], folders: set[str]) -> set[str]:
+def _resolved_files(paths: set[str], folders: set[str]) -> set[str]:
     """Where the paths lead from each folder, as written and through any links."""
     expanded = [os.path.expanduser(path) if path.startswith("~/") else path for path in paths]
     joined = {os.path.join(folder, path) for folder in folders for path in expanded}
@@ -98,7 +100,10 @@ def _files(paths: set[str], folders: set[str]) -> set[str]:
 
 
 def _spellings(file: str, tops: set[str]) -> Iterator[str]:
-    """As in `.gitignore`, a glob matches at any depth unless it starts with a slash. That may also be the real root."""
+    """Each spelling of a file that a glob may match.
+
+    As in `.gitignore`, a glob matches at any depth unless it starts with a slash. That may also be the real root.
+    """
     yield file
     for inside in [file.removeprefix(top) for top in tops if file.startswith(f"{top}/")] or [file]:
         yield inside

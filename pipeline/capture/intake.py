@@ -24,10 +24,12 @@ if TYPE_CHECKING:
 
 _known_labels: dict[str, str] = {}  # an import has the same few on event after event
 _SHORTEST_SECRET = 12
-_MOST_KNOWN, _LONGEST_KNOWN = 2000, 300
+_MOST_KNOWN = 2000
+_LONGEST_KNOWN = 300
 
 
 def enqueue(workspace: Workspace, item: Item, settings: Snapshot) -> None:
+    """Puts an item in the inbox, and sets the workspace up if need be."""
     if not workspace.exists():
         workspace.create(unasked=True)
         snapshot(workspace)  # which leaves the user's own rules there, for a worker with no HOME
@@ -35,7 +37,10 @@ def enqueue(workspace: Workspace, item: Item, settings: Snapshot) -> None:
 
 
 def sanitize(draft: Draft) -> Item | None:
-    """None when nothing is left to store. Empties `draft.parts`, so that a huge field is not held twice."""
+    """Turns a draft into a queue item without credentials; None when nothing is left to store.
+
+    It empties `draft.parts`, so that a huge field is not held twice.
+    """
     parts = {name: _as_text(name, draft.parts.pop(name)) for name in list(draft.parts)}
     clean_parts(draft.kind, parts)
     if draft.kind not in layout.TOOL_KINDS:
@@ -43,13 +48,13 @@ def sanitize(draft: Draft) -> Item | None:
     if not parts:
         return None
     provenance = _provenance(draft)
-    timestamp = _label(draft.timestamp) if isinstance(draft.timestamp, str | int | float) else ""
+    timestamp = _clean_label(draft.timestamp) if isinstance(draft.timestamp, str | int | float) else ""
     told = list(parts.values())
     if draft.kind == layout.TURN and "prompt" in parts and (draft.pairing or draft.options.get("from_transcript")):
         told = [parts["prompt"]]  # the answer may come, or grow, later
     key = draft.key or "~" + short_hash(timestamp, provenance.tool, *told)
     header: Header = {
-        "source": _source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind)),
+        "source": _clean_source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind)),
         "kind": draft.kind,
         "timestamp": timestamp,
         "received": time.time_ns(),
@@ -70,19 +75,23 @@ def sanitize(draft: Draft) -> Item | None:
 
 
 def _provenance(draft: Draft) -> Provenance:
-    """Labels are text, except for the list of `paths` and the flags, which are there only when true."""
+    """A draft's provenance, without credentials.
+
+    All is text, except `paths` and the flags, which stand only when true.
+    """
     found = Provenance()
     for name, value in (draft.provenance | {"changed": draft.changed or None, "failed": draft.failed or None}).items():
         if name == "paths" and isinstance(value, list):
-            found[name] = [_label(path) for path in value]
+            found[name] = [_clean_label(path) for path in value]
         elif value is True and name in ("changed", "failed"):
             found[name] = True
         elif value is not None and value != "":
-            found[_label(name)] = _label(value)
+            found[_clean_label(name)] = _clean_label(value)
     return found
 
 
 def _as_text(part: str, value: object) -> bytes:
+    """One part as text, without what we or the host injected."""
     text = value if isinstance(value, bytes) else flatten(value)
     del value
     if part == "prompt":
@@ -92,7 +101,7 @@ def _as_text(part: str, value: object) -> bytes:
 
 
 def _match_key(draft: Draft, parts: dict[str, bytes], provenance: Provenance) -> str:
-    """Equal for a call's input and its result, and for one event as a hook and a transcript each tell it."""
+    """A hash that is equal for a call and its result, and for one event as a hook and a transcript each tell it."""
     if draft.kind == layout.SUMMARY:
         return short_hash(draft.scope, provenance.turn)
     if "prompt" in parts:
@@ -105,7 +114,8 @@ def _match_key(draft: Draft, parts: dict[str, bytes], provenance: Provenance) ->
     return short_hash(draft.scope, provenance.tool, *sorted(parts["input"].split(b"\n", 200)))
 
 
-def _label(value: object) -> str:
+def _clean_label(value: object) -> str:
+    """A value of the provenance as text, without credentials."""
     if isinstance(value, str) and value in _known_labels:
         return _known_labels[value]
     text = flatten(value)
@@ -117,7 +127,7 @@ def _label(value: object) -> str:
     return label
 
 
-def _source(source: str) -> str:
-    """Two sources stay apart even if all that told them apart looked like a credential."""
-    cleaned = _label(source)
+def _clean_source(source: str) -> str:
+    """A source without credentials. Two stay apart even if all that told them apart looked like one."""
+    cleaned = _clean_label(source)
     return cleaned if cleaned.encode() == encode(source) else f"{cleaned}~{short_hash(source)}"

@@ -6,7 +6,7 @@ from membrick.pipeline.capture.draft import Draft
 
 
 @dataclass(frozen=True)
-class Trace:
+class EarlierForm:
     """Where an earlier release may have stored the same words: in a memory of this kind, dated by this timestamp."""
 
     kind: str
@@ -18,7 +18,7 @@ class Addition:
     """What the person typed while a turn was under way. `also_in` is the memory that quotes it, if one does."""
 
     text: str
-    also_in: Trace | None = None
+    also_in: EarlierForm | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,6 @@ class PastEvent:
 
     draft: Draft
     additions: tuple[Addition, ...] = ()
-    replaces: tuple[Trace, ...] = ()
-    split_from: Trace | None = None
+    replaces: tuple[EarlierForm, ...] = ()
+    split_from: EarlierForm | None = None
     other_sessions: tuple[str, ...] = ()

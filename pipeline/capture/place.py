@@ -14,6 +14,7 @@ _MOST_PATHS = 200
 
 
 def place_live(draft: Draft, root: str) -> None:
+    """Adds the branch, the folder and the files to the provenance of a hook's event."""
     checkout = checkout_of(draft.cwd, root)
     draft.provenance["branch"] = branch_of(checkout)
     _name_folder(draft, checkout)
@@ -21,7 +22,10 @@ def place_live(draft: Draft, root: str) -> None:
 
 
 def place_past(draft: Draft, root: str) -> None:
-    """The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away."""
+    """Adds the folder and the files to the provenance of a transcript's event.
+
+    The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away.
+    """
     if draft.paths or draft.cwd not in ("", root):
         checkout = checkout_of(draft.cwd, root)
         _name_folder(draft, checkout)
@@ -30,22 +34,26 @@ def place_past(draft: Draft, root: str) -> None:
 
 def _name_folder(draft: Draft, checkout: str) -> None:
     """Notes the agent's folder in the provenance, if it is below the top of the checkout."""
-    if folder := _below(os.path.normpath(draft.cwd), [checkout]):
+    if folder := _relative_to_first(os.path.normpath(draft.cwd), [checkout]):
         draft.provenance["folder"] = folder
 
 
 def _name_files(draft: Draft, tops: list[str]) -> None:
-    """Each path is given from the first of `tops` that holds it. Files elsewhere are not the project's."""
+    """Notes the call's files in the provenance.
+
+    Each path is given from the first of `tops` that holds it. Files elsewhere are not the project's.
+    """
     inside: dict[str, None] = {}
     for path in draft.paths[:_MOST_PATHS]:
         if "\0" in path:
             continue
         spelled = os.path.normpath(os.path.join(tops[0], draft.cwd, path))
-        if found := _below(spelled, tops) or _below(os.path.realpath(spelled), tops):
+        if found := _relative_to_first(spelled, tops) or _relative_to_first(os.path.realpath(spelled), tops):
             inside[found] = None
     if inside:
         draft.provenance["paths"] = list(inside)
 
 
-def _below(path: str, tops: list[str]) -> str:
+def _relative_to_first(path: str, tops: list[str]) -> str:
+    """A path from the first of `tops` that holds it; "" if none does."""
     return next((path[len(top) + 1 :] for top in tops if path.startswith(f"{top}/")), "")

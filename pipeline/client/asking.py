@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], seconds: float) -> Any:
-    """Its answer; or None if it is absent, late, of another version or out of reach, and we must look for ourselves."""
+    """Sends the worker a request and returns its answer.
+
+    None if it is absent, late, of another version or out of reach.
+    """
     if not os.path.lexists(socket_path.path(workspace)) or os.path.islink(socket_path.path(workspace)):
         return None
     try:
@@ -26,7 +29,8 @@ def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], s
     except ImportError:
         import socket  # type: ignore[no-redef]
 
-    deadline, pieces = time.monotonic() + seconds, list[bytes]()
+    deadline = time.monotonic() + seconds
+    pieces = list[bytes]()
     try:
         line = socket.socket(socket.AF_UNIX)
     except OSError:  # as a sandbox may say

@@ -29,7 +29,7 @@ _EMPTY = "nothing is stored yet"
 
 
 def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Request:
-    """As from a new session that keeps its context, and wants no brief."""
+    """A recall request, as from a new session that keeps its context and wants no brief."""
     return {
         "root": workspace.root,
         "scopes": [(scope.name, scope.workspace.root) for scope in scopes_of(workspace)],
@@ -50,7 +50,10 @@ class Context:
         self, workspace: Workspace, settings: Snapshot, session: Session, *, kept: bool, cwd: str, timestamp: object
     ) -> None:
         """`kept` says that what is injected stays in the conversation."""
-        self._workspace, self._settings, self._session, self._kept = workspace, settings["recall"], session, kept
+        self._workspace = workspace
+        self._settings = settings["recall"]
+        self._session = session
+        self._kept = kept
         self._marks = session.marks() if workspace.open() else []
         self._request = new_request(workspace, settings, cwd)
         self._request["now"] = times.parse(timestamp) or self._request["now"]
@@ -59,14 +62,20 @@ class Context:
         self._request["since"] = session.compacted_at() if kept else None
 
     def at_start(self, *, again: bool) -> str:
-        """With `again`, the host has resumed the session without what its start was given."""
+        """The brief for a session's start.
+
+        With `again`, the host has resumed the session without what its start was given.
+        """
         if not self._settings["brief"] or (BRIEFED in self._marks and not again):
             return ""
         self._request["brief"] = "due"
         return self._ask("brief")
 
     def for_prompt(self, prompt: str, *, brings_brief: bool) -> str:
-        """With `brings_brief`, the host has no other way to get a context its brief."""
+        """The context for a prompt.
+
+        With `brings_brief`, the host has no other way to get a context its brief.
+        """
         if self._settings["brief"] and not (self._kept and BRIEFED in self._marks):
             due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
             self._request["brief"] = "due" if due else "if asked"
@@ -74,7 +83,7 @@ class Context:
         return self._ask("prompt")
 
     def hint(self, keys: list[str], *, is_error: bool) -> str:
-        """Each error and each file is looked up once in a context."""
+        """The hint for an error or for some files. Each is looked up once in a context."""
         if not (keys := [key for key in keys if key not in self._marks]):
             return ""
         if is_error:
@@ -86,9 +95,10 @@ class Context:
         return context
 
     def _ask(self, trigger: str) -> str:
+        """Has the request answered, records what was given, and returns it."""
         workspace = self._workspace
         if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1:
-            self._note({"context": "", "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}]})
+            self._record({"context": "", "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}]})
             return ""
         workspace.require_trust()
         try:
@@ -96,16 +106,17 @@ class Context:
         except MembrickError:
             injections.record(workspace, self._session.id, trigger, [], 0, "recall failed, or ran out of time")
             raise
-        self._note(reply)
+        self._record(reply)
         return reply["context"]
 
     def _within_budget(self) -> Reply:
+        """The worker's reply, or else a child process's. Raises when the time is up."""
         budget = self._settings["budget_ms"]
         deadline = time.monotonic() + budget / 1000
         if answered := ask_worker(self._workspace, "context", self._request, _WORKERS_SHARE * budget / 1000):
             return answered  # type: ignore[no-any-return]
         try:
-            raw = system.within(deadline - time.monotonic(), lambda: _read_for_ourselves(self._request))
+            raw = system.within(deadline - time.monotonic(), lambda: _answer_in_child(self._request))
         except TimeoutError:
             flags.count(self._workspace, flags.RECALL_TIMEOUTS)
             raise MembrickError(f"recall gave up after its budget of {budget:g} ms") from None
@@ -117,7 +128,8 @@ class Context:
         reply: Reply = answer
         return reply
 
-    def _note(self, reply: Reply) -> None:
+    def _record(self, reply: Reply) -> None:
+        """Notes what was given in the session's marks and in the record of injections."""
         if reply["context"]:
             self._workspace.create(unasked=True)  # the person's own notes reach a project that has no store yet
         if not self._workspace.exists():
@@ -130,8 +142,8 @@ class Context:
             )
 
 
-def _read_for_ourselves(request: Request) -> bytes:
-    """In a child: tantivy and SQLite load here, where the deadline covers them too."""
+def _answer_in_child(request: Request) -> bytes:
+    """Answers a request in a child process, where the deadline also covers loading tantivy and SQLite."""
     try:
         from membrick.pipeline.recall.request import Answer
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -> list[Item]:
-    """Returns what was queued, which by then is on disk."""
+    """Queues each draft that is not ignored. Returns what was queued, which by then is on disk."""
     from membrick.pipeline.capture import intake
     from membrick.pipeline.capture.ignore import is_ignored
     from membrick.pipeline.capture.place import place_live
@@ -42,7 +42,7 @@ def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -
 
 def preview(item: Item) -> str:
     """The start and the end of a tool's result, as it was queued; "" for any other event."""
-    if not (outcome := _outcome(item)):
+    if not (outcome := _output_of(item)):
         return ""
     from membrick.pipeline.recall.render.block import preview_block
 
@@ -63,21 +63,22 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
 
     if provenance.paths:
         return [key for path in provenance.paths for key in signature.file_keys(path) if key in known], False
-    return [key for key, _ in signature.signatures(_outcome(item)) if key in known], True
+    return [key for key, _ in signature.signatures(_output_of(item)) if key in known], True
 
 
 def with_hint(preview: str, hint: str) -> str:
+    """A preview and a hint as one block."""
     from membrick.pipeline.recall.render.block import joined
 
     return joined(preview, hint)
 
 
-def _outcome(item: Item) -> bytes:
+def _output_of(item: Item) -> bytes:
     return b"\n".join(item.parts[part] for part in ("result", "error") if item.parts.get(part))
 
 
 def wake_worker(workspace: Workspace, provider: str, settings: Snapshot) -> bool:
-    """Returns whether this call started one."""
+    """Starts a worker unless one runs or the settings forbid it. Returns whether this call started one."""
     return bool(settings["worker"]["autostart"]) and worker_lock.start_worker(workspace, provider)
 
 

@@ -17,6 +17,7 @@ NOTICE = "Membrick has not been able to save memories for a while. Tell the user
 
 
 def is_failing(workspace: Workspace, *, just_started: bool) -> bool:
+    """Whether memories have not been saved for a while."""
     failures = flags.read_report(workspace, flags.FAULT).get("failures", 0)
     deaths = flags.counted(workspace, flags.DEAD_LETTERS_IN_A_ROW)
     if max(failures, deaths) >= limits.FAILURES_IN_A_ROW or rejections.lasting(workspace):

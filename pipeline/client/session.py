@@ -11,7 +11,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
-STARTED, WARNED, BRIEFED, BRIEF_DUE = "!started", "!warned", "!briefed", "!brief-due"
+STARTED = "!started"
+WARNED = "!warned"
+BRIEFED = "!briefed"
+BRIEF_DUE = "!brief-due"
 _RESTARTED = "!restarted"
 _COMPACTED = "!compacted="
 
@@ -23,13 +26,15 @@ class Session:
         self._path = f"{workspace.sessions}/{short_hash(provider, session_id)}{'-subagents' if of_subagent else ''}"
 
     def marks(self) -> list[str]:
+        """The ids that the session has been given, and its flags."""
         return (disk.read(self._path) or b"").decode(errors="replace").split()
 
     def add(self, *marks: str) -> None:
+        """Appends marks."""
         disk.append(self._path, "".join(f"{mark}\n" for mark in marks).encode())
 
     def compact(self, *, restarts: bool) -> None:
-        """The host has dropped its context, so any memory may be given again, and the brief is due.
+        """Notes that the host has dropped its context, so any memory may be given again and the brief is due.
 
         Claude Code tells of one compaction twice: by restarting the session, which gets the brief, and then once more.
         """
@@ -42,4 +47,5 @@ class Session:
         disk.publish(self._path, ["".join(f"{mark}\n" for mark in marks).encode()], durable=False)
 
     def compacted_at(self) -> int:
+        """When the session was last compacted, in nanoseconds; 0 if never."""
         return max((int(mark[len(_COMPACTED) :]) for mark in self.marks() if mark.startswith(_COMPACTED)), default=0)

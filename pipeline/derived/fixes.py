@@ -80,8 +80,10 @@ class _Calls:
     """Reads each call's text at most once."""
 
     def __init__(self, store: StoreReader) -> None:
-        self.command = cache(lambda row: _essence(row.call.command_line))
-        self.errors = cache(lambda row: dict(signatures(sides.answered(store, row, 16_384), _ERRORS_PER_FAILURE)))
+        self.command = cache(lambda row: _normalize_command(row.call.command_line))
+        self.errors = cache(
+            lambda row: dict(signatures(sides.answer_or_output(store, row, 16_384), _ERRORS_PER_FAILURE))
+        )
 
     def failed(self, row: Row) -> bool:
         """Where a host gives no exit code, the output has to tell."""
@@ -114,7 +116,7 @@ class _Calls:
         return bool(program) and not looks and not self.failed(row)
 
 
-def _essence(command: str) -> str:
+def _normalize_command(command: str) -> str:
     """Without the `cd` before it and the pipes after it, which change from one try to the next."""
     if command.startswith("cd ") and " && " in command:
         command = command.partition(" && ")[2]

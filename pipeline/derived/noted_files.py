@@ -41,7 +41,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
     for note in changes.notes:
         store.sql("DELETE FROM noted_files WHERE note = ?", note)
         if (row := store.get(note)) and row.in_force:
-            for name in _files_named(sides.asked(store, row).decode(errors="ignore"), changes.workspace.root):
+            for name in _files_named(sides.prompt_or_input(store, row).decode(errors="ignore"), changes.workspace.root):
                 insert = "INSERT INTO noted_files (note, file, noted_at) VALUES (?, ?, ?)"
                 store.sql(insert, note, file_key(name), row.created_at)
 

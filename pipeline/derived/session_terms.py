@@ -52,7 +52,8 @@ class Vector:
     """How strongly a session has each term, from 1 to 255; and its length once each is multiplied by its `rarity`."""
 
     def __init__(self, strengths: dict[str, int], length: float) -> None:
-        self.strengths, self.length = strengths, length
+        self.strengths = strengths
+        self.length = length
 
 
 def often(count: int) -> float:
@@ -103,10 +104,12 @@ def _strengths(store: StoreReader, session: str) -> dict[str, int]:
     turns = sessions.turns(store, session, _MOST_TURNS)
     if not turns:
         return {}
-    prompts = dict.fromkeys(sides.asked(store, row) for row in turns)  # a task that is tried again says nothing new
+    prompts = dict.fromkeys(
+        sides.prompt_or_input(store, row) for row in turns
+    )  # a task that is tried again says nothing new
     texts = {
         _WEIGHT_IN_REQUEST: b"\n".join(prompts),
-        _WEIGHT_IN_ANSWER: b"\n".join(sides.answered(store, row) for row in turns),
+        _WEIGHT_IN_ANSWER: b"\n".join(sides.answer_or_output(store, row) for row in turns),
         _WEIGHT_IN_FILE_NAME: " ".join(sessions.changed_files(store, session, _MOST_FILES) * _FILE_MENTIONS).encode(),
     }
     counts = Counter[str]()

@@ -38,10 +38,12 @@ class Vectors:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         identity, made = connection.execute("SELECT identity, made FROM model").fetchone() or ("", "")
-        self.identity, self.made = str(identity), str(made)  # `made` tells this file from any before it
+        # `made` tells this file from any before it
+        self.identity = str(identity)
+        self.made = str(made)
 
     def next_pending(self, most: int) -> list[tuple[int, str, bool]]:
-        """Conversation before tool output, and the newest first."""
+        """The next memories to embed: conversation before tool output, and the newest first."""
         return self._db.execute("SELECT * FROM pending ORDER BY talk DESC, ticket DESC LIMIT ?", (most,)).fetchall()
 
     def counts(self) -> tuple[int, int]:
@@ -62,6 +64,7 @@ class Vectors:
         return by_id + self._db.execute(_CODES.format("s.memory"), (json.dumps(list(memories)),)).fetchall()
 
     def save(self, done: Iterable[tuple[int, str, bool, Sequence[Coded]]]) -> None:
+        """Stores vectors, unless their memory has changed since its ticket was given."""
         with self._transaction():
             for ticket, memory, talk, coded in done:
                 if self._db.execute("DELETE FROM pending WHERE ticket = ? AND memory = ?", (ticket, memory)).rowcount:
@@ -92,7 +95,7 @@ def path(workspace: Workspace) -> str:
 
 @contextmanager
 def opened(workspace: Workspace, timeout: float = 10) -> Iterator[Vectors | None]:
-    """None if there is no such file. A damaged one is removed, which ends the block early."""
+    """Yields the vectors, or None if there is no such file. A damaged one is removed, which ends the block early."""
     if not database.is_there(path(workspace)):
         yield None
         return
@@ -106,7 +109,7 @@ def opened(workspace: Workspace, timeout: float = 10) -> Iterator[Vectors | None
 
 
 def create(workspace: Workspace, identity: str, wanted: Iterable[Entry]) -> None:
-    """In place of any that there is. Call it under the write lock, so that `wanted` misses no change."""
+    """Starts a new file of vectors. Call it under the write lock, so that `wanted` misses no change."""
     remove(workspace)
     database.reserve(path(workspace))
     with closing(database.connect(path(workspace), timeout=10)) as connection, connection:

@@ -71,7 +71,7 @@ def _note_work(store: StoreReader, session: str, branch: str, turns: list[Row]) 
     if first is None:
         return
     last = next(turn for turn in reversed(turns) if _is_work(store, turn))
-    opening = short_hash(sides.asked(store, first).translate(None, DIGITS) or session)  # it may hold a date
+    opening = short_hash(sides.prompt_or_input(store, first).translate(None, DIGITS) or session)  # it may hold a date
     store.sql(
         "INSERT INTO work (session, branch, first, last, opening, active_at) VALUES (?, ?, ?, ?, ?, ?)",
         *(session, branch, first.id, last.id, opening, last.created_at),
@@ -80,14 +80,14 @@ def _note_work(store: StoreReader, session: str, branch: str, turns: list[Row]) 
 
 def _is_work(store: StoreReader, turn: Row) -> bool:
     """False for a greeting, thanks or "where were we?". After a bare "go on", the answer has to report something."""
-    prompt = sides.asked(store, turn)
+    prompt = sides.prompt_or_input(store, turn)
     said = analysis.words_in(prompt[:400].decode(errors="ignore"))
     if words.asks_to_resume(said):
         return False
     meant = [word for word in said if word not in words.STOP]
     if said and not words.SOCIAL.isdisjoint(said) and words.SOCIAL.issuperset(meant) and said[0] not in words.CONSENT:
         return False
-    return _count_subjects(prompt) > 0 or _count_subjects(sides.answered(store, turn)) >= _SUBJECTS_IN_A_RESULT
+    return _count_subjects(prompt) > 0 or _count_subjects(sides.answer_or_output(store, turn)) >= _SUBJECTS_IN_A_RESULT
 
 
 def _count_subjects(text: bytes) -> int:

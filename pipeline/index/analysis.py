@@ -30,7 +30,8 @@ _HALF_SPACE = "\u200c"
 _OPTIONAL = (0xAD, 0x307, 0x640, 0x670, 0x2060, *range(0x200C, 0x2010), *range(0x591, 0x5BE), *range(0x64B, 0x660))
 _TONES = (*range(0xE47, 0xE4F), *range(0xEC8, 0xECE), 0x1037, 0x1039, 0x103A, *range(0x17C9, 0x17D4))
 _SPELLINGS = str.maketrans("ёЁİيىكςάέήίόύώΆΈΉΊΌΎΏ", "еЕIییکσαεηιουωΑΕΗΙΟΥΩ") | dict.fromkeys((*_OPTIONAL, *_TONES))
-_RESPELLED, _ASCII = frozenset(map(chr, _SPELLINGS)), bytes(range(128))
+_RESPELLED = frozenset(map(chr, _SPELLINGS))
+_ASCII = bytes(range(128))
 _LANGUAGES = "danish dutch finnish french german hungarian italian norwegian portuguese russian spanish swedish".split()
 _DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
 
@@ -82,7 +83,7 @@ def term_counts(text: bytes) -> dict[str, int]:
 
 
 def plain_words(text: str) -> list[str]:
-    """Lower case and no accents, but not stemmed."""
+    """A text's words in lower case and without accents, but not stemmed."""
     return _FOLD.analyze(text)
 
 
@@ -92,6 +93,7 @@ def words_in(text: str) -> list[str]:
 
 
 def stems(plain: list[str]) -> list[str]:
+    """The stem of each plain word."""
     found = STEMMER.analyze(" ".join(plain))
     if len(found) == len(plain):
         return found
@@ -116,7 +118,7 @@ def foreign_stop_words(text: str) -> set[str]:
 
 
 def readable(text: bytes) -> bytes:
-    """Without colour escapes and base64 blobs, and with one spelling for each letter that has several."""
+    """A text without colour escapes and base64 blobs, and with one spelling for each letter that has several."""
     text = without_escapes(text)
     if _BLOB in text.translate(_BLOB_MASK):
         text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_unless_blob, text)
@@ -131,14 +133,14 @@ def readable(text: bytes) -> bytes:
 
 
 def _unless_blob(match: Match[bytes]) -> bytes:
-    """A long hash or path is not a blob: it has few capitals."""
+    """A space for a base64 blob, or else the match itself. A long hash or path has few capitals."""
     run = match[0]
     capitals = len(run) - len(run.translate(None, LETTERS[26:]))
     return b" " if len(run) > 256 or (capitals > len(run) // 4 and run != run.upper()) else run
 
 
 def spaced(text: bytes, *, singles: bool) -> str:
-    """Chinese, Japanese and Thai have no spaces to split at, so they become overlapping pairs of characters."""
+    """A text in which Chinese, Japanese and Thai, which have no spaces, are overlapping pairs of characters."""
     if text.isascii() or not any(sign in text for sign in _UNSPACED_SIGNS):
         return text.decode()
 
@@ -200,17 +202,18 @@ def _shape(token: bytes) -> tuple[bytes, bytes]:
                 if is_hex and len(word) >= 7:
                     exact[word[:7]] = None  # a hash, as git shortens it
                 elif not (is_hex and name.count(b"-") >= 4):  # the `22db` in a UUID says nothing of a database
-                    parts += _humps(word)
+                    parts += _inner_words(word)
             if (len(parts) > found or not name.isalnum()) and name.strip(b"_-") and len(name) <= 80:
                 exact[name] = None
     return b" ".join(parts), b" ".join(exact)
 
 
-def _humps(word: bytes) -> list[bytes]:
-    """`parseHTTPReply` is three words and `25MB` is two. A plain word gives none, since tantivy sees it anyway."""
+def _inner_words(word: bytes) -> list[bytes]:
+    """The words inside one: `parseHTTPReply` has three and `25MB` two. A plain word gives none."""
     if len(word) > 64 or word.isdigit() or (word.isalpha() and (word[1:].islower() or word.isupper())):
         return []
-    cases, cuts = word.translate(_CASES), [0, len(word)]
+    cases = word.translate(_CASES)
+    cuts = [0, len(word)]
     for change in (b"aA", b"a0", b"A0", b"0a", b"0A", b"AAa"):
         at = cases.find(change) + 1
         while at:

@@ -24,7 +24,7 @@ class Embedder(Protocol):
     identity: str  # vectors of different identities cannot be compared
 
     def embed(self, text: str) -> Vector:
-        """Of length 1. Threads may call it at once."""
+        """A text's vector, of length 1. Threads may call it at once."""
 
 
 class _OnnxEmbedder:
@@ -61,7 +61,7 @@ _loading = threading.Lock()
 
 
 def load(model: Model) -> Embedder:
-    """Once for each process, however many workspaces use it."""
+    """Loads a model, once for each process however many workspaces use it."""
     with _loading:
         if model not in _loaded:
             model.verify()
@@ -70,7 +70,7 @@ def load(model: Model) -> Embedder:
 
 
 def for_workspace(workspace: Workspace, *, wait: bool = True) -> Embedder | None:
-    """None when search goes by words alone; without `wait`, also while the model is not loaded yet."""
+    """The workspace's embedder. None when search goes by words alone; without `wait`, also until it is loaded."""
     try:
         model = model_folder.find(workspace)
         return load(model) if wait else _loaded.get(model)

@@ -13,7 +13,7 @@ _FOOTER = 8  # each segment file ends in JSON with its checksum, then that JSON'
 
 
 def flaw(workspace: Workspace, expected: int | None, *, thorough: bool = False) -> str | None:
-    """What is wrong, if anything. `thorough` also reads every byte against tantivy's own checksums."""
+    """What is wrong with the index, if anything. `thorough` also reads every byte against tantivy's own checksums."""
     try:
         opened = index.open_folder(workspace.index)
         if opened.schema != index.schema():
@@ -32,10 +32,12 @@ def flaw(workspace: Workspace, expected: int | None, *, thorough: bool = False) 
 
 
 def documents(workspace: Workspace) -> int:
+    """How many documents the index holds; 0 if it cannot be used."""
     return 0 if flaw(workspace, None) else index.IndexReader(workspace.index).documents
 
 
 def _bad_checksum(folder: str) -> str | None:
+    """Names the first file of the index that fails its checksum, if one does."""
     meta = json.loads(disk.read(f"{folder}/meta.json") or b"")
     live = tuple(segment["segment_id"].replace("-", "") for segment in meta["segments"])
     for name in os.listdir(folder):
@@ -53,5 +55,6 @@ def _is_intact(path: str) -> bool:
         file.seek(0)
         checksum = 0
         while block := file.read(min(left, 1 << 20)):
-            checksum, left = zlib.crc32(block, checksum), left - len(block)
+            checksum = zlib.crc32(block, checksum)
+            left = left - len(block)
     return isinstance(footer, dict) and checksum == footer.get("crc")

@@ -36,6 +36,7 @@ class Model:
         return "-".join(checksum[:16] for checksum in self.checksums)
 
     def verify(self) -> None:
+        """Raises unless each file matches its checksum."""
         for name, expected in zip(FILES, self.checksums, strict=True):
             path = f"{self.folder}/{name}"
             if not os.path.isfile(path) or checksum(path) != expected:
@@ -43,13 +44,14 @@ class Model:
 
 
 def checksum(path: str) -> str:
+    """A file's SHA-256."""
     info = os.stat(path)
     return _checksum(path, (info.st_ino, info.st_size, info.st_ctime_ns))
 
 
 @lru_cache(maxsize=16)
 def _checksum(path: str, _version: tuple[int, ...]) -> str:
-    """Kept, since a watched status asks every second."""
+    """A file's SHA-256, cached, since a watched status asks every second."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -61,11 +63,12 @@ def require_libraries() -> None:
 
 
 def is_folder(setting: str) -> bool:
-    """A model's name on the hub is OWNER/NAME."""
+    """Whether the setting names a folder, and not a model on the hub, which is OWNER/NAME."""
     return setting.startswith(("/", "~", ".")) or setting.count("/") != 1
 
 
 def folder_of(workspace: Workspace, setting: str) -> str:
+    """The folder of the model that a setting names."""
     if is_folder(setting) or os.path.isdir(f"{workspace.root}/{setting}"):
         return os.path.join(workspace.root, os.path.expanduser(setting))
     # AgentFlow's hooks have no HOME, and so neither have their workers. Any other process leaves them a signpost.
@@ -88,6 +91,7 @@ def find(workspace: Workspace) -> Model:
 
 
 def read(folder: str) -> Model:
+    """The model in a folder, from its manifest. Raises `NoModelError` if there is none."""
     try:
         manifest = disk.read_state(os.path.realpath(f"{folder}/{MANIFEST}")) if os.path.isdir(folder) else {}
     except PermissionError:  # as in a sandbox

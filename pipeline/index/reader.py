@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     # A field, and the forms of one term in it, each with its weight.
     Weighted = tuple[str, dict[str, float]]
 
-WORDS, EXACT, CHUNK, TALK = "words", "exact", "chunk", "talk"
+WORDS = "words"
+EXACT = "exact"
+CHUNK = "chunk"
+TALK = "talk"
 _STAMPS = [f"membrick-analysis-{version}" for version in range(1, analysis.VERSION + 1)]
 STAMP = _STAMPS[-1]
 MOST_TERMS = 24  # a float32 score holds 24 bits exactly, which `matched` relies on
@@ -41,7 +44,10 @@ def schema() -> tantivy.Schema:
 
 
 def open_folder(folder: str, *, or_older: bool = False) -> tantivy.Index:
-    """An older analysis differs in few terms, so its index can still answer until a writer has rebuilt it."""
+    """Opens the index, or raises `UnusableError`.
+
+    An older analysis differs in few terms, so its index can still answer until a writer has rebuilt it.
+    """
     if os.path.islink(folder) or not os.path.isdir(folder):
         raise UnusableError("the index is missing")
     with os.scandir(folder) as entries:
@@ -56,7 +62,7 @@ def open_folder(folder: str, *, or_older: bool = False) -> tantivy.Index:
 
 
 def is_fault(error: BaseException) -> bool:
-    """tantivy reports damage as a ValueError, or as a Rust panic, which is not even an Exception."""
+    """Whether an error means a damaged index. tantivy reports that as a ValueError, or as a Rust panic."""
     return isinstance(error, UnusableError | ValueError | OSError) or type(error).__name__ == "PanicException"
 
 
@@ -88,6 +94,7 @@ class IndexReader:
         self.documents = self._searcher.num_docs
 
     def frequency(self, field: str, text: str) -> int:
+        """How many chunks have a term."""
         return self._searcher.doc_freq(field, text)
 
     def starting_with(self, prefix: str, limit: int) -> list[str]:
@@ -98,7 +105,7 @@ class IndexReader:
         self, terms: Sequence[Weighted], limit: int, *, talk_only: bool = False, among: Sequence[int] | None = None
     ) -> dict[int, float]:
         """BM25 scores of the best chunks. Terms are never parsed as syntax, so any text is a valid query."""
-        query = _any(
+        query = _any_of(
             [
                 Query.boost_query(self._term(field, text), weight)
                 for field, forms in terms
@@ -106,31 +113,31 @@ class IndexReader:
             ]
         )
         if talk_only:
-            query = _only(query, Query.term_query(self._schema, TALK, True, "basic"))
-        return self._run(query if among is None else _only(query, self._among(among)), limit)
+            query = _restricted(query, Query.term_query(self._schema, TALK, True, "basic"))
+        return self._search(query if among is None else _restricted(query, self._chunk_filter(among)), limit)
 
     def matched(self, terms: Sequence[Weighted], chunks: Sequence[int]) -> dict[int, int]:
         """Which terms each chunk has, as a bit for each term: one search in which term n scores 2 to the n."""
-        either = [_any([self._term(field, text) for text in forms]) for field, forms in terms]
+        either = [_any_of([self._term(field, text) for text in forms]) for field, forms in terms]
         bits = [Query.const_score_query(query, 2.0**n) for n, query in enumerate(either)]
-        scores = self._run(_only(_any(bits), self._among(chunks)), len(chunks))
+        scores = self._search(_restricted(_any_of(bits), self._chunk_filter(chunks)), len(chunks))
         return {chunk: int(score) for chunk, score in scores.items()}
 
     def _term(self, field: str, text: str) -> Query:
         return Query.term_query(self._schema, field, text, "freq")
 
-    def _among(self, chunks: Sequence[int]) -> Query:
+    def _chunk_filter(self, chunks: Sequence[int]) -> Query:
         return Query.term_set_query(self._schema, CHUNK, chunks)
 
-    def _run(self, query: Query, limit: int) -> dict[int, float]:
+    def _search(self, query: Query, limit: int) -> dict[int, float]:
         hits = self._searcher.search(query, max(limit, 1), count=False).hits
         chunks = self._searcher.fast_field_values(CHUNK, [address for _, address in hits])
         return {int(chunk): score for chunk, (score, _) in zip(chunks, hits, strict=True) if chunk is not None}
 
 
-def _any(queries: list[Query]) -> Query:
+def _any_of(queries: list[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
-def _only(query: Query, allowed: Query) -> Query:
+def _restricted(query: Query, allowed: Query) -> Query:
     return Query.boolean_query([(Occur.Must, query), (Occur.Must, Query.const_score_query(allowed, 0.0))])

@@ -40,6 +40,7 @@ class IndexWriter:
             writer.add_document(document)
 
     def commit(self) -> int:
+        """Makes the changes searchable, and returns how many documents there are."""
         with self._writing() as (opened, writer):
             writer.commit()
             opened.reload()
@@ -57,14 +58,15 @@ class IndexWriter:
     def rebuild(self, chunks: Iterable[tuple[int, bytes, bool]], beat: Callable[[], None]) -> int:
         """Build beside the old index, which serves recall until the swap. Only this erases deleted text."""
         self.close()
-        fresh, old = f"{self._folder}.new", f"{self._folder}.old"
+        fresh = f"{self._folder}.new"
+        old = f"{self._folder}.old"
         _remove(fresh)
         _remove(old)
         disk.make_folder(fresh)
         builder = IndexWriter(self._workspace, fresh)
         try:
             disk.publish(f"{fresh}/{index.STAMP}", [])
-            with self._faults():
+            with self._reporting_faults():
                 tantivy.Index(index.schema(), fresh)
             for number, (chunk, text, talk) in enumerate(chunks):
                 builder.add(chunk, text, talk)
@@ -85,14 +87,16 @@ class IndexWriter:
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[tantivy.Index, tantivy.IndexWriter]]:
-        with self._faults():
+        """Yields the index and its writer, which are opened on first use."""
+        with self._reporting_faults():
             if self._open is None:
                 opened = index.open_folder(self._folder)
                 self._open = opened, opened.writer(_HEAP_BYTES, 1)
             yield self._open
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _reporting_faults(self) -> Iterator[None]:
+        """Turns tantivy's errors into `IndexFaultError`, and asks for the index to be checked."""
         try:
             yield
         except BaseException as error:

@@ -27,8 +27,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # These say something about the machine, not about an event. They pause the work and count against nothing.
-_NOT_THE_EVENT = (OSError, MemoryError, sqlite3.DatabaseError)
-_THE_EVENT_AFTER_ALL = (sqlite3.DataError, sqlite3.IntegrityError)
+_MACHINE_ERRORS = (OSError, MemoryError, sqlite3.DatabaseError)
+_EVENT_ERRORS = (sqlite3.DataError, sqlite3.IntegrityError)
 
 
 def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
@@ -44,7 +44,7 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
         arrivals = {claim.entry.name: (claim.body, claim.entry.is_new) for claim in claims}
         failures = _store_all(access, arrivals, timed)
     except Exception:
-        with suppress(*_NOT_THE_EVENT):
+        with suppress(*_MACHINE_ERRORS):
             access.ledger.release(claims)
         raise
     _settle(access, claims, failures, now, timed.seconds)
@@ -52,7 +52,7 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
 
 
 def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
-    """For an import, whose source stands in for the queue until the store has committed. Returns those that failed."""
+    """Stores an import's items at once, its source standing in for the queue. Returns those that failed."""
     timed = _Stopwatch()
     failures = _store_all(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
     size = sum(len(part) for item in items for part in item.parts.values())
@@ -64,7 +64,10 @@ def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
 def _store_all(
     access: WriteAccess, arrivals: Mapping[str, tuple[bytes | Item, bool]], timed: "_Stopwatch"
 ) -> dict[str, Exception]:
-    """Each arrival is an item, and whether this is its first attempt. Returns why each one failed that did."""
+    """Stores a batch in one transaction, and returns why each event failed that did.
+
+    Each arrival is an item, and whether this is its first attempt.
+    """
     access.require_rules()
     failures: dict[str, Exception] = {}
     with access.store.transaction():
@@ -73,7 +76,7 @@ def _store_all(
                 with access.store.transaction():
                     _process(item, is_new, access, timed)
             except Exception as error:
-                if isinstance(error, _NOT_THE_EVENT) and not isinstance(error, _THE_EVENT_AFTER_ALL):
+                if isinstance(error, _MACHINE_ERRORS) and not isinstance(error, _EVENT_ERRORS):
                     raise
                 failures[name] = error
     timed("index", access.publish)
@@ -81,14 +84,16 @@ def _store_all(
 
 
 def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch") -> None:
-    store, rules = access.store, access.settings.redact
+    """Runs one event through the stages."""
+    store = access.store
+    rules = access.settings.redact
     event = timed("queue", _validate, item)
     if isinstance(event, SessionMark):
         provenance = redact_names(event.provenance, rules.patterns, emails=rules.emails)
         store.note_session(provenance, event.created_at, ended=event.kind == layout.SESSION_END)
         return
     if is_new:
-        event = _after(store.version(event.id), event)
+        event = _dated_after(store.version(event.id), event)
     event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
     event = pair(event, store)
     capture = timed("chunk", chunk, event)
@@ -97,8 +102,8 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
     store.merge_marks(event)
 
 
-def _after(stored: Version | None, event: Event) -> Event:
-    """The event came after the stored version, even if the clock was set back in between. Their own times stand."""
+def _dated_after(stored: Version | None, event: Event) -> Event:
+    """The event, dated after the stored version even if the clock was set back in between. Their own times stand."""
     if stored is None or event.received > stored.stamp[1]:
         return event
     received = stored.stamp[1] + 1
@@ -112,6 +117,7 @@ def _is_dated_by_arrival(created_at: int, received: int) -> bool:
 
 
 def _validate(given: bytes | Item) -> Event | SessionMark:
+    """A queue item as a typed record. Raises ValueError if it is none."""
     item = Item.decode(given) if isinstance(given, bytes) else given
     created_at = times.parse(item.header.get("timestamp"))
     if created_at is None:
@@ -127,6 +133,7 @@ def _validate(given: bytes | Item) -> Event | SessionMark:
 def _settle(
     access: WriteAccess, claims: list[Claim], failures: dict[str, Exception], now: float, seconds: dict[str, float]
 ) -> None:
+    """Records a batch's outcome in the ledger, the counters and the log."""
     done = [claim for claim in claims if claim.entry.name not in failures]
     totals = Totals(events=len(done), bytes=sum(len(claim.body) for claim in done), seconds=seconds)
     for _ in range(access.ledger.settle(claims, failures, now, totals)):

@@ -86,7 +86,10 @@ def drain(
 
 
 def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
-    """After all that is queued. Returns those that failed, which the queue knows how to retry or give up."""
+    """Stores items after all that is queued.
+
+    Returns those that failed, which the queue knows how to retry or give up.
+    """
 
     @_through_passing_faults
     def attempt() -> list[Item]:
@@ -99,15 +102,16 @@ def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
 
 
 def empty(access: WriteAccess, last: str | None = None, progress: Callable[[int], None] = lambda _: None) -> None:
-    """Someone is waiting, so no back-off is waited out."""
+    """Runs batches until the queue is empty. Someone is waiting, so no back-off is waited out."""
     while claimed := run_batch(access, math.inf, last):
         progress(claimed)
 
 
 def tidy(workspace: Workspace) -> None:
+    """Removes old files that nothing needs, and brings the spare settings up to date."""
     with suppress(OSError, MembrickError):
         if workspace.exists():
-            workspace.keep_spare()
+            workspace.mirror_settings_to_git()
             inbox.remove_abandoned(workspace)
             migrations.remove_old_copies(workspace)
             disk.remove_older(workspace.sessions, _SESSION_SECONDS)
@@ -115,6 +119,7 @@ def tidy(workspace: Workspace) -> None:
 
 @contextmanager
 def _recording_faults(workspace: Workspace) -> Iterator[None]:
+    """Records a failure for `status` to tell, or that work has recovered."""
     try:
         yield
     except BusyError:
@@ -122,7 +127,7 @@ def _recording_faults(workspace: Workspace) -> Iterator[None]:
     except Exception as error:
         with suppress(OSError, MembrickError):
             if workspace.exists():
-                _record(workspace, error)
+                _record_fault(workspace, error)
         raise
     fault = flags.read_report(workspace, flags.FAULT)
     if fault.get("failures") != 0:
@@ -131,8 +136,9 @@ def _recording_faults(workspace: Workspace) -> Iterator[None]:
             logger(workspace).info("recovered")
 
 
-def _record(workspace: Workspace, error: Exception) -> None:
-    before, fault = flags.read_report(workspace, flags.FAULT), messages.describe(error)
+def _record_fault(workspace: Workspace, error: Exception) -> None:
+    before = flags.read_report(workspace, flags.FAULT)
+    fault = messages.describe(error)
     failures = before.get("failures", 0) + 1
     flags.write_report(workspace, flags.FAULT, fault | {"failures": failures})
     if before.get("cause") != fault["cause"]:

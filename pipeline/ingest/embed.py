@@ -25,12 +25,12 @@ _MOST_PARTS = 4
 
 
 def embed_some(workspace: Workspace, embedder: Embedder, *, patience: float = 0) -> int:
-    """Returns how many memories were done: 0 once none is pending."""
+    """Embeds a few pending memories. Returns how many were done: 0 once none is pending."""
     pending = None
     with vectors.opened(workspace) as there:
         pending = there.next_pending(_AT_ONCE) if there and there.identity == embedder.identity else None
     if pending is None:
-        return embed_some(workspace, embedder) if _start(workspace, embedder, patience) else 0
+        return embed_some(workspace, embedder) if _start_vectors(workspace, embedder, patience) else 0
     if pending:
         texts = _texts(workspace, [memory for _, memory, _ in pending])
         coded = {memory: [_coded(embedder.embed(text)) for text in parts] for memory, parts in texts.items()}
@@ -45,8 +45,8 @@ def embed_all(workspace: Workspace, embedder: Embedder, progress: Callable[[int]
         progress(done)
 
 
-def _start(workspace: Workspace, embedder: Embedder, patience: float) -> bool:
-    """For a first model, or another."""
+def _start_vectors(workspace: Workspace, embedder: Embedder, patience: float) -> bool:
+    """Lists every memory as pending, for a first model or another. Returns whether it could."""
     with write_lock(workspace, patience):
         if (store := open_for_reading(workspace)) is None:
             return False
@@ -58,6 +58,7 @@ def _start(workspace: Workspace, embedder: Embedder, patience: float) -> bool:
 
 
 def _texts(workspace: Workspace, memories: list[str]) -> dict[str, list[str]]:
+    """The passages to embed for each memory."""
     if (store := open_for_reading(workspace)) is None:
         return {}
     texts = {}
@@ -70,15 +71,17 @@ def _texts(workspace: Workspace, memories: list[str]) -> dict[str, list[str]]:
 
 def _passages(store: StoreReader, row: Row) -> list[str]:
     """A turn's openings and ending, a note's first parts, and a tool result's start and its error."""
-    first = _plain(sides.asked(store, row, _MOST_PARTS * _PASSAGE))
+    first = _one_line(sides.prompt_or_input(store, row, _MOST_PARTS * _PASSAGE))
     if row.reply_at is None:
         parts = [first[at : at + _PASSAGE] for at in range(0, len(first), _PASSAGE)]
         return parts[: 1 if row.kind == layout.TURN else _MOST_PARTS]
-    second = _plain(layout.without_labels(sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000))))
+    second = _one_line(
+        layout.without_labels(sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000)))
+    )
     if row.kind != layout.TURN:
-        errors = signatures(sides.answered(store, row)) if row.provenance.failed else []
+        errors = signatures(sides.answer_or_output(store, row)) if row.provenance.failed else []
         return [text for text in (second, *(line for _, line in errors)) if text]
-    ending = _plain(sides.answered(store, row, _PASSAGE)) if row.size - row.reply_at > 1.5 * _PASSAGE else ""
+    ending = _one_line(sides.answer_or_output(store, row, _PASSAGE)) if row.size - row.reply_at > 1.5 * _PASSAGE else ""
     # A short answer leans on its question, so the two are read together.
     parts = [
         first[:_PASSAGE],
@@ -88,11 +91,12 @@ def _passages(store: StoreReader, row: Row) -> list[str]:
     return [text for text in dict.fromkeys(parts) if text]
 
 
-def _plain(stored: bytes) -> str:
+def _one_line(stored: bytes) -> str:
     return " ".join(printable(stored.decode(errors="ignore")).split())
 
 
 def _coded(vector: "Vector") -> vectors.Coded:
+    """A vector as a bit for each number, and as a byte for each."""
     import numpy as np
 
     return np.packbits(vector > 0).tobytes(), np.round(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes()

@@ -23,6 +23,7 @@ _TIERS = (layout.TOOL_KINDS, (layout.RUN, layout.SUMMARY, layout.TURN))
 
 
 def apply(access: WriteAccess, now: float) -> None:
+    """Drops the captures that are past `[retention]`."""
     limits = access.settings.retention
     if limits.tool_days is not None:
         _expire(access, int(now * 1000), int(limits.tool_days * times.DAY))
@@ -31,6 +32,7 @@ def apply(access: WriteAccess, now: float) -> None:
 
 
 def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
+    """Whether notes alone take up the size limit, so that every capture would be dropped."""
     if limits.max_megabytes is None or memory_bytes(workspace) <= _HEADROOM * limits.max_megabytes * MIB:
         return False
     with suppress(MembrickError, sqlite3.Error):
@@ -40,7 +42,7 @@ def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
     return False
 
 
-def _believed(access: WriteAccess, now: int) -> tuple[int, int]:
+def _last_trusted_time(access: WriteAccess, now: int) -> tuple[int, int]:
     """The latest time that can be relied on, and the last capture that had been stored by then.
 
     The clock is in doubt when it is far from where it was at the last look, or when a new capture arrived.
@@ -49,18 +51,19 @@ def _believed(access: WriteAccess, now: int) -> tuple[int, int]:
     newest = ages.last_seq(access.store)
     arrived_long_ago = ages.any_arrived_before(access.store, now - _JUMP, after_seq=last.get("seq", 0))
     has_jumped = arrived_long_ago or now - last.get("at", now) > _JUMP
-    doubted_at, doubted_seq = last.get("doubted") or (0, 0)
-    is_in_doubt = 0 <= now - doubted_at < _JUMP
-    doubted = [now, newest] if has_jumped else [doubted_at, doubted_seq] if is_in_doubt else None
-    flags.write_report(access.workspace, flags.RETENTION, {"at": now, "seq": newest, "doubted": doubted})
-    if doubted is None:
+    jumped_at, seq_at_jump = last.get("doubted") or (0, 0)
+    jump_is_recent = 0 <= now - jumped_at < _JUMP
+    clock_jump = [now, newest] if has_jumped else [jumped_at, seq_at_jump] if jump_is_recent else None
+    flags.write_report(access.workspace, flags.RETENTION, {"at": now, "seq": newest, "doubted": clock_jump})
+    if clock_jump is None:
         return now, newest
-    has_stood = now - doubted_at >= _JUMP  # so that retention moves on for someone who comes once a week
-    return (doubted_at, doubted_seq) if has_stood else (0, 0)
+    jump_confirmed = now - jumped_at >= _JUMP  # so that retention moves on for someone who comes once a week
+    return (jumped_at, seq_at_jump) if jump_confirmed else (0, 0)
 
 
 def _expire(access: WriteAccess, now: int, age: int) -> None:
-    trusted = _believed(access, now)
+    """Drops tool calls and results that are older than `age`."""
+    trusted = _last_trusted_time(access, now)
     dropped = 0
     while rows := ages.expired_steps(access.store, now, age, trusted, _STEP):
         access.store.delete(rows)
@@ -69,12 +72,13 @@ def _expire(access: WriteAccess, now: int, age: int) -> None:
         if access.store.dropped_share() > 0.2:
             access.store.ask_for_rebuild()
         access.log.info("retention", dropped=dropped)
-        _compacted(access)
+        _give_back_space(access)
 
 
 def _shrink(access: WriteAccess, cap: float) -> None:
+    """Drops the oldest captures until the memory is under `cap` bytes."""
     store = access.store
-    while _compacted(access) and (size := memory_bytes(access.workspace)) > cap:
+    while _give_back_space(access) and (size := memory_bytes(access.workspace)) > cap:
         # Text compresses unevenly, so this is an estimate, and the loop measures again.
         excess = store.text_bytes() * min(0.5, 1 - _HEADROOM * cap / size)
         tier = next((kinds for kinds in _TIERS if any(store.count(Where(kind=k, standing=ANY)) for k in kinds)), ())
@@ -92,8 +96,8 @@ def _shrink(access: WriteAccess, cap: float) -> None:
         access.log.info("retention", dropped=len(doomed))
 
 
-def _compacted(access: WriteAccess) -> bool:
-    """False while a reader keeps the space from coming back, when the size on disk says nothing."""
+def _give_back_space(access: WriteAccess) -> bool:
+    """Frees the space of what was dropped. False while a reader prevents that, when the size on disk says nothing."""
     access.publish()
     migrations.remove_copies(access.workspace)
     try:

@@ -42,12 +42,13 @@ class WriteAccess:
     broken_rule: str
 
     def require_rules(self) -> None:
+        """Raises while a privacy rule cannot be read."""
         if self.broken_rule:
             raise BrokenRuleError(self.broken_rule)
 
     def publish(self) -> None:
         """Bring the index, and all else that is derived, in line with the store."""
-        self.store.seal()
+        self.store.update_checksums()
         self._refresh_derived()
         if self.store.needs_rebuild():
             self.rebuild("erased text or a changed store")
@@ -57,13 +58,14 @@ class WriteAccess:
     def _refresh_derived(self) -> None:
         try:
             upkeep.refresh(self.workspace, self.store)
-        except database.SYMPTOMS as error:
+        except database.DAMAGE_SYMPTOMS as error:
             if database.is_about_the_machine(error):
                 raise
             upkeep.discard(self.store)  # the damage may be in there alone
             upkeep.refresh(self.workspace, self.store)
 
     def rebuild(self, why: str) -> int:
+        """Builds the index anew, and returns how many documents it has."""
         self.store.ask_for_rebuild()  # so that a crash on the way leads back here
         documents = self.index.rebuild(self.store.visible_chunks(), self.lock.beat)
         self.store.mark_rebuilt(documents)
@@ -77,14 +79,17 @@ class WriteAccess:
 def open_for_writing(
     workspace: Workspace, *, patience: float = PATIENCE_SECONDS, thorough: bool = False
 ) -> Iterator[WriteAccess]:
-    """A damaged ledger or store is set aside on the way out, so that the next writer starts afresh."""
+    """Takes the write lock, and yields the ledger, the store and the index.
+
+    A damaged ledger or store is set aside on the way out, so that the next writer starts afresh.
+    """
     if not workspace.exists():
         raise MembrickError(f"{workspace.folder} is gone or incomplete", "Run `membrick enable` to set it up again.")
     with write_lock(workspace, patience) as lock:
         log = logger(workspace)
         try:
             with ExitStack() as stack:
-                stack.callback(_hand_over, workspace)
+                stack.callback(_chown_library_files, workspace)
                 store = stack.enter_context(closing(StoreWriter(workspace, lambda: had_memories(workspace))))
                 if disk.has_file(workspace.ledger) and not disk.size(workspace.ledger) and store.text_bytes():
                     raise database.DamagedError(workspace.ledger, "it is empty, but the store shows that it was not")
@@ -96,9 +101,9 @@ def open_for_writing(
                 _mend_index(access, thorough or flags.requested(workspace, flags.CHECK_INDEX))
                 yield access
                 store_report.note(workspace, store.total())
-        except (database.DamagedError, *database.SYMPTOMS) as error:
+        except (database.DamagedError, *database.DAMAGE_SYMPTOMS) as error:
             if (path := _damaged_file(workspace, error)) is None:
-                blame_damage(workspace, error)
+                raise_if_store_is_damaged(workspace, error)
                 raise
             aside = database.set_aside(path)
             if path == workspace.store:
@@ -108,7 +113,10 @@ def open_for_writing(
 
 
 def had_memories(workspace: Workspace) -> bool:
-    """By evidence from outside the store. The ledger and the index are all that an earlier release leaves."""
+    """Whether the store once held memories, by evidence from outside it.
+
+    The ledger and the index are all that the first release leaves.
+    """
     if known := store_report.read(workspace):
         return known.held > 0
     with suppress(MembrickError, sqlite3.Error):
@@ -117,8 +125,8 @@ def had_memories(workspace: Workspace) -> bool:
     return index_health.documents(workspace) > 0
 
 
-def blame_damage(workspace: Workspace, error: BaseException) -> None:
-    """Raises in the place of one of the `database.SYMPTOMS`, if the store turns out to be damaged."""
+def raise_if_store_is_damaged(workspace: Workspace, error: BaseException) -> None:
+    """Raises in the place of one of the `database.DAMAGE_SYMPTOMS`, if the store turns out to be damaged."""
     if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
         return
     if database.is_there(workspace.store) and (why := store_report.damage(workspace) or upkeep.flaw(workspace.store)):
@@ -131,17 +139,18 @@ class SetAsideError(MembrickError):
         super().__init__(f"a damaged file was set aside as {aside}", "Run `membrick repair`, then this again.")
 
 
-def _hand_over(workspace: Workspace) -> None:
-    """Libraries make some of the files, so `disk` has not seen them."""
+def _chown_library_files(workspace: Workspace) -> None:
+    """Gives the owner the files that libraries made as root, which `disk` has not seen."""
     if os.geteuid() == 0:
         for folder, _, names in os.walk(workspace.memory):
             for path in (folder, *(f"{folder}/{name}" for name in names)):
-                disk.hand_over(path)
+                disk.chown_to_folder_owner(path)
 
 
 def _note_rules_of_a_new_store(access: WriteAccess) -> None:
-    """All that it will hold passes today's rules, so it needs no `rescan`."""
-    rules, store = access.settings.redact, access.store
+    """Notes that an empty store needs no `rescan`: all that it will hold passes today's rules."""
+    rules = access.settings.redact
+    store = access.store
     if not store.is_empty():
         return
     if store.scanned_with() != (today := stage.fingerprint(rules.patterns, emails=rules.emails)):
@@ -149,6 +158,7 @@ def _note_rules_of_a_new_store(access: WriteAccess) -> None:
 
 
 def _mend_index(access: WriteAccess, thorough: bool) -> None:
+    """Rebuilds the index if it is unusable, and brings it up to date."""
     flaw = index_health.flaw(access.workspace, access.store.documents_expected(), thorough=thorough)
     if flaw:
         access.rebuild(flaw)
@@ -157,6 +167,7 @@ def _mend_index(access: WriteAccess, thorough: bool) -> None:
 
 
 def _damaged_file(workspace: Workspace, error: Exception) -> str | None:
+    """The path of the database that an error shows to be damaged, if any."""
     if isinstance(error, database.DamagedError):
         return error.path
     if database.is_damage(error):  # SQLite does not say which file it means

@@ -23,6 +23,7 @@ _UNREADABLE = ".unreadable"
 
 
 def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> None:
+    """Writes an item to the inbox durably. Raises if the queue is full."""
     size = sum(map(len, pieces))
     names = sample(workspace, _COUNTED_EVERY_TIME)
     if _queued_bytes(workspace, names) + size > max_megabytes * MIB:
@@ -41,20 +42,24 @@ def waiting(workspace: Workspace) -> list[str]:
 
 
 def newer(workspace: Workspace) -> list[str]:
+    """The files that a later release queued."""
     return [name for name in disk.names(workspace.inbox) if format_of(name) > FORMAT]
 
 
 def set_aside(workspace: Workspace, name: str) -> None:
+    """Renames a file that this user cannot read, so that it holds up no other."""
     os.rename(f"{workspace.inbox}/{name}", f"{workspace.inbox}/{name}{_UNREADABLE}")
 
 
 def unreadable(workspace: Workspace) -> list[str]:
+    """The paths of the files that were set aside."""
     return [f"{workspace.inbox}/{name}" for name in disk.names(workspace.inbox) if name.endswith(_UNREADABLE)]
 
 
 def take_back_readable(workspace: Workspace) -> None:
+    """Queues again those set-aside files that can now be read."""
     for path in unreadable(workspace):
-        disk.hand_over(path)
+        disk.chown_to_folder_owner(path)
         if os.access(path, os.R_OK):
             os.rename(path, path.removesuffix(_UNREADABLE))
 
@@ -66,13 +71,14 @@ def sample(workspace: Workspace, most: int) -> list[str]:
 
 
 def format_of(name: str) -> int:
-    """0 for a file that is not a finished item."""
+    """The format of a file by its name; 0 for one that is not a finished item."""
     stem, _, version = name.rpartition(".v")
     fields = [*stem.split("-"), version]
     return int(version) if len(fields) == 4 and all(fields) and "".join(fields).isdecimal() else 0
 
 
 def arrival(name: str) -> float:
+    """When a file was queued, in seconds since 1970."""
     return int(name.partition("-")[0]) / 1e9
 
 
@@ -81,22 +87,25 @@ def size_of(name: str) -> int:
 
 
 def remove_abandoned(workspace: Workspace) -> None:
-    """What killed hooks left half-written. No hook lives for a minute."""
+    """Removes what killed hooks left half-written. No hook lives for a minute."""
     for folder in (workspace.inbox, workspace.state, workspace.folder):
         disk.remove_older(folder, 60, disk.TEMPORARY)
 
 
 def _queued_bytes(workspace: Workspace, names: list[str]) -> int:
-    """Exact for a short queue. A long one is measured every few seconds, so that a backlog does not slow each hook."""
+    """How large the queue is.
+
+    Exact for a short queue. A long one is measured every few seconds, so that a backlog does not slow each hook.
+    """
     if len(names) < _COUNTED_EVERY_TIME // 2:
-        return _weigh(names) + disk.size(workspace.ledger)
+        return _bytes_on_disk(names) + disk.size(workspace.ledger)
     path = f"{workspace.state}/backlog.json"
     known = disk.read_state(path)
     if not 0 <= time.time() - known.get("at", 0) < 5:
-        known = {"at": time.time(), "bytes": _weigh(waiting(workspace))}
+        known = {"at": time.time(), "bytes": _bytes_on_disk(waiting(workspace))}
         disk.write_state(path, known)
     return int(known["bytes"]) + disk.size(workspace.ledger)
 
 
-def _weigh(names: list[str]) -> int:
+def _bytes_on_disk(names: list[str]) -> int:
     return sum(max(size_of(name), _BLOCK) for name in names)

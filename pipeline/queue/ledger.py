@@ -82,14 +82,15 @@ class Ledger:
         """The oldest due events, up to `last` if given. Each is marked as started before any work on it."""
         admitted: list[str] = []
         with self._cache.transact():
-            batch = self._due(now, last)
+            batch = self._due_batch(now, last)
             if not batch:
                 admitted = self._admit(last)
-                batch = self._due(now, last)
+                batch = self._due_batch(now, last)
             for entry in batch:
-                # Should the process die, this state stands: alone from the second death on, and later from the third.
+                # If the process dies, this state stands.
+                # After two crashes retry the event alone; after three, back off.
                 wait = 0 if entry.started < 2 else min(2.0 ** min(entry.started - 2, 10), _LONGEST_WAIT)
-                self._put(PENDING, entry.model_copy(update={"started": entry.started + 1, "due": _after(now, wait)}))
+                self._put(PENDING, entry.model_copy(update={"started": entry.started + 1, "due": _due_time(now, wait)}))
         for name in admitted:
             disk.remove(f"{self._workspace.inbox}/{name}")
         return [Claim(entry, self.body(entry.name)) for entry in batch]
@@ -106,7 +107,7 @@ class Ledger:
                     continue
                 attempts = entry.attempts + 1
                 dead = attempts >= limits.ATTEMPTS or isinstance(error, InputError)
-                due = _after(now, 0.5 * 4 ** (attempts - 1))
+                due = _due_time(now, 0.5 * 4 ** (attempts - 1))
                 failed = Entry(name=entry.name, attempts=attempts, due=due, reason=safe_line(error))
                 self._put(DEAD if dead else PENDING, failed)
                 deaths += dead
@@ -130,9 +131,11 @@ class Ledger:
         self.next_due()
 
     def next_due(self) -> float | None:
+        """When the next pending event may be tried; None if there is none."""
         return min((entry.due for entry in self.entries(PENDING)), default=None)
 
     def entries(self, state: str) -> Iterator[Entry]:
+        """The pending or the dead entries, oldest first."""
         for key in self._cache.iterkeys():
             if key.startswith(state):
                 yield Entry.read(key.removeprefix(state), self._cache.get(key))
@@ -143,11 +146,13 @@ class Ledger:
         return bytes(self._cache.get(BODY + name, b""))
 
     def revive(self, name: str) -> None:
+        """Makes a dead letter pending again."""
         with self._cache.transact():
             self._cache.delete(DEAD + name)
             self._put(PENDING, Entry(name=name, started=1))  # it is no new arrival
 
     def discard(self, name: str) -> None:
+        """Removes an event for good."""
         with self._cache.transact():
             for state in (PENDING, DEAD, BODY):
                 self._cache.delete(state + name)
@@ -155,7 +160,8 @@ class Ledger:
     def _put(self, state: str, entry: Entry) -> None:
         self._cache.set(state + entry.name, entry.model_dump_json().encode())
 
-    def _due(self, now: float, last: str | None) -> list[Entry]:
+    def _due_batch(self, now: float, last: str | None) -> list[Entry]:
+        """The oldest entries that may be tried now, up to a batch's limits."""
         batch: list[Entry] = []
         size = 0
         for entry in self.entries(PENDING):
@@ -163,7 +169,7 @@ class Ledger:
                 continue
             if entry.started >= 2:  # it may be what kills the worker, so it must not take others with it
                 return batch or [entry]
-            if batch and _over(len(batch), size + inbox.size_of(entry.name)):
+            if batch and _is_batch_full(len(batch), size + inbox.size_of(entry.name)):
                 break
             batch.append(entry)
             size += inbox.size_of(entry.name)
@@ -175,7 +181,7 @@ class Ledger:
             self._arrivals.extend(name for name in inbox.waiting(self._workspace) if last is None or name <= last)
         names: list[str] = []
         size = 0
-        while self._arrivals and not (names and _over(len(names), size + inbox.size_of(self._arrivals[0]))):
+        while self._arrivals and not (names and _is_batch_full(len(names), size + inbox.size_of(self._arrivals[0]))):
             name = self._arrivals.popleft()
             try:
                 body = _read_arrival(f"{self._workspace.inbox}/{name}")
@@ -190,13 +196,13 @@ class Ledger:
 
 
 def _read_arrival(path: str) -> bytes:
-    """A symlink is never followed: it reads as empty, and ends as a dead letter."""
+    """An inbox file's bytes. A symlink is never followed: it reads as empty, and ends as a dead letter."""
     return b"" if os.path.islink(path) else disk.read(path) or b""
 
 
-def _over(events: int, size: int) -> bool:
+def _is_batch_full(events: int, size: int) -> bool:
     return events >= limits.BATCH_EVENTS or size > limits.BATCH_BYTES
 
 
-def _after(now: float, wait: float) -> float:
+def _due_time(now: float, wait: float) -> float:
     return now + wait if wait and now != float("inf") else 0.0

@@ -17,7 +17,10 @@ from membrick.pipeline.state import database
 from membrick.stages.identity import short_hash
 
 # Key prefixes, in sorting order: a scan for pending events ends before it meets the rest.
-PENDING, DEAD, BODY, TOTALS = "a/", "d/", "i/", "totals"
+PENDING = "a/"
+DEAD = "d/"
+BODY = "i/"
+TOTALS = "totals"
 
 SETTINGS: dict[str, int | str] = {
     "eviction_policy": "none",  # diskcache evicts silently by default
@@ -50,7 +53,7 @@ class Entry(BaseModel):
 
     @property
     def is_new(self) -> bool:
-        """Then nothing that arrived after it has been stored."""
+        """Whether this is its first attempt, so that nothing that arrived after it has been stored."""
         return not (self.attempts or self.started)
 
     @property
@@ -59,6 +62,7 @@ class Entry(BaseModel):
 
     @classmethod
     def read(cls, name: str, stored: Any) -> Self:
+        """Parses a stored entry. A damaged one starts afresh."""
         try:
             entry = cls.model_validate_json(stored)
         except ValidationError:
@@ -75,6 +79,7 @@ class Totals(BaseModel):
 
     @classmethod
     def read(cls, stored: Any) -> Self:
+        """Parses the stored totals. Damaged ones start afresh."""
         try:
             return cls.model_validate_json(stored)
         except ValidationError:
@@ -95,6 +100,7 @@ class View:
 
 
 def read(workspace: Workspace) -> View:
+    """The pending events, the dead letters and the totals, without taking a lock."""
     with _reading(workspace) as connection:
         if connection is None:
             return View()
@@ -116,7 +122,7 @@ def head(workspace: Workspace, name: str) -> bytes:
 
 
 def require_safe(workspace: Workspace) -> None:
-    """diskcache turns the rows of its settings table into PRAGMAs and attributes, so they must be the ones we wrote."""
+    """Raises unless the ledger's settings are the ones we wrote: diskcache turns them into PRAGMAs and attributes."""
     with _reading(workspace, "Settings") as connection:
         if connection is None:
             return
@@ -127,6 +133,7 @@ def require_safe(workspace: Workspace) -> None:
 
 @contextmanager
 def _reading(workspace: Workspace, table: str = "Cache") -> Iterator[sqlite3.Connection | None]:
+    """Yields a connection to the ledger, or None if it has no such table yet."""
     if not database.is_there(workspace.ledger):
         yield None
         return

@@ -14,16 +14,21 @@ from membrick.pipeline.state.pages import Pages
 
 
 def faults(workspace: Workspace) -> list[str]:
+    """A line for each thing that is wrong with the ledger."""
     found = [f"a damaged file was set aside as {path}" for path in set_aside(workspace)]
     return found if _is_sound(workspace) else [f"{workspace.ledger} is damaged", *found]
 
 
 def set_aside(workspace: Workspace) -> list[str]:
+    """The paths of the damaged ledgers that were set aside."""
     return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.queue]
 
 
 def requeue(workspace: Workspace) -> None:
-    """An event that was stored already does no harm, and one that is garbled becomes a dead letter."""
+    """Puts every event that a damaged ledger still holds back in the inbox.
+
+    An event that was stored already does no harm, and one that is garbled becomes a dead letter.
+    """
     if not _is_sound(workspace):
         database.set_aside(workspace.ledger)
     for path in set_aside(workspace):

@@ -7,7 +7,7 @@ from membrick.pipeline.derived import work
 from membrick.pipeline.recall.render import prose, wording
 from membrick.pipeline.recall.render.block import Passage, recall_block
 from membrick.pipeline.recall.render.excerpt import as_text
-from membrick.pipeline.recall.select.later_word import LaterWord
+from membrick.pipeline.recall.select.correction_finder import CorrectionFinder
 from membrick.pipeline.recall.select.packing import Packer
 from membrick.pipeline.store import sessions, sides
 from membrick.pipeline.store.reader import Where
@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 _NOTE_BYTES = 500
 _LEAST_ROOM_FOR_WORK = 1000
 _LEAD_BYTES = 170
-_LATEST_BYTES, _EARLIER_BYTES, _REQUEST_BYTES, _SUMMARY_BYTES, _TO_DO_BYTES = 620, 400, 180, 400, 450
+_LATEST_BYTES = 620
+_EARLIER_BYTES = 400
+_REQUEST_BYTES = 180
+_SUMMARY_BYTES = 400
+_TO_DO_BYTES = 450
 _MOST_NOTES = 100
 _MOST_SESSIONS = 2
 _MOST_FILES = 5
@@ -34,7 +38,7 @@ class Brief:
     def __init__(self, stores: list[StoreReader], now: int) -> None:
         self._now = now
         self._notes = [
-            Passage(row, prose.opening(as_text(sides.asked(store, row)), _NOTE_BYTES), "pinned")
+            Passage(row, prose.opening(as_text(sides.prompt_or_input(store, row)), _NOTE_BYTES), "pinned")
             for store in stores
             for row in store.select(Where(pinned=True), newest_first=True, limit=_MOST_NOTES)
         ]
@@ -93,7 +97,7 @@ def _standing(store: StoreReader, first: Row, last: Row, budget: int, current: s
     shown.add_line(
         wording.changed_line(sessions.changed_files(store, last.session, _MOST_FILES + 1, 2**62), _MOST_FILES)
     )
-    group += LaterWord(store).with_next_turn(shown)
+    group += CorrectionFinder(store).with_next_turn(shown)
     summaries = Where(session=last.session, kind=layout.SUMMARY, since=last.created_at)
     for summary in store.select(summaries, newest_first=True, limit=1) if last.session != current else ():
         group.append(wording.of_summary(store, summary, _SUMMARY_BYTES))

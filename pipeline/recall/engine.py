@@ -10,7 +10,7 @@ from membrick.pipeline.recall.rank.candidate import Candidate
 from membrick.pipeline.recall.rank.gather import gather
 from membrick.pipeline.recall.render import wording
 from membrick.pipeline.recall.select import evidence, gate
-from membrick.pipeline.recall.select.later_word import LaterWord
+from membrick.pipeline.recall.select.correction_finder import CorrectionFinder
 from membrick.pipeline.recall.select.packing import Packer
 from membrick.pipeline.store import sessions
 from membrick.pipeline.store.reader import Where
@@ -26,14 +26,18 @@ if TYPE_CHECKING:
 
 _MEANING = 0.35
 _SHORT_TASK = 6  # telling words; a longer one says enough in its own
-_GATED, _READ = 10, 24
+_GATED = 10
+_READ = 24
 _MOST_PASSAGES = 14
 _MOST_FOR_AN_ORDER = 3
 _MOST_OTHER_LONG_TURNS = 1
 _FLOOR = 0.3  # of the best score: below it a memory only shares a word with the prompt
 _NEAR_THE_BEST = 0.8
 _HALF_AN_ANSWER = 0.5  # a share of the question
-_BEST_BYTES, _PASSAGE_BYTES, _WORK_BYTES, _OUTPUT_BYTES = 900, 600, 480, 600
+_BEST_BYTES = 900
+_PASSAGE_BYTES = 600
+_WORK_BYTES = 480
+_OUTPUT_BYTES = 600
 _LEAST_ROOM = 150
 _KEYWORDS = 4  # a prompt of so few words, with no verb of ours in it, is a search
 _MOST_FILES = 3
@@ -43,7 +47,10 @@ class Asker:
     """The session that asks. One that keeps its context has what it was `given`, and all it has said `since`."""
 
     def __init__(self, session: str = "", branch: str = "", given: Collection[str] = (), since: int | None = None):
-        self.session, self.branch, self.given, self.since = session, branch, given, since
+        self.session = session
+        self.branch = branch
+        self.given = given
+        self.since = since
 
     def has_seen_live(self, row: Row) -> bool:
         ours = self.since is not None and row.session == self.session and row.kind != layout.NOTE
@@ -54,11 +61,14 @@ class Recall:
     """The passages to show from one store, and how that came about."""
 
     def __init__(self, query: Query, source: Source, asker: Asker) -> None:
-        self.query, self._source, self._store, self._asker = query, source, source.store, asker
+        self.query = query
+        self._source = source
+        self._store = source.store
+        self._asker = asker
         self.reason = "the prompt has no telling term"
         self.ranked: list[Candidate] = []
         self.sessions: list[session_rank.SessionMatch] = []
-        self._later = LaterWord(source.store)
+        self._later = CorrectionFinder(source.store)
 
     def groups(self, packer: Packer) -> Iterator[list[Passage]]:
         """Best first. They are worded only as they are taken."""
@@ -68,16 +78,16 @@ class Recall:
             weigh(query, self._source.index)
             is_search = len(query.said) <= _KEYWORDS or any(term.identifier for term in query.every[:_KEYWORDS])
             for_task = not query.is_question and not (is_search and len(query.said) <= 3 * _KEYWORDS)
-            meaning = _MEANING if query.is_question or len(query.telling) <= _SHORT_TASK else 0
+            meaning = _MEANING if query.is_question or len(query.keywords) <= _SHORT_TASK else 0
             found = gather(query, self._source, Where(), wanted=5, meaning=meaning, for_task=for_task)
             self.ranked = [each for each in found if self._may_recall(each.row)]
-        talk = [each for each in self.ranked if each.row.kind in layout.TALK_KINDS]
+        talk = [each for each in self.ranked if each.row.kind in layout.CONVERSATION_KINDS]
         chosen = self._for_question(talk) if query.is_question else self._for_order(talk)
         if not chosen and query.period and query.is_chatter:
             chosen = self._from_period(query.period.start, query.period.end)
         for number, each in enumerate(chosen[:_MOST_PASSAGES]):
             if packer.room > _LEAST_ROOM and not packer.has(each.row.id):
-                yield self._with_later_word(self._worded(each, _PASSAGE_BYTES if number else _BEST_BYTES))
+                yield self._with_corrections(self._worded(each, _PASSAGE_BYTES if number else _BEST_BYTES))
         if not query.is_question and not chosen:
             yield from self._for_task()
 
@@ -86,7 +96,8 @@ class Recall:
         narrowed = (evidence.for_question(self._store, query, each) for each in talk[:_READ])
         talk = sorted(filter(None, narrowed), key=lambda each: -each.score)
         reasons = (gate.answers(query, each) for each in talk[:_GATED])
-        reason, output = next(filter(None, reasons), None), self._output(talk)
+        reason = next(filter(None, reasons), None)
+        output = self._output(talk)
         if reason is None or (output and talk[0].similarity is None and gate.share(query, talk[0]) < _HALF_AN_ANSWER):
             return output
         self.reason = reason
@@ -106,7 +117,8 @@ class Recall:
         return passing or self._output(talk)
 
     def _for_task(self) -> Iterator[list[Passage]]:
-        asker, store = self._asker, self._store
+        asker = self._asker
+        store = self._store
         self.sessions = session_rank.ranked(self.query, self.ranked, store, branch=asker.branch, current=asker.session)
         related = gate.related(self.query, self.sessions)
         for match in related:
@@ -116,7 +128,7 @@ class Recall:
                 best = related[0]
                 self.reason = f"a session shares {best.shared} telling terms, with a cosine of {best.cosine:.2f}"
                 shown = wording.of_work(store, row, self.query.terms, _WORK_BYTES)
-                yield self._with_later_word(self._with_files(shown))
+                yield self._with_corrections(self._with_files(shown))
 
     def _output(self, talk: list[Candidate]) -> list[Candidate]:
         """At most one piece of tool output, and only when conversation does not hold what is asked for."""
@@ -131,7 +143,8 @@ class Recall:
             ):
                 continue
             if passes(self.query, each) and gate.only_output_holds(self.query, each, talk[:_GATED]):
-                self.reason, each.row = "only tool output holds what is asked for", row
+                self.reason = "only tool output holds what is asked for"
+                each.row = row
                 return [each]
         return []
 
@@ -156,7 +169,7 @@ class Recall:
             shown.add_line(wording.changed_line(files, _MOST_FILES))
         return shown
 
-    def _with_later_word(self, shown: Passage) -> list[Passage]:
+    def _with_corrections(self, shown: Passage) -> list[Passage]:
         return self._later.with_corrections(shown, self.query, self._source, self.ranked)
 
     def _may_recall(self, row: Row) -> bool:

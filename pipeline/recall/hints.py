@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 _HEADING_BYTES = 150
 _TEXT_BYTES = limits.HINT_BYTES - FRAME_BYTES - _HEADING_BYTES
-_ERROR_BYTES, _STEP_BYTES, _STEPS_BYTES = 130, 110, 220
+_ERROR_BYTES = 130
+_STEP_BYTES = 110
+_STEPS_BYTES = 220
 _MOST_STEPS = 3
 _LEAST_WORDS_IN_COMMON = 2
 _FIX = "this error was solved then"
@@ -46,13 +48,13 @@ def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now
     for store in stores:
         for row in (row for key in keys for row in noted_files.notes_on(store, key)):
             if row.id not in asker.given:
-                text = prose.opening(as_text(sides.asked(store, row)), _TEXT_BYTES)
+                text = prose.opening(as_text(sides.prompt_or_input(store, row)), _TEXT_BYTES)
                 packer.add([Passage(row, text, "on this file")])
     return packer.passages
 
 
 def _fix(store: StoreReader, failure: Row, signature: str, steps: list[Row], budget: int) -> Passage:
-    error = dict(signatures(sides.answered(store, failure, 16_384), 3)).get(signature, "")
+    error = dict(signatures(sides.answer_or_output(store, failure, 16_384), 3)).get(signature, "")
     # The error was in one file, so edits to that file are its fix, whatever else was done meanwhile.
     in_that_file = [step for step in steps if any(path.rpartition("/")[2] in error for path in _changed(step))]
     message = " ".join(word for word in error.split() if "/" not in word)
@@ -96,7 +98,7 @@ def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
     turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
     turn_id = failure.provenance.turn
     for turn in sorted(turns, key=lambda turn: turn.provenance.turn != turn_id):
-        sentences = prose.sentences(as_text(sides.answered(store, turn)))
+        sentences = prose.sentences(as_text(sides.answer_or_output(store, turn)))
         shared = {each: _in_common(about, each) for each in sentences}
         best = sorted(shared, key=lambda each: -shared[each])[:2]
         if best and shared[best[0]] >= _LEAST_WORDS_IN_COMMON:

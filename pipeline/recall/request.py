@@ -53,7 +53,8 @@ class Answer:
 
     def __init__(self, request: Request, embedder: Embedder | None = None) -> None:
         self._embedder = embedder
-        self._request, self._now = request, request["now"]
+        self._request = request
+        self._now = request["now"]
         self._asker = engine.Asker(request["session"], request["branch"], set(request["given"]), request["since"])
         self.reply: Reply = {"context": "", "injections": []}
         self.recall: engine.Recall | None = None
@@ -84,7 +85,8 @@ class Answer:
     def _brief(self, *, with_work: bool, asked: bool) -> None:
         from membrick.pipeline.recall.brief import Brief
 
-        request, brief = self._request, Brief(list(self._stores.values()), self._now)
+        request = self._request
+        brief = Brief(list(self._stores.values()), self._now)
         if with_work and (project := self._stores.get(request["root"])):
             brief.add_work(project, request["branch"], request["session"], any_branch=asked)
         if request["since"] is None:  # AgentFlow takes five memories in all, so leave some for the prompt
@@ -121,10 +123,12 @@ class Answer:
             return
         if "error" in request:
             passages = hints.known_fix(project, request["error"], self._asker, self._now)
-            trigger, reason = "error", "the same error was solved before"
+            trigger = "error"
+            reason = "the same error was solved before"
         else:
             passages = hints.notes_on_files(list(self._stores.values()), request["files"], self._asker, self._now)
-            trigger, reason = "file", "a note names the file"
+            trigger = "file"
+            reason = "a note names the file"
         if passages:
             self._add(trigger, recall_block(passages, self._now), passages, reason)
 

@@ -47,14 +47,17 @@ _VERBATIM = 0.9  # a share that only the very text has, as when an error is past
 
 
 def search(request: SearchRequest, source: Source) -> list[Found]:
-    text, limit, now, least_share = request["query"], request["limit"], request["now"], request["least_share"]
+    text = request["query"]
+    limit = request["limit"]
+    now = request["now"]
+    least_share = request["least_share"]
     where = Where(**request["filters"], standing=VISIBLE)
     query = Query(text, now)
     weigh(query, source.index)
     ranked = [each for each in gather(query, source, where, wanted=limit, meaning=_MEANING) if _is_hit(each)]
-    if least_share and query.telling:
+    if least_share and query.keywords:
         ranked = [each for each in ranked if max(gate.share(query, each), each.similarity or 0) >= least_share]
-    if len(query.telling) >= _SHORTEST_TASK and not query.is_question and where.kind in (None, layout.TURN):
+    if len(query.keywords) >= _SHORTEST_TASK and not query.is_question and where.kind in (None, layout.TURN):
         ranked = _sessions_first(query, source, where, ranked)
     hits = iter(ranked) if where.kind == layout.TOOL_CALL else _results_for_calls(ranked, source.store)
     return [

@@ -20,12 +20,12 @@ from membrick.pipeline.service.history import injected, sessions
 from membrick.pipeline.service.results import (
     Conversation,
     Day,
-    Event,
     Hit,
     ImportReport,
     Injection,
     Memory,
     SessionSummary,
+    ShownEvent,
     TextPage,
 )
 from membrick.pipeline.state import flags, worker_lock
@@ -223,7 +223,7 @@ class MemoryService:
         return sessions.conversation(self._workspace, session_id, page, around)
 
     @translated()
-    def events(self, *ids: str) -> builtins.list[Event]:
+    def events(self, *ids: str) -> builtins.list[ShownEvent]:
         """Those of these memories that are still kept, in the order given. It takes whole ids."""
         return sessions.events(self._workspace, ids)
 
@@ -240,7 +240,7 @@ class MemoryService:
         return injected.latest(self._workspace, session_id, limit)
 
     @translated()
-    def occasions(self, given: Sequence[Injection]) -> builtins.list[Event | None]:
+    def occasions(self, given: Sequence[Injection]) -> builtins.list[ShownEvent | None]:
         """For each injection, the stored prompt or call that it answered, as judged by time."""
         return injected.occasions(self._workspace, given)
 

@@ -12,7 +12,10 @@ from membrick.stages.redact import messages
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Also a decorator. What a caller's own `progress` raises, and a wrong type of argument, pass as they are."""
+    """Turns faults of the disk, the store and the index into `MembrickError`.
+
+    Also a decorator. What a caller's own `progress` raises, and a wrong type of argument, pass as they are.
+    """
     try:
         yield
     except UnicodeEncodeError:

@@ -25,7 +25,7 @@ class UnknownIdError(InputError):
 
 @contextmanager
 def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
-    """None while nothing has been stored."""
+    """Yields the store, open for reading; None while nothing has been stored."""
     try:
         store = open_for_reading(workspace) if workspace.open() else None
         if store is None:
@@ -33,16 +33,18 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
             return
         with closing(store):
             yield store
-    except database.SYMPTOMS as error:
+    except database.DAMAGE_SYMPTOMS as error:
         if database.is_damage(error):
             raise database.DamagedError(workspace.store, error) from None
-        from membrick.pipeline.ingest.write_access import blame_damage
+        from membrick.pipeline.ingest.write_access import raise_if_store_is_damaged
 
-        blame_damage(workspace, error)
+        raise_if_store_is_damaged(workspace, error)
         raise
 
 
 def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
+    """Calls `use` with the index and the store. If the index is damaged, it is mended and tried again."""
+
     def attempt() -> T | None:
         with stored(workspace) as store:
             return None if store is None else use(index.IndexReader(workspace.index), store)
@@ -59,7 +61,7 @@ def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreRead
 
 
 def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
-    """By its id, or by a prefix of it."""
+    """The store and the row of a memory, by its id or a prefix of it."""
     prefix = encode(memory).decode().strip().lower()
     rows = store.with_id_prefix(prefix) if store and len(prefix) >= SHORTEST_PREFIX else []
     if store is None or not rows:
@@ -70,6 +72,7 @@ def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
 
 
 def previews(workspace: Workspace, store: StoreReader, rows: Iterable[Row]) -> list[Memory]:
+    """A short excerpt of each row, as a `Memory`."""
     return [Memory(**fields_of(row, workspace.root, excerpt(store, row, 0, (), _PREVIEW_BYTES))) for row in rows]
 
 

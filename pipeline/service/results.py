@@ -97,7 +97,7 @@ class Injection:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Event(Memory):
+class ShownEvent(Memory):
     """A memory in its two sides. `content` is the prompt, the input or the note, and `reply` the answer or the outcome.
 
     Where a side is long it is `clipped`: `content` is its start, and `reply` has two passages, its start and its end.
@@ -117,7 +117,7 @@ class Conversation:
     """
 
     session: SessionSummary
-    events: tuple[Event, ...]
+    events: tuple[ShownEvent, ...]
     page: int
     pages: int
     since: datetime | None
@@ -152,6 +152,7 @@ def as_iso(moment: datetime) -> str:
 
 
 def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
+    """The fields of a `Memory` for a row of the workspace at `root`."""
     provenance = dict.fromkeys(_PROVENANCE) | row.provenance
     provenance |= {
         "project_root": root,

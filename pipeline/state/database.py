@@ -26,7 +26,15 @@ REPAIR = "Run `membrick repair`."
 
 
 # A changed bit can make a value anything, so these are how damage may first show.
-SYMPTOMS = (sqlite3.DatabaseError, zlib.error, ValueError, TypeError, AttributeError, LookupError, ArithmeticError)
+DAMAGE_SYMPTOMS = (
+    sqlite3.DatabaseError,
+    zlib.error,
+    ValueError,
+    TypeError,
+    AttributeError,
+    LookupError,
+    ArithmeticError,
+)
 
 
 class DamagedError(MembrickError):
@@ -34,7 +42,8 @@ class DamagedError(MembrickError):
 
     def __init__(self, path: str, why: object) -> None:
         super().__init__(f"{path} is damaged ({why})", REPAIR)
-        self.path, self.why = path, why
+        self.path = path
+        self.why = why
 
 
 class DamagedRowError(MembrickError):
@@ -46,32 +55,36 @@ class DamagedRowError(MembrickError):
 
 
 def is_damage(error: BaseException) -> bool:
+    """Whether SQLite says that the file is corrupt."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def is_about_the_machine(error: BaseException) -> bool:
-    """As a full disk or a lock is. Any other error from a statement of ours is about the file."""
+    """Whether an error is about the machine, as a full disk or a lock is, and not about the file."""
     names = ("FULL", "IOERR", "BUSY", "LOCKED", "CANTOPEN", "PERM", "NOMEM", "READONLY", "PROTOCOL", "INTERRUPT")
     return getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(names)
 
 
 def is_there(path: str) -> bool:
-    """Raises if SQLite would be led through a symlink."""
+    """Whether a database exists. Raises if SQLite would be led through a symlink."""
     for suffix in _SIDE_FILES:
         disk.has_file(path + suffix)
     return disk.has_file(path)
 
 
 def reserve(path: str) -> None:
-    """SQLite would make the file world-readable. Its side files take the mode that they find."""
+    """Creates an empty, private file.
+
+    SQLite would make it world-readable. Its side files take the mode that they find.
+    """
     if not is_there(path):
         os.close(disk.open_file(path, os.O_WRONLY | os.O_CREAT))
         disk.sync_folder(os.path.dirname(path))
 
 
 def connect(path: str, *, timeout: float) -> sqlite3.Connection:
-    """Never creates the file."""
+    """Opens a database, but never creates the file."""
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     connection = sqlite3.connect(f"file:{escaped}?{_mode(path)}", uri=True, timeout=timeout, isolation_level=None)
     connection.execute("PRAGMA trusted_schema = OFF")
@@ -79,18 +92,23 @@ def connect(path: str, *, timeout: float) -> sqlite3.Connection:
 
 
 def _mode(path: str) -> str:
-    """Even a reader makes side files. Where it cannot, and there are none, nobody is writing."""
+    """The URI parameters to open a file with.
+
+    Even a reader makes side files. Where it cannot, and there are none, nobody is writing.
+    """
     if os.access(os.path.dirname(path), os.W_OK):
         return "mode=rw"
     return "mode=ro" if os.path.lexists(f"{path}-wal") else "mode=ro&immutable=1"
 
 
 def remove(path: str) -> None:
+    """Removes a database and its side files."""
     for suffix in (*_SIDE_FILES, ""):
         disk.remove(path + suffix)
 
 
 def set_aside(path: str) -> str:
+    """Renames a damaged database out of the way, and returns its new path."""
     aside = f"{path}{_SET_ASIDE}{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{time.time_ns() % 10**9:09}"
     # Side files first: a write-ahead log left behind would be replayed into the fresh database.
     for suffix in (*_SIDE_FILES, ""):
@@ -101,6 +119,7 @@ def set_aside(path: str) -> str:
 
 
 def files_set_aside(workspace: Workspace) -> list[str]:
+    """The paths of the damaged databases that were renamed."""
     return [
         f"{folder}/{name}"
         for folder in (workspace.queue, workspace.memory)
@@ -110,7 +129,7 @@ def files_set_aside(workspace: Workspace) -> list[str]:
 
 
 def is_sound(path: str) -> bool:
-    """Reads the whole file."""
+    """Whether a database passes SQLite's integrity check, which reads all of it."""
     connection = None
     try:
         connection = connect(path, timeout=5)
@@ -125,7 +144,7 @@ def is_sound(path: str) -> bool:
 
 
 def refuses_writes(path: str) -> bool:
-    """One wrong byte in its header makes SQLite take a file for read-only. Call it under the write lock."""
+    """Whether SQLite takes a writable file for read-only, as one wrong byte makes it. Call it under the write lock."""
     if not all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path))):
         return False
     connection = connect(path, timeout=5)

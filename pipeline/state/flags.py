@@ -12,19 +12,29 @@ if TYPE_CHECKING:
 
     from membrick.config.workspace import Workspace
 
-REJECTED, RECALL_TIMEOUTS, DEAD_LETTERS_IN_A_ROW = "rejected", "recall-timeouts", "deaths"
-LEAVE, CHECK_INDEX = "leave", "check-index"
-FAULT, REJECTION, FAILED_NOTES = "fault", "rejection", "failed-notes"
-DAMAGE, STORE_COUNTS, BACKUP, BACKUP_FOLDERS, RETENTION = "damage", "holdings", "backup", "shelves", "retention"
+REJECTED = "rejected"
+RECALL_TIMEOUTS = "recall-timeouts"
+DEAD_LETTERS_IN_A_ROW = "deaths"
+LEAVE = "leave"
+CHECK_INDEX = "check-index"
+FAULT = "fault"
+REJECTION = "rejection"
+FAILED_NOTES = "failed-notes"
+DAMAGE = "damage"
+STORE_COUNTS = "holdings"
+BACKUP = "backup"
+BACKUP_FOLDERS = "shelves"
+RETENTION = "retention"
 _REPORT_BYTES = 4000
 
 
 def count(workspace: Workspace, counter: str) -> None:
-    """A counter is a file's length, because appending needs no lock."""
+    """Adds one to a counter. A counter is a file's length, because appending needs no lock."""
     disk.append(f"{workspace.state}/{counter}.count", b".")
 
 
 def counted(workspace: Workspace, counter: str) -> int:
+    """A counter's value."""
     return disk.size(f"{workspace.state}/{counter}.count")
 
 
@@ -33,6 +43,7 @@ def reset(workspace: Workspace, counter: str) -> None:
 
 
 def request(workspace: Workspace, what: str) -> None:
+    """Leaves a request for the worker, and wakes it."""
     disk.append(f"{workspace.state}/{what}.request", b"")
     os.utime(workspace.inbox)  # the one thing that an idle worker watches
 
@@ -50,7 +61,7 @@ def read_report(workspace: Workspace, topic: str) -> dict[str, Any]:
 
 
 def write_report(workspace: Workspace, topic: str, fields: dict[str, Any]) -> None:
-    """Overwrites a block in place, which still works on a full disk, when a note matters most."""
+    """Writes a small JSON report in place, which still works on a full disk, when a note matters most."""
     fd = disk.open_file(f"{workspace.state}/{topic}.json", os.O_WRONLY | os.O_CREAT)
     try:
         os.pwrite(fd, jsontext.dumps(fields).encode().ljust(_REPORT_BYTES), 0)

@@ -14,11 +14,12 @@ def path(workspace: Workspace) -> str:
 
 
 def publish(workspace: Workspace, keys: set[str]) -> None:
+    """Replaces the keys, if they have changed."""
     content = "\n".join(sorted(keys)).encode()
     if content != disk.read(path(workspace)):
         disk.publish(path(workspace), [content], durable=False)
 
 
 def read(workspace: Workspace) -> str:
-    """As one text, in which `in` finds a key."""
+    """The keys as one text, in which `in` finds a key."""
     return (disk.read(path(workspace)) or b"").decode(errors="ignore")

@@ -19,6 +19,7 @@ _MOST_BYTES = 512 * 1024
 
 
 def record(workspace: Workspace, session: str, trigger: str, ids: list[str], size: int, reason: str) -> None:
+    """Appends one injection, or one silence."""
     newer, older = _paths(workspace)
     if disk.size(newer) > _MOST_BYTES:
         os.replace(newer, older)
@@ -31,11 +32,12 @@ def record(workspace: Workspace, session: str, trigger: str, ids: list[str], siz
 
 
 def read(workspace: Workspace) -> list[dict[str, Any]]:
-    """Newest first."""
+    """The record's lines, newest first."""
     return [line for path in _paths(workspace) for line in reversed(_lines(path))]
 
 
 def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
+    """Removes these sessions' lines."""
     for path in _paths(workspace) if sessions else ():
         lines = _lines(path)
         kept = [line for line in lines if line["session_id"] not in sessions]
@@ -48,7 +50,7 @@ def _paths(workspace: Workspace) -> tuple[str, str]:
 
 
 def _lines(path: str) -> list[dict[str, Any]]:
-    """One that a full disk cut short is passed over."""
+    """The lines of one file. One that a full disk cut short is passed over."""
     found = []
     for line in (disk.read(path) or b"").splitlines():
         try:

@@ -18,15 +18,19 @@ _FILE_HEADER = 100
 _PAGE_SIZES = [1 << power for power in range(9, 16)]
 _USUAL_PAGE = 4096
 _APPLES_RESERVE = 12  # bytes that macOS's own SQLite keeps at the end of each page
-_LOG_HEADER, _FRAME_HEADER = 32, 24
-_TABLE_LEAF, _INDEX_LEAF, _INDEX_INNER = 13, 10, 2
+_LOG_HEADER = 32
+_FRAME_HEADER = 24
+_TABLE_LEAF = 13
+_INDEX_LEAF = 10
+_INDEX_INNER = 2
 _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
 _CONSTANTS = {0: None, 8: 0, 9: 1}
-_REAL, _FIRST_SIZED = 7, 12
+_REAL = 7
+_FIRST_SIZED = 12
 _GARBLED = (IndexError, ValueError, struct.error)
 
 
-class Place(NamedTuple):
+class CellAddress(NamedTuple):
     page: int
     offset: int
     kind: int
@@ -35,7 +39,7 @@ class Place(NamedTuple):
 class Record(NamedTuple):
     """`rowid` is None in an index, and in a table WITHOUT ROWID."""
 
-    place: Place
+    place: CellAddress
     rowid: int | None
     values: list[Any]
 
@@ -65,6 +69,7 @@ class Pages:
             self.close = stack.pop_all().close
 
     def records(self) -> Iterator[Record]:
+        """Every record that can be read, page by page."""
         for number in range(1, self._count + 1):
             page = self._page(number)
             start = _FILE_HEADER if number == 1 else 0
@@ -75,11 +80,11 @@ class Pages:
             cells = min(int.from_bytes(page[start + 3 : start + 5]), (self._usable - first) // 2)
             for offset in dict.fromkeys(struct.unpack_from(f">{cells}H", page, first)):
                 try:
-                    yield self._record(page, Place(number, offset, kind))
+                    yield self._record(page, CellAddress(number, offset, kind))
                 except _GARBLED:
                     continue
 
-    def record_at(self, place: Place) -> Record:
+    def record_at(self, place: CellAddress) -> Record:
         return self._record(self._page(place.page), place)
 
     def _read_log(self) -> None:
@@ -98,26 +103,32 @@ class Pages:
                 uncommitted = {}
 
     def _page(self, number: int) -> bytes:
+        """A page's bytes, from the write-ahead log if that has a later version."""
         if number in self._logged:
             return os.pread(self._log, self._size, self._logged[number]).ljust(self._size, b"\0")
         return os.pread(self._file, self._size, (number - 1) * self._size).ljust(self._size, b"\0")
 
-    def _record(self, page: bytes, place: Place) -> Record:
+    def _record(self, page: bytes, place: CellAddress) -> Record:
+        """Reads one record, with its overflow pages."""
         size, at = _varint(page, place.offset + (4 if place.kind == _INDEX_INNER else 0))
         rowid, at = _varint(page, at) if place.kind == _TABLE_LEAF else (None, at)
         local = self._bytes_on_page(size, place.kind)
-        pieces, left = [page[at : at + local]], size - local
-        following, seen = int.from_bytes(page[at + local : at + local + 4]), set()
+        pieces = [page[at : at + local]]
+        left = size - local
+        following = int.from_bytes(page[at + local : at + local + 4])
+        seen = set()
         while left > 0:
             if not 1 <= following <= self._count or following in seen:
                 raise ValueError("a broken chain of overflow pages")
             seen.add(following)
             overflow = self._page(following)
             pieces.append(overflow[4 : min(4 + left, self._usable)])
-            following, left = int.from_bytes(overflow[:4]), left - len(pieces[-1])
-        return Record(place, rowid, _values(b"".join(pieces)))
+            following = int.from_bytes(overflow[:4])
+            left = left - len(pieces[-1])
+        return Record(place, rowid, _parse_fields(b"".join(pieces)))
 
     def _bytes_on_page(self, size: int, kind: int) -> int:
+        """How much of a record of this size stands on its own page."""
         most = self._usable - 35 if kind == _TABLE_LEAF else (self._usable - 12) * 64 // 255 - 23
         if size <= most:
             return size
@@ -126,7 +137,7 @@ class Pages:
         return filling_the_last_page if filling_the_last_page <= most else least
 
 
-def _values(payload: bytes) -> list[Any]:
+def _parse_fields(payload: bytes) -> list[Any]:
     body, at = _varint(payload, 0)
     header_end = body
     values: list[Any] = []
@@ -152,7 +163,7 @@ def _values(payload: bytes) -> list[Any]:
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """Its value, and where it ends."""
+    """The value of the variable-length integer at `at`, and where it ends."""
     if (value := data[at]) < 0x80:
         return value, at + 1
     value = 0

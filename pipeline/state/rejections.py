@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 
 def record(workspace: Workspace, error: Exception) -> None:
+    """Counts a rejected capture, and keeps its cause."""
     flags.count(workspace, flags.REJECTED)
-    run, rejection = _current_run(workspace), messages.describe(error)
+    run = _current_run(workspace)
+    rejection = messages.describe(error)
     rejection |= {
         "inbox": _stamp(workspace),
         "since": run.get("since", rejection["at"]),
@@ -34,10 +36,11 @@ def lasting(workspace: Workspace) -> dict[str, Any] | None:
 
 
 def _current_run(workspace: Workspace) -> dict[str, Any]:
+    """The report of the last rejection, if nothing has been captured since."""
     last = flags.read_report(workspace, flags.REJECTION)
     return last if last and last.get("inbox") == _stamp(workspace) else {}
 
 
 def _stamp(workspace: Workspace) -> int:
-    """Any capture changes it, so a hook that succeeds has nothing to reset."""
+    """A number that any capture changes, so that a hook that succeeds has nothing to reset."""
     return os.stat(workspace.inbox).st_mtime_ns

@@ -19,7 +19,10 @@ def path(workspace: Workspace) -> str:
 
 
 def reach(workspace: Workspace, bind_or_connect: Callable[[bytes], None]) -> None:
-    """An address is short, and a workspace can be deep. Linux can name a folder by its descriptor; macOS cannot."""
+    """Binds or connects to the workspace's socket.
+
+    An address is short, and a workspace can be deep. Linux can name a folder by its descriptor; macOS cannot.
+    """
     if len(address := os.fsencode(path(workspace))) <= _LONGEST_ADDRESS:
         bind_or_connect(address)
         return

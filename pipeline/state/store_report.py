@@ -17,12 +17,14 @@ class Counts(NamedTuple):
 
 
 def read(workspace: Workspace) -> Counts | None:
+    """The counts after the last write; None if none were kept."""
     report = flags.read_report(workspace, flags.STORE_COUNTS)
     counts = [report.get(name) for name in Counts._fields]
     return Counts._make(counts) if all(isinstance(count, int) for count in counts) else None
 
 
 def note(workspace: Workspace, held: int) -> None:
+    """Records how many memories the store holds."""
     before = read(workspace)
     still_aside = before.set_aside if before and before.set_aside and stores_set_aside(workspace) else 0
     if before != (after := Counts(held, still_aside)):
@@ -30,12 +32,13 @@ def note(workspace: Workspace, held: int) -> None:
 
 
 def note_set_aside(workspace: Workspace) -> None:
+    """Records that the store's memories went with it when it was set aside."""
     flags.write_report(workspace, flags.STORE_COUNTS, Counts(0, sum(read(workspace) or ()))._asdict())
     clear_damage(workspace)
 
 
 def stores_set_aside(workspace: Workspace) -> list[str]:
-    """Newest first."""
+    """The paths of the damaged stores, newest first."""
     return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.memory][::-1]
 
 

@@ -25,7 +25,7 @@ def path(workspace: Workspace) -> str:
 
 
 def take(workspace: Workspace) -> int | None:
-    """The locked descriptor, or None if a worker holds the lock."""
+    """Takes the worker lock and returns its descriptor; None if a worker holds it."""
     fd = disk.open_file(path(workspace), os.O_RDWR | os.O_CREAT)
     for _ in range(20):
         if system.try_lock(fd):
@@ -51,6 +51,7 @@ def take_over(workspace: Workspace) -> int | None:
 
 
 def holder(workspace: Workspace) -> dict[str, Any] | None:
+    """What the running worker has written in the lock file; None if none runs."""
     try:
         fd = disk.open_file(path(workspace), os.O_RDONLY)
     except FileNotFoundError:
@@ -62,6 +63,7 @@ def holder(workspace: Workspace) -> dict[str, Any] | None:
 
 
 def sign(fd: int, **fields: object) -> None:
+    """Writes who holds the lock into its file."""
     try:
         os.pwrite(fd, jsontext.dumps({"version": __version__, **fields}).encode().ljust(256), 0)
     except OSError:
@@ -72,7 +74,7 @@ def start_worker(workspace: Workspace, provider: str) -> bool:
     """Start a worker unless one holds the lock. Returns whether this call started one."""
     fd = take(workspace)
     last = disk.read_state(path(workspace))
-    if fd is None and _release(last.get("version", __version__)) < _release(__version__):
+    if fd is None and _version_numbers(last.get("version", __version__)) < _version_numbers(__version__):
         fd = take_over(workspace) if last.get("mode") != "supervised" else None
     if fd is None:
         return False
@@ -94,8 +96,9 @@ def start_worker(workspace: Workspace, provider: str) -> bool:
 
 
 def in_crash_loop(workspace: Workspace) -> bool:
+    """Whether the last few workers died as they started."""
     return bool(disk.read_state(path(workspace)).get("starts", 0) >= _QUICK_STARTS)
 
 
-def _release(version: object) -> list[int]:
+def _version_numbers(version: object) -> list[int]:
     return [int(number) for number in str(version).split(".") if number.isdecimal()]

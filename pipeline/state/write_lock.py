@@ -23,7 +23,8 @@ class BusyError(MembrickError):
 
 class WriteLock:
     def __init__(self, lock: int, turnstile: int) -> None:
-        self._lock, self._turnstile = lock, turnstile
+        self._lock = lock
+        self._turnstile = turnstile
 
     def wanted(self) -> bool:
         """Whether another process is waiting."""
@@ -39,34 +40,36 @@ class WriteLock:
 
 @contextmanager
 def write_lock(workspace: Workspace, patience: float) -> Iterator[WriteLock]:
-    """Waits until the holder has shown no progress for `patience` seconds."""
+    """Holds the write lock. It waits until the holder has shown no progress for `patience` seconds."""
     with ExitStack() as stack:
         lock, turnstile = (_opened(f"{workspace.state}/{name}", stack) for name in ("write.lock", "turnstile.lock"))
         # Whoever waits holds the turnstile, so a busy worker cannot let go of the lock and take it straight back.
         for fd in (turnstile, lock):
-            beat, since = os.fstat(lock).st_mtime_ns, time.monotonic()
+            beat = os.fstat(lock).st_mtime_ns
+            since = time.monotonic()
             while not system.try_lock(fd):
                 if (latest := os.fstat(lock).st_mtime_ns) != beat:
-                    beat, since = latest, time.monotonic()
+                    beat = latest
+                    since = time.monotonic()
                 if time.monotonic() - since >= patience:
-                    raise BusyError(_holder(lock if fd == lock or not _is_free(lock) else turnstile))
+                    raise BusyError(_read_pid(lock if fd == lock or not _is_free(lock) else turnstile))
                 time.sleep(0.005)
-            _sign(fd)
+            _write_pid(fd)
         system.unlock(turnstile)
         yield WriteLock(lock, turnstile)
 
 
-def _sign(fd: int) -> None:
+def _write_pid(fd: int) -> None:
     with suppress(OSError):  # a full disk must not keep anyone from the lock
         os.pwrite(fd, str(os.getpid()).encode().ljust(_PID_BYTES), 0)
 
 
-def _holder(fd: int) -> str:
+def _read_pid(fd: int) -> str:
     return os.pread(fd, _PID_BYTES, 0).decode(errors="replace").strip()
 
 
 def _is_free(fd: int) -> bool:
-    """The lock is, when whoever is next in line for it is the frozen one."""
+    """Whether nobody holds a lock, as when whoever is next in line for it is the frozen one."""
     if free := system.try_lock(fd):
         system.unlock(fd)
     return free

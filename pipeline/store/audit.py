@@ -56,6 +56,7 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
 
 
 def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: Callable[[], None]) -> list[str]:
+    """The ids of the memories whose row or text differs from its checksum."""
     if checksums.are_kept(connection):
         columns = ", ".join(f"c.{name}" for name in checksums.COLUMNS[:column_count])
         query = f"""SELECT c.seq, c.id, c.digest, s.id, s.checksum, {columns}
@@ -63,8 +64,8 @@ def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: C
     else:
         query = "SELECT seq, id, digest, id, NULL FROM captures"
     damaged = []
-    for number, (seq, memory, expected, sealed_id, checksum, *values) in enumerate(connection.execute(query)):
-        has_its_labels = memory == sealed_id and checksum in (None, checksums.checksum(values))
+    for number, (seq, memory, expected, checked_id, checksum, *values) in enumerate(connection.execute(query)):
+        has_its_labels = memory == checked_id and checksum in (None, checksums.checksum(values))
         if not has_its_labels or _digest_of_text(connection, seq) != expected:
             damaged.append(str(memory))
         if number % _BEAT_ROWS == 0:
@@ -73,7 +74,9 @@ def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: C
 
 
 def _digest_of_text(connection: sqlite3.Connection, seq: int) -> bytes | None:
-    digests, size = [], 0
+    """The digest of a capture's text as it is stored; None if a piece is damaged or missing."""
+    digests = []
+    size = 0
     for start, stored, body in connection.execute(_TEXT, (seq,)):
         text = inflate(body)
         if text is None or start != size or digest(text) != stored:
@@ -93,7 +96,10 @@ def _expected_shape(connection: sqlite3.Connection) -> set[object]:
 
 
 def shape(connection: sqlite3.Connection) -> set[object]:
-    """A table goes by its columns, since a migration spells it otherwise than a new store does."""
+    """A database's tables, indexes and triggers.
+
+    A table goes by its columns, since a migration spells it otherwise than a new store does.
+    """
     found: set[object] = set()
     for kind, name, sql in connection.execute("SELECT type, name, sql FROM sqlite_master").fetchall():
         if kind == "table":

@@ -43,10 +43,12 @@ def mismatched(connection: sqlite3.Connection) -> set[int]:
 
 
 def are_kept(connection: sqlite3.Connection) -> bool:
+    """Whether the store has the table of checksums."""
     return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE tbl_name = 'seals'").fetchone())
 
 
 def set_up(connection: sqlite3.Connection) -> None:
+    """Adds the table of checksums, unless it is there."""
     if not are_kept(connection):
         connection.executescript(_SET_UP)
 

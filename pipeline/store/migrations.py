@@ -75,8 +75,8 @@ def add_records_and_marks(store: StoreWriter) -> None:
     unparsed = "SELECT seq FROM captures WHERE kind IN ('tool_call', 'tool_result') AND details = ''"
     for (seq,) in store.sql(unparsed).fetchall():
         if seq not in damaged and (row := store.at_seq(seq)):
-            output = sides.answered(store, row) if layout.is_to_do(row.tool) else b""
-            tool = older_tools.details_from_text(row.tool, sides.asked(store, row), output)
+            output = sides.answer_or_output(store, row) if layout.is_to_do(row.tool) else b""
+            tool = older_tools.details_from_text(row.tool, sides.prompt_or_input(store, row), output)
             store.sql("UPDATE captures SET details = ? WHERE seq = ?", json.dumps({"tool": tool}), seq)
     for row in list(store.rows("c.hidden AND c.kind IN ('tool_call', 'tool_result')")):
         marks.set_hidden(store, row, True, row.hidden_at)

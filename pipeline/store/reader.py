@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 FORMAT = 3
 # Two counters that `salvage` has to tell from any other row of a word and a number.
-SCANNED, BACKED_UP = "Scanned with", "Memories backed up"
+SCANNED = "Scanned with"
+BACKED_UP = "Memories backed up"
 _BEYOND_ANY_FORMAT = 16
 
 
@@ -124,7 +125,7 @@ class Where:
 
 
 def format_of(connection: sqlite3.Connection, path: str) -> int:
-    """0 for a store that is not set up yet."""
+    """A store's format number; 0 for one that is not set up yet."""
     try:
         version = int(connection.execute("PRAGMA user_version").fetchone()[0])
     except Exception as error:
@@ -138,7 +139,10 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
 
 
 def require_known_format(version: int) -> None:
-    """A number far ahead that differs from one of ours in a single bit is damage, not a later release's."""
+    """Raises for a later release's format.
+
+    A number far ahead that differs from one of ours in a single bit is damage, not a later release's.
+    """
     is_flipped = version >= _BEYOND_ANY_FORMAT and any(
         (version ^ ours).bit_count() == 1 for ours in range(1, FORMAT + 1)
     )
@@ -155,7 +159,7 @@ def inflate(body: bytes) -> bytes | None:
 
 
 def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader | None:
-    """None while nothing has been stored. All reads see one moment of the store."""
+    """Opens the store; None while nothing has been stored. All reads see one moment of it."""
     if not database.is_there(workspace.store):
         return None
     connection = database.connect(workspace.store, timeout=timeout)
@@ -197,6 +201,7 @@ class StoreReader:
         self._db.close()
 
     def get(self, memory: str) -> Row | None:
+        """The memory with this whole id."""
         return next(self.rows("c.id = ?", memory), None)
 
     def at_seq(self, seq: int) -> Row | None:
@@ -213,14 +218,16 @@ class StoreReader:
         return not self._db.execute("SELECT 1 FROM captures").fetchone()
 
     def select(self, where: Where, *, newest_first: bool = False, limit: int = -1) -> Iterator[Row]:
+        """The captures that meet a condition, in order of time."""
         order = "DESC" if newest_first else "ASC"
         return self.rows(f"{where.sql} ORDER BY c.created_at {order}, c.seq {order} LIMIT ?", *where.values, limit)
 
     def with_id_prefix(self, prefix: str) -> list[Row]:
-        """Two at most, which is enough to tell that it is ambiguous."""
+        """The memories whose id starts so: two at most, which is enough to tell that it is ambiguous."""
         return list(self.rows("c.id >= ?1 AND c.id < ?1 || '~' LIMIT 2", prefix))
 
     def with_source(self, prefix: str) -> Iterator[Row]:
+        """The memories whose source starts with `prefix`."""
         return self.rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
 
     def resting_on(self, ids: Iterable[str]) -> list[Row]:
@@ -233,6 +240,7 @@ class StoreReader:
         return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
 
     def total(self) -> int:
+        """How many memories there are, of any standing."""
         return int(self._db.execute("SELECT count(*) FROM captures").fetchone()[0])
 
     def total_forgotten(self) -> int:
@@ -269,6 +277,7 @@ class StoreReader:
                 yield chunk, row.start, row
 
     def chunks_where(self, where: Where, limit: int = -1) -> list[int]:
+        """The chunks of the captures that meet a condition."""
         query = f"SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture WHERE {where.sql} LIMIT ?"
         return [chunk for (chunk,) in self._db.execute(query, (*where.values, limit))]
 
@@ -284,6 +293,7 @@ class StoreReader:
         return (found[0], inflate(found[1]) or b"") if found else (0, b"")
 
     def pieces(self, row: Row) -> Iterator[bytes]:
+        """A capture's text, a chunk at a time. Raises if one is damaged."""
         query = "SELECT k.body FROM pieces p JOIN chunks k ON k.id = p.chunk WHERE p.capture = ? ORDER BY p.start"
         for (body,) in self._db.execute(query, (row.seq,)):
             if (text := inflate(body)) is None:
@@ -291,6 +301,7 @@ class StoreReader:
             yield text
 
     def text(self, memory: str) -> bytes:
+        """A memory's whole text; empty if there is no such memory."""
         row = self.get(memory)
         return b"".join(self.pieces(row)) if row else b""
 
@@ -307,7 +318,7 @@ class StoreReader:
         return self.counter(SCANNED)
 
     def identity(self) -> int:
-        """Tells this store's backups from those of one that was here before it."""
+        """A number that tells this store's backups from those of one that was here before it."""
         return self.counter("identity")
 
     def count_visible_chunks(self) -> int:
@@ -315,6 +326,7 @@ class StoreReader:
         return int(self._db.execute(query).fetchone()[0])
 
     def counter(self, name: str) -> int:
+        """A named number of the store's; 0 if it is not set."""
         found = self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
         return found[0] if found and isinstance(found[0], int) else 0
 

@@ -9,7 +9,7 @@ from typing import Any
 from membrick.config.workspace import Workspace
 from membrick.pipeline.store import migrations
 from membrick.pipeline.store.reader import SCANNED
-from membrick.pipeline.store.salvage import Remains, Salvaged
+from membrick.pipeline.store.salvage import RecoveredFile, Salvaged
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
 from membrick.stages.identity import digest
@@ -31,8 +31,11 @@ class Merged:
     lost: set[str]
 
 
-def merge(sources: Sequence[Remains]) -> Merged:
-    """Sources come newest first. An older one only fills gaps, and brings back nothing that was forgotten since."""
+def merge(sources: Sequence[RecoveredFile]) -> Merged:
+    """Chooses the best version of each memory.
+
+    Sources come newest first. An older one only fills gaps, and brings back nothing that was forgotten since.
+    """
     memories: dict[str, Salvaged] = {}
     forgotten: set[str] = set()
     readable: list[set[str]] = []
@@ -50,16 +53,17 @@ def merge(sources: Sequence[Remains]) -> Merged:
 
 
 def _is_better(older: Salvaged, held: Salvaged) -> bool:
+    """Whether an older copy of a memory is sound where the one in hand is doubtful."""
     same_text = [chunk.digest for chunk in older.chunks] == [chunk.digest for chunk in held.chunks]
     return held.doubtful and not older.doubtful and same_text
 
 
-def build(scratch: Workspace, merged: Merged, sources: Sequence[Remains], beat: Callable[[], None]) -> None:
-    """Into an empty workspace. The index and all else that is derived are left for the first writer to make."""
+def build(scratch: Workspace, merged: Merged, sources: Sequence[RecoveredFile], beat: Callable[[], None]) -> None:
+    """Writes the memories into an empty workspace. All that is derived is left for the first writer to make."""
     with closing(StoreWriter(scratch)) as store, store.transaction():
         in_order = sorted(merged.memories.values(), key=lambda found: (found.columns["created_at"], found.seq))
         for seq, found in enumerate(in_order, 1):
-            _add(store, seq, found)
+            _add_memory(store, seq, found)
             if seq % _BEAT_ROWS == 0:
                 beat()
         for source in reversed(sources):
@@ -68,21 +72,25 @@ def build(scratch: Workspace, merged: Merged, sources: Sequence[Remains], beat: 
             for session, (*_, ended_at) in source.sessions.items():
                 store.sql("UPDATE sessions SET ended_at = ? WHERE id = ?", ended_at, session)
         migrations.add_records_and_marks(store)
-        scans = {found.remains.counters.get(SCANNED, 0) for found in in_order}
+        scans = {found.recovered.counters.get(SCANNED, 0) for found in in_order}
         store.mark_scanned(scans.pop() if len(scans) == 1 else 0)
         store.ask_for_rebuild()
-        store.seal()
+        store.update_checksums()
 
 
-def _add(store: StoreWriter, seq: int, found: Salvaged) -> None:
-    size, text_digest = sum(chunk.size for chunk in found.chunks), digest(*(chunk.digest for chunk in found.chunks))
+def _add_memory(store: StoreWriter, seq: int, found: Salvaged) -> None:
+    size = sum(chunk.size for chunk in found.chunks)
+    text_digest = digest(*(chunk.digest for chunk in found.chunks))
     columns: dict[str, Any] = found.columns | {"seq": seq, "size": size, "digest": text_digest}
     store.sql(
         f"INSERT INTO captures ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", *columns.values()
     )
-    start, talk = 0, columns["kind"] in layout.TALK_KINDS
+    start = 0
+    talk = columns["kind"] in layout.CONVERSATION_KINDS
     for chunk in found.chunks:
-        store.sql("INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)", chunk.digest, found.remains.body(chunk))
+        store.sql(
+            "INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)", chunk.digest, found.recovered.body(chunk)
+        )
         store.sql(_ADD_PIECE, seq, start, columns["created_at"], talk, chunk.digest)
         start += chunk.size
     provenance = Provenance(json.loads(columns["provenance"]))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from membrick.pipeline.state.pages import MAGIC, Pages, Place, Record
+from membrick.pipeline.state.pages import MAGIC, CellAddress, Pages, Record
 from membrick.pipeline.store import checksums
 from membrick.pipeline.store.reader import BACKED_UP, SCANNED, require_known_format
 from membrick.stages import layout
@@ -29,10 +29,10 @@ _DETAILS = TypeAdapter(Details)
 _LAST_MOMENT = 253_402_300_799_000
 
 
-class Chunk(NamedTuple):
+class RecoveredChunk(NamedTuple):
     digest: bytes
     size: int
-    place: Place
+    place: CellAddress
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +41,22 @@ class Salvaged:
 
     seq: int
     columns: dict[str, Any]
-    chunks: list[Chunk]
+    chunks: list[RecoveredChunk]
     doubtful: bool
-    remains: "Remains"
+    recovered: "RecoveredFile"
 
 
-class Remains:
+class RecoveredFile:
     def __init__(self, path: str, beat: Callable[[], None] = lambda: None) -> None:
         self.path = path
         self.tombstones: dict[str, list[Any]] = {}
         self.sessions: dict[str, list[Any]] = {}
         self.counters: dict[str, int] = {}
-        self.choices: dict[str, bytes] = {}
+        self.settings_files: dict[str, bytes] = {}
         self._rows: list[tuple[int, list[Any]]] = []
-        self._seals: dict[int, tuple[str, bytes | None]] = {}
-        self._chunks: dict[int, Chunk] = {}
-        self._alone: dict[bytes, Chunk] = {}  # by the digest of a memory that is just this chunk
+        self._checksums: dict[int, tuple[str, bytes | None]] = {}
+        self._chunks: dict[int, RecoveredChunk] = {}
+        self._alone: dict[bytes, RecoveredChunk] = {}  # by the digest of a memory that is just this chunk
         # The table of pieces and its index say the same, so either can stand in for the other.
         self._pieces: dict[int, dict[int, int]] = defaultdict(dict)
         self._indexed_pieces: dict[int, dict[int, int]] = defaultdict(dict)
@@ -66,7 +66,7 @@ class Remains:
             if self._pages.header.startswith(MAGIC):
                 require_known_format(int.from_bytes(self._pages.header[60:64], signed=True))
             for number, record in enumerate(self._pages.records()):
-                self._sort(record)
+                self._classify_record(record)
                 if number % _BEAT_RECORDS == 0:
                     beat()
         except BaseException:
@@ -74,49 +74,52 @@ class Remains:
             raise
 
     def memories(self) -> Iterator[Salvaged]:
-        known = {checksum for _, checksum in self._seals.values()}
+        """Each memory whose text is whole."""
+        known = {checksum for _, checksum in self._checksums.values()}
         for seq, values in self._rows:
             columns = dict(zip(checksums.COLUMNS, values, strict=True))
             if not _is_well_typed(columns):
                 continue
-            sealed_id, checksum = self._seals.get(seq, (None, None))
+            checked_id, checksum = self._checksums.get(seq, (None, None))
             is_true = checksums.checksum(values) in known or (checksum is None and _agrees_with_itself(columns))
-            if (chunks := self._text(seq, columns, trust_its_digest=is_true)) is not None:
-                yield Salvaged(seq, columns if is_true else _mended(columns, sealed_id), chunks, not is_true, self)
+            if (chunks := self._find_chunks(seq, columns, trust_its_digest=is_true)) is not None:
+                yield Salvaged(seq, columns if is_true else _mended(columns, checked_id), chunks, not is_true, self)
 
     def ids(self) -> set[str]:
-        """Of the memories that it is known to have held, readable or not."""
+        """The ids of the memories that it is known to have held, readable or not."""
         from_rows = {seq: values[0] for seq, values in self._rows if values[0] == memory_id(str(values[1]))}
         known = {checksums.checksum(values) for _, values in self._rows}
-        rowless = {seq: memory for seq, (memory, checksum) in self._seals.items() if checksum not in known}
+        rowless = {seq: memory for seq, (memory, checksum) in self._checksums.items() if checksum not in known}
         return set((rowless | from_rows).values())
 
     def least_held(self) -> int:
         """How many memories it must have held: a backup says so, and their pieces may outlast their rows."""
         return max(self.counters.get(BACKED_UP, 0), len(self._pieces.keys() & self._indexed_pieces.keys()))
 
-    def body(self, chunk: Chunk) -> bytes:
-        """Still compressed."""
+    def body(self, chunk: RecoveredChunk) -> bytes:
+        """A chunk's text, still compressed."""
         return bytes(self._pages.record_at(chunk.place).values[2])
 
-    def _sort(self, record: Record) -> None:
+    def _classify_record(self, record: Record) -> None:
+        """Files a record under the table that its shape belongs to."""
         if record.rowid is None:
-            self._sort_keyed(record.values)
+            self._classify_keyed_record(record.values)
             return
         match record.values:
             case [None, bytes(), bytes(body)]:
                 self._add_chunk(record.rowid, body, record.place)
-            case [None, str(memory), bytes() | None as checksum] if _is_a_seal(memory, checksum):
-                self._seals[record.rowid] = memory, checksum
+            case [None, str(memory), bytes() | None as checksum] if _is_checksum_row(memory, checksum):
+                self._checksums[record.rowid] = memory, checksum
             case [None, *values] if len(values) >= _FORMAT_1_COLUMNS:
                 values += _LATER_DEFAULTS[len(values) - _FORMAT_1_COLUMNS :]
                 self._rows.append((record.rowid, values[: len(checksums.COLUMNS)]))
             case [str(session), str(), str(), int(), int(), int() | None]:
                 self.sessions[session] = record.values
             case ["choice", str(name), bytes(body), int(checksum)] if zlib.crc32(name.encode() + body) == checksum:
-                self.choices[name] = body
+                self.settings_files[name] = body
 
-    def _sort_keyed(self, values: list[Any]) -> None:
+    def _classify_keyed_record(self, values: list[Any]) -> None:
+        """The same for a record of an index, or of a table without row ids."""
         match values:
             case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk < _ABOVE_ANY_CHUNK:
                 self._pieces[capture][start] = chunk
@@ -128,18 +131,20 @@ class Remains:
             case [int(chunk), 0 | 1, int(), int(capture), int(start)]:
                 self._indexed_pieces[capture][start] = chunk
 
-    def _add_chunk(self, number: int, body: bytes, place: Place) -> None:
+    def _add_chunk(self, number: int, body: bytes, place: CellAddress) -> None:
         try:
             text = zlib.decompress(body)
         except zlib.error:
             return
-        chunk = self._chunks[number] = Chunk(digest(text), len(text), place)
+        chunk = self._chunks[number] = RecoveredChunk(digest(text), len(text), place)
         self._alone[digest(chunk.digest)] = chunk
 
-    def _text(self, seq: int, columns: dict[str, Any], *, trust_its_digest: bool) -> list[Chunk] | None:
+    def _find_chunks(self, seq: int, columns: dict[str, Any], *, trust_its_digest: bool) -> list[RecoveredChunk] | None:
+        """The chunks of a capture's whole text; None if any is lost."""
         if alone := self._alone.get(columns["digest"]):
             return [alone]
-        table, index = self._pieces.get(seq, {}), self._indexed_pieces.get(seq, {})
+        table = self._pieces.get(seq, {})
+        index = self._indexed_pieces.get(seq, {})
         for pieces in (table, index, table | index):
             chunks = [self._chunks[number] for _, number in sorted(pieces.items()) if number in self._chunks]
             if digest(*(chunk.digest for chunk in chunks)) == columns["digest"]:
@@ -149,7 +154,7 @@ class Remains:
         return None
 
 
-def _is_a_seal(memory: str, checksum: bytes | None) -> bool:
+def _is_checksum_row(memory: str, checksum: bytes | None) -> bool:
     return len(memory) == _ID_LENGTH and (checksum is None or len(checksum) == len(checksums.checksum(())))
 
 
@@ -166,15 +171,15 @@ def _is_well_typed(columns: dict[str, Any]) -> bool:
 
 
 def _agrees_with_itself(columns: dict[str, Any]) -> bool:
-    """All that can be checked of a row with no seal."""
+    """Whether a row is plausible, which is all that can be checked of one with no checksum."""
     return _mended(columns, memory_id(columns["source"])) == columns
 
 
-def _mended(columns: dict[str, Any], sealed_id: str | None) -> dict[str, Any]:
-    """With something usable in place of each label that is plainly wrong."""
+def _mended(columns: dict[str, Any], checked_id: str | None) -> dict[str, Any]:
+    """The columns, with something usable in place of each that is plainly wrong."""
     mended = dict(columns)
-    if sealed_id == memory_id(columns["source"]):
-        mended["id"] = sealed_id
+    if checked_id == memory_id(columns["source"]):
+        mended["id"] = checked_id
     if columns["kind"] not in _KINDS:
         mended["kind"] = layout.TOOL_RESULT if columns["tool"] else layout.TURN
     if not 0 <= columns["created_at"] <= _LAST_MOMENT:

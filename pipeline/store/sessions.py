@@ -16,7 +16,10 @@ def turns(store: StoreReader, session: str, limit: int) -> list[Row]:
 
 
 def changed_files(store: StoreReader, session: str, limit: int, since: int = 0) -> list[str]:
-    """First those edited from `since` on, in that order; then the rest, latest first."""
+    """The files that a session changed.
+
+    First those edited from `since` on, in that order; then the rest, latest first.
+    """
     query = f"""SELECT f.path FROM files f CROSS JOIN captures c ON c.seq = f.capture
         WHERE f.session = ? AND f.changed = 1 AND {IN_FORCE}
         GROUP BY f.path
@@ -25,7 +28,7 @@ def changed_files(store: StoreReader, session: str, limit: int, since: int = 0) 
 
 
 def touched_files(store: StoreReader, session: str, limit: int) -> list[str]:
-    """The latest that it read or changed."""
+    """The latest files that a session read or changed."""
     query = "SELECT path FROM files WHERE session = ? GROUP BY path ORDER BY max(capture) DESC LIMIT ?"
     return [path for (path,) in store.sql(query, session, limit)]
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
+    """A capture's text from one byte to another."""
     pieces = []
     while start < end:
         at, chunk = store.chunk_at(row, start)
@@ -20,13 +21,13 @@ def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
     return b"".join(pieces)
 
 
-def asked(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
+def prompt_or_input(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
     """The start of the prompt, the input or the note. Format 1 kept hosts' wrappers in prompts, so they go here."""
     text = layout.without_labels(between(store, row, 0, min(most, row.size if row.reply_at is None else row.reply_at)))
     return (typed_words(text) if row.kind == layout.TURN else text).strip()
 
 
-def answered(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
+def answer_or_output(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
     """The end of the answer or the outcome, which is where either concludes."""
     if row.reply_at is None:
         return b""

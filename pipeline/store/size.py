@@ -17,6 +17,7 @@ def memory_count(workspace: Workspace, timeout: float = 10) -> int:
 
 
 def memory_bytes(workspace: Workspace) -> int:
+    """The size of the store and the index on disk."""
     store = disk.size(workspace.store) + disk.size(f"{workspace.store}-wal")
     try:
         return store + sum(disk.size(f"{workspace.index}/{name}") for name in disk.names(workspace.index))

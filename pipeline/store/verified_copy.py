@@ -22,13 +22,13 @@ class UnsoundError(MembrickError):
         self.why = why
 
 
-def write(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
-    """All at once, and only if the copy is sound: a damaged store must never replace a good backup."""
+def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+    """Writes a backup all at once, and only if the copy is sound: a damaged store must never replace a good backup."""
     temporary = path + disk.TEMPORARY
     disk.remove(temporary)
     fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
     try:
-        _copy(store, choices, temporary, beat)
+        _copy(store, settings_files, temporary, beat)
         if why := audit.flaw(temporary, beat):
             raise UnsoundError(why)
         system.sync(fd)
@@ -59,7 +59,7 @@ def is_covered(path: str, store: StoreWriter) -> bool:
         return False
 
 
-def _copy(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+def _copy(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
     try:
         with closing(database.connect(path, timeout=10)) as copy:
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
@@ -68,7 +68,7 @@ def _copy(store: StoreWriter, choices: Mapping[str, bytes], path: str, beat: Cal
             copy.execute("INSERT OR REPLACE INTO counters SELECT ?, count(*) FROM captures", (BACKED_UP,))
             copy.execute("CREATE TABLE IF NOT EXISTS choices (tag TEXT, name TEXT, body BLOB, checksum INTEGER)")
             copy.execute("DELETE FROM choices")
-            rows = [(name, body, zlib.crc32(name.encode() + body)) for name, body in choices.items()]
+            rows = [(name, body, zlib.crc32(name.encode() + body)) for name, body in settings_files.items()]
             copy.executemany("INSERT INTO choices VALUES ('choice', ?, ?, ?)", rows)  # tagged, for `salvage` to know
     except sqlite3.DatabaseError as error:
         if database.is_about_the_machine(error):

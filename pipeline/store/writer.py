@@ -59,7 +59,7 @@ class StoreWriter(StoreReader):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """May be nested: an inner one that fails is undone alone."""
+        """Runs a block as one transaction. It may be nested: an inner one that fails is undone alone."""
         outer = not self._db.in_transaction
         self._db.execute("BEGIN IMMEDIATE" if outer else "SAVEPOINT step")
         try:
@@ -76,9 +76,11 @@ class StoreWriter(StoreReader):
         marks.merge(self, event)
 
     def version(self, memory: str) -> Version | None:
+        """What dedup needs to know of a stored memory."""
         return self._version("id = ?", memory)
 
     def turn_before(self, event: Event) -> Version | None:
+        """The latest turn of the event's session that is not after it, with the same prompt if it has one."""
         return self._version(
             """session = ?1 AND kind = 'turn' AND created_at <= ?2 AND provider = ?3 AND ?4 IN ('', match_key)
             ORDER BY created_at DESC, seq DESC""",
@@ -98,27 +100,31 @@ class StoreWriter(StoreReader):
         return bool(self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (digest,)).fetchone())
 
     def save(self, change: Change) -> None:
-        capture, event, run = change.capture, change.capture.event, self._db.execute
+        """Stores a new capture, or a new version of one."""
+        capture = change.capture
+        event = change.capture.event
+        run = self._db.execute
         old = self.get(event.id)
         if old and change.same_text:
             self._restamp(old, event)
             return
         if event.restore:
             run("DELETE FROM tombstones WHERE id IN (?, ?)", (event.id, event.joined))
-        obsolete = self._detach(old) if old else []
+        obsolete = self._detach_text(old) if old else []
         columns = _columns(capture, old)
         insert = f"INSERT OR REPLACE INTO captures ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
-        seq, created_at = run(insert, columns).lastrowid, columns["created_at"]
-        self._note_facts(seq, event, event.provenance)
-        self._attach(seq, capture, change.new_chunks, created_at)
-        self._drop_unused(obsolete)
+        seq = run(insert, columns).lastrowid
+        created_at = columns["created_at"]
+        self._note_session_and_files(seq, event, event.provenance)
+        self._attach_text(seq, capture, change.new_chunks, created_at)
+        self._drop_unused_chunks(obsolete)
         if old is None:
             marks.inherit(self, event)
 
     def rewrite(self, row: Row, capture: Capture) -> None:
         """Give a memory another text and provenance. Its id, times and marks stay."""
         provenance = capture.event.provenance
-        obsolete = self._detach(row)
+        obsolete = self._detach_text(row)
         self._db.execute(
             "UPDATE captures SET provenance = ?, details = ?, size = ?, digest = ?, reply_at = ? WHERE seq = ?",
             (json.dumps(provenance), _details_json(capture), capture.size, capture.digest, capture.reply_at, row.seq),
@@ -126,16 +132,19 @@ class StoreWriter(StoreReader):
         if (branch := row.provenance.branch) and branch != provenance.branch:
             self._db.execute("UPDATE sessions SET branch = ? WHERE branch = ?", (provenance.branch, branch))
         self.note_files(row.seq, row.kind, provenance)
-        self._attach(row.seq, capture, capture.chunks, row.created_at)
-        self._drop_unused(obsolete)
+        self._attach_text(row.seq, capture, capture.chunks, row.created_at)
+        self._drop_unused_chunks(obsolete)
 
-    def _attach(self, seq: int | None, capture: Capture, chunks: Iterable[Chunk], created_at: object) -> None:
-        """`chunks` are those that the store may not have yet."""
+    def _attach_text(self, seq: int | None, capture: Capture, chunks: Iterable[Chunk], created_at: object) -> None:
+        """Gives a capture its pieces.
+
+        `chunks` are those that the store may not have yet.
+        """
         self._db.executemany(
             "INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)",
             ((piece.digest, zlib.compress(piece.text, 3)) for piece in chunks),
         )
-        talk = capture.event.kind in layout.TALK_KINDS
+        talk = capture.event.kind in layout.CONVERSATION_KINDS
         self._db.executemany(
             "INSERT INTO pieces (capture, start, chunk, created_at, talk) SELECT ?, ?, id, ?, ?"
             " FROM chunks WHERE digest = ?",
@@ -144,20 +153,21 @@ class StoreWriter(StoreReader):
         self.list_unindexed(seq)
 
     def _restamp(self, row: Row, event: Event) -> None:
-        """The same text again. It may still tell something that was not known, as a transcript does of the branch."""
+        """Updates the times of a memory whose text came again, and takes any provenance that was not known."""
         provenance = Provenance(event.provenance | row.provenance)
         self._db.execute(
             "UPDATE captures SET version_at = ?, received = ?, from_transcript = ?, provenance = ? WHERE seq = ?",
             (event.created_at, event.received, event.from_transcript, json.dumps(row.provenance | provenance), row.seq),
         )
         if provenance != row.provenance:
-            self._note_facts(row.seq, event, provenance)
+            self._note_session_and_files(row.seq, event, provenance)
 
-    def _note_facts(self, seq: int | None, event: Event, provenance: Provenance) -> None:
+    def _note_session_and_files(self, seq: int | None, event: Event, provenance: Provenance) -> None:
         self.note_session(provenance, event.created_at, ended=event.from_transcript)
         self.note_files(seq, event.kind, provenance)
 
     def note_files(self, seq: int | None, kind: str, provenance: Provenance) -> None:
+        """Records the files that a tool result names."""
         if kind == layout.TOOL_RESULT and provenance.paths:
             self._db.executemany(
                 "INSERT OR REPLACE INTO files (capture, path, session, changed) VALUES (?, ?, ?, ?)",
@@ -165,7 +175,10 @@ class StoreWriter(StoreReader):
             )
 
     def note_session(self, provenance: Provenance, at: int, *, ended: bool) -> None:
-        """Something happened in a session. Events can come in any order, so only the latest says how it stands."""
+        """Records that something happened in a session.
+
+        Events come in any order, so only the latest says how it stands.
+        """
         if provenance.session:
             labels = {"id": provenance.session, "provider": provenance.provider, "branch": provenance.branch}
             self._db.execute(_NOTE_SESSION, labels | {"at": at, "ended_at": at if ended else None})
@@ -175,9 +188,10 @@ class StoreWriter(StoreReader):
             migrations.link_replaced_notes(self)
 
     def delete(self, rows: Iterable[Row]) -> None:
+        """Deletes captures, and the text and sessions that only they used."""
         with self.transaction():
             for row in rows:
-                self._drop_unused(self._detach(row))
+                self._drop_unused_chunks(self._detach_text(row))
                 relink = "UPDATE captures SET supersedes = (SELECT supersedes FROM captures WHERE id = ?1)"
                 if row.supersedes:  # what it replaced stays replaced, by its successor
                     self._db.execute(f"{relink} WHERE supersedes = ?1", (row.id,))
@@ -186,18 +200,19 @@ class StoreWriter(StoreReader):
                 self._db.execute("UPDATE counters SET value = value + 1 WHERE name IN ('dropped', 'changes')")
 
     def forget_session(self, session: str) -> None:
-        """One that still has memories only loses the name of its branch."""
+        """Removes a session's record. One that still has memories only loses the name of its branch."""
         self._db.execute("UPDATE sessions SET branch = '' WHERE id = ?", (session,))
         self._db.execute(_DROP_EMPTY_SESSION, (session,))
         self.set_counter("scrubbed", 0)
 
-    def seal(self) -> None:
+    def update_checksums(self) -> None:
+        """Gives each changed row a new checksum."""
         with self.transaction():
             if checksums.recompute(self._db):
                 self.set_counter("changes", self.changes() + 1)
 
     def changes(self) -> int:
-        """Grows whenever a memory is added, changed or deleted."""
+        """A number that grows whenever a memory is added, changed or deleted."""
         return self.counter("changes")
 
     def is_scrubbed(self) -> bool:
@@ -208,12 +223,13 @@ class StoreWriter(StoreReader):
         self.set_counter("scrubbed", 1)
 
     def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
+        """Records that a memory was forgotten, so that nothing brings it back."""
         insert = "INSERT OR REPLACE INTO tombstones (id, kind, match_key, created_at) VALUES (?, ?, ?, ?)"
         self._db.execute(insert, (memory, kind, match_key, created_at))
         self.set_counter("scrubbed", 0)
 
     def give_back_space(self) -> None:
-        """Also the last step of erasure: until the write-ahead log is emptied, it holds old pages."""
+        """Shrinks the file and empties the write-ahead log, which until then holds erased text."""
         self._db.executescript("PRAGMA incremental_vacuum")
         if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise MembrickError(
@@ -221,7 +237,8 @@ class StoreWriter(StoreReader):
                 "Let the export or other reader finish, then run this again.",
             )
 
-    def _detach(self, row: Row) -> list[int]:
+    def _detach_text(self, row: Row) -> list[int]:
+        """Takes a capture's pieces away, and returns the chunks that they used."""
         self.set_counter("scrubbed", 0)
         self.list_unindexed(row.seq)
         chunks = [chunk for (chunk,) in self._db.execute("SELECT chunk FROM pieces WHERE capture = ?", (row.seq,))]
@@ -229,14 +246,16 @@ class StoreWriter(StoreReader):
         self._db.execute("DELETE FROM files WHERE capture = ?", (row.seq,))
         return chunks
 
-    def _drop_unused(self, chunks: list[int]) -> None:
+    def _drop_unused_chunks(self, chunks: list[int]) -> None:
         query = "DELETE FROM chunks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE chunk = ?1)"
         self._db.executemany(query, [(chunk,) for chunk in chunks])
 
     def list_unindexed(self, seq: int | None) -> None:
+        """Lists a capture's chunks as out of date in the index."""
         self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
 
     def unindexed(self) -> Iterator[tuple[int, bytes | None, bool]]:
+        """Each chunk that is out of date: its number, its text (None if nothing visible uses it), and if it is talk."""
         query = (
             f"SELECT u.chunk, k.body, {_TALK.format('u.chunk')} FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk"
         )
@@ -244,17 +263,19 @@ class StoreWriter(StoreReader):
             yield chunk, None if talk is None else self._inflate(body), bool(talk)
 
     def visible_chunks(self) -> Iterator[tuple[int, bytes, bool]]:
+        """Each chunk that belongs in the index: its number, its text, and whether it is conversation."""
         for chunk, body, talk in self._db.execute(f"SELECT k.id, k.body, {_TALK.format('k.id')} FROM chunks k"):
             if talk is not None:
                 yield chunk, self._inflate(body), bool(talk)
 
     def _inflate(self, body: bytes) -> bytes:
-        """A damaged chunk is indexed as empty, so that it costs no other."""
+        """A chunk's text. A damaged one is indexed as empty, so that it costs no other."""
         if (text := inflate(body)) is None:
             store_report.note_damage(self._workspace, "the text of a memory cannot be read")
         return text or b""
 
     def mark_indexed(self, documents: int) -> None:
+        """Records that the index is up to date, with so many documents."""
         with self.transaction():
             self._db.execute("DELETE FROM unindexed")
             self.set_counter("documents", documents)
@@ -276,6 +297,7 @@ class StoreWriter(StoreReader):
         return self.counter("dropped") / max(1, self.counter("documents"))
 
     def mark_scanned(self, rules: int) -> None:
+        """Records the fingerprint of the redaction rules that all text has passed."""
         self.set_counter(SCANNED, rules)
 
     def set_counter(self, counter: str, value: int) -> None:
@@ -283,7 +305,9 @@ class StoreWriter(StoreReader):
 
 
 def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
-    event, provenance = capture.event, capture.event.provenance
+    """The row for a capture that replaces `old`, or is new."""
+    event = capture.event
+    provenance = capture.event.provenance
     return {
         "seq": old and old.seq,
         "id": event.id,

@@ -15,7 +15,7 @@ from membrick.pipeline.index import embedder
 from membrick.pipeline.ingest.embed import embed_some
 from membrick.pipeline.state.log import logger, trace
 from membrick.pipeline.state.write_lock import BusyError
-from membrick.pipeline.worker.watch import Watch
+from membrick.pipeline.worker.watch import QueueWatch
 
 _QUIET_SECONDS = 0.25
 _LOOK_AGAIN_SECONDS = 30.0  # for a model that has been fetched meanwhile
@@ -24,8 +24,8 @@ _LOWEST_PRIORITY = 19
 
 class Embedding:
     def __init__(self) -> None:
-        self.watches: Sequence[Watch] = ()
-        self._done: dict[Watch, tuple[float, float]] = {}  # its `active_at` then, and when that was
+        self.watches: Sequence[QueueWatch] = ()
+        self._done: dict[QueueWatch, tuple[float, float]] = {}  # its `active_at` then, and when that was
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -42,13 +42,16 @@ class Embedding:
             if not any(worked):
                 self._stop.wait(_QUIET_SECONDS)
 
-    def _is_due(self, watch: Watch) -> bool:
+    def _is_due(self, watch: QueueWatch) -> bool:
+        """Whether a workspace has had work, or has not been looked at for a while."""
         active_at, done_at = self._done.get(watch, (0, 0))
         again = time.monotonic() - done_at > _LOOK_AGAIN_SECONDS * (1 + len(self.watches) / 10)
         return watch.active_at != active_at or again
 
-    def _step(self, watch: Watch) -> bool:
-        workspace, active_at = watch.workspace, watch.active_at
+    def _step(self, watch: QueueWatch) -> bool:
+        """Embeds a few of a workspace's memories, and returns whether there were any."""
+        workspace = watch.workspace
+        active_at = watch.active_at
         try:
             model = embedder.for_workspace(workspace) if disk.size(workspace.store) else None
             if model and any(
@@ -69,7 +72,7 @@ class Embedding:
 
 
 def _read_ahead(workspace: Workspace) -> None:
-    """So that no prompt waits for a large store's signs to be read."""
+    """Loads a store's vectors, so that no prompt waits for a large one's to be read."""
     from membrick.pipeline.recall.rank import by_meaning
 
     with vectors.opened(workspace) as there:

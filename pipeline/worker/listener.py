@@ -59,14 +59,14 @@ class Listener:
         self._thread.join()
 
     def _bind(self, workspace: Workspace) -> tuple[socket.socket, os.stat_result] | None:
-        """None where there can be no socket, as in some sandboxes."""
+        """Starts listening for a workspace. None where there can be no socket, as in some sandboxes."""
         path = socket_path.path(workspace)
         try:
             listening = socket.socket(socket.AF_UNIX)
             disk.remove(path)  # what a killed worker left
             socket_path.reach(workspace, listening.bind)
             os.chmod(path, 0o600)
-            disk.hand_over(path)
+            disk.chown_to_folder_owner(path)
             listening.listen()
             listening.setblocking(False)
             self._selector.register(listening, selectors.EVENT_READ, workspace)
@@ -84,6 +84,7 @@ class Listener:
                     os.unlink(socket_path.path(workspace))
 
     def _accept(self) -> None:
+        """Gives each connection a thread, or closes it if too many are open."""
         while True:
             for key, _ in self._selector.select():
                 if key.fileobj is self._woken:
@@ -91,11 +92,11 @@ class Listener:
                 with suppress(OSError):
                     line, _ = key.fileobj.accept()  # type: ignore[union-attr]
                     if self._places.acquire(blocking=False):
-                        threading.Thread(target=self._converse, args=(line, key.data), daemon=True).start()
+                        threading.Thread(target=self._handle_connection, args=(line, key.data), daemon=True).start()
                     else:
                         line.close()
 
-    def _converse(self, line: socket.socket, workspace: Workspace) -> None:
+    def _handle_connection(self, line: socket.socket, workspace: Workspace) -> None:
         try:
             line.settimeout(_PATIENCE_SECONDS)
             with line.makefile("rb") as incoming:
@@ -112,7 +113,7 @@ class Listener:
 
 
 def _answer(line: socket.socket, workspace: Workspace, kind: str, request: Any) -> None:
-    """The reply goes out before the index is closed, which takes a tenth as long as the search."""
+    """Answers one request. The reply goes out before the index is closed, which takes a tenth as long as the search."""
     asked_of = Workspace(request["root"])
     if asked_of.root not in [scope.workspace.root for scope in scopes_of(workspace)]:
         return

@@ -13,20 +13,24 @@ from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
-from membrick.pipeline.worker.watch import Watch
+from membrick.pipeline.worker.watch import QueueWatch
 
-_GONE, _REPLACED, _IDLE = "workspace gone", "replaced", "idle"
+_GONE = "workspace gone"
+_REPLACED = "replaced"
+_IDLE = "idle"
 _WAITING_SECONDS = 3600  # how long it stays for work that is not due yet
 _FAILING_SECONDS = 20  # the fault may be its own, such as a limit that it inherited; the next hook starts another
 
 
 class _OnDemand:
     def __init__(self, workspace: Workspace, fd: int, provider: str) -> None:
-        self._watch, self._fd, self._provider = Watch(workspace), fd, provider
+        self._watch = QueueWatch(workspace)
+        self._fd = fd
+        self._provider = provider
         self._code = process.installed_code()
         self.reason: str | None = None
 
-    def watches(self) -> list[Watch]:
+    def watches(self) -> list[QueueWatch]:
         return [self._watch]
 
     def must_stop(self) -> bool:
@@ -37,8 +41,8 @@ class _OnDemand:
         return self.reason is not None
 
     def is_over(self) -> bool:
-        if not self.must_stop() and (reason := _may_go(self._watch, self._provider)):
-            self.reason = None if _called_back(self._watch, self._fd) else reason
+        if not self.must_stop() and (reason := _reason_to_leave(self._watch, self._provider)):
+            self.reason = None if _relock_if_new_work(self._watch, self._fd) else reason
         return self.reason is not None
 
     def quiet_seconds(self) -> float:
@@ -46,21 +50,23 @@ class _OnDemand:
 
 
 def serve(workspace: Workspace, fd: int, provider: str) -> None:
-    duty, log = _OnDemand(workspace, fd, provider), logger(workspace)
+    """Drains one workspace until there is a reason to leave. `fd` holds the worker lock."""
+    policy = _OnDemand(workspace, fd, provider)
+    log = logger(workspace)
     worker_lock.sign(fd, pid=os.getpid(), mode="on-demand")
     log.info("started", mode="on-demand")
-    loop.run_until_signalled(duty)
-    if duty.reason == _IDLE:
+    loop.run_until_signalled(policy)
+    if policy.reason == _IDLE:
         with suppress(Exception):  # recorded by `drain`
             drain(workspace, backup=True)
-    if duty.reason != _GONE:
-        log.info("stopped", reason=duty.reason or "signal")
-    if duty.reason == _REPLACED and process.installed_code():
+    if policy.reason != _GONE:
+        log.info("stopped", reason=policy.reason or "signal")
+    if policy.reason == _REPLACED and process.installed_code():
         system.unlock(fd)
         worker_lock.start_worker(workspace, provider)  # the new code takes over the backlog
 
 
-def _may_go(watch: Watch, provider: str) -> str | None:
+def _reason_to_leave(watch: QueueWatch, provider: str) -> str | None:
     workspace = watch.workspace
     if watch.seconds_failing > _FAILING_SECONDS:
         return "failing"
@@ -75,7 +81,7 @@ def _may_go(watch: Watch, provider: str) -> str | None:
     return _IDLE if time.time() - watch.active_at >= max(idle_seconds, _WAITING_SECONDS * watch.waiting) else None
 
 
-def _called_back(watch: Watch, fd: int) -> bool:
+def _relock_if_new_work(watch: QueueWatch, fd: int) -> bool:
     """Give up the worker lock, then look once more: a hook that saw it held just now has started no worker."""
     system.unlock(fd)
     try:

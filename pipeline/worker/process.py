@@ -8,7 +8,7 @@ from membrick.pipeline.state import worker_lock
 
 
 def holds_worker_lock(workspace: Workspace, fd: int) -> bool:
-    """False once the workspace has been deleted or moved."""
+    """Whether `fd` is still the workspace's lock file. It is not once the workspace has been deleted or moved."""
     try:
         return os.path.samestat(os.fstat(fd), os.stat(worker_lock.path(workspace)))
     except OSError:
@@ -16,7 +16,7 @@ def holds_worker_lock(workspace: Workspace, fd: int) -> bool:
 
 
 def installed_code() -> tuple[int, int] | None:
-    """Changes when Membrick is upgraded in place, and is None once it is uninstalled."""
+    """A value that changes when Membrick is upgraded in place, and is None once it is uninstalled."""
     try:
         status = os.stat(str(sys.modules[__name__.partition(".")[0]].__file__))
     except OSError:

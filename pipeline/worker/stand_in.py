@@ -5,20 +5,20 @@ from contextlib import suppress
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.state import worker_lock
-from membrick.pipeline.worker.watch import Watch
+from membrick.pipeline.worker.watch import QueueWatch
 
 _QUIET_SECONDS = 0.25
 
 
-class StandIn:
+class ServerWorkerPolicy:
     """Serves each workspace only while no worker does. The server may add to `roots`."""
 
     def __init__(self, roots: list[str]) -> None:
         self._roots = roots
-        self._watches: list[Watch] = []
+        self._watches: list[QueueWatch] = []
 
-    def watches(self) -> list[Watch]:
-        self._watches += [Watch(Workspace(root)) for root in self._roots[len(self._watches) :]]
+    def watches(self) -> list[QueueWatch]:
+        self._watches += [QueueWatch(Workspace(root)) for root in self._roots[len(self._watches) :]]
         return [watch for watch in self._watches if _lacks_worker(watch.workspace)]
 
     def must_stop(self) -> bool:

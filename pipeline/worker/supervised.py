@@ -11,7 +11,7 @@ from membrick.config.workspace import FOLDER, Workspace
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
-from membrick.pipeline.worker.watch import Watch
+from membrick.pipeline.worker.watch import QueueWatch
 from membrick.stages.redact import messages
 
 _QUIET_TICK_SECONDS = 0.15
@@ -29,14 +29,17 @@ def find_workspaces(roots: Sequence[str], parent: str | None) -> list[str]:
 
 
 class _Workspaces:
-    def __init__(self, roots: Sequence[str], parent: str | None, tell: Callable[[str], None]) -> None:
-        self._roots, self._parent, self._tell = roots, parent, tell
-        self._watches: dict[str, Watch] = {}
+    def __init__(self, roots: Sequence[str], parent: str | None, report: Callable[[str], None]) -> None:
+        self._roots = roots
+        self._parent = parent
+        self._report = report
+        self._watches: dict[str, QueueWatch] = {}
         self._locks: dict[str, int] = {}
         self._refused: dict[str, str] = {}
-        self._code, self._next_round = process.installed_code(), 0.0
+        self._code = process.installed_code()
+        self._next_round = 0.0
 
-    def watches(self) -> list[Watch]:
+    def watches(self) -> list[QueueWatch]:
         if time.monotonic() >= self._next_round:
             self._make_round()
             self._next_round = time.monotonic() + _ROUND_SECONDS
@@ -64,9 +67,10 @@ class _Workspaces:
                 except (OSError, MembrickError) as error:
                     if self._refused.get(root) != str(error):
                         self._refused[root] = str(error)
-                        self._tell(f"cannot serve {root}: {messages.one_line(error)}")
+                        self._report(f"cannot serve {root}: {messages.one_line(error)}")
 
     def _take_on(self, root: str) -> None:
+        """Starts serving a workspace, if its worker lock can be had."""
         workspace = Workspace(root)
         if not workspace.open():
             return
@@ -75,14 +79,14 @@ class _Workspaces:
             flags.withdraw(workspace, flags.LEAVE)
             fd = worker_lock.take_over(workspace)
         if fd is not None:
-            self._locks[root], self._watches[root] = fd, Watch(workspace)
+            self._locks[root], self._watches[root] = fd, QueueWatch(workspace)
             flags.withdraw(workspace, flags.LEAVE)
             worker_lock.sign(fd, pid=os.getpid(), mode="supervised")
             logger(workspace).info("started", mode="supervised")
-            self._tell(f"serving {workspace.root}")
+            self._report(f"serving {workspace.root}")
 
 
-def serve(roots: Sequence[str], parent: str | None, tell: Callable[[str], None]) -> None:
+def serve(roots: Sequence[str], parent: str | None, report: Callable[[str], None]) -> None:
     """Runs until signalled, or until Membrick is upgraded and the supervisor should start the new code."""
     system.allow_many_files()
-    loop.run_until_signalled(_Workspaces(roots, parent, tell))
+    loop.run_until_signalled(_Workspaces(roots, parent, report))

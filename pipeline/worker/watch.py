@@ -15,7 +15,7 @@ _TIDY_SECONDS = 60.0
 _UPKEEP_SECONDS = 3600.0  # retention moves on even when nothing is captured
 
 
-class Watch:
+class QueueWatch:
     """Holds no file open while idle, so hundreds of idle workspaces cost almost nothing."""
 
     def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.time) -> None:
@@ -38,6 +38,7 @@ class Watch:
         return time.monotonic() - self._failing_since if self._failures else 0.0
 
     def has_work(self, now: float) -> bool:
+        """Whether an event is waiting, or a retry is due."""
         if now >= self._due:
             return True
         if self._failures:
@@ -53,6 +54,7 @@ class Watch:
             return False
 
     def work(self, enough: Callable[[], bool]) -> None:
+        """Drains until `enough` says to stop, and backs off after a failure."""
         try:
             due = drain.work(self.workspace, self._clock, enough)
             self._failures = 0

@@ -42,7 +42,7 @@ def clean_parts(kind: str, parts: dict[str, bytes]) -> None:
 
 
 def _clean_laid_out(text: bytes, *, is_tool: bool) -> bytes:
-    """For a capture that was exported or stored, and so is one text."""
+    """Removes credentials from a capture that was exported or stored, and so is one text."""
     opening = layout.LABELS["input"]
     if not is_tool:
         text = remove_credentials(text)
@@ -74,7 +74,7 @@ def safe_line(message: object, limit: int = 600) -> str:
 
 
 def replace(text: bytes, spans: Iterable[Span]) -> bytes:
-    """Overlapping spans become one marker. Returns `text` itself when there is nothing to do."""
+    """Puts a marker in place of each span, and one for spans that overlap. With none, returns `text` itself."""
     pieces: list[bytes | memoryview] = []
     done = 0
     for start, end, kind in sorted(spans, key=lambda span: span[0]):
@@ -99,10 +99,12 @@ def _whole_characters(text: bytes, start: int, end: int) -> tuple[int, int]:
 
 
 def _until_clean(text: bytes, output_of: bytes | None) -> bytes:
+    """Replaces secrets, and looks again until none is left."""
     asked = _asks_for_secret(output_of[:_COMMAND_BYTES]) if output_of else False
     # A marker can bring two things within a rule's reach of each other. On huge text the worker's pass is the repeat.
     for _ in range(_MOST_PASSES if len(text) <= WINDOW else 1):
-        before, text = text, replace(text, _find(text, is_output=output_of is not None, asked=asked))
+        before = text
+        text = replace(text, _find_secrets(text, is_output=output_of is not None, asked=asked))
         if text is before:
             break
     return text
@@ -116,7 +118,7 @@ def _asks_for_secret(call: bytes) -> bool:
     return asks_for_secret(call)
 
 
-def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
+def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
     resume: dict[int, int] = {}
     has_private = False
     for edge in range(0, len(text), WINDOW):
@@ -155,10 +157,10 @@ def _find(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
 def _by_surroundings(
     text: bytes, start: int, lower: bytes, seen: set[bytes], named: list[Mention], *, asked: bool
 ) -> Iterator[Span]:
-    from membrick.stages.redact.context.prefilter import find_leads
+    from membrick.stages.redact.context.prefilter import find_places_to_read
 
     window = text[start : start + len(lower)]
-    leads = [(reader, start + at) for reader, at in find_leads(window, lower, seen, named)]
+    leads = [(reader, start + at) for reader, at in find_places_to_read(window, lower, seen, named)]
     if leads or asked:
         from membrick.stages.redact.context import surroundings
 

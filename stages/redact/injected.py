@@ -31,6 +31,7 @@ _IDE_REQUEST = b"## My request"
 
 
 def remove_injected(text: bytes) -> bytes:
+    """A text without our blocks or the host's."""
     if b"<" not in text:
         return text
     if b"</" in text:
@@ -50,8 +51,11 @@ def typed_words(prompt: bytes) -> bytes:
 
 
 def _without_host_blocks(text: bytes, tag: bytes) -> bytes:
-    opening, closing = b"<" + tag, b"</" + tag + b">"
-    kept, done, searched = [], 0, 0
+    opening = b"<" + tag
+    closing = b"</" + tag + b">"
+    kept = []
+    done = 0
+    searched = 0
     while (end := text.find(closing, searched)) >= 0:
         # The nearest opening, so that text after an earlier, stray one is kept.
         start = max(text.rfind(opening + b">", searched, end), text.rfind(opening + b" ", searched, end))

@@ -19,15 +19,18 @@ def describe(error: BaseException) -> dict[str, Any]:
 
     text = str(error)
     if isinstance(error, MembrickError):
-        text, remedy = error.cause, error.remedy
+        text = error.cause
+        remedy = error.remedy
     elif getattr(error, "sqlite_errorname", "") == "SQLITE_IOERR_SHMSIZE":  # its message is only "disk I/O error"
-        text, remedy = "SQLite has no room for its side files, so the disk is probably full", _FREE_SPACE
+        text = "SQLite has no room for its side files, so the disk is probably full"
+        remedy = _FREE_SPACE
     elif "No space left" in text or "disk is full" in text or "quota" in text:
         remedy = _FREE_SPACE
     elif isinstance(error, PermissionError) or "readonly" in text or "Permission denied" in text:
         remedy = "Give this user read and write access to .membrick."
     else:
-        text, remedy = f"{type(error).__name__}: {text}", "Run `membrick doctor`."
+        text = f"{type(error).__name__}: {text}"
+        remedy = "Run `membrick doctor`."
     return {"at": time.time(), "cause": safe_line(text, 400), "remedy": remedy}
 
 

@@ -40,7 +40,8 @@ OF_SENTENCES = (
     b"sign on", b"signed in", b"unlock", b"authenticat", b"cred", b"password", b"passphrase", b"passcode",
 )  # fmt: skip
 OF_ASKING = (b"secret", b"pass", b"token", b"key", b"cred", b"vault", b"crypt", b"op://", b"_pw", b"sops")
-HOOK, PRIVATE = b"hook", b"<private>"
+HOOK = b"hook"
+PRIVATE = b"<private>"
 
 OF_SURROUNDINGS = frozenset((*OF_MARKS, *OF_LOGINS, *OF_STORING, *OF_SENTENCES, HOOK))
 

@@ -36,6 +36,7 @@ _WORDY_SHARE = 0.5  # a value with this much in runs of small letters is a name
 
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
+    """The event without credentials, and without what the user's `patterns` match."""
     parts = {str(name): text for name, text in event.parts.items()}
     clean_parts(event.kind, parts)
     parts = {name: _clean(text, patterns, emails) for name, text in parts.items()}
@@ -64,6 +65,7 @@ def redact_names(provenance: Provenance, patterns: Sequence[str], *, emails: boo
 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
+    """Applies the slow rules to a text, with or without its colours."""
     plain = without_escapes(text)  # colour can split what a pattern looks for, so it goes if it hides a match
     if plain != text and (cleaned := _apply_slow_rules(plain, patterns, emails)) is not plain:
         return cleaned
@@ -71,13 +73,14 @@ def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
 
 
 def _apply_slow_rules(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
-    text = replace(text, _high_entropy(text))
+    text = replace(text, _find_high_entropy(text))
     for number, pattern in enumerate(patterns):
-        text = replace(text, _matches(text, pattern, number))
-    return replace(text, _addresses(text)) if emails else text
+        text = replace(text, _find_pattern(text, pattern, number))
+    return replace(text, _find_email_addresses(text)) if emails else text
 
 
-def _high_entropy(text: bytes) -> Iterator["Span"]:
+def _find_high_entropy(text: bytes) -> Iterator["Span"]:
+    """Finds random-looking values near a word such as "secret"."""
     lower = text.lower()
     for word in _WORDS:
         at = lower.find(word)
@@ -92,7 +95,7 @@ def _high_entropy(text: bytes) -> Iterator["Span"]:
 
 
 def _is_high_entropy(value: bytes) -> bool:
-    """Both cases and a digit are required, which leaves hashes and UUIDs alone."""
+    """Whether a value looks random. Both cases and a digit are required, which leaves hashes and UUIDs alone."""
     if not values.has_both_cases(value) or not has_digit(value) or values.is_wordy(value):
         return False
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
@@ -100,13 +103,14 @@ def _is_high_entropy(value: bytes) -> bool:
     return bits >= _LEAST_BITS_PER_BYTE and in_words < _WORDY_SHARE * len(value)
 
 
-def _matches(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
+def _find_pattern(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
     decoded = text.decode()
     seen = offset = 0
     try:
         for match in regex.finditer(pattern, decoded, timeout=_PATTERN_SECONDS * (1 + len(text) / MIB)):
             start = offset + len(decoded[seen : match.start()].encode())
-            seen, offset = match.end(), start + len(match[0].encode())
+            seen = match.end()
+            offset = start + len(match[0].encode())
             yield start, offset, "custom"
     except TimeoutError:
         # Storing the event unchecked could keep just what the pattern was written to remove.
@@ -115,7 +119,7 @@ def _matches(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
         ) from None
 
 
-def _addresses(text: bytes) -> Iterator["Span"]:
+def _find_email_addresses(text: bytes) -> Iterator["Span"]:
     for domain in _DOMAIN.finditer(text):
         before = text[max(0, domain.start() - _LONGEST_MAILBOX) : domain.start()]
         if length := len(before) - len(before.rstrip(_MAILBOX)):

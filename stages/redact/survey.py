@@ -42,7 +42,8 @@ _NOISE = ("0a", "0A", "aAA", "AAa", "aAaA", "a" * 16, "A" * 14, "0" * 10)
 _MOST_QUIET_BYTES = 16 << 20
 _BYTES_PER_LINE = 64  # what Python spends on each
 _MOST_RUNS_TO_PLACE = 20  # each costs a search
-_MOST_QUIET_RUNS, _LONGEST_QUIET_RUN = 20_000, 200
+_MOST_QUIET_RUNS = 20_000
+_LONGEST_QUIET_RUN = 200
 
 
 class _Quiet:
@@ -63,7 +64,8 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
         return set(), set()
     fresh = b"\n".join(lines)
     lower = fresh.lower()
-    found, runs = _signs(lower), _noisy_runs(fresh)
+    found = _signs_in(lower)
+    runs = _noisy_runs(fresh)
     signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
     if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
         from membrick.stages.redact.clues.names import lines_with_names
@@ -78,6 +80,7 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
 
 
 def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
+    """The lines that have a sign, and whatever else a common sign needs."""
     lines = lines_with(lower, sign)
     if confirms := _CONFIRMED_BY.get(sign):
         return [(start, end) for start, end in lines if confirms(lower[start:end])]
@@ -85,19 +88,23 @@ def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
 
 
 def _note_quiet(lines: set[bytes], size: int) -> None:
+    """Remembers lines that have no sign."""
     if _Quiet.size > _MOST_QUIET_BYTES:
-        _Quiet.lines, _Quiet.size = set(), 0
+        _Quiet.lines = set()
+        _Quiet.size = 0
     _Quiet.lines |= lines
     _Quiet.size += size + _BYTES_PER_LINE * len(lines)
 
 
-def _signs(lower: bytes) -> set[bytes]:
+def _signs_in(lower: bytes) -> set[bytes]:
     text = lower.decode("latin-1")  # `in` starts several times faster on a string than on bytes
     return {sign for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if lower.find(sign) >= 0}
 
 
 def _noisy_runs(window: bytes) -> set[bytes]:
-    mask, long = window.translate(_TOKEN_MASK) + b" ", b"x" * SHORTEST_TOKEN
+    """The runs of a window that could hold a token."""
+    mask = window.translate(_TOKEN_MASK) + b" "
+    long = b"x" * SHORTEST_TOKEN
     runs = set()
     start = mask.find(long)
     while start >= 0:
@@ -113,6 +120,7 @@ def _noisy_runs(window: bytes) -> set[bytes]:
 
 
 def note_harmless(runs: set[bytes]) -> None:
+    """Remembers runs that hold no token."""
     if len(_Quiet.runs) > _MOST_QUIET_RUNS:
         _Quiet.runs = set()
     _Quiet.runs.update(run for run in runs if len(run) <= _LONGEST_QUIET_RUN)

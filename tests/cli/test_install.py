@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from membrick.cli import hosts
 from membrick.cli.commands.registrations import check_registrations
-from membrick.cli.install.jsonc import Document
+from membrick.cli.install.jsonc import EditableJson
 from support.hosts import PLUGGED, PROMPT_EVENTS, Agent, command, context_of
 from support.project import MEMBRICK, Project, Reply
 
@@ -143,7 +143,7 @@ def test_clines_one_server_entry_stays_until_its_last_project_is_uninstalled(col
 )
 def test_adding_to_json_and_taking_away_again_restores_the_text(data, indent):
     text = json.dumps(data, indent=indent)
-    document = Document(text)
+    document = EditableJson(text)
     document.set(("added", "list", 0), {"a": "//"})
     assert document.data == data | {"added": {"list": [{"a": "//"}]}}
     document.remove(("added",))

@@ -94,7 +94,7 @@ def test_a_worker_that_keeps_failing_leaves(project, monkeypatch):
         raise OSError(27, "File too large")
 
     monkeypatch.setattr(drain, "work", fail)
-    failing = watch.Watch(project.workspace)
+    failing = watch.QueueWatch(project.workspace)
     failing.work(lambda: False)
     assert on_demand._may_go(failing, "p") is None
     monkeypatch.setattr(time, "monotonic", lambda real=time.monotonic: real() + 25)

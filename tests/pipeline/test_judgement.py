@@ -269,4 +269,4 @@ def test_a_uuid_is_found_whole_and_its_pieces_are_no_words(project):
 
 def test_only_the_end_of_a_link_tells():
     query = Query("review https://git.example/acme/shop/pull/88", NOW)
-    assert [term.word for term in query.telling] == ["88"]
+    assert [term.word for term in query.keywords] == ["88"]

@@ -17,7 +17,7 @@ from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import on_demand
-from membrick.pipeline.worker.watch import Watch
+from membrick.pipeline.worker.watch import QueueWatch
 from support.project import MEMBRICK, Project, is_alive, wait_for
 
 EXAMPLES = Path(settings.__file__).with_name("examples")
@@ -81,9 +81,9 @@ def test_a_newer_hook_replaces_an_older_worker_with_no_loss(cold):
 def test_a_leaving_worker_looks_again_and_stays_for_a_late_event(project):
     fd = worker_lock.take(project.workspace)
     project.queue(prompt="just in time")
-    assert on_demand._called_back(Watch(project.workspace), fd) and project.worker() is not None
+    assert on_demand._called_back(QueueWatch(project.workspace), fd) and project.worker() is not None
     project.memory.drain()
-    assert not on_demand._called_back(Watch(project.workspace), fd) and project.worker() is None
+    assert not on_demand._called_back(QueueWatch(project.workspace), fd) and project.worker() is None
     os.close(fd)
 
 

@@ -46,16 +46,13 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _is_from_another_host(payload: Payload) -> bool:
-    """Cursor and Copilot CLI also run Claude Code's hook files. What they do is for their own hooks to store.
-
-    Claude Code inherits Copilot's variable when started from its shell, so the payload must have Copilot's shape too.
-    """
+    """Whether Cursor or Copilot CLI sent this. They also run Claude Code's hook files, and have their own."""
     like_copilots = "timestamp" in payload and "prompt_id" not in payload
     return "cursor_version" in payload or (like_copilots and os.environ.get("COPILOT_CLI") == "1")
 
 
 def _with_whole_output(response: object) -> object:
-    """Claude Code cuts long output and names the file that has all of it."""
+    """A result with all of its output, from the file where Claude Code puts what it cuts."""
     whole = command_hooks.saved_output(as_text(as_dict(response).get("persistedOutputPath")))
     return response if whole is None else as_dict(response) | {"stdout": whole}
 

@@ -13,7 +13,7 @@ from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
-from membrick.pipeline.capture.past import Trace
+from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
 
 _MESSAGES = ("user", "assistant")
@@ -36,7 +36,10 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def arrange(reading: Reading) -> None:
-    """A fork starts with its original's lines, which go to the file that is read first. Subagents come last."""
+    """Puts the files in the order to read them in.
+
+    A fork starts with its original's lines, which go to the file that is read first. Subagents come last.
+    """
     folders = {path.parent for path in reading.files if "subagents" not in path.parts}
     families: dict[Hashable, set[str]] = defaultdict(set)
     for path in (path for folder in folders for path in folder.glob("*.jsonl")):
@@ -56,11 +59,13 @@ def arrange(reading: Reading) -> None:
 
 
 def _fingerprint(line: Payload) -> Hashable:
+    """What identifies a line, in whichever file a fork has copied it to."""
     return as_text(line["uuid"]), as_text(line.get("timestamp")), str(as_dict(line.get("message")).get("content"))
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    session, seen = _Session(reading), set[str]()
+    session = _Session(reading)
+    seen = set[str]()
     for line in reading.lines(path):
         uuid = as_text(line.get("uuid"))
         if uuid and (uuid in seen or reading.has_seen(_fingerprint(line))):
@@ -86,10 +91,12 @@ class _Session:
         self._idle: set[str] = set()  # subagents that were given no real task
 
     def read(self, line: Payload) -> Iterator[PastEvent]:
-        kind, attachment = as_text(line.get("type")), as_dict(line.get("attachment"))
+        """The events that one line gives."""
+        kind = as_text(line.get("type"))
+        attachment = as_dict(line.get("attachment"))
         if kind in _MESSAGES and not line.get("isMeta"):
-            self._locate(line)
-            yield from self._message(line)
+            self._note_session_and_branch(line)
+            yield from self._read_message(line)
         elif attachment.get("type") == "queued_command" and not line.get("isSidechain"):
             self._queue.attach(attachment, line.get("timestamp"))
         elif kind == "queue-operation":
@@ -101,12 +108,16 @@ class _Session:
             self._reading.not_understood(f"a line of type {kind!r}")
 
     def pass_over(self, copy: Payload) -> None:
-        """The queue's own lines have no uuid, so a copy of those is known only by the message that comes with them."""
+        """Skips a line that another file has given already.
+
+        The queue's own lines have no uuid, so a copy of those is known only by the message that comes with them.
+        """
         self._queue.cancel(as_text(as_dict(copy.get("attachment")).get("prompt")))
         if copy.get("type") == "assistant":
             self._queue.take()
 
     def finish(self) -> Iterator[PastEvent]:
+        """The events that are still held at the end of the file."""
         yield from self._release_held(answered=False)
         yield from self._talk.end_turn()
         self._talk.subagent = "subagent"
@@ -114,7 +125,7 @@ class _Session:
             yield self._talk.subagent_answer(said, when, agent)
         self._reading.leave_out(UNFINISHED, len(self._calls) + self._queue.unsent())
 
-    def _locate(self, line: Payload) -> None:
+    def _note_session_and_branch(self, line: Payload) -> None:
         talk = self._talk
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
@@ -124,34 +135,36 @@ class _Session:
             self._reading.other_sessions[talk.session].add(original)
         talk.other_sessions = tuple(sorted(self._reading.other_sessions[talk.session]))
 
-    def _message(self, line: Payload) -> Iterator[PastEvent]:
+    def _read_message(self, line: Payload) -> Iterator[PastEvent]:
         content = _content(line)
-        said, when = as_text(content), line.get("timestamp")
+        said = as_text(content)
+        when = line.get("timestamp")
         if not isinstance(content, str | list):
             self._reading.not_understood("a message without content")
             return
         if line["type"] == "assistant" and not line.get("isSidechain"):
             yield from self._release_held(answered=not _is_synthetic(line))
         for block in map(as_dict, as_list(content)):
-            yield from self._block(block, line)
+            yield from self._read_block(block, line)
         if not said.strip():
             return
         if _is_synthetic(line):
             self._reading.leave_out(GENERATED)
         elif line.get("isSidechain"):
-            self._from_subagent(said, line)
+            self._read_subagent_message(said, line)
         elif line.get("isCompactSummary"):
             yield self._talk.summary(said, when, as_text(line.get("promptId")))
         elif line["type"] == "user":
-            yield from self._from_user(said, line)
+            yield from self._read_user_message(said, line)
         else:
             self._talk.answer(said, when)
 
-    def _block(self, block: Payload, line: Payload) -> Iterator[PastEvent]:
+    def _read_block(self, block: Payload, line: Payload) -> Iterator[PastEvent]:
         if block.get("type") in ("tool_use", "server_tool_use", "mcp_tool_use") and as_text(block.get("name")):
             self._calls[as_text(block.get("id"))] = block
         elif use := self._calls.pop(as_text(block.get("tool_use_id")), None):
-            plain, when = as_text(block.get("content")), line.get("timestamp")
+            plain = as_text(block.get("content"))
+            when = line.get("timestamp")
             result = line.get("toolUseResult", plain or block.get("content"))
             outcome: Payload = {"error": plain} if block.get("is_error") else {"result": result}
             tool = ToolUse(as_text(use["name"]), use.get("input"), as_text(use.get("id")), outcome)
@@ -163,7 +176,7 @@ class _Session:
         elif block.get("type") not in ("text", "thinking", "redacted_thinking", "image", "document", None):
             self._reading.not_understood(f"a block of type {as_text(block['type'])!r}")
 
-    def _from_subagent(self, said: str, line: Payload) -> None:
+    def _read_subagent_message(self, said: str, line: Payload) -> None:
         agent = as_text(line.get("agentId"))
         if line["type"] == "user" and said == "Warmup":  # an agent that the host starts only to fill a cache
             self._idle.add(agent)
@@ -172,9 +185,11 @@ class _Session:
         else:
             self._reading.leave_out(GENERATED)
 
-    def _from_user(self, said: str, line: Payload) -> Iterator[PastEvent]:
-        when, key = line.get("timestamp"), as_text(line.get("promptId"))
-        whole, said = said, typed.unwrapped(said)
+    def _read_user_message(self, said: str, line: Payload) -> Iterator[PastEvent]:
+        when = line.get("timestamp")
+        key = as_text(line.get("promptId"))
+        whole = said
+        said = typed.unwrapped(said)
         if said.startswith("<local-command-"):  # the host answered the command itself, as it does /model
             self._reading.leave_out(GENERATED, 2 if self._slash_command else 1)
             self._slash_command = {}
@@ -197,6 +212,7 @@ class _Session:
                 yield from self._talk.prompt(words, when, key, reworded=words != whole, split=split)
 
     def _release_held(self, *, answered: bool) -> Iterator[PastEvent]:
+        """Gives the queued messages and commands that were waiting to see what followed them."""
         for said, when in self._queue.take():
             self._talk.add_to_prompt(said, when)
         if self._shell_command:
@@ -211,7 +227,7 @@ class _Session:
                 self._reading.leave_out(GENERATED)
 
     def _shell_result(self, line: Payload) -> Iterator[PastEvent]:
-        """A command that the person ran with `!` is kept as the agent's own commands are."""
+        """The event of a command that the person ran with `!`, which is kept as the agent's own are."""
         asked = self._shell_command or line
         self._shell_command = {}
         told = line or asked
@@ -219,7 +235,7 @@ class _Session:
         output = "\n".join(filter(None, (typed.inside(said, tag) for tag in ("bash-stdout", "bash-stderr"))))
         command = typed.inside(as_text(_content(asked)), "bash-input")
         yield from self._talk.prompt("", told.get("timestamp"), as_text(told.get("promptId")), reworded=True)
-        as_turns = tuple(Trace(layout.TURN, each.get("timestamp")) for each in (asked, told))
+        as_turns = tuple(EarlierForm(layout.TURN, each.get("timestamp")) for each in (asked, told))
         tool = ToolUse("Bash", {"command": command}, as_text(asked.get("uuid")), {"result": output})
         yield self._talk.tool(tool, asked.get("timestamp"), as_turns)
 
@@ -229,6 +245,7 @@ def _content(line: Payload) -> object:
 
 
 def _is_synthetic(line: Payload) -> bool:
+    """Whether the host wrote this answer, and not the model."""
     return as_dict(line.get("message")).get("model") == "<synthetic>" or line.get("isApiErrorMessage") is True
 
 

@@ -29,11 +29,12 @@ _QUOTE_END = "\n\nNote: The user's next message"
 
 
 def inside(said: str, tag: str) -> str:
+    """The text between a tag's opening and its closing."""
     return said.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
 def unwrapped(said: str) -> str:
-    """Without injected blocks, or the mark of an interruption that may stand before the next words."""
+    """A message without injected blocks, or the mark of an interruption that may stand before the next words."""
     if said.startswith(INTERRUPTED):
         said = said.partition("]")[2].strip()
     encoded = encode(said)
@@ -83,7 +84,9 @@ class Queue:
         self._handed_over: list[tuple[_Queued, object]] = []
 
     def operate(self, line: Payload) -> None:
-        operation, text = line.get("operation"), as_text(line.get("content"))
+        """Follows one of the transcript's queue operations."""
+        operation = line.get("operation")
+        text = as_text(line.get("content"))
         if operation == "enqueue":
             self._waiting.append(_Queued(text))
         elif operation == "popAll":
@@ -94,13 +97,14 @@ class Queue:
                 self._handed_over.append((message, line.get("timestamp")))
 
     def attach(self, attachment: Payload, timestamp: object) -> None:
+        """Notes a queued message that was attached to a request."""
         text = as_text(attachment.get("prompt"))
         self.cancel(text)
         if attachment.get("commandMode", "prompt") == "prompt":
             self._handed_over.append((_Queued(in_message(text, attachment), attached=True), timestamp))
 
     def cancel(self, text: str) -> None:
-        """Another record tells of this message, so the queue's own account of it is not needed."""
+        """Drops a message from the queue, since another record tells of it."""
         for message in [*(each for each, _ in self._handed_over), *self._waiting]:
             if message.text.strip() == text.strip() and not message.attached:
                 message.attached = True
@@ -109,8 +113,10 @@ class Queue:
 
     def take(self) -> list[tuple[str, object]]:
         """What reached the model since this was last asked, each with its timestamp."""
-        taken, self._handed_over = self._handed_over, []
+        taken = self._handed_over
+        self._handed_over = []
         return [(message.text, when) for message, when in taken if in_message(unwrapped(message.text), {}).strip()]
 
     def unsent(self) -> int:
+        """How many queued messages never reached the model."""
         return sum(not message.attached for message in self._waiting)

@@ -19,34 +19,35 @@ _KEPT_SECONDS = 900  # a call that awaits approval may still come, and must not 
 
 
 def announce(task: str, tool: str, arguments: Payload, root: str) -> None:
-    os.makedirs(_folder(), 0o700, exist_ok=True)
-    disk.remove_older(_folder(), _KEPT_SECONDS)
-    ticket = f"{_folder()}/{_call(tool, arguments)}-{short_hash(task)}-{time.time_ns()}"
+    """Leaves a ticket that says which project is about to make this MCP call."""
+    os.makedirs(_ticket_folder(), 0o700, exist_ok=True)
+    disk.remove_older(_ticket_folder(), _KEPT_SECONDS)
+    ticket = f"{_ticket_folder()}/{_call_hash(tool, arguments)}-{short_hash(task)}-{time.time_ns()}"
     disk.publish(ticket, [os.fsencode(root)], durable=False)
 
 
 def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> None:
-    """The task's tickets for one call that is over, or else for all of them."""
-    mark = f"{_call(tool, arguments or {}) if tool else ''}-{short_hash(task)}-"
-    for name in disk.names(_folder()):
+    """Removes the task's tickets for one call that is over, or else all of them."""
+    mark = f"{_call_hash(tool, arguments or {}) if tool else ''}-{short_hash(task)}-"
+    for name in disk.names(_ticket_folder()):
         if mark in name:
-            disk.remove(f"{_folder()}/{name}")
+            disk.remove(f"{_ticket_folder()}/{name}")
 
 
 def calling_project(tool: str, arguments: Payload) -> str:
     """Takes the call's ticket, and returns the root that it names."""
-    call = _call(tool, arguments)
+    call = _call_hash(tool, arguments)
     tickets: dict[str, tuple[float, str]] = {}  # each one's age in seconds, and its root
-    for name in disk.names(_folder()):
+    for name in disk.names(_ticket_folder()):
         made = name.rpartition("-")[2]
-        if name.startswith(call) and made.isdecimal() and (told := disk.read(f"{_folder()}/{name}")):
+        if name.startswith(call) and made.isdecimal() and (told := disk.read(f"{_ticket_folder()}/{name}")):
             tickets[name] = time.time() - int(made) / 1e9, os.fsdecode(told)
     if len({root for age, root in tickets.values() if age < _KEPT_SECONDS}) > 1:
         # All stay until their hooks withdraw them, or the other call could take the ticket of a retry of this one.
         raise MembrickError("two of Cline's projects made this very call at once", "Try it again.")
     for name, (age, root) in tickets.items():
         if age < _VALID_SECONDS:
-            disk.remove(f"{_folder()}/{name}")
+            disk.remove(f"{_ticket_folder()}/{name}")
             return root
     raise MembrickError(
         "Cline's hook did not say which project this call is for",
@@ -54,12 +55,12 @@ def calling_project(tool: str, arguments: Payload) -> str:
     )
 
 
-def _folder() -> str:
-    """By HOME alone, since Cline passes few other variables on to a server."""
+def _ticket_folder() -> str:
+    """Where tickets are kept. It goes by HOME alone, since Cline passes few other variables on to a server."""
     return os.path.expanduser("~/.cache/membrick/cline-calls")
 
 
-def _call(tool: str, arguments: Payload) -> str:
+def _call_hash(tool: str, arguments: Payload) -> str:
     """A hash of the call, which is the same whether a dialect gives its hook the values or their JSON."""
     pieces = [tool]
     for name, value in sorted(arguments.items()):

@@ -39,12 +39,14 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _tell_server(event: str, task: str, call: Call, root: str | None) -> None:
+    """Leaves or withdraws the ticket by which the MCP server learns a call's project."""
     from membrick.cli.hosts.cline import callers
 
     if call.tool is None:
         callers.withdraw(task)
         return
-    tool, arguments = call.tool.name.removeprefix(_OWN_TOOLS), classic.server_arguments(call.tool)
+    tool = call.tool.name.removeprefix(_OWN_TOOLS)
+    arguments = classic.server_arguments(call.tool)
     if event == "PostToolUse":
         callers.withdraw(task, tool, arguments)
     elif root and call.cwd:  # without a folder in the payload, the root is only a guess
@@ -75,7 +77,7 @@ def _translate(event: str, payload: Payload) -> Call:
         if not is_reminder:
             call.add_prompt(typed(prompt) or prompt)
     elif event == "TaskComplete":
-        answer = _answer(payload)
+        answer = _final_answer(payload)
         if payload.get("parent_agent_id"):
             call.add(layout.TURN, {"answer": answer}, subagent="subagent")
         else:
@@ -100,7 +102,7 @@ def typed(said: str) -> str:
     return ""
 
 
-def _answer(payload: Payload) -> str:
+def _final_answer(payload: Payload) -> str:
     from_turn = as_dict(payload.get("turn")).get("outputText")
     said = as_text(from_turn or classic.metadata(payload, "taskComplete").get("result"))
     return said.partition("): ")[2] if said.startswith("Submission recorded (") else said

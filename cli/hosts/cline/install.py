@@ -34,6 +34,7 @@ def plan(target: Target) -> Plan:
 
 
 def is_here() -> bool:
+    """Whether Cline is on this machine."""
     has_data = folders.data_folder().is_dir() or folders.extension_folder().is_dir()
     return has_data or on_this_machine(folders.home_folder(), "cline")
 

@@ -12,7 +12,7 @@ from membrick.cli.protocols import classic
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
-from membrick.pipeline.capture.past import Trace
+from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
 
 # Tools through which the agent speaks to the person, and the argument that holds its words.
@@ -28,7 +28,7 @@ _WITHOUT_TEXT = ("thinking", "redacted_thinking", "reasoning", "image", "file", 
 
 def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(folders.sessions_folder().glob("*/*.messages.json")):
-        if reading.belongs(_folder(path, reading), path):
+        if reading.belongs(_working_folder(path, reading), path):
             yield path
     for data in (folders.data_folder(), folders.extension_folder()):
         history = map(as_dict, as_list(reading.peek_document(data / "state/taskHistory.json")))
@@ -38,8 +38,8 @@ def search(reading: Reading) -> Iterator[Path]:
                 yield path
 
 
-def _folder(path: Path, reading: Reading) -> str:
-    """From the manifest beside a session of CLI 3."""
+def _working_folder(path: Path, reading: Reading) -> str:
+    """The folder that a session of CLI 3 ran in, from the manifest beside it."""
     manifest = as_dict(reading.peek_document(path.with_name(f"{path.parent.name}.json")))
     return as_text(manifest.get("workspace_root") or manifest.get("cwd"))
 
@@ -56,7 +56,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     if is_classic and not session.isdigit() and messages:  # copied out of its task's folder
         session = as_text(as_dict(messages[0]).get("ts")) or session
     talk = Conversation(PROVIDER, session)
-    talk.cwd = _folder(path, reading) or markup.folder(document)
+    talk.cwd = _working_folder(path, reading) or markup.folder(document)
     if as_dict(document).get("agent") in ("subagent", "teammate"):  # its file is in the folder of the person's session
         talk.session, talk.other_sessions, talk.subagent = path.parent.name, (session,), "subagent"
     task = _Task(talk, reading, is_classic=is_classic)
@@ -77,12 +77,16 @@ class _Call:
 
 class _Task:
     def __init__(self, talk: Conversation, reading: Reading, *, is_classic: bool) -> None:
-        self._talk, self._reading, self._is_classic = talk, reading, is_classic
+        self._talk = talk
+        self._reading = reading
+        self._is_classic = is_classic
         self._calls: list[_Call] = []  # those without a result yet
         self._last_word: tuple[str, object] | None = None  # of a subagent
 
     def read(self, message: Payload, when: object) -> Iterator[PastEvent]:
-        content, role = message.get("content"), as_text(message.get("role"))
+        """The events that one message gives."""
+        content = message.get("content")
+        role = as_text(message.get("role"))
         blocks = [as_dict(block) for block in content] if isinstance(content, list) else [{"text": content}]
         metadata = as_dict(message.get("metadata"))
         if metadata.get("kind") == "compaction_summary":
@@ -91,51 +95,53 @@ class _Task:
             self._reading.leave_out(GENERATED)
         elif role == "assistant":
             for block in blocks:
-                self._from_agent(block, when)
+                self._read_agent_block(block, when)
         elif role in ("user", "tool"):
             for block in markup.with_results_joined(blocks):
-                yield from self._from_user(block, when)
+                yield from self._read_user_block(block, when)
         else:
             self._reading.not_understood(f"a message of the role {role!r}")
 
     def finish(self) -> Iterator[PastEvent]:
+        """The events that are still held at the end of the file."""
         self._reading.leave_out(UNFINISHED, sum(call.name not in _SPEAKING for call in self._calls))
         yield from self._talk.end_turn()
         if self._last_word:
             yield self._talk.subagent_answer(*self._last_word, key="")
 
-    def _answer(self, said: str, when: object, replaces: Trace | None = None) -> None:
+    def _add_answer(self, said: str, when: object, replaces: EarlierForm | None = None) -> None:
         if not self._talk.subagent:
             self._talk.answer(said, when, replaces)
         elif said:
             self._last_word = said, when
 
-    def _from_agent(self, block: Payload, when: object) -> None:
+    def _read_agent_block(self, block: Payload, when: object) -> None:
         if block.get("type") == "tool_use":
             key = as_text(block.get("id"))
-            self._called(_Call(as_text(block.get("name")), as_dict(block.get("input")), key, when))
+            self._note_call(_Call(as_text(block.get("name")), as_dict(block.get("input")), key, when))
         elif self._has_text(block):
             said, calls = markup.calls(as_text(block)) if self._is_classic else (as_text(block), [])
-            self._answer(said.strip(), when)
+            self._add_answer(said.strip(), when)
             for name, arguments in calls:
-                self._called(_Call(name, arguments, "", when))
+                self._note_call(_Call(name, arguments, "", when))
 
-    def _called(self, call: _Call) -> None:
+    def _note_call(self, call: _Call) -> None:
+        """Keeps a call until its result comes. One that only speaks is the agent's answer."""
         if call.name in _SPEAKING:
             # Membrick 0.1 stored a plan as a tool call.
-            as_tool = Trace(layout.TOOL_RESULT, call.timestamp) if "_mode_" in call.name else None
-            self._answer(as_text(call.arguments.get(_SPEAKING[call.name])), call.timestamp, as_tool)
+            as_tool = EarlierForm(layout.TOOL_RESULT, call.timestamp) if "_mode_" in call.name else None
+            self._add_answer(as_text(call.arguments.get(_SPEAKING[call.name])), call.timestamp, as_tool)
         if call.name:
             self._calls.append(call)
 
-    def _from_user(self, block: Payload, when: object) -> Iterator[PastEvent]:
+    def _read_user_block(self, block: Payload, when: object) -> Iterator[PastEvent]:
         is_result = block.get("type") == "tool_result"
         if not is_result and not self._has_text(block):
             return
         said = as_text(block.get("content") if is_result else block)
         name, result = markup.result(said)
         if call := self._take_call(as_text(block.get("tool_use_id")), name):
-            yield from self._returned(call, block, result, when)
+            yield from self._read_result(call, block, result, when)
         elif self._talk.subagent:
             self._reading.leave_out(GENERATED)
         elif prompt := markup.prompt(said, plain=not self._is_classic and not is_result):
@@ -144,7 +150,10 @@ class _Task:
             self._reading.leave_out(UNFINISHED if is_result or name else GENERATED)
 
     def _take_call(self, key: str, name: str) -> _Call | None:
-        """A result that is written as text has no id. It answers the latest request, whose calls come in order."""
+        """Removes and returns the waiting call that a result belongs to.
+
+        A result that is written as text has no id. It answers the latest request, whose calls come in order.
+        """
         named = [call for call in self._calls if call.name == name]
         by_name = (call for call in named if call.timestamp == named[-1].timestamp)
         call = next((call for call in self._calls if key and call.key == key), None) or next(by_name, None)
@@ -152,7 +161,7 @@ class _Task:
             self._calls.remove(call)
         return call
 
-    def _returned(self, call: _Call, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
+    def _read_result(self, call: _Call, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
         if call.name in _SPEAKING:
             if reply := markup.reply(result):
                 read_by_0_1 = call.name in classic.ANSWERING_TOOLS and typed(as_text(block))

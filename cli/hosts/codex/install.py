@@ -16,31 +16,35 @@ _APPROVE = "Codex skips hooks silently until you approve them: start `codex` and
 
 
 def plan(target: Target) -> Plan:
-    """In a linked worktree Codex reads the main checkout's hooks, and only if the worktree has a `.codex` too."""
+    """The files that register Membrick with Codex.
+
+    In a linked worktree Codex reads the main checkout's hooks, and only if the worktree has a `.codex` too.
+    """
     if target.user:
-        return Plan([_hooks(target, home_folder()), _server(target, home_folder())], [_APPROVE])
+        return Plan([_hooks_file(target, home_folder()), _server_file(target, home_folder())], [_APPROVE])
     main = main_of(target.root)
     table = f"[projects.{jsontext.dumps(str(main))}]"
     notes = [
         f'Trust this project in Codex: {table} with trust_level = "trusted" in {home_folder()}/config.toml.',
         _APPROVE,
     ]
-    files: list[TextFile] = [_hooks(target, main / ".codex"), _server(target, target.root / ".codex")]
+    files: list[TextFile] = [_hooks_file(target, main / ".codex"), _server_file(target, target.root / ".codex")]
     if main == target.root or target.config:
         return Plan(files, notes)
-    files.append(_server(Target(main, executable=target.executable), main / ".codex"))
-    return Plan(files, notes, former=[_hooks(target, target.root / ".codex")])
+    files.append(_server_file(Target(main, executable=target.executable), main / ".codex"))
+    return Plan(files, notes, former=[_hooks_file(target, target.root / ".codex")])
 
 
-def _hooks(target: Target, folder: Path) -> JsonFile:
+def _hooks_file(target: Target, folder: Path) -> JsonFile:
     return JsonFile(target.config or folder / "hooks.json", command_hooks.entries(target, NAME, REGISTERED))
 
 
-def _server(target: Target, folder: Path) -> TomlFile:
+def _server_file(target: Target, folder: Path) -> TomlFile:
     return TomlFile(folder / "config.toml", "mcp_servers", "membrick", target.server(NAME))
 
 
 def skips(checkout: Path) -> str:
+    """Why Codex would run no hooks in this checkout; "" if it would."""
     if main_of(checkout) == checkout or (checkout / ".codex").is_dir():
         return ""
     return f"the linked worktree {checkout} has no .codex folder"

@@ -10,7 +10,7 @@ from membrick.cli.hosts.codex.hook import PROVIDER
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent
-from membrick.pipeline.capture.past import Trace
+from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
@@ -36,23 +36,25 @@ def parts(line: Payload) -> tuple[str, Payload]:
 
 
 def _spawned_by(meta: Payload) -> object:
+    """What started this thread as a subagent; None for the person's own."""
     return as_dict(meta.get("source")).get("subagent")
 
 
 def _is_internal(meta: Payload) -> bool:
-    """A thread that Codex runs for itself, such as the review of an approval."""
+    """Whether Codex runs this thread for itself, as for the review of an approval."""
     started = _spawned_by(meta)
     for_the_person = started in (None, "review") or "thread_spawn" in as_dict(started)
     return not for_the_person or "internal" in as_dict(meta.get("source"))
 
 
-def _item(body: Payload) -> Payload:
+def _completed_item(body: Payload) -> Payload:
     return as_dict(body.get("item")) if body.get("type") == "item_completed" else body
 
 
 class Rollout:
     def __init__(self, path: Path, reading: Reading) -> None:
-        self._path, self._reading = path, reading
+        self._path = path
+        self._reading = reading
         self._talk = Conversation(PROVIDER)
         self._meta: Payload = {}
         self._turn = ""
@@ -60,39 +62,45 @@ class Rollout:
         # A turn's calls as the API gave them. They wait, since the same calls may yet come as items.
         self._responses: list[tuple[Payload, object, object]] = []
         self._items: set[str] = set()  # the ids of the calls that came as items
-        self._tasks: list[Trace] = []  # a subagent's, which its answer replaces in the store
+        self._tasks: list[EarlierForm] = []  # a subagent's, which its answer replaces in the store
         self._last_word: tuple[str, object] | None = None
         bodies = (body for kind, body in map(parts, reading.peek(path)) if kind == "event_msg")
-        self._has_events = any(_item(body).get("type") in (*_PROMPTS, *_ANSWERS) for body in bodies)
+        self._has_events = any(_completed_item(body).get("type") in (*_PROMPTS, *_ANSWERS) for body in bodies)
 
     def events(self) -> Iterator[PastEvent]:
+        """The events of the whole file, in order."""
         for line in self._reading.lines(self._path):
             kind, body = parts(line)
             when = line.get("timestamp", self._meta.get("timestamp"))
             if kind == "session_meta":
-                self._open(body)
+                self._read_header(body)
             elif _is_internal(self._meta):
                 self._reading.leave_out(GENERATED)
             elif kind == "event_msg":
-                yield from self._event(body, when)
+                yield from self._read_event_message(body, when)
             elif kind == "response_item":
-                yield from self._response(body, when)
+                yield from self._read_response_item(body, when)
             elif kind == "compacted" and body.get("message"):
                 yield self._talk.summary(as_text(body["message"]), when, self._turn)
             else:
-                self._pass_over(kind, is_known=kind == "compacted")
+                self._leave_out(kind, is_known=kind == "compacted")
         yield from self._release_calls()
         yield from self._talk.end_turn()
         if self._last_word:
             yield self._talk.subagent_answer(*self._last_word, as_text(self._meta.get("id")), tuple(self._tasks))
         self._reading.leave_out(UNFINISHED, len(self._calls.keys() - self._items))
 
-    def _open(self, meta: Payload) -> None:
-        """The first header is the file's own. A fork goes on with those of its ancestors."""
-        talk, thread = self._talk, as_text(meta.get("id"))
+    def _read_header(self, meta: Payload) -> None:
+        """Takes the session's identity from a header.
+
+        The first header is the file's own. A fork goes on with those of its ancestors.
+        """
+        talk = self._talk
+        thread = as_text(meta.get("id"))
         if not self._meta:
             self._meta = meta
-            talk.session, talk.cwd = thread, as_text(meta.get("cwd"))
+            talk.session = thread
+            talk.cwd = as_text(meta.get("cwd"))
             talk.branch = as_text(as_dict(meta.get("git")).get("branch"))
             if started := _spawned_by(meta):  # hooks file its work under the person's session
                 spawn = as_dict(as_dict(started).get("thread_spawn"))
@@ -102,25 +110,26 @@ class Rollout:
         if thread != talk.session:
             talk.other_sessions += (thread,)
 
-    def _event(self, body: Payload, when: object) -> Iterator[PastEvent]:
-        item = _item(body)
+    def _read_event_message(self, body: Payload, when: object) -> Iterator[PastEvent]:
+        item = _completed_item(body)
         self._turn = as_text(body.get("turn_id")) or self._turn
         kind = as_text(item.get("type"))
         said = as_text(item.get("content", item.get("message", item.get("text"))))
         if kind in _PROMPTS:
-            yield from self._prompt(said, when, names_turn="turn_id" in body)
+            yield from self._add_prompt(said, when, names_turn="turn_id" in body)
         elif kind in _ANSWERS:
-            self._answer(said, when)
+            self._add_answer(said, when)
         elif tool := tool_records.from_item(item):
             self._items.add(tool.key)
             yield self._talk.tool(tool, when)
         else:  # the other events only tell of progress
-            self._pass_over(kind, is_known=item is body)
+            self._leave_out(kind, is_known=item is body)
         if kind in ("task_complete", "turn_aborted"):
             self._turn = ""
 
-    def _response(self, body: Payload, when: object) -> Iterator[PastEvent]:
-        kind, key = as_text(body.get("type")), as_text(body.get("call_id") or body.get("id"))
+    def _read_response_item(self, body: Payload, when: object) -> Iterator[PastEvent]:
+        kind = as_text(body.get("type"))
+        key = as_text(body.get("call_id") or body.get("id"))
         if kind in _CALLS:
             self._calls[key] = body
         elif kind == "web_search_call":
@@ -130,18 +139,18 @@ class Rollout:
         elif kind.endswith("_output"):
             self._reading.leave_out(UNFINISHED)
         elif kind != "message" or body.get("role") not in ("user", "assistant"):
-            self._pass_over(kind, is_known=kind == "message")
+            self._leave_out(kind, is_known=kind == "message")
         elif self._has_events:
             self._reading.leave_out(COPY)
         elif body["role"] == "user":
-            yield from self._prompt(as_text(body.get("content")), when, names_turn=False)
+            yield from self._add_prompt(as_text(body.get("content")), when, names_turn=False)
         else:
-            self._answer(as_text(body.get("content")), when)
+            self._add_answer(as_text(body.get("content")), when)
 
-    def _prompt(self, said: str, when: object, *, names_turn: bool) -> Iterator[PastEvent]:
+    def _add_prompt(self, said: str, when: object, *, names_turn: bool) -> Iterator[PastEvent]:
         yield from self._release_calls()
         if self._talk.subagent:
-            self._tasks.append(Trace(layout.TURN, when))
+            self._tasks.append(EarlierForm(layout.TURN, when))
         if self._talk.subagent or said.lstrip().startswith(_NOTICES):
             self._reading.leave_out(GENERATED)
             return
@@ -149,14 +158,16 @@ class Rollout:
         gains_id = bool(self._turn) and not names_turn
         yield from self._talk.prompt(typed, when, self._turn, reworded=typed != said or gains_id)
 
-    def _answer(self, said: str, when: object) -> None:
+    def _add_answer(self, said: str, when: object) -> None:
         if self._talk.subagent:
             self._last_word = said, when
         else:
             self._talk.answer(said, when)
 
     def _release_calls(self) -> Iterator[PastEvent]:
-        responses, self._responses = self._responses, []
+        """Gives the tool calls that were held back, less those that another record tells of."""
+        responses = self._responses
+        self._responses = []
         for call, output, when in responses:
             tool = tool_records.from_response(call, output)
             if tool.key in self._items or (self._items and tool.name in _WRAPPERS):
@@ -164,7 +175,8 @@ class Rollout:
             else:
                 yield self._talk.tool(tool, when)
 
-    def _pass_over(self, kind: str, *, is_known: bool) -> None:
+    def _leave_out(self, kind: str, *, is_known: bool) -> None:
+        """Counts a record that gives no event."""
         if is_known or kind.startswith(_BOOKKEEPING):
             self._reading.leave_out(GENERATED)
         else:

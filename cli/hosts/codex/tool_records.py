@@ -17,11 +17,11 @@ _NEVER_RAN = ("apply_patch verification failed", "failed in sandbox", "exec comm
 
 
 def from_item(item: Payload) -> ToolUse | None:
-    """From an `item_completed` event, which has the call and its result."""
+    """The tool use of an `item_completed` event, which has the call and its result."""
     key = as_text(item.get("id"))
     if item.get("type") == "CommandExecution":
         outcome = _outcome(item.get("aggregated_output") or "", item.get("exit_code"))
-        return ToolUse("Bash", {"command": _command(item.get("command"))}, key, outcome)
+        return ToolUse("Bash", {"command": _command_text(item.get("command"))}, key, outcome)
     if item.get("type") == "McpToolCall":
         name = f"mcp__{item.get('server')}__{item.get('tool')}"
         return ToolUse(name, item.get("arguments"), key, {"result": item.get("result"), "error": item.get("error")})
@@ -33,12 +33,13 @@ def from_item(item: Payload) -> ToolUse | None:
 
 
 def from_response(call: Payload, output: object) -> ToolUse:
-    """From a `response_item` call, and the output that a later one gave for it."""
+    """The tool use of a `response_item` call, with the output that a later item gave for it."""
     name = as_text(call.get("name")) or as_text(call.get("type")).removesuffix("_call")
     given = unpacked(call.get("arguments", call.get("input", call.get("action"))), "{")
     if name in _SHELLS:
         words = as_dict(given).get("cmd", as_dict(given).get("command", given))
-        name, given = "Bash", {"command": _command(words)}
+        name = "Bash"
+        given = {"command": _command_text(words)}
     elif name == "apply_patch":
         given = {"command": as_dict(given).get("input", given)}
     elif namespace := as_text(call.get("namespace")):
@@ -47,6 +48,7 @@ def from_response(call: Payload, output: object) -> ToolUse:
 
 
 def _parsed_output(output: object) -> dict[str, object]:
+    """The outcome in a call's output, in any of the forms that Codex has written."""
     fields = as_dict(unpacked(output, "{"))  # as the oldest versions wrote it
     if "output" in fields and "metadata" in fields:
         return _outcome(fields["output"], as_dict(fields["metadata"]).get("exit_code"))
@@ -62,7 +64,8 @@ def _outcome(result: object, exit_code: object) -> dict[str, object]:
     return {"result": result, "error": f"Exit code {exit_code}" if exit_code else None}
 
 
-def _command(words: object) -> str:
+def _command_text(words: object) -> str:
+    """A command as one text, without a shell's `-lc` around it."""
     if not isinstance(words, list):
         return as_text(words)
     through_shell = words[1:2] in (["-lc"], ["-c"])

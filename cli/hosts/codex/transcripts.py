@@ -19,11 +19,12 @@ _FOLDER_IN_TEXT = re.compile(r"(?:<cwd>|Current working directory: )(/[^<\n]*)")
 
 def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(path for glob in _GLOBS for path in home_folder().glob(f"*sessions/**/{glob}")):
-        if reading.belongs(_folder(path, reading), path):
+        if reading.belongs(_working_folder(path, reading), path):
             yield path
 
 
-def _folder(path: Path, reading: Reading) -> object:
+def _working_folder(path: Path, reading: Reading) -> object:
+    """The folder that a rollout ran in, from its first lines."""
     for _, body in map(parts, islice(reading.peek(path), _OPENING_LINES)):
         if "cwd" in body:
             return body["cwd"]
@@ -33,15 +34,18 @@ def _folder(path: Path, reading: Reading) -> object:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    return _events(path, reading, forks=frozenset())
+    return _events_without_copies(path, reading, forks=frozenset())
 
 
-def _events(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[PastEvent]:
-    """A fork starts with its parent's records, dated anew and with no mark of where they end."""
+def _events_without_copies(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[PastEvent]:
+    """A rollout's events, with those that a fork copied given as its parent's.
+
+    A fork starts with its parent's records, dated anew and with no mark of where they end.
+    """
     events = Rollout(path, reading).events()
-    parent = _parent(path, reading)
+    parent = _parent_rollout(path, reading)
     if parent and parent not in forks:
-        originals = _events(parent, Reading(reading.root), forks | {path})
+        originals = _events_without_copies(parent, Reading(reading.root), forks | {path})
         for event in events:
             original = next((each for each in originals if _is_copy(event, each)), None)
             if original is None:
@@ -54,7 +58,7 @@ def _events(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[Pa
     yield from events
 
 
-def _parent(path: Path, reading: Reading) -> Path | None:
+def _parent_rollout(path: Path, reading: Reading) -> Path | None:
     """The rollout that a fork came from. Its own header names that thread, or else the copied one after it does."""
     headers = [body for kind, body in map(parts, islice(reading.peek(path), 2)) if kind == "session_meta"] or [{}]
     thread = as_text(headers[0].get("forked_from_id") or headers[-1].get("id"))
@@ -62,16 +66,17 @@ def _parent(path: Path, reading: Reading) -> Path | None:
         return None
     kept = (each for each in home_folder().glob("*sessions/**/*.jsonl*") if thread in each.name)
     candidates = chain((each for each in reading.files if thread in each.name), kept, path.parent.glob("*.jsonl*"))
-    return next((each for each in chain(candidates, reading.files) if _thread(each, reading) == thread), None)
+    return next((each for each in chain(candidates, reading.files) if _thread_id(each, reading) == thread), None)
 
 
-def _thread(path: Path, reading: Reading) -> str:
+def _thread_id(path: Path, reading: Reading) -> str:
     return as_text(parts(reading.head(path))[1].get("id"))
 
 
 def _is_copy(event: PastEvent, original: PastEvent) -> bool:
     """Whether a fork's event repeats its parent's, whose last turn may have gone on after the fork."""
-    ours, theirs = event.draft, original.draft
+    ours = event.draft
+    theirs = original.draft
     if (ours.kind, ours.key) != (theirs.kind, theirs.key):
         return False
     if ours.key or ours.parts == theirs.parts:

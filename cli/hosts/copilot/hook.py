@@ -67,7 +67,10 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def tool_of(name: object, arguments: object) -> ToolUse:
-    """Older versions send the arguments as JSON inside a string."""
+    """Reads a tool call.
+
+    Older versions send the arguments as JSON inside a string.
+    """
     return ToolUse(mcp_name(as_text(name), "-"), unpacked(arguments, "{"))
 
 
@@ -77,19 +80,25 @@ def finish(tool: ToolUse, result: str, error: str) -> None:
     code = last.removesuffix(">").rpartition(" exit code ")[2]
     if last.startswith(("<shellId: ", "<exited with ")) and code.removeprefix("-").isdecimal():
         tool.exited_badly = code != "0"
-        result = _whole(output) + (f"\nExit code {code}" if tool.exited_badly else "")
+        result = _whole_output(output) + (f"\nExit code {code}" if tool.exited_badly else "")
     tool.outcome = {"error": error} if error else {"result": result}
 
 
-def _whole(output: str) -> str:
-    """Of a long output Copilot gives only the start, and names its own file that has all of it."""
+def _whole_output(output: str) -> str:
+    """All of a command's output.
+
+    Of a long output Copilot gives only the start, and names its own file that has all of it.
+    """
     notice, _, path = output.partition("\n")[0].partition(". Saved to: ")
     is_cut = notice.startswith("Output too large") and "-copilot-tool-output-" in path.rpartition("/")[2]
     return (command_hooks.saved_output(path) if is_cut else None) or output
 
 
 def _await_transcript(transcript: object, stopped_at: object) -> None:
-    """Copilot writes its lines in batches. The answer is on disk once the line that notes this very event is."""
+    """Waits briefly until the turn's answer is in the transcript.
+
+    Copilot writes its lines in batches. The answer is on disk once the line that notes this very event is.
+    """
     if not isinstance(stopped_at, int):
         return
     deadline = min(stopped_at / 1000, time.time()) + _FLUSH_SECONDS
@@ -99,10 +108,12 @@ def _await_transcript(transcript: object, stopped_at: object) -> None:
 
 
 def _add_from_transcript(call: Call, transcript: object) -> None:
-    """The turn's answer, and any summary that was written since the turn before it."""
-    answer, prompt = "", None
+    """Adds the turn's answer, and any summary that was written since the turn before it."""
+    answer = ""
+    prompt = None
     for line in command_hooks.latest_records(transcript, _WANTED_LINES, limits.STDIN_BYTES):
-        kind, data = line.get("type"), as_dict(line.get("data"))
+        kind = line.get("type")
+        data = as_dict(line.get("data"))
         if line.get("agentId"):
             continue
         if kind == COMPACTION:
@@ -119,7 +130,10 @@ def _add_from_transcript(call: Call, transcript: object) -> None:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Only a tool that has yet to run can be refused. Of any other objection, the model is told."""
+    """Words the hook's answer.
+
+    Only a tool that has yet to run can be refused. Of any other objection, the model is told.
+    """
     if refusal is not None and event == "preToolUse":
         return {"permissionDecision": "deny", "permissionDecisionReason": refusal}
     told = told_to_model(context, refusal)

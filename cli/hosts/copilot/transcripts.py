@@ -26,8 +26,11 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     calls: dict[str, Payload] = {}
     last_words: dict[str, str] = {}  # of each subagent
     for line in reading.lines(path):
-        kind, data, when = as_text(line.get("type")), as_dict(line.get("data")), line.get("timestamp")
-        agent, said = as_text(line.get("agentId")), as_text(data.get("content"))
+        kind = as_text(line.get("type"))
+        data = as_dict(line.get("data"))
+        when = line.get("timestamp")
+        agent = as_text(line.get("agentId"))
+        said = as_text(data.get("content"))
         talk.subagent = "subagent" if agent else ""
         if kind in ("session.start", "session.resume"):
             talk.session = as_text(data.get("sessionId")) or talk.session
@@ -43,7 +46,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         elif kind == "tool.execution_start" and data.get("toolName"):
             calls[as_text(data.get("toolCallId"))] = data
         elif kind == "tool.execution_complete" and (use := calls.pop(as_text(data.get("toolCallId")), None)):
-            yield talk.tool(_tool(use, data), when)
+            yield talk.tool(_read_tool_use(use, data), when)
         elif kind == COMPACTION and not agent:
             yield talk.summary(as_text(data.get("summaryContent")), when)
         elif kind.partition(".")[0] in _BOOKKEEPING:
@@ -54,7 +57,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _tool(start: Payload, end: Payload) -> ToolUse:
+def _read_tool_use(start: Payload, end: Payload) -> ToolUse:
     """The call without its id. Hooks never learn that, so what they captured is matched by content."""
     result = as_text(as_dict(end.get("result")).get("content"))
     if _BEFORE_CONTEXT in result:

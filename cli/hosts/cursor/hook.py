@@ -30,7 +30,10 @@ _OUR_ANSWERS = ("capture_completeness", "ranked_subset", "oldest_pending_seconds
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Never the working directory, which for a user's hooks is ~/.cursor."""
+    """The workspace that the payload names.
+
+    It is never the working directory, which for a user's hooks is ~/.cursor.
+    """
     folder = root or _first_root(payload) or os.environ.get("CURSOR_PROJECT_DIR")
     return project_root(folder) if folder and "\0" not in folder else None
 
@@ -65,7 +68,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _add_tool(call: Call, event: str, payload: Payload) -> None:
-    name, output = as_text(payload.get("tool_name")), payload.get("tool_output")
+    name = as_text(payload.get("tool_name"))
+    output = payload.get("tool_output")
     if name.startswith("MCP:") and any(mark in str(output) for mark in _OUR_ANSWERS):
         name = name.replace("MCP:", "membrick__")
     tool = ToolUse(name, payload.get("tool_input"), as_text(payload.get("tool_use_id")))

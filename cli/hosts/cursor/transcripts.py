@@ -14,7 +14,10 @@ _GLOBS = ("*.jsonl", "*.txt")
 
 
 def search(reading: Reading) -> Iterator[Path]:
-    """Nothing but a folder's name, which is the project's path with hyphens, tells whose sessions it holds."""
+    """The transcripts of the reading's workspace.
+
+    Nothing but a folder's name, which is the project's path with hyphens, tells whose sessions it holds.
+    """
     ours = {_slug(str(folder)) for folder in (reading.root, *reading.worktrees())}
     for project in sorted(Path.home().glob(".cursor/projects/*/")):
         if _slug(project.name) in ours:
@@ -22,11 +25,15 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def _slug(path: str) -> str:
+    """A path as Cursor spells it in a folder's name."""
     return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    """Turns are dated by the file. As that date moves while a session goes on, their ids come from their order."""
+    """The events of one transcript.
+
+    Turns are dated by the file. As that date moves while a session goes on, their ids come from their order.
+    """
     reading.place = path.name
     if path.parent.name == "subagents":  # their prompts were not typed
         reading.leave_out(GENERATED)
@@ -45,10 +52,11 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, path.stem)
     for line in reading.lines(path):
-        role, content = line.get("role"), as_dict(line.get("message")).get("content")
+        role = line.get("role")
+        content = as_dict(line.get("message")).get("content")
         reading.leave_out(UNFINISHED, sum(as_dict(block).get("type") == "tool_use" for block in as_list(content)))
         if role == "user":
-            yield from talk.prompt(_typed(as_text(content)), None)
+            yield from talk.prompt(_typed_prompt(as_text(content)), None)
         elif role == "assistant":
             talk.answer(as_text(content), None)
         elif line.get("type") == "turn_ended":
@@ -58,8 +66,8 @@ def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _typed(said: str) -> str:
-    """Around the tag stand attached files and other context."""
+def _typed_prompt(said: str) -> str:
+    """What the person typed, without the attached files and other context around it."""
     _, opened, rest = said.partition("<user_query>")
     return (rest.rpartition("</user_query>")[0] or rest).strip() if opened else said
 

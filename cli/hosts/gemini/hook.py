@@ -55,6 +55,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def exited_badly(content: object) -> bool:
+    """Whether a shell's output ends with an exit code other than 0."""
     code = as_text(content).rpartition("\nExit Code: ")[2].partition("\n")[0]
     return code.isdecimal() and code != "0"
 

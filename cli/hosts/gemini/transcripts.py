@@ -22,7 +22,10 @@ _NOTICES = ("System: Please continue.", "This is the Gemini CLI. We are setting 
 
 
 def search(reading: Reading) -> Iterator[Path]:
-    """A project's folder names it in a file or, in older versions, only by the hash of its path."""
+    """The transcripts of the reading's workspace.
+
+    A project's folder names it in a file or, in older versions, only by the hash of its path.
+    """
     hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in (Path(reading.root), *reading.worktrees())}
     for project in sorted(home_folder().glob("tmp/*/")):
         named = project / ".project_root"
@@ -49,16 +52,18 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, as_text(header.get("sessionId")))
     talk.cwd = _project_folder(path)
     if header.get("kind") == "subagent":
-        yield from _subagent(talk, messages, path, reading)
+        yield from _subagent_events(talk, messages, path, reading)
         return
     for message in messages:
-        kind, said, when = as_text(message.get("type")), _text(message), message.get("timestamp")
+        kind = as_text(message.get("type"))
+        said = _message_text(message)
+        when = message.get("timestamp")
         if kind == "user" and remove_injected(encode(said)).strip() and not said.startswith(_NOTICES):
             typed = without_referenced_files(said)
             yield from talk.prompt(typed, when, reworded=typed != said)
         elif kind == "gemini":
             talk.answer(said, when)
-            yield from _tools(talk, message, reading)
+            yield from _tool_events(talk, message, reading)
         elif kind in ("user", "info", "warning", "error"):
             reading.leave_out(GENERATED)
         else:
@@ -66,16 +71,18 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _subagent(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
-    agent, talk.subagent = talk.session, "subagent"
+def _subagent_events(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """A subagent's tool calls and its last answer, filed under its parent's session."""
+    agent = talk.session
+    talk.subagent = "subagent"
     if path.parent.parent.name == "chats":  # in a folder that is named for the person's session
         talk.session, talk.other_sessions = path.parent.name, (agent,)
     answers = [message for message in messages if message.get("type") == "gemini"]
     reading.leave_out(GENERATED, len(messages) - len(answers))
     for message in answers:
-        yield from _tools(talk, message, reading)
-    if last := next((message for message in reversed(answers) if _text(message).strip()), None):
-        yield talk.subagent_answer(_text(last), last.get("timestamp"), agent)
+        yield from _tool_events(talk, message, reading)
+    if last := next((message for message in reversed(answers) if _message_text(message).strip()), None):
+        yield talk.subagent_answer(_message_text(last), last.get("timestamp"), agent)
 
 
 def _project_folder(path: Path) -> str:
@@ -83,12 +90,12 @@ def _project_folder(path: Path) -> str:
     return os.fsdecode(named.read_bytes()).strip() if named else ""
 
 
-def _text(message: Payload) -> str:
+def _message_text(message: Payload) -> str:
     content = message.get("displayContent") or message.get("content")
     return as_text([part for part in as_list(content) or [content] if not as_dict(part).get("thought")])
 
 
-def _tools(talk: Conversation, message: Payload, reading: Reading) -> Iterator[PastEvent]:
+def _tool_events(talk: Conversation, message: Payload, reading: Reading) -> Iterator[PastEvent]:
     for use in map(as_dict, as_list(message.get("toolCalls"))):
         if not (as_text(use.get("name")) and use.get("result")):
             reading.leave_out(UNFINISHED)
@@ -102,7 +109,10 @@ def _tools(talk: Conversation, message: Payload, reading: Reading) -> Iterator[P
 
 
 def _records(path: Path, reading: Reading) -> Iterable[Payload]:
-    """Older versions wrote one document, which reads as a log of one record."""
+    """The records of a session's file.
+
+    Older versions wrote one document, which reads as a log of one record.
+    """
     if path.suffix != ".json":
         return reading.lines(path)
     document = reading.document(path)

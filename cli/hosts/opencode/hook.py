@@ -18,14 +18,17 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def typed(prompt: str) -> str:
-    """`opencode run` puts quotes around an argument that has a space."""
+    """A prompt without the quotes that `opencode run` puts around an argument that has a space."""
     inside = prompt[1:-1]
     quoted = prompt == f'"{inside}"' and " " in inside and '"' not in inside.replace('\\"', "")
     return inside.replace('\\"', '"') if quoted else prompt
 
 
 def tool_of(part: Payload, has_run: bool) -> ToolUse:
-    """`part` is shaped as opencode stores a call."""
+    """Reads a tool event.
+
+    `part` is shaped as opencode stores a call.
+    """
     state = as_dict(part.get("state"))
     tool = ToolUse(mcp_name(as_text(part.get("tool")), "_"), state.get("input"), as_text(part.get("callID")))
     if has_run:

@@ -27,7 +27,7 @@ class _Session(NamedTuple):
 def search(reading: Reading) -> Iterator[Path]:
     for path in sorted(moved("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db")):
         try:
-            with closing(_open(path)) as database:
+            with closing(_open_read_only(path)) as database:
                 ours = any(reading.belongs(folder, path) for folder in {each.folder for each in _sessions(database)})
         except sqlite3.Error:
             ours = True  # so that the import says what is wrong with it
@@ -36,21 +36,21 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    """Only this project's sessions, unless the database has those of one folder alone."""
+    """The events of this project's sessions, or of all if the database has those of one folder alone."""
     try:
-        with closing(_open(path)) as database:
+        with closing(_open_read_only(path)) as database:
             sessions = {each.id: each for each in _sessions(database)}
             folders = {each.folder for each in sessions.values()}
             ours = folders if len(folders) == 1 else {folder for folder in folders if reading.belongs(folder, path)}
             for session in sessions.values():
                 if session.folder in ours:
                     reading.place = f"{path.name}: session {session.id}"
-                    yield from _session(database, session, _started_by_person(session, sessions), reading)
+                    yield from _session_events(database, session, _started_by_person(session, sessions), reading)
     except sqlite3.Error as error:
         raise OSError(f"it is not a database of opencode's that Membrick knows ({error})") from None
 
 
-def _open(path: Path) -> sqlite3.Connection:
+def _open_read_only(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
     database.text_factory = lambda text: text.decode(errors="replace")
     return database
@@ -62,6 +62,7 @@ def _sessions(database: sqlite3.Connection) -> list[_Session]:
 
 
 def _started_by_person(session: _Session, sessions: dict[str, _Session]) -> str:
+    """The id of the top session that this one descends from."""
     for _ in sessions:  # bounded, whatever the links say
         if session.parent not in sessions:
             break
@@ -69,7 +70,7 @@ def _started_by_person(session: _Session, sessions: dict[str, _Session]) -> str:
     return session.parent or session.id
 
 
-def _session(database: sqlite3.Connection, session: _Session, top: str, reading: Reading) -> Iterator[PastEvent]:
+def _session_events(database: sqlite3.Connection, session: _Session, top: str, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER, top)
     talk.cwd = session.folder
     talk.subagent = "subagent" if session.parent else ""
@@ -80,9 +81,10 @@ def _session(database: sqlite3.Connection, session: _Session, top: str, reading:
         if is_fork and when < session.created:
             reading.leave_out(COPY)
             continue
-        message, texts = _parsed(data, reading), list[str]()
+        message = _parse_json_column(data, reading)
+        texts = list[str]()
         for (stored,) in database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (key,)):
-            yield from _part(talk, _parsed(stored, reading), when, texts, reading)
+            yield from _part_events(talk, _parse_json_column(stored, reading), when, texts, reading)
         if not (said := "\n".join(texts)):
             continue
         if message.get("role") == "user" and talk.subagent:
@@ -101,8 +103,11 @@ def _session(database: sqlite3.Connection, session: _Session, top: str, reading:
     yield from talk.end_turn()
 
 
-def _part(talk: Conversation, part: Payload, when: int, texts: list[str], reading: Reading) -> Iterator[PastEvent]:
-    kind, state = as_text(part.get("type")), as_dict(part.get("state"))
+def _part_events(
+    talk: Conversation, part: Payload, when: int, texts: list[str], reading: Reading
+) -> Iterator[PastEvent]:
+    kind = as_text(part.get("type"))
+    state = as_dict(part.get("state"))
     if kind == "text" and not part.get("synthetic"):
         texts.append(as_text(part))
     elif kind == "tool" and part.get("tool") and state.get("status") in ("completed", "error"):
@@ -115,7 +120,7 @@ def _part(talk: Conversation, part: Payload, when: int, texts: list[str], readin
         reading.not_understood(f"a part of type {kind!r}")
 
 
-def _parsed(data: object, reading: Reading) -> Payload:
+def _parse_json_column(data: object, reading: Reading) -> Payload:
     try:
         return as_dict(jsontext.loads(data if isinstance(data, bytes) else str(data).encode()))
     except (ValueError, RecursionError):

@@ -16,7 +16,10 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def tool_of(message: Payload, has_run: bool) -> ToolUse:
-    """`message` is shaped as pi stores a result, and has the call's `input` too."""
+    """Reads a tool event.
+
+    `message` is shaped as pi stores a result, and has the call's `input` too.
+    """
     tool = ToolUse(as_text(message.get("toolName")), message.get("input"), as_text(message.get("toolCallId")))
     if has_run:
         tool.exited_badly = bool(message.get("isError"))

@@ -28,14 +28,16 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     inputs: dict[str, object] = {}
     forked_at = ""  # a fork begins with the older lines of the session that it came from
     for line in reading.lines(path):
-        kind, when = as_text(line.get("type")), as_text(line.get("timestamp"))
+        kind = as_text(line.get("type"))
+        when = as_text(line.get("timestamp"))
         if kind == "session":
-            talk.session, talk.cwd = as_text(line.get("id")), as_text(line.get("cwd"))
+            talk.session = as_text(line.get("id"))
+            talk.cwd = as_text(line.get("cwd"))
             forked_at = when if os.path.isfile(as_text(line.get("parentSession"))) else ""
         elif when < forked_at:
             reading.leave_out(COPY)
         elif kind == "message":
-            yield from _message(talk, as_dict(line.get("message")), when, inputs, reading)
+            yield from _message_events(talk, as_dict(line.get("message")), when, inputs, reading)
         elif kind == "compaction":
             yield talk.summary(as_text(line.get("summary")), when)
         elif kind in _BOOKKEEPING:
@@ -46,8 +48,11 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _message(talk: Conversation, message: Payload, when: str, inputs: Payload, reading: Reading) -> Iterator[PastEvent]:
-    role, content = as_text(message.get("role")), message.get("content")
+def _message_events(
+    talk: Conversation, message: Payload, when: str, inputs: Payload, reading: Reading
+) -> Iterator[PastEvent]:
+    role = as_text(message.get("role"))
+    content = message.get("content")
     if role == "user":
         yield from talk.prompt(as_text(content), when)
     elif role == "assistant":

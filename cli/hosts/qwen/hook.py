@@ -34,7 +34,8 @@ def locate(payload: Payload, root: str | None) -> str | None:
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
-    session, turn = as_text(payload.get("session_id")), as_text(payload.get("prompt_id"))
+    session = as_text(payload.get("session_id"))
+    turn = as_text(payload.get("prompt_id"))
     call = Call(PROVIDER, session, payload.get("timestamp"), turn_id=turn, subagent=command_hooks.subagent(payload))
     call.cwd = as_text(payload.get("cwd"))
     if event == "UserPromptSubmit":
@@ -44,7 +45,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             call.add_prompt(typed, turn)
     elif event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
         if payload.get("tool_name") != TOOL_LOOKUP:
-            call.add_tool(_tool(event, payload))
+            call.add_tool(_read_tool_use(event, payload))
     elif event == "SubagentStop":
         call.add(layout.TURN, {"answer": payload.get("last_assistant_message")}, as_text(payload.get("agent_id")))
     elif event == "PostCompact":
@@ -56,7 +57,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     return call
 
 
-def _tool(event: str, payload: Payload) -> ToolUse:
+def _read_tool_use(event: str, payload: Payload) -> ToolUse:
     key = as_text(payload.get("tool_call_id") or payload.get("tool_use_id"))  # the first is the transcript's too
     tool = ToolUse(as_text(payload.get("tool_name")), payload.get("tool_input"), key)
     if event != "PreToolUse":
@@ -70,13 +71,14 @@ def _tool(event: str, payload: Payload) -> ToolUse:
 
 
 def outcome_of(name: str, result: object, error: object) -> dict[str, object]:
+    """A tool's "result" or "error", without the wrapping of a shell's output."""
     part, value = ("error", error) if error else ("result", result)
     said = as_text(value)
-    return {part: _without_form(said) if name == SHELL else said or value or ""}
+    return {part: _bare_shell_output(said) if name == SHELL else said or value or ""}
 
 
-def _without_form(said: str) -> str:
-    """A command's output comes in a form that repeats the command, and ends in lines that are empty or vary."""
+def _bare_shell_output(said: str) -> str:
+    """A command's output, without the lines that repeat the command, are empty or vary by run."""
     after_command = said.partition("\nDirectory: ")[2]
     output, has_end, end = after_command.partition("\nOutput: ")[2].rpartition("\nError: ")
     if not (said.startswith("Command: ") and has_end):

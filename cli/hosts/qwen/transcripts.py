@@ -35,22 +35,23 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
         talk.branch = as_text(line.get("gitBranch", talk.branch))
         talk.subagent = (as_text(line.get("agentName")) or "subagent") if line.get("isSidechain") else ""
-        kind, when = as_text(line.get("type")), line.get("timestamp")
+        kind = as_text(line.get("type"))
+        when = line.get("timestamp")
         if _is_copy(line, path):
             reading.leave_out(COPY)
         elif kind == "user" and not talk.subagent and line.get("provenance", "real_user") == "real_user":
             if line.get("subtype") == "mid_turn_user_message":
-                talk.add_to_prompt(_typed(line), when)
+                talk.add_to_prompt(_typed_prompt(line), when)
             else:
-                yield from talk.prompt(_typed(line), when)
+                yield from talk.prompt(_typed_prompt(line), when)
         elif kind == "assistant":
             calls |= {as_text(use.get("id")): use for use in _members(line, "functionCall")}
             if not talk.subagent:
-                talk.answer(_said(line), when)
-            elif _said(line):
+                talk.answer(_message_text(line), when)
+            elif _message_text(line):
                 subagents_last = line
         elif kind == "tool_result":
-            yield from _tools(talk, line, calls, reading)
+            yield from _tool_events(talk, line, calls, reading)
         elif line.get("subtype") == "chat_compression":
             history = as_list(as_dict(line.get("systemPayload")).get("compressedHistory"))
             summary = as_text([as_dict(message).get("parts") for message in history[:1]])
@@ -61,42 +62,49 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
             reading.not_understood(f"a line of type {kind!r}")
     reading.leave_out(UNFINISHED, len(calls))
     if last := subagents_last:
-        yield talk.subagent_answer(_said(last), last.get("timestamp"), as_text(last.get("agentId")))
+        yield talk.subagent_answer(_message_text(last), last.get("timestamp"), as_text(last.get("agentId")))
     yield from talk.end_turn()
 
 
 def _is_copy(line: Payload, path: Path) -> bool:
-    """A fork begins with the lines of the session that it came from."""
+    """Whether a line repeats the session that this one was forked from."""
     origin = as_text(as_dict(line.get("forkedFrom")).get("sessionId"))
     is_file_name = origin.replace("-", "").isalnum()
     return is_file_name and path.with_name(f"{origin[:_LONGEST_SESSION_ID]}.jsonl").is_file()
 
 
-def _parts(line: Payload) -> list[Payload]:
+def _message_parts(line: Payload) -> list[Payload]:
     return [as_dict(part) for part in as_list(as_dict(line.get("message")).get("parts"))]
 
 
 def _members(line: Payload, name: str) -> list[Payload]:
-    return [as_dict(part[name]) for part in _parts(line) if name in part]
+    """The parts of a line's message that are of one kind, such as "functionCall"."""
+    return [as_dict(part[name]) for part in _message_parts(line) if name in part]
 
 
-def _said(line: Payload) -> str:
-    return as_text([part for part in _parts(line) if not part.get("thought")])
+def _message_text(line: Payload) -> str:
+    """A message's text, without the model's thoughts."""
+    return as_text([part for part in _message_parts(line) if not part.get("thought")])
 
 
-def _typed(line: Payload) -> str:
+def _typed_prompt(line: Payload) -> str:
+    """What the person typed, without attached files and hooks' context."""
     shown = as_text(as_dict(line.get("systemPayload")).get("displayText"))
-    sent = as_text([part for part in _parts(line) if not as_text(part).startswith(_HOOK_CONTEXT)])
+    sent = as_text([part for part in _message_parts(line) if not as_text(part).startswith(_HOOK_CONTEXT)])
     return without_referenced_files(shown or sent)
 
 
-def _tools(talk: Conversation, line: Payload, calls: dict[str, Payload], reading: Reading) -> Iterator[PastEvent]:
+def _tool_events(talk: Conversation, line: Payload, calls: dict[str, Payload], reading: Reading) -> Iterator[PastEvent]:
+    """An event for each result in a line, joined to its call."""
     for answer in _members(line, "functionResponse"):
-        key, response = as_text(answer.get("id")), as_dict(answer.get("response"))
+        key = as_text(answer.get("id"))
+        response = as_dict(answer.get("response"))
         use = calls.pop(key, {})
-        name, arguments = as_text(use.get("name") or answer.get("name")), use.get("args")
+        name = as_text(use.get("name") or answer.get("name"))
+        arguments = use.get("args")
         if name == "tool_call":  # the bridge to a tool that was looked up
-            name, arguments = as_text(as_dict(arguments).get("name")), as_dict(arguments).get("arguments")
+            name = as_text(as_dict(arguments).get("name"))
+            arguments = as_dict(arguments).get("arguments")
         if not name:
             reading.not_understood("a result that names no tool")
         elif name == TOOL_LOOKUP:

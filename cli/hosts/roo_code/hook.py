@@ -8,7 +8,8 @@ from membrick.cli.protocols.classic import locate, reply
 from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import Host
 
-NAME, PROVIDER = "roo-code", "roo_code"
+NAME = "roo-code"
+PROVIDER = "roo_code"
 EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"), 30)
 
 

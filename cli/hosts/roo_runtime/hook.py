@@ -13,7 +13,8 @@ from membrick.config.limits import CONTEXT_BYTES
 from membrick.stages import layout
 from membrick.stages.identity import source_id
 
-NAME, PROVIDER = "roo-runtime", "rooagi_runtime"
+NAME = "roo-runtime"
+PROVIDER = "rooagi_runtime"
 EVENTS = {
     "run_start": 5,
     "agent_turn_start": 5,
@@ -28,7 +29,7 @@ TAKES_CONTEXT = ("agent_turn_start", "post_tool_use")
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Exactly the folder named: never a parent, and never a guess from the working directory."""
+    """The workspace that the payload names: never a parent, and never a guess from the working directory."""
     named = as_dict(payload.get("payload")).get("workspaceRoot") or payload.get("workspaceRoot") or root
     return named if isinstance(named, str) and os.path.isabs(named) and "\0" not in named else None
 
@@ -41,7 +42,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         raise InputError(f"the {event} hook was sent another event; nothing was captured")
     if not isinstance(payload.get("payload") or {}, dict):
         raise InputError("the payload member is not a JSON object; nothing was captured")
-    body, run = as_dict(payload.get("payload")), as_text(payload.get("runId"))
+    body = as_dict(payload.get("payload"))
+    run = as_text(payload.get("runId"))
     turn = as_text(body.get("turnId"))
     ids = {"run_id": run, "turn_id": turn, "workspace_id": body.get("workspaceId") or payload.get("workspaceId")}
     call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), scope=run, **ids)
@@ -70,7 +72,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             tool.exited_badly = as_dict(tool.outcome["result"]).get("exitCode") not in (None, 0, "0")
         call.add_tool(tool, whole=True)
     elif event == "post_compact":
-        epoch, node = as_text(body.get("compactionEpoch")), as_text(payload.get("nodeId"))
+        epoch = as_text(body.get("compactionEpoch"))
+        node = as_text(payload.get("nodeId"))
         key = source_id(node, epoch) if node and epoch else epoch  # each node counts its own epochs
         call.add(layout.SUMMARY, {"text": body.get("summary")}, key)
     elif event == "run_end":

@@ -48,7 +48,10 @@ def plan(target: Target) -> Plan:
 
 
 def _policy_warnings(policy: object, target: Target) -> list[str]:
-    """The policy's shape is not published, so we can only look for names in it."""
+    """Warnings about what a sandbox policy may deny our hooks.
+
+    The policy's shape is not published, so we can only look for names in it.
+    """
     if policy is None:
         return []
     warnings = []

@@ -20,7 +20,7 @@ def load(field: str, reference: object, root: str) -> object:
     try:
         if not isinstance(reference, dict) or reference.get("encoding", "json") != "json":
             raise InputError("is not an object with the encoding json")
-        data = _verified(reference, root)
+        data = _read_verified(reference, root)
         if len(data) <= _PARSED_WHOLE:
             return jsontext.loads(data)
         from membrick.pipeline.capture.flatten_large import flatten_json
@@ -37,8 +37,11 @@ def load(field: str, reference: object, root: str) -> object:
     raise InputError(f"the reference for {field} is refused: {problem}; nothing was captured")
 
 
-def _verified(reference: dict[str, object], root: str) -> bytes:
-    """Place, size and hash are all checked on one descriptor, so the file cannot be swapped in between."""
+def _read_verified(reference: dict[str, object], root: str) -> bytes:
+    """The bytes of a referenced file.
+
+    Place, size and hash are all checked on one descriptor, so the file cannot be swapped in between.
+    """
     with open(_open_below(str(reference.get("path")), root), "rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
@@ -55,7 +58,7 @@ def _verified(reference: dict[str, object], root: str) -> bytes:
 
 
 def _open_below(path: str, root: str) -> int:
-    """The workspace itself may be reached through a symlink, but nothing below it."""
+    """Opens a referenced file, following no symlink below the workspace."""
     above, found, below = path.rpartition("/{}/{}/".format(*_FOLDER))
     steps = [step for step in below.split("/") if step]
     stays_in_folder = found and steps and ".." not in steps

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from membrick.cli.web.visit import Page, Visit, get
 from membrick.pipeline.service.api import MemoryService
-from membrick.pipeline.service.results import Event, Injection
+from membrick.pipeline.service.results import Injection, ShownEvent
 
 ALL_ON_RECORD = 1_000_000  # the record keeps far fewer
 
@@ -17,8 +17,8 @@ class Given:
     """An injection, with the prompt or call that it answered, and those of its memories that are still kept."""
 
     injection: Injection
-    occasion: Event | None
-    memories: list[Event]
+    occasion: ShownEvent | None
+    memories: list[ShownEvent]
 
 
 def explained(service: MemoryService, injections: Sequence[Injection]) -> list[Given]:

@@ -3,14 +3,14 @@
 from starlette.responses import Response
 
 from membrick.cli.web.visit import Visit, get, post
-from membrick.pipeline.service.results import Event
+from membrick.pipeline.service.results import ShownEvent
 from membrick.stages import layout
 
 
 def listing(visit: Visit) -> Response:
     show = visit.text("show")
 
-    def events(start: int, end: int) -> list[Event]:
+    def events(start: int, end: int) -> list[ShownEvent]:
         kind = None if show == "hidden" else layout.NOTE
         found = visit.service.list(limit=end, kind=kind, hidden=show == "hidden", pinned=show == "pinned")
         return visit.service.events(*(memory.id for memory in found[start:]))
@@ -21,7 +21,8 @@ def listing(visit: Visit) -> Response:
 def remember(visit: Visit) -> Response:
     """A new note, or with `supersedes` a correction."""
     corrected = visit.choice("supersedes")
-    pin, user = bool(visit.text("pin")), bool(visit.text("user"))
+    pin = bool(visit.text("pin"))
+    user = bool(visit.text("user"))
     note = visit.service.remember(visit.text("text"), supersedes=corrected, pin=pin, user=user)
     return visit.go("/notes", done="corrected" if corrected else "saved", at=note.id)
 

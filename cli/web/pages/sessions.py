@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from membrick.cli.web.pages.injections import ALL_ON_RECORD, Given, explained
 from membrick.cli.web.visit import Visit, get
-from membrick.pipeline.service.results import Conversation, Event
+from membrick.pipeline.service.results import Conversation, ShownEvent
 from membrick.stages import layout
 
 _PASSAGE_BYTES = 8192
@@ -19,8 +19,8 @@ _MOST_INJECTIONS = 200  # on one page
 class Exchange:
     """A prompt with all that happened before the next. At either end of a page, steps may have no prompt."""
 
-    turn: Event | None = None
-    steps: list[Event] = field(default_factory=list)
+    turn: ShownEvent | None = None
+    steps: list[ShownEvent] = field(default_factory=list)
     given: list[Given] = field(default_factory=list)
 
 

@@ -19,11 +19,16 @@ class Period:
     """From `start` to just before `end`, and the words that said so."""
 
     def __init__(self, start: int, end: int, words: list[str]) -> None:
-        self.start, self.end, self.words = start, end, words
+        self.start = start
+        self.end = end
+        self.words = words
 
 
 def period_asked_about(prompt: str, now: int, *, asks: bool) -> Period | None:
-    """A date inside code names none, and neither does "ship this today": the prompt has to look back."""
+    """The period that a prompt looks back on, if any.
+
+    A date inside code names none, and neither does "ship this today": the prompt has to look back.
+    """
     prose = " ".join(prompt.split("`")[::2]).split()
     said = plain_words(" ".join(word for word in prose if not _is_code(word)))
     period = find_period(said, now)
@@ -42,13 +47,15 @@ def _is_code(word: str) -> bool:
 def find_period(words: list[str], now: int) -> Period | None:
     """The first date, or else the first phrase, among a prompt's lower-case words."""
     places = range(len(words))
-    dated = (_calendar(words, at, words[at - 1] if at else "", now) for at in places)
+    dated = (_calendar_period(words, at, words[at - 1] if at else "", now) for at in places)
     return next(filter(None, dated), None) or next(
-        filter(None, (_relative(words[at : at + 3], now) for at in places)), None
+        filter(None, (_relative_period(words[at : at + 3], now) for at in places)), None
     )
 
 
-def _relative(words: list[str], now: int) -> Period | None:
+def _relative_period(words: list[str], now: int) -> Period | None:
+    """The period that words such as "last week" name."""
+
     def days(first: int, last: int, length: int) -> Period:
         return Period(times.day_start(now, -first), times.day_start(now, 1 - last), words[:length])
 
@@ -73,39 +80,46 @@ def _relative(words: list[str], now: int) -> Period | None:
             "last": (gone + unit + (unit > 7), min(gone + 1, unit // 2 + 1)),
         }
         return days(*ranges[word], 2)
-    if third == "ago" and unit and (count := _NUMBERS.get(word) or _number(word, 1, 50)):
+    if third == "ago" and unit and (count := _NUMBERS.get(word) or _number_between(word, 1, 50)):
         slack = unit // 2 + (word == "few")
         return days(count * unit + slack, count * unit - slack, 3)
     return None
 
 
-def _calendar(words: list[str], at: int, before: str, now: int) -> Period | None:
+def _calendar_period(words: list[str], at: int, before: str, now: int) -> Period | None:
+    """The period of a date or a month that starts at word `at`."""
     word, second, third = [*words[at : at + 3], "", ""][:3]
-    year, month, day = _number(word, 1971, 2200), _number(second, 1, 12), _number(third, 1, 31)
+    year = _number_between(word, 1971, 2200)
+    month = _number_between(second, 1, 12)
+    day = _number_between(third, 1, 31)
     if year and month and day:
-        return _span(year, month, day, words[at : at + 3])
+        return _day_or_month(year, month, day, words[at : at + 3])
     if word not in _MONTHS:
         return None
-    month, earlier = _MONTHS[word], words[at - 2] if before == "of" and at > 1 else before
-    if day := _number(second, 1, 31):
-        said, year = [word, second], _number(third, 1971, 2200)
+    month = _MONTHS[word]
+    earlier = words[at - 2] if before == "of" and at > 1 else before
+    if day := _number_between(second, 1, 31):
+        said = [word, second]
+        year = _number_between(third, 1971, 2200)
     else:
-        day, year = _number(earlier, 1, 31), _number(second, 1971, 2200)
+        day = _number_between(earlier, 1, 31)
+        year = _number_between(second, 1971, 2200)
         said = [earlier, word] if day else [word]
     if not (day or year or before in ("in", "during", "last")):
         return None  # "may" and "march" are also just words
     if not year:
         today = time.localtime(now / 1000)
         year = today.tm_year - ((month, day) > (today.tm_mon, today.tm_mday))
-    return _span(year, month, day, [*said, str(year)])
+    return _day_or_month(year, month, day, [*said, str(year)])
 
 
-def _span(year: int, month: int, day: int, words: list[str]) -> Period:
+def _day_or_month(year: int, month: int, day: int, words: list[str]) -> Period:
     if day:
         return Period(times.local_date(year, month, day), times.local_date(year, month, day + 1), words)
     return Period(times.local_date(year, month, 1), times.local_date(year, month + 1, 1), words)
 
 
-def _number(word: str, low: int, high: int) -> int:
+def _number_between(word: str, low: int, high: int) -> int:
+    """The number that a word spells, if it is in the range; else 0."""
     digits = word[:-2] if word.endswith(("st", "nd", "rd", "th")) else word
     return int(digits) if digits.isdecimal() and len(digits) < 5 and low <= int(digits) <= high else 0

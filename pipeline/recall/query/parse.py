@@ -26,13 +26,17 @@ _EMPTY = frozenset(analysis.stems(list(words.EMPTY)))
 
 
 class Term:
-    """`telling` is false for a word that names no subject. `identifier` marks a spelling like `E1234` or `max_age`.
+    """`is_keyword` is false for a word that names no subject. `identifier` marks a spelling like `E1234` or `max_age`.
 
     `weigh` fills in the rest from the index.
     """
 
-    def __init__(self, field: str, text: str, word: str, *, telling: bool, identifier: bool) -> None:
-        self.field, self.text, self.word, self.telling, self.identifier = field, text, word, telling, identifier
+    def __init__(self, field: str, text: str, word: str, *, is_keyword: bool, identifier: bool) -> None:
+        self.field = field
+        self.text = text
+        self.word = word
+        self.is_keyword = is_keyword
+        self.identifier = identifier
         self.weight = _EXACT_WEIGHT if field == EXACT else _SETTING_WEIGHT if word in words.LANGUAGES else 1.0
         self.forms: dict[str, float] = {}  # those that the index has, each with its weight
         self.frequency = 0
@@ -55,7 +59,8 @@ class Query:
     """A question asks for a fact, which one passage holds. Anything else is a task, which a session may bear on."""
 
     def __init__(self, prompt: str, now: int) -> None:
-        self.prompt, self.now = encode(both_ends(prompt, PROMPT_CHARACTERS)).decode().strip(), now
+        self.prompt = encode(both_ends(prompt, PROMPT_CHARACTERS)).decode().strip()
+        self.now = now
         self.text = analysis.readable(self.prompt.encode())
         said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
         self.is_question = len(said) <= _LONGEST_QUESTION and _asks(self.prompt, said)
@@ -75,9 +80,9 @@ class Query:
         self.terms: list[Term] = []  # those that are searched for, the weightiest first
 
     @property
-    def telling(self) -> list[Term]:
-        """Its telling words, whether the index knows them or not."""
-        return [term for term in self.every if term.telling and term.field == WORDS]
+    def keywords(self) -> list[Term]:
+        """Its keywords, whether the index knows them or not."""
+        return [term for term in self.every if term.is_keyword and term.field == WORDS]
 
     @property
     def without_links(self) -> str:
@@ -86,7 +91,7 @@ class Query:
 
     @property
     def is_chatter(self) -> bool:
-        return not any(term.telling for term in self.every)
+        return not any(term.is_keyword for term in self.every)
 
 
 def _asks(prompt: str, said: list[str]) -> bool:
@@ -134,14 +139,14 @@ def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: 
     ]
     terms: dict[str, Term] = {}
     for word, stem in zip(meant or distinct, analysis.stems(meant or distinct), strict=True):
-        telling = (
+        is_keyword = (
             bool(meant) and stem not in steering and word not in unimportant and not (word.isdigit() and len(word) < 2)
         )
-        terms.setdefault(stem, Term(WORDS, stem, word, telling=telling, identifier=telling and word in coded))
+        terms.setdefault(stem, Term(WORDS, stem, word, is_keyword=is_keyword, identifier=is_keyword and word in coded))
     small = sorted(words.SMALL.intersection(said)) if meant else []
     for word, stem in zip(small, analysis.stems(small), strict=True):
-        terms.setdefault(stem, Term(WORDS, stem, word, telling=False, identifier=False)).weight = _SMALL_WEIGHT
-    spelled = [Term(EXACT, word, word, telling=_is_code(word), identifier=_is_code(word)) for word in exact]
+        terms.setdefault(stem, Term(WORDS, stem, word, is_keyword=False, identifier=False)).weight = _SMALL_WEIGHT
+    spelled = [Term(EXACT, word, word, is_keyword=_is_code(word), identifier=_is_code(word)) for word in exact]
     return [*terms.values(), *spelled]
 
 

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Query, Term
 
 _OTHER_FORM_WEIGHT = 0.4
-_FEW_DOCUMENTS, _LEAST_IDF = 20, 1.5  # among a few memories every known word looks common
+# among a few memories every known word looks common
+_FEW_DOCUMENTS = 20
+_LEAST_IDF = 1.5
 _MOST_POSTINGS = 120_000  # bounds a search's time however large the store
 _LEAST_TERMS = 3
 
@@ -48,7 +50,8 @@ def _look_up(term: Term, index: IndexReader, *, with_forms: bool) -> None:
     others = word_forms.other_forms(term.text, index) if with_forms else []
     counts = {form: count for form in others if (count := index.frequency(WORDS, form))}
     term.frequency = term.frequency or sum(counts.values())
-    term.idf, term.rare = _idf(term.frequency, index.documents), is_rare(term.frequency, index.documents)
+    term.idf = _idf(term.frequency, index.documents)
+    term.rare = is_rare(term.frequency, index.documents)
     for form, count in counts.items():  # however rare another form is, it counts for less than the word itself
         term.forms[form] = term.weight * _OTHER_FORM_WEIGHT * min(1, term.idf / _idf(count, index.documents))
 

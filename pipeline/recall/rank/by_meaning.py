@@ -73,7 +73,8 @@ def signs_of(there: vectors.Vectors) -> list[_Signs]:
 
 def _nearest(parts: list[_Signs], wanted: NDArray[np.uint64], talk_only: bool) -> list[int]:
     apart = np.concatenate([np.bitwise_count(part.words ^ wanted).sum(axis=0, dtype=np.uint16) for part in parts])
-    ids, talk = np.concatenate([part.ids for part in parts]), np.concatenate([part.talk for part in parts])
+    ids = np.concatenate([part.ids for part in parts])
+    talk = np.concatenate([part.talk for part in parts])
     # Conversation gets places of its own, which tool output would otherwise take.
     chosen = [_least(apart[talk], ids[talk]), [] if talk_only else _least(apart[~talk], ids[~talk])]
     return [each for some in chosen for each in some]

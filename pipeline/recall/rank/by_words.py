@@ -22,7 +22,8 @@ def find(
     query: Query, index: IndexReader, store: StoreReader, where: Where, *, pool: int = POOL, talk_only: bool = False
 ) -> dict[int, Candidate]:
     """One for each capture, by its `seq`."""
-    terms, found = weighted(affordable(query.terms)), dict[int, Candidate]()
+    terms = weighted(affordable(query.terms))
+    found = dict[int, Candidate]()
     if not terms:
         return found
 
@@ -36,7 +37,7 @@ def find(
     full = add(index.best(terms, pool, talk_only=talk_only, among=among)) == pool
     if full and len(found) < pool // 2:  # a few huge captures filled the pool
         add(index.best(terms, 10 * pool, talk_only=talk_only, among=among))
-    if full and sum(candidate.row.kind in layout.TALK_KINDS for candidate in found.values()) < pool // 5:
+    if full and sum(candidate.row.kind in layout.CONVERSATION_KINDS for candidate in found.values()) < pool // 5:
         add(index.best(terms, pool // 2, talk_only=True, among=among))
     if query.period and not where.narrows:
         dated = Where(since=query.period.start, before=query.period.end, standing=where.standing)

@@ -12,7 +12,9 @@ class Candidate:
     """`offset` and `chunk` say where it matches best. `score` has everything in it."""
 
     def __init__(self, row: Row, offset: int = 0, text_score: float = 0.0, chunk: int = 0) -> None:
-        self.row, self.offset, self.chunk = row, offset, chunk
+        self.row = row
+        self.offset = offset
+        self.chunk = chunk
         self.text_score = text_score  # BM25
         self.matched: list[Term] = []
         self.similarity: float | None = None  # of meaning, where a model is in use and has got to this capture

@@ -23,14 +23,18 @@ class Source:
     """One workspace's memory, open for reading. With no `embedder`, it is searched by words alone."""
 
     def __init__(self, workspace: Workspace, index: IndexReader, store: StoreReader, embedder: Embedder | None) -> None:
-        self.workspace, self.index, self.store, self.embedder = workspace, index, store, embedder
+        self.workspace = workspace
+        self.index = index
+        self.store = store
+        self.embedder = embedder
 
 
 def gather(
     query: Query, source: Source, where: Where, *, wanted: int, meaning: float = 0, for_task: bool = False
 ) -> list[Candidate]:
     """Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone."""
-    index, store = source.index, source.store
+    index = source.index
+    store = source.store
     found = by_words.find(query, index, store, where, pool=max(by_words.POOL, 4 * wanted), talk_only=for_task)
     relevance = passages.by_words(query, found.values())
     if meaning and _add_by_meaning(found, query, source, where, wanted, talk_only=for_task):

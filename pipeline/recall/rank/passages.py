@@ -17,11 +17,15 @@ _COVERAGE = 0.5
 _LEAST_SPREAD = 0.2
 _COVERED_ENOUGH = 0.5
 _EXACT = 3.0
-_PREVIOUS, _NEXT, _SESSION = 0.3, 0.2, 0.5
+_PREVIOUS = 0.3
+_NEXT = 0.2
+_SESSION = 0.5
 _KIND_WEIGHTS = {layout.NOTE: 2.0, layout.TOOL_RESULT: 0.75, layout.TOOL_CALL: 0.6, layout.RUN: 0.3}
-_UNANSWERED, _SUPERSEDED = 0.8, 0.25
+_UNANSWERED = 0.8
+_SUPERSEDED = 0.25
 _IN_PERIOD = 2.0
-_RECENCY, _HALF_LIFE = 0.08, 30 * DAY
+_RECENCY = 0.08
+_HALF_LIFE = 30 * DAY
 
 
 def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float]:
@@ -42,7 +46,8 @@ def fused(query: Query, candidates: Collection[Candidate], words: dict[int, floa
     # The best match by words scores 1 even if it has one word by chance, so words count as far as they cover the query.
     covered = max((sum(term.mass for term in each.matched) for each in candidates), default=0)
     trust = min(
-        1, covered / (_COVERED_ENOUGH * sum(term.mass for term in query.every if term.frequency or term.telling) or 1)
+        1,
+        covered / (_COVERED_ENOUGH * sum(term.mass for term in query.every if term.frequency or term.is_keyword) or 1),
     )
     scores = {}
     for each in candidates:

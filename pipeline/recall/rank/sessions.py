@@ -26,7 +26,9 @@ class SessionMatch:
     """`turns` are its candidates, best first. `shared` counts the task's telling words that it has."""
 
     def __init__(self, turns: list[Candidate], cosine: float, shared: int) -> None:
-        self.turns, self.cosine, self.shared = turns, cosine, shared
+        self.turns = turns
+        self.cosine = cosine
+        self.shared = shared
         self.session = turns[0].row.session
         self.score = cosine
 
@@ -41,7 +43,8 @@ class Task:
         self._factors = {term: weight * rarity[term] / length for term, weight in weights.items()}
 
     def cosine(self, vector: session_terms.Vector) -> float:
-        factors, strengths = self._factors, vector.strengths
+        factors = self._factors
+        strengths = vector.strengths
         product = sum([factors[term] * strengths[term] for term in factors.keys() & strengths.keys()])
         return product and product / vector.length
 
@@ -58,12 +61,12 @@ def ranked(
         return []
     counts = analysis.term_counts(query.text)
     task = Task(counts, session_terms.frequencies(store, counts))
-    telling = {term.text for term in query.telling}
+    keywords = {term.text for term in query.keywords}
     at_hand = set(sessions.touched_files(store, current, _MOST_FILES) if current else ())
     matches = []
     for session in list(turns)[:_MOST_SESSIONS]:
         if vector := session_terms.vector(store, session):
-            match = SessionMatch(turns[session], task.cosine(vector), len(telling & vector.strengths.keys()))
+            match = SessionMatch(turns[session], task.cosine(vector), len(keywords & vector.strengths.keys()))
             if branch not in _TRUNKS and work.has_worked_on(store, session, branch):
                 match.score *= _SAME_BRANCH
             if any(

@@ -32,8 +32,11 @@ class Passage:
     """
 
     def __init__(self, row: Row, text: str, role: str = "", *, partial: bool = False) -> None:
-        self.row, self.role, self.partial = row, role, partial
-        self.said, self.answer = text, ""
+        self.row = row
+        self.role = role
+        self.partial = partial
+        self.said = text
+        self.answer = ""
         self.quoted = _quoted(text)
 
     def add_line(self, line: str) -> None:
@@ -45,14 +48,18 @@ def count_entries(passages: Sequence[Passage]) -> int:
 
 
 def recall_block(passages: Sequence[Passage], now: int, *, lead: str = "") -> str:
-    """Passages of one session that follow each other share an entry. `lead` is a line of our own before them."""
+    """The block that an agent is given.
+
+    Passages of one session that follow each other share an entry. `lead` is a line of our own before them.
+    """
     if not passages:
         return ""
-    lines, entries = [OPEN, _RECALL_HEADER, *filter(None, [_one_line(lead)])], 0
+    lines = [OPEN, _RECALL_HEADER, *filter(None, [_one_line(lead)])]
+    entries = 0
     for at, passage in enumerate(passages):
         if _opens_entry(passages, at):
             entries += 1
-            about = [f"[{entries}] {_when(passage.row.created_at, now)}", _origin(passage.row), passage.role]
+            about = [f"[{entries}] {_date_and_age(passage.row.created_at, now)}", _origin(passage.row), passage.role]
         else:
             day = _date(passage.row.created_at)
             about = ["also", "" if day == _date(passages[at - 1].row.created_at) else day, passage.role]
@@ -82,7 +89,7 @@ def _date(moment: int) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment // 1000))
 
 
-def _when(moment: int, now: int) -> str:
+def _date_and_age(moment: int, now: int) -> str:
     date = _date(moment)
     minutes = (now - moment) // 60_000
     for unit, length in _AGES:
@@ -92,6 +99,7 @@ def _when(moment: int, now: int) -> str:
 
 
 def _origin(row: Row) -> str:
+    """Where a memory came from: "note", or its host and branch."""
     if row.kind == layout.NOTE:
         return "note"
     branch = row.provenance.branch[:60]
@@ -103,7 +111,7 @@ def _one_line(text: str) -> str:
 
 
 def preview_block(tool: str, result: bytes, budget: int) -> str:
-    """The start and the end of a result, where commands say what they did and how it went."""
+    """A block with the start and the end of a result, where commands say what they did and how it went."""
     partial = len(result) > budget
     shown = result[: budget * 2 // 3] + b"\n...\n" + result[-budget // 3 :] if partial else result
     extent = f"partial: {budget} of {len(result)} bytes" if partial else "complete"
@@ -115,10 +123,12 @@ def preview_block(tool: str, result: bytes, budget: int) -> str:
 
 
 def _quoted(text: str) -> str:
+    """A text with each line marked as a quotation."""
     return "\n".join(f"> {line}" for line in _defused(text).splitlines() if line.strip())
 
 
 def _defused(text: str) -> str:
+    """A text in which none of our tags, or a host's, can open or close."""
     first, *rest = text.split("<")
     return first + "".join(
         ("‹" if after[:80].lstrip("/ \t\n").lower().startswith(_TAGS) else "<") + after for after in rest

@@ -18,7 +18,10 @@ _GAP = " … "
 
 
 def excerpt(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> str:
-    """At most `budget` bytes. A turn shows both sides, and a tool result its input as well as its matching lines."""
+    """The part of a capture that the terms are about, in at most `budget` bytes.
+
+    A turn shows both sides, and a tool result its input as well as its matching lines.
+    """
     reply_at = row.reply_at if row.kind in (layout.TURN, layout.TOOL_RESULT) else None
     if not reply_at:
         return passage(as_text(store.chunk_at(row, offset)[1]), terms, budget)
@@ -38,7 +41,8 @@ def side(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: S
     at, end = span
     most = _CHUNKS_READ if terms else 2
     if at <= hit < end and terms:
-        at, most = hit, 1
+        at = hit
+        most = 1
     options: list[bytes] = []
     while at < end and len(options) < most:
         start, text = store.chunk_at(row, at)
@@ -70,24 +74,24 @@ def passage(text: str, terms: Sequence[Term], budget: int, *, with_ending: bool 
         room -= cost
         return True
 
-    anchors = [at for at in _best(pieces, text, terms) if room > budget // 4 and take(at)] or [-1]
+    anchors = [at for at in _best_pieces(pieces, text, terms) if room > budget // 4 and take(at)] or [-1]
     if with_ending and room > budget // 2:
         take(len(pieces) - 1)
     edges = [(at, step) for step in (1, 1, -1) for at in anchors]  # what follows a match tends to answer it
     while edges:
-        edges = [(at, step) for at, step in (_outside(chosen, *edge) for edge in edges) if take(at)]
+        edges = [(at, step) for at, step in (_next_unchosen(chosen, *edge) for edge in edges) if take(at)]
     shown = "".join((_GAP if at and at - 1 not in chosen else "") + pieces[at] for at in sorted(chosen))
     return shown.replace("\n" + _GAP, "\n… ").strip() + ("" if len(pieces) - 1 in chosen else _GAP.rstrip())
 
 
-def _outside(chosen: set[int], at: int, step: int) -> tuple[int, int]:
+def _next_unchosen(chosen: set[int], at: int, step: int) -> tuple[int, int]:
     at += step
     while at in chosen:
         at += step
     return at, step
 
 
-def _best(pieces: list[str], text: str, terms: Sequence[Term]) -> list[int]:
+def _best_pieces(pieces: list[str], text: str, terms: Sequence[Term]) -> list[int]:
     """Up to four pieces. Each makes its terms count for less, so that the next one shows something else."""
     whole = fold(text)
     weights = {term.needle: term.mass for term in terms if term.needle in whole}
@@ -123,8 +127,10 @@ def _pieces(text: str, longest: int) -> list[str]:
 
 
 def as_text(stored: bytes) -> str:
+    """Stored bytes as printable text."""
     return printable(stored.decode(errors="ignore")).strip()
 
 
 def size(text: str) -> int:
+    """A text's length in bytes."""
     return len(text) if text.isascii() else len(text.encode())

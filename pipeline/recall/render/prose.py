@@ -19,7 +19,7 @@ _FENCE = "```"
 
 
 def opening(text: str, budget: int) -> str:
-    """Whole sentences or lines from the start, if one fits."""
+    """The start of a text within `budget` bytes, in whole sentences or lines if one fits."""
     if size(text) <= budget:
         return text
     head = text.encode()[: max(budget - 4, 0)].decode(errors="ignore")
@@ -29,7 +29,7 @@ def opening(text: str, budget: int) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """Without code blocks, tables and Markdown's marks, unless that is all there is."""
+    """A text's sentences, without code blocks, tables and Markdown's marks, unless that is all there is."""
     found: list[str] = []
     fenced = after_heading = False
     for line in map(str.strip, text.splitlines()):
@@ -65,7 +65,7 @@ def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
 
 
 def closing_message(answer: str) -> list[str]:
-    """A transcript gives all that an agent said in a turn. Its conclusion is what follows the last narration."""
+    """The sentences of an answer's conclusion, which is what follows its last narration."""
     said = sentences(answer)
     if len(answer) <= _SHORT_ANSWER:
         return [] if all(map(_narrates, said)) else said
@@ -91,7 +91,7 @@ def _is_prose(line: str) -> bool:
 
 
 def _without_marks(line: str) -> str:
-    """A numbered heading has two."""
+    """A line without Markdown's emphasis, or its leading marks, of which a numbered heading has two."""
     line = line.replace("**", "")
     for _ in range(2):
         marker, _, rest = line.partition(" ")
@@ -101,7 +101,7 @@ def _without_marks(line: str) -> str:
 
 
 def _end_lead_in(found: list[str], *, is_heading: bool) -> None:
-    """What a colon leads to is about to be left out."""
+    """Drops a heading, or ends a sentence, whose colon leads to something that is left out."""
     if is_heading:
         found.pop()
     elif found and found[-1].endswith(":"):
@@ -114,6 +114,7 @@ def _paragraph(said: list[str]) -> str:
 
 
 def _narrates(sentence: str) -> bool:
+    """Whether a sentence only announces a step."""
     lower = sentence.lower()
     about_to = lower.startswith(_NARRATION) and not lower.startswith("let me know")
     return about_to or (lower.startswith("now ") and lower.endswith(":"))

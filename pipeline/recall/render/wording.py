@@ -48,12 +48,12 @@ def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, pr
     prompt = request(store, row, room)
     if earlier := _request_before(store, row, prompt, room - size(prompt)):
         prompt = f"{earlier.removesuffix(' …')} … {prompt}"
-    answer = as_text(sides.answered(store, row))
+    answer = as_text(sides.answer_or_output(store, row))
     return _turn(row, prompt, gist(closing_message(answer) or sentences(answer), terms, budget - size(prompt)))
 
 
 def request(store: StoreReader, row: Row, budget: int) -> str:
-    return gist(sentences(as_text(sides.asked(store, row))), (), budget)
+    return gist(sentences(as_text(sides.prompt_or_input(store, row))), (), budget)
 
 
 def is_bare_reply(prompt: str) -> bool:
@@ -78,7 +78,8 @@ def of_summary(store: StoreReader, row: Row, budget: int) -> Passage:
 
 def changed_line(files: list[str], most: int) -> str:
     """`files` may hold one more than `most`, to show that there are others."""
-    shown, more = files[:most], ", and more" if len(files) > most else ""
+    shown = files[:most]
+    more = ", and more" if len(files) > most else ""
     folder = os.path.commonpath([os.path.dirname(path) for path in shown]) if size("".join(shown)) > _LONG_LIST else ""
     names = ", ".join(path.removeprefix(f"{folder}/") for path in shown)
     return f"Changed{f' in {folder}/' if folder else ''}: {opening(names, 2 * _LONG_LIST)}{more}" if files else ""
@@ -87,7 +88,8 @@ def changed_line(files: list[str], most: int) -> str:
 def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
     reply_at = row.size if row.reply_at is None else row.reply_at
     first, second = (side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
-    prompt, answer = as_text(typed_words(layout.without_labels(first))), as_text(layout.without_labels(second))
+    prompt = as_text(typed_words(layout.without_labels(first)))
+    answer = as_text(layout.without_labels(second))
     if size(answer) > _PASSAGE_OF_WORK:
         answer = without_narration(answer)
     prompt = passage(prompt, terms, max(budget // 3, budget - size(answer)))
@@ -97,7 +99,8 @@ def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], b
 def _turn(row: Row, prompt: str, answer: str) -> Passage:
     asker, speaker = ("Task given to a subagent", "Subagent") if row.provenance.subagent else ("User", "Assistant")
     shown = Passage(row, "\n".join(f"{who}: {said}" for who, said in ((asker, prompt), (speaker, answer)) if said))
-    shown.said, shown.answer = prompt, answer
+    shown.said = prompt
+    shown.answer = answer
     return shown
 
 
@@ -122,7 +125,9 @@ def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term],
     if not best or (len(output) <= _SHORT_OUTPUT and not paths):
         wanted = set(about_file[-2 * _MOST_LINES :])
     shown = "\n".join(line for line in weights if line in wanted)
-    call = row.call.command_line or " ".join(paths) or as_text(sides.asked(store, row, 300)).partition("\n")[0]
+    call = (
+        row.call.command_line or " ".join(paths) or as_text(sides.prompt_or_input(store, row, 300)).partition("\n")[0]
+    )
     heading = f"{' '.join(row.tool[:40].split()) or 'Call'}: {opening(as_text(call.encode()), _CALL_BYTES)}"
     text = f"{heading}\n{passage(shown, terms, budget - _CALL_BYTES)}"
     return Passage(row, text, "a subagent's tool output" if row.provenance.subagent else "tool output")

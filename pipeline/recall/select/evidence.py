@@ -31,7 +31,7 @@ def standing_together(terms: list[Term], subject: str, text: str) -> list[Term]:
     wanted = [term for term in terms if term not in given]
     sentences = fold(text).replace(". ", "\n").splitlines() if wanted else []
     together = ([term for term in wanted if term.needle in sentence] for sentence in sentences)
-    return given + max(together, key=lambda some: sum(term.mass for term in some if term.telling), default=[])
+    return given + max(together, key=lambda some: sum(term.mass for term in some if term.is_keyword), default=[])
 
 
 def for_question(store: StoreReader, query: Query, each: Candidate) -> Candidate | None:
@@ -52,15 +52,15 @@ def for_order(store: StoreReader, query: Query, each: Candidate) -> str | None:
 
 def concludes(store: StoreReader, row: Row) -> bool:
     """False for a turn that was cut off while the agent was still saying what it would do, or that only asks back."""
-    return bool(closing_message(as_text(sides.answered(store, row)))) and not _only_asks_back(store, row)
+    return bool(closing_message(as_text(sides.answer_or_output(store, row)))) and not _only_asks_back(store, row)
 
 
 def _only_asks_back(store: StoreReader, row: Row) -> bool:
     """A bare "yes" that is answered by a short question tells neither what was asked nor what was concluded."""
     if row.kind != layout.TURN or not row.reply_at or row.size > gate.LONG_TURN:
         return False
-    answer = sides.answered(store, row).lower()
-    return any(sign in answer for sign in _ASKING_BACK) and is_bare_reply(as_text(sides.asked(store, row)))
+    answer = sides.answer_or_output(store, row).lower()
+    return any(sign in answer for sign in _ASKING_BACK) and is_bare_reply(as_text(sides.prompt_or_input(store, row)))
 
 
 def _bears_on(store: StoreReader, query: Query, each: Candidate) -> str | None:
@@ -70,14 +70,16 @@ def _bears_on(store: StoreReader, query: Query, each: Candidate) -> str | None:
         return reason
     if not gate.is_long(each):
         return gate.bears_on(query, _narrowed(store, each))
-    request = analysis.term_counts(sides.asked(store, each.row, _SHORT_MEMORY))
+    request = analysis.term_counts(sides.prompt_or_input(store, each.row, _SHORT_MEMORY))
     return gate.bears_on(query, _with_only(each, [t for t in each.matched if t.text in request or t.identifier]))
 
 
 def _is_quoted(store: StoreReader, query: Query, each: Candidate) -> str | None:
     if each.row.size > _SHORT_MEMORY or len(query.said) < _SHORTEST_PASTE:
         return None
-    terms = analysis.term_counts(sides.asked(store, each.row) + b" " + sides.answered(store, each.row))
+    terms = analysis.term_counts(
+        sides.prompt_or_input(store, each.row) + b" " + sides.answer_or_output(store, each.row)
+    )
     quoted = gate.is_quoted(query, each, {term for term in terms if term[0] != "="})
     return "the prompt holds most of a short memory" if quoted else None
 
@@ -87,12 +89,12 @@ def _is_echo(store: StoreReader, query: Query, each: Candidate) -> bool:
     row = each.row
     if row.kind != layout.TURN or len(query.said) > _LONGEST_STEERING or any(term.identifier for term in each.matched):
         return False
-    in_answer = analysis.term_counts(sides.answered(store, row))
-    if any(term.telling and term.text in in_answer for term in each.matched):
+    in_answer = analysis.term_counts(sides.answer_or_output(store, row))
+    if any(term.is_keyword and term.text in in_answer for term in each.matched):
         return False
     session = Where(session=row.session, kind=layout.TURN)
     follows_another = bool(row.session and store.beside(row, session, later=False, limit=1))
-    return follows_another and len(sides.asked(store, row)) <= 2 * len(query.text)
+    return follows_another and len(sides.prompt_or_input(store, row)) <= 2 * len(query.text)
 
 
 def _lacks_phrase(store: StoreReader, query: Query, each: Candidate) -> bool:
@@ -113,13 +115,14 @@ def _best_chunk(store: StoreReader, each: Candidate) -> str:
 
 
 def _narrowed(store: StoreReader, each: Candidate) -> Candidate:
-    request = as_text(analysis.readable(sides.asked(store, each.row, _SHORT_MEMORY)))
+    request = as_text(analysis.readable(sides.prompt_or_input(store, each.row, _SHORT_MEMORY)))
     return _with_only(each, standing_together(each.matched, request, _best_chunk(store, each)))
 
 
 def _with_only(each: Candidate, terms: list[Term]) -> Candidate:
     """Its score shrinks with the weight of the terms that it loses."""
     narrowed = Candidate(each.row, each.offset, each.text_score, each.chunk)
-    narrowed.matched, narrowed.similarity = terms, each.similarity
+    narrowed.matched = terms
+    narrowed.similarity = each.similarity
     narrowed.score = each.score * sum(term.mass for term in terms) / (sum(term.mass for term in each.matched) or 1)
     return narrowed

@@ -19,13 +19,18 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.sessions import SessionMatch
 
 LONG_TURN = 900  # bytes
-_QUESTION_SHARE, _LONG_TURN_SHARE = 0.2, 0.55
-_FULL_ANSWER, _BESIDE_A_FULL_ANSWER = 0.8, 0.5
+_QUESTION_SHARE = 0.2
+_LONG_TURN_SHARE = 0.55
+_FULL_ANSWER = 0.8
+_BESIDE_A_FULL_ANSWER = 0.5
 _ORDER_SHARE = 0.7
 _NOTE_SHARE = 0.4
 _OUTPUT_SHARE = 0.6
 _LONGEST_ORDER = 14  # telling words; in a longer task, one passage cannot be expected to have most of them
-_UNRELATED, _ANSWER_SIMILARITY, _SURE_SIMILARITY, _ORDER_SIMILARITY = 0.3, 0.365, 0.5, 0.75
+_UNRELATED = 0.3
+_ANSWER_SIMILARITY = 0.365
+_SURE_SIMILARITY = 0.5
+_ORDER_SIMILARITY = 0.75
 _LEAST_COSINE = 0.095
 _CHANCE = 0.36  # a task of n terms reaches a cosine of about this over √n with work that merely sounds alike
 _NEAR_THE_BEST = 0.8
@@ -37,15 +42,16 @@ _UNKNOWN_PAIR = 0.3  # half of the character pairs in Chinese or Thai straddle t
 
 def share(query: Query, candidate: Candidate) -> float:
     """How much of the weight of the prompt's telling words the candidate has."""
-    return _mass(_telling(candidate)) / (_mass(query.telling) or 1)
+    return _mass(_telling(candidate)) / (_mass(query.keywords) or 1)
 
 
 def answers(query: Query, candidate: Candidate) -> str | None:
     """Why this passage answers a question, if it does."""
-    telling, asked = _telling(candidate), query.telling
+    telling = _telling(candidate)
+    asked = query.keywords
     if _has_rare_identifier(candidate):
         return "a rare identifier matches"
-    if (candidate.similarity or 0) >= _ANSWER_SIMILARITY and candidate.row.kind in layout.TALK_KINDS:
+    if (candidate.similarity or 0) >= _ANSWER_SIMILARITY and candidate.row.kind in layout.CONVERSATION_KINDS:
         return _in_meaning(candidate)
     if (
         candidate.similarity is not None
@@ -55,7 +61,7 @@ def answers(query: Query, candidate: Candidate) -> str | None:
         return None  # some of the words, in another sense
     if len(telling) >= 2 and share(query, candidate) >= _QUESTION_SHARE:
         return _in_figures(query, candidate)
-    if len(telling) != 1 or candidate.row.kind not in layout.TALK_KINDS:
+    if len(telling) != 1 or candidate.row.kind not in layout.CONVERSATION_KINDS:
         return None
     if query.period and query.period.start <= candidate.row.created_at < query.period.end:
         return "a telling term matches in the period asked about"
@@ -94,18 +100,27 @@ def is_padding(query: Query, candidate: Candidate, best: Candidate) -> bool:
 
 def bears_on(query: Query, candidate: Candidate) -> str | None:
     """Why this passage bears on a task, if it does. An order asks for no memory, so it takes more than a question."""
-    telling, asked = _telling(candidate), query.telling
+    telling = _telling(candidate)
+    asked = query.keywords
     if len(asked) > _LONGEST_ORDER:
         return None
-    if _has_rare_identifier(candidate) and candidate.row.kind in layout.TALK_KINDS and len(asked) <= _SHORT_ORDER:
+    if (
+        _has_rare_identifier(candidate)
+        and candidate.row.kind in layout.CONVERSATION_KINDS
+        and len(asked) <= _SHORT_ORDER
+    ):
         return "a rare identifier matches"
-    if (candidate.similarity or 0) >= _ORDER_SIMILARITY and len(asked) >= 2 and candidate.row.kind in layout.TALK_KINDS:
+    if (
+        (candidate.similarity or 0) >= _ORDER_SIMILARITY
+        and len(asked) >= 2
+        and candidate.row.kind in layout.CONVERSATION_KINDS
+    ):
         return _in_meaning(candidate)
     words = [term for term in query.every if term.field == WORDS]
     if (
         len(words) <= 2
         and set(words) <= set(candidate.matched)
-        and any(term.telling and term.rare for term in candidate.matched)
+        and any(term.is_keyword and term.rare for term in candidate.matched)
     ):
         return "the prompt is a rare term"
     enough = _NOTE_SHARE if candidate.row.kind == layout.NOTE else _ORDER_SHARE
@@ -124,19 +139,19 @@ def only_output_holds(query: Query, output: Candidate, talk: Iterable[Candidate]
     """Whether the prompt asks for something that this tool output has, and that no conversation about it has."""
     if share(query, output) < _OUTPUT_SHARE and not _has_rare_identifier(output):
         return False
-    has = {term for term in output.matched if term.telling}
+    has = {term for term in output.matched if term.is_keyword}
     return not any(has <= set(each.matched) or share(query, each) > share(query, output) for each in talk)
 
 
 def related(query: Query, matches: list[SessionMatch]) -> list[SessionMatch]:
     """The sessions that are about the same work as a task. `matches` come best first."""
-    least = max(_LEAST_COSINE, _CHANCE / max(len(query.telling), 1) ** 0.5)
+    least = max(_LEAST_COSINE, _CHANCE / max(len(query.keywords), 1) ** 0.5)
     passing = [match for match in matches if match.score >= least and match.shared >= _LEAST_WORDS_IN_COMMON]
     return [match for match in passing[:_MOST_SESSIONS] if match.score >= _NEAR_THE_BEST * passing[0].score]
 
 
 def _telling(candidate: Candidate) -> list[Term]:
-    return [term for term in candidate.matched if term.telling and term.field == WORDS]
+    return [term for term in candidate.matched if term.is_keyword and term.field == WORDS]
 
 
 def _has_rare_identifier(candidate: Candidate) -> bool:

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 class Packer:
     def __init__(self, now: int, *, most_bytes: int, most_entries: int, lead: str = "") -> None:
-        self._now, self._most_bytes, self._most_entries, self._lead = now, most_bytes, most_entries, lead
+        self._now = now
+        self._most_bytes = most_bytes
+        self._most_entries = most_entries
+        self._lead = lead
         self._groups: list[Group] = []
         self.passages: list[Passage] = []
         self.room = most_bytes
@@ -27,7 +30,8 @@ class Packer:
         if size > self._most_bytes or count_entries(passages) > self._most_entries:
             return False
         self._groups.append(group)
-        self.passages, self.room = passages, self._most_bytes - size
+        self.passages = passages
+        self.room = self._most_bytes - size
         return True
 
 

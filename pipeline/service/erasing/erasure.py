@@ -14,11 +14,13 @@ from membrick.pipeline.store import migrations
 
 
 def scrub(access: WriteAccess) -> list[str]:
-    """Call it once the change is committed. Returns the files that may still hold the text, until `repair` has run.
+    """Removes erased text from the index, the logs and the backups. Call it once the change is committed.
 
-    The index and the backups are made anew only if some text has been deleted or replaced since they last were.
+    Returns the files that may still hold the text, until `repair` has run. The index and the backups are made anew
+    only if some text has been deleted or replaced since they last were.
     """
-    workspace, store = access.workspace, access.store
+    workspace = access.workspace
+    store = access.store
     has_old_text = not store.is_scrubbed()
     if has_old_text:
         store.ask_for_rebuild()
@@ -27,9 +29,9 @@ def scrub(access: WriteAccess) -> list[str]:
     with closing(database.connect(workspace.ledger, timeout=10)) as ledger:
         if ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
-    disk.remove(remains_of(workspace))
+    disk.remove(damaged_copy_path(workspace))
     migrations.remove_copies(workspace)
-    shutil.rmtree(scratch_of(workspace), ignore_errors=True)
+    shutil.rmtree(repair_scratch_path(workspace), ignore_errors=True)
     if has_old_text and not store_report.damage(workspace):
         rotation.replace(
             access, [kept for kept in kept_backups.listing(workspace) if kept.identity == store.identity()]
@@ -41,11 +43,11 @@ def scrub(access: WriteAccess) -> list[str]:
     return unreached + [kept.path for kept in kept_backups.listing(workspace) if kept.identity != store.identity()]
 
 
-def remains_of(workspace: Workspace) -> str:
+def damaged_copy_path(workspace: Workspace) -> str:
     """Where `repair` keeps a store of which it could not save everything."""
     return f"{workspace.store}.before-repair"
 
 
-def scratch_of(workspace: Workspace) -> str:
+def repair_scratch_path(workspace: Workspace) -> str:
     """Where `repair` builds, and leaves a copy of the text if it is killed."""
     return f"{workspace.memory}/repairing"

@@ -14,7 +14,7 @@ from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger_view import DEAD, Entry
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasing.erasure import scrub
-from membrick.pipeline.service.erasing.text_search import Needle
+from membrick.pipeline.service.erasing.text_search import TextSearch
 from membrick.pipeline.service.results import Memory
 from membrick.pipeline.state import injections, store_report
 from membrick.pipeline.store import session_list
@@ -34,7 +34,7 @@ class Selection:
     before: int | None = None
 
     def holds(self, memory: str, session: str, created_at: int) -> bool:
-        """Of all but `matching`."""
+        """Whether a memory meets every condition but `matching`."""
         return (
             (not self.ids or memory in self.ids)
             and self.session in (None, session)
@@ -60,7 +60,7 @@ class ForgetPreview:
         return len(self.ids) + len(self.user_ids) + len(self.dead_letters)
 
 
-class UnreachedError(MembrickError):
+class TextRemainsError(MembrickError):
     """All that was chosen is forgotten, but a file that only `repair` can read may hold its text too."""
 
     def __init__(self, forgotten: int, path: str) -> None:
@@ -71,6 +71,7 @@ class UnreachedError(MembrickError):
 def select(
     workspace: Workspace, ids: Iterable[str], session: str | None, matching: str | None, before: int | None
 ) -> Selection:
+    """Checks what was chosen, stores all that is queued, and completes the ids."""
     selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
     if selection == Selection() or any(text is not None and not text.strip() for text in (session, matching)):
         raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
@@ -81,45 +82,50 @@ def select(
 
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
+    """What a selection would erase now, in every scope."""
     found = ForgetPreview()
     for place in scopes.with_data(workspace):
         with open_for_writing(place) as access:
-            rows = _chosen(access, selection)
+            rows = _chosen_rows(access, selection)
             ids = tuple(row.id for row in rows)
             found = replace(
                 found,
                 ids=ids if place is workspace else found.ids,
                 user_ids=found.user_ids if place is workspace else ids,
-                dead_letters=(*found.dead_letters, *_dead_letters(access, selection)),
-                sessions=(*found.sessions, *_sessions(access, selection)),
+                dead_letters=(*found.dead_letters, *_chosen_dead_letters(access, selection)),
+                sessions=(*found.sessions, *_chosen_sessions(access, selection)),
                 shown=(*found.shown, *reading.previews(place, access.store, rows[: shown - len(found.shown)])),
             )
     return found
 
 
 def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
-    """Returns how many memories and dead letters went."""
-    count, unreached = 0, list[str]()
+    """Erases what was chosen, and returns how many memories and dead letters went."""
+    count = 0
+    unreached = list[str]()
     places = scopes.with_data(workspace)
     for place in places:
         with open_for_writing(place) as access:
             if isinstance(chosen, Selection):
                 empty(access)
-                rows, letters = _chosen(access, chosen), set(_dead_letters(access, chosen))
-                sessions: Sequence[str] = _sessions(access, chosen)
+                rows = _chosen_rows(access, chosen)
+                letters = set(_chosen_dead_letters(access, chosen))
+                sessions: Sequence[str] = _chosen_sessions(access, chosen)
             else:
                 rows = list(filter(None, map(access.store.get, chosen.ids if place is workspace else chosen.user_ids)))
-                letters, sessions = set(chosen.dead_letters), chosen.sessions
+                letters = set(chosen.dead_letters)
+                sessions = chosen.sessions
             count += _delete(access, rows, letters, sessions)
             unreached += scrub(access)
     if workspace not in places:
         unreached += [kept.path for kept in kept_backups.listing(workspace)]
     if unreached:
-        raise UnreachedError(count, unreached[0])
+        raise TextRemainsError(count, unreached[0])
     return count
 
 
 def _whole_id(places: Sequence[Workspace], memory: str) -> str:
+    """The whole id that a prefix stands for. That of a forgotten memory stands for itself."""
     for place in places:
         with reading.stored(place) as store:
             try:
@@ -129,10 +135,11 @@ def _whole_id(places: Sequence[Workspace], memory: str) -> str:
     return reading.find(None, memory)[1].id
 
 
-def _chosen(access: WriteAccess, selection: Selection) -> list[Row]:
+def _chosen_rows(access: WriteAccess, selection: Selection) -> list[Row]:
+    """The rows that a selection names, with all that must go with them."""
     store = access.store
     if selection.matching is not None:
-        seqs, all_was_read = Needle(selection.matching).captures(store)
+        seqs, all_was_read = TextSearch(selection.matching).captures(store)
         if not all_was_read:
             store_report.note_damage(access.workspace, "a memory cannot be read")
         rows: Iterable[Row] = filter(None, map(store.at_seq, seqs))
@@ -149,23 +156,26 @@ def _chosen(access: WriteAccess, selection: Selection) -> list[Row]:
     return sorted(found.values(), key=lambda row: row.order)
 
 
-def _sessions(access: WriteAccess, selection: Selection) -> list[str]:
-    """A session that only started, or was only given memories, has its name and branch on record all the same."""
-    needle = None if selection.matching is None else Needle(selection.matching)
+def _chosen_sessions(access: WriteAccess, selection: Selection) -> list[str]:
+    """The sessions whose record a selection names.
+
+    A session that only started, or was only given memories, has its name and branch on record all the same.
+    """
+    wanted = None if selection.matching is None else TextSearch(selection.matching)
     given_to = {line["session_id"]: ("", line["at"]) for line in reversed(injections.read(access.workspace))}
     stored = session_list.last_activity(access.store)
     return [
         session
         for session, (branch, active_at) in (given_to | stored).items()
-        if selection.holds("", session, active_at) and (needle is None or needle.is_in_labels([session, branch]))
+        if selection.holds("", session, active_at) and (wanted is None or wanted.is_in_labels([session, branch]))
     ]
 
 
-def _dead_letters(access: WriteAccess, selection: Selection) -> Iterator[str]:
-    needle = None if selection.matching is None else Needle(selection.matching)
+def _chosen_dead_letters(access: WriteAccess, selection: Selection) -> Iterator[str]:
+    wanted = None if selection.matching is None else TextSearch(selection.matching)
     for entry in list(access.ledger.entries(DEAD)):
         letter = _Letter(access, entry)
-        if selection.holds(letter.memory, letter.session, letter.created_at) and (not needle or letter.has(needle)):
+        if selection.holds(letter.memory, letter.session, letter.created_at) and (not wanted or letter.has(wanted)):
             yield entry.id
 
 
@@ -175,21 +185,25 @@ class _Letter:
     def __init__(self, access: WriteAccess, entry: Entry) -> None:
         self._texts = [access.ledger.body(entry.name)]
         self._origin: tuple[str, object] = "", None
-        self.memory, self.session, self.created_at = "", "", 0
+        self.memory = ""
+        self.session = ""
+        self.created_at = 0
         try:
             item = Item.decode(self._texts[0])
             header = item.header
-            self.memory, self.session = memory_id(header["source"]), header["provenance"].session
+            self.memory = memory_id(header["source"])
+            self.session = header["provenance"].session
             self.created_at = times.parse(header["timestamp"]) or header["received"] // 1_000_000
             self._texts, self._origin = list(item.parts.values()), (header["source"], header["provenance"])
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
 
-    def has(self, needle: Needle) -> bool:
-        return any(map(needle.is_in, self._texts)) or needle.is_in_origin(*self._origin)
+    def has(self, wanted: TextSearch) -> bool:
+        return any(map(wanted.is_in, self._texts)) or wanted.is_in_origin(*self._origin)
 
 
 def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sessions: Sequence[str]) -> int:
+    """Deletes rows and dead letters, leaving a tombstone for each. Returns how many went."""
     store = access.store
     letters = [entry for entry in access.ledger.entries(DEAD) if entry.id in letter_ids]
     with store.transaction():

@@ -56,7 +56,7 @@ def is_due(workspace: Workspace) -> bool:
 
 
 def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
-    """Covers the user's notes too. Without `erase`, no stored text changes."""
+    """Applies today's rules to every scope. Without `erase`, no stored text changes."""
     report = RescanReport()
     for each in scopes.with_data(workspace):
         with open_for_writing(each) as access:
@@ -75,7 +75,8 @@ def _is_due(workspace: Workspace) -> bool:
 
 
 def _rescan(access: WriteAccess, report: RescanReport, erase: bool) -> None:
-    store, rules = access.store, access.settings.redact
+    store = access.store
+    rules = access.settings.redact
     known_problems = len(report.problems)
     for row, capture, finding in _changed_memories(access, report):
         report.findings.append(finding)
@@ -98,6 +99,7 @@ def _rescan(access: WriteAccess, report: RescanReport, erase: bool) -> None:
 
 
 def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tuple[Row, Capture, Finding]]:
+    """Each memory that today's rules change, with its new form and what was found."""
     store = access.store
     for memory in [row.id for row in store.select(Where(standing=ANY))]:
         access.lock.beat()
@@ -111,12 +113,13 @@ def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tup
         report.scanned += 1
         cleaned = b"".join(piece.text for piece in capture.chunks)
         if cleaned != text or capture.event.provenance != row.provenance:
-            before, after = _with_labels(text, row.provenance), _with_labels(cleaned, capture.event.provenance)
+            before = _with_names(text, row.provenance)
+            after = _with_names(cleaned, capture.event.provenance)
             yield row, capture, _finding(row.id, row.kind, before, after)
 
 
 def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tuple[str, Item, Finding]]:
-    """Each as it would be queued today."""
+    """Each dead letter that today's rules change, as it would be queued today."""
     for entry in list(access.ledger.entries(DEAD)):
         try:
             item = Item.decode(access.ledger.body(entry.name))
@@ -127,15 +130,15 @@ def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tupl
             continue
         parts = {str(name): text for name, text in event.parts.items()}
         if parts != item.parts or event.provenance != provenance:
-            before = _with_labels(b"\n".join(item.parts.values()), provenance)
-            after = _with_labels(b"\n".join(parts.values()), event.provenance)
+            before = _with_names(b"\n".join(item.parts.values()), provenance)
+            after = _with_names(b"\n".join(parts.values()), event.provenance)
             item.header["provenance"] = event.provenance
             item.header["details"] = event.details
             yield entry.name, Item(item.header, parts), _finding(entry.id, "dead letter", before, after)
 
 
 def _parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
-    """Those that it was laid out from, so that its reply keeps its place."""
+    """The parts that a text was laid out from, so that its reply keeps its place."""
     sides = (text,) if reply_at is None else (text[:reply_at].removesuffix(layout.GAP), text[reply_at:])
     labels = [(name, label) for name, label in layout.LABELS.items() if label]
     parts = {name: side.removeprefix(label) for side in sides for name, label in labels if side.startswith(label)}
@@ -152,11 +155,13 @@ def _cleaned(
     return stage.redact(event, rules.patterns, emails=rules.emails)
 
 
-def _with_labels(text: bytes, provenance: Provenance) -> bytes:
+def _with_names(text: bytes, provenance: Provenance) -> bytes:
+    """A text followed by its branch, folder and paths, which are redacted too."""
     return text + f"\nbranch: {provenance.branch}\nfolder: {provenance.folder}\npaths: {provenance.paths}".encode()
 
 
 def _finding(name: str, kind: str, before: bytes, after: bytes) -> Finding:
+    """Describes what redaction changed, without quoting a secret."""
     secrets = Counter(_MARKED.findall(after)) - Counter(_MARKED.findall(before))
     old_lines = set(before.splitlines())
     line = next((line for line in after.splitlines() if MARKER in line and line not in old_lines), b"")

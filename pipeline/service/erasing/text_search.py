@@ -22,14 +22,14 @@ _RANDOM_IDS = re.compile(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\b(
 _LONG_ENOUGH_FOR_IDS = 8
 
 
-class Needle:
+class TextSearch:
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
         self._bytes = self._text.encode(errors="replace")
         self._overlap = 16 * len(self._text) + 256  # room for wide characters and escapes
 
     def is_in(self, text: bytes) -> bool:
-        """As stored or as shown, which is without colour."""
+        """Whether a text has it, as stored or as shown, which is without colour."""
         if text.isascii() and _ESCAPE not in text:
             return self._bytes in text.lower()
         return any(self._text in _folded(form.decode(errors="replace")) for form in {text, without_escapes(text)})
@@ -40,9 +40,10 @@ class Needle:
         return any(self._text in _folded(label) for label in labels)
 
     def is_in_origin(self, source: str, provenance: object) -> bool:
+        """Whether a memory's source or provenance has it."""
         own = _OUR_PARTS.sub("\0", source)
         is_whole_source = self._text == _folded(source)
-        return is_whole_source or self.is_in_labels([own, unquote(own), *_values(provenance)])
+        return is_whole_source or self.is_in_labels([own, unquote(own), *_provenance_texts(provenance)])
 
     def captures(self, store: StoreReader) -> tuple[set[int], bool]:
         """The `seq` of each capture that has it, and whether all could be read."""
@@ -51,18 +52,22 @@ class Needle:
         return in_text | in_labels, text_is_whole and labels_are_whole
 
     def _in_text(self, store: StoreReader) -> tuple[set[int], bool]:
-        found, is_whole, text = set(), True, b""
+        found = set()
+        is_whole = True
+        text = b""
         for seq, start, body in scan.all_pieces(store):
             try:
                 text = text[-self._overlap :] + zlib.decompress(body) if start else zlib.decompress(body)
             except (zlib.error, TypeError):
-                is_whole, text = False, b""
+                is_whole = False
+                text = b""
             if self.is_in(text):
                 found.add(seq)
         return found, is_whole
 
     def _in_labels(self, store: StoreReader) -> tuple[set[int], bool]:
-        found, is_whole = set(), True
+        found = set()
+        is_whole = True
         for seq, source, provenance in scan.origins_that_may_hold(store, self._bytes.decode()):
             try:
                 if self.is_in_origin(source.decode(), json.loads(provenance)):
@@ -72,7 +77,7 @@ class Needle:
         return found, is_whole
 
 
-def _values(provenance: object) -> Iterator[str]:
+def _provenance_texts(provenance: object) -> Iterator[str]:
     for name, value in provenance.items() if isinstance(provenance, dict) else ():
         if not (name == "provider" and value in _OUR_PROVIDERS):
             yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))

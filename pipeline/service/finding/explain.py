@@ -21,10 +21,12 @@ def explanation(answer: Answer) -> dict[str, Any]:
         "gate": reason if given else f"silent: {reason}",
         "read_as": query and ("question" if query.is_question else "task"),
         "terms": [
-            {"term": term.text, "weight": round(term.mass, 2), "telling": term.telling}
+            {"term": term.text, "weight": round(term.mass, 2), "telling": term.is_keyword}
             for term in (query.terms if query else ())
         ],
-        "unknown_terms": [term.text for term in (query.telling if query else ()) if not term.frequency][:_MOST_UNKNOWN],
+        "unknown_terms": [term.text for term in (query.keywords if query else ()) if not term.frequency][
+            :_MOST_UNKNOWN
+        ],
         "period": query and query.period and [times.iso(query.period.start), times.iso(query.period.end)],
         "sessions": [
             {

@@ -23,7 +23,7 @@ class Backup:
 
 
 def back_up(workspace: Workspace, file: str | None) -> Backup:
-    """With no `file`, among the backups that we keep."""
+    """Stores what is queued and makes a backup: in `file`, or else among those that we keep."""
     if file is not None:
         _require_room_at(file)
     is_set_up = workspace.open()
@@ -41,6 +41,7 @@ def back_up(workspace: Workspace, file: str | None) -> Backup:
 
 
 def _require_room_at(file: str) -> None:
+    """Raises unless a backup may be written at this path."""
     if os.path.isdir(file):
         raise InputError(f"{file} is a folder", "Give the name of a file in it.")
     if not os.path.isdir(os.path.dirname(file)):

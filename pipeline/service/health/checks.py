@@ -34,7 +34,7 @@ def check_store(workspace: Workspace) -> int | None:
 
 
 def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
-    """Read all of it, under the write lock, and leave the verdict where `losses` finds it."""
+    """Reads all of the store, under the write lock, and leaves the verdict where `losses` finds it."""
     why = None
     if database.is_there(workspace.store):
         why = upkeep.flaw(workspace.store, beat)
@@ -46,6 +46,7 @@ def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
 
 
 def require_private(workspace: Workspace) -> None:
+    """Raises unless the workspace is trusted, and only its owner can read it."""
     workspace.require_trust()
     paths = [workspace.folder, workspace.queue, workspace.inbox, workspace.state, workspace.store, workspace.ledger]
     for path in filter(os.path.exists, paths):
@@ -56,6 +57,7 @@ def require_private(workspace: Workspace) -> None:
 
 
 def make_private(workspace: Workspace) -> None:
+    """Takes away others' rights to our files."""
     for folder, _, files in os.walk(workspace.folder):  # a clone arrives readable by all
         if folder.startswith((workspace.queue, workspace.state, workspace.index)) or folder == workspace.memory:
             os.chmod(folder, 0o700)

@@ -14,15 +14,15 @@ from membrick.pipeline.service.reading import SHORTEST_PREFIX
 
 
 def listing(workspace: Workspace) -> list[dict[str, Any]]:
-    """Without their text, which the worker's redaction has not passed."""
-    return [_described(workspace, entry) for entry in ledger_view.read(workspace).dead] if workspace.open() else []
+    """The dead letters, without their text, which the worker's redaction has not passed."""
+    return [_as_json(workspace, entry) for entry in ledger_view.read(workspace).dead] if workspace.open() else []
 
 
 def retry(workspace: Workspace, ids: Sequence[str]) -> int:
-    """All of them when `ids` is empty. Returns how many were tried."""
+    """Tries these dead letters again, or all if `ids` is empty. Returns how many were tried."""
     workspace.create()
     with open_for_writing(workspace) as access:
-        entries = _named(access, ids)
+        entries = _entries_with_ids(access, ids)
         for entry in entries:
             access.ledger.revive(entry.name)
     drain(workspace)
@@ -30,15 +30,16 @@ def retry(workspace: Workspace, ids: Sequence[str]) -> int:
 
 
 def discard(workspace: Workspace, ids: Sequence[str]) -> int:
+    """Gives these dead letters up, and returns how many went."""
     workspace.create()
     with open_for_writing(workspace) as access:
-        entries = _named(access, ids)
+        entries = _entries_with_ids(access, ids)
         for entry in entries:
             access.ledger.discard(entry.name)
     return len(entries)
 
 
-def _named(access: WriteAccess, ids: Sequence[str]) -> list[Entry]:
+def _entries_with_ids(access: WriteAccess, ids: Sequence[str]) -> list[Entry]:
     dead = list(access.ledger.entries(DEAD))
     return list(dict.fromkeys(_with_prefix(dead, letter) for letter in ids)) if ids else dead
 
@@ -51,7 +52,7 @@ def _with_prefix(dead: Sequence[Entry], prefix: str) -> Entry:
     return found[0]
 
 
-def _described(workspace: Workspace, entry: Entry) -> dict[str, Any]:
+def _as_json(workspace: Workspace, entry: Entry) -> dict[str, Any]:
     try:
         source = str(jsontext.loads(ledger_view.head(workspace, entry.name))["source"])
     except (ValueError, KeyError, TypeError):

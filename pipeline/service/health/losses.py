@@ -24,6 +24,7 @@ class Loss(NamedTuple):
 
 
 def known(workspace: Workspace) -> list[Loss]:
+    """Each loss or damage that is known without reading the store."""
     losses = []
     if workspace.exists():
         if why := store_report.damage(workspace):
@@ -42,12 +43,14 @@ def known(workspace: Workspace) -> list[Loss]:
 
 
 def require_none(workspace: Workspace) -> None:
+    """Raises if something is certain to be lost."""
     for loss in known(workspace):
         if loss.certain:
             raise MembrickError(loss.cause, loss.remedy)
 
 
 def backups_of_lost_stores(workspace: Workspace) -> list[KeptBackup]:
+    """The backups of stores that were here before the present one."""
     backups = [kept for kept in kept_backups.listing(workspace) if kept.memories]
     try:
         store = open_for_reading(workspace, timeout=0.5) if backups and workspace.exists() else None

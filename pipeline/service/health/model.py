@@ -37,12 +37,16 @@ class ModelStatus(TypedDict):
 
 
 def model_status(workspace: Workspace) -> ModelStatus:
-    name, embedded, pending = snapshot(workspace)["semantic"]["model"], 0, 0
+    """Whether the model is in use, and how much is embedded."""
+    name = snapshot(workspace)["semantic"]["model"]
+    embedded = 0
+    pending = 0
     try:
         model = model_folder.find(workspace)
         model.verify()
     except NoModelError as error:
-        summary, damaged = f"words only: {error}", isinstance(error, DamagedModelError)
+        summary = f"words only: {error}"
+        damaged = isinstance(error, DamagedModelError)
         return ModelStatus(in_use=False, damaged=damaged, name=name, embedded=0, pending=0, summary=summary)
     summary = f"{name}, with nothing embedded yet"
     with suppress(sqlite3.OperationalError), vectors.opened(workspace, timeout=0.5) as there:
@@ -53,6 +57,7 @@ def model_status(workspace: Workspace) -> ModelStatus:
 
 
 def embed_everything(workspace: Workspace, progress: Callable[[int], None]) -> None:
+    """Embeds all that is pending in every scope, if a model is in use."""
     if workspace.has_data() and (model := embedder.for_workspace(workspace)):
         from membrick.pipeline.ingest.embed import embed_all
 
@@ -61,7 +66,10 @@ def embed_everything(workspace: Workspace, progress: Callable[[int], None]) -> N
 
 
 def fetch(workspace: Workspace, to: str | None) -> str:
-    """Returns the model's folder. A sound model that is there already is kept, and nothing partial is ever used."""
+    """Downloads the model and returns its folder.
+
+    A sound one that is there is kept, and nothing partial is ever used.
+    """
     model_folder.require_libraries()
     setting = snapshot(workspace)["semantic"]["model"]
     folder = os.path.abspath(to or model_folder.folder_of(workspace, setting))
@@ -85,7 +93,7 @@ def fetch(workspace: Workspace, to: str | None) -> str:
 
 
 def _download(name: str, file: str, folder: str) -> str:
-    """Returns its SHA-256, once it has been held against the hub's own checksum."""
+    """Downloads one file, checks it against the hub's own checksum, and returns its SHA-256."""
     import huggingface_hub as hub
 
     try:
@@ -95,7 +103,8 @@ def _download(name: str, file: str, folder: str) -> str:
         raise MembrickError(
             f"{file} of {name} could not be fetched ({one_line(error).rpartition('. ')[0]})", _OFFLINE
         ) from None
-    checksum, content = model_folder.checksum(path), Path(path).read_bytes()
+    checksum = model_folder.checksum(path)
+    content = Path(path).read_bytes()
     as_in_git = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()  # the hub's, for a small file
     if listed.etag not in (checksum, as_in_git):
         raise MembrickError(f"{file} of {name} does not match its checksum", "Run this again.")

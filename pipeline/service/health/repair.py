@@ -18,12 +18,12 @@ from membrick.pipeline.backups import kept_backups, rotation
 from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import PATIENCE_SECONDS, had_memories, open_for_writing
 from membrick.pipeline.queue import rescue
-from membrick.pipeline.service.erasing.erasure import remains_of, scratch_of
+from membrick.pipeline.service.erasing.erasure import damaged_copy_path, repair_scratch_path
 from membrick.pipeline.service.health import checks, losses
 from membrick.pipeline.state import database, pages, store_report
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import rebuild, verified_copy
-from membrick.pipeline.store.salvage import Remains
+from membrick.pipeline.store.salvage import RecoveredFile
 from membrick.pipeline.store.size import memory_count
 
 
@@ -60,20 +60,23 @@ def diagnose(workspace: Workspace) -> list[str]:
 
 
 def repair(workspace: Workspace, file: str | None) -> RepairReport:
+    """Mends the queue and the store, and fills the store's gaps from the backups and `file`."""
     if file is not None:
         _require_backup(file)
     if not (workspace.open() or file or kept_backups.listing(workspace)):
         return RepairReport()
     workspace.create()
     with write_lock(workspace, PATIENCE_SECONDS) as lock:
-        of_queue, of_store = rescue.faults(workspace), _store_faults(workspace, lock.beat)
+        of_queue = rescue.faults(workspace)
+        of_store = _store_faults(workspace, lock.beat)
         if of_queue:
             rescue.requeue(workspace)
         if of_store or file:
             merged_backups = kept_backups.listing(workspace)
             report = _rebuild(workspace, merged_backups, file, (*of_store, *of_queue), lock.beat)
         else:
-            merged_backups, count = [], memory_count(workspace)
+            merged_backups = []
+            count = memory_count(workspace)
             report = RepairReport(faults=tuple(of_queue), before=count, after=count)
     with open_for_writing(workspace, thorough=True) as access:
         rotation.replace(access, merged_backups)
@@ -82,6 +85,7 @@ def repair(workspace: Workspace, file: str | None) -> RepairReport:
 
 
 def _store_faults(workspace: Workspace, beat: Callable[[], None]) -> list[str]:
+    """Reads all of the store, and returns a line for each fault."""
     checks.examine_store(workspace, beat)
     return [loss.cause for loss in losses.known(workspace)]
 
@@ -90,8 +94,8 @@ def _require_backup(file: str) -> None:
     if not os.path.isfile(file):
         raise InputError(f"{file} is not a file", "Check the path.")
     if not verified_copy.is_a_backup(file):
-        with closing(Remains(file)) as remains:
-            if not remains.ids():
+        with closing(RecoveredFile(file)) as recovered:
+            if not recovered.ids():
                 raise InputError(f"{file} is no backup of a store", "For an export, use `membrick import`.")
 
 
@@ -102,6 +106,7 @@ def _rebuild(
     faults: tuple[str, ...],
     beat: Callable[[], None],
 ) -> RepairReport:
+    """Builds a new store from all that can be read, and puts it in place."""
     live = [workspace.store] if database.is_there(workspace.store) else []
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(database.connect(workspace.store, timeout=10)) as store:
         store.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # a kill as the two files are moved could part them
@@ -112,11 +117,11 @@ def _rebuild(
     scratch = _empty_scratch(workspace)
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch.root, ignore_errors=True)
-        sources = [stack.enter_context(closing(Remains(path, beat))) for path in (*own, *copies)]
+        sources = [stack.enter_context(closing(RecoveredFile(path, beat))) for path in (*own, *copies)]
         merged = rebuild.merge(sources)
         rebuild.build(scratch, merged, sources, beat)
-        choices = next((source.choices for source in sources if source.path == settings_from), {})
-        restored = sum(found.remains.path not in own for found in merged.memories.values())
+        settings_files = next((source.settings_files for source in sources if source.path == settings_from), {})
+        restored = sum(found.recovered.path not in own for found in merged.memories.values())
         lost = _count_lost(workspace, merged, sources, has_live=bool(live))
         report = RepairReport(
             faults=faults,
@@ -127,7 +132,7 @@ def _rebuild(
             lost_ids=tuple(sorted(merged.lost)),
             doubtful=tuple(memory for memory, found in merged.memories.items() if found.doubtful),
             unknown_loss=not copies and not lost and _is_cut_and_uncounted(workspace),
-            settings_restored=tuple(workspace.restore_choices(choices)),
+            settings_restored=tuple(workspace.restore_settings_files(settings_files)),
             backup_at=datetime.fromtimestamp(kept[0].at / 1000, UTC) if kept and restored and not file else None,
         )
         _swap(workspace, scratch, keep_remains=not report.complete)
@@ -136,8 +141,10 @@ def _rebuild(
     return report
 
 
-def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[Remains], *, has_live: bool) -> int:
-    """The most that any witness says: the ids that were seen, the counts outside the store, and each source's own."""
+def _count_lost(
+    workspace: Workspace, merged: rebuild.Merged, sources: Sequence[RecoveredFile], *, has_live: bool
+) -> int:
+    """How many memories are gone: the most that the ids seen, the counts outside the store or any source tell of."""
     held, set_aside = store_report.read(workspace) or (0, 0)
     in_live = merged.readable[0] if has_live else set()
     in_others = set[str]().union(*merged.readable[has_live:])
@@ -148,7 +155,7 @@ def _count_lost(workspace: Workspace, merged: rebuild.Merged, sources: Sequence[
 
 
 def _is_cut_and_uncounted(workspace: Workspace) -> bool:
-    """An earlier release kept no count outside the store."""
+    """Whether a store is cut short with no count of what it held, as the first release kept none."""
     counted = store_report.read(workspace)
     uncounted = [] if counted and counted.set_aside else store_report.stores_set_aside(workspace)
     if counted is None and had_memories(workspace):
@@ -157,20 +164,24 @@ def _is_cut_and_uncounted(workspace: Workspace) -> bool:
 
 
 def _empty_scratch(workspace: Workspace) -> Workspace:
-    shutil.rmtree(scratch_of(workspace), ignore_errors=True)
-    disk.make_folder(scratch_of(workspace))
-    scratch = Workspace(scratch_of(workspace))
+    """A new, empty workspace to build in."""
+    shutil.rmtree(repair_scratch_path(workspace), ignore_errors=True)
+    disk.make_folder(repair_scratch_path(workspace))
+    scratch = Workspace(repair_scratch_path(workspace))
     scratch.create()
     return scratch
 
 
 def _swap(workspace: Workspace, scratch: Workspace, *, keep_remains: bool) -> None:
-    """After a loss the largest damaged file is kept, until the next `forget` or loss, for other tools to try."""
+    """Puts the new store in place.
+
+    After a loss the largest damaged file is kept, until the next `forget` or loss, for other tools to try.
+    """
     database.set_aside(workspace.store)
     os.rename(scratch.store, workspace.store)
     disk.sync_folder(workspace.memory)
     damaged = store_report.stores_set_aside(workspace)
     if keep_remains and damaged:
-        os.rename(max(damaged, key=disk.size), remains_of(workspace))
+        os.rename(max(damaged, key=disk.size), damaged_copy_path(workspace))
     for path in damaged:
         database.remove(path)

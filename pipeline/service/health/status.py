@@ -69,9 +69,12 @@ class Status(TypedDict):
 
 
 def status(workspace: Workspace) -> Status:
+    """The report that `membrick queue status` prints."""
     ready = workspace.open()
     problems: list[dict[str, Any]] = []
-    names, view, memories = set[str](), ledger_view.View(), 0
+    names = set[str]()
+    view = ledger_view.View()
+    memories = 0
     if ready:
         # Inbox first: an event that moves in between is then seen twice, not missed.
         names.update(inbox.waiting(workspace))
@@ -102,8 +105,9 @@ def status(workspace: Workspace) -> Status:
         warnings.append(model["summary"])
     if ready:
         warnings += _warnings(workspace, loaded.settings)
-        problems += _problems(workspace, view, oldest, running=worker is not None)
-    totals, signed = view.totals, worker or {}
+        problems += _queue_problems(workspace, view, oldest, running=worker is not None)
+    totals = view.totals
+    signed = worker or {}
     busy = sum(totals.seconds.values())
     last = problems[0] if problems else rejection
     return {
@@ -137,7 +141,7 @@ def status(workspace: Workspace) -> Status:
     }
 
 
-def _problems(
+def _queue_problems(
     workspace: Workspace, view: ledger_view.View, oldest: float | None, *, running: bool
 ) -> list[dict[str, Any]]:
     found = []

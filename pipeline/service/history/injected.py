@@ -9,7 +9,7 @@ from membrick.config.base import times
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.history import paging
-from membrick.pipeline.service.results import Day, Event, Injection, as_datetime
+from membrick.pipeline.service.results import Day, Injection, ShownEvent, as_datetime
 from membrick.pipeline.state import injections
 from membrick.pipeline.store import session_list
 from membrick.pipeline.store.in_force import ANY
@@ -35,7 +35,7 @@ def latest(workspace: Workspace, session_id: str | None, limit: int) -> list[Inj
     ]
 
 
-def occasions(workspace: Workspace, given: Sequence[Injection]) -> list[Event | None]:
+def occasions(workspace: Workspace, given: Sequence[Injection]) -> list[ShownEvent | None]:
     """For each injection, the stored prompt or call that it answered, as judged by time."""
     with reading.stored(workspace) as store:
         if store is None:

@@ -7,7 +7,7 @@ from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.render.prose import opening
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.history import paging
-from membrick.pipeline.service.results import Conversation, Event, SessionSummary, TextPage, as_datetime
+from membrick.pipeline.service.results import Conversation, SessionSummary, ShownEvent, TextPage, as_datetime
 from membrick.pipeline.store import session_list, sides
 from membrick.pipeline.store.reader import StoreReader
 from membrick.pipeline.store.session_list import SessionRow
@@ -75,9 +75,9 @@ def conversation(workspace: Workspace, session_id: str, page: int, around: str |
         )
 
 
-def events(workspace: Workspace, ids: tuple[str, ...]) -> list[Event]:
+def events(workspace: Workspace, ids: tuple[str, ...]) -> list[ShownEvent]:
     """Those of these memories that some scope still keeps, in the order given."""
-    found: dict[str, Event] = {}
+    found: dict[str, ShownEvent] = {}
     for scope in reversed(scopes_of(workspace)):
         with reading.stored(scope.workspace) as store:
             if store:
@@ -94,7 +94,7 @@ def text_page(workspace: Workspace, memory_id: str, offset: int, limit: int) -> 
 
 def _summary(store: StoreReader, session: SessionRow) -> SessionSummary:
     turns = session_list.first_turns(store, session.id, _TURNS_READ_FOR_A_TITLE)
-    prompts = (sides.asked(store, row, _PROMPT_BYTES) for row in turns)
+    prompts = (sides.prompt_or_input(store, row, _PROMPT_BYTES) for row in turns)
     title = " ".join(as_text(next(filter(None, prompts), b"")).split())
     return SessionSummary(
         session_id=session.id,

@@ -56,7 +56,8 @@ def add(
     if request_id:
         return _store(workspace, text, source_id(layout.NOTE, "request", request_id), supersedes, pinned)
     # A note whose storing failed may still be queued, so the same note again takes its place.
-    key, failed = short_hash(text, supersedes or ""), flags.read_report(workspace, flags.FAILED_NOTES)
+    key = short_hash(text, supersedes or "")
+    failed = flags.read_report(workspace, flags.FAILED_NOTES)
     source = failed.pop(key, None) if workspace.exists() else None
     if source:
         flags.write_report(workspace, flags.FAILED_NOTES, failed)

@@ -26,7 +26,7 @@ from membrick.pipeline.service.results import ImportReport, Memory, fields_of
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import rebuild
 from membrick.pipeline.store.reader import Row, StoreReader, Where
-from membrick.pipeline.store.salvage import Remains
+from membrick.pipeline.store.salvage import RecoveredFile
 from membrick.pipeline.store.size import memory_count
 from membrick.stages import layout
 from membrick.stages.details import Details
@@ -87,23 +87,26 @@ class _Line(BaseModel):
 
 
 def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
-    """Gives all that can be read, and then raises if the store has lost anything."""
+    """Each memory as a line of JSON. Gives all that can be read, and then raises if the store has lost anything."""
     why = upkeep.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
     if why is None:
-        yield from _lines(workspace, where, workspace.root)
+        yield from _read_in_pages(workspace, where, workspace.root)
         losses.require_none(workspace)
         return
     store_report.note_damage(workspace, why)
-    with tempfile.TemporaryDirectory(prefix="membrick-") as folder, closing(Remains(workspace.store)) as remains:
+    with (
+        tempfile.TemporaryDirectory(prefix="membrick-") as folder,
+        closing(RecoveredFile(workspace.store)) as recovered,
+    ):
         salvaged = Workspace(folder)
         salvaged.create()
-        rebuild.build(salvaged, rebuild.merge([remains]), [remains], lambda: None)
-        yield from _lines(salvaged, where, workspace.root)
+        rebuild.build(salvaged, rebuild.merge([recovered]), [recovered], lambda: None)
+        yield from _read_in_pages(salvaged, where, workspace.root)
     raise MembrickError(f"this export may lack memories: {workspace.store} is damaged ({why})", database.REPAIR)
 
 
-def _lines(workspace: Workspace, where: Where, root: str) -> Iterator[str]:
-    """Read a page at a time, with nothing held open in between: a reader that pauses must not hold up `forget`."""
+def _read_in_pages(workspace: Workspace, where: Where, root: str) -> Iterator[str]:
+    """The export's lines, read a page at a time: a reader that pauses must not hold up `forget`."""
     last: Row | None = None
     while True:
         page: list[str] = []
@@ -134,12 +137,13 @@ def _export_line(store: StoreReader, row: Row, root: str) -> str:
 
 
 def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arrival]:
+    """A queue item for each line of an export, or the error that it has."""
     for number, line in enumerate(lines, 1):
         data = line if isinstance(line, bytes) else line.encode(errors="replace")
         if not data.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\x1a"):
             continue
         try:
-            if item := intake.sanitize(_draft(_Line.model_validate(jsontext.loads(data)), restore)):
+            if item := intake.sanitize(_as_draft(_Line.model_validate(jsontext.loads(data)), restore)):
                 yield item
         except ValidationError as error:
             fault = error.errors()[0]
@@ -150,7 +154,7 @@ def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arriv
             yield InputError(f"line {number}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
 
 
-def _draft(line: _Line, restore: bool) -> Draft:
+def _as_draft(line: _Line, restore: bool) -> Draft:
     provenance = {name: value for name, value in (line.provenance or {}).items() if name not in _DERIVED}
     matching = line.matching or _Matching()
     options: Options = {
@@ -172,17 +176,19 @@ def _draft(line: _Line, restore: bool) -> Draft:
     draft = Draft(
         kind, {"text": line.content}, provenance, source=line.source, timestamp=line.created_at, options=options
     )
-    draft.changed, draft.failed = provenance.get("changed") is True, provenance.get("failed") is True
+    draft.changed = provenance.get("changed") is True
+    draft.failed = provenance.get("failed") is True
     return draft
 
 
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
-    """A batch at a time, so that memory does not grow with the input."""
+    """Stores items a batch at a time, so that memory does not grow with the input."""
     workspace.create()
     settings = snapshot(workspace)
     require_rules(settings)
     drain(workspace)
-    before, dead = memory_count(workspace), len(ledger_view.read(workspace).dead)
+    before = memory_count(workspace)
+    dead = len(ledger_view.read(workspace).dead)
     problems: list[str] = []
     batch: list[Item] = []
     events = size = bad = 0
@@ -198,11 +204,13 @@ def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Calla
                 problems.append(str(item))
             continue
         batch.append(item)
-        events, size = events + 1, size + sum(map(len, item.parts.values()))
+        events = events + 1
+        size = size + sum(map(len, item.parts.values()))
         if len(batch) == _IMPORTED_AT_ONCE or size > limits.BATCH_BYTES:
             store_batch()
             progress(len(batch))
-            batch, size = [], 0
+            batch = []
+            size = 0
     store_batch()
     drain(workspace)
     with open_for_writing(workspace) as access:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from membrick.config.base import times
-from membrick.pipeline.capture.past import PastEvent, Trace
+from membrick.pipeline.capture.past import EarlierForm, PastEvent
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.store import already_stored
 from membrick.pipeline.store.reader import Row, StoreReader
@@ -16,29 +16,31 @@ _HOOK_DELAY = 60_000  # how far apart a hook and a transcript may date one promp
 
 
 @dataclass(eq=False)
-class Sanitized:
+class SanitizedEvent:
     """One event, sanitized. Matching gives its item the source that it is stored under, or finds it `forgotten`."""
 
     event: PastEvent
     item: Item
-    additions: list[tuple[Item, Trace | None]] = field(default_factory=list)
+    additions: list[tuple[Item, EarlierForm | None]] = field(default_factory=list)
     was_cleaned: bool = False  # so its id depends on rules that change between releases
     stored: Row | None = None
     forgotten: bool = False
 
     def __post_init__(self) -> None:
         header = self.item.header
-        self.kind, self.at = header["kind"], times.parse(header["timestamp"])
+        self.kind = header["kind"]
+        self.at = times.parse(header["timestamp"])
         self.session: str = header["provenance"].session
         self.by_subagent = bool(header["provenance"].subagent)
 
     @property
     def is_open(self) -> bool:
+        """Whether it has been matched with nothing yet."""
         return not (self.stored or self.forgotten)
 
     @property
     def has_lasting_id(self) -> bool:
-        """Hooks and every release know a tool call by the host's id, where it has one."""
+        """Whether it is a tool call with the host's own id, by which hooks and every release know it."""
         return self.kind == layout.TOOL_RESULT and bool(self.event.draft.key) and not self.event.replaces
 
 
@@ -54,13 +56,13 @@ class Matcher:
         """Memories of an earlier import whose words are now in others."""
         return self._replaced - self._claimed
 
-    def match(self, store: StoreReader, told: list[Sanitized]) -> None:
-        """From the surest sign to the weakest."""
+    def match(self, store: StoreReader, told: list[SanitizedEvent]) -> None:
+        """Matches each event with what is stored or forgotten, from the surest sign to the weakest."""
         for each in told:
-            self._by_id(store, each)
+            self._match_by_id(store, each)
         loose = [each for each in told if not each.has_lasting_id]
-        self._by_match_key(store, [each for each in loose if each.is_open])
-        for step in (self._by_time, self._by_words):
+        self._match_by_key(store, [each for each in loose if each.is_open])
+        for step in (self._match_by_time, self._match_by_words):
             for each in loose:
                 if each.is_open:
                     step(store, each)
@@ -68,13 +70,15 @@ class Matcher:
             self._follow_earlier_forms(store, each)
             each.additions = [addition for addition in each.additions if self._is_news(store, *addition)]
 
-    def _claim(self, told: Sanitized, memory: str, row: Row | None) -> None:
+    def _claim(self, told: SanitizedEvent, memory: str, row: Row | None) -> None:
+        """Notes that an event is this memory; with no `row`, that it was forgotten."""
         self._claimed.add(memory)
-        told.stored, told.forgotten = row, row is None
+        told.stored = row
+        told.forgotten = row is None
         if row:
             told.item.header["source"] = row.source
 
-    def _by_id(self, store: StoreReader, told: Sanitized) -> None:
+    def _match_by_id(self, store: StoreReader, told: SanitizedEvent) -> None:
         own = told.item.header["source"]
         scope = f":{source_id(told.event.draft.scope)}:"
         in_others = [
@@ -86,9 +90,9 @@ class Matcher:
                 return
         self._claimed.add(memory_id(own))
 
-    def _by_match_key(self, store: StoreReader, told: list[Sanitized]) -> None:
-        """Events pair with equal captures by nearness in time, so that a real repeat which no hook saw is kept."""
-        alike: dict[tuple[str, str], list[Sanitized]] = defaultdict(list)
+    def _match_by_key(self, store: StoreReader, told: list[SanitizedEvent]) -> None:
+        """Pairs events with equal captures by nearness in time, so that a real repeat which no hook saw is kept."""
+        alike: dict[tuple[str, str], list[SanitizedEvent]] = defaultdict(list)
         for each in told:
             alike[each.kind, each.item.header["match_key"]].append(each)
         for (kind, key), group in alike.items():
@@ -97,15 +101,15 @@ class Matcher:
                 (abs((each.at or 0) - at), each, memory, row)
                 for each in group
                 for memory, at, row in known
-                if row is None or _may_be(each, row)
+                if row is None or _may_be_same(each, row)
             ]
             for _, each, memory, row in sorted(pairs, key=lambda pair: pair[0]):
                 if each.is_open and memory not in self._claimed:
                     self._claim(each, memory, row)
 
-    def _by_time(self, store: StoreReader, told: Sanitized) -> None:
-        """An earlier import dated the same record by the same time, whatever words it made of it."""
-        own = Trace(told.kind, told.item.header["timestamp"])
+    def _match_by_time(self, store: StoreReader, told: SanitizedEvent) -> None:
+        """Matches a record that an earlier import dated by the same time, whatever words it made of it."""
+        own = EarlierForm(told.kind, told.item.header["timestamp"])
         same_agent = [row for row in _imported(store, told, own) if bool(row.provenance.subagent) == told.by_subagent]
         earlier = [row for trace in told.event.replaces for row in _imported(store, told, trace)]
         tool = told.item.header["provenance"].tool
@@ -117,14 +121,14 @@ class Matcher:
         if told.was_cleaned and (gone := _tombstones(store, own) - self._claimed):
             self._claim(told, min(gone), None)
 
-    def _by_words(self, store: StoreReader, told: Sanitized) -> None:
-        """A hook may have seen the prompt inside the host's wrapping, or only the answer."""
+    def _match_by_words(self, store: StoreReader, told: SanitizedEvent) -> None:
+        """Matches a turn whose prompt a hook saw inside the host's wrapping, or of which it saw only the answer."""
         if told.kind != layout.TURN:
             return
         prompt, answer = (told.item.parts.get(side, b"").strip() for side in ("prompt", "answer"))
         at = told.at or 0
         for row in already_stored.hooked_turns_near(store, told.session, at, _HOOK_DELAY):
-            if row.id in self._claimed or not _may_be(told, row):
+            if row.id in self._claimed or not _may_be_same(told, row):
                 continue
             seen = layout.turn_parts(b"".join(store.pieces(row)), row.reply_at)
             same = prompt and prompt in seen["prompt"] if "prompt" in seen else answer.endswith(seen["answer"].strip())
@@ -132,7 +136,8 @@ class Matcher:
                 self._claim(told, row.id, row)
                 return
 
-    def _follow_earlier_forms(self, store: StoreReader, told: Sanitized) -> None:
+    def _follow_earlier_forms(self, store: StoreReader, told: SanitizedEvent) -> None:
+        """Carries over what was done to an event's earlier forms: forgetting and hiding."""
         split_from = told.event.split_from if told.is_open else None
         if any(_tombstones(store, trace) for trace in (*told.event.replaces, split_from) if trace):
             told.forgotten = True
@@ -143,8 +148,8 @@ class Matcher:
                 self._replaced.add(row.id)
                 told.item.header["hidden"] = told.item.header.get("hidden") or bool(row.hidden)
 
-    def _is_news(self, store: StoreReader, addition: Item, also_in: Trace | None) -> bool:
-        """Unless a hook stored it as a turn of its own, or it was forgotten."""
+    def _is_news(self, store: StoreReader, addition: Item, also_in: EarlierForm | None) -> bool:
+        """Whether words added to a prompt are new: no hook stored them as a turn, and they were not forgotten."""
         if also_in and _tombstones(store, also_in):
             return False
         for memory, _, row in already_stored.with_match_key(store, layout.TURN, addition.header["match_key"]):
@@ -154,19 +159,22 @@ class Matcher:
         return True
 
 
-def _may_be(told: Sanitized, row: Row) -> bool:
-    """Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later."""
+def _may_be_same(told: SanitizedEvent, row: Row) -> bool:
+    """Whether an event may be this row.
+
+    Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later.
+    """
     if told.event.draft.key and ":~" not in row.source:
         return False
     return not row.from_transcript or row.created_at >= (told.at or 0)
 
 
-def _imported(store: StoreReader, told: Sanitized, trace: Trace) -> Iterable[Row]:
+def _imported(store: StoreReader, told: SanitizedEvent, trace: EarlierForm) -> Iterable[Row]:
     """What an earlier import stored at the trace's time, in any session that the event may be filed under."""
     at = times.parse(trace.timestamp)
     sessions = (told.session, *told.event.other_sessions)
     return [row for session in sessions for row in already_stored.imported_at(store, session, trace.kind, at)]
 
 
-def _tombstones(store: StoreReader, trace: Trace) -> set[str]:
+def _tombstones(store: StoreReader, trace: EarlierForm) -> set[str]:
     return already_stored.forgotten_at(store, trace.kind, times.parse(trace.timestamp))

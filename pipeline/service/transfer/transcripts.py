@@ -18,12 +18,14 @@ from membrick.pipeline.capture.place import place_past
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.transfer.matching import Matcher, Sanitized
+from membrick.pipeline.service.transfer.matching import Matcher, SanitizedEvent
 from membrick.pipeline.store import already_stored
 from membrick.stages import layout
 
 # Why an event is not queued. These are keys in `import --json`.
-IGNORED, FORGOTTEN, EMPTY = "ignored", "forgotten", "empty"
+IGNORED = "ignored"
+FORGOTTEN = "forgotten"
+EMPTY = "empty"
 
 
 class HistoryImport:
@@ -38,10 +40,13 @@ class HistoryImport:
         self.left_out: Counter[str] = Counter()  # by reason
 
     def items(self, events: Iterable[PastEvent]) -> Iterator[Item | InputError]:
-        """Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole."""
+        """The queue items for a file's events.
+
+        Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole.
+        """
         settings = snapshot(self._workspace)
-        held: list[Sanitized] = []
-        passing: list[Sanitized] = []
+        held: list[SanitizedEvent] = []
+        passing: list[SanitizedEvent] = []
         size = 0
         for event in events:
             if is_ignored(event.draft, self._workspace.root, settings):
@@ -60,9 +65,10 @@ class HistoryImport:
                 passing.append(told)
                 size += sum(map(len, told.item.parts.values()))
             if size > limits.BATCH_BYTES or len(passing) >= limits.BATCH_EVENTS:
-                yield from self._settled(passing)
-                passing, size = [], 0
-        yield from self._settled(passing + held)
+                yield from self._match_and_filter(passing)
+                passing = []
+                size = 0
+        yield from self._match_and_filter(passing + held)
 
     def finish(self) -> int:
         """Removes the memories of earlier imports whose words are now in others, and returns how many."""
@@ -72,7 +78,8 @@ class HistoryImport:
                 access.publish()
         return len(outdated)
 
-    def _sanitized(self, event: PastEvent) -> Sanitized | None:
+    def _sanitized(self, event: PastEvent) -> SanitizedEvent | None:
+        """An event without its credentials; None if nothing is left of it."""
         draft = event.draft
         place_past(draft, self._workspace.root)
         draft.options["from_transcript"] = True
@@ -82,7 +89,7 @@ class HistoryImport:
         if item is None:
             return None
         was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
-        return Sanitized(event, item, additions, was_cleaned)
+        return SanitizedEvent(event, item, additions, was_cleaned)
 
     def _may_be_forgotten(self, session: str) -> bool:
         """Whether something was forgotten, and nothing of this session was stored when the import came to it."""
@@ -91,7 +98,8 @@ class HistoryImport:
                 self._emptied[session] = bool(store and already_stored.may_be_wholly_forgotten(store, session))
         return self._emptied[session]
 
-    def _settled(self, told: list[Sanitized]) -> Iterator[Item]:
+    def _match_and_filter(self, told: list[SanitizedEvent]) -> Iterator[Item]:
+        """The items of these events, less those that were forgotten."""
         with reading.stored(self._workspace) as store:
             if store:
                 self._matcher.match(store, told)
@@ -102,11 +110,14 @@ class HistoryImport:
                 self.left_out[FORGOTTEN] += 1
             else:
                 self.taken[each.kind] += 1
-                yield from _completed(each)
+                yield from _with_additions(each)
 
-    def _note_forgotten_turns(self, told: list[Sanitized]) -> None:
-        """Where a session was forgotten whole, so is whatever an earlier import missed in its turns."""
-        turns: dict[str, list[Sanitized | None]] = defaultdict(list)
+    def _note_forgotten_turns(self, told: list[SanitizedEvent]) -> None:
+        """Notes the time of each forgotten turn.
+
+        Where a session was forgotten whole, so is whatever an earlier import missed in its turns.
+        """
+        turns: dict[str, list[SanitizedEvent | None]] = defaultdict(list)
         for each in told:
             if _is_persons_turn(each) and self._emptied[each.session]:
                 turns[each.session].append(each)
@@ -117,20 +128,21 @@ class HistoryImport:
                     self._forgotten_spans[session].append((turn.at or 0, end))
 
 
-def _is_persons_turn(told: Sanitized) -> bool:
+def _is_persons_turn(told: SanitizedEvent) -> bool:
     return told.kind == layout.TURN and not told.by_subagent
 
 
 def _as_turn(said: str, turn: Draft) -> Item | None:
-    """As a hook would have seen these words, had they been a prompt."""
+    """Some words as a hook would have queued them, had they been a prompt."""
     alone = Draft(layout.TURN, {"prompt": said}, turn.provenance, scope=turn.scope, key=turn.key, options=turn.options)
     alone.timestamp = turn.timestamp
     return intake.sanitize(alone)
 
 
-def _completed(told: Sanitized) -> Iterator[Item]:
+def _with_additions(told: SanitizedEvent) -> Iterator[Item]:
     """The event's item. What a hook stored is never replaced, so additions are joined to it as a hook's would be."""
-    item, added = told.item, [addition.parts["prompt"] for addition, _ in told.additions]
+    item = told.item
+    added = [addition.parts["prompt"] for addition, _ in told.additions]
     if added:
         item.parts["prompt"] = layout.GAP.join(filter(None, [item.parts.get("prompt"), *added]))
     if added and told.stored and not told.stored.from_transcript and told.stored.reply_at:

@@ -1,4 +1,4 @@
-"""What may stand between a telling name and its value, in each syntax, and which reader takes it from there."""
+"""What may stand between a credential-like name and its value, in each syntax, and which reader takes it from there."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ if TYPE_CHECKING:
     from membrick.stages.redact.span import Span
 
 
-class Joint:
+class Separator:
     """`pattern` is matched after a name whose next byte is in `lead`; `read` then finds the value."""
 
     def __init__(
         self, lead: bytes, pattern: bytes, read: Callable[[value_readers.Site], tuple[int, int] | None]
     ) -> None:
-        self.lead, self.pattern, self.read = lead, pattern, read
+        self.lead = lead
+        self.pattern = pattern
+        self.read = read
 
 
 def _xml_element(site: value_readers.Site) -> tuple[int, int] | None:
@@ -34,28 +36,28 @@ _CLOSE = rb"""(?:\\{0,8}["'`]\]?|\*\*)?"""
 _TYPE = rb"""(?::[ \w\[\]|&.]{1,30}(?== ?[\\"'])|string (?==))?"""
 _WRAPPER = rb"(?:&(?!mut )\w{1,40} |SecretStr\(|ConvertTo-SecureString (?:-String )?)?"
 
-JOINTS = (
-    Joint(b"=", b"=", value_readers.parameter),
-    Joint(b" \t:=?\"'`\\*[",
+SEPARATORS = (
+    Separator(b"=", b"=", value_readers.parameter),
+    Separator(b" \t:=?\"'`\\*[",
           _CLOSE + rb"(?:\[\d{0,5}\]| \d\d?(?=:))?[ \t]{0,40}+" + _TYPE
           + rb"(?::=|=>|\?=|=(?![=>])|:(?!:)(?:\*\*)?)[ \t]{0,40}+" + _WRAPPER + rb"(?=\S)", value_readers.assigned),
-    Joint(b":\"'\\ ", rb"%s ?[:=](?: \()?(?:\r?\n|\\n)[ \t]{1,40}" % _CLOSE, value_readers.apart),
-    Joint(b" `", rb"`? {1,40}\| {1,9}",
+    Separator(b":\"'\\ ", rb"%s ?[:=](?: \()?(?:\r?\n|\\n)[ \t]{1,40}" % _CLOSE, value_readers.apart),
+    Separator(b" `", rb"`? {1,40}\| {1,9}",
           lambda site: value_readers.apart(site) if site.before.rstrip(b"` ").endswith(b"|") else None),
-    Joint(b":", rb":[ \t]*[|>][+-]?(?:\r?\n|\\n)[ \t]+", value_readers.block),
-    Joint(b" \n\\", rb" {1,9}|" + ITEM, value_readers.flag),
-    Joint(b"> <", rb"(?: [^<>\n]{0,80})?>\s{0,40}(?:<!\[CDATA\[)?(?!<)"
+    Separator(b":", rb":[ \t]*[|>][+-]?(?:\r?\n|\\n)[ \t]+", value_readers.block),
+    Separator(b" \n\\", rb" {1,9}|" + ITEM, value_readers.flag),
+    Separator(b"> <", rb"(?: [^<>\n]{0,80})?>\s{0,40}(?:<!\[CDATA\[)?(?!<)"
           rb"|</(?:key|name)>%s<(?:string|value)>" % BREAK,
           _xml_element),
-    Joint(b'"\\', rb'\\?">', value_readers.entry),
-    Joint(b"\"'\\\r\n", _CLOSE + VALUE_KEY + b" ?", value_readers.paired),
-    Joint(b"(\"'= ",
+    Separator(b'"\\', rb'\\?">', value_readers.entry),
+    Separator(b"\"'\\\r\n", _CLOSE + VALUE_KEY + b" ?", value_readers.paired),
+    Separator(b"(\"'= ",
           rb"""(?<=uth)=?\(\\?["'][\w.@-]{1,99}\\?["'], ?|\(|["'], ?| (?:\|\||\?\?|or) """,
           value_readers.argument),
-    Joint(b"\"'\\<\r\n,",
+    Separator(b"\"'\\<\r\n,",
           rb"%s(?:,%s|%s- | ?/>%s<\w{1,20} value=)|</[\w:]{1,20}>%s<[\w:]{1,20}>" % (_CLOSE, *[BREAK] * 4),
           value_readers.neighbour),
-    Joint(b" \t",
+    Separator(b" \t",
           rb"(?:(?: (?:for|of|to|on)(?: [\w./@-]{1,40}){1,4}?)? (?:is|was|to|should be|will be)"
           rb"(?: now| still| set to| changed to)?:?| (?:for|of)(?: [\w./@-]{1,40}){1,4}?:)?[ \t]{1,9}",
           value_readers.stated),
@@ -64,20 +66,25 @@ JOINTS = (
 
 
 def find_after_names(text: bytes, offset: int, mentions: list[Mention]) -> Iterator[Span]:
-    """`mentions` are those of the window at `offset`."""
+    """Finds the secret after each credential-like name.
+
+    `mentions` are those of the window at `offset`.
+    """
     done = 0
     for first, last, name in mentions:
-        start, end = offset + first, offset + last
+        start = offset + first
+        end = offset + last
         if start >= done and end < len(text) and (span := _value_after(text, start, end, name)):
             done = span[1]
             yield span
 
 
 def _value_after(text: bytes, start: int, end: int, name: bytes) -> Span | None:
+    """The span of the secret after one name, in whichever syntax fits."""
     strength = names.strength(name)
-    for joint in JOINTS:
-        if text[end] in joint.lead and (match := compiled(joint.pattern).match(text, end)):
-            found = joint.read(value_readers.Site(text, start, end, match.end(), strong=strength == names.STRONG))
+    for separator in SEPARATORS:
+        if text[end] in separator.lead and (match := compiled(separator.pattern).match(text, end)):
+            found = separator.read(value_readers.Site(text, start, end, match.end(), strong=strength == names.STRONG))
             if found and (strength > names.FAINT or _fits_faint_name(name, text[found[0] : found[1]])):
                 return _after_user(text, name, *found), found[1], names.kind_of(name)
     return None
@@ -90,6 +97,7 @@ def _after_user(text: bytes, name: bytes, start: int, end: int) -> int:
 
 
 def _fits_faint_name(name: bytes, value: bytes) -> bool:
+    """Whether a value looks secret enough for a name that says little."""
     from membrick.stages.redact.clues.shapes import is_secret_under
 
     return is_secret_under(name, value)

@@ -1,4 +1,4 @@
-"""Reading the value that follows a credential-like name, in each syntax that `joints` lists.
+"""Reading the value that follows a credential-like name, in each syntax that `separators` lists.
 
 Every look ahead or back is bounded, so that hostile text costs linear time.
 """
@@ -29,7 +29,7 @@ class Site:
         self.text = text
         self.name = text[start:end]
         self.before = text[max(0, start - 200) : start]
-        self.joint = text[end:value]
+        self.separator = text[end:value]
         self.value = value
         self.strong = strong
 
@@ -43,7 +43,7 @@ class Site:
             return None
         quote = mark * 3 if head.startswith(mark * 3, prefix) else b"\\" * slashes + mark
         start = end = self.value + prefix + len(quote)
-        is_in_string = (self.before.rpartition(b"\n")[2] + self.joint).count(quote) % 2
+        is_in_string = (self.before.rpartition(b"\n")[2] + self.separator).count(quote) % 2
         if is_in_string and self.text[start : start + 1] in b",) +":
             return start, start  # this quote closes a string that holds the name, as in input("Password: ")
         for _ in range(_MOST_ESCAPED_QUOTES):
@@ -56,6 +56,7 @@ class Site:
         return self.bare(start)  # cut short
 
     def bare(self, start: int) -> tuple[int, int]:
+        """The span of an unquoted value that begins at `start`."""
         found = compiled(_BARE).match(self.text, start, start + _BARE_REACH)
         word = found[0] if found else b""
         if self.before[-1:] in (b"?", b"&"):
@@ -67,6 +68,7 @@ class Site:
         return start, start + len(word.partition(b"</")[0].rstrip(b",;"))
 
     def at(self, span: tuple[int, int]) -> bytes:
+        """The text of a span."""
         return self.text[span[0] : span[1]]
 
     def rest_of_line(self, start: int) -> bytes:
@@ -82,24 +84,27 @@ class Site:
         return span
 
     def literal(self, span: tuple[int, int]) -> Found:
+        """The span, if it holds a secret and not a placeholder."""
         return span if values.is_secret_literal(self.at(span), strong=self.strong) else None
 
 
 def assigned(site: Site) -> Found:
+    """Finds the secret in `name = value`, unless the value is code or prose."""
     if span := site.quoted():
         return site.literal(span)
     start, end = site.bare(site.value)
-    word, rest = site.text[start:end], site.rest_of_line(end)
+    word = site.text[start:end]
+    rest = site.rest_of_line(end)
     if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not has_digit(word)):
         return None
-    if site.joint == b":" and (word in _SUBCOMMANDS or compiled(rb"arn:[\w:-]+:\Z").search(site.before)):
+    if site.separator == b":" and (word in _SUBCOMMANDS or compiled(rb"arn:[\w:-]+:\Z").search(site.before)):
         return None
     inner = word.rstrip(b")]}:")
     if inner != word and not set(inner) & set(b"([{") and (set(site.before) & set(b"([{") or word.endswith(b"):")):
         word, rest, end = inner, word[len(inner) :] + rest, start + len(inner)  # those brackets opened before the name
     if not values.is_secret_literal(word, strong=site.strong) or _is_code(site, word, rest):
         return None
-    if word.rstrip(b".").isalpha() and b":" in site.joint and rest[:1] == b" " and rest[1:2].isalnum():
+    if word.rstrip(b".").isalpha() and b":" in site.separator and rest[:1] == b" " and rest[1:2].isalnum():
         said = (word + rest).lower().split()
         if not site.before.rpartition(b"\n")[2].strip() and len(said) >= 3 and site.strong:
             sentence = values.names_a_credential(rest) or values.GRAMMAR.intersection(said) or word.istitle()
@@ -113,6 +118,7 @@ def assigned(site: Site) -> Found:
 
 
 def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
+    """Whether an unquoted value is an expression, and not the secret itself."""
     generic = word.partition(b"<")[0] if word.endswith(b">") else word
     head = generic.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!:")
     head = head.replace(b"::", b".").replace(b"->", b".").replace(b"?.", b".")
@@ -122,25 +128,26 @@ def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
     if generic != word or site.name.startswith((b"self.", b"this.")):
         return True
     if b"(" in word or b"[" in word:
-        if compiled(rb"[)\]][A-Za-z0-9]").search(word) and site.joint == b"=":
+        if compiled(rb"[)\]][A-Za-z0-9]").search(word) and site.separator == b"=":
             return False  # no expression goes on like that
         return word[-1:] in b"([" or b")" in word + rest or b"]" in word + rest
     if head.startswith(_CODE_ROOTS) or head == site.name.rpartition(b".")[2] or rest.startswith(b" = "):
         return True
     if has_digit(head) and b"." not in head:
         return head.rstrip(DIGITS).lower() == site.name.rstrip(DIGITS).lower()
-    if site.name.isupper() and site.joint == b"=" and rest[:1] not in (b",", b")"):
+    if site.name.isupper() and site.separator == b"=" and rest[:1] not in (b",", b")"):
         return False  # an environment variable holds data
     compound = b"_" in head or b"." in head or not (head.islower() or head.istitle())
     if compound and len(head) >= 16 and head.isalpha() and not values.names_a_credential(head):
         return False
-    spaced = site.joint.endswith(b"= ")
+    spaced = site.separator.endswith(b"= ")
     if rest[:1] in (b",", b")") or (spaced and rest.startswith((b" if ", b" or ", b" and ", b" + ", b" % ", b";"))):
         return True
     return compound and (spaced or values.names_a_credential(head))
 
 
 def parameter(site: Site) -> Found:
+    """Finds the secret in a URL's `?name=value`."""
     if site.before[-1:] not in (b"?", b"&"):
         return None
     span = site.bare(site.value)
@@ -148,6 +155,7 @@ def parameter(site: Site) -> Found:
 
 
 def flag(site: Site) -> Found:
+    """Finds the secret in `--name value`."""
     if not site.name.startswith(b"-"):
         return None
     span = site.quoted() or site.bare(site.value)
@@ -161,7 +169,8 @@ def flag(site: Site) -> Found:
 
 
 def element(site: Site) -> Found:
-    end = site.text.find(b"]]>" if site.joint.endswith(b"[") else b"</", site.value, site.value + 8192)
+    """Finds the secret in `<name>value</name>`."""
+    end = site.text.find(b"]]>" if site.separator.endswith(b"[") else b"</", site.value, site.value + 8192)
     inside = site.text[site.value : max(end, 0)].rstrip()
     return None if b"\n" in inside or b"><" in inside else site.literal((site.value, site.value + len(inside)))
 
@@ -173,20 +182,22 @@ def entry(site: Site) -> Found:
 
 
 def apart(site: Site) -> Found:
-    """On a line of its own or in a table's last cell, where code or a description could stand as well."""
+    """Finds a secret on a line of its own or in a table's last cell, where code or prose could stand as well."""
     span = site.quoted() or site.bare(site.value)
     alone = not values.has_letter(site.rest_of_line(span[1]))
     return span if alone and values.is_noise(site.at(span)) else None
 
 
 def paired(site: Site) -> Found:
+    """Finds the secret in a `value` field that follows a `name` field."""
     return site.literal(site.quoted() or site.bare(site.value))
 
 
 def argument(site: Site) -> Found:
+    """Finds the secret in a call such as `set("name", "value")`."""
     span = site.quoted()
     word = site.at(span) if span else b""
-    is_field = b"," in site.joint and site.name.islower() and _is_field_name(word)
+    is_field = b"," in site.separator and site.name.islower() and _is_field_name(word)
     return span if values.looks_random(word, 6) and not values.names_a_credential(word[:8]) and not is_field else None
 
 
@@ -195,51 +206,52 @@ def _is_field_name(word: bytes) -> bool:
 
 
 def neighbour(site: Site) -> Found:
-    """The next item of a list, in quotes, after a dash or in an element of its own."""
+    """Finds a secret in the next item of a list: in quotes, after a dash or in an element of its own."""
     from membrick.stages.redact.clues.shapes import could_be_password, has_symbols, is_random
 
-    span = element(site) if site.joint.endswith(b">") else site.quoted()
-    if site.name.startswith(b"--") or (site.joint.endswith(b"- ") and site.before.endswith(b"- ")):
+    span = element(site) if site.separator.endswith(b">") else site.quoted()
+    if site.name.startswith(b"--") or (site.separator.endswith(b"- ") and site.before.endswith(b"- ")):
         span = span or site.bare(site.value)
         span = span[0], span[0] + len(site.at(span).rstrip(b"]"))
     word = site.at(span) if span else b""
     is_key = span is not None and site.text[span[1] : span[1] + 9].lstrip(b"\\\"'").startswith(b":")
     # In <name>password</name><type>text64</type> the elements are fields, not items.
-    tags = compiled(rb"[\w:]+(?=>)").findall(site.joint)
+    tags = compiled(rb"[\w:]+(?=>)").findall(site.separator)
     fits = could_be_password(word) if site.name.startswith(b"-") else is_random(word, 10) or has_symbols(word)
     return span if fits and not is_key and len(set(tags)) <= 1 else None
 
 
 def block(site: Site) -> Found:
+    """Finds the secret in a YAML block scalar."""
     lines = compiled(rb"[^\s\\]++(?:(?:\r?\n|\\n)[ \t]++[\w+/=-]{16,}+(?![^\r\n\\]))*+").match(site.text, site.value)
     return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
 
 
 def stated(site: Site) -> Found:
-    """In prose the value must stand out from the sentence: by quotes, by its shape, or by ending it."""
+    """Finds a secret in prose, where it must stand out from the sentence: by quotes, by its shape, or by ending it."""
     if span := site.quoted():
-        return site.literal(span) if site.joint.strip() or site.name.isupper() else argument(site)
+        return site.literal(span) if site.separator.strip() or site.name.isupper() else argument(site)
     start, end = site.bare(site.value)
     word = site.text[start:end].removesuffix(b".").removesuffix(b")").removesuffix(b"?")
     span = start, start + len(word)
     if values.is_placeholder(word) or compiled(rb"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?").fullmatch(word):
         return None
     if (
-        site.joint.isspace()
+        site.separator.isspace()
         and site.name == b"password"
         and compiled(rb"\b(?:login|machine)\s+\S+\s+$").search(site.before)
     ):
         return span  # netrc
-    in_table = site.joint.isspace() and site.joint != b" " and site.before.endswith(b"\n")
+    in_table = site.separator.isspace() and site.separator != b" " and site.before.endswith(b"\n")
     if (in_table and compiled(rb"[0-9a-f]{12,}").fullmatch(word)) or site.name.lower() == b"session":
         return None  # as likely a digest or an id; a table's heading tells
     is_subcommand = (
-        site.name == b"secret" and site.joint == b" " and b" -" in site.before[-40:] + site.rest_of_line(end)
+        site.name == b"secret" and site.separator == b" " and b" -" in site.before[-40:] + site.rest_of_line(end)
     )
     if is_subcommand and not values.is_noise(word):
         return None
     if not site.strong:
-        mere_id = site.joint.isspace() and len(word) == 36 and word.count(b"-") == 4
+        mere_id = site.separator.isspace() and len(word) == 36 and word.count(b"-") == 4
         return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word and not mere_id)
     if (
         values.looks_random(word, 6)
@@ -247,7 +259,7 @@ def stated(site: Site) -> Found:
         and not compiled(rb"\d+-[a-z]+$|[A-Za-z_.]+\(").match(word)
     ):
         return site.keep_if(span, True)
-    if b" is" not in site.joint and b" was" not in site.joint:
+    if b" is" not in site.separator and b" was" not in site.separator:
         return None
     if word.isdigit() or values.is_wordy(word) or compiled(rb"\w[!@#$%^&*]+\w").search(word):
         return site.keep_if(span, len(word) >= 4 and site.rest_of_line(end)[1:5] not in (b"char", b"byte", b"bits"))

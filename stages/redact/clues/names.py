@@ -7,10 +7,13 @@ from membrick.stages.text import DIGITS, LETTERS, byte_mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    Mention = tuple[int, int, bytes]  # where a telling name starts and ends, and the name
+    Mention = tuple[int, int, bytes]  # where a credential-like name starts and ends, and the name
 
 # How much a name says. Under a FAINT one, such as PASSWORD_ADMIN or PASSWORD_RESET_PAGE, only noise is a secret.
-NONE, FAINT, WEAK, STRONG = 0, 1, 2, 3
+NONE = 0
+FAINT = 1
+WEAK = 2
+STRONG = 3
 
 _STRONG_ENDS = tuple(
     b"password passwd passphrase passcode secret apikey secretkey accesskey privatekey authtoken accesstoken apitoken "
@@ -54,8 +57,8 @@ _known: dict[bytes, int] = {}
 
 
 def mentions(window: bytes, lower: bytes, seen: set[bytes]) -> list[Mention]:
-    """The telling names in a window, in order. A faint one counts only near something that could be its value."""
-    return sorted({mention for _, mention in _find_names(window, lower, seen) if _tells(lower, mention)})
+    """The credential-like names in a window, in order. A faint one counts only near what could be its value."""
+    return sorted({mention for _, mention in _find_names(window, lower, seen) if _is_worth_reading(lower, mention)})
 
 
 def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, tuple[int, int]]]:
@@ -83,12 +86,13 @@ def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[byt
             word = window[start if end - start <= _LONGEST else end - _LONGEST : end]
             # Most are words such as "passed". One after a backslash follows an escape.
             if strength(word) or word.lower() in _HALVES or lower[start - 1] == _BACKSLASH:
-                found += [(sign, each) for each in _readings(window, end - len(word), end) if strength(each[2])]
+                found += [(sign, each) for each in _name_candidates(window, end - len(word), end) if strength(each[2])]
             at = lower.find(sign, end)
     return found
 
 
-def _tells(lower: bytes, mention: Mention) -> bool:
+def _is_worth_reading(lower: bytes, mention: Mention) -> bool:
+    """Whether a name is strong enough, or stands near something that could be its value."""
     start, end, name = mention
     if strength(name) > FAINT:
         return True
@@ -101,7 +105,7 @@ def is_session(name: bytes) -> bool:
     return b"session" in name.lower() and strength(name) == FAINT
 
 
-def _readings(text: bytes, start: int, end: int) -> list[Mention]:
+def _name_candidates(text: bytes, start: int, end: int) -> list[Mention]:
     """The word as a name, and with its neighbour where two words make one."""
     if start and text[start - 1] == _BACKSLASH and text[start] in b"nrt" and not text.startswith(b"token", start):
         start += 1  # the letter of an escaped line break
@@ -119,30 +123,32 @@ def _readings(text: bytes, start: int, end: int) -> list[Mention]:
 
 
 def kind_of(name: bytes) -> str:
+    """The word for a name's secret in the marker, such as "password"."""
     lower = name.lower()
     kinds = (b"pass", "password"), (b"pw", "password"), (b"token", "token"), (b"secret", "secret"), (b"key", "key")
     return next((kind for word, kind in kinds if word in lower), "credential")
 
 
 def strength(name: bytes) -> int:
+    """How strongly a name announces a credential: NONE, FAINT, WEAK or STRONG."""
     if name not in _known:
         if len(_known) > _MOST_KNOWN:
             _known.clear()
-        _known[name] = _judge(name)
+        _known[name] = _strength_uncached(name)
     return _known[name]
 
 
-def _judge(name: bytes) -> int:
+def _strength_uncached(name: bytes) -> int:
     words = words_of(name)
     if name.lstrip(b".") in _PROGRAMS:
         return NONE
-    if found := _judge_ending(name, words):
+    if found := _strength_of_ending(name, words):
         return found
-    qualified = any(_judge_ending(name, words[:-tail]) == STRONG for tail in (1, 2))
-    return FAINT if (qualified and words[-1] not in _NAMES_ANOTHER_THING) or _hints(name, words) else NONE
+    qualified = any(_strength_of_ending(name, words[:-tail]) == STRONG for tail in (1, 2))
+    return FAINT if (qualified and words[-1] not in _NAMES_ANOTHER_THING) or _has_faint_hint(name, words) else NONE
 
 
-def _hints(name: bytes, words: list[bytes]) -> bool:
+def _has_faint_hint(name: bytes, words: list[bytes]) -> bool:
     spaced = b" %s " % b" ".join(words)
     for hint in _HINTS:
         if b" %s " % hint in spaced and (spaced.endswith(b" %s " % hint) or words[-1] not in _FACTS):
@@ -151,12 +157,13 @@ def _hints(name: bytes, words: list[bytes]) -> bool:
     return telling[-1:] == [b"session"] or (b"_SESSION_" in name and words[-1] not in _FACTS)
 
 
-def _judge_ending(name: bytes, words: list[bytes]) -> int:
+def _strength_of_ending(name: bytes, words: list[bytes]) -> int:
     while len(words) > 1 and words[-1] in _TAILS:
         words = words[:-1]
     if not words:
         return NONE
-    last, before = words[-1], words[-2] if len(words) > 1 else b""
+    last = words[-1]
+    before = words[-2] if len(words) > 1 else b""
     last = b"pass" if last == b"pw" else last
     if before in _HARMLESS_BEFORE_ANY or before in _HARMLESS_BEFORE.get(last, ()):
         return NONE
@@ -177,6 +184,7 @@ def _judge_ending(name: bytes, words: list[bytes]) -> int:
 
 
 def words_of(name: bytes) -> list[bytes]:
+    """The lower-case words of a name, in any naming style."""
     spaced = bytearray()
     for at, byte in enumerate(name):
         letter = name[at : at + 1]

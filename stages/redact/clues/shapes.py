@@ -37,13 +37,13 @@ _SHORTEST_SESSION = 24  # shorter ones are ids, which logs print freely
 
 
 def reads_as_words(value: bytes) -> bool:
-    """Most of it can be pronounced, as `verifyOAuth2Callback` can."""
+    """Whether most of a value can be pronounced, as `verifyOAuth2Callback` can."""
     spoken = sum(len(word) for word in _SYLLABLES.findall(value) if not _UNSPEAKABLE.search(word))
     return spoken >= _WORDY_SHARE * sum(map(len, _PARTS.findall(value)))
 
 
 def is_random(value: bytes, minimum: int) -> bool:
-    """Made by a machine: hex, a UUID, base64 and the like."""
+    """Whether a machine made the value: hex, a UUID, base64 and the like."""
     if len(value) < minimum or not _TOKEN.fullmatch(value) or _is_something_else(value):
         return False
     if HEX.fullmatch(value) or UUID.fullmatch(value):
@@ -54,12 +54,12 @@ def is_random(value: bytes, minimum: int) -> bool:
 
 
 def has_symbols(value: bytes) -> bool:
-    """Made by a person for a site that demands a symbol."""
+    """Whether a value looks like a password made for a site that demands a symbol."""
     return len(value) >= 8 and bool(_SYMBOL_INSIDE.search(value)) and could_be_password(value)
 
 
 def could_be_password(value: bytes) -> bool:
-    """Anything but a word, a number, a name, a path, a time or code."""
+    """Whether a value is anything but a word, a number, a name, a path, a time or code."""
     if len(value) < _SHORTEST_PASSWORD or not values.has_letter(value) or _is_something_else(value):
         return False
     if _SYMBOL_INSIDE.search(value) or is_random(value, 8):
@@ -75,7 +75,7 @@ def could_be_password(value: bytes) -> bool:
 
 
 def is_secret_under(name: bytes, value: bytes) -> bool:
-    """The less the name says, the more the value must."""
+    """Whether a value is a secret under this name. The less the name says, the more the value must."""
     strength = names.strength(name)
     if strength == names.STRONG:
         return could_be_password(value)
@@ -92,6 +92,7 @@ def is_secret_under(name: bytes, value: bytes) -> bool:
 
 
 def _is_something_else(value: bytes) -> bool:
+    """Whether a value is plainly no secret, as a placeholder or a technical term is."""
     if value[:1] == b"-" and value[1:2] != b"-" and len(value) >= 20:  # base64 for URLs may start so
         value = value[1:]
     return values.is_placeholder(value) or bool(_SOMETHING_ELSE.fullmatch(value[:400]) or _TECHNICAL.fullmatch(value))

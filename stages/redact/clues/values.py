@@ -51,7 +51,7 @@ def names_a_credential(value: bytes) -> bool:
 
 
 def is_wordy(value: bytes) -> bool:
-    """Several words joined by punctuation, as in `learn-compatible-estimator`."""
+    """Whether a value is several words joined by punctuation, as `learn-compatible-estimator` is."""
     parts = value.replace(b"_", b" ").replace(b"-", b" ").replace(b".", b" ").replace(b"/", b" ").split()
     return len(parts) >= 3 and all(_is_word(part) for part in parts)
 
@@ -63,11 +63,12 @@ def _is_word(part: bytes) -> bool:
 
 
 def is_identifier(value: bytes) -> bool:
-    """A name as programmers write them, which rarely has a digit except at its end."""
+    """Whether a value is a name as programmers write them, which rarely has a digit except at its end."""
     return bool(value) and not value.rstrip(DIGITS).translate(None, LETTERS + b"_.") and not value[:1].isdigit()
 
 
 def is_placeholder(value: bytes) -> bool:
+    """Whether a value only stands in for a secret, as `xxx` or `$TOKEN` does."""
     lower = value.strip().lower()
     if len(lower) < 3 or lower in _NO_VALUE or not lower.strip(b"x*.#-_?\xe2\x80\xa2\xa6"):
         return True
@@ -89,19 +90,19 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def looks_random(value: bytes, minimum: int = 8) -> bool:
-    """Letters mixed with digits, or too long for a word."""
+    """Whether a value mixes letters with digits, or is too long for a word."""
     if len(value) < minimum or b" " in value or is_wordy(value) or not has_letter(value):
         return False
     return has_digit(value) or (len(value) >= 20 and value.isalpha())
 
 
 def is_noise(value: bytes) -> bool:
-    """Beyond `looks_random`: one token with a digit before its end, and nothing of a path, a sentence or a call."""
+    """Whether a value `looks_random`, has a digit before its end, and has nothing of a path, a sentence or a call."""
     return looks_random(value, 10) and has_digit(value.rstrip(DIGITS)) and not set(value) & set(b"/.:()[]{}<>")
 
 
 def is_secret_literal(value: bytes, *, strong: bool) -> bool:
-    """For a value known to be data, not code. Under a weak name such as `token` it must also look the part."""
+    """Whether a value that is data, not code, is a secret. Under a weak name such as `token` it must look the part."""
     if is_placeholder(value):
         return False
     if strong:
@@ -111,7 +112,7 @@ def is_secret_literal(value: bytes, *, strong: bool) -> bool:
 
 
 def _is_sentence(value: bytes) -> bool:
-    """A label or a message, as opposed to a passphrase."""
+    """Whether a value is a label or a message, as opposed to a passphrase."""
     words = value.lower().split()
     everyday = sum(word in COMMON or word in _NO_VALUE for word in words)
     about_itself = any(word.startswith(_CREDENTIAL_WORDS) for word in words)

@@ -35,11 +35,14 @@ _BEFORE_A_HARMLESS_KEY = (b"cache", b"public", b"pub", b"primary", b"idempotency
 
 
 def asks_for_secret(call: bytes) -> bool:
-    """`call` is the tool's input, flattened."""
+    """Whether a tool call asks for a secret.
+
+    `call` is the tool's input, flattened.
+    """
     script = _commands_in(call).replace(b"\\\n", b" ")
-    for joint in (b"&&", b"||", b";"):
-        script = script.replace(joint, b"\n")
-    return any(map(_asks, script.splitlines()))
+    for separator in (b"&&", b"||", b";"):
+        script = script.replace(separator, b"\n")
+    return any(map(_pipeline_asks_for_secret, script.splitlines()))
 
 
 def _commands_in(call: bytes) -> bytes:
@@ -47,17 +50,19 @@ def _commands_in(call: bytes) -> bytes:
     if call.startswith(b"{"):  # arguments that came as a JSON text
         call = call[1:].replace(b'", "', b'","').replace(b'","description', b"\ndescription").replace(b'":', b": ")
         call = call.lstrip(b'" \n')
-    kept, wanted = [], True
+    kept = []
+    wanted = True
     for line in call.replace(b"\n  - ", b" ").splitlines():
         field, colon, value = line.partition(b":")
         if colon and value[:1] in (b" ", b"") and field.replace(b"_", b"").isalpha():
-            wanted, line = field in _COMMAND_FIELDS, value
+            wanted = field in _COMMAND_FIELDS
+            line = value
         if wanted:
             kept.append(line)
     return b"\n".join(kept)
 
 
-def _asks(pipeline: bytes) -> bool:
+def _pipeline_asks_for_secret(pipeline: bytes) -> bool:
     words = [word for word in pipeline.replace(b"${", b"$").translate(_PUNCTUATION).split() if word not in _SHELL]
     if not words or len(words) > _MOST_WORDS or words[0] in _OTHER_WORK or b"wc" in words:
         return False
@@ -70,7 +75,7 @@ def _asks(pipeline: bytes) -> bool:
         return False
     if words[0] in (b"docker", b"podman") and not _CONTAINER_WORK.isdisjoint(words[1:3]):
         return False
-    selected = _selected(pipeline)
+    selected = _selected_field(pipeline)
     wants_value = selected == b"value" or selected in _SECRETS
     if selected in _FACTS:
         return False
@@ -104,7 +109,7 @@ def _is_credential_option(word: bytes) -> bool:
     return word.startswith(b"--") and b"=" not in word and word.endswith((b"key", b"token", b"password", b"-file"))
 
 
-def _selected(pipeline: bytes) -> bytes:
+def _selected_field(pipeline: bytes) -> bytes:
     """The last word of the field that an option such as `--query` picks."""
     for selector in _SELECTORS:
         picked = [word for word in pipeline.partition(selector)[2].split() if not word.startswith(b"-")]

@@ -46,26 +46,28 @@ _LONGEST_LINE = 8192
 
 
 def find_in_commands(text: bytes) -> Iterator[Span]:
+    """Finds the secrets that commands store or log in with."""
     text = shell.in_one_line(text)
     lower = text.lower()
     for start, end in signs.lines_with_any(lower, (*signs.OF_LOGINS, *signs.OF_STORING)):
         if end - start > _LONGEST_LINE or lower.count(b" ", start, end) < 2:
             continue
         for command in shell.commands(text, start, end):
-            for kind, words in (("secret", _stored(command)), ("password", _passwords(command))):
+            for kind, words in (("secret", _stored_secrets(command)), ("password", _login_passwords(command))):
                 yield from ((word.start, word.start + len(word.text), kind) for word in words)
             if command.here_document and _storing_verb(command.words):
-                yield from _in_here_document(text, end, command.here_document)
+                yield from _find_in_here_document(text, end, command.here_document)
 
 
-def _in_here_document(text: bytes, start: int, delimiter: bytes) -> Iterator[Span]:
+def _find_in_here_document(text: bytes, start: int, delimiter: bytes) -> Iterator[Span]:
     end = text.find(b"\n" + delimiter, start, start + _LONGEST_LINE)
     for line in _LONE_VALUE.finditer(text, start, max(start, end)):
         if shapes.could_be_password(line[1]):
             yield *line.span(1), "secret"
 
 
-def _stored(command: Command) -> Iterator[Word]:
+def _stored_secrets(command: Command) -> Iterator[Word]:
+    """The words of a command that are the secret that it stores."""
     verb = _storing_verb(command.words)
     if verb is None:
         return
@@ -81,31 +83,33 @@ def _stored(command: Command) -> Iterator[Word]:
     pairs = [word for word in arguments if re.match(rb"[\w.:\[\]-]{1,80}=[^=]", word.text)]
     for word in pairs:
         yield from _if_password(word.after(word.text.index(b"=") + 1))
-    fed = list(_fed(command))
+    fed = list(_piped_secrets(command))
     yield from fed
     operands = [word for word in arguments if word.text not in SECRETS and word.text not in _SECRET_TYPES]
-    is_named = len(operands) >= 2 or b"string" in _says(command.words[verb])  # or else the one operand is its name
+    is_named = len(operands) >= 2 or b"string" in _subcommand_parts(
+        command.words[verb]
+    )  # or else the one operand is its name
     if operands and is_named and not (pairs or fed or command.reads_file):
         yield from _if_password(operands[-1])
 
 
 def _storing_verb(words: list[Word]) -> int | None:
     """The place of the verb, in a command that has a word for storing and one for a secret."""
-    said = [_says(word) for word in words]
+    said = [_subcommand_parts(word) for word in words]
     verb = next((place for place, parts in enumerate(said) if parts & STORES and words[place].text[:1] != b"-"), None)
     if not verb or any(word.text in _PROSE_OR_CODE for word in words):  # at place 0 stands the program
         return None
     return verb if any(parts & SECRETS for parts in said) else None
 
 
-def _says(word: Word) -> set[bytes]:
+def _subcommand_parts(word: Word) -> set[bytes]:
     """The parts of a subcommand or an option, as `secrets` and `set` of `secrets:set`. A NAME says nothing."""
     text = word.text.rpartition(b"=")[2] if word.text.startswith(b"--type=") else word.text
     return set(re.split(rb"[:_-]", text.lower())) if _SUBCOMMAND.fullmatch(text) and not text.isupper() else set()
 
 
-def _fed(command: Command) -> Iterator[Word]:
-    """What `echo`, `printf` or `<<<` gives it to read."""
+def _piped_secrets(command: Command) -> Iterator[Word]:
+    """What `echo`, `printf` or `<<<` gives a command to read."""
     source = command.piped_from
     if source and source.piped_from and any(word.text in (b"base64", b"tr") for word in source.words[:1]):
         source = source.piped_from
@@ -115,7 +119,7 @@ def _fed(command: Command) -> Iterator[Word]:
         yield from _unless_reference(source.words[-1])
 
 
-def _passwords(command: Command) -> Iterator[Word]:
+def _login_passwords(command: Command) -> Iterator[Word]:
     programs = {word.text.rpartition(b"/")[2] for word in command.words}
     options = list(command.options())
     for family, held_by in _FAMILIES:
@@ -127,7 +131,7 @@ def _passwords(command: Command) -> Iterator[Word]:
         if word.text == b"unseal" or (word.text.startswith(b"//") and b"smbclient" in programs):
             yield from _if_password(following)
     if not programs.isdisjoint(_READS_PASSWORD) or {b"sudo", b"-S"} <= programs:
-        yield from _fed(command)
+        yield from _piped_secrets(command)
     users = [value for option, value in options if option in _USER_OPTIONS]
     if not users:
         return
@@ -146,12 +150,13 @@ def _is_mixed_noise(text: bytes) -> bool:
 
 
 def _if_password(word: Word) -> Iterator[Word]:
+    """Yields the word if it could be a password."""
     if shapes.could_be_password(word.text):
         yield word
 
 
 def _unless_reference(word: Word) -> Iterator[Word]:
-    """A variable, a file or a placeholder is not the secret itself."""
+    """Yields the word unless it is a variable, a file or a placeholder, which is not the secret itself."""
     is_name = word.text.isupper() and values.is_identifier(word.text)
     refers = word.text.startswith((b"@", b"file:", b"fileb:", b"<", b"%s", b"\\")) or re.fullmatch(rb"\$\w+", word.text)
     if not (is_name or refers or values.is_placeholder(word.text) or word.text.lower() in values.COMMON):

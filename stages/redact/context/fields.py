@@ -39,7 +39,8 @@ class Field:
     def __init__(self, name: bytes, text: bytes, start: int, end: int) -> None:
         self.quoted = end - start >= 2 and text[start] in b"\"'" and text[end - 1] == text[start]
         self.key = plain(name)
-        self.start, self.end = start + self.quoted, end - self.quoted
+        self.start = start + self.quoted
+        self.end = end - self.quoted
         self.value = text[self.start : self.end]
 
 
@@ -55,6 +56,7 @@ class Record:
         self.children: list[Record] = []
 
     def walk(self) -> Iterator[Record]:
+        """This record and all below it."""
         waiting = [self]
         while waiting:
             record = waiting.pop()
@@ -66,6 +68,7 @@ class Record:
 
 
 def plain(name: bytes) -> bytes:
+    """A name in lower case, without quotes or separators."""
     return name.lower().translate(None, b"\"'_-. ")
 
 
@@ -88,77 +91,80 @@ class _Parser:
         while token := _TOKEN.search(self._text, at):
             at = token.end()
             if token["margin"] is not None:
-                self._new_line(token)
+                self._start_line(token)
             else:
                 at = self._take(token, at)
         return self._open[0]
 
     def _take(self, token: re.Match[bytes], at: int) -> int:
-        """Returns where to go on."""
+        """Handles one token, and returns where to go on."""
         if token["key"]:
-            return self._field(token)
+            return self._read_field(token)
         if token["end"]:
             del self._open[1:]
         elif token["open"]:
-            self._push(self._indent, bracketed=True)
+            self._open_record(self._indent, bracketed=True)
         elif token["close"]:
-            self._close()
+            self._close_bracket()
         elif token["tag"]:
-            self._add(token["tag"], *token.span("inside"))
+            self._add_field(token["tag"], *token.span("inside"))
         elif token["text"]:
-            self._add(b"value", *token.span("text"))
+            self._add_field(b"value", *token.span("text"))
         elif token["item"]:
-            self._add(b"", *token.span("item"))
+            self._add_field(b"", *token.span("item"))
         return at
 
-    def _new_line(self, token: re.Match[bytes]) -> None:
-        self._indent, self._line_starts_at = len(token["margin"]), token.end()
+    def _start_line(self, token: re.Match[bytes]) -> None:
+        self._indent = len(token["margin"])
+        self._line_starts_at = token.end()
         if token["dash"]:
             holder = self._holder or (self._open[-1].name if self._open[-1].floor == self._indent + 1 else b"")
-            self._leave(self._indent)
+            self._close_deeper_records(self._indent)
             self._holder = holder  # each item of a list stands under the list's key
-            self._push(self._indent + 1, bracketed=False)
+            self._open_record(self._indent + 1, bracketed=False)
             self._indent += len(token["dash"].rstrip(b"\r"))
             if item := _LONE_ITEM.match(self._text, token.end()):
-                self._add(b"", *item.span())
+                self._add_field(b"", *item.span())
 
-    def _field(self, token: re.Match[bytes]) -> int:
+    def _read_field(self, token: re.Match[bytes]) -> int:
         starts_line = token.start() == self._line_starts_at
         if starts_line:
-            self._leave(self._indent)
+            self._close_deeper_records(self._indent)
             if self._holder and self._indent > self._holder_indent:
-                self._push(self._indent, bracketed=False)
+                self._open_record(self._indent, bracketed=False)
         if token["value"] is None:
-            self._holder, self._holder_indent = token["key"].strip(b"\"'"), self._indent
+            self._holder = token["key"].strip(b"\"'")
+            self._holder_indent = self._indent
             return token.end()
         start, end = token.span("value")
         resume = end
         if token["value"].rstrip(b"+-") in (b"|", b">"):
-            start, end = self._block(end)  # read on inside it, since it may hold records of its own
+            start, end = self._block_value_span(end)  # read on inside it, since it may hold records of its own
         elif token["value"][:1] not in b"\"'[":
             is_yaml = starts_line and not self._open[-1].bracketed and b":" in self._text[token.end("key") : start]
             if is_yaml and (rest := _REST_OF_LINE.match(self._text, start)):
                 end = resume = start + len(rest[0].rstrip())
             elif self._open[-1].bracketed:
                 end = resume = start + len(token["value"].rstrip(b"}]);"))
-        self._add(token["key"].strip(b"\"'"), start, end)
+        self._add_field(token["key"].strip(b"\"'"), start, end)
         return resume
 
-    def _block(self, after: int) -> tuple[int, int]:
+    def _block_value_span(self, after: int) -> tuple[int, int]:
         lines = re.compile(rb"\s*\n {%d,}+(\S[^\n]*+(?:\n {%d}[^\n]*+)*+)" % (self._indent + 1, self._indent + 1))
         block = lines.match(self._text, after, after + _BLOCK_BYTES)
         return (block.start(1), block.start(1) + len(block[1].rstrip())) if block else (after, after)
 
-    def _add(self, name: bytes, start: int, end: int) -> None:
+    def _add_field(self, name: bytes, start: int, end: int) -> None:
         if len(self._open) == 1:
-            self._push(0, bracketed=False)
+            self._open_record(0, bracketed=False)
         self._open[-1].fields.append(Field(name, self._text, start, end))
         self._holder = b""
 
-    def _push(self, floor: int, *, bracketed: bool) -> None:
+    def _open_record(self, floor: int, *, bracketed: bool) -> None:
         if self._holder and len(self._open) == 1:  # the key belongs to a record that has had no field yet
-            holder, self._holder = self._holder, b""
-            self._push(0, bracketed=False)
+            holder = self._holder
+            self._holder = b""
+            self._open_record(0, bracketed=False)
             self._holder = holder
         del self._open[_DEEPEST:]
         record = Record(self._holder, floor, bracketed=bracketed)
@@ -166,12 +172,12 @@ class _Parser:
         self._open.append(record)
         self._holder = b""
 
-    def _leave(self, indent: int) -> None:
+    def _close_deeper_records(self, indent: int) -> None:
         while self._open[-1].floor > indent:
             self._open.pop()
             self._holder = b""
 
-    def _close(self) -> None:
+    def _close_bracket(self) -> None:
         inner = [depth for depth, record in enumerate(self._open) if record.bracketed]
         del self._open[inner[-1] if inner else 1 :]
         self._holder = b""

@@ -52,9 +52,11 @@ _LINE = 400  # bytes on each side of a sign that count as its line
 _ROWS = 1200  # bytes beside a name in which its value is looked for
 
 
-def find_leads(window: bytes, lower: bytes, seen: set[bytes], named: list[Mention]) -> Iterator[tuple[str, int]]:
-    """A reader, and a place in the window. `named` has the window's telling names, at their places in it."""
-    for at in _places(lower, seen, signs.OF_MARKS):
+def find_places_to_read(
+    window: bytes, lower: bytes, seen: set[bytes], named: list[Mention]
+) -> Iterator[tuple[str, int]]:
+    """Each reader that is worth running, with a place in the window. `named` has the credential-like names there."""
+    for at in _offsets_of_signs(lower, seen, signs.OF_MARKS):
         if _is_mark(lower, at):
             yield "records", at
     table_end = 0
@@ -67,14 +69,14 @@ def find_leads(window: bytes, lower: bytes, seen: set[bytes], named: list[Mentio
                 yield "tables", start
     for reader, group, fits in _BY_LINE:
         done = 0
-        for at in sorted(_places(lower, seen, group)):
+        for at in sorted(_offsets_of_signs(lower, seen, group)):
             if at >= done:
                 start, done = _line_around(lower, at)
                 if fits(window[start:done]):
                     yield reader, at
 
 
-def _places(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) -> Iterator[int]:
+def _offsets_of_signs(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) -> Iterator[int]:
     for sign in seen.intersection(group):
         at = lower.find(sign)
         while at >= 0:
@@ -83,20 +85,23 @@ def _places(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) -> Iterato
 
 
 def _line_around(lower: bytes, at: int) -> tuple[int, int]:
-    """With the lines that continue it, as a command's or a list's items do."""
-    first, last = max(0, at - _LINE), at + _LINE
-    start, end = max(first, lower.rfind(b"\n", first, at)), lower.find(b"\n", at, last)
+    """The range of a line, with those that continue it, as a command's or a list's items do."""
+    first = max(0, at - _LINE)
+    last = at + _LINE
+    start = max(first, lower.rfind(b"\n", first, at))
+    end = lower.find(b"\n", at, last)
     line = lower[start : last if end < 0 else end].strip()
     is_continued = line.endswith((b"\\", b'",')) or line.startswith((b"-", b'"'))
     return (first, last) if is_continued else (start, last if end < 0 else end)
 
 
 def _squeezed(text: bytes) -> bytes:
-    """Without quotes and spaces, and with a colon for whatever joins a field to its value."""
+    """A text without quotes and spaces, and with a colon for whatever joins a field to its value."""
     return text.replace(b"\\n", b"\n").translate(_COLONS, b"\"'\\ \r").replace(b"::", b":")
 
 
 def _is_mark(lower: bytes, at: int) -> bool:
+    """Whether a word such as "secret" marks its record as one."""
     after = _squeezed(lower[at : at + _GLANCE])
     if after[after.find(b":", 0, 24) :].startswith(_TRUE) or after.startswith(_LISTS_OTHERS):
         return True
@@ -105,7 +110,7 @@ def _is_mark(lower: bytes, at: int) -> bool:
 
 
 def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
-    """The name is another field's value, or is the key of a list."""
+    """Whether a name is another field's value, or is the key of a list."""
     after = _squeezed(lower[end : end + _GLANCE])
     if after.startswith((b":[", b":\n-")):
         return signs.has_mixed_word(lower[end : end + _LINE])
@@ -116,6 +121,7 @@ def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
 
 
 def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:
+    """Whether a name may be a table's cell."""
     after = lower[end : end + _GLANCE].removeprefix(b'\\"').lstrip(b'"`')
     if after.startswith((b": ", b":\n", b":=", b";\n", b",\n")):
         return False  # code or prose
@@ -142,7 +148,7 @@ def _has_suspect(text: bytes) -> bool:
     return any(map(could_be_password, suspects))
 
 
-def _may_store(line: bytes) -> bool:
+def _may_store_secret(line: bytes) -> bool:
     words = set(line.lower().translate(_WORDS).split())
     takes_one = b"unseal" in words or (b"|" in line and b"passw" in line)
     return takes_one or (not words.isdisjoint(STORES) and not words.isdisjoint(SECRETS))
@@ -153,7 +159,7 @@ def _may_log_in(line: bytes) -> bool:
 
 
 _BY_LINE = (
-    ("commands", signs.OF_STORING, _may_store),
+    ("commands", signs.OF_STORING, _may_store_secret),
     ("commands", signs.OF_LOGINS, _may_log_in),
     ("sentences", signs.OF_SENTENCES, _has_suspect),
     ("webhooks", (signs.HOOK,), lambda line: b"://" in line and signs.has_mixed_word(line)),

@@ -40,17 +40,19 @@ _REACH = 160
 
 
 def find_in_sentences(text: bytes) -> Iterator[Span]:
+    """Finds passwords in sentences about logging in."""
     lower = text.lower()
     for start, end in signs.lines_with_any(lower, signs.OF_SENTENCES):
         done = start
         for topic in _TOPIC.finditer(text, start, end):
             if topic.end() > done:
                 first, done = _sentence_around(text, topic, start, end)
-                yield from _passwords(text, first, done, end)
+                yield from _find_passwords(text, first, done, end)
 
 
 def _sentence_around(text: bytes, topic: re.Match[bytes], line_start: int, line_end: int) -> tuple[int, int]:
-    first, last = max(line_start, topic.start() - _REACH), min(line_end, topic.end() + _REACH)
+    first = max(line_start, topic.start() - _REACH)
+    last = min(line_end, topic.end() + _REACH)
     for gap in _SENTENCE_END.finditer(text, first, last):
         if gap.end() > topic.start():
             return first, gap.start()
@@ -58,18 +60,20 @@ def _sentence_around(text: bytes, topic: re.Match[bytes], line_start: int, line_
     return first, last
 
 
-def _passwords(text: bytes, start: int, end: int, line_end: int) -> Iterator[Span]:
+def _find_passwords(text: bytes, start: int, end: int, line_end: int) -> Iterator[Span]:
     words = [word for word in _WORD.finditer(text, start, min(line_end, end + _REACH)) if word.start() < end]
     said = [b"", *(word[0].lower().strip(b",(`*\"'") for word in words), b""]
     is_prose = not _PRONOUNS.isdisjoint(said)
     for place, word in enumerate(words):
-        before, after = said[place], said[place + 2]
+        before = said[place]
+        after = said[place + 2]
         value = word[0].rstrip(b".,;:?)").strip(b"(`*\"'")
         introduced = before in _BEFORE or before.endswith(b":")
         if before.rstrip(b":") in _NAMES_AN_ID and not re.match(rb"[\w.@-]+[/:]", value):
             continue
         if pair := re.fullmatch(rb"[A-Za-z][\w.@-]{1,40}[/:]([^/:]+)", value):  # the user comes first
-            value, introduced = pair[1], introduced or before == b"as"
+            value = pair[1]
+            introduced = introduced or before == b"as"
         stands_out = is_prose and not (value.islower() or value.isupper() or _WORD_AND_NUMBER.fullmatch(value))
         if (introduced or after in _AFTER or stands_out) and _is_password(value):
             at = word.start() + word[0].rindex(value)

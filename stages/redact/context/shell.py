@@ -60,12 +60,14 @@ class Command:
 
 
 def in_one_line(text: bytes) -> bytes:
-    """As long as `text`, with each command on one line."""
+    """A text of the same length, with each command on one line."""
     return _GAPS.sub(lambda gap: b" " * len(gap[0]), text)
 
 
 def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Command]:
-    command, redirect = Command(), b""
+    """The commands between two offsets, each as its words."""
+    command = Command()
+    redirect = b""
     for token in _TOKEN.finditer(text, start, end):
         if token["redirect"]:
             redirect = token["redirect"]
@@ -86,5 +88,6 @@ def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Comm
             redirect = b""
         else:
             yield command
-            command, redirect = Command(command if token["pipe"] else None), b""
+            command = Command(command if token["pipe"] else None)
+            redirect = b""
     yield command

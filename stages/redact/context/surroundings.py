@@ -29,6 +29,7 @@ _LONGEST_LINE = 32768
 
 
 def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
+    """Runs each reader on the text around the places that the prefilter found for it."""
     for reader, reach in _REACH.items():
         regions: list[tuple[int, int]] = []
         for at in sorted(at for wanted, at in leads if wanted == reader):
@@ -41,37 +42,41 @@ def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
 
 
 def find_in_answer(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """For the output of a command that asked for a secret."""
+    """Finds secrets in the output of a command that asked for one."""
     return _find_between(text, *_whole_lines(text, start, end), {"answer", "records", "tables"})
 
 
 def _whole_lines(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """Out to the ends of the lines, unless they are huge."""
-    earliest, latest = max(0, start - _LONGEST_LINE), end + _LONGEST_LINE
+    """A range, widened to the ends of its lines unless they are huge."""
+    earliest = max(0, start - _LONGEST_LINE)
+    latest = end + _LONGEST_LINE
     line_end = text.find(b"\n", end, latest)
     return max(earliest, text.rfind(b"\n", earliest, max(0, start)) + 1), latest if line_end < 0 else line_end
 
 
 def _find_between(text: bytes, start: int, end: int, readers: set[str]) -> Iterator[Span]:
-    return ((start + first, start + last, kind) for first, last, kind in _find(text[start:end], readers, 0))
+    return (
+        (start + first, start + last, kind) for first, last, kind in _find_with_readers(text[start:end], readers, 0)
+    )
 
 
-def _find(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
+def _find_with_readers(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
+    """Runs readers on a text, and on the strings that are nested in it."""
     # Each view is as long as the text, so that a place in it is a place in the text.
     unlabelled = re.sub(_LABELLED, rb"\1\n", text)
     readers_of_text = readers
     if laid_out := readers & {"records", "tables", "answer"}:
         bare, margins = re.subn(_MARGIN, lambda margin: b"\n".rjust(len(margin[0]), b"\r"), unlabelled)
         if margins:
-            yield from _read(bare, laid_out)
+            yield from _run_readers(bare, laid_out)
         if margins * 2 > text.count(b"\n") and margins > 1:  # they hide the indentation; a table's may be a column
             readers_of_text = readers - {"records"}
-    yield from _read(unlabelled, readers_of_text)
+    yield from _run_readers(unlabelled, readers_of_text)
     if depth < _DEEPEST and (b"\\" in text or "answer" in readers):
-        yield from _in_strings(text, readers, depth)
+        yield from _find_in_strings(text, readers, depth)
 
 
-def _read(text: bytes, readers: set[str]) -> Iterator[Span]:
+def _run_readers(text: bytes, readers: set[str]) -> Iterator[Span]:
     asked = "answer" in readers
     if asked:
         from membrick.stages.redact.context.answers import find_answers
@@ -99,13 +104,13 @@ def _read(text: bytes, readers: set[str]) -> Iterator[Span]:
         yield from find_webhooks(text)
 
 
-def _in_strings(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
+def _find_in_strings(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
     for string in re.finditer(_STRING, text):
         if b"\\" not in string[1] and b": " not in string[1]:
             continue
         inside = re.sub(_ESCAPE, _unescaped, string[1])
-        if spans := list(_find(inside, readers, depth + 1)):
-            places = _places(text, *string.span(1))
+        if spans := list(_find_with_readers(inside, readers, depth + 1)):
+            places = _offsets_before_unescaping(text, *string.span(1))
             yield from ((places[start], places[end], kind) for start, end, kind in spans)
 
 
@@ -113,7 +118,7 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
     return chr(int(escape[1], 16)).encode(errors="replace") if escape[1] else _ESCAPED.get(escape[2], escape[2])
 
 
-def _places(text: bytes, start: int, end: int) -> list[int]:
+def _offsets_before_unescaping(text: bytes, start: int, end: int) -> list[int]:
     """For each byte of a string once it is unescaped, and for its end, the place in `text`."""
     places: list[int] = []
     for escape in re.compile(_ESCAPE).finditer(text, start, end):

@@ -1,4 +1,4 @@
-"""Cells that a telling name gives away, at the head of their column or at the start of their row."""
+"""Cells that a credential-like name gives away, at the head of their column or at the start of their row."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ _MOST_ROWS_ABOVE = 200
 
 
 def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
-    """With `asked`, the text answers a request for a secret, so a column of values counts too."""
+    """Finds the cells that a column's or a row's name gives away.
+
+    With `asked`, the text answers a request for a secret, so a column of values counts too.
+    """
     text = _CELL_TAG.sub(lambda tag: (b"|" if tag[1] else b"").ljust(len(tag[0])), text)
     lower = text.lower()
     wanted = (*signs.OF_NAMES, b"value") if asked else signs.OF_NAMES
@@ -54,11 +57,13 @@ def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
                     for number, name in columns.items():
                         yield from _if_secret(row, row_cells[number], name)
             if separator in _PLAIN_GAPS or (separator in _CSV and not _CODE.search(line)):
-                yield from _in_row(text, start, separator, cells, tops)
+                yield from _find_in_row(text, start, separator, cells, tops)
 
 
 def _cells(line: bytes, separator: bytes) -> list[Cell]:
-    cells, start = [], 0
+    """The offset and the text of each cell in a line."""
+    cells = []
+    start = 0
     for gap in re.finditer(rb'"[^"]*+"|(%s)|\Z()' % separator, line):
         if gap.lastindex:
             cell = line[start : gap.start()]
@@ -75,18 +80,19 @@ def _is_heading(cells: list[Cell]) -> bool:
 
 
 def _secret_columns(cells: list[Cell], asked: bool) -> dict[int, bytes]:
-    """The number of each, and the name that its cells stand under."""
+    """The number of each column of secrets, and the name that its cells stand under."""
     if len(cells) < 2 or not _is_heading(cells):
         return {}
     labels = [b"secret" if asked and label.lower() in _VALUE_HEADINGS else label for _, label in cells]
-    return {number: label for number, label in enumerate(labels) if _is_telling(label)}
+    return {number: label for number, label in enumerate(labels) if _is_credential_label(label)}
 
 
-def _is_telling(label: bytes) -> bool:
+def _is_credential_label(label: bytes) -> bool:
     return bool(_HEADING.fullmatch(label)) and label.count(b" ") <= 3 and bool(names.strength(label))
 
 
 def _if_secret(row: int, cell: Cell, name: bytes) -> Iterator[Span]:
+    """Yields a cell's span if it is a secret under this name."""
     at, value = cell
     if shapes.is_secret_under(name, value):
         yield row + at, row + at + len(value), names.kind_of(name)
@@ -98,7 +104,7 @@ def _rows_below(text: bytes, start: int, separator: bytes, heading: list[Cell]) 
         if not _RULED_LINE.fullmatch(line):
             cells = _cells(line, separator)
             if len(cells) != len(heading) and separator in _ALIGNED:
-                cells = _under(heading, _cells(line, _SPACE))
+                cells = _cells_under(heading, _cells(line, _SPACE))
             if len(cells) != len(heading):
                 return
             yield start, cells
@@ -106,20 +112,21 @@ def _rows_below(text: bytes, start: int, separator: bytes, heading: list[Cell]) 
 
 
 def _line_end(text: bytes, start: int) -> int:
-    """-1 for a line too long to be a row."""
+    """Where a line ends; -1 for one too long to be a row."""
     end = text.find(b"\n", start, start + _LONGEST_LINE)
     return len(text) if end < 0 and len(text) - start < _LONGEST_LINE else end
 
 
-def _under(heading: list[Cell], words: list[Cell]) -> list[Cell]:
+def _cells_under(heading: list[Cell], words: list[Cell]) -> list[Cell]:
     """For aligned columns with an empty cell, or a space in one: the word that starts where each label does."""
     starts = dict(words)
     cells = [(at, starts.get(at, b"")) for at, _ in heading]
     return cells if sum(bool(cell) for _, cell in cells) >= 2 else []
 
 
-def _in_row(text: bytes, row: int, separator: bytes, cells: list[Cell], tops: Tops) -> Iterator[Span]:
-    number = next((number for number, (_, cell) in enumerate(cells[:-1]) if _is_telling(cell)), None)
+def _find_in_row(text: bytes, row: int, separator: bytes, cells: list[Cell], tops: Tops) -> Iterator[Span]:
+    """Finds the secret in a row that starts with a credential-like name."""
+    number = next((number for number, (_, cell) in enumerate(cells[:-1]) if _is_credential_label(cell)), None)
     if number is None:
         return
     name = cells[number][1]
@@ -133,7 +140,8 @@ def _top_row(text: bytes, row: int, separator: bytes, width: int, tops: Tops) ->
     """The first row of this row's table, or nothing if this is it."""
     top: list[Cell] = []
     for _ in range(_MOST_ROWS_ABOVE):
-        end, row = row - 1, text.rfind(b"\n", 0, max(0, row - 1)) + 1
+        end = row - 1
+        row = text.rfind(b"\n", 0, max(0, row - 1)) + 1
         line = text[row : max(0, end)]
         if line.strip() and _RULED_LINE.fullmatch(line):
             continue
@@ -148,7 +156,10 @@ def _top_row(text: bytes, row: int, separator: bytes, width: int, tops: Tops) ->
 
 
 def _value_column(top: list[Cell], name_column: int) -> int | None:
-    """The one that the heading calls so, or else the next after the name, unless that holds ids or the like."""
+    """The column of values.
+
+    The one that the heading calls so, or else the next after the name, unless that holds ids.
+    """
     endings = [(names.words_of(label) or [b""])[-1] for _, label in top] if _is_heading(top) else []
     for number, ending in enumerate(endings):
         if ending in _VALUE_HEADINGS and number > name_column:

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 _URL = re.compile(rb"://([\w.:@-]{1,255}+)((?:/[\w.:@%=+~-]{0,512}+){1,16}+)")
 # What follows one of these is a revision or a record of a project that is named after hooks.
 _NOT_A_HOOK = re.compile(rb"/(?:commits?|blob|tree|raw|archive|compare|pull|deliveries|packages)/|githubusercontent\.")
-_SHORTEST, _SHORTEST_SEQUEL = 16, 8
+_SHORTEST = 16
+_SHORTEST_SEQUEL = 8
 
 
 def find_webhooks(text: bytes) -> Iterator[Span]:
+    """Finds the random part of each webhook's URL."""
     for url in _URL.finditer(text):
         if b"hook" not in url[0].lower():
             continue

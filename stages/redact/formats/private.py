@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 def find_private(text: bytes, *, is_output: bool) -> Iterator[Span]:
-    """An unclosed tag takes the rest of the text, except in a tool's output: logs print it in place of a value."""
+    """Finds the passages in `<private>` tags.
+
+    An unclosed tag takes the rest of the text, except in a tool's output: logs print it in place of a value.
+    """
     if not is_output:
         for block in compiled(rb"(?is)<private>.*?(?:</private>|\Z)").finditer(text):
             yield *block.span(), "private"

@@ -38,26 +38,33 @@ class Rule:
         behind: int = 0,
         accept: Callable[[bytes], bool] = lambda secret: not values.is_placeholder(secret),
     ) -> None:
-        self.kind, self.trigger, self.pattern = kind, trigger, pattern
-        self.near, self.behind, self.accept = near, behind, accept
+        self.kind = kind
+        self.trigger = trigger
+        self.pattern = pattern
+        self.near = near
+        self.behind = behind
+        self.accept = accept
         needed = b"\n".join((trigger, *near[:1]))
         self.sign = next(sign for sign in signs.OF_RULES if sign in needed)
 
     def match(self, text: bytes, at: int) -> Match[bytes] | None:
+        """Tries the pattern where its trigger stands."""
         if self.behind:
             return compiled(self.pattern).search(text, max(0, at - self.behind), at + len(self.trigger))
         return compiled(self.pattern).match(text, at)
 
     def is_near(self, lower: bytes, at: int) -> bool:
-        start, end = max(0, at - _NEAR_BYTES), at + _NEAR_BYTES
+        """Whether one of the words that the rule needs stands close by."""
+        start = max(0, at - _NEAR_BYTES)
+        end = at + _NEAR_BYTES
         return not self.near or any(lower.find(word, start, end) >= 0 for word in self.near)
 
 
-def _random(secret: bytes) -> bool:
+def _is_random(secret: bytes) -> bool:
     return values.looks_random(secret, 12) and not values.is_placeholder(secret)
 
 
-def _header_value(secret: bytes) -> bool:
+def _is_secret_header_value(secret: bytes) -> bool:
     word = secret.lower() in values.COMMON or (secret.isalpha() and secret.islower() and len(secret) < 15)
     return not (word or values.is_placeholder(secret) or secret.startswith((b"{", b"%s", b"<")))
 
@@ -106,6 +113,7 @@ _CODES = rb"""(?i:(?:recovery|backup)[ _-]?codes)[\w "'\\]{0,24}[:=]%s(%s(?:%s%s
 
 
 def _is_phrase(words: bytes) -> bool:
+    """Whether some words could be a wallet's recovery phrase."""
     return _NOT_IN_A_PHRASE.isdisjoint(words.split())
 
 
@@ -124,7 +132,7 @@ RULES = (
     Rule("url-password", b"://",
          rb"""://[^\s:/"'<>\[]{0,128}+:(?!\d{1,5}[/?#,])([^\s"<>]{1,200}?)@(?=[\w.\[$%{/-]{1,99}+(?![@!#^&*]))""",
          near=(b"@",)),
-    Rule("url-password", b"://", rb"://([\w-]{20,200}+)(?::x-oauth-basic)?@", near=(b"@",), accept=_random),
+    Rule("url-password", b"://", rb"://([\w-]{20,200}+)(?::x-oauth-basic)?@", near=(b"@",), accept=_is_random),
     Rule("url-password", b"://", rb"://[\w.%-]{0,128}+:([\w%+/=.~-]{200,8192}+)@(?=\w)"),  # a registry's signed token
     Rule("url-password", b"@tcp(", rb"""\w:([^\s:"'/]{1,200})@tcp\(\Z""", behind=210),
     Rule("url-password", b"jdbc:oracle:", rb"jdbc:oracle:\w{1,9}:\w{1,99}/([^\s@]{1,200})@", near=(b"@",)),
@@ -133,20 +141,20 @@ RULES = (
     Rule("telegram", b":aa", rb"(?<=\d{8}):(AA[\w-]{30,})"),
     Rule("signature", b"sig=", rb"(?<=[?&;])sig=([\w%+/=-]{20,})"),
     Rule("signature", b"signature=", rb"(?i)(?<=[?&;-])signature=([\w%+/=-]{20,})"),
-    *(Rule("api-key", trigger, rb".key=([\w-]{20,})", accept=_random) for trigger in (b"?key=", b"&key=")),
+    *(Rule("api-key", trigger, rb".key=([\w-]{20,})", accept=_is_random) for trigger in (b"?key=", b"&key=")),
     Rule("authorization", b"authorization",
          rb"""(?i)authorization%s(?:bearer|basic|token|bot|apikey|negotiate|ntlm|key) +([^\s"'\\,;`]+)""" % _HEADER,
-         accept=_header_value),
+         accept=_is_secret_header_value),
     Rule("authorization", b"authorization", rb"(?i)authorization%s(?:[\w-]{1,20} )?([\w+/=.:~-]{1,4096})" % _HEADER,
-         accept=_random),
-    Rule("authorization", b"bearer ", rb"(?i)bearer +([\w+/=.~-]{1,4096})", accept=_random),
+         accept=_is_random),
+    Rule("authorization", b"bearer ", rb"(?i)bearer +([\w+/=.~-]{1,4096})", accept=_is_random),
     Rule("cookie", b"cookie", rb"""(?i)cookie(?:(?! =|=)%s| \\?["'])%s""" % (_HEADER, _COOKIES), accept=_has_cookie,
          near=(b"cookie:", b'cookie"', b"cookie'", b"cookie\\", b"-cookie ", b": cookie")),
     Rule("cookie", b" -b ", rb""" -b \\?["']?%s""" % _COOKIES.replace(rb"[^\r\n", rb"; |[^\s"), near=(b"curl",),
          accept=_has_cookie),
     Rule("password", b" -u", b" -u(?:ser)?" + _USER, near=(b"curl",)),
     Rule("password", b"curl", rb"curl%s -[a-zA-Z]{1,6}u(?= )%s" % (_WORDS, _USER)),
-    Rule("api-key", b" -u ", rb""" -u \\?["']?([\w-]{16,200}):[\s"'\\]""", near=(b"curl",), accept=_random),
+    Rule("api-key", b" -u ", rb""" -u \\?["']?([\w-]{16,200}):[\s"'\\]""", near=(b"curl",), accept=_is_random),
     Rule("password", b"-user", b"-user" + _USER, near=(b"curl",)),
     *(Rule("password", client, rb"%s%s -p(?!rint|rune|ath |erm |\d+:\d)%s" % (client, _WORDS, _ARGUMENT),
            near=(b" -p",))
@@ -167,7 +175,10 @@ RULES = (
 
 
 def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resume: dict[int, int]) -> Iterator[Span]:
-    """`lower` is the window at `start`. `resume` holds where each rule's last match ended, from window to window."""
+    """Finds what the rules match in a window.
+
+    `lower` is the window at `start`. `resume` holds where each rule's last match ended, from window to window.
+    """
     for number, rule in enumerate(RULES):
         if rule.sign not in seen:
             continue
@@ -179,11 +190,11 @@ def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resum
                     yield *match.span(match.lastindex), rule.kind
             at = lower.find(rule.trigger, max(at + 1, resume.get(number, 0) - start))
     if b"private key" in seen:
-        yield from _key_tails(text, start, lower)
+        yield from _find_key_tails(text, start, lower)
 
 
-def _key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
-    """A private key whose first line was cut off, as by `tail`."""
+def _find_key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
+    """Finds a private key whose first line was cut off, as by `tail`."""
     done = 0
     at = lower.find(_KEY_FOOTER_END)
     while at >= 0:

@@ -18,19 +18,22 @@ _FORMATS = {
 }
 _PREFIXES = {prefix.decode(): prefix for prefix in _FORMATS}  # `in` starts several times faster on a string
 _ALNUM_MASK = byte_mask(LETTERS + DIGITS)
-_START, _END = rb"(?<![\w+/.~-])|(?<=\\[nrt])", rb"(?![\w+/~-])"
+_START = rb"(?<![\w+/.~-])|(?<=\\[nrt])"
+_END = rb"(?![\w+/~-])"
 _OUTLINE = bytes.maketrans(LETTERS + DIGITS, b"x" * 62)
 _MANY_BYTES = _LONGEST_TOKEN = 4096
-_BLOB_BYTES, _SAMPLE_BYTES = 64, 160
+_BLOB_BYTES = 64
+_SAMPLE_BYTES = 160
 _TELLING_PREFIX = 4  # bytes; a shorter one is also the middle of many words
 _MOST_TO_NOTE = 65536
 
 
 def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Iterator[Span]:
-    """Tokens that begin in `window`, the part of `text` at `start`. `runs` are those of `signs.survey`."""
+    """Tokens that begin in `window`, the part of `text` at `start`. `runs` are those of `survey`."""
     joined = b" ".join(runs)
-    prefixes, formats = _prefixes_in(joined), _exact_formats_in(list(filter(has_digit, runs)), joined)
-    yield from _by_prefix(text, start, window, prefixes)
+    prefixes = _prefixes_in(joined)
+    formats = _exact_formats_in(list(filter(has_digit, runs)), joined)
+    yield from _find_by_prefix(text, start, window, prefixes)
     for kind, pattern in formats:
         for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _LONGEST_TOKEN):
             if compiled(_START).match(text, match.start()) and not _is_a_name(match[0]):
@@ -40,7 +43,9 @@ def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Ite
 
 
 def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes]]:
-    mask, marks = joined.translate(_ALNUM_MASK), joined + joined.translate(_OUTLINE)
+    """The formats without a prefix that these runs may hold."""
+    mask = joined.translate(_ALNUM_MASK)
+    marks = joined + joined.translate(_OUTLINE)
     return [
         (kind, pattern)
         for kind, mark, stretch, pattern in EXACT_FORMATS
@@ -56,7 +61,7 @@ def _is_a_name(token: bytes) -> bool:
     return is_wordy(token) or reads_as_words(token)
 
 
-def _by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) -> Iterator[Span]:
+def _find_by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) -> Iterator[Span]:
     for prefix in prefixes:
         kind, alphabet, minimum = _FORMATS[prefix]
         found = window.find(prefix)
@@ -68,7 +73,10 @@ def _by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) ->
 
 
 def _prefixes_in(joined: bytes) -> list[bytes]:
-    """One search for each prefix is the cost that matters, so in a long text absent bytes rule most out."""
+    """The tokens' prefixes that a text has.
+
+    One search for each prefix is the cost that matters, so in a long text absent bytes rule most out.
+    """
     absent = bytes(byte for byte in TOKEN_BYTES if byte not in joined) if len(joined) > _MANY_BYTES else b""
     possible = (
         [name for name, prefix in _PREFIXES.items() if prefix.translate(None, absent) == prefix]
@@ -99,7 +107,10 @@ def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: in
 
 
 def _inside_blob(before: bytes, prefix: bytes) -> bool:
-    """Any short prefix turns up by chance in a few megabytes of base64, and an image must stay whole."""
+    """Whether a prefix stands inside base64.
+
+    Any short prefix turns up by chance in a few megabytes of base64, and an image must stay whole.
+    """
     if (
         len(before) < _BLOB_BYTES
         or prefix.translate(None, BASE64_BYTES)

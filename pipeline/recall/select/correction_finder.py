@@ -29,8 +29,8 @@ _MOST_CORRECTIONS = 2
 _OVERTAKEN = "said before the above"
 
 
-class LaterWord:
-    """Reads each memory once."""
+class CorrectionFinder:
+    """Finds later turns that correct or reject a memory."""
 
     def __init__(self, store: StoreReader) -> None:
         self._store = store
@@ -38,7 +38,8 @@ class LaterWord:
 
     def with_next_turn(self, shown: Passage) -> list[Passage]:
         """An objection goes before what it objects to, and any other reply after."""
-        row, store = shown.row, self._store
+        row = shown.row
+        store = self._store
         if row.kind != layout.TURN or not row.session or row.reply_at is None:
             return [shown]
         following = store.beside(
@@ -47,7 +48,8 @@ class LaterWord:
         after = next((each for each in following if each.reply_at != 0 and not each.provenance.subagent), None)
         if after is None or not after.in_force:
             return [shown]
-        reply, turn = self._statement(after), Statement(shown.said, shown.answer)
+        reply = self._statement(after)
+        turn = Statement(shown.said, shown.answer)
         if corrections.contradicts(reply, turn):
             shown.role = _OVERTAKEN
             return [wording.of_work(store, after, (), _CORRECTION_BYTES, prompt_share=0.6), shown]
@@ -61,9 +63,10 @@ class LaterWord:
         group = self.with_next_turn(shown)
         row = shown.row
         in_period = query.period and query.period.start <= row.created_at < query.period.end
-        if row.kind not in layout.TALK_KINDS or in_period:
+        if row.kind not in layout.CONVERSATION_KINDS or in_period:
             return group
-        earlier, asked = Statement(shown.said, shown.answer), {term.text for term in query.terms}
+        earlier = Statement(shown.said, shown.answer)
+        asked = {term.text for term in query.terms}
         later = [each.row for each in ranked[:_LOOKED_AT] if self._may_correct(each.row, row)]
         if row.size > gate.LONG_TURN:  # two stretches of work differ in their numbers, such as their tickets', anyway
             later = [each for each in later if each.size <= gate.LONG_TURN or self._statement(each).changes(asked)]
@@ -95,6 +98,8 @@ class LaterWord:
     def _statement(self, row: Row) -> Statement:
         if row.seq not in self._statements:
             brief_answer = row.size - (row.reply_at or 0) <= _LONGEST_STATEMENT // 2
-            answer = as_text(sides.answered(self._store, row)) if brief_answer else ""
-            self._statements[row.seq] = Statement(as_text(sides.asked(self._store, row))[:_LONGEST_STATEMENT], answer)
+            answer = as_text(sides.answer_or_output(self._store, row)) if brief_answer else ""
+            self._statements[row.seq] = Statement(
+                as_text(sides.prompt_or_input(self._store, row))[:_LONGEST_STATEMENT], answer
+            )
         return self._statements[row.seq]

@@ -13,20 +13,21 @@ from membrick.config.base import disk, gitdir
 _SLASH = "%2F"
 
 
-class Spare:
+class SettingsMirror:
     """Files go by their paths in `.membrick`."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
     def path(self, name: str) -> str:
-        return f"{self._folder}/{_flat(name)}"
+        return f"{self._folder}/{_escape_slashes(name)}"
 
     def read(self) -> dict[str, bytes]:
         names = [name.replace(_SLASH, "/") for name in disk.names(self._folder) if not name.endswith(disk.TEMPORARY)]
         return {name: disk.read(self.path(name)) or b"" for name in names}
 
     def write(self, files: dict[str, bytes]) -> None:
+        """Makes the spare copy hold just these files."""
         before = self.read()
         for name, body in files.items():
             if before.get(name) != body:
@@ -36,8 +37,8 @@ class Spare:
             disk.remove(self.path(name))
 
 
-def spare_for(root: str) -> Spare | None:
-    """None outside a repository, and in one that belongs to someone else."""
+def mirror_for(root: str) -> SettingsMirror | None:
+    """The spare copy of a workspace's settings. None outside a repository, and in one that belongs to someone else."""
     checkout = gitdir.enclosing_checkout(root)
     if checkout is None or "/.membrick/" in root:  # a scratch workspace inside another
         return None
@@ -46,8 +47,8 @@ def spare_for(root: str) -> Spare | None:
         is_owners = os.stat(f"{git}/HEAD").st_uid == os.stat(root).st_uid
     except OSError:
         return None
-    return Spare(f"{git}/membrick{_flat(root.removeprefix(checkout))}") if is_owners else None
+    return SettingsMirror(f"{git}/membrick{_escape_slashes(root.removeprefix(checkout))}") if is_owners else None
 
 
-def _flat(name: str) -> str:
+def _escape_slashes(name: str) -> str:
     return name.replace("/", _SLASH)
