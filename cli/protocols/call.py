@@ -23,6 +23,7 @@ class Call:
         self.drafts: list[Draft] = []
         self.prompt = ""  # to recall for
         self.starts = False  # a session starts or resumes
+        self.subagent_starts = False  # then it is given the rules, if the event takes context
         self.compacted = False
         self.lost_start = False  # the session resumes with its history, but without what its start was given
         self.subagent = bool(provenance.get("subagent"))

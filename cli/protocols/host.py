@@ -37,6 +37,11 @@ class Host:
         runs_scripts: bool = True,
         refuses: bool = True,  # it has a way to stop a prompt or a tool
         exact_root: bool = False,  # the folder that it names is the workspace, whatever repository holds it
+        # The members of a reply that show the person a line which the model is not sent; {} where the event has none.
+        notice: Callable[[str, str], dict[str, object]] = lambda event, line: {},
+        # The rule files that the host loads by itself, for an agent in a folder of a checkout: (checkout, folder).
+        rule_files: Callable[[str, str], list[str]] = lambda checkout, folder: [],
+        person_types: bool = True,  # its prompts are the person's own words, so `remember:` may pin a rule
         # For a host whose MCP servers cannot trust the folder that they start in: the project of one call, from its
         # tool and arguments. It raises MembrickError when that is unknown or in doubt.
         calling_project: Callable[[str, Payload], str] | None = None,
@@ -56,6 +61,9 @@ class Host:
         self.runs_scripts = runs_scripts
         self.refuses = refuses
         self.exact_root = exact_root
+        self.notice = notice
+        self.rule_files = rule_files
+        self.person_types = person_types
         self.calling_project = calling_project
 
 

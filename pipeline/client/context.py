@@ -30,12 +30,16 @@ _EMPTY = "nothing is stored yet"
 
 def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Request:
     """A recall request, as from a new session that keeps its context and wants no brief."""
+    checkout = checkout_of(cwd, workspace.root)
     return {
         "root": workspace.root,
         "scopes": [(scope.name, scope.workspace.root) for scope in scopes_of(workspace)],
         "now": times.now(),
         "session": "",
-        "branch": branch_of(checkout_of(cwd, workspace.root)),
+        "branch": branch_of(checkout),
+        "checkout": checkout,
+        "folder": cwd.removeprefix(checkout).strip("/") if cwd.startswith(f"{checkout}/") else "",
+        "is_subagent": False,
         "given": [],
         "since": 0,
         "limit": settings["recall"]["limit"],
@@ -58,6 +62,7 @@ class Context:
         self._request = new_request(workspace, settings, cwd)
         self._request["now"] = times.parse(timestamp) or self._request["now"]
         self._request["session"] = session.id
+        self._request["is_subagent"] = session.of_subagent
         self._request["given"] = self._marks if kept else []
         self._request["since"] = session.compacted_at() if kept else None
 

@@ -23,6 +23,7 @@ class Session:
     def __init__(self, workspace: Workspace, provider: str, session_id: str, *, of_subagent: bool = False) -> None:
         """Subagents go by their parent's id, but what they are given is not in its context."""
         self.id = session_id
+        self.of_subagent = of_subagent
         self._path = f"{workspace.sessions}/{short_hash(provider, session_id)}{'-subagents' if of_subagent else ''}"
 
     def marks(self) -> list[str]:

@@ -9,6 +9,7 @@ from membrick.pipeline.recall.rank import sessions as session_rank
 from membrick.pipeline.recall.rank.candidate import Candidate
 from membrick.pipeline.recall.rank.gather import gather
 from membrick.pipeline.recall.render import wording
+from membrick.pipeline.recall.render.changed_files import add_changed_files
 from membrick.pipeline.recall.select import evidence, gate
 from membrick.pipeline.recall.select.correction_finder import CorrectionFinder
 from membrick.pipeline.recall.select.packing import Packer
@@ -18,8 +19,9 @@ from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Iterator
 
+    from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.recall.rank.gather import Source
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import Row
@@ -41,20 +43,6 @@ _OUTPUT_BYTES = 600
 _LEAST_ROOM = 150
 _KEYWORDS = 4  # a prompt of so few words, with no verb of ours in it, is a search
 _MOST_FILES = 3
-
-
-class Asker:
-    """The session that asks. One that keeps its context has what it was `given`, and all it has said `since`."""
-
-    def __init__(self, session: str = "", branch: str = "", given: Collection[str] = (), since: int | None = None):
-        self.session = session
-        self.branch = branch
-        self.given = given
-        self.since = since
-
-    def has_seen_live(self, row: Row) -> bool:
-        ours = self.since is not None and row.session == self.session and row.kind != layout.NOTE
-        return ours and row.received >= (self.since or 0)
 
 
 class Recall:
@@ -163,10 +151,7 @@ class Recall:
         return wording.of_memory(self._store, each.row, each.offset, self.query.terms, budget)
 
     def _with_files(self, shown: Passage) -> Passage:
-        row = shown.row
-        if row.session:
-            files = sessions.changed_files(self._store, row.session, _MOST_FILES + 1, since=row.created_at)
-            shown.add_line(wording.changed_line(files, _MOST_FILES))
+        add_changed_files(shown, self._store, self._asker, _MOST_FILES, since=shown.row.created_at)
         return shown
 
     def _with_corrections(self, shown: Passage) -> list[Passage]:

@@ -17,7 +17,7 @@ from membrick.stages.tool_record import EDIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.pipeline.recall.engine import Asker
+    from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.store.reader import Row, StoreReader
 
 _HEADING_BYTES = 150

@@ -7,6 +7,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.index.reader import IndexReader
 from membrick.pipeline.recall import engine
+from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.recall.rank.gather import Source
 from membrick.pipeline.recall.render.block import joined, recall_block
 from membrick.pipeline.store.reader import open_for_reading
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
         now: int
         session: str
         branch: str
+        checkout: str
+        folder: str
+        is_subagent: bool
         given: list[str]
         since: int | None
         limit: int
@@ -55,7 +59,15 @@ class Answer:
         self._embedder = embedder
         self._request = request
         self._now = request["now"]
-        self._asker = engine.Asker(request["session"], request["branch"], set(request["given"]), request["since"])
+        self._asker = Asker(
+            request["session"],
+            request["branch"],
+            set(request["given"]),
+            request["since"],
+            checkout=request["checkout"],
+            folder=request["folder"],
+            is_subagent=request["is_subagent"],
+        )
         self.reply: Reply = {"context": "", "injections": []}
         self.recall: engine.Recall | None = None
         self._entries = 0
@@ -88,7 +100,7 @@ class Answer:
         request = self._request
         brief = Brief(list(self._stores.values()), self._now)
         if with_work and (project := self._stores.get(request["root"])):
-            brief.add_work(project, request["branch"], request["session"], any_branch=asked)
+            brief.add_work(project, self._asker, any_branch=asked)
         if request["since"] is None:  # AgentFlow takes five memories in all, so leave some for the prompt
             block, passages = brief.block(limits.RECALL_ENTRIES if asked else limits.RECALL_ENTRIES - 2)
             self._entries = block.count("\n[")

@@ -99,5 +99,6 @@ HOST = Host(
     keeps_context=False,
     previews=True,
     refuses=False,
+    person_types=False,
     exact_root=True,
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from itertools import pairwise
 
 from membrick.pipeline.recall.query.parse import Query
@@ -26,7 +25,6 @@ _STANDING = ("pending", "current")
 _MOST_LINES = 4
 _SHORT_OUTPUT = 200
 _CALL_BYTES = 150
-_LONG_LIST = 110
 _BARE_REPLY = 24  # bytes, as in "yes, do that" or "option 2"
 _LOOKED_BACK = 5
 _PASSAGE_OF_WORK = 400  # bytes; in a shorter answer, "I will" is a promise and not narration
@@ -74,15 +72,6 @@ def of_summary(store: StoreReader, row: Row, budget: int) -> Passage:
     said = sentences(as_text(sides.between(store, row, max(0, row.size - 4000), row.size)))
     headings = [at for at, each in enumerate(said) if len(each) < 30 and each.lower().startswith(_STANDING)]
     return Passage(row, gist(said[headings[0] if headings else 0 :], (), budget), "a summary")
-
-
-def changed_line(files: list[str], most: int) -> str:
-    """`files` may hold one more than `most`, to show that there are others."""
-    shown = files[:most]
-    more = ", and more" if len(files) > most else ""
-    folder = os.path.commonpath([os.path.dirname(path) for path in shown]) if size("".join(shown)) > _LONG_LIST else ""
-    names = ", ".join(path.removeprefix(f"{folder}/") for path in shown)
-    return f"Changed{f' in {folder}/' if folder else ''}: {opening(names, 2 * _LONG_LIST)}{more}" if files else ""
 
 
 def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:

@@ -1,0 +1,42 @@
+"""The session that asks for memory."""
+
+from __future__ import annotations
+
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from membrick.pipeline.store.reader import Row
+
+
+class Asker:
+    """Who asks, and where. One that keeps its context has what it was `given`, and all that it has said `since`.
+
+    `checkout` is the path of the working tree that it is in, and `folder` its place there; "" at the top.
+    """
+
+    def __init__(
+        self,
+        session: str = "",
+        branch: str = "",
+        given: Collection[str] = (),
+        since: int | None = None,
+        *,
+        checkout: str = "",
+        folder: str = "",
+        is_subagent: bool = False,
+    ) -> None:
+        self.session = session
+        self.branch = branch
+        self.given = given
+        self.since = since
+        self.checkout = checkout
+        self.folder = folder
+        self.is_subagent = is_subagent
+
+    def has_seen_live(self, row: Row) -> bool:
+        """Whether a memory was made in the context that this session still has."""
+        is_own = self.since is not None and row.session == self.session and row.kind != layout.NOTE
+        return is_own and row.received >= (self.since or 0)
