@@ -59,9 +59,9 @@ def _checklist(text: str) -> list[ToDo]:
     """The items of a Markdown checklist."""
     items: list[ToDo] = []
     for line in text.splitlines():
-        before, box, label = line.partition("[ ] ") if "[ ] " in line else line.partition("[x] ")
-        if box and before.strip() in ("", "-", "*"):
-            items.append({"text": label.strip()[:_ITEM_CHARACTERS], "done": box == "[x] "})
+        box, _, label = line.lstrip(" \t-*+0123456789.").partition("] ")
+        if box in ("[ ", "[x", "[X"):
+            items.append({"text": label.strip()[:_ITEM_CHARACTERS], "done": box != "[ "})
     return items
 
 

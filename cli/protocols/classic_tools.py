@@ -9,7 +9,10 @@ from membrick.stages.tool_record import EDIT, READ, RUN, WRITE
 
 
 def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
-    """The body of a `preToolUse` or `postToolUse` object. Classic parameters are all strings."""
+    """A tool call as the body of a classic `preToolUse` or `postToolUse` object, whose parameters are all strings.
+
+    Scripts run in `root`, so paths are joined to the agent's `cwd` where that is another folder.
+    """
     elsewhere = cwd and os.path.realpath(cwd) != root  # scripts run in the root
     paths = [os.path.join(cwd, path) for path in tool.paths] if elsewhere else tool.paths
     name, common = _common(tool, paths)

@@ -48,7 +48,10 @@ def logger(workspace: Workspace) -> "FilteringBoundLogger":
 
 
 def trace(error: BaseException) -> dict[str, object]:
-    """An error's type and frames. Its message and the frames' variables may hold an event's text, so they stay out."""
+    """The type and the last frames of an error's root cause.
+
+    Its message and the frames' variables may hold an event's text, so they stay out.
+    """
     while error.__cause__ or error.__context__:
         error = error.__cause__ or error.__context__ or error
     places = traceback.walk_tb(error.__traceback__)

@@ -46,7 +46,7 @@ def similarities(
         if there is None or there.identity != embedder.identity or not (parts := signs_of(there)):
             return {}
         asked = embedder.embed(text)
-        wanted = _as_words(np.packbits(asked > 0).tobytes(), 1)
+        wanted = _as_uint64_columns(np.packbits(asked > 0).tobytes(), 1)
         nearest = _nearest(parts, wanted, talk_only)
         rows = there.codes(nearest, also)
         codes = np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(-1, len(asked)).astype(np.float32)
@@ -63,7 +63,7 @@ def signs_of(there: vectors.Vectors) -> list[_Signs]:
             _kept.popitem(last=False)
         while rows := there.signs_after(int(parts[-1].ids[-1]) if parts else 0, _READ_AT_ONCE):
             ids, talk, bits = zip(*rows, strict=True)
-            new = _Signs(np.array(ids), np.array(talk, bool), _as_words(b"".join(bits), len(rows)))
+            new = _Signs(np.array(ids), np.array(talk, bool), _as_uint64_columns(b"".join(bits), len(rows)))
             if parts and len(parts[-1].ids) < _READ_AT_ONCE:
                 old = parts.pop()
                 new = _Signs(np.r_[old.ids, new.ids], np.r_[old.talk, new.talk], np.hstack([old.words, new.words]))
@@ -84,6 +84,7 @@ def _least(apart: NDArray[np.uint16], ids: NDArray[np.int64]) -> list[int]:
     return list((ids if len(ids) <= _NEAREST else ids[np.argpartition(apart, _NEAREST)[:_NEAREST]]).tolist())
 
 
-def _as_words(bits: bytes, vectors: int) -> NDArray[np.uint64]:
+def _as_uint64_columns(bits: bytes, vectors: int) -> NDArray[np.uint64]:
+    """Sign bits as 64-bit integers, with a column for each of so many `vectors`."""
     each = np.frombuffer(bits, np.uint8).reshape(vectors, -1)
     return np.ascontiguousarray(np.pad(each, ((0, 0), (0, -each.shape[1] % 8))).view(np.uint64).T)

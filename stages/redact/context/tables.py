@@ -131,13 +131,16 @@ def _find_in_row(text: bytes, row: int, separator: bytes, cells: list[Cell], top
         return
     name = cells[number][1]
     if any(shapes.is_secret_under(name, cell) for _, cell in cells[number + 1 :]):
-        top = tops[row, separator] = _top_row(text, row, separator, len(cells), tops)
+        top = tops[row, separator] = _heading_cells(text, row, separator, len(cells), tops)
         if (column := _value_column(top, number)) is not None:
             yield from _if_secret(row, cells[column], name)
 
 
-def _top_row(text: bytes, row: int, separator: bytes, width: int, tops: Tops) -> list[Cell]:
-    """The first row of this row's table, or nothing if this is it."""
+def _heading_cells(text: bytes, row: int, separator: bytes, width: int, tops: Tops) -> list[Cell]:
+    """The cells of the heading above the row at offset `row`; none if this row is the first.
+
+    That is the nearest row that names a column of values, or else the highest with `width` cells.
+    """
     top: list[Cell] = []
     for _ in range(_MOST_ROWS_ABOVE):
         end = row - 1
