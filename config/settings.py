@@ -54,6 +54,7 @@ class Recall(_Section):
     tool_preview: bool
     brief: bool
     hints: bool
+    notice: bool = True
 
 
 class Semantic(_Section):
