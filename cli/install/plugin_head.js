@@ -6,7 +6,8 @@ const host = "HOST";
 const serverArguments = "ARGUMENTS";
 const timeLimitMs = 10000; // the host sets none of its own
 
-// The hook's answer, which may have a `context` and a `refusal`. It is {} if Membrick is gone, broken or slow.
+// The hook's answer, which may have a `context`, a `refusal` and a `notice` for the person.
+// It is {} if Membrick is gone, broken or slow.
 const ask = (event, fields) =>
   new Promise((resolve) => {
     const input = JSON.stringify({ timestamp: new Date().toISOString(), ...fields });

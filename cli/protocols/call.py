@@ -11,6 +11,24 @@ from membrick.pipeline.capture.draft import Draft
 from membrick.stages import layout
 from membrick.stages.tool_record import EDIT, WRITE
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# How the messages start that hosts send in the person's name.
+NOTIFICATIONS = (
+    "<task-notification>",
+    "<subagent_notification>",
+    "<system_notification>",
+    "<bash-notification>",
+    "<agent-notification>",
+    "<teammate-message",
+    "<cross-session-message",
+    "<channel source=",
+    "<hook_prompt",
+    "Stop hook feedback:",
+)
+
 
 class Call:
     """Collects what one event asks for. `scope` is what the host's ids are unique in: by default, the session."""
@@ -24,6 +42,7 @@ class Call:
         self.prompt = ""  # to recall for
         self.starts = False  # a session starts or resumes
         self.subagent_starts = False  # then it is given the rules, if the event takes context
+        self.reply: Callable[[str, str, str | None], dict[str, object]] | None = None  # in place of the host's
         self.compacted = False
         self.lost_start = False  # the session resumes with its history, but without what its start was given
         self.subagent = bool(provenance.get("subagent"))
@@ -49,7 +68,12 @@ class Call:
         return draft
 
     def add_prompt(self, prompt: str, key: str = "") -> None:
-        """Adds a prompt. It is kept at once, since an answer may never come. A subagent's is only recalled for."""
+        """Adds a prompt. It is kept at once, since an answer may never come.
+
+        A subagent's task is only recalled for, and a notification not even that.
+        """
+        if is_notification(prompt):
+            return
         self.prompt = prompt
         if not self.subagent:
             self.task = prompt
@@ -57,7 +81,8 @@ class Call:
 
     def add_answer(self, answer: str, key: str = "", prompt: str | None = None) -> None:
         """Adds an answer, which the worker joins to its prompt."""
-        self.add(layout.TURN, {"prompt": prompt, "answer": answer}, key, "source" if key else "session")
+        typed = None if prompt and is_notification(prompt) else prompt
+        self.add(layout.TURN, {"prompt": typed, "answer": answer}, key, "source" if key else "session")
 
     def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
         """Adds a tool call or its result.
@@ -94,6 +119,11 @@ class Call:
     def _add_session_mark(self, kind: str) -> None:
         if self.session:
             self.add(kind, {"text": kind})
+
+
+def is_notification(prompt: str) -> bool:
+    """Whether the host wrote this prompt, to tell the model of something."""
+    return prompt.lstrip().startswith(NOTIFICATIONS)
 
 
 def project_root(*folders: object) -> str | None:

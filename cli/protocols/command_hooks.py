@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _FILES_OPEN = "--- Content from referenced files ---"
 _FILES_CLOSE = "--- End of content ---"
 _FIRST_BLOCK = 1 << 16  # bytes read from a transcript's end; each further block is four times the last
-_TAKING_CONTEXT = ("SessionStart", "UserPrompt", "PreTool", "PostTool")  # how those events' names start
+_TAKING_CONTEXT = ("SessionStart", "SubagentStart", "UserPrompt", "PreTool", "PostTool")  # how those events' names start
 
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
@@ -39,6 +39,9 @@ def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
         call.add_tool(tool)
     elif event == "SessionStart":
         call.start_session()
+    elif event == "SubagentStart":
+        call.subagent = True
+        call.subagent_starts = True
     elif event == "SessionEnd":
         call.end_session()
         call.cancelled = "abandoned"
@@ -108,6 +111,11 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
         denial = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": refusal}
         return {"hookSpecificOutput": denial}
     return with_context(event, context, refusal) if event.startswith(_TAKING_CONTEXT) else {}
+
+
+def notice(event: str, line: str) -> dict[str, object]:
+    """The members of a reply that show the person a line."""
+    return {"systemMessage": line}
 
 
 def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:

@@ -43,6 +43,7 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
         call.lost_start = payload.get("lostStart") is True
     elif event == "Prompt":
         call.add_prompt(said, turn)
+        call.subagent_starts = call.subagent
     elif event == "Answer":
         call.add_answer(said, turn)
     elif event == "Compacted":
@@ -54,6 +55,11 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
     else:
         call.add_tool(tool_of(payload, event != "BeforeTool"))
     return call
+
+
+def notice(event: str, line: str) -> dict[str, object]:
+    """The members of a reply that have the plugin show the person a line."""
+    return {"notice": line}
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols import command_hooks, rule_files
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
@@ -19,11 +19,12 @@ REGISTERED = {
     "PostToolUse": 30,
     "PostToolUseFailure": 30,
     "Stop": 10,
+    "SubagentStart": 10,
     "SubagentStop": 10,
     "PostCompact": 10,
     "SessionEnd": 10,
 }
-EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PostToolBatch", "SubagentStart", "Notification"), 10)
+EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PostToolBatch", "Notification"), 10)
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -57,14 +58,26 @@ def _with_whole_output(response: object) -> object:
     return response if whole is None else as_dict(response) | {"stdout": whole}
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    names = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+    own = [path for name in names for path in rule_files.on_the_way(checkout, folder, name)]
+    return [
+        *(own or rule_files.on_the_way(checkout, folder, "AGENTS.md")),
+        *rule_files.unconditional(f"{checkout}/.claude/rules"),
+        *rule_files.in_home("CLAUDE_CONFIG_DIR", "~/.claude", "CLAUDE.md"),
+    ]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=8000,
-    context_events=("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
+    context_events=("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
     locate=locate,
     translate=translate,
     reply=reply,
+    notice=command_hooks.notice,
+    rule_files=_rule_files,
     script_limits="a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session",
 )

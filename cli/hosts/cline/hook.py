@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols import classic
+from membrick.cli.protocols import classic, rule_files
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.classic import locate, reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
@@ -74,6 +74,7 @@ def _translate(event: str, payload: Payload) -> Call:
     elif event == "UserPromptSubmit":
         prompt = as_text(as_dict(payload.get("userPromptSubmit")).get("prompt"))
         is_reminder = prompt.startswith("[SYSTEM]") and payload.get("hookName") == "prompt_submit"  # from CLI 3
+        call.subagent = bool(payload.get("parent_agent_id"))
         if not is_reminder:
             call.add_prompt(typed(prompt) or prompt)
     elif event == "TaskComplete":
@@ -108,6 +109,12 @@ def _final_answer(payload: Payload) -> str:
     return said.partition("): ")[2] if said.startswith("Submission recorded (") else said
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    own = [*rule_files.first_in(checkout, ".clinerules"), *rule_files.unconditional(f"{checkout}/.clinerules")]
+    always = [path for path in own if "/.clinerules/workflows/" not in path and "/.clinerules/skills/" not in path]
+    return [*always, *rule_files.first_in(checkout, "AGENTS.md")]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
@@ -117,6 +124,7 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
+    rule_files=_rule_files,
     briefs_at_start=False,
     calling_project=_calling_project,
     script_limits=(

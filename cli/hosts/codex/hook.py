@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols import command_hooks, rule_files
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
@@ -18,10 +18,11 @@ REGISTERED = {
     "PreToolUse": 30,
     "PostToolUse": 30,
     "Stop": 10,
+    "SubagentStart": 10,
     "PostCompact": 10,
     "SessionEnd": 3,  # Codex warns at each start if this is larger
 }
-EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PermissionRequest", "SubagentStart", "SubagentStop"), 10)
+EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PermissionRequest", "SubagentStop"), 10)
 _RECENT_BYTES = limits.MIB  # of a transcript's end, in which an exit code is looked for
 
 
@@ -68,14 +69,21 @@ def _exit_code(transcript: object, key: str) -> object:
     return None
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    names = ("AGENTS.override.md", "AGENTS.md")
+    return [*rule_files.on_the_way(checkout, folder, *names), *rule_files.in_home("CODEX_HOME", "~/.codex", *names)]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=8000,
-    context_events=("SessionStart", "UserPromptSubmit", "PostToolUse"),
+    context_events=("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse"),
     locate=locate,
     translate=translate,
     reply=reply,
+    notice=command_hooks.notice,
+    rule_files=_rule_files,
     script_limits="a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session",
 )

@@ -36,7 +36,8 @@ def plan(target: Target) -> Plan:
 
 
 def _hooks_file(target: Target, folder: Path) -> JsonFile:
-    return JsonFile(target.config or folder / "hooks.json", command_hooks.entries(target, NAME, REGISTERED))
+    hooks = command_hooks.entries(target, NAME, REGISTERED, optional=("SubagentStart",))
+    return JsonFile(target.config or folder / "hooks.json", hooks)
 
 
 def _server_file(target: Target, folder: Path) -> TomlFile:

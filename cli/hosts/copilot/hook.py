@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols import command_hooks, rule_files
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_text, unpacked
 from membrick.cli.protocols.host import Host, told_to_model
@@ -20,11 +20,12 @@ REGISTERED = {
     "postToolUse": 30,
     "postToolUseFailure": 30,
     "agentStop": 10,
+    "subagentStart": 10,
     "subagentStop": 10,
     "preCompact": 10,
     "sessionEnd": 10,
 }
-EVENTS = REGISTERED | dict.fromkeys(("subagentStart", "errorOccurred", "userPromptTransformed"), 10)
+EVENTS = REGISTERED | dict.fromkeys(("errorOccurred", "userPromptTransformed"), 10)
 COMPACTION = "session.compaction_complete"
 _FLUSH_SECONDS = 2
 _POLL_SECONDS = 0.02
@@ -57,6 +58,9 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     elif event == "agentStop" and not subagent:
         _await_transcript(payload.get("transcriptPath"), payload.get("timestamp"))
         _add_from_transcript(call, payload.get("transcriptPath"))
+    elif event == "subagentStart":
+        call.subagent = True
+        call.subagent_starts = True
     elif event == "subagentStop":
         call.add(layout.TURN, {"answer": payload.get("response")}, as_text(payload.get("agentId")))
     elif event == "sessionEnd":
@@ -140,14 +144,23 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     return {"additionalContext": told} if told and event in (*HOST.context_events, "preToolUse") else {}
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    names = (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
+    return [
+        *(path for name in names for path in rule_files.on_the_way(checkout, folder, name)),
+        *rule_files.in_home("COPILOT_HOME", "~/.copilot", "copilot-instructions.md"),
+    ]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=8000,
-    context_events=("sessionStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"),
+    context_events=("sessionStart", "subagentStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"),
     locate=locate,
     translate=translate,
     reply=reply,
+    rule_files=_rule_files,
     script_limits="a cancel from TaskStart or PostToolUse is only told to the model",
 )

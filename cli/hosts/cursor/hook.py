@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from membrick.cli.protocols import rule_files
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.host import Host, told_to_model
@@ -96,6 +97,12 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     return answer
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    rules = rule_files.below(f"{checkout}/.cursor/rules", ".mdc")
+    always = [path for path in rules if rule_files.front_matter(path).get("alwaysApply") == "true"]
+    return [*rule_files.first_in(checkout, "AGENTS.md"), *always]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
@@ -105,6 +112,7 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
+    rule_files=_rule_files,
     script_limits=(
         "PreToolUse scripts run only if the project had one at `install cursor`, and their context is dropped;"
         " a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols import command_hooks, rule_files
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
@@ -21,6 +21,7 @@ REGISTERED = {
     "SessionEnd": 10,
 }
 EVENTS = REGISTERED | dict.fromkeys(("BeforeModel", "BeforeToolSelection", "AfterModel", "Notification"), 10)
+SUBAGENT_TOOL = "invoke_agent"
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -42,6 +43,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             fields = response if isinstance(response, dict) else {"llmContent": response}
             tool.outcome = outcome_of(fields.get("llmContent"), fields.get("error"))
             tool.exited_badly = exited_badly(fields.get("llmContent"))
+        elif tool.name == SUBAGENT_TOOL:
+            _start_subagent(call, as_dict(tool.input))
         call.add_tool(tool)
     elif event == "SessionStart":
         call.start_session()
@@ -52,6 +55,21 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     compressed = event == "PreCompress" and payload.get("trigger") == "manual"
     call.compacted = compressed or (event == "SessionStart" and payload.get("source") == "clear")
     return call
+
+
+def _start_subagent(call: Call, arguments: Payload) -> None:
+    """Has the context added to a subagent's task, since no event of its own takes any."""
+
+    def with_longer_task(event: str, context: str, refusal: str | None) -> dict[str, object]:
+        if refusal is not None or not context:
+            return reply(event, "", refusal)
+        task = f"{arguments['prompt']}\n\n{context}"
+        return {"hookSpecificOutput": {"hookEventName": event, "tool_input": arguments | {"prompt": task}}}
+
+    if isinstance(arguments.get("prompt"), str):
+        call.subagent = True
+        call.subagent_starts = True
+        call.reply = with_longer_task
 
 
 def exited_badly(content: object) -> bool:
@@ -71,7 +89,12 @@ def outcome_of(content: object, error: object) -> dict[str, object]:
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
     if refusal is not None and event in ("BeforeAgent", "BeforeTool"):
         return {"decision": "deny", "reason": refusal}
-    return command_hooks.with_context(event, context, refusal) if event in HOST.context_events else {}
+    return command_hooks.with_context(event, context, refusal) if event in ("BeforeAgent", "AfterTool") else {}
+
+
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    own = rule_files.in_home("GEMINI_CLI_HOME", "~", ".gemini/GEMINI.md")
+    return [*rule_files.on_the_way(checkout, folder, "GEMINI.md"), *own]
 
 
 HOST = Host(
@@ -79,10 +102,13 @@ HOST = Host(
     provider=PROVIDER,
     events=EVENTS,
     context_bytes=16_000,
-    context_events=("SessionStart", "BeforeAgent", "AfterTool"),
+    context_events=("BeforeAgent", "BeforeTool", "AfterTool"),
+    briefs_at_start=False,  # with `-p` that context would go in front of a /command, which is then not expanded
     locate=locate,
     translate=translate,
     reply=reply,
+    notice=command_hooks.notice,
+    rule_files=_rule_files,
     script_limits=(
         "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
         " TaskCancel runs at the end of every session"

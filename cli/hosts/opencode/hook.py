@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols import plugin
+from membrick.cli.protocols import plugin, rule_files
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
@@ -38,6 +38,12 @@ def tool_of(part: Payload, has_run: bool) -> ToolUse:
     return tool
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    agents = rule_files.on_the_way(checkout, folder, "AGENTS.md")
+    own = rule_files.in_home("XDG_CONFIG_HOME", "~/.config", "opencode/AGENTS.md")
+    return [*(agents or rule_files.on_the_way(checkout, folder, "CLAUDE.md")), *own]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
@@ -48,6 +54,8 @@ HOST = Host(
     locate=plugin.locate,
     translate=translate,
     reply=plugin.reply,
+    notice=plugin.notice,
+    rule_files=_rule_files,
     script_limits=(
         "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
         " TaskCancel runs at the end of every session"

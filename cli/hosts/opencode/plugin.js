@@ -8,8 +8,18 @@ export const Membrick = async ({ client, directory }) => {
     if (!sessions.has(id)) sessions.set(id, { id, top: id, failed: new Set() });
     return sessions.get(id);
   };
-  const tell = (event, { top, turn, subagent }, fields) =>
-    ask(event, { session: top, cwd: directory, turn, subagent, ...fields });
+  const adopt = (info) => {
+    const session = Object.assign(sessionOf(info.id), { known: true });
+    if (info.parentID) Object.assign(session, { top: sessionOf(info.parentID).top, subagent: info.agent ?? "subagent" });
+  };
+  // A session that is resumed is not announced, and may be a subagent's.
+  const lookUp = harmless(async (id) => adopt((await client.session.get({ path: { id } })).data));
+  const show = harmless((message, variant) => client.tui.showToast({ body: { message, variant } }));
+  const tell = async (event, { top, turn, subagent }, fields) => {
+    const answer = await ask(event, { session: top, cwd: directory, turn, subagent, ...fields });
+    if (answer.notice) show(answer.notice, "info");
+    return answer;
+  };
   const take = (session, field) => {
     const text = session[field];
     session[field] = "";
@@ -17,10 +27,7 @@ export const Membrick = async ({ client, directory }) => {
   };
 
   const events = {
-    "session.created"({ info }) {
-      if (!info.parentID) return;
-      Object.assign(sessionOf(info.id), { top: sessionOf(info.parentID).top, subagent: info.agent ?? "subagent" });
-    },
+    "session.created": ({ info }) => adopt(info),
     // A tool that throws gets no `tool.execute.after`.
     async "message.part.updated"({ part }) {
       if (part.type !== "tool" || part.state.status !== "error") return;
@@ -45,8 +52,9 @@ export const Membrick = async ({ client, directory }) => {
 
   const onPrompt = async ({ sessionID }, { message, parts }) => {
     const session = sessionOf(sessionID);
-    const text = textOf(parts);
+    const text = take(session, "command") || textOf(parts);
     if (!text) return {};
+    if (!session.known) await lookUp(sessionID);
     if (!session.started && !session.subagent) {
       session.started = true;
       await tell("SessionStart", session);
@@ -54,7 +62,7 @@ export const Membrick = async ({ client, directory }) => {
     session.turn = message.id;
     const answer = await tell("Prompt", session, { text, timestamp: message.time?.created });
     // opencode reports a refused prompt only as an unexpected error.
-    if (answer.refusal) harmless(() => client.tui.showToast({ body: { message: answer.refusal, variant: "error" } }))();
+    if (answer.refusal) show(answer.refusal, "error");
     if (answer.context) {
       const id = `${parts.at(-1).id}m`; // parts are ordered by id
       parts.push({ id, sessionID, messageID: message.id, type: "text", text: answer.context, synthetic: true });
@@ -76,6 +84,10 @@ export const Membrick = async ({ client, directory }) => {
     config: harmless((config) => {
       config.mcp ??= {};
       config.mcp.membrick ??= { type: "local", command: [executable, ...serverArguments] };
+    }),
+    // The message that follows has the command's whole template in place of what was typed.
+    "command.execute.before": harmless(({ command, sessionID, arguments: given }) => {
+      sessionOf(sessionID).command = `/${command} ${given ?? ""}`.trim();
     }),
     "chat.message": refusing(onPrompt),
     "tool.execute.before": refusing(onToolCall),

@@ -9,8 +9,12 @@ export default function (pi) {
   let brief; // given after a compaction, and not saved by pi
 
   const on = (name, handler) => pi.on(name, harmless(handler));
-  const tell = (event, ctx, fields) =>
-    ask(event, { session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, turn, ...fields });
+  const show = harmless((ctx, line, level) => (ctx.hasUI ? ctx.ui.notify(line, level) : console.error(line)));
+  const tell = async (event, ctx, fields) => {
+    const answer = await ask(event, { session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, turn, ...fields });
+    if (answer.notice) show(ctx, answer.notice, "info");
+    return answer;
+  };
   // pi has no id for a turn. This one is the same in a project's copy of this file and in the user's.
   const submit = (text, ctx) => {
     turn = createHash("sha256").update(`${ctx.sessionManager.getLeafId?.()} ${text}`).digest("hex").slice(0, 16);
@@ -29,13 +33,14 @@ export default function (pi) {
 
   on("input", async ({ text, source, streamingBehavior }, ctx) => {
     submitted = source === "extension" ? {} : undefined;
-    // A template or a skill is taken once it is expanded, as pi's own history has it.
-    if (submitted || (text.startsWith("/") && !streamingBehavior)) return undefined;
+    if (submitted) return undefined;
     const answer = await submit(text, ctx);
     if (answer.refusal) {
-      harmless(() => (ctx.hasUI ? ctx.ui.notify(answer.refusal, "error") : console.error(answer.refusal)))();
+      show(ctx, answer.refusal, "error");
       return { action: "handled" };
     }
+    // pi's history has only a template's expansion, so this tells an import what was typed.
+    if (text.startsWith("/") && !streamingBehavior) harmless(() => pi.appendEntry("membrick-typed", { text }))();
     if (!streamingBehavior) submitted = answer;
     // Delivered any sooner, it would cost a model request.
     else if (answer.context) pi.sendMessage(messageOf(answer.context), { deliverAs: "nextTurn" });

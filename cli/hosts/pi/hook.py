@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols import plugin
+from membrick.cli.protocols import plugin, rule_files
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
 
 NAME = PROVIDER = "pi"
+_SKILL_OPEN = '<skill name="'
+_SKILL_CLOSE = "\n</skill>"
+_FILE_OPEN = '<file name="/'
+_FILE_CLOSE = "</file>\n"
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    if event == "Prompt":
+        payload["text"] = typed(as_text(payload.get("text")))
     return plugin.translate(PROVIDER, event, payload, tool_of)
+
+
+def typed(prompt: str) -> str:
+    """A prompt as it was typed: with `/skill:NAME` for a skill's text, and `@PATH` for each attached file."""
+    if prompt.startswith(_SKILL_OPEN) and _SKILL_CLOSE in prompt:
+        name = prompt.removeprefix(_SKILL_OPEN).partition('"')[0]
+        return f"/skill:{name} {prompt.rpartition(_SKILL_CLOSE)[2].strip()}".rstrip()
+    piped, opened, rest = prompt.partition(_FILE_OPEN)
+    if not opened or _FILE_CLOSE not in f"{rest}\n":
+        return prompt
+    # Up to the last closing tag, since a file may have that tag in its own text.
+    files, _, words = f"{rest}\n".rpartition(_FILE_CLOSE)
+    paths = ["@/" + file.partition('">')[0] for file in files.split(_FILE_CLOSE + _FILE_OPEN)]
+    return " ".join(filter(None, [piped.strip(), *paths, words.strip()]))
 
 
 def tool_of(message: Payload, has_run: bool) -> ToolUse:
@@ -27,6 +47,12 @@ def tool_of(message: Payload, has_run: bool) -> ToolUse:
     return tool
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    names = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
+    own = rule_files.in_home("PI_CODING_AGENT_DIR", "~/.pi/agent", *names)
+    return [*rule_files.on_the_way(checkout, folder, *names), *own]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
@@ -36,6 +62,8 @@ HOST = Host(
     locate=plugin.locate,
     translate=translate,
     reply=plugin.reply,
+    notice=plugin.notice,
+    rule_files=_rule_files,
     script_limits=(
         "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
         " TaskCancel runs at the end of every session"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from membrick.cli.hosts.pi.hook import PROVIDER, tool_of
+from membrick.cli.hosts.pi.hook import PROVIDER, tool_of, typed
 from membrick.cli.hosts.pi.install import home_folder
 from membrick.cli.install.folders import moved
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
@@ -27,6 +27,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER)
     inputs: dict[str, object] = {}
     forked_at = ""  # a fork begins with the older lines of the session that it came from
+    command = ""  # as our extension noted it, before pi expanded it into the next prompt
     for line in reading.lines(path):
         kind = as_text(line.get("type"))
         when = as_text(line.get("timestamp"))
@@ -36,6 +37,14 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
             forked_at = when if os.path.isfile(as_text(line.get("parentSession"))) else ""
         elif when < forked_at:
             reading.leave_out(COPY)
+        elif kind == "custom" and line.get("customType") == "membrick-typed":
+            command = as_text(line.get("data"))
+            reading.leave_out(GENERATED)
+        elif kind == "message" and as_dict(line.get("message")).get("role") == "user":
+            sent = as_text(line["message"].get("content"))
+            prompt = typed(command or sent)
+            command = ""
+            yield from talk.prompt(prompt, when, reworded=prompt != sent)
         elif kind == "message":
             yield from _message_events(talk, as_dict(line.get("message")), when, inputs, reading)
         elif kind == "compaction":
@@ -53,9 +62,7 @@ def _message_events(
 ) -> Iterator[PastEvent]:
     role = as_text(message.get("role"))
     content = message.get("content")
-    if role == "user":
-        yield from talk.prompt(as_text(content), when)
-    elif role == "assistant":
+    if role == "assistant":
         talk.answer(as_text(content), when)
         blocks = map(as_dict, as_list(content))
         inputs |= {as_text(use.get("id")): use.get("arguments") for use in blocks if use.get("type") == "toolCall"}

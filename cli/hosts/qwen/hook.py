@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols import command_hooks
+from membrick.cli.protocols import command_hooks, rule_files
 from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
@@ -27,6 +27,7 @@ REGISTERED = {
 EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "SubagentStart", "StopFailure"), 10)
 SHELL = "run_shell_command"
 TOOL_LOOKUP = "tool_search"  # it only fetches the description of another tool
+_PASTE_PLACEHOLDER = "[Pasted Content "
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -41,8 +42,9 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     if event == "UserPromptSubmit":
         sent = as_text(payload.get("prompt"))
         if sent.strip():  # it fires again, empty, after every tool result
-            typed = as_text(payload.get("submitted_prompt")) or command_hooks.without_referenced_files(sent)
-            call.add_prompt(typed, turn)
+            typed = as_text(payload.get("submitted_prompt"))
+            is_whole = typed and _PASTE_PLACEHOLDER not in typed
+            call.add_prompt(typed if is_whole else command_hooks.without_referenced_files(sent), turn)
     elif event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
         if payload.get("tool_name") != TOOL_LOOKUP:
             call.add_tool(_read_tool_use(event, payload))
@@ -87,6 +89,20 @@ def _bare_shell_output(said: str) -> str:
     return "\n".join([output, *(line for line in lines if not line.endswith((": (none)", "Exit Code: 0")))])
 
 
+def _notice(event: str, line: str) -> dict[str, object]:
+    """Qwen Code shows a hook's line only at the end of a turn."""
+    return command_hooks.notice(event, line) if event == "Stop" else {}
+
+
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    return [
+        *rule_files.on_the_way(checkout, folder, "QWEN.md"),
+        *rule_files.on_the_way(checkout, folder, "AGENTS.md"),
+        *rule_files.first_in(checkout, ".qwen/QWEN.local.md"),
+        *rule_files.in_home("QWEN_HOME", "~/.qwen", "QWEN.md"),
+    ]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
@@ -96,6 +112,8 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
+    notice=_notice,
+    rule_files=_rule_files,
     script_limits=(
         "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
         " TaskCancel runs at the end of every interactive session"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols import classic
+from membrick.cli.protocols import classic, rule_files
 from membrick.cli.protocols.call import Call
 from membrick.cli.protocols.classic import locate, reply
 from membrick.cli.protocols.fields import Payload, as_text
@@ -21,6 +21,10 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     return classic.translate(call, event, payload)
 
 
+def _rule_files(checkout: str, folder: str) -> list[str]:
+    return [*rule_files.below(f"{checkout}/.roo/rules", ".md"), *rule_files.first_in(checkout, "AGENTS.md")]
+
+
 HOST = Host(
     name=NAME,
     provider=PROVIDER,
@@ -30,6 +34,7 @@ HOST = Host(
     locate=locate,
     translate=translate,
     reply=reply,
+    rule_files=_rule_files,
     script_limits="Membrick runs none here: the proposal has the host run them, and no released Roo Code does",
     runs_scripts=False,
 )

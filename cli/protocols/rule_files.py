@@ -1,0 +1,51 @@
+"""Finding the rule files, such as `AGENTS.md`, that a host loads by itself.
+
+A rule that stands in one of them is left out of the brief. So where a host's way is in doubt, a file is not listed.
+"""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config.base import disk
+
+_HEAD_BYTES = 4096
+
+
+def on_the_way(checkout: str, folder: str, *names: str) -> list[str]:
+    """The first of `names` that is there, in each folder from the checkout's top down to the agent's.
+
+    `folder` is absolute, or relative to the checkout.
+    """
+    inside = os.path.relpath(os.path.join(checkout, folder), checkout).split("/")
+    steps = [] if inside[0] in (".", "..") else inside
+    folders = [os.path.join(checkout, *steps[:depth]) for depth in range(len(steps) + 1)]
+    return [path for each in folders for path in first_in(each, *names)]
+
+
+def first_in(folder: str, *names: str) -> list[str]:
+    """The first of these files that a folder has, as a list of one or none."""
+    return [path for name in names if os.path.isfile(path := f"{folder}/{name}")][:1]
+
+
+def in_home(variable: str, usual: str, *names: str) -> list[str]:
+    """The first of `names` in a host's own folder, which the environment variable may have moved."""
+    return first_in(os.path.expanduser(os.environ.get(variable) or usual), *names)
+
+
+def below(folder: str, suffix: str) -> list[str]:
+    """The files with this suffix in a folder and its subfolders."""
+    return sorted(f"{top}/{name}" for top, _, names in os.walk(folder) for name in names if name.endswith(suffix))
+
+
+def unconditional(folder: str) -> list[str]:
+    """The Markdown files below a folder, except those that apply only to certain `paths`."""
+    return [path for path in below(folder, ".md") if "paths" not in front_matter(path)]
+
+
+def front_matter(path: str) -> dict[str, str]:
+    """The keys at the head of a Markdown file, each with the rest of its line."""
+    data = disk.read(path) if os.path.isfile(path) else None
+    head = (data or b"")[:_HEAD_BYTES].decode("utf-8-sig", "replace")
+    lines = head.partition("\n---")[0].splitlines() if head.startswith("---") else []
+    return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
