@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 _FILES_OPEN = "--- Content from referenced files ---"
 _FILES_CLOSE = "--- End of content ---"
 _FIRST_BLOCK = 1 << 16  # bytes read from a transcript's end; each further block is four times the last
-_TAKING_CONTEXT = ("SessionStart", "SubagentStart", "UserPrompt", "PreTool", "PostTool")  # how those events' names start
+_TAKING_CONTEXT = (
+    "SessionStart",
+    "SubagentStart",
+    "UserPrompt",
+    "PreTool",
+    "PostTool",
+)  # how those events' names start
 
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:

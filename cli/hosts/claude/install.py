@@ -15,7 +15,9 @@ from membrick.cli.protocols.fields import as_dict
 def plan(target: Target) -> Plan:
     # Unlike settings.json, the local file is personal, and is also read when Claude Code starts in a subfolder.
     settings = home_folder() / "settings.json" if target.user else target.root / ".claude/settings.local.json"
-    hooks = JsonFile(target.config or settings, command_hooks.entries(target, NAME, REGISTERED, optional=("SubagentStart",)))
+    hooks = JsonFile(
+        target.config or settings, command_hooks.entries(target, NAME, REGISTERED, optional=("SubagentStart",))
+    )
     notes = ["Claude Code may ask you to trust this folder and the membrick MCP server."]
     own_file = moved("CLAUDE_CONFIG_DIR") / ".claude.json"
     server = target.server(NAME)

@@ -15,7 +15,9 @@ _PROJECT_NOTES = [
 
 
 def plan(target: Target) -> Plan:
-    entries = command_hooks.entries(target, NAME, REGISTERED, optional=("subagentStart",), grouped=False, timeout_key="timeoutSec")
+    entries = command_hooks.entries(
+        target, NAME, REGISTERED, optional=("subagentStart",), grouped=False, timeout_key="timeoutSec"
+    )
     if target.user:
         hooks = JsonFile(target.config or home_folder() / "hooks/membrick.json", entries, version=1)
     else:  # not in .github/hooks, which the cloud agent would run once it was committed
