@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.config import user
+from membrick.config import team, user
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PROJECT = "project"
 USER = "user"
+TEAM = "team"
 
 
 class Scope:
@@ -20,9 +21,16 @@ class Scope:
         self.workspace = workspace
 
 
-def scopes_of(workspace: Workspace) -> list[Scope]:
-    """The project's scope, and then each other one that holds anything."""
+def scopes_of(workspace: Workspace, checkout: str | None = None) -> list[Scope]:
+    """The project's scope, and then each other one that holds anything.
+
+    The team's is that of `checkout`, by default the one that this process is in.
+    """
     scopes = [Scope(PROJECT, workspace)]
+    if team.is_on(workspace):
+        mirror = team.mirror_of(workspace, checkout or team.checkout_in_use(workspace))
+        if mirror.has_data():
+            scopes.append(Scope(TEAM, mirror))
     notes = user.notes_workspace()
     if notes and notes.root != workspace.root and notes.has_data():
         scopes.append(Scope(USER, notes))
@@ -30,11 +38,16 @@ def scopes_of(workspace: Workspace) -> list[Scope]:
 
 
 def with_data(workspace: Workspace) -> list[Workspace]:
-    """The workspace of each scope that holds anything, ready to be read. An erasure has to reach all of them."""
-    return [scope.workspace for scope in scopes_of(workspace) if scope.workspace.open()]
+    """The workspace of each scope that holds anything, ready to be read. An erasure has to reach all of them.
+
+    The team's is left out: it only mirrors files, and changes when they do.
+    """
+    return [scope.workspace for scope in scopes_of(workspace) if scope.name != TEAM and scope.workspace.open()]
 
 
 def name_of(root: str) -> str:
     """The name of the scope whose workspace is at `root`."""
+    if team.is_mirror(root):
+        return TEAM
     notes = user.notes_workspace()
     return USER if notes and notes.root == root else PROJECT

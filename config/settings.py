@@ -1,10 +1,11 @@
-"""The user's `config.toml` and the workspace's, validated.
+"""The user's `config.toml`, the workspace's and the team's, validated.
 
 A bad value is reported and passed over. But nothing may be stored past a privacy rule that cannot be read.
 """
 
 import difflib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from membrick.config import user
+from membrick.config import team, user
 from membrick.config.base import disk, tomltext
 from membrick.config.base.errors import MembrickError
 from membrick.config.defaults import DEFAULTS
@@ -21,6 +22,7 @@ from membrick.config.workspace import CONFIG, Workspace
 _PRIVACY_TABLES = ("capture", "redact")
 _PRIVACY_NAMES = [name for table in _PRIVACY_TABLES for name in (table, *DEFAULTS[table])]
 _OTHER_HEADERS = tuple(f"[{table}" for table in DEFAULTS if table not in _PRIVACY_TABLES)
+_TEAM_FILE_BYTES = 64 * 1024
 _LIKENESS = 0.7  # of a misspelt name to the one that was meant
 
 
@@ -144,14 +146,44 @@ class _File:
             self.broken_rules.append(problem)
 
 
-def load(workspace: Workspace) -> Loaded:
-    """The user's and the workspace's settings, merged, with what could not be used."""
+class _TeamFile(_File):
+    """What can be used of a team's file: the lists of privacy rules, which can only add to the person's."""
+
+    def __init__(self, path: str) -> None:
+        is_small = disk.size(path) <= _TEAM_FILE_BYTES
+        super().__init__(path, path if is_small else None)
+        if not is_small:
+            self._report(f"{path} is larger than {_TEAM_FILE_BYTES // 1024} KiB", about_privacy=True)
+        for name, table in self.tables.items():
+            for key in [key for key, value in table.items() if not _is_list_of_rules(name, value)]:
+                del table[key]
+                why = "a team may only add to the lists under [capture] and [redact]"
+                self._report(f"{path}: {name}.{key} is ignored: {why}", about_privacy=False)
+
+
+def _is_list_of_rules(table: str, value: object) -> bool:
+    return table in _PRIVACY_TABLES and isinstance(value, list)
+
+
+def team_problems(path: str) -> list[str]:
+    """A line for each thing in a team's settings that cannot be used."""
+    return _TeamFile(path).problems
+
+
+def load(workspace: Workspace, *, team_files: Sequence[str] = ()) -> Loaded:
+    """The user's, the workspace's and the team's settings, merged, with what could not be used.
+
+    `team_files` count even while the team is switched off.
+    """
     path = user.settings_file()
     users = _File(str(path), path, follow_links=True)  # dotfiles are often linked into place
     own = _File(CONFIG, workspace.in_force(CONFIG))
     _leave_for_workers(workspace, users, path)
-    broken_rules = [*own.broken_rules, *users.broken_rules, ""]
-    return Loaded(_merged(users.tables, own.tables), own.problems + users.problems, broken_rules[0])
+    teams = list(map(_TeamFile, dict.fromkeys([*team.config_files(workspace), *team_files])))
+    files = [own, users, *teams]
+    settings = _merged(users.tables, own.tables, *(file.tables for file in teams))
+    problems = [problem for file in files for problem in file.problems]
+    return Loaded(settings, problems, next((rule for file in files for rule in file.broken_rules), ""))
 
 
 def load_for_storing(workspace: Workspace) -> Loaded:

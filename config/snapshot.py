@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.config import user
+from membrick.config import team, user
 from membrick.config.base import disk
 from membrick.config.base.errors import BrokenRuleError
 from membrick.config.defaults import DEFAULTS
@@ -20,17 +20,19 @@ def snapshot(workspace: Workspace) -> Snapshot:
     """Validated settings, from a JSON copy that is remade whenever one of the files changes."""
     own = _stamp(workspace.in_force(CONFIG))
     users = _stamp(user.settings_file())
-    if not own and not users:
+    teams = list(map(_stamp, team.config_files(workspace)))
+    stamp = [own, users, *teams]
+    if not any(stamp):
         return DEFAULTS
     # Hooks with and without a HOME may take turns, so each kind has a copy of its own.
     path = f"{workspace.state}/settings{'-with-user' if users else ''}.json"
     ready = workspace.exists()
     copy = disk.read_state(path) if ready else {}
-    if copy.get("stamp") != [own, users]:
+    if copy.get("stamp") != stamp:
         from membrick.config.settings import load
 
         loaded = load(workspace)
-        copy = {"stamp": [own, users], "settings": loaded.settings.model_dump(), "broken_rule": loaded.broken_rule}
+        copy = {"stamp": stamp, "settings": loaded.settings.model_dump(), "broken_rule": loaded.broken_rule}
         workspace.mirror_settings_to_git()
         try:
             if ready:

@@ -1,0 +1,73 @@
+"""A team's notes for a hook: never from a mirror that is behind its files."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config import scopes, team
+from membrick.config.base import disk, system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from membrick.config.defaults import Snapshot
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.recall.request import Reply, Request
+
+_REFRESH_SECONDS = 2.5  # paid once after the files change; no host allows a hook less than 5
+_INVITATION = f"This repository has team notes in {team.TEAM_FOLDER}/. Read them, then run `membrick team on`."
+
+
+def answered(workspace: Workspace, settings: Snapshot, request: Request, ask: Callable[[], Reply]) -> Reply:
+    """What `ask` replies to the request, with the team's notes as their files have them now.
+
+    If the mirror cannot be brought up to date in time, the request goes without it.
+    """
+    if not team.is_on(workspace):
+        return ask()
+    from membrick.pipeline.team import stamp
+
+    checkout = request["checkout"]
+    mirror = team.mirror_of(workspace, checkout)
+    files = stamp.of_files(checkout)
+    standing = stamp.standing(mirror, files, settings)
+    if standing != stamp.CURRENT:
+        _refresh_in_child(workspace, checkout)
+        standing = stamp.standing(mirror, files, settings)
+    usable = [
+        scope for scope in scopes.scopes_of(workspace, checkout) if scope.name != scopes.TEAM or standing != stamp.STALE
+    ]
+    request["scopes"] = [(scope.name, scope.workspace.root) for scope in usable]
+    return ask()
+
+
+def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
+    def refresh() -> bytes:
+        from membrick.pipeline.team import mirror
+
+        mirror.refresh(workspace, checkout)
+        return b""
+
+    try:
+        system.within(_REFRESH_SECONDS, refresh)
+    except TimeoutError:
+        pass  # what it has stored stays, and the next hook or the worker goes on from there
+
+
+def invitation(workspace: Workspace, checkout: str) -> str:
+    """A line for the person, the first time that a team's folder is seen while it is switched off; else ""."""
+    if not os.path.isdir(team.folder_in(checkout)) or team.is_on(workspace) or os.path.lexists(_told_path(workspace)):
+        return ""
+    workspace.create(unasked=True)
+    note_told(workspace)
+    return _INVITATION
+
+
+def note_told(workspace: Workspace) -> None:
+    """Records that the person knows of the team's folder."""
+    disk.append(_told_path(workspace), b"")
+
+
+def _told_path(workspace: Workspace) -> str:
+    return f"{workspace.state}/told-of-team"

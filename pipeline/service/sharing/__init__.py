@@ -1,0 +1,1 @@
+"""Sharing memory: with a team, between machines, and across projects."""

@@ -1,0 +1,102 @@
+"""Switching a team's folder on and off, reporting on it, and keeping its notes current and unchanged."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from typing import TypedDict
+
+from membrick.config import scopes, team
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.client.team_notes import note_told
+from membrick.pipeline.service import reading
+from membrick.pipeline.team import stamp
+
+
+class TeamStatus(TypedDict):
+    """`notes` counts the usable files and `rules` the pinned ones among them, also while the team is not `on`."""
+
+    on: bool
+    folder: str
+    exists: bool
+    notes: int
+    rules: int
+    problems: list[str]
+
+
+def status(workspace: Workspace) -> TeamStatus:
+    """What the team's folder holds in the checkout in use."""
+    from membrick.config import settings
+    from membrick.pipeline.team import files
+
+    folder = team.folder_in(team.checkout_in_use(workspace))
+    found = files.read_folder(folder)
+    has_own_folder = os.path.isdir(folder) and not os.path.islink(folder)
+    config_problems = settings.team_problems(f"{folder}/{team.CONFIG}") if has_own_folder else []
+    return {
+        "on": team.is_on(workspace),
+        "folder": folder,
+        "exists": os.path.lexists(folder),
+        "notes": len(found.notes),
+        "rules": sum(note.pinned for note in found.notes),
+        "problems": [*found.problems, *config_problems],
+    }
+
+
+def switch(workspace: Workspace, *, on: bool) -> None:
+    """Switches the team's files on or off. The mirrors are made anew, since one may have come with a clone."""
+    from membrick.pipeline.team import mirror
+
+    workspace.create()
+    team.switch(workspace, on=False)
+    mirror.remove_all(workspace)
+    note_told(workspace)
+    if on:
+        team.switch(workspace, on=True)
+        mirror.refresh(workspace, team.checkout_in_use(workspace))
+
+
+def keep_current(workspace: Workspace) -> Workspace:
+    """Mirrors the team's notes if they have changed, and returns the workspace.
+
+    Raises rather than leave a withdrawn note to be read.
+    """
+    if not team.is_on(workspace):
+        return workspace
+    checkout = team.checkout_in_use(workspace)
+    standing = stamp.standing(team.mirror_of(workspace, checkout), stamp.of_files(checkout), snapshot(workspace))
+    if standing != stamp.CURRENT:
+        from membrick.pipeline.team import mirror
+
+        harmless = (OSError, sqlite3.Error, MembrickError) if standing == stamp.USABLE else ()
+        with suppress(*harmless):  # as in a read-only workspace
+            mirror.refresh(workspace, checkout)
+    return workspace
+
+
+def require_own(workspace: Workspace, memory_id: str) -> None:
+    """Raises if the id is a team note's, which changes only with its file. An unknown id passes."""
+    try:
+        holder = reading.holder(keep_current(workspace), memory_id)
+    except reading.UnknownIdError:
+        return
+    if scopes.name_of(holder.root) == scopes.TEAM:
+        with reading.stored(holder) as store:
+            row = reading.find(store, memory_id)[1]
+        raise InputError(
+            f"{row.id} is a team note, which changes only with its file",
+            f"Edit or delete {row.provenance.get('file')}, and commit that.",
+        )
+
+
+def files_holding(workspace: Workspace, text: str) -> list[str]:
+    """The paths of the team notes that have this text, which `forget` cannot reach."""
+    from membrick.pipeline.service.erasing.text_search import TextSearch
+    from membrick.pipeline.team import files
+
+    if not team.is_on(workspace):
+        return []
+    wanted = TextSearch(text)
+    notes = files.read_folder(team.folder_in(team.checkout_in_use(workspace))).notes
+    return [note.path for note in notes if wanted.is_in(note.text.encode())]

@@ -1,0 +1,126 @@
+"""Reading and writing the Markdown files of team notes."""
+
+import difflib
+import os
+import re
+import stat
+from dataclasses import dataclass, field
+
+from membrick.config import team
+from membrick.config.base import disk, jsontext, times
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.stages.identity import memory_id, short_hash, source_id
+
+NOTE_BYTES = 64 * 1024
+MOST_NOTES = 5000
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*[:=]([^#\n]*)""", re.MULTILINE)
+_MERGE_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+_PINNED = "pinned"
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_LIKENESS = 0.8  # of a misspelt key to "pinned"
+
+
+@dataclass(frozen=True)
+class Note:
+    """One file. `path` is from the top of the checkout."""
+
+    path: str
+    text: str
+    pinned: bool
+    changed_at: int
+
+    @property
+    def source(self) -> str:
+        """The same in every clone. An edit makes another, so that a session which had the old words gets the new."""
+        return source_id(team.PROVIDER, short_hash(self.path, self.text, str(self.pinned)))
+
+    @property
+    def id(self) -> str:
+        return memory_id(self.source)
+
+
+@dataclass
+class Folder:
+    """The notes that can be used, and a line for each file that cannot."""
+
+    notes: list[Note] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def read_folder(team_folder: str) -> Folder:
+    """Reads every note of a team's folder, without following any symlink."""
+    found = Folder()
+    folder = f"{team_folder}/{team.NOTES}"
+    try:
+        names = sorted(disk.names(folder)) if disk.has_folder(team_folder) else []
+    except (OSError, MembrickError) as error:
+        return Folder(problems=[getattr(error, "cause", str(error))])
+    names = [name for name in names if not name.startswith(".") and not name.endswith(("~", disk.TEMPORARY))]
+    for name in names[:MOST_NOTES]:
+        path = f"{team.TEAM_FOLDER}/{team.NOTES}/{name}"
+        try:
+            found.notes.append(_read_note(f"{folder}/{name}", path))
+        except OSError as error:
+            found.problems.append(f"{path} cannot be read: {error.strerror}")
+        except MembrickError as error:
+            found.problems.append(f"{path} {error.cause}")
+    if len(names) > MOST_NOTES:
+        found.problems.append(f"{folder} has over {MOST_NOTES:,} files; those from {names[MOST_NOTES]} on are not read")
+    return found
+
+
+def _read_note(file: str, path: str) -> Note:
+    status = os.lstat(file)
+    if stat.S_ISLNK(status.st_mode):
+        raise InputError("is a symlink, which is not followed")
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("is not a plain file; notes stand directly in notes/")
+    if not file.lower().endswith(".md"):
+        raise InputError("does not end in .md")
+    with open(disk.open_file(file, os.O_RDONLY), "rb") as opened:
+        text, pinned = parse(opened.read(NOTE_BYTES + 1))
+    return Note(path, text, pinned, min(max(0, status.st_mtime_ns // 1_000_000), times.now()))
+
+
+def parse(data: bytes) -> tuple[str, bool]:
+    """A file's text and whether it is pinned. Raises with what is wrong, worded to follow the file's name."""
+    if len(data) > NOTE_BYTES:
+        raise InputError(f"is larger than {NOTE_BYTES // 1024} KiB")
+    text = jsontext.decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").strip()
+    if "\0" in text or text.count("\ufffd") > data.count("\ufffd".encode()):
+        raise InputError("is not UTF-8 text")
+    if _MERGE_MARKER.search(text):
+        raise InputError("has merge markers")
+    pinned = False
+    if (front := _FRONT_MATTER.match(text)) and (_FIELD.search(front[1]) or not front[1].strip()):
+        pinned = _is_pinned(front[1])
+        text = text[front.end() :].strip()
+    elif (first := _FIELD.match(text.lstrip("-+\n \t"))) and first[1].lower() == _PINNED and _truth(first[2]):
+        raise InputError("has `pinned` outside front matter; put a line of --- before it and one after it")
+    if not text:
+        raise InputError("has no text")
+    return text, pinned
+
+
+def _is_pinned(front_matter: str) -> bool:
+    """Reads `pinned`. Other keys, such as a title, are other tools' business."""
+    fields = {key.lower(): value for key, value in _FIELD.findall(front_matter)}
+    if _PINNED not in fields:
+        for key in difflib.get_close_matches(_PINNED, fields, cutoff=_LIKENESS):
+            raise InputError(f"has `{key}` in its front matter, where `pinned` may be meant")
+        return False
+    if (pinned := _truth(fields[_PINNED])) is None:
+        raise InputError("has a `pinned` that is neither true nor false")
+    return pinned
+
+
+def _truth(value: str) -> bool | None:
+    return _TRUTHS.get(value.strip(" \t\"'").lower())
+
+
+def formatted(text: str, *, pinned: bool) -> bytes:
+    """The file for a note. It has front matter if it is pinned, or if its own start could be taken for some."""
+    needs_front = pinned or text.lstrip().lower().startswith(("-" * 3, _PINNED))
+    front = f"---\n{_PINNED}: {str(pinned).lower()}\n---\n\n" if needs_front else ""
+    return f"{front}{text.strip()}\n".encode()

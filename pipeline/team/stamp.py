@@ -1,0 +1,75 @@
+"""Telling quickly whether a mirror still matches its files. A hook runs this on every turn."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config import team
+from membrick.config.base import disk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.defaults import Snapshot
+    from membrick.config.workspace import Workspace
+
+STALE = 0  # it may hold what has been withdrawn
+USABLE = 1  # it has every rule and nothing withdrawn, but may lack other notes
+CURRENT = 2
+NO_NOTES = 0
+
+
+def of_files(checkout: str) -> int:
+    """A number that changes when any of a checkout's team notes does."""
+    folder = team.folder_in(checkout)
+    try:
+        if os.path.islink(folder):
+            return NO_NOTES
+        fd = os.open(f"{folder}/{team.NOTES}", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError:
+        return NO_NOTES
+    try:
+        # Every write and every rename moves a change time, which no program can set back.
+        changes = [os.lstat(name, dir_fd=fd).st_ctime_ns for name in os.listdir(fd)]
+    except FileNotFoundError:  # a pull is under way, which has moved the folder's own time
+        changes = []
+    finally:
+        folder_changed = os.fstat(fd).st_ctime_ns
+        os.close(fd)
+    return hash((folder_changed, *changes))
+
+
+def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
+    """How a mirror stands to files with this stamp, and to the redaction rules in force."""
+    if files == NO_NOTES:
+        return STALE if os.path.lexists(mirror.root) else CURRENT
+    noted = disk.read_state(_path(mirror))
+    rules = settings["redact"]
+    if noted.get("files") != files or not set(rules["patterns"]) <= set(noted["patterns"]):
+        return STALE
+    if rules["emails"] and not noted["emails"]:
+        return STALE
+    return CURRENT if noted.get("whole") == _of_mirror(mirror) else USABLE
+
+
+def record(mirror: Workspace, files: int, patterns: list[str], *, emails: bool, is_whole: bool) -> None:
+    """Notes what the mirror has been brought in line with."""
+    whole = _of_mirror(mirror) if is_whole else None
+    disk.write_state(_path(mirror), {"files": files, "patterns": patterns, "emails": emails, "whole": whole})
+
+
+def discard(mirror: Workspace) -> None:
+    """Makes a mirror stale."""
+    disk.remove(_path(mirror))
+
+
+def _of_mirror(mirror: Workspace) -> list[int]:
+    """Numbers that change when anything else writes to the mirror or deletes it, so that damage is soon mended."""
+    return [os.stat(path).st_mtime_ns if os.path.exists(path) else 0 for path in _data_files(mirror)]
+
+
+def _data_files(mirror: Workspace) -> tuple[str, str]:
+    return mirror.store, f"{mirror.index}/meta.json"
+
+
+def _path(mirror: Workspace) -> str:
+    return f"{mirror.state}/mirrored.json"
