@@ -51,7 +51,7 @@ STEERING = EMPTY | _words(
 )
 # A question with one of these is about the work at hand, not about how the project does things.
 AT_HAND = _words(
-    """why it this that these those you your here now next still left did about many fail fails failed failing pass
+    """why it this that these those you your now next still left did about many fail fails failed failing pass
     passes passed passing broke broken wrong look looks say says"""
 )
 
@@ -83,19 +83,23 @@ _RESUMING = [
     _words(phrase)
     for phrase in """where were; where was i; where are we; where am i; where stand; where stop; where stopped;
     where got; where get; left off; leave off; pick up; what working; what doing we; what doing i; what left;
-    what remains;
-    what remaining; what next; what outstanding; what open still; what pending; catch up; up speed; fill me in; recap;
-    resume; continue last; continue yesterday; continue previous; last session; last time what; what status; what state;
-    how far; lost track; todo list; what todos; brief me; на чем остановились""".split(";")
+    what remains; what remaining; what next; what outstanding; what open still; what pending; catch up; up to speed;
+    fill me in; recap; resume; continue last; continue yesterday; continue previous; last session; last time what;
+    what status; what state; how far; lost track; todo list; what todos; brief me; на чем остановились""".split(";")
 ]
 _NO_SUBJECT = STOP.union(
-    STEERING, *_RESUMING, _words("things tasks task items session project current far quick bring")
+    SOCIAL,
+    *_RESUMING,
+    _words("""things everything tasks task items work project branch current currently quick quickly bring give tell
+    show remind go going back today exactly anyway want need like know"""),
 )
+_LONGEST_RESUMING = 30  # words
 
 
 def asks_to_resume(said: list[str]) -> bool:
-    present = set(said)
-    subjects = present - _NO_SUBJECT
-    if {"recap", "yesterday"} <= present:
-        return False  # it asks about that day
-    return len(said) <= 30 and not subjects and any(phrase <= present for phrase in _RESUMING)
+    """Whether a prompt's words ask how work stands. A reason may follow, as in "where were we? I was away"."""
+    if len(said) > _LONGEST_RESUMING or {"recap", "yesterday"} <= set(said):  # that asks about the day
+        return False
+    if said[:1] in (["where"], ["catch"]) and "i" in said[3:]:
+        said = said[: said.index("i", 3)]
+    return _NO_SUBJECT.issuperset(said) and any(phrase.issubset(said) for phrase in _RESUMING)
