@@ -15,7 +15,7 @@ from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transfer.exports import Arrival
+from membrick.pipeline.service.transfer.importing import Arrival
 from membrick.pipeline.service.transfer.transcripts import EMPTY, FORGOTTEN, IGNORED, HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
