@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 DEFAULTS: Snapshot = {
     "worker": {"autostart": True, "idle_seconds": 120},
     "queue": {"max_megabytes": 2048},
-    "recall": {"budget_ms": 300, "limit": 5, "tool_preview": True, "brief": True, "hints": True},
+    "recall": {"budget_ms": 300, "limit": 5, "tool_preview": True, "brief": True, "hints": True, "notice": True},
     "semantic": {"enabled": True, "model": "Xenova/all-MiniLM-L6-v2"},
     "capture": {"ignore_tools": [], "ignore_paths": []},
     "redact": {"patterns": [], "emails": False},

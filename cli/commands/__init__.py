@@ -32,11 +32,14 @@ SECTIONS = {
         "list": "memories",
         "show": "memories",
         "timeline": "memories",
-        "sessions": "context",
+        "sessions": "sessions",
+        "session": "sessions",
     },
     "See what agents are given": {"brief": "context", "recall": "context", "injected": "context"},
     "Write and erase": {
         "remember": "notes",
+        "rules": "rules",
+        "reflect": "notes",
         "pin": "notes",
         "unpin": "notes",
         "hide": "forget",
@@ -49,7 +52,7 @@ SECTIONS = {
     "Called by hosts": {"hook": "processes", "serve": "processes"},
 }
 _MODULES = {command: module for section in SECTIONS.values() for command, module in section.items()}
-_WITH_SUBCOMMANDS = ("model", "queue", "scripts")
+_WITH_SUBCOMMANDS = ("model", "queue", "rules", "scripts")
 _HELP = """Local, lasting memory for coding agents. In your project, start with:
 
 \b

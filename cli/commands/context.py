@@ -5,16 +5,20 @@ from typing import Annotated, Any
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import ANY_TEXT, AsJson, Limit, Root, Session, Since, service_at, text_of
+from membrick.cli.commands.options import ANY_TEXT, AsJson, Limit, Root, Session, service_at, text_of
 from membrick.cli.commands.usage import Commands
 
 app = Commands()
 
 
 @app.command(epilog="Example: membrick brief")
-def brief(as_json: AsJson = False, root: Root = None) -> None:
+def brief(
+    branch: Annotated[str | None, typer.Option(metavar="NAME", help="The brief of this branch.")] = None,
+    as_json: AsJson = False,
+    root: Root = None,
+) -> None:
     """Print what a session start would give the agent now."""
-    context = service_at(root).brief()
+    context = service_at(root).brief(branch=branch)
     if as_json:
         output.print_json({"context": context})
     elif context:
@@ -83,25 +87,3 @@ def injected(session: Session = None, limit: Limit = 20, as_json: AsJson = False
     )
     if not found:
         output.warn("No hook has asked for a memory yet.")
-
-
-@app.command(epilog="Example: membrick sessions --since 1w")
-def sessions(since: Since = None, limit: Limit = 50, as_json: AsJson = False, root: Root = None) -> None:
-    """List the sessions, newest first."""
-    found = service_at(root).sessions(since=since, limit=limit)
-    if as_json:
-        output.print_json({"sessions": [each.as_json() for each in found]})
-        return
-    output.print_rows(
-        (
-            output.local_time(each.started_at),
-            each.session_id,
-            each.provider,
-            each.branch or "-",
-            f"{each.turns} turn{'' if each.turns == 1 else 's'}",
-            each.title,
-        )
-        for each in found
-    )
-    if not found:
-        output.warn("No sessions.")

@@ -9,12 +9,16 @@ from membrick.cli.commands import output
 from membrick.cli.commands.options import (
     ANY_TEXT,
     AsJson,
+    Branch,
+    File,
     Id,
     Kind,
     Limit,
     Root,
     Session,
     Since,
+    Until,
+    path_from_here,
     service_at,
 )
 from membrick.cli.commands.usage import Commands
@@ -33,6 +37,9 @@ def search(
     provider: Annotated[str | None, typer.Option(metavar="NAME", help="Only from this host.")] = None,
     kind: Kind = None,
     since: Since = None,
+    until: Until = None,
+    branch: Branch = None,
+    path: File = None,
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
@@ -45,6 +52,9 @@ def search(
         provider=hosts.provider_named(provider),
         kind=kind,
         since=since,
+        until=until,
+        branch=branch,
+        path=path_from_here(path),
     )
     if as_json:
         output.print_json(search_json(hits))

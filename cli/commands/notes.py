@@ -1,11 +1,12 @@
-"""Writing notes, and pinning them."""
+"""Writing notes, pinning them, and having an agent suggest some."""
 
 from typing import Annotated
 
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Id, Root, service_at, text_of
+from membrick.cli.commands.options import AsJson, Id, Root, Since, service_at, text_of
+from membrick.cli.commands.rules import warn_of_rules_left_out
 from membrick.cli.commands.usage import Commands
 
 app = Commands()
@@ -24,11 +25,14 @@ def remember(
     root: Root = None,
 ) -> None:
     """Add a note. It is searchable on return, and outranks what was captured."""
-    note = service_at(root).remember(text_of(text), supersedes=supersedes, pin=pin, user=user)
+    service = service_at(root)
+    note = service.remember(text_of(text), supersedes=supersedes, pin=pin, user=user)
     if as_json:
         output.print_json(note.as_json())
     else:
         output.say(f"Remembered as {note.id}")
+    if note.pinned:
+        warn_of_rules_left_out(service)
 
 
 @app.command(epilog="Example: membrick pin 7k2m")
@@ -37,6 +41,7 @@ def pin(memory_id: Id, root: Root = None) -> None:
     service = service_at(root)
     service.pin(memory_id)
     output.say(f"Pinned {service.get(memory_id).id}")
+    warn_of_rules_left_out(service)
 
 
 @app.command(epilog="Example: membrick unpin 7k2m")
@@ -45,3 +50,15 @@ def unpin(memory_id: Id, root: Root = None) -> None:
     service = service_at(root)
     service.unpin(memory_id)
     output.say(f"Unpinned {service.get(memory_id).id}")
+
+
+@app.command(epilog="Example: membrick reflect | claude -p --allowedTools mcp__membrick")
+def reflect(since: Since = None, as_json: AsJson = False, root: Root = None) -> None:
+    """Print a task for your agent: to propose rules and note decisions from recent sessions."""
+    task = service_at(root).reflect(since=since)
+    if as_json:
+        output.print_json({"text": task})
+    elif task:
+        print(task)
+    else:
+        output.warn("you have typed nothing here since the last reflection; --since goes further back")

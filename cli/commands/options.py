@@ -24,7 +24,7 @@ def known_host(name: str | None) -> str | None:
 
 def _root_given_anywhere(context: typer.Context, root: Path | None) -> Path | None:
     """The `--root` that was given after the command, or else before it."""
-    return root or context.find_root().params.get("root")
+    return root or (context.parent and context.parent.params.get("root")) or context.find_root().params.get("root")
 
 
 Root = Annotated[
@@ -43,6 +43,11 @@ Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="A
 Since = Annotated[
     str | None, typer.Option(metavar="WHEN", help="Only since a date (UTC), today, yesterday, or an age such as 3d.")
 ]
+Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Only up to then. A day counts to its end.")]
+Branch = Annotated[str | None, typer.Option(metavar="NAME", help="Only work on this branch.")]
+File = Annotated[
+    str | None, typer.Option("--path", metavar="FILE", help="Only work that read or changed this file or folder.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
@@ -56,6 +61,11 @@ ANY_TEXT = {"ignore_unknown_options": True}
 def text_of(words: list[str]) -> str:
     """What was typed, with or without quotes; or stdin, for "-"."""
     return jsontext.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
+
+
+def path_from_here(path: str | None) -> str | None:
+    """A path that exists from the working directory, made absolute. Any other counts from the top of the project."""
+    return os.path.abspath(path) if path and path.startswith(".") and os.path.lexists(path) else path
 
 
 def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:

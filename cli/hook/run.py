@@ -6,6 +6,7 @@ Everything imported here is paid for on each of the agent's tool calls. `tests/c
 from __future__ import annotations
 
 import os
+import time
 
 from membrick.cli import hosts
 from membrick.cli.hook import stdin
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.client.session import Session
 
     T = TypeVar("T")
+
+_STARTED_AT = time.time_ns()
 
 
 def run(args: list[str]) -> NoReturn:
@@ -72,23 +75,24 @@ def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
         raise
     if workspace is None:
         return host.reply(event, "", None)
-    hook = _Hook(host, workspace, call, warnings)
+    hook = _Hook(host, event, workspace, call, warnings)
     verdict = hook.safely(lambda: hook.run_scripts(host.events[event]))
     added, refusal = verdict or ("", None)
     # A prompt that a script refused never reaches the model, and may be just what must not be kept.
-    recalled = (
-        ""
-        if refusal is not None and call.task
-        else hook.safely(lambda: hook.remember_and_recall(takes_context=event in host.context_events)) or ""
-    )
+    recalled = "" if refusal is not None and call.task else hook.safely(hook.remember_and_recall) or ""
     room = host.context_bytes - len(recalled.encode()) - 2
     context = "\n\n".join(filter(None, [recalled, added.encode()[: max(room, 0)].decode(errors="ignore")]))
-    return {} if warnings and not context and refusal is None else host.reply(event, context, refusal)
+    reply = {} if warnings and not context and refusal is None else host.reply(event, context, refusal)
+    return reply | host.notice(event, " ".join(hook.for_person)) if hook.for_person else reply
 
 
 class _Hook:
-    def __init__(self, host: Host, workspace: Workspace, call: Call, warnings: list[str]) -> None:
+    """One call of a hook. `for_person` collects what the person is to be told."""
+
+    def __init__(self, host: Host, event: str, workspace: Workspace, call: Call, warnings: list[str]) -> None:
+        self.for_person: list[str] = []
         self._host = host
+        self._event = event
         self._workspace = workspace
         self._call = call
         self._warnings = warnings
@@ -110,21 +114,27 @@ class _Hook:
 
         return run_for(self._host, self._workspace, self._call, self._session(), seconds, self._warnings)
 
-    def remember_and_recall(self, *, takes_context: bool) -> str:
+    def remember_and_recall(self) -> str:
         """Queues the call's events, and returns the context that the agent is to be given."""
         workspace = self._workspace
         call = self._call
-        if not (call.drafts or call.prompt or call.compacted) or not self._enabled():
+        if not (call.drafts or call.prompt or call.compacted or call.subagent_starts) or not self._enabled():
             return ""
         settings = snapshot(workspace)
+        takes_context = self._event in self._host.context_events
+        if call.starts and takes_context and workspace.exists() and not self._session().claim_start(_STARTED_AT):
+            return ""  # a second install's hook has handled this very event
         if call.compacted and workspace.exists():
             self._session().compact(restarts=call.starts and takes_context)
         call.tool = None  # it holds the same fields as the draft, and they may be huge
+        about_rule = self.safely(lambda: self._save_typed_rule(settings)) if call.prompt else None
         queued = self.safely(lambda: events.capture(workspace, call.drafts, settings)) if call.drafts else None
         if call.prompt:
-            return self._context_for_prompt(settings)
+            return "\n".join(filter(None, [about_rule, self._context_for_prompt(settings, recalls=about_rule is None)]))
         context = ""
-        if takes_context and call.starts:
+        if takes_context and call.subagent_starts:
+            context = self.safely(lambda: self._context(settings).for_subagent()) or ""
+        elif takes_context and call.starts:
             context = self.safely(lambda: self._context(settings).at_start(again=call.lost_start)) or ""
         elif takes_context and queued:
             context = self._context_after_tool(queued[-1], settings)
@@ -132,12 +142,52 @@ class _Hook:
             self._wake_worker(settings)
         return context
 
-    def _context_for_prompt(self, settings: Snapshot) -> str:
+    def _save_typed_rule(self, settings: Snapshot) -> str | None:
+        """Pins the rule that the prompt gives, and has the person told. None if it gives no rule.
+
+        Returns what the agent must pass on, on a host that cannot show the person a line.
+        """
+        call = self._call
+        if call.subagent or not self._host.person_types or "remember" not in call.prompt.lower():
+            return None
+        from membrick.pipeline.client import typed_rule
+
+        if (rule := typed_rule.read(call.prompt)) is None:
+            return None
+        try:
+            saved = typed_rule.save(rule, self._workspace, call.session, settings)
+        except (MembrickError, OSError) as error:
+            return self._tell_person(f"Membrick did not save that rule: {_in_one_line(error)}")
+        for draft in call.drafts:
+            if "prompt" in draft.parts:  # or the turn would bring the rule back once it is dropped
+                draft.options["superseded_by"] = saved
+        line = f"Membrick saved a rule for {'all your projects' if rule.everywhere else 'this project'} (id {saved})."
+        if rule.everywhere and settings["worker"]["autostart"]:
+            typed_rule.store_users_queue(self._host.provider)
+        elif rule.everywhere:
+            line += " It takes effect after `membrick queue drain`."
+        return self._tell_person(line) if settings["recall"]["notice"] else ""
+
+    def _tell_person(self, line: str) -> str:
+        """Shows the person a line. Where the host cannot, returns context that asks the agent to pass it on."""
+        if self._host.notice(self._event, line):
+            self.for_person.append(line)
+            return ""
+        return f"{line} Tell the user so."
+
+    def _context_for_prompt(self, settings: Snapshot, *, recalls: bool) -> str:
+        """The brief if it is due, and what the prompt recalls; led by a warning if nothing is being saved."""
         from membrick.pipeline.client import notice
         from membrick.pipeline.client.session import WARNED
 
-        brings_brief = not self._host.briefs_at_start and not self._call.subagent
-        block = self.safely(lambda: self._context(settings).for_prompt(self._call.prompt, brings_brief=brings_brief))
+        call = self._call
+        brings_brief = not self._host.briefs_at_start and not call.subagent
+        prompt = call.prompt if recalls else ""
+        block = self.safely(
+            lambda: self._context(settings).for_prompt(
+                prompt, brings_brief=brings_brief, brings_rules=call.subagent_starts
+            )
+        )
         if not self._workspace.exists():
             return block or ""
         # After recall, so that the two do not compete; and even with nothing new, for what a killed worker left.
@@ -157,8 +207,18 @@ class _Hook:
         from membrick.pipeline.client.context import Context
 
         call = self._call
+        shows_notice = settings["recall"]["notice"] and not call.subagent and self._host.notice(self._event, "any")
         kept = self._host.keeps_context and bool(call.session)
-        return Context(self._workspace, settings, self._session(), kept=kept, cwd=call.cwd, timestamp=call.timestamp)
+        return Context(
+            self._workspace,
+            settings,
+            self._session(),
+            kept=kept,
+            cwd=call.cwd,
+            timestamp=call.timestamp,
+            rule_files=self._host.rule_files,
+            for_person=self.for_person if shows_notice else None,
+        )
 
     def _session(self) -> Session:
         from membrick.pipeline.client.session import Session

@@ -5,7 +5,6 @@ import json
 import os
 import sys
 import threading
-from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -23,6 +22,12 @@ from membrick.config.workspace import Workspace, is_disabled_for_this_run
 from membrick.stages.redact import messages
 from membrick.stages.text import encode
 
+_REFLECT = types.Prompt(
+    name="reflect",
+    description="Propose rules and note decisions from this project's recent sessions",
+    arguments=[types.PromptArgument(name="since", description="A date, or an age such as 2w", required=False)],
+)
+_NOTHING_TO_REFLECT_ON = "Membrick has no new prompts to reflect on in this project. Tell me so."
 _FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for the pipeline's imports
 
 
@@ -47,6 +52,18 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
             content=[types.TextContent(text=json.dumps(data, ensure_ascii=False))], structured_content=data
         )
 
+    async def list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[_REFLECT])
+
+    async def get_prompt(_context: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        if params.name != _REFLECT.name:
+            raise MCPError(types.INVALID_PARAMS, f"there is no prompt called {params.name[:40]!r}")
+        try:
+            task = await anyio.to_thread.run_sync(projects.reflect, (params.arguments or {}).get("since") or None)
+        except MembrickError as error:
+            raise MCPError(types.INVALID_PARAMS, messages.one_line(error)) from None
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=task))])
+
     async def main() -> None:
         server: Server[Any] = Server(
             greeting.NAME,
@@ -54,8 +71,11 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
             instructions=greeting.INSTRUCTIONS,
             on_list_tools=list_tools,
             on_call_tool=call_tool,
+            on_list_prompts=list_prompts,
+            on_get_prompt=get_prompt,
         )
-        wire = stdio_server(anyio.wrap_file(_Requests(first_lines)), anyio.wrap_file(_Replies()))
+        replies = _Replies()
+        wire = stdio_server(anyio.wrap_file(_Requests(first_lines, replies)), anyio.wrap_file(replies))
         async with wire as (reading, writing), anyio.create_task_group() as group:
             stop = threading.Event()
             group.start_soon(_stand_in_for_worker, projects.served, stop)
@@ -88,6 +108,15 @@ class _Projects:
             self._require_enabled(workspace)
         return tool.run(MemoryService(workspace.root))
 
+    def reflect(self, since: str | None) -> str:
+        """The task of the `reflect` prompt."""
+        from membrick.pipeline.service.api import MemoryService
+
+        if self._calling_project:
+            raise MembrickError("this host does not say which project a prompt is for", "Run `membrick reflect` there.")
+        self._require_enabled(Workspace(self._root))
+        return MemoryService(self._root).reflect(since=since) or _NOTHING_TO_REFLECT_ON
+
     def _require_enabled(self, workspace: Workspace) -> None:
         cause = "memory is disabled for this host in this workspace"
         if is_disabled_for_this_run():
@@ -97,18 +126,37 @@ class _Projects:
 
 
 class _Requests(io.TextIOWrapper):
-    """The SDK refuses a request with a lone surrogate in it, which a model's cut-off emoji easily is."""
+    """The client's lines, as the SDK can take them. A line that it would pass over in silence is answered here."""
 
-    def __init__(self, first_lines: list[bytes]) -> None:
+    def __init__(self, first_lines: list[bytes], replies: "_Replies") -> None:
         super().__init__(sys.stdin.buffer, encoding="utf-8", errors="replace")
         self._first_lines = (line.decode(errors="replace") for line in first_lines)
+        self._replies = replies
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        line = (next(self._first_lines, "") or super().readline(size)).removeprefix("\ufeff")
-        if "\\ud" in line.lower():
-            with suppress(ValueError, RecursionError):
-                return encode(json.dumps(json.loads(line), ensure_ascii=False)).decode() + "\n"
-        return line
+        while line := next(self._first_lines, "") or super().readline(size):
+            if line.strip() and (message := self._parse(line.removeprefix("\ufeff"))):
+                # Without lone surrogates, for which the SDK refuses a request. A model's cut-off emoji is one.
+                return encode(json.dumps(message, ensure_ascii=False)).decode() + "\n"
+        return ""
+
+    def _parse(self, line: str) -> dict[str, Any] | None:
+        """The message in a line; or None, once the client has been told what is wrong with it."""
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            self._replies.send_error(None, types.PARSE_ERROR, "that line is not valid JSON")
+            return None
+        if not isinstance(message, dict):
+            self._replies.send_error(
+                None, types.INVALID_REQUEST, "send one JSON object to a line; batches are not taken"
+            )
+        elif message.get("jsonrpc") != "2.0" or not message.keys() & {"method", "result", "error"}:
+            request_id = message.get("id") if isinstance(message.get("id"), int | str) else None
+            self._replies.send_error(request_id, types.INVALID_REQUEST, "that is not a JSON-RPC 2.0 message")
+        else:
+            return message
+        return None
 
 
 class _Replies(io.TextIOWrapper):
@@ -116,11 +164,22 @@ class _Replies(io.TextIOWrapper):
 
     def __init__(self) -> None:
         super().__init__(os.fdopen(os.dup(1), "wb"), encoding="utf-8", newline="\n")
+        self._writing = threading.Lock()
         os.dup2(2, 1)
 
     def write(self, line: str, /) -> int:
         is_replayed = greeting.REPLAY_ID in line and json.loads(line).get("id") == greeting.REPLAY_ID
-        return len(line) if is_replayed else super().write(line)
+        with self._writing:
+            return len(line) if is_replayed else super().write(line)
+
+    def flush(self) -> None:
+        with self._writing:
+            super().flush()
+
+    def send_error(self, request_id: object, code: int, message: str) -> None:
+        """Answers a request that the SDK will not see."""
+        self.write(json.dumps({"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}) + "\n")
+        self.flush()
 
 
 async def _stand_in_for_worker(roots: list[str], stop: threading.Event) -> None:

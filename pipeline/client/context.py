@@ -17,6 +17,7 @@ from membrick.stages.text import both_ends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from membrick.config.defaults import Snapshot
@@ -44,6 +45,8 @@ def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Requ
         "since": 0,
         "limit": settings["recall"]["limit"],
         "brief": "no",
+        "rule_files": [],
+        "tells_person": False,
     }
 
 
@@ -51,9 +54,23 @@ class Context:
     """For one hook call. What is given is noted in the session's marks, and in the record of injections."""
 
     def __init__(
-        self, workspace: Workspace, settings: Snapshot, session: Session, *, kept: bool, cwd: str, timestamp: object
+        self,
+        workspace: Workspace,
+        settings: Snapshot,
+        session: Session,
+        *,
+        kept: bool,
+        cwd: str,
+        timestamp: object,
+        rule_files: Callable[[str, str], list[str]],
+        for_person: list[str] | None,
     ) -> None:
-        """`kept` says that what is injected stays in the conversation."""
+        """`kept` says that what is injected stays in the conversation, and `rule_files` is the host's.
+
+        Lines for the person are added to `for_person`, which is None where they would not be shown.
+        """
+        self._rule_files = rule_files
+        self._for_person = for_person
         self._workspace = workspace
         self._settings = settings["recall"]
         self._session = session
@@ -63,6 +80,7 @@ class Context:
         self._request["now"] = times.parse(timestamp) or self._request["now"]
         self._request["session"] = session.id
         self._request["is_subagent"] = session.of_subagent
+        self._request["tells_person"] = for_person is not None
         self._request["given"] = self._marks if kept else []
         self._request["since"] = session.compacted_at() if kept else None
 
@@ -73,17 +91,29 @@ class Context:
         """
         if not self._settings["brief"] or (BRIEFED in self._marks and not again):
             return ""
-        self._request["brief"] = "due"
+        self._want_brief("due")
         return self._ask("brief")
 
-    def for_prompt(self, prompt: str, *, brings_brief: bool) -> str:
+    def for_subagent(self) -> str:
+        """The rules, for a subagent's start."""
+        if not self._settings["brief"]:
+            return ""
+        self._want_brief("rules")
+        return self._ask("brief")
+
+    def for_prompt(self, prompt: str, *, brings_brief: bool, brings_rules: bool) -> str:
         """The context for a prompt.
 
-        With `brings_brief`, the host has no other way to get a context its brief.
+        With `brings_brief`, the host has no other way to get a context its brief. With `brings_rules`, the
+        prompt starts a subagent.
         """
-        if self._settings["brief"] and not (self._kept and BRIEFED in self._marks):
-            due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
-            self._request["brief"] = "due" if due else "if asked"
+        if self._settings["brief"]:
+            if brings_rules:
+                self._want_brief("rules")
+            elif self._kept and BRIEFED in self._marks:
+                self._request["brief"] = "given"
+            else:
+                self._want_brief("due" if self._kept and (brings_brief or BRIEF_DUE in self._marks) else "if asked")
         self._request["prompt"] = both_ends(prompt, limits.PROMPT_CHARACTERS)
         return self._ask("prompt")
 
@@ -99,11 +129,22 @@ class Context:
         self._session.add(*keys)
         return context
 
+    def _want_brief(self, when: str) -> None:
+        """Asks for the brief, less what the host's own rule files say."""
+        self._request["brief"] = when
+        self._request["rule_files"] = self._rule_files(self._request["checkout"], self._request["folder"])
+
     def _ask(self, trigger: str) -> str:
         """Has the request answered, records what was given, and returns it."""
         workspace = self._workspace
         if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1:
-            self._record({"context": "", "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}]})
+            self._record(
+                {
+                    "context": "",
+                    "for_person": [],
+                    "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}],
+                }
+            )
             return ""
         workspace.require_trust()
         try:
@@ -137,6 +178,8 @@ class Context:
         """Notes what was given in the session's marks and in the record of injections."""
         if reply["context"]:
             self._workspace.create(unasked=True)  # the person's own notes reach a project that has no store yet
+        if self._for_person is not None:
+            self._for_person += reply["for_person"]
         if not self._workspace.exists():
             return
         for each in reply["injections"]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import time
 
-from membrick.config.base import disk
+from membrick.config.base import disk, system
 from membrick.stages.identity import short_hash
 
 TYPE_CHECKING = False
@@ -16,6 +17,7 @@ WARNED = "!warned"
 BRIEFED = "!briefed"
 BRIEF_DUE = "!brief-due"
 _RESTARTED = "!restarted"
+_CLAIM_SECONDS = 1.0
 _COMPACTED = "!compacted="
 
 
@@ -33,6 +35,17 @@ class Session:
     def add(self, *marks: str) -> None:
         """Appends marks."""
         disk.append(self._path, "".join(f"{mark}\n" for mark in marks).encode())
+
+    def claim_start(self, hook_started_at: int) -> bool:
+        """Whether this hook is the one to answer a session's start, where two installs run one each.
+
+        The lock lasts until the process ends, so the second hook sees what the first has given.
+        """
+        lock = disk.open_file(f"{self._path}.lock", os.O_RDWR | os.O_CREAT)
+        deadline = time.monotonic() + _CLAIM_SECONDS
+        while not system.try_lock(lock) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        return not (BRIEFED in self.marks() and os.stat(self._path).st_mtime_ns > hook_started_at)
 
     def compact(self, *, restarts: bool) -> None:
         """Notes that the host has dropped its context, so any memory may be given again and the brief is due.

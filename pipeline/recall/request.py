@@ -6,10 +6,11 @@ from membrick.config import limits
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.index.reader import IndexReader
-from membrick.pipeline.recall import engine
+from membrick.pipeline.recall import engine, notices
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.recall.rank.gather import Source
-from membrick.pipeline.recall.render.block import joined, recall_block
+from membrick.pipeline.recall.render.block import count_entries, joined, recall_block
+from membrick.pipeline.store import session_list
 from membrick.pipeline.store.reader import open_for_reading
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
@@ -19,11 +20,15 @@ if TYPE_CHECKING:
     from typing import NotRequired, TypedDict
 
     from membrick.pipeline.index.embedder import Embedder
+    from membrick.pipeline.recall.brief import Brief
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import StoreReader
 
     class Request(TypedDict):
-        """`brief` is "due", "if asked" or "no". `since` is None for a host that keeps no context."""
+        """`since` is None for a host that keeps no context.
+
+        `brief` is "due", "rules" (for a subagent), "if asked", "given" (so only another branch's can be) or "no".
+        """
 
         root: str
         scopes: list[tuple[str, str]]  # the name and the root of each, the project's first
@@ -37,6 +42,8 @@ if TYPE_CHECKING:
         since: int | None
         limit: int
         brief: str
+        rule_files: list[str]  # those that the host loads by itself
+        tells_person: bool
         prompt: NotRequired[str]
         error: NotRequired[str]  # a signature
         files: NotRequired[list[str]]  # their keys
@@ -49,7 +56,12 @@ if TYPE_CHECKING:
 
     class Reply(TypedDict):
         context: str
+        for_person: list[str]
         injections: list[Injection]
+
+
+_NO_BRIEF = "no pinned note, and no work on this branch"
+_RESUMING_CHARACTERS = 500  # a longer prompt does more than ask where work stands
 
 
 class Answer:
@@ -68,8 +80,9 @@ class Answer:
             folder=request["folder"],
             is_subagent=request["is_subagent"],
         )
-        self.reply: Reply = {"context": "", "injections": []}
+        self.reply: Reply = {"context": "", "for_person": [], "injections": []}
         self.recall: engine.Recall | None = None
+        self.brief: Brief | None = None
         self._entries = 0
         self._stores: dict[str, StoreReader] = {}
         try:
@@ -84,31 +97,66 @@ class Answer:
     def _answer(self) -> None:
         request = self._request
         prompt = typed_words(encode(request.get("prompt", ""))).decode()
-        resumes = len(prompt) < 500 and words.asks_to_resume(analysis.words_in(prompt))
-        if request["brief"] == "due" or (request["brief"] == "if asked" and resumes):
-            self._brief(with_work=True, asked=resumes)
+        if request["brief"] != "no" and (branch := self._branch_asked_about(prompt)):
+            self._asker.branch = branch
+            self._brief("the prompt asks about a branch", with_rules=request["brief"] != "given", with_work=True)
+            return
+        resumes = len(prompt) < _RESUMING_CHARACTERS and words.asks_to_resume(analysis.words_in(prompt))
+        if request["brief"] == "rules":
+            self._brief("a subagent starts")
+        elif request["brief"] in ("due", "if asked") and resumes:
+            self._brief("the prompt asks to resume", with_work=True, any_branch=True)
+        elif request["brief"] == "due":
+            self._brief("a new context", with_work=True)
         elif request["brief"] == "if asked" and request["since"] is None and "prompt" in request:
-            self._brief(with_work=False, asked=False)  # with no context kept, standing rules come with every turn
+            self._brief("pinned notes")  # with no context kept, standing rules come with every turn
         if "prompt" in request:
             self._entries_for(prompt)
         elif "error" in request or "files" in request:
             self._hint()
 
-    def _brief(self, *, with_work: bool, asked: bool) -> None:
+    def _branch_asked_about(self, prompt: str) -> str:
+        """The branch in a prompt such as "where did we leave the NAME branch?", if some session worked on it."""
+        project = self._stores.get(self._request["root"])
+        if project is None or not project.is_migrated or len(prompt) > _RESUMING_CHARACTERS:
+            return ""
+        said = [word.strip("`'\"?.,!") for word in prompt.split()]
+        for name in said:
+            rest = analysis.words_in(" ".join(word for word in said if word not in (name, "branch")))
+            is_named_as_branch = "branch" in said or not name.isalpha()
+            if (
+                name
+                and is_named_as_branch
+                and words.asks_to_resume([*rest, "off"])
+                and session_list.has_branch(project, name)
+            ):
+                return name
+        return ""
+
+    def _brief(
+        self, reason: str, *, with_rules: bool = True, with_work: bool = False, any_branch: bool = False
+    ) -> None:
+        """Adds the brief. With `any_branch`, a branch that has no history gets the latest work on another."""
+        from membrick.pipeline.recall import rules
         from membrick.pipeline.recall.brief import Brief
+        from membrick.pipeline.recall.latest_work import latest_work
 
         request = self._request
-        brief = Brief(list(self._stores.values()), self._now)
-        if with_work and (project := self._stores.get(request["root"])):
-            brief.add_work(project, self._asker, any_branch=asked)
+        project = self._stores.get(request["root"])
+        rule_files = rules.read_rule_files(request["rule_files"])
+        wanted = rules.without_those_in(rules.in_force(self._stores.values()), rule_files) if with_rules else []
+        work = latest_work(project, self._asker, any_branch=any_branch)[0] if with_work and project else []
         if request["since"] is None:  # AgentFlow takes five memories in all, so leave some for the prompt
-            block, passages = brief.block(limits.RECALL_ENTRIES if asked else limits.RECALL_ENTRIES - 2)
-            self._entries = block.count("\n[")
+            brief = Brief(wanted, work, self._now, limits.RECALL_ENTRIES - (0 if with_work else 2))
+            self._entries = count_entries(brief.passages)
         else:
-            block, passages = brief.block()
-        if passages or with_work:
-            reason = "the prompt asks to resume" if asked else "a new context" if with_work else "pinned notes"
-            self._add("brief", block, passages, reason if passages else "no pinned note, and no work on this branch")
+            brief = Brief(wanted, work, self._now)
+        self.brief = brief
+        if brief.passages or with_work:
+            self._add("brief", brief.block(), brief.passages, reason if brief.passages else _NO_BRIEF)
+        if request["tells_person"]:
+            about_reflecting = notices.about_reflecting(Workspace(request["root"]), project) if project else ""
+            self.reply["for_person"] += filter(None, [notices.about_brief(brief), about_reflecting])
 
     def _entries_for(self, prompt: str) -> None:
         limit = min(self._request["limit"], limits.RECALL_ENTRIES - self._entries)
@@ -148,6 +196,8 @@ class Answer:
         ids = [passage.row.id for passage in passages]
         self._asker.given = {*self._asker.given, *ids}
         self.reply["context"] = joined(self.reply["context"], block)
+        if passages and trigger != "brief":
+            self.reply["for_person"].append(notices.about_entries(trigger, passages))
         self.reply["injections"].append(
             {"trigger": trigger, "ids": ids, "bytes": len(block.encode()), "reason": reason}
         )

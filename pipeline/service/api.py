@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service.arguments import When, known_kind, moment, require_positive
+from membrick.pipeline.service.arguments import When, end_of, known_kind, moment, project_path, require_positive
 from membrick.pipeline.service.errors import translated
 from membrick.pipeline.service.finding import lookup, recalling
 from membrick.pipeline.service.history import injected, sessions
@@ -24,6 +24,8 @@ from membrick.pipeline.service.results import (
     ImportReport,
     Injection,
     Memory,
+    Proposal,
+    Rule,
     SessionSummary,
     ShownEvent,
     TextPage,
@@ -31,6 +33,7 @@ from membrick.pipeline.service.results import (
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.store.in_force import ANY, HIDDEN, IN_FORCE, VISIBLE
 from membrick.pipeline.store.reader import Where
+from membrick.pipeline.store.session_list import SessionFilter
 
 if TYPE_CHECKING:
     from membrick.pipeline.service.erasing.forget import ForgetPreview
@@ -67,16 +70,16 @@ class MemoryService:
         provider: str | None = None,
         kind: str | None = None,
         since: When | None = None,
+        until: When | None = None,
+        branch: str | None = None,
+        path: str | os.PathLike[str] | None = None,
     ) -> builtins.list[Hit]:
-        """The best matches, however weak. Any text is a valid query."""
+        """The best matches, however weak. Any text is a valid query.
+
+        With `path`, only the tool results that name that file or folder, and the conversation of their sessions.
+        """
         require_positive(limit)
-        filters = {
-            "session": session_id,
-            "tool": tool,
-            "provider": provider,
-            "kind": known_kind(kind),
-            "since": moment(since),
-        }
+        filters = self._search_filters(session_id, tool, provider, kind, since, until, branch, path)
         return recalling.search(self._workspace, query, filters, limit)
 
     @translated()
@@ -90,9 +93,9 @@ class MemoryService:
         return recalling.explained(self._workspace, prompt)
 
     @translated()
-    def brief(self) -> str:
-        """What a session start would inject now: pinned notes, then where work stands on this branch."""
-        return recalling.brief(self._workspace)
+    def brief(self, *, branch: str | None = None) -> str:
+        """What a session start would inject now: the rules, then where work stands on this branch or on `branch`."""
+        return recalling.brief(self._workspace, branch).reply["context"]
 
     @translated()
     def list(
@@ -107,6 +110,7 @@ class MemoryService:
     ) -> builtins.list[Memory]:
         """The latest memories, newest first; with `hidden` or `pinned`, only those."""
         require_positive(limit)
+        session_id = sessions.whole_id(self._workspace, session_id)
         standing = HIDDEN if hidden else IN_FORCE if pinned else VISIBLE
         where = Where(session=session_id, kind=known_kind(kind), since=moment(since), standing=standing, pinned=pinned)
         return lookup.latest(self._workspace, where, limit)
@@ -140,7 +144,7 @@ class MemoryService:
 
         from membrick.pipeline.service.notes import adding
 
-        return self.get(adding.remember(self._workspace, text, supersedes, request_id, pin=pin, user=user))
+        return self.get(adding.remember(self._workspace, text, supersedes, request_id, pin=pin, user=user, details={}))
 
     @translated()
     def pin(self, memory_id: str) -> None:
@@ -194,22 +198,78 @@ class MemoryService:
         *,
         since: When | None = None,
         before: When | None = None,
+        until: When | None = None,
         branch: str | None = None,
+        path: str | os.PathLike[str] | None = None,
         provider: str | None = None,
         limit: int = 50,
         offset: int = 0,
     ) -> builtins.list[SessionSummary]:
-        """Those in which something was captured, newest first."""
+        """The sessions in which something was captured, newest first. `until` is `before`, with the day that it names.
+
+        A session is on every branch that it worked on, and has a `path` if it read or changed that file or folder.
+        """
         require_positive(limit)
-        return sessions.summaries(
-            self._workspace,
+        ends = [end for end in (moment(before), end_of(until)) if end is not None]
+        wanted = SessionFilter(
             since=moment(since),
-            before=moment(before),
+            before=min(ends, default=None),
             branch=branch,
             provider=provider,
-            limit=limit,
-            offset=offset,
+            path=project_path(self._workspace.root, path),
         )
+        return sessions.summaries(self._workspace, wanted, limit, offset)
+
+    @translated()
+    def read_session(self, session_id: str, *, page: int | None = None) -> str:
+        """A page of a session's conversation without tool output, in at most 8 KB. With no `page`, the last."""
+        from membrick.pipeline.service.history import as_text
+
+        require_positive(1 if page is None else page)
+        return as_text.session_page(self._workspace, sessions.whole_id(self._workspace, session_id) or "", page)
+
+    @translated()
+    def rules(self) -> builtins.list[Rule]:
+        """The rules in force, each with its scope and whether it fits in the brief."""
+        from membrick.pipeline.service.notes import rules
+
+        rules.store_queued(self._workspace)
+        return rules.in_force(self._workspace)
+
+    @translated()
+    def proposals(self) -> builtins.list[Proposal]:
+        """The rules that agents have proposed, and that are neither kept nor dropped yet."""
+        from membrick.pipeline.service.notes import rules
+
+        return rules.open_proposals(self._workspace)
+
+    @translated()
+    def propose_rule(self, rule: str, quote: str) -> Proposal:
+        """Suggest a rule to the person. `quote`, of three words or more, must stand in a prompt that they typed."""
+        from membrick.pipeline.service.notes import rules
+
+        return rules.propose(self._workspace, rule, quote)
+
+    @translated()
+    def keep_rule(self, proposal_id: str, *, user: bool = False) -> Memory:
+        """Put a proposal in force: for this project, or with `user` for all."""
+        from membrick.pipeline.service.notes import rules
+
+        return self.get(rules.keep(self._workspace, proposal_id, user=user))
+
+    @translated()
+    def drop_rule(self, memory_id: str) -> str:
+        """Retire a proposal or a rule, and return its whole id. It is not proposed again in the same words."""
+        from membrick.pipeline.service.notes import rules
+
+        return rules.drop(self._workspace, memory_id)
+
+    @translated()
+    def reflect(self, *, since: When | None = None) -> str:
+        """A task for the person's own agent: to propose rules and note decisions. "" if nothing new was typed."""
+        from membrick.pipeline.service.notes import reflect
+
+        return reflect.task(self._workspace, moment(since))
 
     @translated()
     def session_labels(self) -> dict[str, builtins.list[str]]:
@@ -237,7 +297,7 @@ class MemoryService:
     def injected(self, *, session_id: str | None = None, limit: int = 20) -> builtins.list[Injection]:
         """What hooks gave agents, newest first, with the silences."""
         require_positive(limit)
-        return injected.latest(self._workspace, session_id, limit)
+        return injected.latest(self._workspace, sessions.whole_id(self._workspace, session_id), limit)
 
     @translated()
     def occasions(self, given: Sequence[Injection]) -> builtins.list[ShownEvent | None]:
@@ -358,9 +418,11 @@ class MemoryService:
         """Return once all that is queued now is searchable, by meaning too, or dead. Also mends the index."""
         from membrick.pipeline.ingest.drain import drain
         from membrick.pipeline.service.health import model
+        from membrick.pipeline.service.notes import rules
 
         if self._workspace.open():
             drain(self._workspace, thorough=True, backup=True, progress=progress)
+            rules.store_queued(self._workspace)
             model.embed_everything(self._workspace, progress)
 
     @translated()
@@ -385,15 +447,56 @@ class MemoryService:
 
     # What follows is for Membrick's own commands and servers, and is not public.
 
+    def _search_filters(
+        self,
+        session_id: str | None,
+        tool: str | None,
+        provider: str | None,
+        kind: str | None,
+        since: When | None,
+        until: When | None,
+        branch: str | None,
+        path: str | os.PathLike[str] | None,
+    ) -> dict[str, Any]:
+        """A search's conditions as the arguments of `Where`."""
+        return {
+            "session": sessions.whole_id(self._workspace, session_id),
+            "tool": tool,
+            "provider": provider,
+            "kind": known_kind(kind),
+            "since": moment(since),
+            "before": end_of(until),
+            "branch": branch,
+            "path": project_path(self._workspace.root, path),
+        }
+
     @translated()
-    def _require_changeable_by_agent(self, memory_id: str | None, request_id: str | None = None) -> None:
-        """Raise if this memory, or the note with this request id, is only the person's to change."""
+    def _search_text(self, query: str, limit: int, **filters: Any) -> str:
+        """What `search` finds, worded as a block of at most 3 KB."""
+        return recalling.search_text(self._workspace, query, self._search_filters(**filters), limit)
+
+    def _sessions_text(self, **filters: Any) -> str:
+        """What `sessions` lists, as a block with about 300 bytes for each."""
+        from membrick.pipeline.service.history import as_text
+
+        return as_text.session_list_text(self.sessions(**filters))
+
+    @translated()
+    def _remember_for_agent(
+        self, text: str, supersedes: str | None, request_id: str | None, evidence: Sequence[str]
+    ) -> Memory:
+        """Store an agent's note. It can replace nothing that is the person's to change."""
+        from membrick.pipeline.service.notes import adding
+
+        return self.get(adding.add_by_agent(self._workspace, text, supersedes, request_id, evidence))
+
+    @translated()
+    def _hide_for_agent(self, memory_id: str) -> None:
+        """Hide a memory, unless it is the person's to change."""
         from membrick.pipeline.service.notes import protection
 
-        if memory_id is not None:
-            protection.require_changeable(self._workspace, memory_id)
-        if request_id:
-            protection.require_request_changeable(self._workspace, request_id)
+        protection.require_changeable(self._workspace, memory_id)
+        self.hide(memory_id)
 
     def _import_events(self, arrivals: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
         """Store what a `HistoryImport` has made of hosts' transcripts."""

@@ -1,9 +1,12 @@
 """Checking what callers pass to `MemoryService`."""
 
+import os
+import re
 from datetime import datetime
 
 from membrick.config.base import times
 from membrick.config.base.errors import InputError
+from membrick.config.roots import checkout_of
 from membrick.stages import layout
 
 When = datetime | str
@@ -26,3 +29,23 @@ def moment(when: When | None) -> int | None:
 def require_positive(count: int) -> None:
     if not 1 <= count <= 1_000_000:
         raise InputError(f"{count} is not a number of results", "Ask for between 1 and 1,000,000.")
+
+
+def end_of(when: When | None) -> int | None:
+    """The first moment after `when`. A day, such as "2026-03-01" or "yesterday", lasts to its end."""
+    start = moment(when)
+    if start is None or not isinstance(when, str):
+        return start
+    if when.strip().lower() in ("today", "yesterday"):
+        return times.day_start(start, 1)
+    return start + times.DAY if re.fullmatch(r"\d{4}-?\d\d-?\d\d", when.strip()) else start
+
+
+def project_path(root: str, path: str | os.PathLike[str] | None) -> str | None:
+    """A file or a folder as the store has it: from the top of its checkout."""
+    if path is None:
+        return None
+    spelled = os.path.normpath(path)
+    if os.path.isabs(spelled):
+        spelled = os.path.relpath(os.path.realpath(spelled), checkout_of(spelled, root))
+    return None if spelled == "." else spelled

@@ -67,7 +67,10 @@ class ImportReport:
 
 @dataclass(frozen=True, kw_only=True)
 class SessionSummary:
-    """`title` is the start of its first prompt. `ended_at` is None while it runs, or if its host never said."""
+    """`title` is the start of its first prompt. `ended_at` is None while it runs, or if its host never said.
+
+    `branch` is the last of its `branches`, `conclusion` the start of its last answer, and `files` the last it changed.
+    """
 
     session_id: str
     provider: str
@@ -76,9 +79,38 @@ class SessionSummary:
     ended_at: datetime | None
     title: str
     turns: int
+    branches: tuple[str, ...] = ()
+    conclusion: str = ""
+    files: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"started_at": as_iso(self.started_at), "ended_at": self.ended_at and as_iso(self.ended_at)}
+        moments = {"started_at": as_iso(self.started_at), "ended_at": self.ended_at and as_iso(self.ended_at)}
+        return vars(self) | moments | {"branches": list(self.branches), "files": list(self.files)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """A pinned note that is in force. `scope` is "project", "user" or "team"."""
+
+    id: str
+    content: str
+    scope: str
+    in_brief: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """A rule that an agent suggests, with the person's words that it rests on. No agent is given one."""
+
+    id: str
+    content: str
+    quote: str
+
+    def as_json(self) -> dict[str, Any]:
+        return dict(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)

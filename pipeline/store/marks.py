@@ -45,7 +45,7 @@ def restore(store: StoreWriter, row: Row) -> None:
         set_hidden(store, row, False)
         members = chain(store, row.id)
         if row.superseded_by and not any(member.in_force for member in members):
-            _set_superseded(store, row, None, after(*(member.superseded_at for member in members)))
+            set_superseded(store, row, None, after(*(member.superseded_at for member in members)))
             settle(store, row.id)
 
 
@@ -60,9 +60,11 @@ def merge(store: StoreWriter, event: Event) -> None:
         set_hidden(store, row, event.hidden, event.hidden_at)
     if (event.pinned_at, event.pinned) > (row.pinned_at, row.pinned):
         set_pinned(store, row, event.pinned, event.pinned_at)
+    if event.pairing and row.created_at < event.created_at:
+        return  # a rule that was typed in the middle of a turn does not take the place of that turn
     is_later = (event.superseded_at, event.superseded_by or "") > (row.superseded_at, row.superseded_by or "")
     if is_later:
-        _set_superseded(store, row, event.superseded_by, event.superseded_at)
+        set_superseded(store, row, event.superseded_by, event.superseded_at)
     if event.supersedes not in (None, row.supersedes) and (is_later or row.supersedes is None):
         store.sql("UPDATE captures SET supersedes = ? WHERE seq = ?", event.supersedes, row.seq)
     if is_later or event.supersedes:
@@ -81,7 +83,7 @@ def inherit(store: StoreWriter, event: Event) -> None:
     ):
         for other in store.step(row)[1:]:
             set_hidden(store, row, bool(other.hidden), other.hidden_at)
-            _set_superseded(store, row, other.superseded_by, other.superseded_at)
+            set_superseded(store, row, other.superseded_by, other.superseded_at)
 
 
 def chain(store: StoreReader, memory: str) -> list[Row]:
@@ -115,7 +117,7 @@ def settle(store: StoreWriter, memory: str) -> None:
         if row is not winner:
             is_first_time = not row.superseded_at or corrections.get(row.id) == winner.id
             successor = corrections.get(row.id, winner.id) if is_first_time else winner.id
-            _set_superseded(store, row, successor, winner.superseded_at)
+            set_superseded(store, row, successor, winner.superseded_at)
 
 
 def _one_for_each_step(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
@@ -123,7 +125,7 @@ def _one_for_each_step(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
     return list({min(half.seq for half in store.step(row)): row for row in rows}.values())
 
 
-def _set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int) -> None:
+def set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int) -> None:
     """Marks a memory, and the other half of its step, as corrected; or with None, as standing."""
     for half in store.step(row):
         store.sql("UPDATE captures SET superseded_by = ?, superseded_at = ? WHERE seq = ?", correction, at, half.seq)

@@ -26,6 +26,13 @@ FORMAT = 3
 SCANNED = "Scanned with"
 BACKED_UP = "Memories backed up"
 _BEYOND_ANY_FORMAT = 16
+# A capture's branch. `json_extract` alone would fail a whole query for one damaged row.
+BRANCH = "iif(json_valid(c.provenance), json_extract(c.provenance, '$.branch'), NULL)"
+# The rows of `files` for a path, which may be a folder, or lack its first folders.
+FILES_AT = "FROM files f WHERE instr('/' || f.path || '/', '/' || ? || '/')"
+# The results that name the path, and the conversation of their sessions.
+_ON_PATH = f"""(c.session, iif(c.kind IN ('tool_call', 'tool_result'), c.seq, 0)) IN (
+    SELECT session, capture * each.value FROM (SELECT * {FILES_AT}), json_each('[0, 1]') each)"""
 
 
 class Row:
@@ -105,6 +112,8 @@ class Where:
         kind: str | None = None,
         since: int | None = None,
         before: int | None = None,
+        branch: str | None = None,
+        path: str | None = None,
         standing: str = IN_FORCE,
         pinned: bool = False,
     ) -> None:
@@ -115,6 +124,8 @@ class Where:
             "c.kind = ?": kind,
             "c.created_at >= ?": since,
             "c.created_at < ?": before,
+            f"{BRANCH} = ?": branch,
+            _ON_PATH: path,
         }
         self.kind = kind
         self.standing = standing

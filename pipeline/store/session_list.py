@@ -1,10 +1,15 @@
 """The queries behind browsing: which sessions there are, and what each holds in order."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
 
-from membrick.pipeline.store.in_force import VISIBLE
-from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.pipeline.store.in_force import IN_FORCE, VISIBLE
+from membrick.pipeline.store.reader import BRANCH, FILES_AT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.pipeline.store.reader import Row, StoreReader
 
 _SESSIONS = """SELECT id, provider, branch, started_at, ended_at FROM sessions s
     WHERE EXISTS (SELECT 1 FROM captures WHERE session = s.id)"""
@@ -17,43 +22,88 @@ _POSITIONS = """SELECT seq, kind, created_at FROM captures c WHERE session = ? A
     ORDER BY created_at, seq"""
 
 
-class SessionRow(NamedTuple):
-    id: str
-    provider: str
-    branch: str
-    started_at: int
-    ended_at: int | None
+class SessionRow:
+    """A row of the table `sessions`."""
+
+    def __init__(self, session: str, provider: str, branch: str, started_at: int, ended_at: int | None) -> None:
+        self.id = session
+        self.provider = provider
+        self.branch = branch
+        self.started_at = started_at
+        self.ended_at = ended_at
 
 
-class Position(NamedTuple):
+class Position:
     """Where a capture stands in its session."""
 
-    seq: int
-    kind: str
-    created_at: int
+    __slots__ = ("created_at", "kind", "seq")
+
+    def __init__(self, seq: int, kind: str, created_at: int) -> None:
+        self.seq = seq
+        self.kind = kind
+        self.created_at = created_at
 
 
-def select(
-    store: StoreReader,
-    *,
-    since: int | None,
-    before: int | None,
-    branch: str | None,
-    provider: str | None,
-    limit: int,
-    offset: int,
-) -> list[SessionRow]:
-    """The sessions in which something was captured, newest first. None sets no condition."""
-    terms = {"active_at >= ?": since, "started_at < ?": before, "branch = ?": branch, "provider = ?": provider}
-    given = {term: value for term, value in terms.items() if value is not None}
-    query = f"{' AND '.join([_SESSIONS, *given])} ORDER BY started_at DESC, id LIMIT ? OFFSET ?"
-    return list(map(SessionRow._make, store.sql(query, *given.values(), limit, offset)))
+class SessionFilter:
+    """Which sessions to list. None sets no condition. A session is on every branch that it worked on."""
+
+    def __init__(
+        self, *, since: int | None, before: int | None, branch: str | None, provider: str | None, path: str | None
+    ) -> None:
+        terms = {
+            "active_at >= ?": since,
+            "started_at < ?": before,
+            f"? IN (SELECT s.branch UNION SELECT {BRANCH} FROM captures c WHERE c.session = s.id)": branch,
+            "provider = ?": provider,
+            f"id IN (SELECT f.session {FILES_AT})": path,
+        }
+        self.terms = {term: value for term, value in terms.items() if value is not None}
+
+
+def select(store: StoreReader, wanted: SessionFilter, limit: int, offset: int) -> list[SessionRow]:
+    """The sessions in which something was captured, newest first."""
+    query = f"{' AND '.join([_SESSIONS, *wanted.terms])} ORDER BY started_at DESC, id LIMIT ? OFFSET ?"
+    return [SessionRow(*found) for found in store.sql(query, *wanted.terms.values(), limit, offset)]
+
+
+def count(store: StoreReader) -> int:
+    """How many sessions there are in which something was captured."""
+    return int(store.sql(f"SELECT count(*) FROM ({_SESSIONS})").fetchone()[0])
+
+
+def with_id_prefix(store: StoreReader, prefix: str) -> list[SessionRow]:
+    """The sessions whose id starts so: two at most, which is enough to tell that it is ambiguous."""
+    return [
+        SessionRow(*found) for found in store.sql(f"{_SESSIONS} AND substr(id, 1, ?) = ? LIMIT 2", len(prefix), prefix)
+    ]
+
+
+def branches(store: StoreReader, session: str) -> list[str]:
+    """Each branch that a session worked on, in the order that it came to them."""
+    query = f"SELECT {BRANCH} AS name FROM captures c WHERE c.session = ? AND name != '' GROUP BY name ORDER BY min(c.created_at)"
+    return [name for (name,) in store.sql(query, session)]
+
+
+def has_branch(store: StoreReader, branch: str) -> bool:
+    """Whether some turn was on this branch."""
+    return bool(store.sql(f"SELECT 1 FROM captures c WHERE c.kind = 'turn' AND {BRANCH} = ?", branch).fetchone())
+
+
+def last_answered_turns(store: StoreReader, session: str, limit: int) -> Iterator[Row]:
+    """A session's latest turns that have an answer and are in force, without its subagents'; newest first."""
+    condition = f"{_PERSONS_TURNS} AND {IN_FORCE} AND c.reply_at NOTNULL ORDER BY c.created_at DESC LIMIT ?"
+    return store.rows(condition, session, limit)
+
+
+def persons_turns(store: StoreReader, session: str) -> Iterator[Row]:
+    """All of a session's turns that are not hidden, without its subagents'; oldest first."""
+    return store.rows(f"{_PERSONS_TURNS} ORDER BY c.created_at, c.seq", session)
 
 
 def get(store: StoreReader, session: str) -> SessionRow | None:
     """The session with this id, if something was captured in it."""
     found = store.sql(f"{_SESSIONS} AND id = ?", session).fetchone()
-    return SessionRow._make(found) if found else None
+    return SessionRow(*found) if found else None
 
 
 def distinct_values(store: StoreReader, column: str) -> list[str]:
@@ -68,8 +118,8 @@ def last_activity(store: StoreReader) -> dict[str, tuple[str, int]]:
 
 
 def first_turns(store: StoreReader, session: str, limit: int) -> Iterator[Row]:
-    """A session's first turns, without its subagents'."""
-    return store.rows(f"{_PERSONS_TURNS} ORDER BY c.created_at LIMIT ?", session, limit)
+    """A session's first turns in force, without its subagents'."""
+    return store.rows(f"{_PERSONS_TURNS} AND {IN_FORCE} ORDER BY c.created_at LIMIT ?", session, limit)
 
 
 def count_turns(store: StoreReader, session: str) -> int:
@@ -79,7 +129,7 @@ def count_turns(store: StoreReader, session: str) -> int:
 
 def positions(store: StoreReader, session: str) -> Iterator[Position]:
     """All that a session holds, oldest first, with one place for a call and its result."""
-    return map(Position._make, store.sql(_POSITIONS, session))
+    return (Position(*found) for found in store.sql(_POSITIONS, session))
 
 
 def first_from(store: StoreReader, session: str, kind: str, moment: int) -> Row | None:

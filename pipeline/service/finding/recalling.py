@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from membrick.config import limits
 from membrick.config.base import times
 from membrick.config.base.errors import MembrickError
 from membrick.config.scopes import scopes_of
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.search import Found, SearchRequest
 
 _WORKER_SECONDS = 2.0
+_FRAME_BYTES = 250
+_HEADING_BYTES = 120
+_LEAST_ENTRY_BYTES = 200
 _SHARE_FOR_NOTES = 0.5  # among a few notes the best match is often a poor one, and yet scores as the best
 
 
@@ -39,36 +43,59 @@ def explained(workspace: Workspace, prompt: str) -> dict[str, Any]:
     return explanation(_answered(workspace, _request(workspace, prompt)))
 
 
-def brief(workspace: Workspace) -> str:
+def brief(workspace: Workspace, branch: str | None = None) -> "Answer":
+    """What a session start would be given now: on `branch`, or else on the one that we are on."""
     from membrick.pipeline.recall.request import Answer
 
     request = _request(workspace, None)
     request["brief"] = "due"
+    request["branch"] = request["branch"] if branch is None else branch
     with suppress(MembrickError, OSError, sqlite3.OperationalError):  # busy, or read-only
         reading.migrate(workspace)
-    return Answer(request).reply["context"]
+    return Answer(request)
 
 
-def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int) -> list[Hit]:
-    """The best matches in every scope. Only the project's has sessions and tools to filter by."""
-    hits = _search_scope(workspace, workspace, query, filters, limit)
-    for scope in [] if filters["session"] or filters["tool"] else scopes_of(workspace)[1:]:
-        hits += _search_scope(scope.workspace, workspace, query, filters, limit, _SHARE_FOR_NOTES)
+def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int, entry_bytes: int = 0) -> list[Hit]:
+    """The best matches in every scope. With `entry_bytes`, each is worded as an entry of a block, in so many bytes."""
+    is_about_sessions = any(filters[name] for name in ("session", "tool", "branch", "path"))
+    hits: list[Hit] = []
+    for scope in scopes_of(workspace)[: 1 if is_about_sessions else None]:
+        request: SearchRequest = {
+            "root": scope.workspace.root,
+            "query": query,
+            "filters": filters,
+            "limit": limit,
+            "least_share": 0 if scope.workspace is workspace else _SHARE_FOR_NOTES,
+            "now": times.now(),
+        }
+        if entry_bytes:
+            request["entry_bytes"] = entry_bytes
+        hits += _search_scope(scope.workspace, workspace, request)
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 
-def _search_scope(
-    workspace: Workspace, served_by: Workspace, query: str, filters: dict[str, Any], limit: int, least_share: float = 0
-) -> list[Hit]:
+def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit: int) -> str:
+    """The best matches as one block, of as many as fit in its bytes."""
+    from membrick.pipeline.recall.render.block import Passage, recall_block
+    from membrick.pipeline.recall.render.prose import opening
+
+    entry_bytes = max(_LEAST_ENTRY_BYTES, (limits.SEARCH_TEXT_BYTES - _FRAME_BYTES) // limit - _HEADING_BYTES)
+    text = "No memory matches."
+    passages: list[Passage] = []
+    for hit in search(workspace, query, filters, limit, entry_bytes):
+        with reading.stored(Workspace(hit.provenance["project_root"])) as store:
+            if store and (row := store.get(hit.id)):
+                role = f"superseded by {row.superseded_by}" if row.superseded_by else ""
+                passages.append(Passage(row, opening(hit.content, entry_bytes), role))
+        longer = recall_block(passages, times.now())
+        if len(longer.encode()) > limits.SEARCH_TEXT_BYTES:
+            break
+        text = longer or text
+    return text
+
+
+def _search_scope(workspace: Workspace, served_by: Workspace, request: "SearchRequest") -> list[Hit]:
     """The best matches in one scope. `served_by` is the project, whose worker and model serve them all."""
-    request: SearchRequest = {
-        "root": workspace.root,
-        "query": query,
-        "filters": filters,
-        "limit": limit,
-        "least_share": least_share,
-        "now": times.now(),
-    }
     found: list[Found] | None = ask_worker(served_by, "search", request, _WORKER_SECONDS)
     if found is None:
         from membrick.pipeline.recall import search as searching

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from contextlib import suppress
 from typing import Any, TypedDict
 
 from membrick.config import limits, settings
@@ -13,6 +14,7 @@ from membrick.pipeline.ingest import retention
 from membrick.pipeline.queue import inbox, ledger_view, rescue
 from membrick.pipeline.service.health import losses
 from membrick.pipeline.service.health.model import ModelStatus, model_status
+from membrick.pipeline.service.notes import rules
 from membrick.pipeline.state import database, flags, rejections, worker_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
 from membrick.stages.redact import messages
@@ -181,6 +183,15 @@ def _warnings(workspace: Workspace, chosen: settings.Settings) -> list[str]:
         warnings.append(
             "notes alone fill retention.max_megabytes, so new captures are dropped. Raise it, or forget notes."
         )
+    with suppress(MembrickError, sqlite3.Error, OSError):  # what is wrong with the store is told as a problem
+        if (
+            chosen.recall.brief
+            and workspace.trusted()
+            and (left_out := sum(not rule.in_brief for rule in rules.in_force(workspace)))
+        ):
+            warnings.append(
+                f"{left_out} rule(s) do not fit in the brief, so agents are not given them. See `membrick rules`."
+            )
     try:
         workspace.require_trust()
     except MembrickError as error:

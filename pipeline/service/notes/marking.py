@@ -16,7 +16,7 @@ from membrick.stages import layout
 
 def pin(workspace: Workspace, memory_id: str) -> None:
     """Pins a note that is in force."""
-    with _changing(workspace, memory_id) as (store, row):
+    with changing(workspace, memory_id) as (store, row):
         if row.kind != layout.NOTE:
             raise InputError(f"{row.id} is a {row.kind}, and only notes are pinned", "Use `remember --pin`.")
         if not row.in_force:
@@ -25,22 +25,22 @@ def pin(workspace: Workspace, memory_id: str) -> None:
 
 
 def unpin(workspace: Workspace, memory_id: str) -> None:
-    with _changing(workspace, memory_id) as (store, row):
+    with changing(workspace, memory_id) as (store, row):
         marks.set_pinned(store, row, False)
 
 
 def hide(workspace: Workspace, memory_id: str) -> None:
-    with _changing(workspace, memory_id) as (store, row):
+    with changing(workspace, memory_id) as (store, row):
         marks.set_hidden(store, row, True)
 
 
 def restore(workspace: Workspace, memory_id: str) -> None:
-    with _changing(workspace, memory_id) as (store, row):
+    with changing(workspace, memory_id) as (store, row):
         marks.restore(store, row)
 
 
 @contextmanager
-def _changing(workspace: Workspace, memory_id: str) -> Iterator[tuple[StoreWriter, Row]]:
+def changing(workspace: Workspace, memory_id: str) -> Iterator[tuple[StoreWriter, Row]]:
     """Opens a memory's store for writing. Afterwards the index and the backup follow the change."""
     with open_for_writing(reading.holder(workspace, memory_id)) as access:
         yield access.store, reading.find(access.store, memory_id)[1]

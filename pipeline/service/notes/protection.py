@@ -19,6 +19,8 @@ def require_changeable(workspace: Workspace, memory: str) -> None:
     holder = reading.holder(workspace, memory)
     with reading.stored(holder) as store:
         store, row = reading.find(store, memory)
+        if row.kind == layout.PROPOSAL:
+            raise InputError(f"{row.id} is a proposal, so only the user can keep or drop it", _REMEDY)
         for each in (row, marks.live_end(store, row.id)):
             if each and each.pinned:
                 raise InputError(f"the note {each.id} is pinned, so only the user can change it", _REMEDY)

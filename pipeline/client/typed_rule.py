@@ -1,0 +1,92 @@
+"""A prompt that starts with `remember:` pins the rest as a rule."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config import limits, user
+from membrick.config.base import times
+from membrick.config.base.errors import InputError
+from membrick.config.snapshot import require_rules
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.state import flags, worker_lock
+from membrick.stages import layout
+from membrick.stages.identity import memory_id, short_hash, source_id
+from membrick.stages.redact.injected import typed_words
+from membrick.stages.redact.span import MARKER
+from membrick.stages.text import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.defaults import Snapshot
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.queue.item import Item, Options
+
+_OPENING_BYTES = 40
+
+
+class TypedRule:
+    """What the person typed after the colon, and whether it is for all their projects."""
+
+    def __init__(self, text: bytes, *, everywhere: bool) -> None:
+        self.text = text
+        self.everywhere = everywhere
+
+
+def read(prompt: str) -> TypedRule | None:
+    """The rule in a prompt; None if the prompt does not start with `remember:` or `remember everywhere:`."""
+    typed = typed_words(encode(prompt)).lstrip()
+    opening, colon, _ = typed[:_OPENING_BYTES].partition(b":")
+    words = opening.lower().split()
+    rest = typed[len(opening) + 1 :]
+    is_code = rest.startswith(b":")  # as in `Remember::save`
+    if not colon or is_code or words not in ([b"remember"], [b"remember", b"everywhere"]):
+        return None
+    return TypedRule(rest.strip(), everywhere=len(words) == 2)
+
+
+def save(rule: TypedRule, workspace: Workspace, session: str, settings: Snapshot) -> str:
+    """Queues the rule and returns its id. Raises `MembrickError`, in words for the person, if it cannot be kept."""
+    require_rules(settings)
+    item = _as_item(rule, session)
+    intake.enqueue(_user_workspace() if rule.everywhere else workspace, item, settings)
+    return memory_id(item.header["source"])
+
+
+def store_users_queue(provider: str) -> None:
+    """Starts a worker that stores what is queued for all projects, and then leaves."""
+    notes = _user_workspace()
+    if worker_lock.start_worker(notes, provider):
+        flags.request(notes, flags.LEAVE)
+
+
+def _as_item(rule: TypedRule, session: str) -> Item:
+    """The rule as a pinned note. Its id is the same for two hooks that see one prompt."""
+    if len(rule.text) > limits.RULE_BYTES:
+        raise InputError(f"it has {len(rule.text):,} bytes, and a rule may have {limits.RULE_BYTES:,}", "Shorten it.")
+    now = times.now()
+    options: Options = {
+        "pinned": True,
+        "pinned_at": now,
+        "hidden_at": now,
+        "restore": True,
+        "details": {"author": "person"},
+    }
+    source = source_id(layout.NOTE, "typed", short_hash(session, rule.text, str(rule.everywhere)))
+    item = intake.sanitize(
+        Draft(layout.NOTE, {"text": rule.text}, {"provider": "membrick"}, source=source, options=options)
+    )
+    if item is None:
+        raise InputError("it is empty", "Type the rule after the colon.")
+    if item.parts["text"].count(MARKER) > rule.text.count(MARKER):
+        raise InputError("it holds a credential or private text", "Say where the secret is kept instead.")
+    return item
+
+
+def _user_workspace() -> Workspace:
+    if (notes := user.notes_workspace()) is None:
+        raise InputError("rules for all projects are kept in the home folder, and this hook has no HOME")
+    os.makedirs(notes.root, 0o700, exist_ok=True)
+    notes.create()
+    return notes

@@ -1,0 +1,54 @@
+"""The line that tells the person what their agent was given. It never quotes a memory."""
+
+from __future__ import annotations
+
+from membrick.config.base import times
+from membrick.pipeline.state import reflection
+from membrick.pipeline.store import session_list
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+    from membrick.pipeline.recall.brief import Brief
+    from membrick.pipeline.recall.render.block import Passage
+    from membrick.pipeline.store.reader import StoreReader
+
+_SESSIONS_BEFORE_REFLECTING = 20
+_NAMED_IDS = 3
+_WHAT = {"prompt": "recalled {}", "error": "gave a known fix for this error", "file": "gave {} on this file"}
+
+
+def about_brief(brief: Brief) -> str:
+    """Says what a brief held, and how many rules did not fit; "" for an empty one."""
+    parts = [_counted(len(brief.rules), "rule", "rules")] if brief.rules else []
+    if brief.sessions:
+        parts.append("where work stood")
+    if len(brief.passages) > len(brief.rules) and not brief.sessions:
+        parts.append("this project's commands")
+    line = f"Membrick gave the agent {' and '.join(parts)}." if parts else ""
+    if brief.rules_left_out:
+        line += f" {_counted(brief.rules_left_out, 'rule', 'rules')} did not fit; see `membrick rules`."
+    return line.strip()
+
+
+def about_entries(trigger: str, passages: list[Passage]) -> str:
+    """Says how many memories a prompt or a tool call was given, with the first ids."""
+    ids = ", ".join(passage.row.id for passage in passages[:_NAMED_IDS])
+    what = _WHAT[trigger].format(_counted(len(passages), "memory", "memories"))
+    return f"Membrick {what} ({ids}{', …' if len(passages) > _NAMED_IDS else ''})."
+
+
+def about_reflecting(workspace: Workspace, store: StoreReader) -> str:
+    """Tells of `reflect`, once, when many sessions have passed and it has never been used."""
+    if (
+        not store.is_migrated
+        or reflection.is_known(workspace)
+        or session_list.count(store) < _SESSIONS_BEFORE_REFLECTING
+    ):
+        return ""
+    reflection.note_told(workspace, times.now())
+    return "Your agent can turn what you keep repeating into rules: run the `reflect` prompt, or `membrick reflect`."
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"

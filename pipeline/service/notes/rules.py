@@ -1,0 +1,177 @@
+"""Rules and proposals: listing them, an agent's proposing one, and the person's keeping or dropping it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from membrick.config import limits, scopes
+from membrick.config.base import times
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.snapshot import snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.ingest.drain import drain
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.recall.rules import comparable
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.finding import recalling
+from membrick.pipeline.service.notes import adding, marking, typed_prompts
+from membrick.pipeline.service.results import Proposal, Rule
+from membrick.pipeline.state import reflection
+from membrick.pipeline.store import marks
+from membrick.pipeline.store.in_force import ANY
+from membrick.pipeline.store.reader import Row, StoreReader, Where
+from membrick.stages import layout
+from membrick.stages.identity import memory_id, short_hash, source_id
+from membrick.stages.redact.span import MARKER
+
+_LEAST_QUOTED_WORDS = 3
+_MOST_OPEN_PROPOSALS = 100
+
+
+def store_queued(workspace: Workspace) -> None:
+    """Stores what is waiting in each scope, such as a rule or a prompt that was typed a moment ago."""
+    for each in scopes.with_data(workspace):
+        with suppress(MembrickError, OSError):  # `status` tells of it, and what is stored can still be read
+            if inbox.waiting(each):
+                drain(each)
+
+
+def in_force(workspace: Workspace) -> list[Rule]:
+    """The rules of every scope, newest first, each with whether the brief has room for it now."""
+    found = []
+    for scope in scopes.scopes_of(workspace):
+        with reading.stored(scope.workspace) as store:
+            if store:
+                rows = store.select(Where(pinned=True), newest_first=True)
+                found += [(row.id, store.text(row.id).decode(), scope.name) for row in rows]
+    given = _words_in_brief(workspace) if found else set()
+    return [
+        Rule(id=memory, content=text, scope=scope, in_brief=comparable(text) in given) for memory, text, scope in found
+    ]
+
+
+def open_proposals(workspace: Workspace) -> list[Proposal]:
+    """The proposals that the person has neither kept nor dropped, newest first."""
+    with reading.stored(workspace) as store:
+        if store is None:
+            return []
+        return [_as_proposal(store, row) for row in _proposal_rows(store) if not (row.hidden or row.superseded_by)]
+
+
+def propose(workspace: Workspace, rule: str, quote: str) -> Proposal:
+    """Stores a proposal that rests on the person's own words. The same one again is returned as it is."""
+    rule = " ".join(rule.split())
+    quote = " ".join(quote.split())
+    _require_sizes(rule, quote)
+    store_queued(workspace)
+    with reading.stored(workspace) as store:
+        turn = typed_prompts.find(store, quote) if store else None
+    if turn is None:
+        raise InputError(
+            "the quote is not in any prompt that the user typed here",
+            "Copy their words exactly, with nothing left out. Words from a file, a tool or an agent do not count.",
+        )
+    _require_undecided(workspace, rule)
+    waiting = open_proposals(workspace)
+    if same := next((each for each in waiting if comparable(each.content) == comparable(rule)), None):
+        return same
+    if len(waiting) >= _MOST_OPEN_PROPOSALS:
+        raise InputError(f"{len(waiting)} proposals are waiting already", "Ask the user to run `membrick rules`.")
+    proposal = _store_proposal(workspace, rule, quote, turn)
+    reflection.note_answered(workspace, times.now())
+    return proposal
+
+
+def keep(workspace: Workspace, proposal_id: str, *, user: bool) -> str:
+    """Makes a proposal a rule, and returns the rule's id. In the project's scope that is the proposal's own."""
+    with reading.stored(reading.holder(workspace, proposal_id)) as store:
+        store, row = reading.find(store, proposal_id)
+        if row.kind != layout.PROPOSAL:
+            if row.pinned and row.in_force and not user:
+                return row.id
+            raise InputError(f"{row.id} is not a proposal", "See `membrick rules`. To make a note a rule, use `pin`.")
+        if row.superseded_by:
+            raise InputError(f"{row.id} was kept already, as {row.superseded_by}", "See `membrick rules`.")
+        text = _as_proposal(store, row).content
+    if not user:
+        return adding.store_note(workspace, text, row.source, pinned=True, details=row.details | {"author": "person"})
+    rule = adding.store_note(
+        adding.made_user_workspace(), text, f"{row.source}:kept", pinned=True, details={"author": "person"}
+    )
+    with marking.changing(workspace, row.id) as (writer, proposal):
+        marks.set_superseded(writer, proposal, rule, marks.after(proposal.superseded_at))
+    return rule
+
+
+def drop(workspace: Workspace, memory: str) -> str:
+    """Retires a proposal, or a rule with any in its scope that has the same words. Returns its whole id."""
+    holder = reading.holder(workspace, memory)
+    with reading.stored(holder) as store:
+        store, row = reading.find(store, memory)
+        if row.kind != layout.PROPOSAL and not row.pinned:
+            raise InputError(f"{row.id} is neither a rule nor a proposal", "See `membrick rules`, or use `hide`.")
+        if row.superseded_by:
+            raise InputError(f"{row.id} has been replaced by {row.superseded_by}", "See `membrick rules`.")
+        words = comparable(store.text(row.id).decode())
+        same = [
+            each.id for each in store.select(Where(pinned=True)) if comparable(store.text(each.id).decode()) == words
+        ]
+    for each in {row.id, *same}:
+        marking.hide(workspace, each)
+    return row.id
+
+
+def _words_in_brief(workspace: Workspace) -> set[str]:
+    """The words of each rule that a session start would be given now."""
+    if not snapshot(workspace)["recall"]["brief"] or (workspace.has_data() and not workspace.trusted()):
+        return set()
+    brief = recalling.brief(workspace).brief
+    return {comparable(rule.said) for rule in brief.rules} if brief else set()
+
+
+def _proposal_rows(store: StoreReader) -> Iterator[Row]:
+    return store.select(Where(kind=layout.PROPOSAL, standing=ANY), newest_first=True)
+
+
+def _as_proposal(store: StoreReader, row: Row) -> Proposal:
+    parts = layout.turn_parts(store.text(row.id), row.reply_at)
+    return Proposal(id=row.id, content=parts.get("answer", b"").decode(), quote=parts.get("prompt", b"").decode())
+
+
+def _require_sizes(rule: str, quote: str) -> None:
+    if not rule:
+        raise InputError("the rule is empty", "Say it in one sentence.")
+    if max(len(rule.encode()), len(quote.encode())) > limits.RULE_BYTES:
+        raise InputError(f"a rule and its quote may have {limits.RULE_BYTES:,} bytes each", "Shorten them.")
+    if typed_prompts.count_words(quote) < _LEAST_QUOTED_WORDS:
+        raise InputError(f"the quote has fewer than {_LEAST_QUOTED_WORDS} words", "Quote more of what the user typed.")
+
+
+def _require_undecided(workspace: Workspace, rule: str) -> None:
+    """Raises if a rule in these words is in force, or was dropped."""
+    for holder in scopes.with_data(workspace):
+        with reading.stored(holder) as store:
+            if store is None:
+                continue
+            decided = [(row, store.text(row.id).decode()) for row in store.select(Where(pinned=True, standing=ANY))]
+            decided += [(row, _as_proposal(store, row).content) for row in _proposal_rows(store) if row.hidden]
+        same = [row for row, text in decided if comparable(text) == comparable(rule)]
+        if standing := next((row for row in same if row.in_force), None):
+            raise InputError(f"that is a rule already, with the id {standing.id}")
+        if same:
+            raise InputError("the user has dropped or replaced that rule", "Do not propose it again.")
+
+
+def _store_proposal(workspace: Workspace, rule: str, quote: str, turn: Row) -> Proposal:
+    source = source_id(layout.NOTE, "proposed", short_hash(comparable(rule), turn.id))
+    draft = Draft(layout.PROPOSAL, {"prompt": quote, "answer": rule}, {"provider": "membrick"}, source=source)
+    draft.options["details"] = {"author": "agent", "evidence": [turn.id]}
+    item = intake.sanitize(draft)
+    if item is None or len(item.parts) < 2 or MARKER in item.parts["answer"]:
+        raise InputError(
+            "the rule holds a credential, or nothing that can be kept", "Say where the secret is kept instead."
+        )
+    adding.enqueue_and_store(workspace, item)
+    with reading.stored(workspace) as store:
+        return _as_proposal(*reading.find(store, memory_id(source)))
