@@ -88,6 +88,7 @@ def heading(memory: Memory) -> str:
         "failed": memory.provenance.get("failed"),
         "pinned": memory.pinned,
         "all projects": memory.provenance.get("scope") == "user",
+        "team": memory.provenance.get("scope") == "team",
         "hidden": memory.hidden,
         f"superseded by {memory.superseded_by}": memory.superseded_by,
     }

@@ -3,7 +3,7 @@
 from rich.filesize import decimal as size
 from rich.text import Text
 
-from membrick.cli.commands import output
+from membrick.cli.commands import output, team
 from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import connected
 from membrick.cli.commands.usage import Commands
@@ -19,9 +19,12 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
     """Show the hosts, the memories, the queue, the model and the last backup."""
     workspace = workspace_at(root)
     hosts = connected(workspace)
-    report = MemoryService(workspace.root).status()
+    service = MemoryService(workspace.root)
+    report = service.status()
+    team_report = service.team_status()
+    report["warnings"] += team_report["problems"]
     if as_json:
-        output.print_json({"hosts": hosts, **report})
+        output.print_json({"hosts": hosts, **report, "team": team_report})
         return
     output.say_verdict(report["workspace"], healthy=report["healthy"])
     output.print_rows(
@@ -31,6 +34,7 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
             ("  queue", _describe_queue(report)),
             ("  model", report["model"]["summary"]),
             ("  backup", _describe_backup(report)),
+            *([("  team", team.summary(team_report))] if team_report["exists"] else []),
             *(("  problem", Text(printable(problem), "red")) for problem in report["problems"]),
             *(("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]),
         ]

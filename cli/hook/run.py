@@ -82,7 +82,7 @@ def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
     recalled = "" if refusal is not None and call.task else hook.safely(hook.remember_and_recall) or ""
     room = host.context_bytes - len(recalled.encode()) - 2
     context = "\n\n".join(filter(None, [recalled, added.encode()[: max(room, 0)].decode(errors="ignore")]))
-    reply = {} if warnings and not context and refusal is None else host.reply(event, context, refusal)
+    reply = {} if warnings and not context and refusal is None else (call.reply or host.reply)(event, context, refusal)
     return reply | host.notice(event, " ".join(hook.for_person)) if hook.for_person else reply
 
 
@@ -132,7 +132,7 @@ class _Hook:
         if call.prompt:
             return "\n".join(filter(None, [about_rule, self._context_for_prompt(settings, recalls=about_rule is None)]))
         context = ""
-        if takes_context and call.subagent_starts:
+        if call.subagent_starts:
             context = self.safely(lambda: self._context(settings).for_subagent()) or ""
         elif takes_context and call.starts:
             context = self.safely(lambda: self._context(settings).at_start(again=call.lost_start)) or ""

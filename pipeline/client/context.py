@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from membrick.config import limits
+from membrick.config import limits, team
 from membrick.config.base import jsontext, system, times
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import branch_of, checkout_of
 from membrick.config.scopes import scopes_of
+from membrick.pipeline.client import team_notes
 from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.session import BRIEF_DUE, BRIEFED
 from membrick.pipeline.state import flags, injections
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.request import Reply, Request
 
 _WORKERS_SHARE = 0.5  # of the budget; the rest is for reading the index ourselves
+_ASKED_BEFORE = "this error was looked up earlier in this context"
 _EMPTY = "nothing is stored yet"
 
 
@@ -34,7 +36,7 @@ def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Requ
     checkout = checkout_of(cwd, workspace.root)
     return {
         "root": workspace.root,
-        "scopes": [(scope.name, scope.workspace.root) for scope in scopes_of(workspace)],
+        "scopes": [(scope.name, scope.workspace.root) for scope in scopes_of(workspace, checkout)],
         "now": times.now(),
         "session": "",
         "branch": branch_of(checkout),
@@ -72,6 +74,7 @@ class Context:
         self._rule_files = rule_files
         self._for_person = for_person
         self._workspace = workspace
+        self._snapshot = settings
         self._settings = settings["recall"]
         self._session = session
         self._kept = kept
@@ -120,8 +123,11 @@ class Context:
     def hint(self, keys: list[str], *, is_error: bool) -> str:
         """The hint for an error or for some files. Each is looked up once in a context."""
         if not (keys := [key for key in keys if key not in self._marks]):
+            if is_error:
+                injections.record(self._workspace, self._session.id, "error", [], 0, _ASKED_BEFORE)
             return ""
         if is_error:
+            keys = keys[:1]
             self._request["error"] = keys[0]
         else:
             self._request["files"] = keys
@@ -137,7 +143,9 @@ class Context:
     def _ask(self, trigger: str) -> str:
         """Has the request answered, records what was given, and returns it."""
         workspace = self._workspace
-        if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1:
+        if self._for_person is not None and trigger in ("brief", "prompt"):
+            self._for_person += filter(None, [team_notes.invitation(workspace, self._request["checkout"])])
+        if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1 and not team.is_on(workspace):
             self._record(
                 {
                     "context": "",
@@ -148,7 +156,7 @@ class Context:
             return ""
         workspace.require_trust()
         try:
-            reply = self._within_budget()
+            reply = team_notes.answered(workspace, self._snapshot, self._request, self._within_budget)
         except MembrickError:
             injections.record(workspace, self._session.id, trigger, [], 0, "recall failed, or ran out of time")
             raise

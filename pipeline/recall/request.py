@@ -179,9 +179,9 @@ class Answer:
         from membrick.pipeline.recall import hints
 
         request = self._request
-        if (project := self._stores.get(request["root"])) is None:
-            return
         if "error" in request:
+            if (project := self._stores.get(request["root"])) is None:
+                return
             passages = hints.known_fix(project, request["error"], self._asker, self._now)
             trigger = "error"
             reason = "the same error was solved before"

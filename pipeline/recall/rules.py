@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.config import limits
+from membrick.config import limits, scopes
 from membrick.config.base import jsontext
 from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.render.excerpt import as_text
@@ -22,13 +22,14 @@ _SENTENCE_ENDS = ".!"
 
 
 def in_force(stores: Iterable[StoreReader]) -> list[Passage]:
-    """The rules of each store, newest first. Of several in the same words, only the first is given."""
+    """The rules of each store, newest first. Of several in the same words, only one is given: the team's."""
     rules: dict[str, Passage] = {}
     for store in stores:
         for row in store.select(Where(pinned=True), newest_first=True):
             # A longer one cannot fit, so that its end is not read never shows.
             text = as_text(sides.between(store, row, 0, min(row.size, 4 * limits.BRIEF_BYTES)))
-            rules.setdefault(comparable(text), Passage(row, text, "pinned"))
+            if comparable(text) not in rules or row.provider == scopes.TEAM:
+                rules[comparable(text)] = Passage(row, text, "pinned")
     return list(rules.values())
 
 

@@ -30,6 +30,7 @@ from membrick.pipeline.service.results import (
     ShownEvent,
     TextPage,
 )
+from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.store.in_force import ANY, HIDDEN, IN_FORCE, VISIBLE
 from membrick.pipeline.store.reader import Where
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.health.model import ModelStatus
     from membrick.pipeline.service.health.repair import RepairReport
     from membrick.pipeline.service.health.status import Status
-    from membrick.pipeline.service.transfer.exports import Arrival
+    from membrick.pipeline.service.transfer.importing import Arrival
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
@@ -80,22 +81,22 @@ class MemoryService:
         """
         require_positive(limit)
         filters = self._search_filters(session_id, tool, provider, kind, since, until, branch, path)
-        return recalling.search(self._workspace, query, filters, limit)
+        return recalling.search(self._current(), query, filters, limit)
 
     @translated()
     def recall(self, prompt: str) -> str:
         """What a turn start in a new session would inject: a block of memories, or "" if none would help."""
-        return recalling.for_prompt(self._workspace, prompt)
+        return recalling.for_prompt(self._current(), prompt)
 
     @translated()
     def explain(self, prompt: str) -> dict[str, Any]:
         """That block as `context`, with the terms, the scores and the gate's reason."""
-        return recalling.explained(self._workspace, prompt)
+        return recalling.explained(self._current(), prompt)
 
     @translated()
     def brief(self, *, branch: str | None = None) -> str:
         """What a session start would inject now: the rules, then where work stands on this branch or on `branch`."""
-        return recalling.brief(self._workspace, branch).reply["context"]
+        return recalling.brief(self._current(), branch).reply["context"]
 
     @translated()
     def list(
@@ -113,18 +114,18 @@ class MemoryService:
         session_id = sessions.whole_id(self._workspace, session_id)
         standing = HIDDEN if hidden else IN_FORCE if pinned else VISIBLE
         where = Where(session=session_id, kind=known_kind(kind), since=moment(since), standing=standing, pinned=pinned)
-        return lookup.latest(self._workspace, where, limit)
+        return lookup.latest(self._current(), where, limit)
 
     @translated()
     def get(self, memory_id: str) -> Memory:
         """One memory, whole."""
-        return lookup.whole(self._workspace, memory_id)
+        return lookup.whole(self._current(), memory_id)
 
     @translated()
     def timeline(self, memory_id: str, *, around: int = 5) -> builtins.list[Memory]:
         """The memory with up to `around` before and after it in its session, oldest first."""
         require_positive(around)
-        return lookup.timeline(self._workspace, memory_id, around)
+        return lookup.timeline(self._current(), memory_id, around)
 
     @translated()
     def remember(
@@ -234,7 +235,7 @@ class MemoryService:
         from membrick.pipeline.service.notes import rules
 
         rules.store_queued(self._workspace)
-        return rules.in_force(self._workspace)
+        return rules.in_force(self._current())
 
     @translated()
     def proposals(self) -> builtins.list[Proposal]:
@@ -248,7 +249,7 @@ class MemoryService:
         """Suggest a rule to the person. `quote`, of three words or more, must stand in a prompt that they typed."""
         from membrick.pipeline.service.notes import rules
 
-        return rules.propose(self._workspace, rule, quote)
+        return rules.propose(self._current(), rule, quote)
 
     @translated()
     def keep_rule(self, proposal_id: str, *, user: bool = False) -> Memory:
@@ -269,7 +270,7 @@ class MemoryService:
         """A task for the person's own agent: to propose rules and note decisions. "" if nothing new was typed."""
         from membrick.pipeline.service.notes import reflect
 
-        return reflect.task(self._workspace, moment(since))
+        return reflect.task(self._current(), moment(since))
 
     @translated()
     def session_labels(self) -> dict[str, builtins.list[str]]:
@@ -285,13 +286,13 @@ class MemoryService:
     @translated()
     def events(self, *ids: str) -> builtins.list[ShownEvent]:
         """Those of these memories that are still kept, in the order given. It takes whole ids."""
-        return sessions.events(self._workspace, ids)
+        return sessions.events(self._current(), ids)
 
     @translated()
     def text_page(self, memory_id: str, *, offset: int = 0, limit: int = 65_536) -> TextPage:
         """About `limit` bytes of a memory's text, from the byte `offset` on."""
         require_positive(limit)
-        return sessions.text_page(self._workspace, memory_id, offset, limit)
+        return sessions.text_page(self._current(), memory_id, offset, limit)
 
     @translated()
     def injected(self, *, session_id: str | None = None, limit: int = 20) -> builtins.list[Injection]:
@@ -320,6 +321,7 @@ class MemoryService:
         """
         from membrick.pipeline.service.erasing import forget
 
+        self._require_own(*ids)
         return forget.erase(self._workspace, forget.select(self._workspace, ids, session_id, matching, moment(before)))
 
     @translated()
@@ -334,6 +336,7 @@ class MemoryService:
         """What `forget` would erase now."""
         from membrick.pipeline.service.erasing import forget
 
+        self._require_own(*ids)
         selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
         return forget.preview(self._workspace, selection, shown)
 
@@ -409,9 +412,9 @@ class MemoryService:
         progress: Callable[[int], None] = lambda _: None,
     ) -> ImportReport:
         """Bring in lines such as `export` gives. A bad line is reported, and the rest go in."""
-        from membrick.pipeline.service.transfer import exports
+        from membrick.pipeline.service.transfer import exports, importing
 
-        return exports.import_items(self._workspace, exports.read_lines(lines, restore=restore_forgotten), progress)
+        return importing.import_items(self._workspace, exports.read_lines(lines, restore=restore_forgotten), progress)
 
     @translated()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
@@ -445,7 +448,38 @@ class MemoryService:
 
         return status(self._workspace)
 
+    @translated()
+    def share(self, *ids: str) -> builtins.list[str]:
+        """Write notes to the team's folder and switch it on. Returns the files' paths."""
+        from membrick.pipeline.service.sharing.share import share
+
+        return share(self._workspace, ids)
+
+    @translated()
+    def switch_team(self, *, on: bool) -> None:
+        """Use, or stop using, the notes and privacy rules in `.membrick-team`."""
+        team_notes.switch(self._workspace, on=on)
+
+    @translated()
+    def team_status(self) -> team_notes.TeamStatus:
+        """Whether the team's folder is on, what it holds, and which files cannot be used."""
+        return team_notes.status(self._workspace)
+
+    @translated()
+    def team_files_holding(self, text: str) -> builtins.list[str]:
+        """The team's notes that have this text, which `forget` cannot reach."""
+        return team_notes.files_holding(self._workspace, text)
+
     # What follows is for Membrick's own commands and servers, and is not public.
+
+    def _current(self) -> Workspace:
+        """The workspace, with the team's notes as their files have them now."""
+        return team_notes.keep_current(self._workspace)
+
+    def _require_own(self, *ids: str) -> None:
+        """Raise if one of these is a team's note, which changes only with its file."""
+        for memory_id in ids:
+            team_notes.require_own(self._workspace, memory_id)
 
     def _search_filters(
         self,
@@ -473,7 +507,7 @@ class MemoryService:
     @translated()
     def _search_text(self, query: str, limit: int, **filters: Any) -> str:
         """What `search` finds, worded as a block of at most 3 KB."""
-        return recalling.search_text(self._workspace, query, self._search_filters(**filters), limit)
+        return recalling.search_text(self._current(), query, self._search_filters(**filters), limit)
 
     def _sessions_text(self, **filters: Any) -> str:
         """What `sessions` lists, as a block with about 300 bytes for each."""
@@ -500,9 +534,9 @@ class MemoryService:
 
     def _import_events(self, arrivals: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
         """Store what a `HistoryImport` has made of hosts' transcripts."""
-        from membrick.pipeline.service.transfer import exports
+        from membrick.pipeline.service.transfer import importing
 
-        return exports.import_items(self._workspace, arrivals, progress)
+        return importing.import_items(self._workspace, arrivals, progress)
 
     def _model_status(self) -> ModelStatus:
         from membrick.pipeline.service.health import model

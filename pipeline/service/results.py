@@ -6,6 +6,7 @@ from typing import Any
 
 from membrick.config import scopes
 from membrick.config.base import times
+from membrick.config.workspace import FOLDER
 from membrick.pipeline.store.reader import Row
 
 _PROVENANCE = ("provider", "workspace_id", "session_id", "run_id", "turn_id", "tool_name", "tool_use_id")
@@ -185,16 +186,17 @@ def as_iso(moment: datetime) -> str:
 
 def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
     """The fields of a `Memory` for a row of the workspace at `root`."""
+    scope = scopes.name_of(root)
     provenance = dict.fromkeys(_PROVENANCE) | row.provenance
     provenance |= {
-        "project_root": root,
+        "project_root": root.partition(f"/{FOLDER}/")[0] if scope == scopes.TEAM else root,
         "capture_type": row.kind,
         "chunk_offset_bytes": offset,
         "capture_size_bytes": row.size,
         "capture_completeness": "complete_sanitized",
     }
     provenance.pop("scope", None)
-    if (scope := scopes.name_of(root)) != scopes.PROJECT:
+    if scope != scopes.PROJECT:
         provenance["scope"] = scope
     return {
         "id": row.id,

@@ -80,7 +80,8 @@ def with_id_prefix(store: StoreReader, prefix: str) -> list[SessionRow]:
 
 def branches(store: StoreReader, session: str) -> list[str]:
     """Each branch that a session worked on, in the order that it came to them."""
-    query = f"SELECT {BRANCH} AS name FROM captures c WHERE c.session = ? AND name != '' GROUP BY name ORDER BY min(c.created_at)"
+    query = f"""SELECT {BRANCH} AS name FROM captures c WHERE c.session = ? AND name != ''
+        GROUP BY name ORDER BY min(c.created_at)"""
     return [name for (name,) in store.sql(query, session)]
 
 

@@ -271,3 +271,16 @@ def test_clines_call_is_refused_while_its_project_is_in_doubt(project, monkeypat
     monkeypatch.setattr(callers.time, "time", lambda: later)
     with pytest.raises(MembrickError, match="did not say"):
         CLINE.calling_project("list_memories", {})
+
+
+async def test_reflect_is_a_prompt(project):
+    project.turn("please add a test for the parser")
+    async with client(project) as server:
+        assert [prompt.name for prompt in (await server.list_prompts()).prompts] == ["reflect"]
+        assert "> please add a test for the parser" in (await server.get_prompt("reflect")).messages[0].content.text
+
+
+@pytest.mark.parametrize(("line", "code"), [("{not json", -32700), ('[{"jsonrpc": "2.0", "id": 1}]', -32600)])
+def test_a_line_that_is_no_request_gets_an_error(project, line, code):
+    done = project.run("serve", "claude", stdin=f"{line}\n".encode())
+    assert json.loads(done.stdout)["error"]["code"] == code

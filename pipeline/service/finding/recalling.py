@@ -83,7 +83,7 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
     text = "No memory matches."
     passages: list[Passage] = []
     for hit in search(workspace, query, filters, limit, entry_bytes):
-        with reading.stored(Workspace(hit.provenance["project_root"])) as store:
+        with reading.stored(reading.holder(workspace, hit.id)) as store:
             if store and (row := store.get(hit.id)):
                 role = f"superseded by {row.superseded_by}" if row.superseded_by else ""
                 passages.append(Passage(row, opening(hit.content, entry_bytes), role))

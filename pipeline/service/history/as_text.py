@@ -62,7 +62,7 @@ def _file_names(paths: tuple[str, ...]) -> str:
 
 
 def _pages(store: StoreReader, session: str) -> Iterator[list[str]]:
-    """The lines of each page. Pages are counted from the start, so that one keeps its number while the session grows."""
+    """The lines of each page. They are counted from the start, so a page keeps its number as the session grows."""
     page: list[str] = []
     room = limits.SESSION_PAGE_BYTES - _FRAME_BYTES
     used = 0

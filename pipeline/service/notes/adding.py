@@ -17,6 +17,7 @@ from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.notes import protection
+from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.state import flags, reflection
 from membrick.pipeline.store import marks
 from membrick.pipeline.store.reader import StoreReader
@@ -47,6 +48,7 @@ def remember(
     """Adds a note to the right scope, and returns its id. A correction goes where the corrected memory is."""
     if supersedes is None:
         return add(made_user_workspace() if user else workspace, text, None, request_id, pinned=pin, details=details)
+    team_notes.require_own(workspace, supersedes)
     holder = reading.holder(workspace, supersedes)
     if user and holder is workspace:
         raise InputError("a note for all projects cannot supersede this project's", "Forget or hide that one.")

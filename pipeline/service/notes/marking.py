@@ -8,6 +8,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import rotation
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.service import reading
+from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.store import marks
 from membrick.pipeline.store.reader import Row
 from membrick.pipeline.store.writer import StoreWriter
@@ -42,6 +43,7 @@ def restore(workspace: Workspace, memory_id: str) -> None:
 @contextmanager
 def changing(workspace: Workspace, memory_id: str) -> Iterator[tuple[StoreWriter, Row]]:
     """Opens a memory's store for writing. Afterwards the index and the backup follow the change."""
+    team_notes.require_own(workspace, memory_id)
     with open_for_writing(reading.holder(workspace, memory_id)) as access:
         yield access.store, reading.find(access.store, memory_id)[1]
         access.publish()

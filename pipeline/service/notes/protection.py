@@ -7,6 +7,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.service import reading
+from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.store import marks
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
@@ -16,6 +17,7 @@ _REMEDY = "Tell them what to change."
 
 def require_changeable(workspace: Workspace, memory: str) -> None:
     """Raises if the memory, or the correction that stands in its place, is the person's to change."""
+    team_notes.require_own(workspace, memory)
     holder = reading.holder(workspace, memory)
     with reading.stored(holder) as store:
         store, row = reading.find(store, memory)

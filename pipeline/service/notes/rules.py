@@ -17,6 +17,7 @@ from membrick.pipeline.service import reading
 from membrick.pipeline.service.finding import recalling
 from membrick.pipeline.service.notes import adding, marking, typed_prompts
 from membrick.pipeline.service.results import Proposal, Rule
+from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.state import reflection
 from membrick.pipeline.store import marks
 from membrick.pipeline.store.in_force import ANY
@@ -106,6 +107,7 @@ def keep(workspace: Workspace, proposal_id: str, *, user: bool) -> str:
 
 def drop(workspace: Workspace, memory: str) -> str:
     """Retires a proposal, or a rule with any in its scope that has the same words. Returns its whole id."""
+    team_notes.require_own(workspace, memory)
     holder = reading.holder(workspace, memory)
     with reading.stored(holder) as store:
         store, row = reading.find(store, memory)
@@ -150,8 +152,8 @@ def _require_sizes(rule: str, quote: str) -> None:
 
 def _require_undecided(workspace: Workspace, rule: str) -> None:
     """Raises if a rule in these words is in force, or was dropped."""
-    for holder in scopes.with_data(workspace):
-        with reading.stored(holder) as store:
+    for scope in scopes.scopes_of(workspace):
+        with reading.stored(scope.workspace) as store:
             if store is None:
                 continue
             decided = [(row, store.text(row.id).decode()) for row in store.select(Where(pinned=True, standing=ANY))]
