@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 
 from membrick.cli import hosts
 from membrick.cli.commands import output
 from membrick.cli.protocols import reading as reasons
+from membrick.cli.protocols.ordering import newest_first
 from membrick.cli.protocols.reading import Reading
-from membrick.cli.protocols.transcript import Transcripts
+from membrick.cli.protocols.transcript import PastEvent, Transcripts
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
+from membrick.pipeline.service.transfer import parallel
 from membrick.pipeline.service.transfer.importing import Arrival
-from membrick.pipeline.service.transfer.transcripts import EMPTY, FORGOTTEN, IGNORED, HistoryImport
+from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Outcome, Sanitizer
+from membrick.pipeline.service.transfer.transcripts import FORGOTTEN, HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
 
@@ -37,6 +41,11 @@ _KINDS = {"turn": "turn(s)", "tool_result": "tool call(s)", "summary": "summary(
 _MOST_NAMED = 10
 
 
+@dataclass(frozen=True)
+class _EndOfFile:
+    problem: str = ""  # why it could not be read to its end
+
+
 def import_history(workspace: Workspace, name: str, path: Path | None, as_json: bool) -> ImportReport:
     """Imports a host's transcripts and prints the account.
 
@@ -51,8 +60,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     if not reading.files:
         output.warn(f"no {name} transcripts were found for {path or workspace.root}")
     host.arrange(reading)
-    with output.progress("Importing") as advance:
-        report = MemoryService(workspace.root)._import_events(_arrivals(host, reading, history), advance)
+    report, reading = _store(workspace, _read_files(host, reading), history)
     replaced = history.finish()
     left_out = +(reading.left_out + history.left_out + Counter({_ALREADY_STORED: report.skipped}))
     if as_json:
@@ -85,14 +93,63 @@ def _transcript_files(host: Transcripts, reading: Reading, path: Path | None) ->
     return sorted({file for glob in host.globs for file in path.rglob(glob) if not file.is_dir()})
 
 
-def _arrivals(host: Transcripts, reading: Reading, history: HistoryImport) -> Iterator[Arrival]:
-    """The queue items of each file in turn, and an error for a file that cannot be read."""
-    for file in reading.files:
+def _read_files(host: Transcripts, reading: Reading) -> Iterator[PastEvent | _EndOfFile | Reading]:
+    """The events of each file in turn, and last the account. This runs in a child, whose `reading` is a copy."""
+    for file in newest_first(reading.files):
         reading.place = file.name
         try:
-            yield from history.items(host.read(file, reading))
+            yield from host.read(file, reading)
+            yield _EndOfFile()
         except (OSError, TypeError, InputError) as error:
-            yield InputError(f"{file} cannot be read: {error}")
+            yield _EndOfFile(f"{file} cannot be read: {error}")
+    reading.close()
+    yield reading
+
+
+def _store(
+    workspace: Workspace, read: Iterator[PastEvent | _EndOfFile | Reading], history: HistoryImport
+) -> tuple[ImportReport, Reading]:
+    """Stores what `_read_files` gives, while the other cores read and sanitize what comes next."""
+    workspace.create()
+    with (
+        parallel.converted(read, partial(_sanitize, Sanitizer(workspace))) as stream,
+        output.progress("Importing") as advance,
+    ):
+        files = _SanitizedFiles(stream)
+        report = MemoryService(workspace.root)._import_events(files.arrivals(history), advance)
+    assert files.account
+    return report, files.account
+
+
+def _sanitize(sanitizer: Sanitizer, told: PastEvent | _EndOfFile | Reading) -> Outcome | _EndOfFile | Reading:
+    return sanitizer.sanitize(told) if isinstance(told, PastEvent) else told
+
+
+class _SanitizedFiles:
+    """Takes the stream apart again, into each file's events and the account."""
+
+    def __init__(self, stream: Iterator[Outcome | _EndOfFile | Reading]) -> None:
+        self._stream = stream
+        self.account: Reading | None = None
+
+    def arrivals(self, history: HistoryImport) -> Iterator[Arrival]:
+        """The queue items of each file in turn, and an error for a file that cannot be read."""
+        while self.account is None:
+            try:
+                yield from history.items(self._next_file())
+            except InputError as error:
+                yield error
+
+    def _next_file(self) -> Iterator[Outcome]:
+        for told in self._stream:
+            if isinstance(told, Reading):
+                self.account = told
+            elif not isinstance(told, _EndOfFile):
+                yield told
+            elif told.problem:
+                raise InputError(told.problem)
+            else:
+                return
 
 
 def _say_totals(added: int, files: int, taken: Counter[str], replaced: int) -> None:

@@ -39,6 +39,10 @@ class Reading:
         self.other_sessions: dict[str, set[str]] = defaultdict(set)  # those that each shares its start with
         self._seen: set[int] = set()
 
+    def close(self) -> None:
+        """Drops all but the account, once the last file has been read."""
+        self._seen.clear()
+
     def leave_out(self, reason: str, count: int = 1) -> None:
         """Counts records that give no memory, under the reason."""
         self.left_out[reason] += count

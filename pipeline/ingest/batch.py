@@ -52,7 +52,10 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
 
 
 def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
-    """Stores an import's items at once, its source standing in for the queue. Returns those that failed."""
+    """Stores an import's items at once, its source standing in for the queue. Returns those that failed.
+
+    They must come straight from `intake.sanitize`, whose rules are not run again where they found nothing.
+    """
     timed = _Stopwatch()
     failures = _store_all(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
     size = sum(len(part) for item in items for part in item.parts.values())
@@ -94,7 +97,8 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
         return
     if is_new:
         event = _dated_after(store.version(event.id), event)
-    event = timed("redact", redact, event, rules.patterns, emails=rules.emails)
+    is_import = isinstance(item, Item)  # what comes from the queue may have been written by an older release
+    event = timed("redact", redact, event, rules.patterns, emails=rules.emails, just_sanitized=is_import)
     event = pair(event, store)
     capture = timed("chunk", chunk, event)
     change = timed("dedup", dedup, capture, store)

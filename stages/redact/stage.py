@@ -16,6 +16,7 @@ from membrick.stages.provenance import Provenance
 from membrick.stages.records import Event
 from membrick.stages.redact.clues import values
 from membrick.stages.redact.credentials import clean_parts, remove_credentials, replace
+from membrick.stages.redact.span import MARKER
 from membrick.stages.text import DIGITS, LETTERS, encode, has_digit, without_escapes
 
 if TYPE_CHECKING:
@@ -35,14 +36,19 @@ _LEAST_BITS_PER_BYTE = 3.8
 _WORDY_SHARE = 0.5  # a value with this much in runs of small letters is a name
 
 
-def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False) -> Event:
-    """The event without credentials, and without what the user's `patterns` match."""
+def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False, just_sanitized: bool = False) -> Event:
+    """The event without credentials, and without what the user's `patterns` match.
+
+    One that was `just_sanitized` by this release passes the built-in rules again only if they have changed it.
+    """
     parts = {str(name): text for name, text in event.parts.items()}
-    clean_parts(event.kind, parts)
+    is_untouched = just_sanitized and not any(MARKER in text for text in parts.values())
+    if not is_untouched:
+        clean_parts(event.kind, parts)
     parts = {name: _clean(text, patterns, emails) for name, text in parts.items()}
     provenance = redact_names(event.provenance, patterns, emails=emails)
     details = event.details.copy()
-    if "tool" in details:
+    if "tool" in details and not (is_untouched and parts == event.parts):
         details["tool"] = tool_record.redacted(
             details["tool"], parts.values(), lambda line: _clean(remove_credentials(line), patterns, emails)
         )

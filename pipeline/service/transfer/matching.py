@@ -2,46 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from membrick.config.base import times
-from membrick.pipeline.capture.past import EarlierForm, PastEvent
+from membrick.pipeline.capture.past import EarlierForm
 from membrick.pipeline.queue.item import Item
+from membrick.pipeline.service.transfer.sanitizing import SanitizedEvent
 from membrick.pipeline.store import already_stored
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
 
 _HOOK_DELAY = 60_000  # how far apart a hook and a transcript may date one prompt
-
-
-@dataclass(eq=False)
-class SanitizedEvent:
-    """One event, sanitized. Matching gives its item the source that it is stored under, or finds it `forgotten`."""
-
-    event: PastEvent
-    item: Item
-    additions: list[tuple[Item, EarlierForm | None]] = field(default_factory=list)
-    was_cleaned: bool = False  # so its id depends on rules that change between releases
-    stored: Row | None = None
-    forgotten: bool = False
-
-    def __post_init__(self) -> None:
-        header = self.item.header
-        self.kind = header["kind"]
-        self.at = times.parse(header["timestamp"])
-        self.session: str = header["provenance"].session
-        self.by_subagent = bool(header["provenance"].subagent)
-
-    @property
-    def is_open(self) -> bool:
-        """Whether it has been matched with nothing yet."""
-        return not (self.stored or self.forgotten)
-
-    @property
-    def has_lasting_id(self) -> bool:
-        """Whether it is a tool call with the host's own id, by which hooks and every release know it."""
-        return self.kind == layout.TOOL_RESULT and bool(self.event.draft.key) and not self.event.replaces
 
 
 class Matcher:
@@ -80,15 +51,13 @@ class Matcher:
 
     def _match_by_id(self, store: StoreReader, told: SanitizedEvent) -> None:
         own = told.item.header["source"]
-        scope = f":{source_id(told.event.draft.scope)}:"
-        in_others = [
-            memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in told.event.other_sessions
-        ]
-        for memory in (memory_id(own), *(each for each in in_others if each not in self._claimed)):
+        scope = f":{source_id(told.scope)}:"
+        in_others = [memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in told.other_sessions]
+        for memory in (told.own_id, *(each for each in in_others if each not in self._claimed)):
             if (row := store.get(memory)) or store.is_forgotten(memory):
                 self._claim(told, memory, row)
                 return
-        self._claimed.add(memory_id(own))
+        self._claimed.add(told.own_id)
 
     def _match_by_key(self, store: StoreReader, told: list[SanitizedEvent]) -> None:
         """Pairs events with equal captures by nearness in time, so that a real repeat which no hook saw is kept."""
@@ -111,7 +80,7 @@ class Matcher:
         """Matches a record that an earlier import dated by the same time, whatever words it made of it."""
         own = EarlierForm(told.kind, told.item.header["timestamp"])
         same_agent = [row for row in _imported(store, told, own) if bool(row.provenance.subagent) == told.by_subagent]
-        earlier = [row for trace in told.event.replaces for row in _imported(store, told, trace)]
+        earlier = [row for trace in told.replaces for row in _imported(store, told, trace)]
         tool = told.item.header["provenance"].tool
         for row in (*same_agent, *earlier):
             if row.id not in self._claimed and (row.kind, row.tool) == (told.kind, tool):
@@ -138,12 +107,12 @@ class Matcher:
 
     def _follow_earlier_forms(self, store: StoreReader, told: SanitizedEvent) -> None:
         """Carries over what was done to an event's earlier forms: forgetting and hiding."""
-        split_from = told.event.split_from if told.is_open else None
-        if any(_tombstones(store, trace) for trace in (*told.event.replaces, split_from) if trace):
+        split_from = told.split_from if told.is_open else None
+        if any(_tombstones(store, trace) for trace in (*told.replaces, split_from) if trace):
             told.forgotten = True
         if told.forgotten:
             return
-        for row in (row for trace in told.event.replaces for row in _imported(store, told, trace)):
+        for row in (row for trace in told.replaces for row in _imported(store, told, trace)):
             if row.id not in self._claimed and not row.pinned:
                 self._replaced.add(row.id)
                 told.item.header["hidden"] = told.item.header.get("hidden") or bool(row.hidden)
@@ -164,7 +133,7 @@ def _may_be_same(told: SanitizedEvent, row: Row) -> bool:
 
     Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later.
     """
-    if told.event.draft.key and ":~" not in row.source:
+    if told.has_hosts_id and ":~" not in row.source:
         return False
     return not row.from_transcript or row.created_at >= (told.at or 0)
 
@@ -172,7 +141,7 @@ def _may_be_same(told: SanitizedEvent, row: Row) -> bool:
 def _imported(store: StoreReader, told: SanitizedEvent, trace: EarlierForm) -> Iterable[Row]:
     """What an earlier import stored at the trace's time, in any session that the event may be filed under."""
     at = times.parse(trace.timestamp)
-    sessions = (told.session, *told.event.other_sessions)
+    sessions = (told.session, *told.other_sessions)
     return [row for session in sessions for row in already_stored.imported_at(store, session, trace.kind, at)]
 
 

@@ -7,29 +7,21 @@ from itertools import pairwise
 
 from membrick.config import limits
 from membrick.config.base.errors import InputError
-from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
-from membrick.pipeline.capture import intake
-from membrick.pipeline.capture.draft import Draft
-from membrick.pipeline.capture.flatten import flatten
-from membrick.pipeline.capture.ignore import is_ignored
-from membrick.pipeline.capture.past import PastEvent
-from membrick.pipeline.capture.place import place_past
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.transfer.matching import Matcher, SanitizedEvent
+from membrick.pipeline.service.transfer.matching import Matcher
+from membrick.pipeline.service.transfer.sanitizing import LeftOut, Outcome, SanitizedEvent
 from membrick.pipeline.store import already_stored
 from membrick.stages import layout
+from membrick.stages.redact.credentials import remove_credentials
 
-# Why an event is not queued. These are keys in `import --json`.
-IGNORED = "ignored"
-FORGOTTEN = "forgotten"
-EMPTY = "empty"
+FORGOTTEN = "forgotten"  # a key in `import --json`
 
 
 class HistoryImport:
-    """Give each file's events to `items`, and call `finish` once all of those are stored."""
+    """Give each file's sanitized events to `items`, and call `finish` once all of those are stored."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -39,26 +31,19 @@ class HistoryImport:
         self.taken: Counter[str] = Counter()  # by kind
         self.left_out: Counter[str] = Counter()  # by reason
 
-    def items(self, events: Iterable[PastEvent]) -> Iterator[Item | InputError]:
+    def items(self, events: Iterable[Outcome]) -> Iterator[Item | InputError]:
         """The queue items for a file's events.
 
         Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole.
         """
-        settings = snapshot(self._workspace)
         held: list[SanitizedEvent] = []
         passing: list[SanitizedEvent] = []
         size = 0
-        for event in events:
-            if is_ignored(event.draft, self._workspace.root, settings):
-                self.left_out[IGNORED] += 1
-                continue
-            try:
-                told = self._sanitized(event)
-            except InputError as error:
-                yield error
-                continue
-            if told is None:
-                self.left_out[EMPTY] += 1
+        for told in events:
+            if isinstance(told, InputError):
+                yield told
+            elif isinstance(told, LeftOut):
+                self.left_out[told.reason] += 1
             elif self._may_be_forgotten(told.session) or not told.has_lasting_id:
                 held.append(told)
             else:
@@ -77,19 +62,6 @@ class HistoryImport:
                 access.store.delete(filter(None, map(access.store.get, outdated)))
                 access.publish()
         return len(outdated)
-
-    def _sanitized(self, event: PastEvent) -> SanitizedEvent | None:
-        """An event without its credentials; None if nothing is left of it."""
-        draft = event.draft
-        place_past(draft, self._workspace.root)
-        draft.options["from_transcript"] = True
-        identifying = dict(draft.parts) if not draft.key else {}
-        additions = [(item, each.also_in) for each in event.additions if (item := _as_turn(each.text, draft))]
-        item = intake.sanitize(draft) or (additions.pop(0)[0] if additions else None)
-        if item is None:
-            return None
-        was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
-        return SanitizedEvent(event, item, additions, was_cleaned)
 
     def _may_be_forgotten(self, session: str) -> bool:
         """Whether something was forgotten, and nothing of this session was stored when the import came to it."""
@@ -132,19 +104,13 @@ def _is_persons_turn(told: SanitizedEvent) -> bool:
     return told.kind == layout.TURN and not told.by_subagent
 
 
-def _as_turn(said: str, turn: Draft) -> Item | None:
-    """Some words as a hook would have queued them, had they been a prompt."""
-    alone = Draft(layout.TURN, {"prompt": said}, turn.provenance, scope=turn.scope, key=turn.key, options=turn.options)
-    alone.timestamp = turn.timestamp
-    return intake.sanitize(alone)
-
-
 def _with_additions(told: SanitizedEvent) -> Iterator[Item]:
     """The event's item. What a hook stored is never replaced, so additions are joined to it as a hook's would be."""
     item = told.item
     added = [addition.parts["prompt"] for addition, _ in told.additions]
     if added:
-        item.parts["prompt"] = layout.GAP.join(filter(None, [item.parts.get("prompt"), *added]))
+        joined = layout.GAP.join(filter(None, [item.parts.get("prompt"), *added]))
+        item.parts["prompt"] = remove_credentials(joined)  # one message may name the secret that the next one holds
     if added and told.stored and not told.stored.from_transcript and told.stored.reply_at:
         header = item.header.copy()
         header["pairing"], header["from_transcript"], header["match_key"] = "source", False, ""

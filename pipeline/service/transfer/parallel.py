@@ -1,0 +1,173 @@
+"""Making and converting a stream of values on the other cores, while this process uses them.
+
+    reader ─▶ converter 1 … n ─▶ this process
+
+Values travel in parcels, which the reader deals out in turn and this process collects in turn, so their order is kept.
+With two cores the reader also converts, and with one there is no child.
+"""
+
+import io
+import itertools
+import math
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from membrick.config.base.errors import MembrickError
+from membrick.config.limits import MIB
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_MOST_CONVERTERS = 4  # more would only wait for the one process that writes
+_PARCEL_BYTES = MIB // 4
+_AHEAD_BYTES = 8 * MIB  # how much a child holds for the next in line
+_SWITCH_SECONDS = 0.0005  # how long a child's sending thread waits for its turn
+_PICKLE_FRAMES_PER_LEVEL = 4
+_END = b""
+
+
+@dataclass(frozen=True)
+class _Failure:
+    error: Exception
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def converted(values: Iterator[T], convert: Callable[[T], U]) -> Iterator[Iterator[U]]:
+    """Yields what `map(convert, values)` would give, and raises what that would raise.
+
+    It forks, so enter it before any thread starts or any lock or database is open. What `values` and `convert` change
+    may be lost. No child outlives the block, or this process.
+    """
+    with ExitStack() as children:
+        try:
+            inlets = _start_children(values, convert, children)
+        except OSError:  # the system allows no more processes
+            children.close()
+            inlets = []
+        yield itertools.chain.from_iterable(map(_unpack, _receive(inlets))) if inlets else map(convert, values)
+
+
+def _start_children(values: Iterator[T], convert: Callable[[T], U], children: ExitStack) -> list[Connection]:
+    """Starts as many children as there are cores for, and returns the pipes that their results come from."""
+    spare_cores = cores() - 1
+    if spare_cores == 0:
+        return []
+    if spare_cores == 1:
+        return _start(_pack(map(convert, values), _PARCEL_BYTES), children)
+    inlets = _start(_pack(values, _PARCEL_BYTES), children, pipes=min(spare_cores, _MOST_CONVERTERS))
+    return [result for inlet in inlets for result in _start(_convert_parcels(inlet, convert), children)]
+
+
+def _convert_parcels(inlet: Connection, convert: Callable[[Any], object]) -> Iterator[bytes]:
+    """One parcel of results for each parcel that arrives."""
+    for parcel in _receive([inlet]):
+        yield from _pack(map(convert, _unpack(parcel)), math.inf)
+
+
+def _start(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> list[Connection]:
+    """Starts a child that makes the parcels and deals them out to so many pipes. Returns the ends to read from."""
+    ends = [multiprocessing.Pipe(duplex=False) for _ in range(pipes)]
+    inlets = [children.enter_context(inlet) for inlet, _ in ends]
+    outlets = [children.enter_context(outlet) for _, outlet in ends]
+    child = multiprocessing.get_context("fork").Process(target=_run_child, args=(parcels, outlets))
+    child.start()
+    children.callback(child.join)
+    children.callback(child.kill)
+    for outlet in outlets:  # so that a pipe closes when its child dies
+        outlet.close()
+    return inlets
+
+
+def _run_child(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        _send(parcels, outlets)
+    except (MembrickError, MemoryError):
+        os._exit(1)  # the parent sees the pipe close, and says so
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _send(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
+    """Sends from a thread, so that the next parcels are made while the receiver is busy."""
+    unsent: deque[tuple[Future[None], int]] = deque()
+    unsent_bytes = 0
+    with ThreadPoolExecutor(1) as sender:
+        for parcel, outlet in zip(itertools.chain(parcels, [_END] * len(outlets)), itertools.cycle(outlets)):
+            unsent.append((sender.submit(outlet.send_bytes, parcel), len(parcel)))
+            unsent_bytes += len(parcel)
+            while unsent_bytes > _AHEAD_BYTES:
+                oldest, size = unsent.popleft()
+                oldest.result()
+                unsent_bytes -= size
+
+
+def _receive(inlets: list[Connection]) -> Iterator[bytes]:
+    """The parcels of these pipes, taken in turn."""
+    try:
+        yield from itertools.takewhile(_END.__ne__, map(Connection.recv_bytes, itertools.cycle(inlets)))
+    except (EOFError, OSError):
+        raise MembrickError("a helper process was ended early", "Run this again; what is stored stays.") from None
+
+
+def _pack(values: Iterable[object], full_bytes: float) -> Iterator[bytes]:
+    """Pickles values into parcels, each closed once it is so large. An exception travels as the last value."""
+    stream = _with_failure(values)
+    for first in stream:
+        parcel = io.BytesIO()
+        pickler = pickle.Pickler(parcel, pickle.HIGHEST_PROTOCOL)
+        for value in itertools.chain([first], stream):
+            _dump(pickler, value)
+            if parcel.tell() >= full_bytes:
+                break
+        yield parcel.getvalue()
+
+
+def _with_failure(values: Iterable[object]) -> Iterator[object]:
+    try:
+        yield from values
+    except Exception as error:
+        yield _Failure(error)
+
+
+def _dump(pickler: pickle.Pickler, value: object) -> None:
+    """Pickles a value, even one that is nested as deeply as JSON can be parsed."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit * _PICKLE_FRAMES_PER_LEVEL)
+    try:
+        pickler.dump(value)
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _unpack(parcel: bytes) -> Iterator[Any]:
+    """The values of a parcel. Raises the exception that it carries, if any."""
+    source = io.BytesIO(parcel)
+    unpickler = pickle.Unpickler(source)
+    while source.tell() < len(parcel):
+        value = unpickler.load()
+        if isinstance(value, _Failure):
+            raise value.error
+        yield value

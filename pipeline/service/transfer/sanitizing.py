@@ -1,0 +1,107 @@
+"""Removing the credentials from a transcript's events. It needs no store, so any process can do it."""
+
+from dataclasses import dataclass
+
+from membrick.config.base import times
+from membrick.config.base.errors import InputError
+from membrick.config.snapshot import require_rules, snapshot
+from membrick.config.workspace import Workspace
+from membrick.pipeline.capture import intake
+from membrick.pipeline.capture.draft import Draft
+from membrick.pipeline.capture.flatten import flatten
+from membrick.pipeline.capture.ignore import is_ignored
+from membrick.pipeline.capture.past import EarlierForm, PastEvent
+from membrick.pipeline.capture.place import place_past
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.store.reader import Row
+from membrick.stages import layout
+from membrick.stages.identity import memory_id
+from membrick.stages.redact.credentials import clean_parts
+
+# Why an event is not queued. These are keys in `import --json`.
+IGNORED = "ignored"
+EMPTY = "empty"
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    reason: str
+
+
+class SanitizedEvent:
+    """One event, sanitized. Matching gives its item the source that it is stored under, or finds it `forgotten`.
+
+    If it `was_cleaned`, its id depends on rules that change between releases. `PastEvent` explains the earlier forms.
+    """
+
+    stored: Row | None = None
+    forgotten = False
+
+    def __init__(
+        self, event: PastEvent, item: Item, additions: list[tuple[Item, EarlierForm | None]], *, was_cleaned: bool
+    ) -> None:
+        self.item = item
+        self.additions = additions
+        self.was_cleaned = was_cleaned
+        self.own_id = memory_id(item.header["source"])
+        self.kind = item.header["kind"]
+        self.at = times.parse(item.header["timestamp"])
+        self.session = item.header["provenance"].session
+        self.by_subagent = bool(item.header["provenance"].subagent)
+        self.scope = event.draft.scope
+        self.has_hosts_id = bool(event.draft.key)
+        self.replaces = event.replaces
+        self.split_from = event.split_from
+        self.other_sessions = event.other_sessions
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has been matched with nothing yet."""
+        return not (self.stored or self.forgotten)
+
+    @property
+    def has_lasting_id(self) -> bool:
+        """Whether it is a tool call with the host's own id, by which hooks and every release know it."""
+        return self.kind == layout.TOOL_RESULT and self.has_hosts_id and not self.replaces
+
+
+Outcome = SanitizedEvent | LeftOut | InputError
+
+
+class Sanitizer:
+    """Applies the settings that a workspace has when it is made."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.root
+        self._settings = snapshot(workspace)
+        require_rules(self._settings)
+
+    def sanitize(self, event: PastEvent) -> Outcome:
+        """The event without its credentials, or why it is not stored."""
+        try:
+            if is_ignored(event.draft, self._root, self._settings):
+                return LeftOut(IGNORED)
+            return self._without_credentials(event) or LeftOut(EMPTY)
+        except InputError as error:
+            return error
+
+    def _without_credentials(self, event: PastEvent) -> SanitizedEvent | None:
+        draft = event.draft
+        place_past(draft, self._root)
+        draft.options["from_transcript"] = True
+        identifying = dict(draft.parts) if not draft.key else {}
+        additions = [(item, each.also_in) for each in event.additions if (item := _as_turn(each.text, draft))]
+        item = intake.sanitize(draft) or (additions.pop(0)[0] if additions else None)
+        if item is None:
+            return None
+        was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
+        if draft.stored_input is not None:  # the output has been judged only beside the input that this replaced
+            clean_parts(draft.kind, item.parts)
+        return SanitizedEvent(event, item, additions, was_cleaned=was_cleaned)
+
+
+def _as_turn(said: str, turn: Draft) -> Item | None:
+    """Some words as a hook would have queued them, had they been a prompt."""
+    alone = Draft(layout.TURN, {"prompt": said}, turn.provenance, scope=turn.scope, key=turn.key, options=turn.options)
+    alone.timestamp = turn.timestamp
+    return intake.sanitize(alone)
