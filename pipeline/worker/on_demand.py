@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from membrick.config.base import system
 from membrick.config.base.errors import MembrickError
@@ -13,12 +13,14 @@ from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
+from membrick.pipeline.worker.background_sync import BackgroundSync
 from membrick.pipeline.worker.watch import QueueWatch
 
 _GONE = "workspace gone"
 _REPLACED = "replaced"
 _IDLE = "idle"
 _WAITING_SECONDS = 3600  # how long it stays for work that is not due yet
+_SYNC_SECONDS = 600  # how long it stays for a sync
 _FAILING_SECONDS = 20  # the fault may be its own, such as a limit that it inherited; the next hook starts another
 
 
@@ -28,6 +30,8 @@ class _OnDemand:
         self._fd = fd
         self._provider = provider
         self._code = process.installed_code()
+        self._synced_after = 0.0  # the activity that the latest sync came after
+        self.sync = BackgroundSync(workspace)
         self.reason: str | None = None
 
     def watches(self) -> list[QueueWatch]:
@@ -42,8 +46,17 @@ class _OnDemand:
 
     def is_over(self) -> bool:
         if not self.must_stop() and (reason := _reason_to_leave(self._watch, self._provider)):
+            if reason == _IDLE and self._stays_for_sync():
+                return False
             self.reason = None if _relock_if_new_work(self._watch, self._fd) else reason
         return self.reason is not None
+
+    def _stays_for_sync(self) -> bool:
+        """Starts a sync after the latest work, and says whether one is still running."""
+        if not self.sync.is_running() and self._synced_after != self._watch.active_at:
+            self._synced_after = self._watch.active_at
+            self.sync.start()
+        return self.sync.is_running() and self.sync.seconds_since_start() < _SYNC_SECONDS
 
     def quiet_seconds(self) -> float:
         return loop.TICK_SECONDS
@@ -55,7 +68,9 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
     log = logger(workspace)
     worker_lock.sign(fd, pid=os.getpid(), mode="on-demand")
     log.info("started", mode="on-demand")
-    loop.run_until_signalled(policy)
+    policy.sync.start()
+    with closing(policy.sync):
+        loop.run_until_signalled(policy)
     if policy.reason == _IDLE:
         with suppress(Exception):  # recorded by `drain`
             drain(workspace, backup=True)

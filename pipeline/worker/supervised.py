@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from membrick.config.base import system
 from membrick.config.base.errors import MembrickError
@@ -11,12 +11,14 @@ from membrick.config.workspace import FOLDER, Workspace
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
+from membrick.pipeline.worker.background_sync import BackgroundSync
 from membrick.pipeline.worker.watch import QueueWatch
 from membrick.stages.redact import messages
 
 _QUIET_TICK_SECONDS = 0.15
 _QUIET_SECONDS_EACH = 0.003  # a look costs a `stat` for each workspace, so many are looked at less often
 _ROUND_SECONDS = 2.0
+_SYNC_EVERY_SECONDS = 300
 
 
 def find_workspaces(roots: Sequence[str], parent: str | None) -> list[str]:
@@ -35,6 +37,7 @@ class _Workspaces:
         self._report = report
         self._watches: dict[str, QueueWatch] = {}
         self._locks: dict[str, int] = {}
+        self._syncs: dict[str, BackgroundSync] = {}
         self._refused: dict[str, str] = {}
         self._code = process.installed_code()
         self._next_round = 0.0
@@ -42,6 +45,7 @@ class _Workspaces:
     def watches(self) -> list[QueueWatch]:
         if time.monotonic() >= self._next_round:
             self._make_round()
+            self._sync_next()
             self._next_round = time.monotonic() + _ROUND_SECONDS
         return list(self._watches.values())
 
@@ -60,6 +64,7 @@ class _Workspaces:
             if not process.holds_worker_lock(self._watches[root].workspace, fd):
                 os.close(self._locks.pop(root))
                 del self._watches[root]
+                self._syncs.pop(root).close()
         for root in find_workspaces(self._roots, self._parent):
             if root not in self._locks:
                 try:
@@ -68,6 +73,18 @@ class _Workspaces:
                     if self._refused.get(root) != str(error):
                         self._refused[root] = str(error)
                         self._report(f"cannot serve {root}: {messages.one_line(error)}")
+
+    def _sync_next(self) -> None:
+        """Starts one of the syncs that are due, so that many workspaces do not start theirs at once."""
+        for sync in self._syncs.values():
+            if not sync.is_running() and sync.seconds_since_start() > _SYNC_EVERY_SECONDS:
+                sync.start()
+                if sync.is_running():
+                    return
+
+    def close(self) -> None:
+        for sync in self._syncs.values():
+            sync.close()
 
     def _take_on(self, root: str) -> None:
         """Starts serving a workspace, if its worker lock can be had."""
@@ -80,6 +97,7 @@ class _Workspaces:
             fd = worker_lock.take_over(workspace)
         if fd is not None:
             self._locks[root], self._watches[root] = fd, QueueWatch(workspace)
+            self._syncs[root] = BackgroundSync(workspace)
             flags.withdraw(workspace, flags.LEAVE)
             worker_lock.sign(fd, pid=os.getpid(), mode="supervised")
             logger(workspace).info("started", mode="supervised")
@@ -89,4 +107,5 @@ class _Workspaces:
 def serve(roots: Sequence[str], parent: str | None, report: Callable[[str], None]) -> None:
     """Runs until signalled, or until Membrick is upgraded and the supervisor should start the new code."""
     system.allow_many_files()
-    loop.run_until_signalled(_Workspaces(roots, parent, report))
+    with closing(_Workspaces(roots, parent, report)) as workspaces:
+        loop.run_until_signalled(workspaces)

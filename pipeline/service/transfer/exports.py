@@ -88,9 +88,13 @@ class _Line(BaseModel):
 
 def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
     """Each memory as a line of JSON. Gives all that can be read, and then raises if the store has lost anything."""
+
+    def as_line(store: StoreReader, row: Row) -> str:
+        return to_json(export_fields(store, row, workspace.root))
+
     why = upkeep.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
     if why is None:
-        yield from _read_in_pages(workspace, where, workspace.root)
+        yield from read_in_pages(workspace, where, as_line)
         losses.require_none(workspace)
         return
     store_report.note_damage(workspace, why)
@@ -101,12 +105,12 @@ def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
         salvaged = Workspace(folder)
         salvaged.create()
         rebuild.build(salvaged, rebuild.merge([recovered]), [recovered], lambda: None)
-        yield from _read_in_pages(salvaged, where, workspace.root)
+        yield from read_in_pages(salvaged, where, as_line)
     raise MembrickError(f"this export may lack memories: {workspace.store} is damaged ({why})", database.REPAIR)
 
 
-def _read_in_pages(workspace: Workspace, where: Where, root: str) -> Iterator[str]:
-    """The export's lines, read a page at a time: a reader that pauses must not hold up `forget`."""
+def read_in_pages(workspace: Workspace, where: Where, as_line: Callable[[StoreReader, Row], str]) -> Iterator[str]:
+    """A line for each memory, read a page at a time: a reader that pauses must not hold up `forget`."""
     last: Row | None = None
     while True:
         page: list[str] = []
@@ -116,7 +120,7 @@ def _read_in_pages(workspace: Workspace, where: Where, root: str) -> Iterator[st
             rows = store.beside(last, where, later=True, limit=_PAGE) if last else store.select(where, limit=_PAGE)
             room = limits.BATCH_BYTES
             for last in rows:
-                page.append(_export_line(store, last, root))
+                page.append(as_line(store, last))
                 if (room := room - last.size) <= 0:
                     break
         if not page:
@@ -124,7 +128,8 @@ def _read_in_pages(workspace: Workspace, where: Where, root: str) -> Iterator[st
         yield from page
 
 
-def _export_line(store: StoreReader, row: Row, root: str) -> str:
+def export_fields(store: StoreReader, row: Row, root: str) -> dict[str, Any]:
+    """What a memory's line holds."""
     line = Memory(**fields_of(row, root, b"".join(store.pieces(row)).decode())).as_json()
     mark_times = {"hidden_at": row.hidden_at, "pinned_at": row.pinned_at, "superseded_at": row.superseded_at}
     line |= {name: times.iso(at) for name, at in mark_times.items() if at}
@@ -133,7 +138,7 @@ def _export_line(store: StoreReader, row: Row, root: str) -> str:
     matching = _Matching(key=row.match_key or None, joined=row.joined, from_transcript=bool(row.from_transcript))
     if known := matching.model_dump(exclude_defaults=True):
         line["matching"] = known
-    return to_json(line)
+    return line
 
 
 def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arrival]:
@@ -143,7 +148,7 @@ def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arriv
         if not data.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\x1a"):
             continue
         try:
-            if item := intake.sanitize(_as_draft(_Line.model_validate(jsontext.loads(data)), restore)):
+            if item := as_item(jsontext.loads(data), restore=restore):
                 yield item
         except ValidationError as error:
             fault = error.errors()[0]
@@ -152,6 +157,11 @@ def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arriv
             yield InputError(f"line {number}: {problem}")
         except (ValueError, RecursionError, InputError) as error:
             yield InputError(f"line {number}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
+
+
+def as_item(fields: object, *, restore: bool = False) -> Item | None:
+    """The queue item for what a line holds; None if nothing is left of it. Raises ValidationError."""
+    return intake.sanitize(_as_draft(_Line.model_validate(fields), restore))
 
 
 def _as_draft(line: _Line, restore: bool) -> Draft:

@@ -1,0 +1,122 @@
+"""Linking a workspace to a sync folder, and telling whether a file there is of the same project."""
+
+import os
+import re
+import secrets
+import socket
+import subprocess
+from contextlib import suppress
+
+from membrick.config import scopes, team, user
+from membrick.config.base import disk, gitdir
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.workspace import FOLDER, Workspace
+from membrick.pipeline.service.sync import folder
+from membrick.pipeline.state.sync_link import Link, Project
+from membrick.stages.identity import short_hash
+
+_GIT_SECONDS = 60
+_MOST_SIGNS = 100
+_BEFORE_THE_HOST = re.compile(r"^(?:[a-z+]+://)?(?:[^/@]*@)?")
+
+
+def join(workspace: Workspace, path: str, earlier: Link | None, *, force: bool) -> Link:
+    """A link to the folder, which is made if need be. Unless `force`, raises if it holds another project."""
+    if not {FOLDER, team.TEAM_FOLDER}.isdisjoint(path.split("/")):
+        raise InputError(f"{path} is one of Membrick's own folders", "Choose one that your machines share.")
+    is_known = earlier is not None and earlier.folder == path and not earlier.stopped
+    if not os.path.lexists(path) and os.path.isdir(os.path.dirname(path)) and not is_known:
+        os.mkdir(path, 0o700)
+    require_folder(path)
+    link = Link(path, workspace.root, earlier.writer if earlier else "", _described(workspace))
+    if earlier and earlier.folder == path:
+        link.project["id"] = earlier.project["id"]
+    name_writer(workspace, link)
+    others = _headers(link)
+    same = [project for writer, project in others if is_same_project(link, writer, project)]
+    if others and not (same or force):
+        raise InputError(
+            f"{path} holds the memory of another project, {others[0][1]['name'][:60]!r}",
+            "Give each project a folder of its own. If this is that project, add --force.",
+        )
+    if others:
+        link.project["id"] = (same or [others[0][1]])[0]["id"]
+    return link
+
+
+def require_folder(path: str) -> None:
+    """Raises if the folder is missing. It is not made again: its drive may only be away."""
+    if not os.path.isdir(path):
+        raise MembrickError(
+            f"the sync folder {path} is missing or is no folder, so nothing was exchanged",
+            "Connect its drive or make the folder, or end syncing with `membrick sync --stop`.",
+        )
+
+
+def name_writer(workspace: Workspace, link: Link) -> None:
+    """Names this workspace's file, unless it has a name that was given on this computer.
+
+    The name follows from the path, so that a memory which was deleted takes up its own file again.
+    """
+    if link.writer and user.data_folder() is None:
+        return
+    computer = _computer()
+    if not link.writer.startswith(computer):
+        link.writer = f"{computer}-{short_hash(workspace.root)[:8]}"
+        link.written = ""
+        link.progress = []
+
+
+def is_same_project(link: Link, writer: str, theirs: Project) -> bool:
+    """Whether a file is of this project. Git decides; without it, only what speaks against that counts."""
+    ours = link.project
+    if ours["id"] == theirs["id"]:
+        return True
+    if ours["signs"] and theirs["signs"]:
+        return not set(ours["signs"]).isdisjoint(theirs["signs"])
+    is_on_this_computer = writer.partition("-")[0] == link.writer.partition("-")[0]
+    return ours["name"] == theirs["name"] or not (is_on_this_computer or ours["signs"] or theirs["signs"])
+
+
+def _headers(link: Link) -> list[tuple[str, Project]]:
+    found = []
+    for name in folder.stamps(link):
+        with suppress(OSError, MembrickError), folder.open_file(link, name) as file:
+            found.append(folder.header_of(file))
+    return list(filter(None, found))
+
+
+def _computer() -> str:
+    """A random name for this user on this computer."""
+    if (data := user.data_folder()) is None:
+        return short_hash(socket.gethostname())
+    path = f"{data}/computer"
+    if not disk.read(path):
+        os.makedirs(data, 0o700, exist_ok=True)
+        disk.publish(path, [secrets.token_bytes(16).hex().encode()])
+    return short_hash(disk.read(path) or b"")
+
+
+def _described(workspace: Workspace) -> Project:
+    if scopes.name_of(workspace.root) == scopes.USER:
+        return {"id": scopes.USER, "name": scopes.USER, "signs": []}
+    return {"id": secrets.token_hex(8), "name": os.path.basename(workspace.root), "signs": _signs(workspace.root)}
+
+
+def _signs(root: str) -> list[str]:
+    """Hashes of the repository's first commits and remotes, each with the workspace's place in it."""
+    if (top := gitdir.enclosing_checkout(root)) is None:
+        return []
+    commits = _git(root, "rev-list", "--max-parents=0", "HEAD", "--")
+    urls = [line.partition(" ")[2] for line in _git(root, "config", "--get-regexp", r"^remote\..*\.url$")]
+    remotes = [_BEFORE_THE_HOST.sub("", url.lower()).replace(":", "/").rstrip("/").removesuffix(".git") for url in urls]
+    return [short_hash(sign, root.removeprefix(top)) for sign in (*remotes, *commits)][:_MOST_SIGNS]
+
+
+def _git(root: str, *args: str) -> list[str]:
+    """The lines that git prints; none if it fails or is missing."""
+    try:
+        done = subprocess.run(["git", "-C", root, *args], capture_output=True, timeout=_GIT_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return done.stdout.decode(errors="replace").splitlines()

@@ -1,0 +1,103 @@
+"""Finding what is news in the other machines' files."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from io import BytesIO
+from itertools import chain, takewhile
+from typing import BinaryIO
+
+from membrick.config import limits
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.service import reading
+from membrick.pipeline.service.sync import folder, joining
+from membrick.pipeline.service.sync.report import SyncReport
+from membrick.pipeline.state.sync_link import Link
+from membrick.pipeline.store import exchange
+from membrick.pipeline.store.in_force import ANY
+from membrick.pipeline.store.reader import Where
+from membrick.stages.printable import to_json
+
+_FORGOTTEN_OPENING = b'{"forgotten": '
+_LINES_AT_ONCE = 2000
+
+
+def receive(workspace: Workspace, link: Link, names: list[str], report: SyncReport) -> list[str]:
+    """Merges the files with these names, and returns those that are done with. The others are told of."""
+    unusable = 0
+    with ExitStack() as stack:
+        files = {name: file for name in names if (file := _opened(link, name, stack, report))}
+        has_news = False
+        for batch in _batches(_news(workspace, list(files.values()))):
+            from membrick.pipeline.service.sync.merging import merge  # slow to load, and needless without news
+
+            has_news = True
+            unusable += merge(workspace, batch, report)
+    if has_news or _is_erasure_due(workspace):
+        from membrick.pipeline.service.sync.merging import finish
+
+        finish(workspace, report)
+    if unusable:
+        report.problems.append(f"{unusable} line(s) in {' or '.join(files)} could not be stored")
+        return []
+    return list(files)
+
+
+def _is_erasure_due(workspace: Workspace) -> bool:
+    with reading.stored(workspace) as store:
+        return store is not None and exchange.is_erasure_due(store)
+
+
+def _opened(link: Link, name: str, stack: ExitStack, report: SyncReport) -> BinaryIO | None:
+    """A file, if it is whole and of this project."""
+    try:
+        file = stack.enter_context(folder.open_file(link, name))
+        header = folder.header_of(file)
+        if header and not joining.is_same_project(link, *header):
+            raise MembrickError(f"is of another project, {header[1]['name'][:60]!r}, and is left alone")
+        if header and folder.is_whole(file):
+            return file
+        if folder.is_ours(link, name):
+            return BytesIO()  # this machine writes it anew
+        raise MembrickError("has not arrived whole, and waits for the next sync")
+    except OSError as error:
+        report.problems.append(f"{name} cannot be read: {error.strerror}")
+    except MembrickError as error:
+        report.problems.append(f"{name} {error.cause}")
+    return None
+
+
+def _news(workspace: Workspace, files: list[BinaryIO]) -> Iterator[bytes]:
+    """The lines that the store lacks. Every file's tombstones come first, so that no forgotten text gets in."""
+    if not files:
+        return
+    known: set[str] = set()
+    with reading.stored(workspace) as store:
+        if store:
+            known.update(map(folder.state_of, store.select(Where(standing=ANY))))
+            known.update(to_json({"forgotten": each}) for each in exchange.tombstones(store))
+            known.update(to_json({"ended": each}) for each in exchange.session_ends(store))
+    tombstones = (takewhile(_is_tombstone, folder.records(file)) for file in files)
+    for line in chain.from_iterable(chain(tombstones, map(folder.records, files))):
+        key = folder.state_in(line) if line.startswith(folder.MEMORY_OPENING) else line.decode(errors="replace")
+        if key not in known:
+            known.add(key)
+            yield line
+
+
+def _is_tombstone(line: bytes) -> bool:
+    return line.startswith(_FORGOTTEN_OPENING)
+
+
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if len(batch) == _LINES_AT_ONCE or size > limits.BATCH_BYTES:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch

@@ -1,0 +1,48 @@
+"""Syncing from a worker. It runs in a process of its own, so that a folder which does not answer stalls nothing."""
+
+import math
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from membrick.config.base.errors import MembrickError
+from membrick.config.scopes import scopes_of
+from membrick.config.workspace import Workspace
+from membrick.pipeline.state import sync_link
+
+_MODULE = "membrick.pipeline.service.sync"
+
+
+class BackgroundSync:
+    """At most one sync of a workspace at a time. How it went is in the workspace's link, for `status` to tell."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._process: subprocess.Popen[bytes] | None = None
+        self._started_at = -math.inf
+
+    def start(self) -> None:
+        """Starts a sync, if a folder is set and none is running."""
+        if self.is_running():
+            return
+        self._started_at = time.monotonic()
+        with suppress(OSError, MembrickError):
+            if any(sync_link.active(each.workspace) for each in scopes_of(self._workspace)):
+                # Its input is not ours, which may be the worker lock.
+                command = [sys.executable, "-EP", "-m", _MODULE, self._workspace.root]
+                self._process = subprocess.Popen(command, stdin=subprocess.PIPE)
+
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def seconds_since_start(self) -> float:
+        """How long ago the latest sync was started."""
+        return time.monotonic() - self._started_at
+
+    def close(self) -> None:
+        """Ends a sync that is still running. The next one does what it left undone."""
+        if self._process is not None:
+            self._process.kill()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.communicate(timeout=1)
