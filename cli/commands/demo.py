@@ -1,11 +1,15 @@
 """`membrick demo`"""
 
+import json
 import secrets
+import subprocess
+import time
 from typing import Any
 
 from membrick.cli.commands import output
-from membrick.cli.commands.trial import trial
+from membrick.cli.commands.trial import Trial, trial
 from membrick.cli.commands.usage import Commands
+from membrick.cli.install.plan import our_executable
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.api import MemoryService
 
@@ -72,9 +76,26 @@ def demo() -> None:
         _print_context(
             "6. The error comes back in other tests, and gets its known fix", *stage.fire(event, "tuesday", **payload)
         )
-        service.remember(_RULE, pin=True)
-        brief = stage.fire("agent_turn_start", "friday", userMessage="Where were we?")
-        _print_context('7. With a note pinned, "Where were we?" gets the brief', *brief)
+        output.say(f'\n7. In Claude Code, the person types "remember: {_RULE}" and sees', "bold")
+        reply, _ = _fire_claude(stage, "UserPromptSubmit", "thursday", prompt=f"remember: {_RULE}")
+        output.say(f"   {reply['systemMessage']}")
+        list(stage.watch_drain())
+        reply, seconds = _fire_claude(stage, "SessionStart", "friday", source="startup")
+        brief = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+        _print_context("8. The next session starts with that rule, and with where work stood", brief, seconds)
+
+
+def _fire_claude(stage: Trial, event: str, session: str, **fields: str) -> tuple[dict[str, Any], float]:
+    """Runs one of Claude Code's hooks in the scratch workspace. Returns its reply, and the seconds that it took."""
+    payload = json.dumps({"session_id": session, "cwd": str(stage.root), **fields})
+    command = [our_executable(), "hook", "claude", event, str(stage.root)]
+    started = time.perf_counter()
+    done = subprocess.run(
+        command, input=payload, capture_output=True, text=True, env={"HOME": str(stage.root.parent)}, timeout=30
+    )
+    if done.stderr:
+        raise MembrickError(f"the {event} hook failed: {done.stderr[-300:]}")
+    return json.loads(done.stdout), time.perf_counter() - started
 
 
 def _describe_event(payload: dict[str, Any]) -> str:

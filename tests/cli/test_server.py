@@ -77,7 +77,8 @@ async def test_each_tool_works_across_two_servers_and_a_reindex(project):
 async def test_bad_arguments_are_errors_that_name_the_cause(project):
     async with client(project) as server:
         listed = await server.list_tools()
-        assert len(listed.model_dump_json(exclude_none=True)) < 6000 and len(listed.tools) == 8
+        assert len(listed.model_dump_json(exclude_none=True)) < 7000
+        assert len(listed.tools) == 11
         for tool in listed.tools:
             assert "root: Extra inputs" in await refusal(server, tool.name, root="/elsewhere")
             for required in tool.input_schema["required"]:

@@ -24,10 +24,11 @@ from membrick.stages.redact.injected import CLOSE, OPEN
 # The one line that a hook stores when the task is piped to an agent: all else is inside our block.
 OPENING = "Do the task in this block, which comes from `membrick reflect`."
 _KNOWN_BYTES = 4000
-_OUTCOMES_BYTES = 7000
+_OUTCOMES_BYTES = 6000
 _HEADINGS_BYTES = 700
 _NOTE_BYTES = 200
-_PROMPT_BYTES = 220
+_PROMPT_BYTES = 400
+_SHORTEST_PROMPT_BYTES = 130
 _REQUEST_BYTES = 100
 _OUTCOME_BYTES = 330
 _MOST_NOTES = 200
@@ -56,7 +57,7 @@ def task(workspace: Workspace, since: int | None) -> str:
         outcomes = _section("How sessions ended", _outcomes(store, prompts), _OUTCOMES_BYTES)
     instructions = resources.files(__package__).joinpath("reflect.md").read_text(encoding="utf-8").strip()
     room = limits.REFLECTION_BYTES - _HEADINGS_BYTES - size(instructions) - size(known) - size(outcomes)
-    typed = _section("What the user typed: follow-ups, then first prompts", _typed_lines(prompts), room)
+    typed = _section("What the user typed: follow-ups, then first prompts", _typed_lines(prompts, room), room)
     reflection.note_printed(workspace, times.now())
     return "\n".join([OPENING, OPEN, instructions, known, typed, outcomes, CLOSE])
 
@@ -97,7 +98,7 @@ def _own_words(typed: str) -> str:
     lines = [line for line in _LINK.sub("…", typed).splitlines() if line.strip()]
     if len(lines) > _MOST_TYPED_LINES:
         ends = [line for line in (lines[0], lines[-1]) if _reads_as_prose(line)]
-        return " … ".join(prose.opening(" ".join(line.split()), _PROMPT_BYTES // 2) for line in ends)
+        return " … ".join(prose.opening(" ".join(line.split()), _SHORTEST_PROMPT_BYTES) for line in ends)
     return prose.opening(" ".join(" ".join(lines).split()), _PROMPT_BYTES)
 
 
@@ -107,13 +108,23 @@ def _reads_as_prose(line: str) -> bool:
     return not line[0].isspace() and 2 * sum(word.strip(".,?!:").isalpha() for word in words) > len(words) + 1
 
 
-def _typed_lines(prompts: list[_Prompt]) -> list[str]:
-    """A line for each distinct prompt that says something, with how often it was typed."""
-    alike: dict[str, list[_Prompt]] = {}
+def _typed_lines(prompts: list[_Prompt], room: int) -> list[str]:
+    """A line for each distinct prompt that says something, with how often it was typed.
+
+    Where there are too many for the room, each is cut shorter: what repeats shows only across many.
+    """
+    alike: dict[str, list[str]] = {}
     for prompt in sorted(prompts, key=lambda prompt: prompt.is_first):
         if typed_prompts.count_words(prompt.words) >= _LEAST_WORDS and not prompt.words.startswith("/"):
-            alike.setdefault(comparable(prompt.words), []).append(prompt)
-    return [quoted(same[0].words + (f" [{len(same)} times]" if len(same) > 1 else "")) for same in alike.values()]
+            alike.setdefault(comparable(prompt.words), []).append(prompt.words)
+    for budget in (_PROMPT_BYTES, _PROMPT_BYTES // 2, _SHORTEST_PROMPT_BYTES):
+        lines = [
+            quoted(prose.opening(same[0], budget) + (f" [{len(same)} times]" if len(same) > 1 else ""))
+            for same in alike.values()
+        ]
+        if sum(map(size, lines)) + len(lines) <= room:
+            break
+    return lines
 
 
 def _outcomes(store: StoreReader, prompts: Iterable[_Prompt]) -> list[str]:
