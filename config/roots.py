@@ -77,7 +77,5 @@ def checkout_of(folder: str, root: str) -> str:
 
 def branch_of(checkout: str) -> str:
     """A checkout's branch. It is empty outside a repository, and on a detached HEAD."""
-    if (top := gitdir.enclosing_checkout(checkout)) is None:
-        return ""
-    branch = gitdir.first_line(f"{gitdir.git_folder(top)}/HEAD").partition("ref: refs/heads/")[2]
-    return "" if branch == ".invalid" else branch  # a repository of the reftable format keeps its HEAD elsewhere
+    top = gitdir.enclosing_checkout(checkout)
+    return gitdir.branch(top) if top else ""

@@ -20,7 +20,10 @@ _RECALL_HEADER = (
 )
 _AGES = (("year", 525_600), ("month", 43_200), ("day", 1440), ("hour", 60), ("minute", 1))
 _TAGS = ("membrick-memory", "hook_context", "system-reminder")
-
+_TEAM = "team"
+_BRANCH_CHARACTERS = 60
+_BRANCH_MARKS = "/-_.+#@="
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"  # Hangul fillers, which count as letters and show as spaces
 
 FRAME_BYTES = len(f"{OPEN}\n{_RECALL_HEADER}\n\n{CLOSE}")
 
@@ -35,6 +38,9 @@ class Passage:
         self.row = row
         self.role = role
         self.partial = partial
+        self.is_for_all_projects = False  # true of a note from the person's own store
+        self.is_checked = False  # against the working tree
+        self.checked_paths: set[str] = set()  # those that its line of changed files has spoken for
         self.said = text
         self.answer = ""
         self.quoted = _quoted(text)
@@ -59,7 +65,8 @@ def recall_block(passages: Sequence[Passage], now: int, *, lead: str = "") -> st
     for at, passage in enumerate(passages):
         if _opens_entry(passages, at):
             entries += 1
-            about = [f"[{entries}] {_date_and_age(passage.row.created_at, now)}", _origin(passage.row), passage.role]
+            opening = ", ".join(filter(None, [_when(passage.row, now), _origin(passage)]))
+            about = [f"[{entries}] {opening}", passage.role]
         else:
             day = _date(passage.row.created_at)
             about = ["also", "" if day == _date(passages[at - 1].row.created_at) else day, passage.role]
@@ -89,21 +96,43 @@ def _date(moment: int) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment // 1000))
 
 
-def _date_and_age(moment: int, now: int) -> str:
-    date = _date(moment)
-    minutes = (now - moment) // 60_000
+def _when(row: Row, now: int) -> str:
+    """A memory's date and age. A team's note has none, since its file only tells when it was pulled."""
+    if _is_teams(row):
+        return ""
+    date = _date(row.created_at)
+    minutes = (now - row.created_at) // 60_000
     for unit, length in _AGES:
         if minutes >= 2 * length:
             return f"{date} ({minutes // length} {unit}s ago)"
     return f"{date} (just now)" if minutes >= 0 else date
 
 
-def _origin(row: Row) -> str:
-    """Where a memory came from: "note", or its host and branch."""
+def _is_teams(row: Row) -> bool:
+    return row.kind == layout.NOTE and row.provider == _TEAM
+
+
+def _origin(passage: Passage) -> str:
+    """Where a memory came from: whose note it is, or its host and branch."""
+    row = passage.row
+    if _is_teams(row):
+        return "team note"
     if row.kind == layout.NOTE:
-        return "note"
-    branch = row.provenance.branch[:60]
-    return f"{row.provider[:30]} on {branch}" if branch else row.provider[:30]
+        whose = "an agent's note" if row.details.get("author") == "agent" else "note"
+        return f"{whose} for all projects" if passage.is_for_all_projects else whose
+    host = row.provider[:30]
+    return f"{host} on {quoted_branch(row.provenance.branch)}" if row.provenance.branch else host
+
+
+def quoted_branch(name: str) -> str:
+    """A branch's name for a line of our own: in quotes, and cut where it could start to read as a sentence."""
+    shown = name[:_BRANCH_CHARACTERS]
+    end = next((at for at, each in enumerate(shown) if not _fits_a_branch(each)), len(shown))
+    return f'"{shown[:end]}{"…" if end < len(name) else ""}"'
+
+
+def _fits_a_branch(character: str) -> bool:
+    return (character.isalnum() and character not in _BLANK_LETTERS) or character in _BRANCH_MARKS
 
 
 def _one_line(text: str) -> str:

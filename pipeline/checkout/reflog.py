@@ -1,0 +1,64 @@
+"""What a branch's reflog says of its earlier names, and of the branches that were merged into it."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config.base import gitdir
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Entry = tuple[int, str]  # the end of its second in milliseconds, and its message
+
+_TAIL_BYTES = 1 << 16
+_RENAMED = "Branch: renamed refs/heads/"
+_MERGED = "merge "
+
+
+def read(top: str, branch: str) -> list[Entry]:
+    """A branch's latest entries, oldest first. There are none under reftable, whose logs only git reads."""
+    path = f"{gitdir.common_folder(top)}/logs/refs/heads/{branch}"
+    if ".." in branch or not os.path.isfile(path):
+        return []
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+            lines = file.read(_TAIL_BYTES).decode(errors="replace").split("\n")
+    except OSError:
+        return []
+    entries = []
+    for line in lines:
+        head, _, message = line.partition("\t")
+        seconds = head.rpartition(" ")[0].rpartition(" ")[2]
+        if seconds.isdecimal():
+            entries.append((end_of_second(seconds), message))
+    return entries
+
+
+def end_of_second(seconds: str) -> int:
+    """One of git's times in milliseconds, so late that it follows all that happened in that second."""
+    return (int(seconds) + 1) * 1000
+
+
+def renaming(message: str) -> tuple[str, str] | None:
+    """The old and the new name, if this entry renamed a branch."""
+    if not message.startswith(_RENAMED):
+        return None
+    old, _, new = message.removeprefix(_RENAMED).partition(" to refs/heads/")
+    return old, new
+
+
+def former_names(entries: list[Entry]) -> dict[str, int]:
+    """Each earlier name, and when it was given up."""
+    return {names[0]: moment for moment, message in entries if (names := renaming(message))}
+
+
+def merges(entries: list[Entry]) -> dict[str, int]:
+    """Each branch that `git merge` took in, and when. A reset may have undone those before it."""
+    found: dict[str, int] = {}
+    for moment, message in entries:
+        if message.startswith("reset:"):
+            found.clear()
+        elif message.startswith(_MERGED):
+            found[message.removeprefix(_MERGED).partition(":")[0].removeprefix("origin/")] = moment
+    return found

@@ -1,0 +1,143 @@
+"""Questions about a working tree that a hook can afford: each costs a few small reads, and none runs git."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config.base import disk, gitdir, jsontext
+from membrick.config.base.errors import MembrickError
+from membrick.pipeline.checkout import reflog, survey
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+_LARGEST_FILE_BYTES = 1 << 20
+_MOST_RENAMES_IN_A_ROW = 20
+_LEFT_TO_FORMATTERS = "\"',;\\()"
+
+
+class WorkingTree:
+    """The files under `checkout`, by their paths from there. Make one for each request, since it keeps its answers.
+
+    Outside a repository nothing is known: every path counts as existing, and no line as present or absent.
+    """
+
+    def __init__(self, checkout: str) -> None:
+        self.checkout = checkout
+        self.top = gitdir.enclosing_checkout(checkout) if checkout.startswith("/") else None
+        self._prefix = f"{checkout}/".removeprefix(f"{self.top}/")  # of a workspace below the top
+        self._survey: survey.Survey | None = None
+        self._texts: dict[str, str | None] = {}
+
+    def exists(self, path: str) -> bool:
+        return not self._can_check(path) or os.path.lexists(f"{self.checkout}/{path}")
+
+    def current_name(self, path: str) -> str | None:
+        """The path itself if it exists, or else the name that it has now. None if it is gone."""
+        for _ in range(_MOST_RENAMES_IN_A_ROW):
+            if self.exists(path):
+                return path
+            renamed = self._surveyed().renames.get(self._prefix + path)
+            if renamed is None or not renamed.startswith(self._prefix):
+                break
+            path = renamed.removeprefix(self._prefix)
+        return None
+
+    def renames(self) -> dict[str, str]:
+        """Each former name that is known, with the name that its file has now."""
+        former = [old.removeprefix(self._prefix) for old in self._surveyed().renames if old.startswith(self._prefix)]
+        return {old: new for old in former if (new := self.current_name(old)) not in (old, None) and new}
+
+    def former_names(self, path: str) -> list[str]:
+        return [old for old, new in self.renames().items() if new == path]
+
+    def once_had(self, path: str) -> bool:
+        """Whether git knows of a file that was renamed or deleted from this path."""
+        surveyed = self._surveyed()
+        return self._prefix + path in surveyed.renames or self._prefix + path in surveyed.deleted
+
+    def is_sparse(self) -> bool:
+        """Whether it may leave out files that its branch has."""
+        return self.top is not None and os.path.exists(f"{gitdir.git_folder(self.top)}/info/sparse-checkout")
+
+    def has_lines(self, paths: Sequence[str], lines: Iterable[str]) -> bool | None:
+        """Whether most of the lines that an edit added are in its files, under their current names.
+
+        None if that cannot be told. Spacing, quotes and line breaks do not count, since a formatter changes them.
+        """
+        share = self.share_of_lines(paths, lines)
+        return None if share is None else share >= 0.5
+
+    def share_of_lines(self, paths: Sequence[str], lines: Iterable[str]) -> float | None:
+        """The share of the lines, by their length, that these files hold. None if that cannot be told."""
+        wanted = [_squeezed(line) for line in lines if any(map(str.isalnum, line))]
+        if not (wanted and paths):
+            return None
+        texts = [self._text(path) for path in paths]
+        if None in texts:
+            return None
+        found = [line for line in wanted if any(text and line in text for text in texts)]
+        return sum(map(len, found)) / sum(map(len, wanted))
+
+    def names_of(self, branch: str) -> dict[str, int]:
+        """A branch's name and its earlier ones, each with the time up to which it had it."""
+        surveyed = self._surveyed().former_names if self._is_surveyed(branch) else {}
+        return surveyed | reflog.former_names(self._reflog(branch)) | {branch: survey.FOR_EVER}
+
+    def merged_into(self, branch: str) -> dict[str, int]:
+        """The branches that were merged into this one, each with the time up to which its work was."""
+        found = reflog.merges(self._reflog(branch))
+        for name, until in self._surveyed().taken_in.items() if self._is_surveyed(branch) else ():
+            found[name] = max(until, found.get(name, 0))
+        return {name: until for name, until in found.items() if not self.is_trunk(name)}
+
+    def holds_work_of(self, branch: str, moment: int = 0) -> bool:
+        """Whether what was done on a branch at some moment belongs here: it is this branch, or was merged into it."""
+        here = gitdir.branch(self.top) if self.top else ""
+        if not branch or branch == here or self.is_trunk(branch):
+            return True
+        inherited = self._surveyed().merged if self._is_surveyed(here) else {}
+        return any(moment < each.get(branch, 0) for each in (self.names_of(here), self.merged_into(here), inherited))
+
+    def is_trunk(self, branch: str) -> bool:
+        """Whether a branch is the one that work ends up on."""
+        return branch in ("main", "master") or bool(self.top and branch and branch == gitdir.default_branch(self.top))
+
+    def _can_check(self, path: str) -> bool:
+        is_inside = not path.startswith("/") and ".." not in path.split("/")
+        return self.top is not None and is_inside and "\0" not in path and "[REDACTED" not in path
+
+    def _surveyed(self) -> survey.Survey:
+        if self._survey is None:
+            self._survey = survey.read(self.top) if self.top else survey.Survey({})
+        return self._survey
+
+    def _is_surveyed(self, branch: str) -> bool:
+        return self._surveyed().branch == branch
+
+    def _reflog(self, branch: str) -> list[reflog.Entry]:
+        return reflog.read(self.top, branch) if self.top and branch else []
+
+    def _text(self, path: str) -> str | None:
+        """A file's squeezed text; "" if it is gone, and None if it cannot be read."""
+        if path not in self._texts:
+            name = self.current_name(path)
+            self._texts[path] = "" if name is None else self._read(name)
+        return self._texts[path]
+
+    def _read(self, path: str) -> str | None:
+        file = f"{self.checkout}/{path}"
+        if not self._can_check(path) or disk.size(file) > _LARGEST_FILE_BYTES:
+            return None
+        try:
+            text = jsontext.decode(disk.read(file) or b"")
+        except (OSError, MembrickError):
+            return None
+        return None if "\ufffd" in text else _squeezed(text)
+
+
+def _squeezed(text: str) -> str:
+    for mark in _LEFT_TO_FORMATTERS:
+        text = text.replace(mark, "")
+    return "".join(text.split())
