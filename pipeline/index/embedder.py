@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import TYPE_CHECKING, Protocol
 
@@ -31,9 +32,12 @@ class _OnnxEmbedder:
     """One text at a time: on one core a batch is no faster, and its padding would move a quantized model's results."""
 
     def __init__(self, model: Model) -> None:
+        # It reads this as it loads. Otherwise it writes a device id into HOME, and reports to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         import tokenizers
 
+        onnxruntime.disable_telemetry_events()  # a program that embeds us may have loaded it already
         self.identity = model.identity
         tokenizers.set_max_threads(1)
         self._tokenizer = tokenizers.Tokenizer.from_file(f"{model.folder}/{TOKENIZER}").compile()

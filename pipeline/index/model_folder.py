@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -14,6 +15,13 @@ from membrick.config.workspace import Workspace
 
 WEIGHTS, TOKENIZER = FILES = "onnx/model_quantized.onnx", "tokenizer.json"
 MANIFEST = "membrick-model.json"  # each file's SHA-256, written last
+# The default model's files. The thresholds of search by meaning were measured on just these.
+TESTED_CHECKSUMS = (
+    "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+)
+_OLDEST_GLIBC = (2, 28)
+_OLDEST_MACOS_FOR_3_14 = 14
 _LIBRARIES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
 _FETCH = "Run `membrick model fetch`."
 
@@ -34,6 +42,10 @@ class Model:
     @property
     def identity(self) -> str:
         return "-".join(checksum[:16] for checksum in self.checksums)
+
+    @property
+    def is_tested(self) -> bool:
+        return self.checksums == TESTED_CHECKSUMS
 
     def verify(self) -> None:
         """Raises unless each file matches its checksum."""
@@ -57,9 +69,33 @@ def _checksum(path: str, _version: tuple[int, ...]) -> str:
 
 
 def require_libraries() -> None:
-    if not all(map(find_spec, _LIBRARIES)):
-        remedy = "Install Membrick with the extra, as in `pipx install --force '/path/to/clone[semantic]'`"
-        raise NoModelError("the `semantic` extra is not installed", f"{remedy}, then run `membrick model fetch`.")
+    """Raises unless the `semantic` extra is installed, and says so where it cannot be."""
+    if all(map(find_spec, _LIBRARIES)):
+        return
+    if lacking := _platform_without_wheel():
+        cause, remedy = lacking
+        raise NoModelError(f"the `semantic` extra needs onnxruntime, which has no build for {cause}", remedy)
+    remedy = "Install Membrick with the extra, as in `pipx install --force '/path/to/clone[semantic]'`"
+    raise NoModelError("the `semantic` extra is not installed", f"{remedy}, then run `membrick model fetch`.")
+
+
+def _platform_without_wheel() -> tuple[str, str] | None:
+    """What about this machine onnxruntime has no wheel for, with a remedy. None if it has one."""
+    import platform
+
+    python = sys.version_info[:2]
+    older_python = "Install Membrick with Python 3.13."
+    if python >= (3, 15):
+        return f"Python {python[0]}.{python[1]}", older_python
+    if platform.system() == "Darwin" and python == (3, 14):
+        macos = int(platform.mac_ver()[0].partition(".")[0] or 0)
+        if platform.machine() == "x86_64" or macos < _OLDEST_MACOS_FOR_3_14:
+            return "Python 3.14 on this Mac", older_python
+    if platform.system() == "Linux":
+        library, version = platform.libc_ver()
+        if library != "glibc" or tuple(map(int, version.split(".")[:2])) < _OLDEST_GLIBC:
+            return f"glibc {version}" if library == "glibc" else "musl", "All else works without it."
+    return None
 
 
 def is_folder(setting: str) -> bool:
@@ -73,7 +109,7 @@ def folder_of(workspace: Workspace, setting: str) -> str:
         return os.path.join(workspace.root, os.path.expanduser(setting))
     # AgentFlow's hooks have no HOME, and so neither have their workers. Any other process leaves them a signpost.
     signpost = f"{workspace.state}/data-folder"
-    known = os.fsdecode(disk.read(signpost) or b"")
+    known = os.fsdecode(disk.read(signpost) or b"") if workspace.open() else ""
     data = user.data_folder() or known or os.path.expanduser("~/.local/share/membrick")
     folder = f"{data}/models/{setting.replace('/', '--')}"
     if data != known and os.path.isdir(folder) and os.access(workspace.state, os.W_OK):

@@ -18,13 +18,16 @@ from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.derived import vectors
 from membrick.pipeline.index import embedder, model_folder
-from membrick.pipeline.index.model_folder import FILES, MANIFEST, DamagedModelError, NoModelError
+from membrick.pipeline.index.model_folder import FILES, MANIFEST, TESTED_CHECKSUMS, DamagedModelError, NoModelError
 from membrick.stages.redact.messages import one_line
 
+_DEFAULT = DEFAULTS["semantic"]["model"]
 _WAIT_SECONDS = 10
 _OFFLINE = (
     "Check the network. Or run `membrick model fetch --to DIR` elsewhere, copy DIR here and name it in semantic.model."
 )
+_UNTESTED = "it is not the model that recall was tuned for, so search by meaning may be worse"
+_SOCKS = "For a SOCKS proxy, add the package `socksio` beside Membrick, as in `pipx inject membrick-pipeline socksio`."
 
 
 class ModelStatus(TypedDict):
@@ -53,6 +56,8 @@ def model_status(workspace: Workspace) -> ModelStatus:
         if there and there.identity == model.identity:
             embedded, pending = there.counts()
             summary = f"{name}, with {embedded:,} memories embedded and {pending:,} to go"
+    if not model.is_tested:
+        summary += f"; {_UNTESTED}"
     return ModelStatus(in_use=True, damaged=False, name=name, embedded=embedded, pending=pending, summary=summary)
 
 
@@ -78,13 +83,18 @@ def fetch(workspace: Workspace, to: str | None) -> str:
         return folder
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder", "Name another.")
-    earlier = disk.read_state(f"{folder}/{MANIFEST}").get("name", DEFAULTS["semantic"]["model"])
+    earlier = disk.read_state(f"{folder}/{MANIFEST}").get("name", _DEFAULT)
     name = str(earlier) if model_folder.is_folder(setting) else setting
     os.makedirs(folder, exist_ok=True)
     for leftover in Path(folder).glob(".partial-*"):
         shutil.rmtree(leftover)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as partial:
         checksums = {file: _download(name, file, partial) for file in FILES}
+        if name == _DEFAULT and tuple(checksums.values()) != TESTED_CHECKSUMS:
+            raise MembrickError(
+                f"the hub's files for {name} do not match the checksums that this release was tested with",
+                "Check HF_ENDPOINT if you have set it, or install a newer Membrick.",
+            )
         for file in FILES:
             os.renames(f"{partial}/{file}", f"{folder}/{file}")
         disk.write_state(f"{folder}/{MANIFEST}", {"name": name, **checksums})
@@ -94,15 +104,18 @@ def fetch(workspace: Workspace, to: str | None) -> str:
 
 def _download(name: str, file: str, folder: str) -> str:
     """Downloads one file, checks it against the hub's own checksum, and returns its SHA-256."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # the client reads both as it loads
+    os.environ["HF_HUB_DISABLE_XET"] = "1"  # that way of downloading keeps a cache and logs in HOME
     import huggingface_hub as hub
 
+    token = False if name == _DEFAULT else None  # None is the person's saved token, which a private model needs
     try:
-        listed = hub.get_hf_file_metadata(hub.hf_hub_url(name, file), timeout=_WAIT_SECONDS)
-        path = hub.hf_hub_download(name, file, local_dir=folder)
+        listed = hub.get_hf_file_metadata(hub.hf_hub_url(name, file), token=token, timeout=_WAIT_SECONDS)
+        path = hub.hf_hub_download(name, file, token=token, local_dir=folder, cache_dir=f"{folder}/cache")
     except Exception as error:  # the client passes on whatever its own libraries raise
-        raise MembrickError(
-            f"{file} of {name} could not be fetched ({one_line(error).rpartition('. ')[0]})", _OFFLINE
-        ) from None
+        why = one_line(error).rpartition(". ")[0]
+        remedy = _SOCKS if "socks" in str(error).lower() else _OFFLINE
+        raise MembrickError(f"{file} of {name} could not be fetched ({why})", remedy) from None
     checksum = model_folder.checksum(path)
     content = Path(path).read_bytes()
     as_in_git = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()  # the hub's, for a small file
