@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from membrick import __version__
@@ -22,7 +21,7 @@ def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], s
 
     None if it is absent, late, of another version or out of reach.
     """
-    if not os.path.lexists(socket_path.path(workspace)) or os.path.islink(socket_path.path(workspace)):
+    if (path := socket_path.find(workspace)) is None:
         return None
     try:
         import _socket as socket  # the public module loads `enum` and `selectors`, which a hook cannot afford
@@ -37,7 +36,7 @@ def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], s
         return None
     try:
         line.settimeout(seconds)
-        socket_path.reach(workspace, line.connect)
+        socket_path.reach(path, line.connect)
         line.sendall(jsontext.dumps({"version": __version__, "kind": kind, "request": request}).encode())
         line.shutdown(socket.SHUT_WR)
         while (left := deadline - time.monotonic()) > 0:

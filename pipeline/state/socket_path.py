@@ -1,8 +1,15 @@
-"""The name of the socket on which a workspace's worker answers."""
+"""The name of the socket on which a workspace's worker answers.
+
+It is in a private folder under /tmp. That path is short enough for an address, a hook with no environment finds it,
+and the project holds no socket for a copy or a search to fail on. Where a sandbox denies /tmp, it is in `state/`.
+"""
 
 from __future__ import annotations
 
 import os
+import stat
+
+from membrick.stages.identity import short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,24 +17,55 @@ if TYPE_CHECKING:
 
     from membrick.config.workspace import Workspace
 
-_NAME = "worker.sock"
-_LONGEST_ADDRESS = 100
+_PARENT = "/tmp"
+_LONGEST_ADDRESS_BYTES = 100
 
 
-def path(workspace: Workspace) -> str:
-    return f"{workspace.state}/{_NAME}"
+def choices(workspace: Workspace) -> list[str]:
+    """Where the socket may be, the usual place first. A folder that anyone else could write to is never used."""
+    in_workspace = f"{workspace.state}/worker.sock"
+    try:
+        folder, owner = _folder_and_owner(workspace)
+        status = os.lstat(folder)
+    except OSError:
+        return [in_workspace]
+    is_private = stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077 and status.st_uid == owner
+    return [f"{folder}/{short_hash(workspace.root)}.sock", in_workspace] if is_private else [in_workspace]
 
 
-def reach(workspace: Workspace, bind_or_connect: Callable[[bytes], None]) -> None:
-    """Binds or connects to the workspace's socket.
+def find(workspace: Workspace) -> str | None:
+    """The path of the workspace's socket, if there is one."""
+    for path in choices(workspace):
+        try:
+            if stat.S_ISSOCK(os.lstat(path).st_mode):
+                return path
+        except OSError:
+            pass
+    return None
 
-    An address is short, and a workspace can be deep. Linux can name a folder by its descriptor; macOS cannot.
-    """
-    if len(address := os.fsencode(path(workspace))) <= _LONGEST_ADDRESS:
+
+def make_folder(workspace: Workspace) -> None:
+    """Makes the private folder, if that is possible."""
+    try:
+        folder, owner = _folder_and_owner(workspace)
+        os.mkdir(folder, 0o700)
+        os.lchown(folder, owner, -1)  # root may be acting for the owner
+    except OSError:
+        pass
+
+
+def reach(path: str, bind_or_connect: Callable[[bytes], None]) -> None:
+    """Binds or connects to a socket. Linux can name a folder that is too deep for an address by its descriptor."""
+    if len(address := os.fsencode(path)) <= _LONGEST_ADDRESS_BYTES:
         bind_or_connect(address)
         return
-    folder = os.open(workspace.state, os.O_RDONLY | os.O_DIRECTORY)
+    folder = os.open(os.path.dirname(path), os.O_RDONLY | os.O_DIRECTORY)
     try:
-        bind_or_connect(f"/proc/self/fd/{folder}/{_NAME}".encode())
+        bind_or_connect(f"/proc/self/fd/{folder}/{os.path.basename(path)}".encode())
     finally:
         os.close(folder)
+
+
+def _folder_and_owner(workspace: Workspace) -> tuple[str, int]:
+    owner = os.lstat(workspace.state).st_uid
+    return f"{_PARENT}/membrick-{owner}", owner

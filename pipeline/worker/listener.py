@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from membrick import __version__
 from membrick.config.base import disk
@@ -34,10 +34,23 @@ _LONGEST_REQUEST = 8 << 20
 _SWITCH_SECONDS = 0.0001
 
 
+class _Bound(NamedTuple):
+    listening: socket.socket
+    path: str
+    status: os.stat_result
+
+    def is_in_place(self) -> bool:
+        """Whether the file is still this socket's. It may have been removed, or be our successor's."""
+        try:
+            return os.path.samestat(self.status, os.lstat(self.path))
+        except OSError:
+            return False
+
+
 class Listener:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
-        self._sockets: dict[Workspace, tuple[socket.socket, os.stat_result] | None] = {}
+        self._sockets: dict[Workspace, _Bound | None] = {}
         self._places = threading.Semaphore(_AT_ONCE)
         self._wake, self._woken = socket.socketpair()
         self._selector.register(self._woken, selectors.EVENT_READ)
@@ -46,10 +59,11 @@ class Listener:
         sys.setswitchinterval(_SWITCH_SECONDS)
 
     def serve(self, workspaces: Iterable[Workspace]) -> None:
-        """Listen for these, whose worker lock this process holds, and for no others."""
+        """Listen for these, whose worker lock this process holds, and for no others. A lost socket is made again."""
         wanted = set(workspaces)
-        for workspace in self._sockets.keys() - wanted:
-            self._unbind(workspace)
+        for workspace, bound in list(self._sockets.items()):
+            if workspace not in wanted or (bound and not bound.is_in_place()):
+                self._unbind(workspace)
         for workspace in wanted - self._sockets.keys():
             self._sockets[workspace] = self._bind(workspace)
 
@@ -58,30 +72,30 @@ class Listener:
         self._wake.close()
         self._thread.join()
 
-    def _bind(self, workspace: Workspace) -> tuple[socket.socket, os.stat_result] | None:
+    def _bind(self, workspace: Workspace) -> _Bound | None:
         """Starts listening for a workspace. None where there can be no socket, as in some sandboxes."""
-        path = socket_path.path(workspace)
-        try:
-            listening = socket.socket(socket.AF_UNIX)
-            disk.remove(path)  # what a killed worker left
-            socket_path.reach(workspace, listening.bind)
-            os.chmod(path, 0o600)
-            disk.chown_to_folder_owner(path)
-            listening.listen()
-            listening.setblocking(False)
-            self._selector.register(listening, selectors.EVENT_READ, workspace)
-            return listening, os.lstat(path)
-        except OSError as error:
-            logger(workspace).warning("no_socket", cause=error.strerror)
-            return None
+        socket_path.make_folder(workspace)
+        paths = socket_path.choices(workspace)
+        for path in paths:
+            with suppress(OSError):
+                disk.remove(path)  # what a killed worker left
+        for path in paths:
+            try:
+                bound = _listen_at(path)
+            except OSError as error:
+                cause = error.strerror
+                continue
+            self._selector.register(bound.listening, selectors.EVENT_READ, workspace)
+            return bound
+        logger(workspace).warning("no_socket", cause=cause)
+        return None
 
     def _unbind(self, workspace: Workspace) -> None:
         if bound := self._sockets.pop(workspace):
-            listening, ours = bound
-            self._selector.unregister(listening)
-            with closing(listening), suppress(OSError):
-                if os.path.samestat(ours, os.lstat(socket_path.path(workspace))):  # not yet our successor's
-                    os.unlink(socket_path.path(workspace))
+            self._selector.unregister(bound.listening)
+            with closing(bound.listening), suppress(OSError):
+                if bound.is_in_place():
+                    os.unlink(bound.path)
 
     def _accept(self) -> None:
         """Gives each connection a thread, or closes it if too many are open."""
@@ -110,6 +124,20 @@ class Listener:
         finally:
             line.close()
             self._places.release()
+
+
+def _listen_at(path: str) -> _Bound:
+    listening = socket.socket(socket.AF_UNIX)
+    try:
+        socket_path.reach(path, listening.bind)
+        os.chmod(path, 0o600)
+        disk.chown_to_folder_owner(path)
+        listening.listen()
+        listening.setblocking(False)
+        return _Bound(listening, path, os.lstat(path))
+    except OSError:
+        listening.close()
+        raise
 
 
 def _answer(line: socket.socket, workspace: Workspace, kind: str, request: Any) -> None:

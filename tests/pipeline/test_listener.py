@@ -33,7 +33,7 @@ def served(tmp_path):
 
 def test_the_worker_answers_only_its_owner_its_workspace_and_its_version(served, tmp_path, monkeypatch):
     assert from_worker(served) == served.ask(QUESTION) and served.found("xylograph")
-    assert stat.S_IMODE(os.stat(socket_path.path(served.workspace)).st_mode) == 0o600
+    assert stat.S_IMODE(os.stat(socket_path.find(served.workspace)).st_mode) == 0o600
     subprocess.run(["cp", "-a", served.root, tmp_path / "copy"], check=True)
     copy = Project(tmp_path, "copy").configure()
     assert from_worker(served, copy.root) is None and from_worker(copy) is None and "xylograph" in copy.ask(QUESTION)
@@ -55,8 +55,28 @@ def test_a_frozen_or_killed_worker_costs_no_answer_and_its_socket_blocks_no_othe
     for plain_file in (False, True):
         served.stop_worker()
         if plain_file:
-            os.unlink(socket_path.path(served.workspace))
-            Path(socket_path.path(served.workspace)).write_text("in the way")
+            in_the_way = Path(socket_path.find(served.workspace))
+            in_the_way.unlink()
+            in_the_way.write_text("in the way")
         assert "xylograph" in served.ask(QUESTION) and "xylograph" in wait_for(lambda: from_worker(served))
     served.run("disable")
-    wait_for(lambda: not os.path.lexists(socket_path.path(served.workspace)))
+    wait_for(lambda: socket_path.find(served.workspace) is None)
+
+
+def test_a_project_holds_no_socket_for_a_copy_or_a_search_to_fail_on(served):
+    served.settle()
+    assert [path for path in served.root.rglob("*") if path.is_socket()] == []
+    assert len(socket_path.find(served.workspace)) < 100  # what macOS takes, however deep the project is
+
+
+def test_a_socket_that_is_removed_is_made_again(served):
+    os.unlink(socket_path.find(served.workspace))
+    assert "xylograph" in wait_for(lambda: from_worker(served))
+
+
+def test_a_folder_that_others_can_write_to_is_not_used(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(socket_path, "_PARENT", str(tmp_path))
+    socket_path.make_folder(project.workspace)
+    assert len(socket_path.choices(project.workspace)) == 2
+    (tmp_path / f"membrick-{os.getuid()}").chmod(0o777)
+    assert socket_path.choices(project.workspace) == [f"{project.workspace.state}/worker.sock"]
