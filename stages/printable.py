@@ -1,16 +1,57 @@
 """Stored text, made safe to show."""
 
+from __future__ import annotations
+
 from membrick.stages.text import encode, without_escapes
 
-_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A)])
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+_DIRECTION_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
+# Tag characters and the supplement of variation selectors: a person sees nothing, and a model can read a text in them.
+_INVISIBLE = range(0xE0000, 0xE01F0)
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_OVERRIDES, *_INVISIBLE])
+_ZERO_WIDTH = dict.fromkeys([0xAD, *range(0x200B, 0x2010), *range(0x2060, 0x2065), 0xFEFF])
+_TAGS = ("membrick-memory", "hook_context", "system-reminder", "system_reminder")
+_TAG_WITHIN_CHARACTERS = 80
 
 
 def printable(text: str) -> str:
-    """A text without escape sequences, control characters and direction overrides."""
+    """A text without escape sequences, control characters, direction overrides and invisible text."""
     if "\x1b" in text:
         text = without_escapes(encode(text)).decode(errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.replace("\n", "").replace("\t", "").isprintable() else text.translate(_CONTROLS)
+    is_plain = text.replace("\n", "").replace("\t", "").isprintable() and not _may_hold_invisible(text)
+    return text if is_plain else text.translate(_CONTROLS)
+
+
+def defused(text: str) -> str:
+    """A text in which none of our tags, or a host's, can open or close."""
+    first, *rest = text.split("<")
+    return first + "".join(("‹" if _names_a_tag(after) else "<") + after for after in rest)
+
+
+def for_an_agent(value: T) -> T:
+    """A text, or JSON data, with every string in it printable and defused."""
+    if isinstance(value, str):
+        return defused(printable(value))  # type: ignore[return-value]
+    if isinstance(value, dict):
+        return {for_an_agent(key): for_an_agent(each) for key, each in value.items()}  # type: ignore[return-value]
+    if isinstance(value, list | tuple):
+        return [for_an_agent(each) for each in value]  # type: ignore[return-value]
+    return value
+
+
+def _may_hold_invisible(text: str) -> bool:
+    return not text.isascii() and ord(max(text)) >= _INVISIBLE.start
+
+
+def _names_a_tag(after_bracket: str) -> bool:
+    name = after_bracket[:_TAG_WITHIN_CHARACTERS].translate(_ZERO_WIDTH)
+    return name.lstrip().lstrip("/").lstrip().lower().startswith(_TAGS)
 
 
 def fold(text: str) -> str:
@@ -24,7 +65,7 @@ def fold(text: str) -> str:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """JSON that is readable in any script, with nothing in it that a terminal obeys or that splits a line."""
+    """JSON that is readable in any script. What a terminal obeys, what splits a line and what is unseen is escaped."""
     import json
 
     text = json.dumps(value, ensure_ascii=False, indent=indent)
@@ -32,4 +73,6 @@ def to_json(value: object, indent: int | None = None) -> str:
         return text
     for code in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)):
         text = text.replace(chr(code), f"\\u{code:04x}")
+    if _may_hold_invisible(text):
+        text = text.translate({code: json.dumps(chr(code))[1:-1] for code in _INVISIBLE})
     return text
