@@ -26,5 +26,6 @@ class NewerFormatError(MembrickError):
 
     def __init__(self, what: str) -> None:
         super().__init__(
-            f"{what} was written by a newer Membrick and is left untouched", "Install the newer membrick-pipeline."
+            f"{what} was written by a newer Membrick and is left untouched",
+            "Restart your agent, which may still run the older one. Otherwise install the newer membrick-pipeline.",
         )

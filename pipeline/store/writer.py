@@ -4,7 +4,7 @@ import json
 import secrets
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
@@ -189,7 +189,8 @@ class StoreWriter(StoreReader):
 
     def delete(self, rows: Iterable[Row]) -> None:
         """Deletes captures, and the text and sessions that only they used."""
-        with self.transaction():
+        # No savepoint in a caller's transaction: its journal is in memory, and each statement would walk all of it.
+        with nullcontext() if self._db.in_transaction else self.transaction():
             for row in rows:
                 self._drop_unused_chunks(self._detach_text(row))
                 relink = "UPDATE captures SET supersedes = (SELECT supersedes FROM captures WHERE id = ?1)"
