@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from membrick.pipeline.capture.draft import Draft
     from membrick.pipeline.queue.item import Item as Item
 
+_UNSOLVED = "no fix is known for this error"
+_TOO_GENERAL = "the output has no line that is particular to this error"
+
 
 def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -> list[Item]:
     """Queues each draft that is not ignored. Returns what was queued, which by then is on disk."""
@@ -50,20 +53,46 @@ def preview(item: Item) -> str:
 
 
 def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
-    """Those of a tool result's error or files for which there is a hint, and whether they are an error's."""
+    """Those of a tool result's errors or files for which there is a hint, and whether they are errors.
+
+    For a failure that has none, it records why.
+    """
     provenance = item.header["provenance"]
-    may_have_failed = provenance.failed or provenance.lacks_exit_code
-    if item.header["kind"] != layout.TOOL_RESULT or not (may_have_failed or provenance.paths):
+    if item.header["kind"] != layout.TOOL_RESULT:
         return [], False
+    keys: list[str] = []
+    if provenance.paths and (known := _hint_keys(workspace)):
+        from membrick.stages.signature import file_keys
+
+        keys = [key for path in provenance.paths for key in file_keys(path) if key in known]
+    if keys or not (provenance.failed or _may_hide_failure(item)):
+        return keys, False
+    from membrick.pipeline.state import hint_keys, injections
+
+    if not (known := hint_keys.read(workspace)) and not provenance.failed:
+        return [], False
+    from membrick.stages.signature import signatures
+
+    errors = signatures(_output_of(item))
+    keys = [key for key, _ in errors if key in known]
+    if provenance.failed and not keys:
+        injections.record(workspace, provenance.session, "error", [], 0, _UNSOLVED if errors else _TOO_GENERAL)
+    return keys, True
+
+
+def _hint_keys(workspace: Workspace) -> str:
+    """The keys of every store whose notes this project's agents are given."""
+    from membrick.config import team, user
     from membrick.pipeline.state import hint_keys
 
-    if not (known := hint_keys.read(workspace)):
-        return [], False
-    from membrick.stages import signature
+    stores = [workspace, *team.mirrors(workspace), user.notes_workspace()]
+    return "\n".join(filter(None, (hint_keys.read(each) for each in stores if each)))
 
-    if provenance.paths:
-        return [key for path in provenance.paths for key in signature.file_keys(path) if key in known], False
-    return [key for key, _ in signature.signatures(_output_of(item)) if key in known], True
+
+def _may_hide_failure(item: Item) -> bool:
+    """Whether a command may have failed though it was not said to: the host gives no exit code, or a pipe hides it."""
+    command = item.header.get("details", {}).get("tool", {}).get("command", "")
+    return item.header["provenance"].lacks_exit_code or "2>&1 |" in command
 
 
 def with_hint(preview: str, hint: str) -> str:

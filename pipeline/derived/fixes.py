@@ -1,16 +1,20 @@
-"""Finding errors that were solved: a command failed, something was done, and the same command then passed."""
+"""The errors that were solved, and the lines that look like errors though passing runs print them too."""
 
-from collections.abc import Iterator
-from functools import cache
+from __future__ import annotations
 
-from membrick.pipeline.derived.table import Changes, DerivedTable
-from membrick.pipeline.store import sides
+from membrick.config.base import jsontext
+from membrick.pipeline.derived.table import DerivedTable
 from membrick.pipeline.store.in_force import VISIBLE
-from membrick.pipeline.store.reader import Row, StoreReader
-from membrick.stages.signature import signatures
-from membrick.stages.tool_record import FAILED, UNKNOWN
 
-# `signature` is a hash; `failure` and `steps` are ids, the latter with spaces between.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.pipeline.derived.runs import Run
+    from membrick.pipeline.derived.table import Changes
+    from membrick.pipeline.store.reader import Row, StoreReader
+
+# `signature` is a hash. `failure` and `proof` are ids. `steps` is JSON: an id and a command, or "", for each.
 _SCHEMA = """
 CREATE TABLE fixes (
     session   TEXT NOT NULL,
@@ -18,109 +22,112 @@ CREATE TABLE fixes (
     signature TEXT NOT NULL,
     failure   TEXT NOT NULL,
     steps     TEXT NOT NULL,
+    other_way TEXT NOT NULL,
+    proof     TEXT NOT NULL,
     solved_at INTEGER NOT NULL,
     PRIMARY KEY (session, failed_at, signature, failure)
 ) WITHOUT ROWID;
 CREATE INDEX fixes_by_signature ON fixes (signature, solved_at);
+CREATE TABLE harmless_lines (
+    session TEXT NOT NULL, seen_at INTEGER NOT NULL, signature TEXT NOT NULL, PRIMARY KEY (session, seen_at, signature)
+) WITHOUT ROWID;
+CREATE INDEX harmless_lines_by_signature ON harmless_lines (signature);
 """
-_REACH = 40  # tool calls; a pass that comes later than this may be owed to anything
-_ERRORS_PER_FAILURE = 3
-_ONLY_LOOKS = frozenset(
-    "cat head tail less ls find fd grep rg ag sed awk wc echo pwd which type tree stat file diff ps sleep cd".split()
-)
-_LOOKING_VERBS = frozenset("status log diff show blame list ls version --version --help help logs ps".split())
+_REACH_CALLS = 40  # a pass that comes later than this may be owed to anything
 _RESULTS = f"c.session = ? AND c.kind = 'tool_result' AND {VISIBLE}"
-_MOST_HINT_KEYS = 2000  # a tool hook reads them all
+_MOST_HINT_KEYS = 20_000  # a tool hook reads them all
 _FIXES_LOOKED_AT = 3
+_MOST_HARMLESS_LINES = 20  # of one run
 
 
-def latest(store: StoreReader, signature: str) -> Iterator[tuple[Row, list[Row]]]:
-    """The latest failures with this error, each with the steps that solved it. All of them are in force."""
-    query = "SELECT failure, steps FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT ?"
-    for failure, steps in store.sql(query, signature, _FIXES_LOOKED_AT).fetchall() if TABLE.is_ready(store) else ():
-        ids = [failure, *steps.split()]
-        rows = [row for row in map(store.get, ids) if row and row.in_force]
-        if len(rows) == len(ids):
-            yield rows[0], rows[1:]
+class Fix:
+    """A failure and what solved it: `edits`, `commands`, and the command run in an `other_way`, if it was.
+
+    `steps` has the rows of the edits and commands in order, each with its command or "". `proof` is the pass.
+    """
+
+    def __init__(self, failure: Row, steps: list[tuple[Row, str]], other_way: str, proof: Row) -> None:
+        self.failure = failure
+        self.steps = steps
+        self.other_way = other_way
+        self.proof = proof
+        self.edits = [row for row, command in steps if not command]
+        self.commands = [command for _, command in steps if command]
 
 
-def _hint_keys(store: StoreReader) -> list[str]:
+def latest(store: StoreReader, signature: str) -> Iterator[Fix]:
+    """The latest fixes of this error, of which every part is in force."""
+    if not TABLE.is_ready(store):
+        return
+    query = "SELECT failure, steps, other_way, proof FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT ?"
+    for failure, steps, other_way, proof in store.sql(query, signature, _FIXES_LOOKED_AT).fetchall():
+        listed: list[list[str]] = jsontext.loads(steps.encode())
+        ids = [failure, proof, *(memory for memory, _ in listed)]
+        rows = {memory: row for memory in ids if (row := store.get(memory)) and row.in_force}
+        if rows.keys() == set(ids):
+            yield Fix(rows[failure], [(rows[memory], command) for memory, command in listed], other_way, rows[proof])
+
+
+def is_harmless(store: StoreReader, signature: str) -> bool:
+    """Whether a test run that passed has printed this line."""
+    query = "SELECT 1 FROM harmless_lines WHERE signature = ?"
+    return TABLE.is_ready(store) and bool(store.sql(query, signature).fetchone())
+
+
+def signatures_solved(store: StoreReader) -> list[str]:
+    """The errors that have a fix, latest first."""
     query = "SELECT signature FROM fixes GROUP BY signature ORDER BY max(solved_at) DESC LIMIT ?"
     return [signature for (signature,) in store.sql(query, _MOST_HINT_KEYS)]
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
-    for session, since in changes.steps.items():
-        _refresh_session(store, session, since)
+    from membrick.pipeline.derived.runs import Run  # it loads `re`, which a hook that only looks up cannot afford
 
-
-def _refresh_session(store: StoreReader, session: str, since: int) -> None:
-    """Finds a session's fixes again. Only failures within reach of a change at `since` or later are looked at again."""
     earlier = (
         f"SELECT c.created_at FROM captures c WHERE {_RESULTS} AND c.created_at < ? ORDER BY 1 DESC LIMIT 1 OFFSET ?"
     )
-    (start,) = store.sql(earlier, session, since, _REACH).fetchone() or (0,)
-    store.sql("DELETE FROM fixes WHERE session = ? AND failed_at >= ?", session, start)
-    recent = f"{_RESULTS} AND c.created_at >= ?"
-    rows = list(store.rows(f"{recent} ORDER BY c.created_at, c.seq", session, start))
-    calls = _Calls(store)
-    for at, row in enumerate(rows):
-        if not calls.failed(row) or not calls.command(row):
-            continue
-        for signature in calls.errors(row):
-            if solved := calls.solution(row, signature, rows[at + 1 : at + 1 + _REACH]):
-                store.sql(
-                    """INSERT OR REPLACE INTO fixes (session, failed_at, signature, failure, steps, solved_at)
-                    VALUES (?, ?, ?, ?, ?, ?)""",
-                    *(session, row.created_at, signature, row.id, " ".join(step.id for step in solved[0]), solved[1]),
-                )
+    recent = f"{_RESULTS} AND c.created_at >= ? ORDER BY c.created_at, c.seq"
+    for session, since in changes.steps.items():
+        (start,) = store.sql(earlier, session, since, _REACH_CALLS).fetchone() or (0,)
+        runs = [Run(store, row, changes.workspace.root) for row in store.rows(recent, session, start)]
+        store.sql("DELETE FROM fixes WHERE session = ? AND failed_at >= ?", session, start)
+        store.sql("DELETE FROM harmless_lines WHERE session = ? AND seen_at >= ?", session, since)
+        for at, run in enumerate(runs):
+            if run.work and run.failed:
+                _add_fixes(store, run, runs[at + 1 : at + 1 + _REACH_CALLS])
+            elif run.work and run.row.created_at >= since:
+                _add_harmless_lines(store, run)
 
 
-class _Calls:
-    """Reads each call's text at most once."""
+def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
+    from membrick.pipeline.derived.fix_finder import solution
 
-    def __init__(self, store: StoreReader) -> None:
-        self.command = cache(lambda row: _normalize_command(row.call.command_line))
-        self.errors = cache(
-            lambda row: dict(signatures(sides.answer_or_output(store, row, 16_384), _ERRORS_PER_FAILURE))
-        )
-
-    def failed(self, row: Row) -> bool:
-        """Where a host gives no exit code, the output has to tell."""
-        outcome = row.call.outcome
-        return outcome == FAILED or (outcome == UNKNOWN and bool(self.errors(row)))
-
-    def solution(self, failure: Row, signature: str, later: list[Row]) -> tuple[list[Row], int] | None:
-        """The steps that made this error go, and when its command passed. What was tried in vain is not among them."""
-        steps: list[Row] = []
-        gone = False
-        for row in later:
-            if self.command(row) != self.command(failure):
-                if not gone and self._changes_something(row):
-                    steps.append(row)
-            elif signature in self.errors(row):  # looked for even after an exit of 0, which a pipe can fake
-                return None
-            elif self.failed(row):
-                gone = True  # another error has taken its place
-            else:
-                return (steps, row.created_at) if steps else None
-        return None
-
-    def _changes_something(self, row: Row) -> bool:
-        if row.call.changed_files:
-            return True
-        program, *arguments = self.command(row).split() or [""]
-        looks = (
-            program in _ONLY_LOOKS and "-i" not in arguments and ">" not in arguments and ">>" not in arguments
-        ) or (not _LOOKING_VERBS.isdisjoint(arguments[:2]))
-        return bool(program) and not looks and not self.failed(row)
+    row = failure.row
+    for signature in failure.errors:
+        if found := solution(failure, signature, later):
+            steps = jsontext.dumps([[step.run.row.id, step.command] for step in found.steps])
+            proof = found.proof.row
+            values = (
+                row.session,
+                row.created_at,
+                signature,
+                row.id,
+                steps,
+                found.other_way,
+                proof.id,
+                proof.created_at,
+            )
+            store.sql("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values)
 
 
-def _normalize_command(command: str) -> str:
-    """Without the `cd` before it and the pipes after it, which change from one try to the next."""
-    if command.startswith("cd ") and " && " in command:
-        command = command.partition(" && ")[2]
-    return command.partition(" | ")[0].removesuffix(" 2>&1").strip()
+def _add_harmless_lines(store: StoreReader, run: Run) -> None:
+    from membrick.pipeline.derived.command_kinds import TEST, task_of
+    from membrick.stages.signature import signatures
+
+    if any(task_of(command)[0] == TEST for command in run.work) and run.passed:
+        for signature, _ in signatures(run.output.encode(), _MOST_HARMLESS_LINES):
+            insert = "INSERT OR IGNORE INTO harmless_lines VALUES (?, ?, ?)"
+            store.sql(insert, run.row.session, run.row.created_at, signature)
 
 
-TABLE = DerivedTable("fixes", version=1, schema=_SCHEMA, refresh=_refresh, hint_keys=_hint_keys)
+TABLE = DerivedTable("fixes", version=2, schema=_SCHEMA, refresh=_refresh, hint_keys=signatures_solved)

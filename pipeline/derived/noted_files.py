@@ -24,9 +24,9 @@ _WORD = r"[\w@~./\[\]+-]+"
 # With a folder, an extension or a leading dot, or in the manner of Makefile.
 _FILE_NAME = r".+/[^/]+|.*\.[A-Za-z]\w*|[A-Z][a-z]+file"
 _PATH_CHARACTERS = 300
-_MOST_FILES = 10
-_MOST_NOTES = 10
-_MOST_HINT_KEYS = 2000  # a tool hook reads them all
+_MOST_FILES = 50
+_MOST_NOTES = 100
+_MOST_HINT_KEYS = 50_000  # a tool hook reads them all
 
 
 def notes_on(store: StoreReader, key: str) -> list[Row]:
@@ -56,7 +56,8 @@ def _files_named(text: str, root: str) -> list[str]:
 
 
 def _hint_keys(store: StoreReader) -> list[str]:
-    return [key for (key,) in store.sql("SELECT file FROM noted_files ORDER BY noted_at DESC LIMIT ?", _MOST_HINT_KEYS)]
+    query = "SELECT file FROM noted_files GROUP BY file ORDER BY max(noted_at) DESC LIMIT ?"
+    return [key for (key,) in store.sql(query, _MOST_HINT_KEYS)]
 
 
-TABLE = DerivedTable("noted files", version=1, schema=_SCHEMA, refresh=_refresh, hint_keys=_hint_keys)
+TABLE = DerivedTable("noted files", version=2, schema=_SCHEMA, refresh=_refresh, hint_keys=_hint_keys)

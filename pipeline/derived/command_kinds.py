@@ -1,0 +1,141 @@
+"""What a shell command is for: looking, changing the environment, destroying, or building, testing and linting."""
+
+import re
+
+from membrick.pipeline.derived.shell_line import Command
+
+TEST = "test"
+LINT = "lint"
+BUILD = "build"
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_LOOKERS = _words(
+    """cat head tail less ls find fd grep egrep rg ag sed awk wc echo printf pwd which whereis type tree stat file diff
+    ps pgrep lsof sleep true false test [ printenv env date du df whoami set for do done if then else fi while exit"""
+)
+_LOOKING_VERBS = _words("status log logs diff show blame list ls version help ps info view doc env why outdated")
+_NOT_RUNNING = _words("--help --version --dry-run --collect-only --co --list -list --listTests --no-run --watch")
+_DESTROYERS = _words("rm rmdir unlink shred dd truncate kill pkill killall dropdb mkfs fuser reboot eval ssh")
+_DESTROYING_VERBS = _words(
+    """rm rmi remove delete del drop destroy reset clean distclean prune purge wipe nuke flush flushall flushdb truncate
+    uninstall kill down downgrade rollback fresh push publish deploy release"""
+)
+_FORCING = re.compile(
+    r"--force|--hard\b|-delete\b|--delete\b|--no-verify|--break-system|\b777\b|\|\s*(sudo )?(ba|z)?sh\b"
+)
+_DESTROYING_CODE = re.compile(r"\b(drop|truncate) (table|database|schema)|\bdelete from\b|\brm -|rmtree", re.IGNORECASE)
+_MOVING_VERBS = _words("checkout switch restore reset revert stash pull merge rebase cherry-pick apply am clean")
+_CHANGERS = _words("chmod mkdir cp ln touch export unset source . ulimit createdb protoc ldconfig venv virtualenv")
+_CHANGING_VERBS = _words(
+    """install i ci add sync tidy get download fetch vendor lock update upgrade generate gen codegen migrate
+    makemigrations merge seed start up restart enable trust allow init setup bootstrap configure fmt format fix build
+    rebuild link use create pull activate"""
+)
+_REWRITING_OPTIONS = _words("--fix --write --in-place")
+_REWRITERS = {"sed": "-i", "perl": "-pi", "gofmt": "-w", "goimports": "-w", "gofumpt": "-w", "clang-format": "-i"}
+_PROGRAMS_FOR = {
+    TEST: _words("pytest unittest tox nox jest vitest mocha rspec phpunit ctest gotestsum bats"),
+    LINT: _words(
+        "ruff flake8 pylint mypy pyright eslint biome golangci-lint staticcheck rubocop shellcheck pre-commit"
+    ),
+    BUILD: _words("tsc webpack ninja"),
+}
+_TASKS_FOR = {
+    TEST: _words("test tests nextest spec e2e"),
+    LINT: _words("lint clippy vet check typecheck"),
+    BUILD: _words("build compile assemble all"),
+}
+# Programs whose first operand names a task.
+_TASK_RUNNERS = _words(
+    """make just task mise npm deno go cargo dotnet swift zig mix gradle mvn sbt bazel rake rails composer turbo nx
+    flutter dart stack cabal manage.py"""
+)
+_SHELLS = ("bash", "sh", "python", "node")
+
+
+def only_looks(command: Command) -> bool:
+    """Whether it reads or prints, and neither does work nor changes anything."""
+    if changes_environment(command) or "|" in command.arguments:
+        return False
+    asks = not _NOT_RUNNING.isdisjoint(command.arguments) or not _LOOKING_VERBS.isdisjoint(command.operands[:2])
+    return asks or command.program in _LOOKERS or not command.program
+
+
+def is_destructive(command: Command) -> bool:
+    """Whether it deletes, resets, forces or publishes something."""
+    if command.program in _LOOKERS and not {"|", "-delete", "-exec"} & {*command.arguments}:
+        return False
+    has_destroyer = not _DESTROYERS.isdisjoint([command.program, *command.arguments])
+    has_verb = not _DESTROYING_VERBS.isdisjoint(_verbs(command, 3))
+    return has_destroyer or has_verb or bool(_FORCING.search(command.text) or _DESTROYING_CODE.search(command.text))
+
+
+def moves_the_tree(command: Command) -> bool:
+    """Whether it has git put other contents into the working tree."""
+    if command.program == "gh":
+        return "checkout" in command.arguments
+    starts_branch = not {"-b", "-c"}.isdisjoint(command.arguments) and len(command.operands) == 2
+    is_moving = not _MOVING_VERBS.isdisjoint(command.operands[:1]) and _LOOKING_VERBS.isdisjoint(command.operands[1:2])
+    return command.program == "git" and is_moving and not starts_branch
+
+
+def changes_environment(command: Command) -> bool:
+    """Whether it installs, generates, starts or rewrites something, and so may be a step of a fix."""
+    if is_destructive(command) or not _NOT_RUNNING.isdisjoint(command.arguments):
+        return False
+    if command.program in ("git", "gh"):
+        sets_option = command.operands[:1] == ["config"] and len(command.operands) > 2
+        return sets_option or command.operands[:2] in (["submodule", "update"], ["lfs", "pull"], ["lfs", "install"])
+    if rewrites_files(command) or command.program in _CHANGERS:
+        return True
+    if command.program in _LOOKERS or task_of(command)[0] in (TEST, LINT):
+        return False
+    installs = command.program == "npm" and not command.operands  # a bare `yarn`
+    return installs or not _CHANGING_VERBS.isdisjoint(_verbs(command, 2))
+
+
+def rewrites_files(command: Command) -> bool:
+    """Whether it edits files in place."""
+    if command.program in ("echo", "printf", "cat"):
+        return bool(command.redirection)
+    option = _REWRITERS.get(command.program)
+    return any(word in _REWRITING_OPTIONS or (option and word.startswith(option)) for word in command.arguments)
+
+
+def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
+    """TEST, LINT, BUILD or "", and the words that name the task however it is spelled, such as `go` and `test`."""
+    program = command.program
+    operands = command.operands
+    if not _NOT_RUNNING.isdisjoint(command.arguments) or not {"|", "format", "install"}.isdisjoint(command.arguments):
+        return "", ()
+    if program in _SHELLS and operands:
+        program = operands.pop(0).rpartition("/")[2]
+    for kind, programs in _PROGRAMS_FOR.items():
+        if program in programs:
+            return LINT if "--noEmit" in command.arguments else kind, (program,)
+    if program == "make" and not command.arguments:
+        return BUILD, (program,)
+    if program in _TASK_RUNNERS:
+        task = next(
+            (word for word in operands if "=" not in word and (word != "run" or program in ("go", "cargo"))), ""
+        )
+        name: tuple[str, ...] = (program, task)
+    elif program.endswith(".sh") or command.prefix[-1].startswith(("./", "bin/", "script")):
+        name = (program,)
+    else:
+        return "", ()
+    parts = set(re.split(r"[:_.-]", name[-1]))
+    kind = next((kind for kind, tasks in _TASKS_FOR.items() if parts & tasks), "")
+    return (kind, name) if kind and not parts & {"fix", "watch", "setup"} else ("", ())
+
+
+def _verbs(command: Command, most: int) -> list[str]:
+    """The words of a script's name and of its first operands: `db:migrate` has two, and a source file's path none."""
+    names = [word for word in command.operands[:most] if " " not in word]
+    scripts = [command.program, *(name.rpartition("/")[2] for name in names if command.program in _SHELLS)]
+    tasks = [name for name in names if "/" not in name and "." not in name and "=" not in name]
+    return re.split(r"[:_.\s-]", " ".join([*scripts, *tasks]).lower())

@@ -1,0 +1,126 @@
+"""The commands that build, test and lint this project, from the runs in which they passed."""
+
+from __future__ import annotations
+
+from membrick.pipeline.derived.table import DerivedTable
+from membrick.pipeline.store.in_force import IN_FORCE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from membrick.pipeline.derived.runs import Run
+    from membrick.pipeline.derived.table import Changes
+    from membrick.pipeline.store.reader import StoreReader
+
+# `task` is the same however a command is spelled. `reach` is WHOLE, PART or MISSING.
+_SCHEMA = """
+CREATE TABLE commands (
+    session  TEXT NOT NULL,
+    ran_at   INTEGER NOT NULL,
+    capture  TEXT NOT NULL,
+    kind     TEXT NOT NULL,
+    folder   TEXT NOT NULL,
+    task     TEXT NOT NULL,
+    spelling TEXT NOT NULL,
+    reach    TEXT NOT NULL,
+    PRIMARY KEY (session, ran_at, capture, folder, task)
+) WITHOUT ROWID;
+CREATE INDEX commands_by_time ON commands (kind, ran_at);
+"""
+_COMMANDS_SINCE = f"""c.session = ? AND c.kind = 'tool_result' AND c.created_at >= ?
+    AND instr(c.details, '"command"') AND {IN_FORCE}"""
+_WHOLE = "whole"
+_PART = "part"
+_MISSING = "missing"
+_NO_SUCH_COMMAND = (
+    "command not found",
+    ": not found",
+    "missing script",
+    "no rule to make target",
+    "no task",
+    "does not contain recipe",
+    "no such file or directory",
+)
+_LONGEST_COMMAND_BYTES = 120
+_RECENT_RUNS = 200  # of each kind, so that a project's old ways fade
+
+
+class Usual:
+    """A command as it was last spelled, with the number of recent sessions in which it passed."""
+
+    def __init__(self, kind: str, folder: str, task: str) -> None:
+        self.kind = kind
+        self.folder = folder
+        self.task = task
+        self.spelling = ""
+        self.capture = ""
+        self.ran_at = 0
+        self.is_whole = False
+        self.sessions: set[str] = set()
+
+
+def usual(store: StoreReader, kind: str) -> list[Usual]:
+    """The commands of a kind that still work, best first: for the whole project, then in most sessions, then latest."""
+    if not TABLE.is_ready(store):
+        return []
+    query = """SELECT session, ran_at, capture, folder, task, spelling, reach FROM commands
+        WHERE kind = ? ORDER BY ran_at DESC LIMIT ?"""
+    found: dict[tuple[str, str], Usual] = {}
+    missing = set()
+    for session, ran_at, capture, folder, task, spelling, reach in store.sql(query, kind, _RECENT_RUNS):
+        if reach == _MISSING:
+            missing.add((folder, spelling))
+        if (folder, spelling) in missing:
+            continue
+        command = found.get((folder, task)) or found.setdefault((folder, task), Usual(kind, folder, task))
+        if not command.spelling or (reach == _WHOLE and not command.is_whole):
+            command.spelling = spelling
+            command.capture = capture
+            command.ran_at = ran_at
+            command.is_whole = reach == _WHOLE
+        command.sessions.add(session)
+    return sorted(found.values(), key=lambda each: (each.is_whole, len(each.sessions), each.ran_at), reverse=True)
+
+
+def _refresh(store: StoreReader, changes: Changes) -> None:
+    from membrick.pipeline.derived.runs import Run  # it loads `re`, which a hook that only looks up cannot afford
+
+    for session, since in changes.steps.items():
+        store.sql("DELETE FROM commands WHERE session = ? AND ran_at >= ?", session, since)
+        for row in list(store.rows(_COMMANDS_SINCE, session, since)):
+            for values in _tasks(Run(store, row, changes.workspace.root)):
+                insert = "INSERT OR REPLACE INTO commands VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                store.sql(insert, session, row.created_at, row.id, *values)
+
+
+def _tasks(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
+    """The kind, folder, task, spelling and reach of each command that passed, or that turned out not to exist."""
+    from membrick.pipeline.derived import command_kinds, runs
+
+    activation = ""
+    for command in run.commands:
+        if command.program in ("source", ".", "export"):
+            activation += f"{command.text} && "
+        kind, name = command_kinds.task_of(command)
+        spelling = activation + command.text
+        is_elsewhere = command.folder.startswith(("/", "~", "$", ".."))
+        is_unfit = len(spelling.encode()) > _LONGEST_COMMAND_BYTES or "[REDACTED" in spelling or "\n" in spelling
+        if not kind or is_elsewhere or is_unfit or command_kinds.is_destructive(command):
+            continue
+        if run.passed:
+            yield kind, command.folder, " ".join(name), spelling, _PART if runs.narrows(command) else _WHOLE
+        elif run.failed and any(
+            _says_it_is_missing(line, [command.prefix[-1], name[-1]]) for line in run.errors.values()
+        ):
+            yield kind, command.folder, " ".join(name), spelling, _MISSING
+
+
+def _says_it_is_missing(error: str, names: list[str]) -> bool:
+    named = {word.strip("'\"`:,.") for word in error.partition(", needed by")[0].split()}
+    return any(phrase in error.lower() for phrase in _NO_SUCH_COMMAND) and any(
+        name.strip(".") in named for name in names
+    )
+
+
+TABLE = DerivedTable("commands", version=1, schema=_SCHEMA, refresh=_refresh)

@@ -1,0 +1,178 @@
+"""How a stored command ended, and whether a later command puts the same thing to the test."""
+
+import re
+from functools import cached_property
+
+from membrick.pipeline.derived import command_kinds
+from membrick.pipeline.derived.shell_line import Command, commands_of
+from membrick.pipeline.store import sides
+from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.stages.signature import OUTPUT_BYTES, signatures
+from membrick.stages.text import without_escapes
+from membrick.stages.tool_record import FAILED, UNKNOWN
+
+_TELLS_OF_FAILURE = re.compile(
+    r"\b[1-9]\d* (failed|failing|failures?|errors?|issues?|problems?)\b|\bFAIL(ED|URE)?\b|\bERROR\b|\bfail [1-9]"
+    r"|\b[Ee]rror( \d|:|\[| TS)|npm (error|ERR!)|Traceback \(|[Ee]xit (code|status):? [1-9]"
+)
+_TELLS_OF_SUCCESS = re.compile(r"\b(ok|pass(ed|ing)?|success\w*|finished|0 (issues|errors))\b", re.IGNORECASE)
+_TELLS_OF_NO_RUN = re.compile(
+    r"(running|started) in (the )?background|background_?task_?id|moved to (the )?background|^interrupted: true"
+    r"|process running with session|no tests (ran|found|to run)|\bran 0 tests",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PATH_FIELD = re.compile(r"^\w*[pP]ath: .*", re.MULTILINE)
+_ASKS_FOR_BACKGROUND = re.compile(r"^\s*(run_in_|is_)?background: true", re.MULTILINE)
+_PASSING_LINE = re.compile(
+    r"^\W*(stdout: )?(ok\b|PASS|--- PASS|✓|\?\s).*|.*(PASSED|\.\.\. ok$|\.py [.s]+( +\[.*)?$).*", re.MULTILINE
+)
+# Options that change what is shown, or how long it may take, and not what is done.
+_COSMETIC = re.compile(
+    r"-[vqsx]+|-r[a-zA-Z]|--(verbose|quiet|silent|tb|no-header|nocapture|(no-)?colou?r|reporter|pretty|maxfail|lf)\b.*"
+    r"|-(count|timeout)=.*|--|RUST_BACKTRACE=.*|NO_COLOR=.*|time|timeout"
+)
+# Options and variables that make a check pass by not making it.
+_EVADING = re.compile(
+    r"skip|ignore|deselect|exclude|disable|insecure|no-?verify|no-?check|passwithno|exit-zero|no-error|^-w$|^not "
+    r"|^-Wno-|retr(y|ies)|reruns|update-?snapshot|^-u$|^-k$|HUSKY=0|REJECT_UNAUTHORIZED|cap-lints",
+    re.IGNORECASE,
+)
+_SELECTING = frozenset("-k -m -t -p -run --run --test --package --filter --grep --testNamePattern".split())
+_WHOLE_PROJECT = (".", "./", "./...", "...")
+_SHORT_OUTPUT_LINES = 9  # fewer than `head` shows
+
+
+class Run:
+    """A tool result, read no further than is asked for."""
+
+    def __init__(self, store: StoreReader, row: Row, root: str) -> None:
+        self._store = store
+        self.row = row
+        self.call = row.call
+        self.commands = commands_of(self.call, root)
+
+    @cached_property
+    def output(self) -> str:
+        return without_escapes(sides.answer_or_output(self._store, self.row, OUTPUT_BYTES)).decode(errors="ignore")
+
+    @cached_property
+    def input(self) -> str:
+        """The call's input, without the names of its files."""
+        text = sides.prompt_or_input(self._store, self.row).decode(errors="ignore")
+        return _PATH_FIELD.sub("", text)
+
+    @cached_property
+    def errors(self) -> dict[str, str]:
+        """The line of each signature in the output."""
+        return dict(signatures(self.output.encode()))
+
+    @cached_property
+    def work(self) -> list[Command]:
+        """The commands that do more than look."""
+        return [command for command in self.commands if not command_kinds.only_looks(command)]
+
+    @cached_property
+    def failed(self) -> bool:
+        """Whether it failed. Where a pipe or the host hides the exit code, the output has to tell."""
+        if self.call.outcome == FAILED:
+            return True
+        return self._hides_exit and bool(_TELLS_OF_FAILURE.search(self.output) or self.errors)
+
+    @cached_property
+    def passed(self) -> bool:
+        """Whether it was seen to end well. One that was only started, or whose ending was cut off, did neither."""
+        if self.failed or self._is_unfinished:
+            return False
+        if self._hides_exit and any(command.redirection for command in self.work):
+            return False
+        viewers = {viewer for command in self.work for viewer in command.viewers} - {"tail", "tee", "cat"}
+        is_whole = not viewers or (viewers == {"head"} and self.output.count("\n") < _SHORT_OUTPUT_LINES)
+        return is_whole or bool(_TELLS_OF_SUCCESS.search(self.output))
+
+    @cached_property
+    def complaints(self) -> str:
+        """The output without the lines that tell of what passed."""
+        return _PASSING_LINE.sub("", self.output)
+
+    @property
+    def _hides_exit(self) -> bool:
+        return self.call.outcome == UNKNOWN or any(command.hides_exit for command in self.work)
+
+    @property
+    def _is_unfinished(self) -> bool:
+        if any(command.in_background for command in self.work) or _TELLS_OF_NO_RUN.search(self.output):
+            return True
+        return bool(_ASKS_FOR_BACKGROUND.search(self.input))
+
+
+def repeats(later: Command, failed: Command, failure: Run) -> bool:
+    """Whether `later` would meet the error of `failed` again: it is the same, a near copy, or aimed at what failed."""
+    if (later.program, later.folder) != (failed.program, failed.folder):
+        return False
+    targets, options = _targets_and_options(later)
+    old_targets, old_options = _targets_and_options(failed)
+    if any(_EVADING.search(word) for word in options - old_options):
+        return False
+    added = [target for target in targets if target not in old_targets]
+    dropped = [target for target in old_targets if target not in targets]
+    kind, name = command_kinds.task_of(failed)
+    if not kind:
+        # A compiler may be given one more file, but a script or a subcommand with other operands is another job.
+        return not dropped and all(target.endswith((".c", ".cc", ".cpp", ".o", ".a")) for target in added)
+    if command_kinds.task_of(later) != (kind, name):
+        return False
+    is_wider = not added and (not dropped or not set(targets) - {*name, "run", "check"})
+    return is_wider or (bool(added) and all(_holds(target, dropped, failure) for target in added))
+
+
+def is_run_another_way(later: Command, failed: Command) -> bool:
+    """Whether a repeat has another variable, option, runner or input, which may be why it passed."""
+    targets, options = _targets_and_options(later)
+    old_targets, old_options = _targets_and_options(failed)
+    has_more_input = not command_kinds.task_of(failed)[0] and targets != old_targets
+    return options != old_options or has_more_input
+
+
+def narrows(command: Command) -> bool:
+    """Whether a build, test or lint command is aimed at a part of the project."""
+    _, name = command_kinds.task_of(command)
+    targets, _ = _targets_and_options(command)
+    parts = {
+        target.rstrip("/").rpartition("/")[2] if target.endswith(name) else target.rstrip("/") for target in targets
+    }
+    return bool(parts - {*name, *_WHOLE_PROJECT, "run", "check", "discover", "src", "test", "tests"})
+
+
+def _targets_and_options(command: Command) -> tuple[list[str], set[str]]:
+    """What a command is aimed at, and how it is run. The word after an option is taken for its value."""
+    targets = []
+    options = {word for word in command.prefix if not _COSMETIC.fullmatch(word) and not word[:1].isdigit()}
+    before = ""
+    for word in command.arguments:
+        option, _, value = word.partition("=")
+        if option in _SELECTING:
+            targets += [value] if value else []
+        elif _COSMETIC.fullmatch(word) or (before in ("--tb", "-count", "-timeout") and not word.startswith("-")):
+            pass
+        elif word.startswith("-") or value or _is_value(word, before):
+            options.add(word)
+        else:
+            targets.append(word)
+        before = word
+    return targets, options
+
+
+def _is_value(word: str, before: str) -> bool:
+    """Whether a word belongs to the option before it, and is not a file to work on."""
+    takes_value = before.startswith("-") and "=" not in before and not _COSMETIC.fullmatch(before)
+    is_file = word in _WHOLE_PROJECT or bool(re.search(r"^\./|^tests?/|\.(py|go|rs|[jt]sx?|c|rb)(::|$)", word))
+    return takes_value and before not in _SELECTING and not is_file
+
+
+def _holds(target: str, dropped: list[str], failure: Run) -> bool:
+    """Whether a new target takes in the old ones, or is what the failure names."""
+    path = target.removesuffix("...").removeprefix("./").strip("^$")
+    if path in ("", ".") or (dropped and all(old.removeprefix("./").startswith(path) for old in dropped)):
+        return True
+    names = [name.rstrip("/") for name in re.split(r"::|\|", path)]
+    return not _EVADING.match(target) and all(name in failure.complaints for name in names)

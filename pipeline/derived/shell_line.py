@@ -1,0 +1,148 @@
+"""A shell line taken apart into the commands that it runs. Nothing is run or expanded."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from membrick.stages.tool_record import ToolRecord
+
+_TOKEN = re.compile(
+    r"""(?P<redirect>(?:\d|&)?>>?(?:&\d)?|<<?<?)
+    |(?P<joint>&&|\|\||\|&?|[;&\n])
+    |(?P<word>(?:\$\([^()]*\)|'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|<>()'"\\])+)""",
+    re.VERBOSE | re.DOTALL,
+)
+_HERE_DOCUMENT = re.compile(r"""(<<-?\s*['"]?(\w+)['"]?[^\n]*)\n.*?(?:\n\s*\2\b|\Z)""", re.DOTALL)
+_COMMENT = re.compile(r"^\s*#.*$", re.MULTILINE)
+_VARIABLE = re.compile(r"[A-Za-z_]\w*=")
+# What only starts another program. A plain `npm run` is not here: a script's name is no program.
+_RUNNER = re.compile(
+    r"""(?:(?:\S*/)?(?:sudo|env|time|nice|nohup|xvfb-run|npx(?:\ -y|\ --yes)?|bunx|uvx|timeout\ \d\S*
+    |(?:uv|poetry|pipenv|pdm|hatch|rye)\ run(?:\ --(?:with|extra|group|python)\ \S+|\ --\S+)*
+    |(?:bundle|pnpm|npm|yarn|mise)\ exec(?:\ --)?|py(?:thon[\d.]*)?\ -m
+    |docker[\ -]compose\ (?:run|exec)(?:\ -\S+)*\ \S+)\ )*""",
+    re.VERBOSE,
+)
+_SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
+_VIEWERS = frozenset("head tail tee cat less more grep egrep rg wc sort uniq cut".split())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """One command of a line, with any pipe that does more than show its output.
+
+    `text` is as it was spelled, without the pipes and redirections that only show or save its output. `folder` is
+    where it ran, from the top of the checkout. `prefix` has its variables and runners. `program` is spelled alike for
+    `python3` and `.venv/bin/python`. `hides_exit` says that the line's exit code may not be this command's.
+    """
+
+    text: str
+    folder: str
+    prefix: tuple[str, ...]
+    program: str
+    arguments: tuple[str, ...]
+    viewers: tuple[str, ...]
+    redirection: str
+    hides_exit: bool
+    in_background: bool
+
+    @property
+    def operands(self) -> list[str]:
+        """The arguments that are no options."""
+        return [word for word in self.arguments if not word.startswith("-")]
+
+
+def commands_of(call: ToolRecord, root: str) -> tuple[Command, ...]:
+    """The commands of a tool call, without its `cd`s."""
+    return _commands(call.command, call.folder, root) if call.command else ()
+
+
+@lru_cache(maxsize=512)
+def _commands(line: str, folder: str, root: str) -> tuple[Command, ...]:
+    pipelines = _pipelines(_COMMENT.sub("", _HERE_DOCUMENT.sub(r"\1", line)).replace("\\\n", " "))
+    found = []
+    for at, (stages, joint) in enumerate(pipelines):
+        if stages[0][0] == "cd":
+            folder = _moved(folder, _unquoted("".join(stages[0][1:2])), root)
+            continue
+        runs_on = any(later != "&&" for _, later in pipelines[at:-1])
+        found.append(_command(stages, folder, hides_exit=runs_on, in_background=joint == "&"))
+    return tuple(found)
+
+
+def _pipelines(line: str) -> list[tuple[list[list[str]], str]]:
+    """Each pipeline as the words of its stages, with the operator after it."""
+    found = []
+    stages: list[list[str]] = [[]]
+    for token in _TOKEN.finditer(f"{line}\n"):
+        if token.lastgroup != "joint":
+            stages[-1].append(token[0])
+        elif token[0] in ("|", "|&"):
+            stages.append([])
+        elif stages[-1] and stages[0]:
+            found.append((stages, token[0]))
+            stages = [[]]
+    return found
+
+
+def _command(stages: list[list[str]], folder: str, *, hides_exit: bool, in_background: bool) -> Command:
+    viewers: list[str] = []
+    while len(stages) > 1 and "".join(stages[-1][:1]) in _VIEWERS:
+        viewers.insert(0, stages.pop()[0])
+    words, redirection = _without_redirections([word for stage in stages for word in ("|", *stage)][1:])
+    start = _start_of_program(words)
+    program, *arguments = [_unquoted(word) for word in words[start:]] or [""]
+    name = re.sub(r"(?<=python)[\d.]+$|(?<=pip)[\d.]+$|(?<=gradle)w$|(?<=mvn)w$", "", posixpath.basename(program))
+    if name in _SCRIPT_RUNNERS and arguments[:1] == ["run"]:
+        del arguments[0]
+    return Command(
+        text=" ".join(words),
+        folder=folder,
+        prefix=(*words[:start], program),
+        program="npm" if name in _SCRIPT_RUNNERS else name,
+        arguments=tuple(arguments),
+        viewers=tuple(viewers),
+        redirection=redirection,
+        hides_exit=hides_exit or bool(viewers),
+        in_background=in_background,
+    )
+
+
+def _start_of_program(words: list[str]) -> int:
+    """Where the program stands, after any variables and runners."""
+    at = 0
+    while at < len(words):
+        runner = _RUNNER.match(" ".join(words[at:]))
+        passed = 1 if _VARIABLE.match(words[at]) else runner[0].count(" ") if runner else 0
+        if not passed:
+            break
+        at += passed
+    return at
+
+
+def _without_redirections(words: list[str]) -> tuple[list[str], str]:
+    """The words without those that send the output elsewhere, and the redirection to a file, if there is one."""
+    kept = []
+    redirection = ""
+    rest = iter(words)
+    for word in rest:
+        if not re.fullmatch(r"[\d&]?>>?(&\d)?", word):
+            kept.append(word)
+        elif ">&" not in word and (target := _unquoted(next(rest, ""))) != "/dev/null":
+            redirection = f"{word} {target}"
+    return kept, redirection
+
+
+def _moved(folder: str, target: str, root: str) -> str:
+    """The folder after a `cd`. Some hosts report the folder that the line ended in, so it may be there already."""
+    if target.startswith(("/", "~", "$")):
+        return f"{target.rstrip('/')}/".removeprefix(f"{root}/").rstrip("/")
+    if f"/{folder}".endswith(f"/{posixpath.normpath(target)}"):
+        return folder
+    moved = posixpath.normpath(posixpath.join(folder, target))
+    return "" if moved == "." else moved
+
+
+def _unquoted(word: str) -> str:
+    return word.replace('"', "").replace("'", "")
