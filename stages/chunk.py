@@ -10,11 +10,17 @@ from membrick.stages.records import Capture, Chunk, Event
 
 def chunk(event: Event) -> Capture:
     """Lays an event out as one text, and cuts that into chunks."""
-    text, reply_at = layout.compose({str(name): part for name, part in event.parts.items()})
+    chunks, reply_at = cut(event.kind, {str(name): part for name, part in event.parts.items()})
+    size = sum(len(piece.text) for piece in chunks)
+    return Capture(event, chunks, size, digest(*(piece.digest for piece in chunks)), reply_at)
+
+
+def cut(kind: str, parts: dict[str, bytes]) -> tuple[tuple[Chunk, ...], int | None]:
+    """The chunks of an event's parts, and the offset of its reply."""
+    text, reply_at = layout.compose(parts)
     # Long output starts a chunk of its own, so that it cuts the same way after any input and is stored once.
-    apart = reply_at if reply_at and len(text) > CHUNK_BYTES and event.kind == layout.TOOL_RESULT else 0
-    chunks = (*split(text[:apart]), *split(text, start=apart))
-    return Capture(event, chunks, len(text), digest(*(piece.digest for piece in chunks)), reply_at)
+    apart = reply_at if reply_at and len(text) > CHUNK_BYTES and kind == layout.TOOL_RESULT else 0
+    return (*split(text[:apart]), *split(text, start=apart)), reply_at
 
 
 def split(text: bytes, limit: int = CHUNK_BYTES, start: int = 0) -> Iterator[Chunk]:

@@ -1,5 +1,6 @@
 """The frozen records that pass between the stages."""
 
+import zlib
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, Literal
@@ -10,6 +11,7 @@ from membrick.stages.details import Details
 from membrick.stages.identity import memory_id
 from membrick.stages.provenance import Provenance
 
+_COMPRESSION_LEVEL = 3
 _memory_id = lru_cache(16)(memory_id)  # each stage asks for it
 
 
@@ -75,6 +77,11 @@ class Chunk:
     offset: int
     text: bytes
     digest: bytes
+    known_compressed: bytes = b""
+
+    def compressed(self) -> bytes:
+        """The text as the store keeps it."""
+        return self.known_compressed or zlib.compress(self.text, _COMPRESSION_LEVEL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _known_labels: dict[str, str] = {}  # an import has the same few on event after event
 _SHORTEST_SECRET = 12
+_TIME_BYTES = b"0123456789-:.+TZ"
+_LONGEST_TIME = 32  # no rule matches so few of those bytes
 _MOST_KNOWN = 2000
 _LONGEST_KNOWN = 300
 
@@ -119,6 +121,8 @@ def _clean_label(value: object) -> str:
     if isinstance(value, str) and value in _known_labels:
         return _known_labels[value]
     text = flatten(value)
+    if len(text) <= _LONGEST_TIME and not text.translate(None, _TIME_BYTES):
+        return text.decode()
     label = (text if len(text) < _SHORTEST_SECRET else remove_credentials(text)).decode()
     if isinstance(value, str) and len(text) < _LONGEST_KNOWN:
         if len(_known_labels) >= _MOST_KNOWN:

@@ -19,18 +19,28 @@ from membrick.stages import layout
 _HEAP_BYTES = 32_000_000
 
 
+def fields_of(text: bytes) -> tuple[str, str]:
+    """What a chunk gives the `words` field and the `exact` field."""
+    return analysis.for_index(layout.without_labels(text))
+
+
 class IndexWriter:
     def __init__(self, workspace: Workspace, folder: str | None = None) -> None:
         self._workspace = workspace
         self._folder = folder or workspace.index
         self._open: tuple[tantivy.Index, tantivy.IndexWriter] | None = None
+        self._expected: dict[bytes, tuple[str, str]] = {}
+
+    def expect(self, text: bytes, fields: tuple[str, str]) -> None:
+        """Takes the `fields_of` a text that is about to be added."""
+        self._expected[text] = fields
 
     def remove(self, chunk: int) -> None:
         with self._writing() as (_, writer):
             writer.delete_documents_by_term(index.CHUNK, chunk)
 
     def add(self, chunk: int, text: bytes, talk: bool) -> None:
-        words, exact = analysis.for_index(layout.without_labels(text))
+        words, exact = self._expected.pop(text, None) or fields_of(text)
         document = tantivy.Document()
         document.add_text(index.WORDS, words)
         document.add_text(index.EXACT, exact)

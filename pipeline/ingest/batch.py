@@ -10,6 +10,7 @@ from typing import ParamSpec, TypeVar
 from pydantic import ValidationError
 
 from membrick.config.base import times
+from membrick.pipeline.ingest.prepared import PreparedItem
 from membrick.pipeline.ingest.write_access import WriteAccess
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger import Claim
@@ -57,11 +58,32 @@ def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
     They must come straight from `intake.sanitize`, whose rules are not run again where they found nothing.
     """
     timed = _Stopwatch()
-    failures = _store_all(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
+    failures: dict[str, Exception] = {}
+    if not _store_together(access, items, timed):
+        failures = _store_all(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
     size = sum(len(part) for item in items for part in item.parts.values())
     totals = Totals(events=len(items) - len(failures), bytes=size, seconds=timed.seconds)
     access.ledger.settle([], {}, time.time(), totals)
     return [items[int(number)] for number in failures]
+
+
+def _store_together(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
+    """Stores all of the items or none, and returns which. That spares the savepoint by which one could fail alone."""
+    access.require_rules()
+    try:
+        with access.store.transaction():
+            for item in items:
+                _process(item, True, access, timed)
+    except Exception as error:
+        if _is_about_the_machine(error):
+            raise
+        return False
+    timed("index", access.publish)
+    return True
+
+
+def _is_about_the_machine(error: Exception) -> bool:
+    return isinstance(error, _MACHINE_ERRORS) and not isinstance(error, _EVENT_ERRORS)
 
 
 def _store_all(
@@ -79,7 +101,7 @@ def _store_all(
                 with access.store.transaction():
                     _process(item, is_new, access, timed)
             except Exception as error:
-                if isinstance(error, _MACHINE_ERRORS) and not isinstance(error, _EVENT_ERRORS):
+                if _is_about_the_machine(error):
                     raise
                 failures[name] = error
     timed("index", access.publish)
@@ -102,6 +124,8 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
     event = pair(event, store)
     capture = timed("chunk", chunk, event)
     change = timed("dedup", dedup, capture, store)
+    if change and isinstance(item, PreparedItem):
+        change = item.hand_over(change, access.index)
     timed("index", index.store, change, store)
     store.merge_marks(event)
 

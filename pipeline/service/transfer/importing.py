@@ -1,6 +1,6 @@
 """Bringing events in by the thousand, from an export or from transcripts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from membrick.config import limits
 from membrick.config.base.errors import InputError
@@ -16,50 +16,77 @@ from membrick.pipeline.service.results import ImportReport
 from membrick.pipeline.store.size import memory_count
 
 _MOST_PROBLEMS = 1000
-_IMPORTED_AT_ONCE = 2000
+_FIRST_BATCH_EVENTS = 250  # each batch is twice the last, so that the first are soon searchable
+_MOST_BATCH_EVENTS = 2000
 
 Arrival = Item | InputError  # an event to import, or why one cannot be
 
 
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
-    """Stores items a batch at a time, so that memory does not grow with the input."""
+    """Stores items a batch at a time, so that memory does not grow with the input.
+
+    Each must come straight from `intake.sanitize`.
+    """
     workspace.create()
     settings = snapshot(workspace)
     require_rules(settings)
     drain(workspace)
     before = memory_count(workspace)
     dead = len(ledger_view.read(workspace).dead)
-    problems: list[str] = []
-    batch: list[Item] = []
-    events = size = bad = 0
-
-    def store_batch() -> None:
-        for failed in store_unqueued(workspace, batch) if batch else ():
+    problems = _Problems()
+    events = 0
+    for batch in _batches(problems.sifted(items)):
+        for failed in store_unqueued(workspace, batch):
             intake.enqueue(workspace, failed, settings)
-
-    for item in items:
-        if isinstance(item, InputError):
-            bad += 1
-            if bad <= _MOST_PROBLEMS:
-                problems.append(str(item))
-            continue
-        batch.append(item)
-        events = events + 1
-        size = size + sum(map(len, item.parts.values()))
-        if len(batch) == _IMPORTED_AT_ONCE or size > limits.BATCH_BYTES:
-            store_batch()
-            progress(len(batch))
-            batch = []
-            size = 0
-    store_batch()
+        events += len(batch)
+        progress(len(batch))
+        batch.clear()  # or it would be held while the next one fills
     drain(workspace)
     with open_for_writing(workspace) as access:
         access.store.link_replaced_notes()
         access.publish()
         rotation.keep_recent(access, eager=True)
-    if bad > _MOST_PROBLEMS:
-        problems.append(f"and {bad - _MOST_PROBLEMS} more bad lines")
-    if (died := len(ledger_view.read(workspace).dead) - dead) > 0:
-        problems.append(f"{died} could not be stored; see `membrick queue dead`")
+    died = max(0, len(ledger_view.read(workspace).dead) - dead)
     added = min(events, max(0, memory_count(workspace) - before))
-    return ImportReport(added=added, skipped=max(0, events - added - max(0, died)), problems=tuple(problems))
+    return ImportReport(added=added, skipped=max(0, events - added - died), problems=tuple(problems.told(died)))
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    most_events = _FIRST_BATCH_EVENTS
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += sum(map(len, item.parts.values()))
+        if len(batch) == most_events or size > limits.BATCH_BYTES:
+            yield batch
+            most_events = min(2 * most_events, _MOST_BATCH_EVENTS)
+            batch = []
+            size = 0
+    if batch:
+        yield batch
+
+
+class _Problems:
+    """The first problems of an import in words, and how many there were."""
+
+    def __init__(self) -> None:
+        self._first: list[str] = []
+        self._more = 0
+
+    def sifted(self, arrivals: Iterable[Arrival]) -> Iterator[Item]:
+        """The items among the arrivals. The rest are noted here."""
+        for arrival in arrivals:
+            if isinstance(arrival, Item):
+                yield arrival
+            elif len(self._first) < _MOST_PROBLEMS:
+                self._first.append(str(arrival))
+            else:
+                self._more += 1
+
+    def told(self, died: int) -> Iterator[str]:
+        yield from self._first
+        if self._more:
+            yield f"and {self._more} more bad lines"
+        if died:
+            yield f"{died} could not be stored; see `membrick queue dead`"

@@ -12,6 +12,7 @@ from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.capture.ignore import is_ignored
 from membrick.pipeline.capture.past import EarlierForm, PastEvent
 from membrick.pipeline.capture.place import place_past
+from membrick.pipeline.ingest.prepared import PreparedItem
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.store.reader import Row
 from membrick.stages import layout
@@ -97,7 +98,7 @@ class Sanitizer:
         was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
         if draft.stored_input is not None:  # the output has been judged only beside the input that this replaced
             clean_parts(draft.kind, item.parts)
-        return SanitizedEvent(event, item, additions, was_cleaned=was_cleaned)
+        return SanitizedEvent(event, PreparedItem(item), additions, was_cleaned=was_cleaned)
 
 
 def _as_turn(said: str, turn: Draft) -> Item | None:

@@ -1,0 +1,36 @@
+"""Work on an item's text that another process can do before the writer comes to it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from membrick.config.limits import MIB
+from membrick.pipeline.index.writer import IndexWriter, fields_of
+from membrick.pipeline.queue.item import Item
+from membrick.stages.chunk import cut
+from membrick.stages.records import Change
+
+_LARGEST_BYTES = MIB  # what is prepared is larger than the text itself
+
+
+class _Prepared(NamedTuple):
+    compressed: bytes
+    fields: tuple[str, str]
+
+
+class PreparedItem(Item):
+    """An item whose chunks are compressed and analysed. They are known by digest, so a later change only misses."""
+
+    def __init__(self, item: Item) -> None:
+        super().__init__(item.header, item.parts)
+        is_small = sum(map(len, item.parts.values())) <= _LARGEST_BYTES
+        chunks, _ = cut(item.header["kind"], item.parts) if is_small else ((), None)
+        self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
+
+    def hand_over(self, change: Change, index: IndexWriter) -> Change:
+        """Gives the index what is prepared for a change's new chunks, and returns the change with them compressed."""
+        new_chunks = []
+        for piece in change.new_chunks:
+            if prepared := self._chunks.get(piece.digest):
+                index.expect(piece.text, prepared.fields)
+            new_chunks.append(replace(piece, known_compressed=prepared.compressed) if prepared else piece)
+        return Change(change.capture, tuple(new_chunks), change.same_text)
