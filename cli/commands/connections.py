@@ -2,16 +2,18 @@
 
 import compileall
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from membrick.cli import hosts
 from membrick.cli.commands import output
 from membrick.cli.commands.options import workspace_at
-from membrick.cli.install import elsewhere
-from membrick.cli.install.checkouts import all_checkouts
+from membrick.cli.install import elsewhere, git_exclude
+from membrick.cli.install.checkouts import all_checkouts, is_tracked, main_of
 from membrick.cli.install.elsewhere import InstallLocation
-from membrick.cli.install.plan import Target, apply_plan, registered
+from membrick.cli.install.plan import Plan, Target, apply_plan, registered
+from membrick.cli.scripts import approval
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import main_checkout
 from membrick.config.workspace import Workspace
@@ -36,12 +38,14 @@ def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> 
     return Target(Path(checkout), user, config and config.expanduser().absolute()), Workspace(store)
 
 
-def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> list[Path]:
-    """Installs one host. Says what it did and what is left to do, and returns the files that changed."""
+def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> None:
+    """Installs one host, and says what it did and what is left to do."""
     installer = hosts.installer(host)
     plan = installer.plan(target)
     if not target.user:
         workspace.exists()  # refuses a symlinked store before any file is changed
+    if not dry_run:
+        approval.mark_guards()  # for those that an earlier release allowed
     changed = apply_plan(plan, target, install=True, dry_run=dry_run)
     for path in changed:
         output.say(f"{'Would write' if dry_run else 'Wrote'} {path}")
@@ -53,11 +57,33 @@ def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -
         workspace.create()
         where = {"registration": str(target.config or "project"), "checkout": str(target.root)}
         workspace.switch(hosts.load(host).provider, enabled=True, **where)
+        if (exposed := _keep_out_of_git(host, plan, target)) and changed:
+            names = ", ".join(map(str, exposed))
+            output.say(f"Keep these out of version control, since they name a path on this machine: {names}")
     for note in [*(file.advice for file in plan.files if file.advice), *plan.notes]:
         output.say(note)
     for warning in plan.warnings:
         output.say(f"Warning: {warning}", "yellow")
-    return changed
+
+
+def renew(host: str, target: Target) -> None:
+    """Brings an install's files up to date, and names those that changed."""
+    for path in apply_plan(hosts.installer(host).plan(target), target, install=True, dry_run=False):
+        output.say(f"Wrote {path}")
+
+
+def _keep_out_of_git(host: str, plan: Plan, target: Target) -> list[Path]:
+    """Has git ignore the project's files that name this machine's paths. Returns those for which it cannot."""
+    names: dict[Path, Path] = {}  # from the top of either checkout, since git applies the lines to all of them
+    for top in (main_of(target.root), target.root):
+        ours = (file.path for file in plan.files if not file.advice and file.path.exists())
+        names |= {path: path.relative_to(top) for path in ours if top in path.parents}
+    tracked = [path for path in names if is_tracked(path)]
+    untracked = {target.root / name for path, name in names.items() if path not in tracked}
+    with suppress(OSError):
+        if git_exclude.exclude(target.root, host, sorted(untracked)):
+            return tracked
+    return list(names)
 
 
 def compile_hook() -> None:
@@ -119,6 +145,9 @@ def _places(host: str, target: Target, variables: tuple[str, ...]) -> list[Insta
 def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
     installer = hosts.installer(host)
     changed = apply_plan(installer.plan(target), target, install=False, dry_run=dry_run)
+    if not dry_run and not target.user:
+        with suppress(OSError):  # lines that stay there do no harm
+            git_exclude.exclude(target.root, host, [])
     if not dry_run:
         elsewhere.note(host, target, InstallLocation.of(target, installer.variables), installed=False)
     return changed

@@ -78,7 +78,7 @@ def check_registrations(workspace: Workspace, folder: Path | None = None) -> Fin
             yield NOTE, f"{twice} Run {installs[0].command('uninstall')} here to keep only the user's."
         if installs and not for_user and (why := hosts.installer(name).skips(checkout)):
             remedy = f"Run `membrick install {name}` there, or `membrick install {name} --user` for all worktrees."
-            yield FAIL, f"{name} runs no hooks here: {why}. {remedy}"
+            yield FAIL, f"{name} {why}. {remedy}"
     if not any(found.values()):
         yield FAIL, "no host is registered, so nothing is captured. Run `membrick install --all`, or name a host."
 

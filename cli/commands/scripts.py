@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from membrick.cli import hosts
-from membrick.cli.commands import output
+from membrick.cli.commands import connections, output
 from membrick.cli.commands.options import AsJson, Root, Yes, workspace_at
-from membrick.cli.commands.registrations import connected
+from membrick.cli.commands.registrations import connected, registrations
 from membrick.cli.commands.usage import Commands
 from membrick.cli.protocols import classic
 from membrick.cli.scripts import approval, runner
@@ -59,7 +59,11 @@ def allow(yes: Yes = False, root: Root = None) -> None:
         output.confirm(f"Let these {len(scripts)} script(s) run with your rights on each agent event?")
     approval.allow(workspace, scripts)
     output.say(f"Allowed {len(scripts)}.")
+    has_guard = any(script.event == "PreToolUse" for script in scripts)
     for name in connected(workspace):
+        if has_guard and hosts.installer(name).waits_for_guard:
+            for each in registrations(workspace, name):
+                connections.renew(name, each.target)
         output.say(f"On {name}: {hosts.load(name).script_limits}.")
 
 

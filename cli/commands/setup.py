@@ -47,26 +47,22 @@ def install(
     if not names:
         raise MembrickError("no host was found on this machine", f"Name one of: {', '.join(hosts.names())}.")
     done: dict[str, Workspace] = {}
-    in_project = False
     for name in names:
         target, workspace = connections.target_of(name, folder or root, config, user)
         if every:
             output.say(f"{name}:", "bold")
         try:
-            changed = connections.connect(name, target, workspace, dry_run=dry_run)
+            connections.connect(name, target, workspace, dry_run=dry_run)
         except (MembrickError, OSError) as error:
             if not every:
                 raise
             output.warn(str(error))
         else:
             done[name] = workspace
-            in_project = in_project or any(target.root in path.parents for path in changed)
     if done and not dry_run:
         connections.compile_hook()
     if every and done:
         output.say(f"{'Would connect' if dry_run else 'Connected'} {', '.join(done)}.", "bold")
-    if in_project:
-        output.say("These files name a path on this machine, so keep them out of version control.")
     if any(workspace.has_data() and not workspace.trusted() for workspace in done.values()):
         output.say("This .membrick was not made here. Review it with `membrick list`, then run `membrick enable`.")
     for name, workspace in done.items():
@@ -159,6 +155,7 @@ def _uninstall_all(root: Path | None, only_user: bool, dry_run: bool) -> None:
         output.say("This project has no memories. Any other project's remain in its own .membrick.")
     if notes and (folder := Path(notes.root).parent).is_dir():
         output.say(f"Your --user notes and any backups remain in {folder}.")
+    output.say("`membrick projects` lists all memories, and `membrick projects erase PATH` erases a project's.")
     for problem in problems:
         output.warn(problem)
     if problems:

@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from membrick.cli.install.plan import FALLBACK
+from membrick.cli.install.plan import FALLBACK, without_gate
 
 
 def executables_in(entry: object) -> Iterator[str]:
@@ -16,7 +16,7 @@ def executables_in(entry: object) -> Iterator[str]:
     elif isinstance(entry, str):
         for line in entry.splitlines():
             if " hook " in line and line.endswith(FALLBACK):
-                yield shlex.split(line)[0]
+                yield shlex.split(without_gate(line))[0]
             elif line.startswith("const executable = "):
                 yield json.loads(line.partition("= ")[2].removesuffix(";"))
             elif line == entry and _is_our_path(line):

@@ -37,7 +37,8 @@ def _item_places(data: Any, place: Place) -> list[Place]:
 class Entries:
     """Our items in the list at `place`. When `grouped`, each stands in a group's own list, called `hooks`.
 
-    An install works without `optional` ones, as an earlier release made it.
+    An install works without `optional` ones, or with the `earlier` values, as an earlier release made it.
+    `matcher` narrows a group of our own to some tools or triggers.
     """
 
     place: Place
@@ -45,6 +46,8 @@ class Entries:
     is_ours: Callable[[object], bool]
     grouped: bool = False
     optional: bool = False
+    earlier: list[object] | None = None
+    matcher: str = ""
 
     def find(self, data: Any) -> list[Place]:
         """The place of each of our entries."""
@@ -64,6 +67,9 @@ class Entries:
         for value in self.values[len(found) :]:
             end = len(_item_places(document.data, self.place))
             document.set((*self.place, end), {"hooks": [value]} if self.grouped else value)
+        for place in self.find(document.data) if self.matcher else []:
+            if _value_at(document.data, place[:-2]) == {"hooks": self.values}:
+                document.set((*place[:-2], "matcher"), self.matcher)
 
 
 @dataclass(frozen=True)
@@ -114,12 +120,16 @@ class JsonFile(TextFile):
         return self._text_with(self._parts)
 
     def works(self) -> bool:
-        needed = [part for part in self._parts if not part.optional]
+        needed = [part for part in self._parts if not (part.optional or self._has_earlier_form(part))]
         return not needed or self._text_with(needed) == self.text
+
+    def _has_earlier_form(self, part: Entries | Member) -> bool:
+        data = self._parse().data
+        return isinstance(part, Entries) and part.earlier == [_value_at(data, place) for place in part.find(data)]
 
     def additions(self) -> str:
         lacking = [".".join(map(str, part.place)) for part in self._parts if self._text_with([part]) != self.text]
-        return f"{', '.join(lacking)} to {self.path}"
+        return f"{', '.join(dict.fromkeys(lacking))} to {self.path}"
 
     def _text_with(self, parts: Sequence[Entries | Member]) -> str:
         """The file's text once these parts are installed."""
@@ -153,7 +163,8 @@ class JsonFile(TextFile):
         """Whether `holder` has nothing but the item that is going, and came with our install."""
         was_there = json.dumps(holder) in keep
         is_of_base = len(holder) == 1 and holder[0] in self._base
-        return len(_value_at(data, holder)) == 1 and not (was_there or is_of_base)
+        items = [item for item in _value_at(data, holder) if item != "matcher"]
+        return len(items) == 1 and not (was_there or is_of_base)
 
     def _has_only_a_version(self, data: Any) -> bool:
         hooks = data.get("hooks", {})

@@ -1,4 +1,4 @@
-"""Editing JSON, with or without comments, as text, so that layout and comments survive."""
+"""Editing JSON, with or without comments and trailing commas, as text, so that layout and comments survive."""
 
 import json
 import re
@@ -9,6 +9,7 @@ Place = tuple[str | int, ...]
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _COMMENT_OR_STRING = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_TRAILING_COMMA_OR_STRING = re.compile(rf"{_STRING}|[\[{{]\s*,|,(?=\s*[\]}}])", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:]+", re.DOTALL)
 
 
@@ -25,6 +26,11 @@ def _blank_comment(found: re.Match[str]) -> str:
     return found[0] if found[0].startswith('"') else re.sub(r"[^\n]", " ", found[0])
 
 
+def _blank_comma(found: re.Match[str]) -> str:
+    """A space for a trailing comma. Strings are matched too, and kept, as is a comma that follows no value."""
+    return " " if found[0] == "," else found[0]
+
+
 class EditableJson:
     def __init__(self, text: str) -> None:
         """Raises ValueError if the text is malformed."""
@@ -36,7 +42,7 @@ class EditableJson:
     def _load(self, text: str) -> None:
         self.text = text
         self._bare = _COMMENT_OR_STRING.sub(_blank_comment, text)  # each position in it is the same in `text`
-        self.data: Any = json.loads(self._bare)
+        self.data: Any = json.loads(_TRAILING_COMMA_OR_STRING.sub(_blank_comma, self._bare))
 
     def set(self, place: Place, value: object) -> None:
         """Replace what is there; or add it, with the objects that lead to it. An index past the end appends."""
@@ -56,7 +62,9 @@ class EditableJson:
             return
         margin = self._margin(last.lead) if last else self._margin(node.start) + self._indent
         added = f"{self._newline}{margin}{label}{self._format(value, margin)}"
-        if last:
+        if last and "," in self._bare[last.end : closer]:
+            self._splice(after, after, f"{added},")
+        elif last:
             self._splice(last.end, after, f",{self.text[last.end : after]}{added}")
         else:
             self._splice(after, closer, added + self._newline + self._margin(node.start))

@@ -13,6 +13,7 @@ import platformdirs
 
 from membrick.cli.install.checkouts import main_of
 from membrick.cli.install.text_file import TextFile
+from membrick.cli.install.guard_mark import GUARD_MARK
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import main_checkout
@@ -20,6 +21,8 @@ from membrick.config.workspace import Workspace
 from membrick.stages.identity import short_hash
 
 FALLBACK = " || echo '{}'"
+# The shell reads the event even when it has nothing to do, or the host would find its pipe broken.
+_OTHERWISE = " && cat >/dev/null && echo '{}' || "
 _USER = "user"
 
 
@@ -27,6 +30,11 @@ def our_executable() -> str:
     """The absolute path of `membrick`, so that neither PATH nor a project's own environment matters."""
     called = os.path.abspath(sys.argv[0])
     return called if os.path.basename(called) == "membrick" else os.path.join(sysconfig.get_path("scripts"), "membrick")
+
+
+def without_gate(command: str) -> str:
+    """A hook's command, without what `Target.gate` put in front of it."""
+    return command.rpartition(_OTHERWISE)[2] if command.startswith("test ") else command
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,15 @@ class Target:
     def command(self, host: str, event: str, more: str = "") -> str:
         """A shell command that still answers if we have been removed: Gemini blocks every prompt on exit 127."""
         return f"{shlex.quote(self.executable)} hook {host} {event}{more}{FALLBACK}"
+
+    @property
+    def guard_mark(self) -> Path:
+        """The file that is there while a script is allowed to run before tools."""
+        return self.home / GUARD_MARK
+
+    def gate(self, *, guarded: bool = True) -> str:
+        """What goes in front of a command that is to run only while there is a guard, or only while there is none."""
+        return f"test {'! ' if guarded else ''}-e {shlex.quote(str(self.guard_mark))}{_OTHERWISE}"
 
     def server(self, host: str, *, anywhere: bool = False) -> dict[str, object]:
         """The settings of our MCP server.
@@ -83,13 +100,15 @@ class Installer:
     """The contract that each host's `install.py` meets.
 
     `is_here()` says whether the host is on this machine, and `variables` are those that move its files.
-    `skips(checkout)` says why the host would not run the project's hooks in that checkout, if it would not.
+    `skips(checkout)` says what the host would do without in that checkout, and why; "" if nothing.
+    With `waits_for_guard`, the plan has no hook before tools until there is a guard, so `scripts allow` installs again.
     """
 
     plan: Callable[[Target], Plan]
     is_here: Callable[[], bool] = lambda: False
     variables: tuple[str, ...] = ()
     skips: Callable[[Path], str] = lambda checkout: ""
+    waits_for_guard: bool = False
 
 
 def has_ours(file: TextFile) -> bool:

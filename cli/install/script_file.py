@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from membrick.cli.install.plan import Target
 from membrick.cli.install.text_file import TextFile
 from membrick.config.workspace import GENERATED, GENERATED_WITHIN
 
@@ -35,9 +36,15 @@ class ScriptFile(TextFile):
         return [text] if _MARK in text[:GENERATED_WITHIN] and not added_to else []
 
 
-def plugin(path: Path, source: Path, host: str, server: dict[str, object]) -> ScriptFile:
-    """A host's JavaScript `source`, after the lines through which it calls our hook and our MCP `server`."""
-    values = {'"HOST"': host, '"EXECUTABLE"': server["command"], '"ARGUMENTS"': server["args"]}
+def plugin(path: Path, source: Path, host: str, target: Target) -> ScriptFile:
+    """A host's JavaScript `source`, after the lines through which it calls our hook and our MCP server."""
+    server = target.server(host, anywhere=True)
+    values = {
+        '"HOST"': host,
+        '"GUARD_MARK"': str(target.guard_mark),
+        '"EXECUTABLE"': server["command"],
+        '"ARGUMENTS"': server["args"],
+    }
     template = Path(__file__).with_name("plugin_head.js").read_text()
     head = re.sub("|".join(values), lambda found: json.dumps(values[found[0]]), template)
     file = ScriptFile(path, f"{head}\n{source.read_text()}")

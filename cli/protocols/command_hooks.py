@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _FILES_OPEN = "--- Content from referenced files ---"
 _FILES_CLOSE = "--- End of content ---"
 _FIRST_BLOCK = 1 << 16  # bytes read from a transcript's end; each further block is four times the last
+_BEFORE_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
 _TAKING_CONTEXT = (
     "SessionStart",
     "SubagentStart",
@@ -138,20 +139,23 @@ def entries(
     optional: tuple[str, ...] = (),
     grouped: bool = True,
     timeout_key: str = "timeout",
+    matchers: dict[str, str] | None = None,
 ) -> list[Entries]:
     """Our hook's entry for each event, for a host's settings.
 
-    An install works without the `optional` events.
+    An install works without the `optional` events. The hook before a tool starts Python only while there is a guard.
+    With one of the `matchers`, an event does so only for that tool or trigger; before a tool, for that or a guard.
     """
     import shlex
+    from dataclasses import replace
 
     from membrick.cli.install.json_file import Entries
-    from membrick.cli.install.plan import FALLBACK
+    from membrick.cli.install.plan import FALLBACK, without_gate
 
     def is_ours(hook: object) -> bool:
         """Not a command of the user's that calls us among other things."""
         try:
-            words = shlex.split(as_text(as_dict(hook).get("command")).removesuffix(FALLBACK))
+            words = shlex.split(without_gate(as_text(as_dict(hook).get("command"))).removesuffix(FALLBACK))
         except ValueError:
             return False
         if len(words) not in (4, 5):  # EXECUTABLE hook HOST EVENT [ROOT]
@@ -160,13 +164,24 @@ def entries(
         is_chained = event.endswith((";", "&", "|"))
         return "membrick" in executable and (verb, named_host) == ("hook", host) and not is_chained
 
-    return [
-        Entries(
-            ("hooks", event),
-            [{"type": "command", "command": target.command(host, event), timeout_key: timeout}],
-            is_ours,
-            grouped=grouped,
-            optional=event in optional,
-        )
-        for event, timeout in timeouts.items()
-    ]
+    def is_unguarded(hook: object) -> bool:
+        return is_ours(hook) and as_text(as_dict(hook).get("command")).startswith("test -e ")
+
+    def is_usual(hook: object) -> bool:
+        return is_ours(hook) and not is_unguarded(hook)
+
+    def values(event: str, gate: str = "") -> list[object]:
+        return [{"type": "command", "command": gate + target.command(host, event), timeout_key: timeouts[event]}]
+
+    found = []
+    for event in timeouts:
+        matcher = (matchers or {}).get(event, "")
+        usual = Entries(("hooks", event), values(event), is_usual, grouped, event in optional, earlier=values(event))
+        if event not in _BEFORE_TOOL:
+            found.append(replace(usual, matcher=matcher))
+            continue
+        found.append(replace(usual, values=values(event, target.gate())))
+        if matcher:
+            unguarded = values(event, target.gate(guarded=False))
+            found.append(Entries(usual.place, unguarded, is_unguarded, grouped, optional=True, matcher=matcher))
+    return found

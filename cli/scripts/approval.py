@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from hashlib import sha256
 
+from membrick.cli.install.guard_mark import GUARD_MARK
 from membrick.config.base import disk
 from membrick.config.workspace import GENERATED, GENERATED_WITHIN, LOCAL_MODE, Workspace, is_local
 from membrick.stages.identity import short_hash
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 EVENTS = ("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel")
+_RECORDS = ".config/membrick/scripts"  # below the home folder
 
 
 class Script:
@@ -72,6 +74,7 @@ def allow(workspace: Workspace, scripts: Sequence[Script]) -> None:
     os.makedirs(os.path.dirname(record), 0o700, exist_ok=True)
     digests = {script.name: script.digest for script in scripts}
     disk.write_state(record, {"root": workspace.root, "signpost": _identity(signpost), "scripts": digests})
+    mark_guards()
 
 
 def deny(workspace: Workspace) -> None:
@@ -79,10 +82,25 @@ def deny(workspace: Workspace) -> None:
     disk.remove(_record_path(workspace))
     if workspace.exists():
         disk.remove(_signpost(workspace))
+    mark_guards()
+
+
+def mark_guards() -> None:
+    """Keeps the guard mark there for as long as any workspace has an allowed PreToolUse script.
+
+    A host's hook before a tool call starts Python only while it is.
+    """
+    folder = os.path.expanduser(f"~/{_RECORDS}")
+    records = [disk.read_state(f"{folder}/{name}") for name in disk.names(folder) if name.endswith(".json")]
+    mark = os.path.expanduser(f"~/{GUARD_MARK}")
+    if any(name.startswith(".roo/hooks/PreToolUse") for record in records for name in record.get("scripts", {})):
+        disk.publish(mark, [])
+    else:
+        disk.remove(mark)
 
 
 def _record_path(workspace: Workspace) -> str:
-    return os.path.expanduser(f"~/.config/membrick/scripts/{short_hash(workspace.root)}.json")
+    return os.path.expanduser(f"~/{_RECORDS}/{short_hash(workspace.root)}.json")
 
 
 def _signpost(workspace: Workspace) -> str:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from membrick.pipeline.capture.draft import Draft
 
 _OWN_TOOLS = ("workspace_memory_search", "roo-memory__", "membrick__", "mcp__membrick__", "mcp_membrick_")
-_OWN_COMMANDS = ("search", "recall", "list", "show", "timeline", "export", "remember", "forget")
 _SEPARATORS = {ord(char): " " for char in "\"'`;|&<>()=,[]"}
 _CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
 
@@ -27,7 +26,7 @@ def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
     tool_input = draft.parts.get("input")
     if not tool:
         return False
-    if tool.startswith(_OWN_TOOLS) or _is_our_command(tool_input):
+    if tool.startswith(_OWN_TOOLS) or _runs_only_us(tool_input):
         return True
     tools = settings["capture"]["ignore_tools"]
     paths = settings["capture"]["ignore_paths"]
@@ -51,20 +50,19 @@ def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
     )
 
 
-def _is_our_command(tool_input: object) -> bool:
-    """Whether a shell command only reads or erases our memory, as `cd web && membrick search x | head` does."""
-    command = tool_input.get("command", tool_input.get("commands")) if isinstance(tool_input, dict) else None
-    if isinstance(command, list) and command:
-        command = command[-1] if command[1:2] in ([], ["-c"], ["-lc"]) else None
-    if not isinstance(command, str) or "membrick " not in command:
+def _runs_only_us(tool_input: object) -> bool:
+    """Whether a tool call is a shell command, or several, whose output is all Membrick's."""
+    given = tool_input if isinstance(tool_input, dict) else {}
+    command = given.get("command") or given.get("cmd")
+    if isinstance(command, list):  # its arguments
+        command = command[-1] if command[1:2] in (["-c"], ["-lc"]) else " ".join(map(str, command))
+    commands = given.get("commands") or command
+    script = "\n".join(map(str, commands)) if isinstance(commands, list) else commands
+    if not isinstance(script, str) or not any(f"membrick{after}" in f"{script} " for after in " \t\n\"'"):
         return False
-    for separator in ("&&", "||", " & ", ";"):
-        command = command.replace(separator, "\n")
-    steps = [step.split() for step in command.splitlines() if step.strip()]
-    ours = [step for step in steps if step[0] != "cd"]
-    return bool(ours) and all(
-        os.path.basename(step[0]) == "membrick" and "".join(step[1:2]) in _OWN_COMMANDS for step in ours
-    )
+    from membrick.pipeline.capture.own_commands import is_all_ours
+
+    return is_all_ours(script)
 
 
 def _possible_paths(value: object, key: str) -> Iterator[str]:

@@ -19,18 +19,18 @@ def plan(target: Target) -> Plan:
         target.config or settings, command_hooks.entries(target, NAME, REGISTERED, optional=("SubagentStart",))
     )
     notes = ["Claude Code may ask you to trust this folder and the membrick MCP server."]
-    own_file = moved("CLAUDE_CONFIG_DIR") / ".claude.json"
+    own_file = _own_file()
     server = target.server(NAME)
     if target.user:
         return Plan([hooks, JsonFile(own_file, [Member(MCP_SERVER, server)])], notes)
 
-    # Claude Code files all of a repository's worktrees under its main checkout.
-    main = replace(target, root=main_of(target.root))
     team_file = target.root / ".mcp.json"
-    personal = Member(("projects", str(main.root), *MCP_SERVER), main.server(NAME))
+    personal = _personal_server(target)
     if not is_tracked(team_file):
-        earlier = JsonFile(own_file, [personal])
+        earlier = JsonFile(own_file, [replace(personal, optional=True)])
         servers = JsonFile(team_file, [Member(MCP_SERVER, server, optional=has_ours(earlier))])
+        if (target.root / ".git").exists():  # no other worktree will have the untracked file
+            return Plan([hooks, servers, earlier], notes)
         return Plan([hooks, servers], notes, former=[earlier])
     earlier = JsonFile(team_file, [Member(MCP_SERVER, server)])
     # An entry there that does not name this very checkout is a teammate's.
@@ -40,10 +40,29 @@ def plan(target: Target) -> Plan:
     return Plan([hooks, servers], notes, former=[earlier] if from_here else [])
 
 
+def _own_file() -> Path:
+    return moved("CLAUDE_CONFIG_DIR") / ".claude.json"
+
+
+def _personal_server(target: Target) -> Member:
+    """Our entry for all of a repository's worktrees, which Claude Code files under the main checkout."""
+    main = replace(target, root=main_of(target.root))
+    return Member(("projects", str(main.root), *MCP_SERVER), main.server(NAME))
+
+
+def skips(checkout: Path) -> str:
+    """Says that Claude Code would not find our MCP server in this checkout; "" if it would."""
+    main = main_of(checkout)
+    shared = [JsonFile(folder / ".mcp.json", [Member(MCP_SERVER, {})]) for folder in (checkout, *checkout.parents)]
+    if main == checkout or any(map(has_ours, [JsonFile(_own_file(), [_personal_server(Target(main))]), *shared])):
+        return ""
+    return f"has no memory tools here: the linked worktree {checkout} has no MCP server"
+
+
 def home_folder() -> Path:
     return moved("CLAUDE_CONFIG_DIR", ".claude")
 
 
 INSTALLER = Installer(
-    plan=plan, is_here=lambda: on_this_machine(home_folder(), "claude"), variables=("CLAUDE_CONFIG_DIR",)
+    plan=plan, is_here=lambda: on_this_machine(home_folder(), "claude"), variables=("CLAUDE_CONFIG_DIR",), skips=skips
 )

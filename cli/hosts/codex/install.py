@@ -45,10 +45,10 @@ def _server_file(target: Target, folder: Path) -> TomlFile:
 
 
 def skips(checkout: Path) -> str:
-    """Why Codex would run no hooks in this checkout; "" if it would."""
+    """Says that Codex would run no hooks in this checkout; "" if it would."""
     if main_of(checkout) == checkout or (checkout / ".codex").is_dir():
         return ""
-    return f"the linked worktree {checkout} has no .codex folder"
+    return f"runs no hooks here: the linked worktree {checkout} has no .codex folder"
 
 
 def home_folder() -> Path:

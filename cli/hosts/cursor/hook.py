@@ -114,7 +114,7 @@ HOST = Host(
     reply=reply,
     rule_files=_rule_files,
     script_limits=(
-        "PreToolUse scripts run only if the project had one at `install cursor`, and their context is dropped;"
+        "takes no context from PreToolUse;"
         " a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session"
     ),
 )

@@ -23,7 +23,8 @@ def plan(target: Target) -> Plan:
     # An answer that Cursor dislikes blocks the tool, so that risk is taken only for a project that has a guard.
     guard = next(entries for entries in hooks if _GUARD in entries.place)
     has_script = any(main_of(target.root).glob(".roo/hooks/PreToolUse*"))
-    if not has_script and not has_ours(JsonFile(path, [guard])):
+    has_any = target.user and target.guard_mark.exists()
+    if not (has_script or has_any) and not has_ours(JsonFile(path, [guard])):
         hooks.remove(guard)
     server = target.server(NAME)
     if target.user:  # the editor does not start a user's servers in the project
@@ -32,4 +33,6 @@ def plan(target: Target) -> Plan:
     return Plan([JsonFile(path, hooks, version=1), servers], _NOTES)
 
 
-INSTALLER = Installer(plan=plan, is_here=lambda: on_this_machine(Path.home() / ".cursor", "cursor", "cursor-agent"))
+INSTALLER = Installer(
+    plan=plan, is_here=lambda: on_this_machine(Path.home() / ".cursor", "cursor", "cursor-agent"), waits_for_guard=True
+)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from membrick.cli.hosts.gemini.hook import NAME, REGISTERED
+from membrick.cli.hosts.gemini.hook import NAME, REGISTERED, SUBAGENT_TOOL
 from membrick.cli.install.folders import moved, on_this_machine
 from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
@@ -11,7 +11,9 @@ from membrick.cli.protocols import command_hooks
 
 def plan(target: Target) -> Plan:
     milliseconds = {event: 1000 * seconds for event, seconds in REGISTERED.items()}
-    hooks = command_hooks.entries(target, NAME, milliseconds, optional=("SessionStart",))
+    # The automatic PreCompress fires before every model request.
+    matchers = {"BeforeTool": SUBAGENT_TOOL, "PreCompress": "manual"}
+    hooks = command_hooks.entries(target, NAME, milliseconds, optional=("SessionStart",), matchers=matchers)
     settings = target.config or (home_folder() if target.user else target.root / ".gemini") / "settings.json"
     notes = ["Gemini runs hooks only in a folder that you trust; it asks when you start it there."]
     if not target.user:

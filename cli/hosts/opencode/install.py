@@ -11,7 +11,7 @@ from membrick.cli.install.script_file import plugin
 def plan(target: Target) -> Plan:
     folder = home_folder() if target.user else target.root / ".opencode"
     path = target.config or folder / "plugins/membrick.js"
-    return Plan([plugin(path, Path(__file__).with_name("plugin.js"), NAME, target.server(NAME, anywhere=True))], [])
+    return Plan([plugin(path, Path(__file__).with_name("plugin.js"), NAME, target)], [])
 
 
 def home_folder() -> Path:

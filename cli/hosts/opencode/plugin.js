@@ -70,7 +70,7 @@ export const Membrick = async ({ client, directory }) => {
     return answer;
   };
   const onToolCall = ({ tool, sessionID, callID }, { args }) =>
-    tell("BeforeTool", sessionOf(sessionID), { tool, callID, state: { input: args } });
+    isGuarded() ? tell("BeforeTool", sessionOf(sessionID), { tool, callID, state: { input: args } }) : {};
 
   // Throwing is opencode's way to refuse, and only one of the workspace's own scripts asks for it.
   const refusing =

@@ -55,6 +55,7 @@ export default function (pi) {
   });
 
   on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
+    if (!isGuarded()) return undefined;
     const { refusal } = await tell("BeforeTool", ctx, { toolName, toolCallId, input });
     return refusal ? { block: true, reason: refusal } : undefined;
   });

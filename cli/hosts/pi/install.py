@@ -15,7 +15,7 @@ _PROJECT_NOTES = [
 
 def plan(target: Target) -> Plan:
     path = target.config or (home_folder() if target.user else target.root / ".pi") / "extensions/membrick.js"
-    extension = plugin(path, Path(__file__).with_name("extension.js"), NAME, target.server(NAME, anywhere=True))
+    extension = plugin(path, Path(__file__).with_name("extension.js"), NAME, target)
     return Plan([extension], [] if target.user else _PROJECT_NOTES)
 
 

@@ -1,0 +1,52 @@
+"""Telling a shell line that only runs Membrick, whose output must not be captured again."""
+
+from __future__ import annotations
+
+import os
+import shlex
+
+_READ_CHARACTERS = 16_000
+_ENDS = ";&|\n()"
+_PRINTING_NOTHING_NEW = ("cd", "echo", "printf", "export", "source", ".", "true", "sleep")
+# Programs that run the command among their arguments, and their verbs for that.
+_LAUNCHERS = ("env", "time", "timeout", "nice", "exec", "sudo", "uv", "uvx", "pipx", "poetry", "run", "tool")
+
+
+def is_all_ours(script: str) -> bool:
+    """Whether each step that prints anything is ours, as in `cd web && membrick search x | head`."""
+    steps = [step for step in _pipelines(script[:_READ_CHARACTERS]) if any(step)]
+    programs = [[_program(words) for words in step] for step in steps]
+    printing = [step for step in programs if len(step) > 1 or step[0] not in ("", *_PRINTING_NOTHING_NEW)]
+    return bool(printing) and all("membrick" in step for step in printing)
+
+
+def _pipelines(script: str) -> list[list[list[str]]]:
+    """The words of each command of each pipeline, up to a here-document or a quote that is never closed."""
+    lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=f"{_ENDS}<>")
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    steps: list[list[list[str]]] = [[[]]]
+    try:
+        for word in lexer:
+            if word == "<<":
+                break
+            if word in ("|", "|&", "|\n"):
+                steps[-1].append([])
+            elif word and not word.strip(_ENDS):
+                steps.append([[]])
+            else:
+                steps[-1][-1].append(word)
+    except ValueError:
+        pass
+    return steps
+
+
+def _program(words: list[str]) -> str:
+    """The name of the program that a command runs, past variables, launchers and their options; "" for a comment."""
+    for word in words:
+        name = os.path.basename(word)
+        is_launcher = name in _LAUNCHERS or name.startswith("python")
+        if not (is_launcher or "=" in word or word.startswith("-") or word[:1].isdigit()):
+            return "" if word.startswith("#") else name
+    return words[0] if words and "=" not in words[0] else ""

@@ -1,0 +1,63 @@
+"""How long Claude Code waits for the hooks of one tool call, turn about with an earlier release."""
+
+import argparse
+import json
+import subprocess
+import time
+from statistics import median
+
+from benchmarks.common import print_machine, report, scratch_project
+from benchmarks.processes import BARE, timed
+from support.project import MEMBRICK
+
+OUTPUT = "test_orders.py::test_paging PASSED\n" * 60
+
+
+def installed_commands(program, project):
+    """The shell commands that `install claude` registers around a tool call, each with its event."""
+    subprocess.run([program, "install", "claude"], cwd=project.root, env=project.env, check=True, capture_output=True)
+    (project.folder / "config.toml").write_text("[worker]\nautostart = false\n")
+    hooks = json.loads((project.root / ".claude/settings.local.json").read_text())["hooks"]
+    events = ("PreToolUse", "PostToolUse")
+    return [(event, hook["command"]) for event in events for group in hooks[event] for hook in group["hooks"]]
+
+
+def wait_for_call(project, commands, number):
+    """The seconds that all hooks of one call take."""
+    call = {"session_id": "s", "cwd": str(project.root), "tool_name": "Bash", "tool_use_id": f"c{number}"}
+    call["tool_input"] = {"command": "make test"}
+    seconds = 0
+    for event, command in commands:
+        payload = call | {"tool_response": {"stdout": OUTPUT}} if event == "PostToolUse" else call
+        taken, done = timed(["/bin/sh", "-c", command], json.dumps(payload).encode(), project.env)
+        assert not done.stderr, done.stderr
+        seconds += taken
+    return seconds
+
+
+def compare(release, calls):
+    with scratch_project() as ours, scratch_project() as theirs:
+        sides = [(ours, installed_commands(MEMBRICK, ours), []), (theirs, installed_commands(release, theirs), [])]
+        bare = []
+        for number in range(calls):
+            bare.append(timed(BARE)[0])
+            for project, commands, waits in sides:
+                time.sleep(0.01)  # a hook follows a pause, while the model or the tool works
+                waits.append(wait_for_call(project, commands, number))
+        assert sum(line["kind"] == "tool_result" for line in ours.exported()) == calls
+    new, old = (median(waits) for _, _, waits in sides)
+    report(
+        "Wait for a tool call, to the release's",
+        f"{new / old:.2f} x ({new * 1e3:.1f} ms, {old * 1e3:.1f} ms)",
+        "0.55 x",
+    )
+    report("  in bare starts", f"{new / median(bare):.2f} x, {old / median(bare):.2f} x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", help="the earlier release's `membrick`")
+    parser.add_argument("--calls", type=int, default=200)
+    args = parser.parse_args()
+    print_machine()
+    compare(args.release, args.calls)
