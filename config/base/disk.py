@@ -102,16 +102,25 @@ def publish(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: i
         with open(open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if mode & 0o077:  # asked for, so the umask has no say
                 os.fchmod(file.fileno(), mode)
+            _mark_as_being_written(file.fileno())
             file.writelines(pieces)
             file.flush()
             if durable:
                 system.sync(file.fileno())
-        os.rename(temporary, path)
+            os.rename(temporary, path)
     except BaseException:
         remove(temporary)
         raise
     if durable:
         sync_folder(os.path.dirname(path))
+
+
+def _mark_as_being_written(fd: int) -> None:
+    """Locks a temporary file, which tells it from one that a kill left."""
+    try:
+        system.try_lock(fd)
+    except OSError:
+        pass  # a host's or a synced folder may be on a file system without locks
 
 
 def append(path: str, data: bytes) -> None:

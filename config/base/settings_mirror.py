@@ -10,6 +10,7 @@ import os
 
 from membrick.config.base import disk, gitdir
 
+PROJECT_ID = "project-id"  # a file that is kept beside the settings
 _SLASH = "%2F"
 
 
@@ -17,13 +18,14 @@ class SettingsMirror:
     """Files go by their paths in `.membrick`."""
 
     def __init__(self, folder: str) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def path(self, name: str) -> str:
-        return f"{self._folder}/{_escape_slashes(name)}"
+        return f"{self.folder}/{_escape_slashes(name)}"
 
     def read(self) -> dict[str, bytes]:
-        names = [name.replace(_SLASH, "/") for name in disk.names(self._folder) if not name.endswith(disk.TEMPORARY)]
+        files = [name for name in disk.names(self.folder) if name != PROJECT_ID and not name.endswith(disk.TEMPORARY)]
+        names = [name.replace(_SLASH, "/") for name in files]
         return {name: disk.read(self.path(name)) or b"" for name in names}
 
     def write(self, files: dict[str, bytes]) -> None:
@@ -31,7 +33,7 @@ class SettingsMirror:
         before = self.read()
         for name, body in files.items():
             if before.get(name) != body:
-                disk.make_folder(self._folder)
+                disk.make_folder(self.folder)
                 disk.publish(self.path(name), [body])
         for name in before.keys() - files.keys():
             disk.remove(self.path(name))

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 from membrick.config.base import disk, times
@@ -11,11 +12,11 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
 from membrick.config.settings import Settings
 from membrick.config.workspace import Workspace
-from membrick.pipeline.backups import kept_backups
+from membrick.pipeline.backups import folders, kept_backups
 from membrick.pipeline.backups.kept_backups import KeptBackup
 from membrick.pipeline.state import flags, store_report
 from membrick.pipeline.state.write_lock import WriteLock
-from membrick.pipeline.store import verified_copy
+from membrick.pipeline.store import audit, verified_copy
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages.identity import short_hash
 from membrick.stages.redact import messages
@@ -29,6 +30,7 @@ _SHORTEST_PAUSE = 60_000
 _EARLIER_COPIES = 2
 _ROOM_FOR_EARLIER_COPIES = 1024 * MIB
 _LOST_STORES = 3
+_DROPPED_TEXT = "expired"  # a counter: 1 from when retention drops text until the backups are free of it
 _FAULTS = (OSError, sqlite3.Error, MembrickError)
 
 
@@ -48,12 +50,22 @@ class OpenStore(Protocol):
 
 
 def keep_recent(access: OpenStore, *, eager: bool) -> None:
-    """Back up if it is due; `eager` spares a small store the wait. A failure is only noted, for status to tell."""
+    """Back up if it is due; `eager` spares a small store the wait. A failure is only noted, for status to tell.
+
+    A backup with text that retention has dropped is made anew, also when no others are made.
+    """
     workspace = access.workspace
-    if not access.settings.backup.automatic or not workspace.trusted() or store_report.damage(workspace):
+    if not workspace.trusted() or folders.is_scratch(workspace):
+        return
+    with suppress(*_FAULTS):  # even with no backup, this is how the project is listed, and found after a move
+        folders.settle(workspace)
+    if store_report.damage(workspace):
         return
     try:
-        if _is_due(access, eager):
+        own = _own(access)
+        holds_dropped_text = bool(own and access.store.counter(_DROPPED_TEXT))
+        is_wanted = access.settings.backup.automatic or holds_dropped_text
+        if is_wanted and _is_due(access, own, eager or holds_dropped_text):
             add(access)
     except _FAULTS as error:
         _note_failure(access, error)
@@ -69,9 +81,11 @@ def add(access: OpenStore) -> KeptBackup:
         raise MembrickError("a backup would nearly fill the disk", "Free some disk space.")
     write(access, kept.path)
     others = [other for other in kept_backups.listing(workspace) if other.path != kept.path]
-    for other in {*others} - {*_earlier_to_keep(kept, others), *_lost_stores_to_keep(access, others)}:
+    earlier = [] if access.store.counter(_DROPPED_TEXT) else _earlier_to_keep(kept, others)
+    for other in {*others} - {*earlier, *_lost_stores_to_keep(access, others)}:
         disk.remove(other.path)
-    kept_backups.remove_orphans(kept)
+    access.store.set_counter(_DROPPED_TEXT, 0)
+    folders.remove_orphans(kept.at)
     flags.write_report(workspace, flags.BACKUP, {})
     access.log.info("backup", memories=kept.memories)
     return kept
@@ -86,27 +100,47 @@ def write(access: OpenStore, path: str) -> None:
         raise
 
 
-def replace(access: OpenStore, outdated: Sequence[KeptBackup]) -> None:
-    """Makes a new backup in place of the `outdated` ones.
+def note_dropped_text(store: StoreWriter) -> None:
+    """Records that retention is dropping text, so that no backup from before stays. Call it first."""
+    store.set_counter(_DROPPED_TEXT, 1)
+
+
+def renew(access: OpenStore) -> None:
+    """Removes the store's backups after an erasure, and makes a new one unless automatic backups are off."""
+    replace(access, _own(access), anew=access.settings.backup.automatic)
+
+
+def replace(access: OpenStore, outdated: Sequence[KeptBackup], *, anew: bool = True) -> None:
+    """Removes the `outdated` backups, and with `anew` first makes one in their place.
 
     They go even if no new one can be written, unless the store turns out to be damaged and needs them.
     """
-    kept_backups.remove_unfinished(access.workspace)
+    workspace = access.workspace
+    kept_backups.remove_unfinished(workspace)
     fresh = None
     try:
-        fresh = add(access).path if outdated and access.store.total() + access.store.total_forgotten() else None
+        if outdated and anew and access.store.total() + access.store.total_forgotten():
+            fresh = add(access).path
     except verified_copy.UnsoundError:
         return
     except _FAULTS as error:
         _note_failure(access, error)
-    for kept in outdated:
-        if kept.path != fresh:
+    if outdated and not fresh and (why := audit.flaw(workspace.store, access.lock.beat)):
+        store_report.note_damage(workspace, why)
+        return
+    names = {os.path.basename(kept.path) for kept in outdated}  # `add` may have moved them
+    for kept in kept_backups.listing(workspace):
+        if os.path.basename(kept.path) in names and kept.path != fresh:
             disk.remove(kept.path)
 
 
-def _is_due(access: OpenStore, eager: bool) -> bool:
+def _own(access: OpenStore) -> list[KeptBackup]:
+    """The backups of the present store, newest first."""
+    return [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
+
+
+def _is_due(access: OpenStore, own: Sequence[KeptBackup], eager: bool) -> bool:
     """Whether the store has changed since its last backup, and that was long enough ago."""
-    own = [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
     is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
     if is_up_to_date:
         return False

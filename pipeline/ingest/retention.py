@@ -8,6 +8,7 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
 from membrick.config.settings import Retention
 from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import rotation
 from membrick.pipeline.ingest.write_access import WriteAccess
 from membrick.pipeline.state import flags
 from membrick.pipeline.store import ages, migrations
@@ -66,6 +67,7 @@ def _expire(access: WriteAccess, now: int, age: int) -> None:
     trusted = _last_trusted_time(access, now)
     dropped = 0
     while rows := ages.expired_steps(access.store, now, age, trusted, _STEP):
+        rotation.note_dropped_text(access.store)
         access.store.delete(rows)
         dropped += len(rows)
     if dropped:
@@ -91,6 +93,7 @@ def _shrink(access: WriteAccess, cap: float) -> None:
                 break
         if not doomed:
             return
+        rotation.note_dropped_text(store)
         store.delete(doomed)
         store.ask_for_rebuild()
         access.log.info("retention", dropped=len(doomed))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from membrick.config.base import disk
+from membrick.config.base import disk, system
 from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
 from membrick.pipeline.queue.item import FORMAT, READABLE
@@ -90,6 +90,27 @@ def remove_abandoned(workspace: Workspace) -> None:
     """Removes what killed hooks left half-written. No hook lives for a minute."""
     for folder in (workspace.inbox, workspace.state, workspace.folder):
         disk.remove_older(folder, 60, disk.TEMPORARY)
+
+
+def remove_half_written(workspace: Workspace) -> None:
+    """Removes the text that hooks were writing when they were killed, however lately. A live hook's file is spared."""
+    for name in disk.names(workspace.inbox):
+        if name.endswith(disk.TEMPORARY) and not _is_being_written(f"{workspace.inbox}/{name}"):
+            disk.remove(f"{workspace.inbox}/{name}")
+
+
+def _is_being_written(path: str) -> bool:
+    """Whether a temporary file's writer holds its lock, or may be about to take it."""
+    try:
+        fd = disk.open_file(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return True
+    except (OSError, MembrickError):
+        return False
+    try:
+        return not os.fstat(fd).st_size or not system.try_lock(fd, shared=True)
+    finally:
+        os.close(fd)
 
 
 def _queued_bytes(workspace: Workspace, names: list[str]) -> int:

@@ -31,11 +31,10 @@ def scrub(access: WriteAccess) -> list[str]:
             raise sqlite3.OperationalError("the ledger's write-ahead log is busy; run this again")
     disk.remove(damaged_copy_path(workspace))
     migrations.remove_copies(workspace)
+    inbox.remove_half_written(workspace)
     shutil.rmtree(repair_scratch_path(workspace), ignore_errors=True)
     if has_old_text and not store_report.damage(workspace):
-        rotation.replace(
-            access, [kept for kept in kept_backups.listing(workspace) if kept.identity == store.identity()]
-        )
+        rotation.renew(access)
     unreached = [*database.files_set_aside(workspace), *inbox.unreadable(workspace)]
     if store_report.damage(workspace):  # then its backups are needed as they are
         return [workspace.store, *unreached, *(kept.path for kept in kept_backups.listing(workspace))]

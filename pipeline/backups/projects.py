@@ -1,0 +1,56 @@
+"""All the projects that this user has a memory or a backup of, and erasing the copies of one."""
+
+import os
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass
+
+from membrick.config import user
+from membrick.config.base import disk
+from membrick.config.base.settings_mirror import mirror_for
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import folders, kept_backups, project_id
+from membrick.pipeline.backups.kept_backups import KeptBackup
+
+
+@dataclass(frozen=True)
+class KnownProject:
+    """`backups` are newest first. It `is_there` unless its folder is gone, or now holds another project."""
+
+    root: str
+    backups: tuple[KeptBackup, ...]
+    backup_bytes: int
+    is_there: bool
+
+
+def known() -> list[KnownProject]:
+    """One entry for each root. The person's own notes are no project."""
+    by_root = defaultdict[str, list[str]](list)
+    notes = user.notes_workspace()
+    for folder in folders.every():
+        if (root := folders.root_of(folder)) and not (notes and root == notes.root):
+            by_root[root].append(folder)
+    return [_described(root, by_root[root]) for root in sorted(by_root)]
+
+
+def erase_copies(root: str) -> int:
+    """Removes a project's backups, its spare settings and its id, and returns how many backups went.
+
+    The backups of an earlier project at that path go too. Call it while `.membrick` is still there, if it is.
+    """
+    workspace = Workspace(root)
+    labelled = [folder for folder in folders.every() if folders.root_of(folder) == workspace.root]
+    doomed = {*folders.of(workspace), *labelled}
+    count = len(kept_backups.in_folders(doomed))
+    for folder in doomed:
+        shutil.rmtree(folder)
+    project_id.remove(workspace)
+    if (mirror := mirror_for(workspace.root)) and os.path.isdir(mirror.folder):
+        shutil.rmtree(mirror.folder)
+    return count
+
+
+def _described(root: str, its_folders: list[str]) -> KnownProject:
+    backups = kept_backups.in_folders(its_folders)
+    size = sum(disk.size(kept.path) for kept in backups)
+    return KnownProject(root, tuple(backups), size, any(map(folders.is_in_use, its_folders)))
