@@ -19,6 +19,8 @@ from membrick.cli.protocols.host import Host
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import find_root
 from membrick.config.workspace import Workspace, is_disabled_for_this_run
+from membrick.pipeline.worker import process
+from membrick.stages.printable import for_an_agent
 from membrick.stages.redact import messages
 from membrick.stages.text import encode
 
@@ -28,6 +30,7 @@ _REFLECT = types.Prompt(
     arguments=[types.PromptArgument(name="since", description="A date, or an age such as 2w", required=False)],
 )
 _NOTHING_TO_REFLECT_ON = "Membrick has no new prompts to reflect on in this project. Tell me so."
+_UPGRADED = "Membrick was upgraded while this server ran. Restart your agent."
 _FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for the pipeline's imports
 
 
@@ -37,6 +40,7 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
     `first_lines` were taken from stdin by the greeting.
     """
     projects = _Projects(hosts.load(host), root)
+    code = process.installed_code()
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in greeting.listed_tools()])
@@ -45,9 +49,10 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
         if params.name not in tools.TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool called {params.name[:40]!r}")
         try:
-            data = await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {})
+            data = for_an_agent(await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {}))
         except Exception as error:
-            return types.CallToolResult(content=[types.TextContent(text=messages.one_line(error))], is_error=True)
+            cause = for_an_agent(messages.one_line(error)) if process.installed_code() == code else _UPGRADED
+            return types.CallToolResult(content=[types.TextContent(text=cause)], is_error=True)
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(data, ensure_ascii=False))], structured_content=data
         )

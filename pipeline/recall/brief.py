@@ -1,4 +1,4 @@
-"""The brief: the rules, then where work stands on a branch. It is assembled, not searched for."""
+"""The brief: the rules, where work stands, and how the project is run. It is assembled, not searched for."""
 
 from __future__ import annotations
 
@@ -16,10 +16,15 @@ _ANY_NUMBER = 1000
 
 
 class Brief:
-    """What fits of the rules and the work. A rule is given whole or not at all, and the lead counts those left out."""
+    """What fits of the three. A rule is given whole or not at all, and the lead counts those left out."""
 
     def __init__(
-        self, rules: list[Passage], work: list[list[Passage]], now: int, most_entries: int = _ANY_NUMBER
+        self,
+        rules: list[Passage],
+        work: list[list[Passage]],
+        commands: list[Passage],
+        now: int,
+        most_entries: int = _ANY_NUMBER,
     ) -> None:
         self._now = now
         room = limits.BRIEF_BYTES - _LEAD_BYTES
@@ -31,6 +36,7 @@ class Brief:
         for rule in self.rules:
             packer.add([rule])
         self.sessions = sum(packer.add(group) or packer.add(_shortened(group)) for group in work)
+        self.has_commands = bool(commands) and packer.add(commands)
         self.passages = packer.passages
 
     def block(self) -> str:

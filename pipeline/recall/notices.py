@@ -23,9 +23,9 @@ def about_brief(brief: Brief) -> str:
     parts = [_counted(len(brief.rules), "rule", "rules")] if brief.rules else []
     if brief.sessions:
         parts.append("where work stood")
-    if len(brief.passages) > len(brief.rules) and not brief.sessions:
+    if brief.has_commands:
         parts.append("this project's commands")
-    line = f"Membrick gave the agent {' and '.join(parts)}." if parts else ""
+    line = f"Membrick gave the agent: {', '.join(parts)}." if parts else ""
     if brief.rules_left_out:
         line += f" {_counted(brief.rules_left_out, 'rule', 'rules')} did not fit; see `membrick rules`."
     return line.strip()

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from membrick.config import limits
+from membrick.config import limits, scopes
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.index.reader import IndexReader
-from membrick.pipeline.recall import engine, notices
+from membrick.pipeline.recall import engine, notices, project_commands
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.recall.rank.gather import Source
 from membrick.pipeline.recall.render.block import count_entries, joined, recall_block
+from membrick.pipeline.recall.render.excerpt import size
+from membrick.pipeline.recall.render.still_true import check_entries
+from membrick.pipeline.recall.select.packing import Packer
 from membrick.pipeline.store import session_list
 from membrick.pipeline.store.reader import open_for_reading
+from membrick.stages import layout
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
 
@@ -60,6 +64,8 @@ if TYPE_CHECKING:
         injections: list[Injection]
 
 
+_USUAL_RULE_FILES = ("AGENTS.md", "CLAUDE.md")
+_MOST_RULES_CHECKED = 60  # against the working tree; more never fit in a brief
 _NO_BRIEF = "no pinned note, and no work on this branch"
 _RESUMING_CHARACTERS = 500  # a longer prompt does more than ask where work stands
 
@@ -94,6 +100,11 @@ class Answer:
             for store in self._stores.values():
                 store.close()
 
+    @property
+    def _project(self) -> StoreReader | None:
+        """The project's own store, if it has one."""
+        return self._stores.get(self._request["root"])
+
     def _answer(self) -> None:
         request = self._request
         prompt = typed_words(encode(request.get("prompt", ""))).decode()
@@ -117,7 +128,7 @@ class Answer:
 
     def _branch_asked_about(self, prompt: str) -> str:
         """The branch in a prompt such as "where did we leave the NAME branch?", if some session worked on it."""
-        project = self._stores.get(self._request["root"])
+        project = self._project
         if project is None or not project.is_migrated or len(prompt) > _RESUMING_CHARACTERS:
             return ""
         said = [word.strip("`'\"?.,!") for word in prompt.split()]
@@ -142,62 +153,89 @@ class Answer:
         from membrick.pipeline.recall.latest_work import latest_work
 
         request = self._request
-        project = self._stores.get(request["root"])
+        project = self._project
         rule_files = rules.read_rule_files(request["rule_files"])
         wanted = rules.without_those_in(rules.in_force(self._stores.values()), rule_files) if with_rules else []
-        work = latest_work(project, self._asker, any_branch=any_branch)[0] if with_work and project else []
+        self._label_users_notes(wanted)
+        check_entries(wanted[:_MOST_RULES_CHECKED], self._asker)
+        work: list[list[Passage]] = []
+        commands: list[Passage] = []
+        if with_work and project:
+            work = latest_work(project, self._asker, any_branch=any_branch)[0]
+        if with_work and with_rules and project:
+            usual_files = [f"{self._asker.checkout}/{name}" for name in _USUAL_RULE_FILES]
+            commands = project_commands.for_brief(
+                project, self._asker, f"{rule_files}\n{rules.read_rule_files(usual_files)}"
+            )
         if request["since"] is None:  # AgentFlow takes five memories in all, so leave some for the prompt
-            brief = Brief(wanted, work, self._now, limits.RECALL_ENTRIES - (0 if with_work else 2))
+            brief = Brief(wanted, work, commands, self._now, limits.RECALL_ENTRIES - (0 if with_work else 2))
             self._entries = count_entries(brief.passages)
         else:
-            brief = Brief(wanted, work, self._now)
+            brief = Brief(wanted, work, commands, self._now)
         self.brief = brief
         if brief.passages or with_work:
-            self._add("brief", brief.block(), brief.passages, reason if brief.passages else _NO_BRIEF)
+            self._add_block("brief", brief.block(), brief.passages, reason if brief.passages else _NO_BRIEF)
         if request["tells_person"]:
             about_reflecting = notices.about_reflecting(Workspace(request["root"]), project) if project else ""
             self.reply["for_person"] += filter(None, [notices.about_brief(brief), about_reflecting])
 
     def _entries_for(self, prompt: str) -> None:
+        """Adds what the prompt recalls, led by the project's commands if it asks for them."""
         limit = min(self._request["limit"], limits.RECALL_ENTRIES - self._entries)
-        if not (prompt.strip() and self._stores and limit > 0):
-            reason = (
-                "the person typed nothing"
-                if not prompt.strip()
-                else "no room"
-                if self._stores
-                else "nothing is stored yet"
+        if not prompt.strip():
+            self._add("prompt", [], "the person typed nothing")
+        elif not self._stores:
+            self._add("prompt", [], "nothing is stored yet")
+        elif limit <= 0:
+            self._add("prompt", [], "no room")
+        elif self._project and (commands := project_commands.for_prompt(self._project, self._asker, prompt)):
+            notes = (
+                [each for each in self._recalled(prompt, limit - 1)[0] if each.row.kind == layout.NOTE]
+                if limit > 1
+                else []
             )
-            self._add("prompt", "", [], reason)
-            return
+            packer = Packer(self._now, most_bytes=limits.RECALL_BYTES, most_entries=limit)
+            for passage in [*commands, *notes]:
+                packer.add([passage])
+            self._add("prompt", packer.passages, "the prompt asks how this project is run")
+        else:
+            self._add("prompt", *self._recalled(prompt, limit))
+
+    def _recalled(self, prompt: str, limit: int) -> tuple[list[Passage], str]:
+        """The passages that a prompt recalls from every scope, and the reason."""
         workspaces = {Workspace(root): store for root, store in self._stores.items()}
         sources = [Source(each, IndexReader(each.index), store, self._embedder) for each, store in workspaces.items()]
         passages, self.recall = engine.recall(prompt, sources, self._asker, limit=limit, now=self._now)
-        self._add("prompt", recall_block(passages, self._now), passages, self.recall.reason)
+        return passages, self.recall.reason
 
     def _hint(self) -> None:
+        """Adds the known fix for an error, or the notes on some files."""
         from membrick.pipeline.recall import hints
 
         request = self._request
-        if "error" in request:
-            if (project := self._stores.get(request["root"])) is None:
-                return
-            passages = hints.known_fix(project, request["error"], self._asker, self._now)
-            trigger = "error"
-            reason = "the same error was solved before"
-        else:
-            passages = hints.notes_on_files(list(self._stores.values()), request["files"], self._asker, self._now)
-            trigger = "file"
-            reason = "a note names the file"
-        if passages:
-            self._add(trigger, recall_block(passages, self._now), passages, reason)
+        if "files" in request:
+            if notes := hints.notes_on_files(list(self._stores.values()), request["files"], self._asker, self._now):
+                self._add("file", notes, "a note names the file")
+        elif self._project:
+            self._add("error", *hints.for_error(self._project, request["error"], self._asker, self._now))
 
-    def _add(self, trigger: str, block: str, passages: list[Passage], reason: str) -> None:
+    def _add(self, trigger: str, passages: list[Passage], reason: str) -> None:
+        """Checks the entries for a prompt or a hint against the working tree, and adds them to the reply."""
+        self._label_users_notes(passages)
+        most_bytes = limits.RECALL_BYTES if trigger == "prompt" else limits.HINT_BYTES
+        if passages:
+            check_entries(passages, self._asker, most_bytes - size(recall_block(passages, self._now)))
+            self.reply["for_person"].append(notices.about_entries(trigger, passages))
+        self._add_block(trigger, recall_block(passages, self._now), passages, reason)
+
+    def _add_block(self, trigger: str, block: str, passages: list[Passage], reason: str) -> None:
         ids = [passage.row.id for passage in passages]
         self._asker.given = {*self._asker.given, *ids}
         self.reply["context"] = joined(self.reply["context"], block)
-        if passages and trigger != "brief":
-            self.reply["for_person"].append(notices.about_entries(trigger, passages))
-        self.reply["injections"].append(
-            {"trigger": trigger, "ids": ids, "bytes": len(block.encode()), "reason": reason}
-        )
+        self.reply["injections"].append({"trigger": trigger, "ids": ids, "bytes": size(block), "reason": reason})
+
+    def _label_users_notes(self, passages: list[Passage]) -> None:
+        """Marks the passages that come from the person's own store."""
+        users = self._stores.get(dict(self._request["scopes"]).get(scopes.USER, ""))
+        for passage in passages if users else ():
+            passage.is_for_all_projects = bool(users and passage.row.kind == layout.NOTE and users.get(passage.row.id))

@@ -52,7 +52,7 @@ def test_a_typed_rule_needs_no_command_to_reach_another_project(cold, tmp_path):
 
 def test_the_notice_is_for_the_person_alone_and_can_be_switched_off(project):
     assert Agent(project, "claude", "s").say(f"remember: {RULE}").context == ""
-    assert brief_for(project).json["systemMessage"] == "Membrick gave the agent 1 rule."
+    assert brief_for(project).json["systemMessage"] == "Membrick gave the agent: 1 rule."
     project.configure(recall="budget_ms = 4000\nnotice = false")
     assert "systemMessage" not in brief_for(project, "quiet").json
 

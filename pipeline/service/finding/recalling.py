@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 from membrick.config import limits
 from membrick.config.base import times
 from membrick.config.base.errors import MembrickError
+from membrick.config.roots import checkout_of
 from membrick.config.scopes import scopes_of
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.context import new_request
+from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.results import Hit, fields_of
 
@@ -78,8 +80,10 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
     """The best matches as one block, of as many as fit in its bytes."""
     from membrick.pipeline.recall.render.block import Passage, recall_block
     from membrick.pipeline.recall.render.prose import opening
+    from membrick.pipeline.recall.render.still_true import check_entries
 
     entry_bytes = max(_LEAST_ENTRY_BYTES, (limits.SEARCH_TEXT_BYTES - _FRAME_BYTES) // limit - _HEADING_BYTES)
+    asker = Asker(checkout=checkout_of(os.getcwd(), workspace.root))
     text = "No memory matches."
     passages: list[Passage] = []
     for hit in search(workspace, query, filters, limit, entry_bytes):
@@ -87,6 +91,7 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
             if store and (row := store.get(hit.id)):
                 role = f"superseded by {row.superseded_by}" if row.superseded_by else ""
                 passages.append(Passage(row, opening(hit.content, entry_bytes), role))
+        check_entries(passages, asker)
         longer = recall_block(passages, times.now())
         if len(longer.encode()) > limits.SEARCH_TEXT_BYTES:
             break
