@@ -1,4 +1,4 @@
-"""Export lines, and bringing events in by the thousand."""
+"""Export lines: writing them, and reading them back."""
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -10,24 +10,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from membrick.config import limits
 from membrick.config.base import jsontext, times
 from membrick.config.base.errors import InputError, MembrickError
-from membrick.config.snapshot import require_rules, snapshot
 from membrick.config.workspace import Workspace
-from membrick.pipeline.backups import rotation
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.derived import upkeep
-from membrick.pipeline.ingest.drain import drain, store_unqueued
-from membrick.pipeline.ingest.write_access import open_for_writing
-from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.health import losses
-from membrick.pipeline.service.results import ImportReport, Memory, fields_of
+from membrick.pipeline.service.results import Memory, fields_of
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import rebuild
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.pipeline.store.salvage import RecoveredFile
-from membrick.pipeline.store.size import memory_count
 from membrick.stages import layout
 from membrick.stages.details import Details
 from membrick.stages.printable import to_json
@@ -37,11 +31,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.queue.item import Options
 
 _DERIVED = ("project_root", "capture_type", "chunk_offset_bytes", "capture_size_bytes", "capture_completeness")
-_MOST_PROBLEMS = 1000
-_IMPORTED_AT_ONCE = 2000
 _PAGE = 500
 
-Arrival = Item | InputError  # an event to import, or why one cannot be
 Hash = Annotated[str, Field(pattern=r"^[0-9a-z]{12}$")]
 
 
@@ -141,7 +132,7 @@ def export_fields(store: StoreReader, row: Row, root: str) -> dict[str, Any]:
     return line
 
 
-def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Arrival]:
+def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Item | InputError]:
     """A queue item for each line of an export, or the error that it has."""
     for number, line in enumerate(lines, 1):
         data = line if isinstance(line, bytes) else line.encode(errors="replace")
@@ -189,47 +180,3 @@ def _as_draft(line: _Line, restore: bool) -> Draft:
     draft.changed = provenance.get("changed") is True
     draft.failed = provenance.get("failed") is True
     return draft
-
-
-def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
-    """Stores items a batch at a time, so that memory does not grow with the input."""
-    workspace.create()
-    settings = snapshot(workspace)
-    require_rules(settings)
-    drain(workspace)
-    before = memory_count(workspace)
-    dead = len(ledger_view.read(workspace).dead)
-    problems: list[str] = []
-    batch: list[Item] = []
-    events = size = bad = 0
-
-    def store_batch() -> None:
-        for failed in store_unqueued(workspace, batch) if batch else ():
-            intake.enqueue(workspace, failed, settings)
-
-    for item in items:
-        if isinstance(item, InputError):
-            bad += 1
-            if bad <= _MOST_PROBLEMS:
-                problems.append(str(item))
-            continue
-        batch.append(item)
-        events = events + 1
-        size = size + sum(map(len, item.parts.values()))
-        if len(batch) == _IMPORTED_AT_ONCE or size > limits.BATCH_BYTES:
-            store_batch()
-            progress(len(batch))
-            batch = []
-            size = 0
-    store_batch()
-    drain(workspace)
-    with open_for_writing(workspace) as access:
-        access.store.link_replaced_notes()
-        access.publish()
-        rotation.keep_recent(access, eager=True)
-    if bad > _MOST_PROBLEMS:
-        problems.append(f"and {bad - _MOST_PROBLEMS} more bad lines")
-    if (died := len(ledger_view.read(workspace).dead) - dead) > 0:
-        problems.append(f"{died} could not be stored; see `membrick queue dead`")
-    added = min(events, max(0, memory_count(workspace) - before))
-    return ImportReport(added=added, skipped=max(0, events - added - max(0, died)), problems=tuple(problems))
