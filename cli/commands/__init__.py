@@ -47,7 +47,7 @@ SECTIONS = {
         "forget": "forget",
         "rescan": "rescan",
     },
-    "Share": {"share": "share", "team": "team"},
+    "Share": {"share": "share", "team": "team", "sync": "sync"},
     "Move and keep": {"import": "transfer", "export": "transfer", "backup": "backup", "repair": "backup"},
     "Operate": {"queue": "queue", "worker": "processes", "reindex": "processes", "scripts": "scripts"},
     "Called by hosts": {"hook": "processes", "serve": "processes"},

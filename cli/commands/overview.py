@@ -3,7 +3,7 @@
 from rich.filesize import decimal as size
 from rich.text import Text
 
-from membrick.cli.commands import output, team
+from membrick.cli.commands import output, sync, team
 from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import connected
 from membrick.cli.commands.usage import Commands
@@ -26,6 +26,7 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
     if as_json:
         output.print_json({"hosts": hosts, **report, "team": team_report})
         return
+    synced = {"  sync": report["sync"], "  your notes": service.sync_status(user=True)}
     output.say_verdict(report["workspace"], healthy=report["healthy"])
     output.print_rows(
         [
@@ -35,6 +36,7 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
             ("  model", report["model"]["summary"]),
             ("  backup", _describe_backup(report)),
             *([("  team", team.summary(team_report))] if team_report["exists"] else []),
+            *((label, sync.summary(each)) for label, each in synced.items() if each["folder"]),
             *(("  problem", Text(printable(problem), "red")) for problem in report["problems"]),
             *(("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]),
         ]

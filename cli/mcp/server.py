@@ -30,6 +30,7 @@ _REFLECT = types.Prompt(
     arguments=[types.PromptArgument(name="since", description="A date, or an age such as 2w", required=False)],
 )
 _NOTHING_TO_REFLECT_ON = "Membrick has no new prompts to reflect on in this project. Tell me so."
+_BLOCKS = ("brief", "text")  # results that are blocks of ours, whose stored text is defused already
 _UPGRADED = "Membrick was upgraded while this server ran. Restart your agent."
 _FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for the pipeline's imports
 
@@ -49,7 +50,7 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
         if params.name not in tools.TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool called {params.name[:40]!r}")
         try:
-            data = for_an_agent(await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {}))
+            data = await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {})
         except Exception as error:
             cause = for_an_agent(messages.one_line(error)) if process.installed_code() == code else _UPGRADED
             return types.CallToolResult(content=[types.TextContent(text=cause)], is_error=True)
@@ -111,7 +112,8 @@ class _Projects:
         if not isinstance(tool, tools.Status):
             workspace.require_trust()
             self._require_enabled(workspace)
-        return tool.run(MemoryService(workspace.root))
+        result = tool.run(MemoryService(workspace.root))
+        return {key: value if key in _BLOCKS else for_an_agent(value) for key, value in result.items()}
 
     def reflect(self, since: str | None) -> str:
         """The task of the `reflect` prompt."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from membrick.config.base.errors import InputError, MembrickError
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.health.model import ModelStatus
     from membrick.pipeline.service.health.repair import RepairReport
     from membrick.pipeline.service.health.status import Status
+    from membrick.pipeline.service.sync.report import SyncReport, SyncStatus
     from membrick.pipeline.service.transfer.importing import Arrival
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
@@ -184,7 +186,8 @@ class MemoryService:
         """Apply today's redaction rules to what is stored, and to the person's notes. Without `erase`, only report."""
         from membrick.pipeline.service.erasing.rescan import rescan
 
-        return rescan(self._workspace, erase=erase)
+        with self._then_syncing() if erase else nullcontext():
+            return rescan(self._workspace, erase=erase)
 
     @translated()
     def fetch_model(self, to: str | os.PathLike[str] | None = None) -> str:
@@ -322,7 +325,9 @@ class MemoryService:
         from membrick.pipeline.service.erasing import forget
 
         self._require_own(*ids)
-        return forget.erase(self._workspace, forget.select(self._workspace, ids, session_id, matching, moment(before)))
+        selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
+        with self._then_syncing():
+            return forget.erase(self._workspace, selection)
 
     @translated()
     def preview_forget(
@@ -345,7 +350,8 @@ class MemoryService:
         """Erase just that, and nothing that has come since."""
         from membrick.pipeline.service.erasing import forget
 
-        return forget.erase(self._workspace, preview)
+        with self._then_syncing():
+            return forget.erase(self._workspace, preview)
 
     def export(
         self, *, session_id: str | None = None, kind: str | None = None, since: When | None = None, user: bool = False
@@ -470,11 +476,49 @@ class MemoryService:
         """The team's notes that have this text, which `forget` cannot reach."""
         return team_notes.files_holding(self._workspace, text)
 
+    @translated()
+    def sync(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        user: bool = False,
+        tools: bool | None = None,
+        force: bool = False,
+    ) -> SyncReport:
+        """Exchange the memory with other machines through `folder`, which is remembered and is not encrypted."""
+        from membrick.pipeline.service.sync import syncing
+
+        return syncing.sync(self._workspace, _absolute(folder), user=user, tools=tools, force=force)
+
+    @translated()
+    def stop_sync(self, *, user: bool = False) -> str | None:
+        """End syncing. Returns the path of this machine's file, which stays in the folder."""
+        from membrick.pipeline.service.sync import syncing
+
+        return syncing.stop(self._workspace, user=user)
+
+    @translated()
+    def sync_status(self, *, user: bool = False) -> SyncStatus:
+        """The sync folder, and how the last sync went."""
+        from membrick.pipeline.service.sync import syncing
+
+        return syncing.status(self._workspace, user=user)
+
     # What follows is for Membrick's own commands and servers, and is not public.
 
     def _current(self) -> Workspace:
         """The workspace, with the team's notes as their files have them now."""
         return team_notes.keep_current(self._workspace)
+
+    @contextmanager
+    def _then_syncing(self) -> Iterator[None]:
+        """Syncs after an erasure, even one that raises, so that the text leaves this machine's file at once."""
+        from membrick.pipeline.service.sync import syncing
+
+        try:
+            yield
+        finally:
+            syncing.sync_all(self._workspace)
 
     def _require_own(self, *ids: str) -> None:
         """Raise if one of these is a team's note, which changes only with its file."""

@@ -15,7 +15,8 @@ from membrick.pipeline.queue import inbox, ledger_view, rescue
 from membrick.pipeline.service.health import losses
 from membrick.pipeline.service.health.model import ModelStatus, model_status
 from membrick.pipeline.service.notes import rules
-from membrick.pipeline.state import database, flags, rejections, worker_lock
+from membrick.pipeline.service.sync.report import SyncStatus, status_of
+from membrick.pipeline.state import database, flags, rejections, sync_link, worker_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
 from membrick.stages.redact import messages
 
@@ -64,6 +65,7 @@ class Status(TypedDict):
     store: Store
     backup: LastBackup
     model: ModelStatus
+    sync: SyncStatus
     last_error: str | None
     last_error_at: str | None
     problems: list[str]
@@ -105,6 +107,10 @@ def status(workspace: Workspace) -> Status:
     model = model_status(workspace)
     if model["damaged"]:
         warnings.append(model["summary"])
+    sync = status_of(sync_link.active(workspace))
+    if sync["error"]:
+        warnings.append(f"the last sync failed: {sync['error']}")
+    warnings += sync["problems"]
     if ready:
         warnings += _warnings(workspace, loaded.settings)
         problems += _queue_problems(workspace, view, oldest, running=worker is not None)
@@ -136,6 +142,7 @@ def status(workspace: Workspace) -> Status:
         "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
         "backup": backup,
         "model": model,
+        "sync": sync,
         "last_error": messages.as_line(last) if last else None,
         "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
         "problems": list(dict.fromkeys(map(messages.as_line, problems))),
