@@ -172,7 +172,7 @@ def test_a_command_on_a_team_note_names_its_file(team, command):
 
 
 def test_a_team_note_cannot_be_superseded(team):
-    with pytest.raises(MembrickError, match="push.md"):
+    with pytest.raises(MembrickError, match="notes/push"):
         team.memory.remember("Push freely", supersedes=team.memory.list()[0].id)
 
 
@@ -220,7 +220,7 @@ def test_the_teams_settings_only_add_privacy_rules(team):
 )
 def test_a_typo_in_the_teams_privacy_rules_stops_storing_but_not_its_notes(team, config):
     write(team.root, "config.toml", config)
-    with pytest.raises(MembrickError, match="config.toml"):
+    with pytest.raises(MembrickError, match="membrick-team"):
         team.memory.remember("anything")
     write(team.root, "notes/more.md", PINNED + "Rebase first")
     assert "Rebase first" in team.memory.brief()

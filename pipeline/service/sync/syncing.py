@@ -20,7 +20,7 @@ from membrick.pipeline.state.sync_link import Link
 from membrick.pipeline.store import exchange
 from membrick.stages.redact import messages
 
-_JOB = "sync"
+JOB = "sync"
 
 
 def sync(
@@ -34,7 +34,7 @@ def sync(
         os.makedirs(workspace.root, 0o700, exist_ok=True)
     workspace.create()
     workspace.require_trust()
-    with job_lock(workspace, _JOB):
+    with job_lock(workspace, JOB):
         link = sync_link.active(workspace)
         if path is not None and (link is None or link.folder != path or force):
             link = joining.join(workspace, path, sync_link.read(workspace), force=force)
@@ -52,7 +52,7 @@ def stop(project: Workspace, *, user: bool = False) -> str | None:
     workspace = _chosen(project, user=user)
     if sync_link.active(workspace) is None:
         return None
-    with job_lock(workspace, _JOB):
+    with job_lock(workspace, JOB):
         if link := sync_link.read(workspace):
             link.stopped = True
             sync_link.write(workspace, link)

@@ -1,0 +1,146 @@
+"""All of a person's projects: listing them, searching them, and erasing one."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from membrick.config import scopes, team
+from membrick.config.base import disk
+from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.workspace import Workspace
+from membrick.pipeline.backups import projects as registry
+from membrick.pipeline.service.results import Hit, as_datetime, as_iso
+from membrick.pipeline.service.sync import syncing
+from membrick.pipeline.state import worker_lock
+from membrick.pipeline.state.job_lock import job_lock
+from membrick.pipeline.state.write_lock import write_lock
+from membrick.pipeline.store.size import memory_bytes, memory_count
+
+_PATIENCE_SECONDS = 60
+_UNREADABLE = (OSError, MembrickError, sqlite3.Error, UnicodeError)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectSummary:
+    """`exists` is about its folder. Where no memory can be read there, `memories` is that of the latest backup.
+
+    `bytes` counts the memory and its backups.
+    """
+
+    root: str
+    memories: int
+    bytes: int
+    exists: bool
+    has_memory: bool
+    backups: int
+    last_used: datetime | None
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"last_used": self.last_used and as_iso(self.last_used)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOfAll:
+    """Each hit has its project in `provenance["project_root"]`. `problems` names those that could not be searched."""
+
+    hits: list[Hit]
+    problems: list[str]
+
+
+def listing(current: Workspace) -> list[ProjectSummary]:
+    """Each project with a memory or a backup, the last used first. `current` need not have been registered yet."""
+    known = {project.root: project for project in registry.known()}
+    if scopes.name_of(current.root) == scopes.PROJECT:
+        known.setdefault(current.root, registry.KnownProject(current.root, (), 0, is_there=True))
+    summaries = [summary for summary in map(_summary, known.values()) if summary.has_memory or summary.backups]
+    return sorted(summaries, key=lambda summary: summary.last_used or as_datetime(0), reverse=True)
+
+
+def _summary(project: registry.KnownProject) -> ProjectSummary:
+    workspace = Workspace(project.root)
+    latest = project.backups[0] if project.backups else None
+    memories = latest.memories if latest else 0
+    used_at = latest.at if latest else 0
+    size = project.backup_bytes
+    has_memory = False
+    with suppress(*_UNREADABLE):
+        if has_memory := workspace.has_data():
+            size += memory_bytes(workspace)
+            used_at = _last_use(workspace)
+            memories = memory_count(workspace, timeout=1)
+    return ProjectSummary(
+        root=project.root,
+        memories=memories,
+        bytes=size,
+        exists=os.path.isdir(project.root),
+        has_memory=has_memory,
+        backups=len(project.backups),
+        last_used=as_datetime(used_at) if used_at else None,
+    )
+
+
+def _last_use(workspace: Workspace) -> int:
+    """When something was last queued, stored or given to a session."""
+    paths = filter(os.path.exists, [workspace.inbox, workspace.store, workspace.sessions])
+    return max((os.stat(path).st_mtime_ns // 1_000_000 for path in paths), default=0)
+
+
+def search_all(current: Workspace, search: Callable[[str], list[Hit]], limit: int) -> SearchOfAll:
+    """The best of what `search` finds in each project's root.
+
+    A score only ranks the hits of one store, so those with more of the query's words come first.
+    """
+    others = [project.root for project in listing(current) if project.has_memory]
+    hits: dict[tuple[str, str], Hit] = {}
+    problems = []
+    for root in dict.fromkeys([current.root, *others]):
+        try:
+            hits |= {(hit.provenance["project_root"], hit.id): hit for hit in search(root)}
+        except InputError:
+            raise
+        except MembrickError as error:
+            problems.append(f"{root} was not searched: {error}")
+    ranked = sorted(hits.values(), key=lambda hit: (len(hit.matches), hit.score), reverse=True)
+    return SearchOfAll(hits=ranked[:limit], problems=problems)
+
+
+def copies(root: str) -> list[str]:
+    """The paths that `erase` would remove. Raises if Membrick has nothing of a project there."""
+    workspace = Workspace(root)
+    known = next((project for project in registry.known() if project.root == workspace.root), None)
+    if known is None and not os.path.lexists(workspace.folder):
+        raise InputError(f"there is no memory or backup of {workspace.root}", "`membrick projects` lists the paths.")
+    disk.has_folder(workspace.folder)  # raises for a symlink
+    own = filter(None, [workspace.folder, syncing.own_file(workspace)])
+    return [*filter(os.path.lexists, own), *(kept.path for kept in (known.backups if known else ()))]
+
+
+def erase(root: str) -> list[str]:
+    """Erases a project's memory, settings and backups, and its file in a sync folder. Returns their paths."""
+    workspace = Workspace(root)
+    paths = copies(root)
+    with _alone_in(workspace):
+        if own_file := syncing.own_file(workspace):
+            disk.remove(own_file)
+        registry.erase_copies(workspace.root)
+        team.switch(workspace, on=False)
+        if disk.has_folder(workspace.folder):
+            shutil.rmtree(workspace.folder)
+    return paths
+
+
+@contextmanager
+def _alone_in(workspace: Workspace) -> Iterator[None]:
+    """Keeps workers and syncs from making another copy. A supervised worker lets go once the folder is gone."""
+    with ExitStack() as stack:
+        if workspace.exists():
+            if (fd := worker_lock.take(workspace) or worker_lock.take_over(workspace)) is not None:
+                stack.callback(os.close, fd)
+            stack.enter_context(job_lock(workspace, syncing.JOB))
+            stack.enter_context(write_lock(workspace, _PATIENCE_SECONDS))
+        yield
