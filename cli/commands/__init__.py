@@ -47,13 +47,13 @@ SECTIONS = {
         "forget": "forget",
         "rescan": "rescan",
     },
-    "Share": {"share": "share", "team": "team", "sync": "sync"},
+    "Share": {"share": "share", "team": "team", "sync": "sync", "projects": "projects"},
     "Move and keep": {"import": "transfer", "export": "transfer", "backup": "backup", "repair": "backup"},
     "Operate": {"queue": "queue", "worker": "processes", "reindex": "processes", "scripts": "scripts"},
     "Called by hosts": {"hook": "processes", "serve": "processes"},
 }
 _MODULES = {command: module for section in SECTIONS.values() for command, module in section.items()}
-_WITH_SUBCOMMANDS = ("model", "queue", "rules", "scripts", "team")
+_WITH_SUBCOMMANDS = ("model", "projects", "queue", "rules", "scripts", "team")
 _HELP = """Local, lasting memory for coding agents. In your project, start with:
 
 \b

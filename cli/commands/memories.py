@@ -1,6 +1,6 @@
 """Reading the memory."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -40,22 +40,30 @@ def search(
     until: Until = None,
     branch: Branch = None,
     path: File = None,
+    all_projects: Annotated[
+        bool, typer.Option("--all-projects", help="Search every project of yours, and name each hit's.")
+    ] = False,
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
     """Find memories, best first."""
-    hits = service_at(root).search(
-        " ".join(query),
-        limit=limit,
-        session_id=session,
-        tool=tool,
-        provider=hosts.provider_named(provider),
-        kind=kind,
-        since=since,
-        until=until,
-        branch=branch,
-        path=path_from_here(path),
-    )
+    service = service_at(root)
+    filters: dict[str, Any] = {
+        "tool": tool,
+        "provider": hosts.provider_named(provider),
+        "kind": kind,
+        "since": since,
+        "until": until,
+        "branch": branch,
+    }
+    if all_projects:
+        from membrick.cli.commands.projects import print_search
+
+        if session or path:
+            raise typer.BadParameter("--session and --path are for one project, not for --all-projects")
+        print_search(service.search_all_projects(" ".join(query), limit=limit, **filters), as_json=as_json)
+        return
+    hits = service.search(" ".join(query), limit=limit, session_id=session, path=path_from_here(path), **filters)
     if as_json:
         output.print_json(search_json(hits))
     else:

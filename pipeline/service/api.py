@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.health.model import ModelStatus
     from membrick.pipeline.service.health.repair import RepairReport
     from membrick.pipeline.service.health.status import Status
+    from membrick.pipeline.service.sharing.projects import ProjectSummary, SearchOfAll
     from membrick.pipeline.service.sync.report import SyncReport, SyncStatus
     from membrick.pipeline.service.transfer.importing import Arrival
 
@@ -503,6 +504,36 @@ class MemoryService:
         from membrick.pipeline.service.sync import syncing
 
         return syncing.status(self._workspace, user=user)
+
+    @translated()
+    def projects(self) -> builtins.list[ProjectSummary]:
+        """Every project that this user has a memory or a backup of, the last used first."""
+        from membrick.pipeline.service.sharing import projects
+
+        return projects.listing(self._workspace)
+
+    @translated()
+    def search_all_projects(self, query: str, *, limit: int = 5, **filters: Any) -> SearchOfAll:
+        """`search`, in every project. Hooks and MCP tools never call it."""
+        from membrick.pipeline.service.sharing import projects
+
+        return projects.search_all(
+            self._workspace, lambda root: MemoryService(root).search(query, limit=limit, **filters), limit
+        )
+
+    @translated()
+    def project_copies(self, root: str | os.PathLike[str]) -> builtins.list[str]:
+        """The paths that `erase_project` would remove."""
+        from membrick.pipeline.service.sharing import projects
+
+        return projects.copies(os.path.expanduser(root))
+
+    @translated()
+    def erase_project(self, root: str | os.PathLike[str]) -> builtins.list[str]:
+        """Erase a project's memory and every copy that Membrick made of it on this machine. Returns their paths."""
+        from membrick.pipeline.service.sharing import projects
+
+        return projects.erase(os.path.expanduser(root))
 
     # What follows is for Membrick's own commands and servers, and is not public.
 

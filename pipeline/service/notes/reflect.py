@@ -109,19 +109,22 @@ def _reads_as_prose(line: str) -> bool:
 
 
 def _typed_lines(prompts: list[_Prompt], room: int) -> list[str]:
-    """A line for each distinct prompt that says something, with how often it was typed.
+    """A line for each distinct prompt that says something, with a dash between two sessions' follow-ups.
 
     Where there are too many for the room, each is cut shorter: what repeats shows only across many.
     """
-    alike: dict[str, list[str]] = {}
+    alike: dict[str, list[_Prompt]] = {}
     for prompt in sorted(prompts, key=lambda prompt: prompt.is_first):
         if typed_prompts.count_words(prompt.words) >= _LEAST_WORDS and not prompt.words.startswith("/"):
-            alike.setdefault(comparable(prompt.words), []).append(prompt.words)
+            alike.setdefault(comparable(prompt.words), []).append(prompt)
     for budget in (_PROMPT_BYTES, _PROMPT_BYTES // 2, _SHORTEST_PROMPT_BYTES):
-        lines = [
-            quoted(prose.opening(same[0], budget) + (f" [{len(same)} times]" if len(same) > 1 else ""))
-            for same in alike.values()
-        ]
+        lines = []
+        session = None
+        for prompt, *repeats in alike.values():
+            count = len({each.turn.session for each in (prompt, *repeats)})
+            line = quoted(prose.opening(prompt.words, budget) + (f" [in {count} sessions]" if count > 1 else ""))
+            lines.append(line if session in (None, prompt.turn.session) else f"-\n{line}")
+            session = prompt.turn.session
         if sum(map(size, lines)) + len(lines) <= room:
             break
     return lines
