@@ -35,6 +35,11 @@ class Provenance(dict[str, "Any"]):
         return self._text("branch")
 
     @property
+    def worktree(self) -> str:
+        """A hash of the linked worktree's path; "" in the main checkout."""
+        return self._text("worktree")
+
+    @property
     def folder(self) -> str:
         """Where the agent was working, from the top of the checkout; "" at the top."""
         return self._text("folder")

@@ -30,6 +30,10 @@ def common_folder(checkout: str) -> str:
     return os.path.join(own, shared) if shared else own
 
 
+def is_linked_worktree(folder: str) -> bool:
+    return os.path.isfile(f"{git_folder(folder)}/commondir")
+
+
 def branch(checkout: str) -> str:
     """The branch of the checkout whose top this is, also in a stopped rebase or a bisection; "" if it has none."""
     own = git_folder(checkout)
@@ -56,9 +60,9 @@ def default_branch(checkout: str) -> str:
     return first_line(f"{common_folder(checkout)}/refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[2]
 
 
-def linked_worktrees(checkout: str) -> list[str]:
-    """The tops of the repository's linked worktrees, as far as they are where git has recorded them."""
-    records = f"{common_folder(checkout)}/worktrees"
+def linked_worktrees(common: str) -> list[str]:
+    """The tops of the linked worktrees of this shared git folder, as far as they are where git has recorded them."""
+    records = f"{common}/worktrees"
     names = os.listdir(records) if os.path.isdir(records) else []
     links = [os.path.join(records, name, first_line(f"{records}/{name}/gitdir")) for name in names]
     return [os.path.dirname(os.path.realpath(link)) for link in links if os.path.isfile(link)]

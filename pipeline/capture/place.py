@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
-from membrick.config.roots import branch_of, checkout_of
+from membrick.config.base.gitdir import is_linked_worktree
+from membrick.config.roots import branch_of, checkout_of, note_main_checkout
+from membrick.stages.identity import short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,9 +16,12 @@ _MOST_PATHS = 200
 
 
 def place_live(draft: Draft, root: str) -> None:
-    """Adds the branch, the folder and the files to the provenance of a hook's event."""
+    """Adds the branch, the worktree, the folder and the files to the provenance of a hook's event."""
     checkout = checkout_of(draft.cwd, root)
     draft.provenance["branch"] = branch_of(checkout)
+    note_main_checkout(root)
+    if is_linked_worktree(checkout):
+        draft.provenance["worktree"] = short_hash(checkout)
     _name_folder(draft, checkout)
     _name_files(draft, [checkout, root])
 

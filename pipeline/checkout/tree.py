@@ -7,6 +7,7 @@ import os
 from membrick.config.base import disk, gitdir, jsontext
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.checkout import reflog, survey
+from membrick.stages.identity import short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,6 +81,9 @@ class WorkingTree:
         found = [line for line in wanted if any(text and line in text for text in texts)]
         return sum(map(len, found)) / sum(map(len, wanted))
 
+    def branch(self) -> str:
+        return gitdir.branch(self.top) if self.top else ""
+
     def names_of(self, branch: str) -> dict[str, int]:
         """A branch's name and its earlier ones, each with the time up to which it had it."""
         surveyed = self._surveyed().former_names if self._is_surveyed(branch) else {}
@@ -94,11 +98,15 @@ class WorkingTree:
 
     def holds_work_of(self, branch: str, moment: int = 0) -> bool:
         """Whether what was done on a branch at some moment belongs here: it is this branch, or was merged into it."""
-        here = gitdir.branch(self.top) if self.top else ""
+        here = self.branch()
         if not branch or branch == here or self.is_trunk(branch):
             return True
         inherited = self._surveyed().merged if self._is_surveyed(here) else {}
         return any(moment < each.get(branch, 0) for each in (self.names_of(here), self.merged_into(here), inherited))
+
+    def worktree(self) -> str:
+        """A key that tells a linked worktree from all others; "" for the main checkout."""
+        return short_hash(self.checkout) if gitdir.is_linked_worktree(self.checkout) else ""
 
     def is_trunk(self, branch: str) -> bool:
         """Whether a branch is the one that work ends up on."""

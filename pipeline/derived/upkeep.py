@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache
 
+from membrick.config import roots
 from membrick.config.workspace import Workspace
 from membrick.pipeline import derived
+from membrick.pipeline.checkout.tree import WorkingTree
 from membrick.pipeline.derived import stale
 from membrick.pipeline.derived.table import DerivedTable
 from membrick.pipeline.state import hint_keys
 from membrick.pipeline.store import audit, migrations
 from membrick.pipeline.store.reader import StoreReader
 from membrick.pipeline.store.writer import StoreWriter
+from membrick.stages.signature import file_key, file_keys
 
 _CHANGES_AT_ONCE = 1000
 
@@ -46,7 +49,16 @@ def refresh(workspace: Workspace, store: StoreWriter) -> None:
                 table.refresh(store, changes)
             if is_done := not stale.exists(store):
                 # Before the commit, so that a crash leaves a key too many at worst.
-                hint_keys.publish(workspace, {key for table in tables() for key in table.hint_keys(store)})
+                publish_hint_keys(workspace, store)
+
+
+def publish_hint_keys(workspace: Workspace, store: StoreReader) -> None:
+    """Tells tool hooks what to ask for. A file that has a key keeps one when it is renamed in any checkout."""
+    keys = {key for table in tables() for key in table.hint_keys(store)}
+    for checkout in {workspace.root, *roots.checkouts_of(workspace.root)} if keys else ():
+        renames = WorkingTree(checkout).renames()
+        keys.update([file_key(new) for old, new in renames.items() if not keys.isdisjoint(file_keys(old))])
+    hint_keys.publish(workspace, keys)
 
 
 def discard(store: StoreWriter) -> None:

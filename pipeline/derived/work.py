@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+from membrick.config.base import jsontext
 from membrick.pipeline.derived.table import DerivedTable
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.store import sessions, sides
 from membrick.stages.identity import short_hash
-from membrick.stages.text import DIGITS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
     from membrick.pipeline.derived.table import Changes
     from membrick.pipeline.store.reader import Row, StoreReader
 
-# `opening` is a hash of the first prompt.
+# `first` and `last` are turns that did real work, and `closing` is a later one, such as "no, undo that", or "".
+# Sessions that a timer may have started share their `opening`.
 _SCHEMA = """
 CREATE TABLE work (
     session   TEXT NOT NULL,
     branch    TEXT NOT NULL,
+    worktree  TEXT NOT NULL,
+    folder    TEXT NOT NULL,
     first     TEXT NOT NULL,
     last      TEXT NOT NULL,
+    closing   TEXT NOT NULL,
+    answered  INTEGER NOT NULL,
     opening   TEXT NOT NULL,
     active_at INTEGER NOT NULL,
     PRIMARY KEY (session, branch)
@@ -30,22 +38,55 @@ CREATE INDEX work_by_time ON work (active_at);
 _MOST_TURNS = 200
 _SUBJECTS_IN_A_RESULT = 4
 _SESSIONS_LOOKED_AT = 1000
-_SCHEDULED_SESSIONS = 3  # so many with the same first prompt were started by a timer, and not by a person
+_SCHEDULED_SESSIONS = 3  # so many with the same opening were started by a timer, and not by a person
+# What a timer fills in: a date, a time or the number of the run. Any other number may well name the task.
+_FILLED_IN = rb"(?i)\d+[-/.]\d+[-/.]\d+T?|\d+:\d[\d:.]*|\d{8,}|\b(?:run|build|job|attempt|week|day) #?\d+"
 
 
-def latest(store: StoreReader, branch: str | None, most: int) -> list[tuple[Row, Row]]:
-    """The first and the last turn of the latest sessions on a branch, or with None on any.
+class Work:
+    """What one session did on one branch. `first`, `last` and `closing` are ids of turns."""
 
-    Sessions with one opening take one place, after a person's.
-    """
+    def __init__(self, values: Sequence[Any]) -> None:
+        self.session: str = values[0]
+        self.branch: str = values[1]
+        self.folder: str = values[2]
+        self.first: str = values[3]
+        self.last: str = values[4]
+        self.closing: str = values[5]
+        self.is_answered = bool(values[6])
+        self.active_at: int = values[7]
+        self.is_scheduled = bool(values[8])
+
+
+def on_branches(store: StoreReader, until: dict[str, int], most: int) -> list[Work]:
+    """The latest work on these branches, each up to its time in milliseconds."""
+    source = "json_each(?) j CROSS JOIN work ON branch = j.key AND active_at < j.value"
+    return _latest(store, source, [jsontext.dumps(until)], most)
+
+
+def in_worktree(store: StoreReader, worktree: str, most: int) -> list[Work]:
+    """The latest work in one worktree, on any branch or none."""
+    return _latest(store, "work WHERE worktree = ?", [worktree], most)
+
+
+def on_no_branch(store: StoreReader, most: int) -> list[Work]:
+    """The latest work in the main checkout whose branch is not known."""
+    return _latest(store, "work WHERE branch = '' AND worktree = ''", [], most)
+
+
+def anywhere(store: StoreReader, most: int, since: int = 0) -> list[Work]:
+    return _latest(store, "work WHERE active_at > ?", [since], most)
+
+
+def _latest(store: StoreReader, source: str, values: list[object], most: int) -> list[Work]:
+    """Newest first. Sessions with one opening take one place, after a person's."""
     if not TABLE.is_ready(store):
         return []
-    recent = f"SELECT * FROM work {'' if branch is None else 'WHERE branch = ?2'} ORDER BY active_at DESC LIMIT ?1"
-    query = f"""SELECT first, last, max(active_at) FROM ({recent}) GROUP BY opening
-        ORDER BY count(*) >= {_SCHEDULED_SESSIONS}, max(active_at) DESC LIMIT {most}"""
-    found = store.sql(query, _SESSIONS_LOOKED_AT, *([] if branch is None else [branch])).fetchall()
-    turns = ((store.get(first), store.get(last)) for first, last, _ in found)
-    return [(first, last) for first, last in turns if first and last]
+    query = f"""SELECT session, branch, folder, first, last, closing, answered, max(active_at) AS newest,
+            count(*) >= {_SCHEDULED_SESSIONS} AS is_scheduled
+        FROM (SELECT work.* FROM {source} ORDER BY active_at DESC LIMIT {_SESSIONS_LOOKED_AT})
+        GROUP BY opening ORDER BY is_scheduled, newest DESC LIMIT {most}"""
+    return [Work(each) for each in store.sql(query, *values)]
 
 
 def has_worked_on(store: StoreReader, session: str, branch: str) -> bool:
@@ -70,24 +111,52 @@ def _note_work(store: StoreReader, session: str, branch: str, turns: list[Row]) 
     first = next((turn for turn in turns if _is_work(store, turn)), None)
     if first is None:
         return
-    last = next(turn for turn in reversed(turns) if _is_work(store, turn))
-    opening = short_hash(sides.prompt_or_input(store, first).translate(None, DIGITS) or session)  # it may hold a date
+    answered = (turn for turn in reversed(turns) if turn.reply_at is not None and _is_work(store, turn))
+    last = next(answered, None) or next(turn for turn in reversed(turns) if _is_work(store, turn))
+    later = turns[turns.index(last) + 1 :]
+    closing = next((turn for turn in reversed(later) if _is_closing(store, turn)), None)
     store.sql(
-        "INSERT INTO work (session, branch, first, last, opening, active_at) VALUES (?, ?, ?, ?, ?, ?)",
-        *(session, branch, first.id, last.id, opening, last.created_at),
+        "INSERT INTO work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        session,
+        branch,
+        last.provenance.worktree,
+        last.provenance.folder,
+        first.id,
+        last.id,
+        closing.id if closing else "",
+        last.reply_at is not None,
+        _opening(store, first) if first is last and last.reply_at is not None else short_hash(session, branch),
+        last.created_at,
     )
 
 
-def _is_work(store: StoreReader, turn: Row) -> bool:
-    """False for a greeting, thanks or "where were we?". After a bare "go on", the answer has to report something."""
-    prompt = sides.prompt_or_input(store, turn)
+def _opening(store: StoreReader, turn: Row) -> str:
+    """A hash of a prompt, which is the same each time that a timer sends it."""
+    import re  # a hook that only looks work up cannot afford it
+
+    return short_hash(re.sub(_FILLED_IN, b"", sides.prompt_or_input(store, turn)) or turn.session)
+
+
+def _is_small_talk(prompt: bytes) -> bool:
+    """Whether a prompt is a greeting, thanks or "where were we?"."""
     said = analysis.words_in(prompt[:400].decode(errors="ignore"))
-    if words.asks_to_resume(said):
-        return False
     meant = [word for word in said if word not in words.STOP]
-    if said and not words.SOCIAL.isdisjoint(said) and words.SOCIAL.issuperset(meant) and said[0] not in words.CONSENT:
+    is_social = not words.SOCIAL.isdisjoint(said) and words.SOCIAL.issuperset(meant) and said[0] not in words.CONSENT
+    return is_social or words.asks_to_resume(said)
+
+
+def _is_work(store: StoreReader, turn: Row) -> bool:
+    """False for small talk. After a bare "go on", the answer has to report something."""
+    prompt = sides.prompt_or_input(store, turn)
+    if _is_small_talk(prompt):
         return False
     return _count_subjects(prompt) > 0 or _count_subjects(sides.answer_or_output(store, turn)) >= _SUBJECTS_IN_A_RESULT
+
+
+def _is_closing(store: StoreReader, turn: Row) -> bool:
+    """Whether a turn after the last real work may still change how that work stands."""
+    prompt = sides.prompt_or_input(store, turn)
+    return bool(prompt) and not _is_small_talk(prompt)
 
 
 def _count_subjects(text: bytes) -> int:
@@ -96,4 +165,4 @@ def _count_subjects(text: bytes) -> int:
 
 
 _STEERING_STEMS = frozenset(analysis.stems(list(words.STEERING)))
-TABLE = DerivedTable("work", version=1, schema=_SCHEMA, refresh=_refresh)
+TABLE = DerivedTable("work", version=2, schema=_SCHEMA, refresh=_refresh)

@@ -2,70 +2,163 @@
 
 from __future__ import annotations
 
+from membrick.pipeline.checkout.tree import WorkingTree
 from membrick.pipeline.derived import work
 from membrick.pipeline.recall.render import prose, wording
 from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.render.changed_files import add_changed_files
-from membrick.pipeline.recall.select.correction_finder import CorrectionFinder
-from membrick.pipeline.store import sessions
+from membrick.pipeline.recall.render.excerpt import as_text
+from membrick.pipeline.recall.render.still_true import check_entries
+from membrick.pipeline.store import sessions, sides
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout, to_dos
-from membrick.stages.tool_record import FAILED
+from membrick.stages.tool_record import EDIT, FAILED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from membrick.pipeline.derived.work import Work
     from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.store.reader import Row, StoreReader
 
-_LATEST_BYTES = 620
-_EARLIER_BYTES = 400
-_REQUEST_BYTES = 180
-_SUMMARY_BYTES = 400
-_TO_DO_BYTES = 450
+_LATEST_BYTES = 380
+_EARLIER_BYTES = 200
+_REQUEST_BYTES = 110
+_CLOSING_BYTES = 160
+_SUMMARY_BYTES = 300
+_TO_DO_BYTES = 400
 _MOST_SESSIONS = 2
-_MOST_FILES = 5
-_TRUNKS = ("main", "master")
+_MOST_FILES = 3
+_MOST_EARLIER_FILES = 2
+_MOST_CANDIDATES = 40
+_MOST_SESSIONS_COMPARED = 4  # with the working tree
+_MOST_FILES_COMPARED = 4
+_LEAST_PROOF_CHARACTERS = 20
+_SHORT_FILE_LINES = 10
+_NEVER_ANSWERED = "last request, never answered"
 
 
 def latest_work(store: StoreReader, asker: Asker, *, any_branch: bool) -> tuple[list[list[Passage]], str]:
-    """The passages of each of the latest sessions, and the branch that they were on.
+    """The passages of each of the latest sessions, checked against the working tree, and the branch they belong to.
 
     With `any_branch`, a branch that has no history gets the latest work on another.
     """
-    choices = [asker.branch, *([""] if asker.branch in _TRUNKS else []), *([None] if any_branch else [])]
-    latest = next(filter(None, (_first_and_last_turns(store, choice, asker.session) for choice in choices)), [])
+    branch = asker.branch
+    chosen = _chosen(store, _on_this_branch(store, asker), asker)
+    if any_branch and not chosen:
+        chosen = _chosen(store, work.anywhere(store, _MOST_CANDIDATES), asker)
+        branch = chosen[0].branch if chosen else ""
     groups: list[list[Passage]] = []
     open_items: list[str] | None = None
-    for first, last in latest:
-        group = _session_passages(store, first, last, _EARLIER_BYTES if groups else _LATEST_BYTES, asker)
+    for each in chosen:
+        if not (group := _passages(store, each, asker, is_latest=not groups)):
+            continue
         # Only the newest list counts: an older one may show as open what has been done since.
-        if open_items is None and (open_items := _open_items(store, last.session)):
-            shown = next(passage for passage in group if passage.row.seq == last.seq)
+        if open_items is None and (open_items := _open_items(store, each.session)):
+            shown = next(passage for passage in group if passage.row.id == each.last)
             shown.add_line(prose.opening("Open to-dos:\n- " + "\n- ".join(open_items), _TO_DO_BYTES))
+        check_entries(group, asker)
         groups.append(group)
-    return groups, latest[0][1].provenance.branch if latest else ""
+    return groups, branch if groups else ""
 
 
-def _first_and_last_turns(store: StoreReader, branch: str | None, current: str) -> list[tuple[Row, Row]]:
-    """The first and the last turn of the latest sessions, without the prompt at hand."""
-    found = work.latest(store, branch, _MOST_SESSIONS + 1)
-    return [(first, last) for first, last in found if first.session != current or first.reply_at is not None][
-        :_MOST_SESSIONS
+def _on_this_branch(store: StoreReader, asker: Asker) -> list[Work]:
+    """The work under any of the branch's names, and what was merged into it. With no branch, the worktree's own."""
+    tree = WorkingTree(asker.checkout)
+    if not asker.branch:
+        if tree.top is None:
+            return work.on_no_branch(store, _MOST_CANDIDATES)
+        return work.in_worktree(store, tree.worktree(), _MOST_CANDIDATES)
+    until = tree.merged_into(asker.branch) | tree.names_of(asker.branch)
+    found = work.on_branches(store, until, _MOST_CANDIDATES)
+    if not tree.is_trunk(asker.branch):
+        return found
+    if tree.branch() == asker.branch and (arrived := _arrived_since(store, found, tree)):
+        found = work.on_branches(store, until | arrived, _MOST_CANDIDATES)
+    return found or work.on_no_branch(store, _MOST_CANDIDATES)
+
+
+def _arrived_since(store: StoreReader, known: list[Work], tree: WorkingTree) -> dict[str, int]:
+    """The branches of later sessions whose edits are in the working tree, each with that session's time.
+
+    This finds a squash or a pull that git has not been asked about yet.
+    """
+    later = work.anywhere(store, _MOST_SESSIONS_COMPARED, since=known[0].active_at if known else 0)
+    return {each.branch: each.active_at + 1 for each in later[::-1] if each.branch and _has_arrived(store, each, tree)}
+
+
+def _has_arrived(store: StoreReader, done: Work, tree: WorkingTree) -> bool:
+    """Whether the working tree has every line of a session's last edits, and they are enough to prove it."""
+    proof = 0
+    for path in sessions.changed_files(store, done.session, _MOST_FILES_COMPARED):
+        for edit in sessions.edits(store, done.session, path, 1):
+            call = edit.call
+            share = tree.share_of_lines(call.paths, call.added_lines)
+            if share is not None and share < 1:
+                return False
+            # Of a long file that was written whole we have only the start, which may always have been there.
+            is_telling = call.action == EDIT or len(call.added_lines) < _SHORT_FILE_LINES
+            if share and is_telling and edit.provenance.branch == done.branch:
+                proof += sum(map(len, call.added_lines))
+    return proof >= _LEAST_PROOF_CHARACTERS
+
+
+def _chosen(store: StoreReader, found: list[Work], asker: Asker) -> list[Work]:
+    """The sessions to tell of, latest first. A prompt that came to nothing takes no place from real work."""
+    found = [each for each in found if each.is_answered or each.session != asker.session]
+    found = _near(store, found, asker.folder)
+    real = (each for each in found if each.is_answered or sessions.has_changed_files(store, each.session))
+    by_session: dict[str, Work] = {}
+    for each in real:
+        by_session.setdefault(each.session, each)
+        if len(by_session) == _MOST_SESSIONS:
+            break
+    return list(by_session.values()) or found[:1]
+
+
+def _near(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
+    """The work in the asker's folder, if there is any; else all."""
+    if not folder:
+        return found
+    near = [
+        each
+        for each in found
+        if f"{each.folder}/".startswith(f"{folder}/")
+        or (each.folder and folder.startswith(f"{each.folder}/"))
+        or sessions.has_changed_files(store, each.session, folder)
     ]
+    return near or found
 
 
-def _session_passages(store: StoreReader, first: Row, last: Row, budget: int, asker: Asker) -> list[Passage]:
+def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) -> list[Passage]:
+    """What a session set out to do, and how that ended. An earlier session gets fewer words."""
+    first = store.get(done.first)
+    last = store.get(done.last)
+    if first is None or last is None:
+        return []
     group = []
     if first.seq != last.seq and (request := wording.request(store, first, _REQUEST_BYTES)):
         group.append(Passage(first, f"User: {request}", "first request"))
-    shown = wording.of_work(store, last, (), budget)
-    shown.role = "last turn" if last.reply_at is not None else "last request, never answered"
-    add_changed_files(shown, store, asker, _MOST_FILES, since=2**62)
-    group += CorrectionFinder(store).with_next_turn(shown)
+    shown = wording.of_work(store, last, (), _LATEST_BYTES if is_latest else _EARLIER_BYTES)
+    shown.role = "last turn" if done.is_answered else _NEVER_ANSWERED
+    add_changed_files(shown, store, asker, _MOST_FILES if is_latest else _MOST_EARLIER_FILES, since=2**62)
+    group.append(shown)
+    if (closing := store.get(done.closing)) and (closing.reply_at is not None or closing.session != asker.session):
+        shown.role = ""
+        group.append(_closing(store, closing))
     summaries = Where(session=last.session, kind=layout.SUMMARY, since=last.created_at)
-    for summary in store.select(summaries, newest_first=True, limit=1) if last.session != asker.session else ():
-        group.append(wording.of_summary(store, summary, _SUMMARY_BYTES))
+    if is_latest and last.session != asker.session:
+        newest = store.select(summaries, newest_first=True, limit=1)
+        group += [wording.of_summary(store, summary, _SUMMARY_BYTES) for summary in newest]
     return group
+
+
+def _closing(store: StoreReader, turn: Row) -> Passage:
+    """The words that came after the last real work, which may have turned it down."""
+    said = wording.request(store, turn, _CLOSING_BYTES // 2)
+    answer = prose.gist(prose.sentences(as_text(sides.answer_or_output(store, turn))), (), _CLOSING_BYTES // 2)
+    if turn.reply_at is None:
+        return Passage(turn, f"User: {said}", _NEVER_ANSWERED)
+    return Passage(turn, f"User: {said}\nAssistant: {answer}", "last turn")
 
 
 def _open_items(store: StoreReader, session: str) -> list[str] | None:

@@ -27,6 +27,19 @@ def changed_files(store: StoreReader, session: str, limit: int, since: int = 0) 
     return [path for (path,) in store.sql(query, session, since, limit)]
 
 
+def edits(store: StoreReader, session: str, path: str, limit: int) -> list[Row]:
+    """The latest calls with which a session changed a file, newest first."""
+    condition = f"""c.seq IN (SELECT capture FROM files WHERE session = ? AND changed = 1 AND path = ?) AND {IN_FORCE}
+        ORDER BY c.created_at DESC, c.seq DESC LIMIT ?"""
+    return list(store.rows(condition, session, path, limit))
+
+
+def has_changed_files(store: StoreReader, session: str, folder: str = "") -> bool:
+    """Whether a session changed any file, or any in a folder."""
+    query = "SELECT 1 FROM files WHERE session = ?1 AND changed = 1 AND substr(path, 1, length(?2)) = ?2"
+    return bool(store.sql(query, session, f"{folder}/" if folder else "").fetchone())
+
+
 def touched_files(store: StoreReader, session: str, limit: int) -> list[str]:
     """The latest files that a session read or changed."""
     query = "SELECT path FROM files WHERE session = ? GROUP BY path ORDER BY max(capture) DESC LIMIT ?"

@@ -64,17 +64,23 @@ async def run(
 
 
 def run_until_signalled(policy: WorkerPolicy) -> None:
-    """Runs the loop as a process of its own, until SIGTERM or SIGINT. It also answers recall, and fills in vectors."""
+    """Runs the loop as a process of its own, until SIGTERM or SIGINT.
+
+    It also answers recall, fills in vectors and keeps the checkouts surveyed.
+    """
     from membrick.pipeline.worker.embedding import Embedding
     from membrick.pipeline.worker.listener import Listener
+    from membrick.pipeline.worker.surveyor import Surveyor
 
     stop = threading.Event()
     listener = Listener()
     embedding = Embedding()
+    surveyor = Surveyor()
 
     def on_round(watches: Sequence[QueueWatch]) -> None:
         listener.serve(watch.workspace for watch in watches)
         embedding.watches = watches
+        surveyor.watches = watches
 
     async def listen(*, task_status: anyio.abc.TaskStatus[None]) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as received:
@@ -88,5 +94,5 @@ def run_until_signalled(policy: WorkerPolicy) -> None:
             await run(policy, stop, on_round)
             group.cancel_scope.cancel()
 
-    with closing(embedding), closing(listener):
+    with closing(surveyor), closing(embedding), closing(listener):
         anyio.run(main)

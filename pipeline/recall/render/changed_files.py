@@ -1,32 +1,56 @@
-"""The line under a turn that names the files which its session changed."""
+"""The line under a turn that names the files which its session changed, as they stand in the working tree."""
 
 from __future__ import annotations
 
 import os
 
+from membrick.pipeline.checkout.tree import WorkingTree
 from membrick.pipeline.recall.render.excerpt import size
 from membrick.pipeline.recall.render.prose import opening
+from membrick.pipeline.recall.render.still_true import NOT_HERE, mark_for_missing
 from membrick.pipeline.store import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.recall.render.block import Passage
-    from membrick.pipeline.store.reader import StoreReader
+    from membrick.pipeline.store.reader import Row, StoreReader
 
-_LONG_LIST = 110  # bytes
+_LONG_LIST_BYTES = 80
+_NAME_BYTES = 110
 
 
 def add_changed_files(shown: Passage, store: StoreReader, asker: Asker, most: int, since: int) -> None:
     """Adds up to `most` files to a turn's passage: first those edited from `since` on, then the latest."""
-    if shown.row.session:
-        shown.add_line(_changed_line(sessions.changed_files(store, shown.row.session, most + 1, since), most))
+    session = shown.row.session
+    paths = sessions.changed_files(store, session, most + 1, since) if session else []
+    if not paths:
+        return
+    tree = WorkingTree(asker.checkout)
+    marks: dict[str, str] = {}
+    for path in paths[:most]:
+        name = tree.current_name(path)
+        edit = next(iter(sessions.edits(store, session, path, 1)), shown.row) if tree.top else shown.row
+        marks.setdefault(name or path, _mark(edit, tree) if name else mark_for_missing(edit, tree, path))
+        if name is None:
+            shown.checked_paths.add(path)
+    shown.add_line(_changed_line(marks) + (", and more" if len(paths) > most else ""))
 
 
-def _changed_line(files: list[str], most: int) -> str:
-    """`files` may hold one more than `most`, to show that there are others."""
-    shown = files[:most]
-    more = ", and more" if len(files) > most else ""
-    folder = os.path.commonpath([os.path.dirname(path) for path in shown]) if size("".join(shown)) > _LONG_LIST else ""
-    names = ", ".join(path.removeprefix(f"{folder}/") for path in shown)
-    return f"Changed{f' in {folder}/' if folder else ''}: {opening(names, 2 * _LONG_LIST)}{more}" if files else ""
+def _mark(last_edit: Row, tree: WorkingTree) -> str:
+    call = last_edit.call
+    return NOT_HERE if tree.has_lines(call.paths, call.added_lines) is False else ""
+
+
+def _changed_line(marks: dict[str, str]) -> str:
+    """The files with their marks. A folder or a mark that all of them share is given once."""
+    is_long = len(marks) > 1 and size("".join(marks)) > _LONG_LIST_BYTES
+    folders = [os.path.dirname(path).lstrip("/") for path in marks]
+    folder = os.path.commonpath(folders) if is_long else ""
+    names = {opening(path.removeprefix(f"{folder}/"), _NAME_BYTES): mark for path, mark in marks.items()}
+    first_mark, *other_marks = marks.values()
+    if first_mark and set(other_marks) == {first_mark}:
+        listed = f"{', '.join(names)} (each {first_mark})"
+    else:
+        listed = ", ".join(f"{name} ({mark})" if mark else name for name, mark in names.items())
+    return f"Changed in {folder}/: {listed}" if folder else f"Changed: {listed}"
