@@ -55,7 +55,7 @@ class Work:
         self.closing: str = values[5]
         self.is_answered = bool(values[6])
         self.active_at: int = values[7]
-        self.is_scheduled = bool(values[8])
+        self.has_result = bool(values[9])  # an answer, or a changed file
 
 
 def on_branches(store: StoreReader, until: dict[str, int], most: int) -> list[Work]:
@@ -79,13 +79,14 @@ def anywhere(store: StoreReader, most: int, since: int = 0) -> list[Work]:
 
 
 def _latest(store: StoreReader, source: str, values: list[object], most: int) -> list[Work]:
-    """Newest first. Sessions with one opening take one place, after a person's."""
+    """Newest first. Sessions with one opening take one place, after a person's. Those with no result go last."""
     if not TABLE.is_ready(store):
         return []
     query = f"""SELECT session, branch, folder, first, last, closing, answered, max(active_at) AS newest,
-            count(*) >= {_SCHEDULED_SESSIONS} AS is_scheduled
-        FROM (SELECT work.* FROM {source} ORDER BY active_at DESC LIMIT {_SESSIONS_LOOKED_AT})
-        GROUP BY opening ORDER BY is_scheduled, newest DESC LIMIT {most}"""
+            count(*) >= {_SCHEDULED_SESSIONS} AS is_scheduled,
+            answered OR EXISTS (SELECT 1 FROM files f WHERE f.session = w.session AND f.changed = 1) AS has_result
+        FROM (SELECT work.* FROM {source} ORDER BY active_at DESC LIMIT {_SESSIONS_LOOKED_AT}) w
+        GROUP BY opening ORDER BY has_result DESC, is_scheduled, newest DESC LIMIT {most}"""
     return [Work(each) for each in store.sql(query, *values)]
 
 

@@ -105,14 +105,11 @@ def _has_arrived(store: StoreReader, done: Work, tree: WorkingTree) -> bool:
 def _chosen(store: StoreReader, found: list[Work], asker: Asker) -> list[Work]:
     """The sessions to tell of, latest first. A prompt that came to nothing takes no place from real work."""
     found = [each for each in found if each.is_answered or each.session != asker.session]
-    found = _near(store, found, asker.folder)
-    real = (each for each in found if each.is_answered or sessions.has_changed_files(store, each.session))
+    found = _near(store, [each for each in found if each.has_result] or found[:1], asker.folder)
     by_session: dict[str, Work] = {}
-    for each in real:
+    for each in found:
         by_session.setdefault(each.session, each)
-        if len(by_session) == _MOST_SESSIONS:
-            break
-    return list(by_session.values()) or found[:1]
+    return list(by_session.values())[:_MOST_SESSIONS]
 
 
 def _near(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
@@ -124,7 +121,7 @@ def _near(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
         for each in found
         if f"{each.folder}/".startswith(f"{folder}/")
         or (each.folder and folder.startswith(f"{each.folder}/"))
-        or sessions.has_changed_files(store, each.session, folder)
+        or sessions.has_changed_files_in(store, each.session, folder)
     ]
     return near or found
 

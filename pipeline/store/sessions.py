@@ -34,10 +34,10 @@ def edits(store: StoreReader, session: str, path: str, limit: int) -> list[Row]:
     return list(store.rows(condition, session, path, limit))
 
 
-def has_changed_files(store: StoreReader, session: str, folder: str = "") -> bool:
-    """Whether a session changed any file, or any in a folder."""
+def has_changed_files_in(store: StoreReader, session: str, folder: str) -> bool:
+    """Whether a session changed any file in a folder."""
     query = "SELECT 1 FROM files WHERE session = ?1 AND changed = 1 AND substr(path, 1, length(?2)) = ?2"
-    return bool(store.sql(query, session, f"{folder}/" if folder else "").fetchone())
+    return bool(store.sql(query, session, f"{folder}/").fetchone())
 
 
 def touched_files(store: StoreReader, session: str, limit: int) -> list[str]:

@@ -146,3 +146,57 @@ def test_one_run_can_switch_it_all_off(worked):
 def test_each_hosts_list_is_read_from_an_older_format(calls, expected):
     updates = [details_from_text("TodoWrite", given.encode(), b"")["to_dos"] for given in calls]
     assert open_items(updates) == expected
+
+
+@pytest.mark.parametrize("opening", ["Fix issue #{}", "Fix PROJ-{}", "Do step {} of the tax plan"])
+def test_numbered_tasks_are_a_persons_work(project, opening):
+    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=1000)
+    for number in (101, 102, 103):
+        project.queue(prompt=opening.format(number), answer=f"Mended {number}.", at=number * 1000)
+    brief = start(project)
+    assert [said in brief for said in ("Mended 103", "Mended 102", "Mended 101")] == [True, True, False]
+
+
+def test_a_prompt_with_a_date_in_it_is_still_a_timers(project):
+    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=1000)
+    for day in range(1, 5):
+        project.queue(prompt=f"Audit dependencies as of 2026-03-0{day} 06:0{day}", answer="Clean.", at=day * 5000)
+    brief = start(project)
+    assert brief.index("Upgraded") < brief.index("Clean")
+
+
+def test_prompts_that_came_to_nothing_leave_real_work_in_the_brief(worked):
+    for subject in ("ledger", "payouts"):
+        Agent(worked, "claude", subject).say(f"Rewrite the {subject} module.")
+    brief = start(worked)
+    assert "it is merged" in brief
+    assert "Rewrite" not in brief
+
+
+def test_the_brief_is_of_the_folder_that_a_session_starts_in(project):
+    def send(session, folder, event, **payload):
+        (project.root / folder).mkdir(parents=True, exist_ok=True)
+        body = {"session_id": session, "cwd": str(project.root / folder)} | payload
+        return project.hook("claude", event, body).context
+
+    on_branch(project, "main")
+    for folder, subject in (("services/api", "tokens"), ("web", "buttons"), ("web", "menus")):
+        send(subject, folder, "UserPromptSubmit", prompt=f"Rework the {subject}.")
+        send(subject, folder, "Stop", last_assistant_message=f"The {subject} are reworked.")
+    project.memory.drain()
+    in_api = send("one", "services/api", "SessionStart", source="startup")
+    assert "tokens" in in_api
+    assert "menus" not in in_api
+    assert "menus" in send("two", "docs", "SessionStart", source="startup")
+
+
+def test_a_brief_ends_on_the_rejection_of_the_last_work(project):
+    project.queue(prompt="Cache the tax rates.", answer="The rates are cached in Redis.", session="s", at=1000)
+    project.queue(prompt="no, undo that", answer="Undone.", session="s", at=2000)
+    brief = start(project)
+    assert brief.index("Redis") < brief.index("no, undo that")
+
+
+def test_a_note_says_whose_it_is(project):
+    project.memory.remember("I prefer argparse.", pin=True, user=True)
+    assert "note for all projects" in start(project)

@@ -15,3 +15,9 @@ def repository(folder):
     git(folder, "init", "-q")
     git(folder, "commit", "-q", "--allow-empty", "-m", "start")
     return folder
+
+
+def has_reftable():
+    """Whether the git on PATH is 2.45 or later."""
+    major, minor = git("/", "--version").split()[2].split(".")[:2]
+    return (int(major), int(minor)) >= (2, 45)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from membrick.stages import layout
-from membrick.stages.printable import printable
+from membrick.stages.printable import defused, printable
 from membrick.stages.redact.injected import CLOSE, HEADER, OPEN
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ _RECALL_HEADER = (
     " The get_memory tool gives the whole of an id."
 )
 _AGES = (("year", 525_600), ("month", 43_200), ("day", 1440), ("hour", 60), ("minute", 1))
-_TAGS = ("membrick-memory", "hook_context", "system-reminder")
 _TEAM = "team"
 _BRANCH_CHARACTERS = 60
 _BRANCH_MARKS = "/-_.+#@="
@@ -136,7 +135,7 @@ def _fits_a_branch(character: str) -> bool:
 
 
 def _one_line(text: str) -> str:
-    return _defused(" ".join(printable(text).split()))
+    return defused(" ".join(printable(text).split()))
 
 
 def preview_block(tool: str, result: bytes, budget: int) -> str:
@@ -153,12 +152,4 @@ def preview_block(tool: str, result: bytes, budget: int) -> str:
 
 def _quoted(text: str) -> str:
     """A text with each line marked as a quotation."""
-    return "\n".join(f"> {line}" for line in _defused(text).splitlines() if line.strip())
-
-
-def _defused(text: str) -> str:
-    """A text in which none of our tags, or a host's, can open or close."""
-    first, *rest = text.split("<")
-    return first + "".join(
-        ("‹" if after[:80].lstrip("/ \t\n").lower().startswith(_TAGS) else "<") + after for after in rest
-    )
+    return "\n".join(f"> {line}" for line in defused(text).splitlines() if line.strip())
