@@ -426,6 +426,7 @@ class MemoryService:
     @translated()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
         """Return once all that is queued now is searchable, by meaning too, or dead. Also mends the index."""
+        from membrick.pipeline.ingest import surveying
         from membrick.pipeline.ingest.drain import drain
         from membrick.pipeline.service.health import model
         from membrick.pipeline.service.notes import rules
@@ -433,6 +434,7 @@ class MemoryService:
         if self._workspace.open():
             drain(self._workspace, thorough=True, backup=True, progress=progress)
             rules.store_queued(self._workspace)
+            surveying.catch_up(self._workspace, thorough=True)
             model.embed_everything(self._workspace, progress)
 
     @translated()

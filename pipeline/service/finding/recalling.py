@@ -17,6 +17,7 @@ from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.context import new_request
+from membrick.pipeline.ingest import surveying
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.results import Hit, fields_of
@@ -49,11 +50,12 @@ def brief(workspace: Workspace, branch: str | None = None) -> "Answer":
     """What a session start would be given now: on `branch`, or else on the one that we are on."""
     from membrick.pipeline.recall.request import Answer
 
+    workspace.require_trust()
+    with suppress(MembrickError, OSError, sqlite3.OperationalError):  # busy, or read-only
+        reading.migrate(workspace)
     request = _request(workspace, None)
     request["brief"] = "due"
     request["branch"] = request["branch"] if branch is None else branch
-    with suppress(MembrickError, OSError, sqlite3.OperationalError):  # busy, or read-only
-        reading.migrate(workspace)
     return Answer(request)
 
 
@@ -83,6 +85,7 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
     from membrick.pipeline.recall.render.still_true import check_entries
 
     entry_bytes = max(_LEAST_ENTRY_BYTES, (limits.SEARCH_TEXT_BYTES - _FRAME_BYTES) // limit - _HEADING_BYTES)
+    surveying.catch_up(workspace)
     asker = Asker(checkout=checkout_of(os.getcwd(), workspace.root))
     text = "No memory matches."
     passages: list[Passage] = []
@@ -145,6 +148,7 @@ def _embedder(workspace: Workspace, served_by: Workspace) -> "Embedder | None":
 def _request(workspace: Workspace, prompt: str | None) -> "Request":
     """The branch is that of the linked worktree that we are in, if we are in one."""
     workspace.require_trust()
+    surveying.catch_up(workspace)
     settings = snapshot(workspace)
     request = new_request(workspace, settings, os.getcwd())
     if prompt is not None:
