@@ -40,7 +40,7 @@ class IndexWriter:
             writer.delete_documents_by_term(index.CHUNK, chunk)
 
     def add(self, chunk: int, text: bytes, talk: bool) -> None:
-        words, exact = self._expected.pop(text, None) or fields_of(text)
+        words, exact = self._expected.pop(text) if text in self._expected else fields_of(text)
         document = tantivy.Document()
         document.add_text(index.WORDS, words)
         document.add_text(index.EXACT, exact)

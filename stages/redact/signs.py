@@ -14,15 +14,38 @@ if TYPE_CHECKING:
 # In lower case. A rule can match only in a text that has one of its group's signs.
 OF_NAMES = (
     b"pass", b"pw", b"secret", b"token", b"key", b"cred", b"auth", b"_pat",
-    b"session", b"salt", b"pepper", b"seed", b"recovery", b"backup", b"sonar",
+    b"session", b"salt", b"pepper", b"seed", b"recovery", b"backup", b"sonar", b"psk",
 )  # fmt: skip
+# Calls that take a password, and its place among their arguments.
+CALLS = {
+    b"pdo(": 3, b"mysqli(": 3, b"mysqli_connect(": 3, b"mysql_connect(": 3, b"oci_connect(": 2, b"odbc_connect(": 3,
+    b"mysql.connect(": 3, b"mysqldb.connect(": 3, b"oracle.connect(": 2, b"dbi->connect(": 3, b"sequelize(": 3,
+    b"getconnection(": 3, b"source.getconnection(": 2, b"ds.getconnection(": 2,
+    b"login(": 2, b"ftp_login(": 3, b"ldap_bind(": 3, b"simple_bind_s(": 2, b"authenticate(": 2, b"plainauth(": 3,
+    b"basicauth(": 2, b"digestauth(": 2, b"networkcredential(": 2, b"plaincredentials(": 2, b"credentials.basic(": 2,
+    b"passwordcredentials(": 2, b"passwordauthentication(": 2, b"passwordauthenticationtoken(": 2,
+}  # fmt: skip
+# How a browser test types into a field.
+OF_TYPING = (
+    b".fill(", b"fill_in", b"fillfield(", b".type(", b"typetext(", b"send_keys(", b"sendkeys(", b".setvalue(",
+    b".presssequentially(",
+)  # fmt: skip
+OF_ORACLE = (b"sqlplus", b"sqlldr ", b"expdp ", b"impdp ", b"rman target ", b"conn ", b"connect ")
 OF_RULES = (
     b"private key", b"private-lines", b"eyj", b"://", b"@tcp(", b"jdbc:oracle", b"hooks.slack", b"/api/webhooks/",
     b":aa", b"sig=", b"signature=", b"?key=", b"&key=", b"authorization", b"bearer ", b"cookie", b"curl",
     b"-password-stdin", b" -p", b"redis-cli", b"identified by", b"mnemonic", b"seed", b"recovery", b"backup",
+    *CALLS, *OF_TYPING, *OF_ORACLE, b"-securestring", b"userlist", b"pgbouncer", b'"md5', b"scram-sha-256$",
+    b"password field", b"password input", b"password textbox",
 )  # fmt: skip
 OF_MARKS = (b"secret", b"secure", b"sensitive", b"masked", b"conceal", b"encrypted", b"password", b"noecho")
-OF_LOGINS = (b" -p", b" -w", b" -u", b" --user", b'"-p', b"'-p", b'"-u', b"'-u", b"passwd", b"zip -")
+# Commands that take a password with no user beside it, or as an operand.
+OF_PROGRAMS = (
+    b"passwd", b"ssh-keygen", b"rabbitmqctl", b"alias set", b"config host add", b"admin user add", b"wpa_passphrase ",
+    b"admin-password ", b"mysqladmin",
+)  # fmt: skip
+OF_PIPING = (b"sudo -", b"kinit", b"-stdin")  # commands that read one
+OF_LOGINS = (b" -p", b" -w", b" -u", b" --user", b'"-p', b"'-p", b'"-u', b"'-u", b"zip -", *OF_PROGRAMS, *OF_PIPING)
 OF_STORING = (
     b"secret",
     b"securestring",
@@ -39,7 +62,10 @@ OF_SENTENCES = (
     b"login", b"logon", b"log in", b"log on", b"logged ", b"logging in", b"logs in", b"sign in", b"signin", b"sign-in",
     b"sign on", b"signed in", b"unlock", b"authenticat", b"cred", b"password", b"passphrase", b"passcode",
 )  # fmt: skip
-OF_ASKING = (b"secret", b"pass", b"token", b"key", b"cred", b"vault", b"crypt", b"op://", b"_pw", b"sops")
+OF_ASKING = (
+    b"secret", b"pass", b"token", b"key", b"cred", b"vault", b"crypt", b"op://", b"_pw", b"sops", b"userlist",
+    b"pgbouncer",
+)  # fmt: skip
 HOOK = b"hook"
 PRIVATE = b"<private>"
 

@@ -22,7 +22,7 @@ from membrick.stages.text import DIGITS, LETTERS, encode, has_digit, without_esc
 if TYPE_CHECKING:
     from membrick.stages.redact.span import Span
 
-RULES_VERSION = 2  # raise it when the built-in rules catch more, so that `doctor` suggests `rescan`
+RULES_VERSION = 3  # raise it when the built-in rules catch more, so that `doctor` suggests `rescan`
 _PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB
 _WORDS = (b"secret", b"password", b"token", b"credential", b"key")
 _NEAR_WORD = re.compile(

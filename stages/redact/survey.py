@@ -23,6 +23,8 @@ _GAPS_IN_A_PHRASE = 11  # a wallet's phrase has twelve words or more
 # Common signs, and what else their line must have.
 _CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
     b"://": lambda line: b"@" in line,
+    **dict.fromkeys((b"conn ", b"connect "), lambda line: b"@" in line and b"/" in line),
+    b"sudo -": lambda line: b"|" in line or b"<<<" in line,
     HOOK: lambda line: b"://" in line,
     b"seed": lambda line: (
         b"phrase" in line or b"word" in line or line.count(b" ", line.find(b"seed")) >= _GAPS_IN_A_PHRASE
@@ -30,7 +32,10 @@ _CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
 }
 
 # A sign with one of these in it is searched for only where that is found.
-_STEMS = (b"pass", b"key", b"auth", b"private", b"hook", b"sig", b"log", b"sec", b" -", b"-p", b"-u", b"@")
+_STEMS = (
+    b"pass", b"key", b"auth", b"private", b"hook", b"sig", b"log", b"sec", b"conn", b"cred", b"sql", b"fill", b"bind",
+    b"pdp ", b" -", b"-p", b"-u", b"@", b" add",
+)  # fmt: skip
 _BY_STEM: dict[str, list[bytes]] = {}
 for _sign in {*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE}:
     _BY_STEM.setdefault(next((stem for stem in _STEMS if _sign.find(stem) >= 0), _sign).decode(), []).append(_sign)

@@ -21,6 +21,8 @@ from benchmarks.common import MB, print_machine, report
 from membrick.stages.records import Event
 from membrick.stages.redact.stage import redact
 from support.secret_cases import cases
+from support.secret_places import LOOKALIKES as PLACES_WITHOUT_SECRETS
+from support.secret_places import TEXTS
 from support.secrets import private_key, provider_tokens, random_text
 
 SEEDS = range(5)
@@ -112,6 +114,16 @@ HOSTILE = [
     "seed abc ",
     "recovery codes: ",
     "s.a1A",
+    "new PDO(",
+    'login("a", ',
+    "pass.fill(",
+    'password" { default ',
+    'userlist "a" ',
+    "sqlplus ",
+    "echo a | sudo -u ",
+    "mc alias set ",
+    "'a' | ConvertTo-SecureString ",
+    "password a:\n",
 ]
 
 
@@ -122,13 +134,14 @@ def planted():
             yield "provider tokens", f"retrying the upload with {token} after a 401", token
         block, lines = private_key(seed)
         yield "private keys", block, lines[2]
-        for group, settings in SETTINGS.items():
+        for group, settings in (SETTINGS | {"calls, files, operands": TEXTS}).items():
             for setting in settings:
                 secret = random_text(12 + 8 * seed, f"{seed}{setting}")
-                yield group, setting.replace("@@", secret, 1), secret
+                yield group, setting.replace("@@", secret, 1).replace("<>", secret), secret
 
 
 def lookalikes():
+    yield from PLACES_WITHOUT_SECRETS
     chance = random.Random(0)
     for _ in SEEDS:
         for line in LOOKALIKES:
@@ -211,7 +224,10 @@ def hostile():
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    measures = {measure.__name__: measure for measure in (leaks, surroundings, false_positives, hostile)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=measures, help="run this measure alone")
+    only = parser.parse_args().only
     print_machine()
-    for measure in (leaks, surroundings, false_positives, hostile):
-        measure()
+    for name in [only] if only else measures:
+        measures[name]()

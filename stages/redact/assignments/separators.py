@@ -10,20 +10,33 @@ from membrick.stages.text import compiled
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from re import Match
 
     from membrick.stages.redact.clues.names import Mention
     from membrick.stages.redact.span import Span
 
+    Reader = Callable[[value_readers.Site], value_readers.Found]
+
+_SIGN_REACH_BYTES = 1200
+
 
 class Separator:
-    """`pattern` is matched after a name whose next byte is in `lead`; `read` then finds the value."""
+    """`pattern` is matched after a name whose next byte is in `lead`; `read` then finds the value.
 
-    def __init__(
-        self, lead: bytes, pattern: bytes, read: Callable[[value_readers.Site], tuple[int, int] | None]
-    ) -> None:
+    A `sign` is something that the pattern cannot match without. Looking for it costs less than compiling.
+    """
+
+    def __init__(self, lead: bytes, pattern: bytes, read: Reader, *, sign: bytes = b"") -> None:
         self.lead = lead
         self.pattern = pattern
         self.read = read
+        self.sign = sign
+
+    def match(self, text: bytes, at: int) -> Match[bytes] | None:
+        """Tries the pattern after a name that ends at `at`."""
+        if text[at] not in self.lead or text.find(self.sign, at, at + _SIGN_REACH_BYTES) < 0:
+            return None
+        return compiled(self.pattern).match(text, at)
 
 
 def _xml_element(site: value_readers.Site) -> tuple[int, int] | None:
@@ -35,8 +48,18 @@ def _xml_element(site: value_readers.Site) -> tuple[int, int] | None:
 _CLOSE = rb"""(?:\\{0,8}["'`]\]?|\*\*)?"""
 _TYPE = rb"""(?::[ \w\[\]|&.]{1,30}(?== ?[\\"'])|string (?==))?"""
 _WRAPPER = rb"(?:&(?!mut )\w{1,40} |SecretStr\(|ConvertTo-SecureString (?:-String )?)?"
+_NEW_LINE = rb"(?:\r?\n|(?:\\r)?\\n)"
+_DEFAULT = rb"""(?:(?<![\w.-])|(?<=\\[nt]))[Dd]efault(?:Value)?[\\"']{0,9}[ \t]{0,40}+[:=][ \t]{0,9}+"""
+_IN_BRACES = rb"(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,600}+\}){0,1000}?"  # a block's own text, past inner blocks
+_FACT_OF_PARAMETER = rb"(?i:type|description|noecho|required|m(?:in|ax)length|allowedpattern): [^\n\\]{0,200}+"
+# What a log or a container puts before each line.
+_LOG_MARGIN = rb"[ \t]{0,40}+(?:[\w.-]{1,40} {0,20}\| {0,9}|\d{1,6}(?:\t|\xe2\x86\x92))?+(?:\[LF\]> ?)?+"
 
 SEPARATORS = (
+    Separator(b"\"'\\: ", rb"%s:? \{%s%s" % (_CLOSE, _IN_BRACES, _DEFAULT), value_readers.default, sign=b"efault"),
+    Separator(b":", rb":%s(?:%s%s){0,6}+%s" % (BREAK, _FACT_OF_PARAMETER, BREAK, _DEFAULT), value_readers.default,
+              sign=b"efault"),
+    Separator(b"\"'\\", rb"%s,[^()]{0,200}?%s" % (_CLOSE, _DEFAULT), value_readers.option_default, sign=b"efault"),
     Separator(b"=", b"=", value_readers.parameter),
     Separator(b" \t:=?\"'`\\*[",
           _CLOSE + rb"(?:\[\d{0,5}\]| \d\d?(?=:))?[ \t]{0,40}+" + _TYPE
@@ -61,6 +84,9 @@ SEPARATORS = (
           rb"(?:(?: (?:for|of|to|on)(?: [\w./@-]{1,40}){1,4}?)? (?:is|was|to|should be|will be)"
           rb"(?: now| still| set to| changed to)?:?| (?:for|of)(?: [\w./@-]{1,40}){1,4}?:)?[ \t]{1,9}",
           value_readers.stated),
+    Separator(b'"\\\r\n', rb'\\{0,8}"%s\d{1,4}\) |%s' % (BREAK, _NEW_LINE), value_readers.reply),
+    Separator(b" ", rb"(?: is generated for \S{1,80}: | [^\n:\\]{1,120}+:(?:%s%s){1,3}+)" % (_NEW_LINE, _LOG_MARGIN),
+              value_readers.announced, sign=b":"),
 )
 # fmt: on
 
@@ -83,7 +109,7 @@ def _value_after(text: bytes, start: int, end: int, name: bytes) -> Span | None:
     """The span of the secret after one name, in whichever syntax fits."""
     strength = names.strength(name)
     for separator in SEPARATORS:
-        if text[end] in separator.lead and (match := compiled(separator.pattern).match(text, end)):
+        if match := separator.match(text, end):
             found = separator.read(value_readers.Site(text, start, end, match.end(), strong=strength == names.STRONG))
             if found and (strength > names.FAINT or _fits_faint_name(name, text[found[0] : found[1]])):
                 return _after_user(text, name, *found), found[1], names.kind_of(name)

@@ -16,6 +16,12 @@ _BARE = rb"""(?:[^\s"'`\\]|\\(?![nrt"'\\])|["'`](?=[A-Za-z0-9]))*+"""
 _ERROR_SIGNS = (b"error", b"failed", b"cannot", b"could not", b"unable")
 _SUBCOMMANDS = (b"create", b"set", b"get", b"list", b"add", b"delete", b"push")  # as in `secret:create`
 _CODE_ROOTS = (b"self.", b"this.", b"os.", b"args.", b"config.", b"settings.", b"process.", b"var.", b"request.")
+_EXPRESSION_GOES_ON = (b" if ", b" or ", b" and ", b" + ", b" % ", b";")
+_UNITS_OF_LENGTH = (b"char", b"byte", b"bits")
+_ADJECTIVE_ENDINGS = (b"ed", b"ing", b"ly", b"ble", b"ive", b"al", b"en")
+_NAME_SERVICES = frozenset(b"files compat systemd sss ldap nis nisplus db winbind cache mymachines altfiles".split())
+_REDIS_SECRETS = (b"requirepass", b"masterauth")
+_DATE = rb"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?"
 _BARE_REACH = 512  # a bare value is judged by this much of it
 _MAY_BE_CUT = 500  # one this long may go on past that reach
 _LONGEST_STRING = 16384
@@ -33,6 +39,11 @@ class Site:
         self.value = value
         self.strong = strong
 
+    @property
+    def line_before(self) -> bytes:
+        """What stands before the name on its line."""
+        return self.before.rpartition(b"\n")[2]
+
     def quoted(self) -> Found:
         """The inside of a string that starts at the value. Inside nested JSON its quotes carry backslashes."""
         head = self.text[self.value : self.value + 24]
@@ -43,7 +54,7 @@ class Site:
             return None
         quote = mark * 3 if head.startswith(mark * 3, prefix) else b"\\" * slashes + mark
         start = end = self.value + prefix + len(quote)
-        is_in_string = (self.before.rpartition(b"\n")[2] + self.separator).count(quote) % 2
+        is_in_string = (self.line_before + self.separator).count(quote) % 2
         if is_in_string and self.text[start : start + 1] in b",) +":
             return start, start  # this quote closes a string that holds the name, as in input("Password: ")
         for _ in range(_MOST_ESCAPED_QUOTES):
@@ -93,57 +104,136 @@ def assigned(site: Site) -> Found:
     if span := site.quoted():
         return site.literal(span)
     start, end = site.bare(site.value)
-    word = site.text[start:end]
-    rest = site.rest_of_line(end)
-    if word.startswith((b"{{", b"${", b"$(")) or (word[:1] in b"<[{(" and not has_digit(word)):
+    whole = site.text[start:end]
+    if _is_template(whole) or _is_part_of_a_name(site, whole) or _is_name_service(site, whole):
         return None
-    if site.separator == b":" and (word in _SUBCOMMANDS or compiled(rb"arn:[\w:-]+:\Z").search(site.before)):
-        return None
-    inner = word.rstrip(b")]}:")
-    if inner != word and not set(inner) & set(b"([{") and (set(site.before) & set(b"([{") or word.endswith(b"):")):
-        word, rest, end = inner, word[len(inner) :] + rest, start + len(inner)  # those brackets opened before the name
+    word = _without_outer_brackets(site, whole)
+    rest = whole[len(word) :] + site.rest_of_line(end)
+    end = start + len(word)
     if not values.is_secret_literal(word, strong=site.strong) or _is_code(site, word, rest):
         return None
-    if word.rstrip(b".").isalpha() and b":" in site.separator and rest[:1] == b" " and rest[1:2].isalnum():
-        said = (word + rest).lower().split()
-        if not site.before.rpartition(b"\n")[2].strip() and len(said) >= 3 and site.strong:
-            sentence = values.names_a_credential(rest) or values.GRAMMAR.intersection(said) or word.istitle()
-            return None if sentence else (start, end + len(rest))  # a docstring, or else a passphrase
-        line = site.before.rpartition(b"\n")[2].lower()
-        if values.names_a_credential(rest) or line.endswith(b"/") or any(sign in line for sign in _ERROR_SIGNS):
+    if _starts_several_words(site, word, rest):
+        if _could_be_passphrase(site, word + rest):
+            return None if _is_docstring(word, rest) else (start, end + len(rest))
+        if _is_message(site, rest):
             return None
     if word.rstrip(b".").lower() in values.COMMON:
         return None
     return site.keep_if((start, end), site.strong or values.looks_random(word))
 
 
+def _is_template(word: bytes) -> bool:
+    """Whether a word opens a template, or a placeholder or a structure in brackets."""
+    opens_bracket = word[:1] in b"<[{(" and not has_digit(word)
+    return opens_bracket or word.startswith((b"{{", b"${", b"$("))
+
+
+def _is_part_of_a_name(site: Site, word: bytes) -> bool:
+    """Whether the colon only joins the steps of a subcommand or an ARN."""
+    if site.separator != b":":
+        return False
+    return word in _SUBCOMMANDS or bool(compiled(rb"arn:[\w:-]+:\Z").search(site.before))
+
+
+def _is_name_service(site: Site, word: bytes) -> bool:
+    """Whether this is nsswitch.conf's `passwd: files`, which says where accounts are kept."""
+    return site.name == b"passwd" and site.separator.startswith(b":") and word in _NAME_SERVICES
+
+
+def _without_outer_brackets(site: Site, word: bytes) -> bytes:
+    """The word, less the closing brackets at its end that were opened before the name."""
+    inner = word.rstrip(b")]}:")
+    opened_before = _opens_a_bracket(site.before) or word.endswith(b"):")
+    return inner if opened_before and not _opens_a_bracket(inner) else word
+
+
+def _opens_a_bracket(text: bytes) -> bool:
+    return text.translate(None, b"([{") != text
+
+
+def _starts_several_words(site: Site, word: bytes, rest: bytes) -> bool:
+    """Whether a plain word follows a colon, and another follows it."""
+    goes_on = rest[:1] == b" " and rest[1:2].isalnum()
+    return goes_on and b":" in site.separator and word.rstrip(b".").isalpha()
+
+
+def _could_be_passphrase(site: Site, words: bytes) -> bool:
+    """Whether a telling name starts its line, and three words or more follow."""
+    return site.strong and not site.line_before.strip() and len(words.split()) >= 3
+
+
+def _is_docstring(word: bytes, rest: bytes) -> bool:
+    """Whether the words describe a parameter, as in `password: The one to log in with`."""
+    has_grammar = not values.GRAMMAR.isdisjoint((word + rest).lower().split())
+    return has_grammar or word.istitle() or values.names_a_credential(rest)
+
+
+def _is_message(site: Site, rest: bytes) -> bool:
+    """Whether the words say something about a credential or its file, as in `cannot read token: access denied`."""
+    line = site.line_before.lower()
+    reports_error = any(sign in line for sign in _ERROR_SIGNS)
+    return reports_error or line.endswith(b"/") or values.names_a_credential(rest)
+
+
 def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
     """Whether an unquoted value is an expression, and not the secret itself."""
-    generic = word.partition(b"<")[0] if word.endswith(b">") else word
-    head = generic.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!:")
-    head = head.replace(b"::", b".").replace(b"->", b".").replace(b"?.", b".")
-    head = head.removesuffix(b"!") if b"." in head else head
-    if not (values.is_identifier(head) or (b"." in head and head.islower() and values.is_wordy(head))):
+    is_generic_type = word.endswith(b">") and b"<" in word
+    head = _leading_name(word.partition(b"<")[0] if is_generic_type else word)
+    if not _is_a_programmers_name(head):
         return False
-    if generic != word or site.name.startswith((b"self.", b"this.")):
+    if is_generic_type or site.name.startswith((b"self.", b"this.")):
         return True
     if b"(" in word or b"[" in word:
-        if compiled(rb"[)\]][A-Za-z0-9]").search(word) and site.separator == b"=":
-            return False  # no expression goes on like that
-        return word[-1:] in b"([" or b")" in word + rest or b"]" in word + rest
-    if head.startswith(_CODE_ROOTS) or head == site.name.rpartition(b".")[2] or rest.startswith(b" = "):
+        return _is_call_or_index(site, word, rest)
+    if _is_known_variable(site, head, rest):
         return True
     if has_digit(head) and b"." not in head:
-        return head.rstrip(DIGITS).lower() == site.name.rstrip(DIGITS).lower()
-    if site.name.isupper() and site.separator == b"=" and rest[:1] not in (b",", b")"):
-        return False  # an environment variable holds data
-    compound = b"_" in head or b"." in head or not (head.islower() or head.istitle())
-    if compound and len(head) >= 16 and head.isalpha() and not values.names_a_credential(head):
-        return False
-    spaced = site.separator.endswith(b"= ")
-    if rest[:1] in (b",", b")") or (spaced and rest.startswith((b" if ", b" or ", b" and ", b" + ", b" % ", b";"))):
+        return head.rstrip(DIGITS).lower() == site.name.rstrip(DIGITS).lower()  # as in `password1 = password2`
+    return _is_used_as_variable(site, head, rest)
+
+
+def _leading_name(expression: bytes) -> bytes:
+    """The name that an expression starts with, with a dot for each language's way to reach a member."""
+    head = expression.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!:")
+    head = head.replace(b"::", b".").replace(b"->", b".").replace(b"?.", b".")
+    return head.removesuffix(b"!") if b"." in head else head
+
+
+def _is_a_programmers_name(head: bytes) -> bool:
+    if values.is_identifier(head):
         return True
-    return compound and (spaced or values.names_a_credential(head))
+    return b"." in head and head.islower() and values.is_wordy(head)
+
+
+def _is_call_or_index(site: Site, word: bytes, rest: bytes) -> bool:
+    """Whether a word's brackets are used as code uses them."""
+    if site.separator == b"=" and compiled(rb"[)\]][A-Za-z0-9]").search(word):
+        return False  # no expression goes on like that
+    is_closed = b")" in word + rest or b"]" in word + rest
+    return is_closed or word[-1:] in b"(["
+
+
+def _is_known_variable(site: Site, head: bytes, rest: bytes) -> bool:
+    """Whether a name has a well-known root, repeats the one that it is given to, or is assigned to in its turn."""
+    repeats_name = head == site.name.rpartition(b".")[2]
+    return repeats_name or head.startswith(_CODE_ROOTS) or rest.startswith(b" = ")
+
+
+def _is_used_as_variable(site: Site, head: bytes, rest: bytes) -> bool:
+    """Whether what stands around a name shows it to be a variable."""
+    is_argument = rest[:1] in (b",", b")")
+    is_environment = site.name.isupper() and site.separator == b"="
+    if is_environment and not is_argument:
+        return False  # an environment variable holds data
+    is_one_word = head.islower() or head.istitle()
+    is_compound = b"_" in head or b"." in head or not is_one_word
+    is_run_of_letters = is_compound and len(head) >= 16 and head.isalpha()
+    if is_run_of_letters and not values.names_a_credential(head):
+        return False
+    is_spaced = site.separator.endswith(b"= ")
+    if is_argument or (is_spaced and rest.startswith(_EXPRESSION_GOES_ON)):
+        return True
+    return is_compound and (is_spaced or values.names_a_credential(head))
 
 
 def parameter(site: Site) -> Found:
@@ -160,12 +250,22 @@ def flag(site: Site) -> Found:
         return None
     span = site.quoted() or site.bare(site.value)
     word = site.at(span)
-    explained = word.startswith((b"-", b"<", b"[")) or word.lower() in (*values.COMMON, b"flag", b"option", b"argument")
-    names_it = site.name == b"--secret" and (
-        word.startswith(b"id=") or (b" set " in site.before[-20:] and word.isalpha())
-    )
     is_metavariable = word.isupper() and values.is_identifier(word)
-    return None if explained or names_it or is_metavariable else site.literal(span)
+    is_cmdlet = word[:1] == b"(" and word[1:].replace(b"-", b"").isalpha()
+    if is_metavariable or is_cmdlet or _explains_a_flag(word) or _names_a_secret(site, word):
+        return None
+    return site.literal(span)
+
+
+def _explains_a_flag(word: bytes) -> bool:
+    """Whether a word after a flag belongs to a usage text."""
+    return word.startswith((b"-", b"<", b"[")) or word.lower() in (*values.COMMON, b"flag", b"option", b"argument")
+
+
+def _names_a_secret(site: Site, word: bytes) -> bool:
+    """Whether `--secret` is followed by a secret's name, as in `--secret id=npmrc` and `config set --secret name`."""
+    is_being_set = b" set " in site.before[-20:] and word.isalpha()
+    return site.name == b"--secret" and (is_being_set or word.startswith(b"id="))
 
 
 def element(site: Site) -> Found:
@@ -198,7 +298,8 @@ def argument(site: Site) -> Found:
     span = site.quoted()
     word = site.at(span) if span else b""
     is_field = b"," in site.separator and site.name.islower() and _is_field_name(word)
-    return span if values.looks_random(word, 6) and not values.names_a_credential(word[:8]) and not is_field else None
+    is_another_name = is_field or values.names_a_credential(word[:8])
+    return span if values.looks_random(word, 6) and not is_another_name else None
 
 
 def _is_field_name(word: bytes) -> bool:
@@ -210,7 +311,8 @@ def neighbour(site: Site) -> Found:
     from membrick.stages.redact.clues.shapes import could_be_password, has_symbols, is_random
 
     span = element(site) if site.separator.endswith(b">") else site.quoted()
-    if site.name.startswith(b"--") or (site.separator.endswith(b"- ") and site.before.endswith(b"- ")):
+    is_in_dashed_list = site.separator.endswith(b"- ") and site.before.endswith(b"- ")
+    if is_in_dashed_list or site.name.startswith(b"--"):
         span = span or site.bare(site.value)
         span = span[0], span[0] + len(site.at(span).rstrip(b"]"))
     word = site.at(span) if span else b""
@@ -227,6 +329,46 @@ def block(site: Site) -> Found:
     return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
 
 
+def default(site: Site) -> Found:
+    """Finds the default in the declaration of a variable, a parameter or an option."""
+    if span := site.quoted():
+        return site.literal(span)
+    is_yaml = site.separator.startswith(b":") and b"{" not in site.separator
+    return assigned(site) if is_yaml else None
+
+
+def option_default(site: Site) -> Found:
+    """Finds the default in a call that declares an option, as in `add_argument("--password", default="x")`."""
+    return default(site) if site.name.startswith(b"--") else None
+
+
+def reply(site: Site) -> Found:
+    """Finds the value after its name in a reply of Redis, which numbers its lines only on a terminal."""
+    if site.separator.endswith(b") "):
+        is_name = compiled(rb'[13579]\) \\*"\Z').search(site.before)  # the even items are values
+        span = site.quoted() if is_name else None
+        return site.literal(span) if span else None
+    starts_line = not site.line_before or site.before.endswith((b"\\n", b": ", b'"'))
+    if not starts_line or site.name not in _REDIS_SECRETS:
+        return None
+    span = site.bare(site.value)
+    is_alone = site.rest_of_line(span[1])[:1] in (b"", b'"', b"\\")
+    return site.literal(span) if is_alone and site.at(span) not in _REDIS_SECRETS else None
+
+
+def announced(site: Site) -> Found:
+    """Finds the password that a sentence ending in a colon leads up to, as when a server makes its first one."""
+    if not site.strong or b"pass" not in site.name.lower():
+        return None
+    from membrick.stages.redact.clues.shapes import has_symbols, is_random
+
+    line = site.rest_of_line(site.value).partition(b"\\r")[0].removesuffix(b'"}')
+    span = site.value, site.value + len(line)
+    if b"generated" in site.separator and b"temporary" in site.line_before:  # MySQL's, which has any punctuation
+        return None if b" " in line else site.literal(span)
+    return span if is_random(line, 10) or has_symbols(line) else None
+
+
 def stated(site: Site) -> Found:
     """Finds a secret in prose, where it must stand out from the sentence: by quotes, by its shape, or by ending it."""
     if span := site.quoted():
@@ -234,36 +376,66 @@ def stated(site: Site) -> Found:
     start, end = site.bare(site.value)
     word = site.text[start:end].removesuffix(b".").removesuffix(b")").removesuffix(b"?")
     span = start, start + len(word)
-    if values.is_placeholder(word) or compiled(rb"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?").fullmatch(word):
+    rest = site.rest_of_line(end)
+    if values.is_placeholder(word) or compiled(_DATE).fullmatch(word):
         return None
-    if (
-        site.separator.isspace()
-        and site.name == b"password"
-        and compiled(rb"\b(?:login|machine)\s+\S+\s+$").search(site.before)
-    ):
-        return span  # netrc
-    in_table = site.separator.isspace() and site.separator != b" " and site.before.endswith(b"\n")
-    if (in_table and compiled(rb"[0-9a-f]{12,}").fullmatch(word)) or site.name.lower() == b"session":
-        return None  # as likely a digest or an id; a table's heading tells
-    is_subcommand = (
-        site.name == b"secret" and site.separator == b" " and b" -" in site.before[-40:] + site.rest_of_line(end)
-    )
-    if is_subcommand and not values.is_noise(word):
+    if _is_netrc(site):
+        return span
+    if _may_be_an_id(site, word) or _is_operand_of_subcommand(site, word, rest):
         return None
     if not site.strong:
-        mere_id = site.separator.isspace() and len(word) == 36 and word.count(b"-") == 4
-        return site.keep_if(span, values.looks_random(word, 12) and b"(" not in word and not mere_id)
-    if (
-        values.looks_random(word, 6)
-        and word[:1] not in b"([<{"
-        and not compiled(rb"\d+-[a-z]+$|[A-Za-z_.]+\(").match(word)
-    ):
+        return site.keep_if(span, _stands_out_after_weak_name(site, word))
+    if _stands_out(word):
         return site.keep_if(span, True)
     if b" is" not in site.separator and b" was" not in site.separator:
         return None
-    if word.isdigit() or values.is_wordy(word) or compiled(rb"\w[!@#$%^&*]+\w").search(word):
-        return site.keep_if(span, len(word) >= 4 and site.rest_of_line(end)[1:5] not in (b"char", b"byte", b"bits"))
-    ends_sentence = span[1] < end or site.rest_of_line(end)[:1] in (b"", b",", b";")
-    described = word.lower() in values.COMMON or word.endswith((b"ed", b"ing", b"ly", b"ble", b"ive", b"al", b"en"))
-    plain = word.replace(b"-", b"").isalpha() and len(word) >= 5
-    return site.keep_if(span, b"pass" in site.name.lower() and plain and ends_sentence and not described)
+    if _is_no_single_word(word):
+        return site.keep_if(span, len(word) >= 4 and rest[1:5] not in _UNITS_OF_LENGTH)
+    ends_sentence = span[1] < end or rest[:1] in (b"", b",", b";")
+    return site.keep_if(span, ends_sentence and b"pass" in site.name.lower() and _is_plain_noun(word))
+
+
+def _is_netrc(site: Site) -> bool:
+    if site.name != b"password" or not site.separator.isspace():
+        return False
+    return bool(compiled(rb"\b(?:login|machine)\s+\S+\s+$").search(site.before))
+
+
+def _may_be_an_id(site: Site, word: bytes) -> bool:
+    """Whether a word is as likely a digest or an id. In a table, its heading tells."""
+    is_padded = site.separator.isspace() and site.separator != b" "
+    starts_row = is_padded and site.before.endswith(b"\n")
+    is_digest = starts_row and bool(compiled(rb"[0-9a-f]{12,}").fullmatch(word))
+    return is_digest or site.name.lower() == b"session"
+
+
+def _is_operand_of_subcommand(site: Site, word: bytes, rest: bytes) -> bool:
+    """Whether a word names a secret in a command, as in `kubectl get secret web2 -o yaml`."""
+    has_options = b" -" in site.before[-40:] + rest
+    is_subcommand = site.name == b"secret" and site.separator == b" " and has_options
+    return is_subcommand and not values.is_noise(word)
+
+
+def _stands_out_after_weak_name(site: Site, word: bytes) -> bool:
+    is_uuid = len(word) == 36 and word.count(b"-") == 4
+    if is_uuid and site.separator.isspace():
+        return False
+    return values.looks_random(word, 12) and b"(" not in word
+
+
+def _stands_out(word: bytes) -> bool:
+    """Whether a word looks random, and is not a bracket, a measure such as `256-bit`, or a call."""
+    if not values.looks_random(word, 6) or word[:1] in b"([<{":
+        return False
+    return not compiled(rb"\d+-[a-z]+$|[A-Za-z_.]+\(").match(word)
+
+
+def _is_no_single_word(word: bytes) -> bool:
+    """Whether it is a number, several words joined, or has a symbol inside."""
+    return word.isdigit() or values.is_wordy(word) or bool(compiled(rb"\w[!@#$%^&*]+\w").search(word))
+
+
+def _is_plain_noun(word: bytes) -> bool:
+    """Whether a word could be a password, and does not describe one, as `expired` does."""
+    describes = word.lower() in values.COMMON or word.endswith(_ADJECTIVE_ENDINGS)
+    return len(word) >= 5 and word.replace(b"-", b"").isalpha() and not describes

@@ -17,7 +17,7 @@ STRONG = 3
 
 _STRONG_ENDS = tuple(
     b"password passwd passphrase passcode secret apikey secretkey accesskey privatekey authtoken accesstoken apitoken "
-    b"requirepass storepass keypass sshpass dbpass pgpass rootpass".split()
+    b"requirepass storepass keypass sshpass dbpass pgpass rootpass masterauth".split()
 )
 _WEAK_WORDS = (b"auth", b"credential", b"credentials", b"passwords", b"secrets")
 # A word that may follow the telling one, as in PASSWORD_PROD or SECRET_KEY_BASE.
@@ -171,6 +171,8 @@ def _strength_of_ending(name: bytes, words: list[bytes]) -> int:
         return STRONG
     if last == b"pwd":
         return NONE if name == b"PWD" else STRONG
+    if last == b"psk":  # WPA-PSK and DHE-PSK are methods, and not keys
+        return NONE if b"-PSK" in name else STRONG
     from_environment = name.isupper() and bool(before)
     if last == b"pat":  # a personal access token, or a pattern
         return FAINT

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _ALONE = re.compile(rb"""(?m)^ {0,16}(?:- )?(?:%s: ){0,2}(["']?)(\S{6,16384}?)\1[ \r]*$""" % LABEL)
 _IN_JSON = re.compile(rb'"%s": ?()"([^\s"\\]{6,16384})"' % LABEL)
 _BETWEEN_TABS = re.compile(rb"(?m)(?<=\t)[\w+/=-]{20,}+(?=\t|\r*$)|^[\w+/=-]{20,}+(?=\t)")
+_IN_USER_LIST = re.compile(rb'(?m)^(?:%s: )?"[\w.@-]{1,99}"[ \t]++"((?:[^"\n]|"")++)"' % LABEL)
 _STRUCTURE = re.compile(rb"""^[{\[<]\W|^<\w+>|^[A-Za-z_][\w.]*=[^=]|["',:]$|":|^[a-z0-9_./-]*/[a-z0-9_./-]*$""")
 
 
@@ -25,6 +26,9 @@ def find_answers(text: bytes) -> Iterator[Span]:
         for line in pattern.finditer(text):
             if not _STRUCTURE.search(line[2]) and shapes.could_be_password(line[2]):
                 yield *line.span(2), "secret"
+    for line in _IN_USER_LIST.finditer(text):
+        if not values.is_placeholder(line[1]):
+            yield *line.span(1), "password"
     for cell in _BETWEEN_TABS.finditer(text):
         if values.has_both_cases(cell[0]) and shapes.is_random(cell[0], 20):
             yield *cell.span(), "secret"

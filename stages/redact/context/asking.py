@@ -6,7 +6,7 @@ from membrick.stages.redact.clues import names
 
 _SECRETS = frozenset(
     b"secret secrets password passwords passwd passphrase token tokens key credential credentials creds apikey keyring "
-    b"keychain vault pass gopass lpass credstash sops decrypt decryption genkey privkey privatekey pw".split()
+    b"keychain vault pass gopass lpass credstash sops decrypt decryption genkey privkey privatekey pw userlist".split()
 )
 # A command with one of these prints facts about a secret, and not the secret.
 _ABOUT = frozenset(
@@ -84,7 +84,8 @@ def _pipeline_asks_for_secret(pipeline: bytes) -> bool:
     stores = b"create" in plain and b"secret" in plain
     if (stores or not plain.isdisjoint(_LISTS)) and not wants_value:
         return False
-    if said.isdisjoint(_SECRETS) and b"op://" not in pipeline:
+    is_user_list = {b"pgbouncer", b"txt"} <= said
+    if said.isdisjoint(_SECRETS) and b"op://" not in pipeline and not is_user_list:
         return False
     return not (arguments and _names_a_fact(arguments[-1]))
 

@@ -25,7 +25,11 @@ _SWITCHES = (b"--secret", b"--sensitive", b"--secure", b"--masked", b"--force", 
 _SECRET_TYPES = (b"generic", b"tls", b"docker-registry")
 _SUBCOMMAND = re.compile(rb"-{0,2}[A-Za-z]+(?:[:_-][A-Za-z]+){0,4}")
 _PROSE_OR_CODE = (b"the", b"is", b"of", b"for", b"with", b"in", b"=")
-_READS_PASSWORD = (b"chpasswd", b"passwd", b"smbpasswd", b"kinit", b"--stdin", b"--passphrase-fd", b"--with-token")
+_READS_PASSWORD = tuple(
+    b"chpasswd passwd smbpasswd kinit --stdin --password-stdin --passphrase-fd --with-token".split()
+)
+# Sudo's options up to the -S by which it reads the password. Any later one is another program's.
+_SUDO_READS = re.compile(rb"\bsudo(?: -[ugp] \S*| -\S+){0,8}? -[A-Za-z]{0,4}S")
 
 _USER_OPTIONS = (b"-u", b"-U", b"-l", b"-D", b"--user", b"--username", b"--login", b"-user", b"-username")
 _PASSWORD_OPTIONS = (b"-p", b"-P", b"-w", b"-W")
@@ -40,9 +44,21 @@ _FAMILIES = (
     (re.compile(rb"slappasswd"), (b"-s",)),
     (re.compile(rb"(?:un)?zip(?:cloak)?"), (b"-P",)),
     (re.compile(rb"7z[arz]?|(?:un)?rar"), (b"-p",)),
+    (re.compile(rb"ssh-keygen(?:\.exe)?"), (b"-N", b"-P")),
 )
+# Programs that take a password as an operand: the words that lead up to the operands, and its place among them.
+_BY_POSITION = (
+    (re.compile(rb"rabbitmqctl(?:\.bat)?"), (b"add_user", b"change_password", b"authenticate_user"), 2),
+    (re.compile(rb"mc(?:li|\.exe)?"), (b"alias set", b"config host add"), 4),
+    (re.compile(rb"mc(?:li|\.exe)?"), (b"admin user add",), 3),
+    (re.compile(rb"mosquitto_passwd"), (b"-b",), 3),
+    (re.compile(rb"mysqladmin"), (b"password",), 1),
+    (re.compile(rb"wpa_passphrase"), (b"wpa_passphrase",), 2),
+    (re.compile(rb"grafana(?:-cli)?"), (b"reset-admin-password",), 1),
+)
+_OPTIONS_AMONG_OPERANDS = (b"--api", b"--path", b"-n", b"--node")  # each takes a value
 _LONE_VALUE = re.compile(rb"(?m)^(?:\w+=)?(\S+)$")
-_LONGEST_LINE = 8192
+_LONGEST_LINE = 32768
 
 
 def find_in_commands(text: bytes) -> Iterator[Span]:
@@ -97,7 +113,7 @@ def _storing_verb(words: list[Word]) -> int | None:
     """The place of the verb, in a command that has a word for storing and one for a secret."""
     said = [_subcommand_parts(word) for word in words]
     verb = next((place for place, parts in enumerate(said) if parts & STORES and words[place].text[:1] != b"-"), None)
-    if not verb or any(word.text in _PROSE_OR_CODE for word in words):  # at place 0 stands the program
+    if not verb or _is_prose(words):  # at place 0 stands the program
         return None
     return verb if any(parts & SECRETS for parts in said) else None
 
@@ -130,7 +146,8 @@ def _login_passwords(command: Command) -> Iterator[Word]:
     for word, following in pairwise(command.words):
         if word.text == b"unseal" or (word.text.startswith(b"//") and b"smbclient" in programs):
             yield from _if_password(following)
-    if not programs.isdisjoint(_READS_PASSWORD) or {b"sudo", b"-S"} <= programs:
+    yield from _passwords_by_position(command, programs)
+    if not programs.isdisjoint(_READS_PASSWORD) or _SUDO_READS.search(b" ".join(word.text for word in command.words)):
         yield from _piped_secrets(command)
     users = [value for option, value in options if option in _USER_OPTIONS]
     if not users:
@@ -143,6 +160,30 @@ def _login_passwords(command: Command) -> Iterator[Word]:
             continue
         if programs.isdisjoint(_NO_PASSWORD) or shapes.has_symbols(value.text) or _is_mixed_noise(value.text):
             yield from _if_password(value)
+
+
+def _passwords_by_position(command: Command, programs: set[bytes]) -> Iterator[Word]:
+    for family, subcommands, place in _BY_POSITION:
+        if any(map(family.fullmatch, programs)) and not _is_prose(command.words):
+            for subcommand in subcommands:
+                for word in _operands_after(subcommand.split(), command.words)[place - 1 : place]:
+                    yield from _unless_reference(word)
+
+
+def _operands_after(subcommand: list[bytes], words: list[Word]) -> list[Word]:
+    """The words that follow a subcommand and are no options; none if the command lacks it."""
+    said = [word.text for word in words]
+    ends = range(len(subcommand), len(words))
+    end = next((end for end in ends if said[end - len(subcommand) : end] == subcommand), len(words))
+    return [
+        word
+        for before, word in pairwise(words[end - 1 :])
+        if (word.quoted or not word.text.startswith(b"-")) and before.text not in _OPTIONS_AMONG_OPERANDS
+    ]
+
+
+def _is_prose(words: list[Word]) -> bool:
+    return any(word.text in _PROSE_OR_CODE for word in words)
 
 
 def _is_mixed_noise(text: bytes) -> bool:

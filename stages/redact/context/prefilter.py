@@ -155,7 +155,9 @@ def _may_store_secret(line: bytes) -> bool:
 
 
 def _may_log_in(line: bytes) -> bool:
-    return any(map(line.__contains__, (b"zip", b"ldap", b"passwd", b"7z", b"rar "))) or _has_suspect(line)
+    is_fed = (b"|" in line or b"<<<" in line) and any(map(line.__contains__, signs.OF_PIPING))
+    names_program = any(map(line.__contains__, (b"zip", b"ldap", b"7z", b"rar ", *signs.OF_PROGRAMS)))
+    return is_fed or names_program or _has_suspect(line)
 
 
 _BY_LINE = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from membrick.stages.redact import signs
 from membrick.stages.redact.clues import values
-from membrick.stages.redact.clues.values import ITEM, VALUE_KEY
+from membrick.stages.redact.clues.values import BREAK, ITEM, VALUE_KEY
 from membrick.stages.text import BASE64_BYTES, compiled, has_digit
 
 TYPE_CHECKING = False
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
     from membrick.stages.redact.span import Span
 
+_SIGNS = frozenset(signs.OF_RULES)
 _NEAR_BYTES = 400
+_USER_LIST_BYTES = 4000
 _KEY_FOOTER_END = b"private key-----"
 _LONGEST_KEY = 16384
 _SHORTEST_KEY_LINE = 16  # only the last line of a key may be shorter
@@ -24,7 +26,7 @@ class Rule:
     """`pattern` is matched at each `trigger`, and its last matching group is the secret.
 
     With `behind`, it is searched for in that many bytes up to the trigger's end.
-    With `near`, one of those words must stand close by. `accept` has the last word on the secret.
+    With `near`, one of those words must stand within `reach` bytes. `accept` has the last word on the secret.
     The trigger or the first of `near` must hold one of `signs.OF_RULES`.
     """
 
@@ -35,6 +37,7 @@ class Rule:
         pattern: bytes,
         *,
         near: tuple[bytes, ...] = (),
+        reach: int = _NEAR_BYTES,
         behind: int = 0,
         accept: Callable[[bytes], bool] = lambda secret: not values.is_placeholder(secret),
     ) -> None:
@@ -42,10 +45,11 @@ class Rule:
         self.trigger = trigger
         self.pattern = pattern
         self.near = near
+        self.reach = reach
         self.behind = behind
         self.accept = accept
         needed = b"\n".join((trigger, *near[:1]))
-        self.sign = next(sign for sign in signs.OF_RULES if sign in needed)
+        self.sign = trigger if trigger in _SIGNS else next(sign for sign in signs.OF_RULES if sign in needed)
 
     def match(self, text: bytes, at: int) -> Match[bytes] | None:
         """Tries the pattern where its trigger stands."""
@@ -55,8 +59,8 @@ class Rule:
 
     def is_near(self, lower: bytes, at: int) -> bool:
         """Whether one of the words that the rule needs stands close by."""
-        start = max(0, at - _NEAR_BYTES)
-        end = at + _NEAR_BYTES
+        start = max(0, at - self.reach)
+        end = at + self.reach
         return not self.near or any(lower.find(word, start, end) >= 0 for word in self.near)
 
 
@@ -110,6 +114,36 @@ _BETWEEN_CODES = rb"""(?:\\n|\d{1,6}(?:[.)] |\t|\xe2\x86\x92)|[\s"'\\,\[*-]){1,4
 _CODES = rb"""(?i:(?:recovery|backup)[ _-]?codes)[\w "'\\]{0,24}[:=]%s(%s(?:%s%s){0,30}+)""" % (
     _BETWEEN_CODES, _CODE, _BETWEEN_CODES, _CODE,
 )  # fmt: skip
+
+# A string in code, which may itself stand in a JSON string. One that a variable starts is no literal.
+_STRING = rb"""[bu@]?(?:\\?"(?!\$[A-Za-z_{(])((?:[^"\\\n]|\\[^"n]){1,4096}+)\\?"|'((?:[^'\\\n]|\\.){1,4096}+)')"""
+_ANY_STRING = rb"""\\?"[^"\n]{0,400}+"|'[^'\n]{0,400}+'"""
+_EXPRESSION = rb"""(?:%s|\((?:%s|[^()"']){0,200}+\)|[^,()"']){1,200}+""" % (_ANY_STRING, _ANY_STRING)
+_PASSWORD_WORDS = (b"pass", b"pwd")
+_PASSWORD_FIELD = rb"(?i:(?<![a-z])(?:pass|pwd)(?![a-z])|passw|passphrase|passcode)"
+# Between a field's name and the call that types into it: the rest of one chain of calls.
+_CHAIN = rb"(?:(?:\n|\\n)%s(?=\.)|(?!\\n)[^\n;]){0,120}?" % BREAK
+_TYPES = rb"(?i:\.(?:fill|type|send_?keys|setvalue|presssequentially|typetext))\(%s" % BREAK
+_FIELD_THEN_TEXT = rb"[( ]%s(?=(?:(?!, )[^\n]){0,120}?%s)%s,%s(?:with: )?%s" % (
+    BREAK, _PASSWORD_FIELD, _EXPRESSION, BREAK, _STRING,
+)  # fmt: skip
+_ORACLE_LOGIN = (
+    rb"""(?i)[a-z]{1,9}+(?:\.exe| target)?(?: {1,9}-[a-z]{1,9}){0,4}+ {1,9}+(?:userid=)?[\\"']{0,3}[\w$#{}]{1,99}+/"""
+    rb"""(?:\\?"([^"\\\n]{1,200})\\?"|([^\s@"'\\/]{1,200}+))"""
+)
+_PLAIN_TEXT_SWITCHES = rb"(?i:(?: {1,9}-(?:string|asplaintext|force)){0,3}+) {1,9}+"
+_USER_AND_PASSWORD = (
+    rb"""(?:(?<![^\n\t'+\x92])|(?<=[: ] )|(?<=["'n]\\))"[\w.@-]{1,99}+\\?"[ \t]{1,40}+\\?"((?:[^"\\\n]|""){1,400}+)"""
+)
+
+
+def _at_position(place: int) -> bytes:
+    """A pattern for a call whose argument at this place, from 1, is a string."""
+    return rb"[^(]{1,40}\((?:%s,){%d}%s%s" % (_EXPRESSION, place - 1, BREAK, _STRING)
+
+
+def _is_literal(secret: bytes) -> bool:
+    return values.is_secret_literal(secret, strong=True)
 
 
 def _is_phrase(words: bytes) -> bool:
@@ -167,6 +201,24 @@ RULES = (
     Rule("password", b"-password-stdin", rb"""echo (?:-n )?%s\\?["']? ?\|[^|\n]{0,200}\Z""" % _ARGUMENT, behind=400),
     Rule("password", b"redis-cli ", rb"redis-cli%s -a %s" % (_WORDS, _ARGUMENT)),
     Rule("password", b"identified by ", rb"""(?i)identified by \\?["']([^"'\\\n]{1,200}%s)""" % _REST_OF_WORD),
+    *(Rule("password", call, _at_position(place), accept=_is_literal) for call, place in signs.CALLS.items()),
+    *(Rule("password", verb, rb"\.?\w{1,20}+" + _FIELD_THEN_TEXT, near=_PASSWORD_WORDS, accept=_is_literal)
+      for verb in signs.OF_TYPING),
+    *(Rule("password", word, _PASSWORD_FIELD + _CHAIN + _TYPES + _STRING + rb"(?!, ?[\\\"'])", near=(verb,),
+           accept=_is_literal)
+      for verb in signs.OF_TYPING for word in _PASSWORD_WORDS),
+    *(Rule("password", field, rb"[^\n]{1,80}+(?:\n {0,9}(?:ref|uid): \S{1,40})?\n {0,9}(?:text|value): ([^\n]{1,400})",
+           accept=_is_literal)
+      for field in (b"password field", b"password input", b"password textbox")),  # an agent's browser tool
+    *(Rule("password", client, _ORACLE_LOGIN + (b"@" if client.startswith(b"conn") else b"(?!/)"))
+      for client in signs.OF_ORACLE),
+    Rule("password", b"-securestring", rb"""(?i:(?<=to)-securestring)%s(?:%s|(?![-$(])([^\s"'\\;)|`]{1,4096}) -)"""
+         % (_PLAIN_TEXT_SWITCHES, _STRING), near=(b"-asplain",)),
+    Rule("password", b"-securestring", rb"%s ?\| ?(?i:convertto-securestring)\Z" % _STRING, behind=300),
+    *(Rule("password", b'"', _USER_AND_PASSWORD, near=(file,), reach=_USER_LIST_BYTES)
+      for file in (b"userlist", b"pgbouncer")),
+    Rule("password", b'"md5', rb'"(md5[0-9a-f]{32})\b'),
+    Rule("password", b"scram-sha-256$", rb"(SCRAM-SHA-256\$\d{1,9}:[\w+/=$:]{40,400})"),
     *(Rule("mnemonic", trigger, _PHRASE, accept=_is_phrase) for trigger in (b"mnemonic", b"seed", b"recovery")),
     *(Rule("recovery-code", trigger, _CODES, near=(b"code",), accept=has_digit)
       for trigger in (b"recovery", b"backup")),
