@@ -67,7 +67,7 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
         keys = [key for path in provenance.paths for key in file_keys(path) if key in known]
     if keys or not (provenance.failed or _may_hide_failure(item)):
         return keys, False
-    from membrick.pipeline.state import hint_keys, injections
+    from membrick.pipeline.state import hint_keys
 
     if not (known := hint_keys.read(workspace)) and not provenance.failed:
         return [], False
@@ -76,8 +76,17 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
     errors = signatures(_output_of(item))
     keys = [key for key, _ in errors if key in known]
     if provenance.failed and not keys:
-        injections.record(workspace, provenance.session, "error", [], 0, _UNSOLVED if errors else _TOO_GENERAL)
+        _record_silence(workspace, provenance.session, _UNSOLVED if errors else _TOO_GENERAL)
     return keys, True
+
+
+def _record_silence(workspace: Workspace, session: str, reason: str) -> None:
+    from membrick.pipeline.state import injections
+
+    try:  # noqa: SIM105 (a hook cannot afford contextlib)
+        injections.record(workspace, session, "error", [], 0, reason)
+    except OSError:
+        pass  # the event is queued, and its worker must still be started
 
 
 def _hint_keys(workspace: Workspace) -> str:

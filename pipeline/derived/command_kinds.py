@@ -27,7 +27,11 @@ _DESTROYING_VERBS = _words(
 _FORCING = re.compile(
     r"--force|--hard\b|-delete\b|--delete\b|--no-verify|--break-system|\b777\b|\|\s*(sudo )?(ba|z)?sh\b"
 )
-_DESTROYING_CODE = re.compile(r"\b(drop|truncate) (table|database|schema)|\bdelete from\b|\brm -|rmtree", re.IGNORECASE)
+_DESTROYING_CODE = re.compile(
+    r"\b(drop|truncate) (table|database|schema)|\bdelete from\b|(?<![\w-])rm -|rmtree", re.IGNORECASE
+)
+# These act on other machines, on data or on history.
+_FAR_REACHING = _words("kubectl helm aws gcloud az heroku fly vercel glab hg svn jj psql mysql rsync scp curl wget")
 _MOVING_VERBS = _words("checkout switch restore reset revert stash pull merge rebase cherry-pick apply am clean")
 _CHANGERS = _words("chmod mkdir cp ln touch export unset source . ulimit createdb protoc ldconfig venv virtualenv")
 _CHANGING_VERBS = _words(
@@ -79,13 +83,14 @@ def moves_the_tree(command: Command) -> bool:
     if command.program == "gh":
         return "checkout" in command.arguments
     starts_branch = not {"-b", "-c"}.isdisjoint(command.arguments) and len(command.operands) == 2
-    is_moving = not _MOVING_VERBS.isdisjoint(command.operands[:1]) and _LOOKING_VERBS.isdisjoint(command.operands[1:2])
+    operands = command.operands[1:] if command.arguments[:1] in (("-C",), ("-c",)) else command.operands
+    is_moving = not _MOVING_VERBS.isdisjoint(operands[:1]) and _LOOKING_VERBS.isdisjoint(operands[1:2])
     return command.program == "git" and is_moving and not starts_branch
 
 
 def changes_environment(command: Command) -> bool:
     """Whether it installs, generates, starts or rewrites something, and so may be a step of a fix."""
-    if is_destructive(command) or not _NOT_RUNNING.isdisjoint(command.arguments):
+    if is_destructive(command) or command.program in _FAR_REACHING or not _NOT_RUNNING.isdisjoint(command.arguments):
         return False
     if command.program in ("git", "gh"):
         sets_option = command.operands[:1] == ["config"] and len(command.operands) > 2
@@ -117,7 +122,7 @@ def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
     for kind, programs in _PROGRAMS_FOR.items():
         if program in programs:
             return LINT if "--noEmit" in command.arguments else kind, (program,)
-    if program == "make" and not command.arguments:
+    if program == "make" and all("=" in word or word.isdigit() for word in operands):
         return BUILD, (program,)
     if program in _TASK_RUNNERS:
         task = next(

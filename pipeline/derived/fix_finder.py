@@ -14,6 +14,7 @@ _SILENCING = re.compile(
     r"|\bx(it|describe|test)\(|#\[ignore|#!?\[allow\(|@Disabled|@Ignore|@SuppressWarnings|noqa|type: ?ignore|nolint"
     r"|pylint: ?disable|eslint-disable|@ts-(ignore|nocheck|expect-error)|(filterwarnings|simplefilter)|-Wno-|nosec"
     r"|diagnostic ignored|--deselect|--ignore\b|\|\| true|verify ?= ?False|InsecureSkipVerify|continue-on-error"
+    r"|sslVerify|strict-ssl|--insecure|--trusted-host|REJECT_UNAUTHORIZED|hooksPath|\bSKIP"
 )
 # Errors that come and go by themselves.
 _TRANSIENT = re.compile(
@@ -21,6 +22,10 @@ _TRANSIENT = re.compile(
     r"|\brace\b|is locked|in use|EADDRINUSE|\b50[234]\b|refused|broken pipe",
     re.IGNORECASE,
 )
+# Errors that stop a run before it comes to any other.
+_UNREADABLE = re.compile(r"syntax ?error|IndentationError|expected .*(found|before)", re.IGNORECASE)
+# Steps that are taken by habit, whatever the error is.
+_ROUTINE = re.compile(r"\b(go|cargo) build\b|fmt\b|\bformat|prettier|--fix\b")
 _STARTS_SERVICE = re.compile(r"\b(up|start|restart)\b")
 _PROSE_FILE = re.compile(r"\.(md|mdx|rst|adoc)$|(^|/)(README|CHANGELOG|LICENSE|NOTES|TODO)[^/]*$|\.gitignore$")
 _SET_UP_FILE = re.compile(
@@ -28,7 +33,12 @@ _SET_UP_FILE = re.compile(
     r"|[A-Z]\w+file$|CMakeLists|config",
 )
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{2,}")
-_QUOTED_NAME = re.compile(r"""['"`‘](?:[\w./@-]*/)?(\w+)['"`’]|(?:undefined|used): (?:\w+\.)?(\w+)""")
+# What an error is about: a name that it quotes, that it calls undefined or unused, or that is no plain word.
+_SUBJECT = re.compile(
+    r"""['"`‘](?:[\w./@-]*/)?(\w+)[\w.-]*['"`’]|(?:undefined|used): (?:\w+\.)?(\w+)|(\w+): (?:command )?not found"""
+    r"|\b(?!\w+(?:Error|Exception)\b)(\w*(?:[a-z][A-Z]|\w_\w)\w*)"
+)
+_SUBJECT_WEIGHT = 10
 _COMMON_NAMES = frozenset(
     """the and for not has have was with from this that but are can cannot could error errors err failed found find
     file such directory module named name type value string int func function return import package test tests use
@@ -88,7 +98,7 @@ def solution(failure: Run, signature: str, later: list[Run]) -> Solution | None:
                     other_way = command.text
                 if command_kinds.is_destructive(command):
                     return None
-            elif run.failed and run.errors and not _may_hide(run, failure):
+            elif run.failed and run.errors and not any(map(_UNREADABLE.search, run.errors.values())):
                 has_gone = True  # another error has taken its place
         if not unproven:
             return _judged(failure, signature, Solution(steps, other_way, run), is_muddled=is_muddled)
@@ -106,11 +116,6 @@ def _is_never_mended(command: Command) -> bool:
     return command_kinds.is_destructive(command) or command_kinds.moves_the_tree(command)
 
 
-def _may_hide(run: Run, failure: Run) -> bool:
-    """Whether a run's errors may have stopped it before it came to the failure's: they are new, in an edited file."""
-    return run.errors.keys().isdisjoint(failure.errors) and any("yntax" in line for line in run.errors.values())
-
-
 def _may_mend(command: Command, error: str) -> bool:
     """Whether it changes the environment, or is a task that the error itself names."""
     if command_kinds.changes_environment(command):
@@ -125,12 +130,13 @@ def _judged(failure: Run, signature: str, found: Solution, *, is_muddled: bool) 
     `is_muddled` says that something was also deleted or reset, which may be the true cause.
     """
     error = failure.errors[signature]
-    if any(_SILENCING.search(step.text) for step in found.steps if not _is_elsewhere(step, error)):
-        return None
     steps = [step for step in found.steps if _is_work(step, error)]
     chosen = _bearing_on(error, steps)
     if not chosen and not is_muddled and len(failure.errors) == 1:
         chosen = _only_cause(failure, error, steps)
+    suspects = [*chosen, *(step for step in found.steps if not _is_elsewhere(step, error))]
+    if any(_SILENCING.search(step.text) for step in suspects):
+        return None
     if any(not step.command for step in chosen) or is_muddled or not _is_fix_itself(found.other_way, error):
         return Solution(chosen, "", found.proof) if chosen else None
     return Solution(chosen, found.other_way, found.proof) if chosen or not steps else None
@@ -150,7 +156,7 @@ def _is_work(step: Step, error: str) -> bool:
 
 def _is_elsewhere(step: Step, error: str) -> bool:
     """Whether the error has a place, and the step edits another file."""
-    return message_of(error) != error and not step.command and not _is_in_file_of(step, error)
+    return message_of(error) != error and _has_position(error) and not step.command and not _is_in_file_of(step, error)
 
 
 def _is_in_file_of(step: Step, error: str) -> bool:
@@ -163,26 +169,40 @@ def _bearing_on(error: str, steps: list[Step]) -> list[Step]:
     edits = [step for step in steps if not step.command]
     in_its_file = [step for step in edits if _is_in_file_of(step, error)]
     # An edit to the error's own file may mend it by taking something out, so all of its text counts.
-    shares = {step: shared_names(error, step.run.input) for step in in_its_file}
-    if not any(shares.values()):
-        shares = {step: shared_names(error, step.text) for step in edits}
-    best = max(shares, key=lambda step: (shares[step], shared_names(error, step.text)), default=None)
-    if best and not shares[best]:
-        best = in_its_file[0] if len(in_its_file) == 1 else None
+    best = _closest(error, {step: step.run.input for step in in_its_file}, is_alone=len(in_its_file) == 1)
+    best = best or _closest(error, {step: step.text for step in edits}, is_alone=len(edits) == 1)
+    if best is None and len(in_its_file) == 1 and _has_position(error):
+        best = in_its_file[0]
     return [step for step in steps if step is best or (step.command and shared_names(error, step.text))]
 
 
+def _closest(error: str, texts: dict[Step, str], *, is_alone: bool) -> Step | None:
+    """The edit whose text shares most names with the error. Among several, plain words are shared by chance."""
+    least = 1 if is_alone else _SUBJECT_WEIGHT
+    found = [step for step, text in texts.items() if shared_names(error, text) >= least]
+    return max(found, key=lambda step: (shared_names(error, texts[step]), shared_names(error, step.text)), default=None)
+
+
+def _has_position(error: str) -> bool:
+    """Whether a compiler or a linter points at the fault. A test's place is only where the fault was noticed."""
+    return not re.match(r"\S+_test\.go:\d+: ", error)
+
+
 def shared_names(error: str, text: str) -> int:
-    """How many of an error's names a text has. One that the error quotes counts twice."""
-    subjects = {(quoted or bare).lower() for quoted, bare in _QUOTED_NAME.findall(error)}
+    """How much of an error a text has. Each of its subjects outweighs all its plain words."""
+    message = message_of(error)
+    subjects = {name.lower() for found in _SUBJECT.findall(message) for name in found if name} - _COMMON_NAMES
     in_text = subjects.intersection(re.findall(r"\w+", text.lower()))
-    return len(_names_in(message_of(error)) & _names_in(text) | in_text) + len(in_text)
+    plain = _names_in(message) & _names_in(text)
+    return _SUBJECT_WEIGHT * len(in_text) + min(len(plain), _SUBJECT_WEIGHT - 1)
 
 
 def _only_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:
     """Steps that share no name with the error, if nothing else can have mended it."""
     if _TRANSIENT.search(error):
         return steps if steps and all(_STARTS_SERVICE.search(step.command) for step in steps) else []
+    if not _ROUTINE.search(error):
+        steps = [step for step in steps if not _ROUTINE.search(step.command)]
     edits = [step for step in steps if not step.command]
     commands = {step.command for step in steps} - {""}
     if len(edits) > 1 or len(commands) > 2:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from membrick.config.base import jsontext
 from membrick.pipeline.derived.table import DerivedTable
 from membrick.pipeline.store.in_force import VISIBLE
+from membrick.stages.signature import MOST_ERRORS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,6 @@ _REACH_CALLS = 40  # a pass that comes later than this may be owed to anything
 _RESULTS = f"c.session = ? AND c.kind = 'tool_result' AND {VISIBLE}"
 _MOST_HINT_KEYS = 20_000  # a tool hook reads them all
 _FIXES_LOOKED_AT = 3
-_MOST_HARMLESS_LINES = 20  # of one run
 
 
 class Fix:
@@ -103,7 +103,7 @@ def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
     from membrick.pipeline.derived.fix_finder import solution
 
     row = failure.row
-    for signature in failure.errors:
+    for signature in list(failure.errors)[:MOST_ERRORS]:
         if found := solution(failure, signature, later):
             steps = jsontext.dumps([[step.run.row.id, step.command] for step in found.steps])
             proof = found.proof.row
@@ -122,10 +122,9 @@ def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
 
 def _add_harmless_lines(store: StoreReader, run: Run) -> None:
     from membrick.pipeline.derived.command_kinds import TEST, task_of
-    from membrick.stages.signature import signatures
 
     if any(task_of(command)[0] == TEST for command in run.work) and run.passed:
-        for signature, _ in signatures(run.output.encode(), _MOST_HARMLESS_LINES):
+        for signature in run.errors:
             insert = "INSERT OR IGNORE INTO harmless_lines VALUES (?, ?, ?)"
             store.sql(insert, run.row.session, run.row.created_at, signature)
 

@@ -34,11 +34,12 @@ _COSMETIC = re.compile(
 # Options and variables that make a check pass by not making it.
 _EVADING = re.compile(
     r"skip|ignore|deselect|exclude|disable|insecure|no-?verify|no-?check|passwithno|exit-zero|no-error|^-w$|^not "
-    r"|^-Wno-|retr(y|ies)|reruns|update-?snapshot|^-u$|^-k$|HUSKY=0|REJECT_UNAUTHORIZED|cap-lints",
+    r"|^-Wno-|retr(y|ies)|reruns|update-?snapshot|^-u$|^-k$|HUSKY=0|REJECT_UNAUTHORIZED|cap-lints|^sudo$",
     re.IGNORECASE,
 )
 _SELECTING = frozenset("-k -m -t -p -run --run --test --package --filter --grep --testNamePattern".split())
 _WHOLE_PROJECT = (".", "./", "./...", "...")
+_MOST_ERRORS = 20
 _SHORT_OUTPUT_LINES = 9  # fewer than `head` shows
 
 
@@ -64,7 +65,7 @@ class Run:
     @cached_property
     def errors(self) -> dict[str, str]:
         """The line of each signature in the output."""
-        return dict(signatures(self.output.encode()))
+        return dict(signatures(self.output.encode(), _MOST_ERRORS))
 
     @cached_property
     def work(self) -> list[Command]:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import os
+
 from membrick.config import limits
+from membrick.pipeline.checkout.tree import WorkingTree
 from membrick.pipeline.derived import fixes, noted_files
-from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.render import prose
 from membrick.pipeline.recall.render.block import FRAME_BYTES, Passage
-from membrick.pipeline.recall.render.excerpt import as_text, size
+from membrick.pipeline.recall.render.excerpt import as_text
 from membrick.pipeline.recall.select.packing import Packer
 from membrick.pipeline.store import sides
-from membrick.pipeline.store.reader import Where
-from membrick.stages import layout
-from membrick.stages.signature import OUTPUT_BYTES, message_of, signatures
-from membrick.stages.tool_record import EDIT
+from membrick.stages.signature import file_key, file_keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,38 +22,30 @@ if TYPE_CHECKING:
 
 _HEADING_BYTES = 150
 _TEXT_BYTES = limits.HINT_BYTES - FRAME_BYTES - _HEADING_BYTES
-_ERROR_BYTES = 130
-_STEP_BYTES = 110
-_STEPS_BYTES = 220
 _SHORTENING_BYTES = 60
 _COUNT_BYTES = 30
 _NOTES_TRIED = 10
-_MOST_STEPS = 3
-_LEAST_WORDS_IN_COMMON = 2
-_COMMENTS = ("//", "# ", "/*", "* ")
-_FIX = "this error was solved then"
 
 
 def for_error(store: StoreReader, signature: str, asker: Asker, now: int) -> tuple[list[Passage], str]:
     """The latest fix for this error that still stands, and the reason for giving it or for the silence."""
     if fixes.is_harmless(store, signature):
         return [], "runs that pass print this line too"
+    tree = WorkingTree(asker.checkout)
     reasons = []
     for fix in fixes.latest(store, signature):
         if asker.has_seen_live(fix.failure):
             return [], "this session made the fix itself"
-        if not (reason := _reason_against(store, fix, asker)):
-            return _packed(store, fix, signature, now), "the same error was solved before"
+        if not (reason := _reason_against(store, fix, tree)):
+            return _packed(store, fix, signature, tree, now), "the same error was solved before"
         reasons.append(reason)
     return [], reasons[0] if reasons else "its fix was hidden, corrected or forgotten"
 
 
-def known_fix(store: StoreReader, signature: str, asker: Asker, now: int) -> list[Passage]:
-    return for_error(store, signature, asker, now)[0]
-
-
 def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now: int) -> list[Passage]:
-    """The latest notes that name one of these files and that the session has not been given, as many as fit."""
+    """The latest notes that name one of these files, by this name or a former one, and that the session lacks."""
+    renames = WorkingTree(asker.checkout).renames()
+    keys = [*keys, *(key for old, new in renames.items() if file_key(new) in keys for key in file_keys(old))]
     named = {row.id: (store, row) for store in stores for key in keys for row in noted_files.notes_on(store, key)}
     due = [(store, row) for store, row in named.values() if row.id not in asker.given]
     room = limits.HINT_BYTES - (_COUNT_BYTES if len(due) > 1 else 0)
@@ -67,69 +58,44 @@ def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now
     return packer.passages
 
 
-def _reason_against(store: StoreReader, fix: Fix, asker: Asker) -> str:
+def _reason_against(store: StoreReader, fix: Fix, tree: WorkingTree) -> str:
     """Why a fix is not to be offered; "" if it stands."""
     from membrick.pipeline.derived import undoing  # it loads `re`, which a note on a file does not need
 
     if undoing.is_turned_down(store, fix):
         return "the person turned its fix down"
-    if undoing.is_taken_back(store, fix, asker.checkout):
+    if undoing.is_taken_back(store, fix, tree.checkout):
         return "the session that made its fix undid it"
+    if any(_was_taken_out(edit, tree) for edit in fix.edits):
+        return "its fix is no longer in the working tree"
     return ""
 
 
-def _packed(store: StoreReader, fix: Fix, signature: str, now: int) -> list[Passage]:
+def _was_taken_out(edit: Row, tree: WorkingTree) -> bool:
+    """Whether an edit belongs in this checkout, and its lines have left it.
+
+    One from an unmerged branch, or whose file has not been written since, was never here and may be just what is needed.
+    """
+    is_absent = tree.has_lines(edit.call.paths, edit.call.added_lines) is False
+    if not is_absent or not tree.holds_work_of(edit.provenance.branch, edit.created_at):
+        return False
+    return any(_has_changed_since(path, edit.created_at, tree) for path in edit.call.paths)
+
+
+def _has_changed_since(path: str, moment: int, tree: WorkingTree) -> bool:
+    name = tree.current_name(path)
+    if name is None:
+        return tree.once_had(path)
+    return os.lstat(f"{tree.checkout}/{name}").st_mtime * 1000 >= moment
+
+
+def _packed(store: StoreReader, fix: Fix, signature: str, tree: WorkingTree, now: int) -> list[Passage]:
     """The fix as a passage, shortened until it fits in a hint."""
-    error = dict(signatures(sides.answer_or_output(store, fix.failure, OUTPUT_BYTES))).get(signature, "")
-    message = " ".join(message_of(error).removeprefix("E  ").split())
-    done = _what_was_done(fix, error)
-    lines = [f"Error: {_shortened(message, _ERROR_BYTES)}", prose.opening(f"Fix: {done}", _STEPS_BYTES)]
-    said = _words_on_it(store, fix.failure, f"{message} {done}")
+    from membrick.pipeline.recall.render.known_fix import Wording
+
+    wording = Wording(store, fix, signature, tree)
     packer = Packer(now, most_bytes=limits.HINT_BYTES, most_entries=1)
-    for budget in range(_TEXT_BYTES, 0, -_SHORTENING_BYTES):
-        room = budget - size("\n".join(lines))
-        words = [prose.opening(f"Assistant: {said}", room)] if said and room > _SHORTENING_BYTES else []
-        if packer.add([Passage(fix.failure, prose.opening("\n".join([*lines, *words]), budget), _FIX)]):
+    for most_bytes in range(_TEXT_BYTES, 0, -_SHORTENING_BYTES):
+        if packer.add([Passage(fix.failure, wording.within(most_bytes), "this error was solved then")]):
             break
     return packer.passages
-
-
-def _what_was_done(fix: Fix, error: str) -> str:
-    steps = [f"ran `{_shortened(run, _STEP_BYTES)}`" if run else _edit(row, error) for row, run in fix.steps]
-    if fix.other_way:
-        steps.append(f"ran it as `{_shortened(fix.other_way, _STEP_BYTES)}`")
-    return "; ".join(list(dict.fromkeys(steps))[-_MOST_STEPS:])
-
-
-def _edit(row: Row, error: str) -> str:
-    """An edit in words, with what it added from the line that has most to do with the error."""
-    from membrick.pipeline.derived.fix_finder import shared_names
-
-    edited = f"{'edited' if row.call.action == EDIT else 'wrote'} {', '.join(row.call.paths[:2])}"
-    lines = [line for line in row.call.added_lines if not line.startswith(_COMMENTS)]
-    if size(" ".join(lines)) > _STEP_BYTES:
-        lines = lines[lines.index(max(lines, key=lambda line: shared_names(error, line))) :]
-    return f"{edited}, adding `{_shortened(' '.join(lines), _STEP_BYTES)}`" if lines else edited
-
-
-def _shortened(text: str, most_bytes: int) -> str:
-    return prose.opening(as_text(" ".join(text.split()).encode()), most_bytes)
-
-
-def _in_common(one: str, other: str) -> int:
-    return len(analysis.term_counts(one.encode()).keys() & analysis.term_counts(other.encode()).keys())
-
-
-def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
-    """The two sentences of that turn's answer that share the most with the error and the steps."""
-    session = Where(session=failure.session, kind=layout.TURN)
-    # Most hosts date a turn by its prompt, and AgentFlow by its answer.
-    turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
-    turn_id = failure.provenance.turn
-    for turn in sorted(turns, key=lambda turn: turn.provenance.turn != turn_id):
-        sentences = prose.sentences(as_text(sides.answer_or_output(store, turn)))
-        shared = {each: _in_common(about, each) for each in sentences}
-        best = sorted(shared, key=lambda each: -shared[each])[:2]
-        if best and shared[best[0]] >= _LEAST_WORDS_IN_COMMON:
-            return " ".join(each for each in shared if each in best and shared[each])
-    return ""
