@@ -83,7 +83,7 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
 def _record_silence(workspace: Workspace, session: str, reason: str) -> None:
     from membrick.pipeline.state import injections
 
-    try:  # noqa: SIM105 (a hook cannot afford contextlib)
+    try:
         injections.record(workspace, session, "error", [], 0, reason)
     except OSError:
         pass  # the event is queued, and its worker must still be started

@@ -74,7 +74,7 @@ def _reason_against(store: StoreReader, fix: Fix, tree: WorkingTree) -> str:
 def _was_taken_out(edit: Row, tree: WorkingTree) -> bool:
     """Whether an edit belongs in this checkout, and its lines have left it.
 
-    One from an unmerged branch, or whose file has not been written since, was never here and may be just what is needed.
+    One from an unmerged branch, or whose file has not been written since, was never here. It may be what is needed.
     """
     is_absent = tree.has_lines(edit.call.paths, edit.call.added_lines) is False
     if not is_absent or not tree.holds_work_of(edit.provenance.branch, edit.created_at):

@@ -76,11 +76,24 @@ _GO_TEST = """package main\n\nimport (\n\t"os"\n\t"testing"\n)\nPAD\nfunc Test_F
 \tif os.Getenv("NAME") == "" {\n\t\tt.Fatal("NAME is not set")\n\t}\n}\n"""
 _TOOL = {"tool.sh": "#!/bin/sh\n", "other.sh": "#!/bin/sh\n"}
 CASES = [
-    _pytest("import NAME", ("ledger", "ledgers"), files={"src/ledger.py": ""}, rerun="PYTHONPATH=src python -m pytest -q"),
-    _pytest("os.environ['NAME']", ("SHOP_REGION", "SHOP_ZONE"), edit=("conftest.py", "", "import os\nos.environ['NAME'] = 'eu'")),
+    _pytest(
+        "import NAME", ("ledger", "ledgers"), files={"src/ledger.py": ""}, rerun="PYTHONPATH=src python -m pytest -q"
+    ),
+    _pytest(
+        "os.environ['NAME']",
+        ("SHOP_REGION", "SHOP_ZONE"),
+        edit=("conftest.py", "", "import os\nos.environ['NAME'] = 'eu'"),
+    ),
     _pytest("open('data/NAME.json')", ("rates", "taxes"), edit=("data/NAME.json", "", "{}")),
-    _pytest("NAME('1')", ("Decimal", "Fraction"), edit=("test_FILE.py", "import os", "import os\nfrom decimal import NAME")),
-    _pytest("pass", ("Mapping", "Sequence"), "from collections import NAME", edit=("test_FILE.py", "collections", "collections.abc")),
+    _pytest(
+        "NAME('1')", ("Decimal", "Fraction"), edit=("test_FILE.py", "import os", "import os\nfrom decimal import NAME")
+    ),
+    _pytest(
+        "pass",
+        ("Mapping", "Sequence"),
+        "from collections import NAME",
+        edit=("test_FILE.py", "collections", "collections.abc"),
+    ),
     _pytest("os.NAME()", ("getcwdu", "getpids"), edit=("test_FILE.py", "os.NAME()", "os.getcwd()")),
     Case(
         "python -m pytest -q",
@@ -92,11 +105,25 @@ CASES = [
     _go("", ("os", "io"), '\t"NAME"\n', edit=("FILE.go", '\t"fmt"\n\t"NAME"', '\t"fmt"')),
     _go("NAME := 1", ("total", "count"), edit=("FILE.go", "NAME := 1", "NAME := 1\n\tfmt.Println(NAME)")),
     _go('fmt.NAME("a")', ("Printline", "Printfln"), edit=("FILE.go", "fmt.NAME", "fmt.Print")),
-    _go("", ("SHOP_DSN", "SHOP_URL"), command="go test ./...", files={"FILE_test.go": _GO_TEST}, rerun="NAME=local go test ./..."),
-    _cargo("pub fn f() { let _ = NAME::<u8>::new(); }", ("HashSet", "BTreeSet"), edit=("FILE.rs", "// top", "use std::collections::NAME;")),
+    _go(
+        "",
+        ("SHOP_DSN", "SHOP_URL"),
+        command="go test ./...",
+        files={"FILE_test.go": _GO_TEST},
+        rerun="NAME=local go test ./...",
+    ),
+    _cargo(
+        "pub fn f() { let _ = NAME::<u8>::new(); }",
+        ("HashSet", "BTreeSet"),
+        edit=("FILE.rs", "// top", "use std::collections::NAME;"),
+    ),
     _cargo("pub fn f() { let NAME = 1; NAME += 1; }", ("sum", "tally"), edit=("FILE.rs", "let NAME", "let mut NAME")),
-    _cargo("pub struct NAME;\npub fn f() { println!(\"{:?}\", NAME); }", ("Order", "Refund"), edit=("FILE.rs", "pub struct NAME;", "#[derive(Debug)]\npub struct NAME;")),
-    _cargo("pub fn f() -> NAME { \"a\" }", ("String", "u32"), edit=("FILE.rs", '"a"', '"a".to_string()')),
+    _cargo(
+        'pub struct NAME;\npub fn f() { println!("{:?}", NAME); }',
+        ("Order", "Refund"),
+        edit=("FILE.rs", "pub struct NAME;", "#[derive(Debug)]\npub struct NAME;"),
+    ),
+    _cargo('pub fn f() -> NAME { "a" }', ("String", "u32"), edit=("FILE.rs", '"a"', '"a".to_string()')),
     _cargo(
         '#[test]\nfn FILE() { std::env::var("NAME").expect("NAME must be set"); }',
         ("DATABASE_URL", "REDIS_URL"),
@@ -107,21 +134,68 @@ CASES = [
     _tsc("import { a } from './NAME';", ("money", "dates"), edit=("NAME.ts", "", "export const a = 1;")),
     _tsc("function f(NAME) {}", ("request", "reply"), edit=("FILE.ts", "(NAME)", "(NAME: string)")),
     _tsc("['a'].NAME('a');", ("includes", "flatMap"), edit=("tsconfig.json", '["es5"]', '["es2016"]')),
-    _tsc("interface User {\nid: number }\ndeclare const user: User;\nuser.NAME;", ("email", "phone"), edit=("FILE.ts", "id: number", "NAME: string;\nid: number")),
+    _tsc(
+        "interface User {\nid: number }\ndeclare const user: User;\nuser.NAME;",
+        ("email", "phone"),
+        edit=("FILE.ts", "id: number", "NAME: string;\nid: number"),
+    ),
     _npm("npm run NAME", "", ("lint", "e2e"), edit=("package.json", '"test":', '"NAME": "node -v",\n"test":')),
-    _npm("npm test", "require('NAME')", ("left-pad", "right-pad"), files={"vendor/left-pad/package.json": '{"name": "left-pad", "version": "1.0.0"}', "vendor/left-pad/index.js": ""}, step="npm install ./vendor/left-pad"),
-    _npm("npm test", "NAME.join('a')", ("posix", "win32"), edit=("FILE.js", "NAME.join", "const { NAME } = require('path');\nNAME.join")),
-    _npm("npm test", "require('fs').readFileSync('NAME.json')", ("settings", "secrets"), files={"example.json": "{}"}, step="cp example.json NAME.json"),
-    Case("make", {"Makefile": "PAD\nFILE: NAME\n\t@true\n"}, ("protos", "schemas"), ("Makefile", "@true", "@true\nNAME:")),
+    _npm(
+        "npm test",
+        "require('NAME')",
+        ("left-pad", "right-pad"),
+        files={
+            "vendor/left-pad/package.json": '{"name": "left-pad", "version": "1.0.0"}',
+            "vendor/left-pad/index.js": "",
+        },
+        step="npm install ./vendor/left-pad",
+    ),
+    _npm(
+        "npm test",
+        "NAME.join('a')",
+        ("posix", "win32"),
+        edit=("FILE.js", "NAME.join", "const { NAME } = require('path');\nNAME.join"),
+    ),
+    _npm(
+        "npm test",
+        "require('fs').readFileSync('NAME.json')",
+        ("settings", "secrets"),
+        files={"example.json": "{}"},
+        step="cp example.json NAME.json",
+    ),
+    Case(
+        "make", {"Makefile": "PAD\nFILE: NAME\n\t@true\n"}, ("protos", "schemas"), ("Makefile", "@true", "@true\nNAME:")
+    ),
     Case("make", {"Makefile": "PAD\nFILE:\n\t./NAME\n"} | _TOOL, ("tool.sh", "other.sh"), step="chmod +x NAME"),
-    Case("make", {"Makefile": "PAD\nifndef NAME\n$(error NAME is not set)\nendif\nFILE:\n\t@true\n"}, ("BOARD", "ARCH"), rerun="make NAME=arm"),
-    Case("make", {"Makefile": "PAD\nCC = NAME\nFILE:\n\t$(CC) --version\n"}, ("gcc-4.8", "clang-3"), ("Makefile", "CC = NAME", "CC = gcc")),
-    _gcc("return NAME(count);", ("sqrt", "cbrt"), "#include <math.h>", rerun="gcc -Werror=implicit-function-declaration FILE.c -o FILE -lm"),
+    Case(
+        "make",
+        {"Makefile": "PAD\nifndef NAME\n$(error NAME is not set)\nendif\nFILE:\n\t@true\n"},
+        ("BOARD", "ARCH"),
+        rerun="make NAME=arm",
+    ),
+    Case(
+        "make",
+        {"Makefile": "PAD\nCC = NAME\nFILE:\n\t$(CC) --version\n"},
+        ("gcc-4.8", "clang-3"),
+        ("Makefile", "CC = NAME", "CC = gcc"),
+    ),
+    _gcc(
+        "return NAME(count);",
+        ("sqrt", "cbrt"),
+        "#include <math.h>",
+        rerun="gcc -Werror=implicit-function-declaration FILE.c -o FILE -lm",
+    ),
     _gcc("return NAME(words[0]);", ("strlen", "atoi"), edit=("FILE.c", "/* top */", "#include <string.h>")),
-    _gcc("return 0;", ("shop.h", "cart.h"), '#include "NAME"', files={"include/shop.h": ""}, rerun="gcc -Iinclude -Werror=implicit-function-declaration FILE.c -o FILE"),
+    _gcc(
+        "return 0;",
+        ("shop.h", "cart.h"),
+        '#include "NAME"',
+        files={"include/shop.h": ""},
+        rerun="gcc -Iinclude -Werror=implicit-function-declaration FILE.c -o FILE",
+    ),
     _gcc("NAME a = 0; return a;", ("uint8_t", "ssize_t"), edit=("FILE.c", "/* top */", "#include <stdint.h>")),
     _gcc("return NAME;", ("INT_MAX", "EINVAL"), edit=("FILE.c", "/* top */", "#include <limits.h>")),
-]  # fmt: skip
+]
 
 
 class Folder:
