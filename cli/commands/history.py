@@ -1,5 +1,6 @@
 """Importing a host's past sessions, and saying what was taken and what was left out."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -39,6 +40,7 @@ _REASONS = {
 }
 _KINDS = {"turn": "turn(s)", "tool_result": "tool call(s)", "summary": "summary(ies)"}
 _MOST_NAMED = 10
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # an import makes millions, and hardly a cycle
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ def _store(
 ) -> tuple[ImportReport, Reading]:
     """Stores what `_read_files` gives, while the other cores read and sanitize what comes next."""
     workspace.create()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with (
         parallel.converted(read, partial(_sanitize, Sanitizer(workspace))) as stream,
         output.progress("Importing") as advance,

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_MOST_KEYS = 10_000
+_LONGEST_KEY = 80
 _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
@@ -37,9 +39,10 @@ def indent(depth: int) -> str:
 class Writer:
     """Appends to `pieces`. Values under credential-like keys go here, since only here is their extent known."""
 
+    _strengths: dict[str, int] = {}  # noqa: RUF012  # shared, since event after event has the same keys
+
     def __init__(self) -> None:
         self.pieces: list[str] = []
-        self._strengths: dict[str, int] = {}
 
     def write(self, value: Any, key: str, depth: int) -> None:
         """Write a value that stands under `key`, after its label."""
@@ -68,8 +71,8 @@ class Writer:
     def strength(self, key: str) -> int:
         """How strongly a key announces a credential; 0 if it does not."""
         if key not in self._strengths:
-            strength = _strength(encode(key[-80:]))
-            if len(self._strengths) > 10_000 or key == "value":
+            strength = _strength(encode(key[-_LONGEST_KEY:]))
+            if len(self._strengths) > _MOST_KEYS or len(key) > _LONGEST_KEY or key == "value":
                 return strength
             self._strengths[key] = strength
         return self._strengths[key]
@@ -89,7 +92,7 @@ class Writer:
 
 def _strength(name: bytes) -> int:
     """0 for a name that says nothing, and for a faint one, which the rules for text judge."""
-    if not any(map(name.lower().__contains__, OF_NAMES)):
+    if max(map(name.lower().find, OF_NAMES)) < 0:
         return 0
     from membrick.stages.redact.clues import names
 

@@ -33,13 +33,22 @@ _CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
 
 # A sign with one of these in it is searched for only where that is found.
 _STEMS = (
-    b"pass", b"key", b"auth", b"private", b"hook", b"sig", b"log", b"sec", b"conn", b"cred", b"sql", b"fill", b"bind",
-    b"pdp ", b" -", b"-p", b"-u", b"@", b" add",
+    "pass", "key", "auth", "private", "hook", "sig", "log", "sec", "conn", "cred", "sql", "fill", "bind", "pdp ",
+    " -", "-p", "-u", "@",
 )  # fmt: skip
-_BY_STEM: dict[str, list[bytes]] = {}
-for _sign in {*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE}:
-    _BY_STEM.setdefault(next((stem for stem in _STEMS if _sign.find(stem) >= 0), _sign).decode(), []).append(_sign)
 
+
+def _signs_by_stem() -> dict[str, list[str]]:
+    """The signs under each stem. One that has none stands alone, as its own stem."""
+    left = {sign.decode() for sign in (*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE)}
+    groups = {}
+    for stem in _STEMS:
+        groups[stem] = [sign for sign in left if stem in sign]
+        left.difference_update(groups[stem])
+    return groups | {sign: [sign] for sign in left}
+
+
+_BY_STEM = _signs_by_stem()
 _TOKEN_MASK = byte_mask(TOKEN_BYTES)
 _SHAPE = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 # What a token has, and a path or a name seldom: a digit before a letter, restless case, or one kind of byte for long.
@@ -49,6 +58,7 @@ _BYTES_PER_LINE = 64  # what Python spends on each
 _MOST_RUNS_TO_PLACE = 20  # each costs a search
 _MOST_QUIET_RUNS = 20_000
 _LONGEST_QUIET_RUN = 200
+_LONGEST_LABEL = 128  # as an id is, which is not worth remembering
 
 
 class _Quiet:
@@ -71,6 +81,8 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
     lower = fresh.lower()
     found = _signs_in(lower)
     runs = _noisy_runs(fresh)
+    if not found and len(fresh) <= _LONGEST_LABEL:
+        return found, runs
     signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
     if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
         from membrick.stages.redact.clues.names import lines_with_names
@@ -103,7 +115,7 @@ def _note_quiet(lines: set[bytes], size: int) -> None:
 
 def _signs_in(lower: bytes) -> set[bytes]:
     text = lower.decode("latin-1")  # `in` starts several times faster on a string than on bytes
-    return {sign for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if lower.find(sign) >= 0}
+    return {sign.encode() for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if sign in text}
 
 
 def _noisy_runs(window: bytes) -> set[bytes]:

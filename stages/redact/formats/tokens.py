@@ -49,7 +49,7 @@ def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes
     return [
         (kind, pattern)
         for kind, mark, stretch, pattern in EXACT_FORMATS
-        if mark in marks and (long := b"x" * stretch) in mask
+        if marks.find(mark) >= 0 and (long := b"x" * stretch) in mask
         if any(mark in run + run.translate(_OUTLINE) and long in run.translate(_ALNUM_MASK) for run in runs)
     ]
 
