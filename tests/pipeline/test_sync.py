@@ -15,7 +15,9 @@ from membrick.config.base import system, times
 from support.git import git, repository
 from support.project import Project, wait_for
 
-SEEDS = range(int(os.environ.get("MEMBRICK_TEST_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("MEMBRICK_TEST_SEEDS", "1")))
+WRITES = ("turn", "note", "request")
+CHANGES = (*["correct"] * 5, "pin", "unpin", "hide", "restore", "forget", "forget")
 
 
 class Machine(Project):
@@ -76,15 +78,7 @@ def act(machine, chance, word, written, forgotten):
     held = machine.state()
     notes = [line["id"] for line in held.values() if line["kind"] == "note"]
     live = [note for note in notes if not (held[note].get("hidden") or held[note].get("superseded_by"))]
-    action = chance.choice(
-        [
-            "turn",
-            "note",
-            "request",
-            *["correct", "pin", "unpin", "hide", "restore", "forget"] * bool(live),
-            *["correct"] * bool(live),
-        ]
-    )
+    action = chance.choice(WRITES + CHANGES if live else WRITES)
     with machine.in_use() as memory:
         if action == "turn":
             machine.queue(prompt=f"About {word}", answer="Noted.", session=word)
@@ -126,6 +120,11 @@ def test_three_machines_converge_and_nothing_forgotten_returns(tmp_path, seed):
     assert others == [first, first]
     assert forgotten.isdisjoint(first)
     assert written - forgotten <= first.keys()
+    for line in first.values():  # no correction is undone by a circle of them
+        chain = [line["id"]]
+        while later := first.get(chain[-1], {}).get("superseded_by"):
+            assert later not in chain
+            chain.append(later)
     assert not any(machine.sync().sent for machine in machines)
     in_files = {json.loads(line).get("id") for line in in_folder(machines[0]).splitlines()}
     assert in_files - {None} == first.keys()

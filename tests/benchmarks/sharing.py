@@ -1,0 +1,96 @@
+"""What 1,000 team notes add to a turn start, and what a sync with nothing new takes beside an import."""
+
+import argparse
+import os
+import random
+import shutil
+import time
+from statistics import median
+
+from benchmarks.common import print_machine, report, scratch_project
+from benchmarks.real_work import past_sessions
+from benchmarks.release import WORKER_START_SECONDS, send_prompt
+from support.project import MEMBRICK
+
+NOTES = 1000
+RULES = 5
+PROMPTS = 60
+NOTE_WORDS = 30
+
+
+def seconds_to_run(project, *args):
+    """The wall time and the CPU time."""
+    before = os.times()
+    started = time.perf_counter()
+    project.run(*args)
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return time.perf_counter() - started, cpu
+
+
+def measure_sync(project, imported):
+    folder = project.home / "shared"
+    with scratch_project() as other:
+        for name, machine in (("First sync, sending", project), ("First sync, receiving", other)):
+            report(name, f"{seconds_to_run(machine, 'sync', folder, '--tools')[0]:.2f} s")
+        assert other.json("status")["store"]["memories"] == project.json("status")["store"]["memories"]
+        times = {"Sync after the other machine wrote the same memory": seconds_to_run(project, "sync")}
+        times["Sync with nothing new"] = sorted(seconds_to_run(project, "sync") for _ in range(5))[2]
+    for name, taken in times.items():
+        for clock, ours, theirs in zip(("wait", "CPU"), taken, imported, strict=True):
+            target = "0.1 x" if "nothing" in name else ""
+            report(f"{name}: {clock}", f"{ours / theirs:.3f} x ({ours:.2f} s, import {theirs:.2f} s)", target)
+    project.run("sync", "--stop")
+
+
+def write_notes(project):
+    """Notes cut from the history's own answers, so that they compete for its prompts."""
+    chance = random.Random(0)
+    turns = [line["content"].split() for line in project.exported() if line["kind"] == "turn"]
+    turns = [words for words in turns if len(words) > 3 * NOTE_WORDS]
+    folder = project.root / ".membrick-team/notes"
+    folder.mkdir(parents=True)
+    for number in range(NOTES):
+        words = chance.choice(turns)
+        start = chance.randrange(len(words) - NOTE_WORDS)
+        front = "---\npinned: true\n---\n" if number < RULES else ""
+        (folder / f"a-note-of-the-team-{number}.md").write_text(front + " ".join(words[start : start + NOTE_WORDS]))
+    return folder
+
+
+def measure_turn_starts(plain, prompts):
+    with scratch_project() as team:
+        shutil.copytree(plain.folder, team.folder)
+        folder = write_notes(team)
+        report(f"`team on` with {NOTES:,} notes", f"{seconds_to_run(team, 'team', 'on')[0]:.2f} s")
+        assert len(team.memory.list(kind="note", limit=NOTES + 1)) == NOTES
+        for autostart in (False, True):
+            waits = {team: [], plain: []}
+            for project in waits:
+                project.configure(autostart=autostart)
+                send_prompt(MEMBRICK, project, "Start the worker.", "first")
+            time.sleep(WORKER_START_SECONDS * autostart)
+            for number, prompt in enumerate(prompts):
+                for project, taken in waits.items():
+                    taken.append(send_prompt(MEMBRICK, project, prompt, f"run{autostart}{number}"))
+            ours, theirs = map(median, waits.values())
+            name = f"Turn start with {NOTES:,} team notes, {'a' if autostart else 'no'} worker"
+            report(name, f"{ours / theirs:.2f} x ({ours * 1000:.1f} ms, {theirs * 1000:.1f} ms)", "1.1 x")
+        (folder / "a-note-of-the-team-0.md").write_text("Edited.")
+        report("The first turn start after an edit", f"{send_prompt(MEMBRICK, team, prompts[0], 'edited'):.2f} s")
+
+
+def measure(folder):
+    sessions = past_sessions(folder)
+    with scratch_project() as project:
+        for session in sessions:
+            session.saved_for(project)
+        measure_sync(project, seconds_to_run(project, "import", "--from", "claude"))
+        measure_turn_starts(project, [session.prompt for session in sessions if session.prompt][:PROMPTS])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="the folder with the team history")
+    print_machine()
+    measure(parser.parse_args().data)
