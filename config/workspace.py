@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import stat
 
-from membrick.config.base import disk, gitdir, jsontext
+from membrick.config.base import disk, gitdir, jsontext, tracked
 from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.base.settings_mirror import PROJECT_ID, mirror_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from membrick.config.base.settings_mirror import SettingsMirror
 
 FOLDER = ".membrick"
 CONFIG = "config.toml"
@@ -66,12 +65,13 @@ class Workspace:
         disk.make_folder(self.folder)
         if is_stray:
             disk.publish(f"{self.folder}/{OWN_FOLDER_ONLY}", [b"`membrick enable` shares it with the folders below.\n"])
-        if spare := self._mirror_in_force():
+        self.set_aside_gits_files()
+        if not os.path.lexists(self.state) and (spare := mirror_for(self.root)):
             self.restore_settings_files(spare.read())
         if not os.path.lexists(f"{self.folder}/.gitignore"):
             disk.publish(f"{self.folder}/.gitignore", [b"*\n"])
         if not self.has_data():
-            self.trust()
+            self._mark_trusted()
         for folder in self._folders:
             disk.make_folder(folder)
 
@@ -83,6 +83,7 @@ class Workspace:
 
     def open(self) -> bool:
         """Whether there is anything to read. Restores empty folders, which copies and archives tend to drop."""
+        self.set_aside_gits_files()
         if self.has_data():
             self.create()
         return os.path.lexists(self.folder) and self.exists()
@@ -99,8 +100,60 @@ class Workspace:
             )
 
     def trust(self) -> None:
+        """Accepts the store and the settings that are here, as a person does who has reviewed them."""
+        self.set_aside_gits_files()
+        self._accept_settings(self.settings_from_git())
+        self._mark_trusted()
+
+    def _mark_trusted(self) -> None:
         os.chmod(self.folder, 0o700)
         disk.publish(self._marker, [b"Membrick trusts this folder while this file has mode 0400.\n"], mode=LOCAL_MODE)
+
+    def set_aside_gits_files(self) -> None:
+        """Moves away the data that git has put here. It costs a look at git's index, when that has changed."""
+        is_scratch = f"/{FOLDER}/" in self.root  # the workspace around it sees to that
+        checkout = tracked.checkout_of(self.folder) if os.path.isdir(self.folder) and not is_scratch else None
+        if checkout is None or not disk.has_folder(self.folder):
+            return
+        if checkout.is_being_written() and self.trusted():
+            from membrick.config.base import from_git
+
+            if from_git.is_arriving(self.folder):
+                raise MembrickError(f"git is writing to {self.folder}", "Try again when it has finished.")
+        stamp = checkout.stamp()
+        seen = f"{self.state}/git-index"
+        if stamp == _read_if_plain(seen) or not stamp:
+            return
+        if (files := checkout.files()) != {}:
+            self._set_aside(checkout, files)
+        try:
+            if disk.has_folder(self.state):
+                disk.publish(seen, [stamp], durable=False)
+        except OSError:
+            pass  # slower next time, but still right
+
+    def _set_aside(self, checkout: tracked.Checkout, files: dict[str, bool] | None) -> None:
+        """Sets aside the tracked files that git wrote. A whole store that came with a clone stays, for review."""
+        from membrick.config.base import from_git
+
+        lost_its_mark = not self.trusted() and "trusted" in (files or ()) and self._was_made_here()
+        accepted_at = os.lstat(self._marker).st_mtime if self.trusted() else 0
+        names = from_git.planted(self.folder, checkout, files, accepted_at)
+        if not (self.trusted() or lost_its_mark) and os.path.lexists(self.store):
+            names = [name for name in names if not from_git.is_reviewable(name)]
+        for name in names:
+            from_git.set_aside(self.folder, name)
+        is_bare = not (os.path.lexists(self.store) or os.path.lexists(self.ledger))
+        if lost_its_mark or (names and is_bare and files is not None and not self.trusted()):
+            self._mark_trusted()
+
+    def _was_made_here(self) -> bool:
+        """Whether the folder was ours before git overwrote its marker. Git makes no private folder for an open file."""
+        spare = mirror_for(self.root)
+        if spare and os.path.lexists(spare.path(PROJECT_ID)):
+            return True
+        is_private = not os.lstat(self.folder).st_mode & 0o077
+        return is_private and os.path.isfile(self._marker) and bool(os.lstat(self._marker).st_mode & 0o077)
 
     def enabled(self, provider: str) -> bool:
         """Whether memory is switched on for a provider."""
@@ -115,6 +168,7 @@ class Workspace:
         folder = f"{self.folder}/{provider}-state"
         disk.make_folder(folder)
         disk.publish(f"{folder}/integration.json", [jsontext.dumps(others | fields).encode(), b"\n"])
+        self._accept_settings([provider + _SWITCH])
         if "enabled" in fields:
             disk.remove(f"{self.folder}/{OWN_FOLDER_ONLY}")
         self.mirror_settings_to_git()
@@ -135,16 +189,38 @@ class Workspace:
         return found
 
     def in_force(self, name: str) -> str:
-        """The path of a file of settings: its own, or its spare copy while the workspace is gone."""
+        """The path of a file of settings: its own, or its spare copy where git has replaced or removed that.
+
+        `state` is made only after the spare copy is put back, so where it exists a missing file may be meant.
+        """
         own = f"{self.folder}/{name}"
-        spare = None if os.path.lexists(own) else self._mirror_in_force()
-        return spare.path(name) if spare else own
+        if (spare := mirror_for(self.root)) is None:
+            return own
+        is_gone = not os.path.lexists(own) and not os.path.lexists(self.state)
+        return spare.path(name) if is_gone or spare.stands_in_for(self.folder, name) else own
+
+    def settings_from_git(self) -> list[str]:
+        """The files of settings that git has put here, and that are passed over until a person accepts them."""
+        there = [name for name in self._settings_names() if os.path.lexists(f"{self.folder}/{name}")]
+        return [name for name in there if self.in_force(name) != f"{self.folder}/{name}"]
 
     def settings_files(self) -> dict[str, bytes]:
         """What a person has chosen: the settings and the hosts' switches, by their paths in the folder."""
+        return {name: body for name in self._settings_names() if (body := disk.read(self.in_force(name))) is not None}
+
+    def _settings_names(self) -> list[str]:
+        spare = mirror_for(self.root)
         names = [CONFIG, *(f"{name}/integration.json" for name in disk.names(self.folder))]
-        paths = {name: f"{self.folder}/{name}" for name in names if _is_settings_file(name)}
-        return {name: body for name, path in paths.items() if (body := disk.read(path)) is not None}
+        return sorted(filter(_is_settings_file, {*names, *(spare.names() if spare else ())}))
+
+    def _accept_settings(self, names: list[str]) -> None:
+        """Makes these files the person's own, even if git has the same."""
+        try:
+            if spare := mirror_for(self.root):
+                for name in names:
+                    spare.put(name, disk.read(f"{self.folder}/{name}") or b"")
+        except (OSError, MembrickError):
+            pass  # as in `mirror_settings_to_git`
 
     def restore_settings_files(self, settings_files: dict[str, bytes]) -> list[str]:
         """Puts back those that are missing, and returns their names."""
@@ -159,22 +235,17 @@ class Workspace:
     def mirror_settings_to_git(self) -> None:
         """Copies the settings and switches into `.git`, where `git clean` leaves them."""
         try:
-            if self.exists() and (spare := self._mirror()):
+            if self.exists() and (spare := mirror_for(self.root)):
                 spare.write(self.settings_files())
         except (OSError, MembrickError):
             pass  # a sandbox may keep `.git` from us, and the next command outside it catches up
 
-    def _mirror_in_force(self) -> SettingsMirror | None:
-        """The spare copy, while the workspace is gone.
 
-        `state` is made only after the spare copy is put back, so where it exists a missing file is meant.
-        """
-        return None if os.path.lexists(self.state) else self._mirror()
-
-    def _mirror(self) -> SettingsMirror | None:
-        from membrick.config.base.settings_mirror import mirror_for  # an ordinary hook never needs it
-
-        return mirror_for(self.root)
+def _read_if_plain(path: str) -> bytes | None:
+    try:
+        return disk.read(path)
+    except (OSError, MembrickError):
+        return None
 
 
 def _is_settings_file(name: str) -> bool:

@@ -1,17 +1,21 @@
 """A spare copy of a workspace's settings and switches, inside `.git`.
 
 `git clean` and `git stash -a` take ignored files, and would switch capture on again with no privacy rules.
-They leave `.git` alone, and a hook with no HOME can find it.
+They leave `.git` alone, and a hook with no HOME can find it. So does a commit that brings settings of its own.
 """
 
 from __future__ import annotations
 
 import os
+import time
 
-from membrick.config.base import disk, gitdir
+from membrick.config.base import disk, gitdir, tracked
+from membrick.config.base.errors import MembrickError
 
 PROJECT_ID = "project-id"  # a file that is kept beside the settings
 _SLASH = "%2F"
+_JUST_WRITTEN_SECONDS = 60
+_verdicts: dict[str, tuple[object, bool]] = {}  # for each file, what it and git's index were like, and if it was git's
 
 
 class SettingsMirror:
@@ -23,20 +27,62 @@ class SettingsMirror:
     def path(self, name: str) -> str:
         return f"{self.folder}/{_escape_slashes(name)}"
 
-    def read(self) -> dict[str, bytes]:
+    def names(self) -> list[str]:
         files = [name for name in disk.names(self.folder) if name != PROJECT_ID and not name.endswith(disk.TEMPORARY)]
-        names = [name.replace(_SLASH, "/") for name in files]
-        return {name: disk.read(self.path(name)) or b"" for name in names}
+        return [name.replace(_SLASH, "/") for name in files]
+
+    def read(self) -> dict[str, bytes]:
+        return {name: disk.read(self.path(name)) or b"" for name in self.names()}
+
+    def put(self, name: str, body: bytes) -> None:
+        disk.make_folder(self.folder)
+        disk.publish(self.path(name), [body])
 
     def write(self, files: dict[str, bytes]) -> None:
         """Makes the spare copy hold just these files."""
         before = self.read()
         for name, body in files.items():
             if before.get(name) != body:
-                disk.make_folder(self.folder)
-                disk.publish(self.path(name), [body])
+                self.put(name, body)
         for name in before.keys() - files.keys():
             disk.remove(self.path(name))
+
+    def stands_in_for(self, folder: str, name: str) -> bool:
+        """Whether a file in `folder` differs from its spare copy by git's doing, and not by the person's."""
+        own = f"{folder}/{name}"
+        try:
+            if disk.read(own) == disk.read(self.path(name)):
+                return False
+        except (OSError, MembrickError):
+            pass  # such as a symlink, which git can bring too
+        if (checkout := tracked.checkout_of(folder)) is None:
+            return False
+        try:
+            status = os.lstat(own)
+        except OSError:
+            return os.path.isfile(self.path(name)) and self._was_removed_by(checkout, own, name)
+        if checkout.is_being_written() and time.time() - status.st_mtime < _JUST_WRITTEN_SECONDS:
+            return True
+        state = checkout.stamp(), status.st_ino, status.st_size, status.st_ctime_ns
+        if _verdicts.get(own, [None])[0] != state:
+            files = checkout.files()
+            is_gits = files is None or any(each.lower() == name and files[each] for each in files)
+            _verdicts[own] = state, is_gits
+        return _verdicts[own][1]
+
+    def _was_removed_by(self, checkout: tracked.Checkout, own: str, name: str) -> bool:
+        """Whether git took a missing file, as it does on leaving a branch that had one. If so, it is put back."""
+        if checkout.is_being_written():
+            return True
+        if not checkout.has_had(name, since=os.stat(self.path(name)).st_mtime):
+            return False
+        try:
+            disk.make_folder(os.path.dirname(own))
+            disk.publish(own, [disk.read(self.path(name)) or b""])
+            os.utime(self.path(name))  # so that the same commit does not count again
+        except (OSError, MembrickError):
+            pass  # the spare copy goes on standing in
+        return True
 
 
 def mirror_for(root: str) -> SettingsMirror | None:

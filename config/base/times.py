@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 import time
 
 from membrick.config.base.errors import InputError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
 DAY = 86_400_000
+_AS_HOSTS_WRITE_IT_CHARACTERS = len("2026-03-01T09:30:00.000Z")
 _LAST = 253_402_300_799_000  # the end of the year 9999
 _UNITS = {"m": 60_000, "h": 3_600_000, "d": DAY, "w": 7 * DAY}
 
@@ -54,11 +60,12 @@ def _from_iso(text: str) -> int | None:
 
     A bare year, an ordinal date, 24:00, a leap second.
     """
-    try:
-        from _datetime import UTC, datetime  # Python 3.11's `datetime` first builds a pure Python copy
-    except ImportError:
-        from datetime import UTC, datetime
-
+    module = sys.modules.get("_datetime") or _datetime_module()
+    if len(text) == _AS_HOSTS_WRITE_IT_CHARACTERS and text[-1] == "Z":
+        try:
+            return round(float(module.datetime.fromisoformat(text).timestamp()) * 1000)
+        except ValueError:
+            pass
     if text[:4].isdigit() and (len(text) == 4 or (len(text) == 7 and text[4] == "-")):  # a year, or a month
         text = f"{text}-01-01"[:10]
     if text.replace(".", "").isdigit() and len(text) != 8:
@@ -76,11 +83,19 @@ def _from_iso(text: str) -> int | None:
         day = f"{digits[:4]}-01-01"
         later = later + (int(digits[4:]) - 1) * DAY
     try:
-        parsed = datetime.fromisoformat(f"{day}T{clock}" if clock else day)
-        seconds: float = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+        parsed = module.datetime.fromisoformat(f"{day}T{clock}" if clock else day)
+        seconds: float = parsed.replace(tzinfo=parsed.tzinfo or module.UTC).timestamp()
         return round(seconds * 1000) + later
     except (ValueError, OverflowError):
         return None
+
+
+def _datetime_module() -> ModuleType:
+    try:
+        import _datetime as module  # Python 3.11's `datetime` first builds a pure Python copy
+    except ImportError:
+        import datetime as module  # type: ignore[no-redef]
+    return module
 
 
 def parse_when(text: str) -> int:

@@ -40,7 +40,8 @@ def settle(workspace: Workspace) -> str:
         raise MembrickError("this process has no HOME of the workspace's owner", "Run `membrick backup` now and then.")
     earlier = of(workspace)
     is_a_copy = any(folder not in earlier for folder in _claimed_by(workspace))
-    folder = f"{data}/backups/{_name_by_path(workspace)}-{project_id.ensure(workspace, anew=is_a_copy)}"
+    known = project_id.read(workspace) or next(filter(None, map(_id_in_name, earlier)), None)
+    folder = f"{data}/backups/{_name_by_path(workspace)}-{project_id.ensure(workspace, None if is_a_copy else known)}"
     if root_of(folder) is None:
         os.makedirs(data, 0o700, exist_ok=True)
         disk.make_folder(os.path.dirname(folder))
@@ -117,6 +118,11 @@ def _claimed_by(workspace: Workspace, among: list[str] | None = None) -> list[st
                 if has_its_id or project_id.may_have_had(workspace, name[1], labelled_at):
                     claimed.append(folder)
     return claimed
+
+
+def _id_in_name(folder: str) -> str | None:
+    name = _NAME.fullmatch(os.path.basename(folder))
+    return name[1] if name else None
 
 
 def _noted_by(workspace: Workspace) -> list[str]:

@@ -23,9 +23,8 @@ def read(workspace: Workspace) -> str | None:
     return next(filter(None, map(_read, paths)), None)
 
 
-def ensure(workspace: Workspace, *, anew: bool = False) -> str:
-    """The id of a trusted workspace, made if need be, and written wherever it is missing."""
-    project = None if anew else read(workspace)
+def ensure(workspace: Workspace, project: str | None) -> str:
+    """Writes a trusted workspace's id wherever it is missing, and returns it. With None, it gets a new one."""
     if project is None:
         kind = "git" if gitdir.enclosing_checkout(workspace.root) else "dir"
         project = f"{kind}{os.stat(workspace.root).st_ino:x}.{secrets.token_hex(8)}"

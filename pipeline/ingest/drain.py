@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import tenacity
 
-from membrick.config.base import disk
+from membrick.config.base import disk, from_git
 from membrick.config.base.errors import MembrickError, NewerFormatError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import rotation
@@ -26,6 +26,7 @@ from membrick.pipeline.store import migrations
 from membrick.stages.redact import messages
 
 _SESSION_SECONDS = 30 * 86_400
+_FROM_GIT_SECONDS = 30 * 86_400
 
 _through_passing_faults = tenacity.retry(
     retry=tenacity.retry_if_exception_type((OSError, sqlite3.OperationalError, IndexFaultError, SetAsideError)),
@@ -114,6 +115,7 @@ def tidy(workspace: Workspace) -> None:
             workspace.mirror_settings_to_git()
             inbox.remove_abandoned(workspace)
             migrations.remove_old_copies(workspace)
+            disk.remove_older(f"{workspace.folder}/{from_git.FOLDER}", _FROM_GIT_SECONDS)
             disk.remove_older(workspace.sessions, _SESSION_SECONDS)
 
 

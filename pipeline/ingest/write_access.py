@@ -83,6 +83,7 @@ def open_for_writing(
 
     A damaged ledger or store is set aside on the way out, so that the next writer starts afresh.
     """
+    workspace.set_aside_gits_files()
     if not workspace.exists():
         raise MembrickError(f"{workspace.folder} is gone or incomplete", "Run `membrick enable` to set it up again.")
     with write_lock(workspace, patience) as lock:

@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 import time
 
-from membrick.config.base import disk, system
+from membrick.config.base import disk, system, tracked
 from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
+from membrick.config.workspace import LOCAL_MODE, is_local
 from membrick.pipeline.queue.item import FORMAT, READABLE
 
 TYPE_CHECKING = False
@@ -33,7 +34,28 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> N
         )
     latest = int(max(names, default="0").partition("-")[0])
     at = max(time.time_ns(), latest + 1)  # a clock that is set back must not jump the queue
-    disk.publish(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces)
+    disk.publish(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces, mode=LOCAL_MODE)
+
+
+def may_be_taken(workspace: Workspace, name: str) -> bool:
+    """Whether a file that was listed is an event from this machine. One that git brought is set aside.
+
+    Ours have a mode that git cannot give. Earlier releases wrote plain private files, so those need a closer look.
+    """
+    path = f"{workspace.inbox}/{name}"
+    if is_local(path) or (checkout := tracked.checkout_of(workspace.folder)) is None:
+        return True
+    if checkout.is_being_written():
+        return False
+    from membrick.config.base import from_git
+
+    workspace.set_aside_gits_files()
+    try:
+        if workspace.trusted() and from_git.is_open(os.lstat(path)):  # `git apply` leaves no trace in the index
+            from_git.set_aside(workspace.folder, os.path.relpath(path, workspace.folder))
+    except FileNotFoundError:
+        pass
+    return os.path.lexists(path)
 
 
 def waiting(workspace: Workspace) -> list[str]:

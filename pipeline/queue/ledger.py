@@ -183,6 +183,8 @@ class Ledger:
         size = 0
         while self._arrivals and not (names and _is_batch_full(len(names), size + inbox.size_of(self._arrivals[0]))):
             name = self._arrivals.popleft()
+            if not inbox.may_be_taken(self._workspace, name):
+                continue
             try:
                 body = _read_arrival(f"{self._workspace.inbox}/{name}")
             except PermissionError:  # another user's, which must not hold up the rest

@@ -1,7 +1,7 @@
 """Making a sound store from what is left of others."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -31,10 +31,11 @@ class Merged:
     lost: set[str]
 
 
-def merge(sources: Sequence[RecoveredFile]) -> Merged:
+def merge(sources: Sequence[RecoveredFile], earlier_stores: Container[str] = ()) -> Merged:
     """Chooses the best version of each memory.
 
     Sources come newest first. An older one only fills gaps, and brings back nothing that was forgotten since.
+    `earlier_stores` are the paths of those that the present store never knew, so their tombstones hold against it.
     """
     memories: dict[str, Salvaged] = {}
     forgotten: set[str] = set()
@@ -47,9 +48,20 @@ def merge(sources: Sequence[RecoveredFile]) -> Merged:
             held = memories.get(memory)
             if _is_better(found, held) if held else memory not in forgotten:
                 memories[memory] = found
+        if source.path in earlier_stores:
+            for memory in source.tombstones.keys() & memories.keys():
+                if _slipped_back(memories[memory], source, sources[0]):
+                    del memories[memory]
         forgotten |= source.tombstones.keys() - memories.keys()
     known = set[str]().union(*(source.ids() for source in sources))
     return Merged(memories, forgotten, readable, known - memories.keys() - forgotten)
+
+
+def _slipped_back(held: Salvaged, forgetter: RecoveredFile, present: RecoveredFile) -> bool:
+    """Whether a forgotten memory is back only because its tombstone was away, and not because it was written anew."""
+    *_, created_at = forgetter.tombstones[held.columns["id"]]
+    is_written_anew = held.columns["provider"] == "membrick" and held.columns["created_at"] > created_at
+    return held.recovered is present and not is_written_anew
 
 
 def _is_better(older: Salvaged, held: Salvaged) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -142,7 +141,7 @@ class StoreWriter(StoreReader):
         """
         self._db.executemany(
             "INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)",
-            ((piece.digest, zlib.compress(piece.text, 3)) for piece in chunks),
+            ((piece.digest, piece.compressed()) for piece in chunks),
         )
         talk = capture.event.kind in layout.CONVERSATION_KINDS
         self._db.executemany(

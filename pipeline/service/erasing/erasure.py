@@ -4,7 +4,8 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-from membrick.config.base import disk
+from membrick.config import scopes
+from membrick.config.base import disk, from_git
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import kept_backups, rotation
 from membrick.pipeline.ingest.write_access import WriteAccess
@@ -33,6 +34,7 @@ def scrub(access: WriteAccess) -> list[str]:
     migrations.remove_copies(workspace)
     inbox.remove_half_written(workspace)
     shutil.rmtree(repair_scratch_path(workspace), ignore_errors=True)
+    shutil.rmtree(f"{workspace.folder}/{from_git.FOLDER}", ignore_errors=True)  # it may hold our write-ahead log
     if has_old_text and not store_report.damage(workspace):
         rotation.renew(access)
     unreached = [*database.files_set_aside(workspace), *inbox.unreadable(workspace)]
@@ -40,6 +42,11 @@ def scrub(access: WriteAccess) -> list[str]:
         return [workspace.store, *unreached, *(kept.path for kept in kept_backups.listing(workspace))]
     store.mark_scrubbed()
     return unreached + [kept.path for kept in kept_backups.listing(workspace) if kept.identity != store.identity()]
+
+
+def backed_up(workspace: Workspace) -> set[str]:
+    """The roots of the project's scopes that have a backup. An erasure may leave one without."""
+    return {each.root for each in scopes.with_data(workspace) if kept_backups.listing(each)}
 
 
 def damaged_copy_path(workspace: Workspace) -> str:

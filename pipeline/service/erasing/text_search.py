@@ -20,19 +20,25 @@ _OUR_PROVIDERS = ("membrick", "import")
 # A short text turns up by chance in ids that a machine made.
 _RANDOM_IDS = re.compile(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\b(?:toolu|call)_\w{16,}")
 _LONG_ENOUGH_FOR_IDS = 8
+# As JSON writes characters, as Python and git write bytes, and one character behind a backslash.
+_BACKSLASHED = re.compile(r"""((?:\\u[0-9a-fA-F]{4})+)|((?:\\x[0-9a-fA-F]{2}|\\[0-3][0-7]{2})+)|\\([\\"'/nrt])""")
+_LETTER_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_DEEPEST_NESTING = 4  # of JSON in the strings of JSON
 
 
 class TextSearch:
     def __init__(self, text: str) -> None:
         self._text = _folded(text)
         self._bytes = self._text.encode(errors="replace")
-        self._overlap = 16 * len(self._text) + 256  # room for wide characters and escapes
+        self._may_be_escaped = not self._bytes.isalnum()
+        self._overlap = 32 * len(self._text) + 256  # room for wide characters and escapes
 
     def is_in(self, text: bytes) -> bool:
-        """Whether a text has it, as stored or as shown, which is without colour."""
-        if text.isascii() and _ESCAPE not in text:
+        """Whether a text has it: as stored, as shown without colour, or with its backslash escapes undone."""
+        if text.isascii() and _ESCAPE not in text and not (self._may_be_escaped and b"\\" in text):
             return self._bytes in text.lower()
-        return any(self._text in _folded(form.decode(errors="replace")) for form in {text, without_escapes(text)})
+        forms = (form for stored in {text, without_escapes(text)} for form in _unescaped_forms(stored))
+        return any(self._text in _folded(form) for form in forms)
 
     def is_in_labels(self, labels: Iterable[str]) -> bool:
         if len(self._text) < _LONG_ENOUGH_FOR_IDS:
@@ -75,6 +81,30 @@ class TextSearch:
             except ValueError:
                 is_whole = False
         return found, is_whole
+
+
+def _unescaped_forms(stored: bytes) -> Iterator[str]:
+    """A text as it is, and then with each further level of escapes undone."""
+    text = stored.decode(errors="replace")
+    yield text
+    for _ in range(_DEEPEST_NESTING):
+        text, undone = _BACKSLASHED.subn(_unescaped, text)
+        if not undone:
+            return
+        yield text
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    units, octets, character = escape.groups()
+    if units:
+        return str(json.loads(f'"{units}"'))
+    if character:
+        return _LETTER_ESCAPES.get(character, character)
+    as_latin_1: str = octets.encode().decode("unicode_escape")
+    try:
+        return as_latin_1.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        return as_latin_1
 
 
 def _provenance_texts(provenance: object) -> Iterator[str]:

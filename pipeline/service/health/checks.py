@@ -17,6 +17,10 @@ from membrick.pipeline.state.write_lock import write_lock
 
 def check_store(workspace: Workspace) -> int | None:
     """How many chunks the index holds, or None if nothing is stored. Raises if anything is unsound or missing."""
+    if notes := losses.own_notes(workspace):
+        with write_lock(notes, patience=5) as lock:
+            examine_store(notes, lock.beat)
+        losses.require_none(notes)
     with write_lock(workspace, patience=5) as lock:
         examine_store(workspace, lock.beat)
         losses.require_none(workspace)

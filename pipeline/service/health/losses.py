@@ -1,18 +1,22 @@
 """What is known to be missing or damaged, and stays so until `repair` has run. None of it reads the whole store."""
 
+import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-from membrick.config.base import disk, gitdir
+from membrick.config import user
+from membrick.config.base import disk, from_git, gitdir
 from membrick.config.base.errors import MembrickError
-from membrick.config.workspace import Workspace
+from membrick.config.workspace import CONFIG, Workspace
 from membrick.pipeline.backups import kept_backups
 from membrick.pipeline.backups.kept_backups import KeptBackup
 from membrick.pipeline.ingest.write_access import had_memories
 from membrick.pipeline.state import store_report
 from membrick.pipeline.state.database import REPAIR
+from membrick.pipeline.store import other_scopes
 from membrick.pipeline.store.reader import open_for_reading
+from membrick.pipeline.store.size import memory_count
 
 
 class Loss(NamedTuple):
@@ -37,9 +41,37 @@ def known(workspace: Workspace) -> list[Loss]:
     may_be_gits_doing = gitdir.enclosing_checkout(workspace.root) is not None
     for kept in backups_of_lost_stores(workspace):
         cause = f"an earlier store is gone, and its backup has {kept.memories:,} memories: {kept.path}"
-        remedy = "Run `membrick repair` to bring them back, or delete that file to do without."
+        remedy = "Run `membrick repair` to bring them back, or `membrick projects erase .` to start clean."
         losses.append(Loss(cause, remedy, certain=may_be_gits_doing))
+    theirs = from_git.path_of(workspace.folder, from_git.STORE)
+    if losses and os.path.lexists(theirs):
+        losses.insert(0, Loss(f"git replaced the store with one from a commit, which is set aside as {theirs}", REPAIR))
     return losses
+
+
+def of_all_scopes(workspace: Workspace) -> list[Loss]:
+    """The project's losses, those of the person's own notes, and what git has put in the workspace."""
+    losses = known(workspace)
+    if notes := own_notes(workspace):
+        with suppress(MembrickError, sqlite3.Error), other_scopes.UnlessDamaged(notes, workspace):
+            memory_count(notes, timeout=0.5)
+        losses += [loss._replace(cause=f"your own notes are left out: {loss.cause}") for loss in known(notes)]
+    aside = f"{workspace.folder}/{from_git.FOLDER}"
+    if os.path.isdir(aside) and not os.path.islink(aside) and (count := len(disk.names(aside))):
+        cause = f"git put {count:,} file(s) among Membrick's data, which were not used and are now in {aside}"
+        remedy = "Run `git rm -r --cached .membrick` where they were committed, and delete that folder."
+        losses.append(Loss(cause, remedy, certain=False))
+    if from_a_commit := workspace.settings_from_git():
+        what = CONFIG if CONFIG in from_a_commit else "a host's switch"
+        cause = f"{what} in {workspace.folder} came with a commit, so your own settings stay in force"
+        losses.append(Loss(cause, "Read it, and run `membrick enable` to accept it.", certain=False))
+    return losses
+
+
+def own_notes(workspace: Workspace) -> Workspace | None:
+    """The workspace of the person's own notes, if there is one and it is another."""
+    notes = user.notes_workspace()
+    return notes if notes and notes.root != workspace.root and notes.has_data() else None
 
 
 def require_none(workspace: Workspace) -> None:
@@ -50,8 +82,13 @@ def require_none(workspace: Workspace) -> None:
 
 
 def backups_of_lost_stores(workspace: Workspace) -> list[KeptBackup]:
+    """The backups of earlier stores that have memories in them."""
+    return [kept for kept in backups_of_earlier_stores(workspace) if kept.memories]
+
+
+def backups_of_earlier_stores(workspace: Workspace) -> list[KeptBackup]:
     """The backups of stores that were here before the present one."""
-    backups = [kept for kept in kept_backups.listing(workspace) if kept.memories]
+    backups = kept_backups.listing(workspace)
     try:
         store = open_for_reading(workspace, timeout=0.5) if backups and workspace.exists() else None
         if store is None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from membrick.config.base import disk
-from membrick.config.base.errors import InputError
+from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import kept_backups, rotation
 from membrick.pipeline.ingest.drain import drain
@@ -23,6 +23,7 @@ from membrick.pipeline.service.health import checks, losses
 from membrick.pipeline.state import database, pages, store_report
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import rebuild, verified_copy
+from membrick.pipeline.store.reader import open_for_reading
 from membrick.pipeline.store.salvage import RecoveredFile
 from membrick.pipeline.store.size import memory_count
 
@@ -52,20 +53,46 @@ class RepairReport:
 
 
 def diagnose(workspace: Workspace) -> list[str]:
-    """A line for each thing that `repair` would mend. It reads all of the store."""
+    """A line for each thing that `repair` would mend, here or in the person's own notes. It reads both stores."""
+    notes = losses.own_notes(workspace)
+    return _diagnose(workspace) + (_diagnose(notes) if notes else [])
+
+
+def repair(workspace: Workspace, file: str | None) -> RepairReport:
+    """Mends the queue and the store, and fills the store's gaps from the backups and `file`.
+
+    The person's own notes are mended too, and count in the report only if they needed it.
+    """
+    if file is not None:
+        _require_backup(file)
+    report = _repair(workspace, file)
+    notes = losses.own_notes(workspace)
+    return _both(report, _repair(notes, None)) if notes and _diagnose(notes) else report
+
+
+def _both(first: RepairReport, second: RepairReport) -> RepairReport:
+    added_up = ("faults", "before", "restored", "after", "lost", "lost_ids", "doubtful", "settings_restored")
+    return RepairReport(
+        **{name: getattr(first, name) + getattr(second, name) for name in added_up},
+        unknown_loss=first.unknown_loss or second.unknown_loss,
+        backup_at=first.backup_at or second.backup_at,
+    )
+
+
+def _diagnose(workspace: Workspace) -> list[str]:
     if not workspace.open():
         return [loss.cause for loss in losses.known(workspace)]
     with write_lock(workspace, PATIENCE_SECONDS) as lock:
         return _store_faults(workspace, lock.beat) + rescue.faults(workspace)
 
 
-def repair(workspace: Workspace, file: str | None) -> RepairReport:
-    """Mends the queue and the store, and fills the store's gaps from the backups and `file`."""
-    if file is not None:
-        _require_backup(file)
+def _repair(workspace: Workspace, file: str | None) -> RepairReport:
     if not (workspace.open() or file or kept_backups.listing(workspace)):
         return RepairReport()
     workspace.create()
+    if losses.backups_of_earlier_stores(workspace):
+        with suppress(MembrickError):
+            drain(workspace)  # so that their tombstones also reach what is queued
     with write_lock(workspace, PATIENCE_SECONDS) as lock:
         of_queue = rescue.faults(workspace)
         of_store = _store_faults(workspace, lock.beat)
@@ -87,7 +114,20 @@ def repair(workspace: Workspace, file: str | None) -> RepairReport:
 def _store_faults(workspace: Workspace, beat: Callable[[], None]) -> list[str]:
     """Reads all of the store, and returns a line for each fault."""
     checks.examine_store(workspace, beat)
-    return [loss.cause for loss in losses.known(workspace)]
+    return [loss.cause for loss in losses.known(workspace)] or _forgotten_but_back(workspace)
+
+
+def _forgotten_but_back(workspace: Workspace) -> list[str]:
+    """A line for each earlier store that had forgotten something which the present one holds."""
+    earlier = losses.backups_of_earlier_stores(workspace)
+    if not earlier or (store := open_for_reading(workspace)) is None:
+        return []
+    with closing(store):
+        return [
+            f"a memory that was forgotten has come back, as {kept.path} shows"
+            for kept in earlier
+            if any(map(store.get, verified_copy.forgotten_in(kept.path)))
+        ]
 
 
 def _require_backup(file: str) -> None:
@@ -111,14 +151,15 @@ def _rebuild(
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(database.connect(workspace.store, timeout=10)) as store:
         store.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # a kill as the two files are moved could part them
     own = [*live, *store_report.stores_set_aside(workspace)]
-    copies = [*(each.path for each in kept), *([file] if file else [])]
+    copies = [*(each.path for each in kept if _may_fill_gaps(workspace, each)), *([file] if file else [])]
     # Only a store that vanished took its settings along. Otherwise a file that is missing was deleted on purpose.
     settings_from = file or next((each.path for each in losses.backups_of_lost_stores(workspace)), None)
+    earlier_stores = {*own[len(live) :], *(each.path for each in losses.backups_of_earlier_stores(workspace))}
     scratch = _empty_scratch(workspace)
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch.root, ignore_errors=True)
         sources = [stack.enter_context(closing(RecoveredFile(path, beat))) for path in (*own, *copies)]
-        merged = rebuild.merge(sources)
+        merged = rebuild.merge(sources, earlier_stores)
         rebuild.build(scratch, merged, sources, beat)
         settings_files = next((source.settings_files for source in sources if source.path == settings_from), {})
         restored = sum(found.recovered.path not in own for found in merged.memories.values())
@@ -139,6 +180,11 @@ def _rebuild(
     store_report.note(workspace, report.after)
     store_report.clear_damage(workspace)
     return report
+
+
+def _may_fill_gaps(workspace: Workspace, kept: kept_backups.KeptBackup) -> bool:
+    """Whether a backup can have what was lost. What a sound store lacks of its own, it dropped on purpose."""
+    return bool(store_report.damage(workspace)) or kept in losses.backups_of_earlier_stores(workspace)
 
 
 def _count_lost(
