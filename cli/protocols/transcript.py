@@ -10,7 +10,7 @@ from membrick.cli.protocols.tool_use import ToolUse
 from membrick.pipeline.capture.past import Addition, EarlierForm, PastEvent
 from membrick.stages import layout
 
-__all__ = ["Conversation", "PastEvent", "Transcripts"]
+__all__ = ["Conversation", "PastEvent", "Transcripts", "mentions"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,13 @@ class Transcripts:
 
     def find(self, root: str) -> Iterator[Path]:
         return self.search(Reading(root))
+
+
+def mentions(path: Path, value: str) -> bool:
+    """Whether a file of JSON lines has this string, found without parsing it."""
+    quoted = f'"{value}"'.encode()
+    with path.open("rb") as file:
+        return any(quoted in line for line in file)
 
 
 @dataclass
@@ -96,15 +103,23 @@ class Conversation:
         turn.branch = self.branch
         turn.timestamp = turn.timestamp or timestamp
 
+    def conclude(self, said: str, timestamp: object) -> None:
+        """Ends the turn's answer with these words, unless it ends with them already."""
+        if not "".join(self._turn.answers[-1:]).endswith(said):
+            self.answer(said, timestamp)
+
     def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[EarlierForm, ...] = ()) -> PastEvent:
         """The event of a tool call in the turn under way."""
         draft = self._call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
         return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
-    def summary(self, said: str, timestamp: object, turn: str = "") -> PastEvent:
+    def summary(
+        self, said: str, timestamp: object, turn: str = "", replaces: tuple[EarlierForm, ...] = ()
+    ) -> PastEvent:
         """The event of a summary that the host wrote on compacting."""
         return PastEvent(
             self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said}),
+            replaces=replaces,
             other_sessions=self.other_sessions,
         )
 

@@ -66,7 +66,9 @@ def test_uninstalling_all_finds_every_place_and_leaves_the_memories(project, tmp
     installed = naming_us(tmp_path)
     assert {"moved/.gemini/settings.json", "linked/.qwen/settings.json", "elsewhere.json"} <= set(installed)
     assert "Would remove" in command(project, "uninstall", "--all", "--dry-run") and naming_us(tmp_path) == installed
-    assert f"remain in {project.folder}" in command(project, "uninstall", "--all")
+    printed = command(project, "uninstall", "--all")
+    assert f"remain in {project.folder}" in printed
+    assert "`membrick projects erase PATH`" in printed
     assert naming_us(tmp_path) == [] and not (project.home / ".config").exists()
     assert project.contents() == ["the zebra crossing"] and "no host is registered" in findings(project, "FAIL")
 
@@ -159,3 +161,44 @@ def test_cursor_is_asked_before_tools_only_where_there_is_a_guard(cold):
     shutil.rmtree(cold.root / ".roo")
     command(cold, "uninstall", "cursor")
     assert not path.exists()
+
+
+def test_git_stages_none_of_our_files_and_its_own_list_is_restored(cold):
+    commit_all(cold.root)
+    exclude = cold.root / ".git/info/exclude"
+    exclude.parent.mkdir(exist_ok=True)
+    exclude.write_bytes(theirs := b"# mine\r\n*.log")
+    for host in hosts.names():
+        assert "version control" not in command(cold, "install", host)
+    git(cold.root, "add", "-A")
+    assert not git(cold.root, "status", "--porcelain")
+    command(cold, "uninstall", "--all")
+    assert exclude.read_bytes() == theirs
+
+
+def test_a_tracked_file_that_we_change_is_named(cold):
+    (cold.root / ".qwen").mkdir()
+    (cold.root / ".qwen/settings.json").write_text("{}")
+    commit_all(cold.root)
+    assert f"on this machine: {cold.root}/.qwen/settings.json" in command(cold, "install", "qwen")
+
+
+def test_uninstalling_in_one_worktree_leaves_anothers_files_ignored(cold, tmp_path):
+    commit_all(cold.root)
+    git(cold.root, "worktree", "add", "-q", linked := tmp_path / "linked")
+    for checkout in (cold.root, linked):
+        command(cold, "install", "qwen", cwd=checkout)
+    command(cold, "uninstall", "qwen")
+    assert not git(linked, "status", "--porcelain")
+
+
+def test_claude_code_has_our_server_in_a_later_worktree_and_doctor_says_if_it_has_not(cold, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(cold.home))
+    commit_all(cold.root)
+    command(cold, "install", "claude")
+    git(cold.root, "worktree", "add", "-q", linked := tmp_path / "linked")
+    assert "membrick" in json.loads((cold.home / ".claude.json").read_text())["projects"][str(cold.root)]["mcpServers"]
+    assert not findings(cold, "FAIL", linked)
+    (cold.home / ".claude.json").unlink()
+    assert "no memory tools" in findings(cold, "FAIL", linked)
+    assert not findings(cold, "FAIL", cold.root)

@@ -229,3 +229,25 @@ def test_installing_in_the_home_folder_ties_no_project_to_it(cold):
     cold.run("install", "gemini", cwd=cold.home)
     servers = json.loads((cold.home / ".gemini/settings.json").read_text())["mcpServers"]
     assert servers["membrick"]["args"] == ["serve", "gemini"] and not (cold.home / ".membrick").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"theme": "a,}",}',
+        '{\n  "hooks": {\n    "Stop": [\n      {"hooks": [1,],}, // mine\n    ],\n  }, /* last */\n}\n',
+        '{\r\n\t"theme": [1, 2, ]\r\n\t,\r\n}',
+    ],
+)
+def test_a_settings_file_with_trailing_commas_is_edited_and_restored(cold, text):
+    path = place(cold, ".qwen/settings.json", text)
+    command(cold, "install", "qwen")
+    assert "membrick" in EditableJson(path.read_text()).data["mcpServers"]
+    command(cold, "uninstall", "qwen")
+    assert path.read_bytes().decode() == text
+
+
+@pytest.mark.parametrize("text", ["{,}", "[1,,]", "[ ,]", '{"a":,}'])
+def test_a_comma_that_follows_no_value_is_malformed(text):
+    with pytest.raises(ValueError, match="Expecting"):
+        EditableJson(text)

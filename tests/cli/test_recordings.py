@@ -193,6 +193,29 @@ def test_an_adapter_takes_any_value_in_any_field(host, data):
         assert all(draft.provenance["provider"] == adapter.provider for draft in call.drafts)
 
 
+@pytest.mark.parametrize("host", PLUGIN_HOSTS)
+def test_a_plugin_starts_nothing_before_a_tool_while_there_is_no_guard(project, host):
+    through_plugin(project, host)
+    assert {line["kind"] for line in project.exported()} & {"tool_call", "tool_result"} == {"tool_result"}
+
+
+@needs_node
+def test_opencodes_command_is_kept_as_it_was_typed(project):
+    prompt = next(payload for number, _, payload in recorded("opencode", project) if number == 3)
+    given = {"command": "review", "arguments": "the cart", "sessionID": prompt["input"]["sessionID"]}
+    through_plugin(project, "opencode", [], more={1: {"hook": "command.execute.before", "input": given}, 2: prompt})
+    assert project.contents() == ["User: /review the cart"]
+
+
+@needs_node
+def test_pis_template_is_kept_as_it_was_typed(project):
+    typed = {"event": {"type": "input", "text": "/review the cart", "source": "interactive"}}
+    expanded = {"event": {"type": "before_agent_start", "prompt": "A long template about the cart"}}
+    context = {"ctx": {"sessionId": "s", "cwd": str(project.root)}}
+    through_plugin(project, "pi", [], more={1: typed | context, 2: expanded | context})
+    assert project.contents() == ["User: /review the cart"]
+
+
 @needs_node
 def test_pis_brief_after_a_compaction_joins_the_next_request_and_starts_no_turn(project):
     command(project, "remember", "Never push to quince", "--pin")

@@ -6,12 +6,15 @@ import itertools
 import json
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from membrick.cli import hosts
 from membrick.cli.commands.history import import_history
 from membrick.cli.protocols.reading import Reading
+from membrick.pipeline.service.transfer.sanitizing import Sanitizer
 from membrick.pipeline.service.transfer.transcripts import HistoryImport
 from support.git import git, repository
 from support.hosts import FIXTURES, Agent
@@ -75,6 +78,45 @@ EXPECTED = {
     "codex-zst": [turn("Which queue feeds the label printer?", "The spool_west queue.")],
     "gemini-cli-home": [turn("What powers the rooftop sensor?", "A supercapacitor.")],
     "gemini-json": [turn("Which font do the parcel labels use?", "They use Inconsolata.")],
+    "copilot-autopilot": [
+        turn(
+            "Convert all the recipe fixtures to TOML.",
+            "I have done the first few.\n\nCarrying on with the rest.\n\n"
+            "All 14 fixtures are TOML now; sourdough.yaml had a duplicate key, which I removed.",
+        )
+    ],
+    "copilot-shell-mode": [
+        command("ls migrations | tail -1", "0042_add_hive_weights.sql"),
+        turn("Is that the latest one?", "Yes, it is."),
+    ],
+    "cursor-redacted": [
+        turn("Where is the compost rota built?", "I will look.\n\nIn rota/compost.ts, from the members' list.")
+    ],
+    "gemini-compression": [
+        turn("Which queue feeds the kiln scheduler?", "It reads from firing_requests."),
+        "<scratchpad>\nNothing is missing from the snapshot.\n</scratchpad>\n<state_snapshot>\n"
+        "  <overall_goal>Move the kiln scheduler to weekly batches.</overall_goal>\n</state_snapshot>",
+        turn("Make the batch weekly.", "Batches are weekly now."),
+    ],
+    "gemini-shell-mode": [
+        turn("Is anything stashed?", "I cannot tell from here."),
+        command("git stash list", "stash@{0}: On main: glaze experiments"),
+    ],
+    "gemini-subagent-json": [
+        turn("Find who writes the pollen counts.", "The subagent has found it."),
+        "Assistant: They are written by pollen_sync.py.",
+    ],
+    "pi-skill": [
+        turn(
+            "/skill:release-notes cover only the beekeeping module",
+            "Wrote the notes: hive weights are now logged daily.",
+        )
+    ],
+    "qwen-archive": [turn("What limits the canoe hire form?", "MAX_PADDLERS is 6.")],
+    "qwen-rewind": [
+        turn("Where are the bookings kept?", "In SQLite."),
+        turn("Add an index on the booking date.", "Added it in SQLite."),
+    ],
 }
 # What the first release made of these files, as it exported it.
 RELEASED = sorted(path.stem for path in (HISTORIES / "imported-by-0.1").iterdir())
@@ -332,6 +374,63 @@ def test_a_file_that_names_no_project_is_not_passed_over_in_silence(project, bri
     assert "damaged.jsonl.zst" in bring("codex")["warnings"]
 
 
+def test_a_compression_as_gemini_really_writes_it_loses_and_doubles_nothing(project, bring):
+    bring("gemini", HISTORIES / "gemini-compressed-in-place")
+    exported = project.exported()
+    turns = [line["content"] for line in exported if line["kind"] == "turn"]
+    assert turns == [turn("/notes bees", "done"), turn("second question", "done two")]
+    assert [line["kind"] for line in exported].count("tool_result") == 7
+    assert [line["kind"] for line in exported].count("summary") == 1
+
+
+def test_a_gemini_subagents_document_is_found_and_filed_under_its_parent(project, bring):
+    digest = hashlib.sha256(bytes(project.root)).hexdigest()
+    lay("gemini-subagent-json", project.home / f".gemini/tmp/{digest}/chats", project)
+    assert project.json("import", "--from", "gemini")["added"] == 2
+    assert len({line["provenance"]["session_id"] for line in project.exported()}) == 1
+
+
+def test_qwens_archived_sessions_are_found(project):
+    lay("qwen-archive", project.home / ".qwen/projects/shop", project)
+    project.run("import", "--from", "qwen")
+    assert project.contents() == EXPECTED["qwen-archive"]
+
+
+def opencode_database(project, more=""):
+    script = (HISTORIES / "opencode-2/opencode.sql").read_text().replace("@ROOT@", str(project.root))
+    with closing(sqlite3.connect(path := project.home / "opencode.db")) as database:
+        database.executescript(script + more)
+    return path
+
+
+@pytest.mark.parametrize("upgraded", [True, False])
+def test_the_sessions_of_opencode_2_come_in_with_any_older_ones(project, bring, upgraded):
+    without_older = "DROP TABLE session; DROP TABLE message; DROP TABLE part;"
+    report = bring("opencode", opencode_database(project, "" if upgraded else without_older))
+    newer = [
+        turn("Why is the loom report empty?", "looms.csv has no rows, as the export failed."),
+        command("wc -l looms.csv", "0 looms.csv"),
+    ]
+    assert project.contents() == [turn("List the looms.", "There are four.")] * upgraded + newer
+    assert not report["warnings"]
+
+
+def test_what_opencode_has_undone_is_left_out(project, bring):
+    undo = """UPDATE session_v2 SET revert = '{"messageID": "msg_1"}';"""
+    assert bring("opencode", opencode_database(project, undo))["left_out"]["withdrawn"] == 3
+    assert project.contents() == [turn("List the looms.", "There are four.")]
+
+
+def test_a_turn_that_codex_rolled_back_is_left_out(project, bring, tmp_path):
+    def exchange(prompt):
+        return [codex("event_msg", type=kind, message=prompt) for kind in ("user_message", "agent_message")]
+
+    lines = [codex("session_meta", id="s"), *exchange("one"), *exchange("two"), *exchange("three")]
+    lines += [codex("event_msg", type="thread_rolled_back", num_turns=2), *exchange("four")]
+    bring("codex", write(tmp_path / "rollout.jsonl", *lines))
+    assert project.contents() == [turn("one", "one"), turn("four", "four")]
+
+
 def mangled(value, chance):
     if chance.random() < 0.06:
         return copy.deepcopy(chance.choice([None, 7, True, "", "\ud83d<\0", [], {}, [None], [[{}]], {"type": []}]))
@@ -351,5 +450,6 @@ def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
             reading.files.append(write(tmp_path / path.name, *(mangled(json.loads(each), chance) for each in records)))
         host.arrange(reading)
         for path in reading.files:
-            for item in HistoryImport(project.workspace).items(host.read(path, reading)):
+            sanitized = map(Sanitizer(project.workspace).sanitize, host.read(path, reading))
+            for item in HistoryImport(project.workspace).items(sanitized):
                 assert item.parts and item.header["kind"] in ("turn", "tool_result", "summary")

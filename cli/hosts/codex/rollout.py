@@ -8,14 +8,15 @@ from pathlib import Path
 from membrick.cli.hosts.codex import tool_records
 from membrick.cli.hosts.codex.hook import PROVIDER
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
-from membrick.cli.protocols.transcript import Conversation, PastEvent
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, WITHDRAWN, Reading
+from membrick.cli.protocols.transcript import Conversation, PastEvent, mentions
 from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
 
 _PROMPTS, _ANSWERS = ("UserMessage", "user_message"), ("AgentMessage", "agent_message", "Plan")
+_ROLLBACK = "thread_rolled_back"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _BOOKKEEPING = tuple(  # how their types start
     """turn_context world_state token_usage inter_agent state reasoning Reasoning ghost_snapshot compaction
@@ -51,6 +52,24 @@ def _completed_item(body: Payload) -> Payload:
     return as_dict(body.get("item")) if body.get("type") == "item_completed" else body
 
 
+def _rolled_back(path: Path, reading: Reading) -> set[int]:
+    """The numbers of the records in the turns that the person went back from."""
+    if path.suffix != ".zst" and not mentions(path, _ROLLBACK):
+        return set()
+    starts: list[int] = []
+    withdrawn: set[int] = set()
+    last_turn = None
+    for number, (kind, body) in enumerate(map(parts, reading.peek(path))):
+        if kind == "event_msg" and _completed_item(body).get("type") in _PROMPTS:
+            if not last_turn or body.get("turn_id") != last_turn:
+                starts.append(number)
+            last_turn = body.get("turn_id")
+        elif body.get("type") == _ROLLBACK and isinstance(turns := body.get("num_turns"), int) and turns > 0:
+            withdrawn.update(range(min(starts[-turns:], default=number), number))
+            del starts[-turns:]
+    return withdrawn
+
+
 class Rollout:
     def __init__(self, path: Path, reading: Reading) -> None:
         self._path = path
@@ -69,11 +88,14 @@ class Rollout:
 
     def events(self) -> Iterator[PastEvent]:
         """The events of the whole file, in order."""
-        for line in self._reading.lines(self._path):
+        withdrawn = _rolled_back(self._path, self._reading)
+        for number, line in enumerate(self._reading.lines(self._path)):
             kind, body = parts(line)
             when = line.get("timestamp", self._meta.get("timestamp"))
             if kind == "session_meta":
                 self._read_header(body)
+            elif number in withdrawn:
+                self._reading.leave_out(WITHDRAWN)
             elif _is_internal(self._meta):
                 self._reading.leave_out(GENERATED)
             elif kind == "event_msg":

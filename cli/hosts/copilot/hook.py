@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import Call, project_root
-from membrick.cli.protocols.fields import Payload, as_dict, as_text, unpacked
+from membrick.cli.protocols.call import Call, is_notification, project_root
+from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.host import Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
 from membrick.config import limits
@@ -27,6 +27,7 @@ REGISTERED = {
 }
 EVENTS = REGISTERED | dict.fromkeys(("errorOccurred", "userPromptTransformed"), 10)
 COMPACTION = "session.compaction_complete"
+ANSWERING_TOOL = "task_complete"  # in autopilot, its summary is the turn's last word
 _FLUSH_SECONDS = 2
 _POLL_SECONDS = 0.02
 _RECENT_BYTES = 1 << 16
@@ -54,7 +55,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             result = as_dict(payload.get("toolResult"))
             finish(tool, as_text(result.get("textResultForLlm")), as_text(payload.get("error")))
             tool.exited_badly |= result.get("resultType") in ("failure", "denied")
-        call.add_tool(tool)
+        if tool.name != ANSWERING_TOOL:
+            call.add_tool(tool)
     elif event == "agentStop" and not subagent:
         _await_transcript(payload.get("transcriptPath"), payload.get("timestamp"))
         _add_from_transcript(call, payload.get("transcriptPath"))
@@ -76,6 +78,21 @@ def tool_of(name: object, arguments: object) -> ToolUse:
     Older versions send the arguments as JSON inside a string.
     """
     return ToolUse(mcp_name(as_text(name), "-"), unpacked(arguments, "{"))
+
+
+def is_typed(message: Payload) -> bool:
+    """Whether the person wrote a `user.message`, and not autopilot, a skill or a notification."""
+    said = as_text(message.get("content"))
+    has_words = bool(said.strip() or message.get("attachments")) and not is_notification(said)
+    return has_words and message.get("source") in (None, "user") and not message.get("isAutopilotContinuation")
+
+
+def said_by_agent(message: Payload) -> str:
+    """The words of an `assistant.message`, with any summary by which it ends the task."""
+    requests = [as_dict(each) for each in as_list(message.get("toolRequests"))]
+    endings = [unpacked(each.get("arguments"), "{") for each in requests if each.get("name") == ANSWERING_TOOL]
+    words = [as_text(message.get("content")), *(as_text(as_dict(each).get("summary")) for each in endings)]
+    return "\n\n".join(filter(None, dict.fromkeys(words)))
 
 
 def finish(tool: ToolUse, result: str, error: str) -> None:
@@ -125,10 +142,10 @@ def _add_from_transcript(call: Call, transcript: object) -> None:
             summary.timestamp = line.get("timestamp")
         elif prompt is not None:
             break
-        elif kind == "user.message":
+        elif kind == "user.message" and is_typed(data):
             prompt = as_text(data.get("content"))
         elif kind == "assistant.message":
-            answer = answer or as_text(data.get("content"))
+            answer = answer or said_by_agent(data)
     if answer:
         call.add_answer(answer, prompt=prompt)
 

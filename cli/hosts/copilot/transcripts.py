@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from membrick.cli.hosts.copilot.hook import COMPACTION, PROVIDER, finish, tool_of
+from membrick.cli.hosts.copilot.hook import (
+    ANSWERING_TOOL,
+    COMPACTION,
+    PROVIDER,
+    finish,
+    is_typed,
+    said_by_agent,
+    tool_of,
+)
 from membrick.cli.hosts.copilot.install import home_folder
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
@@ -35,15 +43,20 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         if kind in ("session.start", "session.resume"):
             talk.session = as_text(data.get("sessionId")) or talk.session
             talk.cwd, talk.branch = (as_text(as_dict(data.get("context")).get(name)) for name in ("cwd", "branch"))
-        elif kind == "user.message" and not agent and data.get("source") in (None, "user"):
+        elif kind == "user.message" and not agent and is_typed(data):
             yield from talk.prompt(said, when)
         elif kind == "assistant.message" and agent:
-            last_words[agent] = said
+            last_words[agent] = said_by_agent(data) or last_words.get(agent, "")
         elif kind == "assistant.message":
-            talk.answer(said, when)
+            talk.answer(said_by_agent(data), when)
+        elif kind == "session.task_complete" and not agent:
+            talk.conclude(as_text(data.get("summary")), when)
+        elif kind == "tool.execution_start" and data.get("toolName") == ANSWERING_TOOL:
+            if not agent:
+                talk.conclude(as_text(as_dict(tool_of("", data.get("arguments")).input).get("summary")), when)
         elif kind == "subagent.completed" and last_words.get(agent):
             yield talk.subagent_answer(last_words.pop(agent), when, agent)
-        elif kind == "tool.execution_start" and data.get("toolName"):
+        elif kind in ("tool.execution_start", "tool.user_requested") and data.get("toolName"):  # the second, with `!`
             calls[as_text(data.get("toolCallId"))] = data
         elif kind == "tool.execution_complete" and (use := calls.pop(as_text(data.get("toolCallId")), None)):
             yield talk.tool(_read_tool_use(use, data), when)
@@ -62,9 +75,11 @@ def _read_tool_use(start: Payload, end: Payload) -> ToolUse:
     result = as_text(as_dict(end.get("result")).get("content"))
     if _BEFORE_CONTEXT in result:
         result = result.rpartition(_BEFORE_CONTEXT)[0].rpartition('\n\nTool "')[0]
-    tool = tool_of(start["toolName"], start.get("arguments"))
+    name = "bash" if start["toolName"] == "local_shell" else start["toolName"]
+    tool = tool_of(name, start.get("arguments"))
     finish(tool, result, as_text(as_dict(end.get("error")).get("message", end.get("error"))))
     tool.exited_badly |= end.get("success") is False
+    tool.exited_badly |= as_dict(end.get("shellExecution")).get("exitCode") not in (None, 0)
     return tool
 
 

@@ -28,6 +28,7 @@ REGISTERED = {
 EVENTS = REGISTERED | dict.fromkeys(("stop", "subagentStart", "afterShellExecution", "afterMCPExecution"), 10)
 # Cursor does not say whose an MCP tool is, so ours are known by their answers.
 _OUR_ANSWERS = ("capture_completeness", "ranked_subset", "oldest_pending_seconds")
+_HIDDEN_REASONING = "[REDACTED]"
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -52,7 +53,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     elif event == "beforeSubmitPrompt":
         call.add_prompt(as_text(payload.get("prompt")), turn)
     elif event == "afterAgentResponse":
-        call.add_answer(as_text(payload.get("text")), turn)
+        call.add_answer(without_reasoning(as_text(payload.get("text"))), turn)
     elif event in ("preToolUse", "postToolUse", "postToolUseFailure"):
         _add_tool(call, event, payload)
     elif event == "afterFileEdit":
@@ -66,6 +67,21 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         call.cancelled = "abandoned"
     call.compacted = event == "preCompact"
     return call
+
+
+def without_reasoning(answer: str) -> str:
+    """An answer without the lines that Cursor writes in place of the model's reasoning. Code blocks stay whole."""
+    if _HIDDEN_REASONING not in answer:
+        return answer
+    kept: list[str] = []
+    in_code = False
+    for line in answer.split("\n"):
+        in_code ^= line.lstrip().startswith("```")
+        if in_code or line.strip() != _HIDDEN_REASONING:
+            kept.append(line)
+        elif kept and not kept[-1].strip():
+            kept.pop()
+    return "\n".join(kept).strip()
 
 
 def _add_tool(call: Call, event: str, payload: Payload) -> None:

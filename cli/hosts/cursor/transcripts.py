@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from membrick.cli.hosts.cursor.hook import PROVIDER
+from membrick.cli.hosts.cursor.hook import PROVIDER, without_reasoning
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
@@ -58,7 +58,7 @@ def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
         if role == "user":
             yield from talk.prompt(_typed_prompt(as_text(content)), None)
         elif role == "assistant":
-            talk.answer(as_text(content), None)
+            talk.answer(without_reasoning(as_text(content)), None)
         elif line.get("type") == "turn_ended":
             reading.leave_out(GENERATED)
         else:

@@ -9,6 +9,9 @@ from membrick.cli.protocols.call import Call, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
+from membrick.config import limits
+from membrick.config.base import times
+from membrick.stages import layout
 
 NAME = PROVIDER = "gemini"
 REGISTERED = {
@@ -22,6 +25,9 @@ REGISTERED = {
 }
 EVENTS = REGISTERED | dict.fromkeys(("BeforeModel", "BeforeToolSelection", "AfterModel", "Notification"), 10)
 SUBAGENT_TOOL = "invoke_agent"
+AFTER_SUMMARY = "Got it. Thanks for the additional context!"  # Gemini puts this in the model's mouth on compressing
+_RECENT_BYTES = 4 * limits.MIB  # of a transcript's end, in which the turn is looked at
+_SAME_MOMENT_MS = 1000
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
@@ -33,9 +39,11 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     call.cwd = as_text(payload.get("cwd"))
     prompt = command_hooks.without_referenced_files(as_text(payload.get("prompt")))
     if event == "BeforeAgent":
-        call.add_prompt(prompt)
+        from membrick.cli.hosts.gemini import typed
+
+        call.add_prompt(typed.command(prompt, payload) or prompt)
     elif event == "AfterAgent":
-        call.add_answer(as_text(payload.get("prompt_response")), prompt=prompt)
+        _end_turn(call, prompt, payload)
     elif event in ("BeforeTool", "AfterTool"):
         tool = ToolUse(as_text(payload.get("tool_name")), payload.get("tool_input"))
         if event == "AfterTool":
@@ -53,8 +61,35 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         call.cancelled = "abandoned"
     # The automatic PreCompress fires before every model request, whether or not anything is compressed.
     compressed = event == "PreCompress" and payload.get("trigger") == "manual"
-    call.compacted = compressed or (event == "SessionStart" and payload.get("source") == "clear")
+    call.compacted |= compressed or (event == "SessionStart" and payload.get("source") == "clear")
     return call
+
+
+def _end_turn(call: Call, prompt: str, payload: Payload) -> None:
+    """Adds the answer, and the summary of a compression during the turn, of which only the transcript tells."""
+    from membrick.cli.hosts.gemini import typed
+
+    message, summary = _last_turn(payload.get("transcript_path"))
+    if summary:
+        call.add(layout.SUMMARY, {"text": as_text(summary.get("content"))}).timestamp = summary.get("timestamp")
+        call.compacted = True
+    was_command = as_text(message.get("displayContent")).startswith("/") or typed.command(prompt, payload)
+    call.add_answer(as_text(payload.get("prompt_response")), prompt=None if was_command or summary else prompt)
+
+
+def _last_turn(transcript: object) -> tuple[Payload, Payload]:
+    """A transcript's latest prompt, and the summary that was written with it or since. Either may be empty."""
+    prompt: Payload = {}
+    records = command_hooks.latest_records(transcript, (b'"user"', AFTER_SUMMARY.encode()), _RECENT_BYTES)
+    for record in records:
+        earlier_by = (times.parse(prompt.get("timestamp")) or 0) - (times.parse(record.get("timestamp")) or 0)
+        if earlier_by > _SAME_MOMENT_MS and "type" in record:
+            break
+        if record.get("type") == "gemini" and as_text(record.get("content")) == AFTER_SUMMARY:
+            return prompt, next(records, {})
+        if not prompt and record.get("type") == "user" and as_text(record.get("content")):
+            prompt = record
+    return prompt, {}
 
 
 def _start_subagent(call: Call, arguments: Payload) -> None:

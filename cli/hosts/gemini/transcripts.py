@@ -3,22 +3,35 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
 from membrick.cli.hosts.gemini.hook import PROVIDER, exited_badly, outcome_of
 from membrick.cli.hosts.gemini.install import home_folder
+from membrick.cli.hosts.gemini.replay import SUMMARY, Replay
 from membrick.cli.protocols.command_hooks import without_referenced_files
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import GENERATED, UNFINISHED, WITHDRAWN, Reading
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+from membrick.pipeline.capture.past import EarlierForm
+from membrick.stages import layout
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
 
-_GLOBS = ("*.jsonl", "session-*.json")
-_NOTICES = ("System: Please continue.", "This is the Gemini CLI. We are setting up the context")
+_SESSION_ID = "????????-????-????-????-????????????"
+_GLOBS = ("*.jsonl", "session-*.json", f"{_SESSION_ID}/*.json")  # the last are subagents'
+_NOTICES = (
+    "System: Please continue.",
+    "System: Potential loop detected.",
+    "This is the Gemini CLI. We are setting up the context",
+)
+# How a command that the person ran with `!` is told to the model.
+_SHELL_MODE = re.compile(
+    r"(?s)I ran the following shell command:\n```sh\n(.*?)\n```\n\nThis produced the following result:\n```\n(.*)\n```"
+)
 
 
 def search(reading: Reading) -> Iterator[Path]:
@@ -29,7 +42,7 @@ def search(reading: Reading) -> Iterator[Path]:
     hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in (Path(reading.root), *reading.worktrees())}
     for project in sorted(home_folder().glob("tmp/*/")):
         named = project / ".project_root"
-        for path in sorted(path for glob in _GLOBS for path in project.glob(f"chats/**/{glob}")):
+        for path in sorted({*project.glob("chats/**/*.jsonl"), *project.glob("chats/**/*.json")}):
             if named.is_file():
                 ours = reading.belongs(os.fsdecode(named.read_bytes()).strip(), path)
             elif project.name in hashes:
@@ -47,7 +60,9 @@ def _header(path: Path, reading: Reading) -> Payload:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    header, messages = _replay(_records(path, reading), reading)
+    session = Replay(_records(path, reading), reading)
+    header = session.header
+    messages = list(session.messages.values())
     reading.place = path.name
     talk = Conversation(PROVIDER, as_text(header.get("sessionId")))
     talk.cwd = _project_folder(path)
@@ -58,7 +73,11 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         kind = as_text(message.get("type"))
         said = _message_text(message)
         when = message.get("timestamp")
-        if kind == "user" and remove_injected(encode(said)).strip() and not said.startswith(_NOTICES):
+        if kind == SUMMARY:
+            yield talk.summary(said, when, replaces=(EarlierForm(layout.TURN, when),))
+        elif kind == "user" and (ran := _SHELL_MODE.fullmatch(said)):
+            yield talk.tool(_shell_mode_call(*ran.groups()), when, (EarlierForm(layout.TURN, when),))
+        elif kind == "user" and remove_injected(encode(said)).strip() and not said.startswith(_NOTICES):
             typed = without_referenced_files(said)
             yield from talk.prompt(typed, when, reworded=typed != said)
         elif kind == "gemini":
@@ -71,11 +90,19 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
+def _shell_mode_call(command: str, output: str) -> ToolUse:
+    command, output = (re.sub(r"\\([\\`])", r"\1", text) for text in (command, output))
+    tool = ToolUse("run_shell_command", {"command": command}, outcome={"result": output})
+    tool.exited_badly = output.startswith(("Command exited with code ", "Command terminated by signal"))
+    return tool
+
+
 def _subagent_events(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
     """A subagent's tool calls and its last answer, filed under its parent's session."""
     agent = talk.session
     talk.subagent = "subagent"
-    if path.parent.parent.name == "chats":  # in a folder that is named for the person's session
+    folder = path.parent
+    if folder.parent.name == "chats" or folder.match(_SESSION_ID):  # it is named for the person's session
         talk.session, talk.other_sessions = path.parent.name, (agent,)
     answers = [message for message in messages if message.get("type") == "gemini"]
     reading.leave_out(GENERATED, len(messages) - len(answers))
@@ -117,31 +144,6 @@ def _records(path: Path, reading: Reading) -> Iterable[Payload]:
         return reading.lines(path)
     document = reading.document(path)
     return [] if document is None else [as_dict(document)]
-
-
-def _replay(records: Iterable[Payload], reading: Reading) -> tuple[Payload, list[Payload]]:
-    """A session's header and messages, which are known only at the end of the file, as it is a log of changes."""
-    header: Payload = {}
-    messages: dict[str, Payload] = {}
-    for record in records:
-        if not record.keys() & {"sessionId", "id", "$set", "$patch", "$rewindTo"}:
-            reading.not_understood("a record that is neither a message nor a change to one")
-        if "sessionId" in record:
-            header = header or record
-        listed = as_list(record.get("messages") or as_dict(record.get("$set")).get("messages"))
-        for message in [record] if "id" in record else map(as_dict, listed):
-            messages[as_text(message.get("id", len(messages)))] = message
-        patch = as_dict(record.get("$patch"))
-        for update in map(as_dict, [patch, *as_list(patch.get("updates"))]):
-            if as_text(update.get("id")) in messages and "content" in update:
-                messages[as_text(update["id"])]["content"] = update["content"]
-        dropped = [as_text(each) for each in as_list(patch.get("removeIds"))]
-        if (rewound := as_text(record.get("$rewindTo"))) in messages:
-            dropped += list(messages)[list(messages).index(rewound) :]
-        for each in dropped:
-            if messages.pop(each, None) is not None:
-                reading.leave_out(WITHDRAWN)
-    return header, list(messages.values())
 
 
 TRANSCRIPTS = Transcripts(globs=_GLOBS, search=search, read=read)

@@ -8,9 +8,9 @@ from membrick.cli.hosts.qwen.install import home_folder
 from membrick.cli.install.folders import moved
 from membrick.cli.protocols.command_hooks import without_referenced_files
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, WITHDRAWN, Reading
 from membrick.cli.protocols.tool_use import ToolUse
-from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
+from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts, mentions
 
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
@@ -19,17 +19,20 @@ _ESCAPED_BLOCK = "\n&lt;membrick-memory&gt;\n"
 
 
 def search(reading: Reading) -> Iterator[Path]:
-    for path in sorted(moved("QWEN_RUNTIME_DIR", str(home_folder())).glob("projects/*/chats/*.jsonl")):
+    projects = moved("QWEN_RUNTIME_DIR", str(home_folder())) / "projects"
+    for path in sorted(projects.glob("*/chats/**/*.jsonl")):  # archived sessions are a folder further down
         folder = next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None)
         if reading.belongs(folder, path):
             yield path
-            yield from sorted((path.parents[1] / "subagents" / path.stem).glob("*.jsonl"))
+            project = projects / path.relative_to(projects).parts[0]
+            yield from sorted((project / "subagents" / path.stem).glob("*.jsonl"))
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     talk = Conversation(PROVIDER)
     calls: dict[str, Payload] = {}
     subagents_last: Payload = {}
+    withdrawn = _wound_back(path, reading)
     for line in reading.lines(path):
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
@@ -39,7 +42,9 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         when = line.get("timestamp")
         if _is_copy(line, path):
             reading.leave_out(COPY)
-        elif kind == "user" and not talk.subagent and line.get("provenance", "real_user") == "real_user":
+        elif as_text(line.get("uuid")) in withdrawn:
+            reading.leave_out(WITHDRAWN)
+        elif kind == "user" and not talk.subagent and _is_typed(line):
             if line.get("subtype") == "mid_turn_user_message":
                 talk.add_to_prompt(_typed_prompt(line), when)
             else:
@@ -70,7 +75,29 @@ def _is_copy(line: Payload, path: Path) -> bool:
     """Whether a line repeats the session that this one was forked from."""
     origin = as_text(as_dict(line.get("forkedFrom")).get("sessionId"))
     is_file_name = origin.replace("-", "").isalnum()
-    return is_file_name and path.with_name(f"{origin[:_LONGEST_SESSION_ID]}.jsonl").is_file()
+    chats = path.parent.parent if path.parent.name == "archive" else path.parent
+    name = f"{origin[:_LONGEST_SESSION_ID]}.jsonl"
+    return is_file_name and any((folder / name).is_file() for folder in (path.parent, chats, chats / "archive"))
+
+
+def _is_typed(line: Payload) -> bool:
+    is_hosts = line.get("subtype") in ("notification", "cron", "goal_runtime")
+    return line.get("provenance", "real_user") == "real_user" and not is_hosts
+
+
+def _wound_back(path: Path, reading: Reading) -> set[str]:
+    """The ids of the lines that a `/rewind` took back: those between it and the line that it goes on from."""
+    if not mentions(path, "rewind"):
+        return set()
+    kept: list[str] = []
+    withdrawn: set[str] = set()
+    for line in reading.peek(path):
+        parent = as_text(line.get("parentUuid"))
+        if line.get("subtype") == "rewind" and (not parent or parent in kept):
+            while kept and kept[-1] != parent:
+                withdrawn.add(kept.pop())
+        kept.append(as_text(line.get("uuid")))
+    return withdrawn - {""}
 
 
 def _message_parts(line: Payload) -> list[Payload]:
