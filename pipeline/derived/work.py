@@ -151,6 +151,8 @@ def _is_work(store: StoreReader, turn: Row) -> bool:
     prompt = sides.prompt_or_input(store, turn)
     if _is_small_talk(prompt):
         return False
+    if any(word.lstrip(b"#").rstrip(b".,").isdigit() and len(word) > 1 for word in prompt[:400].split()):
+        return True  # the number of an issue names a subject as well as any word
     return _count_subjects(prompt) > 0 or _count_subjects(sides.answer_or_output(store, turn)) >= _SUBJECTS_IN_A_RESULT
 
 

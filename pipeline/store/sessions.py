@@ -34,6 +34,20 @@ def edits(store: StoreReader, session: str, path: str, limit: int) -> list[Row]:
     return list(store.rows(condition, session, path, limit))
 
 
+def edits_in_turn(store: StoreReader, turn: Row, limit: int) -> list[Row]:
+    """The latest calls with which a turn changed files, newest first.
+
+    Where a host names no turns, they are those between this prompt and the next.
+    """
+    next_turn = "SELECT min(created_at) FROM captures WHERE session = ?1 AND kind = 'turn' AND created_at > ?3"
+    condition = f"""c.seq IN (SELECT capture FROM files WHERE session = ?1 AND changed = 1) AND {IN_FORCE}
+        AND CASE WHEN ?2 != '' AND json_valid(c.provenance) AND json_extract(c.provenance, '$.turn_id') != ''
+            THEN json_extract(c.provenance, '$.turn_id') = ?2
+            ELSE c.created_at >= ?3 AND c.created_at < coalesce(({next_turn}), c.created_at + 1) END
+        ORDER BY c.created_at DESC, c.seq DESC LIMIT ?4"""
+    return list(store.rows(condition, turn.session, turn.provenance.turn, turn.created_at, limit))
+
+
 def has_changed_files_in(store: StoreReader, session: str, folder: str) -> bool:
     """Whether a session changed any file in a folder."""
     query = "SELECT 1 FROM files WHERE session = ?1 AND changed = 1 AND substr(path, 1, length(?2)) = ?2"

@@ -101,7 +101,7 @@ def test_a_file_is_followed_through_a_revert_two_renames_and_its_deletion(repo):
     repo.git("checkout", TAX)
     repo.git("revert", "--no-edit", "HEAD")
     assert f"{TAX} ({NOT_HERE})" in repo.start()
-    assert f"{TAX} ({NOT_HERE})" in repo.recall()
+    assert f"the change to {TAX} is {NOT_HERE}" in repo.recall()
     repo.git("revert", "--no-edit", "HEAD")
     repo.git("mv", TAX, "app/vat.py")
     assert "Changed: app/vat.py\n" in repo.brief()
@@ -110,9 +110,11 @@ def test_a_file_is_followed_through_a_revert_two_renames_and_its_deletion(repo):
     repo.project.memory.drain()
     assert "Changed: app/démarche fiscale.py\n" in repo.start()
     repo.commit()
-    assert "Changed: app/démarche fiscale.py\n" in repo.recall()
+    assert "Changed: app/démarche fiscale.py\n" in repo.brief()
+    assert "Now:" not in repo.recall()
     (repo.root / "app/démarche fiscale.py").unlink()
     assert f"{TAX} (gone)" in repo.start()
+    assert f"{TAX} is gone" in repo.recall()
 
 
 def test_a_path_in_a_note_is_checked_and_the_note_follows_its_file(repo):
@@ -147,7 +149,7 @@ def test_unmerged_work_is_not_mains_and_is_marked(on_feature):
     assert "exports as CSV" in brief
     assert DONE not in brief
     assert "Refunds" not in brief
-    assert f"{TAX} ({NOT_HERE})" in on_feature.recall()
+    assert f"the change to {TAX} is {NOT_HERE}" in on_feature.recall()
 
 
 MERGES = {

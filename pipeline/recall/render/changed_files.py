@@ -7,14 +7,14 @@ import os
 from membrick.pipeline.checkout.tree import WorkingTree
 from membrick.pipeline.recall.render.excerpt import size
 from membrick.pipeline.recall.render.prose import opening
-from membrick.pipeline.recall.render.still_true import NOT_HERE, mark_for_missing
+from membrick.pipeline.recall.render.still_true import mark
 from membrick.pipeline.store import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.recall.render.block import Passage
-    from membrick.pipeline.store.reader import Row, StoreReader
+    from membrick.pipeline.store.reader import StoreReader
 
 _LONG_LIST_BYTES = 80
 _NAME_BYTES = 110
@@ -29,17 +29,10 @@ def add_changed_files(shown: Passage, store: StoreReader, asker: Asker, most: in
     tree = WorkingTree(asker.checkout)
     marks: dict[str, str] = {}
     for path in paths[:most]:
-        name = tree.current_name(path)
-        edit = next(iter(sessions.edits(store, session, path, 1)), shown.row) if tree.top else shown.row
-        marks.setdefault(name or path, _mark(edit, tree) if name else mark_for_missing(edit, tree, path))
-        if name is None:
-            shown.checked_paths.add(path)
+        last_edit = sessions.edits(store, session, path, 1) if tree.top else []
+        marks.setdefault(tree.current_name(path) or path, mark(last_edit[0], path, tree) if last_edit else "")
+        shown.checked_paths.add(path)
     shown.add_line(_changed_line(marks) + (", and more" if len(paths) > most else ""))
-
-
-def _mark(last_edit: Row, tree: WorkingTree) -> str:
-    call = last_edit.call
-    return NOT_HERE if tree.has_lines(call.paths, call.added_lines) is False else ""
 
 
 def _changed_line(marks: dict[str, str]) -> str:
@@ -47,10 +40,10 @@ def _changed_line(marks: dict[str, str]) -> str:
     is_long = len(marks) > 1 and size("".join(marks)) > _LONG_LIST_BYTES
     folders = [os.path.dirname(path).lstrip("/") for path in marks]
     folder = os.path.commonpath(folders) if is_long else ""
-    names = {opening(path.removeprefix(f"{folder}/"), _NAME_BYTES): mark for path, mark in marks.items()}
+    names = {opening(path.removeprefix(f"{folder}/"), _NAME_BYTES): state for path, state in marks.items()}
     first_mark, *other_marks = marks.values()
     if first_mark and set(other_marks) == {first_mark}:
         listed = f"{', '.join(names)} (each {first_mark})"
     else:
-        listed = ", ".join(f"{name} ({mark})" if mark else name for name, mark in names.items())
+        listed = ", ".join(f"{name} ({state})" if state else name for name, state in names.items())
     return f"Changed in {folder}/: {listed}" if folder else f"Changed: {listed}"

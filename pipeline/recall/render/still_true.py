@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from membrick.pipeline.checkout.tree import WorkingTree
 from membrick.pipeline.recall.render.excerpt import size
+from membrick.pipeline.recall.render.prose import opening
+from membrick.pipeline.store import sessions
+from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,62 +14,74 @@ if TYPE_CHECKING:
 
     from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.recall.render.block import Passage
-    from membrick.pipeline.store.reader import Row
+    from membrick.pipeline.store.reader import Row, StoreReader
 
 GONE = "gone"
 NOT_HERE = "not in this checkout"
 _BETWEEN_PATHS = str.maketrans(dict.fromkeys("`'\"(),:;<>*=!?|{}，。", " "))
 _IN_A_NAME = "/_-"
 _MOST_PATHS = 20
+_MOST_EDITS = 12
 _MOST_REMARKS = 3
+_REMARKS_BYTES = 240
 _LINE_BYTES = len("\n> Now: ")
 
 
-def check_entries(passages: Iterable[Passage], asker: Asker, room: int = 1 << 20) -> None:
+def check_entries(
+    passages: Iterable[Passage], asker: Asker, room: int = 1 << 20, store: StoreReader | None = None
+) -> None:
     """Gives renamed files their new names, and adds a line on what is no longer so. Each passage is checked once.
 
-    The passages grow by at most `room` bytes in all.
+    The passages grow by at most `room` bytes in all. With the project's `store`, a turn answers for its edits too.
     """
     tree = WorkingTree(asker.checkout)
     for passage in passages if tree.top else ():
         if not passage.is_checked:
             passage.is_checked = True
-            room -= _check(passage, tree, room)
+            room -= _check(passage, _calls_behind(passage, store), tree, room)
 
 
-def mark_for_missing(row: Row, tree: WorkingTree, path: str) -> str:
-    """What to say of a memory's file that the working tree does not have under any name."""
+def mark(call: Row, path: str, tree: WorkingTree) -> str:
+    """GONE, NOT_HERE or "": how a file stands that a tool call read or changed."""
+    if tree.current_name(path) is not None:
+        return NOT_HERE if tree.has_lines(call.call.paths, call.call.added_lines) is False else ""
     if tree.once_had(path):
         return GONE
-    is_elsewhere = tree.is_sparse() or not tree.holds_work_of(row.provenance.branch, row.created_at)
+    is_elsewhere = tree.is_sparse() or not tree.holds_work_of(call.provenance.branch, call.created_at)
     return NOT_HERE if is_elsewhere else GONE
 
 
-def _check(passage: Passage, tree: WorkingTree, room: int) -> int:
-    """Checks one passage, and returns the bytes that it grew by."""
+def _calls_behind(passage: Passage, store: StoreReader | None) -> dict[str, Row]:
+    """The files that a memory rests on, each with its latest call: a tool's own, or those that a turn changed."""
     row = passage.row
+    if row.kind in layout.TOOL_KINDS:
+        calls = [] if row.provenance.failed else [row]
+    elif row.kind == layout.TURN and store and not passage.checked_paths:
+        calls = sessions.edits_in_turn(store, row, _MOST_EDITS)[::-1]
+    else:
+        calls = []
+    latest = {path: call for call in calls for path in call.provenance.paths}
+    return dict(list(latest.items())[-_MOST_REMARKS:])
+
+
+def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int) -> int:
+    """Checks one passage, and returns the bytes that it grew by."""
     text = passage.quoted
-    own_paths = [] if row.provenance.failed else row.provenance.paths
     remarks = []
-    for path in _paths_in(text, tree, own_paths):
-        if path in passage.checked_paths:
-            continue
-        if tree.exists(path):
-            name: str | None = path
-        elif path in own_paths or tree.once_had(path):
-            name = tree.current_name(path)
-        else:
-            continue  # it may never have been a file of this project
-        if name is None:
-            remarks.append(f"{path} is {mark_for_missing(row, tree, path)}")
-        elif path in own_paths and tree.has_lines(own_paths, row.call.added_lines) is False:
-            remarks.append(f"the change to {name} is {NOT_HERE}")
-        if name and name != path and name not in passage.quoted.partition("\n> Changed")[0]:
-            text = _with_new_name(text, path, name, tree.checkout)
-            remarks.append(f"{name} was {path}")
+    for path in dict.fromkeys([*_paths_in(text, tree.checkout), *calls]):
+        if path not in calls and (tree.exists(path) or not tree.once_had(path)):
+            continue  # a word that only looks like a path may never have been a file here
+        name = tree.current_name(path)
+        if name and name != path and name not in passage.said + passage.answer:
+            renamed = _with_new_name(text, path, name, tree.checkout)
+            remarks += [f"{name} was {path}"] * (renamed != text)
+            text = renamed
+        state = mark(calls[path], path, tree) if path in calls else "" if name else GONE
+        if state and path not in passage.checked_paths:
+            remarks.append(f"the change to {name} is {state}" if name else f"{path} is {state}")
     if not remarks:
         return 0
-    line = "; ".join(remarks[:_MOST_REMARKS])
+    line = opening("; ".join(remarks[:_MOST_REMARKS]), _REMARKS_BYTES)
     growth = size(text) - size(passage.quoted) + _LINE_BYTES + size(line)
     passage.quoted = text if growth <= room else _cut(text, growth - room)
     passage.add_line(f"Now: {line}")
@@ -78,12 +93,11 @@ def _cut(text: str, excess: int) -> str:
     return text.encode()[: max(size(text) - excess - size(" …"), 2)].decode(errors="ignore").rstrip("\n") + " …"
 
 
-def _paths_in(text: str, tree: WorkingTree, own_paths: list[str]) -> list[str]:
+def _paths_in(text: str, checkout: str) -> list[str]:
     """The words of a text that may be paths, from the top of the checkout."""
     words = (word.rstrip(".") for word in text.translate(_BETWEEN_PATHS).split() if "." in word or "/" in word)
-    paths = (word.removeprefix(f"{tree.checkout}/").removeprefix("@").removeprefix("./") for word in words)
-    named = [path for path in own_paths if path in text]
-    return list(dict.fromkeys([*named, *(path for path in paths if "." in path or "/" in path)]))[:_MOST_PATHS]
+    paths = (word.removeprefix(f"{checkout}/").removeprefix("@").removeprefix("./") for word in words)
+    return list(dict.fromkeys(path for path in paths if "." in path or "/" in path))[:_MOST_PATHS]
 
 
 def _with_new_name(text: str, old: str, new: str, checkout: str) -> str:
