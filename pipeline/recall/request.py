@@ -224,7 +224,7 @@ class Answer:
         self._label_users_notes(passages)
         most_bytes = limits.RECALL_BYTES if trigger == "prompt" else limits.HINT_BYTES
         if passages:
-            check_entries(passages, self._asker, most_bytes - size(recall_block(passages, self._now)))
+            check_entries(passages, self._asker, most_bytes - size(recall_block(passages, self._now)), self._project)
             self.reply["for_person"].append(notices.about_entries(trigger, passages))
         self._add_block(trigger, recall_block(passages, self._now), passages, reason)
 

@@ -94,7 +94,7 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
             if store and (row := store.get(hit.id)):
                 role = f"superseded by {row.superseded_by}" if row.superseded_by else ""
                 passages.append(Passage(row, opening(hit.content, entry_bytes), role))
-        check_entries(passages, asker)
+                check_entries(passages, asker, store=store)
         longer = recall_block(passages, times.now())
         if len(longer.encode()) > limits.SEARCH_TEXT_BYTES:
             break
