@@ -77,6 +77,19 @@ class Answer:
         self._embedder = embedder
         self._request = request
         self._now = request["now"]
+        roots = [root for _, root in request["scopes"]]
+        try:
+            self._answer_from(roots)
+        except Exception:
+            from membrick.pipeline.store import other_scopes
+
+            sound = [root for root in roots if root == request["root"] or not other_scopes.is_damaged(Workspace(root))]
+            if sound == roots:
+                raise
+            self._answer_from(sound)
+
+    def _answer_from(self, roots: list[str]) -> None:
+        request = self._request
         self._asker = Asker(
             request["session"],
             request["branch"],
@@ -92,7 +105,7 @@ class Answer:
         self._entries = 0
         self._stores: dict[str, StoreReader] = {}
         try:
-            for _, root in request["scopes"]:
+            for root in roots:
                 if store := open_for_reading(Workspace(root)):
                     self._stores[root] = store
             self._answer()

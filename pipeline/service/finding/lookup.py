@@ -5,6 +5,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.results import Memory, fields_of
 from membrick.pipeline.store.in_force import VISIBLE
+from membrick.pipeline.store.other_scopes import UnlessDamaged
 from membrick.pipeline.store.reader import Where
 
 
@@ -12,7 +13,7 @@ def latest(workspace: Workspace, where: Where, limit: int) -> list[Memory]:
     """Excerpts of the latest memories that meet the condition, newest first."""
     found: list[Memory] = []
     for scope in scopes_of(workspace):
-        with reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
             if store:
                 found += reading.previews(scope.workspace, store, store.select(where, newest_first=True, limit=limit))
     return sorted(found, key=lambda memory: memory.created_at, reverse=True)[:limit]

@@ -21,6 +21,7 @@ from membrick.pipeline.ingest import surveying
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.results import Hit, fields_of
+from membrick.pipeline.store.other_scopes import UnlessDamaged
 
 if TYPE_CHECKING:
     from membrick.pipeline.index.embedder import Embedder
@@ -74,7 +75,8 @@ def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int
         }
         if entry_bytes:
             request["entry_bytes"] = entry_bytes
-        hits += _search_scope(scope.workspace, workspace, request)
+        with UnlessDamaged(scope.workspace, workspace):
+            hits += _search_scope(scope.workspace, workspace, request)
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 

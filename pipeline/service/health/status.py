@@ -98,7 +98,7 @@ def status(workspace: Workspace) -> Status:
     loaded = settings.load_for_storing(workspace)
     if loaded.broken_rule:
         problems.append(messages.describe(BrokenRuleError(loaded.broken_rule)))
-    known_losses = losses.known(workspace)
+    known_losses = losses.of_all_scopes(workspace)
     problems += [loss._asdict() for loss in known_losses if loss.certain]
     backup = _last_backup(workspace, automatic=loaded.settings.backup.automatic)
     warnings = [*loaded.problems, *(messages.as_line(loss._asdict()) for loss in known_losses if not loss.certain)]

@@ -9,6 +9,7 @@ from membrick.pipeline.service import reading
 from membrick.pipeline.service.history import paging
 from membrick.pipeline.service.results import Conversation, SessionSummary, ShownEvent, TextPage, as_datetime
 from membrick.pipeline.store import session_list, sessions, sides
+from membrick.pipeline.store.other_scopes import UnlessDamaged
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.pipeline.store.session_list import SessionFilter, SessionRow
 
@@ -96,7 +97,7 @@ def events(workspace: Workspace, ids: tuple[str, ...]) -> list[ShownEvent]:
     """Those of these memories that some scope still keeps, in the order given."""
     found: dict[str, ShownEvent] = {}
     for scope in reversed(scopes_of(workspace)):
-        with reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
             if store:
                 found |= {row.id: paging.event(store, row, scope.workspace.root) for row in map(store.get, ids) if row}
     return [found[memory] for memory in ids if memory in found]

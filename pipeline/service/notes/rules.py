@@ -21,6 +21,7 @@ from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.state import reflection
 from membrick.pipeline.store import marks
 from membrick.pipeline.store.in_force import ANY
+from membrick.pipeline.store.other_scopes import UnlessDamaged
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, short_hash, source_id
@@ -42,7 +43,7 @@ def in_force(workspace: Workspace) -> list[Rule]:
     """The rules of every scope, newest first, each with whether the brief has room for it now."""
     found = []
     for scope in scopes.scopes_of(workspace):
-        with reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
             if store:
                 rows = store.select(Where(pinned=True), newest_first=True)
                 found += [(row.id, store.text(row.id).decode(), scope.name) for row in rows]
@@ -152,17 +153,18 @@ def _require_sizes(rule: str, quote: str) -> None:
 
 def _require_undecided(workspace: Workspace, rule: str) -> None:
     """Raises if a rule in these words is in force, or was dropped."""
+    decided: list[tuple[Row, str]] = []
     for scope in scopes.scopes_of(workspace):
-        with reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
             if store is None:
                 continue
-            decided = [(row, store.text(row.id).decode()) for row in store.select(Where(pinned=True, standing=ANY))]
+            decided += [(row, store.text(row.id).decode()) for row in store.select(Where(pinned=True, standing=ANY))]
             decided += [(row, _as_proposal(store, row).content) for row in _proposal_rows(store) if row.hidden]
-        same = [row for row, text in decided if comparable(text) == comparable(rule)]
-        if standing := next((row for row in same if row.in_force), None):
-            raise InputError(f"that is a rule already, with the id {standing.id}")
-        if same:
-            raise InputError("the user has dropped or replaced that rule", "Do not propose it again.")
+    same = [row for row, text in decided if comparable(text) == comparable(rule)]
+    if standing := next((row for row in same if row.in_force), None):
+        raise InputError(f"that is a rule already, with the id {standing.id}")
+    if same:
+        raise InputError("the user has dropped or replaced that rule", "Do not propose it again.")
 
 
 def _store_proposal(workspace: Workspace, rule: str, quote: str, turn: Row) -> Proposal:
