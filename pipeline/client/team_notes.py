@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
     from membrick.pipeline.recall.request import Reply, Request
 
-_REFRESH_SECONDS = 2.5  # paid once after the files change; no host allows a hook less than 5
+_REFRESH_SECONDS = 3.5  # paid once after the files change; no host allows a hook less than 5
 _INVITATION = f"This repository has team notes in {team.TEAM_FOLDER}/. Read them, then run `membrick team on`."
 
 
@@ -30,6 +30,13 @@ def answered(workspace: Workspace, settings: Snapshot, request: Request, ask: Ca
 
     checkout = request["checkout"]
     mirror = team.mirror_of(workspace, checkout)
+    noted = stamp.noted_files(mirror)
+    if stamp.standing(mirror, noted, settings) == stamp.CURRENT:
+        # The files have seldom changed, so they are looked at while the answer is being made.
+        looked = _meanwhile(lambda: stamp.of_files(checkout))
+        reply = ask()
+        if looked() == noted:
+            return reply
     files = stamp.of_files(checkout)
     standing = stamp.standing(mirror, files, settings)
     if standing != stamp.CURRENT:
@@ -42,6 +49,33 @@ def answered(workspace: Workspace, settings: Snapshot, request: Request, ask: Ca
     return ask()
 
 
+def _meanwhile(work: Callable[[], int]) -> Callable[[], int | None]:
+    """Starts `work` in a thread. Returns a function that waits for its result, which is None if it failed."""
+    import _thread  # the public module loads more than a hook can afford
+
+    results: list[int] = []
+    done = _thread.allocate_lock()
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except OSError:
+            pass  # the caller meets the same fault when it tries again
+        finally:
+            done.release()
+
+    def result() -> int | None:
+        with done:
+            return results[0] if results else None
+
+    done.acquire()
+    try:
+        _thread.start_new_thread(run, ())
+    except RuntimeError:  # a sandbox may allow no thread
+        run()
+    return result
+
+
 def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
     def refresh() -> bytes:
         from membrick.pipeline.team import mirror
@@ -52,7 +86,7 @@ def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
     try:
         system.within(_REFRESH_SECONDS, refresh)
     except TimeoutError:
-        pass  # what it has stored stays, and the next hook or the worker goes on from there
+        pass  # what it has stored stays, and the next hook goes on from there
 
 
 def invitation(workspace: Workspace, checkout: str) -> str:

@@ -38,6 +38,11 @@ def of_files(checkout: str) -> int:
     return hash((folder_changed, *changes))
 
 
+def noted_files(mirror: Workspace) -> int:
+    """The stamp of the files as they were last mirrored."""
+    return int(disk.read_state(_path(mirror)).get("files", NO_NOTES))
+
+
 def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
     """How a mirror stands to files with this stamp, and to the redaction rules in force."""
     if files == NO_NOTES:

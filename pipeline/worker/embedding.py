@@ -6,9 +6,9 @@ import threading
 import time
 from collections.abc import Sequence
 
+from membrick.config import scopes, team
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
-from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.derived import vectors
 from membrick.pipeline.index import embedder
@@ -54,9 +54,7 @@ class Embedding:
         active_at = watch.active_at
         try:
             model = embedder.for_workspace(workspace) if disk.size(workspace.store) else None
-            if model and any(
-                embed_some(each.workspace, model) for each in scopes_of(workspace) if each.workspace.exists()
-            ):
+            if model and any(embed_some(each, model) for each in _served(workspace) if each.exists()):
                 watch.active_at = time.time()  # an on-demand worker stays until this is done
                 return True
             if model:
@@ -69,6 +67,11 @@ class Embedding:
             logger(workspace).warning("not_embedded", **trace(error))
         self._done[watch] = active_at, time.monotonic()
         return False
+
+
+def _served(workspace: Workspace) -> list[Workspace]:
+    """Each store that the workspace's agents read, in any of its checkouts."""
+    return [*scopes.with_data(workspace), *team.mirrors(workspace)]
 
 
 def _read_ahead(workspace: Workspace) -> None:

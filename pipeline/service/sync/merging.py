@@ -93,7 +93,7 @@ def _take(access: WriteAccess, line: bytes, report: SyncReport) -> None:
         arrived = {"created_at": created_at, "received": record.received, "derived_from": record.derived_from}
         event = Event.model_validate({**item.header, **arrived, "parts": item.parts})
         rules = access.settings.redact
-        capture = chunk(redact(event, rules.patterns, emails=rules.emails))
+        capture = chunk(redact(event, rules.patterns, emails=rules.emails, just_sanitized=True))
         if capture.event.parts["text"] == fields["content"].encode(errors="replace"):
             # A prompt may quote the label by which its answer would otherwise be found.
             capture = replace(capture, reply_at=record.reply_at and min(record.reply_at, capture.size))

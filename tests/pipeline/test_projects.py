@@ -1,0 +1,79 @@
+"""All of a person's projects: listing, searching and erasing."""
+
+import shutil
+
+import pytest
+
+from support.git import repository
+from support.project import Project, wait_for
+
+
+@pytest.fixture
+def blog(tmp_path, project):
+    """A second project of the same person. Each has one note."""
+    other = Project(tmp_path, "blog").configure("[backup]\nautomatic = false")
+    repository(project.root)
+    project.memory.remember("The quokka gateway retries three times")
+    other.memory.remember("Comments retry once")
+    return other
+
+
+def bytes_under(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_projects_lists_each_memory_and_the_backups_of_one_that_is_gone(project, blog):
+    shutil.rmtree(project.root)
+    listed = {each["root"]: (each["memories"], each["exists"]) for each in blog.json("projects")["projects"]}
+    assert listed == {str(project.root): (1, False), str(blog.root): (1, True)}
+    assert "the folder is gone" in blog.text("projects")
+
+
+def test_a_search_of_all_names_each_project_and_gives_a_personal_note_once(project, blog):
+    project.memory.remember("Always retry politely", user=True)
+    hits = blog.json("search", "--all-projects", "gateway", "retries")["results"]
+    assert len(hits) == 3
+    assert hits[0]["provenance"]["project_root"] == str(project.root)
+    assert str(project.root) in blog.text("search", "--all-projects", "gateway")
+    assert blog.found("gateway") == []
+
+
+def test_a_damaged_project_costs_the_others_nothing(project, blog):
+    (project.folder / "memory/store.sqlite3").write_bytes(b"junk" * 4096)
+    done = blog.run("search", "--all-projects", "retry")
+    assert b"Comments" in done.stdout
+    assert str(project.root).encode() in done.stderr
+    assert len(blog.memory.projects()) == 2
+
+
+def test_erase_asks_and_then_leaves_no_copy_and_no_worker(project, blog, tmp_path):
+    project.memory.sync(tmp_path / "shared")
+    project.memory.switch_team(on=True)
+    project.configure(autostart=True)
+    project.turn("hello")
+    project.worker_pid()
+    blog.run("projects", "erase", project.root, stdin=b"n\n", code=1)
+    assert project.found("quokka")
+
+    blog.run("projects", "erase", project.root, "--yes")
+    wait_for(lambda: project.worker() is None)
+    assert not project.folder.exists()
+    assert list((project.root / ".git").glob("membrick*")) == []
+    assert b"quokka" not in bytes_under(tmp_path)
+    assert [each.root for each in blog.memory.projects()] == [str(blog.root)]
+
+
+def test_erase_gives_a_clean_start_after_the_folder_was_deleted(project, blog):
+    shutil.rmtree(project.folder)
+    project.run("projects", "erase", ".", "--yes")
+    assert list(project.home.rglob("*.sqlite3")) == []
+    project.run("remember", "A new start")
+    assert project.json("status")["healthy"]
+
+
+def test_erase_refuses_a_folder_with_no_memory_and_follows_no_link(project, blog, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    assert b"no memory or backup" in project.run("projects", "erase", empty, "--yes", code=1).stderr
+    (empty / ".membrick").symlink_to(blog.folder)
+    assert b"symlink" in project.run("projects", "erase", empty, "--yes", code=1).stderr
+    assert blog.found("comments")
