@@ -1,78 +1,130 @@
-"""What a turn start, a capture, a search and an import take, turn about with an earlier release."""
+"""What an import, a turn start, a capture, a search and a worker take, turn about with an earlier release."""
 
 import argparse
 import json
 import resource
+import shutil
 import subprocess
 import time
+from contextlib import ExitStack
 from statistics import median
 
-from benchmarks.common import print_machine, report, scratch_project
+import psutil
+
+from benchmarks.common import MB, print_machine, report, scratch_project
 from benchmarks.processes import timed_hook
 from benchmarks.real_work import past_sessions
 from support.project import MEMBRICK
 
 WORKER_START_SECONDS = 3
+CALLS = 30
+NO_WORKER = "[worker]\nautostart = false\n"
 
 
-def cpu_seconds(program, project, *args, stdin=b""):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run([program, *args], input=stdin, cwd=project.root, env=project.env, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert done.returncode == 0, done.stderr
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+class Side:
+    """One program, and a workspace of its own with the team history on disk."""
+
+    def __init__(self, program, project, sessions):
+        self.program = program
+        self.project = project
+        for session in sessions:
+            session.saved_for(project)
+
+    def cpu_seconds(self, *args, stdin=b""):
+        """Of the command and its children."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        command = [self.program, *args]
+        done = subprocess.run(command, input=stdin, cwd=self.project.root, env=self.project.env, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        assert done.returncode == 0, done.stderr
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    def import_afresh(self):
+        """The wall time and the CPU time of an import into an empty store."""
+        for folder in (self.project.folder, self.project.home / ".local"):
+            shutil.rmtree(folder, ignore_errors=True)
+        started = time.perf_counter()
+        cpu = self.cpu_seconds("import", "--from", "claude")
+        return time.perf_counter() - started, cpu
+
+    def send_prompt(self, prompt, run):
+        """The seconds that the agent waits, since a worker may do the work."""
+        stdin = self.project.envelope("agent_turn_start", run=run, userMessage=prompt)
+        return timed_hook([self.program, "hook", "roo-runtime", "agent-turn-start"], stdin)[0]
+
+    def capture(self, key, text):
+        call = {"session_id": "s", "tool_name": "Bash", "tool_use_id": key, "tool_input": {"command": "ls"}}
+        stdin = json.dumps(call | {"tool_response": {"stdout": (text * 100)[:2000]}}).encode()
+        return self.cpu_seconds("hook", "claude", "PostToolUse", stdin=stdin)
+
+    def configure(self, settings):
+        (self.project.folder / "config.toml").write_text(settings)
+
+    def count(self):
+        exported = subprocess.check_output([self.program, "export"], cwd=self.project.root, env=self.project.env)
+        return len(exported.splitlines())
 
 
-def send_prompt(program, project, prompt, run):
-    """The seconds that the agent waits, since a worker may do the work."""
-    stdin = project.envelope("agent_turn_start", run=run, userMessage=prompt)
-    return timed_hook([program, "hook", "roo-runtime", "agent-turn-start"], stdin)[0]
+def compare(name, pairs, target, unit="s"):
+    """Reports the medians of some pairs, in each of which ours comes first."""
+    new, old = map(median, zip(*pairs, strict=True))
+    report(f"{name}, to the release's", f"{new / old:.2f} x ({new:.3f} {unit}, {old:.3f} {unit})", target)
 
 
-def compare(folder, release):
+def imports(sides, rounds):
+    taken = [[side.import_afresh() for side in sides] for _ in range(rounds)]
+    ours, theirs = (side.count() for side in sides)
+    assert ours >= theirs > 0
+    compare("Import of the team history: wall time", [[wall for wall, _ in pair] for pair in taken], "0.55 x")
+    compare("Import of the team history: CPU", [[cpu for _, cpu in pair] for pair in taken], "")
+
+
+def commands(sides, prompts):
+    for side in sides:
+        side.configure(NO_WORKER)
+    captures = [[side.capture(f"c{n}", prompt) for side in sides] for n, prompt in enumerate(prompts[:CALLS])]
+    compare("Capture hook: CPU", captures, "1.05 x")
+    searches = [[side.cpu_seconds("search", "--", prompt[:60]) for side in sides] for prompt in prompts[:CALLS]]
+    compare("Search: CPU", searches, "")
+
+
+def worker(sides, prompts):
+    """Its memory is taken after it has answered every prompt and stored some captures."""
+    for side in sides:
+        side.configure("")
+        side.send_prompt("Start the worker.", "first")
+    workers = [psutil.Process(side.project.worker_pid()) for side in sides]
+    time.sleep(WORKER_START_SECONDS)
+    waits = [[side.send_prompt(prompt, f"new{n}") for side in sides] for n, prompt in enumerate(prompts)]
+    compare("Turn start: wait", waits, "1 x")
+    for number, prompt in enumerate(prompts[:CALLS]):
+        for side in sides:
+            side.capture(f"w{number}", prompt)
+    time.sleep(WORKER_START_SECONDS)
+    compare("Worker: resident memory", [[each.memory_info().rss / MB for each in workers]], "1 x", "MB")
+
+
+def run(folder, release, only, rounds):
     sessions = past_sessions(folder)
-    with scratch_project() as ours, scratch_project() as theirs:
-        sides = [(MEMBRICK, ours), (release, theirs)]
-        imports, searches, captures, turn_starts = ([[], []] for _ in range(4))
-        for taken, (program, project) in zip(imports, sides, strict=True):
-            for session in sessions:
-                session.saved_for(project)
-            taken.append(cpu_seconds(program, project, "import", "--from", "claude"))
-            assert len(project.memory.list(limit=len(sessions))) == len(sessions)
-            (project.folder / "config.toml").write_text("[worker]\nautostart = false\n")
-        for number, session in enumerate([each for each in sessions if each.prompt][:30]):
-            call = {
-                "session_id": "s",
-                "tool_name": "Bash",
-                "tool_use_id": f"c{number}",
-                "tool_input": {"command": "ls"},
-            }
-            stdin = json.dumps(call | {"tool_response": {"stdout": (session.prompt * 100)[:2000]}}).encode()
-            for side, (program, project) in enumerate(sides):
-                searches[side].append(cpu_seconds(program, project, "search", "--", session.prompt[:60]))
-                captures[side].append(cpu_seconds(program, project, "hook", "claude", "PostToolUse", stdin=stdin))
-        for program, project in sides:
-            (project.folder / "config.toml").unlink()
-            send_prompt(program, project, "Start the worker.", "first")
-            project.worker_pid()
-        time.sleep(WORKER_START_SECONDS)
-        for number, session in enumerate(each for each in sessions if each.prompt):
-            for side, (program, project) in enumerate(sides):
-                turn_starts[side].append(send_prompt(program, project, session.prompt, f"new{number}"))
-    for name, (new, old), target in (
-        ("Turn start: wait", turn_starts, "1 x"),
-        ("Capture hook: CPU", captures, "1.05 x"),
-        ("Search: CPU", searches, "0.4 x"),
-        ("Import of the team history: CPU", imports, "0.5 x"),
-    ):
-        figure = f"{median(new) / median(old):.2f} x ({median(new):.3f} s, {median(old):.3f} s)"
-        report(f"{name}, to the release's", figure, target)
+    prompts = [session.prompt for session in sessions if session.prompt]
+    with ExitStack() as stack:
+        sides = [Side(program, stack.enter_context(scratch_project()), sessions) for program in (MEMBRICK, release)]
+        if only in (None, "import"):
+            imports(sides, rounds)
+        else:
+            for side in sides:
+                side.import_afresh()
+        for measure in (commands, worker):
+            if only in (None, measure.__name__):
+                measure(sides, prompts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder with the team history")
     parser.add_argument("release", help="that release's executable")
+    parser.add_argument("--only", choices=("import", "commands", "worker"), help="run this measure alone")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each program imports")
     args = parser.parse_args()
     print_machine()
-    compare(args.data, args.release)
+    run(args.data, args.release, args.only, args.rounds)

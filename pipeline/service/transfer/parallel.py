@@ -86,16 +86,19 @@ def _start(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> lis
     inlets = [children.enter_context(inlet) for inlet, _ in ends]
     outlets = [children.enter_context(outlet) for _, outlet in ends]
     child = multiprocessing.get_context("fork").Process(target=_run_child, args=(parcels, outlets))
-    child.start()
-    children.callback(child.join)
-    children.callback(child.kill)
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # the child leaves Ctrl-C to its parent
+    try:
+        child.start()
+        children.callback(child.join)
+        children.callback(child.kill)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     for outlet in outlets:  # so that a pipe closes when its child dies
         outlet.close()
     return inlets
 
 
 def _run_child(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
