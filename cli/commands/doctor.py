@@ -10,6 +10,7 @@ from membrick.cli.commands import output, scripts, status_views
 from membrick.cli.commands.findings import FAIL, NOTE, OK, Findings
 from membrick.cli.commands.options import AsJson, Root, workspace_at
 from membrick.cli.commands.registrations import check_registrations
+from membrick.cli.commands.team import check_team
 from membrick.cli.commands.trial import trial
 from membrick.cli.commands.usage import Commands
 from membrick.config import settings
@@ -120,6 +121,7 @@ def _check_round_trip(workspace: Workspace) -> Findings:
 _CHECKS: dict[str, _Check] = {
     "permissions": _check_permissions,
     "settings": _check_settings,
+    "team": check_team,
     "queue": _check_queue,
     "store": _store,
     "redaction": _check_redaction_rules,

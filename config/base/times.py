@@ -92,10 +92,9 @@ def _from_iso(text: str) -> int | None:
 
 def _datetime_module() -> ModuleType:
     try:
-        import _datetime as module  # Python 3.11's `datetime` first builds a pure Python copy
+        return __import__("_datetime")  # Python 3.11's `datetime` first builds a pure Python copy
     except ImportError:
-        import datetime as module  # type: ignore[no-redef]
-    return module
+        return __import__("datetime")
 
 
 def parse_when(text: str) -> int:

@@ -18,3 +18,8 @@ def origins_that_may_hold(store: StoreReader, lower_text: str) -> Iterable[tuple
         WHERE instr(lower(source || provenance), ?) OR instr(provenance, '\') OR instr(source, '%')
             OR length(source) != length(CAST(source AS BLOB))"""
     return store.sql(query, lower_text)
+
+
+def all_labels(store: StoreReader) -> Iterable[tuple[int, str, str, int]]:
+    """The `seq`, id, session and time of each capture, in a store of any format."""
+    return store.sql("SELECT seq, id, session, created_at FROM captures")

@@ -47,15 +47,6 @@ def is_a_backup(path: str) -> bool:
         return False
 
 
-def forgotten_in(path: str) -> list[str]:
-    """The ids that a backup has tombstones for; none if it cannot be read."""
-    try:
-        with closing(database.connect(path, timeout=1)) as copy:
-            return [memory for (memory,) in copy.execute("SELECT id FROM tombstones")]
-    except (sqlite3.Error, UnicodeDecodeError):
-        return []
-
-
 def is_covered(path: str, store: StoreWriter) -> bool:
     """Whether `store` has, or has forgotten, all that the backup knows of."""
     try:

@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import zlib
 from contextlib import closing
 
 import pytest
@@ -14,20 +13,9 @@ from membrick.config.base import times
 from membrick.pipeline.backups import kept_backups
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.erasing import rescan
+from support.backups import in_backups, kept
 from support.git import git, repository
 from support.project import Project, wait_for
-
-
-def kept(project):
-    return sorted(project.home.rglob("backups/*/*.sqlite3"))
-
-
-def in_backups(project):
-    data = [path.read_bytes() for path in project.home.rglob("backups/*/*")]
-    for path in kept(project):
-        with closing(sqlite3.connect(path)) as copy:
-            data += [zlib.decompress(body) for (body,) in copy.execute("SELECT body FROM chunks")]
-    return b"\n".join(data)
 
 
 def test_after_git_clean_the_backup_is_named_is_not_replaced_and_comes_back(cold):

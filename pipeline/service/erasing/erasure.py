@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 
 from membrick.config import scopes
@@ -14,11 +15,12 @@ from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import migrations
 
 
-def scrub(access: WriteAccess) -> list[str]:
+def scrub(access: WriteAccess, may_hold: Callable[[str], bool] = lambda _: True) -> list[str]:
     """Removes erased text from the index, the logs and the backups. Call it once the change is committed.
 
     Returns the files that may still hold the text, until `repair` has run. The index and the backups are made anew
-    only if some text has been deleted or replaced since they last were.
+    only if some text has been deleted or replaced since they last were. `may_hold` is asked of each backup of an
+    earlier store, by its path.
     """
     workspace = access.workspace
     store = access.store
@@ -41,7 +43,8 @@ def scrub(access: WriteAccess) -> list[str]:
     if store_report.damage(workspace):  # then its backups are needed as they are
         return [workspace.store, *unreached, *(kept.path for kept in kept_backups.listing(workspace))]
     store.mark_scrubbed()
-    return unreached + [kept.path for kept in kept_backups.listing(workspace) if kept.identity != store.identity()]
+    earlier = [kept for kept in kept_backups.listing(workspace) if kept.identity != store.identity()]
+    return unreached + [kept.path for kept in earlier if kept.memories and may_hold(kept.path)]
 
 
 def backed_up(workspace: Workspace) -> set[str]:

@@ -1,7 +1,9 @@
 """Forgetting: choosing what goes, showing it, and erasing just that."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from membrick.config import scopes
 from membrick.config.base import times
@@ -16,10 +18,10 @@ from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasing.erasure import scrub
 from membrick.pipeline.service.erasing.text_search import TextSearch
 from membrick.pipeline.service.results import Memory
-from membrick.pipeline.state import injections, store_report
-from membrick.pipeline.store import session_list
+from membrick.pipeline.state import database, injections, store_report
+from membrick.pipeline.store import scan, session_list
 from membrick.pipeline.store.in_force import ANY
-from membrick.pipeline.store.reader import Row, Where
+from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id
 
@@ -54,6 +56,7 @@ class ForgetPreview:
     dead_letters: tuple[str, ...] = ()
     sessions: tuple[str, ...] = ()
     shown: tuple[Memory, ...] = ()
+    selection: Selection = field(default=Selection(), repr=False)
 
     @property
     def count(self) -> int:
@@ -83,7 +86,7 @@ def select(
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
     """What a selection would erase now, in every scope."""
-    found = ForgetPreview()
+    found = ForgetPreview(selection=selection)
     for place in scopes.with_data(workspace):
         with open_for_writing(place) as access:
             rows = _chosen_rows(access, selection)
@@ -103,6 +106,7 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
     """Erases what was chosen, and returns how many memories and dead letters went."""
     count = 0
     unreached = list[str]()
+    may_hold = partial(_backup_may_hold, chosen if isinstance(chosen, Selection) else chosen.selection)
     places = scopes.with_data(workspace)
     for place in places:
         with open_for_writing(place) as access:
@@ -116,12 +120,26 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
                 letters = set(chosen.dead_letters)
                 sessions = chosen.sessions
             count += _delete(access, rows, letters, sessions)
-            unreached += scrub(access)
+            unreached += scrub(access, may_hold)
     if workspace not in places:
-        unreached += [kept.path for kept in kept_backups.listing(workspace)]
+        unreached += [kept.path for kept in kept_backups.listing(workspace) if may_hold(kept.path)]
     if unreached:
         raise TextRemainsError(count, unreached[0])
     return count
+
+
+def _backup_may_hold(selection: Selection, path: str) -> bool:
+    """Whether a backup has anything that a selection names, or cannot be read well enough to tell."""
+    wanted = None if selection.matching is None else TextSearch(selection.matching)
+    try:
+        with closing(StoreReader(database.connect(path, timeout=10))) as copy:
+            seqs, all_was_read = wanted.captures(copy) if wanted else (None, True)
+            memories = (labels[1:] for labels in scan.all_labels(copy) if seqs is None or labels[0] in seqs)
+            if not all_was_read or any(selection.holds(*labels) for labels in memories):
+                return True
+            return bool(_sessions_named(selection, session_list.last_activity(copy)))
+    except database.DAMAGE_SYMPTOMS:
+        return True
 
 
 def _whole_id(places: Sequence[Workspace], memory: str) -> str:
@@ -161,12 +179,16 @@ def _chosen_sessions(access: WriteAccess, selection: Selection) -> list[str]:
 
     A session that only started, or was only given memories, has its name and branch on record all the same.
     """
-    wanted = None if selection.matching is None else TextSearch(selection.matching)
     given_to = {line["session_id"]: ("", line["at"]) for line in reversed(injections.read(access.workspace))}
-    stored = session_list.last_activity(access.store)
+    return _sessions_named(selection, given_to | session_list.last_activity(access.store))
+
+
+def _sessions_named(selection: Selection, records: Mapping[str, tuple[str, int]]) -> list[str]:
+    """`records` has each session's branch, and when it was last active."""
+    wanted = None if selection.matching is None else TextSearch(selection.matching)
     return [
         session
-        for session, (branch, active_at) in (given_to | stored).items()
+        for session, (branch, active_at) in records.items()
         if selection.holds("", session, active_at) and (wanted is None or wanted.is_in_labels([session, branch]))
     ]
 

@@ -1,6 +1,7 @@
 """What is known to be missing or damaged, and stays so until `repair` has run. None of it reads the whole store."""
 
 import os
+import shlex
 import sqlite3
 from contextlib import closing, suppress
 from typing import NamedTuple
@@ -41,7 +42,8 @@ def known(workspace: Workspace) -> list[Loss]:
     may_be_gits_doing = gitdir.enclosing_checkout(workspace.root) is not None
     for kept in backups_of_lost_stores(workspace):
         cause = f"an earlier store is gone, and its backup has {kept.memories:,} memories: {kept.path}"
-        remedy = "Run `membrick repair` to bring them back, or `membrick projects erase .` to start clean."
+        erase = f"membrick projects erase {shlex.quote(workspace.root)}"
+        remedy = f"Run `membrick repair` to bring them back, or `{erase}` to start clean."
         losses.append(Loss(cause, remedy, certain=may_be_gits_doing))
     theirs = from_git.path_of(workspace.folder, from_git.STORE)
     if losses and os.path.lexists(theirs):

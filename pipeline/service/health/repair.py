@@ -23,7 +23,6 @@ from membrick.pipeline.service.health import checks, losses
 from membrick.pipeline.state import database, pages, store_report
 from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store import rebuild, verified_copy
-from membrick.pipeline.store.reader import open_for_reading
 from membrick.pipeline.store.salvage import RecoveredFile
 from membrick.pipeline.store.size import memory_count
 
@@ -114,20 +113,13 @@ def _repair(workspace: Workspace, file: str | None) -> RepairReport:
 def _store_faults(workspace: Workspace, beat: Callable[[], None]) -> list[str]:
     """Reads all of the store, and returns a line for each fault."""
     checks.examine_store(workspace, beat)
-    return [loss.cause for loss in losses.known(workspace)] or _forgotten_but_back(workspace)
+    return [loss.cause for loss in losses.known(workspace)] or _tombstones_left_behind(workspace)
 
 
-def _forgotten_but_back(workspace: Workspace) -> list[str]:
-    """A line for each earlier store that had forgotten something which the present one holds."""
+def _tombstones_left_behind(workspace: Workspace) -> list[str]:
+    """A line for each backup of an earlier store, which has no memories but knows what was forgotten."""
     earlier = losses.backups_of_earlier_stores(workspace)
-    if not earlier or (store := open_for_reading(workspace)) is None:
-        return []
-    with closing(store):
-        return [
-            f"a memory that was forgotten has come back, as {kept.path} shows"
-            for kept in earlier
-            if any(map(store.get, verified_copy.forgotten_in(kept.path)))
-        ]
+    return [f"an earlier store is gone, and only its backup knows what was forgotten: {kept.path}" for kept in earlier]
 
 
 def _require_backup(file: str) -> None:

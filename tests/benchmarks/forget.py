@@ -1,0 +1,58 @@
+"""How `forget` grows with the number of memories that go. Run it as `python -m benchmarks.forget` from `tests/`."""
+
+import argparse
+import json
+import random
+import resource
+
+from benchmarks.common import print_machine, report, scratch_project
+
+_WORDS = [f"word{number}" for number in range(5000)]
+_TURNS_IN_A_SESSION = 20
+
+
+def fill(project, count):
+    chance = random.Random(count)
+    history = project.home / "history.jsonl"
+    with history.open("w") as file:
+        for number in range(count):
+            line = {
+                "source": f"bench:{number}",
+                "kind": "turn",
+                "created_at": "2024-01-01T00:00:00Z",
+                "provenance": {"provider": "bench", "session_id": f"s{number // _TURNS_IN_A_SESSION}"},
+                "content": "User: " + " ".join(chance.choices(_WORDS, k=12)),
+            }
+            print(json.dumps(line), file=file)
+    project.run("import", history)
+    project.run("remember", "This one stays.")
+
+
+def cpu_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def measure(count):
+    """The CPU seconds of a `forget` that takes so many memories."""
+    with scratch_project() as project:
+        fill(project.configure("[semantic]\nenabled = false"), count)
+        before = cpu_seconds()
+        forgotten = project.json("forget", "--before", "2025-01-01", "--yes")["forgotten"]
+        assert forgotten == count, forgotten
+        return cpu_seconds() - before
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--memories", type=int, default=100_000, help="the larger size; the smaller is a tenth")
+    large = parser.parse_args().memories
+    print_machine()
+    seconds = {count: measure(count) for count in (large // 10, large)}
+    for count, spent in seconds.items():
+        report(f"forget of {count:,} memories, CPU", f"{spent:.1f} s")
+    report("The larger to the smaller", f"{seconds[large] / seconds[large // 10]:.1f} times", "at most 12")
+
+
+if __name__ == "__main__":
+    main()
