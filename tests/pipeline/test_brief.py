@@ -150,17 +150,17 @@ def test_each_hosts_list_is_read_from_an_older_format(calls, expected):
 
 @pytest.mark.parametrize("opening", ["Fix issue #{}", "Fix PROJ-{}", "Do step {} of the tax plan"])
 def test_numbered_tasks_are_a_persons_work(project, opening):
-    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=1000)
+    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=100_000)
     for number in (101, 102, 103):
-        project.queue(prompt=opening.format(number), answer=f"Mended {number}.", at=number * 1000)
+        project.queue(prompt=opening.format(number), answer=f"Mended {number}.", at=number * 10_000)
     brief = start(project)
     assert [said in brief for said in ("Mended 103", "Mended 102", "Mended 101")] == [True, True, False]
 
 
 def test_a_prompt_with_a_date_in_it_is_still_a_timers(project):
-    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=1000)
+    project.queue(prompt="Upgrade the parser.", answer="Upgraded.", at=100_000)
     for day in range(1, 5):
-        project.queue(prompt=f"Audit dependencies as of 2026-03-0{day} 06:0{day}", answer="Clean.", at=day * 5000)
+        project.queue(prompt=f"Audit dependencies as of 2026-03-0{day} 06:0{day}", answer="Clean.", at=day * 500_000)
     brief = start(project)
     assert brief.index("Upgraded") < brief.index("Clean")
 
@@ -191,8 +191,8 @@ def test_the_brief_is_of_the_folder_that_a_session_starts_in(project):
 
 
 def test_a_brief_ends_on_the_rejection_of_the_last_work(project):
-    project.queue(prompt="Cache the tax rates.", answer="The rates are cached in Redis.", session="s", at=1000)
-    project.queue(prompt="no, undo that", answer="Undone.", session="s", at=2000)
+    project.queue(prompt="Cache the tax rates.", answer="The rates are cached in Redis.", session="s", at=100_000)
+    project.queue(prompt="no, undo that", answer="Undone.", session="s", at=200_000)
     brief = start(project)
     assert brief.index("Redis") < brief.index("no, undo that")
 
