@@ -50,9 +50,6 @@ class WorkingTree:
         former = [old.removeprefix(self._prefix) for old in self._surveyed().renames if old.startswith(self._prefix)]
         return {old: new for old in former if (new := self.current_name(old)) not in (old, None) and new}
 
-    def former_names(self, path: str) -> list[str]:
-        return [old for old, new in self.renames().items() if new == path]
-
     def once_had(self, path: str) -> bool:
         """Whether git knows of a file that was renamed or deleted from this path."""
         surveyed = self._surveyed()

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.store.reader import Row, StoreReader
 
-_LATEST_BYTES = 380
-_EARLIER_BYTES = 200
+_LATEST_BYTES = 340
+_EARLIER_BYTES = 180
 _REQUEST_BYTES = 110
+_EARLIER_REQUEST_BYTES = 64
 _CLOSING_BYTES = 160
-_SUMMARY_BYTES = 300
+_SUMMARY_BYTES = 260
 _TO_DO_BYTES = 400
 _MOST_SESSIONS = 2
 _MOST_FILES = 3
@@ -133,9 +134,11 @@ def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) 
     if first is None or last is None:
         return []
     group = []
-    if first.seq != last.seq and (request := wording.request(store, first, _REQUEST_BYTES)):
-        group.append(Passage(first, f"User: {request}", "first request"))
     shown = wording.of_work(store, last, (), _LATEST_BYTES if is_latest else _EARLIER_BYTES)
+    if first.seq != last.seq and not is_latest:
+        shown = _led_by(wording.request(store, first, _EARLIER_REQUEST_BYTES), shown)
+    elif first.seq != last.seq and (request := wording.request(store, first, _REQUEST_BYTES)):
+        group.append(Passage(first, f"User: {request}", "first request"))
     shown.role = "last turn" if done.is_answered else _NEVER_ANSWERED
     add_changed_files(shown, store, asker, _MOST_FILES if is_latest else _MOST_EARLIER_FILES, since=2**62)
     group.append(shown)
@@ -147,6 +150,15 @@ def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) 
         newest = store.select(summaries, newest_first=True, limit=1)
         group += [wording.of_summary(store, summary, _SUMMARY_BYTES) for summary in newest]
     return group
+
+
+def _led_by(request: str, shown: Passage) -> Passage:
+    """A turn with its session's first request in front, which saves that a heading of its own."""
+    start = request.removesuffix(" …")
+    if shown.said.startswith(start[: len(start) // 2]):
+        return shown
+    answer = f"\nAssistant: {shown.answer}" if shown.answer else ""
+    return Passage(shown.row, f"User: {start} … {shown.said}{answer}")
 
 
 def _closing(store: StoreReader, turn: Row) -> Passage:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import StoreReader
 
-_LONG_LIST_BYTES = 80
+_LONG_LIST_BYTES = 60
 _NAME_BYTES = 110
 
 
