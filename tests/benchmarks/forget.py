@@ -1,4 +1,4 @@
-"""How `forget` grows with the number of memories that go. Run it as `python -m benchmarks.forget` from `tests/`."""
+"""How `forget` grows with the number of memories that go."""
 
 import argparse
 import json
