@@ -20,7 +20,7 @@ def _phrases(text: str) -> tuple[str, ...]:
 
 _HOSTS_LABELS = ("stdout: ", "stderr: ", "Output: ", "output: ", "llmContent: ")
 _ERROR_LABELS = ("error", "exception", "fatal", "panic")
-_SHELLS = _phrases("bash, sh, zsh, dash, make, gmake, ld, cc1, env, (eval)")
+_REPORTERS = _phrases("bash, sh, zsh, dash, make, gmake, ld, cc1, go, env, (eval)")
 _ASIDES = ("warning", "note:", "hint:", "help:", "info:", "warn ", "in function")
 _NPM_FIELDS = _phrases("code, errno, syscall, path, command, workspace, location, cwd, signal")
 _SIGNS = _phrases(
@@ -37,12 +37,13 @@ _SUMMARY_PHRASES = _phrases(
     lifecycle, build failed, test failed, tests failed, short test summary, during handling, direct cause,
     errors generated, error generated, during collection, failed to push some, tool_use_error, treated as errors,
     not remade because, waiting for unfinished, compilation failed, execution failed for task, too many errors,
-    error collecting, error at setup, while importing test module, doesn't want to proceed"""
+    error collecting, error at setup, while importing test module, doesn't want to proceed, usage:,
+    go: downloading, go: finding, go: added, go: upgraded, go: found"""
 )
 _NO_ERROR_MARKS = (": # ", "INFO ", "DEBUG ", "WARN ", "WARNING ", "Warning: ", "[INFO]", "level=info")
 _CHAINS = ("During handling of the above", "The above exception was the direct cause")
 # What follows these tells where the error arose, or guesses at a cure.
-_TAILS = (" imported from ", ", needed by ", ". Did you mean", "; did you mean", "' from '", "' (/")
+_TAILS = (" imported from ", ", needed by ", ". Did you mean", "; did you mean", "' from '", "' (/", " [recovered")
 # The words of failures that have a new cause each time. A signature needs others.
 _ANY_FAILURE = frozenset(
     """e error errors assert assertion assertionerror failed failure expected expect received got want actual but to
@@ -51,7 +52,8 @@ _ANY_FAILURE = frozenset(
     dereference index out range bounds length len list tuple indexerror keyerror typeerror valueerror syntaxerror
     syntax unexpected token nonetype object subscriptable iterable callable zerodivisionerror division divide by zero
     integer called option::unwrap on value recovered repanicked explicit exception fatal should unknown occurred
-    eof before end input indentationerror indent it no test tests""".split()
+    eof before end input indentationerror indent it no test tests assignment entry map result::unwrap os kind
+    notfound notpresent message such file directory""".split()
 )
 _KEPT_AFTER = ("status", "code", "http", "errno")  # 404 and 500 are different errors
 _TEMPORARY = ("/tmp/", "/var/folders/", "/private/")
@@ -74,13 +76,13 @@ def signatures(output: bytes, most: int = MOST_ERRORS) -> list[tuple[str, str]]:
 
 
 def message_of(line: str) -> str:
-    """An error's line without the place where it arose, and without the shell that reports it."""
+    """An error's line without the place where it arose, and without the shell or build tool that reports it."""
     first, colon, rest = line.partition(": ")
     if not colon:
         return line
     if rest.startswith("line ") or rest.partition(": ")[0].isdigit():
         return rest.partition(": ")[2] or line
-    is_reporter = first.rpartition("/")[2].partition("[")[0].partition(":")[0] in _SHELLS
+    is_reporter = first.rpartition("/")[2].partition("[")[0].partition(":")[0] in _REPORTERS
     return message_of(rest) if is_reporter or _is_place(first) else line
 
 
@@ -137,13 +139,13 @@ def _marked_error(lines: list[str], at: int) -> str:
     message = message_of(line)
     if message.lower().startswith(_ASIDES) or message.startswith("*** [") or line.endswith((";", "{", ",")):
         return ""
-    is_from_test = "_test.go:" in line and line.partition(": ")[0].count(":") == 1  # a log line has this form too
-    is_placed = message != line and " " in message and not is_from_test
-    return (
-        _with_its_subject(lines, at)
-        if is_placed or _has_error_label(message) or (is_from_test and _has_sign(line))
-        else ""
-    )
+    place, _, after_place = line.partition(": ")
+    if "_test.go:" in place and place.count(":") == 1:  # what a Go test logs has this form too
+        is_marked = _has_sign(message)
+    else:
+        is_placed = message != line and " " in message
+        is_marked = is_placed or _has_error_label(message) or after_place.startswith("error: ")
+    return _with_its_subject(lines, at) if is_marked else ""
 
 
 def _pytest_error(lines: list[str], at: int) -> str:
@@ -216,7 +218,7 @@ def _key(line: str, least_words: int) -> str:
     for tail in _TAILS:
         message = message.partition(tail)[0]
     kept = _masked(message)
-    particular = {word.lower() for word in kept if word.strip("#!-+:.") and not word.startswith(("TS", "E0"))}
+    particular = {word.lower() for word in kept if word.strip("#!-+:.0123456789") and not word.startswith(("TS", "E0"))}
     return short_hash("error", *kept) if len(particular - _ANY_FAILURE) >= least_words else ""
 
 

@@ -1,6 +1,7 @@
 """What a shell command is for: looking, changing the environment, destroying, or building, testing and linting."""
 
 import re
+from itertools import pairwise
 
 from membrick.pipeline.derived.shell_line import Command
 
@@ -53,6 +54,13 @@ _TASKS_FOR = {
     LINT: _words("lint clippy vet check typecheck"),
     BUILD: _words("build compile assemble all"),
 }
+_KINDS_OF_TASKS: dict[tuple[str, ...], str] = {
+    ("make",): BUILD,
+    ("make", "check"): TEST,
+    ("cmake", "--build"): BUILD,
+    ("node", "--test"): TEST,
+}
+_PLACING_OPTIONS = _words("-C -f -F -w -p --filter --workspace --prefix --dir --cwd")
 # Programs whose first operand names a task.
 _TASK_RUNNERS = _words(
     """make just task mise npm deno go cargo dotnet swift zig mix gradle mvn sbt bazel rake rails composer turbo nx
@@ -113,29 +121,33 @@ def rewrites_files(command: Command) -> bool:
 
 def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
     """TEST, LINT, BUILD or "", and the words that name the task however it is spelled, such as `go` and `test`."""
-    program = command.program
-    operands = command.operands
     if not _NOT_RUNNING.isdisjoint(command.arguments) or not {"|", "format", "install"}.isdisjoint(command.arguments):
         return "", ()
-    if program in _SHELLS and operands:
-        program = operands.pop(0).rpartition("/")[2]
+    name = _name_of_task(command)
+    if name in _KINDS_OF_TASKS:
+        return _KINDS_OF_TASKS[name], name
     for kind, programs in _PROGRAMS_FOR.items():
-        if program in programs:
-            return LINT if "--noEmit" in command.arguments else kind, (program,)
-    if program == "make" and all("=" in word or word.isdigit() for word in operands):
-        return BUILD, (program,)
-    if program in _TASK_RUNNERS:
-        task = next(
-            (word for word in operands if "=" not in word and (word != "run" or program in ("go", "cargo"))), ""
-        )
-        name: tuple[str, ...] = (program, task)
-    elif program.endswith(".sh") or command.prefix[-1].startswith(("./", "bin/", "script")):
-        name = (program,)
-    else:
-        return "", ()
-    parts = set(re.split(r"[:_.-]", name[-1]))
+        if programs.intersection(name[:1]):
+            return LINT if "--noEmit" in command.arguments else kind, name
+    parts = set(re.split(r"[:_.-]", "".join(name[-1:])))
     kind = next((kind for kind, tasks in _TASKS_FOR.items() if parts & tasks), "")
     return (kind, name) if kind and not parts & {"fix", "watch", "setup"} else ("", ())
+
+
+def _name_of_task(command: Command) -> tuple[str, ...]:
+    """A task runner with its task, or a known program or a script of the project alone; () for anything else."""
+    program = command.program
+    if (program, *command.arguments[:1]) in _KINDS_OF_TASKS:
+        return (program, *command.arguments[:1])
+    pairs = pairwise(("", *command.arguments))
+    operands = [word for before, word in pairs if before not in _PLACING_OPTIONS and re.fullmatch(r"[^-\d][^=]*", word)]
+    if program in _SHELLS and operands:
+        program = operands.pop(0).rpartition("/")[2]
+    if program in _TASK_RUNNERS:
+        has_run_verb = operands[:1] == ["run"] and program not in ("go", "cargo", "dotnet", "swift")
+        return (program, *operands[has_run_verb : has_run_verb + 1])
+    is_script = program.endswith(".sh") or command.prefix[-1].startswith(("./", "bin/", "script"))
+    return (program,) if is_script or any(program in programs for programs in _PROGRAMS_FOR.values()) else ()
 
 
 def _verbs(command: Command, most: int) -> list[str]:

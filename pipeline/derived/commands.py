@@ -106,7 +106,9 @@ def _tasks(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
         spelling = activation + command.text
         is_elsewhere = command.folder.startswith(("/", "~", "$", ".."))
         is_unfit = len(spelling.encode()) > _LONGEST_COMMAND_BYTES or "[REDACTED" in spelling or "\n" in spelling
-        if not kind or is_elsewhere or is_unfit or command_kinds.is_destructive(command):
+        if not kind or is_elsewhere or is_unfit:
+            continue
+        if command_kinds.is_destructive(command) or command_kinds.rewrites_files(command):
             continue
         if run.passed:
             yield kind, command.folder, " ".join(name), spelling, _PART if runs.narrows(command) else _WHOLE

@@ -16,6 +16,7 @@ _SILENCING = re.compile(
     r"|diagnostic ignored|--deselect|--ignore\b|\|\| true|verify ?= ?False|InsecureSkipVerify|continue-on-error"
     r"|sslVerify|strict-ssl|--insecure|--trusted-host|REJECT_UNAUTHORIZED|hooksPath|\bSKIP"
 )
+_TEST_CODE = re.compile(r"def test_|func Test|#\[test\]|@Test|\b(it|test|expect)\(|\bassert|\bt\.(Fatal|Error)")
 # Errors that come and go by themselves.
 _TRANSIENT = re.compile(
     r"timed? ?out|deadline|deadlock|reset by peer|ECONNRESET|temporar|unavailable|rate limit|too many requests|flak"
@@ -69,40 +70,88 @@ class Solution:
 
 
 def solution(failure: Run, signature: str, later: list[Run]) -> Solution | None:
-    """What made this error go, if the runs after the failure show it. What was tried in vain is no part of it."""
-    unproven = [each for each in failure.work if not command_kinds.changes_environment(each)] or failure.work[:]
-    if not unproven or any(map(_is_never_mended, failure.work)):
+    """What made this error go, if the runs after the failure show it."""
+    if any(map(_is_never_mended, failure.work)):
         return None
-    steps: list[Step] = []
-    other_way = ""
-    is_muddled = False
-    has_gone = False
+    trail = _Trail(failure, signature)
     for run in later:
-        if run.call.changed_files and run.call.outcome != FAILED and not has_gone:
-            steps.append(Step(run))
-        for command in run.work:
-            repeated = next((each for each in unproven if repeats(command, each, failure)), None)
-            if repeated is None:
-                if command_kinds.moves_the_tree(command) and not has_gone:
-                    return None  # other code is being run now
-                is_muddled |= command_kinds.is_destructive(command) and not has_gone
-                is_new = all(command.text != each.text for each in failure.work)
-                has_worked = not run.failed or command is not run.work[-1]
-                if is_new and has_worked and not has_gone and _may_mend(command, failure.errors[signature]):
-                    steps.append(Step(run, _as_step(command)))
-            elif signature in run.errors:
-                return None
-            elif run.passed:
-                unproven.remove(repeated)
-                if is_run_another_way(command, repeated) and not has_gone:
-                    other_way = command.text
-                if command_kinds.is_destructive(command):
-                    return None
-            elif run.failed and run.errors and not any(map(_UNREADABLE.search, run.errors.values())):
-                has_gone = True  # another error has taken its place
-        if not unproven:
-            return _judged(failure, signature, Solution(steps, other_way, run), is_muddled=is_muddled)
+        trail.follow(run)
+        if trail.is_lost:
+            return None
+        if not trail.unproven:
+            return trail.judged(run)
     return None
+
+
+class _Trail:
+    """What was done after a failure, up to the run in which its commands have all passed."""
+
+    def __init__(self, failure: Run, signature: str) -> None:
+        self._failure = failure
+        self._signature = signature
+        self._error = failure.errors[signature]
+        self._steps: list[Step] = []
+        self._other_way = ""
+        self._has_other_runner = False
+        self._is_muddled = False  # something was deleted or reset, which may be the true cause
+        self._has_gone = False  # another error has taken its place, so later steps are for that one
+        checks = [each for each in failure.work if not command_kinds.changes_environment(each)]
+        self.unproven = checks or list(failure.work)
+        self.is_lost = False
+
+    def follow(self, run: Run) -> None:
+        """Takes in the next tool call."""
+        if run.call.changed_files and run.call.outcome != FAILED and not self._has_gone:
+            self._steps.append(Step(run))
+        for command in run.work:
+            if failed := next((each for each in self.unproven if repeats(command, each, self._failure)), None):
+                self._follow_repeat(run, command, failed)
+            elif not self._has_gone:
+                self._follow_other(run, command)
+        if run.work and run.failed and self._signature in run.errors:
+            self._steps.clear()  # they were in vain
+
+    def judged(self, proof: Run) -> Solution | None:
+        """The solution, with only the steps that bear on the error; None if it is in doubt."""
+        error = self._error
+        steps = [step for step in self._steps if _is_work(step, error)]
+        chosen = _bearing_on(error, steps)
+        if not chosen and not self._is_muddled and len(self._failure.errors) == 1:
+            chosen = _only_cause(self._failure, error, steps)
+        if any(map(_silences, [*chosen, *(step for step in steps if not _is_elsewhere(step, error))])):
+            return None
+        # After an edit, options mostly differ by chance.
+        may_matter = self._has_other_runner or all(step.command for step in steps)
+        is_fix = may_matter and not self._is_muddled and _is_fix_itself(self._other_way, error)
+        other_way = self._other_way if is_fix else ""
+        return Solution(chosen, other_way, proof) if chosen or (other_way and not steps) else None
+
+    def _follow_repeat(self, run: Run, command: Command, failed: Command) -> None:
+        if self._signature in run.errors or command_kinds.is_destructive(command):
+            self.is_lost = True
+        elif run.passed:
+            self.unproven.remove(failed)
+            if is_run_another_way(command, failed) and not self._has_gone:
+                self._other_way = command.text
+                self._has_other_runner = command.prefix != failed.prefix
+        elif run.failed and run.errors and not any(map(_UNREADABLE.search, run.errors.values())):
+            self._has_gone = True
+
+    def _follow_other(self, run: Run, command: Command) -> None:
+        self.is_lost |= command_kinds.moves_the_tree(command)  # other code is being run now
+        self._is_muddled |= command_kinds.is_destructive(command)
+        is_new = all(command.text != each.text for each in self._failure.work)
+        has_worked = not run.failed or command is not run.work[-1]
+        if is_new and has_worked and _may_mend(command, self._error):
+            self._steps.append(Step(run, _as_step(command)))
+
+
+def _silences(step: Step) -> bool:
+    """Whether it hides a failure: by skipping, by switching a check off, or by deleting a test."""
+    if _SILENCING.search(step.text):
+        return True
+    only_removes = not step.command and step.run.call.added_lines in ([], ["pass"])
+    return only_removes and bool(_TEST_CODE.search(step.run.input))
 
 
 def _as_step(command: Command) -> str:
@@ -122,24 +171,6 @@ def _may_mend(command: Command, error: str) -> bool:
         return command.program == "export" or not re.search(r"\$\{?[a-z]", command.text)  # a loop's variable
     is_safe = not command_kinds.is_destructive(command) and command.program not in ("git", "gh")
     return is_safe and bool(command.operands) and " ".join([command.program, *command.arguments]) in error
-
-
-def _judged(failure: Run, signature: str, found: Solution, *, is_muddled: bool) -> Solution | None:
-    """The solution with only the steps that bear on this error; None if it is in doubt.
-
-    `is_muddled` says that something was also deleted or reset, which may be the true cause.
-    """
-    error = failure.errors[signature]
-    steps = [step for step in found.steps if _is_work(step, error)]
-    chosen = _bearing_on(error, steps)
-    if not chosen and not is_muddled and len(failure.errors) == 1:
-        chosen = _only_cause(failure, error, steps)
-    suspects = [*chosen, *(step for step in found.steps if not _is_elsewhere(step, error))]
-    if any(_SILENCING.search(step.text) for step in suspects):
-        return None
-    if any(not step.command for step in chosen) or is_muddled or not _is_fix_itself(found.other_way, error):
-        return Solution(chosen, "", found.proof) if chosen else None
-    return Solution(chosen, found.other_way, found.proof) if chosen or not steps else None
 
 
 def _is_fix_itself(other_way: str, error: str) -> bool:
@@ -169,9 +200,10 @@ def _bearing_on(error: str, steps: list[Step]) -> list[Step]:
     edits = [step for step in steps if not step.command]
     in_its_file = [step for step in edits if _is_in_file_of(step, error)]
     # An edit to the error's own file may mend it by taking something out, so all of its text counts.
-    best = _closest(error, {step: step.run.input for step in in_its_file}, is_alone=len(in_its_file) == 1)
+    is_alone = len(in_its_file if _has_position(error) else edits) == 1
+    best = _closest(error, {step: step.run.input for step in in_its_file}, is_alone=is_alone)
     best = best or _closest(error, {step: step.text for step in edits}, is_alone=len(edits) == 1)
-    if best is None and len(in_its_file) == 1 and _has_position(error):
+    if best is None and in_its_file and is_alone:
         best = in_its_file[0]
     return [step for step in steps if step is best or (step.command and shared_names(error, step.text))]
 

@@ -8,7 +8,7 @@ from membrick.pipeline.derived.shell_line import Command, commands_of
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages.signature import OUTPUT_BYTES, signatures
-from membrick.stages.text import without_escapes
+from membrick.stages.text import both_ends, without_escapes
 from membrick.stages.tool_record import FAILED, UNKNOWN
 
 _TELLS_OF_FAILURE = re.compile(
@@ -16,11 +16,12 @@ _TELLS_OF_FAILURE = re.compile(
     r"|\b[Ee]rror( \d|:|\[| TS)|npm (error|ERR!)|Traceback \(|[Ee]xit (code|status):? [1-9]"
 )
 _TELLS_OF_SUCCESS = re.compile(r"\b(ok|pass(ed|ing)?|success\w*|finished|0 (issues|errors))\b", re.IGNORECASE)
-_TELLS_OF_NO_RUN = re.compile(
+_TELLS_OF_NO_END = re.compile(
     r"(running|started) in (the )?background|background_?task_?id|moved to (the )?background|^interrupted: true"
-    r"|process running with session|no tests (ran|found|to run)|\bran 0 tests",
-    re.IGNORECASE | re.MULTILINE,
+    r"|process running with session",
+    re.MULTILINE,
 )
+_NO_TESTS = ("no tests ran", "no tests found", "no tests to run", "ran 0 tests", "ok. 0 passed")
 _PATH_FIELD = re.compile(r"^\w*[pP]ath: .*", re.MULTILINE)
 _ASKS_FOR_BACKGROUND = re.compile(r"^\s*(run_in_|is_)?background: true", re.MULTILINE)
 _PASSING_LINE = re.compile(
@@ -37,8 +38,11 @@ _EVADING = re.compile(
     r"|^-Wno-|retr(y|ies)|reruns|update-?snapshot|^-u$|^-k$|HUSKY=0|REJECT_UNAUTHORIZED|cap-lints|^sudo$",
     re.IGNORECASE,
 )
-_SELECTING = frozenset("-k -m -t -p -run --run --test --package --filter --grep --testNamePattern".split())
+_SELECTING = frozenset(
+    "-k -m -t -p -run --run --test --package --filter --grep --testNamePattern -C --prefix --dir --manifest-path".split()
+)
 _WHOLE_PROJECT = (".", "./", "./...", "...")
+_NOTICE_CHARACTERS = 1000  # at the two ends of an output, where a host puts its own words
 _MOST_ERRORS = 20
 _SHORT_OUTPUT_LINES = 9  # fewer than `head` shows
 
@@ -101,8 +105,14 @@ class Run:
 
     @property
     def _is_unfinished(self) -> bool:
-        if any(command.in_background for command in self.work) or _TELLS_OF_NO_RUN.search(self.output):
+        if any(command.in_background for command in self.work):
             return True
+        output = self.output.lower()
+        if _TELLS_OF_NO_END.search(both_ends(output, _NOTICE_CHARACTERS)):
+            return True
+        if any(map(output.__contains__, _NO_TESTS)):
+            others = (line for line in output.splitlines() if not any(map(line.__contains__, _NO_TESTS)))
+            return not any(line.startswith(("ok", "stdout: ok", "test result: ok")) for line in others)
         return bool(_ASKS_FOR_BACKGROUND.search(self.input))
 
 

@@ -89,6 +89,7 @@ def test_a_step_that_destroys_publishes_or_only_looks_is_no_fix(project, step):
         ("pytest -k 'not yaml'", "3 passed", {}),
         ("pytest --ignore tests/test_load.py", "3 passed", {}),
         ("pytest --collect-only", "3 tests collected", {}),
+        ("pytest -k yaml", "no tests ran", {}),
         ("cd web && pytest", "3 passed", {}),
     ],
 )
@@ -101,6 +102,11 @@ def test_a_run_that_was_not_seen_to_pass_proves_nothing(project, command, output
 def test_the_same_or_a_narrower_command_proves_a_fix(project, command):
     Played(project).fails("pytest", MISSING).passes("uv sync").passes(command, "1 passed")
     assert "Fix: ran `uv sync`\n" in hint(project, MISSING)
+
+
+def test_the_same_task_in_another_folder_is_another_command(project):
+    Played(project).fails("make -C api test", MISSING).passes("make -C web test", "3 passed")
+    assert hint(project, MISSING) == ""
 
 
 def test_another_filter_is_another_command(project):
@@ -133,6 +139,18 @@ def test_an_edit_that_has_nothing_to_do_with_the_error_is_no_fix(project, path, 
 def test_silencing_a_failure_is_no_fix(project, line):
     Played(project).fails("pytest", UNSET).edits("tests/test_shop.py", line).passes("pytest", "2 passed")
     assert hint(project, UNSET) == ""
+
+
+def test_deleting_the_test_is_no_fix(project):
+    test = "def test_shop():\n    assert os.environ['SHOP_REGION']"
+    Played(project).fails("pytest", UNSET).edits("tests/test_shop.py", "", test).passes("pytest", "2 passed")
+    assert hint(project, UNSET) == ""
+
+
+def test_a_step_after_which_the_error_was_still_there_is_left_out(project):
+    session = Played(project).fails("pytest", MISSING).passes("pip install yaml-tools")
+    session.fails("python -c 'import yaml'", MISSING).passes("uv sync").passes("pytest", "3 passed")
+    assert "Fix: ran `uv sync`\n" in hint(project, MISSING)
 
 
 def test_a_failure_behind_a_pipe_is_learned_and_gets_its_fix(project):

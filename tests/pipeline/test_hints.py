@@ -9,6 +9,7 @@ from support.git import git, repository
 from support.hosts import Agent
 
 DOCSTRING = '    """Raises an error if the region is unknown."""'
+USAGE = "ERROR: usage: pytest [options] [file_or_dir]\npytest: error: unrecognized arguments"
 CAUSED = "During handling of the above exception, another exception occurred:\nRuntimeError: the shop cannot start"
 
 
@@ -50,6 +51,8 @@ def test_the_same_error_elsewhere_has_the_same_signature(one, other):
         ("Error: Cannot find module './a/util'", "Error: Cannot find module './b/util'"),
         (f"{DOCSTRING}\nE   KeyError: 'REGION'", f"{DOCSTRING}\nE   KeyError: 'ZONE'"),
         (f"KeyError: 'REGION'\n{CAUSED}", f"KeyError: 'ZONE'\n{CAUSED}"),
+        (f"{USAGE}: --cov", f"{USAGE}: --timeout"),
+        ("go: module a.test/x: not found", "go: module a.test/y: not found"),
         ("Error: request failed with status 404", "Error: request failed with status 500"),
     ],
 )

@@ -64,7 +64,8 @@ class Wording:
         """Of an edit that added nothing, the line on its old side alone that has most to do with the error."""
         text = as_text(sides.prompt_or_input(self._store, row))
         lines = [_LINE_OPENING.sub("", line) for line in text.splitlines()]
-        return self._closest([line for line in lines if lines.count(line) == 1 and "path: " not in line.lower()])
+        code = [line for line in lines if not line.startswith(_COMMENTS) and "path: " not in line.lower()]
+        return self._closest([line for line in code if code.count(line) == 1])
 
     def _closest(self, lines: list[str]) -> str:
         """The first line that shares most with the error; "" if none shares anything."""
