@@ -91,11 +91,12 @@ def _record_silence(workspace: Workspace, session: str, reason: str) -> None:
 
 def _hint_keys(workspace: Workspace) -> str:
     """The keys of every store whose notes this project's agents are given."""
-    from membrick.config import team, user
+    from membrick.config import team
+    from membrick.config.scopes import scopes_of
     from membrick.pipeline.state import hint_keys
 
-    stores = [workspace, *team.mirrors(workspace), user.notes_workspace()]
-    return "\n".join(filter(None, (hint_keys.read(each) for each in stores if each)))
+    stores = [*(scope.workspace for scope in scopes_of(workspace)), *team.mirrors(workspace)]
+    return "\n".join(filter(None, map(hint_keys.read, stores)))
 
 
 def _may_hide_failure(item: Item) -> bool:
