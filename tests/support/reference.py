@@ -29,7 +29,7 @@ def text():
     sections = [
         f"## {each.command_path.removeprefix('membrick ')}\n\n{_help(each)}"
         for each in rest
-        if not hasattr(each.command, "commands")
+        if not hasattr(each.command, "commands") or each.command.invoke_without_command
     ]
     return "\n".join([_INTRODUCTION, _help(top), *sections])
 
