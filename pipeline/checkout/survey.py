@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 FOR_EVER = 2**62
+_MOST_KEPT = 64
+_kept: dict[str, tuple[str, Survey]] = {}  # by file, each with the stamp that it had
 
 
 class Survey:
@@ -44,10 +46,18 @@ def path(top: str) -> str:
 
 def read(top: str) -> Survey:
     """The latest survey of the checkout at `top`; an empty one if there is none."""
-    try:
-        return Survey(disk.read_state(path(top)))
-    except (OSError, MembrickError, AttributeError, TypeError):
-        return Survey({})
+    file = path(top)
+    stamp = _stamp(file)
+    kept_stamp, found = _kept.get(file, ("", None))
+    if found is None or kept_stamp != stamp:
+        try:
+            found = Survey(disk.read_state(file))
+        except (OSError, MembrickError, AttributeError, TypeError):
+            found = Survey({})
+        if len(_kept) >= _MOST_KEPT:
+            _kept.clear()
+        _kept[file] = stamp, found
+    return found
 
 
 def head_stamp(top: str) -> str:

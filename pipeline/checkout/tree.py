@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
 _LARGEST_FILE_BYTES = 1 << 20
+_MOST_FILES_OF_AN_EDIT = 12  # the lines that are kept of a patch are its first, and so are their files
 _MOST_RENAMES_IN_A_ROW = 20
 _LEFT_TO_FORMATTERS = "\"',;\\()"
 
@@ -29,10 +30,13 @@ class WorkingTree:
         self.top = gitdir.enclosing_checkout(checkout) if checkout.startswith("/") else None
         self._prefix = f"{checkout}/".removeprefix(f"{self.top}/")  # of a workspace below the top
         self._survey: survey.Survey | None = None
+        self._exists: dict[str, bool] = {}
         self._texts: dict[str, str | None] = {}
 
     def exists(self, path: str) -> bool:
-        return not self._can_check(path) or os.path.lexists(f"{self.checkout}/{path}")
+        if path not in self._exists:
+            self._exists[path] = not self._can_check(path) or os.path.lexists(f"{self.checkout}/{path}")
+        return self._exists[path]
 
     def current_name(self, path: str) -> str | None:
         """The path itself if it exists, or else the name that it has now. None if it is gone."""
@@ -69,14 +73,18 @@ class WorkingTree:
 
     def share_of_lines(self, paths: Sequence[str], lines: Iterable[str]) -> float | None:
         """The share of the lines, by their length, that these files hold. None if that cannot be told."""
-        wanted = [_squeezed(line) for line in lines if any(map(str.isalnum, line))]
+        wanted = [line for line in lines if any(map(str.isalnum, line))]
         if not (wanted and paths):
             return None
-        texts = [self._text(path) for path in paths]
+        texts = [self._text(path) for path in paths[:_MOST_FILES_OF_AN_EDIT]]
         if None in texts:
             return None
-        found = [line for line in wanted if any(text and line in text for text in texts)]
-        return sum(map(len, found)) / sum(map(len, wanted))
+        text = "\n".join(filter(None, texts))
+        missing = [line for line in wanted if line not in text]
+        if missing:
+            text = _squeezed(text)
+            missing = [line for line in missing if _squeezed(line) not in text]
+        return 1 - sum(map(len, missing)) / sum(map(len, wanted))
 
     def branch(self) -> str:
         return gitdir.branch(self.top) if self.top else ""
@@ -125,7 +133,7 @@ class WorkingTree:
         return reflog.read(self.top, branch) if self.top and branch else []
 
     def _text(self, path: str) -> str | None:
-        """A file's squeezed text; "" if it is gone, and None if it cannot be read."""
+        """A file's text; "" if it is gone, and None if it cannot be read."""
         if path not in self._texts:
             name = self.current_name(path)
             self._texts[path] = "" if name is None else self._read(name)
@@ -139,7 +147,7 @@ class WorkingTree:
             text = jsontext.decode(disk.read(file) or b"")
         except (OSError, MembrickError):
             return None
-        return None if "\ufffd" in text else _squeezed(text)
+        return None if "\ufffd" in text else text
 
 
 def _squeezed(text: str) -> str:

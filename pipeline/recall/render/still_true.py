@@ -44,7 +44,8 @@ def check_entries(
 def mark(call: Row, path: str, tree: WorkingTree) -> str:
     """GONE, NOT_HERE or "": how a file stands that a tool call read or changed."""
     if tree.current_name(path) is not None:
-        return NOT_HERE if tree.has_lines(call.call.paths, call.call.added_lines) is False else ""
+        record = call.call
+        return NOT_HERE if tree.has_lines(record.paths, record.added_lines) is False else ""
     if tree.once_had(path):
         return GONE
     is_elsewhere = tree.is_sparse() or not tree.holds_work_of(call.provenance.branch, call.created_at)
