@@ -44,7 +44,7 @@ class WorkingTree:
             if self.exists(path):
                 return path
             renamed = self._surveyed().renames.get(self._prefix + path)
-            if renamed is None or not renamed.startswith(self._prefix):
+            if renamed is None or not renamed.startswith(self._prefix) or not renamed.isprintable():
                 break
             path = renamed.removeprefix(self._prefix)
         return None

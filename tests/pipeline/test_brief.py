@@ -197,6 +197,6 @@ def test_a_brief_ends_on_the_rejection_of_the_last_work(project):
     assert brief.index("Redis") < brief.index("no, undo that")
 
 
-def test_a_note_says_whose_it_is(project):
+def test_a_note_says_that_it_is_for_all_projects(project):
     project.memory.remember("I prefer argparse.", pin=True, user=True)
     assert "note for all projects" in start(project)

@@ -20,6 +20,8 @@ GONE = "gone"
 NOT_HERE = "not in this checkout"
 _BETWEEN_PATHS = str.maketrans(dict.fromkeys("`'\"(),:;<>*=!?|{}，。", " "))
 _IN_A_NAME = "/_-"
+_IN_A_PLAIN_NAME = "/_-.@+[]"
+_PLAIN_CHARACTERS = 160
 _MOST_PATHS = 20
 _MOST_EDITS = 12
 _MOST_REMARKS = 3
@@ -76,7 +78,7 @@ def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int
         if name and name != path and name not in passage.said + passage.answer:
             renamed = _with_new_name(text, path, name, tree.checkout)
             remarks += [f"{name} was {path}"] * (renamed != text)
-            text = renamed
+            text = renamed if _is_plain(name) else text
         state = mark(calls[path], path, tree) if path in calls else "" if name else GONE
         if state and path not in passage.checked_paths:
             remarks.append(f"the change to {name} is {state}" if name else f"{path} is {state}")
@@ -87,6 +89,11 @@ def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int
     passage.quoted = text if growth <= room else _cut(text, growth - room)
     passage.add_line(f"Now: {line}")
     return min(growth, room)
+
+
+def _is_plain(name: str) -> bool:
+    """Whether a name is one short word. A commit chooses it, so no other may stand in a rule or a command."""
+    return len(name) <= _PLAIN_CHARACTERS and all(each.isalnum() or each in _IN_A_PLAIN_NAME for each in name)
 
 
 def _cut(text: str, excess: int) -> str:
