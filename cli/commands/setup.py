@@ -102,6 +102,8 @@ def uninstall(
 @app.command(epilog="Example: membrick enable codex")
 def enable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall on, and trust the memories that are here."""
+    for name in workspace_at(root).settings_from_git():
+        output.say(f"Accepting {name}, which came with a commit.")
     workspace = _switch(host, root, enabled=True)
     workspace.trust()
     MemoryService(workspace.root)._make_private()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from pathlib import Path
@@ -60,7 +61,10 @@ def arrange(reading: Reading) -> None:
 
 def _fingerprint(line: Payload) -> Hashable:
     """What identifies a line, in whichever file a fork has copied it to."""
-    return as_text(line["uuid"]), as_text(line.get("timestamp")), str(as_dict(line.get("message")).get("content"))
+    content = marshal.dumps(
+        as_dict(line.get("message")).get("content"), 2
+    )  # version 2 has no back-references
+    return as_text(line["uuid"]), as_text(line.get("timestamp")), content
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
