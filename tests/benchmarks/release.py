@@ -19,6 +19,7 @@ from support.project import MEMBRICK
 WORKER_START_SECONDS = 3
 CALLS = 30
 NO_WORKER = "[worker]\nautostart = false\n"
+NO_HURRY = "[recall]\nbudget_ms = 4000\n"  # a recall that gave up would look fast
 
 
 class Side:
@@ -91,7 +92,7 @@ def commands(sides, prompts):
 def worker(sides, prompts):
     """Its memory is taken after it has answered every prompt and stored some captures."""
     for side in sides:
-        side.configure("")
+        side.configure(NO_HURRY)
         side.send_prompt("Start the worker.", "first")
     workers = [psutil.Process(side.project.worker_pid()) for side in sides]
     time.sleep(WORKER_START_SECONDS)
