@@ -115,22 +115,31 @@ class Workspace:
         checkout = tracked.checkout_of(self.folder) if os.path.isdir(self.folder) and not is_scratch else None
         if checkout is None or not disk.has_folder(self.folder):
             return
-        if checkout.is_being_written() and self.trusted():
-            from membrick.config.base import from_git
-
-            if from_git.is_arriving(self.folder):
-                raise MembrickError(f"git is writing to {self.folder}", "Try again when it has finished.")
+        if checkout.is_being_written():
+            self._require_private_databases()
         stamp = checkout.stamp()
         seen = f"{self.state}/git-index"
         if stamp == _read_if_plain(seen) or not stamp:
             return
-        if (files := checkout.files()) != {}:
+        try:
+            files = checkout.files()
+        except PermissionError:
+            self._require_private_databases()
+            return
+        if files != {}:
             self._set_aside(checkout, files)
         try:
             if disk.has_folder(self.state):
                 disk.publish(seen, [stamp], durable=False)
         except OSError:
             pass  # slower next time, but still right
+
+    def _require_private_databases(self) -> None:
+        """Raises if the store or the ledger may be git's, for when git's index cannot say."""
+        from membrick.config.base import from_git
+
+        if self.trusted() and from_git.has_open_database(self.folder):
+            raise MembrickError(f"git may have written to {self.folder}", "Run `membrick status` once it has finished.")
 
     def _set_aside(self, checkout: tracked.Checkout, files: dict[str, bool] | None) -> None:
         """Sets aside the tracked files that git wrote. A whole store that came with a clone stays, for review."""
@@ -211,7 +220,11 @@ class Workspace:
     def _settings_names(self) -> list[str]:
         spare = mirror_for(self.root)
         names = [CONFIG, *(f"{name}/integration.json" for name in disk.names(self.folder))]
-        return sorted(filter(_is_settings_file, {*names, *(spare.names() if spare else ())}))
+        try:
+            names += spare.names() if spare else []
+        except PermissionError:
+            pass  # a sandbox may keep `.git` from us
+        return sorted(filter(_is_settings_file, set(names)))
 
     def _accept_settings(self, names: list[str]) -> None:
         """Makes these files the person's own, even if git has the same."""

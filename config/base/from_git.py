@@ -53,8 +53,8 @@ def is_reviewable(name: str) -> bool:
     return name.startswith(_REVIEWABLE)
 
 
-def is_arriving(folder: str) -> bool:
-    """Whether a database has a file that we did not make. Ask while git is writing, and its index tells nothing."""
+def has_open_database(folder: str) -> bool:
+    """Whether the store or the ledger has a file that we did not make. Ask when git's index cannot tell."""
     for path in (f"{folder}/{name}{side}" for name in (STORE, _LEDGER) for side in ("", *_SIDE_FILES)):
         try:
             if is_open(os.lstat(path)):

@@ -53,6 +53,8 @@ class SettingsMirror:
         try:
             if disk.read(own) == disk.read(self.path(name)):
                 return False
+        except PermissionError:
+            return False  # a sandbox keeps `.git` from us, and with it the spare copy
         except (OSError, MembrickError):
             pass  # such as a symlink, which git can bring too
         if (checkout := tracked.checkout_of(folder)) is None:
@@ -65,7 +67,10 @@ class SettingsMirror:
             return True
         state = checkout.stamp(), status.st_ino, status.st_size, status.st_ctime_ns
         if _verdicts.get(own, [None])[0] != state:
-            files = checkout.files()
+            try:
+                files = checkout.files()
+            except PermissionError:
+                return False
             is_gits = files is None or any(each.lower() == name and files[each] for each in files)
             _verdicts[own] = state, is_gits
         return _verdicts[own][1]

@@ -41,12 +41,15 @@ class Checkout:
         return not os.stat(f"{self._git}/index").st_mode & 0o077
 
     def files(self) -> dict[str, bool] | None:
-        """Each tracked file, and whether it is still as git has it. None if there may be some, but git cannot say."""
+        """Each tracked file, and whether it is still as git has it. None if there may be some, but git cannot say.
+
+        Raises `PermissionError` where a sandbox keeps git's folder from us.
+        """
         try:
             with open(f"{self._git}/index", "rb") as file:
                 index = file.read()
             is_split = any(name.startswith("sharedindex.") for name in os.listdir(self._git))
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError):
             return {}
         is_named = os.fsencode(self._prefix).lower() in index.lower()
         if not is_named and index.startswith(_PLAIN_INDEX) and not is_split:

@@ -5,7 +5,7 @@ import shutil
 from collections import defaultdict
 from dataclasses import dataclass
 
-from membrick.config import user
+from membrick.config import scopes
 from membrick.config.base import disk
 from membrick.config.base.settings_mirror import mirror_for
 from membrick.config.workspace import Workspace
@@ -26,9 +26,8 @@ class KnownProject:
 def known() -> list[KnownProject]:
     """One entry for each root. The person's own notes are no project."""
     by_root = defaultdict[str, list[str]](list)
-    notes = user.notes_workspace()
     for folder in folders.every():
-        if (root := folders.root_of(folder)) and not (notes and root == notes.root):
+        if (root := folders.root_of(folder)) and scopes.name_of(root) == scopes.PROJECT:
             by_root[root].append(folder)
     return [_described(root, by_root[root]) for root in sorted(by_root)]
 

@@ -4,8 +4,10 @@ import argparse
 import json
 import random
 import resource
+import subprocess
 
 from benchmarks.common import print_machine, report, scratch_project
+from support.project import MEMBRICK
 
 _WORDS = [f"word{number}" for number in range(5000)]
 _TURNS_IN_A_SESSION = 20
@@ -24,8 +26,13 @@ def fill(project, count):
                 "content": "User: " + " ".join(chance.choices(_WORDS, k=12)),
             }
             print(json.dumps(line), file=file)
-    project.run("import", history)
-    project.run("remember", "This one stays.")
+    run(project, "import", history)
+    run(project, "remember", "This one stays.")
+
+
+def run(project, *args):
+    """Runs a command with no limit on its time, and returns what it prints."""
+    return subprocess.run([MEMBRICK, *args], cwd=project.root, env=project.env, capture_output=True, check=True).stdout
 
 
 def cpu_seconds():
@@ -38,7 +45,7 @@ def measure(count):
     with scratch_project() as project:
         fill(project.configure("[semantic]\nenabled = false"), count)
         before = cpu_seconds()
-        forgotten = project.json("forget", "--before", "2025-01-01", "--yes")["forgotten"]
+        forgotten = json.loads(run(project, "forget", "--before", "2025-01-01", "--yes", "--json"))["forgotten"]
         assert forgotten == count, forgotten
         return cpu_seconds() - before
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from membrick.config.base import disk
+from membrick import MembrickError
+from membrick.config.base import disk, tracked
 from membrick.config.snapshot import snapshot
 from membrick.pipeline.index import model_folder
 from support.backups import kept
@@ -196,3 +197,24 @@ def test_an_ordinary_repository_never_costs_a_run_of_git(mine, monkeypatch):
     monkeypatch.delattr(subprocess, "Popen")
     mine.configure("[redact]\nemails = true")
     assert mine.workspace.open()
+
+
+def test_a_pulled_store_is_refused_where_a_sandbox_hides_gits_index(mine, theirs, monkeypatch):
+    def denied(_):
+        raise PermissionError
+
+    offer(mine, files_of(theirs, "memory"))
+    git(mine.root, "merge", "-q", "offer")
+    with monkeypatch.context() as sandbox:
+        sandbox.setattr(tracked.Checkout, "files", denied)
+        with pytest.raises(MembrickError, match="git may have written"):
+            mine.memory.recall("Should I push straight to main?")
+    assert "git replaced the store" in mine.memory.status()["problems"][0]
+
+
+def test_what_git_has_written_but_not_yet_listed_is_not_taken(umask, mine, theirs):
+    offer(mine, an_event(theirs))
+    git(mine.root, "restore", "--source=offer", "--worktree", ".")
+    (mine.root / ".git/index.lock").touch()
+    mine.queue(prompt="Mine, meanwhile")
+    assert mine.contents()[2:] == ["User: Mine, meanwhile"]

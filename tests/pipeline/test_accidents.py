@@ -96,9 +96,9 @@ def test_a_worker_that_keeps_failing_leaves(project, monkeypatch):
     monkeypatch.setattr(drain, "work", fail)
     failing = watch.QueueWatch(project.workspace)
     failing.work(lambda: False)
-    assert on_demand._may_go(failing, "p") is None
+    assert on_demand._reason_to_leave(failing, "p") is None
     monkeypatch.setattr(time, "monotonic", lambda real=time.monotonic: real() + 25)
-    assert on_demand._may_go(failing, "p") == "failing"
+    assert on_demand._reason_to_leave(failing, "p") == "failing"
 
 
 def test_the_recall_child_is_reaped():

@@ -19,7 +19,7 @@ RULE = '[redact]\npatterns = ["ACME-[0-9]+"]'
 def old(project, monkeypatch):
     """A store that was written when no rule knew the secret."""
     with monkeypatch.context() as earlier:
-        earlier.setattr(credentials, "_find", lambda *_, **__: ())
+        earlier.setattr(credentials, "_find_secrets", lambda *_, **__: ())
         earlier.setattr("membrick.stages.redact.stage.RULES_VERSION", 1)
         project.queue("tool_result", tool="Bash", input="command: pass show shop", result=f"stdout: {SECRET}")
         project.queue(prompt=f"Quoted:\n\nAssistant: log in as root with {SECRET} please", answer="Done, kumquat.")
