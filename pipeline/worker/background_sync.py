@@ -11,6 +11,7 @@ from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.state import sync_link
 
+SECONDS_AFTER_A_SIGNAL = 8  # for a last sync; supervisors kill after 10 or more
 _MODULE = "membrick.pipeline.service.sync"
 
 
@@ -39,6 +40,19 @@ class BackgroundSync:
     def seconds_since_start(self) -> float:
         """How long ago the latest sync was started."""
         return time.monotonic() - self._started_at
+
+    def finish(self, deadline: float) -> None:
+        """Syncs once more, as far as there is time before `deadline` on the monotonic clock."""
+        if self._wait(deadline) and time.monotonic() < deadline:
+            self.start()
+            self._wait(deadline)
+
+    def _wait(self, deadline: float) -> bool:
+        """Waits for a running sync, and returns whether it has ended."""
+        if self._process is not None:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(max(0, deadline - time.monotonic()))
+        return not self.is_running()
 
     def close(self) -> None:
         """Ends a sync that is still running. The next one does what it left undone."""

@@ -13,7 +13,7 @@ from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
-from membrick.pipeline.worker.background_sync import BackgroundSync
+from membrick.pipeline.worker.background_sync import SECONDS_AFTER_A_SIGNAL, BackgroundSync
 from membrick.pipeline.worker.watch import QueueWatch
 
 _GONE = "workspace gone"
@@ -71,6 +71,8 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
     policy.sync.start()
     with closing(policy.sync):
         loop.run_until_signalled(policy)
+        if policy.reason is None:
+            policy.sync.finish(time.monotonic() + SECONDS_AFTER_A_SIGNAL)
     if policy.reason == _IDLE:
         with suppress(Exception):  # recorded by `drain`
             drain(workspace, backup=True)

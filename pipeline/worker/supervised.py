@@ -11,7 +11,7 @@ from membrick.config.workspace import FOLDER, Workspace
 from membrick.pipeline.state import flags, worker_lock
 from membrick.pipeline.state.log import logger
 from membrick.pipeline.worker import loop, process
-from membrick.pipeline.worker.background_sync import BackgroundSync
+from membrick.pipeline.worker.background_sync import SECONDS_AFTER_A_SIGNAL, BackgroundSync
 from membrick.pipeline.worker.watch import QueueWatch
 from membrick.stages.redact import messages
 
@@ -83,7 +83,10 @@ class _Workspaces:
                     return
 
     def close(self) -> None:
+        """Gives each workspace a last sync, as far as there is time."""
+        deadline = time.monotonic() + SECONDS_AFTER_A_SIGNAL
         for sync in self._syncs.values():
+            sync.finish(deadline)
             sync.close()
 
     def _take_on(self, root: str) -> None:

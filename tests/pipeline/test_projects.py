@@ -30,7 +30,7 @@ def test_projects_lists_each_memory_and_the_backups_of_one_that_is_gone(project,
 
 
 def test_a_search_of_all_names_each_project_and_gives_a_personal_note_once(project, blog):
-    project.memory.remember("Always retry politely", user=True)
+    project.memory.remember("Any gateway should retry politely", user=True)
     hits = blog.json("search", "--all-projects", "gateway", "retries")["results"]
     assert len(hits) == 3
     assert hits[0]["provenance"]["project_root"] == str(project.root)
@@ -63,10 +63,13 @@ def test_erase_asks_and_then_leaves_no_copy_and_no_worker(project, blog, tmp_pat
     assert [each.root for each in blog.memory.projects()] == [str(blog.root)]
 
 
-def test_erase_gives_a_clean_start_after_the_folder_was_deleted(project, blog):
+def test_erase_gives_a_clean_start_after_the_folder_was_deleted(project, blog, tmp_path):
+    for folder in ("earlier", "later"):
+        project.memory.sync(tmp_path / folder)
     shutil.rmtree(project.folder)
     project.run("projects", "erase", ".", "--yes")
     assert list(project.home.rglob("*.sqlite3")) == []
+    assert list(tmp_path.rglob("*.jsonl")) == []
     project.run("remember", "A new start")
     assert project.json("status")["healthy"]
 

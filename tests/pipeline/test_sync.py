@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import subprocess
 import time
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -13,7 +14,7 @@ import pytest
 from membrick import MembrickError
 from membrick.config.base import system, times
 from support.git import git, repository
-from support.project import Project, wait_for
+from support.project import MEMBRICK, Project, wait_for
 
 SEEDS = range(int(os.environ.get("MEMBRICK_TEST_SEEDS", "1")))
 WRITES = ("turn", "note", "request")
@@ -306,3 +307,13 @@ def test_the_worker_syncs_when_it_starts_and_before_it_leaves_until_stopped(desk
     assert b"They dig." in in_folder(desk)
     desk.run("sync", "--stop")
     desk.run("sync", code=1)
+
+
+def test_a_supervised_worker_syncs_once_more_when_it_is_stopped(desk):
+    desk.sync()
+    with subprocess.Popen([MEMBRICK, "worker", "--root", desk.root], env=desk.env, stderr=subprocess.DEVNULL) as worker:
+        desk.worker_pid()
+        desk.turn("About wombats")
+        desk.settle()
+        worker.terminate()
+    assert b"wombats" in in_folder(desk)

@@ -10,12 +10,13 @@ from datetime import datetime
 from typing import Any
 
 from membrick.config import scopes, team
-from membrick.config.base import disk
+from membrick.config.base import disk, gitdir
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import projects as registry
+from membrick.pipeline.checkout import survey
 from membrick.pipeline.service.results import Hit, as_datetime, as_iso
-from membrick.pipeline.service.sync import syncing
+from membrick.pipeline.service.sync import syncing, written_files
 from membrick.pipeline.state import worker_lock
 from membrick.pipeline.state.job_lock import job_lock
 from membrick.pipeline.state.write_lock import write_lock
@@ -113,11 +114,11 @@ def copies(root: str) -> list[str]:
     """The paths that `erase` would remove. Raises if Membrick has nothing of a project there."""
     workspace = Workspace(root)
     known = next((project for project in registry.known() if project.root == workspace.root), None)
-    if known is None and not os.path.lexists(workspace.folder):
+    synced = written_files.of(workspace)
+    if not (known or synced or os.path.lexists(workspace.folder)):
         raise InputError(f"there is no memory or backup of {workspace.root}", "`membrick projects` lists the paths.")
-    disk.has_folder(workspace.folder)  # raises for a symlink
-    own = filter(None, [workspace.folder, syncing.own_file(workspace)])
-    return [*filter(os.path.lexists, own), *(kept.path for kept in (known.backups if known else ()))]
+    own = [workspace.folder] if disk.has_folder(workspace.folder) else []
+    return [*own, *synced, *(kept.path for kept in (known.backups if known else ()))]
 
 
 def erase(root: str) -> list[str]:
@@ -125,13 +126,19 @@ def erase(root: str) -> list[str]:
     workspace = Workspace(root)
     paths = copies(root)
     with _alone_in(workspace):
-        if own_file := syncing.own_file(workspace):
-            disk.remove(own_file)
+        written_files.erase(workspace)
         registry.erase_copies(workspace.root)
         team.switch(workspace, on=False)
+        _remove_surveys(workspace)
         if disk.has_folder(workspace.folder):
             shutil.rmtree(workspace.folder)
     return paths
+
+
+def _remove_surveys(workspace: Workspace) -> None:
+    """Removes what was noted of each working tree in its git folder."""
+    for top in filter(None, map(gitdir.enclosing_checkout, team.checkouts(workspace))):
+        disk.remove(survey.path(top))
 
 
 @contextmanager

@@ -30,6 +30,10 @@ def own_name(link: Link) -> str:
     return f"{_prefix(link)}{link.writer}.jsonl"
 
 
+def own_path(link: Link) -> str:
+    return f"{link.folder}/{own_name(link)}"
+
+
 def _prefix(link: Link) -> str:
     """The person's own notes have files of their own, so they can share a folder with a project."""
     return f"membrick-{scopes.USER if link.project['id'] == scopes.USER else scopes.PROJECT}-"
@@ -125,7 +129,7 @@ def write(link: Link, lines: Iterable[str]) -> None:
                 yield line + b"\n"
         yield _end_line(seen.hexdigest()) + b"\n"
 
-    disk.publish(f"{link.folder}/{own_name(link)}", pieces())
+    disk.publish(own_path(link), pieces())
 
 
 def state_of(row: Row) -> str:

@@ -12,7 +12,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.errors import translated
-from membrick.pipeline.service.sync import folder, joining, receiving, sending
+from membrick.pipeline.service.sync import folder, joining, receiving, sending, written_files
 from membrick.pipeline.service.sync.report import SyncReport, SyncStatus, status_of
 from membrick.pipeline.state import store_report, sync_link
 from membrick.pipeline.state.job_lock import job_lock
@@ -56,18 +56,12 @@ def stop(project: Workspace, *, user: bool = False) -> str | None:
         if link := sync_link.read(workspace):
             link.stopped = True
             sync_link.write(workspace, link)
-    return own_file(workspace)
+    return folder.own_path(link) if link else None
 
 
 def status(project: Workspace, *, user: bool = False) -> SyncStatus:
     workspace = notes_workspace() if user else project
     return status_of(sync_link.active(workspace) if workspace else None)
-
-
-def own_file(workspace: Workspace) -> str | None:
-    """The path of the file that this workspace writes, or last wrote, in a sync folder."""
-    link = sync_link.read(workspace)
-    return f"{link.folder}/{folder.own_name(link)}" if link else None
 
 
 def sync_all(project: Workspace) -> None:
@@ -116,6 +110,7 @@ def _exchange(workspace: Workspace, link: Link) -> SyncReport:
         raise MembrickError(f"this machine's file is left as it is: {report.problems[-1]}", "Mend that, or delete it.")
     link.merged = {name: stamp for name, stamp in found.items() if name in taken or name not in changed}
     if not link.written or _progress(workspace) != link.progress:
+        written_files.note(workspace, folder.own_path(link))
         report.sent = sending.send(workspace, link)
     folder.remove_copies(link, link.merged)
     if report.sent:
