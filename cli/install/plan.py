@@ -12,8 +12,8 @@ from pathlib import Path
 import platformdirs
 
 from membrick.cli.install.checkouts import main_of
-from membrick.cli.install.text_file import TextFile
 from membrick.cli.install.guard_mark import GUARD_MARK
+from membrick.cli.install.text_file import TextFile
 from membrick.config.base import disk
 from membrick.config.base.errors import MembrickError
 from membrick.config.roots import main_checkout

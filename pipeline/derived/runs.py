@@ -39,7 +39,8 @@ _EVADING = re.compile(
     re.IGNORECASE,
 )
 _SELECTING = frozenset(
-    "-k -m -t -p -run --run --test --package --filter --grep --testNamePattern -C --prefix --dir --manifest-path".split()
+    """-k -m -t -p -run --run --test --package --filter --grep --testNamePattern
+    -C --prefix --dir --manifest-path""".split()
 )
 _WHOLE_PROJECT = (".", "./", "./...", "...")
 _NOTICE_CHARACTERS = 1000  # at the two ends of an output, where a host puts its own words

@@ -300,7 +300,14 @@ def test_none_of_the_repositorys_programs_is_run(on_feature, tmp_path, monkeypat
     for name in ("bin/git", ".git/hooks/post-index-change", ".git/hooks/reference-transaction"):
         repo.write(name, f"#!/bin/sh\necho $0 $* >> {tmp_path}/ran\n")
         (repo.root / name).chmod(0o755)
-    for setting in ("core.fsmonitor", "core.pager", "filter.x.clean", "diff.x.textconv", "diff.external", "gpg.program"):
+    for setting in (
+        "core.fsmonitor",
+        "core.pager",
+        "filter.x.clean",
+        "diff.x.textconv",
+        "diff.external",
+        "gpg.program",
+    ):
         repo.git("config", setting, repo.root / "bin/git")
     monkeypatch.setenv("PATH", f"bin:{repo.root}/bin:{os.environ['PATH']}")
     catch_up(repo.project.workspace, thorough=True)

@@ -61,9 +61,7 @@ def arrange(reading: Reading) -> None:
 
 def _fingerprint(line: Payload) -> Hashable:
     """What identifies a line, in whichever file a fork has copied it to."""
-    content = marshal.dumps(
-        as_dict(line.get("message")).get("content"), 2
-    )  # version 2 has no back-references
+    content = marshal.dumps(as_dict(line.get("message")).get("content"), 2)  # version 2 has no back-references
     return as_text(line["uuid"]), as_text(line.get("timestamp")), content
 
 
