@@ -8,7 +8,10 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
+_YEAR_10000 = 253_402_300_800_000
+
 MemoryId = Annotated[str, Field(pattern=r"^[0-9a-z]{12}$")]
+Count = Annotated[int, Field(ge=0)]
 
 
 class ToDo(TypedDict, total=False):
@@ -36,9 +39,23 @@ class ToolDetails(TypedDict):
     from_text: NotRequired[bool]
 
 
+class LaterMessage(TypedDict):
+    """What the person typed while a turn was under way: the line of the prompt at which it starts, and its time."""
+
+    line: Count
+    at: Annotated[int, Field(ge=0, lt=_YEAR_10000)]
+
+
 class Details(TypedDict, total=False):
-    """`author` says who wrote a note, where that is known. `evidence` has the ids that it is forgotten with."""
+    """`author` says who wrote a note, where that is known. `evidence` has the ids that it is forgotten with.
+
+    The last three give the text's structure. `layout.py` has the functions that work out `argument_lines` and
+    `lookalikes`, which stand only where the text alone would mislead.
+    """
 
     tool: ToolDetails
     author: Literal["person", "agent"]
     evidence: list[MemoryId]
+    later_messages: list[LaterMessage]
+    argument_lines: list[Count]
+    lookalikes: Count

@@ -20,12 +20,20 @@ LABELS = {
 }
 GAP = b"\n\n"
 _SECOND_HALVES = ("answer", "result", "error")
+_MOST_ARGUMENTS = 40
 
 
-def compose(parts: dict[str, bytes]) -> tuple[bytes, int | None]:
-    """The whole text, and the offset of its reply: the answer of a turn, or the outcome of a call."""
+def compose(parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[bytes, int | None]:
+    """The whole text, and the offset of its reply: the answer of a turn, or the outcome of a call.
+
+    `lookalikes` is what `count_lookalikes` said of a text that arrives already laid out.
+    """
     if "text" in parts:
-        return parts["text"], _find_reply(parts["text"])
+        text = parts["text"]
+        if lookalikes is None:
+            return text, _find_reply(text)
+        later = _labels_after_gaps(text)[lookalikes:]
+        return text, later[0] if later else None
     pieces: list[bytes] = []
     reply_at = None
     for name, label in LABELS.items():
@@ -45,12 +53,57 @@ def turn_parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
     return {name: side.removeprefix(LABELS[name]) for name, side in (("prompt", prompt), ("answer", answer)) if side}
 
 
+def count_lookalikes(text: bytes, reply_at: int | None) -> int | None:
+    """How often the first side has words that read like a reply's label; None if the labels alone tell the truth."""
+    if _find_reply(text) == reply_at:
+        return None
+    return len(_labels_after_gaps(text[:reply_at]))
+
+
+def argument_lines(arguments: object) -> list[int]:
+    """How many lines each of a call's arguments takes once it is flattened, nested ones too.
+
+    The list is empty if there are too many arguments to follow.
+    """
+    counts: list[int] = []
+    waiting = _members(arguments)
+    while waiting:
+        if len(counts) + len(waiting) > _MOST_ARGUMENTS:
+            return []
+        value = waiting.pop(0)
+        counts.append(1 + value.count("\n") if isinstance(value, str) else 1)
+        waiting[:0] = _members(value)
+    return counts
+
+
+def without_label(side: bytes) -> bytes:
+    """One side of a text without the label that it starts with. All else in it is as it was typed."""
+    return next((side[len(label) :] for label in LABELS.values() if label and side.startswith(label)), side)
+
+
 def without_labels(text: bytes) -> bytes:
-    """A text without our labels, which must not make every turn match "user" or every call match "result"."""
+    """A text for matching, not for showing: our labels must not make every turn match "user"."""
     for label in LABELS.values():
         if label:
             text = text.removeprefix(label).replace(GAP + label, GAP)
     return text
+
+
+def _members(value: object) -> list[object]:
+    """What a JSON object or list holds, up to one more than is ever followed."""
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [member for _, member in zip(range(_MOST_ARGUMENTS + 1), members, strict=False)]
+
+
+def _labels_after_gaps(text: bytes) -> list[int]:
+    """The offset of everything that reads like a reply's label, in order."""
+    found = []
+    for name in _SECOND_HALVES:
+        at = 0
+        while (at := text.find(GAP + LABELS[name], at)) >= 0:
+            at += len(GAP)
+            found.append(at)
+    return sorted(found)
 
 
 def _find_reply(text: bytes) -> int | None:

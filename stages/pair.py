@@ -3,11 +3,19 @@
 from typing import Protocol
 
 from membrick.stages import layout
+from membrick.stages.details import Details
 from membrick.stages.identity import memory_id
 from membrick.stages.records import Event, Version
 
 
+class StoredTurn(Protocol):
+    @property
+    def details(self) -> Details: ...
+
+
 class Turns(Protocol):
+    def get(self, memory: str) -> StoredTurn | None: ...
+
     def version(self, memory: str) -> Version | None: ...
 
     def text(self, memory: str) -> bytes: ...
@@ -30,10 +38,16 @@ def pair(event: Event, turns: Turns) -> Event:
     if guessed and "answer" in known and event.parts.get("answer", b"").strip() not in known["answer"]:
         return event  # that turn has its answer, so this one belongs to a prompt that never reached us
     sides = {name: _both(known.get(name, b""), event.parts.get(name, b"")) for name in ("prompt", "answer")}
+    row = turns.get(memory_id(stored.source))
+    later_messages = row.details.get("later_messages", []) if row else []
+    if "prompt" in known and sides["prompt"] != known["prompt"]:
+        first_line = (known["prompt"] + layout.GAP).count(b"\n")
+        later_messages.append({"line": first_line, "at": event.created_at})
     return event.model_copy(
         update={
             "source": stored.source,
             "parts": {name: side for name, side in sides.items() if side},
+            "details": event.details | {"later_messages": later_messages} if later_messages else event.details,
             "created_at": max(event.created_at, stored.stamp[0]),
             "received": max(event.received, stored.stamp[1]),
             "joined": event.id if guessed else None,

@@ -66,13 +66,16 @@ class Context:
         timestamp: object,
         rule_files: Callable[[str, str], list[str]],
         for_person: list[str] | None,
+        source: str = "",
     ) -> None:
         """`kept` says that what is injected stays in the conversation, and `rule_files` is the host's.
 
         Lines for the person are added to `for_person`, which is None where they would not be shown.
+        `source` is that of the prompt or the tool result which is being answered.
         """
         self._rule_files = rule_files
         self._for_person = for_person
+        self._source = source
         self._workspace = workspace
         self._snapshot = settings
         self._settings = settings["recall"]
@@ -124,7 +127,7 @@ class Context:
         """The hint for an error or for some files. Each is looked up once in a context."""
         if not (keys := [key for key in keys if key not in self._marks]):
             if is_error:
-                injections.record(self._workspace, self._session.id, "error", [], 0, _ASKED_BEFORE)
+                self._record_silence("error", _ASKED_BEFORE)
             return ""
         if is_error:
             keys = keys[:1]
@@ -146,19 +149,16 @@ class Context:
         if self._for_person is not None and trigger in ("brief", "prompt"):
             self._for_person += filter(None, [team_notes.invitation(workspace, self._request["checkout"])])
         if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1 and not team.is_on(workspace):
-            self._record(
-                {
-                    "context": "",
-                    "for_person": [],
-                    "injections": [{"trigger": trigger, "ids": [], "bytes": 0, "reason": _EMPTY}],
-                }
-            )
+            if workspace.exists():
+                if self._kept and trigger == "brief":
+                    self._session.add(BRIEFED)
+                self._record_silence(trigger, _EMPTY)
             return ""
         workspace.require_trust()
         try:
             reply = team_notes.answered(workspace, self._snapshot, self._request, self._within_budget)
         except MembrickError:
-            injections.record(workspace, self._session.id, trigger, [], 0, "recall failed, or ran out of time")
+            self._record_silence(trigger, injections.FAILED)
             raise
         self._record(reply)
         return reply["context"]
@@ -190,12 +190,18 @@ class Context:
             self._for_person += reply["for_person"]
         if not self._workspace.exists():
             return
+        text_name = injections.new_text_name()
         for each in reply["injections"]:
             if self._kept and (marks := [*each["ids"], *([BRIEFED] if each["trigger"] == "brief" else [])]):
                 self._session.add(*marks)
-            injections.record(
-                self._workspace, self._session.id, each["trigger"], each["ids"], each["bytes"], each["reason"]
-            )
+            given = each["trigger"], each["ids"], each["bytes"], each["reason"]
+            injections.record(self._workspace, self._session.id, *given, source=self._source, text_name=text_name)
+        if reply["context"]:
+            roots = [root for _, root in self._request["scopes"]]
+            injections.keep_text(self._workspace, text_name, reply["context"], roots)
+
+    def _record_silence(self, trigger: str, reason: str) -> None:
+        injections.record(self._workspace, self._session.id, trigger, [], 0, reason, source=self._source)
 
 
 def _answer_in_child(request: Request) -> bytes:

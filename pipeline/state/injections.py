@@ -1,52 +1,172 @@
-"""The record of what agents were given, silences included. It holds ids and reasons, and never a prompt or a memory.
+"""The record of what agents were given, silences included.
 
-Hooks append a line each, with no lock. Past `_MOST_BYTES` the file becomes the one older file that is kept.
+Hooks append a line each, with no lock. A line holds ids and reasons. The text that was given is a file of its own, so
+that it can be erased alone. Past `_MOST_BYTES` the record becomes the one older file that is kept, and of the file
+before that only each day's total stays.
 """
 
 from __future__ import annotations
 
 import os
+import time
 
-from membrick.config.base import disk, jsontext, times
+from membrick.config.base import disk, jsontext, system, times
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
     from typing import Any
 
-    from membrick.config.workspace import Workspace
-
+FAILED = "recall failed, or ran out of time"  # the reason for a silence that was not chosen
 _MOST_BYTES = 512 * 1024
+_MOST_DAYS = 400
 
 
-def record(workspace: Workspace, session: str, trigger: str, ids: list[str], size: int, reason: str) -> None:
-    """Appends one injection, or one silence."""
-    newer, older = _paths(workspace)
+def record(
+    workspace: Workspace,
+    session: str,
+    trigger: str,
+    ids: list[str],
+    size: int,
+    reason: str,
+    *,
+    source: str = "",
+    text_name: str = "",
+) -> None:
+    """Appends one injection, or one silence. `source` is that of the event which it answered, if that is known."""
+    newer = _paths(workspace)[0]
     if disk.size(newer) > _MOST_BYTES:
-        os.replace(newer, older)
+        _rotate(workspace)
     if session.strip("0123456789abcdef-"):  # anything but a UUID is cleaned as it is for the store
         from membrick.stages.redact.credentials import safe_line
 
         session = safe_line(session)
     line = {"at": times.now(), "session_id": session, "trigger": trigger, "ids": ids, "bytes": size, "reason": reason}
+    if source:
+        line["event"] = _id_of(source)
+    if text_name and ids:
+        line["text"] = text_name
     disk.append(newer, f"{jsontext.dumps(line)}\n".encode())
 
 
+def new_text_name() -> str:
+    """A name for the text of one reply, which the lines of a brief and of a prompt may share."""
+    return f"{time.time_ns():x}-{os.getpid():x}"
+
+
+def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[str]) -> None:
+    """Keeps what an agent was given. Call it after `record`, since a text without a line is swept away.
+
+    Each other scope is first told where its words now stand. If one cannot be told, the text is not kept.
+    """
+    try:
+        for root in scope_roots:
+            if root != workspace.root:
+                _note_reader(Workspace(root), workspace.root)
+        if not disk.has_folder(folder := _texts_folder(workspace)):
+            os.mkdir(folder, 0o700)
+            disk.chown_to_folder_owner(folder)
+        disk.publish(f"{folder}/{name}", [text.encode(errors="replace")], durable=False)
+    except (OSError, MembrickError):
+        pass  # the agent must still get it
+
+
 def read(workspace: Workspace) -> list[dict[str, Any]]:
-    """The record's lines, newest first."""
+    """The record's lines, newest first. One has an `event` only if its hook knew which it answered."""
     return [line for path in _paths(workspace) for line in reversed(_lines(path))]
 
 
+def text(workspace: Workspace, name: str) -> bytes | None:
+    """The text of that name, or None if it is not kept."""
+    if not name or name.strip("0123456789abcdef-") or not disk.has_folder(folder := _texts_folder(workspace)):
+        return None
+    return disk.read(f"{folder}/{name}")
+
+
+def bytes_by_day(workspace: Workspace) -> dict[str, int]:
+    """How much was given on each local date, also before the oldest line."""
+    return _with_lines_added(disk.read_state(_totals_path(workspace)), read(workspace))
+
+
+def readers(workspace: Workspace) -> list[str]:
+    """The roots of the projects whose texts may quote this scope."""
+    return [os.fsdecode(root) for root in (disk.read(_readers_path(workspace)) or b"").split(b"\0") if root]
+
+
 def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
-    """Removes these sessions' lines."""
-    for path in _paths(workspace) if sessions else ():
+    """Removes these sessions' lines, and their texts."""
+    if not sessions:
+        return
+    for path in _paths(workspace):
         lines = _lines(path)
         kept = [line for line in lines if line["session_id"] not in sessions]
         if len(kept) < len(lines):
             disk.publish(path, [f"{jsontext.dumps(line)}\n".encode() for line in kept], durable=False)
+    forget_texts(workspace)
+
+
+def forget_texts(workspace: Workspace, must_go: Callable[[list[str], bytes], bool] | None = None) -> None:
+    """Removes each text that has no line, or that `must_go`, which is asked with its sources' ids and its bytes."""
+    folder = _texts_folder(workspace)
+    names = disk.names(folder)  # before the lines are read, so that a hook's new text has its line among them
+    sources: dict[str, list[str]] = {}
+    for line in read(workspace) if names else ():
+        sources.setdefault(line.get("text", ""), []).extend(line["ids"])
+    for name in names:
+        if name not in sources or (must_go and must_go(sources[name], text(workspace, name) or b"")):
+            disk.remove(f"{folder}/{name}")
+
+
+def _rotate(workspace: Workspace) -> None:
+    """Starts a new file, unless another hook is at it or has done so."""
+    newer, older = _paths(workspace)
+    lock = disk.open_file(f"{workspace.state}/injections.lock", os.O_WRONLY | os.O_CREAT)
+    try:
+        if not system.try_lock(lock) or disk.size(newer) <= _MOST_BYTES:
+            return
+        leaving = _lines(older)
+        os.replace(newer, older)
+        totals = _with_lines_added(disk.read_state(_totals_path(workspace)), leaving)
+        disk.write_state(_totals_path(workspace), dict(sorted(totals.items())[-_MOST_DAYS:]))
+        forget_texts(workspace)
+    finally:
+        os.close(lock)
+
+
+def _with_lines_added(totals: dict[str, int], lines: list[dict[str, Any]]) -> dict[str, int]:
+    for line in lines:
+        day = time.strftime("%Y-%m-%d", time.localtime(line["at"] // 1000))
+        totals[day] = totals.get(day, 0) + line["bytes"]
+    return totals
+
+
+def _note_reader(scope: Workspace, root: str) -> None:
+    if root not in readers(scope):
+        disk.append(_readers_path(scope), os.fsencode(root) + b"\0")
+
+
+def _id_of(source: str) -> str:
+    from membrick.stages.identity import memory_id  # a hook that has queued an event has loaded it
+
+    return memory_id(source)
 
 
 def _paths(workspace: Workspace) -> tuple[str, str]:
     return f"{workspace.state}/injections.jsonl", f"{workspace.state}/injections.1.jsonl"
+
+
+def _texts_folder(workspace: Workspace) -> str:
+    return f"{workspace.state}/injected"
+
+
+def _totals_path(workspace: Workspace) -> str:
+    return f"{workspace.state}/injections-by-day.json"
+
+
+def _readers_path(workspace: Workspace) -> str:
+    return f"{workspace.state}/given-in"
 
 
 def _lines(path: str) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Forgetting: choosing what goes, showing it, and erasing just that."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,6 +10,7 @@ from membrick.config.base import times
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import kept_backups
+from membrick.pipeline.derived import injected_texts
 from membrick.pipeline.ingest.drain import drain, empty
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
@@ -106,7 +107,8 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
     """Erases what was chosen, and returns how many memories and dead letters went."""
     count = 0
     unreached = list[str]()
-    may_hold = partial(_backup_may_hold, chosen if isinstance(chosen, Selection) else chosen.selection)
+    selection = chosen if isinstance(chosen, Selection) else chosen.selection
+    may_hold = partial(_backup_may_hold, selection)
     places = scopes.with_data(workspace)
     for place in places:
         with open_for_writing(place) as access:
@@ -121,11 +123,17 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
                 sessions = chosen.sessions
             count += _delete(access, rows, letters, sessions)
             unreached += scrub(access, may_hold)
+            injected_texts.forget(place, {row.id for row in rows}, _text_test(selection))
     if workspace not in places:
         unreached += [kept.path for kept in kept_backups.listing(workspace) if may_hold(kept.path)]
     if unreached:
         raise TextRemainsError(count, unreached[0])
     return count
+
+
+def _text_test(selection: Selection) -> Callable[[bytes], bool]:
+    """Tells whether a text has the words that are to be forgotten, if the selection names any."""
+    return (lambda _: False) if selection.matching is None else TextSearch(selection.matching).is_in
 
 
 def _backup_may_hold(selection: Selection, path: str) -> bool:

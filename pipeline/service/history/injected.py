@@ -1,6 +1,5 @@
 """What hooks gave agents, and what each injection answered."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 from itertools import islice, pairwise
@@ -48,15 +47,13 @@ def activity(workspace: Workspace, days: int) -> list[Day]:
     """The captures and the injected bytes of each of the last local days, oldest first."""
     now = times.now()
     midnights = [times.day_start(now, later) for later in range(1 - days, 2)]
-    injected = Counter[date]()
-    for line in injections.read(workspace) if workspace.open() else []:
-        injected[_date(line["at"])] += line["bytes"]
+    injected = injections.bytes_by_day(workspace) if workspace.open() else {}
     with reading.stored(workspace) as store:
         return [
             Day(
                 date=_date(start),
                 captures=store.count(Where(since=start, before=end, standing=ANY)) if store else 0,
-                injected_bytes=injected[_date(start)],
+                injected_bytes=injected.get(_date(start).isoformat(), 0),
             )
             for start, end in pairwise(midnights)
         ]
