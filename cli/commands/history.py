@@ -18,7 +18,6 @@ from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transfer import parallel
 from membrick.pipeline.service.transfer.importing import Arrival
 from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Outcome, Sanitizer
 from membrick.pipeline.service.transfer.transcripts import FORGOTTEN, HistoryImport
@@ -113,13 +112,14 @@ def _store(
 ) -> tuple[ImportReport, Reading]:
     """Stores what `_read_files` gives, while the other cores read and sanitize what comes next."""
     workspace.create()
+    service = MemoryService(workspace.root)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with (
-        parallel.converted(read, partial(_sanitize, Sanitizer(workspace))) as stream,
+        service._converted_in_parallel(read, partial(_sanitize, Sanitizer(workspace))) as stream,
         output.progress("Importing") as advance,
     ):
         files = _SanitizedFiles(stream)
-        report = MemoryService(workspace.root)._import_events(files.arrivals(history), advance)
+        report = service._import_events(files.arrivals(history), advance)
     assert files.account
     return report, files.account
 

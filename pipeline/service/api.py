@@ -8,8 +8,8 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.user import notes_workspace
@@ -49,6 +49,9 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.transfer.importing import Arrival
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class MemoryService:
@@ -615,6 +618,13 @@ class MemoryService:
 
         return importing.import_items(self._workspace, arrivals, progress)
 
+    @staticmethod
+    def _converted_in_parallel(items: Iterator[T], convert: Callable[[T], U]) -> AbstractContextManager[Iterator[U]]:
+        """Gives each item converted, in order, while the other cores read and convert those that follow."""
+        from membrick.pipeline.service.transfer import parallel
+
+        return parallel.converted(items, convert)
+
     def _model_status(self) -> ModelStatus:
         from membrick.pipeline.service.health import model
 
@@ -642,6 +652,12 @@ class MemoryService:
         from membrick.pipeline.service.erasing import rescan
 
         return rescan.is_due(self._workspace)
+
+    def _backed_up(self) -> set[str]:
+        """The roots of the project's scopes that have a backup."""
+        from membrick.pipeline.service.erasing import erasure
+
+        return erasure.backed_up(self._workspace)
 
     def _worker_is_running(self) -> bool:
         return worker_lock.holder(self._workspace) is not None
