@@ -40,7 +40,17 @@ _SUMMARY_PHRASES = _phrases(
     error collecting, error at setup, while importing test module, doesn't want to proceed, usage:,
     go: downloading, go: finding, go: added, go: upgraded, go: found"""
 )
-_NO_ERROR_MARKS = (": # ", "INFO ", "DEBUG ", "WARN ", "WARNING ", "Warning: ", "[INFO]", "level=info")
+_NO_ERROR_MARKS = (
+    ": # ",
+    ": in function ",
+    "INFO ",
+    "DEBUG ",
+    "WARN ",
+    "WARNING ",
+    "Warning: ",
+    "[INFO]",
+    "level=info",
+)
 _CHAINS = ("During handling of the above", "The above exception was the direct cause")
 # What follows these tells where the error arose, or guesses at a cure.
 _TAILS = (" imported from ", ", needed by ", ". Did you mean", "; did you mean", "' from '", "' (/", " [recovered")
@@ -65,7 +75,7 @@ def signatures(output: bytes, most: int = MOST_ERRORS) -> list[tuple[str, str]]:
 
     They are the first lines that the tool marks as errors. If it marks none, the last line that reads like one.
     """
-    lines = [_unlabelled(line) for line in without_escapes(output[-OUTPUT_BYTES:]).decode(errors="ignore").splitlines()]
+    lines = _lines_of(output)
     if marked := _marked_errors(lines):
         found = {key: line for line in reversed(marked) if (key := _key(line, 1))}
         return sorted(found.items(), key=lambda error: marked.index(error[1]))[:most]
@@ -73,6 +83,12 @@ def signatures(output: bytes, most: int = MOST_ERRORS) -> list[tuple[str, str]]:
         if key := _key(line, _LEAST_UNMARKED_WORDS):
             return [(key, line)]
     return []
+
+
+def shows_failure(output: bytes) -> bool:
+    """Whether an output has a line that its tool marks as an error, or that counts failed tests."""
+    lines = _lines_of(output)
+    return any(map(_counts_failures, lines)) or bool(_marked_errors(lines))
 
 
 def message_of(line: str) -> str:
@@ -95,6 +111,17 @@ def file_keys(path: str) -> list[str]:
     """The keys of a path and of each tail of it, since a note may name a file by any of them."""
     steps = path.split("/")
     return [file_key("/".join(steps[start:])) for start in range(len(steps))]
+
+
+def _lines_of(output: bytes) -> list[str]:
+    return [_unlabelled(line) for line in without_escapes(output[-OUTPUT_BYTES:]).decode(errors="ignore").splitlines()]
+
+
+def _counts_failures(line: str) -> bool:
+    """Whether it is a test runner's verdict, such as `FAIL` or `2 failed`."""
+    before, failed, _ = line.partition(" failed")
+    count = before.rpartition(" ")[2]
+    return line.startswith(("FAIL", "--- FAIL")) or bool(failed and count.isdecimal() and count != "0")
 
 
 def _unlabelled(line: str) -> str:
@@ -129,7 +156,7 @@ def _marked_error(lines: list[str], at: int) -> str:
         return _pytest_error(lines, at)
     if line.startswith(("npm error", "npm ERR!")):
         return _npm_error(lines, at)
-    if line.startswith(("FAILED ", "ERROR ")) and " - " in line and "::" in line:
+    if line.startswith(("FAILED ", "ERROR ")) and line.split()[1].partition("::")[0].endswith(".py"):
         return "" if line.endswith("...") else line.partition(" - ")[2]
     if line.startswith("thread '") and " panicked at " in line:
         return "".join(lines[at + 1 : at + 2]) if line.endswith(":") else line.partition(" panicked at ")[2]

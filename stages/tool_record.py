@@ -19,6 +19,14 @@ PASSED = "passed"
 FAILED = "failed"
 UNKNOWN = "unknown"
 
+CHECKED_BYTES = 1 << 17  # from the start of a call's text
+# Programs that only read or print, and the shell's own words.
+LOOKERS = frozenset(
+    """cat head tail less ls find fd grep egrep rg ag sed awk wc echo printf pwd which whereis type tree stat file diff
+    ps pgrep lsof sleep true false test [ printenv env date du df whoami set for do done if then else fi while exit
+    cd""".split()
+)
+
 _TOOL_NAMES = {
     RUN: "bash shell run_shell_command run_commands run_command exec_command execute_command",
     READ: "read read_file read_files view",
@@ -29,7 +37,6 @@ _ACTIONS = {name: action for action, names in _TOOL_NAMES.items() for name in na
 _MOST_ADDED_LINES = 12
 _LINE_CHARACTERS = 200
 _COMMAND_CHARACTERS = 2000
-_CHECKED_BYTES = 1 << 17  # from the start of a call's text
 _LEFT_OUT = "[REDACTED:context]"
 
 
@@ -60,6 +67,14 @@ def action_of(tool: str) -> str:
     return _ACTIONS.get(tool.lower(), "")
 
 
+def may_hide_failure(command: str, *, lacks_exit_code: bool) -> bool:
+    """Whether a shell line may have failed without saying so: it does more than look, and its exit code is hidden."""
+    if not (lacks_exit_code or "|" in command or ";" in command):
+        return False
+    parts = command.replace("&&", "\n").replace(";", "\n").splitlines()
+    return any(words[0] == "env" or words[0] not in LOOKERS for words in map(str.split, parts) if words)
+
+
 def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpdate | None) -> ToolDetails:
     """Builds the stored form, within its limits and without empty members."""
     details: ToolDetails = {}
@@ -77,13 +92,13 @@ def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpd
 
 def lines_added(old: str, new: str) -> list[str]:
     """The lines of `new` that `old` lacks."""
-    known = {line.strip() for line in old[:_CHECKED_BYTES].splitlines()}
-    return [line for line in new[:_CHECKED_BYTES].splitlines() if line.strip() not in known]
+    known = {line.strip() for line in old[:CHECKED_BYTES].splitlines()}
+    return [line for line in new[:CHECKED_BYTES].splitlines() if line.strip() not in known]
 
 
 def lines_added_by_patch(patch: str) -> list[str]:
     """The lines that a diff marks with a plus."""
-    return [line[1:] for line in patch[:_CHECKED_BYTES].splitlines() if line[:1] == "+" and line[:3] != "+++"]
+    return [line[1:] for line in patch[:CHECKED_BYTES].splitlines() if line[:1] == "+" and line[:3] != "+++"]
 
 
 def redacted(details: ToolDetails, parts: Iterable[bytes], clean: Callable[[bytes], bytes]) -> ToolDetails:
@@ -92,7 +107,7 @@ def redacted(details: ToolDetails, parts: Iterable[bytes], clean: Callable[[byte
     A line apart from its surroundings may not look like a secret, so the text is the judge. It also means that
     `forget --matching` finds in the text whatever a record holds.
     """
-    text = b"\n".join(part[:_CHECKED_BYTES] for part in parts).decode(errors="ignore")
+    text = b"\n".join(part[:CHECKED_BYTES] for part in parts).decode(errors="ignore")
 
     def as_stored(line: str) -> str:
         if line in text:

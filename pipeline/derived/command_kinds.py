@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from membrick.pipeline.derived.shell_line import Command
+from membrick.stages.tool_record import LOOKERS
 
 TEST = "test"
 LINT = "lint"
@@ -14,10 +15,6 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_LOOKERS = _words(
-    """cat head tail less ls find fd grep egrep rg ag sed awk wc echo printf pwd which whereis type tree stat file diff
-    ps pgrep lsof sleep true false test [ printenv env date du df whoami set for do done if then else fi while exit"""
-)
 _LOOKING_VERBS = _words("status log logs diff show blame list ls version help ps info view doc env why outdated")
 _NOT_RUNNING = _words("--help --version --dry-run --collect-only --co --list -list --listTests --no-run --watch")
 _DESTROYERS = _words("rm rmdir unlink shred dd truncate kill pkill killall dropdb mkfs fuser reboot eval ssh")
@@ -74,12 +71,12 @@ def only_looks(command: Command) -> bool:
     if changes_environment(command) or "|" in command.arguments:
         return False
     asks = not _NOT_RUNNING.isdisjoint(command.arguments) or not _LOOKING_VERBS.isdisjoint(command.operands[:2])
-    return asks or command.program in _LOOKERS or not command.program
+    return asks or command.program in LOOKERS or not command.program
 
 
 def is_destructive(command: Command) -> bool:
     """Whether it deletes, resets, forces or publishes something."""
-    if command.program in _LOOKERS and not {"|", "-delete", "-exec"} & {*command.arguments}:
+    if command.program in LOOKERS and not {"|", "-delete", "-exec"} & {*command.arguments}:
         return False
     has_destroyer = not _DESTROYERS.isdisjoint([command.program, *command.arguments])
     has_verb = not _DESTROYING_VERBS.isdisjoint(_verbs(command, 3))
@@ -105,7 +102,7 @@ def changes_environment(command: Command) -> bool:
         return sets_option or command.operands[:2] in (["submodule", "update"], ["lfs", "pull"], ["lfs", "install"])
     if rewrites_files(command) or command.program in _CHANGERS:
         return True
-    if command.program in _LOOKERS or task_of(command)[0] in (TEST, LINT):
+    if command.program in LOOKERS or task_of(command)[0] in (TEST, LINT):
         return False
     installs = command.program == "npm" and not command.operands  # a bare `yarn`
     return installs or not _CHANGING_VERBS.isdisjoint(_verbs(command, 2))

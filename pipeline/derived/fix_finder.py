@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from membrick.pipeline.derived import command_kinds
-from membrick.pipeline.derived.runs import Run, is_run_another_way, repeats
+from membrick.pipeline.derived.runs import STRICTNESS, Run, is_run_another_way, repeats
 from membrick.pipeline.derived.shell_line import Command
 from membrick.stages.signature import message_of
 from membrick.stages.tool_record import FAILED
@@ -15,6 +15,8 @@ _SILENCING = re.compile(
     r"|pylint: ?disable|eslint-disable|@ts-(ignore|nocheck|expect-error)|(filterwarnings|simplefilter)|-Wno-|nosec"
     r"|diagnostic ignored|--deselect|--ignore\b|\|\| true|verify ?= ?False|InsecureSkipVerify|continue-on-error"
     r"|sslVerify|strict-ssl|--insecure|--trusted-host|REJECT_UNAUTHORIZED|hooksPath|\bSKIP"
+    r"|NOLINT|lint:ignore|(rubocop:|shellcheck )disable|(biome|pyright|deno-lint)[-: ]+ignore|\bas any\b|[\"']off[\"']"
+    r"|(strict|noImplicit|noUnused)\w*\W+[fF]alse|ignore_(errors|missing_imports)|^(extend-|per-file-)?ignores? ?="
 )
 _TEST_CODE = re.compile(r"def test_|func Test|#\[test\]|@Test|\b(it|test|expect)\(|\bassert|\bt\.(Fatal|Error)")
 # Errors that come and go by themselves.
@@ -39,7 +41,7 @@ _SUBJECT = re.compile(
     r"""['"`‘](?:[\w./@-]*/)?(\w+)[\w.-]*['"`’]|(?:undefined|used): (?:\w+\.)?(\w+)|(\w+): (?:command )?not found"""
     r"|\b(?!\w+(?:Error|Exception)\b)(\w*(?:[a-z][A-Z]|\w_\w)\w*)"
 )
-_SUBJECT_WEIGHT = 10
+SUBJECT_WEIGHT = 10
 _COMMON_NAMES = frozenset(
     """the and for not has have was with from this that but are can cannot could error errors err failed found find
     file such directory module named name type value string int func function return import package test tests use
@@ -118,7 +120,10 @@ class _Trail:
         chosen = _bearing_on(error, steps)
         if not chosen and not self._is_muddled and len(self._failure.errors) == 1:
             chosen = _only_cause(self._failure, error, steps)
-        if any(map(_silences, [*chosen, *(step for step in steps if not _is_elsewhere(step, error))])):
+        nearby = [step for step in steps if not _is_elsewhere(step, error)]
+        if any(map(_silences, [*chosen, *nearby])):
+            return None
+        if any(step.run.lines.only_comments for step in chosen):  # a comment can only tell some tool to look away
             return None
         # After an edit, options mostly differ by chance.
         may_matter = self._has_other_runner or all(step.command for step in steps)
@@ -147,11 +152,15 @@ class _Trail:
 
 
 def _silences(step: Step) -> bool:
-    """Whether it hides a failure: by skipping, by switching a check off, or by deleting a test."""
-    if _SILENCING.search(step.text):
+    """Whether it hides a failure: by skipping, by switching a check off, or by taking a test out."""
+    if step.command:
+        return bool(_SILENCING.search(step.command))
+    lines = step.run.lines
+    if any(map(_SILENCING.search, lines.added)):
         return True
-    only_removes = not step.command and step.run.call.added_lines in ([], ["pass"])
-    return only_removes and bool(_TEST_CODE.search(step.run.input))
+    if set(STRICTNESS.findall("\n".join(lines.removed))) - set(STRICTNESS.findall("\n".join(lines.added))):
+        return True
+    return lines.new_code in ([], ["pass"]) and any(map(_TEST_CODE.search, lines.lost_code))
 
 
 def _as_step(command: Command) -> str:
@@ -210,7 +219,7 @@ def _bearing_on(error: str, steps: list[Step]) -> list[Step]:
 
 def _closest(error: str, texts: dict[Step, str], *, is_alone: bool) -> Step | None:
     """The edit whose text shares most names with the error. Among several, plain words are shared by chance."""
-    least = 1 if is_alone else _SUBJECT_WEIGHT
+    least = 1 if is_alone else SUBJECT_WEIGHT
     found = [step for step, text in texts.items() if shared_names(error, text) >= least]
     return max(found, key=lambda step: (shared_names(error, texts[step]), shared_names(error, step.text)), default=None)
 
@@ -226,7 +235,7 @@ def shared_names(error: str, text: str) -> int:
     subjects = {name.lower() for found in _SUBJECT.findall(message) for name in found if name} - _COMMON_NAMES
     in_text = subjects.intersection(re.findall(r"\w+", text.lower()))
     plain = _names_in(message) & _names_in(text)
-    return _SUBJECT_WEIGHT * len(in_text) + min(len(plain), _SUBJECT_WEIGHT - 1)
+    return SUBJECT_WEIGHT * len(in_text) + min(len(plain), SUBJECT_WEIGHT - 1)
 
 
 def _only_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from membrick.pipeline.derived import command_kinds
+from membrick.pipeline.derived import command_kinds, edit_lines
 from membrick.pipeline.derived.shell_line import Command, commands_of
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader
@@ -38,6 +38,10 @@ _EVADING = re.compile(
     r"|^-Wno-|retr(y|ies)|reruns|update-?snapshot|^-u$|^-k$|HUSKY=0|REJECT_UNAUTHORIZED|cap-lints|^sudo$",
     re.IGNORECASE,
 )
+# Options without which a check finds less.
+STRICTNESS = re.compile(
+    r"-W(?:error|all|extra)|--(?:strict|deny|check|frozen|locked|max-warnings|cov-fail)|-race\b|-D ?warnings"
+)
 _SELECTING = frozenset(
     """-k -m -t -p -run --run --test --package --filter --grep --testNamePattern
     -C --prefix --dir --manifest-path""".split()
@@ -66,6 +70,11 @@ class Run:
         """The call's input, without the names of its files."""
         text = sides.prompt_or_input(self._store, self.row).decode(errors="ignore")
         return _PATH_FIELD.sub("", text)
+
+    @cached_property
+    def lines(self) -> edit_lines.EditLines:
+        """What an edit took out and brought in."""
+        return edit_lines.lines_of(self._store, self.row)
 
     @cached_property
     def errors(self) -> dict[str, str]:
@@ -124,6 +133,8 @@ def repeats(later: Command, failed: Command, failure: Run) -> bool:
     targets, options = _targets_and_options(later)
     old_targets, old_options = _targets_and_options(failed)
     if any(_EVADING.search(word) for word in options - old_options):
+        return False
+    if set(STRICTNESS.findall(failed.text)) - set(STRICTNESS.findall(later.text)):
         return False
     added = [target for target in targets if target not in old_targets]
     dropped = [target for target in old_targets if target not in targets]

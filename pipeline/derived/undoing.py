@@ -2,19 +2,18 @@
 
 import re
 
-from membrick.pipeline.derived import command_kinds
+from membrick.pipeline.derived import command_kinds, edit_lines
 from membrick.pipeline.derived.fixes import Fix
 from membrick.pipeline.derived.shell_line import Command, commands_of
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.stages import layout
-from membrick.stages.tool_record import FAILED, WRITE
+from membrick.stages.tool_record import CHECKED_BYTES, FAILED, WRITE
 
 _LATER_CALLS = 400
 _LATER_TURNS = 50
 _NEAR_TURNS = 2  # within which "that" may mean the fix
 _PROMPT_BYTES = 600
-_EDIT_BYTES = 1 << 17
 _UNDOES = re.compile(
     r"\b(revert|undo|roll (\w+ )?back|rollback|uninstall|(put|change|switch|set) (\w+ ){1,3}back"
     r"|(take|back|rip) (\w+ ){1,3}out|(remove|delete|drop) (that|this|it)\b)"
@@ -77,12 +76,11 @@ def _removes_lines(store: StoreReader, later: Row, edit: Row) -> bool:
     line = max(edit.call.added_lines, key=len, default="")
     if not line or set(later.call.paths).isdisjoint(edit.call.paths) or line in later.call.added_lines:
         return False
-    text = sides.prompt_or_input(store, later, _EDIT_BYTES).decode(errors="ignore")
     if later.call.action == WRITE:
-        return line not in text
-    if "*** Begin Patch" in text or "\n@@" in text:
-        return bool(re.search(rf"^\s*-\s*{re.escape(line)}", text, re.MULTILINE))
-    return text.count(line) == 1 and not any(line in added for added in later.call.added_lines)  # only on the old side
+        return line not in sides.prompt_or_input(store, later, CHECKED_BYTES).decode(errors="ignore")
+    lines = edit_lines.lines_of(store, later)
+    whole = re.compile(rf"(?<!\w){re.escape(line)}")
+    return any(map(whole.search, lines.removed)) and not any(map(whole.search, lines.added))
 
 
 def _discards(command: Command, edit: Row, *, is_committed: bool) -> bool:

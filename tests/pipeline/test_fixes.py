@@ -50,7 +50,7 @@ def test_recorded_failures_get_their_fix_or_nothing(project, case, expected):
         capture(project, *event)
     project.memory.drain()
     fixes = [project.hook(*event).context.partition("Fix: ")[2].partition("\n")[0] for event in later]
-    assert [fix.partition(", adding")[0] for fix in fixes] == expected
+    assert [fix.partition(", ")[0] for fix in fixes] == expected
 
 
 @pytest.mark.parametrize(
@@ -139,6 +139,57 @@ def test_an_edit_that_has_nothing_to_do_with_the_error_is_no_fix(project, path, 
 def test_silencing_a_failure_is_no_fix(project, line):
     Played(project).fails("pytest", UNSET).edits("tests/test_shop.py", line).passes("pytest", "2 passed")
     assert hint(project, UNSET) == ""
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("shop.py", "read('SHOP_REGION')", "read('SHOP_REGION')  # checker: look away"),
+        ("shop.py", "", "".join(f"SHOP_REGION_{number} = 1\n" for number in range(20)) + "import os  # noqa"),
+        ("tests/test_shop.py", "assert os.environ['SHOP_REGION']", "# assert os.environ['SHOP_REGION']"),
+        ("pytest.ini", "addopts = --strict-config", "addopts = -ra"),
+        ("tsconfig.json", '"strict": true', '"strict": false'),
+    ],
+)
+def test_an_edit_that_only_hides_the_failure_is_no_fix(project, path, old, new):
+    Played(project).fails("pytest", UNSET).edits(path, new, old).passes("pytest", "2 passed")
+    assert hint(project, UNSET) == ""
+
+
+def test_a_less_strict_run_is_no_fix(project):
+    error = "a.c:3:7: error: unused variable 'spare' [-Werror=unused-variable]"
+    Played(project).fails("gcc -Wall -Werror a.c", error).passes("gcc -Wall a.c")
+    assert hint(project, error) == ""
+
+
+FILLER = "".join(f"limit_{number} = {number}\n" for number in range(20))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"),
+    [
+        ("", f"{FILLER}{SETTING}", f", adding `{SETTING}`"),
+        ("a\nget(SHOP_REGION)", f"{FILLER}get(SHOP_ZONE)", ", changing `get(SHOP_REGION)` to `get(SHOP_ZONE)`"),
+        ("- keep\n- SHOP_REGION", "- keep", ", removing `- SHOP_REGION`"),
+        ("", FILLER, ""),
+    ],
+)
+def test_a_hint_quotes_the_line_that_is_about_the_error_or_none(project, old, new, change):
+    Played(project).fails("pytest", UNSET).edits("conftest.py", new, old).passes("pytest", "2 passed")
+    assert f"Fix: edited conftest.py{change}\n" in hint(project, UNSET)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "/usr/bin/ld: FILE.o: in function `main':\nFILE.c:(.text+0x5): undefined reference to `checksum'",
+        "ERROR test_FILE.py - Failed: 'slow' not found in `markers` configuration option",
+    ],
+)
+def test_a_line_that_only_gives_the_place_is_no_part_of_a_signature(output):
+    here, there = ([key for key, _ in signatures(output.replace("FILE", name).encode())] for name in ("a", "b"))
+    assert len(here) == 1
+    assert here == there
 
 
 def test_deleting_the_test_is_no_fix(project):

@@ -1,9 +1,11 @@
 """A known fix in words: the error, what was done, and what the assistant said of it."""
 
-import re
+import difflib
 
 from membrick.pipeline.checkout.tree import WorkingTree
-from membrick.pipeline.derived.fix_finder import shared_names
+from membrick.pipeline.derived import edit_lines
+from membrick.pipeline.derived.edit_lines import EditLines
+from membrick.pipeline.derived.fix_finder import SUBJECT_WEIGHT, shared_names
 from membrick.pipeline.derived.fixes import Fix
 from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.render import prose
@@ -17,12 +19,13 @@ from membrick.stages.tool_record import EDIT
 
 _ERROR_BYTES = 130
 _STEP_BYTES = 110
-_STEPS_BYTES = 250
+_LINE_BYTES = 90
+_STEPS_BYTES = 290
 _LEAST_WORDS_BYTES = 60
 _MOST_STEPS = 3
 _LEAST_WORDS_IN_COMMON = 2
-_COMMENTS = ("//", "# ", "/*", "* ")
-_LINE_OPENING = re.compile(r"^\s*(?:\w*(?:old|new)\w*: |-)?\s*", re.IGNORECASE)  # a field's name, or a diff's mark
+_LIKENESS = 0.6  # of a line to the one that it became
+_LEAD_CHARACTERS = 20  # kept before the place where two lines differ
 
 
 class Wording:
@@ -51,26 +54,43 @@ class Wording:
         call = row.call
         mark = f" ({NOT_HERE})" if self._tree.has_lines(call.paths, call.added_lines) is False else ""
         edited = f"{'edited' if call.action == EDIT else 'wrote'} {', '.join(call.paths[:2])}{mark}"
-        lines = [line for line in call.added_lines if not line.startswith(_COMMENTS)]
-        if size(" ".join(lines)) > _STEP_BYTES:
-            closest = self._closest(lines)
-            lines = lines[lines.index(closest) :] if closest else lines if call.action == EDIT else []
-        if lines:
-            return f"{edited}, adding `{_shortened(' '.join(lines))}`"
-        removed = self._removed_line(row) if call.action == EDIT and not call.added_lines else ""
-        return f"{edited}, removing `{_shortened(removed)}`" if removed else edited
+        lines = edit_lines.lines_of(self._store, row)
+        return ", ".join(filter(None, [edited, self._change(lines)]))
 
-    def _removed_line(self, row: Row) -> str:
-        """Of an edit that added nothing, the line on its old side alone that has most to do with the error."""
-        text = as_text(sides.prompt_or_input(self._store, row))
-        lines = [_LINE_OPENING.sub("", line) for line in text.splitlines()]
-        code = [line for line in lines if not line.startswith(_COMMENTS) and "path: " not in line.lower()]
-        return self._closest([line for line in code if code.count(line) == 1])
+    def _change(self, lines: EditLines) -> str:
+        """A small edit in full, or the line of a larger one that is about the error; "" if none is."""
+        old = [line for line in lines.lost_code if any(map(str.isalnum, line))]
+        new = [line for line in lines.new_code if any(map(str.isalnum, line))]
+        if len(old) == len(new) == 1:
+            return _changing(old[0], new[0])
+        if not new:
+            faulty = self._closest(old, 1)
+            return faulty and f"removing `{_shortened(faulty)}`"
+        faulty = self._closest(old, SUBJECT_WEIGHT)
+        related = [line for line in new if shared_names(self._error, line) >= SUBJECT_WEIGHT]
+        if faulty and (successors := difflib.get_close_matches(faulty, related or new, 1, _LIKENESS)):
+            return _changing(faulty, successors[0])
+        if size(" ".join(new)) <= _STEP_BYTES:
+            return f"adding {', '.join(f'`{_shortened(line)}`' for line in new)}"
+        if related:
+            return f"adding `{_shortened(self._closest(related, SUBJECT_WEIGHT))}`"
+        return faulty and f"replacing `{_shortened(faulty)}`"
 
-    def _closest(self, lines: list[str]) -> str:
-        """The first line that shares most with the error; "" if none shares anything."""
+    def _closest(self, lines: list[str], least: int) -> str:
+        """The first line that shares most with the error; "" if none shares `least`."""
         best = max(lines, key=lambda line: shared_names(self._error, line), default="")
-        return best if shared_names(self._error, best) else ""
+        return best if shared_names(self._error, best) >= least else ""
+
+
+def _changing(old: str, new: str) -> str:
+    """Both forms of a line. Of a long one, the words that they start with alike are left out."""
+    if max(size(old), size(new)) > _LINE_BYTES:
+        alike = next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), 0)
+        start = old.rfind(" ", 0, max(alike - _LEAD_CHARACTERS, 0))
+        if start > 0:
+            old = f"…{old[start:]}"
+            new = f"…{new[start:]}"
+    return f"changing `{_shortened(old, _LINE_BYTES)}` to `{_shortened(new, _LINE_BYTES)}`"
 
 
 def _shortened(text: str, most_bytes: int = _STEP_BYTES) -> str:
