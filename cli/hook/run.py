@@ -15,6 +15,7 @@ from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace, is_disabled_for_this_run
 from membrick.pipeline.client import events
+from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ class _Hook:
         self._workspace = workspace
         self._call = call
         self._warnings = warnings
+        self._source = call.prompt_source  # of the event that any context answers
 
     def safely(self, step: Callable[[], T]) -> T | None:
         """Runs a step, and turns its failure into a warning: it must not cost a guard its refusal, above all."""
@@ -129,6 +131,8 @@ class _Hook:
         call.tool = None  # it holds the same fields as the draft, and they may be huge
         about_rule = self.safely(lambda: self._save_typed_rule(settings)) if call.prompt else None
         queued = self.safely(lambda: events.capture(workspace, call.drafts, settings)) if call.drafts else None
+        if queued and queued[-1].header["kind"] in (layout.TURN, layout.TOOL_RESULT):
+            self._source = queued[-1].header["source"]
         if call.prompt:
             return "\n".join(filter(None, [about_rule, self._context_for_prompt(settings, recalls=about_rule is None)]))
         context = ""
@@ -218,6 +222,7 @@ class _Hook:
             timestamp=call.timestamp,
             rule_files=self._host.rule_files,
             for_person=self.for_person if shows_notice else None,
+            source=self._source,
         )
 
     def _session(self) -> Session:

@@ -40,6 +40,7 @@ class Call:
         self._provenance = {"provider": provider, "session_id": session, **provenance}
         self.drafts: list[Draft] = []
         self.prompt = ""  # to recall for
+        self.prompt_source = ""  # the source that its turn will be stored under, where this call does not queue it
         self.starts = False  # a session starts or resumes
         self.subagent_starts = False  # then it is given the rules, if the event takes context
         self.reply: Callable[[str, str, str | None], dict[str, object]] | None = None  # in place of the host's

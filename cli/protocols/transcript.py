@@ -78,7 +78,7 @@ class Conversation:
         if not self._turn.prompt:
             self._turn.prompt = said
         elif said:
-            self._turn.additions.append(Addition(said))
+            self._turn.additions.append(Addition(said, timestamp))
         if reworded:
             self._turn.replaces.append(EarlierForm(layout.TURN, timestamp))
         self._turn.branch = self.branch
@@ -86,7 +86,7 @@ class Conversation:
     def add_to_prompt(self, said: str, timestamp: object, *, in_tool_result: bool = False) -> None:
         """Adds what the person typed while the turn went on."""
         self._turn.additions.append(
-            Addition(said, EarlierForm(layout.TOOL_RESULT, timestamp) if in_tool_result else None)
+            Addition(said, timestamp, EarlierForm(layout.TOOL_RESULT, timestamp) if in_tool_result else None)
         )
         self._turn.timestamp = self._turn.timestamp or timestamp
 

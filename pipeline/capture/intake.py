@@ -43,6 +43,7 @@ def sanitize(draft: Draft) -> Item | None:
 
     It empties `draft.parts`, so that a huge field is not held twice.
     """
+    argument_lines = layout.argument_lines(draft.parts.get("input"))
     parts = {name: _as_text(name, draft.parts.pop(name)) for name in list(draft.parts)}
     clean_parts(draft.kind, parts)
     if draft.kind not in layout.TOOL_KINDS:
@@ -73,6 +74,9 @@ def sanitize(draft: Draft) -> Item | None:
             **details,
             "tool": tool_record.redacted(details["tool"], parts.values(), remove_credentials),
         }
+    # They are needed only if some argument has several lines, and hold only if cleaning has removed none.
+    if len(argument_lines) < sum(argument_lines) == parts["input"].count(b"\n") + 1:
+        header["details"] = {**header.get("details", {}), "argument_lines": argument_lines}
     return Item(header, parts)
 
 

@@ -18,6 +18,7 @@ class Addition:
     """What the person typed while a turn was under way. `also_in` is the memory that quotes it, if one does."""
 
     text: str
+    timestamp: object
     also_in: EarlierForm | None = None
 
 

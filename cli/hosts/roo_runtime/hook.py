@@ -62,6 +62,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     status = as_text(body.get("status"))
     if event == "agent_turn_start":
         call.prompt = call.task = as_text(body.get("userMessage"))
+        call.prompt_source = source_id(PROVIDER, run, turn, layout.TURN) if turn else ""
     elif event == "agent_turn_end":
         sides = {"prompt": body.get("userMessage"), "answer": body.get("assistantResponse")}
         call.add(layout.TURN, sides, turn, status=status)

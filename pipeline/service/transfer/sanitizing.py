@@ -91,10 +91,13 @@ class Sanitizer:
         place_past(draft, self._root)
         draft.options["from_transcript"] = True
         identifying = dict(draft.parts) if not draft.key else {}
-        additions = [(item, each.also_in) for each in event.additions if (item := _as_turn(each.text, draft))]
-        item = intake.sanitize(draft) or (additions.pop(0)[0] if additions else None)
+        later = [(item, each) for each in event.additions if (item := _as_turn(each.text, draft))]
+        item = intake.sanitize(draft) or (later.pop(0)[0] if later else None)
         if item is None:
             return None
+        for message, said in later:  # only now, since the one that stands for the turn takes the turn's time
+            message.header["timestamp"] = str(times.parse(said.timestamp) or message.header["timestamp"])
+        additions = [(message, said.also_in) for message, said in later]
         was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
         if draft.stored_input is not None:  # the output has been judged only beside the input that this replaced
             clean_parts(draft.kind, item.parts)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from membrick.config import limits
+from membrick.config.base import times
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.write_access import open_for_writing
@@ -15,6 +16,7 @@ from membrick.pipeline.service.transfer.matching import Matcher
 from membrick.pipeline.service.transfer.sanitizing import LeftOut, Outcome, SanitizedEvent
 from membrick.pipeline.store import already_stored
 from membrick.stages import layout
+from membrick.stages.details import LaterMessage
 from membrick.stages.redact.credentials import remove_credentials
 
 FORGOTTEN = "forgotten"  # a key in `import --json`
@@ -109,12 +111,29 @@ def _with_additions(told: SanitizedEvent) -> Iterator[Item]:
     item = told.item
     added = [addition.parts["prompt"] for addition, _ in told.additions]
     if added:
+        item.header["details"] = {"later_messages": _later_messages(told)}
         joined = layout.GAP.join(filter(None, [item.parts.get("prompt"), *added]))
         item.parts["prompt"] = remove_credentials(joined)  # one message may name the secret that the next one holds
     if added and told.stored and not told.stored.from_transcript and told.stored.reply_at:
         header = item.header.copy()
         header["pairing"], header["from_transcript"], header["match_key"] = "source", False, ""
-        header["provenance"], header["timestamp"] = told.stored.provenance, str(told.stored.created_at)
-        yield from (Item(header, {"prompt": words}) for words in added)
+        header["provenance"] = told.stored.provenance
+        header["details"] = {}
+        for addition, _ in told.additions:
+            header["timestamp"] = str(max(told.stored.created_at, times.parse(addition.header["timestamp"]) or 0))
+            yield Item(header.copy(), addition.parts)
     else:
         yield item
+
+
+def _later_messages(told: SanitizedEvent) -> list[LaterMessage]:
+    """Where each addition will start once it is joined to the prompt, and when it was typed."""
+    messages: list[LaterMessage] = []
+    earlier = told.item.parts.get("prompt", b"")
+    for addition, _ in told.additions:
+        if earlier:
+            earlier += layout.GAP
+            if at := times.parse(addition.header["timestamp"]):
+                messages.append({"line": earlier.count(b"\n"), "at": at})
+        earlier += addition.parts["prompt"]
+    return messages
