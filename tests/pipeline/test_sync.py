@@ -271,6 +271,29 @@ def test_a_deleted_memory_comes_back_from_its_own_file(desk):
     assert len(list(desk.shared.iterdir())) == 1
 
 
+def test_what_retention_has_dropped_is_not_taken_in_again(desk, laptop):
+    laptop.configure("[retention]\ntool_days = 30")
+    desk.queue("tool_result", tool="shell", at="2020-01-01T00:00:00Z", input="make", result="built")
+    desk.sync(tools=True)
+    laptop.sync()
+    desk.note("The port is 8443")
+    desk.sync()
+    assert laptop.sync().received == 1
+    assert laptop.contents() == ["The port is 8443"]
+
+
+def test_forgetting_what_only_a_backup_here_holds_is_told_of(desk, laptop):
+    note = desk.note("The port is quokka")
+    desk.sync()
+    laptop.sync()
+    desk.run("backup")
+    shutil.rmtree(desk.folder)
+    laptop.run("forget", note, "--yes")
+    assert "may still hold forgotten text" in desk.sync().problems[0]
+    desk.run("repair", "--yes")
+    assert desk.contents() == []
+
+
 def test_a_clone_joins_and_another_project_does_not(desk, tmp_path):
     repository(desk.root)
     desk.note("The port is 8443")

@@ -102,6 +102,8 @@ def _take(access: WriteAccess, line: bytes, report: SyncReport) -> None:
 
 def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> None:
     """Adds a tombstone, and deletes its memory with the other half of its step."""
+    if not store.is_forgotten(tombstone.id) or store.get(tombstone.id):  # a backup may hold what the store lacks
+        exchange.set_erasure_due(store, due=True)
     store.add_tombstone(*tombstone)
     if (row := store.get(tombstone.id)) is None:
         return
@@ -109,7 +111,6 @@ def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> Non
     for half in step:
         store.add_tombstone(half.id, half.kind, half.match_key, half.created_at)
     store.delete(step)
-    exchange.set_erasure_due(store, due=True)
     report.forgotten += len(step)
 
 

@@ -10,12 +10,13 @@ from membrick.config import limits
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.sync import folder, joining
+from membrick.pipeline.service.sync import folder, joining, taken
 from membrick.pipeline.service.sync.report import SyncReport
 from membrick.pipeline.state.sync_link import Link
 from membrick.pipeline.store import exchange
 from membrick.pipeline.store.in_force import ANY
 from membrick.pipeline.store.reader import Where
+from membrick.stages.identity import digest
 from membrick.stages.printable import to_json
 
 _FORGOTTEN_OPENING = b'{"forgotten": '
@@ -27,8 +28,9 @@ def receive(workspace: Workspace, link: Link, names: list[str], report: SyncRepo
     unusable = 0
     with ExitStack() as stack:
         files = {name: file for name in names if (file := _opened(link, name, stack, report))}
+        known = _known(workspace) if files else set()
         has_news = False
-        for batch in _batches(_news(workspace, list(files.values()))):
+        for batch in _batches(_news(known, list(files.values()))):
             from membrick.pipeline.service.sync.merging import merge  # slow to load, and needless without news
 
             has_news = True
@@ -40,6 +42,8 @@ def receive(workspace: Workspace, link: Link, names: list[str], report: SyncRepo
     if unusable:
         report.problems.append(f"{unusable} line(s) in {' or '.join(files)} could not be stored")
         return []
+    if files:
+        taken.note(workspace, known)
     return list(files)
 
 
@@ -67,20 +71,26 @@ def _opened(link: Link, name: str, stack: ExitStack, report: SyncReport) -> Bina
     return None
 
 
-def _news(workspace: Workspace, files: list[BinaryIO]) -> Iterator[bytes]:
-    """The lines that the store lacks. Every file's tombstones come first, so that no forgotten text gets in."""
-    if not files:
-        return
-    known: set[str] = set()
+def _known(workspace: Workspace) -> set[str]:
+    """The keys of the lines that are no news."""
+    known = taken.read(workspace)
     with reading.stored(workspace) as store:
         if store:
             known.update(map(folder.state_of, store.select(Where(standing=ANY))))
-            known.update(to_json({"forgotten": each}) for each in exchange.tombstones(store))
-            known.update(to_json({"ended": each}) for each in exchange.session_ends(store))
+            known.update(_key(to_json({"forgotten": each}).encode()) for each in exchange.tombstones(store))
+            known.update(_key(to_json({"ended": each}).encode()) for each in exchange.session_ends(store))
+    return known
+
+
+def _key(line: bytes) -> str:
+    return folder.state_in(line) if line.startswith(folder.MEMORY_OPENING) else digest(line).hex()
+
+
+def _news(known: set[str], files: list[BinaryIO]) -> Iterator[bytes]:
+    """The lines that are not `known`, to which they are added. Tombstones come first, so no forgotten text gets in."""
     tombstones = (takewhile(_is_tombstone, folder.records(file)) for file in files)
     for line in chain.from_iterable(chain(tombstones, map(folder.records, files))):
-        key = folder.state_in(line) if line.startswith(folder.MEMORY_OPENING) else line.decode(errors="replace")
-        if key not in known:
+        if (key := _key(line)) not in known:
             known.add(key)
             yield line
 

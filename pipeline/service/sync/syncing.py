@@ -12,7 +12,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.errors import translated
-from membrick.pipeline.service.sync import folder, joining, receiving, sending, written_files
+from membrick.pipeline.service.sync import folder, joining, receiving, sending, taken, written_files
 from membrick.pipeline.service.sync.report import SyncReport, SyncStatus, status_of
 from membrick.pipeline.state import store_report, sync_link
 from membrick.pipeline.state.job_lock import job_lock
@@ -100,15 +100,16 @@ def _exchange(workspace: Workspace, link: Link) -> SyncReport:
     report = SyncReport(link.folder)
     if _has_gone_back(_progress(workspace), link.progress):
         link.merged = {}
+        taken.clear(workspace)
     found = folder.stamps(link)
     own = folder.own_name(link)
     if own not in found or found[own] != link.merged.get(own):
         link.written = ""
     changed = [name for name, stamp in found.items() if link.merged.get(name) != stamp]
-    taken = receiving.receive(workspace, link, changed, report)
-    if own in changed and own not in taken:
+    done = receiving.receive(workspace, link, changed, report)
+    if own in changed and own not in done:
         raise MembrickError(f"this machine's file is left as it is: {report.problems[-1]}", "Mend that, or delete it.")
-    link.merged = {name: stamp for name, stamp in found.items() if name in taken or name not in changed}
+    link.merged = {name: stamp for name, stamp in found.items() if name in done or name not in changed}
     if not link.written or _progress(workspace) != link.progress:
         written_files.note(workspace, folder.own_path(link))
         report.sent = sending.send(workspace, link)
