@@ -13,6 +13,7 @@ import pytest
 
 from membrick import MembrickError
 from membrick.config.base import system, times
+from membrick.pipeline.service.notes import adding
 from support.git import git, repository
 from support.project import MEMBRICK, Project, wait_for
 
@@ -282,15 +283,18 @@ def test_what_retention_has_dropped_is_not_taken_in_again(desk, laptop):
     assert laptop.contents() == ["The port is 8443"]
 
 
-def test_forgetting_what_only_a_backup_here_holds_is_told_of(desk, laptop):
+def test_forgetting_reaches_what_only_a_backup_here_holds(desk, laptop):
     note = desk.note("The port is quokka")
     desk.sync()
     laptop.sync()
+    with desk.in_use():
+        adding.add_by_agent(desk.workspace, "So open it in the firewall", None, None, [note])
     desk.run("backup")
     shutil.rmtree(desk.folder)
     laptop.run("forget", note, "--yes")
     assert "may still hold forgotten text" in desk.sync().problems[0]
     desk.run("repair", "--yes")
+    desk.sync()
     assert desk.contents() == []
 
 

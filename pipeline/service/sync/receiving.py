@@ -48,8 +48,11 @@ def receive(workspace: Workspace, link: Link, names: list[str], report: SyncRepo
 
 
 def _is_erasure_due(workspace: Workspace) -> bool:
+    """Whether an earlier sync was cut short, or `repair` has brought back a note that rests on something forgotten."""
     with reading.stored(workspace) as store:
-        return store is not None and exchange.is_erasure_due(store)
+        if store is None:
+            return False
+        return exchange.is_erasure_due(store) or bool(store.resting_on(each.id for each in exchange.tombstones(store)))
 
 
 def _opened(link: Link, name: str, stack: ExitStack, report: SyncReport) -> BinaryIO | None:
