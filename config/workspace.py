@@ -100,9 +100,8 @@ class Workspace:
             )
 
     def trust(self) -> None:
-        """Accepts the store and the settings that are here, as a person does who has reviewed them."""
+        """Accepts the store that is here, as a person does who has reviewed it."""
         self.set_aside_gits_files()
-        self._accept_settings(self.settings_from_git())
         self._mark_trusted()
 
     def _mark_trusted(self) -> None:
@@ -177,7 +176,7 @@ class Workspace:
         folder = f"{self.folder}/{provider}-state"
         disk.make_folder(folder)
         disk.publish(f"{folder}/integration.json", [jsontext.dumps(others | fields).encode(), b"\n"])
-        self._accept_settings([provider + _SWITCH])
+        self.accept_settings([provider + _SWITCH])
         if "enabled" in fields:
             disk.remove(f"{self.folder}/{OWN_FOLDER_ONLY}")
         self.mirror_settings_to_git()
@@ -226,7 +225,7 @@ class Workspace:
             pass  # a sandbox may keep `.git` from us
         return sorted(filter(_is_settings_file, set(names)))
 
-    def _accept_settings(self, names: list[str]) -> None:
+    def accept_settings(self, names: list[str]) -> None:
         """Makes these files the person's own, even if git has the same."""
         try:
             if spare := mirror_for(self.root):

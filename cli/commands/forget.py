@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at, workspace_at
+from membrick.cli.commands.options import AsJson, Root, Session, Yes, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.config.workspace import Workspace
-from membrick.pipeline.service.erasing import erasure
+from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.erasing.forget import ForgetPreview, TextRemainsError
 
 app = Commands()
@@ -41,8 +40,7 @@ def forget(
         preview = service.preview_forget(*ids or (), session_id=session, matching=matching, before=before, shown=_SHOWN)
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             _confirm_preview(preview)
-    workspace = workspace_at(root)
-    backed_up = erasure.backed_up(workspace)
+    backed_up = service._backed_up()
     try:
         with output.progress("Erasing"):
             if preview is None:
@@ -53,14 +51,14 @@ def forget(
         _print_count(error.forgotten, as_json)
         raise
     _print_count(count, as_json)
-    warn_of_lost_backups(workspace, backed_up)
+    warn_of_lost_backups(service, backed_up)
     for path in service.team_files_holding(matching) if matching else ():
         output.warn(f"{path} has this text too. It is a team note: edit or delete the file.")
 
 
-def warn_of_lost_backups(workspace: Workspace, backed_up: set[str]) -> None:
+def warn_of_lost_backups(service: MemoryService, backed_up: set[str]) -> None:
     """Says so if an erasure has left a scope without the backup that it had."""
-    if backed_up - erasure.backed_up(workspace):
+    if backed_up - service._backed_up():
         output.warn("no backup is left: the old ones held the text, and no new one was made. Run `membrick backup`.")
 
 

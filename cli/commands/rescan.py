@@ -6,9 +6,8 @@ import typer
 
 from membrick.cli.commands import output
 from membrick.cli.commands.forget import warn_of_lost_backups
-from membrick.cli.commands.options import AsJson, Root, Yes, service_at, workspace_at
+from membrick.cli.commands.options import AsJson, Root, Yes, service_at
 from membrick.cli.commands.usage import Commands
-from membrick.pipeline.service.erasing import erasure
 from membrick.pipeline.service.erasing.rescan import Finding
 
 app = Commands()
@@ -26,8 +25,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         if findings:
             _print_findings(findings, on_stderr=as_json)
             output.confirm(f"Erase the secrets in {output.memories(len(findings))} for good?")
-    workspace = workspace_at(root)
-    backed_up = erasure.backed_up(workspace)
+    backed_up = service._backed_up()
     with output.progress("Erasing"):
         report = service.rescan(erase=True)
     if as_json:
@@ -39,7 +37,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         output.say("Agents and exports may have seen them, so replace those that are still valid.")
     else:
         output.say(f"Found no secret in {output.memories(report.scanned)}.")
-    warn_of_lost_backups(workspace, backed_up)
+    warn_of_lost_backups(service, backed_up)
     for problem in report.problems:
         output.warn(problem)
     if report.problems:

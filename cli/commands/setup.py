@@ -102,9 +102,15 @@ def uninstall(
 @app.command(epilog="Example: membrick enable codex")
 def enable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall on, and trust the memories that are here."""
-    for name in workspace_at(root).settings_from_git():
-        output.say(f"Accepting {name}, which came with a commit.")
+    # Whoever names a host or undoes a `disable` means only the switch, and may never have seen a commit's settings.
+    means_the_switch = host is not None or _has_a_host_off(workspace_at(root))
     workspace = _switch(host, root, enabled=True)
+    for name in workspace.settings_from_git():
+        if means_the_switch:
+            output.say(f"{name} came with a commit, and is not used. To accept it, read it and run `membrick enable`.")
+        else:
+            workspace.accept_settings([name])
+            output.say(f"Accepted {name}, which came with a commit.")
     workspace.trust()
     MemoryService(workspace.root)._make_private()
 
@@ -123,6 +129,13 @@ def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
         workspace.switch(hosts.load(name).provider, enabled=enabled)
     output.say(f"Memory is {'on' if enabled else 'off'} for {host or 'every host'} in {workspace.root}.")
     return workspace
+
+
+def _has_a_host_off(workspace: Workspace) -> bool:
+    try:
+        return not all(workspace.enabled(hosts.load(name).provider) for name in hosts.names())
+    except MembrickError:  # a malformed switch counts as off
+        return True
 
 
 def _require_a_choice(host: str | None, every: bool, config: Path | None) -> None:

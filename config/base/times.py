@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 DAY = 86_400_000
-_AS_HOSTS_WRITE_IT_CHARACTERS = len("2026-03-01T09:30:00.000Z")
 _LAST = 253_402_300_799_000  # the end of the year 9999
 _UNITS = {"m": 60_000, "h": 3_600_000, "d": DAY, "w": 7 * DAY}
 
@@ -61,7 +60,7 @@ def _from_iso(text: str) -> int | None:
     A bare year, an ordinal date, 24:00, a leap second.
     """
     module = sys.modules.get("_datetime") or _datetime_module()
-    if len(text) == _AS_HOSTS_WRITE_IT_CHARACTERS and text[-1] == "Z":
+    if text[10:11] == "T" and text.endswith(("Z", "+00:00")):  # as hosts write it
         try:
             return round(float(module.datetime.fromisoformat(text).timestamp()) * 1000)
         except ValueError:

@@ -10,6 +10,7 @@ _ENDS = ";&|\n()"
 _PRINTING_NOTHING_NEW = ("cd", "echo", "printf", "export", "source", ".", "true", "sleep")
 # Programs that run the command among their arguments, and their verbs for that.
 _LAUNCHERS = ("env", "time", "timeout", "nice", "exec", "sudo", "uv", "uvx", "pipx", "poetry", "run", "tool")
+_TAKING_A_VALUE = ("--from", "--spec", "--with", "--project", "--directory", "--python")  # launchers' options
 
 
 def is_all_ours(script: str) -> bool:
@@ -44,9 +45,10 @@ def _pipelines(script: str) -> list[list[list[str]]]:
 
 def _program(words: list[str]) -> str:
     """The name of the program that a command runs, past variables, launchers and their options; "" for a comment."""
-    for word in words:
+    for before, word in zip(["", *words], words, strict=False):
         name = os.path.basename(word)
         is_launcher = name in _LAUNCHERS or name.startswith("python")
-        if not (is_launcher or "=" in word or word.startswith("-") or word[:1].isdigit()):
+        is_option = word.startswith("-") or before in _TAKING_A_VALUE
+        if not (is_launcher or is_option or "=" in word or word[:1].isdigit()):
             return "" if word.startswith("#") else name
     return words[0] if words and "=" not in words[0] else ""

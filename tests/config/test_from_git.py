@@ -142,6 +142,15 @@ def test_pulled_settings_change_nothing_until_they_are_accepted(umask, mine):
     assert snapshot(mine.workspace)["retention"]["max_megabytes"] == 0.001
 
 
+@pytest.mark.parametrize("host", [["claude"], []], ids=["one host", "every host"])
+def test_switching_memory_back_on_does_not_accept_pulled_settings(mine, host):
+    offer(mine, {"config.toml": b""})
+    git(mine.root, "merge", "-q", "offer")
+    mine.workspace.switch("claude", enabled=False)
+    assert "is not used" in mine.text("enable", *host)
+    assert snapshot(mine.workspace)["capture"]["ignore_paths"] == ["secrets/*"]
+
+
 @pytest.mark.parametrize("is_noticed", [True, False])
 def test_my_settings_come_back_when_git_takes_a_branchs_away(mine, is_noticed):
     before = (mine.folder / "config.toml").read_text()

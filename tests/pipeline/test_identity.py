@@ -76,6 +76,13 @@ def test_a_backup_from_a_release_still_comes_back_after_git_clean(noted):
     assert noted.contents() == [NOTE]
 
 
+def test_a_lost_store_is_one_problem_however_many_backups_it_has(noted):
+    noted.memory.remember("A pear.")
+    git(noted.root, "clean", "-xfd")
+    (problem,) = noted.memory.status()["problems"]
+    assert "has 2 memories" in problem
+
+
 def test_a_copy_becomes_a_project_of_its_own(noted, tmp_path):
     shutil.copytree(noted.root, tmp_path / "copy")
     copy = Project(tmp_path, "copy")

@@ -40,8 +40,10 @@ def known(workspace: Workspace) -> list[Loss]:
             Loss(f"a damaged file was set aside as {path}", REPAIR) for path in store_report.stores_set_aside(workspace)
         ]
     may_be_gits_doing = gitdir.enclosing_checkout(workspace.root) is not None
-    for kept in backups_of_lost_stores(workspace):
-        cause = f"an earlier store is gone, and its backup has {kept.memories:,} memories: {kept.path}"
+    latest_of_each = {kept.identity: kept for kept in reversed(backups_of_lost_stores(workspace))}
+    for kept in reversed(latest_of_each.values()):
+        memories = "1 memory" if kept.memories == 1 else f"{kept.memories:,} memories"
+        cause = f"an earlier store is gone, and its backup has {memories}: {kept.path}"
         erase = f"membrick projects erase {shlex.quote(workspace.root)}"
         remedy = f"Run `membrick repair` to bring them back, or `{erase}` to start clean."
         losses.append(Loss(cause, remedy, certain=may_be_gits_doing))

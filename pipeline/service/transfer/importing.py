@@ -17,7 +17,7 @@ from membrick.pipeline.store.size import memory_count
 
 _MOST_PROBLEMS = 1000
 _FIRST_BATCH_EVENTS = 250  # each batch is twice the last, so that the first are soon searchable
-_MOST_BATCH_EVENTS = 2000
+_MOST_BATCH_EVENTS = 1000  # the writer idles while a larger one is read
 
 Arrival = Item | InputError  # an event to import, or why one cannot be
 
