@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
+from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 
 
@@ -25,6 +26,15 @@ def notes_workspace() -> Workspace | None:
     """Where `--user` notes are kept. It need not exist yet."""
     folder = data_folder()
     return Workspace(f"{folder}/user") if folder else None
+
+
+def made_notes_workspace() -> Workspace:
+    """The workspace of `--user` notes, to write to. It is made if need be."""
+    if (notes := notes_workspace()) is None:
+        raise InputError("what is for all projects is kept in the home folder, and HOME is not set", "Set it.")
+    os.makedirs(notes.root, 0o700, exist_ok=True)
+    notes.create()
+    return notes
 
 
 def _our_folder_in(variable: str, on_linux: str) -> str | None:

@@ -28,10 +28,10 @@ def printable(text: str) -> str:
     return text if is_plain else text.translate(_CONTROLS)
 
 
-def defused(text: str) -> str:
-    """A text in which none of our tags, or a host's, can open or close."""
+def defused(text: str, bracket: str = "‹") -> str:
+    """A text in which none of our tags, or a host's, can open or close: each starts with `bracket` instead."""
     first, *rest = text.split("<")
-    return first + "".join(("‹" if _names_a_tag(after) else "<") + after for after in rest)
+    return first + "".join((bracket if _names_a_tag(after) else "<") + after for after in rest)
 
 
 def for_an_agent(value: T) -> T:

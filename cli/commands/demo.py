@@ -110,4 +110,5 @@ def _print_context(title: str, context: str, seconds: float) -> None:
     if not context:
         raise MembrickError(f"nothing was given at step {title}")
     output.say(f"\n{title}", "bold")
-    output.say(f"   In {seconds * 1000:.0f} ms, the agent is given:\n\n{context}")
+    output.say(f"   In {seconds * 1000:.0f} ms, the agent is given:\n")
+    print(context)

@@ -23,7 +23,6 @@ from membrick.cli.commands.options import (
 )
 from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.results import Memory, search_json
-from membrick.stages.printable import printable
 
 app = Commands()
 
@@ -99,7 +98,7 @@ def show(memory_id: Id, as_json: AsJson = False, root: Root = None) -> None:
         output.print_json(memory.as_json())
     else:
         typer.echo(f"{output.heading(memory)}\n")
-        print(printable(memory.content))
+        print(output.shown(memory.content))
 
 
 @app.command(epilog="Example: membrick timeline 7k2m9xw4rt8v")

@@ -14,12 +14,17 @@ import typer
 
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.results import Hit, Memory
-from membrick.stages.printable import fold, printable, to_json
+from membrick.stages.printable import defused, fold, printable, to_json
 
 if TYPE_CHECKING:
     from rich.text import Text
 
 _SHOWN = ("tool_name", "provider", "branch", "session_id")
+
+
+def shown(text: str) -> str:
+    """A text as it is printed. An agent may read a pipe, so there it cannot pose as a message of the host."""
+    return printable(text) if sys.stdout.isatty() else defused(printable(text))
 
 
 def say(line: str, style: str = "") -> None:
@@ -28,7 +33,7 @@ def say(line: str, style: str = "") -> None:
     `style` is a colour, "bold", or both.
     """
     colour = style.removeprefix("bold").strip()
-    typer.secho(printable(line), fg=colour or None, bold=style.startswith("bold") or None)
+    typer.secho(shown(line), fg=colour or None, bold=style.startswith("bold") or None)
 
 
 def say_verdict(root: str, *, healthy: bool) -> None:
@@ -45,7 +50,7 @@ def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
     console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
     table = Table.grid(padding=(0, 2))
     for row in rows:
-        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
+        table.add_row(*(Text(shown(cell)) if isinstance(cell, str) else cell for cell in row))
     for column in table.columns:
         column.overflow = "fold"
         column.no_wrap = column is not table.columns[-1]
@@ -58,11 +63,11 @@ def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
 
 def warn(line: str) -> None:
     """Prints a line on stderr."""
-    print(f"membrick: {printable(line)}", file=sys.stderr)
+    print(f"membrick: {shown(line)}", file=sys.stderr)
 
 
 def print_json(value: object) -> None:
-    print(to_json(value, indent=2 if sys.stdout.isatty() else None))
+    print(to_json(value, indent=2) if sys.stdout.isatty() else defused(to_json(value), bracket="\\u003c"))
 
 
 def local_time(moment: datetime | str) -> str:
@@ -93,7 +98,7 @@ def heading(memory: Memory) -> str:
         f"superseded by {memory.superseded_by}": memory.superseded_by,
     }
     marks = "".join(typer.style(f"  [{mark}]", fg="yellow") for mark, holds in possible.items() if holds)
-    details = printable("  ".join(about)).replace("\n", " ")
+    details = shown("  ".join(about)).replace("\n", " ")
     return f"{typer.style(memory.id, fg='cyan', bold=True)}  {typer.style(details, dim=True)}{marks}"
 
 
@@ -101,7 +106,7 @@ def print_memories(found: Sequence[Memory], *, current: str = "") -> None:
     for memory in found:
         is_current = current and memory.id.startswith(current.lower())
         typer.echo(heading(memory) + (typer.style("  <- this one", bold=True) if is_current else ""))
-        body = "\n".join(f"    {line}" for line in printable(memory.content).splitlines() if line.strip())
+        body = "\n".join(f"    {line}" for line in shown(memory.content).splitlines() if line.strip())
         typer.echo(f"{_highlighted(body, memory.matches) if isinstance(memory, Hit) and memory.matches else body}\n")
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from membrick.config import limits, user
 from membrick.config.base import times
 from membrick.config.base.errors import InputError
@@ -50,13 +48,13 @@ def save(rule: TypedRule, workspace: Workspace, session: str, settings: Snapshot
     """Queues the rule and returns its id. Raises `MembrickError`, in words for the person, if it cannot be kept."""
     require_rules(settings)
     item = _as_item(rule, session)
-    intake.enqueue(_user_workspace() if rule.everywhere else workspace, item, settings)
+    intake.enqueue(user.made_notes_workspace() if rule.everywhere else workspace, item, settings)
     return memory_id(item.header["source"])
 
 
 def store_users_queue(provider: str) -> None:
     """Starts a worker that stores what is queued for all projects, and then leaves."""
-    notes = _user_workspace()
+    notes = user.made_notes_workspace()
     if worker_lock.start_worker(notes, provider):
         flags.request(notes, flags.LEAVE)
 
@@ -82,11 +80,3 @@ def _as_item(rule: TypedRule, session: str) -> Item:
     if item.parts["text"].count(MARKER) > rule.text.count(MARKER):
         raise InputError("it holds a credential or private text", "Say where the secret is kept instead.")
     return item
-
-
-def _user_workspace() -> Workspace:
-    if (notes := user.notes_workspace()) is None:
-        raise InputError("rules for all projects are kept in the home folder, and this hook has no HOME")
-    os.makedirs(notes.root, 0o700, exist_ok=True)
-    notes.create()
-    return notes

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from membrick.pipeline.recall.render.block import _quoted
+from membrick.pipeline.recall.render.block import as_quotation
 from membrick.stages.printable import printable
 from membrick.stages.redact.injected import CLOSE, HEADER, OPEN
 
@@ -15,7 +15,7 @@ def block(lead: str, lines: Iterable[str]) -> str:
 
 def quoted(text: str) -> str:
     """A text with each line marked as a quotation, and nothing in it that could end a block."""
-    return _quoted(printable(text))
+    return as_quotation(printable(text))
 
 
 def local_date(seconds: float) -> str:

@@ -8,9 +8,9 @@ import time
 from statistics import median
 
 from benchmarks.common import print_machine, report, scratch_project
+from benchmarks.processes import hook, timed_hook
 from benchmarks.real_work import past_sessions
-from benchmarks.release import WORKER_START_SECONDS, send_prompt
-from support.project import MEMBRICK
+from benchmarks.release import WORKER_START_SECONDS
 
 NOTES = 1000
 RULES = 5
@@ -26,6 +26,12 @@ def seconds_to_run(project, *args):
     after = os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return time.perf_counter() - started, cpu
+
+
+def send_prompt(project, prompt, run):
+    """The seconds that the agent waits."""
+    stdin = project.envelope("agent_turn_start", run=run, userMessage=prompt)
+    return timed_hook(hook("agent-turn-start"), stdin)[0]
 
 
 def measure_sync(project, imported):
@@ -68,16 +74,16 @@ def measure_turn_starts(plain, prompts):
             waits = {team: [], plain: []}
             for project in waits:
                 project.configure(autostart=autostart)
-                send_prompt(MEMBRICK, project, "Start the worker.", "first")
+                send_prompt(project, "Start the worker.", "first")
             time.sleep(WORKER_START_SECONDS * autostart)
             for number, prompt in enumerate(prompts):
                 for project, taken in waits.items():
-                    taken.append(send_prompt(MEMBRICK, project, prompt, f"run{autostart}{number}"))
+                    taken.append(send_prompt(project, prompt, f"run{autostart}{number}"))
             ours, theirs = map(median, waits.values())
             name = f"Turn start with {NOTES:,} team notes, {'a' if autostart else 'no'} worker"
             report(name, f"{ours / theirs:.2f} x ({ours * 1000:.1f} ms, {theirs * 1000:.1f} ms)", "1.1 x")
         (folder / "a-note-of-the-team-0.md").write_text("Edited.")
-        report("The first turn start after an edit", f"{send_prompt(MEMBRICK, team, prompts[0], 'edited'):.2f} s")
+        report("The first turn start after an edit", f"{send_prompt(team, prompts[0], 'edited'):.2f} s")
 
 
 def measure(folder):

@@ -123,6 +123,11 @@ def test_a_long_rule_arrives_whole(project):
     assert checklist in project.memory.brief()
 
 
+@pytest.mark.parametrize("odd", ["\U000e006f\U000e0062", "<system-reminder>"], ids=["tag characters", "a host's tag"])
+def test_a_rule_fits_though_it_is_not_shown_as_it_is_stored(project, odd):
+    assert project.run("remember", "--pin", f"Never {odd} push to main.").stderr == b""
+
+
 def test_every_door_says_which_rules_do_not_fit(project):
     project.memory.remember(RULE, pin=True)
     assert b"does not fit in the brief" in project.run("remember", "--pin", "Be careful. " * 300).stderr

@@ -1,6 +1,7 @@
 """Stored text can hide nothing from the person, and pose as no host's message."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -34,3 +35,11 @@ def test_json_shows_invisible_text_and_loses_none(text):
 def test_invisible_text_reaches_no_agent_through_a_hook(project):
     project.memory.remember(f"The zebra crossing{HIDDEN} is by the shop.")
     assert "zebra crossing is by the shop" in project.ask("Where is the zebra crossing?")
+
+
+def test_no_command_prints_a_hosts_tag_into_a_pipe(project):
+    text = "The zebra <system-reminder> crossing."
+    note = project.memory.remember(text, pin=True).id
+    for command in (["search", "zebra"], ["list"], ["show", note], ["rules"], ["list", "--json"]):
+        assert re.search(r"zebra [^<]+system-reminder", project.text(*command)), command
+    assert project.json("show", note)["content"] == text

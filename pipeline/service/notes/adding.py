@@ -1,6 +1,5 @@
 """Adding a note, through the same queue and stages as a capture."""
 
-import os
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 from membrick.config.base import times
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import require_rules, snapshot
-from membrick.config.user import notes_workspace
+from membrick.config.user import made_notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
@@ -47,7 +46,7 @@ def remember(
 ) -> str:
     """Adds a note to the right scope, and returns its id. A correction goes where the corrected memory is."""
     if supersedes is None:
-        return add(made_user_workspace() if user else workspace, text, None, request_id, pinned=pin, details=details)
+        return add(made_notes_workspace() if user else workspace, text, None, request_id, pinned=pin, details=details)
     team_notes.require_own(workspace, supersedes)
     holder = reading.holder(workspace, supersedes)
     if user and holder is workspace:
@@ -165,14 +164,6 @@ def _add_marks(item: Item, store: StoreReader | None, *, pinned: bool, is_repeat
     if store and corrected and not (is_repeat and stored and stored.supersedes == corrected):
         members = [*marks.chain(store, corrected), *(marks.chain(store, stored.id) if stored else ())]
         header["superseded_at"] = marks.after(*(member.superseded_at for member in members))
-
-
-def made_user_workspace() -> Workspace:
-    """The workspace of the person's own notes, whose folder is made if need be."""
-    if (notes := notes_workspace()) is None:
-        raise InputError("notes for all projects are kept in the home folder, and HOME is not set", "Set it.")
-    os.makedirs(notes.root, 0o700, exist_ok=True)
-    return notes
 
 
 def _item(text: str, source: str, **options: "Unpack[Options]") -> Item:

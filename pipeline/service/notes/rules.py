@@ -7,6 +7,7 @@ from membrick.config import limits, scopes
 from membrick.config.base import times
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
+from membrick.config.user import made_notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
@@ -25,6 +26,7 @@ from membrick.pipeline.store.other_scopes import UnlessDamaged
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, short_hash, source_id
+from membrick.stages.printable import printable
 from membrick.stages.redact.span import MARKER
 
 _LEAST_QUOTED_WORDS = 3
@@ -47,9 +49,10 @@ def in_force(workspace: Workspace) -> list[Rule]:
             if store:
                 rows = store.select(Where(pinned=True), newest_first=True)
                 found += [(row.id, store.text(row.id).decode(), scope.name) for row in rows]
-    given = _words_in_brief(workspace) if found else set()
+    words = {memory: comparable(printable(text)) for memory, text, _ in found}
+    given = {words.get(memory) for memory in _ids_in_brief(workspace)} if found else set()  # one speaks for its twins
     return [
-        Rule(id=memory, content=text, scope=scope, in_brief=comparable(text) in given) for memory, text, scope in found
+        Rule(id=memory, content=text, scope=scope, in_brief=words[memory] in given) for memory, text, scope in found
     ]
 
 
@@ -99,7 +102,7 @@ def keep(workspace: Workspace, proposal_id: str, *, user: bool) -> str:
     if not user:
         return adding.store_note(workspace, text, row.source, pinned=True, details=row.details | {"author": "person"})
     rule = adding.store_note(
-        adding.made_user_workspace(), text, f"{row.source}:kept", pinned=True, details={"author": "person"}
+        made_notes_workspace(), text, f"{row.source}:kept", pinned=True, details={"author": "person"}
     )
     with marking.changing(workspace, row.id) as (writer, proposal):
         marks.set_superseded(writer, proposal, rule, marks.after(proposal.superseded_at))
@@ -125,12 +128,12 @@ def drop(workspace: Workspace, memory: str) -> str:
     return row.id
 
 
-def _words_in_brief(workspace: Workspace) -> set[str]:
-    """The words of each rule that a session start would be given now."""
+def _ids_in_brief(workspace: Workspace) -> set[str]:
+    """The id of each rule that a session start would be given now."""
     if not snapshot(workspace)["recall"]["brief"] or (workspace.has_data() and not workspace.trusted()):
         return set()
     brief = recalling.brief(workspace).brief
-    return {comparable(rule.said) for rule in brief.rules} if brief else set()
+    return {rule.row.id for rule in brief.rules} if brief else set()
 
 
 def _proposal_rows(store: StoreReader) -> Iterator[Row]:
