@@ -10,14 +10,28 @@ from membrick.stages.records import Capture, Chunk, Event
 
 def chunk(event: Event) -> Capture:
     """Lays an event out as one text, and cuts that into chunks."""
-    chunks, reply_at = cut(event.kind, {str(name): part for name, part in event.parts.items()})
+    parts = {str(name): part for name, part in event.parts.items()}
+    chunks, reply_at = cut(event.kind, parts, event.details.get("lookalikes"))
+    if "text" not in parts:
+        event = _with_lookalikes(event, layout.count_lookalikes(b"".join(piece.text for piece in chunks), reply_at))
     size = sum(len(piece.text) for piece in chunks)
     return Capture(event, chunks, size, digest(*(piece.digest for piece in chunks)), reply_at)
 
 
-def cut(kind: str, parts: dict[str, bytes]) -> tuple[tuple[Chunk, ...], int | None]:
+def _with_lookalikes(event: Event, lookalikes: int | None) -> Event:
+    """The event with what an import of its text will need to find the reply again."""
+    if lookalikes == event.details.get("lookalikes"):
+        return event
+    details = event.details.copy()
+    details.pop("lookalikes", None)
+    if lookalikes is not None:
+        details["lookalikes"] = lookalikes
+    return event.model_copy(update={"details": details})
+
+
+def cut(kind: str, parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[tuple[Chunk, ...], int | None]:
     """The chunks of an event's parts, and the offset of its reply."""
-    text, reply_at = layout.compose(parts)
+    text, reply_at = layout.compose(parts, lookalikes)
     # Long output starts a chunk of its own, so that it cuts the same way after any input and is stored once.
     apart = reply_at if reply_at and len(text) > CHUNK_BYTES and kind == layout.TOOL_RESULT else 0
     return (*split(text[:apart]), *split(text, start=apart)), reply_at

@@ -4,8 +4,10 @@
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache, reduce
+from itertools import islice
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -15,6 +17,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
+from membrick.cli.web import arguments as call_arguments
 from membrick.stages.printable import fold, printable
 
 _SHORT_STEM = 4  # a shorter one is marked only at the start of a word
@@ -22,37 +25,48 @@ _LONGEST_COLOURED_LINE = 400  # lexers backtrack, so a minified line can take th
 _ENDING = re.compile(r"[a-z]{1,8}")
 _GLIMPSE_LINES = 4
 _GLIMPSE_WIDTH = 200
-_ARGUMENT = re.compile(r"([A-Za-z_-]\w*):( |$)")
-_EDIT_SIDES = {"oldstring": "removed", "oldtext": "removed", "newstring": "added", "newtext": "added"}
-_DIFF_OPENING = re.compile(r"^(@@|\*\*\* (Add|Update) File)", re.MULTILINE)
+_KEY_WORDS = 16
+_WORD = re.compile(r"[^\W_]+")
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
+_CLOSING_FENCE = re.compile(r"^ *(```+|~~~+) *\Z", re.MULTILINE)
+_IN_A_NAME = re.compile(r"[A-Za-z0-9/._*]")
+_BAR_IN_CODE = "\x01"  # stands for it while tables are parsed; no printable text has one
+_BAR_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
+_EDIT_STYLES = {call_arguments.OLD: "removed", call_arguments.NEW: "added"}
+_DIFF_OPENING = re.compile(r"^(@@( |$)|\*\*\* (Add|Update) File)", re.MULTILINE)
 _DIFF_SIGNS = {"+": "added", "-": "removed"}
 _COLOURS = HtmlFormatter(nowrap=True, classprefix="t-")
 # Links, images, entities and escapes stay as they were typed.
-_MARKDOWN = MarkdownIt("zero").enable(
+_MARKDOWN = MarkdownIt("zero", {"maxNesting": 100}).enable(
     ["backticks", "blockquote", "emphasis", "fence", "heading", "hr", "list", "newline", "table"]
 )
 
 
 def marked(text: str, stems: Sequence[str] = ()) -> Markup:
     text = printable(text)
-    pieces = []
-    at = 0
-    for start, end in _matches(text, stems):
-        pieces.append(Markup("{}<mark>{}</mark>").format(text[at:start], text[start:end]))
-        at = end
-    return Markup().join([*pieces, escape(text[at:])])
+    return _with_marks(text, _matches(text, stems))
+
+
+def marked_exactly(text: str, words: str) -> Markup:
+    """A text with just these characters marked, in any case."""
+    text = printable(text)
+    return _with_marks(text, (found.span() for found in re.finditer(re.escape(words), text, re.IGNORECASE)))
 
 
 def glimpse(text: str, stems: Sequence[str]) -> Markup:
     """The first line, which says what was asked or run, and the few that have the most of the stems."""
-    lines = [line.strip() for line in printable(text).splitlines() if any(map(str.isalnum, line))]
-
-    def stems_in(at: int) -> int:
-        return sum(stem in fold(lines[at]) for stem in stems)
-
-    best = sorted(range(1, len(lines)), key=stems_in, reverse=True)
+    lines = _lines_with_words(text)
+    best = sorted(range(1, len(lines)), key=lambda at: _stems_in(lines[at], stems), reverse=True)
     chosen = lines[:1] + [lines[at] for at in sorted(best[: _GLIMPSE_LINES - 1])]
     return marked("\n".join(_around_match(line, stems) for line in chosen), stems)
+
+
+def line_key(text: str, stems: Sequence[str]) -> str:
+    """A number for each word of a glimpse's best line, by which `viewer.js` finds that line in the whole text."""
+    best = max(_lines_with_words(text), key=lambda line: _stems_in(line, stems), default="")
+    words = dict.fromkeys(_WORD.findall(_around_match(best, stems).lower())) if _stems_in(best, stems) else {}
+    numbers = (reduce(lambda total, letter: (total * 31 + ord(letter)) % 997, word, 0) for word in words)
+    return "-".join(map(str, islice(numbers, _KEY_WORDS)))
 
 
 def block(context: str) -> Markup:
@@ -61,31 +75,98 @@ def block(context: str) -> Markup:
     return Markup().join(_line(marked(line), "" if line.startswith(">") else "ours") for line in lines)
 
 
-def prose(text: str, stems: Sequence[str] = ()) -> Markup:
-    """An agent's Markdown."""
-    return Markup().join(_html(token, stems) for token in _MARKDOWN.parse(printable(text)))
+def prose(text: str, stems: Sequence[str] = (), code_lines: int = 0) -> Markup:
+    """An agent's Markdown. Its first `code_lines` lines end a fenced block whose start is left out."""
+    lines = printable(text).split("\n")
+    code = _CLOSING_FENCE.sub("", "\n".join(lines[:code_lines]))
+    source = _CODE_SPAN.sub(lambda span: span[0].replace("|", _BAR_IN_CODE), "\n".join(lines[code_lines:]))
+    tokens = [Token("fence", "code", 0, content=code)] if code else []
+    tokens += _without_lossy_tables(_MARKDOWN.parse(source), source.split("\n"))
+    return Markup().join(_html(token, stems) for token in tokens)
 
 
-def arguments(text: str, stems: Sequence[str] = ()) -> Markup:
-    """A call's input, which is stored as `name: value` lines. The two sides of an edit are coloured."""
-    if _DIFF_OPENING.search(text):
-        return output(text, stems)
-    lines = []
-    side = ""
-    for line in text.split("\n"):
-        name = _ARGUMENT.match(line)
-        if name:
-            side = _EDIT_SIDES.get(name[1].replace("_", "").lower(), "")
-            lines.append(Markup('<span class="name">{}</span>').format(marked(name[0], stems)))
-        lines.append(_line(marked(line[name.end() if name else 0 :], stems), side))
-    return Markup().join(lines)
+def arguments(text: str, stems: Sequence[str] = (), line_counts: Sequence[int] = ()) -> Markup:
+    """A call's input, with the lines that an edit or a patch changes coloured."""
+    found = call_arguments.split(text, line_counts)
+    pieces = []
+    for number, argument in enumerate(found):
+        if argument.opening:
+            pieces.append(Markup('<span class="name">{}</span>').format(marked(argument.opening, stems)))
+        if argument.side:
+            kept = _lines_kept(found, number)
+            for at, line in enumerate(argument.lines):
+                pieces.append(_line(marked(line, stems), "kept" if at in kept else _EDIT_STYLES[argument.side]))
+        else:
+            pieces.append(output("\n".join(argument.lines), stems) + "\n")
+    return Markup().join(pieces)
 
 
 def output(text: str, stems: Sequence[str] = ()) -> Markup:
     """A tool's output, coloured if it is a diff."""
     if not _DIFF_OPENING.search(text):
         return marked(text, stems)
-    return Markup().join(_line(marked(line, stems), _DIFF_SIGNS.get(line[:1], "")) for line in text.split("\n"))
+    lines = (_line(marked(line, stems), _DIFF_SIGNS.get(line[:1], "")) for line in text.split("\n"))
+    return Markup().join(lines).removesuffix("\n")
+
+
+def _with_marks(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
+    pieces = []
+    at = 0
+    for start, end in spans:
+        pieces.append(Markup("{}<mark>{}</mark>").format(text[at:start], text[start:end]))
+        at = end
+    return Markup().join([*pieces, escape(text[at:])])
+
+
+def _lines_with_words(text: str) -> list[str]:
+    return [line.strip() for line in printable(text).splitlines() if any(map(str.isalnum, line))]
+
+
+def _stems_in(line: str, stems: Sequence[str]) -> int:
+    return sum(stem in fold(line) for stem in stems)
+
+
+def _lines_kept(found: list[call_arguments.Argument], number: int) -> set[int]:
+    """The lines of one side of an edit that the other side, which stands beside it, has too."""
+    side = found[number]
+    neighbours = [*found[number + 1 : number + 2], *found[max(0, number - 1) : number]]
+    other = next((each for each in neighbours if each.side not in ("", side.side)), None)
+    blocks = SequenceMatcher(None, side.lines, other.lines, autojunk=False).get_matching_blocks() if other else []
+    return {at for block in blocks for at in range(block.a, block.a + block.size)}
+
+
+def _without_lossy_tables(tokens: list[Token], lines: list[str]) -> Iterator[Token]:
+    """Markdown drops the cells that a row has beyond its heading's, so such a table is shown as it was typed."""
+    remaining = iter(tokens)
+    for token in remaining:
+        rows = lines[slice(*token.map)] if token.type == "table_open" and token.map else []
+        widths = [len(_BAR_BETWEEN_CELLS.split(row.strip(" >").strip("|"))) for row in rows]
+        if widths and max(widths) > widths[0]:
+            next(each for each in remaining if each.type == "table_close")
+            yield Token("fence", "code", 0, content="\n".join(rows))
+        else:
+            yield token
+
+
+def _with_literal_stars(tokens: list[Token]) -> list[Token]:
+    """Turns back into text the emphasis that is far more often a name: `__init__.py`, `src/**/*.py` or `a*b*c`."""
+    opened: list[int] = []
+    for at, token in enumerate(tokens):
+        if token.nesting > 0:
+            opened.append(at)
+        elif token.nesting < 0 and _is_part_of_a_name(tokens, start := opened.pop(), at):
+            tokens[start] = tokens[at] = Token("text", "", 0, content=token.markup)
+    return tokens
+
+
+def _is_part_of_a_name(tokens: list[Token], start: int, end: int) -> bool:
+    def text_at(at: int) -> str:
+        return tokens[at].content if 0 <= at < len(tokens) and tokens[at].type == "text" else ""
+
+    if tokens[start].markup.startswith("_"):
+        return True
+    starts_inside_a_word = bool(_IN_A_NAME.match(text_at(start - 1)[-1:]))
+    return starts_inside_a_word or text_at(start + 1).startswith(("/", ".")) or text_at(end - 1).endswith("/")
 
 
 def _line(html: Markup, style: str) -> Markup:
@@ -115,13 +196,14 @@ def _around_match(line: str, stems: Sequence[str]) -> str:
 
 
 def _html(token: Token, stems: Sequence[str]) -> Markup:
+    content = token.content.replace(_BAR_IN_CODE, "|")
     match token.type:
         case "inline":
-            return Markup().join(_html(child, stems) for child in token.children or ())
+            return Markup().join(_html(child, stems) for child in _with_literal_stars(token.children or []))
         case "fence":
-            return Markup("<pre>{}</pre>").format(_code(token.content, token.info.strip().partition(" ")[0], stems))
+            return Markup("<pre>{}</pre>").format(_code(content, token.info.strip().partition(" ")[0], stems))
         case "code_inline":
-            return Markup("<code>{}</code>").format(marked(token.content, stems))
+            return Markup("<code>{}</code>").format(marked(content, stems))
         case "softbreak" | "hardbreak":
             return Markup("<br>")
         case "hr":
@@ -130,10 +212,8 @@ def _html(token: Token, stems: Sequence[str]) -> Markup:
             return Markup('<ol start="{}">').format(token.attrs.get("start", 1))
     if token.hidden:
         return Markup()
-    if token.markup.startswith("_"):  # far more often __init__.py than emphasis
-        return escape(token.markup)
     if not token.nesting:
-        return marked(token.content, stems)
+        return marked(content, stems)
     tag = "h4" if token.type.startswith("heading") else token.tag  # below the page's own
     return Markup("<{}>" if token.nesting > 0 else "</{}>").format(tag)
 

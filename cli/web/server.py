@@ -13,14 +13,15 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from membrick.cli.web.guard import Guard, Keys
-from membrick.cli.web.pages import forget, health, injections, memory, notes, search, sessions
+from membrick.cli.web.pages import forget, health, injections, memory, notes, rules, search, sessions, sharing
 from membrick.cli.web.visit import Site, Visit
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.api import MemoryService
 
 _ADDRESS = "127.0.0.1"
 _LONGEST_REQUEST_HEAD = 2**20  # a prompt that is tried travels in the address
-ROUTES = [route for page in (sessions, search, injections, notes, memory, forget, health) for route in page.ROUTES]
+_PAGES = (sessions, search, injections, notes, rules, sharing, memory, forget, health)
+ROUTES = [route for page in _PAGES for route in page.ROUTES]
 
 
 class Viewer:

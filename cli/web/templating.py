@@ -7,14 +7,27 @@ from markupsafe import Markup
 from rich.filesize import decimal
 
 from membrick.cli import hosts
-from membrick.cli.web import markup
-from membrick.pipeline.service.results import ShownEvent
+from membrick.cli.web import arguments, markup
+from membrick.pipeline.service.history.injected import FAILED, Given
+from membrick.pipeline.service.results import Memory, ShownEvent
 from membrick.stages import layout
 from membrick.stages.printable import printable
 
 _HOST_NAMES = {hosts.load(name).provider: name for name in hosts.names()}
 _GIST_CHARACTERS = 200
-_TELLING_ARGUMENTS = ("pattern", "query", "url", "description")
+_OPENING_CHARACTERS = 1000
+_OPENING_LINES = 12
+_DESCRIBING_ARGUMENTS = ("pattern", "query", "url", "description")
+_LABEL_NAMES = {"provider": "host's name", "cwd": "folder"}
+_KIND_NAMES = {
+    layout.TURN: "Prompt and answer",
+    layout.TOOL_CALL: "Tool call",
+    layout.TOOL_RESULT: "Tool result",
+    layout.SUMMARY: "Summary",
+    layout.RUN: "End of a run",
+    layout.NOTE: "Note",
+    layout.PROPOSAL: "Proposed rule",
+}
 
 
 def _day(moment: datetime | date) -> str:
@@ -40,22 +53,53 @@ def _counted(number: int, one: str, many: str = "") -> str:
 def _gist(event: ShownEvent) -> str:
     """One line that tells an event from its neighbours."""
     gist = event.content or " ".join(event.reply)
+    if event.kind == layout.PROPOSAL:
+        gist = " ".join(event.reply)
     if event.kind in layout.TOOL_KINDS:
         paths = event.provenance.get("paths")
         if isinstance(paths, list):
             gist = ", ".join(map(str, paths))
-        gist = event.command or _telling_argument(event.content) or gist
-    gist = " ".join(gist.split())
-    return gist if len(gist) <= _GIST_CHARACTERS else f"{gist[:_GIST_CHARACTERS]}…"
+        gist = event.command or _describing_argument(event) or gist
+    return _in_one_line(gist)
 
 
-def _telling_argument(stored_input: str) -> str:
-    """The value that says most about a call, from its `name: value` lines."""
-    arguments: dict[str, str] = {}
-    for line in stored_input.splitlines():
-        name, _, value = line.partition(": ")
-        arguments.setdefault(name, value)
-    return next(filter(None, map(arguments.get, _TELLING_ARGUMENTS)), "")
+def _question(given: Given) -> str:
+    """One line on what an injection answered. Of a turn's messages, that is the last one before it."""
+    assert given.occasion
+    earlier = [message for message in given.occasion.structure.messages if message.at <= given.injection.at]
+    return _in_one_line(earlier[-1].text) if earlier and earlier[-1].text else _gist(given.occasion)
+
+
+def _in_one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _GIST_CHARACTERS else f"{line[:_GIST_CHARACTERS]}…"
+
+
+def _describing_argument(event: ShownEvent) -> str:
+    """The value that says most about a call."""
+    found = arguments.split(event.content, event.structure.argument_lines)
+    values = {argument.name: " ".join(argument.lines) for argument in reversed(found)}
+    return next(filter(None, map(values.get, _DESCRIBING_ARGUMENTS)), "")
+
+
+def _label(memory: Memory) -> str:
+    """What kind of memory it is, or the name of its tool."""
+    if memory.kind == layout.TURN and memory.provenance.get("subagent"):
+        return "Subagent's answer"
+    return str(memory.provenance["tool_name"] or _KIND_NAMES.get(memory.kind, memory.kind))
+
+
+def _origin_of_letter(source: str) -> str:
+    """What a dead letter is, from its source, which starts with the host and ends with the kind."""
+    steps = source.split(":")
+    if steps[0] == layout.NOTE:
+        return _KIND_NAMES[layout.NOTE]
+    return f"{_KIND_NAMES.get(steps[-1], 'Event')} from {_HOST_NAMES.get(steps[0], steps[0])}"
+
+
+def _opening(text: str) -> str:
+    """As much of a note as a list has room for."""
+    return "\n".join(text[:_OPENING_CHARACTERS].split("\n")[:_OPENING_LINES])
 
 
 def _without_controls(value: object) -> object:
@@ -72,7 +116,11 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals |= {"zone": lambda: f"{datetime.now().astimezone():%Z}", "TOOL_KINDS": layout.TOOL_KINDS}
+TEMPLATES.globals |= {
+    "zone": lambda: f"{datetime.now().astimezone():%Z}",
+    "TOOL_KINDS": layout.TOOL_KINDS,
+    "FAILED": FAILED,
+}
 TEMPLATES.filters |= {
     "day": _day,
     "clock": _clock,
@@ -81,7 +129,15 @@ TEMPLATES.filters |= {
     "number": "{:,}".format,
     "size": decimal,
     "host": lambda provider: _HOST_NAMES.get(provider, provider),
+    "kind": lambda kind: _KIND_NAMES.get(kind, kind),
+    "label": _label,
+    "origin_of_letter": _origin_of_letter,
+    "opening": _opening,
     "gist": _gist,
+    "question": _question,
+    "label_name": lambda name: _LABEL_NAMES.get(name, name.replace("_", " ")),
+    "marked_exactly": markup.marked_exactly,
+    "line_key": markup.line_key,
     "marked": markup.marked,
     "glimpse": markup.glimpse,
     "block": markup.block,

@@ -1,5 +1,6 @@
 """One request, as a page sees it: its arguments, and the ways to answer."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
@@ -11,6 +12,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from membrick.cli import hosts
+from membrick.cli.web.once import SentForms
 from membrick.cli.web.templating import TEMPLATES
 from membrick.config.base.errors import InputError
 from membrick.pipeline.service.api import MemoryService
@@ -33,6 +36,13 @@ class Site:
     hosts: Callable[[], list[str]]
     token: str
     previews: dict[str, ForgetPreview] = field(default_factory=dict)
+    sent_forms: SentForms = field(default_factory=SentForms)
+
+    def switched_on(self) -> dict[str, bool]:
+        """For each host that is connected or disabled here, whether memory is switched on for it."""
+        enabled = {name: self.service._is_enabled(hosts.load(name).provider) for name in hosts.names()}
+        connected = self.hosts()
+        return {name: is_on for name, is_on in enabled.items() if name in connected or not is_on}
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,7 @@ class Visit:
         self.site: Site = request.app.state.site
         self.service: MemoryService = self.site.service
         self.path: str = request.scope["path"]
+        self.once = secrets.token_hex(8)  # for the forms of the page that answers it
         self._query = dict(request.query_params)
         self._arguments = self._query | dict(parse_qsl(form.decode(errors="replace")))
 
@@ -95,9 +106,9 @@ class Visit:
     def go(self, path: str, anchor: str = "", /, **arguments: object) -> Response:
         return RedirectResponse(self.link(path, anchor, **arguments), 303)
 
-    def go_back(self, **outcome: str) -> Response:
-        """Only ever to a page of ours, whatever the form says."""
-        back = urlsplit(f"/{self.text('back').lstrip('/')}")
+    def go_back(self, instead: str = "", /, **outcome: object) -> Response:
+        """Returns to the form's `back`, or to `instead`. It only ever leads to a page of ours."""
+        back = urlsplit(f"/{(instead or self.text('back')).lstrip('/')}")
         path = back.path if back.path[1:].isalpha() else "/"
         return self.go(path, back.fragment, **dict(parse_qsl(back.query)) | outcome)
 
@@ -118,8 +129,12 @@ def post(path: str, action: Callable[[Visit], Response]) -> Route:
 
 def _route(path: str, answer: Callable[[Visit], Response], method: str) -> Route:
     async def endpoint(request: Request) -> Response:
-        visit = Visit(request, await request.body())
+        form = await request.body()
+        visit = Visit(request, form)
         try:
+            if method == "POST" and visit.text("once"):
+                sent = str(request.url).encode() + form
+                return await run_in_threadpool(visit.site.sent_forms.answer, sent, lambda: answer(visit))
             return await run_in_threadpool(answer, visit)
         except Exception as error:
             described = messages.describe(error)

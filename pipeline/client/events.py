@@ -76,15 +76,16 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
     errors = signatures(_output_of(item))
     keys = [key for key, _ in errors if key in known]
     if provenance.failed and not keys:
-        _record_silence(workspace, provenance.session, _UNSOLVED if errors else _TOO_GENERAL)
+        _record_silence(workspace, item, _UNSOLVED if errors else _TOO_GENERAL)
     return keys, True
 
 
-def _record_silence(workspace: Workspace, session: str, reason: str) -> None:
+def _record_silence(workspace: Workspace, item: Item, reason: str) -> None:
     from membrick.pipeline.state import injections
 
+    session = item.header["provenance"].session
     try:
-        injections.record(workspace, session, "error", [], 0, reason)
+        injections.record(workspace, session, "error", [], 0, reason, source=item.header["source"])
     except OSError:
         pass  # the event is queued, and its worker must still be started
 

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from membrick.config.base.errors import InputError, MembrickError
+from membrick.config.snapshot import snapshot
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.arguments import When, end_of, known_kind, moment, project_path, require_positive
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.health.model import ModelStatus
     from membrick.pipeline.service.health.repair import RepairReport
     from membrick.pipeline.service.health.status import Status
+    from membrick.pipeline.service.history.injected import Given
+    from membrick.pipeline.service.history.shown import Match, Rejection
     from membrick.pipeline.service.sharing.projects import ProjectSummary, SearchOfAll
     from membrick.pipeline.service.sync.report import SyncReport, SyncStatus
     from membrick.pipeline.service.transfer.importing import Arrival
@@ -309,7 +312,7 @@ class MemoryService:
 
     @translated()
     def occasions(self, given: Sequence[Injection]) -> builtins.list[ShownEvent | None]:
-        """For each injection, the stored prompt or call that it answered, as judged by time."""
+        """For each injection, the stored prompt or call that it answered, if that is kept."""
         return injected.occasions(self._workspace, given)
 
     @translated()
@@ -658,6 +661,80 @@ class MemoryService:
         from membrick.pipeline.service.erasing import erasure
 
         return erasure.backed_up(self._workspace)
+
+    @translated()
+    def _given(self, given: Sequence[Injection]) -> builtins.list[Given]:
+        """Each injection with its text, its memories and the event that it answered."""
+        return injected.explained(self._current(), given)
+
+    @translated()
+    def _explain_as_sent(self, prompt: str) -> tuple[dict[str, Any], ShownEvent | None]:
+        """`explain`, but a prompt that was just sent is tried in that session. Also returns its turn there."""
+        from membrick.pipeline.service.history import echoes, paging
+
+        if (turn := echoes.turn_with_prompt(self._workspace, prompt)) is None:
+            return self.explain(prompt), None
+        since = turn.received if paging.turns_come_last(turn.provider) else 0  # that host keeps no context
+        why = recalling.explained(self._current(), prompt, session=turn.session, since=since)
+        return why, next(iter(self.events(turn.id)), None)
+
+    @translated()
+    def _stored_rules(self) -> builtins.list[Rule]:
+        """`rules`, without first storing what is queued."""
+        from membrick.pipeline.service.notes import rules
+
+        return rules.in_force(self._current())
+
+    @translated()
+    def _gives_brief(self) -> bool:
+        """Whether the settings let a session start with a brief."""
+        return bool(snapshot(self._workspace)["recall"]["brief"])
+
+    @translated()
+    def _is_enabled(self, provider: str) -> bool:
+        """Whether memory is switched on for a host here."""
+        return self._workspace.enabled(provider)
+
+    @translated()
+    def _last_rejection(self) -> Rejection | None:
+        from membrick.pipeline.service.health import status
+
+        return status.last_rejection(self._workspace)
+
+    @translated()
+    def _store_backlog(self) -> None:
+        """Stores what is queued. Unlike `drain`, it leaves the model's work for later."""
+        from membrick.pipeline.ingest.drain import drain
+
+        if self._workspace.open():
+            drain(self._workspace)
+
+    @translated()
+    def _matches(self, ids: Sequence[str], matching: str) -> dict[str, Match]:
+        """Where each of these memories has the text that is to be forgotten."""
+        from membrick.pipeline.service.erasing import forget
+
+        return forget.matches(self._workspace, ids, matching)
+
+    @translated()
+    def _team_note_ids(self) -> builtins.list[str]:
+        """The team's notes that agents are given here; none while the team is off."""
+        from membrick.pipeline.service.finding import inventory
+
+        return inventory.team_note_ids(self._current())
+
+    @translated()
+    def _tool_names(self) -> builtins.list[str]:
+        from membrick.pipeline.service.finding import inventory
+
+        return inventory.tool_names(self._workspace)
+
+    @translated()
+    def _unknown_words(self, query: str) -> builtins.list[str]:
+        """The query's plain words that no memory has."""
+        from membrick.pipeline.service.finding import inventory
+
+        return inventory.unknown_words(self._workspace, query)
 
     def _worker_is_running(self) -> bool:
         return worker_lock.holder(self._workspace) is not None

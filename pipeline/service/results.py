@@ -1,12 +1,13 @@
 """What `MemoryService` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
 from membrick.config import scopes
 from membrick.config.base import times
 from membrick.config.workspace import FOLDER
+from membrick.pipeline.service.history.shown import Structure
 from membrick.pipeline.store.reader import Row
 
 _PROVENANCE = ("provider", "workspace_id", "session_id", "run_id", "turn_id", "tool_name", "tool_use_id")
@@ -116,7 +117,10 @@ class Proposal:
 
 @dataclass(frozen=True, kw_only=True)
 class Injection:
-    """What one hook gave its agent. `trigger` is "brief", "prompt", "error" or "file". A silence has no `ids`."""
+    """What one hook gave its agent. `trigger` is "brief", "prompt", "error" or "file". A silence has no `ids`.
+
+    `event_id` and `text_name` are for the viewer, and are not public. Older releases recorded no `event_id`.
+    """
 
     at: datetime
     session_id: str
@@ -124,9 +128,12 @@ class Injection:
     ids: tuple[str, ...]
     bytes: int
     reason: str
+    event_id: str | None = field(default=None, repr=False, compare=False)
+    text_name: str = field(default="", repr=False, compare=False)
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"at": as_iso(self.at), "ids": list(self.ids)}
+        public = {name: value for name, value in vars(self).items() if name not in ("event_id", "text_name")}
+        return public | {"at": as_iso(self.at), "ids": list(self.ids)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,12 +141,14 @@ class ShownEvent(Memory):
     """A memory in its two sides. `content` is the prompt, the input or the note, and `reply` the answer or the outcome.
 
     Where a side is long it is `clipped`: `content` is its start, and `reply` has two passages, its start and its end.
+    `structure` is for the viewer, and is not public.
     """
 
     reply: tuple[str, ...]
     clipped: bool
     failed: bool
     command: str
+    structure: Structure = field(default=Structure(), repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

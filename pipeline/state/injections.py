@@ -32,10 +32,10 @@ def record(
     size: int,
     reason: str,
     *,
-    source: str = "",
+    source: str | None = None,
     text_name: str = "",
 ) -> None:
-    """Appends one injection, or one silence. `source` is that of the event which it answered, if that is known."""
+    """Appends one injection, or one silence. `source` is that of the event which it answered; "" for none."""
     newer = _paths(workspace)[0]
     if disk.size(newer) > _MOST_BYTES:
         _rotate(workspace)
@@ -44,8 +44,8 @@ def record(
 
         session = safe_line(session)
     line = {"at": times.now(), "session_id": session, "trigger": trigger, "ids": ids, "bytes": size, "reason": reason}
-    if source:
-        line["event"] = _id_of(source)
+    if source is not None:
+        line["event"] = source and _id_of(source)
     if text_name and ids:
         line["text"] = text_name
     disk.append(newer, f"{jsontext.dumps(line)}\n".encode())
@@ -74,7 +74,7 @@ def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[
 
 
 def read(workspace: Workspace) -> list[dict[str, Any]]:
-    """The record's lines, newest first. One has an `event` only if its hook knew which it answered."""
+    """The record's lines, newest first. Those of older releases have no `event`."""
     return [line for path in _paths(workspace) for line in reversed(_lines(path))]
 
 

@@ -35,6 +35,11 @@ def lasting(workspace: Workspace) -> dict[str, Any] | None:
     return run if long else None
 
 
+def goes_on(workspace: Workspace) -> bool:
+    """Whether the last capture that a hook tried was rejected."""
+    return bool(_current_run(workspace))
+
+
 def _current_run(workspace: Workspace) -> dict[str, Any]:
     """The report of the last rejection, if nothing has been captured since."""
     last = flags.read_report(workspace, flags.REJECTION)

@@ -109,8 +109,17 @@ def get(store: StoreReader, session: str) -> SessionRow | None:
 
 def distinct_values(store: StoreReader, column: str) -> list[str]:
     """Each "branch" or each "provider" that a session has, the latest first."""
-    query = f"SELECT {column} FROM sessions WHERE {column} != '' GROUP BY {column} ORDER BY max(active_at) DESC"
-    return [value for (value,) in store.sql(query)]
+    found = f"SELECT {column} AS name, active_at AS at FROM sessions"
+    if column == "branch":  # the table has only the last that each was on
+        found += f" UNION ALL SELECT {BRANCH}, c.created_at FROM captures c WHERE c.session != ''"
+    query = f"SELECT name FROM ({found}) WHERE name != '' GROUP BY name ORDER BY max(at) DESC"
+    return [name for (name,) in store.sql(query)]
+
+
+def tool_names(store: StoreReader) -> list[str]:
+    """The name of each tool that was called, in alphabetical order."""
+    query = "SELECT DISTINCT tool FROM captures WHERE tool != '' ORDER BY tool COLLATE NOCASE"
+    return [name for (name,) in store.sql(query)]
 
 
 def last_activity(store: StoreReader) -> dict[str, tuple[str, int]]:
@@ -131,6 +140,11 @@ def count_turns(store: StoreReader, session: str) -> int:
 def positions(store: StoreReader, session: str) -> Iterator[Position]:
     """All that a session holds, oldest first, with one place for a call and its result."""
     return (Position(*found) for found in store.sql(_POSITIONS, session))
+
+
+def turn_joined_by(store: StoreReader, session: str, memory: str) -> Row | None:
+    """The turn into which the event with this id was paired."""
+    return next(store.rows("c.session = ? AND c.kind = 'turn' AND c.joined = ?", session, memory), None)
 
 
 def first_from(store: StoreReader, session: str, kind: str, moment: int) -> Row | None:

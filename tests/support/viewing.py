@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from html.parser import HTMLParser
 from urllib.parse import urlencode, urlsplit
 
+from membrick.cli.commands.registrations import connected
 from membrick.cli.web.server import Viewer
 from membrick.config.base import times
 from membrick.pipeline.state import injections
@@ -59,7 +60,7 @@ class Site:
 
 @contextmanager
 def serving(project):
-    viewer = Viewer(str(project.root), list)
+    viewer = Viewer(str(project.root), lambda: connected(project.workspace))
     thread = threading.Thread(target=viewer.serve)
     thread.start()
     try:

@@ -51,11 +51,11 @@ def test_sessions_are_filtered_and_read_as_conversations(page, shop):
     expect(page.locator(".session")).to_have_count(1)
     page.locator(".session").click()
     expect(page.locator(".prompt")).to_contain_text("Why does checkout hang?")
-    expect(page.locator(".given")).to_contain_text("port 8443")
+    expect(page.locator("div.given")).to_contain_text("port 8443")
     expect(page.locator(".answer")).to_contain_text("The stub never answers, so see __init__.py and RETRY")
     expect(page.locator(".answer pre .t-k").first).to_have_text("def")
     expect(page.get_by_text("TimeoutError")).to_be_hidden()
-    page.locator("summary", has_text="failed").click()
+    page.locator(".step > summary", has_text="failed").click()
     expect(page.get_by_text("TimeoutError")).to_be_visible()
 
     shop.project.queue(session="today", prompt=b"And the refunds?")
@@ -134,7 +134,7 @@ def test_health_is_live_and_retries_a_dead_letter(page, site, monkeypatch):
 
     show(page, site, "/health")
     site.project.queue(prompt=b"a stubborn event")
-    expect(page.locator(".tile", has_text="Backlog").locator(".figure")).to_have_text("1")
+    expect(page.locator(".tile", has_text="Backlog").first.locator(".figure")).to_have_text("1")
     with monkeypatch.context() as patch:
         patch.setattr(batch, "chunk", fail)
         for now in (100, 101, 110):
@@ -142,7 +142,7 @@ def test_health_is_live_and_retries_a_dead_letter(page, site, monkeypatch):
     expect(page.locator(".letter")).to_contain_text("cannot chunk this")
     press(page, "Retry")
     expect(page.get_by_role("status")).to_contain_text("stored")
-    expect(page.locator("h1 .tag")).to_have_text("healthy")
+    expect(page.locator("h1 .tag")).to_have_text("not connected")
     expect(page.locator(".chart rect:not(.none)")).to_have_count(1)
     site.viewer.stop()
     expect(page.get_by_role("alert")).to_contain_text("The viewer has stopped")
@@ -151,7 +151,7 @@ def test_health_is_live_and_retries_a_dead_letter(page, site, monkeypatch):
 def test_an_empty_store_says_what_to_do(page, site):
     advice = (
         "membrick install",
-        "Type a few",
+        "membrick import",
         "Send a prompt",
         "Pin a note",
         "Write one",

@@ -69,13 +69,13 @@ def test_a_get_changes_nothing(shop):
     before = shop.project.exported()
     arguments = {"id": note_of(shop), "text": "new", "matching": "proxy", "q": "proxy", "prompt": "staging proxy port"}
     assert {shop.get(path, **arguments).status for path in CHANGES} == {405}
-    assert {shop.get(path, **arguments).status for path in READS if path != "/session"} == {200}
+    assert {shop.get(path, **arguments).status for path in READS} == {200}
     assert shop.project.exported() == before and len(shop.project.memory.injected()) == 2
 
 
 def test_looking_at_an_untouched_workspace_leaves_it_so(cold):
     with serving(cold) as site:
-        assert {site.get(path, q="any", prompt="any").status for path in READS} == {200, 400}
+        assert {site.get(path, q="any", prompt="any").status for path in READS} == {200}
     assert list(cold.root.iterdir()) == []
 
 
@@ -106,21 +106,24 @@ def test_stored_text_is_text_on_every_page(site):
         ]
     )
     note = memory.remember(f"</textarea>{HOSTILE}", pin=True)
-    injections.record(site.project.workspace, session, HOSTILE, [note.id], 1, HOSTILE)
+    memory.share(memory.remember(f"For the team: {HOSTILE[:-1]}").id)
+    memory.propose_rule(f"Never {HOSTILE}", HOSTILE[:-1])
+    injections.record(site.project.workspace, session, HOSTILE, [note.id], 1, HOSTILE, text_name="a")
+    injections.keep_text(site.project.workspace, "a", HOSTILE, [])
     found = site.get("/search", q=HOSTILE)
     pages = [
         found,
         *map(site.request, found.links(**{"class": "card hit"})),
-        *map(site.get, ("/", "/notes", "/injections", "/try")),
+        *map(site.get, ("/", "/notes", "/rules", "/sharing", "/injections", "/try")),
         site.get("/", branch=HOSTILE),
         site.get("/session", id=session),
         site.get("/try", prompt=f"</textarea>{HOSTILE}"),
         site.post("/forget/choose", matching="zebra", back=HOSTILE),
     ]
-    assert len(pages) == 13 and {page.status for page in pages} == {200}
+    assert len(pages) == 16 and {page.status for page in pages} == {200}
     for page in (*pages, site.get("/memory", id=HOSTILE), site.post("/remember", text=HOSTILE, supersedes="none")):
         assert "zebra()" in page.words and "\u202e" not in page.body and "1337" not in page.words
-        assert [tag for tag, _ in page.tags if tag in ("script", "img")] == ["script", "img"]  # ours
+        assert [tag for tag, _ in page.tags if tag in ("script", "img")] == [*["script"] * 3, "img"]  # ours
         for _, attributes in page.tags:
             assert not any(name.startswith("on") or name == "style" for name in attributes)
             for name in attributes.keys() & {"href", "src", "action", "formaction"}:

@@ -79,7 +79,10 @@ def test_a_huge_text_is_shortened_in_its_session_and_whole_over_its_pages(site):
     assert "<mark>zeppelin</mark>" in site.request(hit).body
     pages = list(walk(site, site.get("/memory", id=site.project.memory.list()[0].id)))
     assert len(pages) == 5
-    assert "".join(re.search(r'<pre class="block">\n(.*?)</pre>', page.body, re.DOTALL)[1] for page in pages) == text
+    assert (
+        "".join(re.search(r'<pre class="block sought">\n(.*?)</pre>', page.body, re.DOTALL)[1] for page in pages)
+        == text
+    )
 
 
 def test_search_ranks_and_filters_as_the_service_does(shop):
@@ -100,8 +103,11 @@ def test_a_page_says_when_it_is_narrowed_to_one_session(shop, path):
 
 
 def test_a_run_of_steps_is_folded_only_when_it_is_long(shop):
-    assert '<details class="steps"' in shop.get("/session", id="old").body
-    assert '<details class="steps"' not in shop.get("/session", id="today").body
+    def is_open(session):
+        return ["open" in found for _, found in shop.get("/session", id=session).tags if found.get("class") == "steps"]
+
+    assert is_open("old") == [False]
+    assert is_open("today") == [True]
 
 
 def test_forget_takes_what_was_shown_and_nothing_since(shop):
@@ -136,7 +142,6 @@ def test_bad_input_gets_its_cause_and_loses_nothing(shop):
         "is not a number": shop.get("/", page="-1"),
         "is not a date": shop.get("/", until="9999-12-31"),
         "is not a kind": shop.get("/search", q="a", kind="b"),
-        "No session has the id": shop.get("/session", id="none"),
         "No memory has the id": shop.post("/hide", id="none"),
         "The note is empty": shop.post("/remember", text=" "),
         "Nothing was chosen": shop.post("/forget/choose", matching=""),

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from membrick.cli.web.visit import Visit, get, post
 from membrick.config.base.errors import InputError
-from membrick.pipeline.service.erasing.forget import ForgetPreview
+from membrick.pipeline.service.results import as_datetime
 
 
 def choose(visit: Visit) -> Response:
@@ -18,7 +18,7 @@ def choose(visit: Visit) -> Response:
     visit.site.previews[key] = visit.service.preview_forget(
         *visit.text("id").split(),
         session_id=visit.choice("session"),
-        matching=visit.choice("matching"),
+        matching=visit.text("matching").strip() or None,
         before=visit.midnight("before"),
         shown=0,  # the page reads the text afresh, so none is kept here that is forgotten elsewhere
     )
@@ -26,29 +26,33 @@ def choose(visit: Visit) -> Response:
 
 
 def look(visit: Visit) -> Response:
-    if not visit.text("choice"):
+    if (preview := visit.site.previews.get(visit.text("choice"))) is None:
         return visit.render("forget_form.html")
-    preview = _chosen(visit)
     ids = (*preview.user_ids, *preview.ids)
     page = visit.page(lambda start, end: visit.service.events(*ids[start:end]))
-    return visit.render("forget.html", preview=preview, page=page)
+    words = preview.selection.matching
+    return visit.render(
+        "forget.html",
+        preview=preview,
+        page=page,
+        words=words,
+        before=None if preview.selection.before is None else as_datetime(preview.selection.before),
+        matches=visit.service._matches([event.id for event in page.items], words) if words else {},
+        team_files=visit.service.team_files_holding(words) if words else [],
+    )
 
 
 def erase(visit: Visit) -> Response:
-    count = visit.service.forget_previewed(_chosen(visit))
+    if (preview := visit.site.previews.get(visit.text("choice"))) is None:
+        raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
+    count = visit.service.forget_previewed(preview)
     visit.site.previews.pop(visit.text("choice"), None)
-    return visit.go_back(done="forgot", count=str(count))
+    return visit.go_back(visit.text("after"), done="forgot" if count else "none_left", count=count)
 
 
 def cancel(visit: Visit) -> Response:
     visit.site.previews.pop(visit.text("choice"), None)
     return visit.go_back(done="kept")
-
-
-def _chosen(visit: Visit) -> ForgetPreview:
-    if (preview := visit.site.previews.get(visit.text("choice"))) is None:
-        raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
-    return preview
 
 
 ROUTES = [

@@ -1,12 +1,15 @@
 """The pipeline's health, and its dead letters."""
 
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from starlette.responses import Response
 
 from membrick.cli.web.visit import Visit, get, post
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.results import Day
+
+_RECENT = timedelta(days=1)
 
 
 def health(visit: Visit) -> Response:
@@ -15,16 +18,32 @@ def health(visit: Visit) -> Response:
     days: list[Day] = []
     with suppress(MembrickError):  # this page is needed most when the store cannot be read, and the report says why
         days = visit.service.activity()
+    rejection = visit.service._last_rejection()
+    if rejection and not rejection.goes_on and datetime.now(UTC) - rejection.at > _RECENT:
+        rejection = None
+    try:
+        hosts = visit.site.switched_on()
+    except MembrickError as error:  # hooks stop at a switch that cannot be read
+        hosts = dict.fromkeys(visit.site.hosts(), True)
+        report["problems"].append(str(error))
     page = visit.page(lambda start, end: letters[start:end])
-    return visit.render("health.html", report=report, page=page, days=days, hosts=visit.site.hosts())
+    return visit.render("health.html", report=report, page=page, days=days, hosts=hosts, rejection=rejection)
 
 
 def retry(visit: Visit) -> Response:
     """One dead letter, or with no `id` all of them."""
-    before = {letter["id"] for letter in visit.service.dead_letters()}
-    tried = visit.service.retry_dead_letters(*visit.text("id").split())
-    stored = before - {letter["id"] for letter in visit.service.dead_letters()}
-    return visit.go("/health", done="retried" if len(stored) == tried else "failed")
+    dead = {letter["id"] for letter in visit.service.dead_letters()}
+    chosen = dead.intersection(visit.text("id").split()) if visit.text("id") else dead
+    if not chosen:
+        return visit.go("/health", done="nothing_to_retry")
+    visit.service.retry_dead_letters(*chosen)
+    still_dead = chosen.intersection(letter["id"] for letter in visit.service.dead_letters())
+    return visit.go("/health", done="failed" if still_dead else "retried")
 
 
-ROUTES = [get("/health", health), post("/retry", retry)]
+def store_backlog(visit: Visit) -> Response:
+    visit.service._store_backlog()
+    return visit.go("/health", done="drained")
+
+
+ROUTES = [get("/health", health), post("/retry", retry), post("/drain", store_backlog)]

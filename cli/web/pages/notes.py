@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from membrick.cli.web.pages import rules
 from membrick.cli.web.visit import Visit, get, post
 from membrick.pipeline.service.results import ShownEvent
 from membrick.stages import layout
@@ -15,7 +16,9 @@ def listing(visit: Visit) -> Response:
         found = visit.service.list(limit=end, kind=kind, hidden=show == "hidden", pinned=show == "pinned")
         return visit.service.events(*(memory.id for memory in found[start:]))
 
-    return visit.render("notes.html", page=visit.page(events))
+    return visit.render(
+        "notes.html", page=visit.page(events), fits=rules.fitting(visit), proposals=visit.service.proposals()
+    )
 
 
 def remember(visit: Visit) -> Response:
@@ -23,8 +26,12 @@ def remember(visit: Visit) -> Response:
     corrected = visit.choice("supersedes")
     pin = bool(visit.text("pin"))
     user = bool(visit.text("user"))
+    before = rules.fitting(visit) if pin or corrected else {}
     note = visit.service.remember(visit.text("text"), supersedes=corrected, pin=pin, user=user)
-    return visit.go("/notes", done="corrected" if corrected else "saved", at=note.id)
+    outcome = rules.outcome(visit, note.id, before) if note.pinned else {"done": "saved"}
+    if corrected and outcome["done"] in ("saved", "pinned"):
+        outcome = {"done": "corrected"}
+    return visit.go("/rules" if visit.text("back") == "/rules" else "/notes", at=note.id, **outcome)
 
 
 ROUTES = [get("/notes", listing), post("/remember", remember)]

@@ -1,26 +1,67 @@
 """Search, ranked as the command ranks."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+
 from starlette.responses import Response
 
-from membrick.cli.web.visit import Visit, get
-from membrick.pipeline.service.results import Hit
+from membrick.cli.web.visit import PAGE_SIZE, Visit, get
+from membrick.config.base.errors import InputError
+from membrick.pipeline.service.results import Hit, ShownEvent
 from membrick.stages import layout
+
+# Every page is cut from one ranking, since a search for more hits weighs more candidates and orders them anew.
+_MOST_HITS = 3 * PAGE_SIZE
+_WORD = re.compile(r"[a-z]+")
 
 
 def search(visit: Visit) -> Response:
-    def hits(start: int, end: int) -> list[Hit]:
-        return visit.service.search(
-            visit.text("q"),
-            limit=end,
+    service = visit.service
+    query = visit.text("q").strip()
+    tools = service._tool_names()
+    tool = visit.choice("tool")
+    if tool and tool not in tools:
+        tool = next((name for name in tools if name.casefold() == tool.casefold()), tool)
+    hits: list[Hit] = []
+    if query:
+        hits = service.search(
+            query,
+            limit=_MOST_HITS,
             session_id=visit.choice("session"),
-            tool=visit.choice("tool"),
+            tool=tool,
             provider=visit.choice("host"),
             kind=visit.choice("kind"),
             since=visit.midnight("since"),
-        )[start:]
+        )
+    return visit.render(
+        "search.html",
+        query=query,
+        page=visit.page(lambda start, end: hits[start:end]),
+        has_weaker=len(hits) == _MOST_HITS,
+        with_id=_with_id(visit, query),
+        stand_ins=_stand_ins(service._unknown_words(query), hits) if hits else {},
+        kinds=layout.KINDS,
+        labels={"provider": service.session_labels()["provider"], "tool": tools},
+        tool=tool or "",
+        is_empty=not hits and not service.list(limit=1),
+    )
 
-    page = visit.page(hits) if visit.text("q").strip() else None
-    return visit.render("search.html", page=page, kinds=layout.KINDS, labels=visit.service.session_labels())
+
+def _with_id(visit: Visit, query: str) -> list[ShownEvent]:
+    """The memory whose id is the query, or starts with it."""
+    with suppress(InputError):
+        if query.isalnum():
+            return visit.service.events(visit.service.text_page(query, limit=1).id)
+    return []
+
+
+def _stand_ins(unknown: Sequence[str], hits: Sequence[Hit]) -> dict[str, str]:
+    """For each word that no memory has, the most similar word of the best hits; "" if none is much like it."""
+    words = {word for hit in hits[:PAGE_SIZE] for word in _WORD.findall(hit.content.lower())} if unknown else set()
+    missing = [word for word in unknown if word not in words]
+    return {word: next(iter(get_close_matches(word, words, n=1, cutoff=0.8)), "") for word in missing}
 
 
 ROUTES = [get("/search", search)]

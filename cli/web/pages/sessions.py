@@ -1,27 +1,16 @@
 """The list of sessions, and one session as a conversation."""
 
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-
 from starlette.responses import Response
 
-from membrick.cli.web.pages.injections import ALL_ON_RECORD, Given, explained
+from membrick.cli.web.exchanges import arrange
+from membrick.cli.web.pages.injections import ALL_ON_RECORD
 from membrick.cli.web.visit import Visit, get
-from membrick.pipeline.service.results import Conversation, ShownEvent
-from membrick.stages import layout
+from membrick.config.base.errors import InputError
+from membrick.pipeline.service.history.injected import FAILED, Given
+from membrick.pipeline.service.results import Conversation, Injection
 
 _PASSAGE_BYTES = 8192
-_LONGEST_PAUSE = timedelta(hours=2)  # after which a session is no longer followed live
 _MOST_INJECTIONS = 200  # on one page
-
-
-@dataclass
-class Exchange:
-    """A prompt with all that happened before the next. At either end of a page, steps may have no prompt."""
-
-    turn: ShownEvent | None = None
-    steps: list[ShownEvent] = field(default_factory=list)
-    given: list[Given] = field(default_factory=list)
 
 
 def listing(visit: Visit) -> Response:
@@ -41,56 +30,36 @@ def listing(visit: Visit) -> Response:
 
 def session(visit: Visit) -> Response:
     """`at` is a memory to open it at. From a search, `offset` is where in that memory the match is."""
-    talk = visit.service.conversation(visit.text("id"), page=visit.number("page", least=1), around=visit.choice("at"))
-    exchanges = _exchanges(talk)
-    for given in _given_during(visit, talk):
-        _exchange_of(given, exchanges, talk).given.append(given)
+    page = visit.number("page", least=1)
+    try:
+        talk = visit.service.conversation(visit.text("id"), page=page, around=visit.choice("at"))
+    except InputError:
+        return visit.render("no_session.html", given=visit.service._given(_not_silent(visit)[-_MOST_INJECTIONS:]))
     sought = next((event for event in talk.events if event.id == visit.text("at")), None)
     stems = visit.text("mark").split()
     passage = None
     if sought and sought.clipped and stems:
         passage = visit.service.text_page(sought.id, offset=visit.number("offset"), limit=_PASSAGE_BYTES)
-    return visit.render(
-        "session.html",
-        talk=talk,
-        exchanges=exchanges,
-        sought=sought,
-        stems=stems,
-        passage=passage,
-        is_running=talk.until is None and datetime.now(UTC) - talk.events[-1].created_at < _LONGEST_PAUSE,
-    )
+    exchanges = arrange(talk, _given_on_page(visit, talk))
+    return visit.render("session.html", talk=talk, exchanges=exchanges, sought=sought, stems=stems, passage=passage)
 
 
-def _exchanges(talk: Conversation) -> list[Exchange]:
-    exchanges = [Exchange()]
-    for event in talk.events:
-        if event.kind != layout.TURN or event.provenance.get("subagent"):
-            exchanges[-1].steps.append(event)
-        elif talk.turns_come_last:
-            exchanges[-1].turn = event
-            exchanges.append(Exchange())
-        else:
-            exchanges.append(Exchange(event))
-    return exchanges
+def _not_silent(visit: Visit) -> list[Injection]:
+    """The session's injections and failed recalls, oldest first."""
+    recorded = visit.service.injected(session_id=visit.text("id"), limit=ALL_ON_RECORD)
+    return [each for each in reversed(recorded) if each.ids or each.reason == FAILED]
 
 
-def _given_during(visit: Visit, talk: Conversation) -> list[Given]:
-    """The injections in this page's span of time, oldest first, and without the silences."""
-    during = [
-        each
-        for each in reversed(visit.service.injected(session_id=talk.session.session_id, limit=ALL_ON_RECORD))
-        if each.ids
-        if talk.since is None or each.at >= talk.since
-        if talk.until is None or each.at < talk.until
-    ]
-    return explained(visit.service, during[:_MOST_INJECTIONS])
+def _given_on_page(visit: Visit, talk: Conversation) -> list[Given]:
+    """Those that answered an event of this page, or came in its span of time."""
+    shown = {event.id for event in talk.events}
 
+    def is_on_page(injection: Injection) -> bool:
+        has_begun = talk.since is None or injection.at >= talk.since
+        has_ended = talk.until is not None and injection.at >= talk.until
+        return injection.event_id in shown or (has_begun and not has_ended)
 
-def _exchange_of(given: Given, exchanges: list[Exchange], talk: Conversation) -> Exchange:
-    at = given.occasion.created_at if given.occasion else given.injection.at
-    if talk.turns_come_last:
-        return next(each for each in exchanges if each.turn is None or each.turn.created_at >= at)
-    return next(each for each in reversed(exchanges) if each.turn is None or each.turn.created_at <= at)
+    return visit.service._given([each for each in _not_silent(visit) if is_on_page(each)][:_MOST_INJECTIONS])
 
 
 ROUTES = [get("/", listing), get("/session", session)]

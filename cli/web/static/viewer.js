@@ -1,14 +1,14 @@
-// Keys, and keeping the live part of a page fresh. Every page works without this file.
+// Keys, and opening a page at the line that a search showed. Every page works without this file.
 
-const REFRESH_MILLISECONDS = 2500;
-const live = document.querySelector("[data-live]");
-let rendered = live?.innerHTML;
+const LINE_MARGIN = 150; // characters on each side of a mark
 
 function move(by) {
   const stops = [...document.querySelectorAll("[data-stop]")].filter((stop) => stop.checkVisibility());
-  const at = stops.indexOf(document.activeElement);
-  const next = at < 0 ? stops.find((stop) => stop.getBoundingClientRect().top >= 0) : stops[at + by];
-  next?.focus();
+  const focused = document.activeElement;
+  const isAfterFocus = (stop) => focused.compareDocumentPosition(stop) & Node.DOCUMENT_POSITION_FOLLOWING;
+  if (!focused.closest("main")) stops.find((stop) => stop.getBoundingClientRect().top >= 0)?.focus();
+  else if (by > 0) stops.find(isAfterFocus)?.focus();
+  else stops.findLast((stop) => stop !== focused && !isAfterFocus(stop))?.focus();
 }
 
 function search() {
@@ -23,63 +23,57 @@ const KEYS = {
   k: () => move(-1),
   "[": () => document.querySelector("[rel=prev]")?.click(),
   "]": () => document.querySelector("[rel=next]")?.click(),
+  Escape: () => document.getElementById("outcome").replaceChildren(),
 };
 
 document.addEventListener("keydown", (event) => {
   const isChord = event.ctrlKey || event.metaKey;
+  if (event.key === "Enter" && event.repeat) event.preventDefault(); // or a held key would press what comes next
   if (event.target.matches("input, textarea, select")) {
-    if (event.key === "Enter" && isChord) event.target.form.requestSubmit();
+    if (event.key === "Enter" && isChord && !event.repeat) event.target.form.requestSubmit();
     if (event.key === "Escape") event.target.blur();
     return;
   }
-  const screen = [...document.querySelectorAll("[data-key]")].find((link) => link.dataset.key === event.key);
-  const action = screen ? () => screen.click() : KEYS[event.key];
+  const control = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
+  const action = control ? () => control.click() : KEYS[event.key];
   if (action && !isChord && !event.altKey) {
     event.preventDefault();
     action();
   }
 });
 
-// Replacing the part would take away the focus or the selection.
-function isInUse() {
-  return live.querySelector(":focus-visible") || !getSelection().isCollapsed;
+// The same numbers as `markup.line_key` gives, which keep stored words out of the browser's history.
+function wordNumbers(text) {
+  const number = (word) => [...word].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 997, 0);
+  return new Set((text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).map(number));
 }
 
-// This page as it is now, or null if the viewer has stopped. A later run on the same port refuses our token.
-function currentPage() {
-  return fetch(location.href)
-    .then((reply) => (reply.status === 403 ? null : reply.text()))
-    .catch(() => null);
-}
-
-async function refresh() {
-  if (!document.hidden) {
-    const text = await currentPage();
-    document.getElementById("gone").hidden = text !== null;
-    const fresh = new DOMParser().parseFromString(text ?? "", "text/html").querySelector("[data-live]");
-    if (fresh && fresh.innerHTML !== rendered && !isInUse()) {
-      rendered = fresh.innerHTML;
-      const unfolded = new Set([...live.querySelectorAll("details[open]")].map((fold) => fold.id));
-      for (const fold of fresh.querySelectorAll("details")) fold.open = unfolded.has(fold.id);
-      live.replaceChildren(...fresh.childNodes);
-    }
+// Of the marks in an element, the first whose line has the most of the words that the result showed.
+function bestMark(element, wanted) {
+  const starts = new Map();
+  let text = "";
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
+  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+    if (node.nodeType === Node.TEXT_NODE) text += node.data;
+    else if (node.matches("mark")) starts.set(node, text.length);
+    else if (node.matches("br, p, li, pre, h4, tr")) text += "\n";
   }
-  setTimeout(refresh, REFRESH_MILLISECONDS);
+  let best = { mark: null, shared: -1 };
+  for (const [mark, start] of starts) {
+    const before = text.slice(Math.max(0, start - LINE_MARGIN), start).split("\n").at(-1);
+    const words = wordNumbers(before + text.slice(start, start + LINE_MARGIN).split("\n")[0]);
+    const shared = wanted.filter((word) => words.has(word)).length;
+    if (shared > best.shared) best = { mark, shared };
+  }
+  return best.mark;
 }
 
-if (live) setTimeout(refresh, REFRESH_MILLISECONDS);
-
-// A reload must not announce again what was done.
-const address = new URL(location.href);
-if (address.searchParams.has("done")) {
-  address.searchParams.delete("done");
-  address.searchParams.delete("count");
-  history.replaceState(null, "", address);
+function openAtPlace() {
+  const sought = document.querySelector(".sought");
+  const wanted = new URL(location.href).searchParams.get("line")?.split("-").map(Number) ?? [];
+  const mark = sought && bestMark(sought, wanted);
+  if (mark) mark.scrollIntoView({ block: "center", inline: "center" });
+  else if (sought && !sought.matches(".block")) sought.scrollIntoView({ block: location.hash ? "start" : "nearest" });
 }
 
-// Unfold what the address points at, and bring its first match into view.
-const target = document.getElementById(location.hash.slice(1));
-for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-const match = (target ?? document).querySelector(":is(.exchange, .block) mark");
-const isFirstVisit = performance.getEntriesByType("navigation")[0].type === "navigate";
-if (match && isFirstVisit) addEventListener("load", () => match.scrollIntoView({ block: "center" }));
+if (performance.getEntriesByType("navigation")[0].type === "navigate") addEventListener("load", openAtPlace);

@@ -16,8 +16,10 @@ from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger_view import DEAD, Entry
 from membrick.pipeline.service import reading
+from membrick.pipeline.service.erasing.arrivals import SeenTurn, added_since
 from membrick.pipeline.service.erasing.erasure import scrub
 from membrick.pipeline.service.erasing.text_search import TextSearch
+from membrick.pipeline.service.history.shown import Match
 from membrick.pipeline.service.results import Memory
 from membrick.pipeline.state import database, injections, store_report
 from membrick.pipeline.store import scan, session_list
@@ -25,6 +27,7 @@ from membrick.pipeline.store.in_force import ANY
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.stages import layout
 from membrick.stages.identity import memory_id
+from membrick.stages.records import Change
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class ForgetPreview:
     sessions: tuple[str, ...] = ()
     shown: tuple[Memory, ...] = ()
     selection: Selection = field(default=Selection(), repr=False)
+    seen_turns: Mapping[str, SeenTurn] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def count(self) -> int:
@@ -92,8 +96,10 @@ def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPre
         with open_for_writing(place) as access:
             rows = _chosen_rows(access, selection)
             ids = tuple(row.id for row in rows)
+            turns = {row.id: SeenTurn(row.digest, row.size, row.reply_at) for row in rows if row.kind == layout.TURN}
             found = replace(
                 found,
+                seen_turns={**found.seen_turns, **turns},
                 ids=ids if place is workspace else found.ids,
                 user_ids=found.user_ids if place is workspace else ids,
                 dead_letters=(*found.dead_letters, *_chosen_dead_letters(access, selection)),
@@ -103,17 +109,29 @@ def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPre
     return found
 
 
+def matches(workspace: Workspace, ids: Sequence[str], matching: str) -> dict[str, Match]:
+    """Where each of these memories has the text."""
+    wanted = TextSearch(matching)
+    found: dict[str, Match] = {}
+    for place in scopes.with_data(workspace):
+        with reading.stored(place) as store:
+            if store:
+                found |= {row.id: wanted.match_in(store, row) for row in map(store.get, ids) if row}
+    return found
+
+
 def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
     """Erases what was chosen, and returns how many memories and dead letters went."""
     count = 0
     unreached = list[str]()
     selection = chosen if isinstance(chosen, Selection) else chosen.selection
+    seen_turns = {} if isinstance(chosen, Selection) else chosen.seen_turns
     may_hold = partial(_backup_may_hold, selection)
     places = scopes.with_data(workspace)
     for place in places:
         with open_for_writing(place) as access:
+            empty(access)
             if isinstance(chosen, Selection):
-                empty(access)
                 rows = _chosen_rows(access, chosen)
                 letters = set(_chosen_dead_letters(access, chosen))
                 sessions: Sequence[str] = _chosen_sessions(access, chosen)
@@ -121,7 +139,7 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
                 rows = list(filter(None, map(access.store.get, chosen.ids if place is workspace else chosen.user_ids)))
                 letters = set(chosen.dead_letters)
                 sessions = chosen.sessions
-            count += _delete(access, rows, letters, sessions)
+            count += _delete(access, rows, letters, sessions, seen_turns)
             unreached += scrub(access, may_hold)
             injected_texts.forget(place, {row.id for row in rows}, _text_test(selection))
     if workspace not in places:
@@ -232,9 +250,19 @@ class _Letter:
         return any(map(wanted.is_in, self._texts)) or wanted.is_in_origin(*self._origin)
 
 
-def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sessions: Sequence[str]) -> int:
-    """Deletes rows and dead letters, leaving a tombstone for each. Returns how many went."""
+def _delete(
+    access: WriteAccess,
+    rows: Sequence[Row],
+    letter_ids: set[str],
+    sessions: Sequence[str],
+    seen_turns: Mapping[str, SeenTurn],
+) -> int:
+    """Deletes rows and dead letters, leaving a tombstone for each. Returns how many went.
+
+    What a turn has gained since it was seen in a preview stays.
+    """
     store = access.store
+    arrivals = [added_since(store, row, seen_turns[row.id]) for row in rows if row.id in seen_turns]
     letters = [entry for entry in access.ledger.entries(DEAD) if entry.id in letter_ids]
     with store.transaction():
         for row in rows:
@@ -246,6 +274,8 @@ def _delete(access: WriteAccess, rows: Sequence[Row], letter_ids: set[str], sess
         store.delete(rows)
         for session in sessions:
             store.forget_session(session)
+        for capture in filter(None, arrivals):
+            store.save(Change(capture, capture.chunks))
     injections.forget_sessions(access.workspace, set(sessions))
     for entry in letters:
         access.ledger.discard(entry.name)

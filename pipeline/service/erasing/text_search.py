@@ -3,12 +3,15 @@
 import json
 import re
 import zlib
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from membrick.pipeline.service.history.shown import Match
 from membrick.pipeline.store import scan
-from membrick.pipeline.store.reader import StoreReader
+from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
 from membrick.stages.text import without_escapes
 
@@ -23,6 +26,7 @@ _LONG_ENOUGH_FOR_IDS = 8
 # As JSON writes characters, as Python and git write bytes, and one character behind a backslash.
 _BACKSLASHED = re.compile(r"""((?:\\u[0-9a-fA-F]{4})+)|((?:\\x[0-9a-fA-F]{2}|\\[0-3][0-7]{2})+)|\\([\\"'/nrt])""")
 _LETTER_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_PASSAGE_MARGIN = 100  # characters
 _DEEPEST_NESTING = 4  # of JSON in the strings of JSON
 
 
@@ -56,6 +60,31 @@ class TextSearch:
         in_text, text_is_whole = self._in_text(store)
         in_labels, labels_are_whole = self._in_labels(store)
         return in_text | in_labels, text_is_whole and labels_are_whole
+
+    def match_in(self, store: StoreReader, row: Row) -> Match:
+        """Where a capture has it: the first passage of its text, and each label."""
+        labels = {}
+        for name, value in row.provenance.items():
+            if having := [text for text in _provenance_texts({name: value}) if self.is_in_labels([text])]:
+                labels[name] = ", ".join(having)
+        if not labels and self.is_in_origin(row.source, None):
+            labels["source"] = row.source
+        text = b""
+        for piece in store.pieces(row):
+            text = text[-self._overlap :] + piece
+            if self.is_in(text):
+                return Match(passage=self._passage(text), labels=labels)
+        return Match(passage="", labels=labels)
+
+    def _passage(self, text: bytes) -> str:
+        """The words around the first match, in the form in which they match."""
+        forms = (form for stored in (without_escapes(text), text) for form in _unescaped_forms(stored))
+        form = normalize("NFC", next(form for form in forms if self._text in _folded(form)))
+        folded_ends = list(accumulate(len(character.casefold()) for character in form))  # "ß" folds to two letters
+        at = bisect_right(folded_ends, form.casefold().find(self._text))
+        start = max(0, at - _PASSAGE_MARGIN)
+        end = at + len(self._text) + _PASSAGE_MARGIN
+        return ("…" if start else "") + form[start:end] + ("…" if end < len(form) else "")
 
     def _in_text(self, store: StoreReader) -> tuple[set[int], bool]:
         found = set()

@@ -41,10 +41,14 @@ def for_prompt(workspace: Workspace, prompt: str) -> str:
     return reply["context"]
 
 
-def explained(workspace: Workspace, prompt: str) -> dict[str, Any]:
+def explained(workspace: Workspace, prompt: str, *, session: str = "", since: int = 0) -> dict[str, Any]:
+    """Why a prompt gets what it gets: in a new session, or in one that has seen its own memories `since` then."""
     from membrick.pipeline.service.finding.explain import explanation
 
-    return explanation(_answered(workspace, _request(workspace, prompt)))
+    request = _request(workspace, prompt)
+    request["session"] = session
+    request["since"] = since
+    return explanation(_answered(workspace, request))
 
 
 def brief(workspace: Workspace, branch: str | None = None) -> "Answer":

@@ -14,7 +14,9 @@ from membrick.pipeline.ingest import retention
 from membrick.pipeline.queue import inbox, ledger_view, rescue
 from membrick.pipeline.service.health import losses
 from membrick.pipeline.service.health.model import ModelStatus, model_status
+from membrick.pipeline.service.history.shown import Rejection
 from membrick.pipeline.service.notes import rules
+from membrick.pipeline.service.results import as_datetime
 from membrick.pipeline.service.sync.report import SyncStatus, status_of
 from membrick.pipeline.state import database, flags, rejections, sync_link, worker_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
@@ -148,6 +150,15 @@ def status(workspace: Workspace) -> Status:
         "problems": list(dict.fromkeys(map(messages.as_line, problems))),
         "warnings": warnings,
     }
+
+
+def last_rejection(workspace: Workspace) -> Rejection | None:
+    """The last capture that a hook did not take, if there has been one."""
+    report = flags.read_report(workspace, flags.REJECTION) if workspace.open() else {}
+    if not isinstance(report.get("at"), float):
+        return None
+    at = as_datetime(int(report["at"] * 1000))
+    return Rejection(at=at, why=messages.as_line(report), goes_on=rejections.goes_on(workspace))
 
 
 def _queue_problems(

@@ -1,0 +1,65 @@
+"""A call's input, which is stored as `name: value` lines, taken apart into its arguments again."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+OLD = "old"
+NEW = "new"
+_NAME = re.compile(r" *(?:([A-Za-z_-][\w-]*):|-)(?: |$)")
+_EDIT_SIDES = {"oldstring": OLD, "oldtext": OLD, "oldstr": OLD, "newstring": NEW, "newtext": NEW, "newstr": NEW}
+# Where no lines were recorded: the arguments that hold a file's text, and the only ones that can follow them.
+_FILE_TEXTS = {*_EDIT_SIDES, "content", "contents", "filetext", "patch", "diff"}
+_AFTER_FILE_TEXT = {*_EDIT_SIDES, "filepath", "replaceall", "instruction", "expectedreplacements"}
+
+
+@dataclass(frozen=True)
+class Argument:
+    """`opening` is its name as it is stored, with the indent and the colon. An input that is plain text has none."""
+
+    opening: str
+    lines: list[str]
+
+    @property
+    def name(self) -> str:
+        return _plain(self.opening)
+
+    @property
+    def side(self) -> str:
+        """OLD or NEW for the two sides of an edit; else ""."""
+        return _EDIT_SIDES.get(self.name, "")
+
+
+def split(text: str, line_counts: Sequence[int] = ()) -> list[Argument]:
+    """The arguments in order. `line_counts` are those that were recorded with the call, if any were."""
+    lines = text.split("\n")
+    starts = {start for start in accumulate(line_counts, initial=0) if start < len(lines)}
+    if not line_counts or not all(_NAME.match(lines[start]) for start in starts):
+        starts = _guessed_starts(lines)
+    arguments: list[Argument] = []
+    for number, line in enumerate(lines):
+        name = _NAME.match(line) if number in starts else None
+        if name or not arguments:
+            arguments.append(Argument(name[0] if name else "", []))
+        arguments[-1].lines.append(line[name.end() if name else 0 :])
+    return arguments
+
+
+def _guessed_starts(lines: list[str]) -> set[int]:
+    """Each line that reads like an argument, but for those that are likelier to be part of a file's text."""
+    starts = set()
+    is_in_file_text = False
+    for number, line in enumerate(lines):
+        if not (name := _NAME.match(line)):
+            continue
+        following = _NAME.match(lines[number + 1]) if number + 1 < len(lines) and line.strip() == "-" else None
+        if not is_in_file_text or _plain((following or name)[0]) in _AFTER_FILE_TEXT:
+            starts.add(number)
+            is_in_file_text = _plain(name[0]) in _FILE_TEXTS
+    return starts
+
+
+def _plain(opening: str) -> str:
+    """A name without what hosts spell differently."""
+    return opening.strip(" :").replace("_", "").lower()

@@ -1,0 +1,40 @@
+"""The team's notes, and syncing with the person's other machines."""
+
+from starlette.responses import Response
+
+from membrick.cli.web.pages import rules
+from membrick.cli.web.visit import Visit, get, post
+
+
+def state(visit: Visit) -> Response:
+    service = visit.service
+    notes = service._team_note_ids()
+    return visit.render(
+        "sharing.html",
+        team=service.team_status(),
+        page=visit.page(lambda start, end: service.events(*notes[start:end])),
+        fits=rules.fitting(visit) if notes else {},
+        project_sync=service.sync_status(),
+        user_sync=service.sync_status(user=True),
+    )
+
+
+def share(visit: Visit) -> Response:
+    was_on = visit.service.team_status()["on"]
+    visit.service.share(visit.text("id"))
+    return visit.go_back(done="shared" if was_on else "shared_and_on")
+
+
+def switch_team(visit: Visit) -> Response:
+    on = bool(visit.text("on"))
+    visit.service.switch_team(on=on)
+    return visit.go("/sharing", done="team_on" if on else "team_off")
+
+
+def sync(visit: Visit) -> Response:
+    report = visit.service.sync(user=bool(visit.text("user")))
+    changes = report.received + report.updated + report.forgotten
+    return visit.go("/sharing", done="synced_in_part" if report.problems else "synced", count=changes)
+
+
+ROUTES = [get("/sharing", state), post("/share", share), post("/team", switch_team), post("/sync", sync)]

@@ -1,0 +1,173 @@
+// The one way to refresh a page, and the one way to send a form. Both bring the page up to date in place.
+// Every page works without this file.
+
+const LEAST_WAIT = 2500; // milliseconds between refreshes
+const MOST_WAIT = 15_000;
+const WAIT_PER_COST = 10; // a page that is slow to make is asked for less often
+const PATIENCE = 20_000;
+const PASSING = ["done", "count"]; // arguments that tell of an outcome, and are no part of a view's address
+
+const page = document.getElementById("main");
+const trouble = document.getElementById("trouble");
+const outcome = document.getElementById("outcome");
+const pauseButton = document.getElementById("pause");
+let isPaused = false;
+let isSending = false;
+let formsSent = 0;
+
+// Keeping the reader's place
+
+function isInUse(field) {
+  if (field === document.activeElement) return true;
+  if (field.matches("select")) return [...field.options].some((option) => option.selected !== option.defaultSelected);
+  return field.matches("[type=checkbox]") ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+}
+
+function isInView(element) {
+  const box = element.getBoundingClientRect();
+  return element.checkVisibility() && box.bottom > 0 && box.top < innerHeight;
+}
+
+// What must stay where it is on the screen, best first. At the top of an untouched page, new rows may come into view.
+function anchors() {
+  const selection = getSelection();
+  const held = [selection.isCollapsed ? null : selection.anchorNode.parentElement, document.activeElement];
+  const inUse = held.filter((element) => element && page.contains(element) && isInView(element));
+  if (scrollY === 0) return inUse;
+  const inView = [...page.querySelectorAll("[id], [id] > *")].filter(isInView);
+  const startsInView = inView.filter((element) => element.getBoundingClientRect().top >= 0);
+  return [...inUse, ...startsInView, ...inView.reverse()];
+}
+
+function show(fresh) {
+  const places = anchors().map((element) => [element, element.getBoundingClientRect().top]);
+  Idiomorph.morph(page, fresh.getElementById("main"), {
+    callbacks: {
+      beforeNodeMorphed: (node) => !(node.matches?.("textarea, select, input:not([type=hidden])") && isInUse(node)),
+      beforeAttributeUpdated: (name) => name !== "open",
+    },
+  });
+  document.title = fresh.title;
+  const [anchor, top] = places.find(([element]) => element.checkVisibility()) ?? [];
+  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
+}
+
+// Asking the viewer
+
+function tellOfTrouble(kind) {
+  for (const line of trouble.children) line.hidden = line.id !== kind;
+  pauseButton.dataset.state = kind && kind !== "paused" ? "off" : isPaused ? "paused" : "live";
+  pauseButton.textContent = { off: "Not live", paused: "Paused", live: "Live" }[pauseButton.dataset.state];
+}
+
+// Returns the `fresh` page and its `address`, or else the kind of `trouble`, with the viewer's own `cause` if it gave one.
+async function ask(address, options) {
+  try {
+    const reply = await fetch(address, options);
+    if (reply.status === 403) return { trouble: "stopped" }; // a later run on the same port refuses our token
+    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+    if (reply.ok) return { fresh, address: new URL(reply.url) };
+    return { trouble: "failed", cause: fresh.getElementById("cause")?.textContent.trim() ?? reply.statusText };
+  } catch (error) {
+    return { trouble: error.name === "TimeoutError" ? "silent" : "stopped" };
+  }
+}
+
+async function refresh() {
+  const formsBefore = formsSent;
+  const reply = await ask(location.href, { signal: AbortSignal.timeout(PATIENCE) });
+  if (isPaused || formsSent !== formsBefore) return; // it may show what a form has changed since
+  const saysSoAlready = reply.trouble === "failed" && page.querySelector("#cause");
+  if (reply.fresh) show(reply.fresh);
+  trouble.querySelector("#failed span").textContent = reply.cause ?? "";
+  tellOfTrouble(saysSoAlready ? undefined : reply.trouble);
+}
+
+async function keepFresh() {
+  const started = performance.now();
+  if (!document.hidden && !isPaused && !isSending) await refresh();
+  const wait = WAIT_PER_COST * (performance.now() - started);
+  setTimeout(keepFresh, Math.min(Math.max(wait, LEAST_WAIT), MOST_WAIT));
+}
+
+setTimeout(keepFresh, LEAST_WAIT);
+pauseButton.hidden = false;
+pauseButton.addEventListener("click", () => {
+  isPaused = !isPaused;
+  tellOfTrouble(isPaused ? "paused" : undefined);
+  if (!isPaused) refresh();
+});
+
+// Forms
+
+function without(address, names) {
+  const shorter = new URL(address);
+  for (const name of names) shorter.searchParams.delete(name);
+  shorter.searchParams.sort();
+  return shorter;
+}
+
+function isThisView(address) {
+  const [here, there] = [location.href, address].map((each) => without(each, [...PASSING, "at"]));
+  return here.pathname === there.pathname && here.search === there.search;
+}
+
+function announce(text, tone) {
+  outcome.replaceChildren(Object.assign(document.createElement("p"), { className: `toast ${tone}`, textContent: text }));
+}
+
+async function send(form, button) {
+  const address = button?.hasAttribute("formaction") ? button.formAction : form.getAttribute("action");
+  const reply = await ask(address, { method: "POST", body: new URLSearchParams(new FormData(form, button)) });
+  if (reply.trouble) {
+    announce(reply.cause ?? "The viewer did not answer, so that may not have been done.", "bad");
+    if (!reply.cause) tellOfTrouble(reply.trouble);
+    return;
+  }
+  form.reset();
+  if (!isThisView(reply.address)) {
+    location.assign(reply.address);
+    await new Promise((resolve) => addEventListener("pagehide", resolve, { once: true }));
+    return;
+  }
+  show(reply.fresh);
+  outcome.replaceChildren(...reply.fresh.getElementById("outcome").children);
+}
+
+document.addEventListener("submit", async (event) => {
+  if (event.target.getAttribute("method") !== "post") return;
+  event.preventDefault();
+  if (isSending) return;
+  isSending = true;
+  formsSent += 1;
+  announce("Working…", "busy");
+  try {
+    await send(event.target, event.submitter);
+  } finally {
+    isSending = false;
+  }
+});
+
+// By the second click of a double click, another button may stand under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+  if (outcome.contains(event.target)) outcome.replaceChildren();
+});
+
+// A reload must not announce again what was done.
+if (new URL(location.href).searchParams.has("done")) history.replaceState(null, "", without(location.href, PASSING));
+
+// A half-written note waits in this tab while the reader looks at another page.
+function drafts() {
+  return page.querySelectorAll("textarea[data-draft]");
+}
+
+for (const field of drafts()) {
+  field.value = sessionStorage.getItem(field.dataset.draft) ?? field.value;
+  sessionStorage.removeItem(field.dataset.draft);
+}
+addEventListener("pagehide", () => {
+  for (const field of drafts()) {
+    if (field.value !== field.defaultValue) sessionStorage.setItem(field.dataset.draft, field.value);
+  }
+});

@@ -1,0 +1,48 @@
+"""Keeping what has joined a turn since a preview showed it: its answer, or a later message."""
+
+from dataclasses import dataclass
+
+from membrick.pipeline.store.reader import Row, StoreReader
+from membrick.stages import layout
+from membrick.stages.chunk import chunk
+from membrick.stages.records import Capture, Event
+
+
+@dataclass(frozen=True)
+class SeenTurn:
+    """The shape that a turn's text had when it was shown."""
+
+    digest: bytes
+    size: int
+    reply_at: int | None
+
+    @property
+    def side_sizes(self) -> dict[str, int]:
+        """The bytes of its prompt and of its answer, without their labels."""
+        prompt_end = self.size if self.reply_at is None else self.reply_at - len(layout.GAP)
+        answer_bytes = 0 if self.reply_at is None else self.size - self.reply_at
+        return {
+            "prompt": max(0, prompt_end - len(layout.LABELS["prompt"])),
+            "answer": max(0, answer_bytes - len(layout.LABELS["answer"])),
+        }
+
+
+def added_since(store: StoreReader, row: Row, seen: SeenTurn) -> Capture | None:
+    """What a turn has gained, as a memory of its own. None unless it still starts with all that was shown."""
+    if row.digest == seen.digest:
+        return None
+    sides = layout.turn_parts(store.text(row.id), row.reply_at)
+    sizes = seen.side_sizes
+    shown = {name: side[: sizes[name]] for name, side in sides.items() if sizes[name]}
+    added = {name: side[sizes[name] :].removeprefix(layout.GAP) for name, side in sides.items()}
+    added = {name: side for name, side in added.items() if side}
+    try:
+        return _as_turn(row, added) if _as_turn(row, shown).digest == seen.digest else None
+    except ValueError:  # it was rewritten: a side is missing, or is cut inside a character
+        return None
+
+
+def _as_turn(row: Row, parts: dict[str, bytes]) -> Capture:
+    """It has a source of its own, since the turn's leaves a tombstone that keeps the rest from coming back."""
+    fields = {"kind": row.kind, "created_at": row.created_at, "received": row.received, "provenance": row.provenance}
+    return chunk(Event.model_validate({"source": f"{row.source}:rest", "parts": parts, **fields}))

@@ -1,0 +1,46 @@
+"""Which tools, team notes and words the memory has."""
+
+import re
+from contextlib import nullcontext
+
+from membrick.config.scopes import TEAM, scopes_of
+from membrick.config.workspace import Workspace
+from membrick.pipeline.index import analysis
+from membrick.pipeline.index.reader import WORDS, IndexReader
+from membrick.pipeline.service import reading
+from membrick.pipeline.store import session_list
+from membrick.pipeline.store.other_scopes import UnlessDamaged
+from membrick.pipeline.store.reader import StoreReader, Where
+
+_PLAIN_WORD = re.compile(r"\b[A-Za-z][a-z]{3,}\b")
+_MOST_WORDS = 30
+
+
+def tool_names(workspace: Workspace) -> list[str]:
+    """The name of each tool that was called here."""
+    with reading.stored(workspace) as store:
+        return session_list.tool_names(store) if store else []
+
+
+def team_note_ids(workspace: Workspace) -> list[str]:
+    """The id of each note in the team's scope, newest first."""
+    for scope in scopes_of(workspace):
+        with reading.stored(scope.workspace) if scope.name == TEAM else nullcontext() as store:
+            if store:
+                return [row.id for row in store.select(Where(), newest_first=True)]
+    return []
+
+
+def unknown_words(workspace: Workspace, query: str) -> list[str]:
+    """The query's plain words that no scope's index has, with any ending."""
+    words = list(dict.fromkeys(word.lower() for word in _PLAIN_WORD.findall(query)))[:_MOST_WORDS]
+    stems = dict(zip(words, analysis.stems(words), strict=True))
+
+    def known(index: IndexReader, _: StoreReader) -> list[str]:
+        return [word for word, stem in stems.items() if index.frequency(WORDS, stem)]
+
+    found = set[str]()
+    for scope in scopes_of(workspace):
+        with UnlessDamaged(scope.workspace, workspace):
+            found.update(reading.with_index(scope.workspace, known) or ())
+    return [word for word in words if word not in found]
