@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench fit
 
 demo: .venv/.product
 	$(BIN)/membrick demo
@@ -33,6 +33,10 @@ $(BIN)/python:
 # For example: make bench NAME=recall ARGS=/path/to/data
 bench: .venv/.bench
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.$(NAME) $(ARGS)
+
+# Fits recall's weights again. For example: make fit ARGS='/path/to/data /path/to/model'
+fit: .venv/.bench
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.fit $(ARGS)
 
 .venv/.bench: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'

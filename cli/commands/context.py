@@ -30,9 +30,7 @@ def brief(
 @app.command(context_settings=ANY_TEXT, epilog='Example: membrick recall "why does the upload test fail?" --explain')
 def recall(
     prompt: Annotated[list[str], typer.Argument(metavar="PROMPT...", help="The prompt, or - to read it from stdin.")],
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Show the terms, the scores and the gate's reason.")
-    ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each score, and each input's share in it.")] = False,
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
@@ -50,22 +48,23 @@ def recall(
 
 
 def _print_reasons(why: dict[str, Any]) -> None:
-    terms = (f"{term['term']} ({term['weight']}{'' if term['telling'] else ', not telling'})" for term in why["terms"])
-    output.say(f"Read as: {why['read_as'] or '-'}")
-    output.say(f"Terms:   {', '.join(terms) or 'none'}")
-    output.say(f"Unknown: {', '.join(why['unknown_terms']) or 'none'}")
+    keywords = [f"{term['term']} ({term['weight']})" for term in why["terms"] if term["telling"]]
+    output.say(f"Read as:  {why['read_as'] or '-'}")
+    output.say(f"Keywords: {', '.join(keywords) or 'none'}")
+    output.say(f"Unknown:  {', '.join(why['unknown_terms']) or 'none'}")
     if why["period"]:
-        output.say(f"Period:  {' to '.join(map(output.local_time, why['period']))}")
-    output.say(f"Gate:    {why['gate']}")
-    for each in why["sessions"]:
-        scores = f"score {each['score']:.2f}, cosine {each['cosine']:.2f}, {each['shared']} telling terms"
-        output.say(f"    session {each['session_id']}  {scores}")
+        output.say(f"Period:   {' to '.join(map(output.local_time, why['period']))}")
+    output.say(f"Decision: {why['gate']}")
     for each in why["candidates"]:
-        meaning = f", meaning {each['similarity']:.2f}" if each["similarity"] else ""
-        scores = f"score {each['score']:.2f}, BM25 {each['text_score']:.1f}, share {each['share']:.0%}{meaning}"
-        output.say(
-            f"  {'*' if each['shown'] else ' '} {each['id']}  {scores}  {each['kind']}: {' '.join(each['matched'])}"
-        )
+        _print_candidate(each)
+
+
+def _print_candidate(each: dict[str, Any]) -> None:
+    """Prints a memory's score and each input's share in it. A star marks one that is given."""
+    score = "not scored" if each["worth"] is None else f"score {each['worth']:+.2f}"
+    output.say(f"  {'*' if each['shown'] else ' '} {each['id']}  {score}  {each['kind']}: {' '.join(each['matched'])}")
+    if each["inputs"]:
+        output.say("      " + ", ".join(f"{name} {share:+.2f}" for name, share in each["inputs"].items()))
 
 
 @app.command(epilog="Example: membrick injected --limit 5")

@@ -14,7 +14,7 @@ from membrick.pipeline.store.reader import inflate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
 
     from membrick.pipeline.derived.table import Changes
     from membrick.pipeline.store.reader import StoreReader
@@ -51,7 +51,7 @@ ALL = ""  # the term that every session has
 class Vector:
     """How strongly a session has each term, from 1 to 255; and its length once each is multiplied by its `rarity`."""
 
-    def __init__(self, strengths: dict[str, int], length: float) -> None:
+    def __init__(self, strengths: Mapping[str, float], length: float) -> None:
         self.strengths = strengths
         self.length = length
 
@@ -82,7 +82,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
     """Works out the changed sessions' vectors, and the lengths that have drifted."""
     if not changes.turns:
         return
-    vectors: dict[str, dict[str, int]] = {}
+    vectors: dict[str, Mapping[str, float]] = {}
     change = Counter[str]()
     for session in changes.turns:
         if old := vector(store, session):
@@ -132,15 +132,16 @@ def _count_sessions(store: StoreReader, change: Counter[str]) -> None:
     store.sql("DELETE FROM terms WHERE term IN (SELECT value FROM json_each(?)) AND sessions <= 0", rarer)
 
 
-def _save(store: StoreReader, vectors: dict[str, dict[str, int]]) -> None:
+def _save(store: StoreReader, vectors: dict[str, Mapping[str, float]]) -> None:
     having = frequencies(store, set[str]().union(*vectors.values()))
     total = having[ALL]
     rarities = {term: rarity(count, total) for term, count in having.items()}
     for session, strengths in vectors.items():
         length = math.hypot(*[strength * rarities.get(term, 1) for term, strength in strengths.items()])
+        terms = zlib.compress(" ".join(strengths).encode(), 1)
         store.sql(
             "INSERT OR REPLACE INTO session_terms (session, among, length, strengths, terms) VALUES (?, ?, ?, ?, ?)",
-            *(session, total, length, bytes(strengths.values()), zlib.compress(" ".join(strengths).encode(), 1)),
+            *(session, total, length, bytes(map(int, strengths.values())), terms),
         )
 
 

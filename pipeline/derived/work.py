@@ -90,12 +90,6 @@ def _latest(store: StoreReader, source: str, values: list[object], most: int) ->
     return [Work(each) for each in store.sql(query, *values)]
 
 
-def has_worked_on(store: StoreReader, session: str, branch: str) -> bool:
-    """Whether a session did real work on a branch."""
-    query = "SELECT 1 FROM work WHERE session = ? AND branch = ?"
-    return TABLE.is_ready(store) and bool(store.sql(query, session, branch).fetchone())
-
-
 def _refresh(store: StoreReader, changes: Changes) -> None:
     for session in changes.turns:
         store.sql("DELETE FROM work WHERE session = ?", session)

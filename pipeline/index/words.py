@@ -61,7 +61,6 @@ LANGUAGES = _words("python python2 python3 javascript typescript java golang rus
 QUESTION = _words("what which where when who whom whose why how remind какой какая какие где когда почему сколько")
 AUXILIARY = _words("do does did is are was were has have had will would should can could s exactly")
 ASKING_FOR_WORK = _words("can could would will")  # before "you" or "we", they open an order and not a question
-SHARED_PAST = _words("we our us my remember remind recall decide decided agreed chose earlier previously мы наш")
 LOOKING_BACK = _words("did was were had done happened fixed changed worked recap summarize summarise")
 
 # The person turns something down, or contradicts it.

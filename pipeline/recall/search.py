@@ -1,4 +1,4 @@
-"""Search: the ranking of recall, without its gate."""
+"""Search: the ranking of recall, without its score."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.query.weigh import weigh
 from membrick.pipeline.recall.rank import sessions
 from membrick.pipeline.recall.rank.gather import gather
+from membrick.pipeline.recall.render import wording
 from membrick.pipeline.recall.render.excerpt import excerpt
-from membrick.pipeline.recall.select import gate
+from membrick.pipeline.recall.render.prose import opening
 from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
@@ -16,7 +17,7 @@ from membrick.stages import layout
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, TypedDict
+    from typing import Any, NotRequired, TypedDict
 
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.gather import Source
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
         limit: int
         least_share: float
         now: int
+        entry_bytes: NotRequired[int]  # asks for excerpts that are worded as in a block
 
     class Found(TypedDict):
         id: str
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
 _MEANING = 0.6
 _LEAST_SIMILARITY = 0.2
 _SHORTEST_TASK = 12  # telling words
+_CANDIDATES = 50
+_SESSIONS = 24
 _VERBATIM = 0.9  # a share that only the very text has, as when an error is pasted in to find where it came from
 
 
@@ -54,9 +58,10 @@ def search(request: SearchRequest, source: Source) -> list[Found]:
     where = Where(**request["filters"], standing=VISIBLE)
     query = Query(text, now)
     weigh(query, source.index)
-    ranked = [each for each in gather(query, source, where, wanted=limit, meaning=_MEANING) if _is_hit(each)]
+    pool = max(_CANDIDATES, 4 * limit)
+    ranked = [each for each in gather(query, source, where, pool=pool, meaning=_MEANING) if _is_hit(each)]
     if least_share and query.keywords:
-        ranked = [each for each in ranked if max(gate.share(query, each), each.similarity or 0) >= least_share]
+        ranked = [each for each in ranked if max(query.share(each.keywords), each.similarity or 0) >= least_share]
     if len(query.keywords) >= _SHORTEST_TASK and not query.is_question and where.kind in (None, layout.TURN):
         ranked = _sessions_first(query, source, where, ranked)
     hits = iter(ranked) if where.kind == layout.TOOL_CALL else _results_for_calls(ranked, source.store)
@@ -64,12 +69,19 @@ def search(request: SearchRequest, source: Source) -> list[Found]:
         {
             "id": each.row.id,
             "offset": each.offset,
-            "excerpt": excerpt(source.store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES),
+            "excerpt": _excerpt(source.store, each, query, request.get("entry_bytes")),
             "score": round(each.score, 4),
             "matches": [term.needle for term in each.matched],
         }
         for _, each in zip(range(limit), hits, strict=False)
     ]
+
+
+def _excerpt(store: StoreReader, each: Candidate, query: Query, entry_bytes: int | None) -> str:
+    if entry_bytes is None:
+        return excerpt(store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES)
+    quoted = wording.of_memory(store, each.row, each.offset, query.terms, entry_bytes).quoted
+    return opening("\n".join(line.removeprefix("> ") for line in quoted.splitlines()), entry_bytes)
 
 
 def _is_hit(candidate: Candidate) -> bool:
@@ -78,12 +90,12 @@ def _is_hit(candidate: Candidate) -> bool:
 
 def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Candidate]) -> list[Candidate]:
     """For a whole task: the best turn of each session that is about it, and then the other passages."""
-    talk = gather(query, source, where, wanted=5, for_task=True)
-    matches = sessions.ranked(query, talk, source.store)
+    talk = gather(query, source, where, pool=_CANDIDATES, for_task=True)
+    matches = sessions.ranked(query, [each for each in talk if each.row.kind == layout.TURN], source.store, _SESSIONS)
     top = ranked[0].score if ranked else 1
     for match in matches:
-        match.turns[0].score = top * (1 + match.score)
-    first = [each for each in ranked[:1] if gate.share(query, each) >= _VERBATIM or each.row.kind == layout.NOTE]
+        match.turns[0].score = top * (1 + match.cosine)
+    first = [each for each in ranked[:1] if query.share(each.keywords) >= _VERBATIM or each.row.kind == layout.NOTE]
     for each in first:
         each.score = top * 3
     leading = {each.row.seq: each for each in (*(match.turns[0] for match in matches), *first)}

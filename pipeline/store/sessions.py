@@ -54,10 +54,11 @@ def has_changed_files_in(store: StoreReader, session: str, folder: str) -> bool:
     return bool(store.sql(query, session, f"{folder}/").fetchone())
 
 
-def touched_files(store: StoreReader, session: str, limit: int) -> list[str]:
-    """The latest files that a session read or changed."""
-    query = "SELECT path FROM files WHERE session = ? GROUP BY path ORDER BY max(capture) DESC LIMIT ?"
-    return [path for (path,) in store.sql(query, session, limit)]
+def output_chunks(store: StoreReader, session: str, since: int, limit: int) -> list[int]:
+    """The chunks of the latest tool results that a session has received `since` a time."""
+    query = """SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture
+        WHERE c.session = ? AND c.kind = 'tool_result' AND c.received >= ? ORDER BY c.created_at DESC LIMIT ?"""
+    return [chunk for (chunk,) in store.sql(query, session, since, limit)]
 
 
 def to_do_calls(store: StoreReader, session: str) -> list[Row]:
@@ -68,8 +69,12 @@ def to_do_calls(store: StoreReader, session: str) -> list[Row]:
     return list(store.rows(condition, session))[::-1]
 
 
-def answered_turns(store: StoreReader, start: int, end: int, asking: str, since: int | None) -> list[Row]:
-    """The latest answered turns of a period, without those that the session `asking` has had `since` then."""
-    condition = f"""c.kind = 'turn' AND {IN_FORCE} AND c.created_at >= ? AND c.created_at < ? AND c.reply_at
-        AND NOT (c.session = ? AND c.received >= ?) ORDER BY c.created_at DESC LIMIT 20"""
-    return list(store.rows(condition, start, end, asking, 2**62 if since is None else since))
+def answered_turns(store: StoreReader, start: int, end: int, branch: str, limit: int) -> list[list[Row]]:
+    """The answered turns of each session in a period, on one branch or with "" on any. The latest come first."""
+    condition = f"""c.kind = 'turn' AND {IN_FORCE} AND c.created_at >= ?1 AND c.created_at < ?2 AND c.reply_at
+        AND (?3 = '' OR CASE WHEN json_valid(c.provenance) THEN json_extract(c.provenance, '$.branch') END = ?3)
+        ORDER BY c.created_at DESC, c.seq DESC LIMIT ?4"""
+    by_session: dict[str, list[Row]] = {}
+    for row in store.rows(condition, start, end, branch, limit):
+        by_session.setdefault(row.session or row.id, []).append(row)
+    return list(by_session.values())

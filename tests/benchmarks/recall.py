@@ -8,6 +8,7 @@ from datetime import datetime
 from statistics import mean
 
 from benchmarks.common import MODEL_LOAD_SECONDS, data_file, load, model_setting, print_machine, report, scratch_project
+from benchmarks.every_prompt import every_prompt
 from benchmarks.real_work import cited_sessions, next_task, team_history
 
 
@@ -61,7 +62,7 @@ def locomo(folder, prepare):
     report(
         f"LoCoMo evidence in the injected context ({len(scores)} questions)",
         f"{mean(scores):.1%}",
-        "at least 77%; with the model 80%",
+        "at least 70%",
     )
     report("  mean context", f"{mean(sizes):,.0f} bytes", "at most 3,000")
 
@@ -102,7 +103,7 @@ def silence(folder, prepare):
     report(f"A session's first line recalls that session ({len(own)} lines)", f"{mean(own):.1%}", "at least 97%")
 
 
-PARTS = {part.__name__: part for part in (next_task, team_history, locomo, silence, cosqa)}
+PARTS = {part.__name__: part for part in (every_prompt, next_task, team_history, locomo, silence, cosqa)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

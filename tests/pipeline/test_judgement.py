@@ -11,7 +11,7 @@ from membrick.pipeline.recall.rank import passages, sessions
 from membrick.pipeline.recall.rank.candidate import Candidate
 from membrick.pipeline.recall.render import prose
 from membrick.pipeline.recall.render.block import Passage
-from membrick.pipeline.recall.select import corrections, gate
+from membrick.pipeline.recall.select import corrections
 from membrick.pipeline.recall.select.corrections import Statement
 from membrick.pipeline.recall.select.packing import Packer
 from support.hosts import Agent
@@ -46,7 +46,7 @@ def candidate(query, words, seq=1, kind="turn", similarity=None):
         ("when exporting we skip drafts can we just include them?", set()),
         ("when did the exporter get its cursor?", {"is_question"}),
         ("ok, commit and push", {"is_chatter"}),
-        ("Morning. Where did we leave off?", {"is_question", "is_chatter", "resumes"}),
+        ("Morning. Where did we leave off?", {"is_question", "is_chatter"}),
         ("Where were we with the Kafka consumer?", {"is_question"}),
         ("what did we do today?", {"is_question", "is_chatter", "period"}),
         ("can we ship this today?", {"is_chatter"}),
@@ -56,25 +56,7 @@ def candidate(query, words, seq=1, kind="turn", similarity=None):
 )
 def test_what_kind_of_prompt_it_is(prompt, expected):
     query = Query(prompt, NOW)
-    assert {name for name in ("is_question", "is_chatter", "resumes", "period") if getattr(query, name)} == expected
-
-
-@pytest.mark.parametrize(
-    ("prompt", "has", "similarity", "passes"),
-    [
-        ("Which broker do invoices use?", "broker invoices", None, True),
-        ("Which broker handles invoices overnight abroad?", "invoices", None, False),
-        ("Which broker handles invoices overnight abroad?", "", 0.6, True),
-        ("Which broker handles invoices overnight abroad?", "broker abroad", 0.1, False),
-        ("why E4417 on my laptop after sleep?", "e4417", 0.0, True),
-        ("Give the admin settings page a dark theme", "settings page", None, False),
-        ("rewrite the export with pandas", "rewrite export pandas", None, True),
-    ],
-)
-def test_the_gate(prompt, has, similarity, passes):
-    query = weighed(prompt)
-    judge = gate.answers if query.is_question else gate.bears_on
-    assert bool(judge(query, candidate(query, has, similarity=similarity))) == passes
+    assert {name for name in ("is_question", "is_chatter", "period") if getattr(query, name)} == expected
 
 
 def test_an_identifier_never_loses_to_a_paraphrase():
@@ -102,8 +84,8 @@ def test_a_word_that_every_session_has_counts_for_less():
 )
 def test_the_turn_after_some_advice(reply, contradicts, belongs):
     advice = Statement("How do we keep the order?", "I would move delivery to Kafka.")
-    assert corrections.contradicts(Statement(reply), advice) == contradicts
-    assert corrections.replies(Statement(reply), advice) == belongs
+    assert corrections.disputes(Statement(reply), advice) == contradicts
+    assert corrections.may_reply(Statement(reply), advice) == belongs
 
 
 def test_advice_comes_only_with_a_rejection_that_the_prompt_does_not_name(project):
@@ -246,7 +228,7 @@ def test_markdown_is_boiled_down_to_sentences(answer, expected):
 
 def test_a_corrected_reply_stands_after_its_correction():
     def shown(name, session, role="", partial=False):
-        row = SimpleNamespace(id=name, session=session, kind="note", created_at=NOW)
+        row = SimpleNamespace(id=name, session=session, kind="note", created_at=NOW, provider="cli", details={})
         return Passage(row, name, role, partial=partial)
 
     packer = Packer(NOW, most_bytes=3000, most_entries=5)

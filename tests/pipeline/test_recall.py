@@ -241,7 +241,7 @@ def test_filters_see_each_capture_of_shared_text_and_explain_gives_reasons(proje
         sessions("--kind", "turn", "--provider", "roo-runtime") == ["run-1"] and sessions("--provider", "codex") == []
     )
     assert project.text("recall", "zebra crossing") == project.ask("zebra crossing") + "\n"
-    assert "no telling term" in project.text("recall", "ok continue", "--explain")
+    assert "the prompt names no subject" in project.text("recall", "ok continue", "--explain")
     assert "BM25" in project.text("recall", "zebra crossing", "--explain")
 
 

@@ -11,10 +11,17 @@ from membrick.pipeline.index.reader import EXACT, WORDS
 from membrick.pipeline.recall.query.dates import Period, period_asked_about
 from membrick.stages.text import both_ends, encode
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 _MOST_TERMS = 20_000
 _LONGEST_QUESTION = 30  # words
 _LONGEST_CHATTER = 25
 _LONGEST_ORDER = 80
+_SEARCH_WORDS = 4
+_ASIDE_WEIGHT = 0.3  # of the words after a question, which mostly give a reason for it
+_UNKNOWN_PAIR = 0.3  # half of the character pairs in Chinese or Thai straddle two words, so unknown ones say little
 _SMALL_WEIGHT = 0.5
 _SETTING_WEIGHT = 0.2
 _EXACT_WEIGHT = 0.7
@@ -42,6 +49,7 @@ class Term:
         self.frequency = 0
         self.idf = 0.0
         self.rare = False
+        self.is_aside = False
 
     @property
     def mass(self) -> float:
@@ -65,8 +73,6 @@ class Query:
         said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
         self.is_question = len(said) <= _LONGEST_QUESTION and _asks(self.prompt, said)
         self.phrases = _phrases(self.prompt) if len(said) <= _LONGEST_QUESTION else []
-        self.about_us = not words.SHARED_PAST.isdisjoint(said)
-        self.resumes = words.asks_to_resume(said)
         self.period: Period | None = (
             period_asked_about(self.prompt, now, asks=self.is_question) if len(said) <= _LONGEST_ORDER else None
         )
@@ -77,12 +83,32 @@ class Query:
         if len(said) <= _LONGEST_ORDER:
             unimportant.update(_where_links_lead(self.prompt))
         self.every = _terms(self.text, said, _EMPTY if how_to else _STEERING, unimportant)[:_MOST_TERMS]
+        self.keywords = [term for term in self.every if term.is_keyword and term.field == WORDS]  # known or not
+        self.stems = {term.text for term in self.every}
+        self.documents = 0  # in the index that it is weighed against
         self.terms: list[Term] = []  # those that are searched for, the weightiest first
+        if self.is_question and "?" in self.prompt:
+            asking = analysis.words_in(self.prompt.rpartition("?")[0])
+            for term in self.keywords:
+                term.is_aside = term.word in said and term.word not in asking
 
     @property
-    def keywords(self) -> list[Term]:
-        """Its keywords, whether the index knows them or not."""
-        return [term for term in self.every if term.is_keyword and term.field == WORDS]
+    def read_as(self) -> str:
+        return "question" if self.is_question else "task"
+
+    @property
+    def is_search(self) -> bool:
+        """Whether it may be looking for something that only a tool printed."""
+        names_code = any(term.identifier for term in self.every[:_SEARCH_WORDS])
+        return len(self.said) <= _SEARCH_WORDS * (3 if names_code else 1)
+
+    def share(self, terms: Iterable[Term]) -> float:
+        """How much of the keywords' weight these have, once the query is weighed."""
+        return _weight(terms) / self._whole_weight
+
+    @cached_property
+    def _whole_weight(self) -> float:
+        return _weight(self.keywords) or 1
 
     @property
     def without_links(self) -> str:
@@ -92,6 +118,15 @@ class Query:
     @property
     def is_chatter(self) -> bool:
         return not any(term.is_keyword for term in self.every)
+
+
+def _weight(terms: Iterable[Term]) -> float:
+    return sum(
+        term.idf
+        * (_ASIDE_WEIGHT if term.is_aside else 1)
+        * (_UNKNOWN_PAIR if not term.frequency and term.text >= "\u0e00" else 1)
+        for term in terms
+    )
 
 
 def _asks(prompt: str, said: list[str]) -> bool:
@@ -104,7 +139,7 @@ def _asks(prompt: str, said: list[str]) -> bool:
         return True
     requests = [said[at:] for at in range(len(said)) if _is_request(said[at : at + 2])]
     asks_for_work = bool(requests) and _RECALLING.isdisjoint(requests[-1])
-    return prompt.endswith(("?", "？", "؟")) and not asks_for_work
+    return any(mark in f"{prompt} " for mark in ("? ", "?\n", "？", "؟")) and not asks_for_work
 
 
 def _is_request(clause: list[str]) -> bool:

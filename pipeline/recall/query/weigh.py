@@ -21,6 +21,7 @@ _LEAST_TERMS = 3
 
 
 def weigh(query: Query, index: IndexReader) -> None:
+    query.documents = index.documents
     for term in query.every:
         _look_up(term, index, with_forms=len(query.every) <= MOST_TERMS and term.field == WORDS and not term.identifier)
     query.terms = sorted((term for term in query.every if term.frequency), key=lambda term: -term.mass)[:MOST_TERMS]

@@ -15,11 +15,9 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Query
     from membrick.pipeline.store.reader import StoreReader
 
-POOL = 50
-
 
 def find(
-    query: Query, index: IndexReader, store: StoreReader, where: Where, *, pool: int = POOL, talk_only: bool = False
+    query: Query, index: IndexReader, store: StoreReader, where: Where, *, pool: int, talk_only: bool
 ) -> dict[int, Candidate]:
     """One for each capture, by its `seq`."""
     terms = weighted(affordable(query.terms))

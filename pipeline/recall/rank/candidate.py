@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from membrick.pipeline.index.reader import WORDS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Term
@@ -9,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Candidate:
-    """`offset` and `chunk` say where it matches best. `score` has everything in it."""
+    """`offset` and `chunk` say where it matches best, and `score` gives its rank."""
 
     def __init__(self, row: Row, offset: int = 0, text_score: float = 0.0, chunk: int = 0) -> None:
         self.row = row
@@ -17,5 +19,16 @@ class Candidate:
         self.chunk = chunk
         self.text_score = text_score  # BM25
         self.matched: list[Term] = []
+        self.together: list[Term] = []  # the keywords of its best window
         self.similarity: float | None = None  # of meaning, where a model is in use and has got to this capture
         self.score = 0.0
+
+    @property
+    def keywords(self) -> list[Term]:
+        """Those of the prompt's keywords that it has."""
+        return [term for term in self.matched if term.is_keyword and term.field == WORDS]
+
+    @property
+    def has_identifier(self) -> bool:
+        """Whether it has a rare identifier of the prompt's, such as an error code."""
+        return any(term.identifier and term.rare for term in self.matched)

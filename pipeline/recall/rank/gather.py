@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Query
     from membrick.pipeline.store.reader import StoreReader
 
-_BY_MEANING = 30
+_BY_MEANING = 0.6  # candidates for each one by words
 _SEEDS = 10  # the best turns, whose neighbours become candidates too
 
 
@@ -30,23 +30,23 @@ class Source:
 
 
 def gather(
-    query: Query, source: Source, where: Where, *, wanted: int, meaning: float = 0, for_task: bool = False
+    query: Query, source: Source, where: Where, *, pool: int, meaning: float = 0, for_task: bool = False
 ) -> list[Candidate]:
     """Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone."""
     index = source.index
     store = source.store
-    found = by_words.find(query, index, store, where, pool=max(by_words.POOL, 4 * wanted), talk_only=for_task)
+    found = by_words.find(query, index, store, where, pool=pool, talk_only=for_task)
     relevance = passages.by_words(query, found.values())
-    if meaning and _add_by_meaning(found, query, source, where, wanted, talk_only=for_task):
+    if meaning and _add_by_meaning(found, query, source, where, pool, talk_only=for_task):
         relevance = passages.fused(query, found.values(), relevance, meaning)
     links = set() if for_task else _add_neighbours(found, relevance, store, where)
     ranked = passages.ranked(query, found.values(), relevance, links)
-    by_words.note_matches(query, index, store, [each for each in ranked[: 4 * wanted] if not each.chunk])
+    by_words.note_matches(query, index, store, [each for each in ranked[: pool // 2] if not each.chunk])
     return ranked
 
 
 def _add_by_meaning(
-    found: dict[int, Candidate], query: Query, source: Source, where: Where, wanted: int, *, talk_only: bool
+    found: dict[int, Candidate], query: Query, source: Source, where: Where, pool: int, *, talk_only: bool
 ) -> bool:
     if source.embedder is None or not query.said:
         return False
@@ -57,7 +57,7 @@ def _add_by_meaning(
         source.workspace, source.embedder, query.without_links, known, talk_only=talk_only
     )
     nearest = sorted(cosines.keys() - known.keys(), key=lambda memory: -cosines[memory])
-    others = nearest if where.narrows else nearest[: max(_BY_MEANING, 2 * wanted)]
+    others = nearest if where.narrows else nearest[: int(_BY_MEANING * pool)]
     for row in source.store.with_ids(others, where):
         found[row.seq] = Candidate(row)
     for each in found.values():

@@ -1,12 +1,12 @@
-"""Scoring whole sessions against a task: the cosine between all of its words and all that was said in each."""
+"""Comparing whole sessions with a prompt: the cosine between all of its words and all that was said in each."""
 
 from __future__ import annotations
 
 import math
 
-from membrick.pipeline.derived import session_terms, work
+from membrick.pipeline.derived import session_terms
+from membrick.pipeline.derived.session_terms import Vector, often, rarity
 from membrick.pipeline.index import analysis
-from membrick.pipeline.store import sessions
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -15,68 +15,62 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.store.reader import StoreReader
 
-_MOST_SESSIONS = 24
-_MOST_FILES = 20
-_SAME_BRANCH = 1.3
-_SAME_FILE = 1.2
-_TRUNKS = ("", "main", "master")
+_ALONE_BYTES = 2000
 
 
 class SessionMatch:
-    """`turns` are its candidates, best first. `shared` counts the task's telling words that it has."""
+    """A session, or a memory that stands alone. `turns` are its candidates, best first.
 
-    def __init__(self, turns: list[Candidate], cosine: float, shared: int) -> None:
+    `shared` counts the prompt's keywords that it has. `cosine` compares it with the prompt.
+    """
+
+    def __init__(self, turns: list[Candidate], vector: Vector, cosine: float, shared: int) -> None:
         self.turns = turns
+        self.vector = vector
         self.cosine = cosine
         self.shared = shared
         self.session = turns[0].row.session
-        self.score = cosine
 
 
 class Task:
     """A prompt as a vector. `having` counts the sessions that have each term, and under `ALL` all of them."""
 
     def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
-        rarity = {term: session_terms.rarity(having.get(term, 0), having[session_terms.ALL]) for term in counts}
-        weights = {term: session_terms.often(count) * rarity[term] for term, count in counts.items()}
-        length = math.hypot(*weights.values())
-        self._factors = {term: weight * rarity[term] / length for term, weight in weights.items()}
+        rarities = {term: rarity(having.get(term, 0), having[session_terms.ALL]) for term in counts}
+        weights = {term: often(count) * rarities[term] for term, count in counts.items()}
+        self.length = math.hypot(*weights.values())
+        self._factors = {term: weight * rarities[term] / self.length for term, weight in weights.items()}
 
-    def cosine(self, vector: session_terms.Vector) -> float:
+    def cosine(self, vector: Vector) -> float:
         factors = self._factors
         strengths = vector.strengths
         product = sum([factors[term] * strengths[term] for term in factors.keys() & strengths.keys()])
         return product and product / vector.length
 
 
-def ranked(
-    query: Query, passages: list[Candidate], store: StoreReader, *, branch: str = "", current: str = ""
-) -> list[SessionMatch]:
-    """The sessions of the best passages, scored again. `current` is the session that asks."""
-    turns: dict[str, list[Candidate]] = {}
+def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: int) -> list[SessionMatch]:
+    """The first `most` sessions of these passages, most alike first. Any memory but a turn stands alone."""
+    together: dict[str, list[Candidate]] = {}
     for each in passages:
-        if each.row.kind == layout.TURN and each.row.session:
-            turns.setdefault(each.row.session, []).append(each)
-    if not turns or not session_terms.TABLE.is_ready(store):
-        return []
-    counts = analysis.term_counts(query.text)
-    task = Task(counts, session_terms.frequencies(store, counts))
+        together.setdefault((each.row.kind == layout.TURN and each.row.session) or each.row.id, []).append(each)
+    task = task_of(store, query.text if together else b"")
     keywords = {term.text for term in query.keywords}
-    at_hand = set(sessions.touched_files(store, current, _MOST_FILES) if current else ())
+    is_ready = session_terms.TABLE.is_ready(store)
     matches = []
-    for session in list(turns)[:_MOST_SESSIONS]:
-        if vector := session_terms.vector(store, session):
-            match = SessionMatch(turns[session], task.cosine(vector), len(keywords & vector.strengths.keys()))
-            if branch not in _TRUNKS and work.has_worked_on(store, session, branch):
-                match.score *= _SAME_BRANCH
-            if any(
-                path in at_hand or _is_named(path, query)
-                for path in sessions.changed_files(store, session, _MOST_FILES)
-            ):
-                match.score *= _SAME_FILE
-            matches.append(match)
-    return sorted(matches, key=lambda match: -match.score)
+    for session, turns in list(together.items())[:most]:
+        vector = (is_ready and session_terms.vector(store, session)) or _vector_alone(store, turns[0])
+        matches.append(SessionMatch(turns, vector, task.cosine(vector), len(keywords & vector.strengths.keys())))
+    return sorted(matches, key=lambda match: -match.cosine)
 
 
-def _is_named(path: str, query: Query) -> bool:
-    return "/".join(path.split("/")[-2:]) in query.prompt
+def _vector_alone(store: StoreReader, each: Candidate) -> Vector:
+    text = store.chunk_at(each.row, each.offset)[1][:_ALONE_BYTES].decode(errors="ignore")
+    counts = analysis.term_counts(text.encode())
+    return Vector({term: often(count) for term, count in counts.items()}, task_of(store, text.encode()).length)
+
+
+def task_of(store: StoreReader, text: bytes) -> Task:
+    """A text as a vector, weighed by the sessions of this store."""
+    counts = analysis.term_counts(text)
+    is_ready = session_terms.TABLE.is_ready(store)
+    return Task(counts, session_terms.frequencies(store, counts) if is_ready else {session_terms.ALL: 0})

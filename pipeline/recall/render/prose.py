@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 _NARRATION = tuple("let me |let's |now let|now i|i'll |i will |i need to|first, |next, |i'm going".split("|"))
 _SHORT_ANSWER = 250
 _LEAST_CONCLUSION = 80
+_SHORT_CODE_CHARACTERS = 200
+_HALF_WEIGHT_SENTENCES = 8  # a conclusion says what matters most at its start
+_VALUE_SIGNS = frozenset("0123456789`=")
+_GAP = "; … ".encode()
 _FENCE = "```"
 
 
@@ -48,20 +52,38 @@ def sentences(text: str) -> list[str]:
 
 
 def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
-    """One paragraph from the start. Of a long text, the sentence that has the most of the terms follows it."""
+    """One paragraph from the start. Given terms, the start gives way to the sentences that have them, or a value."""
     text = _paragraph(said)
-    start = opening(text, budget)
     if size(text) <= budget or not terms:
-        return start
+        return opening(text, budget)
     whole = fold(text)
     masses = [(term.needle, term.mass) for term in terms if term.needle in whole]
-    folded = {each: fold(each) for each in said}
-    weights = {each: sum([mass for needle, mass in masses if needle in folded[each]]) for each in said}
-    best = max(weights, key=weights.__getitem__, default="")
-    if not weights.get(best) or best in start:
-        return start
-    best = opening(best, budget // 2)
-    return f"{opening(text, budget - size(best) - 1)} {best}"
+    for_a_value = max((mass for _, mass in masses), default=1)
+
+    def weight(sentence: str) -> float:
+        folded = fold(sentence)
+        has_value = not _VALUE_SIGNS.isdisjoint(sentence)
+        return sum([mass for needle, mass in masses if needle in folded]) + for_a_value * has_value
+
+    kept = {0: opening(said[0], budget // 2)}
+    room = budget - size(kept[0]) - len(_GAP)
+    for at in sorted(range(1, len(said)), key=lambda at: -weight(said[at]) / (1 + at / _HALF_WEIGHT_SENTENCES)):
+        sentence = opening(said[at], budget // 2)
+        if size(sentence) + len(_GAP) <= room:
+            kept[at] = sentence
+            room -= size(sentence) + len(_GAP)
+    if len(kept) == 1:
+        return opening(text, budget)
+    return _paragraph([kept[at] if at - 1 in kept or not at else f"… {kept[at]}" for at in sorted(kept)])
+
+
+def with_values_inline(answer: str) -> str:
+    """An answer whose short code blocks are part of its prose, since a decision's values often stand in one."""
+    parts = answer.split(_FENCE)
+    for at in range(1, len(parts) - 1, 2):
+        code = "; ".join(filter(None, map(str.strip, parts[at].splitlines()[1:])))
+        parts[at] = f"`{code}`" if 0 < len(code) <= _SHORT_CODE_CHARACTERS else f"{_FENCE}{parts[at]}{_FENCE}"
+    return "".join(parts) if len(parts) % 2 else answer
 
 
 def closing_message(answer: str) -> list[str]:

@@ -7,7 +7,14 @@ from itertools import pairwise
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.render.excerpt import as_text, passage, side, size
-from membrick.pipeline.recall.render.prose import closing_message, gist, opening, sentences, without_narration
+from membrick.pipeline.recall.render.prose import (
+    closing_message,
+    gist,
+    opening,
+    sentences,
+    with_values_inline,
+    without_narration,
+)
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Where
 from membrick.stages import layout
@@ -16,11 +23,16 @@ from membrick.stages.redact.injected import typed_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
 
     from membrick.pipeline.recall.query.parse import Term
     from membrick.pipeline.store.reader import Row, StoreReader
 
+_OVERTAKEN = "said before the above"
+_LAST_WORD_BYTES = 640
+_BETWEEN_BYTES = 260
+_SESSION_BYTES = 300
+_REQUEST_BYTES = 120
 _STANDING = ("pending", "current")
 _MOST_LINES = 4
 _SHORT_OUTPUT = 200
@@ -47,7 +59,50 @@ def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, pr
     if earlier := _request_before(store, row, prompt, room - size(prompt)):
         prompt = f"{earlier.removesuffix(' …')} … {prompt}"
     answer = as_text(sides.answer_or_output(store, row))
-    return _turn(row, prompt, gist(closing_message(answer) or sentences(answer), terms, budget - size(prompt)))
+    if terms:
+        answer = with_values_inline(answer)
+    said = sentences(answer) if terms and size(answer) <= budget - size(prompt) else closing_message(answer)
+    return _turn(row, prompt, gist(said or sentences(answer), terms, budget - size(prompt)))
+
+
+def with_sequel(
+    store: StoreReader, shown: Passage, later: list[Row], replies: list[Row], terms: Sequence[Term]
+) -> list[Passage]:
+    """The last word on a matter in full, then what led to it, newest first; then the turns that may bear on it."""
+
+    def worded(row: Row, budget: int, prompt_share: float) -> Passage:
+        if row.kind == layout.TURN:
+            return of_work(store, row, terms, budget, prompt_share)
+        return of_memory(store, row, 0, terms, budget)
+
+    group = [worded(row, _LAST_WORD_BYTES, 0.4) for row in later[-1:]]
+    group += [*(worded(row, _BETWEEN_BYTES, 0.65) for row in reversed(later[:-1])), shown]
+    for earlier in group[1:]:
+        earlier.role = _OVERTAKEN
+    for row in replies:
+        group.append(worded(row, _BETWEEN_BYTES, 0.65))
+        group[-1].role = "next"
+        group[-1].partial = True
+    return group
+
+
+def without(passages: list[Passage], given: Collection[str]) -> list[Passage]:
+    """Those that a session has not been given. None is left to point at a passage that is gone."""
+    new = [shown for shown in passages if shown.row.id not in given]
+    for at, shown in enumerate(new):
+        if shown.role == _OVERTAKEN and not any(above.row.order > shown.row.order for above in new[:at]):
+            shown.role = "followed by a later word that you have"
+    return new
+
+
+def of_session(store: StoreReader, turns: list[Row]) -> list[Passage]:
+    """A session's first request and its last conclusion. `turns` come latest first."""
+    meant = (row for row in turns if not is_bare_reply(request(store, row, _REQUEST_BYTES)))
+    last = next(meant, turns[0])
+    shown = of_work(store, last, (), _SESSION_BYTES)
+    if last is turns[-1]:
+        return [shown]
+    return [Passage(turns[-1], f"User: {request(store, turns[-1], _REQUEST_BYTES)}", "first request"), shown]
 
 
 def request(store: StoreReader, row: Row, budget: int) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from membrick.config.base import times
 from membrick.pipeline.recall.request import Answer
-from membrick.pipeline.recall.select import gate
+from membrick.pipeline.recall.select.score import Judged
 
 _SHOWN = 10
 _MOST_UNKNOWN = 30
@@ -16,10 +16,11 @@ def explanation(answer: Answer) -> dict[str, Any]:
     reason = "; ".join(each["reason"] for each in answer.reply["injections"])
     found = answer.recall
     query = found.query if found else None
+    judged = {each.candidate: each for each in found.judged} if found else {}
     return {
         "context": answer.reply["context"],
         "gate": reason if given else f"silent: {reason}",
-        "read_as": query and ("question" if query.is_question else "task"),
+        "read_as": query and query.read_as,
         "terms": [
             {"term": term.text, "weight": round(term.mass, 2), "telling": term.is_keyword}
             for term in (query.terms if query else ())
@@ -31,11 +32,12 @@ def explanation(answer: Answer) -> dict[str, Any]:
         "sessions": [
             {
                 "session_id": each.session,
-                "score": round(each.score, 3),
+                "score": round(each.cosine, 3),
                 "cosine": round(each.cosine, 3),
                 "shared": each.shared,
             }
             for each in (found.sessions if found else ())
+            if each.session
         ],
         "candidates": [
             {
@@ -44,13 +46,21 @@ def explanation(answer: Answer) -> dict[str, Any]:
                 "score": round(each.score, 3),
                 "text_score": round(each.text_score, 3),
                 "similarity": each.similarity and round(each.similarity, 3),
-                "share": round(gate.share(found.query, each), 3),
+                "share": round(found.query.share(each.keywords), 3),
                 "matched": [term.text for term in each.matched],
                 "shown": each.row.id in given,
+                "worth": round(judged[each].score, 2) if each in judged else None,
+                "inputs": _shares(judged[each]) if each in judged else {},
             }
-            for place, each in enumerate(found.ranked)
+            for place, each in enumerate(dict.fromkeys([*judged, *found.ranked]))
             if place < _SHOWN or each.row.id in given
         ]
         if found
         else [],
     }
+
+
+def _shares(judged: Judged) -> dict[str, float]:
+    """What each input adds to the score, the largest first."""
+    by_size = sorted(judged.shares.items(), key=lambda share: -abs(share[1]))
+    return {name: round(share, 2) for name, share in by_size if share}

@@ -1,0 +1,51 @@
+"""What the session that asks has said and read so far, against which its prompt is judged."""
+
+from __future__ import annotations
+
+from membrick.pipeline.recall.query.weigh import weighted
+from membrick.pipeline.store import sessions, sides
+from membrick.stages.printable import fold
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.recall.asker import Asker
+    from membrick.pipeline.recall.query.parse import Query, Term
+    from membrick.pipeline.store.reader import StoreReader
+
+_MOST_TURNS = 12
+_SIDE_BYTES = 3000
+_MOST_CHUNKS_READ = 500
+_MOST_KEYWORDS = 100
+
+
+class Conversation:
+    """The part of a session that its agent still has. `text` is its latest turns, folded; "" for a first prompt."""
+
+    def __init__(self, store: StoreReader, index: IndexReader, asker: Asker) -> None:
+        self._store = store
+        self._index = index
+        self._asker = asker
+        is_fresh = asker.is_subagent or not asker.session
+        turns = [] if is_fresh else sessions.turns(store, asker.session, _MOST_TURNS)
+        turns = [row for row in turns if asker.has_seen_live(row)]
+        if turns and turns[-1].reply_at is None:
+            turns.pop()  # the prompt at hand, which is stored already
+        both = (sides.prompt_or_input, sides.answer_or_output)
+        said = (side(store, row, _SIDE_BYTES) for row in turns for side in both)
+        self.text = fold(b"\n".join(said).decode(errors="ignore"))
+
+    def share_known(self, query: Query) -> float:
+        """How much of a prompt's weight is not new: someone has said those words, or a tool has printed them."""
+        if not self.text:
+            return 0
+        said = [term for term in query.keywords[:_MOST_KEYWORDS] if term.needle in self.text]
+        return query.share({*said, *self._printed(query)})
+
+    def _printed(self, query: Query) -> list[Term]:
+        terms = [term for term in query.terms if term in query.keywords]
+        if not terms:
+            return []
+        chunks = sessions.output_chunks(self._store, self._asker.session, self._asker.since or 0, _MOST_CHUNKS_READ)
+        found = set(self._index.matched(weighted(terms), chunks).values())
+        return [term for number, term in enumerate(terms) if any(bits >> number & 1 for bits in found)]

@@ -1,0 +1,71 @@
+"""Reading what the score has to know of one store's best candidates."""
+
+from __future__ import annotations
+
+import math
+
+from membrick.pipeline.index import analysis
+from membrick.pipeline.recall.rank import sessions
+from membrick.pipeline.recall.rank.windows import rank_by_windows
+from membrick.pipeline.recall.select import score
+from membrick.pipeline.recall.select.score import Judged
+from membrick.pipeline.store import sides
+from membrick.pipeline.store.reader import Where
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.recall.asker import Asker
+    from membrick.pipeline.recall.query.conversation import Conversation
+    from membrick.pipeline.recall.query.parse import Query
+    from membrick.pipeline.recall.rank.candidate import Candidate
+    from membrick.pipeline.recall.rank.sessions import SessionMatch
+    from membrick.pipeline.store.reader import StoreReader
+
+_PASSAGES_FOR_A_QUESTION = 16
+_SESSIONS_FOR_A_TASK = 24
+_BEST_FOR_A_TASK = 4  # by each of the two rankings
+_OPENING_BYTES = 300
+_CONVERSATION_CHARACTERS = 4000
+_TRUNKS = ("", "main", "master")
+
+
+def judge(
+    query: Query, ranked: list[Candidate], store: StoreReader, asker: Asker, conversation: Conversation
+) -> tuple[list[Judged], list[SessionMatch]]:
+    """The candidates that were scored, in order of rank, and the sessions that were compared."""
+    usable = [each for each in ranked if _is_usable(query, each, ranked)]
+    if not usable:
+        return [], []
+    chosen = usable[: _PASSAGES_FOR_A_QUESTION if query.is_question else _BEST_FOR_A_TASK]
+    matches = sessions.ranked(query, chosen if query.is_question else usable, store, _SESSIONS_FOR_A_TASK)
+    match_of = {each: match for match in matches for each in match.turns}
+    chosen += [match.turns[0] for match in matches[:_BEST_FOR_A_TASK] if match.turns[0] not in chosen]
+    of_prompt = score.of_prompt(query, conversation)
+    latest_words = conversation.text[-_CONVERSATION_CHARACTERS:].encode()
+    whole = sessions.task_of(store, latest_words + b"\n" + query.text) if latest_words else None
+    cited = {row.session for row in store.with_ids(asker.given, Where())} - {""}
+    judged = []
+    for each in rank_by_windows(query, store, chosen):
+        request = sides.prompt_or_input(store, each.row, _OPENING_BYTES).decode(errors="ignore").encode()
+        opening = {term for term in analysis.term_counts(request) if not term.startswith("=")}
+        match = match_of[each]
+        inputs = of_prompt | score.of_memory(query, each, match, opening)
+        like_the_whole = whole.cosine(match.vector) if whole else match.cosine
+        inputs["session like the conversation"] = math.sqrt(match.cosine * like_the_whole)
+        inputs["same branch"] = asker.branch not in _TRUNKS and each.row.provenance.branch == asker.branch
+        inputs["session cited already"] = each.row.session in cited
+        judged.append(Judged(query, each, inputs))
+    return judged, matches
+
+
+def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
+    """False for a prompt that got no answer, and for tool output unless it alone holds what is asked for."""
+    row = each.row
+    if row.kind not in layout.TOOL_KINDS:
+        return row.kind != layout.TURN or row.reply_at is not None or not row.session
+    if not (each.has_identifier or len(each.keywords) == len(query.keywords)):
+        return False
+    has = {term for term in each.matched if term.is_keyword}
+    is_told = any(other.row.kind in layout.CONVERSATION_KINDS and has.issubset(other.matched) for other in ranked)
+    return not (is_told or row.provenance.changed or layout.is_to_do(row.tool))

@@ -1,0 +1,116 @@
+"""Following a memory's matter to its last word, in its own session and in later ones."""
+
+from __future__ import annotations
+
+from membrick.pipeline.index.reader import WORDS
+from membrick.pipeline.recall.query.weigh import is_rare
+from membrick.pipeline.recall.select import corrections
+from membrick.pipeline.recall.select.corrections import Statement
+from membrick.pipeline.store import marks, sides
+from membrick.pipeline.store.in_force import VISIBLE
+from membrick.pipeline.store.reader import Where
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.store.reader import Row, StoreReader
+
+_PROMPT_BYTES = 600  # a longer prompt is a task or a paste, and no amendment
+_ANSWER_BYTES = 1200
+_TURNS_AHEAD = 12
+_DIGRESSION_TURNS = 2
+_SUBJECTS_AFTER_A_DIGRESSION = 3
+_SEARCHED = 8
+
+
+class Outcome:
+    """A memory and what followed, oldest first. `later` are on its matter for sure, and `replies` may be."""
+
+    def __init__(self, row: Row) -> None:
+        self.row = row
+        self.later: list[Row] = []
+        self.replies: list[Row] = []
+
+
+class OutcomeFinder:
+    """Reads the turns after a memory. `asked` are the stems of the prompt."""
+
+    def __init__(self, store: StoreReader, asked: set[str]) -> None:
+        self._store = store
+        self._asked = asked
+        self._statements: dict[int, Statement] = {}
+
+    def in_session(self, row: Row) -> Outcome:
+        """The turns that go on with a turn's matter. A digression does not end it."""
+        outcome = Outcome(row)
+        first = previous = self._statement(row)
+        matter = set(first.subjects)
+        skipped = 0
+        for turn in self._turns_after(row):
+            reply = self._statement(turn)
+            is_rival = corrections.is_rival(reply, first, self._asked)
+            is_disputed = not (skipped or outcome.replies) and corrections.disputes(reply, previous)
+            if is_disputed or (not is_rival and self._keeps_to(matter, reply, first, is_next=not skipped)):
+                outcome.later += [*(() if skipped else outcome.replies), turn]
+                outcome.replies = []
+                matter = first.subjects | previous.subjects | reply.subjects
+            elif not (skipped or is_rival) and self._may_follow(reply, previous, outcome):
+                outcome.replies.append(turn)
+            elif (skipped := skipped + 1) > _DIGRESSION_TURNS:
+                break
+            else:
+                continue
+            previous = reply
+            skipped = 0
+        return outcome
+
+    def anywhere(self, row: Row, index: IndexReader, found: list[Row]) -> Outcome:
+        """The same, with what amends it later. The prompt has `found` some; its own rare words find the others."""
+        outcome = self.in_session(row)
+        earlier = self._statement(row)
+        last = [row, *outcome.later][-1]
+        matter = earlier.subjects | self._statement(last).subjects
+        proposed = earlier.answered if earlier.advises and not earlier.is_long else set()
+        rare = {stem for stem in proposed if is_rare(index.frequency(WORDS, stem) // 2, index.documents)}
+        chunks = index.best([(WORDS, {stem: 1.0}) for stem in rare], _SEARCHED, talk_only=True) if rare else {}
+        others = {each.order: each for each in (*found, *(each for *_, each in self._store.owners(chunks, Where())))}
+        for _, other in sorted(others.items(), reverse=True):
+            if other.order > last.order and self._amends(other, earlier, matter, rare):
+                outcome.later += [other, *self.in_session(other).later]
+                break
+        return outcome
+
+    def _keeps_to(self, matter: set[str], reply: Statement, first: Statement, *, is_next: bool) -> bool:
+        is_linked = is_next or len(reply.subjects & matter) >= _SUBJECTS_AFTER_A_DIGRESSION
+        return is_linked and corrections.goes_on(reply, matter) and not corrections.drifts(reply, first, self._asked)
+
+    def _may_follow(self, reply: Statement, previous: Statement, outcome: Outcome) -> bool:
+        if outcome.replies:
+            return not reply.asks and corrections.goes_on(reply, previous.subjects)
+        return corrections.may_reply(reply, previous)
+
+    def _amends(self, other: Row, earlier: Statement, matter: set[str], rare: set[str]) -> bool:
+        said = other.size if other.reply_at is None else other.reply_at
+        if other.kind not in (layout.TURN, layout.NOTE) or not 0 < said <= _PROMPT_BYTES or not other.in_force:
+            return False
+        later = self._statement(other)
+        if other.provenance.subagent or corrections.is_rival(later, earlier, self._asked):
+            return False
+        return corrections.withdraws(later, earlier, rare) or corrections.amends(later, earlier, matter, self._asked)
+
+    def _turns_after(self, row: Row) -> list[Row]:
+        """The person's next turns in its session. A correction stands in for one that it supersedes."""
+        if row.kind != layout.TURN or not row.session or row.reply_at is None:
+            return []
+        session = Where(session=row.session, kind=layout.TURN, standing=VISIBLE)
+        turns = self._store.beside(row, session, later=True, limit=_TURNS_AHEAD)
+        typed = (turn for turn in turns if turn.reply_at != 0 and not turn.provenance.subagent)
+        return list(filter(None, (turn if turn.in_force else marks.live_end(self._store, turn.id) for turn in typed)))
+
+    def _statement(self, row: Row) -> Statement:
+        if row.seq not in self._statements:
+            said = sides.prompt_or_input(self._store, row, _PROMPT_BYTES)
+            answer = sides.answer_or_output(self._store, row, _ANSWER_BYTES)
+            self._statements[row.seq] = Statement(said.decode(errors="ignore"), answer.decode(errors="ignore"))
+        return self._statements[row.seq]

@@ -1,0 +1,43 @@
+"""A prompt that asks what was done on a day or a branch, and so has no word to search for."""
+
+from __future__ import annotations
+
+from membrick.pipeline.index import words
+from membrick.pipeline.recall.query.parse import Query
+from membrick.pipeline.store import session_list, sessions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from membrick.pipeline.store.reader import Row, StoreReader
+
+_LONGEST_WORDS = 30
+_MOST_SESSIONS = 5
+_MOST_TURNS = 1000
+
+
+def sessions_asked_about(query: Query, store: StoreReader, may_recall: Callable[[Row], bool]) -> list[list[Row]] | None:
+    """The turns of each of those sessions, latest first. None for a prompt that asks about something else."""
+    if len(query.said) > _LONGEST_WORDS or not (query.period or not words.LOOKING_BACK.isdisjoint(query.said)):
+        return None
+    clause = _first_clause(query.prompt)
+    names = [word.strip("`'\"?.,!") for word in clause]
+    may_be_branch = (name for name in names if name and store.is_migrated and ("branch" in names or not name.isalpha()))
+    branch = next((name for name in may_be_branch if session_list.has_branch(store, name)), "")
+    rest = Query(" ".join(word for word, name in zip(clause, names, strict=True) if name != branch), query.now)
+    if not (branch or rest.period) or not rest.is_chatter:
+        return None
+    start, end = (rest.period.start, rest.period.end) if rest.period else (0, 2**62)
+    found = (
+        [row for row in turns if may_recall(row) and not row.provenance.subagent]
+        for turns in sessions.answered_turns(store, start, end, branch, _MOST_TURNS)
+    )
+    return [turns for turns in found if turns][:_MOST_SESSIONS]
+
+
+def _first_clause(prompt: str) -> list[str]:
+    """The words up to the first stop after the third, which leaves out a reason such as "I need it for standup"."""
+    said = prompt.split()
+    ends = (at + 1 for at, word in enumerate(said) if at >= 2 and word.endswith(("?", ".", "!", ",", ";")))
+    return said[: next(ends, None)]

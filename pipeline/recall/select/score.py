@@ -1,0 +1,71 @@
+"""Whether a memory is worth the agent's attention: one fitted score, as a function of plain records.
+
+The score is a weighted sum of inputs, and a memory is given if it is above 0. `make fit` writes `weights.json`.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+
+from membrick.config.base import jsontext
+from membrick.pipeline.index import words
+from membrick.stages import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.pipeline.recall.query.conversation import Conversation
+    from membrick.pipeline.recall.query.parse import Query
+    from membrick.pipeline.recall.rank.candidate import Candidate
+    from membrick.pipeline.recall.rank.sessions import SessionMatch
+
+WITH_MODEL = "question, with the model"
+WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
+with open(WEIGHTS_FILE, "rb") as _file:
+    WEIGHTS: dict[str, dict[str, float]] = jsontext.loads(_file.read())
+
+# The weights were fitted on stores between these sizes.
+_SMALL_STORE_CHUNKS = 5
+_LARGE_STORE_CHUNKS = 5000
+_STATEMENT_BYTES = 400  # a memory up to this size says one thing
+
+
+class Judged:
+    """A candidate with its score, and with each input's share in it."""
+
+    def __init__(self, query: Query, candidate: Candidate, inputs: dict[str, float]) -> None:
+        self.candidate = candidate
+        self.inputs = inputs
+        self.read_as = query.read_as if candidate.similarity is None else WITH_MODEL
+        self.shares = {name: weight * inputs[name] for name, weight in WEIGHTS[self.read_as].items()}
+        self.score = sum(self.shares.values())
+
+
+def of_prompt(query: Query, conversation: Conversation) -> dict[str, float]:
+    """The inputs that are the same for every memory."""
+    return {
+        "base": 1,
+        "in the conversation already": conversation.share_known(query),
+        "points at the past": not words.LOOKING_BACK.isdisjoint(query.said),
+        "unknown words": query.share(term for term in query.keywords if not term.frequency),
+        "store size": math.log(min(max(query.documents, _SMALL_STORE_CHUNKS), _LARGE_STORE_CHUNKS)),
+    }
+
+
+def of_memory(query: Query, each: Candidate, match: SessionMatch, opening: set[str]) -> dict[str, float]:
+    """The inputs of one memory and its session. `opening` has the stems at the start of its request."""
+    brevity = min(1, _STATEMENT_BYTES / (each.row.size or 1))
+    return {
+        "words together": query.share(each.together),
+        "two words": len(each.together) >= 2,
+        "BM25": min(each.text_score / (sum(term.idf for term in query.keywords[:100]) or 1), 1.5),
+        "identifier": each.has_identifier * brevity,
+        "opening in the prompt": len(opening & query.stems) / (len(opening) + 2),
+        "session size": math.log(1 + len(match.vector.strengths)),
+        "words in the session": math.log(1 + match.shared),
+        "note": each.row.kind == layout.NOTE,
+        "tool output": each.row.kind in layout.TOOL_KINDS,
+        "short memory": brevity * (len(each.together) >= 2),
+        "meaning": each.similarity or 0,
+        "meaning of a short memory": (each.similarity or 0) * brevity,
+    }

@@ -1,0 +1,205 @@
+"""Fits the weights of recall's score on all the labelled sets together, and reports on the groups left out."""
+
+import argparse
+import json
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import fit_cases
+from benchmarks.replay import holds_any
+from membrick.config.base import times
+from membrick.pipeline.index import embedder
+from membrick.pipeline.index.reader import IndexReader
+from membrick.pipeline.recall.asker import Asker
+from membrick.pipeline.recall.engine import Recall
+from membrick.pipeline.recall.query.conversation import Conversation
+from membrick.pipeline.recall.query.parse import Query
+from membrick.pipeline.recall.rank.gather import Source
+from membrick.pipeline.recall.select import score
+from membrick.pipeline.store.reader import open_for_reading
+
+# The inputs of each reading, with the sign that a weight may have; 0 allows either.
+_BY_WORDS = {
+    "base": 0,
+    "store size": -1,
+    "in the conversation already": -1,
+    "points at the past": 1,
+    "unknown words": -1,
+    "words together": 1,
+    "two words": 1,
+    "BM25": 1,
+    "identifier": 1,
+    "opening in the prompt": 1,
+    "session size": 0,
+    "words in the session": 1,
+    "session like the conversation": 1,
+    "note": 1,
+    "tool output": -1,
+    "short memory": 1,
+    "same branch": 1,
+    "session cited already": -1,
+}
+SIGNS = {
+    "question": _BY_WORDS,
+    score.WITH_MODEL: _BY_WORDS | {"meaning": 1, "meaning of a short memory": 1},
+    "task": _BY_WORDS,
+}
+# For each set, what it costs to miss a wanted memory, to give another beside it, and to give one when none is wanted.
+COSTS = {
+    "every prompt": (0.2, 1.5, 3),
+    "questions in mid-work": (0.6, 0, 1),
+    "questions": (2, 0, 3),
+    "foreign": (0, 0, 0.5),
+    "next task": (2, 0, 0.1),
+    "first lines": (0.5, 0, 0),
+    "chatter": (0, 0, 2),
+    "locomo": (0.15, 0, 0),
+    "paraphrases": (1, 0, 2),
+    "small stores": (1, 0.3, 1),
+    "few in a large store": (1, 0.3, 1),
+    "strange to a small store": (0, 0, 1),
+}
+USEFUL = 25
+RIDGE = 0.2
+_FOLDS = 5
+_STEPS = 40
+_SWEEPS = 60
+
+
+@dataclass
+class Example:
+    """The inputs of a prompt's candidates, and which of them are wanted."""
+
+    set_name: str
+    group: str
+    read_as: str
+    inputs: list
+    wanted: list
+    needs_memory: bool
+    is_useful: bool
+    prompt: str
+
+
+def examples_of(case, workspace):
+    """The case by words, and a question also with the model if its store has one."""
+    model = embedder.for_workspace(workspace)
+    query = Query(case.prompt, times.now())
+    yield _example(case, workspace, None)
+    if model and query.is_question:
+        yield _example(case, workspace, model)
+
+
+def _example(case, workspace, model):
+    asker = Asker(case.session, case.branch, case.given, since=0)
+    with closing(open_for_reading(workspace)) as store:
+        source = Source(workspace, IndexReader(workspace.index), store, model)
+        recall = Recall(Query(case.prompt, times.now()), source, asker)
+        recall.score_candidates(Conversation(store, source.index, asker))
+        read_as = score.WITH_MODEL if model else recall.query.read_as
+        judged = [each for each in recall.judged if each.read_as == read_as]
+        rows = [each.candidate.row for each in judged]
+        wanted = [row.session in case.sessions for row in rows]
+        if case.answers:
+            wanted = [holds_any(store.text(row.id).decode(), case.answers) for row in rows]
+        briefed = {store.get(memory).session for memory in case.given}
+    return Example(
+        set_name=case.set_name + (", with the model" if model else ""),
+        group=case.group,
+        read_as=read_as,
+        inputs=[each.inputs for each in judged],
+        wanted=wanted,
+        needs_memory=bool(case.sessions or case.answers),
+        is_useful=bool(case.useful) and not case.useful & briefed,
+        prompt=case.prompt,
+    )
+
+
+def fit(examples, read_as):
+    """A logistic regression on two scores of each prompt: its best wanted candidate's, and its best unwanted one's."""
+    signs = SIGNS[read_as]
+    examples = [each for each in examples if each.read_as == read_as and each.inputs]
+    inputs = np.zeros((len(examples), max(len(each.inputs) for each in examples), len(signs)))
+    sides = np.zeros(inputs.shape[:2])
+    for at, each in enumerate(examples):
+        inputs[at, : len(each.inputs)] = [[values[name] for name in signs] for values in each.inputs]
+        sides[at, : len(each.inputs)] = np.where(each.wanted, 1, -1)
+    costs = np.array([_costs(each) for each in examples])
+    allowed = np.array(list(signs.values()))
+    ridge = np.array([0 if name == "base" else RIDGE for name in signs])
+    weights = np.zeros(len(signs))
+    for step in range(_STEPS):
+        gradient = ridge * weights
+        curvature = np.diag(ridge + 1e-6)
+        for side, cost in zip((1, -1), costs.T, strict=True):
+            best = np.where(sides == side, inputs @ weights, -np.inf).argmax(axis=1)
+            chosen = inputs[np.arange(len(examples)), best]
+            counted = cost * (sides == side).any(axis=1)
+            wrong = 1 / (1 + np.exp(side * chosen @ weights))
+            gradient -= side * (counted * wrong) @ chosen
+            curvature += chosen.T * (counted * wrong * (1 - wrong)) @ chosen
+        weights += _newton_step(weights, gradient, curvature, allowed) / (1 + step / 5)
+    return {name: round(float(weight), 2) for name, weight in zip(signs, weights, strict=True)}
+
+
+def _newton_step(weights, gradient, curvature, allowed):
+    """The best step on the loss's parabola that leaves each weight its allowed sign, by coordinate descent."""
+    step = np.zeros_like(weights)
+    for at in list(range(len(weights))) * _SWEEPS:
+        step[at] -= (gradient[at] + curvature[at] @ step) / curvature[at, at]
+        if allowed[at] * (weights[at] + step[at]) < 0:
+            step[at] = -weights[at]
+    return step
+
+
+def _costs(example):
+    """What it costs to miss this prompt's wanted memory, and to give it an unwanted one."""
+    miss, beside, needless = COSTS[example.set_name.removesuffix(", with the model")]
+    return miss * (USEFUL if example.is_useful else 1), beside if example.needs_memory else needless
+
+
+def fit_all(examples):
+    return {read_as: fit(examples, read_as) for read_as in SIGNS}
+
+
+def scores(example, weights):
+    return [sum(weight * each[name] for name, weight in weights[example.read_as].items()) for each in example.inputs]
+
+
+def report(examples, weights):
+    """For each set, how often a prompt with a wanted memory gets something, and how often one with none does."""
+    folds = [zlib.crc32(each.group.encode()) % _FOLDS for each in examples]
+    without = [
+        fit_all([e for e, other in zip(examples, folds, strict=True) if other != fold]) for fold in range(_FOLDS)
+    ]
+    print(f"{'':32}{'speaks when it should':>32}{'speaks when it should not':>32}")
+    print(f"{'':32}" + f"{'prompts':>12}{'fitted':>10}{'left out':>10}" * 2)
+    for name in sorted({each.set_name for each in examples}):
+        line = f"{name:32}"
+        for needs_memory in (True, False):
+            spoke = [
+                [max(scores(each, used), default=0) > 0 for used in (weights, without[fold])]
+                for each, fold in zip(examples, folds, strict=True)
+                if each.set_name == name and each.needs_memory == needs_memory
+            ]
+            line += f"{len(spoke):12}" + "".join(f"{share:10.0%}" for share in np.mean(spoke, 0)) if spoke else " " * 32
+        print(line.rstrip())
+
+
+def save(weights):
+    Path(score.WEIGHTS_FILE).write_text(json.dumps(weights, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="the folder with the files that docs/benchmarks.md lists")
+    parser.add_argument("model", help="a folder made by `membrick model fetch --to`")
+    args = parser.parse_args()
+    cases = (case for cases_of in fit_cases.SETS for case in cases_of(args.data, args.model))
+    labelled = [example for case in cases for example in examples_of(case, case.project.workspace)]
+    fitted = fit_all(labelled)
+    report(labelled, fitted)
+    save(fitted)

@@ -1,0 +1,201 @@
+"""The labelled prompts that recall's score is fitted on. Each is yielded while its store is as the prompt found it."""
+
+import json
+import os
+import tomllib
+from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import cycle
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.common import data_file, load, model_setting, scratch_project
+from benchmarks.real_work import events_by_session, first_prompt
+from benchmarks.recall import locomo_questions, locomo_turns
+from benchmarks.replay import PROMPT, Replay
+from membrick.cli import hosts
+from membrick.config.base import system
+from membrick.config.snapshot import snapshot
+from membrick.pipeline.client import events
+from membrick.pipeline.client.context import new_request
+from membrick.pipeline.recall.request import Answer
+
+_FEWEST_MEMORIES = 3
+_OTHER_WORK = (("Centre the logo.", "The logo is centred."), ("A bit larger.", "It is 48 pixels wide now."))
+
+
+@dataclass
+class Case:
+    """A memory is wanted if it is of one of `sessions`, or has one of `answers`. A `group` is left out together."""
+
+    set_name: str
+    group: str
+    project: object
+    prompt: str
+    sessions: set = field(default_factory=set)
+    answers: list = field(default_factory=list)
+    useful: set = field(default_factory=set)  # those of `sessions` that were needed, and not just on topic
+    session: str = "asking"
+    branch: str = ""
+    given: list = field(default_factory=list)
+
+
+def team(folder, model):
+    """Every prompt of the later sessions; then the questions, also in those sessions, and foreign tasks."""
+    replay = Replay(folder)
+    briefed = {}
+    with _project(model) as project:
+        replay.import_the_past(project)
+        for step in replay.steps():
+            payload = step.payload(project)
+            if step.event == "SessionStart":
+                briefed[step.session] = _brief_ids(project, step.session)
+            elif step.event == PROMPT:
+                project.memory.drain()
+                asker = {"session": step.session, "branch": step.branch, "given": briefed[step.session]}
+                labels = {"sessions": replay.on_topic(step), "useful": replay.useful(step)}
+                yield Case("every prompt", step.session, project, payload["prompt"], **labels, **asker)
+            _capture(project, "claude", step.event, payload)
+        questions = list(replay.questions())
+        for step in (step for _, steps in questions for step in steps[:-1]):
+            _capture(project, "claude", step.event, step.payload(project))
+        project.memory.drain()
+        for (question, (*_, step)), busy in zip(questions, cycle(briefed)):
+            group = question.get("session", step.session)
+            answers = question.get("answer", [])
+            yield Case("questions", group, project, question["prompt"], answers=answers, session=step.session)
+            if busy != group:
+                yield Case("questions in mid-work", group, project, question["prompt"], answers=answers, session=busy)
+        for session, recorded in events_by_session(folder).items():
+            yield Case("foreign", session, project, first_prompt(recorded)[:400])
+        stores = _small_stores()
+        for store in stores.values():
+            _store(project, store["memories"])
+        for name, store in stores.items():
+            yield from _asked("few in a large store", name, store, len(store["memories"]), project)
+
+
+def next_task(folder, model):
+    recorded = events_by_session(folder)
+    by_project = defaultdict(list)
+    for task in map(json.loads, data_file(folder, "next-task").read_text().splitlines()):
+        by_project[task["session"].partition("__")[0]].append(task)
+    for tasks in by_project.values():
+        with _project(None) as project:
+            for number, task in enumerate(tasks):
+                fixed = set(task["fixed_in"])
+                related = {old["session"] for old in tasks[:number] if fixed & {*old["fixed_in"], *old["agent_edited"]}}
+                own = recorded[task["session"]]
+                if number:
+                    yield Case("next task", task["session"], project, first_prompt(own), related)
+                for event in own:
+                    _capture_recorded(project, event)
+                project.memory.drain()
+
+
+def first_lines(folder, model):
+    """A task's first line wants that task, and chatter wants nothing."""
+    turns = [event for event in load(data_file(folder, "coding-sessions")) if event["event"] == "agent_turn_end"]
+    sessions_of = defaultdict(set)
+    with _project(None) as project:
+        for turn in turns:
+            _capture_recorded(project, turn)
+            sessions_of[turn["payload"]["userMessage"].partition("\n")[0]].add(turn["payload"]["sessionId"])
+        project.memory.drain()
+        for line, sessions in sessions_of.items():
+            if len(line.split()) >= 5:
+                yield Case("first lines", line, project, line, sessions)
+        for line in data_file(folder, "chatter").read_text().splitlines():
+            yield Case("chatter", line, project, line)
+
+
+def locomo(folder, model):
+    for number, sample in enumerate(load(data_file(folder, "locomo"))):
+        with _project(model) as project:
+            for session, at, prompt, answer in locomo_turns(sample["conversation"]):
+                project.queue(prompt=prompt, answer=answer, session=session, at=at)
+            project.memory.drain()
+            for question, evidence in locomo_questions(sample):
+                yield Case("locomo", f"locomo-{number}", project, question, answers=evidence)
+
+
+def workweek(folder, model):
+    """Only its paraphrases and what it never discussed, so that its probes stay a check."""
+    week = json.loads(data_file(folder, "workweek").read_text())
+    with _project(model) as project:
+        for step in week["steps"]:
+            if step.get("hook") in (PROMPT, "Stop"):
+                _capture(project, "claude", step["hook"], step["payload"] | {"cwd": str(project.root)})
+            elif step.get("command", [""])[0] == "remember" and "--user" not in step["command"]:
+                project.memory.remember(step["command"][1])
+        project.memory.drain()
+        for each in week["semantic"]["answerable"] if model else ():
+            answers = [each["answer"]] if isinstance(each["answer"], str) else each["answer"]
+            yield Case("paraphrases", each["question"], project, each["question"], answers=answers)
+        for question in week["semantic"]["never_discussed"]:
+            yield Case("paraphrases", question, project, question)
+
+
+def small_stores(folder, model):
+    """Each small store with its first three memories, and with all. It is also given the team's prompts."""
+    strange = [step.fields["prompt"] for step in Replay(folder).steps() if step.event == PROMPT]
+    for number, (name, store) in enumerate(_small_stores().items()):
+        for count in {_FEWEST_MEMORIES, len(store["memories"])}:
+            with _project(model) as project:
+                _store(project, store["memories"][:count])
+                for prompt in strange[number::3] if count > _FEWEST_MEMORIES else ():
+                    yield Case("strange to a small store", prompt, project, prompt)
+                yield from _asked("small stores", name, store, count, project)
+
+
+def _small_stores():
+    return tomllib.loads(Path(__file__).with_name("small_stores.toml").read_text())
+
+
+def _store(project, memories, session=None):
+    for memory in memories:
+        if len(memory) == 1:
+            project.memory.remember(memory[0])
+        else:
+            project.queue(prompt=memory[0], answer=memory[1], session=session)
+    project.memory.drain()
+
+
+def _asked(set_name, name, store, count, project):
+    """Each prompt opens a session, and is also asked after two turns on something else."""
+    stored = json.dumps(store["memories"][:count], ensure_ascii=False)
+    for session in ("asking", f"busy-{name}"):
+        if session != "asking":
+            _store(project, _OTHER_WORK, session)
+        for prompt, *answers in store["prompts"]:
+            wanted = [answer for answer in answers if answer in stored]
+            yield Case(set_name, name, project, prompt, answers=wanted, session=session)
+
+
+SETS = (team, next_task, first_lines, locomo, workweek, small_stores)
+
+
+@contextmanager
+def _project(model):
+    with scratch_project() as project, patch.dict(os.environ, project.env, clear=True), patch.object(system, "sync"):
+        yield project.configure(model_setting(model))
+
+
+def _capture(project, host, event, payload):
+    """As the hook would, without a process for each event."""
+    call = hosts.load(host).translate(event, payload, str(project.root))
+    events.capture(project.workspace, call.drafts, snapshot(project.workspace))
+
+
+def _capture_recorded(project, event):
+    envelope = project.envelope(event["event"], event["runId"], event["timestamp"], **event["payload"])
+    host = hosts.load("roo-runtime")
+    _capture(project, "roo-runtime", hosts.event_named(host, event["event"].replace("_", "-")), envelope)
+
+
+def _brief_ids(project, session):
+    project.memory.drain()
+    request = new_request(project.workspace, snapshot(project.workspace), str(project.root))
+    reply = Answer(request | {"session": session, "brief": "due"}).reply
+    return [memory for each in reply["injections"] for memory in each["ids"]]

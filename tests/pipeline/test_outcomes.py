@@ -1,0 +1,101 @@
+"""A task that needs an earlier decision gets the decision, and not the first idea."""
+
+import pytest
+
+from support.hosts import Agent
+
+INVOICES = [
+    (
+        "Invoice numbers collide when two branches of the shop bill on the same day, and the accountant's import"
+        " rejects the duplicate invoices. Can you fix the invoice numbering?",
+        "The numbering uses the date and a counter for each branch, so two branches produce the same invoice number on"
+        " the same day. I changed it to a random UUID, which cannot collide, and the duplicate invoices are gone.",
+    ),
+    (
+        "The tax office wants them gapless and readable, so that won't fly.",
+        "Understood. I could use one counter for the whole company instead.",
+    ),
+    (
+        "Each till works offline for days. Think again.",
+        "Then each keeps its own gapless series: two letters for the site, the year, and six digits, as in"
+        " KL-2026-000123. The series restarts every January.",
+    ),
+    ("Good. Unrelated: bump the copyright year in the footer.", "Done, the footer says 2026."),
+]
+AMENDMENT = (
+    "The auditor says a series may never restart, so drop the year from those invoice numbers and use eight digits.",
+    "Changed: an invoice number is now two letters for the site and eight digits, as in KL-00000123, with no restart.",
+)
+CREDIT_NOTES = (
+    "The accountant's import rejects duplicate invoices again: invoice numbers collide when two branches bill on the"
+    " same day, this time in the credit note module. Fix the numbering there."
+)
+RETRIES = [
+    (
+        "Webhook deliveries to partners get lost when their endpoint times out. Add retries to the webhook sender.",
+        "The webhook sender now retries a delivery that times out ten times, one second apart.",
+    ),
+    (
+        "Their ops team paged us about the traffic last night.",
+        "Ten retries a second apart flood an endpoint that is down. It now waits 30 s, 5 min and 1 h, then gives up.",
+    ),
+    ("Thanks. What is the capital of Peru?", "Lima."),
+]
+UPLOADS = [
+    (
+        "Las fotos de los productos pesan demasiado y el catálogo carga lento. Reduce las fotos del catálogo.",
+        "Ahora las fotos del catálogo se convierten a AVIF con calidad 40.",
+    ),
+    (
+        "Las tabletas de las tiendas muestran un cuadro gris.",
+        "Esas tabletas no leen AVIF. Las fotos del catálogo quedan en WebP con calidad 82.",
+    ),
+]
+
+
+def hold(project, session, turns):
+    for prompt, answer in turns:
+        project.queue(prompt=prompt, answer=answer, session=session)
+    project.memory.drain()
+
+
+def told(project, prompt):
+    return Agent(project, "claude", "later").say(prompt).context
+
+
+@pytest.mark.parametrize(
+    ("turns", "task", "decision", "first_idea"),
+    [
+        (INVOICES, CREDIT_NOTES, "KL-2026-000123", "UUID"),
+        (
+            RETRIES,
+            "Deliveries to partners by email get lost on timeouts too. Add retries like the webhook sender's.",
+            "30 s, 5 min and 1 h",
+            "ten times",
+        ),
+        (
+            UPLOADS,
+            "Las fotos del blog pesan demasiado y carga lento. Reduce las fotos como en el catálogo.",
+            "WebP con calidad 82",
+            "calidad 40",
+        ),
+    ],
+    ids=["two rejections", "a rejection that is not worded as one", "in Spanish"],
+)
+def test_the_decision_comes_before_the_idea_that_was_turned_down(project, turns, task, decision, first_idea):
+    hold(project, "first", turns)
+    assert decision in told(project, task).partition(first_idea)[0]
+
+
+def test_the_next_matter_of_that_session_is_left_out(project):
+    hold(project, "first", INVOICES)
+    block = told(project, CREDIT_NOTES)
+    assert "KL-2026-000123" in block
+    assert "footer" not in block
+
+
+def test_a_later_sessions_amendment_comes_first(project):
+    hold(project, "first", INVOICES)
+    hold(project, "second", [AMENDMENT])
+    before_the_older_ones = told(project, CREDIT_NOTES).partition("UUID")[0].partition("KL-2026-000123")[0]
+    assert "KL-00000123" in before_the_older_ones
