@@ -12,10 +12,14 @@ from membrick.stages import layout
 
 @dataclass
 class Step:
-    """A call, or anything else that is neither prompt nor answer. `new_branch` is set where the branch changes."""
+    """A call, or anything else that is neither prompt nor answer. `new_branch` is set where the branch changes.
+
+    `given` answered it, while `given_before` only came since the step before, as a subagent's rules do.
+    """
 
     event: ShownEvent
     given: list[Given] = field(default_factory=list)
+    given_before: list[Given] = field(default_factory=list)
     new_branch: str = ""
 
 
@@ -32,7 +36,7 @@ class Stretch:
 class Exchange:
     """A turn with all that happened in it. At either end of a page, steps may have no turn.
 
-    `unplaced` are the injections that came during or after it, and whose own event is not on the page.
+    `unplaced` are the injections that came after its last step, and whose own event is not on the page.
     """
 
     turn: ShownEvent | None = None
@@ -90,6 +94,10 @@ def _place(given: Given, exchanges: list[Exchange], talk: Conversation) -> None:
         exchange.stretches[0].given.append(given)
     else:
         earlier = [each for each in exchanges if each.turn and each.turn.created_at <= at]
+        later_steps = [step for each in earlier[-1:] for step in each.steps if step.event.created_at >= at]
+        if later_steps and given.injection.trigger != "prompt":
+            later_steps[0].given_before.append(given)
+            return
         if not earlier and (exchanges[0].turn or exchanges[0].steps):
             exchanges.insert(0, Exchange())
         (earlier[-1] if earlier else exchanges[0]).unplaced.append(given)

@@ -1,5 +1,6 @@
 """The templates, and the filters that put values into words for them."""
 
+import re
 from datetime import date, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -70,6 +71,13 @@ def _question(given: Given) -> str:
     return _in_one_line(earlier[-1].text) if earlier and earlier[-1].text else _gist(given.occasion)
 
 
+def _likest_sentence(prompt: str, rule: str) -> str:
+    """The sentence of a prompt that has the most of a rule's words. A kept rule names its prompt, but not its quote."""
+    words = set(re.findall(r"\w+", rule.casefold()))
+    sentences = re.split(r"(?<=[.!?])\s+|\n", prompt)
+    return _in_one_line(max(sentences, key=lambda each: len(words.intersection(re.findall(r"\w+", each.casefold())))))
+
+
 def _in_one_line(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= _GIST_CHARACTERS else f"{line[:_GIST_CHARACTERS]}…"
@@ -84,6 +92,8 @@ def _describing_argument(event: ShownEvent) -> str:
 
 def _label(memory: Memory) -> str:
     """What kind of memory it is, or the name of its tool."""
+    if memory.pinned:
+        return "Rule"
     if memory.kind == layout.TURN and memory.provenance.get("subagent"):
         return "Subagent's answer"
     return str(memory.provenance["tool_name"] or _KIND_NAMES.get(memory.kind, memory.kind))
@@ -135,6 +145,7 @@ TEMPLATES.filters |= {
     "opening": _opening,
     "gist": _gist,
     "question": _question,
+    "likest_sentence": _likest_sentence,
     "label_name": lambda name: _LABEL_NAMES.get(name, name.replace("_", " ")),
     "marked_exactly": markup.marked_exactly,
     "line_key": markup.line_key,

@@ -23,7 +23,7 @@ def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
 
 def prompt_or_input(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
     """The start of the prompt, the input or the note. Format 1 kept hosts' wrappers in prompts, so they go here."""
-    text = layout.without_labels(between(store, row, 0, min(most, row.size if row.reply_at is None else row.reply_at)))
+    text = layout.without_label(between(store, row, 0, min(most, row.size if row.reply_at is None else row.reply_at)))
     return (typed_words(text) if row.kind == layout.TURN else text).strip()
 
 

@@ -4,40 +4,20 @@ import hashlib
 import os
 import sqlite3
 import threading
-import zlib
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from membrick.config.base import disk
 from membrick.pipeline.derived import vectors
 from membrick.pipeline.index import embedder, model_folder
 from membrick.pipeline.ingest.embed import embed_some
+from support.meaning import Fake, lay_model
 from support.project import wait_for
 
-SYNONYMS = {"postgres": "database", "moved": "use", "thursdays": "weekday"}
 FILES = dict(zip(model_folder.FILES, (b"weights" * 5000, b"{}"), strict=True))
-
-
-class Fake:
-    def __init__(self, model):
-        self.identity = model.identity
-
-    def embed(self, text):
-        words = [SYNONYMS.get(word, word) for word in text.lower().strip("?.").split() if len(word) > 2]
-        total = sum(np.random.default_rng(zlib.crc32(word.encode())).normal(size=128) for word in words or [""])
-        return (total / np.linalg.norm(total)).astype(np.float32)
-
-
-def lay_model(folder, weights=b"one"):
-    for name, content in zip(model_folder.FILES, (weights, b"{}"), strict=True):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    checksums = {name: model_folder.checksum(folder / name) for name in model_folder.FILES}
-    disk.write_state(f"{folder}/{model_folder.MANIFEST}", checksums)
 
 
 @pytest.fixture

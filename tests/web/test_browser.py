@@ -1,46 +1,11 @@
-"""Each screen in headless Chromium. Any error in its console, such as a breach of the policy, fails a test."""
+"""Each screen in headless Chromium."""
 
-import os
 import re
-import shutil
-
-import pytest
 
 from membrick.pipeline.ingest import batch, drain
+from support.browsing import expect, press, show
 
-playwright = pytest.importorskip("playwright.sync_api", reason="the browser tests need the `browser` extra")
-expect = playwright.expect
-expect.set_options(timeout=20_000)
-
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser tests need `chromium` on the PATH, or in $CHROMIUM")
-SCREENS = ("/", "/search", "/injections", "/try", "/notes", "/forget", "/health")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(), []
-    page.on("pageerror", errors.append)
-    page.on(
-        "console", lambda said: said.type == "error" and "ERR_CONNECTION" not in said.text and errors.append(said.text)
-    )
-    yield page
-    page.close()
-    assert errors == []
-
-
-def show(page, site, path, **arguments):
-    page.goto(site.origin + site.link(path, **arguments))
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+SCREENS = ("/", "/search", "/injections", "/try", "/notes", "/forget", "/health", "/rules", "/sharing")
 
 
 def test_sessions_are_filtered_and_read_as_conversations(page, shop):
@@ -111,7 +76,7 @@ def test_a_note_is_written_pinned_corrected_hidden_restored_and_forgotten(page, 
     expect(page.locator("article", has_text="Use yarn")).to_contain_text("superseded")
     assert "Use pnpm" in memory.brief() and "yarn" not in memory.brief()
     press(note, "Unpin")
-    expect(note).not_to_contain_text("pinned")
+    expect(note).not_to_contain_text("Rule")
     press(note, "Hide")
     expect(note).to_have_count(0)
     page.get_by_role("link", name="Hidden").click()
@@ -157,17 +122,20 @@ def test_an_empty_store_says_what_to_do(page, site):
         "Write one",
         "Show what",
         "membrick backup",
+        "membrick reflect",
+        "membrick sync",
     )
     for path, words in zip(SCREENS, advice, strict=True):
         show(page, site, path)
         expect(page.get_by_role("main")).to_contain_text(words)
 
 
-def test_every_screen_fits_a_phone_in_the_dark(page, shop):
+def test_every_screen_fits_a_phone_with_large_text_in_the_dark(page, shop):
     note = shop.project.memory.remember("checkout " + "unbroken" * 60, pin=True)
-    page.set_viewport_size({"width": 340, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     page.emulate_media(color_scheme="dark")
     for path in (*SCREENS, "/session", "/memory"):
         show(page, shop, path, id="today" if path == "/session" else note.id, q="checkout", prompt="checkout hang")
-        assert page.locator("html").evaluate("html => html.scrollWidth") <= 340, path
+        page.locator("html").evaluate("html => html.style.fontSize = '24px'")
+        assert page.locator("html").evaluate("html => html.scrollWidth") <= 320, path
     expect(page.locator("body")).to_have_css("background-color", "rgb(24, 23, 22)")

@@ -83,19 +83,24 @@ async function refresh() {
   tellOfTrouble(saysSoAlready ? undefined : reply.trouble);
 }
 
+async function refreshIfDue() {
+  if (!document.hidden && !isPaused && !isSending) await refresh();
+}
+
 async function keepFresh() {
   const started = performance.now();
-  if (!document.hidden && !isPaused && !isSending) await refresh();
+  await refreshIfDue();
   const wait = WAIT_PER_COST * (performance.now() - started);
   setTimeout(keepFresh, Math.min(Math.max(wait, LEAST_WAIT), MOST_WAIT));
 }
 
 setTimeout(keepFresh, LEAST_WAIT);
+document.addEventListener("visibilitychange", refreshIfDue);
 pauseButton.hidden = false;
 pauseButton.addEventListener("click", () => {
   isPaused = !isPaused;
   tellOfTrouble(isPaused ? "paused" : undefined);
-  if (!isPaused) refresh();
+  refreshIfDue();
 });
 
 // Forms

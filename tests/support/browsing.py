@@ -1,0 +1,22 @@
+"""Driving the viewer in a browser. A test file that imports this is skipped without the `browser` extra."""
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api", reason="the browser tests need the `browser` extra").expect
+expect.set_options(timeout=20_000)
+
+
+def show(page, site, path, **arguments):
+    page.goto(site.origin + site.link(path, **arguments))
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def press(within, name):
+    button(within, name).click()
+
+
+def expect_outcome(page, words):
+    expect(page.get_by_role("status")).to_contain_text(words)
