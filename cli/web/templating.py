@@ -21,7 +21,7 @@ _OPENING_LINES = 12
 _DESCRIBING_ARGUMENTS = ("pattern", "query", "url", "description")
 _LABEL_NAMES = {"provider": "host's name", "cwd": "folder"}
 _KIND_NAMES = {
-    layout.TURN: "Prompt and answer",
+    layout.TURN: "Conversation",
     layout.TOOL_CALL: "Tool call",
     layout.TOOL_RESULT: "Tool result",
     layout.SUMMARY: "Summary",

@@ -39,10 +39,8 @@ class Site:
     sent_forms: SentForms = field(default_factory=SentForms)
 
     def switched_on(self) -> dict[str, bool]:
-        """For each host that is connected or disabled here, whether memory is switched on for it."""
-        enabled = {name: self.service._is_enabled(hosts.load(name).provider) for name in hosts.names()}
-        connected = self.hosts()
-        return {name: is_on for name, is_on in enabled.items() if name in connected or not is_on}
+        """For each host that is connected here, whether memory is switched on for it."""
+        return {name: self.service._is_enabled(hosts.load(name).provider) for name in self.hosts()}
 
 
 @dataclass(frozen=True)

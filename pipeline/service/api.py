@@ -724,10 +724,10 @@ class MemoryService:
         return inventory.team_note_ids(self._current())
 
     @translated()
-    def _tool_names(self) -> builtins.list[str]:
+    def _search_labels(self) -> dict[str, builtins.list[str]]:
         from membrick.pipeline.service.finding import inventory
 
-        return inventory.tool_names(self._workspace)
+        return inventory.search_labels(self._workspace)
 
     @translated()
     def _unknown_words(self, query: str) -> builtins.list[str]:

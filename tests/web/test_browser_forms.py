@@ -70,7 +70,7 @@ def test_proposals_are_kept_by_keyboard_and_dropped_by_mouse(page, site):
     expect_outcome(page, "fits in the brief")
     expect(page.locator("#in-force + article blockquote .typed")).to_have_text("Please always lint before you commit.")
     press(page.locator(".proposal"), "Drop")
-    expect_outcome(page, "Dropped")
+    expect_outcome(page, "not be proposed again")
     assert [rule.content for rule in site.project.memory.rules()] == ["Lint before each commit."]
     assert site.project.memory.proposals() == []
 

@@ -100,6 +100,14 @@ def test_each_rule_is_marked_by_whether_the_brief_has_it(site):
     assert marked == set(re.findall(r"Rule \d+:", site.project.memory.brief()))
 
 
+def test_a_dropped_rule_waits_where_the_page_says(site):
+    rule = site.project.memory.remember("Lint first.", pin=True)
+    assert "Restore it under Notes, Hidden" in site.post("/drop", id=rule.id).words
+    assert "Lint first." in site.get("/notes", show="hidden").words
+    site.post("/restore", id=rule.id)
+    assert "Lint first." in site.project.memory.brief()
+
+
 def test_a_form_that_arrives_twice_is_acted_on_once(site):
     with ThreadPoolExecutor() as senders:
         replies = list(senders.map(lambda once: site.post("/remember", text="Use pnpm.", once=once), "aab"))
@@ -136,7 +144,7 @@ def test_search_takes_an_id_a_tool_in_any_case_and_a_typo(shop):
     (note,) = shop.project.memory.list(kind="note")
     assert "port 8443" in shop.get("/search", q=note.id).words
     assert len(hits(shop.get("/search", q="payment", tool="bash"))) == 1
-    assert "No memory has zeppelim. These have zeppelin." in shop.get("/search", q="zeppelim").words
+    assert "No memory has paymemt. Did you mean payment?" in shop.get("/search", q="paymemt retry").words
 
 
 def test_no_hit_is_on_two_pages(shop):

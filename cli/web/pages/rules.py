@@ -44,8 +44,8 @@ def keep(visit: Visit) -> Response:
 
 
 def drop(visit: Visit) -> Response:
-    visit.service.drop_rule(visit.text("id"))
-    return visit.go_back(done="dropped")
+    (dropped,) = visit.service.events(visit.service.drop_rule(visit.text("id")))
+    return visit.go_back(done="dropped" if dropped.pinned else "declined")
 
 
 ROUTES = [get("/rules", listing), post("/keep", keep), post("/drop", drop)]

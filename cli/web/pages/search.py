@@ -20,10 +20,10 @@ _WORD = re.compile(r"[a-z]+")
 def search(visit: Visit) -> Response:
     service = visit.service
     query = visit.text("q").strip()
-    tools = service._tool_names()
+    labels = service._search_labels()
     tool = visit.choice("tool")
-    if tool and tool not in tools:
-        tool = next((name for name in tools if name.casefold() == tool.casefold()), tool)
+    if tool and tool not in labels["tool"]:
+        tool = next((name for name in labels["tool"] if name.casefold() == tool.casefold()), tool)
     hits: list[Hit] = []
     if query:
         hits = service.search(
@@ -41,9 +41,9 @@ def search(visit: Visit) -> Response:
         page=visit.page(lambda start, end: hits[start:end]),
         has_weaker=len(hits) == _MOST_HITS,
         with_id=_with_id(visit, query),
-        stand_ins=_stand_ins(service._unknown_words(query), hits) if hits else {},
+        stand_ins=_stand_ins(service._unknown_words(query), hits) if query else {},
         kinds=layout.KINDS,
-        labels={"provider": service.session_labels()["provider"], "tool": tools},
+        labels=labels,
         tool=tool or "",
         is_empty=not hits and not service.list(limit=1),
     )

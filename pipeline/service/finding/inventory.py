@@ -1,4 +1,4 @@
-"""Which tools, team notes and words the memory has."""
+"""Which hosts, tools, team notes and words the memory has."""
 
 import re
 from contextlib import nullcontext
@@ -16,10 +16,13 @@ _PLAIN_WORD = re.compile(r"\b[A-Za-z][a-z]{3,}\b")
 _MOST_WORDS = 30
 
 
-def tool_names(workspace: Workspace) -> list[str]:
-    """The name of each tool that was called here."""
+def search_labels(workspace: Workspace) -> dict[str, list[str]]:
+    """Each `provider` and each `tool` by which a search can be filtered."""
+    reading.migrate(workspace)
     with reading.stored(workspace) as store:
-        return session_list.tool_names(store) if store else []
+        if store is None:
+            return {"provider": [], "tool": []}
+        return {"provider": session_list.distinct_values(store, "provider"), "tool": session_list.tool_names(store)}
 
 
 def team_note_ids(workspace: Workspace) -> list[str]:
