@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from membrick.cli.web.visit import Visit, get, post
+from membrick.stages import layout
 
 
 def fitting(visit: Visit) -> dict[str, bool]:
@@ -26,13 +27,13 @@ def listing(visit: Visit) -> Response:
     fits = fitting(visit)
     rules = service.events(*sorted(fits, key=lambda rule: fits[rule]))  # those left out come first
     proposals = service.events(*(proposal.id for proposal in service.proposals()))
-    prompts = service.events(*{memory for each in (*rules, *proposals) for memory in each.structure.evidence})
+    cited = service.events(*{memory for each in (*rules, *proposals) for memory in each.structure.evidence})
     return visit.render(
         "rules.html",
         rules=rules,
         proposals=proposals,
         fits=fits,
-        evidence={prompt.id: prompt for prompt in prompts},
+        evidence={each.id: each for each in cited if each.kind == layout.TURN and each.content},
         gives_brief=service._gives_brief(),
     )
 
