@@ -53,6 +53,7 @@ def measure(project, site, huge):
         "injections": site.link("/injections"),
         "a tried prompt": site.link("/try", prompt=QUERY),
         "notes": site.link("/notes"),
+        "rules": site.link("/rules"),
         "health": site.link("/health"),
     }
     for name, link in pages.items():
