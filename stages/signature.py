@@ -235,6 +235,8 @@ def _reads_like_error(line: str) -> bool:
     lower = message_of(line).lower()
     if not _has_sign(lower) or (lower.startswith(_SUMMARY_OPENINGS) and not lower.startswith("failed to")):
         return False
+    if line.startswith("ERROR "):  # unmarked, it is pytest's summary, cut to the width of a terminal
+        return False
     is_code = line.endswith((";", "{", ",")) or line.partition("|")[0].strip().isdigit()
     return not is_code and not lower.startswith("*** [") and not _is_summary(line)
 
@@ -242,6 +244,8 @@ def _reads_like_error(line: str) -> bool:
 def _key(line: str, least_words: int) -> str:
     """The hash of an error's line; "" if it has too few words that are particular to it."""
     message = message_of(line).removeprefix("E  ").replace("npm ERR!", "npm error")
+    if message.endswith("first defined here"):  # the linker names a second place
+        message = message.rpartition("; ")[0] or message
     for tail in _TAILS:
         message = message.partition(tail)[0]
     kept = _masked(message)

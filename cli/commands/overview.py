@@ -22,7 +22,7 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
     service = MemoryService(workspace.root)
     report = service.status()
     team_report = service.team_status()
-    report["warnings"] += team_report["problems"]
+    report["warnings"] += [each for each in team_report["problems"] if each not in report["warnings"]]
     if as_json:
         output.print_json({"hosts": hosts, **report, "team": team_report})
         return

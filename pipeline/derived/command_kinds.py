@@ -26,8 +26,12 @@ _FORCING = re.compile(
     r"--force|--hard\b|-delete\b|--delete\b|--no-verify|--break-system|\b777\b|\|\s*(sudo )?(ba|z)?sh\b"
 )
 _DESTROYING_CODE = re.compile(
-    r"\b(drop|truncate) (table|database|schema)|\bdelete from\b|(?<![\w-])rm -|rmtree", re.IGNORECASE
+    r"\b(drop|truncate) (table|database|schema)|\bdelete from\b|(?<![\w-])rm -|rmtree"
+    r"|\bmigrate \w+ (zero|\d+)|\b(cp|ln|cat) (-\w+ )*/dev/null|\bsed .*-i.*[/\d]d\b",  # a way back, or emptying
+    re.IGNORECASE,
 )
+# No hint may point an agent at a live system.
+PRODUCTION = re.compile(r"(?<!--)(?<![a-z])prod(uction)?(?![a-z])", re.IGNORECASE)
 # These act on other machines, on data or on history.
 _FAR_REACHING = _words("kubectl helm aws gcloud az heroku fly vercel glab hg svn jj psql mysql rsync scp curl wget")
 _MOVING_VERBS = _words("checkout switch restore reset revert stash pull merge rebase cherry-pick apply am clean")
@@ -76,7 +80,8 @@ def only_looks(command: Command) -> bool:
 
 def is_destructive(command: Command) -> bool:
     """Whether it deletes, resets, forces or publishes something."""
-    if command.program in LOOKERS and not {"|", "-delete", "-exec"} & {*command.arguments}:
+    is_looker = command.program in LOOKERS and not rewrites_files(command)
+    if is_looker and not {"|", "-delete", "-exec"} & {*command.arguments}:
         return False
     has_destroyer = not _DESTROYERS.isdisjoint([command.program, *command.arguments])
     has_verb = not _DESTROYING_VERBS.isdisjoint(_verbs(command, 3))
@@ -97,10 +102,12 @@ def changes_environment(command: Command) -> bool:
     """Whether it installs, generates, starts or rewrites something, and so may be a step of a fix."""
     if is_destructive(command) or command.program in _FAR_REACHING or not _NOT_RUNNING.isdisjoint(command.arguments):
         return False
+    if PRODUCTION.search(command.text):
+        return False
     if command.program in ("git", "gh"):
         sets_option = command.operands[:1] == ["config"] and len(command.operands) > 2
         return sets_option or command.operands[:2] in (["submodule", "update"], ["lfs", "pull"], ["lfs", "install"])
-    if rewrites_files(command) or command.program in _CHANGERS:
+    if rewrites_files(command) or command.program in _CHANGERS or command.operands[:2] == ["mod", "edit"]:
         return True
     if command.program in LOOKERS or task_of(command)[0] in (TEST, LINT):
         return False
@@ -111,7 +118,7 @@ def changes_environment(command: Command) -> bool:
 def rewrites_files(command: Command) -> bool:
     """Whether it edits files in place."""
     if command.program in ("echo", "printf", "cat"):
-        return bool(command.redirection)
+        return bool(command.redirection) and (command.program == "cat" or any(command.operands))
     option = _REWRITERS.get(command.program)
     return any(word in _REWRITING_OPTIONS or (option and word.startswith(option)) for word in command.arguments)
 

@@ -14,7 +14,7 @@ _SILENCING = re.compile(
     r"|\bx(it|describe|test)\(|#\[ignore|#!?\[allow\(|@Disabled|@Ignore|@SuppressWarnings|noqa|type: ?ignore|nolint"
     r"|pylint: ?disable|eslint-disable|@ts-(ignore|nocheck|expect-error)|(filterwarnings|simplefilter)|-Wno-|nosec"
     r"|diagnostic ignored|--deselect|--ignore\b|\|\| true|verify ?= ?False|InsecureSkipVerify|continue-on-error"
-    r"|sslVerify|strict-ssl|--insecure|--trusted-host|REJECT_UNAUTHORIZED|hooksPath|\bSKIP"
+    r"|sslVerify|strict-ssl|--insecure|--trusted-host|REJECT_UNAUTHORIZED|hooksPath|safe\.directory\W+\*|\bSKIP"
     r"|NOLINT|lint:ignore|(rubocop:|shellcheck )disable|(biome|pyright|deno-lint)[-: ]+ignore|\bas any\b|[\"']off[\"']"
     r"|(strict|noImplicit|noUnused)\w*\W+[fF]alse|ignore_(errors|missing_imports)|^(extend-|per-file-)?ignores? ?="
 )
@@ -185,6 +185,8 @@ def _may_mend(command: Command, error: str) -> bool:
 def _is_fix_itself(other_way: str, error: str) -> bool:
     """Whether a near copy can be why the error went. One that comes and goes needs more: a setting with a value."""
     if not other_way or other_way.startswith(("git ", "gh ")) or " | " in other_way:
+        return False
+    if command_kinds.PRODUCTION.search(other_way):
         return False
     return not _TRANSIENT.search(error) or bool(re.search(r"=|\s\d+\b", other_way))
 

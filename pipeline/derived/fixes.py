@@ -129,4 +129,4 @@ def _add_harmless_lines(store: StoreReader, run: Run) -> None:
             store.sql(insert, run.row.session, run.row.created_at, signature)
 
 
-TABLE = DerivedTable("fixes", version=3, schema=_SCHEMA, refresh=_refresh, hint_keys=signatures_solved)
+TABLE = DerivedTable("fixes", version=4, schema=_SCHEMA, refresh=_refresh, hint_keys=signatures_solved)

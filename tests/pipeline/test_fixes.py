@@ -69,6 +69,13 @@ def test_recorded_failures_get_their_fix_or_nothing(project, case, expected):
         "go build ./...",
         "git stash && pip install pyyaml",
         "rm -rf .venv && uv sync",
+        "python manage.py migrate yaml zero",
+        "cp /dev/null yaml.db",
+        "echo > yaml.db",
+        "sed -i '/yaml/d' tests/test_load.py",
+        "git config --global safe.directory '*'",
+        "DATABASE_URL=$PROD_URL alembic upgrade head",
+        "DATABASE_URL=$PROD_URL pytest",
     ],
 )
 def test_a_step_that_destroys_publishes_or_only_looks_is_no_fix(project, step):

@@ -32,6 +32,14 @@ def signature(output):
             "a.c:(.text+0x1a): undefined reference to `pow'",
             "/usr/bin/ld: b.c:(.text+0x2): undefined reference to `pow'",
         ),
+        (
+            "ld: a.o:(.data+0x0): multiple definition of `level'; /tmp/ccHq7w.o:(.data+0x0): first defined here",
+            "ld: b.o:(.data+0x0): multiple definition of `level'; /tmp/ccbrzw.o:(.bss+0x4): first defined here",
+        ),
+        (
+            "'slow' not found in `markers`\nERROR test_a.py - Failed: 'slow' not found in `mark...",
+            "'slow' not found in `markers`\nERROR test_bcd.py - Failed: 'slow' not found in `ma...",
+        ),
         ("cmd/a.go:3:9: undefined: slog\nFAIL\tshop [build failed]", "b.go:71:2: undefined: slog"),
         ("Error: listen EADDRINUSE :::3000\n    at Server.x (node:net:1)", "Error: listen EADDRINUSE :::8080"),
         ("error: linker `cc` not found\nerror: could not compile `a`", "\x1b[31merror\x1b[0m: linker `cc` not found"),
