@@ -37,14 +37,15 @@ _MEANING = 0.35  # the model's share in a question's ranking
 _CANDIDATES = 50
 _TEAM_CANDIDATES = 6
 _MAY_AMEND = 12  # of the best candidates
-_PASSAGE_BYTES = 800
+_PASSAGE_BYTES = 700
 _WORK_BYTES = 560
-_EARLIER_BYTES = 340
+_OTHER_WORK_BYTES = 320
 _LEAST_ROOM_BYTES = 600
 _HEADING_BYTES = 50
 _SHORT_TURN_BYTES = 1200
 _MOST_LATER_TURNS = 3
 _MOST_FILES = 3
+_GIVEN_ALREADY = "this session has been given it already"
 
 
 class Recall:
@@ -94,7 +95,11 @@ class Recall:
             outcome = self._outcome(finder, row)
             if note := choice.note_on(outcome, self.ranked):
                 outcome = self._outcome(finder, note)
-            yield self._worded(outcome, each.offset if outcome.row is each.row else 0, is_best=each is chosen[0])
+            offset = each.offset if outcome.row is each.row else 0
+            if group := self._worded(outcome, offset, is_best=each is chosen[0]):
+                yield group
+            else:
+                self.reason = _GIVEN_ALREADY
 
     def _outcome(self, finder: OutcomeFinder, row: Row) -> Outcome:
         period = self.query.period
@@ -103,16 +108,27 @@ class Recall:
         return finder.anywhere(row, self._source.index, [each.row for each in self.ranked[:_MAY_AMEND]])
 
     def _worded(self, outcome: Outcome, offset: int, *, is_best: bool) -> list[Passage]:
+        """A memory and its sequel. Beside the best session, another gets few words."""
         row = outcome.row
         terms = self.query.terms
-        later = [each for each in outcome.later if self._may_recall(each)]
-        if self.query.is_question or row.kind != layout.TURN:
+        is_short = row.size <= _SHORT_TURN_BYTES  # what follows a long turn is less sure to be on its matter
+        most = _MOST_LATER_TURNS if is_best and is_short else 1
+        later = [each for each in outcome.later if self._may_recall(each)][-most:]
+        replies = outcome.replies[-most:]
+        if choice.wants_passages(self.query, self.judged) or row.kind != layout.TURN:
             shown = wording.of_memory(self._store, row, offset, terms, _PASSAGE_BYTES)
-        else:
-            shown = wording.of_work(self._store, row, terms, _EARLIER_BYTES if later else _WORK_BYTES)
-            add_changed_files(shown, self._store, self._asker, _MOST_FILES, since=row.created_at)
-        most = _MOST_LATER_TURNS if is_best and row.size <= _SHORT_TURN_BYTES else 1
-        return wording.with_sequel(self._store, shown, later[-most:], outcome.replies[-most:], terms)
+            return wording.with_sequel(
+                self._store, shown, later, replies, terms, _WORK_BYTES if is_short else _OTHER_WORK_BYTES
+            )
+        budget = _WORK_BYTES if is_best else _OTHER_WORK_BYTES
+        shown = wording.of_work(self._store, row, terms, budget // 2 if later else budget)
+        group = wording.with_sequel(self._store, shown, later, replies, terms, budget)
+        if group[0].row.id in self._asker.given:
+            return []  # the session has the outcome, and what led to it would only mislead
+        if is_best:
+            latest = next(each for each in group if each.row.session == row.session)
+            add_changed_files(latest, self._store, self._asker, _MOST_FILES, since=row.created_at)
+        return group
 
     def _may_recall(self, row: Row) -> bool:
         is_this_prompt = row.session == self._asker.session and row.kind == layout.TURN and row.reply_at is None
@@ -134,5 +150,5 @@ def recall(prompt: str, sources: list[Source], asker: Asker, *, limit: int, now:
     # Filtered last: asking again must not dig up ever weaker memories.
     new = wording.without(packer.passages, asker.given)
     if spoke and not new:
-        spoke[0].reason = "this session has been given it already"
+        spoke[0].reason = _GIVEN_ALREADY
     return new, (spoke or recalls)[0]

@@ -75,7 +75,11 @@ def _passages(store: StoreReader, found: list[Usual], asker: Asker) -> list[Pass
     """One passage, which cites the latest of the runs."""
     row = store.get(max(found, key=lambda each: each.ran_at).capture) if found else None
     lines = [f"{each.kind.capitalize()}: `{each.spelling}`{_place(each, asker)}" for each in found]
-    return [Passage(row, printable("\n".join(lines)), _ROLE)] if row else []
+    if row is None:
+        return []
+    shown = Passage(row, printable("\n".join(lines)), _ROLE)
+    shown.is_about_its_branch = False
+    return [shown]
 
 
 def _place(command: Usual, asker: Asker) -> str:

@@ -33,6 +33,8 @@ _BY_WORDS = {
     "two words": 1,
     "BM25": 1,
     "identifier": 1,
+    "identifier among unknown words": 1,
+    "identifier with the other words": 1,
     "opening in the prompt": 1,
     "session size": 0,
     "words in the session": 1,
@@ -40,30 +42,32 @@ _BY_WORDS = {
     "note": 1,
     "tool output": -1,
     "short memory": 1,
+    "short memory with no new word": -1,
     "same branch": 1,
     "session cited already": -1,
 }
 SIGNS = {
     "question": _BY_WORDS,
-    score.WITH_MODEL: _BY_WORDS | {"meaning": 1, "meaning of a short memory": 1},
+    score.WITH_MODEL: _BY_WORDS | {"meaning": 1, "stands out by meaning": 1},
     "task": _BY_WORDS,
 }
 # For each set, what it costs to miss a wanted memory, to give another beside it, and to give one when none is wanted.
 COSTS = {
-    "every prompt": (0.2, 1.5, 3),
+    "every prompt": (0.2, 3, 4),
     "questions in mid-work": (0.6, 0, 1),
-    "questions": (2, 0, 3),
+    "questions": (2.5, 0, 4),
     "foreign": (0, 0, 0.5),
     "next task": (2, 0, 0.1),
     "first lines": (0.5, 0, 0),
     "chatter": (0, 0, 2),
     "locomo": (0.15, 0, 0),
-    "paraphrases": (1, 0, 2),
+    "paraphrases": (6, 0, 5),
     "small stores": (1, 0.3, 1),
     "few in a large store": (1, 0.3, 1),
+    "follow-ups": (0, 0, 1),
     "strange to a small store": (0, 0, 1),
 }
-USEFUL = 25
+USEFUL = 40  # how many times more it costs to miss a session that was needed than one that is only on topic
 RIDGE = 0.2
 _FOLDS = 5
 _STEPS = 40

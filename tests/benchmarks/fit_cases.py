@@ -71,7 +71,7 @@ def team(folder, model):
             yield Case("foreign", session, project, first_prompt(recorded)[:400])
         stores = _small_stores()
         for store in stores.values():
-            _store(project, store["memories"])
+            _store(project, store["memories"], outputs=store.get("outputs", ()))
         for name, store in stores.items():
             yield from _asked("few in a large store", name, store, len(store["memories"]), project)
 
@@ -143,7 +143,7 @@ def small_stores(folder, model):
     for number, (name, store) in enumerate(_small_stores().items()):
         for count in {_FEWEST_MEMORIES, len(store["memories"])}:
             with _project(model) as project:
-                _store(project, store["memories"][:count])
+                _store(project, store["memories"][:count], outputs=store.get("outputs", ()))
                 for prompt in strange[number::3] if count > _FEWEST_MEMORIES else ():
                     yield Case("strange to a small store", prompt, project, prompt)
                 yield from _asked("small stores", name, store, count, project)
@@ -153,7 +153,10 @@ def _small_stores():
     return tomllib.loads(Path(__file__).with_name("small_stores.toml").read_text())
 
 
-def _store(project, memories, session=None):
+def _store(project, memories, session=None, outputs=()):
+    passing = "".join(f"step {number} ok\n" for number in range(400))
+    for command, line in outputs:
+        project.queue("tool_result", tool="shell", input={"command": command}, result=f"{passing}{line}\n{passing}")
     for memory in memories:
         if len(memory) == 1:
             project.memory.remember(memory[0])
@@ -163,14 +166,19 @@ def _store(project, memories, session=None):
 
 
 def _asked(set_name, name, store, count, project):
-    """Each prompt opens a session, and is also asked after two turns on something else."""
-    stored = json.dumps(store["memories"][:count], ensure_ascii=False)
+    """Each prompt opens a session, and is also asked after two turns on something else. Then the follow-ups."""
+    stored = json.dumps([store["memories"][:count], store.get("outputs")], ensure_ascii=False)
     for session in ("asking", f"busy-{name}"):
         if session != "asking":
             _store(project, _OTHER_WORK, session)
         for prompt, *answers in store["prompts"]:
             wanted = [answer for answer in answers if answer in stored]
             yield Case(set_name, name, project, prompt, answers=wanted, session=session)
+    for number, (*turn, prompt) in enumerate(store.get("follow_ups", ())):
+        session = f"follow-up-{name}-{number}"
+        _store(project, [turn], session)
+        yield Case("follow-ups", name, project, prompt, session=session)
+        project.memory.forget(session_id=session)
 
 
 SETS = (team, next_task, first_lines, locomo, workweek, small_stores)

@@ -170,7 +170,11 @@ FILLER = "".join(f"Step {number} moved a helper into its own module.\n" for numb
 @pytest.mark.parametrize(
     ("prompt", "answer", "is_shown"),
     [
-        ("Tidy up.", f"The broker has a new logo.\n{FILLER}The invoices got a footer.\nOvernight it rained.", False),
+        (
+            "Tidy up.",
+            f"The broker has a new logo.\n{FILLER}The invoices got a footer.\n{FILLER}Overnight it rained.",
+            False,
+        ),
         ("Tidy up.", f"{FILLER}Invoices go through the Pulsar broker overnight.", True),
         ("Rework how invoices travel overnight.", f"{FILLER}The broker is Pulsar.", True),
     ],

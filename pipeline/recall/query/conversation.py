@@ -35,12 +35,12 @@ class Conversation:
         said = (side(store, row, _SIDE_BYTES) for row in turns for side in both)
         self.text = fold(b"\n".join(said).decode(errors="ignore"))
 
-    def share_known(self, query: Query) -> float:
-        """How much of a prompt's weight is not new: someone has said those words, or a tool has printed them."""
+    def known_words(self, query: Query) -> set[Term]:
+        """The keywords of a prompt that are not new: someone has said them, or a tool has printed them."""
         if not self.text:
-            return 0
+            return set()
         said = [term for term in query.keywords[:_MOST_KEYWORDS] if term.needle in self.text]
-        return query.share({*said, *self._printed(query)})
+        return {*said, *self._printed(query)}
 
     def _printed(self, query: Query) -> list[Term]:
         terms = [term for term in query.terms if term in query.keywords]

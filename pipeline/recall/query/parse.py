@@ -99,7 +99,7 @@ class Query:
     @property
     def is_search(self) -> bool:
         """Whether it may be looking for something that only a tool printed."""
-        names_code = any(term.identifier for term in self.every[:_SEARCH_WORDS])
+        names_code = any(term.identifier for term in self.every)
         return len(self.said) <= _SEARCH_WORDS * (3 if names_code else 1)
 
     def share(self, terms: Iterable[Term]) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from membrick.pipeline.checkout.tree import WorkingTree
+from membrick.pipeline.recall.render.block import OVERTAKEN
 from membrick.pipeline.recall.render.excerpt import size
 from membrick.pipeline.recall.render.prose import opening
 from membrick.pipeline.store import sessions
@@ -59,7 +60,7 @@ def _calls_behind(passage: Passage, store: StoreReader | None) -> dict[str, Row]
     row = passage.row
     if row.kind in layout.TOOL_KINDS:
         calls = [] if row.provenance.failed else [row]
-    elif row.kind == layout.TURN and store and not passage.checked_paths:
+    elif row.kind == layout.TURN and store and not passage.checked_paths and passage.role != OVERTAKEN:
         calls = sessions.edits_in_turn(store, row, _MOST_EDITS)[::-1]
     else:
         calls = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from membrick.pipeline.recall.query.parse import Query
-from membrick.pipeline.recall.render.block import Passage
+from membrick.pipeline.recall.render.block import OVERTAKEN, Passage
 from membrick.pipeline.recall.render.excerpt import as_text, passage, side, size
 from membrick.pipeline.recall.render.prose import (
     closing_message,
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Term
     from membrick.pipeline.store.reader import Row, StoreReader
 
-_OVERTAKEN = "said before the above"
-_LAST_WORD_BYTES = 640
 _BETWEEN_BYTES = 260
 _SESSION_BYTES = 300
 _REQUEST_BYTES = 120
@@ -66,7 +64,12 @@ def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, pr
 
 
 def with_sequel(
-    store: StoreReader, shown: Passage, later: list[Row], replies: list[Row], terms: Sequence[Term]
+    store: StoreReader,
+    shown: Passage,
+    later: list[Row],
+    replies: list[Row],
+    terms: Sequence[Term],
+    last_word_bytes: int,
 ) -> list[Passage]:
     """The last word on a matter in full, then what led to it, newest first; then the turns that may bear on it."""
 
@@ -75,10 +78,10 @@ def with_sequel(
             return of_work(store, row, terms, budget, prompt_share)
         return of_memory(store, row, 0, terms, budget)
 
-    group = [worded(row, _LAST_WORD_BYTES, 0.4) for row in later[-1:]]
+    group = [worded(row, last_word_bytes, 0.4) for row in later[-1:]]
     group += [*(worded(row, _BETWEEN_BYTES, 0.65) for row in reversed(later[:-1])), shown]
     for earlier in group[1:]:
-        earlier.role = _OVERTAKEN
+        earlier.role = OVERTAKEN
     for row in replies:
         group.append(worded(row, _BETWEEN_BYTES, 0.65))
         group[-1].role = "next"
@@ -90,7 +93,7 @@ def without(passages: list[Passage], given: Collection[str]) -> list[Passage]:
     """Those that a session has not been given. None is left to point at a passage that is gone."""
     new = [shown for shown in passages if shown.row.id not in given]
     for at, shown in enumerate(new):
-        if shown.role == _OVERTAKEN and not any(above.row.order > shown.row.order for above in new[:at]):
+        if shown.role == OVERTAKEN and not any(above.row.order > shown.row.order for above in new[:at]):
             shown.role = "followed by a later word that you have"
     return new
 

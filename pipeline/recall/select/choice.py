@@ -15,8 +15,12 @@ if TYPE_CHECKING:
 _MOST_PASSAGES = 14
 _MOST_FOR_A_TASK = 3
 _BESIDE_AN_ANSWER = 5.0  # how far below the best score a passage may be
-_BESIDE_A_TASK = 1.0
 _STANDS_ALONE = 0.3  # with more of its weight in the conversation, a question is about the work at hand
+
+
+def wants_passages(query: Query, judged: list[Judged]) -> bool:
+    """Whether a prompt is a question that stands alone. Any other is about work, and wants sessions."""
+    return query.is_question and judged[0].inputs["in the conversation already"] < _STANDS_ALONE
 
 
 def chosen(query: Query, judged: list[Judged]) -> list[Candidate]:
@@ -24,14 +28,14 @@ def chosen(query: Query, judged: list[Judged]) -> list[Candidate]:
     best = max((each.score for each in judged), default=0)
     if best <= 0:
         return []
-    if query.is_question and judged[0].inputs["in the conversation already"] < _STANDS_ALONE:
+    if wants_passages(query, judged):
         near = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER]
-        shown = [each for each in near if each.matched or each.similarity][:_MOST_PASSAGES]
+        shown = near[:_MOST_PASSAGES]
     else:
         by_session: dict[str, Candidate] = {}
         for each in sorted(judged, key=lambda each: -each.score):
             row = each.candidate.row
-            if each.score > (0 if row.kind == layout.NOTE else max(0, best - _BESIDE_A_TASK)):
+            if each.score > 0:
                 by_session.setdefault(row.id if row.kind == layout.NOTE else row.session or row.id, each.candidate)
         shown = list(by_session.values())[:_MOST_FOR_A_TASK]
     surplus = [each for each in shown if each.row.kind in layout.TOOL_KINDS][1:]

@@ -27,6 +27,8 @@ _SESSIONS_FOR_A_TASK = 24
 _BEST_FOR_A_TASK = 4  # by each of the two rankings
 _OPENING_BYTES = 300
 _CONVERSATION_CHARACTERS = 4000
+_STEERING_WORDS = 8
+_UNRELATED_MEANING = 0.1  # stands in for the other memories where there are none
 _TRUNKS = ("", "main", "master")
 
 
@@ -41,16 +43,21 @@ def judge(
     matches = sessions.ranked(query, chosen if query.is_question else usable, store, _SESSIONS_FOR_A_TASK)
     match_of = {each: match for match in matches for each in match.turns}
     chosen += [match.turns[0] for match in matches[:_BEST_FOR_A_TASK] if match.turns[0] not in chosen]
-    of_prompt = score.of_prompt(query, conversation)
+    known = conversation.known_words(query)
+    of_prompt = score.of_prompt(query, known)
     latest_words = conversation.text[-_CONVERSATION_CHARACTERS:].encode()
     whole = sessions.task_of(store, latest_words + b"\n" + query.text) if latest_words else None
     cited = {row.session for row in store.with_ids(asker.given, Where())} - {""}
+    cosines = sorted([_UNRELATED_MEANING, *(each.similarity for each in ranked if each.similarity is not None)])
+    usual_meaning = cosines[(len(cosines) - 1) // 2]
     judged = []
     for each in rank_by_windows(query, store, chosen):
+        if not (each.matched or each.similarity) or _only_steers_alike(query, each, store):
+            continue
         request = sides.prompt_or_input(store, each.row, _OPENING_BYTES).decode(errors="ignore").encode()
         opening = {term for term in analysis.term_counts(request) if not term.startswith("=")}
         match = match_of[each]
-        inputs = of_prompt | score.of_memory(query, each, match, opening)
+        inputs = of_prompt | score.of_memory(query, each, match, opening, known, usual_meaning)
         like_the_whole = whole.cosine(match.vector) if whole else match.cosine
         inputs["session like the conversation"] = math.sqrt(match.cosine * like_the_whole)
         inputs["same branch"] = asker.branch not in _TRUNKS and each.row.provenance.branch == asker.branch
@@ -69,3 +76,19 @@ def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
     has = {term for term in each.matched if term.is_keyword}
     is_told = any(other.row.kind in layout.CONVERSATION_KINDS and has.issubset(other.matched) for other in ranked)
     return not (is_told or row.provenance.changed or layout.is_to_do(row.tool))
+
+
+def _only_steers_alike(query: Query, each: Candidate, store: StoreReader) -> bool:
+    """Whether a short order only repeats words that steered an earlier session, in whatever language.
+
+    Such words stand in a short prompt in the middle of a session, and no answer takes them up.
+    """
+    row = each.row
+    if query.is_question or len(query.said) > _STEERING_WORDS or each.has_identifier:
+        return False
+    if row.kind != layout.TURN or len(sides.prompt_or_input(store, row, _OPENING_BYTES)) > 2 * len(query.text):
+        return False
+    in_answer = analysis.term_counts(sides.answer_or_output(store, row))
+    if any(term.text in in_answer for term in each.keywords):
+        return False
+    return bool(row.session and store.beside(row, Where(session=row.session, kind=layout.TURN), later=False, limit=1))

@@ -14,8 +14,7 @@ from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.pipeline.recall.query.conversation import Conversation
-    from membrick.pipeline.recall.query.parse import Query
+    from membrick.pipeline.recall.query.parse import Query, Term
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.sessions import SessionMatch
 
@@ -28,6 +27,7 @@ with open(WEIGHTS_FILE, "rb") as _file:
 _SMALL_STORE_CHUNKS = 5
 _LARGE_STORE_CHUNKS = 5000
 _STATEMENT_BYTES = 400  # a memory up to this size says one thing
+_SPREAD = 4  # brings a difference of cosines to about the range of the other inputs
 
 
 class Judged:
@@ -41,31 +41,42 @@ class Judged:
         self.score = sum(self.shares.values())
 
 
-def of_prompt(query: Query, conversation: Conversation) -> dict[str, float]:
-    """The inputs that are the same for every memory."""
+def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
+    """The inputs that are the same for every memory. `known` are the keywords that the conversation has."""
     return {
         "base": 1,
-        "in the conversation already": conversation.share_known(query),
+        "in the conversation already": query.share(known),
         "points at the past": not words.LOOKING_BACK.isdisjoint(query.said),
-        "unknown words": query.share(term for term in query.keywords if not term.frequency),
         "store size": math.log(min(max(query.documents, _SMALL_STORE_CHUNKS), _LARGE_STORE_CHUNKS)),
     }
 
 
-def of_memory(query: Query, each: Candidate, match: SessionMatch, opening: set[str]) -> dict[str, float]:
-    """The inputs of one memory and its session. `opening` has the stems at the start of its request."""
+def of_memory(
+    query: Query, each: Candidate, match: SessionMatch, opening: set[str], known: set[Term], usual_meaning: float
+) -> dict[str, float]:
+    """The inputs of one memory and its session. `opening` has the stems at the start of its request.
+
+    Meaning matters most where words fail. It counts above the usual level, since one project's texts are alike.
+    """
     brevity = min(1, _STATEMENT_BYTES / (each.row.size or 1))
+    together = query.share(each.together)
+    unknown = query.share(term for term in query.keywords if not term.frequency)
+    meaning = each.similarity or 0
     return {
-        "words together": query.share(each.together),
+        "words together": together,
         "two words": len(each.together) >= 2,
         "BM25": min(each.text_score / (sum(term.idf for term in query.keywords[:100]) or 1), 1.5),
+        "unknown words": unknown,
         "identifier": each.has_identifier * brevity,
+        "identifier among unknown words": each.has_identifier * brevity * unknown,
+        "identifier with the other words": each.has_identifier * together * query.is_search,
         "opening in the prompt": len(opening & query.stems) / (len(opening) + 2),
         "session size": math.log(1 + len(match.vector.strengths)),
         "words in the session": math.log(1 + match.shared),
         "note": each.row.kind == layout.NOTE,
         "tool output": each.row.kind in layout.TOOL_KINDS,
         "short memory": brevity * (len(each.together) >= 2),
-        "meaning": each.similarity or 0,
-        "meaning of a short memory": (each.similarity or 0) * brevity,
+        "short memory with no new word": brevity * (bool(each.together) and known.issuperset(each.together)),
+        "meaning": meaning,
+        "stands out by meaning": _SPREAD * max(0, meaning - usual_meaning) * brevity * unknown,
     }
