@@ -93,7 +93,7 @@ def test_no_brief_is_promised_while_the_setting_is_off(site):
 def test_each_rule_is_marked_by_whether_the_brief_has_it(site):
     for number in range(12):
         reply = site.post("/remember", text=f"Rule {number}: " + "mind the gap " * 50, pin="on")
-    assert "no room" in reply.words
+    assert "out of the brief" in reply.words
     cards = re.findall("<article.*?</article>", site.get("/rules").body, re.DOTALL)
     marked = {re.search(r"Rule \d+:", card)[0] for card in cards if "not in the brief" not in card}
     assert 0 < len(marked) < len(cards)
