@@ -5,10 +5,8 @@ from __future__ import annotations
 from membrick.config import limits, scopes
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
-from membrick.pipeline.index.reader import IndexReader
-from membrick.pipeline.recall import engine, notices, project_commands
+from membrick.pipeline.recall import notices, project_commands
 from membrick.pipeline.recall.asker import Asker
-from membrick.pipeline.recall.rank.gather import Source
 from membrick.pipeline.recall.render.block import count_entries, joined, recall_block
 from membrick.pipeline.recall.render.excerpt import size
 from membrick.pipeline.recall.render.still_true import check_entries
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
 
     from membrick.pipeline.index.embedder import Embedder
     from membrick.pipeline.recall.brief import Brief
+    from membrick.pipeline.recall.engine import Recall
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import StoreReader
 
@@ -100,7 +99,7 @@ class Answer:
             is_subagent=request["is_subagent"],
         )
         self.reply: Reply = {"context": "", "for_person": [], "injections": []}
-        self.recall: engine.Recall | None = None
+        self.recall: Recall | None = None
         self.brief: Brief | None = None
         self._entries = 0
         self._stores: dict[str, StoreReader] = {}
@@ -216,6 +215,10 @@ class Answer:
 
     def _recalled(self, prompt: str, limit: int) -> tuple[list[Passage], str]:
         """The passages that a prompt recalls from every scope, and the reason."""
+        from membrick.pipeline.index.reader import IndexReader
+        from membrick.pipeline.recall import engine
+        from membrick.pipeline.recall.rank.gather import Source
+
         workspaces = {Workspace(root): store for root, store in self._stores.items()}
         sources = [Source(each, IndexReader(each.index), store, self._embedder) for each, store in workspaces.items()]
         passages, self.recall = engine.recall(prompt, sources, self._asker, limit=limit, now=self._now)

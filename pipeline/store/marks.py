@@ -6,11 +6,10 @@ most one memory that is not superseded. A memory stays superseded when its corre
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from membrick.config.base import times
 from membrick.stages import layout
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 

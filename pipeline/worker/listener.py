@@ -20,7 +20,7 @@ from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import embedder
 from membrick.pipeline.index.reader import IndexReader
-from membrick.pipeline.recall import brief, hints, search  # noqa: F401  # loaded now, so that no asker waits for it
+from membrick.pipeline.recall import brief, engine, hints, search  # noqa: F401  # loaded now, so no asker waits
 from membrick.pipeline.recall.rank.gather import Source
 from membrick.pipeline.recall.request import Answer
 from membrick.pipeline.state import socket_path

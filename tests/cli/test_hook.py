@@ -25,6 +25,11 @@ def imported(code, payload, *args):
     return {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
 
 
+def test_a_hook_that_recalls_by_itself_loads_no_costly_module():
+    code = "import membrick.pipeline.recall.request, membrick.pipeline.recall.engine"
+    assert (imported(code, {}) - imported("pass", {})).isdisjoint({"re", "typing", "json", "pydantic"})
+
+
 def assert_refused(reply, cause):
     assert reply.json == {} and reply.warning.count("\n") == 1 and cause in reply.warning
 
