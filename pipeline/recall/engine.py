@@ -5,16 +5,17 @@ from __future__ import annotations
 from itertools import chain, islice, repeat
 
 from membrick.config import limits, team
-from membrick.pipeline.recall.query.conversation import Conversation
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.query.weigh import weigh
 from membrick.pipeline.recall.rank.gather import gather
 from membrick.pipeline.recall.render import wording
 from membrick.pipeline.recall.render.changed_files import add_changed_files
 from membrick.pipeline.recall.select import choice, overview
+from membrick.pipeline.recall.select.conversation import Conversation
 from membrick.pipeline.recall.select.judge import judge
 from membrick.pipeline.recall.select.outcome import OutcomeFinder
 from membrick.pipeline.recall.select.packing import Packer
+from membrick.pipeline.recall.select.score import TASK
 from membrick.pipeline.store import marks
 from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import Where
@@ -85,7 +86,7 @@ class Recall:
             self.reason = "the prompt asks about a period or a branch" if sessions else "nothing was said then"
             yield from (wording.of_session(self._store, turns) for turns in sessions)
         finder = OutcomeFinder(self._store, {term.text for term in self.query.terms})
-        chosen = choice.chosen(self.query, self.judged)
+        chosen = choice.chosen(self.judged)
         for each in chosen:
             row = each.row if each.row.in_force else marks.live_end(self._store, each.row.id)
             if row and row.kind == layout.TOOL_CALL:
@@ -115,7 +116,7 @@ class Recall:
         most = _MOST_LATER_TURNS if is_best and is_short else 1
         later = [each for each in outcome.later if self._may_recall(each)][-most:]
         replies = outcome.replies[-most:]
-        if choice.wants_passages(self.query, self.judged) or row.kind != layout.TURN:
+        if self.judged[0].read_as != TASK or row.kind != layout.TURN:
             shown = wording.of_memory(self._store, row, offset, terms, _PASSAGE_BYTES)
             return wording.with_sequel(
                 self._store, shown, later, replies, terms, _WORK_BYTES if is_short else _OTHER_WORK_BYTES

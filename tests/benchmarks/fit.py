@@ -16,10 +16,10 @@ from membrick.pipeline.index import embedder
 from membrick.pipeline.index.reader import IndexReader
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.recall.engine import Recall
-from membrick.pipeline.recall.query.conversation import Conversation
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.rank.gather import Source
 from membrick.pipeline.recall.select import score
+from membrick.pipeline.recall.select.conversation import Conversation
 from membrick.pipeline.store.reader import open_for_reading
 
 # The inputs of each reading, with the sign that a weight may have; 0 allows either.
@@ -28,6 +28,7 @@ _BY_WORDS = {
     "store size": -1,
     "in the conversation already": -1,
     "points at the past": 1,
+    "long prompt": 0,
     "unknown words": -1,
     "words together": 1,
     "two words": 1,
@@ -38,7 +39,7 @@ _BY_WORDS = {
     "opening in the prompt": 1,
     "session size": 0,
     "words in the session": 1,
-    "session like the conversation": 1,
+    score.LIKENESS: 1,
     "note": 1,
     "tool output": -1,
     "short memory": 1,
@@ -47,9 +48,9 @@ _BY_WORDS = {
     "session cited already": -1,
 }
 SIGNS = {
-    "question": _BY_WORDS,
+    score.QUESTION: _BY_WORDS,
     score.WITH_MODEL: _BY_WORDS | {"meaning": 1, "stands out by meaning": 1},
-    "task": _BY_WORDS,
+    score.TASK: _BY_WORDS,
 }
 # For each set, what it costs to miss a wanted memory, to give another beside it, and to give one when none is wanted.
 COSTS = {
@@ -57,7 +58,7 @@ COSTS = {
     "questions in mid-work": (0.6, 0, 1),
     "questions": (2.5, 0, 4),
     "foreign": (0, 0, 0.5),
-    "next task": (2, 0, 0.1),
+    "next task": (8, 0, 0.1),
     "first lines": (0.5, 0, 0),
     "chatter": (0, 0, 2),
     "locomo": (0.15, 0, 0),
@@ -103,7 +104,7 @@ def _example(case, workspace, model):
         source = Source(workspace, IndexReader(workspace.index), store, model)
         recall = Recall(Query(case.prompt, times.now()), source, asker)
         recall.score_candidates(Conversation(store, source.index, asker))
-        read_as = score.WITH_MODEL if model else recall.query.read_as
+        read_as = score.WITH_MODEL if model else next((each.read_as for each in recall.judged), score.TASK)
         judged = [each for each in recall.judged if each.read_as == read_as]
         rows = [each.candidate.row for each in judged]
         wanted = [row.session in case.sessions for row in rows]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from membrick.pipeline.recall.select.score import LIKENESS, TASK
 from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.pipeline.recall.query.parse import Query
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.select.outcome import Outcome
     from membrick.pipeline.recall.select.score import Judged
@@ -15,31 +15,31 @@ if TYPE_CHECKING:
 _MOST_PASSAGES = 14
 _MOST_FOR_A_TASK = 3
 _BESIDE_AN_ANSWER = 5.0  # how far below the best score a passage may be
-_STANDS_ALONE = 0.3  # with more of its weight in the conversation, a question is about the work at hand
 
 
-def wants_passages(query: Query, judged: list[Judged]) -> bool:
-    """Whether a prompt is a question that stands alone. Any other is about work, and wants sessions."""
-    return query.is_question and judged[0].inputs["in the conversation already"] < _STANDS_ALONE
-
-
-def chosen(query: Query, judged: list[Judged]) -> list[Candidate]:
+def chosen(judged: list[Judged]) -> list[Candidate]:
     """Nothing unless one scores above 0. Then a question gets the passages near it, and a task the best sessions."""
     best = max((each.score for each in judged), default=0)
     if best <= 0:
         return []
-    if wants_passages(query, judged):
-        near = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER]
-        shown = near[:_MOST_PASSAGES]
+    if judged[0].read_as == TASK:
+        shown = _for_a_task([each for each in judged if each.score > 0])
     else:
-        by_session: dict[str, Candidate] = {}
-        for each in sorted(judged, key=lambda each: -each.score):
-            row = each.candidate.row
-            if each.score > 0:
-                by_session.setdefault(row.id if row.kind == layout.NOTE else row.session or row.id, each.candidate)
-        shown = list(by_session.values())[:_MOST_FOR_A_TASK]
+        shown = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER][:_MOST_PASSAGES]
     surplus = [each for each in shown if each.row.kind in layout.TOOL_KINDS][1:]
     return [each for each in shown if each not in surplus]
+
+
+def _for_a_task(worthy: list[Judged]) -> list[Candidate]:
+    """The notes, then the best turn of each of the sessions that are most like the task."""
+    worthy = sorted(worthy, key=lambda each: -each.score)
+    notes = [each.candidate for each in worthy if each.candidate.row.kind == layout.NOTE]
+    by_session: dict[str, Judged] = {}
+    for each in worthy:
+        if each.candidate not in notes:
+            by_session.setdefault(each.candidate.row.session or each.candidate.row.id, each)
+    alike = sorted(by_session.values(), key=lambda each: -each.inputs[LIKENESS])
+    return [*notes, *(each.candidate for each in alike)][:_MOST_FOR_A_TASK]
 
 
 def note_on(outcome: Outcome, ranked: list[Candidate]) -> Row | None:

@@ -16,10 +16,10 @@ from membrick.stages import layout
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.recall.asker import Asker
-    from membrick.pipeline.recall.query.conversation import Conversation
     from membrick.pipeline.recall.query.parse import Query
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.sessions import SessionMatch
+    from membrick.pipeline.recall.select.conversation import Conversation
     from membrick.pipeline.store.reader import StoreReader
 
 _PASSAGES_FOR_A_QUESTION = 16
@@ -59,7 +59,7 @@ def judge(
         match = match_of[each]
         inputs = of_prompt | score.of_memory(query, each, match, opening, known, usual_meaning)
         like_the_whole = whole.cosine(match.vector) if whole else match.cosine
-        inputs["session like the conversation"] = math.sqrt(match.cosine * like_the_whole)
+        inputs[score.LIKENESS] = math.sqrt(match.cosine * like_the_whole)
         inputs["same branch"] = asker.branch not in _TRUNKS and each.row.provenance.branch == asker.branch
         inputs["session cited already"] = each.row.session in cited
         judged.append(Judged(query, each, inputs))

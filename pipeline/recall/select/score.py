@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.recall.rank.sessions import SessionMatch
 
+TASK = "task"
+QUESTION = "question"
 WITH_MODEL = "question, with the model"
+LIKENESS = "session like the conversation"
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
 with open(WEIGHTS_FILE, "rb") as _file:
     WEIGHTS: dict[str, dict[str, float]] = jsontext.loads(_file.read())
@@ -26,17 +29,22 @@ with open(WEIGHTS_FILE, "rb") as _file:
 # The weights were fitted on stores between these sizes.
 _SMALL_STORE_CHUNKS = 5
 _LARGE_STORE_CHUNKS = 5000
+_STANDS_ALONE = 0.3  # with more of its weight in the conversation, a question is about the work at hand
+_LONG_PROMPT_KEYWORDS = 60
 _STATEMENT_BYTES = 400  # a memory up to this size says one thing
 _SPREAD = 4  # brings a difference of cosines to about the range of the other inputs
 
 
 class Judged:
-    """A candidate with its score, and with each input's share in it."""
+    """A candidate with its score, and with each input's share in it. Each reading of a prompt has its own weights."""
 
     def __init__(self, query: Query, candidate: Candidate, inputs: dict[str, float]) -> None:
         self.candidate = candidate
         self.inputs = inputs
-        self.read_as = query.read_as if candidate.similarity is None else WITH_MODEL
+        self.read_as = TASK
+        stands_alone = inputs["in the conversation already"] < _STANDS_ALONE or inputs["points at the past"]
+        if query.is_question and stands_alone:
+            self.read_as = QUESTION if candidate.similarity is None else WITH_MODEL
         self.shares = {name: weight * inputs[name] for name, weight in WEIGHTS[self.read_as].items()}
         self.score = sum(self.shares.values())
 
@@ -47,6 +55,7 @@ def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
         "base": 1,
         "in the conversation already": query.share(known),
         "points at the past": not words.LOOKING_BACK.isdisjoint(query.said),
+        "long prompt": min(1, len(query.keywords) / _LONG_PROMPT_KEYWORDS),
         "store size": math.log(min(max(query.documents, _SMALL_STORE_CHUNKS), _LARGE_STORE_CHUNKS)),
     }
 
