@@ -1,7 +1,9 @@
 """What earlier releases stored. The archives hold a store, a ledger and an inbox file. Never remake them."""
 
+import gzip
 import json
 import resource
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -52,7 +54,7 @@ def assert_whole(project, number=1):
     assert exported == expected and sql(project, "PRAGMA user_version") == [(FORMAT,)]
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_released_store_and_queue_open_whole(cold, number):
     assert_whole(enabled_release(cold, number), number)
     assert "25 MB" in cold.memory.recall("What is the upload limit?")
@@ -100,11 +102,30 @@ def test_a_migration_that_has_no_room_finishes_later(cold):
     assert_whole(cold)
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_released_export_imports_whole(cold, number):
     lines = (FIXTURES / f"format-{number}/export.jsonl").read_text().splitlines()
     assert not cold.memory.import_lines(lines).problems
     assert_whole(cold, number)
+
+
+def test_a_released_backup_restores_whole(project, tmp_path):
+    (tmp_path / "backup").write_bytes(gzip.decompress((FIXTURES / "format-3/backup.gz").read_bytes()))
+    project.run("repair", "--from", tmp_path / "backup", "--yes")
+    assert_whole(project, 3)
+
+
+def test_a_released_sync_file_arrives_whole(project, tmp_path):
+    shutil.copytree(FIXTURES / "format-3/sync", tmp_path / "sync")
+    project.run("sync", tmp_path / "sync")
+    assert_whole(project, 3)
+
+
+def test_a_released_team_note_is_a_rule(project):
+    (project.root / ".membrick-team/notes").mkdir(parents=True)
+    shutil.copy(FIXTURES / "format-3/team-note.md", project.root / ".membrick-team/notes")
+    project.run("team", "on")
+    assert "Review each migration in pairs." in project.text("brief")
 
 
 @pytest.mark.parametrize("number", [1, 2])
