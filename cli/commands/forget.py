@@ -52,7 +52,7 @@ def forget(
         raise
     _print_count(count, as_json)
     warn_of_lost_backups(service, backed_up)
-    for path in service.team_files_holding(matching) if matching else ():
+    for path in service._team_files_holding(matching) if matching else ():
         output.warn(f"{path} has this text too. It is a team note: edit or delete the file.")
 
 

@@ -50,7 +50,7 @@ def erase(
     """Erase a project's memory, its settings, and every copy that Membrick made of them on this machine."""
     service = service_at(root)
     if not yes:
-        for copy in service.project_copies(path):
+        for copy in service._project_copies(path):
             output.warn(f"to erase: {copy}")
         output.confirm("Erase this project's memory, settings and backups for good?")
     erased = service.erase_project(path)

@@ -94,7 +94,7 @@ class Recall:
             if row is None or packer.has(row.id) or packer.room < min(row.size, _LEAST_ROOM_BYTES) + _HEADING_BYTES:
                 continue
             outcome = self._outcome(finder, row)
-            if note := choice.note_on(outcome, self.ranked):
+            if note := choice.note_on(outcome, each, self.ranked):
                 outcome = self._outcome(finder, note)
             offset = each.offset if outcome.row is each.row else 0
             if group := self._worded(outcome, offset, is_best=each is chosen[0]):

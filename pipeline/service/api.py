@@ -481,7 +481,7 @@ class MemoryService:
         return team_notes.status(self._workspace)
 
     @translated()
-    def team_files_holding(self, text: str) -> builtins.list[str]:
+    def _team_files_holding(self, text: str) -> builtins.list[str]:
         """The team's notes that have this text, which `forget` cannot reach."""
         return team_notes.files_holding(self._workspace, text)
 
@@ -530,7 +530,7 @@ class MemoryService:
         )
 
     @translated()
-    def project_copies(self, root: str | os.PathLike[str]) -> builtins.list[str]:
+    def _project_copies(self, root: str | os.PathLike[str]) -> builtins.list[str]:
         """The paths that `erase_project` would remove."""
         from membrick.pipeline.service.sharing import projects
 

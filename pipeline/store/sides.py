@@ -31,4 +31,4 @@ def answer_or_output(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> b
     """The end of the answer or the outcome, which is where either concludes."""
     if row.reply_at is None:
         return b""
-    return layout.without_labels(between(store, row, max(row.reply_at, row.size - most), row.size)).strip()
+    return layout.without_label(between(store, row, max(row.reply_at, row.size - most), row.size)).strip()

@@ -21,6 +21,7 @@ COMMANDS = {
 PRINT_NO_DATA = {
     *"install uninstall enable disable demo ui pin unpin hide restore hook serve worker".split(),
     *("queue retry", "queue discard", "scripts allow", "scripts deny"),
+    *("rules keep", "rules drop", "team on", "team off"),
 }
 
 
@@ -83,7 +84,7 @@ def test_each_link_in_the_docs_leads_somewhere():
         return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
     broken = []
-    for page in [TOP / "README.md", *TOP.glob("docs/*.md")]:
+    for page in [TOP / "README.md", *TOP.glob("docs/**/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
@@ -96,7 +97,7 @@ def test_each_setting_tool_and_public_method_is_in_the_docs():
     assert [
         f"{section}.{key}" for section, keys in DEFAULTS.items() for key in keys if f"`{section}.{key}`" not in page
     ] == []
-    page = (TOP / "docs/commands.md").read_text()
+    page = (TOP / "docs/commands.md").read_text() + (TOP / "docs/python.md").read_text()
     names = [*tools.TOOLS, *(name for name in dir(membrick.MemoryService) if not name.startswith("_"))]
     assert [name for name in names if f"`{name}(" not in page] == []
     assert [name for name in membrick.__all__ if f"`{name}`" not in page] == []

@@ -1,5 +1,7 @@
 """A task that needs an earlier decision gets the decision, and not the first idea."""
 
+import json
+
 import pytest
 
 from support.hosts import Agent
@@ -99,3 +101,18 @@ def test_a_later_sessions_amendment_comes_first(project):
     hold(project, "second", [AMENDMENT])
     before_the_older_ones = told(project, CREDIT_NOTES).partition("UUID")[0].partition("KL-2026-000123")[0]
     assert "KL-00000123" in before_the_older_ones
+
+
+@pytest.mark.parametrize(
+    ("note", "is_turn_given"),
+    [("Decision: the upload limit is 25 MB.", False), ("Decision: each upload is scanned for viruses.", True)],
+    ids=["it answers", "it is on another matter"],
+)
+def test_a_note_takes_the_place_of_its_turn_only_if_it_answers(project, note, is_turn_given):
+    hold(project, "first", [("Why do big uploads fail?", "The upload limit is 25 MB now, and I scan for viruses.")])
+    (turn,) = project.memory.list()
+    line = {"source": "decision", "content": note, "details": {"author": "agent", "evidence": [turn.id]}}
+    project.memory.import_lines([json.dumps(line)])
+    block = told(project, "What is the upload limit?")
+    assert "25 MB" in block
+    assert (turn.id in block) == is_turn_given

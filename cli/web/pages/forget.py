@@ -38,7 +38,7 @@ def look(visit: Visit) -> Response:
         words=words,
         before=None if preview.selection.before is None else as_datetime(preview.selection.before),
         matches=visit.service._matches([event.id for event in page.items], words) if words else {},
-        team_files=visit.service.team_files_holding(words) if words else [],
+        team_files=visit.service._team_files_holding(words) if words else [],
     )
 
 

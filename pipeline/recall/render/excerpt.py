@@ -29,7 +29,7 @@ def excerpt(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], bu
     labels = ("User: ", "Assistant: ") if row.kind == layout.TURN else ("Input: ", "Result: ")
     if second.startswith(layout.LABELS["error"]):
         labels = labels[0], "Error: "
-    asked, answered = (as_text(layout.without_labels(side)) for side in (first, second))
+    asked, answered = (as_text(layout.without_label(side)) for side in (first, second))
     room = budget - len("\n".join(labels))
     opening = passage(asked, terms, max(room // 3, room - size(answered)))
     reply = passage(answered, terms, room - size(opening), with_ending=row.kind == layout.TURN)

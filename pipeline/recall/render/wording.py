@@ -135,8 +135,8 @@ def of_summary(store: StoreReader, row: Row, budget: int) -> Passage:
 def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
     reply_at = row.size if row.reply_at is None else row.reply_at
     first, second = (side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
-    prompt = as_text(typed_words(layout.without_labels(first)))
-    answer = as_text(layout.without_labels(second))
+    prompt = as_text(typed_words(layout.without_label(first)))
+    answer = as_text(layout.without_label(second))
     if size(answer) > _PASSAGE_OF_WORK:
         answer = without_narration(answer)
     prompt = passage(prompt, terms, max(budget // 3, budget - size(answer)))
@@ -161,7 +161,7 @@ def _is_unset_field(line: str, terms: Sequence[Term]) -> bool:
 def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
     paths = row.provenance.paths
     output = side(store, row, (row.reply_at or 0, row.size), offset, terms)
-    lines = [line.strip() for line in as_text(layout.without_labels(output)).splitlines()]
+    lines = [line.strip() for line in as_text(layout.without_label(output)).splitlines()]
     while len(lines) > 1 and _is_unset_field(lines[-1], terms):
         lines.pop()
     about_file = [line for line in lines if not any(line.endswith(path) for path in paths)]

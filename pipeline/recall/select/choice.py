@@ -42,11 +42,16 @@ def _for_a_task(worthy: list[Judged]) -> list[Candidate]:
     return [*notes, *(each.candidate for each in alike)][:_MOST_FOR_A_TASK]
 
 
-def note_on(outcome: Outcome, ranked: list[Candidate]) -> Row | None:
-    """The note that was written from one of these turns, if the prompt finds it too. It is given in their place."""
+def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row | None:
+    """The decision note that was written from one of these turns, if the prompt finds it too. It takes their place.
+
+    One word in common is not enough, since a turn may hold more than its note. A rule only quotes its turn.
+    """
     told = {row.id for row in (outcome.row, *outcome.later, *outcome.replies)}
-    notes = (each.row for each in ranked if each.row.kind == layout.NOTE and each.row.in_force and each.keywords)
-    return next((note for note in notes if not told.isdisjoint(note.details.get("evidence", ()))), None)
+    enough = 2 if len(found.keywords) > 1 else 1
+    notes = (each.row for each in ranked if each.row.kind == layout.NOTE and len(each.keywords) >= enough)
+    decisions = (note for note in notes if note.in_force and not note.pinned)
+    return next((note for note in decisions if not told.isdisjoint(note.details.get("evidence", ()))), None)
 
 
 def reason(judged: list[Judged]) -> str:

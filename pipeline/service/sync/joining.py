@@ -4,13 +4,13 @@ import os
 import re
 import secrets
 import socket
-import subprocess
 from contextlib import suppress
 
 from membrick.config import scopes, team, user
 from membrick.config.base import disk, gitdir
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import FOLDER, Workspace
+from membrick.pipeline.checkout.git import Git
 from membrick.pipeline.service.sync import folder
 from membrick.pipeline.state.sync_link import Link, Project
 from membrick.stages.identity import short_hash
@@ -107,16 +107,9 @@ def _signs(root: str) -> list[str]:
     """Hashes of the repository's first commits and remotes, each with the workspace's place in it."""
     if (top := gitdir.enclosing_checkout(root)) is None:
         return []
-    commits = _git(root, "rev-list", "--max-parents=0", "HEAD", "--")
-    urls = [line.partition(" ")[2] for line in _git(root, "config", "--get-regexp", r"^remote\..*\.url$")]
+    git = Git(top, _GIT_SECONDS)
+    commits = git.output("rev-list", "--max-parents=0", "HEAD", "--").split()
+    settings = git.output("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
+    urls = [line.partition(" ")[2] for line in settings]
     remotes = [_BEFORE_THE_HOST.sub("", url.lower()).replace(":", "/").rstrip("/").removesuffix(".git") for url in urls]
     return [short_hash(sign, root.removeprefix(top)) for sign in (*remotes, *commits)][:_MOST_SIGNS]
-
-
-def _git(root: str, *args: str) -> list[str]:
-    """The lines that git prints; none if it fails or is missing."""
-    try:
-        done = subprocess.run(["git", "-C", root, *args], capture_output=True, timeout=_GIT_SECONDS, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return []
-    return done.stdout.decode(errors="replace").splitlines()
