@@ -93,8 +93,10 @@ def examples_of(case, workspace):
     """The case by words, and a question also with the model if its store has one."""
     model = embedder.for_workspace(workspace)
     query = Query(case.prompt, times.now())
-    yield _example(case, workspace, None)
-    if model and query.is_question:
+    by_words = _example(case, workspace, None)
+    yield by_words
+    is_follow_up = bool(by_words.inputs) and by_words.read_as == score.TASK
+    if model and query.is_question and not is_follow_up:
         yield _example(case, workspace, model)
 
 
