@@ -12,6 +12,7 @@ def main() -> None:
     system.detach()
     workspace = Workspace(sys.argv[1])
     worker_lock.sign(0, **disk.read_state(worker_lock.path(workspace)), pid=os.getpid())
+    sys.modules["rich"] = None  # type: ignore[assignment]  # structlog would load it for a terminal: 6 MB, never used
     from membrick.pipeline.worker.on_demand import serve  # the slow imports come once status can name this process
 
     serve(workspace, 0, sys.argv[2])
