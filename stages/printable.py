@@ -15,6 +15,7 @@ _DIRECTION_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _INVISIBLE = range(0xE0000, 0xE01F0)
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_OVERRIDES, *_INVISIBLE])
 _ZERO_WIDTH = dict.fromkeys([0xAD, *range(0x200B, 0x2010), *range(0x2060, 0x2065), 0xFEFF])
+_ASCII = bytes(range(128))
 _TAGS = ("membrick-memory", "hook_context", "system-reminder", "system_reminder")
 _TAG_WITHIN_CHARACTERS = 80
 
@@ -46,7 +47,7 @@ def for_an_agent(value: T) -> T:
 
 
 def _may_hold_invisible(text: str) -> bool:
-    return not text.isascii() and ord(max(text)) >= _INVISIBLE.start
+    return not text.isascii() and b"\xf3" in encode(text)  # in UTF-8, each of them starts with this byte
 
 
 def _names_a_tag(after_bracket: str) -> bool:
@@ -60,8 +61,10 @@ def fold(text: str) -> str:
         return text.lower()
     from unicodedata import normalize
 
-    accented = (char for char in set(text) if "\xc0" <= char < "\u0370" or "\u1e00" <= char < "\u1f00")
-    return text.translate({ord(char): normalize("NFD", char)[0] for char in accented}).lower()
+    for char in set(encode(text).translate(None, _ASCII).decode()):
+        if "\xc0" <= char < "\u0370" or "\u1e00" <= char < "\u1f00":
+            text = text.replace(char, normalize("NFD", char)[0])  # many times faster than `translate`
+    return text.lower()
 
 
 def to_json(value: object, indent: int | None = None) -> str:

@@ -92,12 +92,12 @@ _NO_SUBJECT = STOP.union(
     _words("""things everything tasks task items work project branch current currently quick quickly bring give tell
     show remind go going back today exactly anyway want need like know"""),
 )
-_LONGEST_RESUMING = 30  # words
+LONGEST_RESUMING = 30  # words
 
 
 def asks_to_resume(said: list[str]) -> bool:
     """Whether a prompt's words ask how work stands. A reason may follow, as in "where were we? I was away"."""
-    if len(said) > _LONGEST_RESUMING or {"recap", "yesterday"} <= set(said):  # that asks about the day
+    if len(said) > LONGEST_RESUMING or {"recap", "yesterday"} <= set(said):  # that asks about the day
         return False
     if said[:1] in (["where"], ["catch"]) and "i" in said[3:]:
         said = said[: said.index("i", 3)]

@@ -93,11 +93,13 @@ class Recall:
                 row = self._store.twin(row) or row
             if row is None or packer.has(row.id) or packer.room < min(row.size, _LEAST_ROOM_BYTES) + _HEADING_BYTES:
                 continue
-            outcome = self._outcome(finder, row)
+            is_best = each is chosen[0]
+            is_quick = not is_best and row.size > _SHORT_TURN_BYTES
+            outcome = finder.in_session(row) if is_quick else self._outcome(finder, row)
             if note := choice.note_on(outcome, each, self.ranked):
                 outcome = self._outcome(finder, note)
             offset = each.offset if outcome.row is each.row else 0
-            if group := self._worded(outcome, offset, is_best=each is chosen[0]):
+            if group := self._worded(outcome, offset, is_best=is_best):
                 yield group
             else:
                 self.reason = _GIVEN_ALREADY
@@ -106,7 +108,7 @@ class Recall:
         period = self.query.period
         if self._is_team or row.kind in layout.TOOL_KINDS or (period and period.start <= row.created_at < period.end):
             return finder.in_session(row)
-        return finder.anywhere(row, self._source.index, [each.row for each in self.ranked[:_MAY_AMEND]])
+        return finder.anywhere(row, self._source.index, self.ranked[:_MAY_AMEND])
 
     def _worded(self, outcome: Outcome, offset: int, *, is_best: bool) -> list[Passage]:
         """A memory and its sequel. Beside the best session, another gets few words."""

@@ -141,18 +141,12 @@ class Answer:
     def _branch_asked_about(self, prompt: str) -> str:
         """The branch in a prompt such as "where did we leave the NAME branch?", if some session worked on it."""
         project = self._project
-        if project is None or not project.is_migrated or len(prompt) > _RESUMING_CHARACTERS:
+        said = [word.strip("`'\"?.,!") for word in prompt.split(maxsplit=words.LONGEST_RESUMING)]
+        if project is None or not project.is_migrated or len(said) > words.LONGEST_RESUMING:
             return ""
-        said = [word.strip("`'\"?.,!") for word in prompt.split()]
-        for name in said:
-            rest = analysis.words_in(" ".join(word for word in said if word not in (name, "branch")))
-            is_named_as_branch = "branch" in said or not name.isalpha()
-            if (
-                name
-                and is_named_as_branch
-                and words.asks_to_resume([*rest, "off"])
-                and session_list.has_branch(project, name)
-            ):
+        for name in (name for name in said if name and ("branch" in said or not name.isalpha())):
+            rest = " ".join(word for word in said if word not in (name, "branch"))
+            if words.asks_to_resume([*analysis.words_in(rest), "off"]) and session_list.has_branch(project, name):
                 return name
         return ""
 

@@ -33,7 +33,6 @@ _BY_WORDS = {
     "words together": 1,
     "two words": 1,
     "BM25": 1,
-    "identifier": 1,
     "identifier among unknown words": 1,
     "identifier with the other words": 1,
     "opening in the prompt": 1,

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.select.score import Judged
     from membrick.pipeline.store.reader import Row
 
-_MOST_PASSAGES = 14
 _MOST_FOR_A_TASK = 3
 _BESIDE_AN_ANSWER = 5.0  # how far below the best score a passage may be
 
@@ -25,7 +24,7 @@ def chosen(judged: list[Judged]) -> list[Candidate]:
     if judged[0].read_as == TASK:
         shown = _for_a_task([each for each in judged if each.score > 0])
     else:
-        shown = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER][:_MOST_PASSAGES]
+        shown = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER]
     surplus = [each for each in shown if each.row.kind in layout.TOOL_KINDS][1:]
     return [each for each in shown if each not in surplus]
 

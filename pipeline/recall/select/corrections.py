@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from itertools import pairwise
 
 from membrick.pipeline.index import analysis, words
@@ -15,6 +16,7 @@ _SAME_MATTER = 0.3  # a share of a turn's subjects
 _SAME_STATEMENT = 0.4
 _STILL_ASKED = 0.6
 _ADVISING = frozenset("suggest recommend propose would could should option options consider".split())
+_NO_NAMES = words.STOP | words.CHANGE
 _EMPTY = frozenset(analysis.stems(list(words.STEERING)))
 
 
@@ -28,15 +30,20 @@ class Statement:
         self.ends_asking = "?" in answer[-120:] or "？" in answer[-120:]
         self.advises = not _ADVISING.isdisjoint(self.words[len(self.said) :])
         self.objects = not self.asks and not words.OBJECTION.isdisjoint(self.said[:_TERSE_WORDS])
-        self.numbers = {word for word in self.words if word[0].isdigit()}
-        self.stems = [
-            "" if word in words.STOP or word in words.CHANGE or word[0].isdigit() else stem
-            for word, stem in zip(self.words, analysis.stems(self.words), strict=True)
-        ]
-        self.raised = set(self.stems[: len(self.said)]) - _EMPTY - {""}
-        self.answered = set(self.stems[len(self.said) :]) - _EMPTY - {""}
+        self.raised = _subjects(self.said)
+        self.answered = _subjects(self.words[len(self.said) :])
         self.subjects = self.raised | self.answered
         self.is_long = len(self.subjects) > _FEW_SUBJECTS
+
+    @cached_property
+    def numbers(self) -> set[str]:
+        return {word for word in self.words if word[0].isdigit()}
+
+    @cached_property
+    def stems(self) -> list[str]:
+        """Each word's stem, or "" for one that can name nothing."""
+        pairs = zip(self.words, analysis.stems(self.words), strict=True)
+        return ["" if word in _NO_NAMES or word[0].isdigit() else stem for word, stem in pairs]
 
     def qualifiers(self) -> set[tuple[str, str]]:
         """Pairs such as (limit, upload), from "upload limit" or "limit for the uploads"."""
@@ -71,8 +78,13 @@ def goes_on(reply: Statement, matter: set[str]) -> bool:
 
 def drifts(reply: Statement, first: Statement, asked: set[str]) -> bool:
     """Whether a turn leaves what was asked of the `first`. Any two long stretches of one job have words in common."""
+    return (first.is_long or reply.is_long) and leaves(reply.subjects, first, asked)
+
+
+def leaves(stems: set[str], first: Statement, asked: set[str]) -> bool:
+    """Whether these stems hold too few of those that the prompt shares with the `first`."""
     wanted = first.subjects & asked
-    return (first.is_long or reply.is_long) and len(reply.subjects & wanted) <= _STILL_ASKED * len(wanted)
+    return len(stems & wanted) <= _STILL_ASKED * len(wanted)
 
 
 def may_reply(reply: Statement, turn: Statement) -> bool:
@@ -114,6 +126,10 @@ def is_rival(later: Statement, earlier: Statement, asked: set[str]) -> bool:
         return True
     heads = {head for head, word in earlier.qualifiers() if word in asked and word not in later.stems}
     return any(head in heads and word not in {*earlier.stems, *asked} for head, word in later.qualifiers())
+
+
+def _subjects(said: list[str]) -> set[str]:
+    return set(analysis.stems([word for word in set(said) - _NO_NAMES if not word[0].isdigit()])) - _EMPTY - {""}
 
 
 def _share(some: set[str], statement: Statement) -> float:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.select.conversation import Conversation
     from membrick.pipeline.store.reader import StoreReader
 
-_PASSAGES_FOR_A_QUESTION = 16
-_SESSIONS_FOR_A_TASK = 24
+_PASSAGES_FOR_A_QUESTION = 10
+_MOST_SESSIONS = 24
 _BEST_FOR_A_TASK = 4  # by each of the two rankings
 _OPENING_BYTES = 300
 _CONVERSATION_CHARACTERS = 4000
@@ -40,7 +40,9 @@ def judge(
     if not usable:
         return [], []
     chosen = usable[: _PASSAGES_FOR_A_QUESTION if query.is_question else _BEST_FOR_A_TASK]
-    matches = sessions.ranked(query, chosen if query.is_question else usable, store, _SESSIONS_FOR_A_TASK)
+    most_sessions = min(max(len(query.keywords), len(chosen)), _MOST_SESSIONS)  # few words cannot tell many apart
+    others = [] if query.is_question else [each for each in usable[len(chosen) :] if _is_quick_to_compare(each)]
+    matches = sessions.ranked(query, chosen + others, store, most_sessions)
     match_of = {each: match for match in matches for each in match.turns}
     chosen += [match.turns[0] for match in matches[:_BEST_FOR_A_TASK] if match.turns[0] not in chosen]
     known = conversation.known_words(query)
@@ -64,6 +66,11 @@ def judge(
         inputs["session cited already"] = each.row.session in cited
         judged.append(Judged(query, each, inputs))
     return judged, matches
+
+
+def _is_quick_to_compare(each: Candidate) -> bool:
+    """A session's vector is stored, and a note's is soon made. Any other memory's takes as long as a search."""
+    return each.row.kind in (layout.TURN, layout.NOTE)
 
 
 def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:

@@ -14,6 +14,7 @@ from membrick.stages import layout
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.store.reader import Row, StoreReader
 
 _PROMPT_BYTES = 600  # a longer prompt is a task or a paste, and no amendment
@@ -65,7 +66,7 @@ class OutcomeFinder:
             skipped = 0
         return outcome
 
-    def anywhere(self, row: Row, index: IndexReader, found: list[Row]) -> Outcome:
+    def anywhere(self, row: Row, index: IndexReader, found: list[Candidate]) -> Outcome:
         """The same, with what amends it later. The prompt has `found` some; its own rare words find the others."""
         outcome = self.in_session(row)
         earlier = self._statement(row)
@@ -74,7 +75,12 @@ class OutcomeFinder:
         proposed = earlier.answered if earlier.advises and not earlier.is_long else set()
         rare = {stem for stem in proposed if is_rare(index.frequency(WORDS, stem) // 2, index.documents)}
         chunks = index.best([(WORDS, {stem: 1.0}) for stem in rare], _SEARCHED, talk_only=True) if rare else {}
-        others = {each.order: each for each in (*found, *(each for *_, each in self._store.owners(chunks, Where())))}
+        rows = [each for *_, each in self._store.owners(chunks, Where())]
+        for each in found:
+            # The index has told which words it has, which spares reading most of them.
+            if not (earlier.is_long and corrections.leaves({term.text for term in each.matched}, earlier, self._asked)):
+                rows.append(each.row)
+        others = {each.order: each for each in rows}
         for _, other in sorted(others.items(), reverse=True):
             if other.order > last.order and self._amends(other, earlier, matter, rare):
                 outcome.later += [other, *self.in_session(other).later]

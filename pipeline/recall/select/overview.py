@@ -23,9 +23,16 @@ def sessions_asked_about(query: Query, store: StoreReader, may_recall: Callable[
         return None
     clause = _first_clause(query.prompt)
     names = [word.strip("`'\"?.,!") for word in clause]
-    may_be_branch = (name for name in names if name and store.is_migrated and ("branch" in names or not name.isalpha()))
-    branch = next((name for name in may_be_branch if session_list.has_branch(store, name)), "")
-    rest = Query(" ".join(word for word, name in zip(clause, names, strict=True) if name != branch), query.now)
+    branch = ""
+    rest = Query(" ".join(clause), query.now)
+    for name in names if store.is_migrated else ():
+        if name and ("branch" in names or not name.isalpha()):
+            without = Query(
+                " ".join(word for word, other in zip(clause, names, strict=True) if other != name), query.now
+            )
+            if without.is_chatter and session_list.has_branch(store, name):  # in this order, as the second is slow
+                branch = name
+                rest = without
     if not (branch or rest.period) or not rest.is_chatter:
         return None
     start, end = (rest.period.start, rest.period.end) if rest.period else (0, 2**62)

@@ -76,7 +76,6 @@ def of_memory(
         "two words": len(each.together) >= 2,
         "BM25": min(each.text_score / (sum(term.idf for term in query.keywords[:100]) or 1), 1.5),
         "unknown words": unknown,
-        "identifier": each.has_identifier * brevity,
         "identifier among unknown words": each.has_identifier * brevity * unknown,
         "identifier with the other words": each.has_identifier * together * query.is_search,
         "opening in the prompt": len(opening & query.stems) / (len(opening) + 2),
