@@ -1,8 +1,9 @@
 import json
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import anyio
 import pytest
@@ -13,6 +14,7 @@ from membrick.cli.hosts.cline import callers
 from membrick.cli.hosts.cline.hook import HOST as CLINE
 from membrick.cli.mcp import greeting, tools
 from membrick.pipeline.service.notes import adding
+from membrick.pipeline.store.reader import FORMAT
 from support.project import MEMBRICK, Project, wait_for
 
 pytestmark = pytest.mark.anyio
@@ -211,6 +213,20 @@ def test_a_model_cannot_change_a_pinned_note(project):
         with pytest.raises(MembrickError, match="only the user"):
             tools.parse(name, arguments).run(project.memory)
     assert [(line["content"], "hidden" in line) for line in project.exported()] == [("never push to main", False)]
+
+
+def test_a_models_note_is_given_as_an_agents(project):
+    tools.parse("add_memory", {"content": "The zebra crossing is by the shop."}).run(project.memory)
+    assert "an agent's note" in project.ask("Where is the zebra crossing?")
+
+
+async def test_an_open_server_asks_for_a_restart_once_a_later_release_has_migrated_the_store(project):
+    project.memory.remember("A zebra.")
+    async with client(project) as server:
+        await call(server, "search", query="zebra")
+        with closing(sqlite3.connect(project.workspace.store)) as store:
+            store.execute(f"PRAGMA user_version = {FORMAT + 1}")
+        assert "Restart your agent" in await refusal(server, "search", query="zebra")
 
 
 def test_a_model_can_neither_write_nor_change_a_note_for_all_projects(project):
