@@ -62,7 +62,8 @@ class Row:
     pinned_at: int
     superseded_by: str | None
     superseded_at: int
-    start: int = 0  # from `owners` only: where the chunk begins in this capture
+    chunk: int = 0  # from `owners` only
+    start: int = 0  # likewise: where that chunk begins in this capture
 
     def __init__(self, names: Sequence[str], values: Sequence[object]) -> None:
         self.__dict__.update(zip(names, values, strict=True))
@@ -281,11 +282,12 @@ class StoreReader:
 
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
         """For each chunk, the latest capture that holds it, conversation first, and the chunk's offset there."""
-        query = f"""SELECT c.*, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
-            WHERE p.chunk = ? AND {where.sql} ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
-        for chunk in chunks:
-            for row in self._query(query, chunk, *where.values):
-                yield chunk, row.start, row
+        latest = f"""SELECT p.capture, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
+            WHERE p.chunk = wanted.value AND {where.sql} ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
+        query = f"""SELECT owner.*, piece.start, piece.chunk FROM json_each(?) wanted CROSS JOIN pieces piece
+            ON (piece.capture, piece.start) = ({latest}) CROSS JOIN captures owner ON owner.seq = piece.capture"""
+        for row in self._query(query, jsontext.dumps(list(chunks)), *where.values):
+            yield row.chunk, row.start, row
 
     def chunks_where(self, where: Where, limit: int = -1) -> list[int]:
         """The chunks of the captures that meet a condition."""

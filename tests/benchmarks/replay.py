@@ -43,6 +43,10 @@ class Replay:
         self._sessions = [list(group) for _, group in groupby(lines, lambda line: line["sessionId"])]
 
     def import_the_past(self, project):
+        project.run("import", "--from", "claude", self.save_the_past(project))
+
+    def save_the_past(self, project):
+        """Writes the earlier sessions as transcripts, and returns their folder."""
         shift = datetime.now(UTC) - datetime.fromisoformat(self._start)
         folder = project.home / "transcripts"
         folder.mkdir()
@@ -55,7 +59,7 @@ class Replay:
             if past:
                 text = "\n".join(_moved_to(project, line) for line in past)
                 (folder / f"{past[0]['sessionId']}.jsonl").write_text(text)
-        project.run("import", "--from", "claude", folder)
+        return folder
 
     def steps(self):
         later = [session for session in self._sessions if session[0]["timestamp"] >= self._start]
