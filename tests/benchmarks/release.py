@@ -14,6 +14,7 @@ import psutil
 from benchmarks.common import MB, print_machine, report, scratch_project
 from benchmarks.processes import timed_hook
 from benchmarks.real_work import past_sessions
+from benchmarks.replay import PROMPT, Replay
 from support.project import MEMBRICK
 
 WORKER_START_SECONDS = 3
@@ -40,10 +41,14 @@ class Side:
         assert done.returncode == 0, done.stderr
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    def import_afresh(self):
-        """The wall time and the CPU time of an import into an empty store."""
+    def empty(self):
+        self.project.stop_worker()
         for folder in (self.project.folder, self.project.home / ".local"):
             shutil.rmtree(folder, ignore_errors=True)
+
+    def import_afresh(self):
+        """The wall time and the CPU time of an import into an empty store."""
+        self.empty()
         started = time.perf_counter()
         cpu = self.cpu_seconds("import", "--from", "claude")
         return time.perf_counter() - started, cpu
@@ -52,6 +57,13 @@ class Side:
         """The seconds that the agent waits, since a worker may do the work."""
         stdin = self.project.envelope("agent_turn_start", run=run, userMessage=prompt)
         return timed_hook([self.program, "hook", "roo-runtime", "agent-turn-start"], stdin)[0]
+
+    def play(self, step):
+        """The seconds that Claude Code waits for a step's hook."""
+        stdin = json.dumps(step.payload(self.project)).encode()
+        started = time.perf_counter()
+        self.cpu_seconds("hook", "claude", step.event, stdin=stdin)
+        return time.perf_counter() - started
 
     def capture(self, key, text):
         call = {"session_id": "s", "tool_name": "Bash", "tool_use_id": key, "tool_input": {"command": "ls"}}
@@ -97,12 +109,26 @@ def worker(sides, prompts):
     workers = [psutil.Process(side.project.worker_pid()) for side in sides]
     time.sleep(WORKER_START_SECONDS)
     waits = [[side.send_prompt(prompt, f"new{n}") for side in sides] for n, prompt in enumerate(prompts)]
-    compare("Turn start: wait", waits, "1 x")
+    compare("Turn start, first prompts that are all in the store: wait", waits, "1 x")
     for number, prompt in enumerate(prompts[:CALLS]):
         for side in sides:
             side.capture(f"w{number}", prompt)
     time.sleep(WORKER_START_SECONDS)
     compare("Worker: resident memory", [[each.memory_info().rss / MB for each in workers]], "1 x", "MB")
+
+
+def conversations(sides, replay):
+    """Each prompt of the later sessions in its conversation, with the earlier ones imported."""
+    for side in sides:
+        side.empty()
+        side.cpu_seconds("import", "--from", "claude", replay.save_the_past(side.project))
+        side.configure(NO_HURRY)
+    waits = []
+    for step in replay.steps():
+        if step.event in ("SessionStart", PROMPT, "Stop"):
+            pair = [side.play(step) for side in sides]
+            waits += [pair] if step.event == PROMPT else []
+    compare("Turn start, every prompt of real sessions: wait", waits, "1 x")
 
 
 def run(folder, release, only, rounds):
@@ -112,19 +138,23 @@ def run(folder, release, only, rounds):
         sides = [Side(program, stack.enter_context(scratch_project()), sessions) for program in (MEMBRICK, release)]
         if only in (None, "import"):
             imports(sides, rounds)
-        else:
+        elif only != "conversations":
             for side in sides:
                 side.import_afresh()
         for measure in (commands, worker):
             if only in (None, measure.__name__):
                 measure(sides, prompts)
+        if only in (None, "conversations"):
+            conversations(sides, Replay(folder))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder with the team history")
     parser.add_argument("release", help="that release's executable")
-    parser.add_argument("--only", choices=("import", "commands", "worker"), help="run this measure alone")
+    parser.add_argument(
+        "--only", choices=("import", "commands", "worker", "conversations"), help="run this measure alone"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="how often each program imports")
     args = parser.parse_args()
     print_machine()
