@@ -97,7 +97,7 @@ class _Hook:
         self._workspace = workspace
         self._call = call
         self._warnings = warnings
-        self._source = call.prompt_source  # of the event that any context answers
+        self._queued: list[Item] | None = None
 
     def safely(self, step: Callable[[], T]) -> T | None:
         """Runs a step, and turns its failure into a warning: it must not cost a guard its refusal, above all."""
@@ -130,11 +130,10 @@ class _Hook:
             self._session().compact(restarts=call.starts and takes_context)
         call.tool = None  # it holds the same fields as the draft, and they may be huge
         about_rule = self.safely(lambda: self._save_typed_rule(settings)) if call.prompt else None
-        queued = self.safely(lambda: events.capture(workspace, call.drafts, settings)) if call.drafts else None
-        if queued and queued[-1].header["kind"] in (layout.TURN, layout.TOOL_RESULT):
-            self._source = queued[-1].header["source"]
         if call.prompt:
             return "\n".join(filter(None, [about_rule, self._context_for_prompt(settings, recalls=about_rule is None)]))
+        self._queue_events(settings)
+        queued = self._queued
         context = ""
         if call.subagent_starts:
             context = self.safely(lambda: self._context(settings).for_subagent()) or ""
@@ -145,6 +144,15 @@ class _Hook:
         if queued:
             self._wake_worker(settings)
         return context
+
+    def _queue_events(self, settings: Snapshot) -> str:
+        """Queues the call's events, unless that is done. Returns the source of the one that any context answers."""
+        if self._queued is None:
+            drafts = self._call.drafts
+            self._queued = (drafts and self.safely(lambda: events.capture(self._workspace, drafts, settings))) or []
+        if self._queued and self._queued[-1].header["kind"] in (layout.TURN, layout.TOOL_RESULT):
+            return self._queued[-1].header["source"]
+        return self._call.prompt_source
 
     def _save_typed_rule(self, settings: Snapshot) -> str | None:
         """Pins the rule that the prompt gives, and has the person told. None if it gives no rule.
@@ -192,6 +200,7 @@ class _Hook:
                 prompt, brings_brief=brings_brief, brings_rules=call.subagent_starts
             )
         )
+        self._queue_events(settings)  # if recall failed before it came to that
         if not self._workspace.exists():
             return block or ""
         # After recall, so that the two do not compete; and even with nothing new, for what a killed worker left.
@@ -222,7 +231,7 @@ class _Hook:
             timestamp=call.timestamp,
             rule_files=self._host.rule_files,
             for_person=self.for_person if shows_notice else None,
-            source=self._source,
+            queue_events=lambda: self._queue_events(settings),
         )
 
     def _session(self) -> Session:

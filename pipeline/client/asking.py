@@ -10,16 +10,22 @@ from membrick.pipeline.state import socket_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     from membrick.config.workspace import Workspace
 
 
-def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], seconds: float) -> Any:
-    """Sends the worker a request and returns its answer.
+def ask_worker(
+    workspace: Workspace,
+    kind: str,
+    request: Mapping[str, object],
+    seconds: float,
+    meanwhile: Callable[[], float] = lambda: 0,
+) -> Any:
+    """Sends the worker a request and returns its answer. None if it is absent, late, out of reach or another version.
 
-    None if it is absent, late, of another version or out of reach.
+    `meanwhile` is called once the request is sent. It returns the seconds that it took, which do not count.
     """
     if (path := socket_path.find(workspace)) is None:
         return None
@@ -39,6 +45,7 @@ def ask_worker(workspace: Workspace, kind: str, request: Mapping[str, object], s
         socket_path.reach(path, line.connect)
         line.sendall(jsontext.dumps({"version": __version__, "kind": kind, "request": request}).encode())
         line.shutdown(socket.SHUT_WR)
+        deadline += meanwhile()
         while (left := deadline - time.monotonic()) > 0:
             line.settimeout(left)
             if not (piece := line.recv(1 << 16)):

@@ -66,16 +66,19 @@ class Context:
         timestamp: object,
         rule_files: Callable[[str, str], list[str]],
         for_person: list[str] | None,
-        source: str = "",
+        queue_events: Callable[[], str],
     ) -> None:
         """`kept` says that what is injected stays in the conversation, and `rule_files` is the host's.
 
         Lines for the person are added to `for_person`, which is None where they would not be shown.
-        `source` is that of the prompt or the tool result which is being answered.
+        `queue_events` queues the hook's own events, and returns the source of the one that is being answered. It is
+        called while the worker answers, since it mostly waits for the disk, and in any case before other slow work.
         """
         self._rule_files = rule_files
         self._for_person = for_person
-        self._source = source
+        self._queue_events = queue_events
+        self._source: str | None = None
+        self._queueing_seconds = 0.0
         self._workspace = workspace
         self._snapshot = settings
         self._settings = settings["recall"]
@@ -148,6 +151,8 @@ class Context:
         workspace = self._workspace
         if self._for_person is not None and trigger in ("brief", "prompt"):
             self._for_person += filter(None, [team_notes.invitation(workspace, self._request["checkout"])])
+        if not os.path.lexists(workspace.store):
+            self._queue()  # which may make the workspace
         if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1 and not team.is_on(workspace):
             if workspace.exists():
                 if self._kept and trigger == "brief":
@@ -156,21 +161,36 @@ class Context:
             return ""
         workspace.require_trust()
         try:
-            reply = team_notes.answered(workspace, self._snapshot, self._request, self._within_budget)
+            reply = team_notes.answered(workspace, self._snapshot, self._request, self._within_budget, self._queue)
         except MembrickError:
             self._record_silence(trigger, injections.FAILED)
             raise
         self._record(reply)
         return reply["context"]
 
+    def _queue(self) -> float:
+        """Has the hook's events queued, unless they are. Returns the seconds that this call took."""
+        if self._source is not None:
+            return 0
+        started = time.monotonic()
+        self._source = self._queue_events()
+        self._queueing_seconds = time.monotonic() - started
+        return self._queueing_seconds
+
+    def _clock(self) -> float:
+        """A time in seconds that stands still during the queueing, which is no part of recall's budget."""
+        return time.monotonic() - self._queueing_seconds
+
     def _within_budget(self) -> Reply:
         """The worker's reply, or else a child process's. Raises when the time is up."""
         budget = self._settings["budget_ms"]
-        deadline = time.monotonic() + budget / 1000
-        if answered := ask_worker(self._workspace, "context", self._request, _WORKERS_SHARE * budget / 1000):
+        started = self._clock()
+        answered = ask_worker(self._workspace, "context", self._request, _WORKERS_SHARE * budget / 1000, self._queue)
+        self._queue()
+        if answered:
             return answered  # type: ignore[no-any-return]
         try:
-            raw = system.within(deadline - time.monotonic(), lambda: _answer_in_child(self._request))
+            raw = system.within(started + budget / 1000 - self._clock(), lambda: _answer_in_child(self._request))
         except TimeoutError:
             flags.count(self._workspace, flags.RECALL_TIMEOUTS)
             raise MembrickError(f"recall gave up after its budget of {budget:g} ms") from None
@@ -201,6 +221,7 @@ class Context:
             injections.keep_text(self._workspace, text_name, reply["context"], roots)
 
     def _record_silence(self, trigger: str, reason: str) -> None:
+        self._queue()
         injections.record(self._workspace, self._session.id, trigger, [], 0, reason, source=self._source)
 
 

@@ -19,7 +19,13 @@ _REFRESH_SECONDS = 3.5  # paid once after the files change; no host allows a hoo
 _INVITATION = f"This repository has team notes in {team.TEAM_FOLDER}/. Read them, then run `membrick team on`."
 
 
-def answered(workspace: Workspace, settings: Snapshot, request: Request, ask: Callable[[], Reply]) -> Reply:
+def answered(
+    workspace: Workspace,
+    settings: Snapshot,
+    request: Request,
+    ask: Callable[[], Reply],
+    before_waiting: Callable[[], object],
+) -> Reply:
     """What `ask` replies to the request, with the team's notes as their files have them now.
 
     If the mirror cannot be brought up to date in time, the request goes without it.
@@ -40,6 +46,7 @@ def answered(workspace: Workspace, settings: Snapshot, request: Request, ask: Ca
     files = stamp.of_files(checkout)
     standing = stamp.standing(mirror, files, settings)
     if standing != stamp.CURRENT:
+        before_waiting()
         _refresh_in_child(workspace, checkout)
         standing = stamp.standing(mirror, files, settings)
     usable = [

@@ -283,7 +283,8 @@ class StoreReader:
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
         """For each chunk, the latest capture that holds it, conversation first, and the chunk's offset there."""
         latest = f"""SELECT p.capture, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
-            WHERE p.chunk = wanted.value AND {where.sql} ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
+            WHERE p.chunk = wanted.value AND {where.sql}
+            ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
         query = f"""SELECT owner.*, piece.start, piece.chunk FROM json_each(?) wanted CROSS JOIN pieces piece
             ON (piece.capture, piece.start) = ({latest}) CROSS JOIN captures owner ON owner.seq = piece.capture"""
         for row in self._query(query, jsontext.dumps(list(chunks)), *where.values):
