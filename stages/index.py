@@ -1,6 +1,6 @@
 """The index stage: write changes to the store, which is the truth, then bring the search index in line with it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from membrick.stages.records import Change
@@ -30,8 +30,8 @@ def store(change: Change | None, chunks: ChunkStore) -> None:
         chunks.save(change)
 
 
-def publish(chunks: ChunkStore, index: ChunkIndex) -> None:
-    """Brings the index in line with the store.
+def publish(chunks: ChunkStore, index: ChunkIndex, meanwhile: Callable[[], None] = lambda: None) -> None:
+    """Brings the index in line with the store. `meanwhile` runs while the index's own thread takes the chunks in.
 
     Safe to repeat after a crash at any point: a chunk leaves the list only once the index has committed.
     """
@@ -41,5 +41,6 @@ def publish(chunks: ChunkStore, index: ChunkIndex) -> None:
         index.remove(chunk)
         if text is not None:
             index.add(chunk, text, talk)
+    meanwhile()
     if touched:
         chunks.mark_indexed(index.commit())

@@ -49,10 +49,10 @@ class WriteAccess:
     def publish(self) -> None:
         """Bring the index, and all else that is derived, in line with the store."""
         self.store.update_checksums()
-        self._refresh_derived()
         if self.store.needs_rebuild():
+            self._refresh_derived()  # first, since a rebuild records that erased text has gone
             self.rebuild("erased text or a changed store")
-        index.publish(self.store, self.index)
+        index.publish(self.store, self.index, meanwhile=self._refresh_derived)
         self.lock.beat()
 
     def _refresh_derived(self) -> None:
