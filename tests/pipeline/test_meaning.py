@@ -99,7 +99,13 @@ def hub():
         server.shutdown()
 
 
+def test_the_default_model_must_be_the_one_that_was_tested(project, hub):
+    refused = project.run("model", "fetch", env=project.env | {"HF_ENDPOINT": hub.address}, code=1)
+    assert b"tested with" in refused.stderr
+
+
 def test_a_bad_download_is_never_used_and_the_next_fetch_mends_it(project, hub):
+    project.configure('[semantic]\nmodel = "acme/another-model"')
     env = project.env | {"HF_ENDPOINT": hub.address}
     hub.spoil = bytes.upper
     assert b"checksum" in project.run("model", "fetch", env=env, code=1).stderr

@@ -242,7 +242,7 @@ def test_filters_see_each_capture_of_shared_text_and_explain_gives_reasons(proje
     )
     assert project.text("recall", "zebra crossing") == project.ask("zebra crossing") + "\n"
     assert "the prompt names no subject" in project.text("recall", "ok continue", "--explain")
-    assert "BM25" in project.text("recall", "zebra crossing", "--explain")
+    assert "two words +" in project.text("recall", "zebra crossing", "--explain")
 
 
 @pytest.mark.parametrize(

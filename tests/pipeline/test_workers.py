@@ -81,9 +81,9 @@ def test_a_newer_hook_replaces_an_older_worker_with_no_loss(cold):
 def test_a_leaving_worker_looks_again_and_stays_for_a_late_event(project):
     fd = worker_lock.take(project.workspace)
     project.queue(prompt="just in time")
-    assert on_demand._called_back(QueueWatch(project.workspace), fd) and project.worker() is not None
+    assert on_demand._relock_if_new_work(QueueWatch(project.workspace), fd) and project.worker() is not None
     project.memory.drain()
-    assert not on_demand._called_back(QueueWatch(project.workspace), fd) and project.worker() is None
+    assert not on_demand._relock_if_new_work(QueueWatch(project.workspace), fd) and project.worker() is None
     os.close(fd)
 
 

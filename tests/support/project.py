@@ -167,7 +167,9 @@ class Project:
 
     def stop_worker(self):
         """Ends only the process that holds this temporary workspace's worker lock."""
+        deadline = time.monotonic() + 30
         while (held := self.worker()) is not None:
+            assert time.monotonic() < deadline, "the worker lock is still held"
             if held.get("pid") == os.getpid():
                 return
             if held.get("pid"):

@@ -74,10 +74,15 @@ def _is_quick_to_compare(each: Candidate) -> bool:
 
 
 def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
-    """False for a prompt that got no answer, and for tool output unless it alone holds what is asked for."""
+    """Whether a candidate may be given at all.
+
+    A prompt that got no answer is no earlier work, so only a look-up of bare keywords finds it. Tool output is given
+    only if it alone holds what is asked for.
+    """
     row = each.row
     if row.kind not in layout.TOOL_KINDS:
-        return row.kind != layout.TURN or row.reply_at is not None or not row.session
+        is_unanswered = row.kind == layout.TURN and row.reply_at is None and bool(row.session)
+        return not is_unanswered or (query.is_search and len(query.keywords) == len(query.said))
     if not (each.has_identifier or len(each.keywords) == len(query.keywords)):
         return False
     has = {term for term in each.matched if term.is_keyword}
