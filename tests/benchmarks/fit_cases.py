@@ -125,7 +125,7 @@ def workweek(folder, model):
     week = json.loads(data_file(folder, "workweek").read_text())
     with _project(model) as project:
         for step in week["steps"]:
-            if step.get("hook") in (PROMPT, "Stop"):
+            if "hook" in step:
                 _capture(project, "claude", step["hook"], step["payload"] | {"cwd": str(project.root)})
             elif step.get("command", [""])[0] == "remember" and "--user" not in step["command"]:
                 project.memory.remember(step["command"][1])

@@ -93,8 +93,8 @@ def may_reply(reply: Statement, turn: Statement) -> bool:
         return bool(reply.said) and (turn.ends_asking or turn.advises)
     if reply.asks or reply.said[0] in words.SOCIAL or not turn.answered:
         return False
-    opens_nothing = reply.raised.isdisjoint(reply.answered)
-    return turn.ends_asking or turn.advises or opens_nothing or not reply.subjects.isdisjoint(turn.subjects)
+    follows_work = not turn.asks and reply.raised.isdisjoint(reply.answered)  # and opens no matter of its own
+    return turn.ends_asking or turn.advises or follows_work or not reply.subjects.isdisjoint(turn.subjects)
 
 
 def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
