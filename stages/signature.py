@@ -85,12 +85,6 @@ def signatures(output: bytes, most: int = MOST_ERRORS) -> list[tuple[str, str]]:
     return []
 
 
-def shows_failure(output: bytes) -> bool:
-    """Whether an output has a line that its tool marks as an error, or that counts failed tests."""
-    lines = _lines_of(output)
-    return any(map(_counts_failures, lines)) or bool(_marked_errors(lines))
-
-
 def message_of(line: str) -> str:
     """An error's line without the place where it arose, and without the shell or build tool that reports it."""
     first, colon, rest = line.partition(": ")
@@ -115,13 +109,6 @@ def file_keys(path: str) -> list[str]:
 
 def _lines_of(output: bytes) -> list[str]:
     return [_unlabelled(line) for line in without_escapes(output[-OUTPUT_BYTES:]).decode(errors="ignore").splitlines()]
-
-
-def _counts_failures(line: str) -> bool:
-    """Whether it is a test runner's verdict, such as `FAIL` or `2 failed`."""
-    before, failed, _ = line.partition(" failed")
-    count = before.rpartition(" ")[2]
-    return line.startswith(("FAIL", "--- FAIL")) or bool(failed and count.isdecimal() and count != "0")
 
 
 def _unlabelled(line: str) -> str:

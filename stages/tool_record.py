@@ -20,12 +20,6 @@ FAILED = "failed"
 UNKNOWN = "unknown"
 
 CHECKED_BYTES = 1 << 17  # from the start of a call's text
-# Programs that only read or print, and the shell's own words.
-LOOKERS = frozenset(
-    """cat head tail less ls find fd grep egrep rg ag sed awk wc echo printf pwd which whereis type tree stat file diff
-    ps pgrep lsof sleep true false test [ printenv env date du df whoami set for do done if then else fi while exit
-    cd""".split()
-)
 
 _TOOL_NAMES = {
     RUN: "bash shell run_shell_command run_commands run_command exec_command execute_command",
@@ -65,14 +59,6 @@ class ToolRecord:
 def action_of(tool: str) -> str:
     """What kind of work a tool of this name does; "" if it is none of the four."""
     return _ACTIONS.get(tool.lower(), "")
-
-
-def may_hide_failure(command: str, *, lacks_exit_code: bool) -> bool:
-    """Whether a shell line may have failed without saying so: it does more than look, and its exit code is hidden."""
-    if not (lacks_exit_code or "|" in command or ";" in command):
-        return False
-    parts = command.replace("&&", "\n").replace(";", "\n").splitlines()
-    return any(words[0] == "env" or words[0] not in LOOKERS for words in map(str.split, parts) if words)
 
 
 def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpdate | None) -> ToolDetails:

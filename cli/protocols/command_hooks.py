@@ -153,7 +153,7 @@ def entries(
     from membrick.cli.install.plan import FALLBACK, without_gate
 
     def is_ours(hook: object) -> bool:
-        """Not a command of the user's that calls us among other things."""
+        """Whether a hook's command is the one that we register. A user's that calls us among other things is not."""
         try:
             words = shlex.split(without_gate(as_text(as_dict(hook).get("command"))).removesuffix(FALLBACK))
         except ValueError:

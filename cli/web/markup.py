@@ -136,7 +136,10 @@ def _lines_kept(found: list[call_arguments.Argument], number: int) -> set[int]:
 
 
 def _without_lossy_tables(tokens: list[Token], lines: list[str]) -> Iterator[Token]:
-    """Markdown drops the cells that a row has beyond its heading's, so such a table is shown as it was typed."""
+    """Keeps a table from losing cells.
+
+    Markdown drops the cells that a row has beyond its heading's, so such a table is shown as it was typed.
+    """
     remaining = iter(tokens)
     for token in remaining:
         rows = lines[slice(*token.map)] if token.type == "table_open" and token.map else []

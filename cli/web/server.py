@@ -59,7 +59,7 @@ class Viewer:
         return f"{self._origin}/?ticket={self._keys.ticket}"
 
     def serve(self) -> None:
-        """Until a signal or `stop`."""
+        """Serves until a signal or `stop`."""
         self._server.run([self._socket])
 
     def stop(self) -> None:

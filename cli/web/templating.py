@@ -113,7 +113,10 @@ def _opening(text: str) -> str:
 
 
 def _without_controls(value: object) -> object:
-    """Escaping leaves direction overrides, which can make one command read as another."""
+    """A value without control characters.
+
+    Escaping leaves direction overrides, which can make one command read as another.
+    """
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 

@@ -53,7 +53,7 @@ def _is_made_by_root(status: os.stat_result) -> bool:
 
 
 def has_file(path: str) -> bool:
-    """For paths that a library will open: whether a plain file is there. Anything else there is an error."""
+    """Whether a plain file is at a path that a library will open. Anything else there is an error."""
     try:
         if stat.S_ISREG(os.lstat(path).st_mode):
             return True

@@ -91,7 +91,7 @@ class Writer:
 
 
 def _strength(name: bytes) -> int:
-    """0 for a name that says nothing, and for a faint one, which the rules for text judge."""
+    """How strongly a name says that its value is secret. It is 0 for a faint one, which the rules for text judge."""
     if max(map(name.lower().find, OF_NAMES)) < 0:
         return 0
     from membrick.stages.redact.clues import names

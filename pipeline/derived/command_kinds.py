@@ -4,7 +4,6 @@ import re
 from itertools import pairwise
 
 from membrick.pipeline.derived.shell_line import Command
-from membrick.stages.tool_record import LOOKERS
 
 TEST = "test"
 LINT = "lint"
@@ -15,6 +14,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# Programs that only read or print, and the shell's own words.
+_READING_PROGRAMS = _words(
+    """cat head tail less ls find fd grep egrep rg ag sed awk wc echo printf pwd which whereis type tree stat file diff
+    ps pgrep lsof sleep true false test [ printenv env date du df whoami set for do done if then else fi while exit
+    cd"""
+)
 _LOOKING_VERBS = _words("status log logs diff show blame list ls version help ps info view doc env why outdated")
 _NOT_RUNNING = _words("--help --version --dry-run --collect-only --co --list -list --listTests --no-run --watch")
 _DESTROYERS = _words("rm rmdir unlink shred dd truncate kill pkill killall dropdb mkfs fuser reboot eval ssh")
@@ -75,12 +80,12 @@ def only_looks(command: Command) -> bool:
     if changes_environment(command) or "|" in command.arguments:
         return False
     asks = not _NOT_RUNNING.isdisjoint(command.arguments) or not _LOOKING_VERBS.isdisjoint(command.operands[:2])
-    return asks or command.program in LOOKERS or not command.program
+    return asks or command.program in _READING_PROGRAMS or not command.program
 
 
 def is_destructive(command: Command) -> bool:
     """Whether it deletes, resets, forces or publishes something."""
-    is_looker = command.program in LOOKERS and not rewrites_files(command)
+    is_looker = command.program in _READING_PROGRAMS and not rewrites_files(command)
     if is_looker and not {"|", "-delete", "-exec"} & {*command.arguments}:
         return False
     has_destroyer = not _DESTROYERS.isdisjoint([command.program, *command.arguments])
@@ -109,7 +114,7 @@ def changes_environment(command: Command) -> bool:
         return sets_option or command.operands[:2] in (["submodule", "update"], ["lfs", "pull"], ["lfs", "install"])
     if rewrites_files(command) or command.program in _CHANGERS or command.operands[:2] == ["mod", "edit"]:
         return True
-    if command.program in LOOKERS or task_of(command)[0] in (TEST, LINT):
+    if command.program in _READING_PROGRAMS or task_of(command)[0] in (TEST, LINT):
         return False
     installs = command.program == "npm" and not command.operands  # a bare `yarn`
     return installs or not _CHANGING_VERBS.isdisjoint(_verbs(command, 2))

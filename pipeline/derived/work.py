@@ -79,7 +79,10 @@ def anywhere(store: StoreReader, most: int, since: int = 0) -> list[Work]:
 
 
 def _latest(store: StoreReader, source: str, values: list[object], most: int) -> list[Work]:
-    """Newest first. Sessions with one opening take one place, after a person's. Those with no result go last."""
+    """The latest sessions' work.
+
+    Newest first. Sessions with one opening take one place, after a person's. Those with no result go last.
+    """
     if not TABLE.is_ready(store):
         return []
     query = f"""SELECT session, branch, folder, first, last, closing, answered, max(active_at) AS newest,
@@ -141,7 +144,7 @@ def _is_small_talk(prompt: bytes) -> bool:
 
 
 def _is_work(store: StoreReader, turn: Row) -> bool:
-    """False for small talk. After a bare "go on", the answer has to report something."""
+    """Whether a turn is more than small talk. After a bare "go on", the answer has to report something."""
     prompt = sides.prompt_or_input(store, turn)
     if _is_small_talk(prompt):
         return False

@@ -43,7 +43,7 @@ class _InlineBytes(diskcache.Disk):  # type: ignore[misc]
         return value if isinstance(value, bytes) else b""
 
     def remove(self, file_path: str) -> None:
-        """There are no side files, so a stored name can only point at someone else's."""
+        """Removes nothing. There are no side files, so a stored name can only point at someone else's."""
 
 
 class _Cache(diskcache.Cache):  # type: ignore[misc]
@@ -55,7 +55,10 @@ class _Cache(diskcache.Cache):  # type: ignore[misc]
         return lambda statement, *values: execute(statement.replace('"', "'"), *values)
 
     def drop_old_triggers(self) -> None:
-        """Older ledgers have such strings in their triggers. These only keep totals that we never read."""
+        """Drops the triggers that diskcache made.
+
+        Older ledgers have such strings in their triggers. These only keep totals that we never read.
+        """
         for (name,) in self._sql(
             "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql LIKE ?", ('%"%',)
         ).fetchall():

@@ -317,7 +317,7 @@ class MemoryService:
 
     @translated()
     def activity(self, *, days: int = 30) -> builtins.list[Day]:
-        """For each of the last local days, oldest first."""
+        """How much was captured and injected on each of the last local days, oldest first."""
         require_positive(days)
         return injected.activity(self._workspace, days)
 
@@ -404,7 +404,7 @@ class MemoryService:
 
     @translated()
     def retry_dead_letters(self, *ids: str) -> int:
-        """All of them if no id is given. Returns how many were tried."""
+        """Queue dead letters again, all of them if no id is given. Returns how many were tried."""
         from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.retry(self._workspace, ids)
@@ -740,7 +740,7 @@ class MemoryService:
         return worker_lock.holder(self._workspace) is not None
 
     def _ask_worker_to_leave(self) -> None:
-        """Only an on-demand worker does so."""
+        """Ask the worker to end. Only an on-demand one does so."""
         flags.request(self._workspace, flags.LEAVE)
 
 

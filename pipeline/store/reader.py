@@ -197,7 +197,7 @@ class StoreReader:
 
     @property
     def is_migrated(self) -> bool:
-        """False for an older format, which has no sessions or tool records until a writer has opened it."""
+        """Whether the store has this release's format. An older one has no sessions or tool records."""
         return bool(self._db.execute("PRAGMA user_version").fetchone()[0] == FORMAT)
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:

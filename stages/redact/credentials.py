@@ -119,6 +119,7 @@ def _asks_for_secret(call: bytes) -> bool:
 
 
 def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
+    """Where each secret is. `is_output` marks a tool's output, and `asked` one whose call asked for a secret."""
     resume: dict[int, int] = {}
     has_private = False
     for edge in range(0, len(text), WINDOW):

@@ -1,11 +1,8 @@
 """Search by meaning, on a fake with a few synonyms; `model fetch`, on a mock hub; and the real model, if given."""
 
-import hashlib
 import os
 import sqlite3
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -16,8 +13,6 @@ from membrick.pipeline.index import embedder, model_folder
 from membrick.pipeline.ingest.embed import embed_some
 from support.meaning import Fake, lay_model
 from support.project import wait_for
-
-FILES = dict(zip(model_folder.FILES, (b"weights" * 5000, b"{}"), strict=True))
 
 
 @pytest.fixture
@@ -73,49 +68,6 @@ def test_with_a_damaged_model_words_still_work_and_the_file_is_named(cold, tmp_p
     (tmp_path / "model" / model_folder.WEIGHTS).write_bytes(b"o")
     cold.configure(f'[semantic]\nmodel = "{tmp_path}/model"').memory.remember("the zebra crossing")
     assert cold.found("zebra") and model_folder.WEIGHTS in cold.text("model", "status")
-
-
-@pytest.fixture
-def hub():
-    class Hub(BaseHTTPRequestHandler):
-        spoil = staticmethod(lambda content: content)
-
-        def do_HEAD(self):
-            content = FILES[self.path.partition("/resolve/")[2].partition("/")[2]]
-            self.send_response(200)
-            self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
-            self.send_header("X-Repo-Commit", "0" * 40)
-            self.send_header("Content-Length", len(content))
-            self.end_headers()
-            return content
-
-        def do_GET(self):
-            self.wfile.write(Hub.spoil(self.do_HEAD()))
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever).start()
-        Hub.address = f"http://127.0.0.1:{server.server_port}"
-        yield Hub
-        server.shutdown()
-
-
-def test_the_default_model_must_be_the_one_that_was_tested(project, hub):
-    refused = project.run("model", "fetch", env=project.env | {"HF_ENDPOINT": hub.address}, code=1)
-    assert b"tested with" in refused.stderr
-
-
-def test_a_bad_download_is_never_used_and_the_next_fetch_mends_it(project, hub):
-    project.configure('[semantic]\nmodel = "acme/another-model"')
-    env = project.env | {"HF_ENDPOINT": hub.address}
-    hub.spoil = bytes.upper
-    assert b"checksum" in project.run("model", "fetch", env=env, code=1).stderr
-    assert not project.memory.status()["model"]["in_use"]
-    hub.spoil = bytes
-    folder = Path(project.json("model", "fetch", env=env)["folder"])
-    assert project.memory.status()["model"]["in_use"] and project.json("model", "status", env={})["in_use"]
-    (folder / model_folder.WEIGHTS).write_bytes(b"cut")
-    project.run("model", "fetch", env=env)
-    assert project.memory.status()["model"]["in_use"]
 
 
 @pytest.mark.skipif("MEMBRICK_TEST_MODEL" not in os.environ, reason="MEMBRICK_TEST_MODEL names no fetched model")

@@ -35,7 +35,10 @@ def result(said: str) -> tuple[str, str]:
 
 
 def with_results_joined(blocks: list[Payload]) -> list[Payload]:
-    """Older versions put a result's header in one block and the result in the next."""
+    """The blocks, with each result joined to its header.
+
+    Older versions put a result's header in one block and the result in the next.
+    """
     joined: list[Payload] = []
     for block in blocks:
         before = as_text(joined[-1]) if joined else ""

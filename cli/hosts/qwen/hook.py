@@ -90,7 +90,7 @@ def _bare_shell_output(said: str) -> str:
 
 
 def _notice(event: str, line: str) -> dict[str, object]:
-    """Qwen Code shows a hook's line only at the end of a turn."""
+    """The reply's fields that show the person a line. Qwen Code shows a hook's line only at the end of a turn."""
     return command_hooks.notice(event, line) if event == "Stop" else {}
 
 

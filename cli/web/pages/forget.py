@@ -13,7 +13,10 @@ from membrick.pipeline.service.results import as_datetime
 
 
 def choose(visit: Visit) -> Response:
-    """`back` is the page to return to, and `after` another for when that one is to be forgotten itself."""
+    """Works out what would be forgotten, and leads to the page that shows it.
+
+    `back` is the page to return to, and `after` another for when that one is to be forgotten itself.
+    """
     key = secrets.token_hex(8)
     visit.site.previews[key] = visit.service.preview_forget(
         *visit.text("id").split(),

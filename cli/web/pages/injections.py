@@ -26,7 +26,7 @@ def listing(visit: Visit) -> Response:
 
 
 def trial(visit: Visit) -> Response:
-    """With no prompt, the brief. With `anew`, even a prompt that was just sent is tried in a new session."""
+    """The page that tries a prompt, or with none the brief. With `anew`, it is always tried in a new session."""
     service = visit.service
     hosts = visit.site.switched_on()
     if not (prompt := visit.text("prompt").strip()):

@@ -14,7 +14,10 @@ _PAGE_BYTES = 65_536
 
 
 def memory(visit: Visit) -> Response:
-    """From a search, `offset` is where the match is. The page then starts earlier, so that its surroundings show."""
+    """The page of one memory.
+
+    From a search, `offset` is where the match is. The page then starts earlier, so that its surroundings show.
+    """
     stems = visit.text("mark").split()
     offset = visit.number("offset")
     if visit.text("line"):

@@ -29,7 +29,10 @@ def listing(visit: Visit) -> Response:
 
 
 def session(visit: Visit) -> Response:
-    """`at` is a memory to open it at. From a search, `offset` is where in that memory the match is."""
+    """The page of one session.
+
+    `at` is a memory to open it at. From a search, `offset` is where in that memory the match is.
+    """
     page = visit.number("page", least=1)
     try:
         talk = visit.service.conversation(visit.text("id"), page=page, around=visit.choice("at"))

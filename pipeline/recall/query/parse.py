@@ -112,7 +112,7 @@ class Query:
 
     @property
     def without_links(self) -> str:
-        """To a model, two links to one site mean the same."""
+        """The prompt without its links. To a model, two links to one site mean the same."""
         return " ".join(word for word in self.prompt.split() if not word.startswith(_LINKS)) or self.prompt
 
     @property
@@ -186,7 +186,7 @@ def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: 
 
 
 def _is_code(spelling: str) -> bool:
-    """Not `double-check`, `and/or`, `e.g` or `README.md`, which are how people write."""
+    """Whether a spelling is code. `double-check`, `and/or`, `e.g` and `README.md` are only how people write."""
     pieces = analysis.plain_words(spelling)
     everyday = all(piece in words.STOP or piece in words.STEERING or len(piece) < 3 for piece in pieces)
     return "_" in spelling or spelling.startswith("--") or spelling.count(".") > 1 or not everyday

@@ -58,6 +58,6 @@ def _look_up(term: Term, index: IndexReader, *, with_forms: bool) -> None:
 
 
 def _idf(frequency: int, documents: int) -> float:
-    """As BM25 has it. A frequency also counts deleted chunks, so it can exceed the number of documents."""
+    """A term's rarity, as in BM25. A frequency also counts deleted chunks, so it can exceed the documents."""
     idf = math.log(1 + (max(0, documents - frequency) + 0.5) / (frequency + 0.5))
     return max(idf, _LEAST_IDF) if documents < _FEW_DOCUMENTS else idf

@@ -56,7 +56,10 @@ def similarities(
 
 
 def signs_of(there: vectors.Vectors) -> list[_Signs]:
-    """Only those that are new since the last call are read. One that has been erased finds no bytes to be scored by."""
+    """The sign bits of a store's vectors.
+
+    Only those that are new since the last call are read. One that has been erased finds no bytes to be scored by.
+    """
     with _keeping:
         parts = _kept[there.made] = _kept.pop(there.made, [])
         while len(_kept) > _MOST_KEPT:

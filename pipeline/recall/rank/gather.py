@@ -32,7 +32,10 @@ class Source:
 def gather(
     query: Query, source: Source, where: Where, *, pool: int, meaning: float = 0, for_task: bool = False
 ) -> list[Candidate]:
-    """Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone."""
+    """The candidates for a query.
+
+    Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone.
+    """
     index = source.index
     store = source.store
     found = by_words.find(query, index, store, where, pool=pool, talk_only=for_task)

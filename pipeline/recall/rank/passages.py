@@ -29,7 +29,10 @@ _HALF_LIFE = 30 * DAY
 
 
 def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float]:
-    """From 0 to 1, by `seq`. BM25 alone lets one rare word in a short text beat the text that has all the words."""
+    """Each candidate's relevance by its words.
+
+    From 0 to 1, by `seq`. BM25 alone lets one rare word in a short text beat the text that has all the words.
+    """
     whole = sum(term.mass for term in query.terms) or 1
     raw = {
         each.row.seq: each.text_score * (sum(term.mass for term in each.matched) / whole) ** _COVERAGE
@@ -61,7 +64,10 @@ def fused(query: Query, candidates: Collection[Candidate], words: dict[int, floa
 def ranked(
     query: Query, candidates: Collection[Candidate], relevance: dict[int, float], links: Iterable[tuple[int, int]] = ()
 ) -> list[Candidate]:
-    """Best first. `links` pair each turn with the next, whose answer often repeats none of the question's words."""
+    """Scores the candidates and sorts them.
+
+    Best first. `links` pair each turn with the next, whose answer often repeats none of the question's words.
+    """
     context = dict.fromkeys((each.row.seq for each in candidates), 0.0)
     for earlier, later in links:
         context[later] += _PREVIOUS * relevance.get(earlier, 0)

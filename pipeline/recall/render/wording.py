@@ -41,7 +41,7 @@ _PASSAGE_OF_WORK = 400  # bytes; in a shorter answer, "I will" is a promise and 
 
 
 def of_memory(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
-    """Led by the terms, for a question."""
+    """The part of a memory that has the terms, for a question."""
     if row.kind == layout.TURN:
         return _of_turn(store, row, offset, terms, budget)
     if row.kind in layout.TOOL_KINDS:

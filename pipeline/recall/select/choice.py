@@ -17,7 +17,10 @@ _BESIDE_AN_ANSWER = 5.0  # how far below the best score a passage may be
 
 
 def chosen(judged: list[Judged]) -> list[Candidate]:
-    """Nothing unless one scores above 0. Then a question gets the passages near it, and a task the best sessions."""
+    """The candidates to show.
+
+    Nothing unless one scores above 0. Then a question gets the passages near it, and a task the best sessions.
+    """
     best = max((each.score for each in judged), default=0)
     if best <= 0:
         return []

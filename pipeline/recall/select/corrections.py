@@ -98,7 +98,10 @@ def may_reply(reply: Statement, turn: Statement) -> bool:
 
 
 def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
-    """As in "drop the Redis idea", any time afterwards. `rare` are the advice's stems that few memories have."""
+    """Whether `later` turns down the advice.
+
+    As in "drop the Redis idea", any time afterwards. `rare` are the advice's stems that few memories have.
+    """
     return advice.advises and later.objects and len(later.said) <= _TERSE_WORDS and bool(later.raised & rare)
 
 
@@ -119,7 +122,10 @@ def amends(later: Statement, earlier: Statement, matter: set[str], asked: set[st
 
 
 def is_rival(later: Statement, earlier: Statement, asked: set[str]) -> bool:
-    """Asked about the "upload limit", a newer "avatar limit" is another thing, as worker 2 is to worker 1."""
+    """Whether `later` is about a similar but different thing.
+
+    Asked about the "upload limit", a newer "avatar limit" is another thing, as worker 2 is to worker 1.
+    """
     if len(later.words) > _RESTATEMENT_WORDS or len(earlier.words) > _RESTATEMENT_WORDS:
         return False
     if later.numbers and (earlier.numbers & asked) - later.numbers:

@@ -43,6 +43,9 @@ def added_since(store: StoreReader, row: Row, seen: SeenTurn) -> Capture | None:
 
 
 def _as_turn(row: Row, parts: dict[str, bytes]) -> Capture:
-    """It has a source of its own, since the turn's leaves a tombstone that keeps the rest from coming back."""
+    """Makes a turn of what is kept.
+
+    It has a source of its own, since the turn's leaves a tombstone that keeps the rest from coming back.
+    """
     fields = {"kind": row.kind, "created_at": row.created_at, "received": row.received, "provenance": row.provenance}
     return chunk(Event.model_validate({"source": f"{row.source}:rest", "parts": parts, **fields}))

@@ -210,7 +210,7 @@ def _chosen_sessions(access: WriteAccess, selection: Selection) -> list[str]:
 
 
 def _sessions_named(selection: Selection, records: Mapping[str, tuple[str, int]]) -> list[str]:
-    """`records` has each session's branch, and when it was last active."""
+    """The sessions that a selection names. `records` has each session's branch, and when it was last active."""
     wanted = None if selection.matching is None else TextSearch(selection.matching)
     return [
         session

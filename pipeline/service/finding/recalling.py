@@ -139,7 +139,10 @@ def _answered(workspace: Workspace, request: "Request") -> "Answer":
 
 
 def _embedder(workspace: Workspace, served_by: Workspace) -> "Embedder | None":
-    """With no worker to do it, the latest memories are embedded here, so that a note is found as soon as it is made."""
+    """The model, if one is in use.
+
+    With no worker to do it, the latest memories are embedded here, so that a note is found as soon as it is made.
+    """
     from membrick.pipeline.index import embedder
 
     model = embedder.for_workspace(served_by) if workspace.has_data() else None

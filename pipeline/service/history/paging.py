@@ -28,12 +28,15 @@ _FENCE = re.compile(rb"\s*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)")
 
 
 def turns_come_last(provider: str) -> bool:
-    """AgentFlow's turn is captured whole when it ends. Other hosts' are dated by their prompt."""
+    """Whether a session's turns are dated after their tool calls.
+
+    AgentFlow's turn is captured whole when it ends. Other hosts' are dated by their prompt.
+    """
     return provider == "rooagi_runtime"
 
 
 def pages_of(store: StoreReader, session: str, provider: str) -> Iterator[list[Position]]:
-    """Counted from the start, so that a page keeps its number while the session grows."""
+    """The pages of a session. Counted from the start, so that a page keeps its number while the session grows."""
     page = list[Position]()
     weight = 0
     for position in session_list.positions(store, session):
@@ -162,7 +165,10 @@ def _shown(text: bytes) -> str:
 
 
 def text_page(store: StoreReader, row: Row, root: str, offset: int, most: int) -> TextPage:
-    """Both ends move on to the start of a character, so that pages which meet lose nothing between them."""
+    """A page of a memory's text.
+
+    Both ends move on to the start of a character, so that pages which meet lose nothing between them.
+    """
     offset = min(max(offset, 0), row.size)
     text = sides.between(store, row, offset, min(offset + most + _LONGEST_CHARACTER, row.size))
     start = _character_start(text, 0)
