@@ -15,7 +15,7 @@ app = Commands()
 @app.command(epilog="Example: membrick remember --pin Never push to main")
 def remember(
     text: Annotated[list[str], typer.Argument(metavar="TEXT...", help="The note, or - to read it from stdin.")],
-    pin: Annotated[bool, typer.Option("--pin", help="Put it in every brief.")] = False,
+    pin: Annotated[bool, typer.Option("--pin", help="Make it a rule, which is in every brief.")] = False,
     user: Annotated[bool, typer.Option("--user", help="Keep it for all your projects.")] = False,
     supersedes: Annotated[
         str | None,

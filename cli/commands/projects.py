@@ -59,7 +59,9 @@ def erase(
         return
     for copy in erased:
         output.say(f"Erased {copy}")
-    output.say("Hooks that are still installed start a new memory there, without the project's earlier settings.")
+    output.say(
+        "If any hooks are still installed, they start a new memory there, without the project's earlier settings."
+    )
 
 
 def print_search(found: "SearchOfAll", *, as_json: bool) -> None:

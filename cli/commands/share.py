@@ -18,7 +18,7 @@ def share(
     as_json: AsJson = False,
     root: Root = None,
 ) -> None:
-    """Write notes to .membrick-team for your team. It switches the team on, and commits nothing."""
+    """Write notes to .membrick-team, for you to commit and push. It also runs `team on` for you."""
     paths = service_at(root).share(*ids)
     if as_json:
         output.print_json({"paths": paths})

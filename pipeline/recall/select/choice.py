@@ -57,11 +57,10 @@ def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row 
 
 
 def reason(judged: list[Judged]) -> str:
-    """The best score, with the input that did most to put it on that side of 0."""
-    best = max(judged, key=lambda each: each.score, default=None)
+    """Why a prompt gets a memory or none, with the best score. `recall --explain` has that score's inputs."""
+    best = max((each.score for each in judged), default=None)
     if best is None:
         return "no memory has the prompt's words"
-    shares = {name: share for name, share in best.shares.items() if name != "base"}
-    if best.score > 0:
-        return f"a memory scores {best.score:+.1f}, most of all for: {max(shares, key=shares.__getitem__, default='')}"
-    return f"no memory covers enough of the prompt that is new; the best scores {best.score:+.1f}"
+    if best > 0:
+        return f"a memory matches the prompt; the best scores {best:+.1f}"
+    return f"no memory covers enough of the prompt that is new; the best scores {best:+.1f}"

@@ -50,19 +50,19 @@ class TextSearch:
         return any(self._text in _folded(label) for label in labels)
 
     def is_in_origin(self, source: str, provenance: object) -> bool:
-        """Whether a memory's source or provenance has it."""
+        """Whether the searched text is in a memory's source or provenance."""
         own = _OUR_PARTS.sub("\0", source)
         is_whole_source = self._text == _folded(source)
         return is_whole_source or self.is_in_labels([own, unquote(own), *_provenance_texts(provenance)])
 
     def captures(self, store: StoreReader) -> tuple[set[int], bool]:
-        """The `seq` of each capture that has it, and whether all could be read."""
+        """The `seq` of each capture that has the searched text, and whether all could be read."""
         in_text, text_is_whole = self._in_text(store)
         in_labels, labels_are_whole = self._in_labels(store)
         return in_text | in_labels, text_is_whole and labels_are_whole
 
     def match_in(self, store: StoreReader, row: Row) -> Match:
-        """Where a capture has it: the first passage of its text, and each label."""
+        """Where a capture has the searched text: its first such passage, and each label."""
         labels = {}
         for name, value in row.provenance.items():
             if having := [text for text in _provenance_texts({name: value}) if self.is_in_labels([text])]:
