@@ -13,7 +13,8 @@ from membrick.config.base import disk
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox, ledger_view
-from membrick.pipeline.queue.ledger_view import BODY, DEAD, PENDING, TOTALS, Entry, Totals
+from membrick.pipeline.queue.ledger_keys import BODY, DEAD, PENDING, TOTALS
+from membrick.pipeline.queue.ledger_view import Entry, Totals
 from membrick.pipeline.state.database import reserve
 from membrick.stages.redact.credentials import safe_line
 

@@ -13,14 +13,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox
+from membrick.pipeline.queue.ledger_keys import BODY, DEAD, PENDING, TOTALS
 from membrick.pipeline.state import database
 from membrick.stages.identity import short_hash
-
-# Key prefixes, in sorting order: a scan for pending events ends before it meets the rest.
-PENDING = "a/"
-DEAD = "d/"
-BODY = "i/"
-TOTALS = "totals"
 
 SETTINGS: dict[str, int | str] = {
     "eviction_policy": "none",  # diskcache evicts silently by default

@@ -8,7 +8,7 @@ from membrick.config.base import disk
 from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.queue.ledger import Ledger
-from membrick.pipeline.queue.ledger_view import BODY
+from membrick.pipeline.queue.ledger_keys import BODY
 from membrick.pipeline.state import database
 from membrick.pipeline.state.pages import Pages
 

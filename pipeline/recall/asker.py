@@ -6,8 +6,9 @@ from membrick.stages import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Sequence
 
+    from membrick.pipeline.queue.item import Item
     from membrick.pipeline.store.reader import Row
 
 
@@ -15,6 +16,7 @@ class Asker:
     """Who asks, and where. One that keeps its context has what it was `given`, and all that it has said `since`.
 
     `checkout` is the path of the working tree that it is in, and `folder` its place there; "" at the top.
+    `queued` are the project's newest events that are not stored yet.
     """
 
     def __init__(
@@ -27,6 +29,7 @@ class Asker:
         checkout: str = "",
         folder: str = "",
         is_subagent: bool = False,
+        queued: Sequence[Item] = (),
     ) -> None:
         self.session = session
         self.branch = branch
@@ -35,6 +38,7 @@ class Asker:
         self.checkout = checkout
         self.folder = folder
         self.is_subagent = is_subagent
+        self.queued = queued
 
     def has_seen_live(self, row: Row) -> bool:
         """Whether a memory was made in the context that this session still has."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from membrick.config import limits, scopes
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
+from membrick.pipeline.queue import peek
 from membrick.pipeline.recall import notices, project_commands
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.recall.render.block import count_entries, joined, recall_block
@@ -89,6 +90,7 @@ class Answer:
 
     def _answer_from(self, roots: list[str]) -> None:
         request = self._request
+        has_conversation = "prompt" in request and request["session"] and request["since"] is not None
         self._asker = Asker(
             request["session"],
             request["branch"],
@@ -97,6 +99,7 @@ class Answer:
             checkout=request["checkout"],
             folder=request["folder"],
             is_subagent=request["is_subagent"],
+            queued=peek.newest(Workspace(request["root"])) if has_conversation else (),  # before any store is opened
         )
         self.reply: Reply = {"context": "", "for_person": [], "injections": []}
         self.recall: Recall | None = None
@@ -189,7 +192,7 @@ class Answer:
         """Adds what the prompt recalls, led by the project's commands if it asks for them."""
         limit = min(self._request["limit"], limits.RECALL_ENTRIES - self._entries)
         if not prompt.strip():
-            self._add("prompt", [], "the person typed nothing")
+            self._add("prompt", [], "the prompt only saves a rule, or has no typed words")
         elif not self._stores:
             self._add("prompt", [], "nothing is stored yet")
         elif limit <= 0:

@@ -1,7 +1,10 @@
 """A prompt is judged against its conversation: a follow-up gets nothing, and a new matter gets its memory."""
 
+from contextlib import closing
+
 import pytest
 
+from membrick.pipeline.queue.ledger import Ledger
 from support.hosts import Agent
 
 EARLIER = [
@@ -19,19 +22,43 @@ FOLLOW_UP = "doesn't git know which are the binary files?"
 
 
 @pytest.fixture
-def busy(project):
-    """An agent in the middle of other work, in a project with three memories."""
+def hurried(project):
+    """An agent in the middle of other work, in a project with three memories. Its last turn is still queued."""
     for prompt, answer in EARLIER:
         project.queue(prompt=prompt, answer=answer)
+    project.memory.drain()
     agent = Agent(project, "claude", "busy")
     agent.say("The diff view hangs on large commits.")
     agent.answer("It reads binary files as text. I skip them by their extension, since git lists the files.")
-    project.memory.drain()
     return agent
+
+
+@pytest.fixture
+def busy(hurried):
+    hurried.project.memory.drain()
+    return hurried
 
 
 def test_a_follow_up_gets_nothing(busy):
     assert busy.say(FOLLOW_UP).context == ""
+
+
+def test_the_same_words_get_a_memory_as_a_first_prompt(busy):
+    assert "fixed times" in Agent(busy.project, "claude", "fresh").say(FOLLOW_UP).context
+
+
+def test_a_follow_up_gets_nothing_while_the_answer_waits_in_the_inbox(hurried):
+    assert hurried.say(FOLLOW_UP).context == ""
+
+
+def test_a_follow_up_gets_nothing_while_the_answer_is_being_stored(hurried):
+    with closing(Ledger(hurried.project.workspace)) as ledger:
+        assert ledger.claim(now=0)
+        assert hurried.say(FOLLOW_UP).context == ""
+
+
+def test_a_question_that_stands_alone_is_answered_while_the_last_turn_is_queued(hurried):
+    assert "port 6543" in hurried.say("Which port does the staging database use?").context
 
 
 def test_a_question_that_stands_alone_is_answered_in_mid_session(busy):

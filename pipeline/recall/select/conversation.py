@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from membrick.pipeline.recall.query.weigh import weighted
 from membrick.pipeline.store import sessions, sides
+from membrick.stages import layout
 from membrick.stages.printable import fold
 
 TYPE_CHECKING = False
@@ -27,13 +28,11 @@ class Conversation:
         self._index = index
         self._asker = asker
         is_fresh = asker.is_subagent or not asker.session
-        turns = [] if is_fresh else sessions.turns(store, asker.session, _MOST_TURNS)
-        turns = [row for row in turns if asker.has_seen_live(row)]
-        if turns and turns[-1].reply_at is None:
-            turns.pop()  # the prompt at hand, which is stored already
-        both = (sides.prompt_or_input, sides.answer_or_output)
-        said = (side(store, row, _SIDE_BYTES) for row in turns for side in both)
-        self.text = fold(b"\n".join(said).decode(errors="ignore"))
+        turns = [] if is_fresh else _latest_turns(store, asker)
+        if turns and not turns[-1][1]:
+            turns.pop()  # the prompt at hand, which has no answer yet
+        said = b"\n".join(side for turn in turns for side in turn)
+        self.text = fold(said.decode(errors="ignore"))
 
     def known_words(self, query: Query) -> set[Term]:
         """The keywords of a prompt that are not new: someone has said them, or a tool has printed them."""
@@ -49,3 +48,22 @@ class Conversation:
         chunks = sessions.output_chunks(self._store, self._asker.session, self._asker.since or 0, _MOST_CHUNKS_READ)
         found = set(self._index.matched(weighted(terms), chunks).values())
         return [term for number, term in enumerate(terms) if any(bits >> number & 1 for bits in found)]
+
+
+def _latest_turns(store: StoreReader, asker: Asker) -> list[tuple[bytes, bytes]]:
+    """The prompt and the answer of each, oldest first.
+
+    A person who types ahead sends a prompt while the last answer is still in the queue, so that is read too.
+    """
+    rows = [row for row in sessions.turns(store, asker.session, _MOST_TURNS) if asker.has_seen_live(row)]
+    turns = [
+        (sides.prompt_or_input(store, row, _SIDE_BYTES), sides.answer_or_output(store, row, _SIDE_BYTES))
+        for row in rows
+    ]
+    stored_until = max((row.received for row in rows), default=asker.since or 0)
+    for item in asker.queued:
+        header = item.header
+        is_own_turn = header["kind"] == layout.TURN and header["provenance"].session == asker.session
+        if is_own_turn and header["received"] > stored_until:
+            turns.append((item.parts.get("prompt", b"")[:_SIDE_BYTES], item.parts.get("answer", b"")[:_SIDE_BYTES]))
+    return turns

@@ -14,7 +14,8 @@ from membrick.pipeline.derived import injected_texts
 from membrick.pipeline.ingest.drain import drain, empty
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
-from membrick.pipeline.queue.ledger_view import DEAD, Entry
+from membrick.pipeline.queue.ledger_keys import DEAD
+from membrick.pipeline.queue.ledger_view import Entry
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasing.arrivals import SeenTurn, added_since
 from membrick.pipeline.service.erasing.erasure import scrub

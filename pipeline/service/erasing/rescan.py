@@ -13,7 +13,7 @@ from membrick.pipeline.capture import intake
 from membrick.pipeline.ingest.drain import empty
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
-from membrick.pipeline.queue.ledger_view import DEAD
+from membrick.pipeline.queue.ledger_keys import DEAD
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.erasing import erasure
 from membrick.pipeline.store.in_force import ANY

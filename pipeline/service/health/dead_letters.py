@@ -9,7 +9,8 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.drain import drain
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue import inbox, ledger_view
-from membrick.pipeline.queue.ledger_view import DEAD, Entry
+from membrick.pipeline.queue.ledger_keys import DEAD
+from membrick.pipeline.queue.ledger_view import Entry
 from membrick.pipeline.service.reading import SHORTEST_PREFIX
 
 

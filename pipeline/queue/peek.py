@@ -1,0 +1,53 @@
+"""Reading the newest events that are not stored yet, with no lock and nothing that recall cannot afford to import."""
+
+from __future__ import annotations
+
+import os
+
+from membrick.config.base import disk
+from membrick.config.base.errors import MembrickError
+from membrick.config.workspace import is_local
+from membrick.pipeline.queue import inbox
+from membrick.pipeline.queue.item import Item
+from membrick.pipeline.queue.ledger_keys import BODY
+from membrick.pipeline.state import database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from membrick.config.workspace import Workspace
+
+_MOST_EVENTS = 8
+_LARGEST_BYTES = 64 * 1024
+
+
+def newest(workspace: Workspace) -> list[Item]:
+    """The last few small events in the queue, oldest first. Empty if it cannot be read, which a drain reports.
+
+    An event moves from the inbox to the ledger and then to the store. Whoever reads them in that order misses none.
+    """
+    try:
+        bodies = _in_inbox(workspace)
+        bodies |= _in_ledger(workspace)
+        return [Item.decode(body) for _, body in sorted(bodies.items())[-_MOST_EVENTS:] if body]
+    except (OSError, MembrickError, *database.DAMAGE_SYMPTOMS):
+        return []
+
+
+def _in_inbox(workspace: Workspace) -> dict[str, bytes | None]:
+    """The bodies by name. Under a long backlog these are not the newest, since listing all would take too long."""
+    names = sorted(inbox.sample(workspace, 32 * _MOST_EVENTS))[-_MOST_EVENTS:]
+    paths = {name: f"{workspace.inbox}/{name}" for name in names if inbox.size_of(name) <= _LARGEST_BYTES}
+    return {name: disk.read(path) for name, path in paths.items() if is_local(path)}
+
+
+def _in_ledger(workspace: Workspace) -> dict[str, bytes]:
+    """The bodies of the batch that is being stored. With no write-ahead log there is none."""
+    if not os.path.exists(f"{workspace.ledger}-wal") or not database.is_there(workspace.ledger):
+        return {}
+    connection = database.connect(workspace.ledger, timeout=0)
+    try:
+        query = "SELECT key, value FROM Cache WHERE key GLOB ? AND length(value) <= ? ORDER BY key DESC LIMIT ?"
+        rows = connection.execute(query, (f"{BODY}*", _LARGEST_BYTES, _MOST_EVENTS))
+        return {key.removeprefix(BODY): body for key, body in rows}
+    finally:
+        connection.close()
