@@ -96,6 +96,20 @@ def test_the_next_matter_of_that_session_is_left_out(project):
     assert "footer" not in block
 
 
+def test_work_that_has_moved_on_step_by_step_is_not_the_last_word(project):
+    report = "The cleanup job keeps each session for a grace period of ten minutes. " + "All checks pass. " * 50
+    steps = [
+        ("Why does the cleanup job delete a session that just started?", report),
+        ("Log that period.", "The cleanup job logs each session's grace period with the audit logger."),
+        ("Does the audit logger rotate?", "The audit logger logs to one file for each period, so the job rotates it."),
+        ("Compress those.", "The audit logger now rotates each file into a gzip."),
+    ]
+    hold(project, "first", steps)
+    block = told(project, "What stops cleanup from deleting a session that just started?")
+    assert "ten minutes" in block
+    assert "gzip" not in block
+
+
 def test_a_later_sessions_amendment_comes_first(project):
     hold(project, "first", INVOICES)
     hold(project, "second", [AMENDMENT])

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _PROMPT_BYTES = 600  # a longer prompt is a task or a paste, and no amendment
 _ANSWER_BYTES = 1200
+_REPORT_BYTES = 800  # a longer turn is a report of work
+_STILL_ON_THE_PROMPT = 1 / 3
 _TURNS_AHEAD = 12
 _DIGRESSION_TURNS = 2
 _SUBJECTS_AFTER_A_DIGRESSION = 3
@@ -48,7 +50,8 @@ class OutcomeFinder:
         first = previous = self._statement(row)
         matter = set(first.subjects)
         skipped = 0
-        for turn in self._turns_after(row):
+        turns = self._turns_after(row)
+        for turn in turns:
             reply = self._statement(turn)
             is_rival = corrections.is_rival(reply, first, self._asked)
             is_disputed = not (skipped or outcome.replies) and corrections.disputes(reply, previous)
@@ -64,6 +67,10 @@ class OutcomeFinder:
                 continue
             previous = reply
             skipped = 0
+        kept = [turn for turn in outcome.later if turn is turns[0] or not self._strays(turn, row)]
+        if kept[-1:] != outcome.later[-1:]:
+            outcome.replies = []  # they answer a turn that is left out
+        outcome.later = kept
         return outcome
 
     def anywhere(self, row: Row, index: IndexReader, found: list[Candidate]) -> Outcome:
@@ -83,9 +90,18 @@ class OutcomeFinder:
         others = {each.order: each for each in rows}
         for _, other in sorted(others.items(), reverse=True):
             if other.order > last.order and self._amends(other, earlier, matter, rare):
-                outcome.later += [other, *self.in_session(other).later]
+                outcome.later += [other, *(turn for turn in self.in_session(other).later if not self._strays(turn, row))]
                 break
         return outcome
+
+    def _strays(self, turn: Row, found: Row) -> bool:
+        """Whether a turn that follows a report of work has too little of what the prompt found that report by.
+
+        Work goes on from one job to the next, and each step shares words with the one before it.
+        """
+        wanted = self._statement(found).subjects & self._asked
+        kept = self._statement(turn).subjects & wanted
+        return found.size > _REPORT_BYTES and len(kept) <= _STILL_ON_THE_PROMPT * len(wanted)
 
     def _keeps_to(self, matter: set[str], reply: Statement, first: Statement, *, is_next: bool) -> bool:
         is_linked = is_next or len(reply.subjects & matter) >= _SUBJECTS_AFTER_A_DIGRESSION
