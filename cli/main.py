@@ -4,8 +4,6 @@ import gc
 import os
 import sys
 
-from membrick.cli import hosts
-
 
 def main() -> None:
     args = sys.argv[1:]
@@ -13,10 +11,13 @@ def main() -> None:
         args = ["hook", "roo-runtime", *args[1:]]
     if args[:1] == ["hook"] and args[1:] not in (["--help"], ["-h"]):
         gc.disable()  # the process is over before a collection would free anything
+        from membrick.cli.hook import finder
+
+        finder.install()
         from membrick.cli.hook.run import run
 
         run(args[1:])
-    elif len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.names() and all(map(os.path.isdir, args[2:])):
+    elif _starts_the_server(args):
         from membrick.cli.mcp import serve_stdio
 
         serve_stdio(*args[1:])
@@ -25,3 +26,10 @@ def main() -> None:
         from membrick.cli.commands import run as run_command
 
         run_command(args)
+
+
+def _starts_the_server(args: list[str]) -> bool:
+    """Whether these are the arguments that `install` registers: `serve HOST [ROOT]`."""
+    from membrick.cli import hosts
+
+    return len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.names() and all(map(os.path.isdir, args[2:]))

@@ -1,0 +1,35 @@
+"""Finds Membrick's own modules by their file names, which takes a twentieth off a hook's time.
+
+Python's own search asks three finders for each module, and lists each package's folder. A hook loads some sixty.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec, SourceFileLoader
+else:  # the same classes, without the cost of importing importlib
+    ModuleSpec = type(__spec__)
+    SourceFileLoader = type(__spec__.loader)
+
+
+class _Finder:
+    def find_spec(self, name: str, path: "Sequence[str] | None", target: object = None) -> "ModuleSpec | None":
+        """Where one of our modules is. None leaves it to Python's own search."""
+        if not path or not name.startswith("membrick."):
+            return None
+        stem = f"{path[0]}/{name.rpartition('.')[2]}"
+        for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", [stem])):
+            if os.access(file, os.F_OK):
+                spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+                spec.has_location = True
+                spec.submodule_search_locations = folders
+                return spec
+        return None
+
+
+def install() -> None:
+    """Puts it before Python's own finders."""
+    sys.meta_path.insert(0, _Finder())
