@@ -20,6 +20,7 @@ from membrick.stages.text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NotRequired, TypedDict
 
     from membrick.pipeline.index.embedder import Embedder
@@ -71,9 +72,13 @@ _RESUMING_CHARACTERS = 500  # a longer prompt does more than ask where work stan
 
 
 class Answer:
-    """`recall` tells how a prompt's entries came about."""
+    """The `reply` to a request. `recall` tells how a prompt's entries came about."""
 
-    def __init__(self, request: Request, embedder: Embedder | None = None) -> None:
+    def __init__(
+        self, request: Request, embedder: Embedder | None = None, send: Callable[[Reply], None] = lambda _: None
+    ) -> None:
+        """`send` gets the reply before the stores are closed, so that nobody waits for that."""
+        self._send = send
         self._embedder = embedder
         self._request = request
         self._now = request["now"]
@@ -111,6 +116,7 @@ class Answer:
                 if store := open_for_reading(Workspace(root)):
                     self._stores[root] = store
             self._answer()
+            self._send(self.reply)
         finally:
             for store in self._stores.values():
                 store.close()

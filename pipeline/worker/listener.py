@@ -148,8 +148,7 @@ def _answer(line: socket.socket, workspace: Workspace, kind: str, request: Any) 
     # A hook cannot wait for the model to load, and a command would have to load it itself.
     model = embedder.for_workspace(workspace, wait=kind == "search")
     if kind == "context":
-        answer = Answer(request, model)
-        _send(line, answer.reply)
+        Answer(request, model, send=lambda reply: _send(line, reply))
     elif store := open_for_reading(asked_of):
         with closing(store):
             source = Source(asked_of, IndexReader(asked_of.index), store, model)

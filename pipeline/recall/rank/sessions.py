@@ -36,7 +36,8 @@ class Task:
     """A prompt as a vector. `having` counts the sessions that have each term, and under `ALL` all of them."""
 
     def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
-        rarities = {term: rarity(having.get(term, 0), having[session_terms.ALL]) for term in counts}
+        self.sessions = having[session_terms.ALL]
+        rarities = {term: rarity(having.get(term, 0), self.sessions) for term in counts}
         weights = {term: often(count) * rarities[term] for term, count in counts.items()}
         self.length = math.hypot(*weights.values())
         self._factors = {term: weight * rarities[term] / self.length for term, weight in weights.items()}
@@ -55,18 +56,21 @@ def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: in
         together.setdefault((each.row.kind == layout.TURN and each.row.session) or each.row.id, []).append(each)
     task = task_of(store, query.text if together else b"")
     keywords = {term.text for term in query.keywords}
-    is_ready = session_terms.TABLE.is_ready(store)
     matches = []
     for session, turns in list(together.items())[:most]:
-        vector = (is_ready and session_terms.vector(store, session)) or _vector_alone(store, turns[0])
+        stored = session_terms.vector(store, session) if task.sessions else None
+        vector = stored or _vector_alone(store, turns[0], has_sessions=bool(task.sessions))
         matches.append(SessionMatch(turns, vector, task.cosine(vector), len(keywords & vector.strengths.keys())))
     return sorted(matches, key=lambda match: -match.cosine)
 
 
-def _vector_alone(store: StoreReader, each: Candidate) -> Vector:
+def _vector_alone(store: StoreReader, each: Candidate, *, has_sessions: bool) -> Vector:
     text = store.chunk_at(each.row, each.offset)[1][:_ALONE_BYTES].decode(errors="ignore")
     counts = analysis.term_counts(text.encode())
-    return Vector({term: often(count) for term, count in counts.items()}, task_of(store, text.encode()).length)
+    strengths = {term: often(count) for term, count in counts.items()}
+    if not has_sessions:  # so no term is rarer than another
+        return Vector(strengths, math.hypot(*strengths.values()))
+    return Vector(strengths, Task(counts, session_terms.frequencies(store, counts)).length)
 
 
 def task_of(store: StoreReader, text: bytes) -> Task:
