@@ -72,6 +72,11 @@ def vector(store: StoreReader, session: str) -> Vector | None:
     return Vector(dict(zip(zlib.decompress(terms).decode().split(), strengths, strict=True)), length)
 
 
+def has_any(store: StoreReader) -> bool:
+    """Whether some session has a vector. A store of notes has none."""
+    return store.sql("SELECT 1 FROM session_terms LIMIT 1").fetchone() is not None
+
+
 def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
     """In how many sessions each of these terms occurs, and `ALL` too. One that none has is left out."""
     query = "SELECT term, sessions FROM json_each(?) CROSS JOIN terms ON term = value"

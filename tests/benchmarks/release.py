@@ -18,6 +18,7 @@ from benchmarks.replay import PROMPT, Replay
 from support.project import MEMBRICK
 
 WORKER_START_SECONDS = 3
+TYPING_SECONDS = 0.15  # before a prompt, so that neither side is timed while the other stores its last turn
 CALLS = 30
 NO_WORKER = "[worker]\nautostart = false\n"
 NO_HURRY = "[recall]\nbudget_ms = 4000\n"  # a recall that gave up would look fast
@@ -61,6 +62,7 @@ class Side:
     def play(self, step):
         """The seconds that Claude Code waits for a step's hook."""
         stdin = json.dumps(step.payload(self.project)).encode()
+        time.sleep(TYPING_SECONDS if step.event == PROMPT else 0)
         started = time.perf_counter()
         self.cpu_seconds("hook", "claude", step.event, stdin=stdin)
         return time.perf_counter() - started
@@ -124,10 +126,9 @@ def conversations(sides, replay):
         side.cpu_seconds("import", "--from", "claude", replay.save_the_past(side.project))
         side.configure(NO_HURRY)
     waits = []
-    for step in replay.steps():
-        if step.event in ("SessionStart", PROMPT, "Stop"):
-            pair = [side.play(step) for side in sides]
-            waits += [pair] if step.event == PROMPT else []
+    for step in replay.conversation_steps():
+        pair = [side.play(step) for side in sides]
+        waits += [pair] if step.event == PROMPT else []
     compare("Turn start, every prompt of real sessions: wait", waits, "1 x")
 
 

@@ -65,6 +65,10 @@ class Replay:
         later = [session for session in self._sessions if session[0]["timestamp"] >= self._start]
         return sorted((step for session in later for step in _steps_of(session)), key=lambda step: step.at)
 
+    def conversation_steps(self):
+        """The steps without the tool calls."""
+        return [step for step in self.steps() if step.event in ("SessionStart", PROMPT, "Stop")]
+
     def useful(self, step):
         return set(self.labels["useful"].get(step.line, ()))
 

@@ -10,7 +10,9 @@ from statistics import median
 from benchmarks.common import print_machine, report, scratch_project
 from benchmarks.processes import hook, timed_hook
 from benchmarks.real_work import past_sessions
-from benchmarks.release import WORKER_START_SECONDS
+from benchmarks.release import TYPING_SECONDS, WORKER_START_SECONDS
+from benchmarks.replay import PROMPT, Replay
+from support.project import MEMBRICK
 
 NOTES = 1000
 RULES = 5
@@ -79,11 +81,32 @@ def measure_turn_starts(plain, prompts):
             for number, prompt in enumerate(prompts):
                 for project, taken in waits.items():
                     taken.append(send_prompt(project, prompt, f"run{autostart}{number}"))
-            ours, theirs = map(median, waits.values())
-            name = f"Turn start with {NOTES:,} team notes, {'a' if autostart else 'no'} worker"
-            report(name, f"{ours / theirs:.2f} x ({ours * 1000:.1f} ms, {theirs * 1000:.1f} ms)", "1.1 x")
+            report_waits(f"first prompts that they answer, {'a' if autostart else 'no'} worker", *waits.values())
         (folder / "a-note-of-the-team-0.md").write_text("Edited.")
         report("The first turn start after an edit", f"{send_prompt(team, prompts[0], 'edited'):.2f} s")
+
+
+def measure_conversations(replay):
+    """Each prompt of the later sessions in its conversation, with notes that are cut from the earlier ones."""
+    with scratch_project() as team, scratch_project() as plain:
+        waits = {team: [], plain: []}
+        for project in waits:
+            replay.import_the_past(project)
+            project.configure(autostart=True)
+        write_notes(team)
+        team.run("team", "on")
+        for step in replay.conversation_steps():
+            for project, taken in waits.items():
+                time.sleep(TYPING_SECONDS if step.event == PROMPT else 0)
+                seconds, _ = timed_hook([MEMBRICK, "hook", "claude", step.event], step.payload(project))
+                taken += [seconds] if step.event == PROMPT else []
+        report_waits("every prompt of real sessions", *waits.values())
+
+
+def report_waits(case, with_notes, without):
+    ours, theirs = median(with_notes), median(without)
+    figure = f"{ours / theirs:.2f} x ({ours * 1000:.1f} ms, {theirs * 1000:.1f} ms)"
+    report(f"Turn start with {NOTES:,} team notes, {case}", figure, "1.1 x")
 
 
 def measure(folder):
@@ -93,6 +116,7 @@ def measure(folder):
             session.saved_for(project)
         measure_sync(project, seconds_to_run(project, "import", "--from", "claude"))
         measure_turn_starts(project, [session.prompt for session in sessions if session.prompt][:PROMPTS])
+    measure_conversations(Replay(folder))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,8 @@ class Task:
 
     def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
         self.sessions = having[session_terms.ALL]
-        rarities = {term: rarity(having.get(term, 0), self.sessions) for term in counts}
+        by_count = {count: rarity(count, self.sessions) for count in {0, *having.values()}}
+        rarities = {term: by_count[having.get(term, 0)] for term in counts}
         weights = {term: often(count) * rarities[term] for term, count in counts.items()}
         self.length = math.hypot(*weights.values())
         self._factors = {term: weight * rarities[term] / self.length for term, weight in weights.items()}
@@ -54,7 +55,7 @@ def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: in
     together: dict[str, list[Candidate]] = {}
     for each in passages:
         together.setdefault((each.row.kind == layout.TURN and each.row.session) or each.row.id, []).append(each)
-    task = task_of(store, query.text if together else b"")
+    task = task_of(store, analysis.term_counts(query.text))
     keywords = {term.text for term in query.keywords}
     matches = []
     for session, turns in list(together.items())[:most]:
@@ -73,8 +74,7 @@ def _vector_alone(store: StoreReader, each: Candidate, *, has_sessions: bool) ->
     return Vector(strengths, Task(counts, session_terms.frequencies(store, counts)).length)
 
 
-def task_of(store: StoreReader, text: bytes) -> Task:
-    """A text as a vector, weighed by the sessions of this store."""
-    counts = analysis.term_counts(text)
-    is_ready = session_terms.TABLE.is_ready(store)
-    return Task(counts, session_terms.frequencies(store, counts) if is_ready else {session_terms.ALL: 0})
+def task_of(store: StoreReader, counts: dict[str, int]) -> Task:
+    """A text's term counts as a vector, weighed by the sessions of this store."""
+    has_sessions = session_terms.TABLE.is_ready(store) and session_terms.has_any(store)
+    return Task(counts, session_terms.frequencies(store, counts) if has_sessions else {session_terms.ALL: 0})

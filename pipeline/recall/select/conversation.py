@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.query.weigh import weighted
 from membrick.pipeline.store import sessions, sides
 from membrick.stages import layout
@@ -18,15 +19,21 @@ _MOST_TURNS = 12
 _SIDE_BYTES = 3000
 _MOST_CHUNKS_READ = 500
 _MOST_KEYWORDS = 100
+_LATEST_CHARACTERS = 4000
 
 
 class Conversation:
-    """The part of a session that its agent still has. `text` is its latest turns, folded; "" for a first prompt."""
+    """The part of a session that its agent still has. `text` is its latest turns, folded; "" for a first prompt.
+
+    It serves one prompt. What is worked out for the first scope that asks is kept for the others.
+    """
 
     def __init__(self, store: StoreReader, index: IndexReader, asker: Asker) -> None:
         self._store = store
         self._index = index
         self._asker = asker
+        self._printed: set[str] | None = None
+        self._counts: dict[str, int] = {}
         is_fresh = asker.is_subagent or not asker.session
         turns = [] if is_fresh else _latest_turns(store, asker)
         if turns and not turns[-1][1]:
@@ -38,16 +45,24 @@ class Conversation:
         """The keywords of a prompt that are not new: someone has said them, or a tool has printed them."""
         if not self.text:
             return set()
+        if self._printed is None:
+            self._printed = self._stems_printed(query)
         said = [term for term in query.keywords[:_MOST_KEYWORDS] if term.needle in self.text]
-        return {*said, *self._printed(query)}
+        return {*said, *(term for term in query.keywords if term.text in self._printed)}
 
-    def _printed(self, query: Query) -> list[Term]:
+    def term_counts(self, query: Query) -> dict[str, int]:
+        """How often each term is in the latest words and the prompt together. Empty for a first prompt."""
+        if self.text and not self._counts:
+            self._counts = analysis.term_counts(self.text[-_LATEST_CHARACTERS:].encode() + b"\n" + query.text)
+        return self._counts
+
+    def _stems_printed(self, query: Query) -> set[str]:
         terms = [term for term in query.terms if term in query.keywords]
         if not terms:
-            return []
+            return set()
         chunks = sessions.output_chunks(self._store, self._asker.session, self._asker.since or 0, _MOST_CHUNKS_READ)
         found = set(self._index.matched(weighted(terms), chunks).values())
-        return [term for number, term in enumerate(terms) if any(bits >> number & 1 for bits in found)]
+        return {term.text for number, term in enumerate(terms) if any(bits >> number & 1 for bits in found)}
 
 
 def _latest_turns(store: StoreReader, asker: Asker) -> list[tuple[bytes, bytes]]:

@@ -26,7 +26,6 @@ _PASSAGES_FOR_A_QUESTION = 10
 _MOST_SESSIONS = 24
 _BEST_FOR_A_TASK = 4  # by each of the two rankings
 _OPENING_BYTES = 300
-_CONVERSATION_CHARACTERS = 4000
 _STEERING_WORDS = 8
 _UNRELATED_MEANING = 0.1  # stands in for the other memories where there are none
 _TRUNKS = ("", "main", "master")
@@ -47,8 +46,7 @@ def judge(
     chosen += [match.turns[0] for match in matches[:_BEST_FOR_A_TASK] if match.turns[0] not in chosen]
     known = conversation.known_words(query)
     of_prompt = score.of_prompt(query, known)
-    latest_words = conversation.text[-_CONVERSATION_CHARACTERS:].encode()
-    whole = sessions.task_of(store, latest_words + b"\n" + query.text) if latest_words else None
+    whole = sessions.task_of(store, conversation.term_counts(query)) if conversation.text else None
     cited = {row.session for row in store.with_ids(asker.given, Where())} - {""}
     cosines = sorted([_UNRELATED_MEANING, *(each.similarity for each in ranked if each.similarity is not None)])
     usual_meaning = cosines[(len(cosines) - 1) // 2]

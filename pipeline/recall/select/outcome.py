@@ -90,7 +90,10 @@ class OutcomeFinder:
         others = {each.order: each for each in rows}
         for _, other in sorted(others.items(), reverse=True):
             if other.order > last.order and self._amends(other, earlier, matter, rare):
-                outcome.later += [other, *(turn for turn in self.in_session(other).later if not self._strays(turn, row))]
+                outcome.later += [
+                    other,
+                    *(turn for turn in self.in_session(other).later if not self._strays(turn, row)),
+                ]
                 break
         return outcome
 
