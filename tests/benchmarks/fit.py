@@ -60,7 +60,8 @@ COSTS = {
     "next task": (8, 0, 0.1),
     "first lines": (0.5, 0, 0),
     "chatter": (0, 0, 2),
-    "locomo": (0.15, 0, 0),
+    "locomo": (0.5, 0, 0),
+    "locomo, with the model": (0.15, 0, 0),
     "paraphrases": (6, 0, 5),
     "small stores": (1, 0.3, 1),
     "few in a large store": (1, 0.3, 1),
@@ -163,7 +164,7 @@ def _newton_step(weights, gradient, curvature, allowed):
 
 def _costs(example):
     """What it costs to miss this prompt's wanted memory, and to give it an unwanted one."""
-    miss, beside, needless = COSTS[example.set_name.removesuffix(", with the model")]
+    miss, beside, needless = COSTS.get(example.set_name) or COSTS[example.set_name.removesuffix(", with the model")]
     return miss * (USEFUL if example.is_useful else 1), beside if example.needs_memory else needless
 
 

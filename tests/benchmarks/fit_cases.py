@@ -67,8 +67,9 @@ def team(folder, model):
             yield Case("questions", group, project, question["prompt"], answers=answers, session=step.session)
             if busy != group:
                 yield Case("questions in mid-work", group, project, question["prompt"], answers=answers, session=busy)
-        for session, recorded in events_by_session(folder).items():
-            yield Case("foreign", session, project, first_prompt(recorded)[:400])
+        branches = [step.branch for step in replay.steps() if step.event == "SessionStart"]
+        for (session, recorded), branch in zip(events_by_session(folder).items(), cycle(branches)):
+            yield Case("foreign", session, project, first_prompt(recorded)[:400], branch=branch)
         stores = _small_stores()
         for store in stores.values():
             _store(project, store["memories"], outputs=store.get("outputs", ()))

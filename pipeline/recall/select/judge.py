@@ -28,6 +28,7 @@ _BEST_FOR_A_TASK = 4  # by each of the two rankings
 _OPENING_BYTES = 300
 _STEERING_WORDS = 8
 _UNRELATED_MEANING = 0.1  # stands in for the other memories where there are none
+_ALIKE_ENOUGH = 0.2  # with less likeness, the branch counts for less: people also start other work on it
 _TRUNKS = ("", "main", "master")
 
 
@@ -60,7 +61,8 @@ def judge(
         inputs = of_prompt | score.of_memory(query, each, match, opening, known, usual_meaning)
         like_the_whole = whole.cosine(match.vector) if whole else match.cosine
         inputs[score.LIKENESS] = math.sqrt(match.cosine * like_the_whole)
-        inputs["same branch"] = asker.branch not in _TRUNKS and each.row.provenance.branch == asker.branch
+        is_on_this_branch = asker.branch not in _TRUNKS and each.row.provenance.branch == asker.branch
+        inputs["same branch"] = is_on_this_branch * min(1, inputs[score.LIKENESS] / _ALIKE_ENOUGH)
         inputs["session cited already"] = each.row.session in cited
         judged.append(Judged(query, each, inputs))
     return judged, matches
