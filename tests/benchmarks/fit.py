@@ -32,6 +32,7 @@ _BY_WORDS = {
     "unknown words": -1,
     "words together": 1,
     "two words": 1,
+    "words far apart": -1,
     "BM25": 1,
     "identifier among unknown words": 1,
     "identifier with the other words": 1,
@@ -65,6 +66,7 @@ COSTS = {
     "paraphrases": (6, 0, 5),
     "small stores": (1, 0.3, 1),
     "few in a large store": (1, 0.3, 1),
+    "scattered words": (0, 0, 1),
     "follow-ups": (0, 0, 1),
     "strange to a small store": (0, 0, 1),
 }

@@ -22,6 +22,7 @@ from membrick.pipeline.client.context import new_request
 from membrick.pipeline.recall.request import Answer
 
 _FEWEST_MEMORIES = 3
+_SCATTERED_QUESTIONS = 4
 _OTHER_WORK = (("Centre the logo.", "The logo is centred."), ("A bit larger.", "It is 48 pixels wide now."))
 
 
@@ -150,6 +151,18 @@ def small_stores(folder, model):
                 yield from _asked("small stores", name, store, count, project)
 
 
+def scattered(folder, model):
+    """A question wants nothing from a long report that has its words only here and there."""
+    filler = "".join(f"Part {number} of the clean-up is finished.\n" for number in range(20))
+    for name, store in _small_stores().items():
+        questions = [prompt for prompt, *_ in store["prompts"] if prompt.endswith("?") and prompt.count(" ") >= 4]
+        for question in questions[:_SCATTERED_QUESTIONS]:
+            report = filler.join(f"One file mentions {word}.\n" for word in question.rstrip("?").split())
+            with _project(None) as project:
+                _store(project, [("Report on the clean-up.", report)])
+                yield Case("scattered words", name, project, question)
+
+
 def _small_stores():
     return tomllib.loads(Path(__file__).with_name("small_stores.toml").read_text())
 
@@ -182,7 +195,7 @@ def _asked(set_name, name, store, count, project):
         project.memory.forget(session_id=session)
 
 
-SETS = (team, next_task, first_lines, locomo, workweek, small_stores)
+SETS = (team, next_task, first_lines, locomo, workweek, small_stores, scattered)
 
 
 @contextmanager

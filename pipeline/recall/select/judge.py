@@ -28,7 +28,7 @@ _BEST_FOR_A_TASK = 4  # by each of the two rankings
 _OPENING_BYTES = 300
 _STEERING_WORDS = 8
 _UNRELATED_MEANING = 0.1  # stands in for the other memories where there are none
-_ALIKE_ENOUGH = 0.2  # with less likeness, the branch counts for less: people also start other work on it
+_ALIKE_ENOUGH = 0.15  # with less likeness, the branch counts for less: people also start other work on it
 _TRUNKS = ("", "main", "master")
 
 

@@ -74,6 +74,7 @@ def of_memory(
     return {
         "words together": together,
         "two words": len(each.together) >= 2,
+        "words far apart": len(each.together) < 2 < len(each.keywords),
         "BM25": min(each.text_score / (sum(term.idf for term in query.keywords[:100]) or 1), 1.5),
         "unknown words": unknown,
         "identifier among unknown words": each.has_identifier * brevity * unknown,
