@@ -21,16 +21,17 @@ _LARGEST_BYTES = 64 * 1024
 
 
 def newest(workspace: Workspace) -> list[Item]:
-    """The last few small events in the queue, oldest first. Empty if it cannot be read, which a drain reports.
+    """The last few small events in the queue, oldest first.
 
     An event moves from the inbox to the ledger and then to the store. Whoever reads them in that order misses none.
     """
-    try:
-        bodies = _in_inbox(workspace)
-        bodies |= _in_ledger(workspace)
-        return [Item.decode(body) for _, body in sorted(bodies.items())[-_MOST_EVENTS:] if body]
-    except (OSError, MembrickError, *database.DAMAGE_SYMPTOMS):
-        return []
+    items: dict[str, Item] = {}
+    for read in (_in_inbox, _in_ledger):
+        try:
+            items |= {name: Item.decode(body) for name, body in read(workspace).items() if body}
+        except (OSError, MembrickError, *database.DAMAGE_SYMPTOMS):
+            continue  # the ledger is locked for a moment as it opens, and a drain reports any lasting fault
+    return [items[name] for name in sorted(items)]
 
 
 def _in_inbox(workspace: Workspace) -> dict[str, bytes | None]:

@@ -70,7 +70,7 @@ COSTS = {
     "follow-ups": (0, 0, 1),
     "strange to a small store": (0, 0, 1),
 }
-USEFUL = 40  # how many times more it costs to miss a session that was needed than one that is only on topic
+USEFUL = 55  # how many times more it costs to miss a session that was needed than one that is only on topic
 RIDGE = 0.2
 _FOLDS = 5
 _STEPS = 40

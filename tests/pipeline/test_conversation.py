@@ -1,5 +1,6 @@
 """A prompt is judged against its conversation: a follow-up gets nothing, and a new matter gets its memory."""
 
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -54,6 +55,12 @@ def test_a_follow_up_gets_nothing_while_the_answer_waits_in_the_inbox(hurried):
 def test_a_follow_up_gets_nothing_while_the_answer_is_being_stored(hurried):
     with closing(Ledger(hurried.project.workspace)) as ledger:
         assert ledger.claim(now=0)
+        assert hurried.say(FOLLOW_UP).context == ""
+
+
+def test_a_follow_up_gets_nothing_while_the_ledger_is_locked(hurried):
+    with closing(sqlite3.connect(hurried.project.workspace.ledger)) as opening:
+        opening.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
         assert hurried.say(FOLLOW_UP).context == ""
 
 
