@@ -16,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
-_MOST_EVENTS = 8
+_MOST_EVENTS = 32
 _LARGEST_BYTES = 64 * 1024
 
 
@@ -36,7 +36,7 @@ def newest(workspace: Workspace) -> list[Item]:
 
 def _in_inbox(workspace: Workspace) -> dict[str, bytes | None]:
     """The bodies by name. Under a long backlog these are not the newest, since listing all would take too long."""
-    names = sorted(inbox.sample(workspace, 32 * _MOST_EVENTS))[-_MOST_EVENTS:]
+    names = sorted(inbox.sample(workspace, 8 * _MOST_EVENTS))[-_MOST_EVENTS:]
     paths = {name: f"{workspace.inbox}/{name}" for name in names if inbox.size_of(name) <= _LARGEST_BYTES}
     return {name: disk.read(path) for name, path in paths.items() if is_local(path)}
 

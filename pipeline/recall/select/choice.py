@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.store.reader import Row
 
 _MOST_FOR_A_TASK = 3
-_BESIDE_AN_ANSWER = 5.0  # how far below the best score a passage may be
+_BESIDE_AN_ANSWER = 6.0  # how far below the best score a passage may be
 
 
 def chosen(judged: list[Judged]) -> list[Candidate]:

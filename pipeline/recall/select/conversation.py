@@ -11,6 +11,7 @@ from membrick.stages.printable import fold
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.pipeline.index.reader import IndexReader
+    from membrick.pipeline.queue.item import Item
     from membrick.pipeline.recall.asker import Asker
     from membrick.pipeline.recall.query.parse import Query, Term
     from membrick.pipeline.store.reader import StoreReader
@@ -62,7 +63,10 @@ class Conversation:
             return set()
         chunks = sessions.output_chunks(self._store, self._asker.session, self._asker.since or 0, _MOST_CHUNKS_READ)
         found = set(self._index.matched(weighted(terms), chunks).values())
-        return {term.text for number, term in enumerate(terms) if any(bits >> number & 1 for bits in found)}
+        stored = {term.text for number, term in enumerate(terms) if any(bits >> number & 1 for bits in found)}
+        results = _queued(self._asker, layout.TOOL_RESULT)
+        unstored = fold(b"\n".join(part for item in results for part in item.parts.values()).decode(errors="ignore"))
+        return stored | {term.text for term in terms if term.needle in unstored}
 
 
 def _latest_turns(store: StoreReader, asker: Asker) -> list[tuple[bytes, bytes]]:
@@ -76,9 +80,13 @@ def _latest_turns(store: StoreReader, asker: Asker) -> list[tuple[bytes, bytes]]
         for row in rows
     ]
     stored_until = max((row.received for row in rows), default=asker.since or 0)
-    for item in asker.queued:
-        header = item.header
-        is_own_turn = header["kind"] == layout.TURN and header["provenance"].session == asker.session
-        if is_own_turn and header["received"] > stored_until:
+    for item in _queued(asker, layout.TURN):
+        if item.header["received"] > stored_until:
             turns.append((item.parts.get("prompt", b"")[:_SIDE_BYTES], item.parts.get("answer", b"")[:_SIDE_BYTES]))
     return turns
+
+
+def _queued(asker: Asker, kind: str) -> list[Item]:
+    """The session's own events of a kind that are still in the queue."""
+    of_kind = (item for item in asker.queued if item.header["kind"] == kind)
+    return [item for item in of_kind if item.header["provenance"].session == asker.session]
