@@ -44,7 +44,8 @@ _OTHER_WORK_BYTES = 320
 _LEAST_ROOM_BYTES = 600
 _HEADING_BYTES = 50
 _SHORT_TURN_BYTES = 1200
-_MOST_LATER_TURNS = 2
+_LATER_TURNS_FOR_A_TASK = 3
+_LATER_TURNS_FOR_A_QUESTION = 2  # which leaves room for its other passages
 _MOST_FILES = 3
 _GIVEN_ALREADY = "this session has been given it already"
 
@@ -115,10 +116,12 @@ class Recall:
         row = outcome.row
         terms = self.query.terms
         is_short = row.size <= _SHORT_TURN_BYTES  # what follows a long turn is less sure to be on its matter
-        most = _MOST_LATER_TURNS if is_best and is_short else 1
+        is_task = self.judged[0].read_as == TASK
+        most_for_the_best = _LATER_TURNS_FOR_A_TASK if is_task else _LATER_TURNS_FOR_A_QUESTION
+        most = most_for_the_best if is_best and is_short else 1
         later = [each for each in outcome.later if self._may_recall(each)][-most:]
         replies = outcome.replies[-most:]
-        if self.judged[0].read_as != TASK or row.kind != layout.TURN:
+        if not is_task or row.kind != layout.TURN:
             shown = wording.of_memory(self._store, row, offset, terms, _PASSAGE_BYTES)
             return wording.with_sequel(
                 self._store, shown, later, replies, terms, _WORK_BYTES if is_short else _OTHER_WORK_BYTES

@@ -89,6 +89,13 @@ def test_the_decision_comes_before_the_idea_that_was_turned_down(project, turns,
     assert decision in told(project, task).partition(first_idea)[0]
 
 
+@pytest.mark.parametrize("prompt", [CREDIT_NOTES, "How did we fix the invoice numbers that collide?"])
+def test_a_last_turn_on_the_matter_does_not_hide_the_decision(project, prompt):
+    testing = ("Add a test for the series.", "Added a test that each series is gapless.")
+    hold(project, "first", [*INVOICES[:3], testing])
+    assert "KL-2026-000123" in told(project, prompt)
+
+
 def test_the_next_matter_of_that_session_is_left_out(project):
     hold(project, "first", INVOICES)
     block = told(project, CREDIT_NOTES)
