@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.pipeline.recall.select.score import LIKENESS, TASK
+from membrick.pipeline.recall.select.score import LIKENESS, QUESTION, TASK, WITH_MODEL
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from membrick.pipeline.store.reader import Row
 
 _MOST_FOR_A_TASK = 3
-_BESIDE_AN_ANSWER = 6.0  # how far below the best score a passage may be
+# How far below the best score a passage may be. The model also scores memories that have none of the words.
+_BESIDE_AN_ANSWER = {QUESTION: 6.0, WITH_MODEL: 5.0}
 
 
 def chosen(judged: list[Judged]) -> list[Candidate]:
@@ -27,7 +28,7 @@ def chosen(judged: list[Judged]) -> list[Candidate]:
     if judged[0].read_as == TASK:
         shown = _for_a_task([each for each in judged if each.score > 0])
     else:
-        shown = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER]
+        shown = [each.candidate for each in judged if each.score >= best - _BESIDE_AN_ANSWER[each.read_as]]
     surplus = [each for each in shown if each.row.kind in layout.TOOL_KINDS][1:]
     return [each for each in shown if each not in surplus]
 
