@@ -156,6 +156,7 @@ class _SanitizedFiles:
 
 
 def _say_totals(added: int, files: int, taken: Counter[str], replaced: int) -> None:
+    """Prints how many memories were `added`, the events `taken` of each kind, and how many older ones went."""
     output.say(f"Added {added:,} memories.")
     if taken:
         kinds = ", ".join(f"{count:,} {_KINDS.get(kind, kind)}" for kind, count in taken.most_common())

@@ -81,7 +81,7 @@ class Member:
     optional: bool = False
 
     def find(self, data: Any) -> list[Place]:
-        """The member's place, if it is there."""
+        """A list with the member's place in the JSON, or an empty one if it is absent."""
         return [] if _value_at(data, self.place) is _ABSENT else [self.place]
 
     def install(self, document: EditableJson) -> None:

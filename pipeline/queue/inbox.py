@@ -105,6 +105,7 @@ def arrival(name: str) -> float:
 
 
 def size_of(name: str) -> int:
+    """A queued file's size in bytes, as its name gives it."""
     return int(name.rpartition("-")[2].partition(".")[0])
 
 

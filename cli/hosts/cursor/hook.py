@@ -85,6 +85,7 @@ def without_reasoning(answer: str) -> str:
 
 
 def _add_tool(call: Call, event: str, payload: Payload) -> None:
+    """Adds the payload's tool use to this hook call, with its result or error if the event comes after it."""
     name = as_text(payload.get("tool_name"))
     output = payload.get("tool_output")
     if name.startswith("MCP:") and any(mark in str(output) for mark in _OUR_ANSWERS):
