@@ -48,7 +48,7 @@ def chown_to_folder_owner(path: str) -> None:
 
 
 def _is_made_by_root(status: os.stat_result) -> bool:
-    """Whether root owns a file that has one hard link. With more, someone may have linked one of root's here."""
+    """Whether it is root's folder, or root's file with one hard link. With more, anyone may have linked it here."""
     return status.st_uid == 0 and (stat.S_ISDIR(status.st_mode) or status.st_nlink == 1)
 
 

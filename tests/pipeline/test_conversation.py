@@ -40,8 +40,14 @@ def busy(hurried):
     return hurried
 
 
+def assert_silent(reply):
+    """A hook that fails open gives nothing too, but it warns."""
+    assert reply.context == ""
+    assert not reply.warning
+
+
 def test_a_follow_up_gets_nothing(busy):
-    assert busy.say(FOLLOW_UP).context == ""
+    assert_silent(busy.say(FOLLOW_UP))
 
 
 def test_the_same_words_get_a_memory_as_a_first_prompt(busy):
@@ -49,19 +55,19 @@ def test_the_same_words_get_a_memory_as_a_first_prompt(busy):
 
 
 def test_a_follow_up_gets_nothing_while_the_answer_waits_in_the_inbox(hurried):
-    assert hurried.say(FOLLOW_UP).context == ""
+    assert_silent(hurried.say(FOLLOW_UP))
 
 
 def test_a_follow_up_gets_nothing_while_the_answer_is_being_stored(hurried):
     with closing(Ledger(hurried.project.workspace)) as ledger:
         assert ledger.claim(now=0)
-        assert hurried.say(FOLLOW_UP).context == ""
+        assert_silent(hurried.say(FOLLOW_UP))
 
 
 def test_a_follow_up_gets_nothing_while_the_ledger_is_locked(hurried):
     with closing(sqlite3.connect(hurried.project.workspace.ledger)) as opening:
         opening.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
-        assert hurried.say(FOLLOW_UP).context == ""
+        assert_silent(hurried.say(FOLLOW_UP))
 
 
 def test_a_question_that_stands_alone_is_answered_while_the_last_turn_is_queued(hurried):
@@ -77,7 +83,7 @@ def test_a_new_task_gets_its_session_in_mid_session(busy):
 
 
 def test_a_thing_never_discussed_gets_nothing(busy):
-    assert busy.say("Which region does the staging Kubernetes cluster run in?").context == ""
+    assert_silent(busy.say("Which region does the staging Kubernetes cluster run in?"))
 
 
 def test_the_person_is_told_in_one_line_when_memory_is_given(busy):

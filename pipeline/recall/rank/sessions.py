@@ -52,6 +52,8 @@ class Task:
 
 def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: int) -> list[SessionMatch]:
     """The first `most` sessions of these passages, most alike first. Any memory but a turn stands alone."""
+    if not passages:
+        return []
     together: dict[str, list[Candidate]] = {}
     for each in passages:
         together.setdefault((each.row.kind == layout.TURN and each.row.session) or each.row.id, []).append(each)

@@ -52,8 +52,8 @@ class Conversation:
         return {*said, *(term for term in query.keywords if term.text in self._printed)}
 
     def term_counts(self, query: Query) -> dict[str, int]:
-        """How often each term is in the latest words and the prompt together. Empty for a first prompt."""
-        if self.text and not self._counts:
+        """How often each term is in the latest words and the prompt together."""
+        if not self._counts:
             self._counts = analysis.term_counts(self.text[-_LATEST_CHARACTERS:].encode() + b"\n" + query.text)
         return self._counts
 
