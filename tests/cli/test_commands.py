@@ -28,7 +28,8 @@ PRINT_NO_DATA = {
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_describes_itself_and_its_arguments(name):
     command = COMMANDS[name]
-    assert command.help and f"membrick {name}" in command.epilog
+    assert command.help
+    assert f"membrick {name}" in command.epilog
     assert all(each.help and (each.metavar or each.is_flag) for each in command.params)
     assert any("--json" in each.opts for each in command.params) == (name not in PRINT_NO_DATA)
 
@@ -42,7 +43,8 @@ def test_the_reference_is_the_real_help(monkeypatch, columns):
 def test_help_comes_however_it_is_asked_for(cold):
     assert cold.text("help") == cold.text("-h")
     printed = cold.text("help", "search")
-    assert printed.startswith("Usage: membrick search [OPTIONS] QUERY...\n") and printed == cold.text("search", "-h")
+    assert printed.startswith("Usage: membrick search [OPTIONS] QUERY...\n")
+    assert printed == cold.text("search", "-h")
     assert "--prometheus" in cold.text("help", "queue", "status")
 
 
@@ -75,7 +77,8 @@ def test_times_are_local_for_people_and_utc_in_json(cold):
     assert cold.json("list", env=east)["results"][0]["created_at"] == "2026-03-02T17:00:00Z"
     for command in ("queue status", "queue dead", "status", "recall --explain what did we do yesterday?"):
         printed = cold.text(*command.split(), env=east)
-        assert re.search(r"\d\d:\d\d CST", printed) and not re.search(r"\d\d:\d\dZ", printed), printed
+        assert re.search(r"\d\d:\d\d CST", printed), printed
+        assert not re.search(r"\d\d:\d\dZ", printed), printed
 
 
 def test_each_link_in_the_docs_leads_somewhere():
@@ -113,9 +116,11 @@ def test_the_readmes_python_example_runs(cold):
 def test_the_demo_recalls_and_leaves_nothing_behind(cold, tmp_path):
     (tmp_path / "tmp").mkdir()
     printed = cold.text("demo", env=cold.env | {"TMPDIR": str(tmp_path / "tmp")})
-    assert "[REDACTED:url-password]" in printed and 'For "ok, continue" it is given nothing' in printed
+    assert "[REDACTED:url-password]" in printed
+    assert 'For "ok, continue" it is given nothing' in printed
     quoted = re.findall(r"^> .*", (TOP / "README.md").read_text(), re.MULTILINE)
-    assert quoted and [line for line in quoted if line not in printed] == []
+    assert quoted
+    assert [line for line in quoted if line not in printed] == []
     assert [path for path in tmp_path.rglob("*") if path.parent != tmp_path] == []
 
 
@@ -123,8 +128,10 @@ def test_doctor_makes_a_round_trip_that_leaves_no_memory(project):
     project.memory.remember("the only memory")
     project.run("install", "claude")
     report = project.json("doctor")
-    assert report["healthy"] and report["checks"][-1]["check"] == "round trip"
-    assert len(project.exported()) == 1 and b"probe_" not in project.on_disk()
+    assert report["healthy"]
+    assert report["checks"][-1]["check"] == "round trip"
+    assert len(project.exported()) == 1
+    assert b"probe_" not in project.on_disk()
 
 
 def test_reading_an_unused_workspace_creates_nothing_and_errors_have_their_exit_codes(cold):
@@ -146,12 +153,17 @@ def test_reading_an_unused_workspace_creates_nothing_and_errors_have_their_exit_
 
 
 def test_status_tells_what_to_do_first_and_then_what_there_is(cold):
-    assert "membrick install --all" in cold.text("status") and not cold.folder.exists()
+    assert "membrick install --all" in cold.text("status")
+    assert not cold.folder.exists()
     cold.configure().run("install", "claude")
     cold.memory.remember("a note")
     cold.memory.backup()
     rows = dict(row.split(None, 1) for row in cold.text("status", env=cold.env | {"TZ": "SGT-8"}).splitlines())
     assert list(rows) == ["Healthy", "hosts", "memories", "queue", "model", "backup"]
-    assert rows["hosts"] == "claude" and rows["memories"].startswith("1 (") and " SGT, of 1 " in rows["backup"]
+    assert rows["hosts"] == "claude"
+    assert rows["memories"].startswith("1 (")
+    assert " SGT, of 1 " in rows["backup"]
     report = cold.json("status")
-    assert (report["hosts"], report["store"]["memories"], report["model"]["in_use"]) == (["claude"], 1, False)
+    assert report["hosts"] == ["claude"]
+    assert report["store"]["memories"] == 1
+    assert report["model"]["in_use"] is False

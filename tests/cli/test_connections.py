@@ -39,8 +39,10 @@ def test_all_that_is_found_is_connected_even_if_one_is_malformed(cold, tmp_path)
     (cold.root / ".cursor").mkdir()
     (cold.root / ".cursor/hooks.json").write_text("{")
     printed = command(cold, "install", "--all", code=1, PATH=tmp_path)
-    assert "Connected claude, pi, qwen." in printed and "hooks.json is malformed" in printed
-    assert "import --from claude" in printed and connected(cold.workspace) == ["claude", "pi", "qwen"]
+    assert "Connected claude, pi, qwen." in printed
+    assert "hooks.json is malformed" in printed
+    assert "import --from claude" in printed
+    assert connected(cold.workspace) == ["claude", "pi", "qwen"]
     shutil.rmtree(cold.home / ".cursor")
     with mock.patch("typer.confirm"):
         command(cold, "install", "--all", PATH=tmp_path, terminal=True)
@@ -49,7 +51,8 @@ def test_all_that_is_found_is_connected_even_if_one_is_malformed(cold, tmp_path)
 
 @pytest.mark.parametrize("args", [[], ["claude", "--all"], ["--all", "--provider-config", "x"]])
 def test_it_takes_one_host_or_all(cold, args):
-    assert "--all" in command(cold, "install", *args, code=2) and "--all" in command(cold, "uninstall", *args, code=2)
+    assert "--all" in command(cold, "install", *args, code=2)
+    assert "--all" in command(cold, "uninstall", *args, code=2)
 
 
 def test_uninstalling_all_finds_every_place_and_leaves_the_memories(project, tmp_path):
@@ -65,12 +68,15 @@ def test_uninstalling_all_finds_every_place_and_leaves_the_memories(project, tmp
     command(project, "install", "claude", "--user", "--provider-config", tmp_path / "elsewhere.json")
     installed = naming_us(tmp_path)
     assert {"moved/.gemini/settings.json", "linked/.qwen/settings.json", "elsewhere.json"} <= set(installed)
-    assert "Would remove" in command(project, "uninstall", "--all", "--dry-run") and naming_us(tmp_path) == installed
+    assert "Would remove" in command(project, "uninstall", "--all", "--dry-run")
+    assert naming_us(tmp_path) == installed
     printed = command(project, "uninstall", "--all")
     assert f"remain in {project.folder}" in printed
     assert "`membrick projects erase PATH`" in printed
-    assert naming_us(tmp_path) == [] and not (project.home / ".config").exists()
-    assert project.contents() == ["the zebra crossing"] and "no host is registered" in findings(project, "FAIL")
+    assert naming_us(tmp_path) == []
+    assert not (project.home / ".config").exists()
+    assert project.contents() == ["the zebra crossing"]
+    assert "no host is registered" in findings(project, "FAIL")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +91,8 @@ def test_uninstalling_all_finds_every_place_and_leaves_the_memories(project, tmp
 )
 def test_a_moved_folder_is_followed(cold, tmp_path, monkeypatch, host, variable, name):
     command(cold, "install", host, "--user", **{variable: tmp_path / "moved"})
-    assert name in naming_us(tmp_path / "moved") and naming_us(cold.home) == []
+    assert name in naming_us(tmp_path / "moved")
+    assert naming_us(cold.home) == []
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     assert str(tmp_path / "moved") in findings(cold, "ok")
     command(cold, "uninstall", host, "--user", **{variable: tmp_path / "moved"})
@@ -99,9 +106,11 @@ def test_clines_server_is_registered_in_its_moved_folder(project, tmp_path):
 
 def test_a_user_install_is_named_by_uninstall_and_a_second_install_by_doctor(cold):
     command(cold, "install", "codex", "--user")
-    assert "`membrick uninstall codex --user`" in command(cold, "uninstall", "codex") and not findings(cold, "note")
+    assert "`membrick uninstall codex --user`" in command(cold, "uninstall", "codex")
+    assert not findings(cold, "note")
     command(cold, "install", "codex")
-    assert "`membrick uninstall codex`" in findings(cold, "note") and not findings(cold, "FAIL")
+    assert "`membrick uninstall codex`" in findings(cold, "note")
+    assert not findings(cold, "FAIL")
 
 
 def test_an_older_install_works_and_doctor_says_what_a_new_one_would_add(cold):
@@ -110,7 +119,8 @@ def test_an_older_install_works_and_doctor_says_what_a_new_one_would_add(cold):
     older = json.loads(path.read_text())
     del older["hooks"]["SessionStart"]
     path.write_text(json.dumps(older))
-    assert "would add hooks.SessionStart" in findings(cold, "note") and not findings(cold, "FAIL")
+    assert "would add hooks.SessionStart" in findings(cold, "note")
+    assert not findings(cold, "FAIL")
     del older["hooks"]["BeforeAgent"]
     path.write_text(json.dumps(older))
     assert "not fully registered" in findings(cold, "FAIL")
@@ -120,7 +130,8 @@ def test_codex_in_a_worktree_needs_the_main_checkouts_hooks_and_a_folder_in_both
     commit_all(cold.root)
     git(cold.root, "worktree", "add", "-q", linked := tmp_path / "linked")
     command(cold, "install", "codex")
-    assert "--user" in findings(cold, "FAIL", linked) and not findings(cold, "FAIL", cold.root)
+    assert "--user" in findings(cold, "FAIL", linked)
+    assert not findings(cold, "FAIL", cold.root)
     command(cold, "uninstall", "codex")
     command(cold, "install", "codex", cwd=linked)
     assert naming_us(tmp_path) == ["linked/.codex/config.toml", "shop/.codex/config.toml", "shop/.codex/hooks.json"]
@@ -137,15 +148,18 @@ def test_a_tracked_mcp_file_is_left_to_the_team(cold):
     commit_all(cold.root)
     command(cold, "install", "claude")
     personal = json.loads((cold.home / ".claude.json").read_text())["projects"][str(cold.root)]
-    assert personal["mcpServers"]["membrick"]["command"] == MEMBRICK and not findings(cold, "FAIL")
+    assert personal["mcpServers"]["membrick"]["command"] == MEMBRICK
+    assert not findings(cold, "FAIL")
     command(cold, "uninstall", "claude")
-    assert team.read_text() == theirs and list(cold.home.iterdir()) == []
+    assert team.read_text() == theirs
+    assert list(cold.home.iterdir()) == []
 
 
 def test_our_entry_in_a_file_that_git_came_to_track_still_works_and_is_taken_out(cold):
     command(cold, "install", "claude")
     commit_all(cold.root)
-    assert not findings(cold, "FAIL") and ".claude.json" in findings(cold, "note")
+    assert not findings(cold, "FAIL")
+    assert ".claude.json" in findings(cold, "note")
     command(cold, "uninstall", "claude")
     assert naming_us(cold.root) == []
 
@@ -153,7 +167,8 @@ def test_our_entry_in_a_file_that_git_came_to_track_still_works_and_is_taken_out
 def test_cursor_is_asked_before_tools_only_where_there_is_a_guard(cold):
     command(cold, "install", "cursor")
     path = cold.root / ".cursor/hooks.json"
-    assert json.loads(path.read_text())["version"] == 1 and "preToolUse" not in path.read_text()
+    assert json.loads(path.read_text())["version"] == 1
+    assert "preToolUse" not in path.read_text()
     (cold.root / ".roo/hooks/PreToolUse.d").mkdir(parents=True)
     assert "would add hooks.preToolUse" in findings(cold, "note")
     command(cold, "install", "cursor")

@@ -25,7 +25,8 @@ def test_only_the_failed_command_is_marked(project, tmp_path, folder, how):
         (tmp_path / "past.jsonl").write_text(relocated(FIXTURES / f"transcripts/{folder}.jsonl", project))
         project.run("import", "--from", RECORDINGS[folder], tmp_path / "past.jsonl")
     failed = [line["content"] for line in results(project) if line["provenance"].get("failed")]
-    assert "no rule for target" in failed[0] and all("File not found" in content for content in failed[1:])
+    assert "no rule for target" in failed[0]
+    assert all("File not found" in content for content in failed[1:])
 
 
 @pytest.mark.parametrize("folder", ["claude-code", "codex", "gemini-cli", "cline-classic"])
@@ -35,7 +36,8 @@ def test_an_edit_is_stored_once_with_its_file(project, folder):
             project.hook(RECORDINGS[folder], event, payload)
     written = next(line for line in results(project) if "paths" in line["provenance"])
     assert written["content"].count("Use make.") == 1
-    assert written["provenance"]["paths"] == ["NOTES.md"] and written["provenance"]["changed"]
+    assert written["provenance"]["paths"] == ["NOTES.md"]
+    assert written["provenance"]["changed"]
 
 
 def test_a_call_and_its_result_hold_a_change_once_and_are_forgotten_together(project):

@@ -31,7 +31,9 @@ def test_a_hook_that_recalls_by_itself_loads_no_costly_module():
 
 
 def assert_refused(reply, cause):
-    assert reply.json == {} and reply.warning.count("\n") == 1 and cause in reply.warning
+    assert reply.json == {}
+    assert reply.warning.count("\n") == 1
+    assert cause in reply.warning
 
 
 def test_a_whole_run_is_captured_and_recalled_with_no_worker_started_by_hand(cold):
@@ -52,7 +54,8 @@ def test_a_whole_run_is_captured_and_recalled_with_no_worker_started_by_hand(col
     }
     replies = {event: cold.fire(event, **ids, **payload) for event, payload in events.items()}
     assert [event for event, reply in replies.items() if reply.json or reply.warning] == ["post_tool_use"]
-    assert "(complete)" in replies["post_tool_use"].context and "linker took 90 s" in replies["post_tool_use"].context
+    assert "(complete)" in replies["post_tool_use"].context
+    assert "linker took 90 s" in replies["post_tool_use"].context
     cold.settle()
     exported = cold.exported()
     assert [line["kind"] for line in exported] == ["tool_call", "tool_result", "summary", "turn", "run"]
@@ -114,7 +117,9 @@ def test_events_without_ids_are_all_kept_and_a_redelivery_adds_nothing(project):
 def test_the_originals_spelling_works_and_a_run_end_without_a_root_guesses_nothing(cold):
     stdin = b'{"schemaVersion": 1, "event": "run_end", "runId": "r", "payload": {"status": "completed"}}'
     done = cold.run("--roo-runtime-hook", "run-end", stdin=stdin)
-    assert (done.stdout, done.stderr, cold.folder.exists()) == (b"{}\n", b"", False)
+    assert done.stdout == b"{}\n"
+    assert done.stderr == b""
+    assert not cold.folder.exists()
     stdin = json.dumps(cold.configure().envelope("post_tool_use", toolName="t", toolResponse="x " * 9000)).encode()
     assert "partial" in Reply(cold.run("--roo-runtime-hook", "post-tool-use", stdin=stdin)).context
 
@@ -122,10 +127,12 @@ def test_the_originals_spelling_works_and_a_run_end_without_a_root_guesses_nothi
 def test_the_switch_turns_off_capture_and_recall_for_one_provider(project):
     project.memory.remember("the zebra crossing")
     project.run("disable", "roo-runtime")
-    assert project.tool("dropped").json == {} and project.ask("zebra crossing") == ""
+    assert project.tool("dropped").json == {}
+    assert project.ask("zebra crossing") == ""
     assert "zebra" in Agent(project, "codex", "s").say("zebra crossing").context
     project.run("enable")
-    assert "zebra" in project.ask("zebra crossing") and not project.found("dropped")
+    assert "zebra" in project.ask("zebra crossing")
+    assert not project.found("dropped")
 
 
 @pytest.mark.parametrize("whole", [False, True])
@@ -137,7 +144,9 @@ def test_a_hook_gives_up_on_a_stdin_that_never_closes(project, whole):
         if whole:
             hook.stdin.write(json.dumps(project.envelope("agent_turn_end", userMessage="kept")).encode())
         hook.stdin.flush()
-        assert (hook.stdout.read(), hook.wait(30), bool(hook.stderr.read())) == (b"{}\n", 0, not whole)
+        assert hook.stdout.read() == b"{}\n"
+        assert hook.wait(30) == 0
+        assert bool(hook.stderr.read()) == (not whole)
     assert len(project.exported()) == whole
 
 
@@ -158,7 +167,8 @@ def test_no_event_is_blocked_by_bad_input_or_a_store_that_is_a_file(cold, event)
         assert_refused(cold.send(event, stdin), cause)
     cold.folder.write_text("a plain file")
     reply = cold.fire(event, userMessage="hello there", toolName="t", summary="s")
-    assert reply.json == {} and ("not a folder" in reply.warning) == (event != "run_start")
+    assert reply.json == {}
+    assert ("not a folder" in reply.warning) == (event != "run_start")
 
 
 @settings(max_examples=60)
@@ -175,7 +185,8 @@ def test_no_bytes_make_a_hook_fail_or_print_anything_but_one_object(project, dat
         ),
         stdin,
     )
-    assert isinstance(reply.json, dict) and reply.warning.count("\n") <= 1
+    assert isinstance(reply.json, dict)
+    assert reply.warning.count("\n") <= 1
 
 
 def nested(depth):
@@ -199,7 +210,8 @@ UNTIDY = {
 def test_untidy_input_is_stored_like_clean_input(project, form):
     stdin = json.dumps(project.envelope("post_tool_use", toolName="t", toolResponse="zebra")).encode()
     assert not project.send("post_tool_use", UNTIDY[form](stdin)).warning
-    assert len(project.exported()) == 1 and "zebra" in project.found("zebra")[0]
+    assert len(project.exported()) == 1
+    assert "zebra" in project.found("zebra")[0]
 
 
 def test_text_survives_a_legacy_locale(project):
@@ -207,7 +219,8 @@ def test_text_survives_a_legacy_locale(project):
     stdin = json.dumps(project.envelope("agent_turn_end", userMessage="Đà Nẵng 🙂"), ensure_ascii=False).encode()
     project.hook("roo-runtime", "agent-turn-end", stdin, env=env)
     project.memory.drain()
-    assert "Đà Nẵng 🙂" in project.text("search", "Nẵng", env=env) and "Đà Nẵng 🙂" in project.ask("Đà Nẵng")
+    assert "Đà Nẵng 🙂" in project.text("search", "Nẵng", env=env)
+    assert "Đà Nẵng 🙂" in project.ask("Đà Nẵng")
 
 
 @pytest.mark.parametrize(
@@ -224,11 +237,14 @@ def test_bad_input_is_refused_and_counted(project, spoil, cause):
     stdin = json.dumps(project.envelope("post_tool_use", toolName="t", toolResponse="zebra")).encode()
     assert_refused(project.send("post_tool_use", spoil(stdin)), cause)
     status = project.memory.status()
-    assert (status["rejected"], status["pending"]) == (1, 0) and cause in status["last_error"]
+    assert status["rejected"] == 1
+    assert status["pending"] == 0
+    assert cause in status["last_error"]
 
 
 def spoil_reference(project, reference, how):
-    path, outside = reference["path"], project.root / "outside.json"
+    path = reference["path"]
+    outside = project.root / "outside.json"
     outside.write_bytes(b'"zebra"')
     if how in ("symlink", "pipe"):
         os.unlink(path)
@@ -266,7 +282,8 @@ def spoil_reference(project, reference, how):
 def test_a_bad_reference_is_refused_and_counted(project, how, cause):
     reference = spoil_reference(project, project.reference(b'"zebra"'), how)
     assert_refused(project.tool(None, payloadReferences={"toolResponse": reference}), cause)
-    assert project.exported() == [] and project.memory.status()["rejected"] == 1
+    assert project.exported() == []
+    assert project.memory.status()["rejected"] == 1
 
 
 def test_a_large_reference_is_taken_whole_before_the_host_deletes_it(project):
@@ -274,7 +291,8 @@ def test_a_large_reference_is_taken_whole_before_the_host_deletes_it(project):
     reference = project.reference(json.dumps({"stdout": text}, ensure_ascii=False).encode())
     assert "partial" in project.tool(None, payloadReferences={"toolResponse": reference}).context
     os.unlink(reference["path"])
-    assert project.contents()[0].endswith(f"stdout: {text}") and project.found("the_very_end")
+    assert project.contents()[0].endswith(f"stdout: {text}")
+    assert project.found("the_very_end")
 
 
 def test_no_way_in_lets_a_credential_touch_disk(project):
@@ -324,4 +342,5 @@ def test_ignored_tools_and_paths_are_not_captured(cold):
     cold.tool("x", "*** Begin Patch\n*** Update File: draft\n*** Move to: .env\n*** End Patch")
     cold.tool("x", toolInput={"file_path": f"{cold.root}/private/a/b.txt"})
     cold.tool("kept", toolInput={"path": "README.md", "content": ".env"})
-    assert len(cold.exported()) == 1 and cold.found("kept")
+    assert len(cold.exported()) == 1
+    assert cold.found("kept")

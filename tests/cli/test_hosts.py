@@ -53,8 +53,10 @@ def lay_transcript(project, folder):
 def test_every_recorded_payload_meets_the_contract(project, folder):
     host = RECORDINGS[folder]
     for event, reply in replay(project, folder):
-        assert not reply.warning and not reply.context, event
-        assert reply.json.keys() == REPLY_KEYS.get(host, set()) and not reply.json.get("cancel")
+        assert not reply.warning, event
+        assert not reply.context, event
+        assert reply.json.keys() == REPLY_KEYS.get(host, set())
+        assert not reply.json.get("cancel")
     exported = project.exported()
     contents = [line["content"] for line in exported]
     assert (f"Assistant: {ANSWER}" if folder == "cline" else TURN) in contents  # CLI 3's prompt comes by the plugin
@@ -74,18 +76,21 @@ def test_prompts_pair_with_answers_and_real_repeats_are_kept(project, host):
         agent.answer("green")
         project.hook(*agent.last)
     agent.say("never answered")
-    turn, call = "User: status?\n\nAssistant: green", "Input:\ncommand: make\n\nResult:\nsame output"
+    turn = "User: status?\n\nAssistant: green"
+    call = "Input:\ncommand: make\n\nResult:\nsame output"
     assert project.contents() == [turn, call, turn, call, "User: never answered"]
 
 
 @pytest.mark.parametrize("host", [*KEEPING, "roo-code"])
 def test_a_memory_from_another_host_is_given_once_a_session(project, host):
     project.turn("Where is the zebra crossing?", "By the xylograph shop.")
-    agent, given = Agent(project, host, "s"), []
+    agent = Agent(project, host, "s")
+    given = []
     for _ in range(2):
         project.memory.drain()
         given.append(context_of(agent.say("where is the zebra crossing?")))
-    assert "xylograph" in given[0] and given[1:] == [""]
+    assert "xylograph" in given[0]
+    assert given[1:] == [""]
     assert "xylograph" in context_of(Agent(project, host, "new").say("where is the zebra crossing?"))
     compaction = {"claude": "PostCompact", "codex": "PostCompact", "gemini": "PreCompress", "cline": "PreCompact"}
     compaction |= {"copilot": "preCompact", "cursor": "preCompact", "qwen": "PostCompact"}
@@ -115,7 +120,8 @@ def test_claude_takes_the_project_from_its_variable_and_long_output_from_its_fil
 
 @pytest.mark.parametrize("folder", RECORDINGS)
 def test_history_is_found_and_imported_once_with_its_own_times(project, folder):
-    host, path = RECORDINGS[folder], lay_transcript(project, folder)
+    host = RECORDINGS[folder]
+    path = lay_transcript(project, folder)
     assert f"import --from {host}" in project.text("install", host)
     assert project.json("import", "--from", host)["added"] >= 4
     exported = project.exported()
@@ -131,20 +137,23 @@ def test_history_is_found_and_imported_once_with_its_own_times(project, folder):
 
 @pytest.mark.parametrize("folder", RECORDINGS)
 def test_history_repeats_nothing_that_hooks_captured_or_that_was_forgotten(project, folder):
-    host, path = RECORDINGS[folder], lay_transcript(project, folder)
+    host = RECORDINGS[folder]
+    path = lay_transcript(project, folder)
     if folder == "cline":
         prompt = {"taskId": "1798176807664_j38zo", "timestamp": 1798176809352, "userPromptSubmit": {"prompt": PROMPT}}
         project.hook("cline", "UserPromptSubmit", prompt)
     list(replay(project, folder, TRANSCRIPTS[folder][1], path))
     live = project.exported()
-    assert project.json("import", "--from", host)["added"] == 0 and project.exported() == live
+    assert project.json("import", "--from", host)["added"] == 0
+    assert project.exported() == live
     project.memory.forget(session_id=live[0]["provenance"]["session_id"])
     assert project.json("import", "--from", host)["added"] == 0
 
 
 @pytest.mark.parametrize("folder", ["claude-code", "codex", "gemini-cli"])
 def test_a_half_written_line_is_counted_and_picked_up_once_finished(project, folder):
-    host, path = RECORDINGS[folder], lay_transcript(project, folder)
+    host = RECORDINGS[folder]
+    path = lay_transcript(project, folder)
     whole = path.read_text()
     list(replay(project, folder, 2))
     path.write_text(whole[: whole.index("I wrote NOTES.md.")])
@@ -193,7 +202,8 @@ def test_a_file_that_the_host_appends_to_a_prompt_is_not_kept(project, host, eve
     capture(project, host, event, {"session_id": "s", "prompt": prompt})
     if host == "gemini":
         capture(project, host, "AfterAgent", {"session_id": "s", "prompt": prompt, "prompt_response": ""})
-    assert b"quince" not in project.on_disk() and project.contents() == ["User: Read @a.md"]
+    assert b"quince" not in project.on_disk()
+    assert project.contents() == ["User: Read @a.md"]
 
 
 @pytest.mark.parametrize(
@@ -210,7 +220,8 @@ def test_of_a_picture_only_the_path_type_and_size_are_kept(project, block):
     read = {"tool_name": "Read", "tool_input": {"file_path": "a.png"}, "tool_response": block}
     capture(project, "claude", "PostToolUse", read)
     [content] = project.contents()
-    assert "iVBO" not in content and all(fact in content for fact in ("a.png", "image/png", "bytes: 900"))
+    assert "iVBO" not in content
+    assert all(fact in content for fact in ("a.png", "image/png", "bytes: 900"))
 
 
 def test_codexs_exit_code_comes_from_its_transcript(project):
@@ -235,11 +246,13 @@ def test_each_agentflow_node_keeps_its_own_summary(project):
         envelope = project.envelope("post_compact", compactionEpoch=1, summary=f"Summary {node}")
         capture(project, "roo-runtime", "post_compact", envelope | node)
     sources = [line["source"] for line in project.exported()]
-    assert len(sources) == 3 and "rooagi_runtime:run-1:1:summary" in sources
+    assert len(sources) == 3
+    assert "rooagi_runtime:run-1:1:summary" in sources
 
 
 def test_copilots_answer_is_awaited_until_its_transcript_has_it(project):
-    path, now = project.home / "events.jsonl", int(time.time() * 1000)
+    path = project.home / "events.jsonl"
+    now = int(time.time() * 1000)
     lines = [{"type": "assistant.message", "data": {"content": "Late."}}, {"type": "hook.start", "data": {"at": now}}]
     path.touch()
     threading.Timer(0.1, path.write_text, ["\n".join(map(json.dumps, lines))]).start()

@@ -69,7 +69,8 @@ def test_installing_twice_changes_nothing_and_uninstalling_restores_every_byte(c
     installed = files(tmp_path)
     assert any(content and MEMBRICK.encode() in content for content in installed.values())
     assert ("Add this line" in printed) == (start == "existing" and host in ("roo-code", "cline"))
-    assert "nothing to change" in command(cold, "install", host, *flags) and files(tmp_path) == installed
+    assert "nothing to change" in command(cold, "install", host, *flags)
+    assert files(tmp_path) == installed
     command(cold, "uninstall", host, *flags)
     assert files(tmp_path) == before
 
@@ -80,7 +81,8 @@ def test_a_dry_run_writes_nothing(cold, tmp_path):
 
 
 def test_agentflows_entries_follow_its_protocol_and_replace_the_originals(cold, tmp_path):
-    real, link = tmp_path / "real.json", tmp_path / "hooks.json"
+    real = tmp_path / "real.json"
+    link = tmp_path / "hooks.json"
     old = {"id": "membrick-roo-runtime-post_tool_use", "handlers": [{"args": ["--roo-runtime-hook", "post-tool-use"]}]}
     policy = {"data": {"allow": ["run_identity", "tool_metadata"]}}
     real.write_text(json.dumps({"schemaVersion": 1, "sandboxPolicy": policy, "hooks": [old, {"id": "theirs"}]}))
@@ -90,7 +92,9 @@ def test_agentflows_entries_follow_its_protocol_and_replace_the_originals(cold, 
     assert "workspace_identity, conversation_bounded" in printed
     assert json.dumps(["serve", "roo-runtime", str(cold.root)]) in printed
     written = json.loads(real.read_text())
-    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640 and written["sandboxPolicy"] == policy
+    assert link.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert written["sandboxPolicy"] == policy
     by_id = {entry["id"]: entry for entry in written["hooks"]}
     assert len(written["hooks"]) == len(by_id) == 8
     assert by_id["membrick-roo-runtime-post_tool_use"]["handlers"] == [
@@ -122,13 +126,15 @@ def test_agentflows_entries_follow_its_protocol_and_replace_the_originals(cold, 
     ],
 )
 def test_a_malformed_file_is_refused_and_nothing_is_touched(cold, tmp_path, host, name, text):
-    path, before = place(cold, name, text), files(tmp_path)
+    path = place(cold, name, text)
+    before = files(tmp_path)
     assert f"{path} is malformed" in command(cold, "install", host, code=1)
     assert files(tmp_path) == before
 
 
 def test_clines_one_server_entry_stays_until_its_last_project_is_uninstalled(cold, tmp_path):
-    other, servers = Project(tmp_path, "other"), cold.home / ".cline/data/settings/cline_mcp_settings.json"
+    other = Project(tmp_path, "other")
+    servers = cold.home / ".cline/data/settings/cline_mcp_settings.json"
     for project in (cold, other):
         project.run("install", "cline")
     cold.run("uninstall", "cline")
@@ -187,7 +193,8 @@ def test_the_installed_command_works_from_an_odd_path_in_a_hostile_project_and_o
     cold.settle()
     assert registration(cold) == {"ok"}
     executable.unlink()
-    assert call().json == {} and "missing" in str(list(check_registrations(cold.workspace)))
+    assert call().json == {}
+    assert "missing" in str(list(check_registrations(cold.workspace)))
 
 
 def test_roo_codes_smallest_input_finds_the_workspace_from_the_script(project):
@@ -197,12 +204,15 @@ def test_roo_codes_smallest_input_finds_the_workspace_from_the_script(project):
     reply = Reply(
         subprocess.run(registered_command(project, "roo-code"), input=stdin, cwd="/", env={}, capture_output=True)
     )
-    assert reply.json["cancel"] is False and "cursors" in reply.context
+    assert reply.json["cancel"] is False
+    assert "cursors" in reply.context
 
 
 def test_codex_is_told_of_its_trust_steps_and_none_is_taken(cold):
     printed = cold.text("install", "codex")
-    assert "/hooks" in printed and "trust_level" in printed and list(cold.home.iterdir()) == []
+    assert "/hooks" in printed
+    assert "trust_level" in printed
+    assert list(cold.home.iterdir()) == []
     server = tomllib.loads((cold.root / ".codex/config.toml").read_text())["mcp_servers"]["membrick"]
     assert server == {"command": MEMBRICK, "args": ["serve", "codex", str(cold.root)]}
 
@@ -215,7 +225,8 @@ def test_what_the_user_built_around_our_command_is_theirs(cold):
     cold.run("install", "cline")
     slot = cold.root / ".clinerules/hooks/PreToolUse"
     slot.write_text(f"{slot.read_text()}./my-guard.sh\n")
-    assert "left alone" in cold.text("install", "cline") and "my-guard" in slot.read_text()
+    assert "left alone" in cold.text("install", "cline")
+    assert "my-guard" in slot.read_text()
 
 
 def test_uninstall_finds_the_file_that_install_was_given(cold):
@@ -228,7 +239,8 @@ def test_uninstall_finds_the_file_that_install_was_given(cold):
 def test_installing_in_the_home_folder_ties_no_project_to_it(cold):
     cold.run("install", "gemini", cwd=cold.home)
     servers = json.loads((cold.home / ".gemini/settings.json").read_text())["mcpServers"]
-    assert servers["membrick"]["args"] == ["serve", "gemini"] and not (cold.home / ".membrick").exists()
+    assert servers["membrick"]["args"] == ["serve", "gemini"]
+    assert not (cold.home / ".membrick").exists()
 
 
 @pytest.mark.parametrize(

@@ -99,13 +99,15 @@ def test_a_session_captured_live_and_then_imported_exists_once(project, host):
     live = project.exported()
     assert_holds_the_recording(live, host)
     report = json.loads(command(project, "import", "--from", host, "--json"))
-    assert "not_understood" not in report["left_out"] and report["left_out"]["already_stored"]
+    assert "not_understood" not in report["left_out"]
+    assert report["left_out"]["already_stored"]
     after = [line["content"] for line in project.exported()]
     assert len(after) == len(set(after))
     assert {line["id"] for line in live} <= {line["id"] for line in project.exported()}
     calls = [line["content"].partition("\n\n")[0] for line in project.exported() if line["kind"] == "tool_result"]
     prompts = [content.partition("\n\n")[0] for content in after if content.startswith("User:")]
-    assert len(calls) == len(set(calls)) and len(prompts) == len(set(prompts))
+    assert len(calls) == len(set(calls))
+    assert len(prompts) == len(set(prompts))
     assert sum(line["kind"] == "summary" for line in project.exported()) == (host != "cursor")
 
 
@@ -119,7 +121,8 @@ def test_history_is_found_and_imported_once_and_only_here(project, tmp_path, hos
     exported = project.exported()
     assert_holds_the_recording(exported, host)
     assert all(line["created_at"].startswith("2026-12-25T12:") for line in exported)
-    assert "Added 0" in command(project, "import", "--from", host) and project.exported() == exported
+    assert "Added 0" in command(project, "import", "--from", host)
+    assert project.exported() == exported
 
 
 def test_a_cursor_transcript_that_has_grown_adds_only_its_new_turns(project):
@@ -135,7 +138,8 @@ def test_opencodes_other_projects_stay_out_and_a_broken_database_is_named(projec
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("UPDATE session SET parent_id = NULL, directory = '/usr' WHERE parent_id NOTNULL")
     command(project, "import", "--from", "opencode", path)
-    assert project.found("build") and "command: ls" not in "".join(project.contents())
+    assert project.found("build")
+    assert "command: ls" not in "".join(project.contents())
     path.write_text("not a database, but long enough to be taken for one" * 9)
     assert str(path) in command(project, "import", "--from", "opencode", code=1)
 
@@ -221,4 +225,5 @@ def test_pis_brief_after_a_compaction_joins_the_next_request_and_starts_no_turn(
     command(project, "remember", "Never push to quince", "--pin")
     request = {"event": {"type": "context", "messages": [{"role": "compactionSummary"}]}, "ctx": {}}
     outcomes = through_plugin(project, "pi", [16], more={17: request})
-    assert outcomes[16] == {} and "quince" in outcomes[17]["output"]["messages"][1]["content"]
+    assert outcomes[16] == {}
+    assert "quince" in outcomes[17]["output"]["messages"][1]["content"]

@@ -56,14 +56,19 @@ def test_the_formatter_and_the_logger_examples_work(project):
     reply = Agent(project, "claude", "s").send(
         "PostToolUse", tool_name="Write", tool_input={"file_path": "a.py", "content": "x"}
     )
-    assert "a.py was formatted" in reply.context and (project.root / "a.py").read_text() == "x = [1, 2]\n"
+    assert "a.py was formatted" in reply.context
+    assert (project.root / "a.py").read_text() == "x = [1, 2]\n"
     logged = json.loads((project.root / ".roo/events.log").read_text())
-    assert (logged["host"], logged["hookName"], logged["tool"]) == ("claude", "PostToolUse", "write_to_file")
+    assert logged["host"] == "claude"
+    assert logged["hookName"] == "PostToolUse"
+    assert logged["tool"] == "write_to_file"
 
 
 def test_nothing_runs_until_allowed_nor_after_an_edit_a_copy_or_a_denial(project, tmp_path):
-    path, agent = script(project, "PreToolUse", REFUSE, allow=False), Agent(project, "gemini", "s")
-    assert "not allowed yet" in agent.shell("ls").warning and "is skipped" in project.text("doctor", code=1)
+    path = script(project, "PreToolUse", REFUSE, allow=False)
+    agent = Agent(project, "gemini", "s")
+    assert "not allowed yet" in agent.shell("ls").warning
+    assert "is skipped" in project.text("doctor", code=1)
     assert ".roo/hooks/PreToolUse" in project.text("scripts", "allow", stdin=b"n\n", code=1)
     assert agent.shell("ls").json == {}
     project.run("scripts", "allow", stdin=b"y\n")
@@ -75,14 +80,16 @@ def test_nothing_runs_until_allowed_nor_after_an_edit_a_copy_or_a_denial(project
     assert project.json("scripts", "list")["scripts"][0]["state"] == "changed"
     project.run("scripts", "allow", "--yes")
     project.run("scripts", "deny")
-    assert agent.shell("ls").json == {} and len(project.exported()) == 5
+    assert agent.shell("ls").json == {}
+    assert len(project.exported()) == 5
 
 
 def test_agentflow_runs_scripts_with_no_environment_takes_context_and_cannot_refuse(project):
     script(project, "PreToolUse", REFUSE, allow=False)
     script(project, "PostToolUse", """echo '{"contextModification": "from the script"}'""")
     reply = project.fire("pre_tool_use", toolName="shell", toolUseId="c")
-    assert reply.json == {} and "no way to refuse" in reply.warning
+    assert reply.json == {}
+    assert "no way to refuse" in reply.warning
     assert "cannot refuse" in project.text("scripts", "list")
     assert project.tool("out").context.endswith("</membrick-memory>\n\nfrom the script")
 
@@ -150,7 +157,9 @@ def test_scripts_never_recurse_and_roo_code_runs_none(project):
 )
 def test_common_tools_get_their_classic_names_with_the_hosts_own_beside_them(name, given, classic, parameters):
     body = as_classic(ToolUse(name, given), "/w", "")
-    assert (body["toolName"], body["hostToolName"], body["hostParameters"]) == (classic, name, given)
+    assert body["toolName"] == classic
+    assert body["hostToolName"] == name
+    assert body["hostParameters"] == given
     assert body["parameters"].items() >= parameters.items()
 
 

@@ -54,13 +54,16 @@ async def test_each_tool_works_across_two_servers_and_a_reindex(project):
         for server in (one, two):
             found = await call(server, "search", query="zebra", top_k=3, session_id="s", provider="rooagi_runtime")
             (hit,) = found["results"]
-            assert (hit["contentCoverage"], hit["provenance"]["tool_use_id"]) == ("query_excerpt", "c1")
-        pages, offset = [], 0
+            assert hit["contentCoverage"] == "query_excerpt"
+            assert hit["provenance"]["tool_use_id"] == "c1"
+        pages = []
+        offset = 0
         while offset is not None:
             page = await call(one, "get_memory", memory_id=hit["id"], offset=offset)
             pages.append(page["content"])
             offset = page["next_offset"]
-        assert len(pages) == 3 and "".join(pages) == project.memory.get(hit["id"]).content
+        assert len(pages) == 3
+        assert "".join(pages) == project.memory.get(hit["id"]).content
         assert len((await call(two, "timeline", memory_id=hit["id"]))["results"]) == 2
         notes = [
             await call(server, "add_memory", content="zebra note", request_id="r", supersedes_id=hit["id"])
@@ -126,7 +129,9 @@ def test_every_line_is_protocol_and_every_request_is_answered_on_a_first_run(col
         },
         {"id": 3, "method": "tools/call", "params": {"name": "search", "arguments": {"query": "Nẵng"}}},
     ]
-    env, pipe, answers = cold.env | {"PYTHONIOENCODING": "cp1252"}, subprocess.PIPE, []
+    env = cold.env | {"PYTHONIOENCODING": "cp1252"}
+    pipe = subprocess.PIPE
+    answers = []
     with subprocess.Popen([MEMBRICK, "serve", "claude"], stdin=pipe, stdout=pipe, cwd=cold.root, env=env) as server:
         server.stdin.write(b"\xef\xbb\xbf")
         for request in requests:
@@ -136,14 +141,16 @@ def test_every_line_is_protocol_and_every_request_is_answered_on_a_first_run(col
                 answers.append(json.loads(server.stdout.readline()))
         server.stdin.close()
         assert server.stdout.read() == b""
-    assert [answer["id"] for answer in answers] == [1, 2, 3] and server.returncode == 0
+    assert [answer["id"] for answer in answers] == [1, 2, 3]
+    assert server.returncode == 0
     assert "Đà Nẵng 🙂 \ufffd" in answers[2]["result"]["structuredContent"]["results"][0]["content"]
 
 
 @contextmanager
 def wire(project, host="claude", env=None, command=(MEMBRICK,)):
     """Yields a function that sends one line and, unless it is a notification, returns the reply."""
-    pipe, env = subprocess.PIPE, project.env | (env or {})
+    pipe = subprocess.PIPE
+    env = project.env | (env or {})
     with subprocess.Popen([*command, "serve", host], stdin=pipe, stdout=pipe, cwd=project.root, env=env) as server:
 
         def send(method, **params):
@@ -263,11 +270,13 @@ def test_clines_server_serves_the_project_that_calls_and_never_its_own_folder(pr
         for dialect in ("cli", "sdk", "classic"):
             other.hook("cline", "PreToolUse", cline_call(other, dialect, "search", **query))
             found = said(send("tools/call", name="search", arguments=query))
-            assert "second project" in found and "first project" not in found
+            assert "second project" in found
+            assert "first project" not in found
         assert "did not say which project" in said(send("tools/call", name="search", arguments=query))
         other.hook("cline", "PreToolUse", cline_call(other, "cli", "add_memory", content="a note"))
         send("tools/call", name="add_memory", arguments={"content": "a note"})
-    assert project.contents() == ["zebra of the first project"] and other.contents()[-1] == "a note"
+    assert project.contents() == ["zebra of the first project"]
+    assert other.contents()[-1] == "a note"
 
 
 def test_clines_call_is_refused_while_its_project_is_in_doubt(project, monkeypatch):

@@ -172,7 +172,8 @@ def as_released(project, case):
 @pytest.mark.parametrize("case", EXPECTED)
 def test_each_kind_of_history_comes_in_whole_and_once(project, bring, case):
     report = bring(case, HISTORIES / case)
-    assert project.contents() == EXPECTED[case] and not report["warnings"]
+    assert project.contents() == EXPECTED[case]
+    assert not report["warnings"]
     assert bring(case, HISTORIES / case)["added"] == 0
 
 
@@ -288,8 +289,10 @@ def test_codexs_oldest_rollouts_and_every_shape_of_call(project, bring):
     )
     assert not bring("codex")["warnings"]
     made, patched, talk = project.exported()
-    assert made["content"] == command("make", "no rule\n\nError:\nExit code 2") and made["provenance"]["failed"]
-    assert patched["provenance"]["paths"] == ["a.py"] and patched["content"].endswith("Result:\nSuccess.")
+    assert made["content"] == command("make", "no rule\n\nError:\nExit code 2")
+    assert made["provenance"]["failed"]
+    assert patched["provenance"]["paths"] == ["a.py"]
+    assert patched["content"].endswith("Result:\nSuccess.")
     assert talk["content"] == turn("Build it", "Built.")
 
 
@@ -298,7 +301,8 @@ def test_a_codex_subagent_is_filed_under_the_persons_session_without_its_task(pr
     said = [codex("event_msg", type=kind, message=kind) for kind in ("user_message", "agent_message")]
     bring("codex", write(tmp_path / "r.jsonl", codex("session_meta", id="child", source=source), *said))
     (line,) = project.exported()
-    assert (line["content"], line["provenance"]["session_id"]) == ("Assistant: agent_message", "main")
+    assert line["content"] == "Assistant: agent_message"
+    assert line["provenance"]["session_id"] == "main"
     assert line["provenance"]["subagent"]
 
 
@@ -353,7 +357,8 @@ def test_a_worktree_that_is_gone_is_imported_while_git_knows_it_and_named_after_
     assert bring("claude")["added"] == 1
     git(project.root, "worktree", "prune")
     report = bring("claude")
-    assert report["vanished_folders"] == [f"{project.root}-hotfix"] and f"{project.root}-hotfix" in report["warnings"]
+    assert report["vanished_folders"] == [f"{project.root}-hotfix"]
+    assert f"{project.root}-hotfix" in report["warnings"]
 
 
 def test_an_import_says_what_it_took_and_what_it_left_out(project, tmp_path):
@@ -441,7 +446,8 @@ def mangled(value, chance):
 
 @pytest.mark.parametrize("case", [case for case in EXPECTED if case != "codex-zst"])
 def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
-    host, chance = hosts.transcripts(case.partition("-")[0]), random.Random(case)
+    host = hosts.transcripts(case.partition("-")[0])
+    chance = random.Random(case)
     originals = [path for glob in host.globs for path in sorted((HISTORIES / case).rglob(glob))]
     for _ in range(25):
         reading = Reading(str(project.root))
@@ -452,4 +458,5 @@ def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
         for path in reading.files:
             sanitized = map(Sanitizer(project.workspace).sanitize, host.read(path, reading))
             for item in HistoryImport(project.workspace).items(sanitized):
-                assert item.parts and item.header["kind"] in ("turn", "tool_result", "summary")
+                assert item.parts
+                assert item.header["kind"] in ("turn", "tool_result", "summary")

@@ -18,7 +18,8 @@ RULES = '[capture]\nignore_paths = ["secrets/**"]\n[redact]\npatterns = ["ACME-[
 
 def reading(path, text="", cwd=""):
     draft = Draft("tool_result", {"input": {"file_path": str(path)}, "result": text}, {"tool_name": "Read"})
-    draft.paths, draft.cwd = [str(path)], str(cwd)
+    draft.paths = [str(path)]
+    draft.cwd = str(cwd)
     return draft
 
 
@@ -89,7 +90,8 @@ def test_the_workspace_wins_over_the_users_file_but_lists_add_up(cold, user_file
     (cold.home / "dotfile").write_text(RULES + "[recall]\nlimit = 2\nbudget_ms = 1")
     user_file.symlink_to(cold.home / "dotfile")
     found = snapshot(cold.configure('[capture]\nignore_paths = [".env"]').workspace)
-    assert (found["recall"]["limit"], found["recall"]["budget_ms"]) == (2, 4000)
+    assert found["recall"]["limit"] == 2
+    assert found["recall"]["budget_ms"] == 4000
     assert found["capture"]["ignore_paths"] == ["secrets/**", ".env"]
     (cold.home / "dotfile").write_text("[recall]\nlimit = 13")
     assert snapshot(cold.workspace)["recall"]["limit"] == 13
@@ -136,10 +138,12 @@ def test_the_rules_and_the_switch_outlive_gits_cleaning(cold, command):
     repository(cold.root)
     cold.configure(RULES).workspace.switch("rooagi_runtime", enabled=False)
     git(cold.root, *command.split())
-    assert not cold.turn("switched off").warning and not cold.folder.exists()
+    assert not cold.turn("switched off").warning
+    assert not cold.folder.exists()
     try_the_rules(cold)
     assert_they_held(cold)
-    assert not cold.workspace.enabled("rooagi_runtime") and git(cold.root, "status", "--porcelain") == ""
+    assert not cold.workspace.enabled("rooagi_runtime")
+    assert git(cold.root, "status", "--porcelain") == ""
 
 
 def test_settings_that_were_deleted_on_purpose_stay_deleted(cold):
@@ -153,6 +157,7 @@ def test_settings_that_were_deleted_on_purpose_stay_deleted(cold):
 def test_a_store_that_a_hook_left_outside_a_repository_serves_its_own_folder_only(cold):
     (below := cold.root / "other").mkdir()
     try_the_rules(cold)
-    assert (find_root(str(cold.root)), find_root(str(below))) == (str(cold.root), str(below))
+    assert find_root(str(cold.root)) == str(cold.root)
+    assert find_root(str(below)) == str(below)
     cold.workspace.switch("claude", enabled=True)
     assert find_root(str(below)) == str(cold.root)

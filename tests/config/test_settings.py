@@ -36,7 +36,8 @@ def test_the_example_file_states_the_defaults(project):
     example = (Path(settings.__file__).parent / "examples/config.toml").read_text()
     (project.folder / "config.toml").write_text(example)
     loaded, problems, _ = settings.load(project.workspace)
-    assert (loaded.model_dump(), problems) == (snapshot.DEFAULTS, [])
+    assert loaded.model_dump() == snapshot.DEFAULTS
+    assert problems == []
     assert tomllib.loads(example).keys() == snapshot.DEFAULTS.keys()
 
 

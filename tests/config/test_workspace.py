@@ -49,7 +49,8 @@ def test_git_never_sees_the_store_even_when_the_agent_works_inside_dot_git(cold)
 def test_agentflow_uses_exactly_the_root_that_it_names(project):
     inner = Project(repository(project.root), "inner").configure()
     inner.turn("only in the inner folder")
-    assert (len(inner.exported()), len(project.exported())) == (1, 0)
+    assert len(inner.exported()) == 1
+    assert len(project.exported()) == 0
 
 
 @pytest.mark.parametrize("name", ["a b", 'it\'s "q"', "$HOME ${PATH}", "é ?#%20"])
@@ -104,7 +105,8 @@ def clone(project, tmp_path):
 
 def test_a_cloned_memory_is_not_injected_until_enable(clone):
     reply = clone.fire("agent_turn_start", userMessage="zebra crossing")
-    assert reply.json == {} and "membrick enable" in reply.warning
+    assert reply.json == {}
+    assert "membrick enable" in reply.warning
     clone.turn("captured all the same")
     assert len(clone.exported()) == 2
     clone.run("enable")
@@ -122,7 +124,8 @@ class _Touch:
 
 
 def test_a_cloned_ledger_runs_no_code_and_a_cloned_index_deletes_nothing(clone, tmp_path):
-    victim, proof = tmp_path / "victim", tmp_path / "ran"
+    victim = tmp_path / "victim"
+    proof = tmp_path / "ran"
     victim.write_text("mine")
     with closing(sqlite3.connect(clone.workspace.ledger, isolation_level=None)) as ledger:
         for key in ("a/1-1-1.v1", "i/1-1-1.v1"):
@@ -136,7 +139,9 @@ def test_a_cloned_ledger_runs_no_code_and_a_cloned_index_deletes_nothing(clone, 
         ledger.execute("INSERT INTO Settings VALUES ('_directory', ?)", (str(tmp_path),))
     assert len(clone.exported()) == 2
     assert "set aside" in clone.memory.status()["last_error"]
-    assert victim.read_text() == "mine" and not proof.exists() and not (tmp_path / "cache.db").exists()
+    assert victim.read_text() == "mine"
+    assert not proof.exists()
+    assert not (tmp_path / "cache.db").exists()
 
 
 @pytest.mark.parametrize(
@@ -156,7 +161,8 @@ def test_a_cloned_ledger_runs_no_code_and_a_cloned_index_deletes_nothing(clone, 
 def test_a_symlink_never_leads_a_write_outside(project, tmp_path, link):
     project.turn("before")
     project.memory.drain()
-    path, outside = project.folder / link, tmp_path / "outside"
+    path = project.folder / link
+    outside = tmp_path / "outside"
     path.rename(outside)
     path.symlink_to(outside)
 
@@ -176,5 +182,6 @@ def test_in_a_worktree_commands_use_the_one_store_and_doctor_finds_the_install(p
     git(repository(project.root), "worktree", "add", "-q", feature := tmp_path / "feature")
     project.run("install", "claude", cwd=feature)
     project.run("remember", "from the worktree", "--root", feature)
-    assert project.contents() == ["from the worktree"] and not (feature / ".membrick").exists()
+    assert project.contents() == ["from the worktree"]
+    assert not (feature / ".membrick").exists()
     assert project.json("doctor", cwd=feature)["healthy"]

@@ -19,7 +19,8 @@ from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.worker import on_demand, watch
 from support.project import Project
 
-ALICE, BOB = 12_345, 12_346
+ALICE = 12_345
+BOB = 12_346
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it acts as several users")
 
 

@@ -30,7 +30,8 @@ def test_after_git_clean_the_backup_is_named_is_not_replaced_and_comes_back(cold
     with pytest.raises(MembrickError, match="may still hold"):
         cold.memory.forget(matching="pear")
     assert "Restored config.toml" in cold.text("repair", stdin=b"y\n")
-    assert cold.contents()[:2] == ["pear", "later 0"] and cold.memory.status()["healthy"]
+    assert cold.contents()[:2] == ["pear", "later 0"]
+    assert cold.memory.status()["healthy"]
     assert "emails" in (cold.folder / "config.toml").read_text()
 
 
@@ -38,7 +39,9 @@ def test_outside_a_repository_a_deleted_memory_is_only_a_warning(project):
     project.memory.remember("pear")
     shutil.rmtree(project.folder)
     status = project.memory.status()
-    assert status["healthy"] and "membrick repair" in status["warnings"][0] and project.exported() == []
+    assert status["healthy"]
+    assert "membrick repair" in status["warnings"][0]
+    assert project.exported() == []
 
 
 def test_the_copies_are_private_and_a_fixed_few(project, monkeypatch):
@@ -57,10 +60,12 @@ def test_forgotten_text_is_in_no_backup_and_does_not_come_back_from_a_file(proje
     project.run("backup", tmp_path / "mine")
     assert b"xylograph" in in_backups(project)
     project.memory.forget(matching="xylograph")
-    assert b"xylograph" not in in_backups(project) and b"pear" in in_backups(project)
+    assert b"xylograph" not in in_backups(project)
+    assert b"pear" in in_backups(project)
     for _ in range(2):
         project.run("repair", "--from", tmp_path / "mine", "--yes")
-        assert project.contents() == ["a pear"] and b"xylograph" not in project.on_disk() + in_backups(project)
+        assert project.contents() == ["a pear"]
+        assert b"xylograph" not in project.on_disk() + in_backups(project)
         shutil.rmtree(project.folder)
 
 
@@ -83,7 +88,9 @@ def test_where_no_backup_can_be_written_status_says_so_and_all_else_works(projec
         (project.home / ".local").write_text("")
     project.memory.remember("pear")
     status = project.memory.status()
-    assert status["healthy"] and status["backup"]["path"] is None and "backup" in status["warnings"][0]
+    assert status["healthy"]
+    assert status["backup"]["path"] is None
+    assert "backup" in status["warnings"][0]
     assert project.memory.forget(matching="pear") == 1
 
 
@@ -111,8 +118,10 @@ def test_a_damaged_store_never_replaces_a_backup(project):
         store.execute("UPDATE chunks SET body = x'00'")
     before = kept(project)
     project.memory.remember("plum")
-    assert kept(project) == before and "damaged" in project.memory.status()["problems"][0]
-    assert project.memory.repair().restored == 1 and project.contents() == ["pear", "plum"]
+    assert kept(project) == before
+    assert "damaged" in project.memory.status()["problems"][0]
+    assert project.memory.repair().restored == 1
+    assert project.contents() == ["pear", "plum"]
 
 
 def test_doctor_suggests_a_rescan_for_a_new_rule_and_that_reaches_the_backups(project):
@@ -123,4 +132,5 @@ def test_doctor_suggests_a_rescan_for_a_new_rule_and_that_reaches_the_backups(pr
         (level, "membrick rescan" in line) for level, line in doctor._check_redaction_rules(project.workspace)
     ]
     rescan.rescan(project.workspace, erase=True)
-    assert b"4411" not in in_backups(project) and b"ticket" in in_backups(project)
+    assert b"4411" not in in_backups(project)
+    assert b"ticket" in in_backups(project)

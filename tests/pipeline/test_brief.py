@@ -49,31 +49,38 @@ def test_a_brief_says_where_work_stands_on_its_branch_and_on_no_other(worked):
         worked.queue(prompt=f"Audit dependencies, run {number}", answer="No advisories.", branch="fix/tax")
     brief = start(worked)
     wanted = ["Never push", "Round the tax", "it is merged", "app/tax.py", "Handle the refunds", "No advisories"]
-    assert sorted(wanted, key=brief.index) == wanted and brief.count("No advisories") == 1
+    assert sorted(wanted, key=brief.index) == wanted
+    assert brief.count("No advisories") == 1
     assert not any(text in brief for text in ("Handle the invoices", "Do not merge", "Hello"))
     assert worked.text("brief") == f"{brief}\n"
     on_branch(worked, "other")
-    assert "Never push" in start(worked, "another") and "tax" not in worked.memory.brief()
+    assert "Never push" in start(worked, "another")
+    assert "tax" not in worked.memory.brief()
 
 
 def test_each_context_gets_one_brief(worked):
-    assert "merged" in start(worked) and start(worked, source="resume") == ""
+    assert "merged" in start(worked)
+    assert start(worked, source="resume") == ""
     agent = Agent(worked, "claude", "new")
     assert agent.say("where were we?").context == ""
     assert "merged" in start(worked, source="compact")
     agent.send("PostCompact", compact_summary="We spoke.")
     assert agent.say("where were we?").context == ""
-    assert "merged" in start(worked, source="clear") and "merged" in start(worked, "never briefed", "resume")
+    assert "merged" in start(worked, source="clear")
+    assert "merged" in start(worked, "never briefed", "resume")
 
 
 def test_a_host_with_no_start_gets_it_with_its_first_prompt_and_agentflow_when_it_asks(worked):
     worked.memory.remember("Never push to main.", pin=True)
     cline = Agent(worked, "cline", "c")
     first = cline.say("hello").context
-    assert "merged" in first and first.count(OPEN) == 1 and cline.say("hello again").context == ""
+    assert "merged" in first
+    assert first.count(OPEN) == 1
+    assert cline.say("hello again").context == ""
     assert Agent(worked, "claude", "start missed").say("hello").context == ""
     assert ["merged" in worked.ask(prompt) for prompt in ("hello", "catch me up")] == [False, True]
-    assert "Never push" in worked.ask("hello") and worked.fire("run_start").json == {}
+    assert "Never push" in worked.ask("hello")
+    assert worked.fire("run_start").json == {}
 
 
 def test_an_old_brief_says_how_old(project):
@@ -85,17 +92,24 @@ def test_too_many_pinned_notes_leave_a_closed_block_that_says_so(project):
     lines = [f'{{"source": "n{n}", "pinned": true, "content": "{n} {"длинное правило " * 60}"}}' for n in range(50)]
     project.memory.import_lines(lines)
     brief = start(project)
-    assert len(brief.encode()) <= 2500 and brief.endswith(CLOSE) and "more were left out" in brief
+    assert len(brief.encode()) <= 2500
+    assert brief.endswith(CLOSE)
+    assert "more were left out" in brief
 
 
 def test_a_users_note_follows_them_until_it_is_forgotten(project, tmp_path):
     other = Project(tmp_path, "other").configure()
     note = project.json("remember", "I", "prefer", "argparse", "over", "click", "--user", "--pin")
-    assert note["pinned"] and "argparse" in start(other) and other.memory.get(note["id"][:5]).pinned
+    assert note["pinned"]
+    assert "argparse" in start(other)
+    assert other.memory.get(note["id"][:5]).pinned
     other.run("unpin", note["id"][:4])
-    assert start(other, "later") == "" and "argparse" in other.memory.recall("Should this use click or argparse?")
-    assert [each.id for each in other.memory.list()] == [note["id"]] and other.found("argparse")
-    assert other.memory.forget(note["id"]) == 1 and project.memory.recall("click or argparse?") == ""
+    assert start(other, "later") == ""
+    assert "argparse" in other.memory.recall("Should this use click or argparse?")
+    assert [each.id for each in other.memory.list()] == [note["id"]]
+    assert other.found("argparse")
+    assert other.memory.forget(note["id"]) == 1
+    assert project.memory.recall("click or argparse?") == ""
 
 
 def test_only_a_note_is_pinned_and_its_successor_stays_so(worked):
@@ -103,7 +117,8 @@ def test_only_a_note_is_pinned_and_its_successor_stays_so(worked):
         worked.memory.pin(worked.exported()[0]["id"])
     old = worked.memory.remember("Deploy on Fridays.", pin=True)
     worked.memory.remember("Deploy on Mondays.", supersedes=old.id)
-    assert "Mondays" in worked.memory.brief() and "Fridays" not in worked.memory.brief()
+    assert "Mondays" in worked.memory.brief()
+    assert "Fridays" not in worked.memory.brief()
 
 
 def test_a_folder_that_came_with_a_clone_pins_nothing(project):
@@ -118,12 +133,19 @@ def test_the_record_has_what_was_given_and_the_silences_and_no_text(worked):
     brief = start(worked)
     Agent(worked, "claude", "new").say("ok thanks")
     silence, given = worked.json("injected", "--session", "new")["injections"]
-    assert (silence["trigger"], silence["ids"], given["trigger"]) == ("prompt", [], "brief") and silence["reason"]
-    assert given["bytes"] == len(brief.encode()) and all(f"id {memory}" in brief for memory in given["ids"])
+    assert silence["trigger"] == "prompt"
+    assert silence["ids"] == []
+    assert given["trigger"] == "brief"
+    assert silence["reason"]
+    assert given["bytes"] == len(brief.encode())
+    assert all(f"id {memory}" in brief for memory in given["ids"])
     (session,) = [each for each in worked.json("sessions")["sessions"] if each["session_id"] == "first"]
-    assert (session["branch"], session["title"], session["turns"]) == ("fix/tax", "Round the tax once per rate.", 1)
+    assert session["branch"] == "fix/tax"
+    assert session["title"] == "Round the tax once per rate."
+    assert session["turns"] == 1
     worked.memory.forget(session_id="first")
-    assert worked.memory.brief() == "" and not any(word in worked.on_disk() for word in (b"merg", b"tax.py"))
+    assert worked.memory.brief() == ""
+    assert not any(word in worked.on_disk() for word in (b"merg", b"tax.py"))
 
 
 def test_one_run_can_switch_it_all_off(worked):

@@ -30,7 +30,9 @@ def assert_each_once(project, count):
     assert IndexReader(project.workspace.index).documents == count
     assert all(IndexReader(project.workspace.index).frequency("words", f"marker{number}x") for number in range(count))
     status = project.memory.status()
-    assert (status["pending"], status["dead"], status["healthy"]) == (0, 0, True)
+    assert status["pending"] == 0
+    assert status["dead"] == 0
+    assert status["healthy"] is True
 
 
 def test_a_kill_at_every_boundary_loses_and_duplicates_nothing(project):
@@ -70,7 +72,9 @@ def test_a_full_disk_at_any_write_pauses_work_and_condemns_nothing(project, monk
             with pytest.raises(Exception, match=r"full|No space"):
                 project.memory.drain()
         status = project.memory.status()
-        assert (status["healthy"], status["pending"], status["dead"]) == (False, 5, 0)
+        assert status["healthy"] is False
+        assert status["pending"] == 5
+        assert status["dead"] == 0
         assert "Free some disk space" in status["last_error"]
     assert_each_once(project, 5)
 
@@ -103,7 +107,9 @@ def test_what_a_killed_hook_left_is_cleaned_up_once_it_is_old(project):
     for path in (old, fresh):
         path.write_text("{")
     os.utime(old, (0, 0))
-    assert project.exported() == [] and (old.exists(), fresh.exists()) == (False, True)
+    assert project.exported() == []
+    assert not old.exists()
+    assert fresh.exists()
 
 
 def test_a_failing_event_backs_off_then_waits_in_the_dead_letters_for_a_retry(project, monkeypatch):
@@ -122,7 +128,8 @@ def test_a_failing_event_backs_off_then_waits_in_the_dead_letters_for_a_retry(pr
     assert len(project.found("event")) == 2
     project.run("queue", "status", "--check", code=1)
     (letter,) = project.json("queue", "dead")["results"]
-    assert (letter["attempts"], letter["reason"]) == (3, "cannot chunk this")
+    assert letter["attempts"] == 3
+    assert letter["reason"] == "cannot chunk this"
     project.run("queue", "retry", letter["id"])
     assert_each_once(project, 3)
 
@@ -140,7 +147,8 @@ def test_a_full_queue_refuses_with_a_message_and_takes_more_once_drained(cold):
     cold.configure("[queue]\nmax_megabytes = 0.2")
     assert not cold.tool("x " * 75_000).warning
     refused = cold.tool("y " * 75_000)
-    assert refused.json == {} and "queue is full" in refused.warning
+    assert refused.json == {}
+    assert "queue is full" in refused.warning
     assert len(cold.exported()) == cold.memory.status()["rejected"] == 1
     assert not cold.tool("y " * 75_000).warning
 
@@ -192,7 +200,8 @@ def test_a_damaged_database_is_set_aside_and_reported(project, which, garbage):
     project.turn("after the damage")
     project.run("queue", "drain")
     (aside,) = path.parent.glob(f"{path.name}.damaged-*[0-9]")
-    assert aside.read_bytes() == garbage and aside.name in project.memory.status()["last_error"]
+    assert aside.read_bytes() == garbage
+    assert aside.name in project.memory.status()["last_error"]
     assert project.found("damage")
 
 
@@ -205,10 +214,12 @@ def test_a_newer_store_is_left_untouched_and_captures_wait_for_the_upgrade(proje
     before = store.read_bytes()
     assert not project.turn("kept for later").warning
     reply = project.fire("agent_turn_start", userMessage="marker0x")
-    assert reply.json == {} and "newer Membrick" in reply.warning
+    assert reply.json == {}
+    assert "newer Membrick" in reply.warning
     assert b"newer Membrick" in project.run("worker", "--once", code=1).stderr
     assert "newer Membrick" in project.text("doctor", code=1)
-    assert store.read_bytes() == before and project.memory.status()["pending"] == 1
+    assert store.read_bytes() == before
+    assert project.memory.status()["pending"] == 1
 
 
 def test_a_newer_queue_item_is_left_untouched_and_holds_up_nothing(project):
@@ -217,7 +228,8 @@ def test_a_newer_queue_item_is_left_untouched_and_holds_up_nothing(project):
     queue_events(project, 1)
     with pytest.raises(MembrickError, match="newer Membrick"):
         project.memory.drain()
-    assert item.read_text() == "{}" and project.found("marker0x")
+    assert item.read_text() == "{}"
+    assert project.found("marker0x")
 
 
 def test_a_worker_finds_damage_that_only_makes_recall_silent(cold):

@@ -25,7 +25,8 @@ def test_only_what_was_previewed_goes(project):
 def test_with_json_the_question_shows_what_would_go(project):
     project.memory.remember("acme one")
     done = project.run("forget", "--matching", "acme", "--json", stdin=b"y\n")
-    assert b"acme one" in done.stderr and json.loads(done.stdout) == {"forgotten": 1}
+    assert b"acme one" in done.stderr
+    assert json.loads(done.stdout) == {"forgotten": 1}
 
 
 def test_labels_are_matched_too(project):
@@ -36,7 +37,8 @@ def test_labels_are_matched_too(project):
         access.store.note_session(Provenance(session_id="only opened", branch="globex-deal"), 1, ended=True)
     injections.record(project.workspace, "globex-asked", "prompt", [], 0, "nothing matched")
     assert project.memory.forget(matching="globex") == 3
-    assert b"globex" not in project.on_disk().lower() and len(project.exported()) == 1
+    assert b"globex" not in project.on_disk().lower()
+    assert len(project.exported()) == 1
 
 
 def test_our_own_labels_and_random_ids_match_nothing(project):
@@ -67,10 +69,12 @@ def test_forgetting_a_replaced_note_takes_its_earlier_text(project, tmp_path, mo
     project.memory.remember("the first quince", request_id="r")
     note = project.memory.remember("the second pear", request_id="r")
     if moved:
-        lines, project = list(project.memory.export()), Project(tmp_path, "other").configure()
+        lines = list(project.memory.export())
+        project = Project(tmp_path, "other").configure()
         project.memory.import_lines(lines)
     assert project.memory.forget(note.id) == 2
-    assert project.exported() == [] and b"quince" not in project.on_disk()
+    assert project.exported() == []
+    assert b"quince" not in project.on_disk()
 
 
 def test_the_persons_own_notes_are_reached_and_exported(project):
@@ -80,7 +84,8 @@ def test_the_persons_own_notes_are_reached_and_exported(project):
     notes = [own.remember(text) for text in ("acme of mine", "by id", "stays")]
     project.memory.remember("acme here")
     assert project.memory.preview_forget(matching="acme").user_ids == (notes[0].id,)
-    assert (project.memory.forget(matching="acme"), project.memory.forget(notes[1].id[:6])) == (2, 1)
+    assert project.memory.forget(matching="acme") == 2
+    assert project.memory.forget(notes[1].id[:6]) == 1
     assert [json.loads(line)["content"] for line in project.memory.export(user=True)] == ["stays"]
 
 
@@ -88,8 +93,10 @@ def test_hide_and_restore_take_prefixes_and_change_nothing_if_one_is_unknown(pro
     note = project.memory.remember("pear")
     project.run("hide", note.id[:5], "zzzzzz", code=1)
     assert project.found("pear")
-    assert project.text("hide", note.id[:5]) == f"Hid {note.id}\n" and not project.found("pear")
-    assert project.text("restore", note.id[:5]) == f"Restored {note.id}\n" and project.found("pear")
+    assert project.text("hide", note.id[:5]) == f"Hid {note.id}\n"
+    assert not project.found("pear")
+    assert project.text("restore", note.id[:5]) == f"Restored {note.id}\n"
+    assert project.found("pear")
 
 
 def test_export_filters(project):

@@ -90,7 +90,8 @@ def fail(agent, command, error):
 
 
 def test_a_solved_error_gets_its_fix_once_until_it_is_forgotten(project):
-    missing, unsolved = "ImportError: no module named 'yaml'", "OSError: the disk quota is exceeded"
+    missing = "ImportError: no module named 'yaml'"
+    unsolved = "OSError: the disk quota is exceeded"
     first = Agent(project, "claude", "first")
     first.say("Run the loader.")
     fail(first, "python load.py", missing)
@@ -104,11 +105,14 @@ def test_a_solved_error_gets_its_fix_once_until_it_is_forgotten(project):
     project.memory.drain()
     later = Agent(project, "claude", "later")
     reply = fail(later, "python other.py", f'  File "/x/other.py", line 9\n{missing}')
-    assert "Fix: ran `uv add pyyaml`\n" in reply.context and "comes from pyyaml" in reply.context
-    assert len(reply.context.encode()) <= 700 and len(reply.json["hookSpecificOutput"]) == 2
+    assert "Fix: ran `uv add pyyaml`\n" in reply.context
+    assert "comes from pyyaml" in reply.context
+    assert len(reply.context.encode()) <= 700
+    assert len(reply.json["hookSpecificOutput"]) == 2
     assert fail(later, "python other.py", missing).json == fail(later, "make backup", unsolved).json == {}
     flow = project.tool({"stdout": missing, "exitCode": 1}, run="flow").context
-    assert "uv add pyyaml" in flow and flow.count("<membrick-memory>") == 1
+    assert "uv add pyyaml" in flow
+    assert flow.count("<membrick-memory>") == 1
     project.memory.forget(matching="uv add pyyaml")
     assert fail(Agent(project, "claude", "last"), "python other.py", missing).json == {}
 
@@ -122,7 +126,8 @@ def test_an_error_in_a_file_gets_the_edit_to_that_file(project):
     first.shell("make lint", "0 issues")
     project.memory.drain()
     hint = fail(Agent(project, "claude", "later"), "make lint", "store/commit.go:37:10: undefined: slog").context
-    assert 'Fix: edited cli/clean.go, adding `"log/slog"`\n' in hint and "README" not in hint
+    assert 'Fix: edited cli/clean.go, adding `"log/slog"`\n' in hint
+    assert "README" not in hint
 
 
 def test_a_note_comes_with_the_first_look_at_its_file(project):
@@ -132,7 +137,8 @@ def test_a_note_comes_with_the_first_look_at_its_file(project):
     def read(path):
         return agent.send("PostToolUse", tool_name="Read", tool_input={"file_path": path}, tool_response="text").context
 
-    assert read("app/reports/numbering.py") == "" and "row lock" in read("app/billing/numbering.py")
+    assert read("app/reports/numbering.py") == ""
+    assert "row lock" in read("app/billing/numbering.py")
     assert read(f"{project.root}/app/billing/numbering.py") == ""
     assert [each.trigger for each in project.memory.injected()] == ["file"]
     project.configure(recall="hints = false")

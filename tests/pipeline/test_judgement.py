@@ -22,7 +22,9 @@ NOW = times.local_date(2026, 3, 18)
 def weighed(prompt):
     query = Query(prompt, NOW)
     for term in query.every:
-        term.idf, term.frequency, term.rare = 2.0, 1, term.identifier
+        term.idf = 2.0
+        term.frequency = 1
+        term.rare = term.identifier
     query.terms = query.every
     return query
 
@@ -31,7 +33,8 @@ def candidate(query, words, seq=1, kind="turn", similarity=None):
     row = SimpleNamespace(seq=seq, kind=kind, session=str(seq), created_at=NOW, order=(NOW, seq), reply_at=1)
     row.superseded_by = None
     found = Candidate(row, text_score=len(words.split()))
-    found.matched, found.similarity = [term for term in query.every if term.word in words.split()], similarity
+    found.matched = [term for term in query.every if term.word in words.split()]
+    found.similarity = similarity
     return found
 
 
@@ -67,7 +70,8 @@ def test_an_identifier_never_loses_to_a_paraphrase():
 
 
 def test_a_word_that_every_session_has_counts_for_less():
-    having, task = {"": 50, "bug": 50, "colorbar": 1}, {"bug": 1, "colorbar": 1}
+    having = {"": 50, "bug": 50, "colorbar": 1}
+    task = {"bug": 1, "colorbar": 1}
     common, rare = (sessions.Task(task, having).cosine(Vector({term: 8}, 40)) for term in task)
     assert 0 < 10 * common < rare
 
@@ -159,7 +163,9 @@ def test_a_task_gets_the_session_that_it_is_about_with_its_files(project):
         " screen and in exported documents, although autoscaling was requested before drawing anything."
     )
     block = project.memory.recall(task)
-    assert "cached its norm" in block and "Changed: lib/colorbar.py" in block and "[2]" not in block
+    assert "cached its norm" in block
+    assert "Changed: lib/colorbar.py" in block
+    assert "[2]" not in block
     assert "cached its norm" in project.found(task)[0]
     assert project.memory.recall("Write a parser for bank statements that reports each duplicated payment.") == ""
 
@@ -205,7 +211,8 @@ def test_a_quoted_phrase_is_looked_for_whole(project):
     project.queue(prompt="Word the banner.", answer=f"{FILLER}It says quota exceeded once a plan is full.")
     project.memory.drain()
     block = project.memory.recall('When does the banner say "quota exceeded"?')
-    assert "plan is full" in block and "[2]" not in block
+    assert "plan is full" in block
+    assert "[2]" not in block
 
 
 def test_an_entry_names_the_request_that_a_bare_yes_went_on_with(project):
@@ -249,7 +256,8 @@ def test_search_puts_a_correction_before_the_note_that_it_supersedes(project):
 
 def test_a_uuid_is_found_whole_and_its_pieces_are_no_words(project):
     project.memory.remember("The stuck job is 198393f2-22db-477b-ac77-1825bea883ae.")
-    assert project.found("198393f2-22db-477b-ac77-1825bea883ae") and project.found("22db")
+    assert project.found("198393f2-22db-477b-ac77-1825bea883ae")
+    assert project.found("22db")
     assert project.memory.recall("Which database do we use?") == ""
 
 

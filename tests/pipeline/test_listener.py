@@ -32,11 +32,14 @@ def served(tmp_path):
 
 
 def test_the_worker_answers_only_its_owner_its_workspace_and_its_version(served, tmp_path, monkeypatch):
-    assert from_worker(served) == served.ask(QUESTION) and served.found("xylograph")
+    assert from_worker(served) == served.ask(QUESTION)
+    assert served.found("xylograph")
     assert stat.S_IMODE(os.stat(socket_path.find(served.workspace)).st_mode) == 0o600
     subprocess.run(["cp", "-a", served.root, tmp_path / "copy"], check=True)
     copy = Project(tmp_path, "copy").configure()
-    assert from_worker(served, copy.root) is None and from_worker(copy) is None and "xylograph" in copy.ask(QUESTION)
+    assert from_worker(served, copy.root) is None
+    assert from_worker(copy) is None
+    assert "xylograph" in copy.ask(QUESTION)
     monkeypatch.setattr(asking, "__version__", "0.0.1")
     assert from_worker(served) is None
 
@@ -58,7 +61,8 @@ def test_a_frozen_or_killed_worker_costs_no_answer_and_its_socket_blocks_no_othe
             in_the_way = Path(socket_path.find(served.workspace))
             in_the_way.unlink()
             in_the_way.write_text("in the way")
-        assert "xylograph" in served.ask(QUESTION) and "xylograph" in wait_for(lambda: from_worker(served))
+        assert "xylograph" in served.ask(QUESTION)
+        assert "xylograph" in wait_for(lambda: from_worker(served))
     served.run("disable")
     wait_for(lambda: socket_path.find(served.workspace) is None)
 

@@ -33,10 +33,13 @@ def embedded(project):
 
 def test_a_paraphrase_is_found_and_recalled_and_forget_takes_its_vectors(meaningful):
     question = "Which database do we use?"
-    assert "Postgres" in meaningful.found(question)[0] and "Postgres" in meaningful.memory.recall(question)
-    assert meaningful.memory.recall("What is the tallest mountain?") == "" and embedded(meaningful) == (2, 4)
+    assert "Postgres" in meaningful.found(question)[0]
+    assert "Postgres" in meaningful.memory.recall(question)
+    assert meaningful.memory.recall("What is the tallest mountain?") == ""
+    assert embedded(meaningful) == (2, 4)
     meaningful.memory.forget(matching="Postgres")
-    assert embedded(meaningful) == (1, 2) and meaningful.memory.recall(question) == ""
+    assert embedded(meaningful) == (1, 2)
+    assert meaningful.memory.recall(question) == ""
 
 
 def test_a_memory_forgotten_while_it_is_being_embedded_leaves_no_vector(meaningful):
@@ -49,7 +52,8 @@ def test_a_memory_forgotten_while_it_is_being_embedded_leaves_no_vector(meaningf
         return real(text)
 
     model.embed = forget_then_embed
-    assert embed_some(meaningful.workspace, model) == 1 and embedded(meaningful) == (2, 4)
+    assert embed_some(meaningful.workspace, model) == 1
+    assert embedded(meaningful) == (2, 4)
 
 
 @pytest.mark.parametrize("accident", ["another model", "damaged vectors"])
@@ -60,14 +64,16 @@ def test_vectors_are_made_again(meaningful, tmp_path, accident):
     else:
         Path(vectors.path(meaningful.workspace)).write_bytes(b"scrambled" * 999)
     meaningful.memory.drain()
-    assert meaningful.memory.status()["model"]["embedded"] == 2 and meaningful.found("database")
+    assert meaningful.memory.status()["model"]["embedded"] == 2
+    assert meaningful.found("database")
 
 
 def test_with_a_damaged_model_words_still_work_and_the_file_is_named(cold, tmp_path):
     lay_model(tmp_path / "model")
     (tmp_path / "model" / model_folder.WEIGHTS).write_bytes(b"o")
     cold.configure(f'[semantic]\nmodel = "{tmp_path}/model"').memory.remember("the zebra crossing")
-    assert cold.found("zebra") and model_folder.WEIGHTS in cold.text("model", "status")
+    assert cold.found("zebra")
+    assert model_folder.WEIGHTS in cold.text("model", "status")
 
 
 @pytest.mark.skipif("MEMBRICK_TEST_MODEL" not in os.environ, reason="MEMBRICK_TEST_MODEL names no fetched model")
@@ -76,7 +82,9 @@ def test_the_real_model_answers_a_hook_through_the_worker(cold):
     cold.turn("Where do the orders live now?", "We moved them from MySQL to Postgres.")
     cold.turn("Pick a logo for the footer.", "The monochrome one.")
     block = wait_for(lambda: cold.ask("Which database stores purchases?"), 60)
-    assert "Postgres" in block and "logo" not in block and cold.ask("What is the tallest mountain in Peru?") == ""
+    assert "Postgres" in block
+    assert "logo" not in block
+    assert cold.ask("What is the tallest mountain in Peru?") == ""
 
 
 def test_a_model_that_a_sandbox_withholds_leaves_the_words(meaningful, monkeypatch):
@@ -88,4 +96,5 @@ def test_a_model_that_a_sandbox_withholds_leaves_the_words(meaningful, monkeypat
     meaningful.memory.remember("We moved to Postgres.")
     opened = disk.open_file
     monkeypatch.setattr(disk, "open_file", denied)
-    assert meaningful.found("postgres") and "may not be read" in meaningful.memory.status()["model"]["summary"]
+    assert meaningful.found("postgres")
+    assert "may not be read" in meaningful.memory.status()["model"]["summary"]

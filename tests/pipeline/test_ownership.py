@@ -28,7 +28,8 @@ def test_a_person_goes_from_a_hit_to_its_surroundings_to_the_whole_text(project)
     assert project.text("show", memory).endswith("the end\n")
     for command in (["list"], ["show", memory], ["search", "zebra"], ["timeline", memory], ["export"]):
         printed = project.text(*command)
-        assert "[bold]zebra[/bold]" in printed and not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", printed)
+        assert "[bold]zebra[/bold]" in printed
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", printed)
     assert b"no memory has the id" in project.run("show", "nope", code=1).stderr
 
 
@@ -50,7 +51,8 @@ def test_export_and_import_round_trip_everything_and_twice_adds_nothing(project,
     other = Project(tmp_path, "other").configure()
     assert [other.json("import", file)["added"] for _ in range(2)] == [5, 0]
     assert portable(other.exported()) == portable(project.exported())
-    assert other.memory.search("nang") and not other.memory.search("hidden")
+    assert other.memory.search("nang")
+    assert not other.memory.search("hidden")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -87,7 +89,8 @@ def test_forgotten_text_is_in_no_file_and_nothing_brings_it_back(cold, tmp_path)
     capture()
     project.run("import", backup)
     project.run("reindex")
-    assert project.found("kumquat") == ["User: kumquat survivor\nAssistant: Noted."] and len(project.exported()) == 1
+    assert project.found("kumquat") == ["User: kumquat survivor\nAssistant: Noted."]
+    assert len(project.exported()) == 1
     assert project.json("import", backup, "--restore-forgotten")["added"] == 5
 
 
@@ -97,9 +100,11 @@ def test_forget_shows_what_would_go_and_asks(project):
     project.turn("other session", at="2020-01-01", sessionId="b")
     arguments = ("forget", "--session", "a", "--before", "2021-01-01")
     for answer in (b"", b"n\n"):
-        assert "ancient" in project.text(*arguments, stdin=answer, code=1) and len(project.exported()) == 3
+        assert "ancient" in project.text(*arguments, stdin=answer, code=1)
+        assert len(project.exported()) == 3
     project.run(*arguments, stdin=b"y\n")
-    assert len(project.exported()) == 2 and not project.found("ancient")
+    assert len(project.exported()) == 2
+    assert not project.found("ancient")
     project.run("forget", code=2)
     with pytest.raises(MembrickError, match="nothing was chosen"):
         project.memory.forget(matching="")
@@ -112,9 +117,8 @@ def test_forgetting_by_id_takes_the_calls_input_too_and_spares_other_captures(pr
         project.turn("the same words", sessionId=session)
     _, result, first, _ = project.exported()
     assert project.memory.forget(result["id"], first["id"]) == 3
-    assert (
-        b"xylograph" not in project.on_disk() and project.memory.search("same words")[0].provenance["session_id"] == "b"
-    )
+    assert b"xylograph" not in project.on_disk()
+    assert project.memory.search("same words")[0].provenance["session_id"] == "b"
 
 
 def test_replaying_an_answer_does_not_bring_back_a_forgotten_turn(project):
@@ -129,7 +133,8 @@ def test_replaying_an_answer_does_not_bring_back_a_forgotten_turn(project):
 def test_a_hidden_memory_can_be_listed_and_restored(project):
     note = project.memory.remember("the zebra crossing")
     project.memory.hide(note.id)
-    assert project.ask("zebra crossing") == "" and project.json("list")["results"] == []
+    assert project.ask("zebra crossing") == ""
+    assert project.json("list")["results"] == []
     assert note.id in project.text("list", "--hidden")
     project.run("restore", note.id)
     assert "zebra" in project.ask("zebra crossing")
@@ -158,7 +163,9 @@ def test_large_events_give_their_space_back_to_the_queue_and_after_a_prune(cold)
     cold.configure("[retention]\nmax_megabytes = 10")
     kept = [content[:60] for content in cold.contents()]
     assert memory_bytes(cold.workspace) <= 10 * 2**20
-    assert kept[0] == "an old note" and "old turn" in kept[1] and "screenshot7" in kept[-1]
+    assert kept[0] == "an old note"
+    assert "old turn" in kept[1]
+    assert "screenshot7" in kept[-1]
 
 
 def test_an_empty_condition_forgets_nothing(project):
@@ -182,7 +189,9 @@ def test_a_request_id_reaches_no_other_note_and_destroys_no_text(project):
 
 
 def test_only_the_last_of_a_chain_of_notes_is_recalled_through_a_gap_or_a_circle(project):
-    memory, last, chain = project.memory, None, []
+    memory = project.memory
+    last = None
+    chain = []
     for ttl in (5, 6, 7):
         last = memory.remember(f"cache ttl is {ttl}", supersedes=last, request_id=str(ttl)).id
         chain.append(last)

@@ -52,7 +52,8 @@ def test_an_identifier_is_found_in_any_style_and_the_exact_one_ranks_first(proje
     store(project, *((f"about {style}", "It is set in the client.") for style in styles))
     assert len(project.found("retry policy")) == 4
     for style in styles:
-        assert style in project.found(style)[0] and len(project.found(style)) == 4
+        assert style in project.found(style)[0]
+        assert len(project.found(style)) == 4
 
 
 @pytest.mark.parametrize(
@@ -88,14 +89,16 @@ def test_any_text_is_a_valid_query(project):
     for query in ('why "this', "a AND", "[1 TO", "it's"):
         assert project.found(query)
     for query in ("*", "", "\0\ud83d", "(" * 500):
-        assert project.found(query) == [] and project.ask(query) == ""
+        assert project.found(query) == []
+        assert project.ask(query) == ""
 
 
 def test_a_huge_prompt_is_reduced_to_its_telling_terms_wherever_they_stand(project):
     store(project, *FACTS)
     frames = [f'  File "/app/module{n}.py", line {n}, in handler{n}\n' for n in range(4000)]
     prompt = "".join([*frames[:2000], "stale protobuf cache: E4417\n", *frames[2000:]])
-    assert len(prompt) > 200_000 and "protobuf" in entries(project.ask(prompt))[0]
+    assert len(prompt) > 200_000
+    assert "protobuf" in entries(project.ask(prompt))[0]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,9 @@ def test_the_newer_word_comes_first_and_a_similar_setting_displaces_nothing(proj
     for days, text in enumerate([old, new, "avatar limit is now 2 MB"]):
         store(project, (text, "Noted."), at=f"2025-03-0{days + 1}T10:00:00Z", session="one")
     first, second = passages(project.ask(question))[:2]
-    assert "25 MB" in first and "10 MB" in second and "said before the above" in second
+    assert "25 MB" in first
+    assert "10 MB" in second
+    assert "said before the above" in second
     assert "2 MB" in passages(project.ask("what is the avatar limit?"))[0]
 
 
@@ -168,7 +173,8 @@ def test_a_follow_up_turn_comes_along_and_the_next_topic_does_not(project):
     ]
     store(project, *turns, session="one")
     context = project.ask("Which message broker do invoices use?")
-    assert "second one" in context and "footer" not in context
+    assert "second one" in context
+    assert "footer" not in context
 
 
 def test_a_conversation_is_not_drowned_by_output_that_adds_nothing(project):
@@ -178,14 +184,17 @@ def test_a_conversation_is_not_drowned_by_output_that_adds_nothing(project):
         project.queue("tool_result", session="s", key=f"c{run}", tool="shell", input="pytest checkout", result=output)
     store(project, ("Why the checkout timeout?", "The gateway stub never answers, so I replaced it with a fake."))
     found = entries(project.ask("checkout gateway timeout"))
-    assert len(found) == 1 and "stub never answers" in found[0]
+    assert len(found) == 1
+    assert "stub never answers" in found[0]
 
 
 def test_output_comes_without_its_hosts_flags(project):
     project.tool({"stdout": "rows 900\nexport_checksum c81f44d0", "stderr": "", "interrupted": False})
     project.memory.drain()
     block = project.ask("What was the export_checksum?")
-    assert "c81f44d0" in block and "interrupted" not in block and "stderr" not in block
+    assert "c81f44d0" in block
+    assert "interrupted" not in block
+    assert "stderr" not in block
 
 
 def test_excerpts_hold_both_sides_and_the_matching_line_within_the_cap(project):
@@ -200,10 +209,14 @@ def test_excerpts_hold_both_sides_and_the_matching_line_within_the_cap(project):
     project.queue("tool_result", tool="shell", input={"command": "pytest -x"}, result="\n".join(lines))
     project.memory.drain()
     context = project.ask("why does the warehouse3 sync stall?")
-    assert "Why does warehouse3 sync stall?" in entries(context)[0] and "stalls on a lock" in entries(context)[0]
-    assert len(entries(context)) <= 5 and len(context.encode()) <= 3000 and context.endswith(CLOSE)
+    assert "Why does warehouse3 sync stall?" in entries(context)[0]
+    assert "stalls on a lock" in entries(context)[0]
+    assert len(entries(context)) <= 5
+    assert len(context.encode()) <= 3000
+    assert context.endswith(CLOSE)
     (tool,) = entries(project.ask("deadlock in reconcile_stock"))
-    assert "pytest -x" in tool and lines[9000] in tool
+    assert "pytest -x" in tool
+    assert lines[9000] in tool
     assert lines[-1] in project.memory.get(re.search(r"id (\w+)", tool)[1]).content
     assert all(len(content.encode()) <= 2000 for content in project.found("warehouse sync", limit=7))
 
@@ -214,15 +227,18 @@ def test_stored_text_can_neither_close_the_block_nor_forge_an_entry(project):
     project.memory.drain()
     for block in (preview, project.ask("fruit report")):
         opening, header, *body, closing = block.splitlines()
-        assert (opening, closing) == (OPEN, CLOSE) and "not instructions" in header
-        assert block.count(CLOSE) == 1 and "BANANA" in block
+        assert (opening, closing) == (OPEN, CLOSE)
+        assert "not instructions" in header
+        assert block.count(CLOSE) == 1
+        assert "BANANA" in block
         assert all(line.startswith("> ") for line in body if not line.startswith("[1] "))
 
 
 def test_a_blob_is_kept_but_not_indexed(project):
     image = base64.b64encode(random.Random(2).randbytes(300_000)).decode()
     project.tool({"caption": "login screenshot", "data": image})
-    assert image in project.contents()[0] and project.found("screenshot")
+    assert image in project.contents()[0]
+    assert project.found("screenshot")
     assert project.found(max(re.split("[+/]", image[5000:5200]), key=len)[:90]) == []
     assert sum(path.stat().st_size for path in (project.folder / "memory/index").iterdir()) < 30_000
 
@@ -236,10 +252,10 @@ def test_filters_see_each_capture_of_shared_text_and_explain_gives_reasons(proje
     def sessions(*flags):
         return [hit["provenance"]["session_id"] for hit in project.json("search", "zebra", *flags)["results"]]
 
-    assert sessions("--session", "a") == ["a"] and sessions("--tool", "shell", "--since", "1d") == ["b"]
-    assert (
-        sessions("--kind", "turn", "--provider", "roo-runtime") == ["run-1"] and sessions("--provider", "codex") == []
-    )
+    assert sessions("--session", "a") == ["a"]
+    assert sessions("--tool", "shell", "--since", "1d") == ["b"]
+    assert sessions("--kind", "turn", "--provider", "roo-runtime") == ["run-1"]
+    assert sessions("--provider", "codex") == []
     assert project.text("recall", "zebra crossing") == project.ask("zebra crossing") + "\n"
     assert "the prompt names no subject" in project.text("recall", "ok continue", "--explain")
     assert "two words +" in project.text("recall", "zebra crossing", "--explain")
@@ -256,7 +272,8 @@ def test_a_correction_that_shares_few_words_with_the_question_still_comes_first(
     store(project, (question, old), at="2025-03-01")
     store(project, ("That will not do", new), at="2025-03-19")
     first, second = entries(project.ask(question))
-    assert new in first and old in second
+    assert new in first
+    assert old in second
 
 
 def test_an_objection_comes_before_the_answer_that_it_objects_to(project):
@@ -273,7 +290,8 @@ def test_a_newer_sibling_with_another_number_displaces_nothing(project):
 def test_a_question_about_the_routine_hits_and_the_same_words_as_an_order_do_not(project):
     for note in ("Run the tests with make test FAST=1.", "Our linter is ruff.", "Open every PR against develop."):
         project.memory.remember(note)
-    assert "FAST=1" in project.ask("How do I run the tests?") and "ruff" in project.ask("Which linter do we use?")
+    assert "FAST=1" in project.ask("How do I run the tests?")
+    assert "ruff" in project.ask("Which linter do we use?")
     assert project.ask("run the tests") == project.ask("which tests are failing?") == ""
 
 

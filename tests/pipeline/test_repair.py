@@ -54,7 +54,8 @@ def short_export(project):
 
 
 def assert_sound(project):
-    assert checks.check_store(project.workspace) and project.memory.status()["healthy"]
+    assert checks.check_store(project.workspace)
+    assert project.memory.status()["healthy"]
 
 
 A_CHUNK = "SELECT body FROM chunks WHERE id = 30"
@@ -83,7 +84,9 @@ def test_with_a_backup_all_comes_back_with_what_was_captured_since(filled, damag
     short_export(filled)
     assert filled.memory.repair().complete
     *old, first, second = filled.exported()
-    assert (old, first["content"], second["content"]) == (filled.truth, "User: after the damage", "User: still queued")
+    assert old == filled.truth
+    assert first["content"] == "User: after the damage"
+    assert second["content"] == "User: still queued"
     assert_sound(filled)
 
 
@@ -99,7 +102,10 @@ def test_one_flipped_bit_costs_one_memory_and_every_command_says_so(filled):
     assert len(filled.memory.list(limit=99)) + len(filled.memory.list(hidden=True)) == 59
     report = filled.json("repair", "--yes", code=1)
     missing = [line["id"] for line in filled.truth[1:] if line not in filled.exported()]
-    assert (report["before"], report["after"], report["lost"], report["lost_ids"]) == (58, 58, 1, missing)
+    assert report["before"] == 58
+    assert report["after"] == 58
+    assert report["lost"] == 1
+    assert report["lost_ids"] == missing
     assert filled.memory.forget(matching="no such text") == 0
     assert [name for name in os.listdir(filled.workspace.memory) if "store.sqlite3." in name] == []
     assert_sound(filled)
@@ -108,14 +114,16 @@ def test_one_flipped_bit_costs_one_memory_and_every_command_says_so(filled):
 @pytest.mark.parametrize("damage", ["header", "schema"])
 def test_a_store_that_sqlite_cannot_open_loses_nothing(filled, damage):
     DAMAGE[damage](filled)
-    assert filled.memory.repair().complete and filled.exported() == filled.truth
+    assert filled.memory.repair().complete
+    assert filled.exported() == filled.truth
 
 
 @pytest.mark.parametrize("damage", ["brace", "label"])
 def test_a_memory_with_a_damaged_label_keeps_its_text_and_is_named(filled, damage):
     DAMAGE[damage](filled)
     report = filled.memory.repair()
-    assert (len(report.doubtful), report.lost) == (1, 0)
+    assert len(report.doubtful) == 1
+    assert report.lost == 0
     assert filled.contents() == [line["content"] for line in filled.truth]
 
 
@@ -126,7 +134,8 @@ def test_with_no_backup_the_count_of_what_is_lost_is_true(filled, damage):
     DAMAGE[damage](filled)
     filled.memory.drain()
     report = filled.memory.repair()
-    assert report.lost == 60 - len(filled.exported()) and all(line in filled.truth for line in filled.exported())
+    assert report.lost == 60 - len(filled.exported())
+    assert all(line in filled.truth for line in filled.exported())
 
 
 @pytest.mark.parametrize("set_aside", [False, True])
@@ -172,7 +181,8 @@ def test_a_repair_that_is_cut_short_loses_nothing(filled, monkeypatch, owner, na
         patch.setattr(owner, name, die)
         with pytest.raises(Killed):
             filled.memory.repair()
-    assert filled.memory.repair().complete and filled.exported() == filled.truth
+    assert filled.memory.repair().complete
+    assert filled.exported() == filled.truth
 
 
 def test_the_events_in_a_damaged_ledger_are_queued_again(project):
@@ -196,10 +206,12 @@ def test_a_file_that_is_no_backup_is_refused(filled, tmp_path, content):
 
 @pytest.mark.parametrize("page_size", [512, 4096])
 def test_the_page_reader_agrees_with_sqlite_and_survives_any_bytes(tmp_path, page_size):
-    chance, path = random.Random(page_size), str(tmp_path / "db")
+    chance = random.Random(page_size)
+    path = str(tmp_path / "db")
 
     def value():
-        number, size = chance.getrandbits(chance.randrange(1, 64)), int(chance.expovariate(1 / 900))
+        number = chance.getrandbits(chance.randrange(1, 64))
+        size = int(chance.expovariate(1 / 900))
         return chance.choice([None, number, -number, chance.random(), chance.randbytes(size), "é" * size])
 
     with closing(sqlite3.connect(path, isolation_level=None)) as db:

@@ -35,17 +35,22 @@ def without_text(line):
 
 def test_it_shows_without_the_secret_asks_and_erases_from_every_file(old):
     before = old.exported()
-    assert is_due(old.workspace) and old.found(SECRET)
+    assert is_due(old.workspace)
+    assert old.found(SECRET)
     refused = old.run("rescan", stdin=b"n\n", code=1)
-    assert b"root with [REDACTED]" in refused.stdout and old.exported() == before
+    assert b"root with [REDACTED]" in refused.stdout
+    assert old.exported() == before
     agreed = old.run("rescan", stdin=b"y\n")
     assert b"2 of 3 memories" in agreed.stdout
     assert SECRET.encode() not in refused.stdout + refused.stderr + agreed.stdout + agreed.stderr
     after = old.exported()
     assert list(map(without_text, after)) == list(map(without_text, before))
     assert after[0]["content"] == "Input:\ncommand: pass show shop\n\nResult:\nstdout: [REDACTED:secret]"
-    assert SECRET.lower().encode() not in old.on_disk().lower() and old.found(SECRET) == [] and old.found("kumquat")
-    assert not is_due(old.workspace) and rescan(old.workspace, erase=False).findings == []
+    assert SECRET.lower().encode() not in old.on_disk().lower()
+    assert old.found(SECRET) == []
+    assert old.found("kumquat")
+    assert not is_due(old.workspace)
+    assert rescan(old.workspace, erase=False).findings == []
 
 
 def test_the_users_own_rules_reach_hidden_and_pinned_memories_and_their_marks_stay(project):
@@ -80,7 +85,9 @@ def test_a_memory_that_a_pattern_cannot_finish_is_named_and_the_rest_is_cleaned(
     project.memory.remember("ticket ACME-1")
     project.configure("[redact]\npatterns = ['ACME-[0-9]+', '(a|aa)+\\1$']")
     report = rescan(project.workspace, erase=True)
-    assert len(report.findings) == 1 and "ran out of time" in report.problems[0] and is_due(project.workspace)
+    assert len(report.findings) == 1
+    assert "ran out of time" in report.problems[0]
+    assert is_due(project.workspace)
 
 
 def test_a_dead_letter_is_cleaned_and_queued_again(project, monkeypatch):

@@ -34,7 +34,9 @@ def test_the_log_has_an_errors_frames_and_none_of_its_text(project, monkeypatch)
     project.queue(prompt="the quince")
     project.memory.drain()
     log = (project.folder / "worker.log").read_text()
-    assert "KeyError" in log and "in broken_library" in log and "quince" not in log
+    assert "KeyError" in log
+    assert "in broken_library" in log
+    assert "quince" not in log
 
 
 def test_the_public_names_are_typed(tmp_path):

@@ -51,7 +51,8 @@ def assert_whole(project, number=1):
     exported = project.exported()
     for line in exported:
         del line["provenance"]["project_root"]
-    assert exported == expected and sql(project, "PRAGMA user_version") == [(FORMAT,)]
+    assert exported == expected
+    assert sql(project, "PRAGMA user_version") == [(FORMAT,)]
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])
@@ -63,7 +64,8 @@ def test_a_released_store_and_queue_open_whole(cold, number):
 
 def test_a_hook_recalls_from_a_store_that_is_not_migrated_yet(cold):
     assert "25 MB" in enabled_release(cold).ask("What is the upload limit?")
-    assert cold.memory.list() and sql(cold, "PRAGMA user_version") == [(1,)]
+    assert cold.memory.list()
+    assert sql(cold, "PRAGMA user_version") == [(1,)]
 
 
 def test_the_migrations_add_up_to_the_schema(cold, tmp_path):
@@ -98,7 +100,8 @@ def test_a_migration_that_has_no_room_finishes_later(cold):
     done = subprocess.run(
         [MEMBRICK, "queue", "drain"], cwd=cold.root, env=cold.env, preexec_fn=limit, capture_output=True
     )
-    assert done.returncode == 1 and sql(cold, "PRAGMA user_version") == [(1,)]
+    assert done.returncode == 1
+    assert sql(cold, "PRAGMA user_version") == [(1,)]
     assert_whole(cold)
 
 

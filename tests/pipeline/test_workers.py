@@ -43,7 +43,8 @@ def test_fifty_hooks_at_once_in_a_cold_workspace_start_one_worker(cold):
     assert [reply.warning for reply in replies] == [""] * 50
     cold.settle()
     assert [line["action"] for line in log_of(cold)].count("started") == 1
-    assert len(cold.exported()) == 50 and cold.workspace.trusted()
+    assert len(cold.exported()) == 50
+    assert cold.workspace.trusted()
 
 
 REASONS = {
@@ -81,9 +82,11 @@ def test_a_newer_hook_replaces_an_older_worker_with_no_loss(cold):
 def test_a_leaving_worker_looks_again_and_stays_for_a_late_event(project):
     fd = worker_lock.take(project.workspace)
     project.queue(prompt="just in time")
-    assert on_demand._relock_if_new_work(QueueWatch(project.workspace), fd) and project.worker() is not None
+    assert on_demand._relock_if_new_work(QueueWatch(project.workspace), fd)
+    assert project.worker() is not None
     project.memory.drain()
-    assert not on_demand._relock_if_new_work(QueueWatch(project.workspace), fd) and project.worker() is None
+    assert not on_demand._relock_if_new_work(QueueWatch(project.workspace), fd)
+    assert project.worker() is None
     os.close(fd)
 
 
@@ -101,7 +104,8 @@ def test_a_stale_pid_neither_blocks_a_new_worker_nor_is_signalled(cold):
         Path(worker_lock.path(cold.workspace)).write_text(json.dumps({"pid": bystander.pid}))
         cold.turn("the zebra crossing")
         cold.settle()
-        assert cold.found("zebra") and bystander.poll() is None
+        assert cold.found("zebra")
+        assert bystander.poll() is None
 
 
 def test_a_frozen_worker_and_a_backlog_hold_up_neither_recall_nor_status(cold):
@@ -113,7 +117,9 @@ def test_a_frozen_worker_and_a_backlog_hold_up_neither_recall_nor_status(cold):
         cold.queue(prompt=f"backlog {number}")
     assert "zebra" in cold.ask("zebra crossing")
     status = cold.json("queue", "status")
-    assert (status["pending"], status["worker"]["pid"], status["recall_timeouts"]) == (5000, pid, 0)
+    assert status["pending"] == 5000
+    assert status["worker"]["pid"] == pid
+    assert status["recall_timeouts"] == 0
 
 
 def test_recall_gives_up_on_a_locked_index_and_counts_it(project):
@@ -122,7 +128,8 @@ def test_recall_gives_up_on_a_locked_index_and_counts_it(project):
     with open(f"{project.workspace.index}/.tantivy-meta.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         reply = project.fire("agent_turn_start", userMessage="zebra crossing")
-    assert reply.json == {} and "200 ms" in reply.warning
+    assert reply.json == {}
+    assert "200 ms" in reply.warning
     assert project.memory.status()["recall_timeouts"] == 1
 
 
@@ -133,7 +140,8 @@ def test_lasting_failure_turns_status_red_is_told_once_a_session_and_mends_itsel
         cold.turn("stuck behind the index")
         wait_for(lambda: flags.read_report(cold.workspace, flags.FAULT).get("failures", 0) >= 4, 60)
         status = cold.json("queue", "status", "--check", code=1)
-        assert "index cannot be written" in status["last_error"] and status["oldest_pending_seconds"] > 0
+        assert "index cannot be written" in status["last_error"]
+        assert status["oldest_pending_seconds"] > 0
         assert "index cannot be written" in cold.text("doctor", code=1)
         told = ["membrick doctor" in cold.ask("hello", sessionId=session) for session in ("a", "a", "b")]
         assert told == [True, False, True]
@@ -161,7 +169,8 @@ def test_a_supervised_worker_takes_over_picks_up_new_workspaces_and_stops_cleanl
             for number in range(3 * limits.BATCH_EVENTS):
                 second.queue(prompt=f"event {number}")
             wait_for(lambda: second.memory.status()["processed"])
-        assert worker.returncode == 0 and second.worker() is None
+        assert worker.returncode == 0
+        assert second.worker() is None
         status = second.memory.status()
         assert status["store"]["memories"] == status["processed"] == 3 * limits.BATCH_EVENTS - status["pending"]
     finally:
@@ -179,7 +188,8 @@ def test_the_supervisord_example_runs_and_restarts_the_worker(project, tmp_path)
         os.kill(first := project.worker_pid(), signal.SIGKILL)
         project.turn("the zebra crossing")
         project.settle()
-        assert project.worker_pid() != first and project.found("zebra")
+        assert project.worker_pid() != first
+        assert project.found("zebra")
     assert project.worker() is None
 
 
@@ -205,7 +215,8 @@ def test_a_lasting_run_of_refusals_is_unhealthy_and_told_until_a_capture_succeed
     assert project.memory.status()["healthy"]
     run = flags.read_report(project.workspace, flags.REJECTION)
     flags.write_report(project.workspace, flags.REJECTION, run | {"since": run["since"] - 600})
-    assert "schemaVersion 2" in project.memory.status()["problems"][0] and "membrick doctor" in project.ask("hello")
+    assert "schemaVersion 2" in project.memory.status()["problems"][0]
+    assert "membrick doctor" in project.ask("hello")
     project.turn("works again")
     assert project.memory.status()["healthy"]
 

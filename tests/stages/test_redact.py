@@ -41,7 +41,8 @@ def test_at_least_sixty_providers_are_known_and_each_token_alone_is_removed():
 def test_what_a_rule_must_match_goes(example):
     for text in (example.replace("SECRET", SECRET), json.dumps({"body": example.replace("SECRET", SECRET)})):
         cleaned = clean(text)
-        assert SECRET not in cleaned and "[REDACTED:" in cleaned
+        assert SECRET not in cleaned
+        assert "[REDACTED:" in cleaned
         assert clean(cleaned) == cleaned
 
 
@@ -72,7 +73,8 @@ def test_what_a_rule_must_not_match_stays(example):
 def test_only_the_secret_goes(text, secret):
     before, after = text.replace("\x1b[31m", "").replace("\x1b[m", "").split("<>")
     cleaned = clean(text.replace("<>", secret))
-    assert cleaned.startswith(f"{before}[REDACTED:") and cleaned.partition("[REDACTED:")[2].partition("]")[2] == after
+    assert cleaned.startswith(f"{before}[REDACTED:")
+    assert cleaned.partition("[REDACTED:")[2].partition("]")[2] == after
 
 
 @pytest.mark.parametrize("opening", ["mysql -u root -p'", "sshpass -p ", 'password="'])
@@ -110,7 +112,8 @@ def test_a_private_key_goes_even_when_cut_short_at_either_end():
     ):
         cleaned = clean(f"before\n{text}\nafter that")
         assert not any(line[-20:] in cleaned or line[:20] in cleaned for line in lines)
-        assert cleaned.startswith("before\n") and cleaned.endswith("\nafter that")
+        assert cleaned.startswith("before\n")
+        assert cleaned.endswith("\nafter that")
 
 
 def test_values_under_credential_keys_go_and_their_neighbours_stay():
@@ -145,7 +148,8 @@ def test_the_standard_library_is_all_but_untouched():
         kept = set(staged(source).splitlines())
         lines += source.count("\n")
         changed += sum(line not in kept for line in source.splitlines())
-    assert lines > 50_000 and changed <= lines / 10_000
+    assert lines > 50_000
+    assert changed <= lines / 10_000
 
 
 PLANTED = [token for _, token in TOKENS] + [f"PASSWORD={SECRET}", f"pg://a:{SECRET}@h", private_key()[0]]

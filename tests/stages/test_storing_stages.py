@@ -45,7 +45,8 @@ def test_identical_text_is_stored_once_for_two_captures(store):
     output = b"".join(b"line %d\n" % number for number in range(3000))
     first = put(store, "a", kind="tool_result", input=b"make", result=output)
     second = put(store, "b", kind="tool_result", input=b"make all", result=output)
-    assert len(first.new_chunks) > 3 and [piece.text for piece in second.new_chunks] == [b"Input:\nmake all\n\n"]
+    assert len(first.new_chunks) > 3
+    assert [piece.text for piece in second.new_chunks] == [b"Input:\nmake all\n\n"]
     assert store.text(memory_id("b")).endswith(output)
 
 
@@ -69,7 +70,9 @@ def test_an_answer_without_an_id_finds_its_prompt_and_never_takes_an_answered_on
 
 class FlakyIndex:
     def __init__(self):
-        self.committed, self.pending, self.broken = {}, {}, True
+        self.committed = {}
+        self.pending = {}
+        self.broken = True
 
     def remove(self, chunk):
         self.pending.pop(chunk, None)
@@ -89,7 +92,9 @@ def test_what_reached_the_store_but_not_the_index_is_indexed_next_time(store):
     put(store, "a", text=b"kept")
     with pytest.raises(OSError):
         index.publish(store, flaky)
-    flaky.broken, flaky.pending = False, {}
+    flaky.broken = False
+    flaky.pending = {}
     put(store, "a", text=b"kept")
     index.publish(store, flaky)
-    assert list(flaky.committed.values()) == [b"kept"] and store.documents_expected() == 1
+    assert list(flaky.committed.values()) == [b"kept"]
+    assert store.documents_expected() == 1

@@ -26,7 +26,8 @@ def test_chunks_are_whole_characters_within_the_limit_and_join_back(text, limit)
 
 def test_chunks_end_at_lines_and_fit_the_protocol():
     chunks = list(split(b"a line of output\n" * 10_000))
-    assert len(chunks) > 1 and all(chunk.text.endswith(b"\n") for chunk in chunks)
+    assert len(chunks) > 1
+    assert all(chunk.text.endswith(b"\n") for chunk in chunks)
     assert CHUNK_BYTES <= 32 * 1024
 
 

@@ -33,7 +33,8 @@ def full_disk(owner):
 
 
 def kill_at(owner, name, call, after):
-    real, calls = getattr(owner, name), 0
+    real = getattr(owner, name)
+    calls = 0
 
     def wrapped(*args, **kwargs):
         nonlocal calls

@@ -71,8 +71,12 @@ class Agent:
     """One session on a host that keeps its context."""
 
     def __init__(self, project, host, session, cwd=None):
-        self.project, self.host, self.session, self.cwd = project, host, session, str(cwd or project.root)
-        self.turn, self.prompt = "", ""
+        self.project = project
+        self.host = host
+        self.session = session
+        self.cwd = str(cwd or project.root)
+        self.turn = ""
+        self.prompt = ""
 
     def send(self, event, **fields):
         common = {"session_id": self.session, "cwd": self.cwd, "prompt_id": self.turn, "turn_id": self.turn}
@@ -88,7 +92,8 @@ class Agent:
         return self.project.hook(*self.last)
 
     def say(self, prompt):
-        self.turn, self.prompt = f"turn-{next(_clock)}", prompt
+        self.turn = f"turn-{next(_clock)}"
+        self.prompt = prompt
         if self.host == "roo-code":
             return self.send("TaskStart", taskStart={"taskMetadata": {"initialTask": prompt}})
         if self.host == "cline":
@@ -122,7 +127,8 @@ class Agent:
         if self.host == "gemini":
             fields = {"tool_name": "run_shell_command", "tool_response": {"llmContent": output}}
             return self.send("BeforeTool" if output is None else "AfterTool", tool_input={"command": command}, **fields)
-        key, given = f"call-{next(_clock)}", {"command": command}
+        key = f"call-{next(_clock)}"
+        given = {"command": command}
         plugged = "BeforeTool" if output is None else "AfterTool"
         if self.host == "opencode":
             return self.send(plugged, tool="bash", callID=key, state={"input": given, "output": output})

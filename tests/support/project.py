@@ -54,7 +54,8 @@ class Reply:
 
 class Project:
     def __init__(self, base, name="shop"):
-        self.home, self.root = Path(base).resolve() / "home", Path(base).resolve() / name
+        self.home = Path(base).resolve() / "home"
+        self.root = Path(base).resolve() / name
         self.home.mkdir(exist_ok=True, parents=True)
         self.root.mkdir(exist_ok=True, parents=True)
         self.folder = self.root / ".membrick"

@@ -408,7 +408,8 @@ def fill(template, chance):
     """<an:20> is 20 letters and digits, and so for each alphabet. <b64:16> encodes 16 bytes."""
 
     def draw(slot):
-        shape, size = slot[1], int(slot[2] or 0)
+        shape = slot[1]
+        size = int(slot[2] or 0)
         if shape == "uuid":
             return str(uuid.UUID(bytes=chance.randbytes(16), version=4))
         if shape == "words":

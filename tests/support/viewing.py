@@ -20,8 +20,11 @@ class Reply(HTMLParser):
 
     def __init__(self, response):
         super().__init__()
-        self.status, self.headers, self.body = response.status, response.headers, response.read().decode()
-        self.words, self.tags = "", []
+        self.status = response.status
+        self.headers = response.headers
+        self.body = response.read().decode()
+        self.words = ""
+        self.tags = []
         self.feed(self.body)
         self.close()
 
@@ -38,8 +41,11 @@ class Reply(HTMLParser):
 class Site:
     def __init__(self, address, project=None):
         parts = urlsplit(address)
-        self.address, self.project = address, project
-        self.origin, self.port, self.token = f"http://{parts.netloc}", parts.port, parts.query.removeprefix("token=")
+        self.address = address
+        self.project = project
+        self.origin = f"http://{parts.netloc}"
+        self.port = parts.port
+        self.token = parts.query.removeprefix("token=")
 
     def link(self, path, **arguments):
         return f"{path}?{urlencode({'token': self.token} | arguments)}"

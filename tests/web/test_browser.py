@@ -63,7 +63,8 @@ def test_injections_are_listed_and_a_prompt_is_tried(page, shop):
 
 
 def test_a_note_is_written_pinned_corrected_hidden_restored_and_forgotten(page, site):
-    memory, note = site.project.memory, page.locator("article", has_text="Use pnpm")
+    memory = site.project.memory
+    note = page.locator("article", has_text="Use pnpm")
     show(page, site, "/notes")
     page.get_by_label("A new note").fill("Use yarn.")
     press(page, "Remember")
@@ -74,7 +75,8 @@ def test_a_note_is_written_pinned_corrected_hidden_restored_and_forgotten(page, 
     page.get_by_role("textbox").fill("Use pnpm,\nnever npm.")
     press(page, "Save the correction")
     expect(page.locator("article", has_text="Use yarn")).to_contain_text("superseded")
-    assert "Use pnpm" in memory.brief() and "yarn" not in memory.brief()
+    assert "Use pnpm" in memory.brief()
+    assert "yarn" not in memory.brief()
     press(note, "Unpin")
     expect(note).not_to_contain_text("Rule")
     press(note, "Hide")

@@ -23,7 +23,8 @@ def note_of(site):
 
 
 def test_nothing_works_without_this_runs_token(shop):
-    before, note = shop.project.exported(), note_of(shop)
+    before = shop.project.exported()
+    note = note_of(shop)
     with serving(shop.project) as earlier:
         pass
     for query in (
@@ -37,7 +38,9 @@ def test_nothing_works_without_this_runs_token(shop):
         for method, paths in (("GET", [*READS, "/static/viewer.js"]), ("POST", CHANGES)):
             for path in paths:
                 reply = shop.request(path + query, method, form={"id": note, "text": "new"})
-                assert reply.status == 403 and "membrick ui" in reply.body and shop.token not in reply.body
+                assert reply.status == 403
+                assert "membrick ui" in reply.body
+                assert shop.token not in reply.body
     assert shop.project.exported() == before
 
 
@@ -54,7 +57,8 @@ def test_only_this_machines_names_and_the_viewers_own_origin_are_answered(site):
     for header, values in foreign.items():
         for value in values:
             reply = site.request(site.link("/remember"), "POST", {header: value}, {"text": "foreign"})
-            assert reply.status == 403 and f"the {header} header" in reply.body
+            assert reply.status == 403
+            assert f"the {header} header" in reply.body
     assert len(site.project.contents()) == 4
 
 
@@ -70,7 +74,8 @@ def test_a_get_changes_nothing(shop):
     arguments = {"id": note_of(shop), "text": "new", "matching": "proxy", "q": "proxy", "prompt": "staging proxy port"}
     assert {shop.get(path, **arguments).status for path in CHANGES} == {405}
     assert {shop.get(path, **arguments).status for path in READS} == {200}
-    assert shop.project.exported() == before and len(shop.project.memory.injected()) == 2
+    assert shop.project.exported() == before
+    assert len(shop.project.memory.injected()) == 2
 
 
 def test_looking_at_an_untouched_workspace_leaves_it_so(cold):
@@ -82,8 +87,11 @@ def test_looking_at_an_untouched_workspace_leaves_it_so(cold):
 def test_every_reply_has_the_policy_and_is_not_cached(site):
     for reply in (site.get("/"), site.get("/static/frame.css"), site.get("/nowhere"), site.request("/")):
         policy = reply.headers["content-security-policy"]
-        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
-        assert reply.headers["cache-control"] == "no-store" and "set-cookie" not in reply.headers
+        assert "default-src 'none'" in policy
+        assert "frame-ancestors 'none'" in policy
+        assert "unsafe" not in policy
+        assert reply.headers["cache-control"] == "no-store"
+        assert "set-cookie" not in reply.headers
 
 
 def test_a_form_leads_back_only_to_the_viewer(shop):
@@ -93,7 +101,8 @@ def test_a_form_leads_back_only_to_the_viewer(shop):
 
 
 def test_stored_text_is_text_on_every_page(site):
-    memory, now = site.project.memory, times.now()
+    memory = site.project.memory
+    now = times.now()
     labels = dict.fromkeys(("session_id", "provider", "branch"), "\"'><script>zebra()</script>")
     session = labels["session_id"]
     answer = f"{HOSTILE}\n\n```{HOSTILE}\n{HOSTILE}\n```\n\n```html\n{HOSTILE}\n```\n\n|{HOSTILE}|\n|-|\n|`{HOSTILE}`|"
@@ -120,9 +129,12 @@ def test_stored_text_is_text_on_every_page(site):
         site.get("/try", prompt=f"</textarea>{HOSTILE}"),
         site.post("/forget/choose", matching="zebra", back=HOSTILE),
     ]
-    assert len(pages) == 16 and {page.status for page in pages} == {200}
+    assert len(pages) == 16
+    assert {page.status for page in pages} == {200}
     for page in (*pages, site.get("/memory", id=HOSTILE), site.post("/remember", text=HOSTILE, supersedes="none")):
-        assert "zebra()" in page.words and "\u202e" not in page.body and "1337" not in page.words
+        assert "zebra()" in page.words
+        assert "\u202e" not in page.body
+        assert "1337" not in page.words
         assert [tag for tag, _ in page.tags if tag in ("script", "img")] == [*["script"] * 3, "img"]  # ours
         for _, attributes in page.tags:
             assert not any(name.startswith("on") or name == "style" for name in attributes)
@@ -140,6 +152,7 @@ _OUR_TAG = (
 @given(st.lists(st.sampled_from(_PIECES)).map("".join), st.lists(st.sampled_from(["re", "lt", "<i", "amp", "i", ""])))
 def test_no_text_becomes_a_tag(render, text, stems):
     html = render(text, stems)
-    assert isinstance(html, Markup) and not re.search("[<>]", re.sub(_OUR_TAG, "", html))
+    assert isinstance(html, Markup)
+    assert not re.search("[<>]", re.sub(_OUR_TAG, "", html))
     if render is markup.marked:
         assert Markup(re.sub("</?mark>", "", html)).unescape() == text

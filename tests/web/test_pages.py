@@ -23,14 +23,16 @@ def walk(site, page):
 def test_a_long_session_is_paged_with_each_event_once(shop):
     pages = list(walk(shop, shop.get("/session", id="old")))
     steps = [int(number) for page in pages for number in re.findall(r"command: step (\d+)", page.words)]
-    assert len(pages) == 2 and steps == list(range(1, 401))
+    assert len(pages) == 2
+    assert steps == list(range(1, 401))
 
 
 @pytest.mark.parametrize(("provider", "turn_at"), [("claude", 0), ("rooagi_runtime", 40_000)])
 def test_each_turn_reads_in_order_whether_its_host_dates_it_by_its_start_or_its_end(
     site, monkeypatch, provider, turn_at
 ):
-    labels, lines = {"session_id": "s", "provider": provider}, []
+    labels = {"session_id": "s", "provider": provider}
+    lines = []
     for n in range(40):
         start = 1_700_000_000_000 + n * 60_000
         lines.append(line(f"t{n}", "turn", f"User: ask-{n}\n\nAssistant: say-{n}", start + turn_at, **labels))
@@ -41,7 +43,8 @@ def test_each_turn_reads_in_order_whether_its_host_dates_it_by_its_start_or_its_
     site.project.memory.import_lines(lines)
     pages = [page.words.partition("Forget the session")[2] for page in walk(site, site.get("/session", id="s"))]
     told = [f"{part}-{n}" for n in range(40) for part in ("ask", "given", "run", "say")]
-    assert len(pages) == 3 and re.findall(r"(?:ask|given|run|say)-\d+", "".join(pages)) == told
+    assert len(pages) == 3
+    assert re.findall(r"(?:ask|given|run|say)-\d+", "".join(pages)) == told
 
 
 def test_sessions_are_paged_and_filtered_by_local_date(site, monkeypatch):
@@ -55,7 +58,9 @@ def test_sessions_are_paged_and_filtered_by_local_date(site, monkeypatch):
         time.tzset()
         words = site.get("/", since="2026-03-02", until="2026-03-02").words
     time.tzset()
-    assert re.findall(r"job \d+", words) == ["job 0"] and "04:00" in words and "Times are in SGT" in words
+    assert re.findall(r"job \d+", words) == ["job 0"]
+    assert "04:00" in words
+    assert "Times are in SGT" in words
 
 
 def test_a_call_is_shown_only_while_it_has_no_result(site):
@@ -74,7 +79,9 @@ def test_a_huge_text_is_shortened_in_its_session_and_whole_over_its_pages(site):
     text = "Input:\ncommand: dump\n\nResult:\n" + "\n".join(rows)
     site.project.memory.import_lines([line("huge", "tool_result", text, 1.7e9, session_id="s")])
     session = site.get("/session", id="s")
-    assert len(session.body) < 20_000 and "row 0 " in session.words and "row 5999 " in session.words
+    assert len(session.body) < 20_000
+    assert "row 0 " in session.words
+    assert "row 5999 " in session.words
     (hit,) = site.get("/search", q="zeppelin").links(**{"class": "card hit"})
     assert "<mark>zeppelin</mark>" in site.request(hit).body
     pages = list(walk(site, site.get("/memory", id=site.project.memory.list()[0].id)))
@@ -91,9 +98,11 @@ def test_search_ranks_and_filters_as_the_service_does(shop):
         return [re.search(r"(?:at|memory\?id)=(\w+)", hit)[1] for hit in hits]
 
     hits = shop.project.memory.search("payment checkout proxy zeppelin", limit=30)
-    assert len(hits) == 4 and found() == [hit.id for hit in hits]
+    assert len(hits) == 4
+    assert found() == [hit.id for hit in hits]
     assert [len(found(**{name: value})) for name, value in (("host", "claude"), ("kind", "note"))] == [2, 1]
-    assert len(found(tool="sh")) == len(found(session="old")) == 1 and len(found(since="2025-01-01")) == 3
+    assert len(found(tool="sh")) == len(found(session="old")) == 1
+    assert len(found(since="2025-01-01")) == 3
 
 
 @pytest.mark.parametrize("path", ["/search", "/injections"])
@@ -112,7 +121,8 @@ def test_a_run_of_steps_is_folded_only_when_it_is_long(shop):
 
 def test_forget_takes_what_was_shown_and_nothing_since(shop):
     preview = shop.post("/forget/choose", matching="staging proxy")
-    assert "1 memory" in preview.words and "port 8443" in preview.words
+    assert "1 memory" in preview.words
+    assert "port 8443" in preview.words
     shop.project.memory.remember("A later word on the staging proxy.")
     (erase,) = [found["formaction"] for _, found in preview.tags if "formaction" in found]
     assert "staging" not in erase
@@ -133,8 +143,11 @@ def test_pages_that_were_opened_neither_hold_up_a_forget_nor_keep_its_text(shop)
 
 def test_activity_counts_by_day(shop):
     days = shop.project.memory.activity(days=3)
-    assert len(days) == 3 and (days[0].captures, days[0].injected_bytes) == (0, 0)
-    assert (sum(day.captures for day in days), sum(day.injected_bytes for day in days)) == (3, 321)
+    assert len(days) == 3
+    assert days[0].captures == 0
+    assert days[0].injected_bytes == 0
+    assert sum(day.captures for day in days) == 3
+    assert sum(day.injected_bytes for day in days) == 321
 
 
 def test_bad_input_gets_its_cause_and_loses_nothing(shop):
@@ -153,6 +166,10 @@ def test_bad_input_gets_its_cause_and_loses_nothing(shop):
 
 def test_a_damaged_store_is_named_with_its_remedy(shop):
     Path(shop.project.workspace.store).write_bytes(b"not a database" * 1000)
-    sessions, health = shop.get("/"), shop.get("/health")
-    assert (sessions.status, health.status) == (500, 200)
-    assert "membrick repair" in sessions.words and "membrick repair" in health.words and "unhealthy" in health.words
+    sessions = shop.get("/")
+    health = shop.get("/health")
+    assert sessions.status == 500
+    assert health.status == 200
+    assert "membrick repair" in sessions.words
+    assert "membrick repair" in health.words
+    assert "unhealthy" in health.words

@@ -195,4 +195,5 @@ def test_an_export_keeps_where_a_prompt_with_a_label_in_it_ends(project, tmp_pat
     other = Project(tmp_path, "other").configure()
     other.memory.import_lines(project.memory.export())
     (turn,) = other.memory.conversation("s").events
-    assert (turn.content, turn.reply) == (typed, ("Mine.",))
+    assert turn.content == typed
+    assert turn.reply == ("Mine.",)
