@@ -207,8 +207,7 @@ def test_uninstalling_in_one_worktree_leaves_anothers_files_ignored(cold, tmp_pa
     assert not git(linked, "status", "--porcelain")
 
 
-def test_claude_code_has_our_server_in_a_later_worktree_and_doctor_says_if_it_has_not(cold, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(cold.home))
+def test_claude_code_has_our_server_in_a_later_worktree_and_doctor_says_if_it_has_not(cold, tmp_path):
     commit_all(cold.root)
     command(cold, "install", "claude")
     git(cold.root, "worktree", "add", "-q", linked := tmp_path / "linked")

@@ -8,7 +8,7 @@ import pytest
 from membrick.cli.commands.registrations import check_registrations
 from membrick.cli.install.guard_mark import GUARD_MARK
 from membrick.cli.install.plan import without_gate
-from support.hosts import command
+from support.hosts import allow_script, command
 from support.project import MEMBRICK, Project
 
 SETTINGS = {
@@ -30,14 +30,6 @@ def answer_of(project, line):
     call = {"cwd": str(project.root), "tool_name": "Bash", "toolName": "bash", "tool_input": {"command": "ls"}}
     stdin = json.dumps(call).encode()
     return subprocess.run(["/bin/sh", "-c", line], input=stdin, env=project.env, capture_output=True).stdout.decode()
-
-
-def allow_script(project, name="PreToolUse.d/no"):
-    script = project.root / ".roo/hooks" / name
-    script.parent.mkdir(parents=True, exist_ok=True)
-    script.write_text("""#!/bin/sh\necho '{"cancel": true, "errorMessage": "not here"}'\n""")
-    script.chmod(0o755)
-    command(project, "scripts", "allow", "--yes")
 
 
 @pytest.mark.parametrize("host", SETTINGS)
@@ -76,8 +68,7 @@ def test_allowing_a_guard_registers_cursors_hook_for_it(project):
 
 
 @pytest.mark.parametrize("host", ["claude", "gemini"])
-def test_an_earlier_releases_entries_work_and_are_brought_up_to_date_in_place(cold, monkeypatch, host):
-    monkeypatch.setenv("HOME", str(cold.home))
+def test_an_earlier_releases_entries_work_and_are_brought_up_to_date_in_place(cold, host):
     command(cold, "install", host)
     path = cold.root / SETTINGS[host][0]
     current = json.loads(path.read_text())

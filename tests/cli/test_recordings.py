@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from membrick.cli import hosts
 from membrick.config.base import times
 from membrick.config.base.errors import InputError
-from support.hosts import FIXTURES, PLUGGED, capture, command, recorded, relocated
+from support.hosts import FIXTURES, PLUGGED, allow_script, capture, command, recorded, relocated
 from support.project import MEMBRICK
 
 NODE = shutil.which("node")
@@ -147,11 +147,7 @@ def test_opencodes_other_projects_stay_out_and_a_broken_database_is_named(projec
 @pytest.mark.parametrize("host", PLUGIN_HOSTS)
 def test_a_plugin_gives_recall_and_passes_on_a_guards_refusal(project, host):
     project.memory.remember("The zebra crossing is by the xylograph shop")
-    guard = project.root / ".roo/hooks/PreToolUse"
-    guard.parent.mkdir(parents=True)
-    guard.write_text("""#!/bin/sh\necho '{"cancel": true, "errorMessage": "not here"}'\n""")
-    guard.chmod(0o755)
-    command(project, "scripts", "allow", "--yes")
+    allow_script(project, "PreToolUse")
     outcomes = through_plugin(
         project, host, range(6 if host == "opencode" else 5), prompt="where is the zebra crossing?"
     )

@@ -15,6 +15,7 @@ from membrick.cli.hosts.cline.hook import HOST as CLINE
 from membrick.cli.mcp import greeting, tools
 from membrick.pipeline.service.notes import adding
 from membrick.pipeline.store.reader import FORMAT
+from support.mcp_tools import agent_calls
 from support.project import MEMBRICK, Project, wait_for
 
 pytestmark = pytest.mark.anyio
@@ -218,12 +219,12 @@ def test_a_model_cannot_change_a_pinned_note(project):
     ]
     for name, arguments in attempts:
         with pytest.raises(MembrickError, match="only the user"):
-            tools.parse(name, arguments).run(project.memory)
+            agent_calls(project, name, **arguments)
     assert [(line["content"], "hidden" in line) for line in project.exported()] == [("never push to main", False)]
 
 
 def test_a_models_note_is_given_as_an_agents(project):
-    tools.parse("add_memory", {"content": "The zebra crossing is by the shop."}).run(project.memory)
+    agent_calls(project, "add_memory", content="The zebra crossing is by the shop.")
     assert "an agent's note" in project.ask("Where is the zebra crossing?")
 
 
@@ -244,7 +245,7 @@ def test_a_model_can_neither_write_nor_change_a_note_for_all_projects(project):
         ("add_memory", {"content": "in Dutch", "user": True, "pin": True}, "Extra inputs"),
     ]:
         with pytest.raises(MembrickError, match=cause):
-            tools.parse(name, arguments).run(project.memory)
+            agent_calls(project, name, **arguments)
     assert [memory.content for memory in project.memory.list()] == ["answer in French"]
 
 

@@ -449,6 +449,7 @@ def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
     host = hosts.transcripts(case.partition("-")[0])
     chance = random.Random(case)
     originals = [path for glob in host.globs for path in sorted((HISTORIES / case).rglob(glob))]
+    assert originals
     for _ in range(25):
         reading = Reading(str(project.root))
         for path in originals:

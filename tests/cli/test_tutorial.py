@@ -5,7 +5,7 @@ import re
 import shlex
 import subprocess
 from pathlib import Path
-from urllib.request import HTTPCookieProcessor, build_opener
+from urllib.request import urlopen
 
 from support.git import git
 from support.project import MEMBRICK
@@ -36,7 +36,7 @@ def first_page_of_the_viewer(project):
         [MEMBRICK, "ui", "--no-open"], cwd=project.root, env=project.env, stdout=subprocess.PIPE, text=True
     ) as viewer:
         try:
-            return build_opener(HTTPCookieProcessor()).open(viewer.stdout.readline().strip()).read().decode()
+            return urlopen(viewer.stdout.readline().strip()).read().decode()
         finally:
             viewer.terminate()
 

@@ -13,7 +13,8 @@ def test_a_bad_value_gets_its_default_and_is_named_while_capture_goes_on(cold):
     assert not cold.turn("ticket ACME-17 is open").warning
     assert cold.contents() == ["User: ticket [REDACTED:custom] is open\n\nAssistant: Noted."]
     warnings = " ".join(cold.json("queue", "status")["warnings"])
-    assert all(key in warnings for key in ("recall.limit", "nonsense"))
+    assert "recall.limit" in warnings
+    assert "nonsense" in warnings
     assert "recall.limit" in cold.text("doctor", code=1)
 
 

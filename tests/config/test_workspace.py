@@ -43,7 +43,9 @@ def test_git_never_sees_the_store_even_when_the_agent_works_inside_dot_git(cold)
     for place in (root / ".git/refs", root / "src"):
         Agent(cold, "claude", "s", cwd=place).shell("ls", f"listing of {place.name}")
     assert len(cold.exported()) == 2
-    assert git(root, "status", "--porcelain") == git(root, "add", "-A", "--dry-run") == git(root, "fsck") == ""
+    assert git(root, "status", "--porcelain") == ""
+    assert git(root, "add", "-A", "--dry-run") == ""
+    assert git(root, "fsck") == ""
 
 
 def test_agentflow_uses_exactly_the_root_that_it_names(project):

@@ -184,7 +184,6 @@ def test_a_read_only_workspace_answers(alices):
     memory.remember("pear tree")
     for path in (alices.root, *alices.root.rglob("*")):
         path.chmod(path.stat().st_mode & ~0o222)
-    answers = as_user(
-        ALICE, lambda: [alices.found("pear"), "pear" in memory.recall("pear tree"), len([*memory.export()])]
-    )
-    assert answers == "[['pear tree'], True, 1]", answers
+    assert as_user(ALICE, lambda: alices.found("pear")) == "['pear tree']"
+    assert as_user(ALICE, lambda: "pear" in memory.recall("pear tree")) == "True"
+    assert as_user(ALICE, lambda: len([*memory.export()])) == "1"

@@ -128,9 +128,8 @@ def test_doctor_suggests_a_rescan_for_a_new_rule_and_that_reaches_the_backups(pr
     project.memory.remember("ticket ACME-4411")
     assert not rescan.is_due(project.workspace)
     project.configure('[redact]\npatterns = ["ACME-[0-9]+"]')
-    assert (NOTE, True) in [
-        (level, "membrick rescan" in line) for level, line in doctor._check_redaction_rules(project.workspace)
-    ]
+    notes = [line for level, line in doctor._check_redaction_rules(project.workspace) if level == NOTE]
+    assert any("membrick rescan" in line for line in notes)
     rescan.rescan(project.workspace, erase=True)
     assert b"4411" not in in_backups(project)
     assert b"ticket" in in_backups(project)

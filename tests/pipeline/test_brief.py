@@ -78,7 +78,8 @@ def test_a_host_with_no_start_gets_it_with_its_first_prompt_and_agentflow_when_i
     assert first.count(OPEN) == 1
     assert cline.say("hello again").context == ""
     assert Agent(worked, "claude", "start missed").say("hello").context == ""
-    assert ["merged" in worked.ask(prompt) for prompt in ("hello", "catch me up")] == [False, True]
+    assert "merged" not in worked.ask("hello")
+    assert "merged" in worked.ask("catch me up")
     assert "Never push" in worked.ask("hello")
     assert worked.fire("run_start").json == {}
 

@@ -8,12 +8,9 @@ import pytest
 from membrick import MembrickError
 from membrick.cli.mcp import tools
 from support.hosts import Agent
+from support.mcp_tools import agent_calls
 
 TAX = "5f3a91c2-0000-4000-8000-000000000001"
-
-
-def agent_calls(project, tool, **arguments):
-    return tools.parse(tool, arguments).run(project.memory)
 
 
 @pytest.fixture
@@ -118,10 +115,10 @@ def test_search_as_text_is_a_small_block(project):
     for number in range(30):
         project.queue(prompt=f"Tune cache {number}", answer=f"The quince cache {number} holds entries. " * 200)
     project.memory.drain()
-    for top_k, least in ((5, 5), (50, 5)):
+    for top_k in (5, 50):
         text = agent_calls(project, "search", query="quince cache", format="text", top_k=top_k)["text"]
         assert len(text.encode()) <= 3000
-        assert len(re.findall(r"(?m)^\[\d+\] .* id \w{12}$", text)) >= least
+        assert len(re.findall(r"(?m)^\[\d+\] .* id \w{12}$", text)) >= 5
 
 
 def test_the_list_of_tools_stays_small():

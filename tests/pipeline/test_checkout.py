@@ -319,7 +319,9 @@ def test_a_git_that_hangs_is_stopped(repo, tmp_path, monkeypatch):
     (tmp_path / "git").write_text(f"#!/bin/sh\necho so far\n{shutil.which('sleep')} 600\n")
     (tmp_path / "git").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
+    started = time.monotonic()
     assert Git(str(repo.root), 1).output("log") in ("", "so far\n")
+    assert time.monotonic() - started < 60
 
 
 @pytest.mark.parametrize("saved", ["", "[]", '{"format": 1, "history": 3}'])

@@ -7,6 +7,7 @@ import pytest
 
 from membrick.pipeline.queue.ledger import Ledger
 from support.hosts import Agent
+from support.memories import store_turns
 
 EARLIER = [
     (
@@ -25,9 +26,7 @@ FOLLOW_UP = "doesn't git know which are the binary files?"
 @pytest.fixture
 def hurried(project):
     """An agent in the middle of other work, in a project with three memories. Its last turn is still queued."""
-    for prompt, answer in EARLIER:
-        project.queue(prompt=prompt, answer=answer)
-    project.memory.drain()
+    store_turns(project, *EARLIER)
     agent = Agent(project, "claude", "busy")
     agent.say("The diff view hangs on large commits.")
     agent.answer("It reads binary files as text. I skip them by their extension, since git lists the files.")

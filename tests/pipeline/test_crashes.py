@@ -149,7 +149,8 @@ def test_a_full_queue_refuses_with_a_message_and_takes_more_once_drained(cold):
     refused = cold.tool("y " * 75_000)
     assert refused.json == {}
     assert "queue is full" in refused.warning
-    assert len(cold.exported()) == cold.memory.status()["rejected"] == 1
+    assert len(cold.exported()) == 1
+    assert cold.memory.status()["rejected"] == 1
     assert not cold.tool("y " * 75_000).warning
 
 

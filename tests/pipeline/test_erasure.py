@@ -1,7 +1,6 @@
 """Text that is forgotten or dropped is in no file, however it was written, and does not come back."""
 
 import json
-import os
 import sqlite3
 from collections import namedtuple
 from contextlib import closing
@@ -120,7 +119,7 @@ def test_a_damaged_store_keeps_its_last_backup_also_when_backups_are_off(project
     with closing(sqlite3.connect(project.workspace.store, isolation_level=None)) as store:
         store.execute("UPDATE chunks SET digest = x'00' WHERE id = 2")
     project.run("forget", doomed.id, "--yes", code=1)
-    assert os.path.exists(kept(project)[0])
+    assert kept(project)
 
 
 def test_deleting_opens_no_savepoint_whose_journal_would_make_it_quadratic(project):

@@ -46,7 +46,8 @@ def signature(output):
     ],
 )
 def test_the_same_error_elsewhere_has_the_same_signature(one, other):
-    assert signature(one) == signature(other) != []
+    assert signature(one)
+    assert signature(one) == signature(other)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,8 @@ def test_the_same_error_elsewhere_has_the_same_signature(one, other):
     ],
 )
 def test_a_look_alike_has_another(one, other):
-    assert [] != signature(one) != signature(other)
+    assert signature(one)
+    assert signature(one) != signature(other)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,8 @@ def test_a_solved_error_gets_its_fix_once_until_it_is_forgotten(project):
     assert "comes from pyyaml" in reply.context
     assert len(reply.context.encode()) <= 700
     assert len(reply.json["hookSpecificOutput"]) == 2
-    assert fail(later, "python other.py", missing).json == fail(later, "make backup", unsolved).json == {}
+    assert fail(later, "python other.py", missing).json == {}
+    assert fail(later, "make backup", unsolved).json == {}
     flow = project.tool({"stdout": missing, "exitCode": 1}, run="flow").context
     assert "uv add pyyaml" in flow
     assert flow.count("<membrick-memory>") == 1

@@ -7,8 +7,8 @@ import random
 import pytest
 
 from membrick import MembrickError
-from membrick.cli.mcp import tools
 from support.hosts import Agent
+from support.mcp_tools import agent_calls
 from support.project import Project
 
 
@@ -81,7 +81,7 @@ def test_a_model_cannot_retire_a_rule_through_the_note_that_it_corrected(project
     old = project.memory.remember("Indent with tabs")
     corrected(project, old, "Indent with two spaces", pin=True)
     with pytest.raises(MembrickError, match="only the user"):
-        tools.parse("add_memory", {"content": "Indent at will", "supersedes_id": old.id}).run(project.memory)
+        agent_calls(project, "add_memory", content="Indent at will", supersedes_id=old.id)
 
 
 @pytest.mark.parametrize("kind", ["tool_call", "tool_result"])

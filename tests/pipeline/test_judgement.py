@@ -130,7 +130,8 @@ def test_a_hosts_wrappers_are_neither_stored_nor_searched_for(project):
     answer = "Assistant: The bank batches them."
     assert project.contents() == [f"User: Why are refunds late?\n\n{answer}", answer]
     later = Agent(project, "claude", "later")
-    assert later.say(opened.format("refunds.py") + "ok continue").context == later.say(notice).context == ""
+    assert later.say(opened.format("refunds.py") + "ok continue").context == ""
+    assert later.say(notice).context == ""
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,10 @@ def test_a_long_turn_answers_only_with_words_that_stand_together(project, prompt
     project.queue(prompt=prompt, answer=answer)
     project.memory.drain()
     block = project.memory.recall("Which broker carries invoices overnight?")
-    assert ("Pulsar" in block) if is_shown else block == ""
+    if is_shown:
+        assert "Pulsar" in block
+    else:
+        assert block == ""
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Search by meaning, on a fake with a few synonyms; `model fetch`, on a mock hub; and the real model, if given."""
+"""Search by meaning, on a fake with a few synonyms, and on the real model if one is given."""
 
 import os
 import sqlite3
@@ -11,7 +11,7 @@ from membrick.config.base import disk
 from membrick.pipeline.derived import vectors
 from membrick.pipeline.index import embedder, model_folder
 from membrick.pipeline.ingest.embed import embed_some
-from support.meaning import Fake, lay_model
+from support.meaning import Fake, lay_model, needs_the_model
 from support.project import wait_for
 
 
@@ -76,7 +76,7 @@ def test_with_a_damaged_model_words_still_work_and_the_file_is_named(cold, tmp_p
     assert model_folder.WEIGHTS in cold.text("model", "status")
 
 
-@pytest.mark.skipif("MEMBRICK_TEST_MODEL" not in os.environ, reason="MEMBRICK_TEST_MODEL names no fetched model")
+@needs_the_model
 def test_the_real_model_answers_a_hook_through_the_worker(cold):
     cold.configure(f'[semantic]\nmodel = "{os.environ["MEMBRICK_TEST_MODEL"]}"', autostart=True)
     cold.turn("Where do the orders live now?", "We moved them from MySQL to Postgres.")

@@ -14,12 +14,10 @@ from pathlib import Path
 import pytest
 
 from membrick.pipeline.index import model_folder
+from support.meaning import needs_the_model
 from support.project import MEMBRICK
 
 FILES = dict(zip(model_folder.FILES, (b"weights" * 5000, b"{}"), strict=True))
-needs_the_model = pytest.mark.skipif(
-    "MEMBRICK_TEST_MODEL" not in os.environ, reason="MEMBRICK_TEST_MODEL names no fetched model"
-)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.hosts import Agent
+from support.memories import store_turns
 
 INVOICES = [
     (
@@ -55,12 +56,6 @@ UPLOADS = [
 ]
 
 
-def hold(project, session, turns):
-    for prompt, answer in turns:
-        project.queue(prompt=prompt, answer=answer, session=session)
-    project.memory.drain()
-
-
 def told(project, prompt):
     return Agent(project, "claude", "later").say(prompt).context
 
@@ -85,19 +80,19 @@ def told(project, prompt):
     ids=["two rejections", "a rejection that is not worded as one", "in Spanish"],
 )
 def test_the_decision_comes_before_the_idea_that_was_turned_down(project, turns, task, decision, first_idea):
-    hold(project, "first", turns)
+    store_turns(project, *turns, session="first")
     assert decision in told(project, task).partition(first_idea)[0]
 
 
 @pytest.mark.parametrize("prompt", [CREDIT_NOTES, "How did we fix the invoice numbers that collide?"])
 def test_a_last_turn_on_the_matter_does_not_hide_the_decision(project, prompt):
     testing = ("Add a test for the series.", "Added a test that each series is gapless.")
-    hold(project, "first", [*INVOICES[:3], testing])
+    store_turns(project, *INVOICES[:3], testing, session="first")
     assert "KL-2026-000123" in told(project, prompt)
 
 
 def test_the_next_matter_of_that_session_is_left_out(project):
-    hold(project, "first", INVOICES)
+    store_turns(project, *INVOICES, session="first")
     block = told(project, CREDIT_NOTES)
     assert "KL-2026-000123" in block
     assert "footer" not in block
@@ -111,15 +106,15 @@ def test_work_that_has_moved_on_step_by_step_is_not_the_last_word(project):
         ("Does the audit logger rotate?", "The audit logger logs to one file for each period, so the job rotates it."),
         ("Compress those.", "The audit logger now rotates each file into a gzip."),
     ]
-    hold(project, "first", steps)
+    store_turns(project, *steps, session="first")
     block = told(project, "What stops cleanup from deleting a session that just started?")
     assert "ten minutes" in block
     assert "gzip" not in block
 
 
 def test_a_later_sessions_amendment_comes_first(project):
-    hold(project, "first", INVOICES)
-    hold(project, "second", [AMENDMENT])
+    store_turns(project, *INVOICES, session="first")
+    store_turns(project, AMENDMENT, session="second")
     before_the_older_ones = told(project, CREDIT_NOTES).partition("UUID")[0].partition("KL-2026-000123")[0]
     assert "KL-00000123" in before_the_older_ones
 
@@ -130,7 +125,9 @@ def test_a_later_sessions_amendment_comes_first(project):
     ids=["it answers", "it is on another matter"],
 )
 def test_a_note_takes_the_place_of_its_turn_only_if_it_answers(project, note, is_turn_given):
-    hold(project, "first", [("Why do big uploads fail?", "The upload limit is 25 MB now, and I scan for viruses.")])
+    store_turns(
+        project, ("Why do big uploads fail?", "The upload limit is 25 MB now, and I scan for viruses."), session="first"
+    )
     (turn,) = project.memory.list()
     line = {"source": "decision", "content": note, "details": {"author": "agent", "evidence": [turn.id]}}
     project.memory.import_lines([json.dumps(line)])

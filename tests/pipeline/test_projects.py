@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.backups import in_backups
 from support.git import repository
 from support.project import Project, wait_for
 
@@ -57,12 +58,14 @@ def test_erase_asks_and_then_leaves_no_copy_and_no_worker(project, blog, tmp_pat
     project.worker_pid()
     blog.run("projects", "erase", project.root, stdin=b"n\n", code=1)
     assert project.found("quokka")
+    assert b"quokka" in in_backups(project)
 
     blog.run("projects", "erase", project.root, "--yes")
     wait_for(lambda: project.worker() is None)
     assert not project.folder.exists()
     assert list((project.root / ".git").glob("membrick*")) == []
     assert b"quokka" not in bytes_under(tmp_path)
+    assert b"quokka" not in in_backups(project)  # whose text is compressed
     assert [each.root for each in blog.memory.projects()] == [str(blog.root)]
 
 

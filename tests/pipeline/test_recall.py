@@ -7,6 +7,7 @@ import pytest
 from membrick.config.base import times
 from membrick.pipeline.recall.query.dates import find_period
 from membrick.stages.redact.injected import CLOSE, OPEN
+from support.memories import store_turns
 
 NOW = times.now()
 FACTS = [
@@ -15,12 +16,6 @@ FACTS = [
     ("The build fails with E4417.", "That is the stale protobuf cache; clear it to fix the file."),
 ]
 WORDS = "parser socket widget invoice thread ledger cursor render bucket schema router worker fixture".split()
-
-
-def store(project, *turns, **fields):
-    for prompt, answer in turns:
-        project.queue(prompt=prompt, answer=answer, **fields)
-    project.memory.drain()
 
 
 def passages(context):
@@ -34,7 +29,7 @@ def entries(context):
 @pytest.mark.parametrize("others", [0, 3000])
 def test_chatter_gets_silence_and_a_real_question_hits(project, others):
     chance = random.Random(1)
-    store(
+    store_turns(
         project,
         *FACTS,
         *((f"ok, fix the {' '.join(chance.sample(WORDS, 3))} file", f"Continue at {n}.") for n in range(others)),
@@ -49,7 +44,7 @@ def test_chatter_gets_silence_and_a_real_question_hits(project, others):
 
 def test_an_identifier_is_found_in_any_style_and_the_exact_one_ranks_first(project):
     styles = ["retryPolicy", "RetryPolicy", "retry_policy", "retry-policy"]
-    store(project, *((f"about {style}", "It is set in the client.") for style in styles))
+    store_turns(project, *((f"about {style}", "It is set in the client.") for style in styles))
     assert len(project.found("retry policy")) == 4
     for style in styles:
         assert style in project.found(style)[0]
@@ -78,14 +73,14 @@ def test_an_identifier_is_found_in_any_style_and_the_exact_one_ranks_first(proje
     ],
 )
 def test_text_is_found_by_search_and_by_recall(project, stored, query):
-    store(project, *FACTS, (stored, "Noted."))
+    store_turns(project, *FACTS, (stored, "Noted."))
     shown = stored.replace("\x1b[31m", "").replace("\x1b[0m", "")
     assert shown in project.found(query)[0]
     assert shown in project.memory.recall(query)
 
 
 def test_any_text_is_a_valid_query(project):
-    store(project, ("why is this it's a AND b, from 1 to 2?", "Because."))
+    store_turns(project, ("why is this it's a AND b, from 1 to 2?", "Because."))
     for query in ('why "this', "a AND", "[1 TO", "it's"):
         assert project.found(query)
     for query in ("*", "", "\0\ud83d", "(" * 500):
@@ -94,7 +89,7 @@ def test_any_text_is_a_valid_query(project):
 
 
 def test_a_huge_prompt_is_reduced_to_its_telling_terms_wherever_they_stand(project):
-    store(project, *FACTS)
+    store_turns(project, *FACTS)
     frames = [f'  File "/app/module{n}.py", line {n}, in handler{n}\n' for n in range(4000)]
     prompt = "".join([*frames[:2000], "stale protobuf cache: E4417\n", *frames[2000:]])
     assert len(prompt) > 200_000
@@ -119,7 +114,7 @@ def test_a_huge_prompt_is_reduced_to_its_telling_terms_wherever_they_stand(proje
 )
 def test_the_newer_word_comes_first_and_a_similar_setting_displaces_nothing(project, old, new, question):
     for days, text in enumerate([old, new, "avatar limit is now 2 MB"]):
-        store(project, (text, "Noted."), at=f"2025-03-0{days + 1}T10:00:00Z", session="one")
+        store_turns(project, (text, "Noted."), at=f"2025-03-0{days + 1}T10:00:00Z", session="one")
     first, second = passages(project.ask(question))[:2]
     assert "25 MB" in first
     assert "10 MB" in second
@@ -139,7 +134,7 @@ def test_a_superseded_memory_leaves_recall_and_stays_in_search_marked(project):
 
 def test_a_named_day_is_preferred_and_can_be_asked_about_alone(project):
     for days, what in ((40, "parser"), (1, "router"), (0, "widget")):
-        store(
+        store_turns(
             project, ("look at the flaky websocket suite", f"It was the {what}."), at=times.day_start(NOW, -days) + 1000
         )
     assert "router" in entries(project.ask("what was wrong with the flaky websocket suite yesterday?", at=NOW))[0]
@@ -171,7 +166,7 @@ def test_a_follow_up_turn_comes_along_and_the_next_topic_does_not(project):
         ("We need a message broker for invoices.", "The candidates are RabbitMQ and NATS."),
         ("Take the second one.", "Done, wired up."),
     ]
-    store(project, *turns, session="one")
+    store_turns(project, *turns, session="one")
     context = project.ask("Which message broker do invoices use?")
     assert "second one" in context
     assert "footer" not in context
@@ -182,7 +177,7 @@ def test_a_conversation_is_not_drowned_by_output_that_adds_nothing(project):
         output = f"test_checkout timeout in gateway\n{'checkout gateway timeout ' * 3}\nfinished in {run}.{run} s"
         project.queue("tool_call", session="s", key=f"c{run}", tool="shell", input="pytest checkout")
         project.queue("tool_result", session="s", key=f"c{run}", tool="shell", input="pytest checkout", result=output)
-    store(project, ("Why the checkout timeout?", "The gateway stub never answers, so I replaced it with a fake."))
+    store_turns(project, ("Why the checkout timeout?", "The gateway stub never answers, so I replaced it with a fake."))
     found = entries(project.ask("checkout gateway timeout"))
     assert len(found) == 1
     assert "stub never answers" in found[0]
@@ -218,7 +213,7 @@ def test_excerpts_hold_both_sides_and_the_matching_line_within_the_cap(project):
     assert "pytest -x" in tool
     assert lines[9000] in tool
     assert lines[-1] in project.memory.get(re.search(r"id (\w+)", tool)[1]).content
-    assert all(len(content.encode()) <= 2000 for content in project.found("warehouse sync", limit=7))
+    assert max(len(content.encode()) for content in project.found("warehouse sync", limit=7)) <= 2000
 
 
 def test_stored_text_can_neither_close_the_block_nor_forge_an_entry(project):
@@ -269,8 +264,8 @@ def test_filters_see_each_capture_of_shared_text_and_explain_gives_reasons(proje
     ],
 )
 def test_a_correction_that_shares_few_words_with_the_question_still_comes_first(project, question, old, new):
-    store(project, (question, old), at="2025-03-01")
-    store(project, ("That will not do", new), at="2025-03-19")
+    store_turns(project, (question, old), at="2025-03-01")
+    store_turns(project, ("That will not do", new), at="2025-03-19")
     first, second = entries(project.ask(question))
     assert new in first
     assert old in second
@@ -278,12 +273,12 @@ def test_a_correction_that_shares_few_words_with_the_question_still_comes_first(
 
 def test_an_objection_comes_before_the_answer_that_it_objects_to(project):
     turns = ("Which engine backs the ledger?", "MySQL."), ("No, wrong, not any more", "Right, it is Postgres.")
-    store(project, *turns, session="one")
+    store_turns(project, *turns, session="one")
     assert "Postgres" in entries(project.ask("Which engine backs the ledger?"))[0]
 
 
 def test_a_newer_sibling_with_another_number_displaces_nothing(project):
-    store(project, ("Worker 1 uses queue emails.", "Noted."), ("Worker 2 uses queue billing.", "Noted."))
+    store_turns(project, ("Worker 1 uses queue emails.", "Noted."), ("Worker 2 uses queue billing.", "Noted."))
     assert "emails" in entries(project.ask("which queue does worker 1 use?"))[0]
 
 
@@ -292,12 +287,13 @@ def test_a_question_about_the_routine_hits_and_the_same_words_as_an_order_do_not
         project.memory.remember(note)
     assert "FAST=1" in project.ask("How do I run the tests?")
     assert "ruff" in project.ask("Which linter do we use?")
-    assert project.ask("run the tests") == project.ask("which tests are failing?") == ""
+    assert project.ask("run the tests") == ""
+    assert project.ask("which tests are failing?") == ""
 
 
 def test_a_long_answer_keeps_its_conclusion(project):
     steps = " ".join(f"Then I ruled out suspect number {number}." for number in range(100))
-    store(project, ("Why does the export crash?", f"I looked at the export crash. {steps}\nIt is openpyxl."))
+    store_turns(project, ("Why does the export crash?", f"I looked at the export crash. {steps}\nIt is openpyxl."))
     assert "openpyxl" in project.ask("why did the export crash?")
 
 

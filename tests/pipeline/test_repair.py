@@ -149,8 +149,9 @@ def test_the_releases_store_is_saved_whole_or_its_loss_is_told(cold, damage, set
         DAMAGE[damage](cold)
     if set_aside:
         cold.memory.drain()
-    is_complete = cold.memory.repair().complete
-    assert is_complete == (damage == "header") == all(line in cold.exported() for line in truth)
+    can_be_saved = damage == "header"
+    assert cold.memory.repair().complete == can_be_saved
+    assert all(line in cold.exported() for line in truth) == can_be_saved
 
 
 def test_a_sound_store_is_left_as_it_is(filled):

@@ -7,8 +7,8 @@ import pytest
 
 from membrick import MembrickError
 from membrick.cli import hosts
-from membrick.cli.mcp import tools
 from support.hosts import Agent, context_of
+from support.mcp_tools import agent_calls
 from support.project import MEMBRICK, Project, wait_for
 
 RULE = "Run the linter before each commit"
@@ -22,10 +22,6 @@ def brief_for(project, session="next", host="claude"):
 
 def rules(project):
     return [(rule["content"], rule["scope"]) for rule in project.json("rules")["rules"]]
-
-
-def agent_calls(project, tool, **arguments):
-    return tools.parse(tool, arguments).run(project.memory)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ import pytest
 from membrick import MembrickError
 from membrick.config.base import system, times
 from membrick.pipeline.service.notes import adding
+from support.backups import in_backups
 from support.git import git, repository
 from support.project import MEMBRICK, Project, wait_for
 
@@ -143,11 +144,12 @@ def test_a_second_machine_gets_the_memory_and_forgetting_leaves_no_trace(desk, l
     assert laptop.json("status")["sync"]["last_sync"]
 
     laptop.run("backup")
+    assert b"quokka" in in_backups(laptop)
     desk.run("forget", "--matching", "quokka", "--yes")
     assert "1 memory forgotten" in laptop.text("sync")
     assert b"quokka" not in in_folder(desk)
     assert b"quokka" not in laptop.on_disk()
-    assert b"quokka" not in b"".join(path.read_bytes() for path in laptop.home.rglob("*.sqlite3"))
+    assert b"quokka" not in in_backups(laptop)
 
 
 def test_tool_calls_travel_only_when_asked(desk, laptop):

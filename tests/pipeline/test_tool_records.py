@@ -44,6 +44,8 @@ def test_a_line_that_only_its_surroundings_give_away_stays_out(project):
     arguments = {"file_path": "k", "old_string": key.format("old"), "new_string": key.format(body)}
     Agent(project, "claude", "s").send("PostToolUse", tool_name="Edit", tool_input=arguments, tool_response="ok")
     assert body.encode() not in project.on_disk()
+    assert len(project.exported()) == 1
+    assert body.encode() not in project.on_disk()  # now that it is stored
 
 
 def test_a_command_loses_its_password_and_keeps_the_rest(project):

@@ -14,14 +14,10 @@ from membrick.stages.redact import credentials, signs
 from membrick.stages.redact.injected import CLOSE, HEADER, OPEN, remove_injected
 from membrick.stages.redact.stage import redact
 from support.rule_examples import HITS, MISSES
-from support.secrets import private_key, provider_tokens, random_text
+from support.secrets import clean, private_key, provider_tokens, random_text
 
 SECRET = random_text()
 TOKENS = list(provider_tokens())
-
-
-def clean(text):
-    return credentials.remove_credentials(text.encode()).decode()
 
 
 def staged(text, *patterns, emails=False):

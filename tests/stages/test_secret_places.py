@@ -5,16 +5,12 @@ import json
 import pytest
 
 from membrick.pipeline.capture.flatten import flatten
-from membrick.stages.redact.credentials import clean_parts, remove_credentials
+from membrick.stages.redact.credentials import clean_parts
 from support.secret_places import ANNOUNCEMENTS, CALLS, LOOKALIKES, TEXTS
-from support.secrets import random_text
+from support.secrets import clean, random_text
 
 MADE_BY_MACHINES = [random_text(20), "7c1f09d4be2a48e6a35d90cb61f8e2a7", "Kq7!vx#29Lm"]
 PASSWORDS = [*MADE_BY_MACHINES, "marmalade"]
-
-
-def clean(text):
-    return remove_credentials(text.encode()).decode()
 
 
 def around_markers(text):

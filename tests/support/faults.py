@@ -1,4 +1,4 @@
-"""A drain in a process of its own that dies, or finds the disk full, at its Nth step: `python -m support.faults`."""
+"""Where a drain can fail. `python -m support.faults ROOT BOUNDARY CALL AFTER` runs a drain that is killed there."""
 
 import errno
 import os
@@ -27,12 +27,14 @@ BOUNDARIES = [*DURABLE_WRITES, (batch, "redact"), (batch, "chunk"), (batch, "ded
 
 
 def full_disk(owner):
+    """Return the error that a write by this class or module raises on a full disk."""
     if owner in (Ledger, StoreWriter):
         return sqlite3.OperationalError("database or disk is full")
     return OSError(errno.ENOSPC, "No space left on device")
 
 
 def kill_at(owner, name, call, after):
+    """Patch the function `owner.name` to kill this process at call number `call`, before it runs or `after` it."""
     real = getattr(owner, name)
     calls = 0
 
@@ -49,7 +51,8 @@ def kill_at(owner, name, call, after):
 
 
 if __name__ == "__main__":
-    root, boundary, call, after = sys.argv[1], *map(int, sys.argv[2:])
+    root = sys.argv[1]
+    boundary, call, after = map(int, sys.argv[2:])
     limits.BATCH_EVENTS = 7
     kill_at(*BOUNDARIES[boundary], call, after)
     MemoryService(root).drain()

@@ -4,6 +4,7 @@ import subprocess
 
 
 def git(folder, *args):
+    """Run git in the folder under a test identity and return its output. A failure raises an error."""
     options = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"]
     return subprocess.run(
         ["git", *options, *map(str, args)], cwd=folder, check=True, capture_output=True, text=True
@@ -11,6 +12,7 @@ def git(folder, *args):
 
 
 def repository(folder):
+    """Make the folder a git repository with one empty commit, and return the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "-q")
     git(folder, "commit", "-q", "--allow-empty", "-m", "start")
@@ -18,6 +20,6 @@ def repository(folder):
 
 
 def has_reftable():
-    """Whether the git on PATH is 2.45 or later."""
+    """Return whether the git on PATH can keep its references in a reftable, which needs 2.45 or later."""
     major, minor = git("/", "--version").split()[2].split(".")[:2]
     return (int(major), int(minor)) >= (2, 45)

@@ -28,18 +28,22 @@ _clock = itertools.count(1_798_000_000_000, 1000)
 
 
 def relocated(path, project):
+    """Return a fixture's text with the recorded `/workspace` replaced by the project's root."""
     return path.read_text().replace("/workspace", json.dumps(str(project.root))[1:-1])
 
 
 def recorded(folder, project):
-    """Each payload's number, event and JSON."""
+    """Yield the number, event name and JSON of each hook payload in a folder of `fixtures/payloads`."""
     for path in sorted((FIXTURES / "payloads" / folder).iterdir()):
         number, event = path.stem.split("-")
         yield int(number), event, json.loads(relocated(path, project))
 
 
 def command(project, *args, code=0, cwd=None, terminal=False, **variables):
-    """What a command prints, run in this process, which takes a hundredth of the time."""
+    """Run a `membrick` command in this process, check its exit code, and return its stdout and stderr as one text.
+
+    `variables` are added to its environment. This takes a hundredth of the time of `Project.run`.
+    """
     printed = StringIO()
     with (
         mock.patch.dict(os.environ, project.env | {name: str(value) for name, value in variables.items()}, clear=True),
@@ -55,20 +59,29 @@ def command(project, *args, code=0, cwd=None, terminal=False, **variables):
     return printed.getvalue()
 
 
+def allow_script(project, name="PreToolUse.d/no"):
+    """Write a script under `.roo/hooks` that refuses everything with "not here", and allow it to run."""
+    script = project.root / ".roo/hooks" / name
+    script.parent.mkdir(parents=True, exist_ok=True)
+    script.write_text("""#!/bin/sh\necho '{"cancel": true, "errorMessage": "not here"}'\n""")
+    script.chmod(0o755)
+    command(project, "scripts", "allow", "--yes")
+
+
 def capture(project, host, event, payload):
-    """Queues what the hook would, in this process, and returns the adapter's reading of the event."""
+    """Queue what the hook would, in this process, and return the adapter's reading of the event."""
     call = hosts.load(host).translate(event, payload, str(project.root))
     events.capture(project.workspace, call.drafts, snapshot(project.workspace))
     return call
 
 
 def context_of(reply):
-    """What the model would see, whichever host's answer this is."""
+    """Return the text that a hook's reply gives the model, whichever host it is for; "" if it gives none."""
     return reply.context or reply.json.get("additional_context") or reply.json.get("context") or ""
 
 
 class Agent:
-    """One session on a host that keeps its context."""
+    """One session on a host that keeps its context. Each method runs a real hook and returns its `Reply`."""
 
     def __init__(self, project, host, session, cwd=None):
         self.project = project
@@ -79,6 +92,7 @@ class Agent:
         self.prompt = ""
 
     def send(self, event, **fields):
+        """Run the hook for an event, with `fields` and this session's ids, and keep its arguments in `last`."""
         common = {"session_id": self.session, "cwd": self.cwd, "prompt_id": self.turn, "turn_id": self.turn}
         if self.host in ("cline", "roo-code"):
             common = {"taskId": self.session, "workspaceRoots": [self.cwd]}
@@ -92,6 +106,7 @@ class Agent:
         return self.project.hook(*self.last)
 
     def say(self, prompt):
+        """Start a new turn with the person's prompt."""
         self.turn = f"turn-{next(_clock)}"
         self.prompt = prompt
         if self.host == "roo-code":
@@ -103,6 +118,7 @@ class Agent:
         return self.send(PROMPT_EVENTS.get(self.host, "UserPromptSubmit"), prompt=prompt)
 
     def answer(self, answer):
+        """End the turn with the agent's answer."""
         if self.host == "cline":
             return self.send("TaskComplete", taskComplete={"taskMetadata": {"result": answer}})
         if self.host == "gemini":
@@ -119,7 +135,7 @@ class Agent:
         return self.send("Stop", last_assistant_message=answer)
 
     def shell(self, command, output=None):
-        """Before the command runs, or with `output`, after."""
+        """Send the event that comes before a shell command runs, or with `output`, the event that comes after."""
         stage = "Pre" if output is None else "Post"
         if self.host in ("cline", "roo-code"):
             body = {"toolName": "execute_command", "parameters": {"command": command}, "result": output}

@@ -1,16 +1,23 @@
-"""A fake embedding model that knows a few synonyms."""
+"""A fake embedding model that knows a few synonyms, and a mark for the tests that need the real one."""
 
+import os
 import zlib
 
 import numpy as np
+import pytest
 
 from membrick.config.base import disk
 from membrick.pipeline.index import model_folder
 
 SYNONYMS = {"postgres": "database", "moved": "use", "thursdays": "weekday"}
+needs_the_model = pytest.mark.skipif(
+    "MEMBRICK_TEST_MODEL" not in os.environ, reason="MEMBRICK_TEST_MODEL names no fetched model"
+)
 
 
 class Fake:
+    """An embedder that adds up a seeded random vector for each word, so that only shared words and SYNONYMS match."""
+
     def __init__(self, model):
         self.identity = model.identity
 
@@ -21,6 +28,7 @@ class Fake:
 
 
 def lay_model(folder, weights=b"one"):
+    """Write a stand-in model's files and their manifest into the folder. Other `weights` make another model."""
     for name, content in zip(model_folder.FILES, (weights, b"{}"), strict=True):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

@@ -15,7 +15,7 @@ _INTRODUCTION = """# Command reference
 
 
 def contexts(command=None, name="membrick", parent=None):
-    """One for each command and each group of commands, starting with `membrick` itself."""
+    """Yield the help context of each command and each group of commands, starting with `membrick` itself."""
     command = command or typer.main.get_command(build())
     settings = command.context_settings | {"terminal_width": _WIDTH}
     context = command.context_class(command, info_name=name, parent=parent, **settings)
@@ -25,6 +25,7 @@ def contexts(command=None, name="membrick", parent=None):
 
 
 def text():
+    """Return the Markdown that docs/reference.md should hold."""
     top, *rest = contexts()
     sections = [
         f"## {each.command_path.removeprefix('membrick ')}\n\n{_help(each)}"
@@ -35,6 +36,7 @@ def text():
 
 
 def _help(context):
+    """Return a command's help as a fenced block."""
     return f"```text\n{context.get_help()}\n```\n"
 
 

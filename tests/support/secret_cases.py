@@ -26,6 +26,7 @@ WORDS = "orbit velvet timber canyon pepper walnut ribbon meadow spider tunnel ha
 
 
 def pretty(value):
+    """Return the value as indented JSON."""
     return json.dumps(value, indent=2)
 
 
@@ -405,9 +406,13 @@ CASES = {
 
 
 def fill(template, chance):
-    """<an:20> is 20 letters and digits, and so for each alphabet. <b64:16> encodes 16 bytes."""
+    """Return the template with random text in each slot.
+
+    <an:20> is 20 letters and digits, and so for each alphabet. <b64:16> encodes 16 bytes.
+    """
 
     def draw(slot):
+        """Return random text of the shape and size that a matched slot names."""
         shape = slot[1]
         size = int(slot[2] or 0)
         if shape == "uuid":
@@ -424,6 +429,7 @@ def fill(template, chance):
 
 
 def cases(seed):
+    """Yield each of CASES as a dict, with its slots filled from the seed. A look-alike's `secret` is None."""
     for kind, rows in CASES.items():
         for shape, *texts in rows:
             chance = random.Random(f"{seed}{texts}")
@@ -439,7 +445,7 @@ def cases(seed):
 
 
 def ways_in(command, output):
-    """A name, a kind and the parts, for each shape in which hosts and imports deliver a case."""
+    """Yield a name, an event's kind and its parts, for each shape in which hosts and imports deliver a case."""
     if command is None:
         yield "prompt", "turn", {"prompt": output}
         yield "note", "note", {"text": output}

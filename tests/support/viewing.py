@@ -16,7 +16,7 @@ ANSWER = "The **stub** never answers, so see __init__.py and `RETRY`:\n\n```pyth
 
 
 class Reply(HTMLParser):
-    """`words` is what a reader sees, and `tags` has each element's name and attributes."""
+    """A response of the viewer. `words` is what a reader sees, and `tags` has each element's name and attributes."""
 
     def __init__(self, response):
         super().__init__()
@@ -35,10 +35,13 @@ class Reply(HTMLParser):
         self.words += data
 
     def links(self, **attributes):
+        """Return the address of each link that has all these attributes."""
         return [found["href"] for tag, found in self.tags if tag == "a" and attributes.items() <= found.items()]
 
 
 class Site:
+    """A plain HTTP client for the viewer at `address`, which includes the viewer's token."""
+
     def __init__(self, address, project=None):
         parts = urlsplit(address)
         self.address = address
@@ -48,24 +51,28 @@ class Site:
         self.token = parts.query.removeprefix("token=")
 
     def link(self, path, **arguments):
+        """Return the path with a query of the token and `arguments`."""
         return f"{path}?{urlencode({'token': self.token} | arguments)}"
 
     def request(self, target, method="GET", headers=None, form=None):
+        """Send one request for `target` as it is, adding no token and following no redirect, and return the `Reply`."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             connection.request(method, target.partition("#")[0], form and urlencode(form), headers or {})
             return Reply(connection.getresponse())
 
     def get(self, path, **arguments):
+        """Request a page with the token and `arguments` in its query, and return the `Reply`."""
         return self.request(self.link(path, **arguments))
 
     def post(self, path, **form):
-        """Follows the redirect, as a browser does."""
+        """Submit a form, follow its redirect as a browser does, and return the `Reply`."""
         reply = self.request(self.link(path), "POST", {"Origin": self.origin}, form)
         return self.request(reply.headers["location"]) if reply.status == 303 else reply
 
 
 @contextmanager
 def serving(project):
+    """Run a viewer on the project in a thread, and yield a `Site` for it, whose `viewer` is the server."""
     viewer = Viewer(str(project.root), lambda: connected(project.workspace))
     thread = threading.Thread(target=viewer.serve)
     thread.start()
@@ -79,11 +86,12 @@ def serving(project):
 
 
 def line(source, kind, content, at, **provenance):
+    """Return one memory as a line of JSON for `import_lines`, with `at` as its time."""
     return json.dumps({"source": source, "kind": kind, "content": content, "created_at": at, "provenance": provenance})
 
 
 def fill(project):
-    """Today's session on `fix/pay` with a failure and an injection, an old one of 400 calls, and a note."""
+    """Store today's session on `fix/pay` with a failure and an injection, an old one of 400 calls, and a note."""
     now = times.now()
     today = {"session_id": "today", "provider": "claude", "branch": "fix/pay"}
     old = {"session_id": "old", "provider": "codex", "branch": "main"}

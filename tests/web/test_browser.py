@@ -3,7 +3,7 @@
 import re
 
 from membrick.pipeline.ingest import batch, drain
-from support.browsing import expect, press, show
+from support.browsing import expect, expect_outcome, press, show
 
 SCREENS = ("/", "/search", "/injections", "/try", "/notes", "/forget", "/health", "/rules", "/sharing")
 
@@ -69,7 +69,7 @@ def test_a_note_is_written_pinned_corrected_hidden_restored_and_forgotten(page, 
     page.get_by_label("A new note").fill("Use yarn.")
     press(page, "Remember")
     press(page, "Pin")
-    expect(page.get_by_role("status")).to_contain_text("Pinned")
+    expect_outcome(page, "Pinned")
     page.get_by_role("link", name="Correct").click()
     expect(page.get_by_role("textbox")).to_have_value("Use yarn.")
     page.get_by_role("textbox").fill("Use pnpm,\nnever npm.")
@@ -91,7 +91,7 @@ def test_a_note_is_written_pinned_corrected_hidden_restored_and_forgotten(page, 
         press(note, "Forget…")
         expect(page.locator("article")).to_contain_text(["Use pnpm"])
         press(page, answer)
-        expect(page.get_by_role("status")).to_contain_text(outcome)
+        expect_outcome(page, outcome)
     assert site.project.contents() == ["Use yarn."]
 
 
@@ -108,7 +108,7 @@ def test_health_is_live_and_retries_a_dead_letter(page, site, monkeypatch):
             drain.work(site.project.workspace, lambda now=now: now, lambda: False)
     expect(page.locator(".letter")).to_contain_text("cannot chunk this")
     press(page, "Retry")
-    expect(page.get_by_role("status")).to_contain_text("stored")
+    expect_outcome(page, "stored")
     expect(page.locator("h1 .tag")).to_have_text("not connected")
     expect(page.locator(".chart rect:not(.none)")).to_have_count(1)
     site.viewer.stop()

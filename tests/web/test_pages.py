@@ -100,8 +100,10 @@ def test_search_ranks_and_filters_as_the_service_does(shop):
     hits = shop.project.memory.search("payment checkout proxy zeppelin", limit=30)
     assert len(hits) == 4
     assert found() == [hit.id for hit in hits]
-    assert [len(found(**{name: value})) for name, value in (("host", "claude"), ("kind", "note"))] == [2, 1]
-    assert len(found(tool="sh")) == len(found(session="old")) == 1
+    assert len(found(host="claude")) == 2
+    assert len(found(kind="note")) == 1
+    assert len(found(tool="sh")) == 1
+    assert len(found(session="old")) == 1
     assert len(found(since="2025-01-01")) == 3
 
 
@@ -161,7 +163,8 @@ def test_bad_input_gets_its_cause_and_loses_nothing(shop):
         "a long note": shop.post("/remember", text="a long note", supersedes="none"),
     }
     assert [cause for cause, reply in replies.items() if reply.status != 400 or cause not in reply.words] == []
-    assert shop.get("/session", id="old", page=99).status == shop.get("/notes", page=99).status == 200
+    assert shop.get("/session", id="old", page=99).status == 200
+    assert shop.get("/notes", page=99).status == 200
 
 
 def test_a_damaged_store_is_named_with_its_remedy(shop):
