@@ -16,8 +16,10 @@ else:  # the same classes, without the cost of importing importlib
 
 
 class _Finder:
+    """An import finder that locates Membrick's own modules by file name, without listing any folder."""
+
     def find_spec(self, name: str, path: "Sequence[str] | None", target: object = None) -> "ModuleSpec | None":
-        """Where one of our modules is. None leaves it to Python's own search."""
+        """Return the import spec of a `membrick.*` module. None leaves the module to Python's own search."""
         if not path or not name.startswith("membrick."):
             return None
         stem = f"{path[0]}/{name.rpartition('.')[2]}"
@@ -31,5 +33,5 @@ class _Finder:
 
 
 def install() -> None:
-    """Puts it before Python's own finders."""
+    """Put the fast finder of Membrick's modules before Python's own import finders."""
     sys.meta_path.insert(0, _Finder())

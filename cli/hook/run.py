@@ -31,11 +31,14 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_STARTED_AT = time.time_ns()
+_STARTED_AT_NS = time.time_ns()
 
 
 def run(args: list[str]) -> NoReturn:
-    """Handles one hook call, prints the reply and exits."""
+    """Handle one hook call, print the host's JSON reply and any warnings, and exit with 0 whatever went wrong.
+
+    `args` is HOST, EVENT and perhaps ROOT.
+    """
     warnings: list[str] = []
     try:
         reply = jsontext.dumps(_handle_event(args, warnings))
@@ -54,7 +57,10 @@ def run(args: list[str]) -> NoReturn:
 
 
 def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
-    """Reads the event from stdin, captures and recalls for it, and returns the host's reply."""
+    """Read the event from stdin, run scripts, capture and recall for it, and return the host's reply.
+
+    `args` is HOST, EVENT and perhaps ROOT. The failure of a step that is not fatal is appended to `warnings`.
+    """
     if len(args) not in (2, 3):
         raise InputError("usage: membrick hook HOST EVENT [ROOT]")
     host = hosts.load(args[0])
@@ -77,18 +83,23 @@ def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
     if workspace is None:
         return host.reply(event, "", None)
     hook = _Hook(host, event, workspace, call, warnings)
-    verdict = hook.safely(lambda: hook.run_scripts(host.events[event]))
-    added, refusal = verdict or ("", None)
+    verdict = hook.run_or_warn(lambda: hook.run_scripts(host.events[event]))
+    script_context, refusal = verdict or ("", None)
     # A prompt that a script refused never reaches the model, and may be just what must not be kept.
-    recalled = "" if refusal is not None and call.task else hook.safely(hook.remember_and_recall) or ""
-    room = host.context_bytes - len(recalled.encode()) - 2
-    context = "\n\n".join(filter(None, [recalled, added.encode()[: max(room, 0)].decode(errors="ignore")]))
-    reply = {} if warnings and not context and refusal is None else (call.reply or host.reply)(event, context, refusal)
+    recalled = "" if refusal is not None and call.task else hook.run_or_warn(hook.remember_and_recall) or ""
+    room_bytes = max(host.context_bytes - len(recalled.encode()) - 2, 0)  # less the blank line between the two
+    script_context = script_context.encode()[:room_bytes].decode(errors="ignore")
+    context = "\n\n".join(filter(None, [recalled, script_context]))
+    has_only_warnings = warnings and not context and refusal is None
+    reply = {} if has_only_warnings else (call.reply or host.reply)(event, context, refusal)
     return reply | host.notice(event, " ".join(hook.for_person)) if hook.for_person else reply
 
 
 class _Hook:
-    """One call of a hook. `for_person` collects what the person is to be told."""
+    """The work of one hook call: running the workspace's scripts, queueing events and recalling context.
+
+    `for_person` collects the lines that the host is to show the person.
+    """
 
     def __init__(self, host: Host, event: str, workspace: Workspace, call: Call, warnings: list[str]) -> None:
         self.for_person: list[str] = []
@@ -99,8 +110,11 @@ class _Hook:
         self._warnings = warnings
         self._queued: list[Item] | None = None
 
-    def safely(self, step: Callable[[], T]) -> T | None:
-        """Runs a step, and turns its failure into a warning: it must not cost a guard its refusal, above all."""
+    def run_or_warn(self, step: Callable[[], T]) -> T | None:
+        """Return the result of `step()`, or None if it raises, in which case the error becomes a warning.
+
+        Above all, a failed step must not lose a script's refusal.
+        """
         try:
             return step()
         except Exception as error:
@@ -108,37 +122,40 @@ class _Hook:
             return None
 
     def run_scripts(self, seconds: float) -> tuple[str, str | None] | None:
-        """Runs the workspace's own scripts. Returns their context and any refusal; None if none is due."""
+        """Run the workspace's hook scripts for this call, and return the context that they add and any refusal.
+
+        Return None if no script is due. `seconds` is the host's time limit for the whole hook.
+        """
         wanted = self._host.runs_scripts and (self._call.task or self._call.tool or self._call.cancelled)
         if not wanted or not os.path.exists(f"{self._workspace.root}/.roo/hooks"):
             return None
-        from membrick.cli.scripts.bridge import run_for
+        from membrick.cli.scripts.bridge import run_scripts_for_call
 
-        return run_for(self._host, self._workspace, self._call, self._session(), seconds, self._warnings)
+        return run_scripts_for_call(self._host, self._workspace, self._call, self._session(), seconds, self._warnings)
 
     def remember_and_recall(self) -> str:
-        """Queues the call's events, and returns the context that the agent is to be given."""
+        """Queue the call's events, wake the worker, and return the context for the agent, or "" if there is none."""
         workspace = self._workspace
         call = self._call
         if not (call.drafts or call.prompt or call.compacted or call.subagent_starts) or not self._enabled():
             return ""
         settings = snapshot(workspace)
         takes_context = self._event in self._host.context_events
-        if call.starts and takes_context and workspace.exists() and not self._session().claim_start(_STARTED_AT):
+        if call.starts and takes_context and workspace.exists() and not self._session().claim_start(_STARTED_AT_NS):
             return ""  # a second install's hook has handled this very event
         if call.compacted and workspace.exists():
             self._session().compact(restarts=call.starts and takes_context)
         call.tool = None  # it holds the same fields as the draft, and they may be huge
-        about_rule = self.safely(lambda: self._save_typed_rule(settings)) if call.prompt else None
+        about_rule = self.run_or_warn(lambda: self._save_typed_rule(settings)) if call.prompt else None
         if call.prompt:
             return "\n".join(filter(None, [about_rule, self._context_for_prompt(settings, recalls=about_rule is None)]))
         self._queue_events(settings)
         queued = self._queued
         context = ""
         if call.subagent_starts:
-            context = self.safely(lambda: self._context(settings).for_subagent()) or ""
+            context = self.run_or_warn(lambda: self._new_context(settings).for_subagent()) or ""
         elif takes_context and call.starts:
-            context = self.safely(lambda: self._context(settings).at_start(again=call.lost_start)) or ""
+            context = self.run_or_warn(lambda: self._new_context(settings).at_start(again=call.lost_start)) or ""
         elif takes_context and queued:
             context = self._context_after_tool(queued[-1], settings)
         if queued:
@@ -146,18 +163,22 @@ class _Hook:
         return context
 
     def _queue_events(self, settings: Snapshot) -> str:
-        """Queues the call's events, unless that is done. Returns the source of the one that any context answers."""
+        """Queue the call's events, once only, and return the source id of the turn or tool result being handled.
+
+        That is the event which any recalled context answers. The id is "" if there is no such event.
+        """
         if self._queued is None:
             drafts = self._call.drafts
-            self._queued = (drafts and self.safely(lambda: events.capture(self._workspace, drafts, settings))) or []
+            items = self.run_or_warn(lambda: events.capture(self._workspace, drafts, settings)) if drafts else None
+            self._queued = items or []
         if self._queued and self._queued[-1].header["kind"] in (layout.TURN, layout.TOOL_RESULT):
             return self._queued[-1].header["source"]
         return self._call.prompt_source
 
     def _save_typed_rule(self, settings: Snapshot) -> str | None:
-        """Pins the rule that the prompt gives, and has the person told. None if it gives no rule.
+        """Pin the rule that a `remember:` prompt gives, and tell the person. Return None if the prompt gives no rule.
 
-        Returns what the agent must pass on, on a host that cannot show the person a line.
+        Otherwise return the context that the agent must pass on, which is "" unless the host cannot show a line.
         """
         call = self._call
         if call.subagent or not self._host.person_types or "remember" not in call.prompt.lower():
@@ -181,22 +202,29 @@ class _Hook:
         return self._tell_person(line) if settings["recall"]["notice"] else ""
 
     def _tell_person(self, line: str) -> str:
-        """Shows the person a line. Where the host cannot, returns context that asks the agent to pass it on."""
+        """Have the host show the person a line, and return "".
+
+        Where the host cannot, return context that asks the agent to pass the line on.
+        """
         if self._host.notice(self._event, line):
             self.for_person.append(line)
             return ""
         return f"{line} Tell the user so."
 
     def _context_for_prompt(self, settings: Snapshot, *, recalls: bool) -> str:
-        """The brief if it is due, and what the prompt recalls; led by a warning if nothing is being saved."""
+        """Return the context for a prompt: the brief if it is due and, with `recalls`, the memories that match.
+
+        Also queue the call's events and wake the worker. Once in a session, a warning leads the context if nothing is
+        being saved.
+        """
         from membrick.pipeline.client import notice
         from membrick.pipeline.client.session import WARNED
 
         call = self._call
         brings_brief = not self._host.briefs_at_start and not call.subagent
         prompt = call.prompt if recalls else ""
-        block = self.safely(
-            lambda: self._context(settings).for_prompt(
+        block = self.run_or_warn(
+            lambda: self._new_context(settings).for_prompt(
                 prompt, brings_brief=brings_brief, brings_rules=call.subagent_starts
             )
         )
@@ -206,17 +234,19 @@ class _Hook:
         # After recall, so that the two do not compete; and even with nothing new, for what a killed worker left.
         started = self._wake_worker(settings)
         if notice.is_failing(self._workspace, just_started=started) and WARNED not in self._session().marks():
-            self.safely(lambda: self._session().add(WARNED))
+            self.run_or_warn(lambda: self._session().add(WARNED))
             return f"{notice.NOTICE}\n{block or ''}".rstrip()
         return block or ""
 
     def _context_after_tool(self, item: Item, settings: Snapshot) -> str:
+        """Return the context for a queued tool result: its preview, and a hint about its error or files; or ""."""
         preview = events.preview(item) if self._host.previews and settings["recall"]["tool_preview"] else ""
         keys, is_error = events.hinted(self._workspace, item) if settings["recall"]["hints"] else ([], False)
-        hint = self.safely(lambda: self._context(settings).hint(keys, is_error=is_error)) if keys else None
+        hint = self.run_or_warn(lambda: self._new_context(settings).hint(keys, is_error=is_error)) if keys else None
         return events.with_hint(preview, hint) if hint else preview
 
-    def _context(self, settings: Snapshot) -> Context:
+    def _new_context(self, settings: Snapshot) -> Context:
+        """Build the `Context` object that recalls memories for this call's workspace and session."""
         from membrick.pipeline.client.context import Context
 
         call = self._call
@@ -235,12 +265,16 @@ class _Hook:
         )
 
     def _session(self) -> Session:
+        """Return the `Session` object that tracks what this call's agent session has been given."""
         from membrick.pipeline.client.session import Session
 
         return Session(self._workspace, self._host.provider, self._call.session, of_subagent=self._call.subagent)
 
     def _enabled(self) -> bool:
-        """Whether memory is switched on for this host here."""
+        """Return whether memory is switched on for this host in this workspace.
+
+        If that cannot be read, count any events of the call as rejected, and raise the error.
+        """
         if is_disabled_for_this_run():
             return False
         try:
@@ -250,10 +284,12 @@ class _Hook:
             raise
 
     def _wake_worker(self, settings: Snapshot) -> bool:
-        return bool(self.safely(lambda: events.wake_worker(self._workspace, self._host.provider, settings)))
+        """Start a worker unless one runs or the settings forbid it, and return whether this call started one."""
+        return bool(self.run_or_warn(lambda: events.wake_worker(self._workspace, self._host.provider, settings)))
 
 
 def _in_one_line(error: BaseException) -> str:
+    """Return an error's message as one redacted line. The code for that is imported only when it is needed."""
     from membrick.stages.redact.messages import one_line
 
     return one_line(error)

@@ -14,9 +14,14 @@ if TYPE_CHECKING:
 
 
 class UnreadableError(InputError):
-    """`salvaged` holds the string members that could still be made out, so that the workspace can count the loss."""
+    """Stdin did not hold one JSON object within the limits.
+
+    `salvaged` has the members that look like absolute paths and could still be made out, so that the workspace can be
+    found and can count the loss.
+    """
 
     def __init__(self, cause: str, data: bytes) -> None:
+        """Word the error from `cause`, and salvage the paths in the first and last 64 KiB of `data`, stdin's bytes."""
         super().__init__(f"{cause}; nothing was captured")
         import re
 
@@ -30,8 +35,8 @@ class UnreadableError(InputError):
 
 
 def read_object() -> dict[str, Any]:
-    """Reads the one JSON object on stdin. Raises `UnreadableError` with the cause."""
-    data, closed = _read()
+    """Read and return the one JSON object on stdin. Raise `UnreadableError` with the cause if there is none."""
+    data, closed = _read_bytes()
     if len(data) > limits.STDIN_BYTES:
         raise UnreadableError(f"stdin is over {limits.STDIN_BYTES // limits.MIB} MiB", data)
     try:
@@ -46,8 +51,8 @@ def read_object() -> dict[str, Any]:
     return payload
 
 
-def _read() -> tuple[bytes, bool]:
-    """What came before the end, or before a silence; and whether it was the end."""
+def _read_bytes() -> tuple[bytes, bool]:
+    """Read stdin until it closes, falls silent or passes the size limit. Return the bytes, and whether it closed."""
     pieces: list[bytes] = []
     size = 0
     while size <= limits.STDIN_BYTES and system.readable(0, limits.STDIN_SILENCE_SECONDS):
