@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 EVENTS = ("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel")
-_RECORDS = ".config/membrick/scripts"  # below the home folder
+_RECORDS_FOLDER = ".config/membrick/scripts"  # below the home folder
 
 
 class Script:
+    """One executable hook script. `name` is its path within the workspace, and `digest` its content's SHA-256."""
+
     def __init__(self, event: str, name: str, path: str, digest: str) -> None:
         self.event = event
         self.name = name
@@ -28,7 +30,10 @@ class Script:
 
 
 def find(workspace: Workspace, events: Sequence[str] = EVENTS) -> list[Script]:
-    """The workspace's scripts, in the order that they run. Our own generated ones are left out."""
+    """Return the workspace's executable scripts for these events, allowed or not, in the order that they run.
+
+    The scripts that Membrick generated are left out.
+    """
     found = []
     for event in events:
         base = f".roo/hooks/{event}"
@@ -45,52 +50,56 @@ def find(workspace: Workspace, events: Sequence[str] = EVENTS) -> list[Script]:
 
 
 def _is_hidden_or_backup(name: str) -> bool:
+    """Return whether a file name is that of a hidden file (`.x`) or an editor's backup (`x~`)."""
     return name.startswith(".") or name.endswith("~")
 
 
 def allowed(workspace: Workspace) -> dict[str, str]:
-    """Each allowed script's name and digest."""
+    """Return the scripts that the user has allowed in this workspace, as each name with its approved SHA-256."""
     record = disk.read_state(_record_path(workspace))
     if not record and "HOME" not in os.environ:  # as AgentFlow runs its hooks
-        record = _signposted_record(workspace)
+        record = _record_from_pointer(workspace)
     return dict(record.get("scripts", {})) if record.get("root") == workspace.root else {}
 
 
-def _signposted_record(workspace: Workspace) -> dict[str, Any]:
-    """The record that a file in the workspace points to, if it names that very file, which no copy of it can be."""
-    signpost = _signpost(workspace)
-    if not (workspace.exists() and is_local(signpost)):
+def _record_from_pointer(workspace: Workspace) -> dict[str, Any]:
+    """Return the record of approvals that the workspace's pointer file names, or {} if it cannot be trusted.
+
+    The record must name that very pointer file, by an identity that no copy of the file can have.
+    """
+    pointer = _pointer_path(workspace)
+    if not (workspace.exists() and is_local(pointer)):
         return {}
-    record = disk.read_state(os.fsdecode(disk.read(signpost) or b""))
-    return record if record.get("signpost") == _identity(signpost) else {}
+    record = disk.read_state(os.fsdecode(disk.read(pointer) or b""))
+    return record if record.get("signpost") == _file_identity(pointer) else {}
 
 
 def allow(workspace: Workspace, scripts: Sequence[Script]) -> None:
-    """Records that these scripts may run, as they are now."""
+    """Record that these scripts may run with their present content, in place of the workspace's earlier approvals."""
     workspace.create()
     record = _record_path(workspace)
-    signpost = _signpost(workspace)
-    disk.publish(signpost, [os.fsencode(record)], mode=LOCAL_MODE)
+    pointer = _pointer_path(workspace)
+    disk.publish(pointer, [os.fsencode(record)], mode=LOCAL_MODE)
     os.makedirs(os.path.dirname(record), 0o700, exist_ok=True)
     digests = {script.name: script.digest for script in scripts}
-    disk.write_state(record, {"root": workspace.root, "signpost": _identity(signpost), "scripts": digests})
+    disk.write_state(record, {"root": workspace.root, "signpost": _file_identity(pointer), "scripts": digests})
     mark_guards()
 
 
 def deny(workspace: Workspace) -> None:
-    """Takes back every approval in this workspace."""
+    """Take back the approval of every script in this workspace."""
     disk.remove(_record_path(workspace))
     if workspace.exists():
-        disk.remove(_signpost(workspace))
+        disk.remove(_pointer_path(workspace))
     mark_guards()
 
 
 def mark_guards() -> None:
-    """Keeps the guard mark there for as long as any workspace has an allowed PreToolUse script.
+    """Create the guard mark file in the home folder if any workspace has an allowed PreToolUse script, else remove it.
 
-    A host's hook before a tool call starts Python only while it is.
+    A host's hook before a tool call starts Python only while that file exists.
     """
-    folder = os.path.expanduser(f"~/{_RECORDS}")
+    folder = os.path.expanduser(f"~/{_RECORDS_FOLDER}")
     records = [disk.read_state(f"{folder}/{name}") for name in disk.names(folder) if name.endswith(".json")]
     mark = os.path.expanduser(f"~/{GUARD_MARK}")
     if any(name.startswith(".roo/hooks/PreToolUse") for record in records for name in record.get("scripts", {})):
@@ -100,15 +109,16 @@ def mark_guards() -> None:
 
 
 def _record_path(workspace: Workspace) -> str:
-    return os.path.expanduser(f"~/{_RECORDS}/{short_hash(workspace.root)}.json")
+    """Return the path of the JSON file, below the home folder, that records this workspace's approved scripts."""
+    return os.path.expanduser(f"~/{_RECORDS_FOLDER}/{short_hash(workspace.root)}.json")
 
 
-def _signpost(workspace: Workspace) -> str:
-    """The path of the file that leads a hook with no HOME to the record of approvals."""
+def _pointer_path(workspace: Workspace) -> str:
+    """Return the path of the workspace's pointer file, which leads a hook with no HOME to the record of approvals."""
     return f"{workspace.state}/approvals"
 
 
-def _identity(path: str) -> list[int]:
-    """What tells a file from any copy of it."""
+def _file_identity(path: str) -> list[int]:
+    """Return a file's inode number and change time in nanoseconds, which tell the file from any copy of it."""
     status = os.lstat(path)
     return [status.st_ino, status.st_ctime_ns]

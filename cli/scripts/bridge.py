@@ -16,16 +16,20 @@ if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
     from membrick.pipeline.client.session import Session
 
-_SHARE = 0.6  # of the host's time limit; the rest is for capture and recall
+_TIME_SHARE = 0.6  # of the host's time limit; the rest is for capture and recall
 
 
-def run_for(
+def run_scripts_for_call(
     host: Host, workspace: Workspace, call: Call, session: Session, seconds: float, warnings: list[str]
 ) -> tuple[str, str | None] | None:
-    """The context that scripts add, and their refusal, if any. None if no script is due."""
+    """Run the workspace's scripts for a host's hook call, and return the context that they add and any refusal.
+
+    Return None if no script is due. `seconds` is the host's time limit for the whole hook, of which the scripts get a
+    share. Their failures are appended to `warnings`.
+    """
     event = _script_event(call)
-    slot = f"{workspace.root}/.roo/hooks/{event}"
-    if not (os.path.exists(slot) or os.path.exists(f"{slot}.d")):
+    script_path = f"{workspace.root}/.roo/hooks/{event}"
+    if not (os.path.exists(script_path) or os.path.exists(f"{script_path}.d")):
         return None
     if event == "TaskStart" and workspace.exists() and STARTED in session.marks():
         return None  # a task starts with its session's first prompt
@@ -38,7 +42,7 @@ def run_for(
         "workspaceRoots": [workspace.root],
         member: _script_payload(call, workspace.root),
     }
-    verdict = runner.run(workspace, event, payload, seconds * _SHARE)
+    verdict = runner.run(workspace, event, payload, seconds * _TIME_SHARE)
     warnings += verdict.problems
     if event == "TaskStart" and verdict.refusal is None:
         workspace.create(unasked=True)
@@ -50,14 +54,15 @@ def run_for(
 
 
 def _script_event(call: Call) -> str:
-    """The name of the scripts' event that a hook call stands for."""
+    """Return the script event that a hook call stands for: PreToolUse, PostToolUse, TaskCancel or TaskStart."""
     if call.tool:
         return "PreToolUse" if call.tool.outcome is None else "PostToolUse"
     return "TaskCancel" if call.cancelled else "TaskStart"
 
 
 def _script_payload(call: Call, root: str) -> dict[str, object]:
+    """Return the part of a script's input that describes the event: the tool use, or the task's prompt or ending."""
     if call.tool:
         return as_classic(call.tool, root, call.cwd)
-    said = {"completionStatus": call.cancelled} if call.cancelled else {"initialTask": call.task}
-    return {"taskMetadata": {"taskId": call.session, **said}}
+    details = {"completionStatus": call.cancelled} if call.cancelled else {"initialTask": call.task}
+    return {"taskMetadata": {"taskId": call.session, **details}}

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
 SECONDS = 5.0
-OUTPUT_BYTES = 64 * 1024
-INSIDE = "MEMBRICK_IN_SCRIPT"
+_MAX_STDOUT_BYTES = 64 * 1024
+_IN_SCRIPT_VARIABLE = "MEMBRICK_IN_SCRIPT"
 _REFUSAL_CHARACTERS = 450
 _KEPT_STDERR_BYTES = 4096
 _QUOTED_STDERR_CHARACTERS = 200
@@ -29,7 +29,10 @@ _POLL_SECONDS = 0.005
 
 
 class Verdict:
-    """`refusal` is None unless a script cancelled."""
+    """The joint result of an event's scripts: the context that they add, any refusal, and a line for each failure.
+
+    `refusal` is None unless a script cancelled.
+    """
 
     def __init__(self) -> None:
         self.context = ""
@@ -38,18 +41,22 @@ class Verdict:
 
 
 def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: float) -> Verdict:
-    """Runs an event's allowed scripts in order, until one refuses."""
+    """Run an event's allowed scripts in order, with `payload` on stdin, until one refuses; return their joint result.
+
+    `seconds` is the time for all of them together. A script that fails or is not allowed is listed as a problem.
+    """
     verdict = Verdict()
-    scripts = [] if INSIDE in os.environ else approval.find(workspace, [event])  # a script may call Membrick
+    is_inside_script = _IN_SCRIPT_VARIABLE in os.environ  # a script may call Membrick
+    scripts = [] if is_inside_script else approval.find(workspace, [event])
     allowed = approval.allowed(workspace) if scripts else {}
     deadline = time.monotonic() + seconds
-    given = jsontext.dumps(payload).encode()
+    stdin = jsontext.dumps(payload).encode()
     for script in scripts:
         try:
             if allowed.get(script.name) != script.digest:
                 why = "has changed since it was allowed" if script.name in allowed else "is not allowed yet"
                 raise ValueError(f"was skipped: it {why}; see `membrick scripts allow`")
-            reply = _run_script(script.path, workspace.root, given, min(SECONDS, deadline - time.monotonic()))
+            reply = _run_script(script.path, workspace.root, stdin, min(SECONDS, deadline - time.monotonic()))
         except (ValueError, OSError) as error:
             problem = f"could not start: {error}" if isinstance(error, OSError) else str(error)
             verdict.problems.append(safe_line(f"script {script.name} {problem}"))
@@ -63,17 +70,20 @@ def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: floa
     return verdict
 
 
-def _run_script(path: str, root: str, given: bytes, seconds: float) -> dict[str, Any]:
-    """Runs one script and returns its JSON answer. Raises ValueError with what went wrong."""
+def _run_script(path: str, root: str, stdin: bytes, seconds: float) -> dict[str, Any]:
+    """Run one script in the folder `root`, for at most `seconds`, and return the JSON object that it prints.
+
+    Raise `ValueError` with what went wrong, or `OSError` if the script cannot start.
+    """
     if seconds <= 0:
         raise ValueError("was skipped: the scripts before it used up the host's time")
     pipe = subprocess.PIPE
-    env = os.environ | {INSIDE: "1"}
+    env = os.environ | {_IN_SCRIPT_VARIABLE: "1"}
     with subprocess.Popen(
         [path], stdin=pipe, stdout=pipe, stderr=pipe, cwd=root, env=env, start_new_session=True
     ) as child:
         try:
-            out, err = _exchange(child, given, seconds)
+            out, err = _exchange(child, stdin, seconds)
         except BaseException:
             system.kill_group(child.pid)
             raise
@@ -83,21 +93,22 @@ def _run_script(path: str, root: str, given: bytes, seconds: float) -> dict[str,
         reply = None
     cancels = isinstance(reply, dict) and reply.get("cancel") is True
     if child.returncode and not cancels:
-        last_words = err.decode(errors="replace")[-_QUOTED_STDERR_CHARACTERS:]
-        raise ValueError(f"failed with exit code {child.returncode}: {last_words}")
+        stderr_end = err.decode(errors="replace")[-_QUOTED_STDERR_CHARACTERS:]
+        raise ValueError(f"failed with exit code {child.returncode}: {stderr_end}")
     if not isinstance(reply, dict):
         raise ValueError("printed something other than one JSON object")
     return reply
 
 
-def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> tuple[bytes, bytes]:
-    """Sends a script its input and returns its output.
+def _exchange(child: subprocess.Popen[bytes], stdin: bytes, seconds: float) -> tuple[bytes, bytes]:
+    """Send a running script its input, and return its stdout and the end of its stderr once it exits.
 
-    Unlike `communicate`, this caps the output, and does not wait for a background process that keeps the pipes.
+    Raise `ValueError` if it runs for more than `seconds` or prints too much. Unlike `communicate`, this caps the
+    output, and does not wait for a background process that keeps the pipes.
     """
     assert child.stdin and child.stdout and child.stderr
     deadline = time.monotonic() + seconds
-    unsent = memoryview(given)
+    unsent = memoryview(stdin)
     out = child.stdout.fileno()
     err = child.stderr.fileno()
     received = {out: b"", err: b""}
@@ -127,5 +138,5 @@ def _exchange(child: subprocess.Popen[bytes], given: bytes, seconds: float) -> t
                 else:
                     selector.unregister(key.fd)
             received[err] = received[err][-_KEPT_STDERR_BYTES:]
-            if len(received[out]) > OUTPUT_BYTES:
-                raise ValueError(f"printed more than {OUTPUT_BYTES // 1024} KiB and was stopped")
+            if len(received[out]) > _MAX_STDOUT_BYTES:
+                raise ValueError(f"printed more than {_MAX_STDOUT_BYTES // 1024} KiB and was stopped")
