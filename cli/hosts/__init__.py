@@ -22,28 +22,29 @@ _HERE = os.path.dirname(__file__)
 
 
 def names(having: str = "hook") -> list[str]:
-    """The hosts whose folder has that module, as people type them."""
+    """Return the sorted names, as people type them, of the hosts whose folder has the module named by `having`."""
     return sorted(name.replace("_", "-") for name in os.listdir(_HERE) if os.path.isfile(f"{_HERE}/{name}/{having}.py"))
 
 
 def load(name: str) -> Host:
-    """The `HOST` of the host with this name."""
+    """Return the hook adapter (`HOST`) of the named host. Raise `InputError` if there is no such host."""
     host: Host = _import_host_module(name, "hook").HOST
     return host
 
 
 def installer(name: str) -> Installer:
-    """The `INSTALLER` of the host with this name."""
+    """Return the `INSTALLER` of the named host. Raise `InputError` if there is no such host."""
     found: Installer = _import_host_module(name, "install").INSTALLER
     return found
 
 
 def transcripts(name: str) -> Transcripts | None:
-    """The host's `TRANSCRIPTS`, or None if it keeps none that we can read."""
+    """Return the named host's reader of past sessions (`TRANSCRIPTS`), or None if it keeps none that we can read."""
     return _import_host_module(name, "transcripts").TRANSCRIPTS if name in names("transcripts") else None
 
 
 def _import_host_module(name: str, part: str) -> Any:
+    """Import the module `part`, such as "hook", of the named host. Raise `InputError` for an unknown host."""
     folder = name.replace("-", "_")
     if "_" in name or not folder.isidentifier() or not os.path.isfile(f"{_HERE}/{folder}/hook.py"):
         raise InputError(f"{name[:40]!r} is not a host", f"Use one of: {', '.join(names())}.")
@@ -51,17 +52,21 @@ def _import_host_module(name: str, part: str) -> Any:
 
 
 def event_named(host: Host, spelling: str) -> str:
-    """The event as the host spells it, from that or from lower case with hyphens."""
+    """Return the host's own spelling of an event's name, matched without regard to case, hyphens and underscores.
 
-    def plain(name: str) -> str:
+    Raise `InputError` if Membrick takes no such event from the host.
+    """
+
+    def normalized(name: str) -> str:
+        """Return an event's name in lower case, without hyphens and underscores."""
         return name.replace("-", "").replace("_", "").lower()
 
     for event in host.events:
-        if plain(event) == plain(spelling):
+        if normalized(event) == normalized(spelling):
             return event
     raise InputError(f"{spelling[:40]!r} is not an event that Membrick takes from {host.name}")
 
 
 def provider_named(name: str | None) -> str | None:
-    """The stored provider name for a host's name, which is what people know it by."""
+    """Return the provider name that is stored for a host's name. Any other name, or None, is returned unchanged."""
     return load(name).provider if name is not None and name in names() else name

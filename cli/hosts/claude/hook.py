@@ -28,10 +28,12 @@ EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PostToolBatch", "Notificatio
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the root of the project that holds `root`, else CLAUDE_PROJECT_DIR, else the payload's `cwd`."""
     return project_root(root, os.environ.get("CLAUDE_PROJECT_DIR"), payload.get("cwd"))  # cwd follows the agent's `cd`
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Claude Code hook event into a `Call`, which says what to store and what to recall for."""
     turn = as_text(payload.get("prompt_id"))
     call = Call(PROVIDER, as_text(payload.get("session_id")), turn_id=turn, subagent=command_hooks.subagent(payload))
     call.cwd = as_text(payload.get("cwd"))
@@ -47,18 +49,22 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _is_from_another_host(payload: Payload) -> bool:
-    """Whether Cursor or Copilot CLI sent this. They also run Claude Code's hook files, and have their own."""
+    """Return whether Cursor or Copilot CLI sent this event. They run Claude Code's hook files besides their own."""
     like_copilots = "timestamp" in payload and "prompt_id" not in payload
     return "cursor_version" in payload or (like_copilots and os.environ.get("COPILOT_CLI") == "1")
 
 
 def _with_whole_output(response: object) -> object:
-    """A result with all of its output, from the file where Claude Code puts what it cuts."""
+    """Return a tool's response with its whole `stdout`, read from the file where Claude Code saves a cut output.
+
+    A response that names no such readable file is returned unchanged.
+    """
     whole = command_hooks.saved_output(as_text(as_dict(response).get("persistedOutputPath")))
     return response if whole is None else as_dict(response) | {"stdout": whole}
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files, such as CLAUDE.md, that Claude Code loads for an agent in `folder`."""
     names = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
     own = [path for name in names for path in rule_files.on_the_way(checkout, folder, name)]
     return [

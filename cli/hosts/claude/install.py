@@ -13,21 +13,25 @@ from membrick.cli.protocols.fields import as_dict
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edits that register Membrick's hooks and MCP server with Claude Code, for a project or a user.
+
+    A project's server goes in `.mcp.json`, unless git tracks that file: then it is a personal entry.
+    """
     # Unlike settings.json, the local file is personal, and is also read when Claude Code starts in a subfolder.
     settings = home_folder() / "settings.json" if target.user else target.root / ".claude/settings.local.json"
     hooks = JsonFile(
         target.config or settings, command_hooks.entries(target, NAME, REGISTERED, optional=("SubagentStart",))
     )
     notes = ["Claude Code may ask you to trust this folder and the membrick MCP server."]
-    own_file = _own_file()
+    personal_file = _personal_file()
     server = target.server(NAME)
     if target.user:
-        return Plan([hooks, JsonFile(own_file, [Member(MCP_SERVER, server)])], notes)
+        return Plan([hooks, JsonFile(personal_file, [Member(MCP_SERVER, server)])], notes)
 
     team_file = target.root / ".mcp.json"
     personal = _personal_server(target)
     if not is_tracked(team_file):
-        earlier = JsonFile(own_file, [replace(personal, optional=True)])
+        earlier = JsonFile(personal_file, [replace(personal, optional=True)])
         servers = JsonFile(team_file, [Member(MCP_SERVER, server, optional=has_ours(earlier))])
         if (target.root / ".git").exists():  # no other worktree will have the untracked file
             return Plan([hooks, servers, earlier], notes)
@@ -35,31 +39,36 @@ def plan(target: Target) -> Plan:
     earlier = JsonFile(team_file, [Member(MCP_SERVER, server)])
     # An entry there that does not name this very checkout is a teammate's.
     from_here = has_ours(earlier) and as_dict(earlier.ours()[0]).get("args") == server["args"]
-    servers = JsonFile(own_file, [replace(personal, optional=from_here)])
-    notes.append(f"Git tracks .mcp.json, so the MCP server is a personal entry in {own_file}.")
+    servers = JsonFile(personal_file, [replace(personal, optional=from_here)])
+    notes.append(f"Git tracks .mcp.json, so the MCP server is a personal entry in {personal_file}.")
     return Plan([hooks, servers], notes, former=[earlier] if from_here else [])
 
 
-def _own_file() -> Path:
+def _personal_file() -> Path:
+    """Return the path of `.claude.json`, where Claude Code keeps the user's personal MCP servers."""
     return moved("CLAUDE_CONFIG_DIR") / ".claude.json"
 
 
 def _personal_server(target: Target) -> Member:
-    """Our entry for all of a repository's worktrees, which Claude Code files under the main checkout."""
+    """Return our MCP server's entry in `.claude.json`, which serves all of a repository's worktrees.
+
+    Claude Code files it under the main checkout.
+    """
     main = replace(target, root=main_of(target.root))
     return Member(("projects", str(main.root), *MCP_SERVER), main.server(NAME))
 
 
 def skips(checkout: Path) -> str:
-    """Says that Claude Code would not find our MCP server in this checkout; "" if it would."""
+    """Return a warning if this checkout is a linked worktree where Claude Code lacks our MCP server, else ""."""
     main = main_of(checkout)
     shared = [JsonFile(folder / ".mcp.json", [Member(MCP_SERVER, {})]) for folder in (checkout, *checkout.parents)]
-    if main == checkout or any(map(has_ours, [JsonFile(_own_file(), [_personal_server(Target(main))]), *shared])):
+    if main == checkout or any(map(has_ours, [JsonFile(_personal_file(), [_personal_server(Target(main))]), *shared])):
         return ""
     return f"has no memory tools here: the linked worktree {checkout} has no MCP server"
 
 
 def home_folder() -> Path:
+    """Return the folder of Claude Code's settings and transcripts: CLAUDE_CONFIG_DIR, or else ~/.claude."""
     return moved("CLAUDE_CONFIG_DIR", ".claude")
 
 

@@ -27,6 +27,7 @@ _HOSTS_OWN_AGENTS = ("acompact-", "aprompt_suggestion-")  # how their ids start
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of Claude Code's transcripts of the workspace being imported, each followed by its subagents'."""
     for path in sorted(home_folder().glob("projects/*/*.jsonl")):
         # The folder's name cannot tell /a/b from /a-b, so ask the transcript where it ran.
         folder = next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None)
@@ -37,7 +38,7 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def arrange(reading: Reading) -> None:
-    """Puts the files in the order to read them in.
+    """Sort `reading.files` into the order to read them in, and note which sessions are forks of each other.
 
     A fork starts with its original's lines, which go to the file that is read first. Subagents come last.
     """
@@ -51,36 +52,38 @@ def arrange(reading: Reading) -> None:
         for session in family:
             reading.other_sessions[session] |= family - {session}
 
-    def order(path: Path) -> tuple[bool, str, bool, float]:
+    def sort_key(path: Path) -> tuple[bool, str, bool, float]:
+        """Return a transcript's sort key: subagents last, then by first timestamp, forks later, then by file time."""
         first = next((line for line in reading.peek(path) if "timestamp" in line), {})
         written = path.stat().st_mtime if first else 0
         return "subagents" in path.parts, as_text(first.get("timestamp")), "forkedFrom" in first, written
 
-    reading.files.sort(key=order)
+    reading.files.sort(key=sort_key)
 
 
 def _fingerprint(line: Payload) -> Hashable:
-    """What identifies a line, in whichever file a fork has copied it to."""
+    """Return a transcript line's uuid, timestamp and content, which identify it in any fork's copy too."""
     content = marshal.dumps(as_dict(line.get("message")).get("content"), 2)  # version 2 has no back-references
     return as_text(line["uuid"]), as_text(line.get("timestamp")), content
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    session = _Session(reading)
+    """Yield the turns, tool calls and summaries of one Claude Code transcript, without lines that were read before."""
+    session = _SessionReader(reading)
     seen = set[str]()
     for line in reading.lines(path):
         uuid = as_text(line.get("uuid"))
         if uuid and (uuid in seen or reading.has_seen(_fingerprint(line))):
             reading.leave_out(COPY)
-            session.pass_over(line)
+            session.skip_copy(line)
         else:
             yield from session.read(line)
         seen.add(uuid)
     yield from session.finish()
 
 
-class _Session:
-    """Some records mean nothing until a later one comes, so those are held here."""
+class _SessionReader:
+    """Turns the lines of one Claude Code transcript into events, holding back those that a later line explains."""
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
@@ -90,10 +93,10 @@ class _Session:
         self._slash_command: Payload = {}
         self._shell_command: Payload = {}
         self._subagent_answers: dict[str, tuple[str, object]] = {}
-        self._idle: set[str] = set()  # subagents that were given no real task
+        self._warmup_agents: set[str] = set()  # subagents that were given no real task
 
     def read(self, line: Payload) -> Iterator[PastEvent]:
-        """The events that one line gives."""
+        """Take in the next transcript line, and yield the events that it completes."""
         kind = as_text(line.get("type"))
         attachment = as_dict(line.get("attachment"))
         if kind in _MESSAGES and not line.get("isMeta"):
@@ -102,15 +105,15 @@ class _Session:
         elif attachment.get("type") == "queued_command" and not line.get("isSidechain"):
             self._queue.attach(attachment, line.get("timestamp"))
         elif kind == "queue-operation":
-            self._queue.operate(line)
+            self._queue.apply_operation(line)
             self._reading.leave_out(GENERATED)
         elif kind in _MESSAGES or kind.startswith(_BOOKKEEPING):
             self._reading.leave_out(GENERATED)
         else:
             self._reading.not_understood(f"a line of type {kind!r}")
 
-    def pass_over(self, copy: Payload) -> None:
-        """Skips a line that another file has given already.
+    def skip_copy(self, copy: Payload) -> None:
+        """Skip a line that is a copy of one read before, and drop the queued messages that were copied with it.
 
         The queue's own lines have no uuid, so a copy of those is known only by the message that comes with them.
         """
@@ -119,15 +122,16 @@ class _Session:
             self._queue.take()
 
     def finish(self) -> Iterator[PastEvent]:
-        """The events that are still held at the end of the file."""
+        """Yield the events that are still held at the end of the file, and count the unfinished calls and messages."""
         yield from self._release_held(answered=False)
         yield from self._talk.end_turn()
         self._talk.subagent = "subagent"
-        for agent, (said, when) in self._subagent_answers.items():
-            yield self._talk.subagent_answer(said, when, agent)
+        for agent, (text, when) in self._subagent_answers.items():
+            yield self._talk.subagent_answer(text, when, agent)
         self._reading.leave_out(UNFINISHED, len(self._calls) + self._queue.unsent())
 
     def _note_session_and_branch(self, line: Payload) -> None:
+        """Update the conversation's session id, folder, branch, subagent mark and related sessions from a line."""
         talk = self._talk
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
@@ -138,8 +142,9 @@ class _Session:
         talk.other_sessions = tuple(sorted(self._reading.other_sessions[talk.session]))
 
     def _read_message(self, line: Payload) -> Iterator[PastEvent]:
+        """Take in a user or assistant line, and yield the tool calls, summary and earlier turn that it completes."""
         content = _content(line)
-        said = as_text(content)
+        text = as_text(content)
         when = line.get("timestamp")
         if not isinstance(content, str | list):
             self._reading.not_understood("a message without content")
@@ -148,20 +153,24 @@ class _Session:
             yield from self._release_held(answered=not _is_synthetic(line))
         for block in map(as_dict, as_list(content)):
             yield from self._read_block(block, line)
-        if not said.strip():
+        if not text.strip():
             return
         if _is_synthetic(line):
             self._reading.leave_out(GENERATED)
         elif line.get("isSidechain"):
-            self._read_subagent_message(said, line)
+            self._read_subagent_message(text, line)
         elif line.get("isCompactSummary"):
-            yield self._talk.summary(said, when, as_text(line.get("promptId")))
+            yield self._talk.summary(text, when, as_text(line.get("promptId")))
         elif line["type"] == "user":
-            yield from self._read_user_message(said, line)
+            yield from self._read_user_message(text, line)
         else:
-            self._talk.answer(said, when)
+            self._talk.answer(text, when)
 
     def _read_block(self, block: Payload, line: Payload) -> Iterator[PastEvent]:
+        """Take in one content block of a message: hold a tool call, or yield the call's event when its result comes.
+
+        What the person typed on rejecting the call is added to the turn's prompt.
+        """
         if block.get("type") in ("tool_use", "server_tool_use", "mcp_tool_use") and as_text(block.get("name")):
             self._calls[as_text(block.get("id"))] = block
         elif use := self._calls.pop(as_text(block.get("tool_use_id")), None):
@@ -171,52 +180,60 @@ class _Session:
             outcome: Payload = {"error": plain} if block.get("is_error") else {"result": result}
             tool = ToolUse(as_text(use["name"]), use.get("input"), as_text(use.get("id")), outcome)
             yield self._talk.tool(tool, when)
-            if block.get("is_error") and (words := typed.with_rejection(plain)) and not line.get("isSidechain"):
+            if block.get("is_error") and (words := typed.rejection_reason(plain)) and not line.get("isSidechain"):
                 self._talk.add_to_prompt(words, when, in_tool_result=True)
         elif "tool_use_id" in block:
             self._reading.leave_out(UNFINISHED)
         elif block.get("type") not in ("text", "thinking", "redacted_thinking", "image", "document", None):
             self._reading.not_understood(f"a block of type {as_text(block['type'])!r}")
 
-    def _read_subagent_message(self, said: str, line: Payload) -> None:
+    def _read_subagent_message(self, text: str, line: Payload) -> None:
+        """Keep a subagent's message as its latest answer, or count it as left out if it is a task or the host's own."""
         agent = as_text(line.get("agentId"))
-        if line["type"] == "user" and said == "Warmup":  # an agent that the host starts only to fill a cache
-            self._idle.add(agent)
-        if line["type"] == "assistant" and agent not in self._idle and not agent.startswith(_HOSTS_OWN_AGENTS):
-            self._subagent_answers[agent] = said, line.get("timestamp")
+        if line["type"] == "user" and text == "Warmup":  # an agent that the host starts only to fill a cache
+            self._warmup_agents.add(agent)
+        if line["type"] == "assistant" and agent not in self._warmup_agents and not agent.startswith(_HOSTS_OWN_AGENTS):
+            self._subagent_answers[agent] = text, line.get("timestamp")
         else:
             self._reading.leave_out(GENERATED)
 
-    def _read_user_message(self, said: str, line: Payload) -> Iterator[PastEvent]:
+    def _read_user_message(self, text: str, line: Payload) -> Iterator[PastEvent]:
+        """Take in the text of a user line, which may be a prompt, a /command, a `!` command or the host's own notice.
+
+        Yield the events that it completes, such as the turn before it.
+        """
         when = line.get("timestamp")
         key = as_text(line.get("promptId"))
-        whole = said
-        said = typed.unwrapped(said)
-        if said.startswith("<local-command-"):  # the host answered the command itself, as it does /model
+        whole = text
+        text = typed.without_injected(text)
+        if text.startswith("<local-command-"):  # the host answered the command itself, as it does /model
             self._reading.leave_out(GENERATED, 2 if self._slash_command else 1)
             self._slash_command = {}
-        elif not said and whole.startswith(typed.INTERRUPTED):
+        elif not text and whole.startswith(typed.INTERRUPTED):
             self._reading.leave_out(GENERATED)
-        elif said.startswith(("<bash-stdout>", "<bash-stderr>")):
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
             yield from self._shell_result(line)
         else:
-            self._queue.cancel(said)
+            self._queue.cancel(text)
             yield from self._release_held(answered=False)
-            if said.startswith(("<command-name>", "<command-message>")):
+            if text.startswith(("<command-name>", "<command-message>")):
                 self._slash_command = line
-            elif said.startswith("<bash-input>"):
+            elif text.startswith("<bash-input>"):
                 self._shell_command = line
             else:
-                words = typed.in_message(said, line)
+                words = typed.in_message(text, line)
                 if not words:
                     self._reading.leave_out(GENERATED)
                 split = whole.startswith(typed.INTERRUPTED)
                 yield from self._talk.prompt(words, when, key, reworded=words != whole, split=split)
 
     def _release_held(self, *, answered: bool) -> Iterator[PastEvent]:
-        """Gives the queued messages and commands that were waiting to see what followed them."""
-        for said, when in self._queue.take():
-            self._talk.add_to_prompt(said, when)
+        """Add the held queued messages, `!` command and /command to the conversation, and yield the events that result.
+
+        `answered` says that the model's answer follows. Without one, a /command is a prompt only if it has arguments.
+        """
+        for text, when in self._queue.take():
+            self._talk.add_to_prompt(text, when)
         if self._shell_command:
             yield from self._shell_result({})
         if line := self._slash_command:
@@ -229,25 +246,30 @@ class _Session:
                 self._reading.leave_out(GENERATED)
 
     def _shell_result(self, line: Payload) -> Iterator[PastEvent]:
-        """The event of a command that the person ran with `!`, which is kept as the agent's own are."""
-        asked = self._shell_command or line
+        """End the turn, and yield a Bash tool event for a command that the person ran with `!`.
+
+        `line` has the command's output, and is empty if none came.
+        """
+        command_record = self._shell_command or line
         self._shell_command = {}
-        told = line or asked
-        said = as_text(_content(told))
-        output = "\n".join(filter(None, (typed.inside(said, tag) for tag in ("bash-stdout", "bash-stderr"))))
-        command = typed.inside(as_text(_content(asked)), "bash-input")
-        yield from self._talk.prompt("", told.get("timestamp"), as_text(told.get("promptId")), reworded=True)
-        as_turns = tuple(EarlierForm(layout.TURN, each.get("timestamp")) for each in (asked, told))
-        tool = ToolUse("Bash", {"command": command}, as_text(asked.get("uuid")), {"result": output})
-        yield self._talk.tool(tool, asked.get("timestamp"), as_turns)
+        output_record = line or command_record
+        text = as_text(_content(output_record))
+        output = "\n".join(filter(None, (typed.inside_tag(text, tag) for tag in ("bash-stdout", "bash-stderr"))))
+        command = typed.inside_tag(as_text(_content(command_record)), "bash-input")
+        key = as_text(output_record.get("promptId"))
+        yield from self._talk.prompt("", output_record.get("timestamp"), key, reworded=True)
+        as_turns = tuple(EarlierForm(layout.TURN, each.get("timestamp")) for each in (command_record, output_record))
+        tool = ToolUse("Bash", {"command": command}, as_text(command_record.get("uuid")), {"result": output})
+        yield self._talk.tool(tool, command_record.get("timestamp"), as_turns)
 
 
 def _content(line: Payload) -> object:
+    """Return the content of a transcript line's message: a string, a list of blocks, or None."""
     return as_dict(line.get("message")).get("content")
 
 
 def _is_synthetic(line: Payload) -> bool:
-    """Whether the host wrote this answer, and not the model."""
+    """Return whether Claude Code itself wrote an assistant line, such as an API error, and not the model."""
     return as_dict(line.get("message")).get("model") == "<synthetic>" or line.get("isApiErrorMessage") is True
 
 

@@ -26,38 +26,41 @@ _QUOTE_OPENINGS = ("the user said:\n", "the following reason for the rejection: 
 _QUOTE_END = "\n\nNote: The user's next message"
 
 
-def inside(said: str, tag: str) -> str:
-    """The text between a tag's opening and its closing."""
-    return said.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
+def inside_tag(text: str, tag: str) -> str:
+    """Return the stripped text between the first `<tag>` and the last `</tag>`, or "" if either is missing."""
+    return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
-def unwrapped(said: str) -> str:
-    """A message without injected blocks, or the mark of an interruption that may stand before the next words."""
-    if said.startswith(INTERRUPTED):
-        said = said.partition("]")[2].strip()
-    encoded = encode(said)
+def without_injected(text: str) -> str:
+    """Return a user message without injected blocks, and without a leading "[Request interrupted ...]" mark."""
+    if text.startswith(INTERRUPTED):
+        text = text.partition("]")[2].strip()
+    encoded = encode(text)
     without = typed_words(encoded)
-    return said if without == encoded else without.decode().strip()
+    return text if without == encoded else without.decode().strip()
 
 
-def in_message(said: str, record: Payload) -> str:
-    """What the person typed in a message: nothing, if the host wrote it."""
+def in_message(text: str, record: Payload) -> str:
+    """Return what the person typed in a user message, or "" if the `record` or text shows that the host wrote it."""
     by_person = as_dict(record.get("origin")).get("kind", "human") == "human" and not record.get("isMeta")
-    if not by_person or said.startswith(_NOTICES):
+    if not by_person or text.startswith(_NOTICES):
         return ""
-    return inside(said, "user-memory-input") if said.startswith("<user-memory-input>") else said
+    return inside_tag(text, "user-memory-input") if text.startswith("<user-memory-input>") else text
 
 
-def slash_command(said: str) -> str:
-    """The command as typed. Nothing for a skill that the model loaded, which older versions record in the same way."""
-    name = inside(said, "command-name").removeprefix("/")
-    if not name or '" skill is ' in inside(said, "command-message"):
+def slash_command(text: str) -> str:
+    """Return "/name arguments" as typed, from the tags in which Claude Code records a slash command.
+
+    Return "" if there is no command, or for a skill that the model loaded, which older versions record in the same way.
+    """
+    name = inside_tag(text, "command-name").removeprefix("/")
+    if not name or '" skill is ' in inside_tag(text, "command-message"):
         return ""
-    return f"/{name} {inside(said, 'command-args')}".rstrip()
+    return f"/{name} {inside_tag(text, 'command-args')}".rstrip()
 
 
-def with_rejection(error: str) -> str:
-    """What the person typed on turning a tool call down."""
+def rejection_reason(error: str) -> str:
+    """Return the reason that the person typed on rejecting a tool call, from the call's error text; "" if none."""
     if not error.startswith(_TURNED_DOWN):
         return ""
     quotes = (error.partition(opening)[2] for opening in _QUOTE_OPENINGS)
@@ -66,12 +69,14 @@ def with_rejection(error: str) -> str:
 
 @dataclass
 class _Queued:
+    """A message that was typed while the agent worked."""
+
     text: str
     attached: bool = False  # another record tells of it
 
 
 class Queue:
-    """Messages typed while the agent works.
+    """Tracks the messages typed while the agent works, to find those that reached the model in mid-turn.
 
     Each is enqueued. It is then dequeued and becomes a prompt, or taken back, or removed and handed to the model in
     mid-turn. Newer versions also write the last kind as an attachment, before or after its removal.
@@ -81,8 +86,8 @@ class Queue:
         self._waiting: list[_Queued] = []
         self._handed_over: list[tuple[_Queued, object]] = []
 
-    def operate(self, line: Payload) -> None:
-        """Follows one of the transcript's queue operations."""
+    def apply_operation(self, line: Payload) -> None:
+        """Apply a transcript's `queue-operation` line: enqueue a message, take one off, or clear the queue."""
         operation = line.get("operation")
         text = as_text(line.get("content"))
         if operation == "enqueue":
@@ -95,14 +100,14 @@ class Queue:
                 self._handed_over.append((message, line.get("timestamp")))
 
     def attach(self, attachment: Payload, timestamp: object) -> None:
-        """Notes a queued message that was attached to a request."""
+        """Record that a queued message reached the model, as a `queued_command` attachment tells, and count it once."""
         text = as_text(attachment.get("prompt"))
         self.cancel(text)
         if attachment.get("commandMode", "prompt") == "prompt":
             self._handed_over.append((_Queued(in_message(text, attachment), attached=True), timestamp))
 
     def cancel(self, text: str) -> None:
-        """Drops a message from the queue, since another record tells of it."""
+        """Keep `take` from returning the queued message with this text, since another record has the same message."""
         for message in [*(each for each, _ in self._handed_over), *self._waiting]:
             if message.text.strip() == text.strip() and not message.attached:
                 message.attached = True
@@ -110,11 +115,13 @@ class Queue:
                 return
 
     def take(self) -> list[tuple[str, object]]:
-        """What reached the model since this was last asked, each with its timestamp."""
+        """Return and forget the typed messages that reached the model since the last call, each with its timestamp."""
         taken = self._handed_over
         self._handed_over = []
-        return [(message.text, when) for message, when in taken if in_message(unwrapped(message.text), {}).strip()]
+        return [
+            (message.text, when) for message, when in taken if in_message(without_injected(message.text), {}).strip()
+        ]
 
     def unsent(self) -> int:
-        """How many queued messages never reached the model."""
+        """Return how many queued messages never reached the model."""
         return sum(not message.attached for message in self._waiting)

@@ -19,7 +19,7 @@ _KEPT_SECONDS = 900  # a call that awaits approval may still come, and must not 
 
 
 def announce(task: str, tool: str, arguments: Payload, root: str) -> None:
-    """Leaves a ticket that says which project is about to make this MCP call."""
+    """Write a ticket file which tells the MCP server that the project at `root` is about to make this tool call."""
     os.makedirs(_ticket_folder(), 0o700, exist_ok=True)
     disk.remove_older(_ticket_folder(), _KEPT_SECONDS)
     ticket = f"{_ticket_folder()}/{_call_hash(tool, arguments)}-{short_hash(task)}-{time.time_ns()}"
@@ -27,7 +27,7 @@ def announce(task: str, tool: str, arguments: Payload, root: str) -> None:
 
 
 def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> None:
-    """Removes the task's tickets for one call that is over, or else all of them."""
+    """Remove a Cline task's ticket files for one MCP call that is over or, without `tool`, for all of its calls."""
     mark = f"{_call_hash(tool, arguments or {}) if tool else ''}-{short_hash(task)}-"
     for name in disk.names(_ticket_folder()):
         if mark in name:
@@ -35,13 +35,16 @@ def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> Non
 
 
 def calling_project(tool: str, arguments: Payload) -> str:
-    """Takes the call's ticket, and returns the root that it names."""
+    """Return the root of the project that made this MCP call, and remove the ticket file that its hook left.
+
+    Raise `MembrickError` if there is no fresh ticket, or if two projects have tickets for the same call.
+    """
     call = _call_hash(tool, arguments)
     tickets: dict[str, tuple[float, str]] = {}  # each one's age in seconds, and its root
     for name in disk.names(_ticket_folder()):
-        made = name.rpartition("-")[2]
-        if name.startswith(call) and made.isdecimal() and (told := disk.read(f"{_ticket_folder()}/{name}")):
-            tickets[name] = time.time() - int(made) / 1e9, os.fsdecode(told)
+        made_at_ns = name.rpartition("-")[2]
+        if name.startswith(call) and made_at_ns.isdecimal() and (content := disk.read(f"{_ticket_folder()}/{name}")):
+            tickets[name] = time.time() - int(made_at_ns) / 1e9, os.fsdecode(content)
     if len({root for age, root in tickets.values() if age < _KEPT_SECONDS}) > 1:
         # All stay until their hooks withdraw them, or the other call could take the ticket of a retry of this one.
         raise MembrickError("two of Cline's projects made this very call at once", "Try it again.")
@@ -56,12 +59,12 @@ def calling_project(tool: str, arguments: Payload) -> str:
 
 
 def _ticket_folder() -> str:
-    """Where tickets are kept. It goes by HOME alone, since Cline passes few other variables on to a server."""
+    """Return the folder of the ticket files. It goes by HOME alone, since Cline passes a server few other variables."""
     return os.path.expanduser("~/.cache/membrick/cline-calls")
 
 
 def _call_hash(tool: str, arguments: Payload) -> str:
-    """A hash of the call, which is the same whether a dialect gives its hook the values or their JSON."""
+    """Return a hash of an MCP call, the same whether Cline gives its hook the arguments' values or their JSON."""
     pieces = [tool]
     for name, value in sorted(arguments.items()):
         plain = int(value) if isinstance(value, float) and value.is_integer() else value

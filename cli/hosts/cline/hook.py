@@ -28,18 +28,25 @@ _TURN_ENDS = ("TaskComplete", "TaskCancel", "TaskError")
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
-    call = _translate(event, payload)
+    """Turn a Cline hook event into a `Call`, which says what to store and what to recall for.
+
+    For one of Membrick's own tools, also tell the MCP server which project is calling.
+    """
+    call = _build_call(event, payload)
     own_tool = call.tool is not None and call.tool.name.startswith(_OWN_TOOLS)
     if own_tool or event in _TURN_ENDS:
         try:
-            _tell_server(event, as_text(payload.get("taskId")), call, root)
+            _update_tickets(event, as_text(payload.get("taskId")), call, root)
         except (OSError, MembrickError):
             pass  # the server then refuses the call, and says why
     return call
 
 
-def _tell_server(event: str, task: str, call: Call, root: str | None) -> None:
-    """Leaves or withdraws the ticket by which the MCP server learns a call's project."""
+def _update_tickets(event: str, task: str, call: Call, root: str | None) -> None:
+    """Write or remove the ticket file by which the MCP server learns which project a tool call comes from.
+
+    A ticket is written before the call and removed after it. The end of a turn removes all of the task's tickets.
+    """
     from membrick.cli.hosts.cline import callers
 
     if call.tool is None:
@@ -54,12 +61,14 @@ def _tell_server(event: str, task: str, call: Call, root: str | None) -> None:
 
 
 def _calling_project(tool: str, arguments: Payload) -> str:
+    """Return the root of the project that made this MCP call, from the ticket file that its hook left."""
     from membrick.cli.hosts.cline import callers
 
     return callers.calling_project(tool, arguments)
 
 
-def _translate(event: str, payload: Payload) -> Call:
+def _build_call(event: str, payload: Payload) -> Call:
+    """Build the `Call` for a hook event in any of Cline's dialects, without touching the MCP server's tickets."""
     session = as_text(as_dict(payload.get("sessionContext")).get("rootSessionId") or payload.get("taskId"))
     call = Call(PROVIDER, session, payload.get("timestamp"))
     call.cwd = classic.first_root(payload)
@@ -76,7 +85,7 @@ def _translate(event: str, payload: Payload) -> Call:
         is_reminder = prompt.startswith("[SYSTEM]") and payload.get("hookName") == "prompt_submit"  # from CLI 3
         call.subagent = bool(payload.get("parent_agent_id"))
         if not is_reminder:
-            call.add_prompt(typed(prompt) or prompt)
+            call.add_prompt(typed_in_tag(prompt) or prompt)
     elif event == "TaskComplete":
         answer = _final_answer(payload)
         if payload.get("parent_agent_id"):
@@ -91,25 +100,27 @@ def _translate(event: str, payload: Payload) -> Call:
     return classic.translate(call, event, payload)
 
 
-def typed(said: str) -> str:
-    """What the user typed, if `said` wraps it in one of Cline's tags."""
+def typed_in_tag(text: str) -> str:
+    """Return what the user typed, if the text wraps it in one of Cline's tags such as `<task>`; else ""."""
     for tag in ("user_input", "user_command", "task", "user_message", "feedback", "answer"):
-        before, opened, rest = said.partition(f"<{tag}")
+        before, opened, rest = text.partition(f"<{tag}")
         leads = not before.strip() or (before.endswith("\n") and tag in ("user_message", "feedback"))
         is_whole_name = rest[:1] in (">", " ")
-        closes_last = said.rstrip().endswith(f"</{tag}>")
+        closes_last = text.rstrip().endswith(f"</{tag}>")
         if opened and leads and is_whole_name and closes_last:
             return rest.partition(">")[2].rpartition(f"</{tag}>")[0].strip()
     return ""
 
 
 def _final_answer(payload: Payload) -> str:
+    """Return the agent's answer from a TaskComplete event, without any "Submission recorded (...): " before it."""
     from_turn = as_dict(payload.get("turn")).get("outputText")
-    said = as_text(from_turn or classic.metadata(payload, "taskComplete").get("result"))
-    return said.partition("): ")[2] if said.startswith("Submission recorded (") else said
+    text = as_text(from_turn or classic.metadata(payload, "taskComplete").get("result"))
+    return text.partition("): ")[2] if text.startswith("Submission recorded (") else text
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files that Cline always loads in a checkout: `.clinerules` and AGENTS.md."""
     own = [*rule_files.first_in(checkout, ".clinerules"), *rule_files.unconditional(f"{checkout}/.clinerules")]
     always = [path for path in own if "/.clinerules/workflows/" not in path and "/.clinerules/skills/" not in path]
     return [*always, *rule_files.first_in(checkout, "AGENTS.md")]

@@ -14,6 +14,7 @@ from membrick.cli.install.script_file import ScriptFile, hook_script
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edits that register Membrick's hook scripts, plugin and MCP server with Cline."""
     own = folders.home_folder() if target.user else target.root / ".cline"
     hooks = target.home / "Documents/Cline/Hooks" if target.user else target.root / ".clinerules/hooks"
     notes = ["Cline's MCP settings are per user, so its tools answer only in projects whose hooks are on."]
@@ -34,7 +35,7 @@ def plan(target: Target) -> Plan:
 
 
 def is_here() -> bool:
-    """Whether Cline is on this machine."""
+    """Return whether Cline is on this machine, as a program or by one of its folders."""
     has_data = folders.data_folder().is_dir() or folders.extension_folder().is_dir()
     return has_data or on_this_machine(folders.home_folder(), "cline")
 

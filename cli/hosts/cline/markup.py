@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from membrick.cli.hosts.cline.hook import typed
+from membrick.cli.hosts.cline.hook import typed_in_tag
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.stages.redact.injected import remove_injected
 from membrick.stages.text import encode
@@ -20,22 +20,28 @@ _MENTIONED = re.compile(r"(?<=>)\s*\n<(?:(?:file|folder|url)_content|workspace_d
 _FOLDER = re.compile(r"# Current Working Directory \((/.*)\) Files")
 
 
-def calls(said: str) -> tuple[str, list[tuple[str, Payload]]]:
-    """The agent's words, and the name and arguments of each call among them."""
+def split_tool_calls(text: str) -> tuple[str, list[tuple[str, Payload]]]:
+    """Split an assistant message into its plain words and its XML tool calls, each as a name and arguments.
+
+    The model's thinking and notes of interruption are dropped from the words.
+    """
     found = [
-        (name, {key: value.strip() for key, value in _ARGUMENT.findall(inside)}) for name, inside in _CALL.findall(said)
+        (name, {key: value.strip() for key, value in _ARGUMENT.findall(inside)}) for name, inside in _CALL.findall(text)
     ]
-    return _ASIDES.sub("", _CALL.sub("", said)), found
+    return _ASIDES.sub("", _CALL.sub("", text)), found
 
 
-def result(said: str) -> tuple[str, str]:
-    """The tool that a result's header names, and the rest. Text without a header names none."""
-    header = _RESULT_HEADER.match(said)
-    return (header[1], said[header.end() :]) if header else ("", said)
+def split_result_header(text: str) -> tuple[str, str]:
+    """Split a tool result's text into the tool's name, from its "[tool ...] Result:" header, and the rest.
+
+    The name is "" if there is no header.
+    """
+    header = _RESULT_HEADER.match(text)
+    return (header[1], text[header.end() :]) if header else ("", text)
 
 
 def with_results_joined(blocks: list[Payload]) -> list[Payload]:
-    """The blocks, with each result joined to its header.
+    """Return a message's content blocks, with each lone "[tool] Result:" header joined to the text block after it.
 
     Older versions put a result's header in one block and the result in the next.
     """
@@ -49,23 +55,26 @@ def with_results_joined(blocks: list[Payload]) -> list[Payload]:
     return joined
 
 
-def prompt(said: str, *, plain: bool) -> str:
-    """What the person typed. With `plain`, text in no tag at all is theirs too."""
-    if whole := typed(said):
+def typed_prompt(text: str, *, plain: bool) -> str:
+    """Return what the person typed in a user message, without Cline's tags and attachments; "" if nothing.
+
+    With `plain`, text in no tag at all is the person's too.
+    """
+    if whole := typed_in_tag(text):
         return whole
-    said = _INSTRUCTIONS.sub("", remove_injected(encode(said)).decode()).strip()
-    if plain and not said.startswith(("<", "[SYSTEM]")):
-        return said
-    return typed(_MENTIONED.split(said, maxsplit=1)[0])
+    text = _INSTRUCTIONS.sub("", remove_injected(encode(text)).decode()).strip()
+    if plain and not text.startswith(("<", "[SYSTEM]")):
+        return text
+    return typed_in_tag(_MENTIONED.split(text, maxsplit=1)[0])
 
 
-def reply(result: str) -> str:
-    """What the person typed in answer to a call."""
+def typed_reply(result: str) -> str:
+    """Return what the person typed in answer to a tool call, from the tags in the call's result; "" if nothing."""
     found = _REPLY.search(_MENTIONED.split(result, maxsplit=1)[0])
     return found[2].strip() if found else ""
 
 
-def folder(document: object) -> str:
-    """Where a classic task ran, as its first message tells the model."""
+def working_folder(document: object) -> str:
+    """Return the folder that a classic task ran in, from the first message of its history; "" if that names none."""
     found = _FOLDER.search(as_text([as_dict(message).get("content") for message in as_list(document)[:1]]))
     return found[1] if found else ""

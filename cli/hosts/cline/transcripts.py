@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from membrick.cli.hosts.cline import folders, markup
-from membrick.cli.hosts.cline.hook import PROVIDER, typed
+from membrick.cli.hosts.cline.hook import PROVIDER, typed_in_tag
 from membrick.cli.protocols import classic
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
 from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
@@ -16,7 +16,7 @@ from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
 
 # Tools through which the agent speaks to the person, and the argument that holds its words.
-_SPEAKING = {
+_SPEAKING_TOOLS = {
     "attempt_completion": "result",
     "submit_and_exit": "summary",
     "plan_mode_respond": "response",
@@ -27,6 +27,7 @@ _WITHOUT_TEXT = ("thinking", "redacted_thinking", "reasoning", "image", "file", 
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of Cline's transcripts of the workspace being imported: CLI 3's sessions, then classic tasks."""
     for path in sorted(folders.sessions_folder().glob("*/*.messages.json")):
         if reading.belongs(_working_folder(path, reading), path):
             yield path
@@ -34,17 +35,19 @@ def search(reading: Reading) -> Iterator[Path]:
         history = map(as_dict, as_list(reading.peek_document(data / "state/taskHistory.json")))
         listed = {as_text(task.get("id")): task.get("cwdOnTaskInitialization") for task in history}
         for path in sorted(data.glob("tasks/*/api_conversation_history.json")):
-            if reading.belongs(listed.get(path.parent.name) or markup.folder(reading.peek_document(path)), path):
+            folder = listed.get(path.parent.name) or markup.working_folder(reading.peek_document(path))
+            if reading.belongs(folder, path):
                 yield path
 
 
 def _working_folder(path: Path, reading: Reading) -> str:
-    """The folder that a session of CLI 3 ran in, from the manifest beside it."""
+    """Return the folder that a session of CLI 3 ran in, from the manifest beside its transcript; "" if unknown."""
     manifest = as_dict(reading.peek_document(path.with_name(f"{path.parent.name}.json")))
     return as_text(manifest.get("workspace_root") or manifest.get("cwd"))
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls and summaries of one Cline transcript, whether CLI 3's or the classic engine's."""
     document = reading.document(path)
     is_classic = isinstance(document, list)
     messages = document if is_classic else as_dict(document).get("messages")
@@ -56,10 +59,12 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     if is_classic and not session.isdigit() and messages:  # copied out of its task's folder
         session = as_text(as_dict(messages[0]).get("ts")) or session
     talk = Conversation(PROVIDER, session)
-    talk.cwd = _working_folder(path, reading) or markup.folder(document)
+    talk.cwd = _working_folder(path, reading) or markup.working_folder(document)
     if as_dict(document).get("agent") in ("subagent", "teammate"):  # its file is in the folder of the person's session
-        talk.session, talk.other_sessions, talk.subagent = path.parent.name, (session,), "subagent"
-    task = _Task(talk, reading, is_classic=is_classic)
+        talk.session = path.parent.name
+        talk.other_sessions = (session,)
+        talk.subagent = "subagent"
+    task = _TaskReader(talk, reading, is_classic=is_classic)
     for number, message in enumerate(map(as_dict, messages)):
         # The oldest messages have no time, but a task's id is when it started.
         estimated = int(session) + number if session.isdecimal() else None
@@ -68,23 +73,27 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 
 
 @dataclass(frozen=True)
-class _Call:
+class _PendingCall:
+    """A tool call in a Cline transcript. `key` is its id, or "" for a call that was written as XML in the text."""
+
     name: str
     arguments: Payload
     key: str
     timestamp: object
 
 
-class _Task:
+class _TaskReader:
+    """Turns the messages of one Cline transcript into events, pairing each tool call with its result."""
+
     def __init__(self, talk: Conversation, reading: Reading, *, is_classic: bool) -> None:
         self._talk = talk
         self._reading = reading
         self._is_classic = is_classic
-        self._calls: list[_Call] = []  # those without a result yet
-        self._last_word: tuple[str, object] | None = None  # of a subagent
+        self._calls: list[_PendingCall] = []  # those without a result yet
+        self._subagent_answer: tuple[str, object] | None = None  # its latest text, and when
 
     def read(self, message: Payload, when: object) -> Iterator[PastEvent]:
-        """The events that one message gives."""
+        """Take in the next message, dated `when`, and yield the events that it completes."""
         content = message.get("content")
         role = as_text(message.get("role"))
         blocks = [as_dict(block) for block in content] if isinstance(content, list) else [{"text": content}]
@@ -103,54 +112,60 @@ class _Task:
             self._reading.not_understood(f"a message of the role {role!r}")
 
     def finish(self) -> Iterator[PastEvent]:
-        """The events that are still held at the end of the file."""
-        self._reading.leave_out(UNFINISHED, sum(call.name not in _SPEAKING for call in self._calls))
+        """Yield the last turn and any subagent's answer at the end of the file, and count the calls with no result."""
+        self._reading.leave_out(UNFINISHED, sum(call.name not in _SPEAKING_TOOLS for call in self._calls))
         yield from self._talk.end_turn()
-        if self._last_word:
-            yield self._talk.subagent_answer(*self._last_word, key="")
+        if self._subagent_answer:
+            yield self._talk.subagent_answer(*self._subagent_answer, key="")
 
-    def _add_answer(self, said: str, when: object, replaces: EarlierForm | None = None) -> None:
+    def _add_answer(self, text: str, when: object, replaces: EarlierForm | None = None) -> None:
+        """Add the agent's words to the turn's answer or, for a subagent, keep them as its latest answer.
+
+        `replaces` says where an earlier release stored the same words.
+        """
         if not self._talk.subagent:
-            self._talk.answer(said, when, replaces)
-        elif said:
-            self._last_word = said, when
+            self._talk.answer(text, when, replaces)
+        elif text:
+            self._subagent_answer = text, when
 
     def _read_agent_block(self, block: Payload, when: object) -> None:
+        """Take in one content block of an assistant message: add its words to the answer, and hold its tool calls."""
         if block.get("type") == "tool_use":
             key = as_text(block.get("id"))
-            self._note_call(_Call(as_text(block.get("name")), as_dict(block.get("input")), key, when))
+            self._note_call(_PendingCall(as_text(block.get("name")), as_dict(block.get("input")), key, when))
         elif self._has_text(block):
-            said, calls = markup.calls(as_text(block)) if self._is_classic else (as_text(block), [])
-            self._add_answer(said.strip(), when)
+            text, calls = markup.split_tool_calls(as_text(block)) if self._is_classic else (as_text(block), [])
+            self._add_answer(text.strip(), when)
             for name, arguments in calls:
-                self._note_call(_Call(name, arguments, "", when))
+                self._note_call(_PendingCall(name, arguments, "", when))
 
-    def _note_call(self, call: _Call) -> None:
-        """Keeps a call until its result comes. One that only speaks is the agent's answer."""
-        if call.name in _SPEAKING:
+    def _note_call(self, call: _PendingCall) -> None:
+        """Hold a tool call until its result comes. If it only speaks to the person, add its words to the answer."""
+        if call.name in _SPEAKING_TOOLS:
             # Membrick 0.1 stored a plan as a tool call.
             as_tool = EarlierForm(layout.TOOL_RESULT, call.timestamp) if "_mode_" in call.name else None
-            self._add_answer(as_text(call.arguments.get(_SPEAKING[call.name])), call.timestamp, as_tool)
+            self._add_answer(as_text(call.arguments.get(_SPEAKING_TOOLS[call.name])), call.timestamp, as_tool)
         if call.name:
             self._calls.append(call)
 
     def _read_user_block(self, block: Payload, when: object) -> Iterator[PastEvent]:
+        """Take in one block of a user message, a tool result or a prompt, and yield the events that it completes."""
         is_result = block.get("type") == "tool_result"
         if not is_result and not self._has_text(block):
             return
-        said = as_text(block.get("content") if is_result else block)
-        name, result = markup.result(said)
+        text = as_text(block.get("content") if is_result else block)
+        name, result = markup.split_result_header(text)
         if call := self._take_call(as_text(block.get("tool_use_id")), name):
             yield from self._read_result(call, block, result, when)
         elif self._talk.subagent:
             self._reading.leave_out(GENERATED)
-        elif prompt := markup.prompt(said, plain=not self._is_classic and not is_result):
-            yield from self._talk.prompt(prompt, when, split=is_result or not typed(said))
+        elif prompt := markup.typed_prompt(text, plain=not self._is_classic and not is_result):
+            yield from self._talk.prompt(prompt, when, split=is_result or not typed_in_tag(text))
         else:
             self._reading.leave_out(UNFINISHED if is_result or name else GENERATED)
 
-    def _take_call(self, key: str, name: str) -> _Call | None:
-        """Removes and returns the waiting call that a result belongs to.
+    def _take_call(self, key: str, name: str) -> _PendingCall | None:
+        """Remove and return the waiting call that a result belongs to, by id (`key`) or tool name; None if none does.
 
         A result that is written as text has no id. It answers the latest request, whose calls come in order.
         """
@@ -161,10 +176,14 @@ class _Task:
             self._calls.remove(call)
         return call
 
-    def _read_result(self, call: _Call, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
-        if call.name in _SPEAKING:
-            if reply := markup.reply(result):
-                read_by_0_1 = call.name in classic.ANSWERING_TOOLS and typed(as_text(block))
+    def _read_result(self, call: _PendingCall, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
+        """Yield the event of a tool call with its result, and add any reply that the person typed to the prompt.
+
+        A tool that only speaks to the person gives no tool event, and the reply to it starts a new turn.
+        """
+        if call.name in _SPEAKING_TOOLS:
+            if reply := markup.typed_reply(result):
+                read_by_0_1 = call.name in classic.ANSWERING_TOOLS and typed_in_tag(as_text(block))
                 yield from self._talk.prompt(reply, when, split=not read_by_0_1)
             return
         use = classic.tool(call.name, call.arguments)
@@ -172,10 +191,11 @@ class _Task:
         use.outcome = {"result": result if self._is_classic else block.get("content", result)}
         use.exited_badly = block.get("is_error") is True or classic.exited_badly(use.outcome["result"])
         yield self._talk.tool(use, call.timestamp)
-        if result.startswith(("<answer>", "The user ")) and (reply := markup.reply(result)):
+        if result.startswith(("<answer>", "The user ")) and (reply := markup.typed_reply(result)):
             self._talk.add_to_prompt(reply, call.timestamp, in_tool_result=True)
 
     def _has_text(self, block: Payload) -> bool:
+        """Return whether a content block is a text block, and count one of an unknown type as not understood."""
         kind = as_text(block.get("type", "text"))
         if kind not in ("text", *_WITHOUT_TEXT):
             self._reading.not_understood(f"a block of type {kind!r}")

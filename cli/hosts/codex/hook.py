@@ -27,10 +27,15 @@ _RECENT_BYTES = limits.MIB  # of a transcript's end, in which an exit code is lo
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the root of the project that holds `root`, else the payload's `cwd`."""
     return project_root(root, payload.get("cwd"))
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Codex hook event into a `Call`, which says what to store and what to recall for.
+
+    A compaction's summary and a command's exit code come from the transcript, since the payload lacks them.
+    """
     turn = as_text(payload.get("turn_id"))
     compacted = _last_compaction(as_text(payload.get("transcript_path"))) if event == "PostCompact" else {}
     call = Call(
@@ -55,13 +60,13 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _last_compaction(transcript: str) -> Payload:
-    """The transcript's record of the latest compaction, which has the summary that the payload lacks."""
+    """Return the latest compaction's record, which has its summary, from the transcript at this path; {} if none."""
     records = command_hooks.latest_records(transcript, (b'"compacted"',), limits.STDIN_BYTES)
     return next((record for record in records if record.get("type") == "compacted"), {})
 
 
 def _exit_code(transcript: object, key: str) -> object:
-    """A command's exit code, which the payload lacks. None if the transcript does not tell."""
+    """Return the exit code of the command whose call id is `key`, from the transcript at this path; None if untold."""
     for record in command_hooks.latest_records(transcript, (b'"CommandExecution"',), _RECENT_BYTES):
         item = as_dict(as_dict(record.get("payload")).get("item"))
         if item.get("id") == key:
@@ -70,6 +75,7 @@ def _exit_code(transcript: object, key: str) -> object:
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files, such as AGENTS.md, that Codex loads for an agent in `folder`."""
     names = ("AGENTS.override.md", "AGENTS.md")
     return [*rule_files.on_the_way(checkout, folder, *names), *rule_files.in_home("CODEX_HOME", "~/.codex", *names)]
 

@@ -16,7 +16,7 @@ _APPROVE = "Codex skips hooks silently until you approve them: start `codex` and
 
 
 def plan(target: Target) -> Plan:
-    """The files that register Membrick with Codex.
+    """Return the file edits that register Membrick's hooks and MCP server with Codex, for a project or a user.
 
     In a linked worktree Codex reads the main checkout's hooks, and only if the worktree has a `.codex` too.
     """
@@ -36,22 +36,25 @@ def plan(target: Target) -> Plan:
 
 
 def _hooks_file(target: Target, folder: Path) -> JsonFile:
+    """Return the edit that puts our hooks in `hooks.json` in `folder`, or in the file that the target names."""
     hooks = command_hooks.entries(target, NAME, REGISTERED, optional=("SubagentStart",))
     return JsonFile(target.config or folder / "hooks.json", hooks)
 
 
 def _server_file(target: Target, folder: Path) -> TomlFile:
+    """Return the edit that puts our MCP server in Codex's `config.toml` in `folder`."""
     return TomlFile(folder / "config.toml", "mcp_servers", "membrick", target.server(NAME))
 
 
 def skips(checkout: Path) -> str:
-    """Says that Codex would run no hooks in this checkout; "" if it would."""
+    """Return a warning if this checkout is a linked worktree where Codex would run no hooks, else ""."""
     if main_of(checkout) == checkout or (checkout / ".codex").is_dir():
         return ""
     return f"runs no hooks here: the linked worktree {checkout} has no .codex folder"
 
 
 def home_folder() -> Path:
+    """Return the folder of Codex's settings and transcripts: CODEX_HOME, or else ~/.codex."""
     return moved("CODEX_HOME", ".codex")
 
 

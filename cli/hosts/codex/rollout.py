@@ -15,7 +15,8 @@ from membrick.stages import layout
 from membrick.stages.redact.injected import typed_words
 from membrick.stages.text import encode
 
-_PROMPTS, _ANSWERS = ("UserMessage", "user_message"), ("AgentMessage", "agent_message", "Plan")
+_PROMPTS = ("UserMessage", "user_message")
+_ANSWERS = ("AgentMessage", "agent_message", "Plan")
 _ROLLBACK = "thread_rolled_back"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _BOOKKEEPING = tuple(  # how their types start
@@ -27,8 +28,11 @@ _WRAPPERS = ("exec", "wait", "write_stdin")  # calls that only drive others, whi
 _NOTICES = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
 
 
-def parts(line: Payload) -> tuple[str, Payload]:
-    """A line's type and body. The first versions wrote a bare header, and then bare response items."""
+def type_and_body(line: Payload) -> tuple[str, Payload]:
+    """Return the type and the body of a line in a Codex transcript.
+
+    The first versions wrote a bare header, and then bare response items.
+    """
     if "payload" in line:
         return as_text(line.get("type")), as_dict(line["payload"])
     if "type" in line:
@@ -37,29 +41,30 @@ def parts(line: Payload) -> tuple[str, Payload]:
 
 
 def _spawned_by(meta: Payload) -> object:
-    """What started this thread as a subagent; None for the person's own."""
+    """Return what started a thread as a subagent, from the thread's header; None for the person's own thread."""
     return as_dict(meta.get("source")).get("subagent")
 
 
 def _is_internal(meta: Payload) -> bool:
-    """Whether Codex runs this thread for itself, as for the review of an approval."""
+    """Return whether a header is that of a thread which Codex runs for itself, as for the review of an approval."""
     started = _spawned_by(meta)
     for_the_person = started in (None, "review") or "thread_spawn" in as_dict(started)
     return not for_the_person or "internal" in as_dict(meta.get("source"))
 
 
 def _completed_item(body: Payload) -> Payload:
+    """Return the item inside an `item_completed` event, or the body itself for any other event."""
     return as_dict(body.get("item")) if body.get("type") == "item_completed" else body
 
 
-def _rolled_back(path: Path, reading: Reading) -> set[int]:
-    """The numbers of the records in the turns that the person went back from."""
+def _rolled_back_records(path: Path, reading: Reading) -> set[int]:
+    """Return the positions, counted from 0, of a transcript's records in the turns that the person rolled back."""
     if path.suffix != ".zst" and not mentions(path, _ROLLBACK):
         return set()
     starts: list[int] = []
     withdrawn: set[int] = set()
     last_turn = None
-    for number, (kind, body) in enumerate(map(parts, reading.peek(path))):
+    for number, (kind, body) in enumerate(map(type_and_body, reading.peek(path))):
         if kind == "event_msg" and _completed_item(body).get("type") in _PROMPTS:
             if not last_turn or body.get("turn_id") != last_turn:
                 starts.append(number)
@@ -71,7 +76,10 @@ def _rolled_back(path: Path, reading: Reading) -> set[int]:
 
 
 class Rollout:
+    """Turns one Codex transcript file, which Codex calls a rollout, into events."""
+
     def __init__(self, path: Path, reading: Reading) -> None:
+        """Prepare to read the file, and look ahead for whether it has its prompts and answers as event messages."""
         self._path = path
         self._reading = reading
         self._talk = Conversation(PROVIDER)
@@ -80,17 +88,17 @@ class Rollout:
         self._calls: dict[str, Payload] = {}
         # A turn's calls as the API gave them. They wait, since the same calls may yet come as items.
         self._responses: list[tuple[Payload, object, object]] = []
-        self._items: set[str] = set()  # the ids of the calls that came as items
+        self._item_ids: set[str] = set()  # the ids of the calls that came as items
         self._tasks: list[EarlierForm] = []  # a subagent's, which its answer replaces in the store
-        self._last_word: tuple[str, object] | None = None
-        bodies = (body for kind, body in map(parts, reading.peek(path)) if kind == "event_msg")
+        self._subagent_answer: tuple[str, object] | None = None
+        bodies = (body for kind, body in map(type_and_body, reading.peek(path)) if kind == "event_msg")
         self._has_events = any(_completed_item(body).get("type") in (*_PROMPTS, *_ANSWERS) for body in bodies)
 
     def events(self) -> Iterator[PastEvent]:
-        """The events of the whole file, in order."""
-        withdrawn = _rolled_back(self._path, self._reading)
+        """Yield the turns, tool calls and summaries of the whole file, and count the records that are left out."""
+        withdrawn = _rolled_back_records(self._path, self._reading)
         for number, line in enumerate(self._reading.lines(self._path)):
-            kind, body = parts(line)
+            kind, body = type_and_body(line)
             when = line.get("timestamp", self._meta.get("timestamp"))
             if kind == "session_meta":
                 self._read_header(body)
@@ -108,14 +116,14 @@ class Rollout:
                 self._leave_out(kind, is_known=kind == "compacted")
         yield from self._release_calls()
         yield from self._talk.end_turn()
-        if self._last_word:
-            yield self._talk.subagent_answer(*self._last_word, as_text(self._meta.get("id")), tuple(self._tasks))
-        self._reading.leave_out(UNFINISHED, len(self._calls.keys() - self._items))
+        if self._subagent_answer:
+            yield self._talk.subagent_answer(*self._subagent_answer, as_text(self._meta.get("id")), tuple(self._tasks))
+        self._reading.leave_out(UNFINISHED, len(self._calls.keys() - self._item_ids))
 
     def _read_header(self, meta: Payload) -> None:
-        """Takes the session's identity from a header.
+        """Set the conversation's session id, folder, branch and subagent role from a `session_meta` record.
 
-        The first header is the file's own. A fork goes on with those of its ancestors.
+        The first header is the file's own. A fork goes on with those of its ancestors, which only add related sessions.
         """
         talk = self._talk
         thread = as_text(meta.get("id"))
@@ -133,16 +141,17 @@ class Rollout:
             talk.other_sessions += (thread,)
 
     def _read_event_message(self, body: Payload, when: object) -> Iterator[PastEvent]:
+        """Take in an `event_msg` record, such as a prompt, an answer or a finished tool call, and yield any events."""
         item = _completed_item(body)
         self._turn = as_text(body.get("turn_id")) or self._turn
         kind = as_text(item.get("type"))
-        said = as_text(item.get("content", item.get("message", item.get("text"))))
+        text = as_text(item.get("content", item.get("message", item.get("text"))))
         if kind in _PROMPTS:
-            yield from self._add_prompt(said, when, names_turn="turn_id" in body)
+            yield from self._add_prompt(text, when, names_turn="turn_id" in body)
         elif kind in _ANSWERS:
-            self._add_answer(said, when)
+            self._add_answer(text, when)
         elif tool := tool_records.from_item(item):
-            self._items.add(tool.key)
+            self._item_ids.add(tool.key)
             yield self._talk.tool(tool, when)
         else:  # the other events only tell of progress
             self._leave_out(kind, is_known=item is body)
@@ -150,6 +159,10 @@ class Rollout:
             self._turn = ""
 
     def _read_response_item(self, body: Payload, when: object) -> Iterator[PastEvent]:
+        """Take in a `response_item` record: hold a tool call or its output, or add a message to the conversation.
+
+        A message counts only in a file without event messages, which repeat it. Yield the events that a prompt ends.
+        """
         kind = as_text(body.get("type"))
         key = as_text(body.get("call_id") or body.get("id"))
         if kind in _CALLS:
@@ -169,36 +182,41 @@ class Rollout:
         else:
             self._add_answer(as_text(body.get("content")), when)
 
-    def _add_prompt(self, said: str, when: object, *, names_turn: bool) -> Iterator[PastEvent]:
+    def _add_prompt(self, text: str, when: object, *, names_turn: bool) -> Iterator[PastEvent]:
+        """Start or extend a turn with a user message, and yield the held tool calls and any turn that this ends.
+
+        A subagent's task and Codex's own notices are left out. `names_turn` says that the record has a turn id itself.
+        """
         yield from self._release_calls()
         if self._talk.subagent:
             self._tasks.append(EarlierForm(layout.TURN, when))
-        if self._talk.subagent or said.lstrip().startswith(_NOTICES):
+        if self._talk.subagent or text.lstrip().startswith(_NOTICES):
             self._reading.leave_out(GENERATED)
             return
-        typed = typed_words(encode(said)).decode()
+        typed = typed_words(encode(text)).decode()
         gains_id = bool(self._turn) and not names_turn
-        yield from self._talk.prompt(typed, when, self._turn, reworded=typed != said or gains_id)
+        yield from self._talk.prompt(typed, when, self._turn, reworded=typed != text or gains_id)
 
-    def _add_answer(self, said: str, when: object) -> None:
+    def _add_answer(self, text: str, when: object) -> None:
+        """Add the agent's words to the turn's answer or, for a subagent, keep them as its latest answer."""
         if self._talk.subagent:
-            self._last_word = said, when
+            self._subagent_answer = text, when
         else:
-            self._talk.answer(said, when)
+            self._talk.answer(text, when)
 
     def _release_calls(self) -> Iterator[PastEvent]:
-        """Gives the tool calls that were held back, less those that another record tells of."""
+        """Yield the events of the tool calls that were held back, except those that came as completed items too."""
         responses = self._responses
         self._responses = []
         for call, output, when in responses:
             tool = tool_records.from_response(call, output)
-            if tool.key in self._items or (self._items and tool.name in _WRAPPERS):
+            if tool.key in self._item_ids or (self._item_ids and tool.name in _WRAPPERS):
                 self._reading.leave_out(COPY)
             else:
                 yield self._talk.tool(tool, when)
 
     def _leave_out(self, kind: str, *, is_known: bool) -> None:
-        """Counts a record that gives no event."""
+        """Count a record that gives no event: as generated if `is_known` or bookkeeping, else as not understood."""
         if is_known or kind.startswith(_BOOKKEEPING):
             self._reading.leave_out(GENERATED)
         else:

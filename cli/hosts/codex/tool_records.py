@@ -17,7 +17,7 @@ _NEVER_RAN = ("apply_patch verification failed", "failed in sandbox", "exec comm
 
 
 def from_item(item: Payload) -> ToolUse | None:
-    """The tool use of an `item_completed` event, which has the call and its result."""
+    """Return the tool use, with its result, in the item of an `item_completed` event; None if it is no tool call."""
     key = as_text(item.get("id"))
     if item.get("type") == "CommandExecution":
         outcome = _outcome(item.get("aggregated_output") or "", item.get("exit_code"))
@@ -33,39 +33,40 @@ def from_item(item: Payload) -> ToolUse | None:
 
 
 def from_response(call: Payload, output: object) -> ToolUse:
-    """The tool use of a `response_item` call, with the output that a later item gave for it."""
+    """Return the tool use of a `response_item` call, with the output that a later item gave for it."""
     name = as_text(call.get("name")) or as_text(call.get("type")).removesuffix("_call")
-    given = unpacked(call.get("arguments", call.get("input", call.get("action"))), "{")
+    arguments = unpacked(call.get("arguments", call.get("input", call.get("action"))), "{")
     if name in _SHELLS:
-        words = as_dict(given).get("cmd", as_dict(given).get("command", given))
+        words = as_dict(arguments).get("cmd", as_dict(arguments).get("command", arguments))
         name = "Bash"
-        given = {"command": _command_text(words)}
+        arguments = {"command": _command_text(words)}
     elif name == "apply_patch":
-        given = {"command": as_dict(given).get("input", given)}
+        arguments = {"command": as_dict(arguments).get("input", arguments)}
     elif namespace := as_text(call.get("namespace")):
         name = f"{namespace.removesuffix('__')}__{name}"
-    return ToolUse(name, given, as_text(call.get("call_id") or call.get("id")), _parsed_output(output))
+    return ToolUse(name, arguments, as_text(call.get("call_id") or call.get("id")), _parsed_output(output))
 
 
 def _parsed_output(output: object) -> dict[str, object]:
-    """The outcome in a call's output, in any of the forms that Codex has written."""
+    """Return a tool's outcome ("result", "error" or both) from its output, in any form that Codex has written."""
     fields = as_dict(unpacked(output, "{"))  # as the oldest versions wrote it
     if "output" in fields and "metadata" in fields:
         return _outcome(fields["output"], as_dict(fields["metadata"]).get("exit_code"))
-    said = as_text(as_dict(output).get("content", output))
-    if preamble := _PREAMBLE.match(said):
+    text = as_text(as_dict(output).get("content", output))
+    if preamble := _PREAMBLE.match(text):
         code = _EXIT_CODE.search(preamble[0])
-        return _outcome(said[preamble.end() :], code and int(code[1]))
-    failed = said.startswith(_NEVER_RAN) or as_dict(output).get("success") is False
-    return {"error" if failed else "result": said}
+        return _outcome(text[preamble.end() :], code and int(code[1]))
+    failed = text.startswith(_NEVER_RAN) or as_dict(output).get("success") is False
+    return {"error" if failed else "result": text}
 
 
 def _outcome(result: object, exit_code: object) -> dict[str, object]:
+    """Return a command's outcome: its output as "result", and as "error" any exit code other than 0."""
     return {"result": result, "error": f"Exit code {exit_code}" if exit_code else None}
 
 
 def _command_text(words: object) -> str:
-    """A command as one text, without a shell's `-lc` around it."""
+    """Return a command, given as a string or a list of arguments, as one string without a shell's `-lc` around it."""
     if not isinstance(words, list):
         return as_text(words)
     through_shell = words[1:2] in (["-lc"], ["-c"])

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from membrick.cli.hosts.codex.install import home_folder
-from membrick.cli.hosts.codex.rollout import Rollout, parts
+from membrick.cli.hosts.codex.rollout import Rollout, type_and_body
 from membrick.cli.protocols.fields import as_text
 from membrick.cli.protocols.reading import COPY, Reading
 from membrick.cli.protocols.transcript import PastEvent, Transcripts
@@ -18,14 +18,15 @@ _FOLDER_IN_TEXT = re.compile(r"(?:<cwd>|Current working directory: )(/[^<\n]*)")
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of Codex's transcripts, archived ones too, of the workspace being imported."""
     for path in sorted(path for glob in _GLOBS for path in home_folder().glob(f"*sessions/**/{glob}")):
         if reading.belongs(_working_folder(path, reading), path):
             yield path
 
 
 def _working_folder(path: Path, reading: Reading) -> object:
-    """The folder that a rollout ran in, from its first lines."""
-    for _, body in map(parts, islice(reading.peek(path), _OPENING_LINES)):
+    """Return the folder that a Codex session ran in, from its transcript's first lines; None if they name none."""
+    for _, body in map(type_and_body, islice(reading.peek(path), _OPENING_LINES)):
         if "cwd" in body:
             return body["cwd"]
         if named := _FOLDER_IN_TEXT.search(as_text(body.get("content"))):
@@ -34,13 +35,15 @@ def _working_folder(path: Path, reading: Reading) -> object:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls and summaries of one Codex transcript. What a fork copied counts as its parent's."""
     return _events_without_copies(path, reading, forks=frozenset())
 
 
 def _events_without_copies(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[PastEvent]:
-    """A rollout's events, with those that a fork copied given as its parent's.
+    """Yield a transcript's events, with the parent's originals in place of those that a fork copied.
 
-    A fork starts with its parent's records, dated anew and with no mark of where they end.
+    The copies are just dropped if the parent is imported too. A fork starts with its parent's records, dated anew and
+    with no mark of where they end. `forks` has the files that led here, and stops a cycle.
     """
     events = Rollout(path, reading).events()
     parent = _parent_rollout(path, reading)
@@ -59,8 +62,12 @@ def _events_without_copies(path: Path, reading: Reading, forks: frozenset[Path])
 
 
 def _parent_rollout(path: Path, reading: Reading) -> Path | None:
-    """The rollout that a fork came from. Its own header names that thread, or else the copied one after it does."""
-    headers = [body for kind, body in map(parts, islice(reading.peek(path), 2)) if kind == "session_meta"] or [{}]
+    """Return the path of the transcript that this one was forked from; None if it is no fork or the parent is gone.
+
+    A fork's own header names the parent's thread, or else the copied header after it does.
+    """
+    first_records = map(type_and_body, islice(reading.peek(path), 2))
+    headers = [body for kind, body in first_records if kind == "session_meta"] or [{}]
     thread = as_text(headers[0].get("forked_from_id") or headers[-1].get("id"))
     if thread == as_text(headers[0].get("id")):
         return None
@@ -70,11 +77,12 @@ def _parent_rollout(path: Path, reading: Reading) -> Path | None:
 
 
 def _thread_id(path: Path, reading: Reading) -> str:
-    return as_text(parts(reading.head(path))[1].get("id"))
+    """Return the id of the Codex thread that a transcript's first line names, or ""."""
+    return as_text(type_and_body(reading.head(path))[1].get("id"))
 
 
 def _is_copy(event: PastEvent, original: PastEvent) -> bool:
-    """Whether a fork's event repeats its parent's, whose last turn may have gone on after the fork."""
+    """Return whether a fork's event repeats its parent's, whose last turn may have gone on after the fork."""
     ours = event.draft
     theirs = original.draft
     if (ours.kind, ours.key) != (theirs.kind, theirs.key):

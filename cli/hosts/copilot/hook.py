@@ -35,10 +35,15 @@ _WANTED_LINES = tuple(f'"{kind}"'.encode() for kind in ("user.message", "assista
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the root of the project that holds `root`, else the payload's `cwd`."""
     return project_root(root, payload.get("cwd"))
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Copilot CLI hook event into a `Call`, which says what to store and what to recall for.
+
+    At the end of a turn this waits briefly for the transcript, which alone has the answer.
+    """
     subagent = (as_text(payload.get("agentType")) or "subagent") if payload.get("agentId") else ""
     parent = payload.get("parentAgentId") if subagent else None  # a subagent's own session is not the person's
     session = as_text(parent or payload.get("sessionId"))
@@ -53,7 +58,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
         tool = tool_of(payload.get("toolName"), payload.get("toolArgs"))
         if event != "preToolUse":
             result = as_dict(payload.get("toolResult"))
-            finish(tool, as_text(result.get("textResultForLlm")), as_text(payload.get("error")))
+            set_outcome(tool, as_text(result.get("textResultForLlm")), as_text(payload.get("error")))
             tool.exited_badly |= result.get("resultType") in ("failure", "denied")
         if tool.name != ANSWERING_TOOL:
             call.add_tool(tool)
@@ -73,7 +78,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def tool_of(name: object, arguments: object) -> ToolUse:
-    """Reads a tool call.
+    """Return the `ToolUse`, with no outcome yet, for a Copilot tool's name and arguments.
 
     Older versions send the arguments as JSON inside a string.
     """
@@ -81,22 +86,25 @@ def tool_of(name: object, arguments: object) -> ToolUse:
 
 
 def is_typed(message: Payload) -> bool:
-    """Whether the person wrote a `user.message`, and not autopilot, a skill or a notification."""
-    said = as_text(message.get("content"))
-    has_words = bool(said.strip() or message.get("attachments")) and not is_notification(said)
+    """Return whether the person wrote a `user.message`, and not autopilot, a skill or a notification."""
+    text = as_text(message.get("content"))
+    has_words = bool(text.strip() or message.get("attachments")) and not is_notification(text)
     return has_words and message.get("source") in (None, "user") and not message.get("isAutopilotContinuation")
 
 
-def said_by_agent(message: Payload) -> str:
-    """The words of an `assistant.message`, with any summary by which it ends the task."""
+def assistant_text(message: Payload) -> str:
+    """Return the text of an `assistant.message`, followed by the summary of any `task_complete` call in it."""
     requests = [as_dict(each) for each in as_list(message.get("toolRequests"))]
     endings = [unpacked(each.get("arguments"), "{") for each in requests if each.get("name") == ANSWERING_TOOL]
     words = [as_text(message.get("content")), *(as_text(as_dict(each).get("summary")) for each in endings)]
     return "\n\n".join(filter(None, dict.fromkeys(words)))
 
 
-def finish(tool: ToolUse, result: str, error: str) -> None:
-    """Sets the outcome. Of a command's last line only a bad exit code is kept: its shell's number varies by run."""
+def set_outcome(tool: ToolUse, result: str, error: str) -> None:
+    """Set `tool.outcome` from a result or an error, and `tool.exited_badly` from a command's closing status line.
+
+    Of that line only a bad exit code is kept, since its shell's number varies by run.
+    """
     output, _, last = result.rpartition("\n")
     code = last.removesuffix(">").rpartition(" exit code ")[2]
     if last.startswith(("<shellId: ", "<exited with ")) and code.removeprefix("-").isdecimal():
@@ -106,17 +114,14 @@ def finish(tool: ToolUse, result: str, error: str) -> None:
 
 
 def _whole_output(output: str) -> str:
-    """All of a command's output.
-
-    Of a long output Copilot gives only the start, and names its own file that has all of it.
-    """
+    """Return all of a command's output, from Copilot's own file if `output` says that it was cut and saved there."""
     notice, _, path = output.partition("\n")[0].partition(". Saved to: ")
     is_cut = notice.startswith("Output too large") and "-copilot-tool-output-" in path.rpartition("/")[2]
     return (command_hooks.saved_output(path) if is_cut else None) or output
 
 
 def _await_transcript(transcript: object, stopped_at: object) -> None:
-    """Waits briefly until the turn's answer is in the transcript.
+    """Wait until the transcript has the turn's answer, for at most 2 seconds after `stopped_at` (epoch milliseconds).
 
     Copilot writes its lines in batches. The answer is on disk once the line that notes this very event is.
     """
@@ -129,7 +134,7 @@ def _await_transcript(transcript: object, stopped_at: object) -> None:
 
 
 def _add_from_transcript(call: Call, transcript: object) -> None:
-    """Adds the turn's answer, and any summary that was written since the turn before it."""
+    """Add to `call` the last turn's answer and any summary since the turn before, from the transcript at this path."""
     answer = ""
     prompt = None
     for line in command_hooks.latest_records(transcript, _WANTED_LINES, limits.STDIN_BYTES):
@@ -145,13 +150,13 @@ def _add_from_transcript(call: Call, transcript: object) -> None:
         elif kind == "user.message" and is_typed(data):
             prompt = as_text(data.get("content"))
         elif kind == "assistant.message":
-            answer = answer or said_by_agent(data)
+            answer = answer or assistant_text(data)
     if answer:
         call.add_answer(answer, prompt=prompt)
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Words the hook's answer.
+    """Return the JSON reply that gives Copilot CLI the context, or denies a tool with a script's `refusal`.
 
     Only a tool that has yet to run can be refused. Of any other objection, the model is told.
     """
@@ -162,6 +167,7 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files, such as AGENTS.md, that Copilot CLI loads for an agent in `folder`."""
     names = (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
     return [
         *(path for name in names for path in rule_files.on_the_way(checkout, folder, name)),

@@ -15,6 +15,7 @@ _PROJECT_NOTES = [
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edits that register Membrick's hooks and MCP server with Copilot CLI, for a project or a user."""
     entries = command_hooks.entries(
         target, NAME, REGISTERED, optional=("subagentStart",), grouped=False, timeout_key="timeoutSec"
     )
@@ -29,6 +30,7 @@ def plan(target: Target) -> Plan:
 
 
 def home_folder() -> Path:
+    """Return the folder of Copilot CLI's settings and transcripts: COPILOT_HOME, or else ~/.copilot."""
     return moved("COPILOT_HOME", ".copilot")
 
 

@@ -7,9 +7,9 @@ from membrick.cli.hosts.copilot.hook import (
     ANSWERING_TOOL,
     COMPACTION,
     PROVIDER,
-    finish,
+    assistant_text,
     is_typed,
-    said_by_agent,
+    set_outcome,
     tool_of,
 )
 from membrick.cli.hosts.copilot.install import home_folder
@@ -23,6 +23,7 @@ _BEFORE_CONTEXT = " Additional guidance from postToolUse hooks:\n"
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of Copilot CLI's transcripts of the workspace being imported."""
     for path in sorted(home_folder().glob("session-state/*/events.jsonl")):
         start = as_dict(reading.head(path).get("data"))
         if reading.belongs(as_dict(start.get("context")).get("cwd"), path):
@@ -30,32 +31,35 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls, summaries and subagents' answers of one Copilot CLI transcript."""
     talk = Conversation(PROVIDER, path.parent.name)
     calls: dict[str, Payload] = {}
-    last_words: dict[str, str] = {}  # of each subagent
+    subagent_answers: dict[str, str] = {}  # each one's latest, by its id
     for line in reading.lines(path):
         kind = as_text(line.get("type"))
         data = as_dict(line.get("data"))
         when = line.get("timestamp")
         agent = as_text(line.get("agentId"))
-        said = as_text(data.get("content"))
+        text = as_text(data.get("content"))
         talk.subagent = "subagent" if agent else ""
         if kind in ("session.start", "session.resume"):
             talk.session = as_text(data.get("sessionId")) or talk.session
-            talk.cwd, talk.branch = (as_text(as_dict(data.get("context")).get(name)) for name in ("cwd", "branch"))
+            context = as_dict(data.get("context"))
+            talk.cwd = as_text(context.get("cwd"))
+            talk.branch = as_text(context.get("branch"))
         elif kind == "user.message" and not agent and is_typed(data):
-            yield from talk.prompt(said, when)
+            yield from talk.prompt(text, when)
         elif kind == "assistant.message" and agent:
-            last_words[agent] = said_by_agent(data) or last_words.get(agent, "")
+            subagent_answers[agent] = assistant_text(data) or subagent_answers.get(agent, "")
         elif kind == "assistant.message":
-            talk.answer(said_by_agent(data), when)
+            talk.answer(assistant_text(data), when)
         elif kind == "session.task_complete" and not agent:
             talk.conclude(as_text(data.get("summary")), when)
         elif kind == "tool.execution_start" and data.get("toolName") == ANSWERING_TOOL:
             if not agent:
                 talk.conclude(as_text(as_dict(tool_of("", data.get("arguments")).input).get("summary")), when)
-        elif kind == "subagent.completed" and last_words.get(agent):
-            yield talk.subagent_answer(last_words.pop(agent), when, agent)
+        elif kind == "subagent.completed" and subagent_answers.get(agent):
+            yield talk.subagent_answer(subagent_answers.pop(agent), when, agent)
         elif kind in ("tool.execution_start", "tool.user_requested") and data.get("toolName"):  # the second, with `!`
             calls[as_text(data.get("toolCallId"))] = data
         elif kind == "tool.execution_complete" and (use := calls.pop(as_text(data.get("toolCallId")), None)):
@@ -71,13 +75,16 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 
 
 def _read_tool_use(start: Payload, end: Payload) -> ToolUse:
-    """The call without its id. Hooks never learn that, so what they captured is matched by content."""
+    """Return the `ToolUse` of a call's start and end records, without the context that hooks added to its result.
+
+    The call's id is left out. Hooks never learn that, so what they captured is matched by content.
+    """
     result = as_text(as_dict(end.get("result")).get("content"))
     if _BEFORE_CONTEXT in result:
         result = result.rpartition(_BEFORE_CONTEXT)[0].rpartition('\n\nTool "')[0]
     name = "bash" if start["toolName"] == "local_shell" else start["toolName"]
     tool = tool_of(name, start.get("arguments"))
-    finish(tool, result, as_text(as_dict(end.get("error")).get("message", end.get("error"))))
+    set_outcome(tool, result, as_text(as_dict(end.get("error")).get("message", end.get("error"))))
     tool.exited_badly |= end.get("success") is False
     tool.exited_badly |= as_dict(end.get("shellExecution")).get("exitCode") not in (None, 0)
     return tool

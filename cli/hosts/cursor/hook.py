@@ -32,19 +32,21 @@ _HIDDEN_REASONING = "[REDACTED]"
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """The workspace that the payload names.
+    """Return the root of the project that holds `root`, else the payload's first folder, else CURSOR_PROJECT_DIR.
 
-    It is never the working directory, which for a user's hooks is ~/.cursor.
+    Return None if none is named. The working directory is never used, since for a user's hooks it is ~/.cursor.
     """
     folder = root or _first_root(payload) or os.environ.get("CURSOR_PROJECT_DIR")
     return project_root(folder) if folder and "\0" not in folder else None
 
 
 def _first_root(payload: Payload) -> str:
+    """Return the first folder in the payload's `workspace_roots`, or "" if there is none."""
     return as_text(as_list(payload.get("workspace_roots"))[:1])
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Cursor hook event into a `Call`, which says what to store and what to recall for."""
     turn = as_text(payload.get("generation_id"))
     call = Call(PROVIDER, as_text(payload.get("conversation_id") or payload.get("session_id")), turn_id=turn)
     call.cwd = as_text(payload.get("cwd")) or _first_root(payload)
@@ -70,7 +72,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def without_reasoning(answer: str) -> str:
-    """An answer without the lines that Cursor writes in place of the model's reasoning. Code blocks stay whole."""
+    """Return an answer without the "[REDACTED]" lines that Cursor puts for reasoning. Code blocks stay whole."""
     if _HIDDEN_REASONING not in answer:
         return answer
     kept: list[str] = []
@@ -85,7 +87,7 @@ def without_reasoning(answer: str) -> str:
 
 
 def _add_tool(call: Call, event: str, payload: Payload) -> None:
-    """Adds the payload's tool use to this hook call, with its result or error if the event comes after it."""
+    """Add the payload's tool use to `call`, with its result or error if the event comes after the tool ran."""
     name = as_text(payload.get("tool_name"))
     output = payload.get("tool_output")
     if name.startswith("MCP:") and any(mark in str(output) for mark in _OUR_ANSWERS):
@@ -103,6 +105,7 @@ def _add_tool(call: Call, event: str, payload: Payload) -> None:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Return the JSON reply that gives Cursor the context, or stops a tool or a prompt with a script's `refusal`."""
     if refusal is not None and event == "preToolUse":
         return {"permission": "deny", "agent_message": refusal, "user_message": refusal}
     if refusal is not None and event == "beforeSubmitPrompt":
@@ -115,6 +118,7 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files that Cursor always loads: AGENTS.md, and the rules marked `alwaysApply`."""
     rules = rule_files.below(f"{checkout}/.cursor/rules", ".mdc")
     always = [path for path in rules if rule_files.front_matter(path).get("alwaysApply") == "true"]
     return [*rule_files.first_in(checkout, "AGENTS.md"), *always]

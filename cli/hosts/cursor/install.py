@@ -17,14 +17,18 @@ _NOTES = [
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edits that register Membrick's hooks and MCP server with Cursor, for a project or a user.
+
+    The hook before a tool is included only where there is a PreToolUse script, or if it is registered already.
+    """
     folder = (target.home if target.user else target.root) / ".cursor"
     path = target.config or folder / "hooks.json"
     hooks = command_hooks.entries(target, NAME, REGISTERED, optional=(_GUARD,), grouped=False)
     # An answer that Cursor dislikes blocks the tool, so that risk is taken only for a project that has a guard.
     guard = next(entries for entries in hooks if _GUARD in entries.place)
     has_script = any(main_of(target.root).glob(".roo/hooks/PreToolUse*"))
-    has_any = target.user and target.guard_mark.exists()
-    if not (has_script or has_any) and not has_ours(JsonFile(path, [guard])):
+    user_has_guard = target.user and target.guard_mark.exists()
+    if not (has_script or user_has_guard) and not has_ours(JsonFile(path, [guard])):
         hooks.remove(guard)
     server = target.server(NAME)
     if target.user:  # the editor does not start a user's servers in the project

@@ -14,7 +14,7 @@ _GLOBS = ("*.jsonl", "*.txt")
 
 
 def search(reading: Reading) -> Iterator[Path]:
-    """The transcripts of the reading's workspace.
+    """Yield the paths of Cursor's transcripts of the workspace being imported.
 
     Nothing but a folder's name, which is the project's path with hyphens, tells whose sessions it holds.
     """
@@ -25,12 +25,12 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def _slug(path: str) -> str:
-    """A path as Cursor spells it in a folder's name."""
+    """Return a path as Cursor spells it in a folder's name, with only letters, digits and single hyphens."""
     return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    """The events of one transcript.
+    """Yield the turns of one Cursor transcript. A subagent's file, or one in the older plain text, gives none.
 
     Turns are dated by the file. As that date moves while a session goes on, their ids come from their order.
     """
@@ -44,12 +44,13 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
     for number, event in enumerate(_turns(path, reading)):
         draft = event.draft
         draft.timestamp = int(path.stat().st_mtime * 1000) + number
-        told = short_hash(str(number), as_text(draft.parts.get("prompt")))
-        draft.source = source_id(PROVIDER, draft.scope, f"~{told}", draft.kind)
+        turn_hash = short_hash(str(number), as_text(draft.parts.get("prompt")))
+        draft.source = source_id(PROVIDER, draft.scope, f"~{turn_hash}", draft.kind)
         yield event
 
 
 def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the undated turns of a Cursor transcript, and count its tool calls, which lack results, as unfinished."""
     talk = Conversation(PROVIDER, path.stem)
     for line in reading.lines(path):
         role = line.get("role")
@@ -66,10 +67,10 @@ def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
     yield from talk.end_turn()
 
 
-def _typed_prompt(said: str) -> str:
-    """What the person typed, without the attached files and other context around it."""
-    _, opened, rest = said.partition("<user_query>")
-    return (rest.rpartition("</user_query>")[0] or rest).strip() if opened else said
+def _typed_prompt(text: str) -> str:
+    """Return what the person typed in a user message, without the attached files and other context around it."""
+    _, opened, rest = text.partition("<user_query>")
+    return (rest.rpartition("</user_query>")[0] or rest).strip() if opened else text
 
 
 TRANSCRIPTS = Transcripts(globs=_GLOBS, search=search, read=read)

@@ -31,10 +31,12 @@ _SAME_MOMENT_MS = 1000
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the root of the project that holds `root`, else GEMINI_PROJECT_DIR, else the payload's `cwd`."""
     return project_root(root, os.environ.get("GEMINI_PROJECT_DIR"), payload.get("cwd"))
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Gemini CLI hook event into a `Call`, which says what to store and what to recall for."""
     call = Call(PROVIDER, as_text(payload.get("session_id")), payload.get("timestamp"))
     call.cwd = as_text(payload.get("cwd"))
     prompt = command_hooks.without_referenced_files(as_text(payload.get("prompt")))
@@ -66,7 +68,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _end_turn(call: Call, prompt: str, payload: Payload) -> None:
-    """Adds the answer, and the summary of a compression during the turn, of which only the transcript tells."""
+    """Add to `call` the turn's answer, and the summary of any compression in it, which only the transcript has."""
     from membrick.cli.hosts.gemini import typed
 
     message, summary = _last_turn(payload.get("transcript_path"))
@@ -78,7 +80,7 @@ def _end_turn(call: Call, prompt: str, payload: Payload) -> None:
 
 
 def _last_turn(transcript: object) -> tuple[Payload, Payload]:
-    """A transcript's latest prompt, and the summary that was written with it or since. Either may be empty."""
+    """Return the record of a transcript's latest prompt, and of a summary written with it or since; {} for none."""
     prompt: Payload = {}
     records = command_hooks.latest_records(transcript, (b'"user"', AFTER_SUMMARY.encode()), _RECENT_BYTES)
     for record in records:
@@ -93,9 +95,13 @@ def _last_turn(transcript: object) -> tuple[Payload, Payload]:
 
 
 def _start_subagent(call: Call, arguments: Payload) -> None:
-    """Has the context added to a subagent's task, since no event of its own takes any."""
+    """Mark `call` as a subagent's start, and have its reply append the context to the task in the tool's `arguments`.
+
+    A subagent has no event of its own that takes context.
+    """
 
     def with_longer_task(event: str, context: str, refusal: str | None) -> dict[str, object]:
+        """Return the reply that appends the context to the subagent's task; the usual one if refused or without any."""
         if refusal is not None or not context:
             return reply(event, "", refusal)
         task = f"{arguments['prompt']}\n\n{context}"
@@ -108,26 +114,31 @@ def _start_subagent(call: Call, arguments: Payload) -> None:
 
 
 def exited_badly(content: object) -> bool:
-    """Whether a shell's output ends with an exit code other than 0."""
+    """Return whether a shell tool's output reports, in its last "Exit Code:" line, a code other than 0."""
     code = as_text(content).rpartition("\nExit Code: ")[2].partition("\n")[0]
     return code.isdecimal() and code != "0"
 
 
 def outcome_of(content: object, error: object) -> dict[str, object]:
-    """A tool's outcome, without Gemini's wrapper, and without the process group that makes every rerun differ."""
-    said = as_text(content).replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "")
-    rest, found, group = said.rpartition("\nProcess Group PGID: ")
-    result = rest if found and group.strip().isdigit() else said
+    """Return a tool's outcome as "result" and "error", without Gemini's `<untrusted_context>` wrapper.
+
+    A command's process group is dropped too, since it makes every rerun differ.
+    """
+    text = as_text(content).replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "")
+    rest, found, group = text.rpartition("\nProcess Group PGID: ")
+    result = rest if found and group.strip().isdigit() else text
     return {"result": result or content, "error": as_dict(error).get("message", error)}
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Return the JSON reply that gives Gemini CLI the context, or denies a prompt or tool with a script's `refusal`."""
     if refusal is not None and event in ("BeforeAgent", "BeforeTool"):
         return {"decision": "deny", "reason": refusal}
     return command_hooks.with_context(event, context, refusal) if event in ("BeforeAgent", "AfterTool") else {}
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the GEMINI.md rule files that Gemini CLI loads for an agent in `folder`."""
     own = rule_files.in_home("GEMINI_CLI_HOME", "~", ".gemini/GEMINI.md")
     return [*rule_files.on_the_way(checkout, folder, "GEMINI.md"), *own]
 

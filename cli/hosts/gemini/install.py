@@ -10,6 +10,7 @@ from membrick.cli.protocols import command_hooks
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edit that registers Membrick's hooks and MCP server with Gemini CLI, for a project or a user."""
     milliseconds = {event: 1000 * seconds for event, seconds in REGISTERED.items()}
     # The automatic PreCompress fires before every model request.
     matchers = {"BeforeTool": SUBAGENT_TOOL, "PreCompress": "manual"}
@@ -22,6 +23,7 @@ def plan(target: Target) -> Plan:
 
 
 def home_folder() -> Path:
+    """Return the folder of Gemini CLI's settings and transcripts: `.gemini` in GEMINI_CLI_HOME or the home folder."""
     return moved("GEMINI_CLI_HOME") / ".gemini"
 
 

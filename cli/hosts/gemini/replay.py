@@ -10,22 +10,24 @@ SUMMARY = "summary"  # the type that a compression's summary is given, which Gem
 
 
 class Replay:
-    """A session's header and messages, as they are at the end of its file.
+    """The header and the messages of a Gemini CLI session, after every change in its file has been applied.
 
     A compression writes a summary, a word of thanks and copies of the messages that it keeps, under new ids. It then
     removes all the originals. Those did happen, so here they stay, and the copies go.
     """
 
     def __init__(self, records: Iterable[Payload], reading: Reading) -> None:
+        """Apply the session file's records in order, and count in `reading` those that are left out."""
         self.header: Payload = {}
         self.messages: dict[str, Payload] = {}
         self._reading = reading
-        self._stands_for: dict[str, str] = {}  # the ids that compressions wrote, each with its original's
+        self._original_ids: dict[str, str] = {}  # the ids that compressions wrote, each with its original's
         self._originals: dict[tuple[str, str], str] = {}  # by type and text, while a compression is being written
         for record in records:
             self._apply(record)
 
     def _apply(self, record: Payload) -> None:
+        """Apply one record of the session's file: a header, new messages, a patch to messages, or a rewind."""
         if not record.keys() & {"sessionId", "id", "$set", "$patch", "$rewindTo"}:
             self._reading.not_understood("a record that is neither a message nor a change to one")
         if "sessionId" in record:
@@ -43,38 +45,44 @@ class Replay:
             self._withdraw([as_text(each) for each in as_list(patch.get("removeIds"))])
         self._originals = {}
         rewound = as_text(record.get("$rewindTo"))
-        if (first := self._stands_for.get(rewound, rewound)) in self.messages:
+        if (first := self._original_ids.get(rewound, rewound)) in self.messages:
             self._withdraw(list(self.messages)[list(self.messages).index(first) :])
 
     def _add(self, message: Payload) -> None:
+        """Add or replace a message by its id, unless it is a compression's word of thanks or its copy of a message."""
         key = as_text(message.get("id", len(self.messages)))
-        if key in self._stands_for:
+        if key in self._original_ids:
             return
-        if _likeness(message) == ("gemini", AFTER_SUMMARY) and self.messages:
+        if _type_and_text(message) == ("gemini", AFTER_SUMMARY) and self.messages:
             self._start_compression(key)
-        elif key not in self.messages and _likeness(message) in self._originals and not message.get("toolCalls"):
-            self._stands_for[key] = self._originals[_likeness(message)]
+        elif key not in self.messages and _type_and_text(message) in self._originals and not message.get("toolCalls"):
+            self._original_ids[key] = self._originals[_type_and_text(message)]
             self._reading.leave_out(COPY)
         else:
             self.messages[key] = message
 
-    def _start_compression(self, thanks: str) -> None:
+    def _start_compression(self, thanks_id: str) -> None:
+        """Mark the latest message as a compression's summary, and index all messages so that their copies are known.
+
+        `thanks_id` is the id of the stock answer that follows the summary, which is left out.
+        """
         summary = next(reversed(self.messages))
         if self.messages[summary].get("type") == "user":
             self.messages[summary]["type"] = SUMMARY
-            self._stands_for[summary] = summary
-        self._stands_for[thanks] = ""
+            self._original_ids[summary] = summary
+        self._original_ids[thanks_id] = ""
         self._reading.leave_out(GENERATED)
-        self._originals = {_likeness(message): key for key, message in self.messages.items()}
+        self._originals = {_type_and_text(message): key for key, message in self.messages.items()}
 
     def _withdraw(self, keys: list[str]) -> None:
+        """Remove the messages with these ids, and count each as withdrawn."""
         for key in keys:
             if self.messages.pop(key, None) is not None:
                 self._reading.leave_out(WITHDRAWN)
 
 
-def _likeness(message: Payload) -> tuple[str, str]:
-    """What a copy has in common with its original."""
+def _type_and_text(message: Payload) -> tuple[str, str]:
+    """Return a message's type and its text without thoughts, which a compression's copy shares with its original."""
     content = message.get("content")
     spoken = [part for part in as_list(content) or [content] if not as_dict(part).get("thought")]
     return as_text(message.get("type")), as_text(spoken).strip()

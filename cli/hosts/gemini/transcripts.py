@@ -35,20 +35,20 @@ _SHELL_MODE = re.compile(
 
 
 def search(reading: Reading) -> Iterator[Path]:
-    """The transcripts of the reading's workspace.
+    """Yield the paths of Gemini CLI's transcripts of the workspace being imported.
 
-    A project's folder names it in a file or, in older versions, only by the hash of its path.
+    A project's folder names the workspace in a file or, in older versions, only by the hash of its path.
     """
     hashes = {sha256(os.fsencode(folder)).hexdigest() for folder in (Path(reading.root), *reading.worktrees())}
     for project in sorted(home_folder().glob("tmp/*/")):
-        named = project / ".project_root"
+        root_file = project / ".project_root"
         for path in sorted({*project.glob("chats/**/*.jsonl"), *project.glob("chats/**/*.json")}):
-            if named.is_file():
-                ours = reading.belongs(os.fsdecode(named.read_bytes()).strip(), path)
+            if root_file.is_file():
+                ours = reading.belongs(os.fsdecode(root_file.read_bytes()).strip(), path)
             elif project.name in hashes:
                 ours = True
-            elif told := as_text(_header(path, reading).get("projectHash")):
-                ours = told in hashes
+            elif project_hash := as_text(_header(path, reading).get("projectHash")):
+                ours = project_hash in hashes
             else:
                 ours = reading.belongs(None, path)
             if ours:
@@ -56,10 +56,12 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def _header(path: Path, reading: Reading) -> Payload:
+    """Return the object with a transcript's session details: its first line, or all of an older `.json` file."""
     return as_dict(reading.peek_document(path)) if path.suffix == ".json" else reading.head(path)
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls and summaries of one Gemini CLI transcript, the person's or a subagent's."""
     session = Replay(_records(path, reading), reading)
     header = session.header
     messages = list(session.messages.values())
@@ -71,17 +73,17 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         return
     for message in messages:
         kind = as_text(message.get("type"))
-        said = _message_text(message)
+        text = _message_text(message)
         when = message.get("timestamp")
         if kind == SUMMARY:
-            yield talk.summary(said, when, replaces=(EarlierForm(layout.TURN, when),))
-        elif kind == "user" and (ran := _SHELL_MODE.fullmatch(said)):
+            yield talk.summary(text, when, replaces=(EarlierForm(layout.TURN, when),))
+        elif kind == "user" and (ran := _SHELL_MODE.fullmatch(text)):
             yield talk.tool(_shell_mode_call(*ran.groups()), when, (EarlierForm(layout.TURN, when),))
-        elif kind == "user" and remove_injected(encode(said)).strip() and not said.startswith(_NOTICES):
-            typed = without_referenced_files(said)
-            yield from talk.prompt(typed, when, reworded=typed != said)
+        elif kind == "user" and remove_injected(encode(text)).strip() and not text.startswith(_NOTICES):
+            typed = without_referenced_files(text)
+            yield from talk.prompt(typed, when, reworded=typed != text)
         elif kind == "gemini":
-            talk.answer(said, when)
+            talk.answer(text, when)
             yield from _tool_events(talk, message, reading)
         elif kind in ("user", "info", "warning", "error"):
             reading.leave_out(GENERATED)
@@ -91,6 +93,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 
 
 def _shell_mode_call(command: str, output: str) -> ToolUse:
+    """Return the `ToolUse` of a command that the person ran with `!`, undoing Gemini's escapes in it and its output."""
     command, output = (re.sub(r"\\([\\`])", r"\1", text) for text in (command, output))
     tool = ToolUse("run_shell_command", {"command": command}, outcome={"result": output})
     tool.exited_badly = output.startswith(("Command exited with code ", "Command terminated by signal"))
@@ -98,12 +101,13 @@ def _shell_mode_call(command: str, output: str) -> ToolUse:
 
 
 def _subagent_events(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
-    """A subagent's tool calls and its last answer, filed under its parent's session."""
+    """Yield a subagent's tool calls and its last answer, filed under its parent's session where the path names that."""
     agent = talk.session
     talk.subagent = "subagent"
     folder = path.parent
     if folder.parent.name == "chats" or folder.match(_SESSION_ID):  # it is named for the person's session
-        talk.session, talk.other_sessions = path.parent.name, (agent,)
+        talk.session = folder.name
+        talk.other_sessions = (agent,)
     answers = [message for message in messages if message.get("type") == "gemini"]
     reading.leave_out(GENERATED, len(messages) - len(answers))
     for message in answers:
@@ -113,16 +117,19 @@ def _subagent_events(talk: Conversation, messages: list[Payload], path: Path, re
 
 
 def _project_folder(path: Path) -> str:
-    named = next((each / ".project_root" for each in path.parents[:3] if (each / ".project_root").is_file()), None)
-    return os.fsdecode(named.read_bytes()).strip() if named else ""
+    """Return the project's path from the `.project_root` file above a transcript, or "" if there is no such file."""
+    root_file = next((each / ".project_root" for each in path.parents[:3] if (each / ".project_root").is_file()), None)
+    return os.fsdecode(root_file.read_bytes()).strip() if root_file else ""
 
 
 def _message_text(message: Payload) -> str:
+    """Return a message's text as it was shown to the person, without the model's thoughts."""
     content = message.get("displayContent") or message.get("content")
     return as_text([part for part in as_list(content) or [content] if not as_dict(part).get("thought")])
 
 
 def _tool_events(talk: Conversation, message: Payload, reading: Reading) -> Iterator[PastEvent]:
+    """Yield an event for each tool call in a model's message, and count a call with no result as unfinished."""
     for use in map(as_dict, as_list(message.get("toolCalls"))):
         if not (as_text(use.get("name")) and use.get("result")):
             reading.leave_out(UNFINISHED)
@@ -136,7 +143,7 @@ def _tool_events(talk: Conversation, message: Payload, reading: Reading) -> Iter
 
 
 def _records(path: Path, reading: Reading) -> Iterable[Payload]:
-    """The records of a session's file.
+    """Return the JSON records of a session's file, in order.
 
     Older versions wrote one document, which reads as a log of one record.
     """

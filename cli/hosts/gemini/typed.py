@@ -15,12 +15,15 @@ _LOGGED_WITHIN_MS = 10_000
 
 
 def command(prompt: str, payload: Payload) -> str:
-    """The command that was expanded into this prompt; "" if none was, or if that cannot be told."""
+    """Return the typed "/command arguments" that Gemini expanded into this prompt; "" if none, or if it is unknown."""
     return _from_log(payload) or _from_templates(prompt, as_text(payload.get("cwd")))
 
 
 def _from_log(payload: Payload) -> str:
-    """The command that the terminal interface has just logged. `gemini -p` keeps no log."""
+    """Return the /command that Gemini's `logs.json` shows was just typed in this session, or "".
+
+    Only the terminal interface keeps that log: `gemini -p` does not.
+    """
     chats = os.path.dirname(as_text(payload.get("transcript_path")))
     log = f"{os.path.dirname(chats)}/logs.json"
     if not (chats and os.path.isfile(log)):
@@ -32,25 +35,29 @@ def _from_log(payload: Payload) -> str:
     except OSError:
         return ""
     last = as_dict(unpacked("{" + tail.rpartition("\n  {")[2].rstrip().removesuffix("]")))
-    waited = (times.parse(payload.get("timestamp")) or 0) - (times.parse(last.get("timestamp")) or 0)
-    is_this_prompt = last.get("sessionId") == payload.get("session_id") and 0 <= waited < _LOGGED_WITHIN_MS
-    said = as_text(last.get("message"))
-    return said if is_this_prompt and said.startswith("/") else ""
+    waited_ms = (times.parse(payload.get("timestamp")) or 0) - (times.parse(last.get("timestamp")) or 0)
+    is_this_prompt = last.get("sessionId") == payload.get("session_id") and 0 <= waited_ms < _LOGGED_WITHIN_MS
+    text = as_text(last.get("message"))
+    return text if is_this_prompt and text.startswith("/") else ""
 
 
 def _from_templates(prompt: str, project: str) -> str:
-    """The command, of the project's, the user's or an extension's, whose template gives this prompt."""
-    own = os.path.expanduser(f"{os.environ.get('GEMINI_CLI_HOME') or '~'}/.gemini")
-    extensions = [f"{own}/extensions/{name}" for name in disk.names(f"{own}/extensions")]
-    for folder in (f"{each}/commands" for each in (f"{project}/.gemini", own, *extensions)):
+    """Return "/name arguments" for the custom command whose template expands to this prompt, or "" if none does.
+
+    The commands of the project, the user and the extensions are tried in that order.
+    """
+    gemini_folder = os.path.expanduser(f"{os.environ.get('GEMINI_CLI_HOME') or '~'}/.gemini")
+    extensions = [f"{gemini_folder}/extensions/{name}" for name in disk.names(f"{gemini_folder}/extensions")]
+    for folder in (f"{each}/commands" for each in (f"{project}/.gemini", gemini_folder, *extensions)):
         for path in rule_files.below(folder, ".toml"):
             name = "/" + os.path.relpath(path, folder).removesuffix(".toml").replace("/", ":")
-            if (arguments := _arguments(_template(path), prompt, name)) is not None:
+            if (arguments := _match_template(_read_template(path), prompt, name)) is not None:
                 return f"{name} {arguments}".rstrip()
     return ""
 
 
-def _template(path: str) -> str:
+def _read_template(path: str) -> str:
+    """Return the prompt template in a custom command's TOML file, or "" if the file cannot be read."""
     import tomllib
 
     try:
@@ -60,8 +67,11 @@ def _template(path: str) -> str:
         return ""
 
 
-def _arguments(template: str, prompt: str, name: str) -> str | None:
-    """The arguments with which a template gives this prompt. None if it cannot give it."""
+def _match_template(template: str, prompt: str, name: str) -> str | None:
+    """Return the arguments with which the template of the command `name` expands to this prompt.
+
+    Return None if the template cannot give the prompt, or has too little fixed text to tell.
+    """
     import re
 
     pieces = re.split(r"(\{\{args\}\}|[!@]\{(?:[^{}]|\{\{args\}\}|\{[^{}]*\})*+\})", template.strip())

@@ -12,23 +12,21 @@ NAME = PROVIDER = "opencode"
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn an event from our opencode plugin into a `Call`, which says what to store and what to recall for."""
     if event == "Prompt":
         payload["text"] = typed(as_text(payload.get("text")))
     return plugin.translate(PROVIDER, event, payload, tool_of)
 
 
 def typed(prompt: str) -> str:
-    """A prompt without the quotes that `opencode run` puts around an argument that has a space."""
+    """Return a prompt without the quotes that `opencode run` puts around an argument that has a space."""
     inside = prompt[1:-1]
     quoted = prompt == f'"{inside}"' and " " in inside and '"' not in inside.replace('\\"', "")
     return inside.replace('\\"', '"') if quoted else prompt
 
 
 def tool_of(part: Payload, has_run: bool) -> ToolUse:
-    """Reads a tool event.
-
-    `part` is shaped as opencode stores a call.
-    """
+    """Return the `ToolUse` of a tool call in the shape that opencode stores, with its outcome if it `has_run`."""
     state = as_dict(part.get("state"))
     tool = ToolUse(mcp_name(as_text(part.get("tool")), "_"), state.get("input"), as_text(part.get("callID")))
     if has_run:
@@ -39,6 +37,7 @@ def tool_of(part: Payload, has_run: bool) -> ToolUse:
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files, such as AGENTS.md, that opencode loads for an agent in `folder`."""
     agents = rule_files.on_the_way(checkout, folder, "AGENTS.md")
     own = rule_files.in_home("XDG_CONFIG_HOME", "~/.config", "opencode/AGENTS.md")
     return [*(agents or rule_files.on_the_way(checkout, folder, "CLAUDE.md")), *own]

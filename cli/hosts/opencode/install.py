@@ -9,12 +9,14 @@ from membrick.cli.install.script_file import plugin
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edit that installs Membrick's plugin in opencode, for a project or a user."""
     folder = home_folder() if target.user else target.root / ".opencode"
     path = target.config or folder / "plugins/membrick.js"
     return Plan([plugin(path, Path(__file__).with_name("plugin.js"), NAME, target)], [])
 
 
 def home_folder() -> Path:
+    """Return the folder of opencode's settings: `opencode` in XDG_CONFIG_HOME, or else in ~/.config."""
     return moved("XDG_CONFIG_HOME", ".config") / "opencode"
 
 

@@ -18,6 +18,8 @@ _Message = tuple[str, int, Payload, list[Payload]]  # its id, its time, itself a
 
 
 class _Session(NamedTuple):
+    """One session in opencode's database. `parent` is the id of the session that started it as a subagent."""
+
     id: str
     parent: str | None
     folder: str
@@ -28,6 +30,7 @@ class _Session(NamedTuple):
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of opencode's databases with a session of the workspace being imported, and unreadable ones."""
     for path in sorted(moved("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db")):
         try:
             with closing(_open_read_only(path)) as database:
@@ -39,7 +42,10 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
-    """The events of this project's sessions, or of all if the database has those of one folder alone."""
+    """Yield the events of this project's sessions in an opencode database, the latest session first.
+
+    If all of the database's sessions ran in one folder, they are read whatever that folder is.
+    """
     try:
         with closing(_open_read_only(path)) as database:
             sessions = {each.id: each for each in _sessions(database)}
@@ -48,23 +54,25 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
             for session in sorted(sessions.values(), key=lambda each: -each.updated):
                 if session.folder in ours:
                     reading.place = f"{path.name}: session {session.id}"
-                    yield from _session_events(database, session, _started_by_person(session, sessions), reading)
+                    yield from _session_events(database, session, _root_session_id(session, sessions), reading)
     except sqlite3.Error as error:
         raise OSError(f"it is not a database of opencode's that Membrick knows ({error})") from None
 
 
 def _open_read_only(path: Path) -> sqlite3.Connection:
+    """Open an SQLite database read-only, with invalid UTF-8 in its texts replaced."""
     database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
     database.text_factory = lambda text: text.decode(errors="replace")
     return database
 
 
 def _tables(database: sqlite3.Connection) -> set[str]:
+    """Return the names of the database's tables, along with those of its indexes, views and triggers."""
     return {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
 
 
 def _sessions(database: sqlite3.Connection) -> list[_Session]:
-    """The sessions of opencode 1, then those of opencode 2."""
+    """Return all sessions in the database, oldest first: those of opencode 1, then those of opencode 2."""
     tables = _tables(database)
     found = []
     for table in [name for name in ("session", "session_v2") if name in tables] or ["session"]:
@@ -87,8 +95,8 @@ def _sessions(database: sqlite3.Connection) -> list[_Session]:
     return found
 
 
-def _started_by_person(session: _Session, sessions: dict[str, _Session]) -> str:
-    """The id of the top session that this one descends from."""
+def _root_session_id(session: _Session, sessions: dict[str, _Session]) -> str:
+    """Return the id of the top session that a subagent's session descends from, or its own id if it has no parent."""
     for _ in sessions:  # bounded, whatever the links say
         if session.parent not in sessions:
             break
@@ -96,11 +104,18 @@ def _started_by_person(session: _Session, sessions: dict[str, _Session]) -> str:
     return session.parent or session.id
 
 
-def _session_events(database: sqlite3.Connection, session: _Session, top: str, reading: Reading) -> Iterator[PastEvent]:
-    talk = Conversation(PROVIDER, top)
+def _session_events(
+    database: sqlite3.Connection, session: _Session, root_id: str, reading: Reading
+) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls and summaries of one opencode session, filed under the session `root_id`.
+
+    Messages that were undone, or that a fork copied, are left out.
+    """
+    talk = Conversation(PROVIDER, root_id)
     talk.cwd = session.folder
     talk.subagent = "subagent" if session.parent else ""
-    task, last_word = "", ("", 0)  # a subagent's
+    task_id = ""  # of the message that gave a subagent its task
+    subagent_answer = ("", 0)  # its latest text, and when
     is_undone = False
     for key, when, message, parts in _messages(database, session.id, reading):
         if is_undone := is_undone or key == session.undone_from:
@@ -112,26 +127,29 @@ def _session_events(database: sqlite3.Connection, session: _Session, top: str, r
         texts = list[str]()
         for part in parts:
             yield from _part_events(talk, part, when, texts, reading)
-        if not (said := "\n".join(texts)):
+        if not (text := "\n".join(texts)):
             continue
         if message.get("role") == "user" and talk.subagent:
-            task = key
+            task_id = key
             reading.leave_out(GENERATED)
         elif message.get("role") == "user":
-            yield from talk.prompt(typed(said), when, key)
+            yield from talk.prompt(typed(text), when, key)
         elif message.get("summary") is True:
-            yield talk.summary(said, when)
+            yield talk.summary(text, when)
         elif talk.subagent:
-            last_word = said, when
+            subagent_answer = text, when
         else:
-            talk.answer(said, when)
-    if last_word[0]:
-        yield talk.subagent_answer(*last_word, task)
+            talk.answer(text, when)
+    if subagent_answer[0]:
+        yield talk.subagent_answer(*subagent_answer, task_id)
     yield from talk.end_turn()
 
 
 def _messages(database: sqlite3.Connection, session: str, reading: Reading) -> Iterator[_Message]:
-    """A session's messages in the form of opencode 1: its own, then those that only opencode 2 has."""
+    """Yield each message of the session with this id, as its id, its time, its data and its parts.
+
+    Those of opencode 1 come first, then those that only opencode 2 has, converted to the same form.
+    """
     tables = _tables(database)
     seen = set()
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
@@ -150,7 +168,10 @@ def _messages(database: sqlite3.Connection, session: str, reading: Reading) -> I
 
 
 def _from_version_2(kind: str, data: Payload, reading: Reading) -> tuple[Payload, list[Payload]]:
-    """A message of opencode 2, as a message of opencode 1 and its parts. The shape is from users' reports."""
+    """Convert a message of opencode 2 to the data and the parts of one of opencode 1; both are empty if left out.
+
+    The shape is from users' reports.
+    """
     if kind == "user":
         return {"role": kind}, [{"type": "text", "text": data.get("text")}]
     if kind == "assistant":
@@ -169,6 +190,7 @@ def _from_version_2(kind: str, data: Payload, reading: Reading) -> tuple[Payload
 
 
 def _part_from_version_2(block: Payload) -> Payload:
+    """Convert a content block of opencode 2 to a message part of opencode 1. Only a tool call's shape differs."""
     if block.get("type") != "tool":
         return block
     state = as_dict(block.get("state"))
@@ -183,6 +205,7 @@ def _part_from_version_2(block: Payload) -> Payload:
 def _part_events(
     talk: Conversation, part: Payload, when: int, texts: list[str], reading: Reading
 ) -> Iterator[PastEvent]:
+    """Take in one part of a message: yield the event of a finished tool call, or append a text part to `texts`."""
     kind = as_text(part.get("type"))
     state = as_dict(part.get("state"))
     if kind == "text" and not part.get("synthetic"):
@@ -198,6 +221,7 @@ def _part_events(
 
 
 def _parse_json_column(data: object, reading: Reading) -> Payload:
+    """Return the JSON object in a database value, or {} if it has none. Invalid JSON is counted as unreadable."""
     try:
         return as_dict(jsontext.loads(data if isinstance(data, bytes) else str(data).encode()))
     except (ValueError, RecursionError):

@@ -16,13 +16,14 @@ _FILE_CLOSE = "</file>\n"
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn an event from our pi extension into a `Call`, which says what to store and what to recall for."""
     if event == "Prompt":
         payload["text"] = typed(as_text(payload.get("text")))
     return plugin.translate(PROVIDER, event, payload, tool_of)
 
 
 def typed(prompt: str) -> str:
-    """A prompt as it was typed: with `/skill:NAME` for a skill's text, and `@PATH` for each attached file."""
+    """Return a prompt as it was typed: with `/skill:NAME` for a skill's text, and `@PATH` for each attached file."""
     if prompt.startswith(_SKILL_OPEN) and _SKILL_CLOSE in prompt:
         name = prompt.removeprefix(_SKILL_OPEN).partition('"')[0]
         return f"/skill:{name} {prompt.rpartition(_SKILL_CLOSE)[2].strip()}".rstrip()
@@ -36,7 +37,7 @@ def typed(prompt: str) -> str:
 
 
 def tool_of(message: Payload, has_run: bool) -> ToolUse:
-    """Reads a tool event.
+    """Return the `ToolUse` of a pi tool message, with its outcome if it `has_run`.
 
     `message` is shaped as pi stores a result, and has the call's `input` too.
     """
@@ -48,6 +49,7 @@ def tool_of(message: Payload, has_run: bool) -> ToolUse:
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files, such as AGENTS.md, that pi loads for an agent in `folder`."""
     names = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
     own = rule_files.in_home("PI_CODING_AGENT_DIR", "~/.pi/agent", *names)
     return [*rule_files.on_the_way(checkout, folder, *names), *own]

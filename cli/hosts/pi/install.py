@@ -14,12 +14,14 @@ _PROJECT_NOTES = [
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edit that installs Membrick's extension in pi, for a project or a user."""
     path = target.config or (home_folder() if target.user else target.root / ".pi") / "extensions/membrick.js"
     extension = plugin(path, Path(__file__).with_name("extension.js"), NAME, target)
     return Plan([extension], [] if target.user else _PROJECT_NOTES)
 
 
 def home_folder() -> Path:
+    """Return the folder of pi's settings and extensions: PI_CODING_AGENT_DIR, or else ~/.pi/agent."""
     return moved("PI_CODING_AGENT_DIR", ".pi/agent")
 
 

@@ -18,12 +18,14 @@ _BOOKKEEPING = (
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of pi's transcripts of the workspace being imported."""
     for path in sorted(moved("PI_CODING_AGENT_SESSION_DIR", str(home_folder() / "sessions")).glob("**/*.jsonl")):
         if reading.belongs(reading.head(path).get("cwd"), path):
             yield path
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls and summaries of one pi transcript, without the lines that a fork copied."""
     talk = Conversation(PROVIDER)
     inputs: dict[str, object] = {}
     forked_at = ""  # a fork begins with the older lines of the session that it came from
@@ -60,6 +62,10 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 def _message_events(
     talk: Conversation, message: Payload, when: str, inputs: Payload, reading: Reading
 ) -> Iterator[PastEvent]:
+    """Take in a message that is not the user's: add an answer to the turn, or yield the event of a tool's result.
+
+    `inputs` holds the arguments of the calls that await a result, by call id, and is updated here.
+    """
     role = as_text(message.get("role"))
     content = message.get("content")
     if role == "assistant":

@@ -31,10 +31,12 @@ _PASTE_PLACEHOLDER = "[Pasted Content "
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the root of the project that holds `root`, else QWEN_PROJECT_DIR, else the payload's `cwd`."""
     return project_root(root, os.environ.get("QWEN_PROJECT_DIR"), payload.get("cwd"))
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Qwen Code hook event into a `Call`, which says what to store and what to recall for."""
     session = as_text(payload.get("session_id"))
     turn = as_text(payload.get("prompt_id"))
     call = Call(PROVIDER, session, payload.get("timestamp"), turn_id=turn, subagent=command_hooks.subagent(payload))
@@ -60,6 +62,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _read_tool_use(event: str, payload: Payload) -> ToolUse:
+    """Return the `ToolUse` in a tool event's payload, with its outcome unless the event is PreToolUse."""
     key = as_text(payload.get("tool_call_id") or payload.get("tool_use_id"))  # the first is the transcript's too
     tool = ToolUse(as_text(payload.get("tool_name")), payload.get("tool_input"), key)
     if event != "PreToolUse":
@@ -73,28 +76,29 @@ def _read_tool_use(event: str, payload: Payload) -> ToolUse:
 
 
 def outcome_of(name: str, result: object, error: object) -> dict[str, object]:
-    """A tool's "result" or "error", without the wrapping of a shell's output."""
+    """Return the outcome of the tool `name`: its "error" if it has one, else its "result", with a shell's unwrapped."""
     part, value = ("error", error) if error else ("result", result)
-    said = as_text(value)
-    return {part: _bare_shell_output(said) if name == SHELL else said or value or ""}
+    text = as_text(value)
+    return {part: _bare_shell_output(text) if name == SHELL else text or value or ""}
 
 
-def _bare_shell_output(said: str) -> str:
-    """A command's output, without the lines that repeat the command, are empty or vary by run."""
-    after_command = said.partition("\nDirectory: ")[2]
+def _bare_shell_output(text: str) -> str:
+    """Return a shell tool's output without Qwen Code's lines that repeat the command, are empty or vary by run."""
+    after_command = text.partition("\nDirectory: ")[2]
     output, has_end, end = after_command.partition("\nOutput: ")[2].rpartition("\nError: ")
-    if not (said.startswith("Command: ") and has_end):
-        return said
+    if not (text.startswith("Command: ") and has_end):
+        return text
     lines = f"Error: {end}".partition("\nProcess Group PGID: ")[0].splitlines()
     return "\n".join([output, *(line for line in lines if not line.endswith((": (none)", "Exit Code: 0")))])
 
 
 def _notice(event: str, line: str) -> dict[str, object]:
-    """The reply's fields that show the person a line. Qwen Code shows a hook's line only at the end of a turn."""
+    """Return the reply's fields that show the person a line; {} except on Stop, the only event where Qwen shows one."""
     return command_hooks.notice(event, line) if event == "Stop" else {}
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files, such as QWEN.md, that Qwen Code loads for an agent in `folder`."""
     return [
         *rule_files.on_the_way(checkout, folder, "QWEN.md"),
         *rule_files.on_the_way(checkout, folder, "AGENTS.md"),

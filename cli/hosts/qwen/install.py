@@ -15,6 +15,7 @@ _PROJECT_NOTES = [
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edit that registers Membrick's hooks and MCP server with Qwen Code, for a project or a user."""
     settings = target.config or (home_folder() if target.user else target.root / ".qwen") / "settings.json"
     hooks = command_hooks.entries(target, NAME, REGISTERED)
     server = Member(MCP_SERVER, target.server(NAME))
@@ -22,6 +23,7 @@ def plan(target: Target) -> Plan:
 
 
 def home_folder() -> Path:
+    """Return the folder of Qwen Code's settings: QWEN_HOME, or else ~/.qwen."""
     return moved("QWEN_HOME", ".qwen")
 
 

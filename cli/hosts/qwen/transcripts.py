@@ -19,6 +19,7 @@ _ESCAPED_BLOCK = "\n&lt;membrick-memory&gt;\n"
 
 
 def search(reading: Reading) -> Iterator[Path]:
+    """Yield the paths of Qwen Code's transcripts of the workspace being imported, each followed by its subagents'."""
     projects = moved("QWEN_RUNTIME_DIR", str(home_folder())) / "projects"
     for path in sorted(projects.glob("*/chats/**/*.jsonl")):  # archived sessions are a folder further down
         folder = next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None)
@@ -29,10 +30,11 @@ def search(reading: Reading) -> Iterator[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+    """Yield the turns, tool calls and summaries of one Qwen Code transcript, without copied or rewound lines."""
     talk = Conversation(PROVIDER)
     calls: dict[str, Payload] = {}
-    subagents_last: Payload = {}
-    withdrawn = _wound_back(path, reading)
+    subagent_answer_line: Payload = {}
+    withdrawn = _rewound_line_ids(path, reading)
     for line in reading.lines(path):
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
@@ -50,11 +52,11 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
             else:
                 yield from talk.prompt(_typed_prompt(line), when)
         elif kind == "assistant":
-            calls |= {as_text(use.get("id")): use for use in _members(line, "functionCall")}
+            calls |= {as_text(use.get("id")): use for use in _parts_of_kind(line, "functionCall")}
             if not talk.subagent:
                 talk.answer(_message_text(line), when)
             elif _message_text(line):
-                subagents_last = line
+                subagent_answer_line = line
         elif kind == "tool_result":
             yield from _tool_events(talk, line, calls, reading)
         elif line.get("subtype") == "chat_compression":
@@ -66,13 +68,13 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         else:
             reading.not_understood(f"a line of type {kind!r}")
     reading.leave_out(UNFINISHED, len(calls))
-    if last := subagents_last:
+    if last := subagent_answer_line:
         yield talk.subagent_answer(_message_text(last), last.get("timestamp"), as_text(last.get("agentId")))
     yield from talk.end_turn()
 
 
 def _is_copy(line: Payload, path: Path) -> bool:
-    """Whether a line repeats the session that this one was forked from."""
+    """Return whether a line of the transcript at `path` was copied by a fork from a session whose file still exists."""
     origin = as_text(as_dict(line.get("forkedFrom")).get("sessionId"))
     is_file_name = origin.replace("-", "").isalnum()
     chats = path.parent.parent if path.parent.name == "archive" else path.parent
@@ -81,12 +83,13 @@ def _is_copy(line: Payload, path: Path) -> bool:
 
 
 def _is_typed(line: Payload) -> bool:
+    """Return whether the person wrote a user line, and not Qwen Code for a notification, a timer or a goal."""
     is_hosts = line.get("subtype") in ("notification", "cron", "goal_runtime")
     return line.get("provenance", "real_user") == "real_user" and not is_hosts
 
 
-def _wound_back(path: Path, reading: Reading) -> set[str]:
-    """The ids of the lines that a `/rewind` took back: those between it and the line that it goes on from."""
+def _rewound_line_ids(path: Path, reading: Reading) -> set[str]:
+    """Return the ids of the lines that a `/rewind` took back: those between it and the line that it goes on from."""
     if not mentions(path, "rewind"):
         return set()
     kept: list[str] = []
@@ -101,29 +104,30 @@ def _wound_back(path: Path, reading: Reading) -> set[str]:
 
 
 def _message_parts(line: Payload) -> list[Payload]:
+    """Return the parts of a transcript line's message, such as texts, tool calls and tool results."""
     return [as_dict(part) for part in as_list(as_dict(line.get("message")).get("parts"))]
 
 
-def _members(line: Payload, name: str) -> list[Payload]:
-    """The parts of a line's message that are of one kind, such as "functionCall"."""
+def _parts_of_kind(line: Payload, name: str) -> list[Payload]:
+    """Return the object under `name`, such as "functionCall", from each part of a line's message that has one."""
     return [as_dict(part[name]) for part in _message_parts(line) if name in part]
 
 
 def _message_text(line: Payload) -> str:
-    """A message's text, without the model's thoughts."""
+    """Return the text of a transcript line's message, without the model's thoughts."""
     return as_text([part for part in _message_parts(line) if not part.get("thought")])
 
 
 def _typed_prompt(line: Payload) -> str:
-    """What the person typed, without attached files and hooks' context."""
+    """Return what the person typed in a user line, without attached files and hooks' context."""
     shown = as_text(as_dict(line.get("systemPayload")).get("displayText"))
     sent = as_text([part for part in _message_parts(line) if not as_text(part).startswith(_HOOK_CONTEXT)])
     return without_referenced_files(shown or sent)
 
 
 def _tool_events(talk: Conversation, line: Payload, calls: dict[str, Payload], reading: Reading) -> Iterator[PastEvent]:
-    """An event for each result in a line, joined to its call."""
-    for answer in _members(line, "functionResponse"):
+    """Yield an event for each tool result in a line, joined to its call, which is removed from `calls` by its id."""
+    for answer in _parts_of_kind(line, "functionResponse"):
         key = as_text(answer.get("id"))
         response = as_dict(answer.get("response"))
         use = calls.pop(key, {})

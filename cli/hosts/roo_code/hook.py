@@ -14,6 +14,7 @@ EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"),
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn a Roo Code hook event into a `Call`, which says what to store and what to recall for."""
     call = Call(PROVIDER, as_text(payload.get("taskId")), payload.get("timestamp"))
     call.cwd = classic.first_root(payload)
     if event == "TaskStart":
@@ -22,6 +23,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
+    """Return the paths of the rule files that Roo Code loads in a checkout: those in `.roo/rules`, and AGENTS.md."""
     return [*rule_files.below(f"{checkout}/.roo/rules", ".md"), *rule_files.first_in(checkout, "AGENTS.md")]
 
 

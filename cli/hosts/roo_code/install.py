@@ -12,6 +12,7 @@ _EXTENSION = "rooveterinaryinc.roo-cline"
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edits that register Membrick's MCP server and hook scripts with Roo Code."""
     if target.user:
         servers = editor_data_folder() / _EXTENSION / "settings/mcp_settings.json"
         hooks = target.home / ".roo/hooks"

@@ -29,12 +29,19 @@ TAKES_CONTEXT = ("agent_turn_start", "post_tool_use")
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """The workspace that the payload names: never a parent, and never a guess from the working directory."""
+    """Return the workspace root that the payload names, else `root`; None unless that is an absolute path.
+
+    It is never a parent of that folder, and never a guess from the working directory.
+    """
     named = as_dict(payload.get("payload")).get("workspaceRoot") or payload.get("workspaceRoot") or root
     return named if isinstance(named, str) and os.path.isabs(named) and "\0" not in named else None
 
 
 def translate(event: str, payload: Payload, root: str | None) -> Call:
+    """Turn an AgentFlow hook event into a `Call`, which says what to store and what to recall for.
+
+    Raise `InputError` for an unknown schema version, a malformed payload, or no `root` where the event needs one.
+    """
     if payload.get("schemaVersion") not in (1, "1") or payload["schemaVersion"] is True:
         version = str(payload.get("schemaVersion"))[:20]
         raise InputError(f"schemaVersion {version} is unknown, as this release speaks 1; nothing was captured")
@@ -52,7 +59,8 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
             return call
         raise InputError("the payload has no absolute workspaceRoot", "Allow workspace_identity in sandboxPolicy.")
 
-    def field(name: str) -> object:
+    def take_field(name: str) -> object:
+        """Return a tool field's value: loaded from its file if the payload refers to one, else popped from the body."""
         if name not in as_dict(body.get("payloadReferences")):
             return body.pop(name, None)
         from membrick.cli.hosts.roo_runtime import references
@@ -61,15 +69,17 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
     status = as_text(body.get("status"))
     if event == "agent_turn_start":
-        call.prompt = call.task = as_text(body.get("userMessage"))
+        call.prompt = as_text(body.get("userMessage"))
+        call.task = call.prompt
         call.prompt_source = source_id(PROVIDER, run, turn, layout.TURN) if turn else ""
     elif event == "agent_turn_end":
         sides = {"prompt": body.get("userMessage"), "answer": body.get("assistantResponse")}
         call.add(layout.TURN, sides, turn, status=status)
     elif event in ("pre_tool_use", "post_tool_use"):
-        tool = ToolUse(as_text(body.get("toolName")) or "unnamed", field("toolInput"), as_text(body.get("toolUseId")))
+        tool_name = as_text(body.get("toolName")) or "unnamed"
+        tool = ToolUse(tool_name, take_field("toolInput"), as_text(body.get("toolUseId")))
         if event == "post_tool_use":
-            tool.outcome = {"result": field("toolResponse"), "error": field("toolError")}
+            tool.outcome = {"result": take_field("toolResponse"), "error": take_field("toolError")}
             tool.exited_badly = as_dict(tool.outcome["result"]).get("exitCode") not in (None, 0, "0")
         call.add_tool(tool, whole=True)
     elif event == "post_compact":
@@ -84,6 +94,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Return the JSON reply that gives AgentFlow the context, if the event takes any. AgentFlow has no refusals."""
     return {"additionalContext": context} if context and event in TAKES_CONTEXT else {}
 
 

@@ -17,6 +17,10 @@ _DATA_CLASSES = ("run_identity", "workspace_identity", "conversation_bounded", "
 
 
 def plan(target: Target) -> Plan:
+    """Return the file edit that registers Membrick's hooks with AgentFlow.
+
+    The plan's notes give the MCP server to add by hand, and it warns of what a sandbox policy may deny.
+    """
     hooks: list[object] = [
         {
             "id": _ID_PREFIX + event,
@@ -48,7 +52,7 @@ def plan(target: Target) -> Plan:
 
 
 def _policy_warnings(policy: object, target: Target) -> list[str]:
-    """Warnings about what a sandbox policy may deny our hooks.
+    """Return warnings about what AgentFlow's `sandboxPolicy` may deny our hooks; none if there is no policy.
 
     The policy's shape is not published, so we can only look for names in it.
     """

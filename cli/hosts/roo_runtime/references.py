@@ -12,16 +12,19 @@ from membrick.config.base.errors import InputError
 from membrick.pipeline.capture.flatten import too_deep
 
 _FOLDER = (".roo", "hook-payloads")
-_PARSED_WHOLE = 4 * limits.MIB
+_PARSED_WHOLE_BYTES = 4 * limits.MIB
 
 
 def load(field: str, reference: object, root: str) -> object:
-    """The field's JSON value; or, for a very large one, its flattened text."""
+    """Return a large field's JSON value from the file that `reference` names; its flattened text if it is over 4 MiB.
+
+    Raise `InputError` if the file is not in the workspace at `root`, does not match the reference, or is not JSON.
+    """
     try:
         if not isinstance(reference, dict) or reference.get("encoding", "json") != "json":
             raise InputError("is not an object with the encoding json")
         data = _read_verified(reference, root)
-        if len(data) <= _PARSED_WHOLE:
+        if len(data) <= _PARSED_WHOLE_BYTES:
             return jsontext.loads(data)
         from membrick.pipeline.capture.flatten_large import flatten_json
 
@@ -38,11 +41,11 @@ def load(field: str, reference: object, root: str) -> object:
 
 
 def _read_verified(reference: dict[str, object], root: str) -> bytes:
-    """The bytes of a referenced file.
+    """Return the bytes of a referenced file. Raise `InputError` if its location, size or SHA-256 is wrong.
 
-    Place, size and hash are all checked on one descriptor, so the file cannot be swapped in between.
+    All are checked on one descriptor, so the file cannot be swapped in between.
     """
-    with open(_open_below(str(reference.get("path")), root), "rb", buffering=0) as file:
+    with open(_open_payload_file(str(reference.get("path")), root), "rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise InputError("is not a regular file")
@@ -57,8 +60,11 @@ def _read_verified(reference: dict[str, object], root: str) -> bytes:
     return data
 
 
-def _open_below(path: str, root: str) -> int:
-    """Opens a referenced file, following no symlink below the workspace."""
+def _open_payload_file(path: str, root: str) -> int:
+    """Open a file in the workspace's `.roo/hook-payloads` for reading, and return its descriptor.
+
+    A path outside that folder is refused, and no symlink below the workspace's `root` is followed.
+    """
     above, found, below = path.rpartition("/{}/{}/".format(*_FOLDER))
     steps = [step for step in below.split("/") if step]
     stays_in_folder = found and steps and ".." not in steps
