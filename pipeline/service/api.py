@@ -15,8 +15,15 @@ from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
-from membrick.pipeline.service.arguments import When, end_of, known_kind, moment, project_path, require_positive
-from membrick.pipeline.service.errors import translated
+from membrick.pipeline.service.arguments import (
+    When,
+    as_milliseconds,
+    end_of,
+    known_kind,
+    project_path,
+    require_positive,
+)
+from membrick.pipeline.service.errors import as_membrick_errors
 from membrick.pipeline.service.finding import lookup, recalling
 from membrick.pipeline.service.history import injected, sessions
 from membrick.pipeline.service.results import (
@@ -65,11 +72,12 @@ class MemoryService:
     """
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
+        """Remember the workspace's folder. Raise `InputError` if `root` is not a folder."""
         self._workspace = Workspace(os.fspath(root))
         if not os.path.isdir(self._workspace.root):
             raise InputError(f"the workspace {self._workspace.root} is not a folder", "Check the path.")
 
-    @translated()
+    @as_membrick_errors()
     def search(
         self,
         query: str,
@@ -84,30 +92,33 @@ class MemoryService:
         branch: str | None = None,
         path: str | os.PathLike[str] | None = None,
     ) -> builtins.list[Hit]:
-        """The best matches, however weak. Any text is a valid query.
+        """Return the memories that best match the query, however weakly, best first. Any text is a valid query.
 
-        With `path`, only the tool results that name that file or folder, and the conversation of their sessions.
+        With `path`, search only the tool results that name that file or folder, and the conversation of their sessions.
         """
         require_positive(limit)
         filters = self._search_filters(session_id, tool, provider, kind, since, until, branch, path)
-        return recalling.search(self._current(), query, filters, limit)
+        return recalling.search(self._with_team_notes(), query, filters, limit)
 
-    @translated()
+    @as_membrick_errors()
     def recall(self, prompt: str) -> str:
-        """What a turn start in a new session would inject: a block of memories, or "" if none would help."""
-        return recalling.for_prompt(self._current(), prompt)
+        """Return the block of memories that this prompt would be given in a new session, or "" if none would help."""
+        return recalling.for_prompt(self._with_team_notes(), prompt)
 
-    @translated()
+    @as_membrick_errors()
     def explain(self, prompt: str) -> dict[str, Any]:
-        """That block as `context`, with the terms, the scores and the gate's reason."""
-        return recalling.explained(self._current(), prompt)
+        """Return the block that `recall` gives a prompt, as `context`, with the terms, scores and gate's reason."""
+        return recalling.explained(self._with_team_notes(), prompt)
 
-    @translated()
+    @as_membrick_errors()
     def brief(self, *, branch: str | None = None) -> str:
-        """What a session start would inject now: the rules, then where work stands on this branch or on `branch`."""
-        return recalling.brief(self._current(), branch).reply["context"]
+        """Return the text that a session start would inject now: the rules, then where work stands.
 
-    @translated()
+        The work is that of `branch`, or else of the current branch. The text is "" if there is nothing to say.
+        """
+        return recalling.brief(self._with_team_notes(), branch).reply["context"]
+
+    @as_membrick_errors()
     def list(
         self,
         *,
@@ -118,25 +129,27 @@ class MemoryService:
         pinned: bool = False,
         since: When | None = None,
     ) -> builtins.list[Memory]:
-        """The latest memories, newest first; with `hidden` or `pinned`, only those."""
+        """Return excerpts of the latest memories, newest first. `hidden` or `pinned` keeps only such memories."""
         require_positive(limit)
         session_id = sessions.whole_id(self._workspace, session_id)
         standing = HIDDEN if hidden else IN_FORCE if pinned else VISIBLE
-        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), standing=standing, pinned=pinned)
-        return lookup.latest(self._current(), where, limit)
+        where = Where(
+            session=session_id, kind=known_kind(kind), since=as_milliseconds(since), standing=standing, pinned=pinned
+        )
+        return lookup.latest(self._with_team_notes(), where, limit)
 
-    @translated()
+    @as_membrick_errors()
     def get(self, memory_id: str) -> Memory:
-        """One memory, whole."""
-        return lookup.whole(self._current(), memory_id)
+        """Return the memory that has this id or id prefix, with its whole text. Raise if there is none."""
+        return lookup.whole(self._with_team_notes(), memory_id)
 
-    @translated()
+    @as_membrick_errors()
     def timeline(self, memory_id: str, *, around: int = 5) -> builtins.list[Memory]:
-        """The memory with up to `around` before and after it in its session, oldest first."""
+        """Return excerpts of a memory and of up to `around` on each side of it in its session, oldest first."""
         require_positive(around)
-        return lookup.timeline(self._current(), memory_id, around)
+        return lookup.timeline(self._with_team_notes(), memory_id, around)
 
-    @translated()
+    @as_membrick_errors()
     def remember(
         self,
         text: str,
@@ -151,59 +164,57 @@ class MemoryService:
         Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
         A note that supersedes another is pinned if that one was, and is kept where that one is.
         """
-
         from membrick.pipeline.service.notes import adding
 
         return self.get(adding.remember(self._workspace, text, supersedes, request_id, pin=pin, user=user, details={}))
 
-    @translated()
+    @as_membrick_errors()
     def pin(self, memory_id: str) -> None:
-        """Put a note in every brief."""
-
+        """Pin a note, which makes it a rule that is given in every session's opening brief."""
         from membrick.pipeline.service.notes import marking
 
         marking.pin(self._workspace, memory_id)
 
-    @translated()
+    @as_membrick_errors()
     def unpin(self, memory_id: str) -> None:
-        """Undo `pin`."""
-
+        """Unpin a note, so that it is no longer a rule in every session's opening brief."""
         from membrick.pipeline.service.notes import marking
 
         marking.unpin(self._workspace, memory_id)
 
-    @translated()
+    @as_membrick_errors()
     def hide(self, memory_id: str) -> None:
         """Take a memory out of recall and search, and keep its text."""
-
         from membrick.pipeline.service.notes import marking
 
         marking.hide(self._workspace, memory_id)
 
-    @translated()
+    @as_membrick_errors()
     def restore(self, memory_id: str) -> None:
-        """Undo `hide`. A superseded memory comes back in force only if none of its corrections is."""
+        """Put a hidden memory back in recall and search.
 
+        A superseded memory comes back in force only if none of its corrections is in force.
+        """
         from membrick.pipeline.service.notes import marking
 
         marking.restore(self._workspace, memory_id)
 
-    @translated()
+    @as_membrick_errors()
     def rescan(self, *, erase: bool = True) -> RescanReport:
         """Apply today's redaction rules to what is stored, and to the person's notes. Without `erase`, only report."""
         from membrick.pipeline.service.erasing.rescan import rescan
 
-        with self._then_syncing() if erase else nullcontext():
+        with self._syncing_afterwards() if erase else nullcontext():
             return rescan(self._workspace, erase=erase)
 
-    @translated()
+    @as_membrick_errors()
     def fetch_model(self, to: str | os.PathLike[str] | None = None) -> str:
         """Download the embedding model, unless a sound one is there, and return its folder."""
         from membrick.pipeline.service.health.model import fetch
 
         return fetch(self._workspace, None if to is None else os.path.expanduser(to))
 
-    @translated()
+    @as_membrick_errors()
     def sessions(
         self,
         *,
@@ -216,14 +227,15 @@ class MemoryService:
         limit: int = 50,
         offset: int = 0,
     ) -> builtins.list[SessionSummary]:
-        """The sessions in which something was captured, newest first. `until` is `before`, with the day that it names.
+        """Return a summary of each session in which something was captured, newest first.
 
-        A session is on every branch that it worked on, and has a `path` if it read or changed that file or folder.
+        `until` is like `before`, but includes the day that it names. A session is on every branch that it worked on,
+        and has a `path` if it read or changed that file or folder.
         """
         require_positive(limit)
-        ends = [end for end in (moment(before), end_of(until)) if end is not None]
+        ends = [end for end in (as_milliseconds(before), end_of(until)) if end is not None]
         wanted = SessionFilter(
-            since=moment(since),
+            since=as_milliseconds(since),
             before=min(ends, default=None),
             branch=branch,
             provider=provider,
@@ -231,112 +243,127 @@ class MemoryService:
         )
         return sessions.summaries(self._workspace, wanted, limit, offset)
 
-    @translated()
+    @as_membrick_errors()
     def read_session(self, session_id: str, *, page: int | None = None) -> str:
-        """A page of a session's conversation without tool output, in at most 8 KB. With no `page`, the last."""
+        """Return a page of a session's conversation as text of at most 8 KB, without tool output.
+
+        Pages count from 1. With no `page`, return the last.
+        """
         from membrick.pipeline.service.history import as_text
 
         require_positive(1 if page is None else page)
         return as_text.session_page(self._workspace, sessions.whole_id(self._workspace, session_id) or "", page)
 
-    @translated()
+    @as_membrick_errors()
     def rules(self) -> builtins.list[Rule]:
-        """The rules in force, each with its scope and whether it fits in the brief."""
+        """Return the rules (pinned notes) in force, each with its scope and whether it fits in the brief."""
         from membrick.pipeline.service.notes import rules
 
         rules.store_queued(self._workspace)
-        return rules.in_force(self._current())
+        return rules.in_force(self._with_team_notes())
 
-    @translated()
+    @as_membrick_errors()
     def proposals(self) -> builtins.list[Proposal]:
-        """The rules that agents have proposed, and that are neither kept nor dropped yet."""
+        """Return the rules that agents have proposed and the person has neither kept nor dropped, newest first."""
         from membrick.pipeline.service.notes import rules
 
         return rules.open_proposals(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def propose_rule(self, rule: str, quote: str) -> Proposal:
-        """Suggest a rule to the person. `quote`, of three words or more, must stand in a prompt that they typed."""
+        """Store and return a proposed rule, for the person to keep or drop.
+
+        `quote`, of three words or more, must stand in a prompt that the person typed.
+        """
         from membrick.pipeline.service.notes import rules
 
-        return rules.propose(self._current(), rule, quote)
+        return rules.propose(self._with_team_notes(), rule, quote)
 
-    @translated()
+    @as_membrick_errors()
     def keep_rule(self, proposal_id: str, *, user: bool = False) -> Memory:
-        """Put a proposal in force: for this project, or with `user` for all."""
+        """Make a proposal a rule and return the rule: for this project, or with `user` for all projects."""
         from membrick.pipeline.service.notes import rules
 
         return self.get(rules.keep(self._workspace, proposal_id, user=user))
 
-    @translated()
+    @as_membrick_errors()
     def drop_rule(self, memory_id: str) -> str:
         """Retire a proposal or a rule, and return its whole id. It is not proposed again in the same words."""
         from membrick.pipeline.service.notes import rules
 
         return rules.drop(self._workspace, memory_id)
 
-    @translated()
+    @as_membrick_errors()
     def reflect(self, *, since: When | None = None) -> str:
-        """A task for the person's own agent: to propose rules and note decisions. "" if nothing new was typed."""
+        """Return a task that asks the person's own agent to propose rules and note decisions from past prompts.
+
+        With no `since`, it covers the prompts after the last reflection. Return "" if nothing new was typed.
+        """
         from membrick.pipeline.service.notes import reflect
 
-        return reflect.task(self._current(), moment(since))
+        return reflect.task(self._with_team_notes(), as_milliseconds(since))
 
-    @translated()
+    @as_membrick_errors()
     def session_labels(self) -> dict[str, builtins.list[str]]:
-        """Each `branch` and each `provider` that a session has, the latest first."""
+        """Return the distinct values of `branch` and of `provider` among the sessions, the latest first."""
         return sessions.labels(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def conversation(self, session_id: str, *, page: int = 1, around: str | None = None) -> Conversation:
-        """A page of a session, hidden memories too: the one that holds the memory `around`, if that is given."""
+        """Return one page of a session's events, hidden memories included.
+
+        If `around` is the id of a memory in the session, return the page that holds that memory instead of `page`.
+        """
         require_positive(page)
         return sessions.conversation(self._workspace, session_id, page, around)
 
-    @translated()
+    @as_membrick_errors()
     def events(self, *ids: str) -> builtins.list[ShownEvent]:
-        """Those of these memories that are still kept, in the order given. It takes whole ids."""
-        return sessions.events(self._current(), ids)
+        """Return the memories with these whole ids, each split into input and reply, in the order given.
 
-    @translated()
+        An id whose memory is no longer stored is skipped.
+        """
+        return sessions.events(self._with_team_notes(), ids)
+
+    @as_membrick_errors()
     def text_page(self, memory_id: str, *, offset: int = 0, limit: int = 65_536) -> TextPage:
-        """About `limit` bytes of a memory's text, from the byte `offset` on."""
+        """Return about `limit` bytes of a memory's text, from the byte `offset` on."""
         require_positive(limit)
-        return sessions.text_page(self._current(), memory_id, offset, limit)
+        return sessions.text_page(self._with_team_notes(), memory_id, offset, limit)
 
-    @translated()
+    @as_membrick_errors()
     def injected(self, *, session_id: str | None = None, limit: int = 20) -> builtins.list[Injection]:
-        """What hooks gave agents, newest first, with the silences."""
+        """Return the records of what hooks gave agents, newest first, including the times they gave nothing."""
         require_positive(limit)
         return injected.latest(self._workspace, sessions.whole_id(self._workspace, session_id), limit)
 
-    @translated()
+    @as_membrick_errors()
     def occasions(self, given: Sequence[Injection]) -> builtins.list[ShownEvent | None]:
-        """For each injection, the stored prompt or call that it answered, if that is kept."""
+        """Return for each injection the stored prompt or tool call that it answered, or None if that is not kept."""
         return injected.occasions(self._workspace, given)
 
-    @translated()
+    @as_membrick_errors()
     def activity(self, *, days: int = 30) -> builtins.list[Day]:
-        """How much was captured and injected on each of the last local days, oldest first."""
+        """Return how many memories were captured and bytes injected on each of the last local days, oldest first."""
         require_positive(days)
         return injected.activity(self._workspace, days)
 
-    @translated()
+    @as_membrick_errors()
     def forget(
         self, *ids: str, session_id: str | None = None, matching: str | None = None, before: When | None = None
     ) -> int:
-        """Erase for good whatever meets every condition given, queued or stored. Returns how many went.
+        """Erase for good the memories, queued or stored, that meet every condition given, and return how many.
 
-        It also reaches the person's own notes, and the backups that Membrick keeps.
+        The erasure also reaches the person's own notes, and the backups that Membrick keeps.
         """
         from membrick.pipeline.service.erasing import forget
 
-        self._require_own(*ids)
-        selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
-        with self._then_syncing():
+        self._reject_team_notes(*ids)
+        selection = forget.select(self._workspace, ids, session_id, matching, as_milliseconds(before))
+        with self._syncing_afterwards():
             return forget.erase(self._workspace, selection)
 
-    @translated()
+    @as_membrick_errors()
     def preview_forget(
         self,
         *ids: str,
@@ -345,78 +372,82 @@ class MemoryService:
         before: When | None = None,
         shown: int = 10,
     ) -> ForgetPreview:
-        """What `forget` would erase now."""
+        """Return what `forget` would erase now, with excerpts of the first `shown` memories, and erase nothing."""
         from membrick.pipeline.service.erasing import forget
 
-        self._require_own(*ids)
-        selection = forget.select(self._workspace, ids, session_id, matching, moment(before))
+        self._reject_team_notes(*ids)
+        selection = forget.select(self._workspace, ids, session_id, matching, as_milliseconds(before))
         return forget.preview(self._workspace, selection, shown)
 
-    @translated()
+    @as_membrick_errors()
     def forget_previewed(self, preview: ForgetPreview) -> int:
-        """Erase just that, and nothing that has come since."""
+        """Erase just what a `preview_forget` listed, and nothing that has come since. Return how many went."""
         from membrick.pipeline.service.erasing import forget
 
-        with self._then_syncing():
+        with self._syncing_afterwards():
             return forget.erase(self._workspace, preview)
 
     def export(
         self, *, session_id: str | None = None, kind: str | None = None, since: When | None = None, user: bool = False
     ) -> Iterator[str]:
-        """Each memory as a line of JSON, without its line break, oldest first; with `user`, the person's own notes.
+        """Yield each memory as a line of JSON, without its line break, oldest first.
 
-        If the store has lost anything, it gives the rest and then raises.
+        With `user`, export the person's own notes instead. If the store has lost anything, yield the rest and then
+        raise.
         """
         from membrick.pipeline.service.transfer import exports
 
-        where = Where(session=session_id, kind=known_kind(kind), since=moment(since), standing=ANY)
+        where = Where(session=session_id, kind=known_kind(kind), since=as_milliseconds(since), standing=ANY)
         if workspace := notes_workspace() if user else self._workspace:
-            with translated():
+            with as_membrick_errors():
                 yield from exports.export_lines(workspace, where)
 
-    @translated()
+    @as_membrick_errors()
     def backup(self, file: str | os.PathLike[str] | None = None) -> Backup:
-        """A verified copy of the store and the settings, in `file` or among the backups that Membrick keeps."""
+        """Write a verified copy of the store and the settings, to `file` or else among Membrick's own backups."""
         from membrick.pipeline.service.health.backing_up import back_up
 
         return back_up(self._workspace, _absolute(file))
 
-    @translated()
+    @as_membrick_errors()
     def diagnose(self) -> builtins.list[str]:
-        """A line for each thing that `repair` would mend."""
+        """Return a line for each fault that `repair` would mend; an empty list if all is sound."""
         from membrick.pipeline.service.health import repair
 
         return repair.diagnose(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def repair(self, file: str | os.PathLike[str] | None = None) -> RepairReport:
-        """Save all that can be read, and fill the gaps from the backups and `file`. The report tells of any loss."""
+        """Mend a damaged store or queue: save all that can be read, and fill the gaps from backups.
+
+        `file` is a further backup to draw on. The returned report tells of any loss.
+        """
         from membrick.pipeline.service.health import repair
 
         return repair.repair(self._workspace, _absolute(file))
 
-    @translated()
+    @as_membrick_errors()
     def dead_letters(self) -> builtins.list[dict[str, Any]]:
-        """The events that could not be stored, as `membrick queue dead --json` lists them."""
+        """Return the events that could not be stored, as `membrick queue dead --json` lists them."""
         from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.listing(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def retry_dead_letters(self, *ids: str) -> int:
         """Queue dead letters again, all of them if no id is given. Returns how many were tried."""
         from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.retry(self._workspace, ids)
 
-    @translated()
+    @as_membrick_errors()
     def discard_dead_letters(self, *ids: str) -> int:
-        """Give them up for good."""
+        """Delete for good the dead letters (events that could not be stored) with these ids, and return how many."""
         from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.discard(self._workspace, ids) if ids else 0
 
-    @translated()
+    @as_membrick_errors()
     def import_lines(
         self,
         lines: Iterable[str | bytes],
@@ -424,14 +455,20 @@ class MemoryService:
         restore_forgotten: bool = False,
         progress: Callable[[int], None] = lambda _: None,
     ) -> ImportReport:
-        """Bring in lines such as `export` gives. A bad line is reported, and the rest go in."""
+        """Store the memories in lines such as `export` gives. A bad line is reported, and the rest go in.
+
+        `progress` is called with the number of events in each stored batch.
+        """
         from membrick.pipeline.service.transfer import exports, importing
 
         return importing.import_items(self._workspace, exports.read_lines(lines, restore=restore_forgotten), progress)
 
-    @translated()
+    @as_membrick_errors()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
-        """Return once all that is queued now is searchable, by meaning too, or dead. Also mends the index."""
+        """Store and embed all that is queued now, and mend the index if it needs that.
+
+        On return each event is searchable, by meaning too, or is a dead letter.
+        """
         from membrick.pipeline.ingest import surveying
         from membrick.pipeline.ingest.drain import drain
         from membrick.pipeline.service.health import model
@@ -443,7 +480,7 @@ class MemoryService:
             surveying.catch_up(self._workspace, thorough=True)
             model.embed_everything(self._workspace, progress)
 
-    @translated()
+    @as_membrick_errors()
     def reindex(self) -> int:
         """Rebuild the index from the store while recall goes on. Returns how many chunks it holds."""
         from membrick.pipeline.ingest.write_access import open_for_writing
@@ -456,36 +493,36 @@ class MemoryService:
         losses.require_none(self._workspace)
         return chunks
 
-    @translated()
+    @as_membrick_errors()
     def status(self) -> Status:
-        """What `membrick queue status --json` prints."""
+        """Return the workspace's health report, which `membrick queue status --json` prints."""
         from membrick.pipeline.service.health.status import status
 
         return status(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def share(self, *ids: str) -> builtins.list[str]:
-        """Write notes to the team's folder and switch it on. Returns the files' paths."""
+        """Write the notes with these ids to the team's folder, switch that folder on, and return the files' paths."""
         from membrick.pipeline.service.sharing.share import share
 
         return share(self._workspace, ids)
 
-    @translated()
+    @as_membrick_errors()
     def switch_team(self, *, on: bool) -> None:
         """Use, or stop using, the notes and privacy rules in `.membrick-team`."""
         team_notes.switch(self._workspace, on=on)
 
-    @translated()
+    @as_membrick_errors()
     def team_status(self) -> team_notes.TeamStatus:
-        """Whether the team's folder is on, what it holds, and which files cannot be used."""
+        """Return whether the team's folder is switched on, what it holds, and which files cannot be used."""
         return team_notes.status(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def _team_files_holding(self, text: str) -> builtins.list[str]:
-        """The team's notes that have this text, which `forget` cannot reach."""
+        """Return the paths of the team's note files that contain this text, since `forget` cannot reach them."""
         return team_notes.files_holding(self._workspace, text)
 
-    @translated()
+    @as_membrick_errors()
     def sync(
         self,
         folder: str | os.PathLike[str] | None = None,
@@ -499,44 +536,44 @@ class MemoryService:
 
         return syncing.sync(self._workspace, _absolute(folder), user=user, tools=tools, force=force)
 
-    @translated()
+    @as_membrick_errors()
     def stop_sync(self, *, user: bool = False) -> str | None:
-        """End syncing. Returns the path of this machine's file, which stays in the folder."""
+        """End syncing, and return the path of this machine's file, which stays; None if nothing was being synced."""
         from membrick.pipeline.service.sync import syncing
 
         return syncing.stop(self._workspace, user=user)
 
-    @translated()
+    @as_membrick_errors()
     def sync_status(self, *, user: bool = False) -> SyncStatus:
-        """The sync folder, and how the last sync went."""
+        """Return the sync folder and how the last sync went: the project's, or with `user` the person's notes'."""
         from membrick.pipeline.service.sync import syncing
 
         return syncing.status(self._workspace, user=user)
 
-    @translated()
+    @as_membrick_errors()
     def projects(self) -> builtins.list[ProjectSummary]:
-        """Every project that this user has a memory or a backup of, the last used first."""
+        """Return a summary of every project that this user has a memory or a backup of, the last used first."""
         from membrick.pipeline.service.sharing import projects
 
         return projects.listing(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def search_all_projects(self, query: str, *, limit: int = 5, **filters: Any) -> SearchOfAll:
-        """`search`, in every project. Hooks and MCP tools never call it."""
+        """Run `search` in every project of this user, and return the best hits. Hooks and MCP tools never call it."""
         from membrick.pipeline.service.sharing import projects
 
         return projects.search_all(
             self._workspace, lambda root: MemoryService(root).search(query, limit=limit, **filters), limit
         )
 
-    @translated()
+    @as_membrick_errors()
     def _project_copies(self, root: str | os.PathLike[str]) -> builtins.list[str]:
-        """The paths that `erase_project` would remove."""
+        """Return the paths that `erase_project` would remove for the project at `root`."""
         from membrick.pipeline.service.sharing import projects
 
         return projects.copies(os.path.expanduser(root))
 
-    @translated()
+    @as_membrick_errors()
     def erase_project(self, root: str | os.PathLike[str]) -> builtins.list[str]:
         """Erase a project's memory and every copy that Membrick made of it on this machine. Returns their paths."""
         from membrick.pipeline.service.sharing import projects
@@ -545,13 +582,13 @@ class MemoryService:
 
     # What follows is for Membrick's own commands and servers, and is not public.
 
-    def _current(self) -> Workspace:
-        """The workspace, with the team's notes as their files have them now."""
+    def _with_team_notes(self) -> Workspace:
+        """Bring the mirror of the team's notes up to date with their files, and return the workspace."""
         return team_notes.keep_current(self._workspace)
 
     @contextmanager
-    def _then_syncing(self) -> Iterator[None]:
-        """Syncs after an erasure, even one that raises, so that the text leaves this machine's file at once."""
+    def _syncing_afterwards(self) -> Iterator[None]:
+        """Sync when the block ends, even by raising, so that erased text leaves this machine's sync file at once."""
         from membrick.pipeline.service.sync import syncing
 
         try:
@@ -559,10 +596,10 @@ class MemoryService:
         finally:
             syncing.sync_all(self._workspace)
 
-    def _require_own(self, *ids: str) -> None:
-        """Raise if one of these is a team's note, which changes only with its file."""
+    def _reject_team_notes(self, *ids: str) -> None:
+        """Raise `InputError` if any of the ids is that of a team note, which changes only with its file."""
         for memory_id in ids:
-            team_notes.require_own(self._workspace, memory_id)
+            team_notes.reject_team_note(self._workspace, memory_id)
 
     def _search_filters(
         self,
@@ -575,66 +612,73 @@ class MemoryService:
         branch: str | None,
         path: str | os.PathLike[str] | None,
     ) -> dict[str, Any]:
-        """A search's conditions as the arguments of `Where`."""
+        """Check a search's filters, and return them as the keyword arguments of `Where`."""
         return {
             "session": sessions.whole_id(self._workspace, session_id),
             "tool": tool,
             "provider": provider,
             "kind": known_kind(kind),
-            "since": moment(since),
+            "since": as_milliseconds(since),
             "before": end_of(until),
             "branch": branch,
             "path": project_path(self._workspace.root, path),
         }
 
-    @translated()
+    @as_membrick_errors()
     def _search_text(self, query: str, limit: int, **filters: Any) -> str:
-        """What `search` finds, worded as a block of at most 3 KB."""
-        return recalling.search_text(self._current(), query, self._search_filters(**filters), limit)
+        """Return what `search` finds as one block of text for an agent, of at most 3 KB."""
+        return recalling.search_text(self._with_team_notes(), query, self._search_filters(**filters), limit)
 
     def _sessions_text(self, **filters: Any) -> str:
-        """What `sessions` lists, as a block with about 300 bytes for each."""
+        """Return what `sessions` lists as one block of text for an agent, with about 300 bytes for each session."""
         from membrick.pipeline.service.history import as_text
 
         return as_text.session_list_text(self.sessions(**filters))
 
-    @translated()
+    @as_membrick_errors()
     def _remember_for_agent(
         self, text: str, supersedes: str | None, request_id: str | None, evidence: Sequence[str]
     ) -> Memory:
-        """Store an agent's note. It can replace nothing that is the person's to change."""
+        """Store and return a note that an agent wrote. Raise if it would replace what only the person may change.
+
+        `evidence` has the ids of the memories that the note rests on; it is forgotten with any of them.
+        """
         from membrick.pipeline.service.notes import adding
 
         return self.get(adding.add_by_agent(self._workspace, text, supersedes, request_id, evidence))
 
-    @translated()
+    @as_membrick_errors()
     def _hide_for_agent(self, memory_id: str) -> None:
-        """Hide a memory, unless it is the person's to change."""
+        """Hide a memory at an agent's request. Raise if only the person may change that memory, as with a rule."""
         from membrick.pipeline.service.notes import protection
 
         protection.require_changeable(self._workspace, memory_id)
         self.hide(memory_id)
 
     def _import_events(self, arrivals: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
-        """Store what a `HistoryImport` has made of hosts' transcripts."""
+        """Store the events that a `HistoryImport` has made of hosts' transcripts, and return the counts."""
         from membrick.pipeline.service.transfer import importing
 
         return importing.import_items(self._workspace, arrivals, progress)
 
     @staticmethod
     def _converted_in_parallel(items: Iterator[T], convert: Callable[[T], U]) -> AbstractContextManager[Iterator[U]]:
-        """Gives each item converted, in order, while the other cores read and convert those that follow."""
+        """Return a context that yields `map(convert, items)`, in order, worked out ahead on the other cores."""
         from membrick.pipeline.service.transfer import parallel
 
         return parallel.converted(items, convert)
 
     def _model_status(self) -> ModelStatus:
+        """Return whether the embedding model is in use, and how many memories are embedded and pending."""
         from membrick.pipeline.service.health import model
 
         return model.model_status(self._workspace)
 
     def _check_store(self) -> int | None:
-        """How many chunks the index holds, or None if nothing is stored. Raises if anything is unsound."""
+        """Check the store, queue and index, and raise if any is unsound.
+
+        Return how many chunks the index holds, or None if nothing is stored.
+        """
         from membrick.pipeline.service.health import checks
 
         return checks.check_store(self._workspace)
@@ -646,97 +690,104 @@ class MemoryService:
         checks.require_private(self._workspace)
 
     def _make_private(self) -> None:
+        """Change the modes of the workspace's data files and folders so that only their owner has access."""
         from membrick.pipeline.service.health import checks
 
         checks.make_private(self._workspace)
 
     def _rescan_is_due(self) -> bool:
-        """Whether some memory was stored under other redaction rules than today's."""
+        """Return whether some memory was stored under other redaction rules than today's."""
         from membrick.pipeline.service.erasing import rescan
 
         return rescan.is_due(self._workspace)
 
     def _backed_up(self) -> set[str]:
-        """The roots of the project's scopes that have a backup."""
+        """Return the root folder of each of the project's scopes (itself, the person's notes) that has a backup."""
         from membrick.pipeline.service.erasing import erasure
 
         return erasure.backed_up(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def _given(self, given: Sequence[Injection]) -> builtins.list[Given]:
-        """Each injection with its text, its memories and the event that it answered."""
-        return injected.explained(self._current(), given)
+        """Return each injection together with its text, its memories and the event that it answered."""
+        return injected.with_details(self._with_team_notes(), given)
 
-    @translated()
+    @as_membrick_errors()
     def _explain_as_sent(self, prompt: str) -> tuple[dict[str, Any], ShownEvent | None]:
-        """`explain`, but a prompt that was just sent is tried in that session. Also returns its turn there."""
+        """Return what `explain` gives for a prompt, and the turn of the last day that sent that prompt, or None.
+
+        If there is such a turn, the prompt is tried in that turn's session, so that it does not recall itself.
+        """
         from membrick.pipeline.service.history import echoes, paging
 
         if (turn := echoes.turn_with_prompt(self._workspace, prompt)) is None:
             return self.explain(prompt), None
         since = turn.received if paging.turns_come_last(turn.provider) else 0  # that host keeps no context
-        why = recalling.explained(self._current(), prompt, session=turn.session, since=since)
+        why = recalling.explained(self._with_team_notes(), prompt, session=turn.session, since=since)
         return why, next(iter(self.events(turn.id)), None)
 
-    @translated()
+    @as_membrick_errors()
     def _stored_rules(self) -> builtins.list[Rule]:
-        """`rules`, without first storing what is queued."""
+        """Return the rules in force, as `rules` does, but without first storing what is queued."""
         from membrick.pipeline.service.notes import rules
 
-        return rules.in_force(self._current())
+        return rules.in_force(self._with_team_notes())
 
-    @translated()
+    @as_membrick_errors()
     def _gives_brief(self) -> bool:
-        """Whether the settings let a session start with a brief."""
+        """Return whether the settings let a session start with a brief."""
         return bool(snapshot(self._workspace)["recall"]["brief"])
 
-    @translated()
+    @as_membrick_errors()
     def _is_enabled(self, provider: str) -> bool:
-        """Whether memory is switched on for a host here."""
+        """Return whether memory is switched on in this workspace for the host named `provider`."""
         return self._workspace.enabled(provider)
 
-    @translated()
+    @as_membrick_errors()
     def _last_rejection(self) -> Rejection | None:
+        """Return when and why a hook last failed to take a capture, or None if that has not happened."""
         from membrick.pipeline.service.health import status
 
         return status.last_rejection(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def _store_backlog(self) -> None:
-        """Stores what is queued. Unlike `drain`, it leaves the model's work for later."""
+        """Store the events that are queued. Unlike `drain`, leave embedding them for later."""
         from membrick.pipeline.ingest.drain import drain
 
         if self._workspace.open():
             drain(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def _matches(self, ids: Sequence[str], matching: str) -> dict[str, Match]:
-        """Where each of these memories has the text that is to be forgotten."""
+        """Return, by memory id, the passage and labels in which each of these memories has the text `matching`."""
         from membrick.pipeline.service.erasing import forget
 
         return forget.matches(self._workspace, ids, matching)
 
-    @translated()
+    @as_membrick_errors()
     def _team_note_ids(self) -> builtins.list[str]:
-        """The team's notes that agents are given here; none while the team is off."""
+        """Return the ids of the team's notes that agents are given here; none while the team's folder is off."""
         from membrick.pipeline.service.finding import inventory
 
-        return inventory.team_note_ids(self._current())
+        return inventory.team_note_ids(self._with_team_notes())
 
-    @translated()
+    @as_membrick_errors()
     def _search_labels(self) -> dict[str, builtins.list[str]]:
+        """Return the values of `provider` and of `tool` by which a search can be filtered."""
         from membrick.pipeline.service.finding import inventory
 
         return inventory.search_labels(self._workspace)
 
-    @translated()
+    @as_membrick_errors()
     def _unknown_words(self, query: str) -> builtins.list[str]:
-        """The query's plain words that no memory has."""
+        """Return the query's plain words that no memory contains in any form, in lower case."""
         from membrick.pipeline.service.finding import inventory
 
         return inventory.unknown_words(self._workspace, query)
 
     def _worker_is_running(self) -> bool:
+        """Return whether a worker process holds this workspace's worker lock."""
         return worker_lock.holder(self._workspace) is not None
 
     def _ask_worker_to_leave(self) -> None:
@@ -745,4 +796,5 @@ class MemoryService:
 
 
 def _absolute(file: str | os.PathLike[str] | None) -> str | None:
+    """Return a path made absolute, with `~` and symbolic links resolved; None for None."""
     return None if file is None else os.path.realpath(os.path.expanduser(file))

@@ -13,27 +13,31 @@ When = datetime | str
 
 
 def known_kind(kind: str | None) -> str | None:
-    """Returns the kind, or raises if it is not one."""
+    """Return `kind` unchanged if it is None or a kind of memory, and raise `InputError` otherwise."""
     if kind is not None and kind not in layout.KINDS:
         raise InputError(f"{kind!r} is not a kind of memory", f"Use one of: {', '.join(layout.KINDS)}.")
     return kind
 
 
-def moment(when: When | None) -> int | None:
-    """A time as a caller gave it, in milliseconds since 1970."""
+def as_milliseconds(when: When | None) -> int | None:
+    """Return a datetime, or a string such as "3d" or "2026-03-01", in milliseconds since 1970; None for None."""
     if isinstance(when, datetime):
         return round(when.timestamp() * 1000)
     return None if when is None else times.parse_when(when)
 
 
 def require_positive(count: int) -> None:
+    """Raise `InputError` unless a requested count is between 1 and 1,000,000."""
     if not 1 <= count <= 1_000_000:
         raise InputError(f"{count} is not a number of results", "Ask for between 1 and 1,000,000.")
 
 
 def end_of(when: When | None) -> int | None:
-    """The first moment after `when`. A day, such as "2026-03-01" or "yesterday", lasts to its end."""
-    start = moment(when)
+    """Return the exclusive end of the time `when`, in milliseconds since 1970; None for None.
+
+    A day, such as "2026-03-01" or "yesterday", lasts to its end. Any other time is its own end.
+    """
+    start = as_milliseconds(when)
     if start is None or not isinstance(when, str):
         return start
     if when.strip().lower() in ("today", "yesterday"):
@@ -42,7 +46,10 @@ def end_of(when: When | None) -> int | None:
 
 
 def project_path(root: str, path: str | os.PathLike[str] | None) -> str | None:
-    """A file or a folder as the store has it: from the top of its checkout."""
+    """Return a path as the store records it: normalized, and relative to the top of its checkout.
+
+    Return None for None and for the top itself, which filters nothing. `root` is the workspace's folder.
+    """
     if path is None:
         return None
     spelled = os.path.normpath(path)

@@ -1,4 +1,4 @@
-"""Keeping the promise that a failure reaches the caller as a `MembrickError`."""
+"""Turning failures into `MembrickError`, as `MemoryService` promises its callers."""
 
 import sqlite3
 import zlib
@@ -11,10 +11,10 @@ from membrick.stages.redact import messages
 
 
 @contextmanager
-def translated() -> Iterator[None]:
-    """Turns faults of the disk, the store and the index into `MembrickError`.
+def as_membrick_errors() -> Iterator[None]:
+    """Re-raise faults of the disk, the store and the index as `MembrickError`, in a block or a decorated function.
 
-    Also a decorator. What a caller's own `progress` raises, and a wrong type of argument, pass as they are.
+    What a caller's own `progress` raises, and a wrong type of argument, pass as they are.
     """
     try:
         yield

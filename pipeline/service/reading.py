@@ -9,7 +9,7 @@ from membrick.config.scopes import scopes_of
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import reader as index
 from membrick.pipeline.recall.render.excerpt import excerpt
-from membrick.pipeline.service.results import Memory, fields_of
+from membrick.pipeline.service.results import Memory, memory_fields
 from membrick.pipeline.state import database
 from membrick.pipeline.store.reader import Row, StoreReader, open_for_reading
 from membrick.stages.text import encode
@@ -24,8 +24,11 @@ class UnknownIdError(InputError):
 
 
 @contextmanager
-def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
-    """Yields the store, open for reading; None while nothing has been stored."""
+def open_store(workspace: Workspace) -> Iterator[StoreReader | None]:
+    """Yield the workspace's store, open for reading, or None while nothing has been stored.
+
+    An error in the block that comes from a damaged store is raised as `DamagedError`.
+    """
     try:
         store = open_for_reading(workspace) if workspace.open() else None
         if store is None:
@@ -43,10 +46,11 @@ def stored(workspace: Workspace) -> Iterator[StoreReader | None]:
 
 
 def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreReader], T]) -> T | None:
-    """Calls `use` with the index and the store. If the index is damaged, it is mended and tried again."""
+    """Return `use(index, store)`, or None if nothing is stored. A damaged index is mended and `use` tried again."""
 
     def attempt() -> T | None:
-        with stored(workspace) as store:
+        """Open the store and the index and return what `use` makes of them; None if nothing is stored."""
+        with open_store(workspace) as store:
             return None if store is None else use(index.IndexReader(workspace.index), store)
 
     try:
@@ -61,7 +65,10 @@ def with_index(workspace: Workspace, use: Callable[[index.IndexReader, StoreRead
 
 
 def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
-    """The store and the row of a memory, by its id or a prefix of it."""
+    """Return the store and the row of the memory that has the id or id prefix `memory`.
+
+    Raise `UnknownIdError` if no memory has it or `store` is None, and `InputError` if several have it.
+    """
     prefix = encode(memory).decode().strip().lower()
     rows = store.with_id_prefix(prefix) if store and len(prefix) >= SHORTEST_PREFIX else []
     if store is None or not rows:
@@ -72,15 +79,18 @@ def find(store: StoreReader | None, memory: str) -> tuple[StoreReader, Row]:
 
 
 def previews(workspace: Workspace, store: StoreReader, rows: Iterable[Row]) -> list[Memory]:
-    """A short excerpt of each row, as a `Memory`."""
-    return [Memory(**fields_of(row, workspace.root, excerpt(store, row, 0, (), _PREVIEW_BYTES))) for row in rows]
+    """Return a `Memory` for each row, with a short excerpt as its content."""
+    return [Memory(**memory_fields(row, workspace.root, excerpt(store, row, 0, (), _PREVIEW_BYTES))) for row in rows]
 
 
-def holder(workspace: Workspace, memory: str) -> Workspace:
-    """The workspace of the first scope that has this memory."""
+def workspace_of(workspace: Workspace, memory: str) -> Workspace:
+    """Return the workspace of the first scope (project, user or team) that has the id or id prefix `memory`.
+
+    Raise `UnknownIdError` if no scope has it.
+    """
     for scope in scopes_of(workspace):
         try:
-            with stored(scope.workspace) as store:
+            with open_store(scope.workspace) as store:
                 find(store, memory)
             return scope.workspace
         except UnknownIdError as error:
@@ -89,8 +99,8 @@ def holder(workspace: Workspace, memory: str) -> Workspace:
 
 
 def migrate(workspace: Workspace) -> None:
-    """Brings a store from an older release up to date, for what its format cannot answer."""
-    with stored(workspace) as store:
+    """Bring a store from an older release up to the present format, for queries that the old one cannot answer."""
+    with open_store(workspace) as store:
         if store is None or store.is_migrated:
             return
     from membrick.pipeline.ingest.drain import drain

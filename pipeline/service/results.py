@@ -15,7 +15,10 @@ _PROVENANCE = ("provider", "workspace_id", "session_id", "run_id", "turn_id", "t
 
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    """One capture. `content` is the whole text from `get`, and an excerpt from everything else."""
+    """One stored capture, such as a turn, a tool call or a note.
+
+    `content` is the whole text from `get`, and an excerpt from everything else.
+    """
 
     id: str
     source: str
@@ -29,7 +32,7 @@ class Memory:
     pinned: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        """As the commands and the MCP tools print it."""
+        """Return the memory as the JSON object that commands and MCP tools print. Marks that are unset are left out."""
         marks = {
             "hidden": self.hidden,
             "supersedes": self.supersedes,
@@ -49,18 +52,22 @@ class Memory:
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Memory):
-    """A search result. `matches` are the query's words that it has, cut to the stem that they share."""
+    """A memory that a search found. `matches` are the query's words that it has, cut to the stem that they share."""
 
     score: float
     matches: tuple[str, ...]
 
     def as_json(self) -> dict[str, Any]:
+        """Return the memory's JSON object with the score added, and a key saying that the content is an excerpt."""
         return super().as_json() | {"score": self.score, "contentCoverage": "query_excerpt"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportReport:
-    """`added` counts new memories. `skipped` was there already, had been forgotten, or was past retention."""
+    """The outcome of an import. `added` counts the new memories.
+
+    `skipped` counts the events that were there already, had been forgotten, or were past retention.
+    """
 
     added: int
     skipped: int
@@ -69,9 +76,10 @@ class ImportReport:
 
 @dataclass(frozen=True, kw_only=True)
 class SessionSummary:
-    """`title` is the start of its first prompt. `ended_at` is None while it runs, or if its host never said.
+    """An overview of one agent session, for lists of sessions.
 
-    `branch` is the last of its `branches`, `conclusion` the start of its last answer, and `files` the last it changed.
+    `title` is the start of its first prompt. `ended_at` is None while it runs, or if its host never said. `branch` is
+    the last of its `branches`, `conclusion` the start of its last answer, and `files` the last it changed.
     """
 
     session_id: str
@@ -86,6 +94,7 @@ class SessionSummary:
     files: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
+        """Return the summary's fields as a JSON object, with times in ISO 8601."""
         moments = {"started_at": as_iso(self.started_at), "ended_at": self.ended_at and as_iso(self.ended_at)}
         return vars(self) | moments | {"branches": list(self.branches), "files": list(self.files)}
 
@@ -100,26 +109,29 @@ class Rule:
     in_brief: bool
 
     def as_json(self) -> dict[str, Any]:
+        """Return the rule's fields as a JSON object."""
         return dict(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
-    """A rule that an agent suggests, with the person's words that it rests on. No agent is given one."""
+    """A rule that an agent suggests, with the person's words that it rests on. Agents are never given proposals."""
 
     id: str
     content: str
     quote: str
 
     def as_json(self) -> dict[str, Any]:
+        """Return the proposal's fields as a JSON object."""
         return dict(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Injection:
-    """What one hook gave its agent. `trigger` is "brief", "prompt", "error" or "file". A silence has no `ids`.
+    """The record of what one hook gave its agent. `ids` is empty if it gave nothing.
 
-    `event_id` and `text_name` are for the viewer, and are not public. Older releases recorded no `event_id`.
+    `trigger` is "brief", "prompt", "error" or "file". `event_id` and `text_name` are for the viewer, and are not
+    public. Older releases recorded no `event_id`.
     """
 
     at: datetime
@@ -132,16 +144,18 @@ class Injection:
     text_name: str = field(default="", repr=False, compare=False)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the injection's public fields as a JSON object, with its time in ISO 8601."""
         public = {name: value for name, value in vars(self).items() if name not in ("event_id", "text_name")}
         return public | {"at": as_iso(self.at), "ids": list(self.ids)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ShownEvent(Memory):
-    """A memory in its two sides. `content` is the prompt, the input or the note, and `reply` the answer or the outcome.
+    """A memory split into two sides for display: what went in, and what came back.
 
-    Where a side is long it is `clipped`: `content` is its start, and `reply` has two passages, its start and its end.
-    `structure` is for the viewer, and is not public.
+    `content` is the prompt, the input or the note, and `reply` the answer or the outcome. Where a side is long the
+    event is `clipped`: `content` is its start, and `reply` has two passages, its start and its end. `structure` is for
+    the viewer, and is not public.
     """
 
     reply: tuple[str, ...]
@@ -169,7 +183,7 @@ class Conversation:
 
 @dataclass(frozen=True, kw_only=True)
 class TextPage(Memory):
-    """`content` is the text from byte `start` to `end`, of `size`."""
+    """A memory with one part of its text: `content` runs from byte `start` to `end` of a text of `size` bytes."""
 
     start: int
     end: int
@@ -178,7 +192,7 @@ class TextPage(Memory):
 
 @dataclass(frozen=True, kw_only=True)
 class Day:
-    """What happened on one local date."""
+    """How many memories were captured, and how many bytes were injected, on one local date."""
 
     date: date
     captures: int
@@ -186,15 +200,20 @@ class Day:
 
 
 def as_datetime(moment: int) -> datetime:
+    """Return the UTC datetime for a time in milliseconds since 1970."""
     return datetime.fromtimestamp(moment / 1000, UTC)
 
 
 def as_iso(moment: datetime) -> str:
+    """Return a datetime as an ISO 8601 string in UTC."""
     return times.iso(round(moment.timestamp() * 1000))
 
 
-def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
-    """The fields of a `Memory` for a row of the workspace at `root`."""
+def memory_fields(row: Row, root: str, content: str, offset: int = 0) -> dict[str, Any]:
+    """Return the keyword arguments that make a `Memory` of a stored row of the workspace at `root`.
+
+    `content` is the text to show, and `offset` the byte of the whole text at which it starts.
+    """
     scope = scopes.name_of(root)
     provenance = dict.fromkeys(_PROVENANCE) | row.provenance
     provenance |= {
@@ -222,4 +241,5 @@ def fields_of(row: Row, root: str, content: str, offset: int = 0) -> dict[str, A
 
 
 def search_json(hits: list[Hit]) -> dict[str, Any]:
+    """Return search results as the JSON object that commands and MCP tools print."""
     return {"coverage": "ranked_subset", "results": [hit.as_json() for hit in hits]}

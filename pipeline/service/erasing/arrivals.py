@@ -10,7 +10,7 @@ from membrick.stages.records import Capture, Event
 
 @dataclass(frozen=True)
 class SeenTurn:
-    """The shape that a turn's text had when it was shown."""
+    """The hash, size and reply offset that a turn's text had when a preview of `forget` showed it."""
 
     digest: bytes
     size: int
@@ -18,7 +18,7 @@ class SeenTurn:
 
     @property
     def side_sizes(self) -> dict[str, int]:
-        """The bytes of its prompt and of its answer, without their labels."""
+        """Return the sizes in bytes of the turn's "prompt" and "answer", without their labels."""
         prompt_end = self.size if self.reply_at is None else self.reply_at - len(layout.GAP)
         answer_bytes = 0 if self.reply_at is None else self.size - self.reply_at
         return {
@@ -28,7 +28,10 @@ class SeenTurn:
 
 
 def added_since(store: StoreReader, row: Row, seen: SeenTurn) -> Capture | None:
-    """What a turn has gained, as a memory of its own. None unless it still starts with all that was shown."""
+    """Return the text that a turn has gained since a preview saw it, as a capture of its own.
+
+    Return None if the turn is unchanged, or no longer starts with all that was shown.
+    """
     if row.digest == seen.digest:
         return None
     sides = layout.turn_parts(store.text(row.id), row.reply_at)
@@ -43,9 +46,9 @@ def added_since(store: StoreReader, row: Row, seen: SeenTurn) -> Capture | None:
 
 
 def _as_turn(row: Row, parts: dict[str, bytes]) -> Capture:
-    """Makes a turn of what is kept.
+    """Return a capture that has the given prompt and answer `parts`, and the time and provenance of `row`.
 
-    It has a source of its own, since the turn's leaves a tombstone that keeps the rest from coming back.
+    It has a source of its own, since the forgotten turn's leaves a tombstone that keeps the rest from coming back.
     """
     fields = {"kind": row.kind, "created_at": row.created_at, "received": row.received, "provenance": row.provenance}
     return chunk(Event.model_validate({"source": f"{row.source}:rest", "parts": parts, **fields}))

@@ -16,11 +16,11 @@ from membrick.pipeline.store import migrations
 
 
 def scrub(access: WriteAccess, may_hold: Callable[[str], bool] = lambda _: True) -> list[str]:
-    """Removes erased text from the index, the logs and the backups. Call it once the change is committed.
+    """Remove erased text from the index, the logs and the backups. Call it once the erasure is committed.
 
-    Returns the files that may still hold the text, until `repair` has run. The index and the backups are made anew
-    only if some text has been deleted or replaced since they last were. `may_hold` is asked of each backup of an
-    earlier store, by its path.
+    Return the paths of the files that may still hold the text, until `repair` has run. The index and the backups are
+    made anew only if some text has been deleted or replaced since they last were. `may_hold` is asked, with its path,
+    whether a backup of an earlier store may have the text.
     """
     workspace = access.workspace
     store = access.store
@@ -48,15 +48,15 @@ def scrub(access: WriteAccess, may_hold: Callable[[str], bool] = lambda _: True)
 
 
 def backed_up(workspace: Workspace) -> set[str]:
-    """The roots of the project's scopes that have a backup. An erasure may leave one without."""
+    """Return the root folder of each of the project's scopes that has a backup. An erasure may leave one without."""
     return {each.root for each in scopes.with_data(workspace) if kept_backups.listing(each)}
 
 
 def damaged_copy_path(workspace: Workspace) -> str:
-    """Where `repair` keeps a store of which it could not save everything."""
+    """Return the path at which `repair` keeps a damaged store of which it could not save everything."""
     return f"{workspace.store}.before-repair"
 
 
 def repair_scratch_path(workspace: Workspace) -> str:
-    """Where `repair` builds, and leaves a copy of the text if it is killed."""
+    """Return the folder in which `repair` builds a new store, and leaves a copy of the text if it is killed."""
     return f"{workspace.memory}/repairing"

@@ -33,15 +33,19 @@ from membrick.stages.records import Change
 
 @dataclass(frozen=True)
 class Selection:
-    """Every condition that is given must hold."""
+    """The conditions that choose what to forget, all of which must hold. `before` is in milliseconds since 1970."""
 
     ids: tuple[str, ...] = ()
     session: str | None = None
     matching: str | None = None
     before: int | None = None
 
+    def text_search(self) -> TextSearch | None:
+        """Return a search for the text in `matching`, or None if no text was given."""
+        return None if self.matching is None else TextSearch(self.matching)
+
     def holds(self, memory: str, session: str, created_at: int) -> bool:
-        """Whether a memory meets every condition but `matching`."""
+        """Return whether a memory with this id, session and time meets every condition other than `matching`."""
         return (
             (not self.ids or memory in self.ids)
             and self.session in (None, session)
@@ -51,7 +55,7 @@ class Selection:
 
 @dataclass(frozen=True, kw_only=True)
 class ForgetPreview:
-    """Just what would go. `shown` has excerpts of the first few.
+    """Exactly what a `forget` would erase. `shown` has excerpts of the first few memories.
 
     `user_ids` are among the person's own notes, and `sessions` lose their record or the name of their branch.
     """
@@ -66,6 +70,7 @@ class ForgetPreview:
 
     @property
     def count(self) -> int:
+        """Return how many memories and dead letters would be erased."""
         return len(self.ids) + len(self.user_ids) + len(self.dead_letters)
 
 
@@ -73,6 +78,7 @@ class TextRemainsError(MembrickError):
     """All that was chosen is forgotten, but a file that only `repair` can read may hold its text too."""
 
     def __init__(self, forgotten: int, path: str) -> None:
+        """Record how many memories were `forgotten`, and name the file at `path` that may still hold their text."""
         super().__init__(f"{path} may still hold the text", "Run `membrick repair`, then this again.")
         self.forgotten = forgotten
 
@@ -80,70 +86,81 @@ class TextRemainsError(MembrickError):
 def select(
     workspace: Workspace, ids: Iterable[str], session: str | None, matching: str | None, before: int | None
 ) -> Selection:
-    """Checks what was chosen, stores all that is queued, and completes the ids."""
+    """Return the `Selection` for a `forget`, with id prefixes completed, after storing all that is queued.
+
+    Raise `InputError` if no condition is given, or an id is unknown.
+    """
     selection = Selection(tuple(each.strip().lower() for each in ids), session, matching, before)
     if selection == Selection() or any(text is not None and not text.strip() for text in (session, matching)):
         raise InputError("nothing was chosen to forget", "Give an id, a session, some text or a time.")
-    places = scopes.with_data(workspace)
-    for place in places:
-        drain(place)  # what is still queued is stored first, so that there is one place to erase it from
-    return replace(selection, ids=tuple(_whole_id(places, memory) for memory in selection.ids))
+    workspaces = scopes.with_data(workspace)
+    for scope_workspace in workspaces:
+        drain(scope_workspace)  # what is still queued is stored first, so that there is one place to erase it from
+    return replace(selection, ids=tuple(_whole_id(workspaces, memory) for memory in selection.ids))
 
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
-    """What a selection would erase now, in every scope."""
+    """Return what a selection would erase now in every scope, with excerpts of the first `shown` memories."""
     found = ForgetPreview(selection=selection)
-    for place in scopes.with_data(workspace):
-        with open_for_writing(place) as access:
+    for scope_workspace in scopes.with_data(workspace):
+        with open_for_writing(scope_workspace) as access:
             rows = _chosen_rows(access, selection)
             ids = tuple(row.id for row in rows)
             turns = {row.id: SeenTurn(row.digest, row.size, row.reply_at) for row in rows if row.kind == layout.TURN}
             found = replace(
                 found,
                 seen_turns={**found.seen_turns, **turns},
-                ids=ids if place is workspace else found.ids,
-                user_ids=found.user_ids if place is workspace else ids,
+                ids=ids if scope_workspace is workspace else found.ids,
+                user_ids=found.user_ids if scope_workspace is workspace else ids,
                 dead_letters=(*found.dead_letters, *_chosen_dead_letters(access, selection)),
                 sessions=(*found.sessions, *_chosen_sessions(access, selection)),
-                shown=(*found.shown, *reading.previews(place, access.store, rows[: shown - len(found.shown)])),
+                shown=(
+                    *found.shown,
+                    *reading.previews(scope_workspace, access.store, rows[: shown - len(found.shown)]),
+                ),
             )
     return found
 
 
 def matches(workspace: Workspace, ids: Sequence[str], matching: str) -> dict[str, Match]:
-    """Where each of these memories has the text."""
+    """Return, by memory id, the passage and labels in which each of these memories has the text `matching`."""
     wanted = TextSearch(matching)
     found: dict[str, Match] = {}
-    for place in scopes.with_data(workspace):
-        with reading.stored(place) as store:
+    for scope_workspace in scopes.with_data(workspace):
+        with reading.open_store(scope_workspace) as store:
             if store:
                 found |= {row.id: wanted.match_in(store, row) for row in map(store.get, ids) if row}
     return found
 
 
 def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
-    """Erases what was chosen, and returns how many memories and dead letters went."""
+    """Erase what a selection names or a preview listed, and return how many memories and dead letters went.
+
+    Raise `TextRemainsError` afterwards if a damaged file or an old backup may still hold the text.
+    """
     count = 0
     unreached = list[str]()
     selection = chosen if isinstance(chosen, Selection) else chosen.selection
     seen_turns = {} if isinstance(chosen, Selection) else chosen.seen_turns
     may_hold = partial(_backup_may_hold, selection)
-    places = scopes.with_data(workspace)
-    for place in places:
-        with open_for_writing(place) as access:
+    workspaces = scopes.with_data(workspace)
+    for scope_workspace in workspaces:
+        with open_for_writing(scope_workspace) as access:
             empty(access)
             if isinstance(chosen, Selection):
                 rows = _chosen_rows(access, chosen)
                 letters = set(_chosen_dead_letters(access, chosen))
                 sessions: Sequence[str] = _chosen_sessions(access, chosen)
             else:
-                rows = list(filter(None, map(access.store.get, chosen.ids if place is workspace else chosen.user_ids)))
+                rows = list(
+                    filter(None, map(access.store.get, chosen.ids if scope_workspace is workspace else chosen.user_ids))
+                )
                 letters = set(chosen.dead_letters)
                 sessions = chosen.sessions
             count += _delete(access, rows, letters, sessions, seen_turns)
             unreached += scrub(access, may_hold)
-            injected_texts.forget(place, {row.id for row in rows}, _text_test(selection))
-    if workspace not in places:
+            injected_texts.forget(scope_workspace, {row.id for row in rows}, _text_test(selection))
+    if workspace not in workspaces:
         unreached += [kept.path for kept in kept_backups.listing(workspace) if may_hold(kept.path)]
     if unreached:
         raise TextRemainsError(count, unreached[0])
@@ -151,13 +168,13 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
 
 
 def _text_test(selection: Selection) -> Callable[[bytes], bool]:
-    """Tells whether a text has the words that are to be forgotten, if the selection names any."""
+    """Return a function that tells whether a text contains the selection's `matching`; never, if that is None."""
     return (lambda _: False) if selection.matching is None else TextSearch(selection.matching).is_in
 
 
 def _backup_may_hold(selection: Selection, path: str) -> bool:
-    """Whether a backup has anything that a selection names, or cannot be read well enough to tell."""
-    wanted = None if selection.matching is None else TextSearch(selection.matching)
+    """Return whether the backup at `path` has anything that a selection names, or is too damaged to tell."""
+    wanted = selection.text_search()
     try:
         with closing(StoreReader(database.connect(path, timeout=10))) as copy:
             seqs, all_was_read = wanted.captures(copy) if wanted else (None, True)
@@ -169,10 +186,13 @@ def _backup_may_hold(selection: Selection, path: str) -> bool:
         return True
 
 
-def _whole_id(places: Sequence[Workspace], memory: str) -> str:
-    """The whole id that a prefix stands for. That of a forgotten memory stands for itself."""
-    for place in places:
-        with reading.stored(place) as store:
+def _whole_id(workspaces: Sequence[Workspace], memory: str) -> str:
+    """Return the whole id for an id prefix, from the first workspace that has it. Raise if none has.
+
+    The whole id of a memory that is already forgotten is returned as it is.
+    """
+    for scope_workspace in workspaces:
+        with reading.open_store(scope_workspace) as store:
             try:
                 return memory if store and store.is_forgotten(memory) else reading.find(store, memory)[1].id
             except reading.UnknownIdError:
@@ -181,7 +201,10 @@ def _whole_id(places: Sequence[Workspace], memory: str) -> str:
 
 
 def _chosen_rows(access: WriteAccess, selection: Selection) -> list[Row]:
-    """The rows that a selection names, with all that must go with them."""
+    """Return the rows that a selection names, oldest first, with the rows that must be erased with them.
+
+    Those are the memories that rest on a chosen row and, for a tool call chosen by id, its call or result.
+    """
     store = access.store
     if selection.matching is not None:
         seqs, all_was_read = TextSearch(selection.matching).captures(store)
@@ -202,7 +225,7 @@ def _chosen_rows(access: WriteAccess, selection: Selection) -> list[Row]:
 
 
 def _chosen_sessions(access: WriteAccess, selection: Selection) -> list[str]:
-    """The sessions whose record a selection names.
+    """Return the ids of the sessions whose own record (name, branch, injections) a selection names.
 
     A session that only started, or was only given memories, has its name and branch on record all the same.
     """
@@ -211,8 +234,11 @@ def _chosen_sessions(access: WriteAccess, selection: Selection) -> list[str]:
 
 
 def _sessions_named(selection: Selection, records: Mapping[str, tuple[str, int]]) -> list[str]:
-    """The sessions that a selection names. `records` has each session's branch, and when it was last active."""
-    wanted = None if selection.matching is None else TextSearch(selection.matching)
+    """Return the ids of the sessions in `records` that meet a selection's conditions.
+
+    `records` maps each session's id to its branch and the time when it was last active.
+    """
+    wanted = selection.text_search()
     return [
         session
         for session, (branch, active_at) in records.items()
@@ -221,17 +247,19 @@ def _sessions_named(selection: Selection, records: Mapping[str, tuple[str, int]]
 
 
 def _chosen_dead_letters(access: WriteAccess, selection: Selection) -> Iterator[str]:
-    wanted = None if selection.matching is None else TextSearch(selection.matching)
+    """Yield the id of each dead letter that meets a selection's conditions."""
+    wanted = selection.text_search()
     for entry in list(access.ledger.entries(DEAD)):
-        letter = _Letter(access, entry)
+        letter = _DeadLetter(access, entry)
         if selection.holds(letter.memory, letter.session, letter.created_at) and (not wanted or letter.has(wanted)):
             yield entry.id
 
 
-class _Letter:
-    """A dead letter, of which nothing may be known but its bytes."""
+class _DeadLetter:
+    """A dead letter's memory id, session, time and text, as far as its bytes can be decoded."""
 
     def __init__(self, access: WriteAccess, entry: Entry) -> None:
+        """Read and decode a dead letter from the ledger. If it is malformed, keep its raw bytes as its text."""
         self._texts = [access.ledger.body(entry.name)]
         self._origin: tuple[str, object] = "", None
         self.memory = ""
@@ -243,11 +271,13 @@ class _Letter:
             self.memory = memory_id(header["source"])
             self.session = header["provenance"].session
             self.created_at = times.parse(header["timestamp"]) or header["received"] // 1_000_000
-            self._texts, self._origin = list(item.parts.values()), (header["source"], header["provenance"])
+            self._texts = list(item.parts.values())
+            self._origin = header["source"], header["provenance"]
         except (ValueError, KeyError, TypeError, AttributeError):
             pass
 
     def has(self, wanted: TextSearch) -> bool:
+        """Return whether the searched text is in the dead letter's text, source or provenance."""
         return any(map(wanted.is_in, self._texts)) or wanted.is_in_origin(*self._origin)
 
 
@@ -258,9 +288,9 @@ def _delete(
     sessions: Sequence[str],
     seen_turns: Mapping[str, SeenTurn],
 ) -> int:
-    """Deletes rows and dead letters, leaving a tombstone for each. Returns how many went.
+    """Delete rows, dead letters and sessions' records, and return how many rows and letters went.
 
-    What a turn has gained since it was seen in a preview stays.
+    Each row and letter leaves a tombstone. What a turn has gained since it was seen in a preview stays.
     """
     store = access.store
     arrivals = [added_since(store, row, seen_turns[row.id]) for row in rows if row.id in seen_turns]
@@ -270,7 +300,7 @@ def _delete(
             store.add_tombstone(row.id, row.kind, row.match_key, row.created_at)
             if row.joined:
                 store.add_tombstone(row.joined, row.kind, "", row.created_at)
-        for memory in filter(None, (_Letter(access, entry).memory for entry in letters)):
+        for memory in filter(None, (_DeadLetter(access, entry).memory for entry in letters)):
             store.add_tombstone(memory, "", "", 0)
         store.delete(rows)
         for session in sessions:

@@ -45,36 +45,46 @@ class Finding:
 
 @dataclass
 class RescanReport:
+    """The outcome of a rescan: how many memories were checked, and which ones today's redaction rules change."""
+
     scanned: int = 0
     findings: list[Finding] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # why a secret may still be in some file
 
 
 def is_due(workspace: Workspace) -> bool:
-    """Whether some memory here, or among the user's notes, was stored under other rules than today's."""
-    return any(map(_is_due, scopes.with_data(workspace)))
+    """Return whether the project or the person's notes have memories stored under other redaction rules."""
+    return any(map(_scope_is_due, scopes.with_data(workspace)))
 
 
 def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
-    """Applies today's rules to every scope. Without `erase`, no stored text changes."""
+    """Apply today's redaction rules to what every scope has stored, and report what they find.
+
+    Without `erase`, no stored text changes.
+    """
     report = RescanReport()
     for each in scopes.with_data(workspace):
         with open_for_writing(each) as access:
             access.require_rules()
             empty(access)
-            _rescan(access, report, erase)
+            _rescan_scope(access, report, erase)
     return report
 
 
-def _is_due(workspace: Workspace) -> bool:
+def _scope_is_due(workspace: Workspace) -> bool:
+    """Return whether this one store has memories, and was last scanned with other redaction rules than today's."""
     rules = settings.load(workspace).settings.redact
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         if store is None or store.is_empty():
             return False
         return store.scanned_with() != stage.fingerprint(rules.patterns, emails=rules.emails)
 
 
-def _rescan(access: WriteAccess, report: RescanReport, erase: bool) -> None:
+def _rescan_scope(access: WriteAccess, report: RescanReport, erase: bool) -> None:
+    """Check one store's memories and dead letters against today's redaction rules, adding findings to `report`.
+
+    With `erase`, also rewrite them, scrub the old text from all files, and mark the store as scanned.
+    """
     store = access.store
     rules = access.settings.redact
     known_problems = len(report.problems)
@@ -99,14 +109,17 @@ def _rescan(access: WriteAccess, report: RescanReport, erase: bool) -> None:
 
 
 def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tuple[Row, Capture, Finding]]:
-    """Each memory that today's rules change, with its new form and what was found."""
+    """Yield the row, the redacted capture and the finding for each memory that today's redaction rules change.
+
+    Count each memory that was checked in `report`, and add a problem for each that could not be.
+    """
     store = access.store
     for memory in [row.id for row in store.select(Where(standing=ANY))]:
         access.lock.beat()
         try:
             row = reading.find(store, memory)[1]
             text = b"".join(store.pieces(row))
-            capture = chunk(_cleaned(access, row.kind, _parts(text, row.reply_at), row.provenance, row.details))
+            capture = chunk(_redacted_event(access, row.kind, _parts(text, row.reply_at), row.provenance, row.details))
         except MembrickError as error:  # it is damaged, or a pattern ran out of time on it
             report.problems.append(f"{memory} was not checked: {error.cause}")
             continue
@@ -119,12 +132,12 @@ def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tup
 
 
 def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tuple[str, Item, Finding]]:
-    """Each dead letter that today's rules change, as it would be queued today."""
+    """Yield the ledger name, the redacted item and the finding for each dead letter that today's rules change."""
     for entry in list(access.ledger.entries(DEAD)):
         try:
             item = Item.decode(access.ledger.body(entry.name))
             provenance = item.header["provenance"]
-            event = _cleaned(access, item.header["kind"], item.parts, provenance, item.header.get("details", {}))
+            event = _redacted_event(access, item.header["kind"], item.parts, provenance, item.header.get("details", {}))
         except (MembrickError, ValueError, KeyError, TypeError, AttributeError):
             report.problems.append(f"the dead letter {entry.id} was not checked; see `membrick queue dead`")
             continue
@@ -138,17 +151,20 @@ def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tupl
 
 
 def _parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
-    """The parts that a text was laid out from, so that its reply keeps its place."""
+    """Split a stored text back into the named parts that it was composed from, such as prompt and answer.
+
+    That keeps the reply's offset right after redaction. A text that cannot be split is one part, "text".
+    """
     sides = (text,) if reply_at is None else (text[:reply_at].removesuffix(layout.GAP), text[reply_at:])
     labels = [(name, label) for name, label in layout.LABELS.items() if label]
     parts = {name: side.removeprefix(label) for side in sides for name, label in labels if side.startswith(label)}
     return parts if layout.compose(parts) == (text, reply_at) else {"text": text}
 
 
-def _cleaned(
+def _redacted_event(
     access: WriteAccess, kind: str, parts: dict[str, bytes], provenance: Provenance, details: Details
 ) -> Event:
-    """The event as today's rules would store it."""
+    """Return an event made of these parts, provenance and details, as today's redaction rules would store it."""
     rules = access.settings.redact
     fields = {"source": "rescan", "kind": kind, "created_at": 0, "received": 0, "parts": parts, "details": details}
     event = Event.model_validate(fields | {"provenance": provenance.with_names_cleaned(remove_credentials)})
@@ -156,12 +172,12 @@ def _cleaned(
 
 
 def _with_names(text: bytes, provenance: Provenance) -> bytes:
-    """A text followed by its branch, folder and paths, which are redacted too."""
+    """Return the text followed by lines for its branch, folder and paths, which are redacted too."""
     return text + f"\nbranch: {provenance.branch}\nfolder: {provenance.folder}\npaths: {provenance.paths}".encode()
 
 
 def _finding(name: str, kind: str, before: bytes, after: bytes) -> Finding:
-    """Describes what redaction changed, without quoting a secret."""
+    """Return a `Finding` for the id `name` that tells what redaction changed in a text, without quoting a secret."""
     secrets = Counter(_MARKED.findall(after)) - Counter(_MARKED.findall(before))
     old_lines = set(before.splitlines())
     line = next((line for line in after.splitlines() if MARKER in line and line not in old_lines), b"")

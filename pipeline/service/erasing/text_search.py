@@ -22,47 +22,51 @@ _OUR_PARTS = re.compile(rf"^note:(?:request:|replaced:\w+$)?|:(?:{_KINDS})$|~[0-
 _OUR_PROVIDERS = ("membrick", "import")
 # A short text turns up by chance in ids that a machine made.
 _RANDOM_IDS = re.compile(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b|\b(?:toolu|call)_\w{16,}")
-_LONG_ENOUGH_FOR_IDS = 8
+_LEAST_CHARACTERS_FOR_IDS = 8
 # As JSON writes characters, as Python and git write bytes, and one character behind a backslash.
 _BACKSLASHED = re.compile(r"""((?:\\u[0-9a-fA-F]{4})+)|((?:\\x[0-9a-fA-F]{2}|\\[0-3][0-7]{2})+)|\\([\\"'/nrt])""")
 _LETTER_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_PASSAGE_MARGIN = 100  # characters
+_PASSAGE_MARGIN_CHARACTERS = 100
 _DEEPEST_NESTING = 4  # of JSON in the strings of JSON
 
 
 class TextSearch:
+    """A search for one literal text in stored memories and their labels, ignoring case and escapes."""
+
     def __init__(self, text: str) -> None:
+        """Prepare to search for `text`, folded to one case and Unicode form."""
         self._text = _folded(text)
         self._bytes = self._text.encode(errors="replace")
         self._may_be_escaped = not self._bytes.isalnum()
-        self._overlap = 32 * len(self._text) + 256  # room for wide characters and escapes
+        self._overlap_bytes = 32 * len(self._text) + 256  # room for wide characters and escapes
 
     def is_in(self, text: bytes) -> bool:
-        """Whether a text has it: as stored, as shown without colour, or with its backslash escapes undone."""
+        """Return whether `text` contains the searched text: as stored, without colour codes, or unescaped."""
         if text.isascii() and _ESCAPE not in text and not (self._may_be_escaped and b"\\" in text):
             return self._bytes in text.lower()
         forms = (form for stored in {text, without_escapes(text)} for form in _unescaped_forms(stored))
         return any(self._text in _folded(form) for form in forms)
 
     def is_in_labels(self, labels: Iterable[str]) -> bool:
-        if len(self._text) < _LONG_ENOUGH_FOR_IDS:
+        """Return whether any label contains the searched text. A short text is not sought inside random ids."""
+        if len(self._text) < _LEAST_CHARACTERS_FOR_IDS:
             labels = (_RANDOM_IDS.sub("\0", label) for label in labels)
         return any(self._text in _folded(label) for label in labels)
 
     def is_in_origin(self, source: str, provenance: object) -> bool:
-        """Whether the searched text is in a memory's source or provenance."""
+        """Return whether the searched text is in a memory's source or provenance, less the parts Membrick adds."""
         own = _OUR_PARTS.sub("\0", source)
         is_whole_source = self._text == _folded(source)
         return is_whole_source or self.is_in_labels([own, unquote(own), *_provenance_texts(provenance)])
 
     def captures(self, store: StoreReader) -> tuple[set[int], bool]:
-        """The `seq` of each capture that has the searched text, and whether all could be read."""
-        in_text, text_is_whole = self._in_text(store)
-        in_labels, labels_are_whole = self._in_labels(store)
+        """Return the `seq` of each capture with the searched text in its text or labels, and whether all were read."""
+        in_text, text_is_whole = self._captures_by_text(store)
+        in_labels, labels_are_whole = self._captures_by_labels(store)
         return in_text | in_labels, text_is_whole and labels_are_whole
 
     def match_in(self, store: StoreReader, row: Row) -> Match:
-        """Where a capture has the searched text: its first such passage, and each label."""
+        """Return where a capture has the searched text: the first such passage ("" if none), and each such label."""
         labels = {}
         for name, value in row.provenance.items():
             if having := [text for text in _provenance_texts({name: value}) if self.is_in_labels([text])]:
@@ -71,28 +75,29 @@ class TextSearch:
             labels["source"] = row.source
         text = b""
         for piece in store.pieces(row):
-            text = text[-self._overlap :] + piece
+            text = text[-self._overlap_bytes :] + piece
             if self.is_in(text):
                 return Match(passage=self._passage(text), labels=labels)
         return Match(passage="", labels=labels)
 
     def _passage(self, text: bytes) -> str:
-        """The words around the first match, in the form in which they match."""
+        """Return about 100 characters on each side of the first match in `text`, in the form that matched."""
         forms = (form for stored in (without_escapes(text), text) for form in _unescaped_forms(stored))
         form = normalize("NFC", next(form for form in forms if self._text in _folded(form)))
         folded_ends = list(accumulate(len(character.casefold()) for character in form))  # "ß" folds to two letters
         at = bisect_right(folded_ends, form.casefold().find(self._text))
-        start = max(0, at - _PASSAGE_MARGIN)
-        end = at + len(self._text) + _PASSAGE_MARGIN
+        start = max(0, at - _PASSAGE_MARGIN_CHARACTERS)
+        end = at + len(self._text) + _PASSAGE_MARGIN_CHARACTERS
         return ("…" if start else "") + form[start:end] + ("…" if end < len(form) else "")
 
-    def _in_text(self, store: StoreReader) -> tuple[set[int], bool]:
+    def _captures_by_text(self, store: StoreReader) -> tuple[set[int], bool]:
+        """Return the `seq` of each capture whose text has the searched text, and whether every chunk was readable."""
         found = set()
         is_whole = True
         text = b""
         for seq, start, body in scan.all_pieces(store):
             try:
-                text = text[-self._overlap :] + zlib.decompress(body) if start else zlib.decompress(body)
+                text = text[-self._overlap_bytes :] + zlib.decompress(body) if start else zlib.decompress(body)
             except (zlib.error, TypeError):
                 is_whole = False
                 text = b""
@@ -100,7 +105,8 @@ class TextSearch:
                 found.add(seq)
         return found, is_whole
 
-    def _in_labels(self, store: StoreReader) -> tuple[set[int], bool]:
+    def _captures_by_labels(self, store: StoreReader) -> tuple[set[int], bool]:
+        """Return the `seq` of each capture whose source or provenance has the text, and whether all were readable."""
         found = set()
         is_whole = True
         for seq, source, provenance in scan.origins_that_may_hold(store, self._bytes.decode()):
@@ -113,7 +119,7 @@ class TextSearch:
 
 
 def _unescaped_forms(stored: bytes) -> Iterator[str]:
-    """A text as it is, and then with each further level of escapes undone."""
+    """Yield the decoded text as it is, and then with each further level of backslash escapes undone."""
     text = stored.decode(errors="replace")
     yield text
     for _ in range(_DEEPEST_NESTING):
@@ -124,6 +130,7 @@ def _unescaped_forms(stored: bytes) -> Iterator[str]:
 
 
 def _unescaped(escape: re.Match[str]) -> str:
+    """Return the characters that a matched backslash escape stands for. Bytes are read as UTF-8, or else Latin-1."""
     units, octets, character = escape.groups()
     if units:
         return str(json.loads(f'"{units}"'))
@@ -137,10 +144,12 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _provenance_texts(provenance: object) -> Iterator[str]:
+    """Yield each string among a provenance's values and lists, except Membrick's own provider names."""
     for name, value in provenance.items() if isinstance(provenance, dict) else ():
         if not (name == "provider" and value in _OUR_PROVIDERS):
             yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
 
 
 def _folded(text: str) -> str:
+    """Return the text in NFC and case-folded, for comparing without regard to case."""
     return normalize("NFC", text).casefold()

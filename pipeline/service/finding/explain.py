@@ -6,17 +6,18 @@ from membrick.config.base import times
 from membrick.pipeline.recall.request import Answer
 from membrick.pipeline.recall.select.score import Judged
 
-_SHOWN = 10
-_MOST_UNKNOWN = 30
+_MOST_CANDIDATES = 10
+_MOST_UNKNOWN_TERMS = 30
 
 
 def explanation(answer: Answer) -> dict[str, Any]:
-    """What `recall --explain --json` prints."""
+    """Return the JSON object that `recall --explain --json` prints: the context, terms, candidates and scores."""
     given = {memory for each in answer.reply["injections"] for memory in each["ids"]}
     reason = "; ".join(each["reason"] for each in answer.reply["injections"])
     found = answer.recall
     query = found.query if found else None
     judged = {each.candidate: each for each in found.judged} if found else {}
+    unknown_terms = [term.text for term in (query.keywords if query else ()) if not term.frequency]
     return {
         "context": answer.reply["context"],
         "gate": reason if given else f"silent: {reason}",
@@ -25,9 +26,7 @@ def explanation(answer: Answer) -> dict[str, Any]:
             {"term": term.text, "weight": round(term.mass, 2), "telling": term.is_keyword}
             for term in (query.terms if query else ())
         ],
-        "unknown_terms": [term.text for term in (query.keywords if query else ()) if not term.frequency][
-            :_MOST_UNKNOWN
-        ],
+        "unknown_terms": unknown_terms[:_MOST_UNKNOWN_TERMS],
         "period": query and query.period and [times.iso(query.period.start), times.iso(query.period.end)],
         "sessions": [
             {
@@ -50,17 +49,17 @@ def explanation(answer: Answer) -> dict[str, Any]:
                 "matched": [term.text for term in each.matched],
                 "shown": each.row.id in given,
                 "worth": round(judged[each].score, 2) if each in judged else None,
-                "inputs": _shares(judged[each]) if each in judged else {},
+                "inputs": _score_inputs(judged[each]) if each in judged else {},
             }
-            for place, each in enumerate(dict.fromkeys([*judged, *found.ranked]))
-            if place < _SHOWN or each.row.id in given
+            for rank, each in enumerate(dict.fromkeys([*judged, *found.ranked]))
+            if rank < _MOST_CANDIDATES or each.row.id in given
         ]
         if found
         else [],
     }
 
 
-def _shares(judged: Judged) -> dict[str, float]:
-    """What each input adds to the score, the largest first."""
+def _score_inputs(judged: Judged) -> dict[str, float]:
+    """Return what each input adds to a candidate's score, by name, the largest first and without the zeros."""
     by_size = sorted(judged.shares.items(), key=lambda share: -abs(share[1]))
     return {name: round(share, 2) for name, share in by_size if share}

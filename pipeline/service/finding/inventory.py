@@ -17,29 +17,30 @@ _MOST_WORDS = 30
 
 
 def search_labels(workspace: Workspace) -> dict[str, list[str]]:
-    """Each `provider` and each `tool` by which a search can be filtered."""
+    """Return the values of `provider` and of `tool` by which a search can be filtered."""
     reading.migrate(workspace)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         if store is None:
             return {"provider": [], "tool": []}
         return {"provider": session_list.distinct_values(store, "provider"), "tool": session_list.tool_names(store)}
 
 
 def team_note_ids(workspace: Workspace) -> list[str]:
-    """The id of each note in the team's scope, newest first."""
+    """Return the id of each note in the team's scope, newest first; none while the team's folder is off."""
     for scope in scopes_of(workspace):
-        with reading.stored(scope.workspace) if scope.name == TEAM else nullcontext() as store:
+        with reading.open_store(scope.workspace) if scope.name == TEAM else nullcontext() as store:
             if store:
                 return [row.id for row in store.select(Where(), newest_first=True)]
     return []
 
 
 def unknown_words(workspace: Workspace, query: str) -> list[str]:
-    """The query's plain words that no scope's index has, with any ending."""
+    """Return the query's plain words, in lower case, that no scope's index has with any ending."""
     words = list(dict.fromkeys(word.lower() for word in _PLAIN_WORD.findall(query)))[:_MOST_WORDS]
     stems = dict(zip(words, analysis.stems(words), strict=True))
 
     def known(index: IndexReader, _: StoreReader) -> list[str]:
+        """Return the query's words whose stems are in this index."""
         return [word for word, stem in stems.items() if index.frequency(WORDS, stem)]
 
     found = set[str]()

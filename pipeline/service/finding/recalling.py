@@ -20,7 +20,7 @@ from membrick.pipeline.client.context import new_request
 from membrick.pipeline.ingest import surveying
 from membrick.pipeline.recall.asker import Asker
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.results import Hit, fields_of
+from membrick.pipeline.service.results import Hit, memory_fields
 from membrick.pipeline.store.other_scopes import UnlessDamaged
 
 if TYPE_CHECKING:
@@ -36,23 +36,27 @@ _SHARE_FOR_NOTES = 0.5  # among a few notes the best match is often a poor one, 
 
 
 def for_prompt(workspace: Workspace, prompt: str) -> str:
+    """Return the block of memories that a prompt would be given in a new session, or "" if none would help."""
     request = _request(workspace, prompt)
-    reply: Reply = ask_worker(workspace, "context", request, _WORKER_SECONDS) or _answered(workspace, request).reply
+    reply: Reply = ask_worker(workspace, "context", request, _WORKER_SECONDS) or _answer_here(workspace, request).reply
     return reply["context"]
 
 
 def explained(workspace: Workspace, prompt: str, *, session: str = "", since: int = 0) -> dict[str, Any]:
-    """Why a prompt gets what it gets: in a new session, or in one that has seen its own memories `since` then."""
+    """Run recall for a prompt, and return the JSON object that says what it gives and why.
+
+    With `session`, recall as in that session, whose context still has its own memories received from `since` on.
+    """
     from membrick.pipeline.service.finding.explain import explanation
 
     request = _request(workspace, prompt)
     request["session"] = session
     request["since"] = since
-    return explanation(_answered(workspace, request))
+    return explanation(_answer_here(workspace, request))
 
 
 def brief(workspace: Workspace, branch: str | None = None) -> "Answer":
-    """What a session start would be given now: on `branch`, or else on the one that we are on."""
+    """Return the answer that a session start would get now: on `branch`, or else on the current branch."""
     from membrick.pipeline.recall.request import Answer
 
     workspace.require_trust()
@@ -65,7 +69,10 @@ def brief(workspace: Workspace, branch: str | None = None) -> "Answer":
 
 
 def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int, entry_bytes: int = 0) -> list[Hit]:
-    """The best matches in every scope. With `entry_bytes`, each is worded as an entry of a block, in so many bytes."""
+    """Return the best matches for a query in every scope, best first. `filters` has the arguments of `Where`.
+
+    With `entry_bytes`, each hit's content is worded as an entry of a block, in so many bytes.
+    """
     is_about_sessions = any(filters[name] for name in ("session", "tool", "branch", "path"))
     hits: list[Hit] = []
     for scope in scopes_of(workspace)[: 1 if is_about_sessions else None]:
@@ -85,7 +92,7 @@ def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int
 
 
 def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit: int) -> str:
-    """The best matches as one block, of as many as fit in its bytes."""
+    """Return the best matches as one block of text for an agent, as many as fit, or "No memory matches."."""
     from membrick.pipeline.recall.render.block import Passage, recall_block
     from membrick.pipeline.recall.render.prose import opening
     from membrick.pipeline.recall.render.still_true import check_entries
@@ -96,7 +103,7 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
     text = "No memory matches."
     passages: list[Passage] = []
     for hit in search(workspace, query, filters, limit, entry_bytes):
-        with reading.stored(reading.holder(workspace, hit.id)) as store:
+        with reading.open_store(reading.workspace_of(workspace, hit.id)) as store:
             if store and (row := store.get(hit.id)):
                 role = f"superseded by {row.superseded_by}" if row.superseded_by else ""
                 passages.append(Passage(row, opening(hit.content, entry_bytes), role))
@@ -109,7 +116,10 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
 
 
 def _search_scope(workspace: Workspace, served_by: Workspace, request: "SearchRequest") -> list[Hit]:
-    """The best matches in one scope. `served_by` is the project, whose worker and model serve them all."""
+    """Return the best matches in one scope's workspace, from the worker or else by searching in this process.
+
+    `served_by` is the project, whose worker and model serve all of its scopes.
+    """
     found: list[Found] | None = ask_worker(served_by, "search", request, _WORKER_SECONDS)
     if found is None:
         from membrick.pipeline.recall import search as searching
@@ -119,10 +129,10 @@ def _search_scope(workspace: Workspace, served_by: Workspace, request: "SearchRe
         found = reading.with_index(
             workspace, lambda index, store: searching.search(request, Source(workspace, index, store, model))
         )
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         return [
             Hit(
-                **fields_of(row, workspace.root, each["excerpt"], each["offset"]),
+                **memory_fields(row, workspace.root, each["excerpt"], each["offset"]),
                 score=each["score"],
                 matches=tuple(each["matches"]),
             )
@@ -131,7 +141,8 @@ def _search_scope(workspace: Workspace, served_by: Workspace, request: "SearchRe
         ]
 
 
-def _answered(workspace: Workspace, request: "Request") -> "Answer":
+def _answer_here(workspace: Workspace, request: "Request") -> "Answer":
+    """Answer a recall request in this process, without a worker, mending the index first if it is damaged."""
     from membrick.pipeline.recall.request import Answer
 
     model = _embedder(workspace, workspace)
@@ -139,7 +150,7 @@ def _answered(workspace: Workspace, request: "Request") -> "Answer":
 
 
 def _embedder(workspace: Workspace, served_by: Workspace) -> "Embedder | None":
-    """The model, if one is in use.
+    """Return the embedding model of the project `served_by`, or None if none is in use or `workspace` is empty.
 
     With no worker to do it, the latest memories are embedded here, so that a note is found as soon as it is made.
     """
@@ -155,11 +166,15 @@ def _embedder(workspace: Workspace, served_by: Workspace) -> "Embedder | None":
 
 
 def _request(workspace: Workspace, prompt: str | None) -> "Request":
-    """The branch is that of the linked worktree that we are in, if we are in one."""
+    """Return a recall request as a hook would make it in the current folder, for `prompt` or for none.
+
+    The branch is that of the linked worktree that we are in, if we are in one. Raise if the workspace is untrusted.
+    """
     workspace.require_trust()
     surveying.catch_up(workspace)
     settings = snapshot(workspace)
     request = new_request(workspace, settings, os.getcwd())
     if prompt is not None:
-        request["prompt"], request["brief"] = prompt, "if asked" if settings["recall"]["brief"] else "no"
+        request["prompt"] = prompt
+        request["brief"] = "if asked" if settings["recall"]["brief"] else "no"
     return request

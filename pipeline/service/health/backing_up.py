@@ -16,6 +16,8 @@ from membrick.pipeline.store.verified_copy import is_a_backup
 
 @dataclass(frozen=True, kw_only=True)
 class Backup:
+    """A backup that was just written: its path, its time, how many memories it holds and its size."""
+
     path: str
     at: datetime
     memories: int
@@ -23,9 +25,12 @@ class Backup:
 
 
 def back_up(workspace: Workspace, file: str | None) -> Backup:
-    """Stores what is queued and makes a backup: in `file`, or else among those that we keep."""
+    """Store what is queued, then write a backup to `file`, or else among the backups that Membrick keeps.
+
+    Raise if nothing is stored, or if the store is known to have lost something.
+    """
     if file is not None:
-        _require_room_at(file)
+        _require_backup_path(file)
     is_set_up = workspace.open()
     losses.require_none(workspace)  # or what is left might replace a backup of the whole
     if not is_set_up:
@@ -40,11 +45,12 @@ def back_up(workspace: Workspace, file: str | None) -> Backup:
         return Backup(path=file, at=datetime.now(UTC), memories=access.store.total(), bytes=disk.size(file))
 
 
-def _require_room_at(file: str) -> None:
-    """Raises unless a backup may be written at this path."""
+def _require_backup_path(file: str) -> None:
+    """Raise `InputError` unless the path's folder exists, and the path is unused, an empty file or a backup."""
     if os.path.isdir(file):
         raise InputError(f"{file} is a folder", "Give the name of a file in it.")
     if not os.path.isdir(os.path.dirname(file)):
         raise InputError(f"{os.path.dirname(file)} is not a folder", "Check the path.")
-    if os.path.exists(file) and not (os.path.isfile(file) and (not disk.size(file) or is_a_backup(file))):
+    may_be_replaced = os.path.isfile(file) and (not disk.size(file) or is_a_backup(file))
+    if os.path.exists(file) and not may_be_replaced:
         raise InputError(f"{file} exists and is not a backup", "Give another name.")

@@ -16,8 +16,11 @@ from membrick.pipeline.state.write_lock import write_lock
 
 
 def check_store(workspace: Workspace) -> int | None:
-    """How many chunks the index holds, or None if nothing is stored. Raises if anything is unsound or missing."""
-    if notes := losses.own_notes(workspace):
+    """Check the store, queue and index, and the person's notes' store. Raise if anything is unsound or missing.
+
+    Return how many chunks the index holds, or None if nothing is stored.
+    """
+    if notes := losses.user_notes_workspace(workspace):
         with write_lock(notes, patience=5) as lock:
             examine_store(notes, lock.beat)
         losses.require_none(notes)
@@ -26,7 +29,7 @@ def check_store(workspace: Workspace) -> int | None:
         losses.require_none(workspace)
         for fault in rescue.faults(workspace):
             raise MembrickError(fault, database.REPAIR)
-        with reading.stored(workspace) as store:
+        with reading.open_store(workspace) as store:
             if store is None:
                 return None
             chunks = store.count_visible_chunks()
@@ -38,7 +41,10 @@ def check_store(workspace: Workspace) -> int | None:
 
 
 def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
-    """Reads all of the store, under the write lock, and leaves the verdict where `losses` finds it."""
+    """Read all of the store for damage, and write or clear the damage report that `losses` reads.
+
+    The caller holds the write lock, and `beat` is called to show that its holder is alive.
+    """
     why = None
     if database.is_there(workspace.store):
         why = upkeep.flaw(workspace.store, beat)
@@ -50,7 +56,7 @@ def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
 
 
 def require_private(workspace: Workspace) -> None:
-    """Raises unless the workspace is trusted, and only its owner can read it."""
+    """Raise unless the workspace is trusted, and only its owner can read it."""
     workspace.require_trust()
     paths = [workspace.folder, workspace.queue, workspace.inbox, workspace.state, workspace.store, workspace.ledger]
     for path in filter(os.path.exists, paths):
@@ -61,7 +67,7 @@ def require_private(workspace: Workspace) -> None:
 
 
 def make_private(workspace: Workspace) -> None:
-    """Takes away others' rights to our files."""
+    """Change the modes of the store, queue, state and index so that only their owner has access."""
     for folder, _, files in os.walk(workspace.folder):  # a clone arrives readable by all
         if folder.startswith((workspace.queue, workspace.state, workspace.index)) or folder == workspace.memory:
             os.chmod(folder, 0o700)

@@ -15,12 +15,12 @@ from membrick.pipeline.service.reading import SHORTEST_PREFIX
 
 
 def listing(workspace: Workspace) -> list[dict[str, Any]]:
-    """The dead letters, without their text, which the worker's redaction has not passed."""
+    """Return a JSON object for each dead letter, without its text, which the worker's redaction has not passed."""
     return [_as_json(workspace, entry) for entry in ledger_view.read(workspace).dead] if workspace.open() else []
 
 
 def retry(workspace: Workspace, ids: Sequence[str]) -> int:
-    """Tries these dead letters again, or all if `ids` is empty. Returns how many were tried."""
+    """Queue the dead letters with these ids again, or all if `ids` is empty, and drain. Return how many were tried."""
     workspace.create()
     with open_for_writing(workspace) as access:
         entries = _entries_with_ids(access, ids)
@@ -31,7 +31,7 @@ def retry(workspace: Workspace, ids: Sequence[str]) -> int:
 
 
 def discard(workspace: Workspace, ids: Sequence[str]) -> int:
-    """Gives these dead letters up, and returns how many went."""
+    """Delete the dead letters with these ids, or all if `ids` is empty, and return how many went."""
     workspace.create()
     with open_for_writing(workspace) as access:
         entries = _entries_with_ids(access, ids)
@@ -41,11 +41,13 @@ def discard(workspace: Workspace, ids: Sequence[str]) -> int:
 
 
 def _entries_with_ids(access: WriteAccess, ids: Sequence[str]) -> list[Entry]:
+    """Return the ledger entries of the dead letters with these ids or id prefixes, or of all if `ids` is empty."""
     dead = list(access.ledger.entries(DEAD))
     return list(dict.fromkeys(_with_prefix(dead, letter) for letter in ids)) if ids else dead
 
 
 def _with_prefix(dead: Sequence[Entry], prefix: str) -> Entry:
+    """Return the one dead letter whose id starts with `prefix`. Raise `InputError` if none or several do."""
     found = [entry for entry in dead if len(prefix) >= SHORTEST_PREFIX and entry.id.startswith(prefix.lower())]
     if len(found) != 1:
         cause = f"several ids start with {prefix}" if found else f"no dead letter has the id {prefix}"
@@ -54,6 +56,7 @@ def _with_prefix(dead: Sequence[Entry], prefix: str) -> Entry:
 
 
 def _as_json(workspace: Workspace, entry: Entry) -> dict[str, Any]:
+    """Return a dead letter's id, time, source, size, attempts and reason. An unreadable source is None."""
     try:
         source = str(jsontext.loads(ledger_view.head(workspace, entry.name))["source"])
     except (ValueError, KeyError, TypeError):

@@ -21,7 +21,10 @@ from membrick.pipeline.store.size import memory_count
 
 
 class Loss(NamedTuple):
-    """It is not `certain` if the memory may as well have been deleted on purpose."""
+    """A known loss of memories or damage to a store, with its remedy.
+
+    `certain` is false for a mere warning, as when the memory may as well have been deleted on purpose.
+    """
 
     cause: str
     remedy: str
@@ -29,7 +32,7 @@ class Loss(NamedTuple):
 
 
 def known(workspace: Workspace) -> list[Loss]:
-    """Each loss or damage that is known without reading the store."""
+    """Return each loss or damage in one workspace that is known without reading the whole store."""
     losses = []
     if workspace.exists():
         if why := store_report.damage(workspace):
@@ -54,9 +57,9 @@ def known(workspace: Workspace) -> list[Loss]:
 
 
 def of_all_scopes(workspace: Workspace) -> list[Loss]:
-    """The project's losses, those of the person's own notes, and what git has put in the workspace."""
+    """Return the project's losses, those of the person's own notes, and warnings of files that git put here."""
     losses = known(workspace)
-    if notes := own_notes(workspace):
+    if notes := user_notes_workspace(workspace):
         with suppress(MembrickError, sqlite3.Error), other_scopes.UnlessDamaged(notes, workspace):
             memory_count(notes, timeout=0.5)
         losses += [loss._replace(cause=f"your own notes are left out: {loss.cause}") for loss in known(notes)]
@@ -72,26 +75,26 @@ def of_all_scopes(workspace: Workspace) -> list[Loss]:
     return losses
 
 
-def own_notes(workspace: Workspace) -> Workspace | None:
-    """The workspace of the person's own notes, if there is one and it is another."""
+def user_notes_workspace(workspace: Workspace) -> Workspace | None:
+    """Return the workspace of the person's notes for all projects; None if it has no data or is `workspace`."""
     notes = user.notes_workspace()
     return notes if notes and notes.root != workspace.root and notes.has_data() else None
 
 
 def require_none(workspace: Workspace) -> None:
-    """Raises if something is certain to be lost."""
+    """Raise `MembrickError` if the workspace is known for certain to be damaged or to have lost memories."""
     for loss in known(workspace):
         if loss.certain:
             raise MembrickError(loss.cause, loss.remedy)
 
 
 def backups_of_lost_stores(workspace: Workspace) -> list[KeptBackup]:
-    """The backups of earlier stores that have memories in them."""
+    """Return the backups that hold memories and are of stores that were here before the present one."""
     return [kept for kept in backups_of_earlier_stores(workspace) if kept.memories]
 
 
 def backups_of_earlier_stores(workspace: Workspace) -> list[KeptBackup]:
-    """The backups of stores that were here before the present one."""
+    """Return the backups of stores that were here before the present one; none if that one cannot be read."""
     backups = kept_backups.listing(workspace)
     try:
         store = open_for_reading(workspace, timeout=0.5) if backups and workspace.exists() else None

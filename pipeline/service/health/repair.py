@@ -29,10 +29,11 @@ from membrick.pipeline.store.size import memory_count
 
 @dataclass(frozen=True, kw_only=True)
 class RepairReport:
-    """`before` counts the memories that were still whole here, `restored` those from backups, and `after` both.
+    """What a repair found and saved.
 
-    `lost` are known to be gone, and `lost_ids` names those that it can. `doubtful` have their text, but a label may be
-    wrong. `unknown_loss` says that a store is gone with no trace of how much it held.
+    `before` counts the memories that were still whole here, `restored` those from backups, and `after` both. `lost`
+    counts those known to be gone, and `lost_ids` names those that it can. `doubtful` have their text, but a label may
+    be wrong. `unknown_loss` says that a store is gone with no trace of how much it held.
     """
 
     faults: tuple[str, ...] = ()
@@ -48,28 +49,30 @@ class RepairReport:
 
     @property
     def complete(self) -> bool:
+        """Return whether the repair saved everything: no memory is lost, doubtful or unaccounted for."""
         return not (self.lost or self.doubtful or self.unknown_loss)
 
 
 def diagnose(workspace: Workspace) -> list[str]:
-    """A line for each thing that `repair` would mend, here or in the person's own notes. It reads both stores."""
-    notes = losses.own_notes(workspace)
-    return _diagnose(workspace) + (_diagnose(notes) if notes else [])
+    """Return a line for each fault that `repair` would mend, here or in the person's notes. It reads both stores."""
+    notes = losses.user_notes_workspace(workspace)
+    return _diagnose_scope(workspace) + (_diagnose_scope(notes) if notes else [])
 
 
 def repair(workspace: Workspace, file: str | None) -> RepairReport:
-    """Mends the queue and the store, and fills the store's gaps from the backups and `file`.
+    """Mend the queue and the store, fill the store's gaps from the backups and the backup `file`, and report.
 
     The person's own notes are mended too, and count in the report only if they needed it.
     """
     if file is not None:
         _require_backup(file)
-    report = _repair(workspace, file)
-    notes = losses.own_notes(workspace)
-    return _both(report, _repair(notes, None)) if notes and _diagnose(notes) else report
+    report = _repair_scope(workspace, file)
+    notes = losses.user_notes_workspace(workspace)
+    return _combined(report, _repair_scope(notes, None)) if notes and _diagnose_scope(notes) else report
 
 
-def _both(first: RepairReport, second: RepairReport) -> RepairReport:
+def _combined(first: RepairReport, second: RepairReport) -> RepairReport:
+    """Return one report that adds up the counts and lists of two repairs."""
     added_up = ("faults", "before", "restored", "after", "lost", "lost_ids", "doubtful", "settings_restored")
     return RepairReport(
         **{name: getattr(first, name) + getattr(second, name) for name in added_up},
@@ -78,14 +81,19 @@ def _both(first: RepairReport, second: RepairReport) -> RepairReport:
     )
 
 
-def _diagnose(workspace: Workspace) -> list[str]:
+def _diagnose_scope(workspace: Workspace) -> list[str]:
+    """Return a line for each fault in one workspace's store and queue, reading all of the store."""
     if not workspace.open():
         return [loss.cause for loss in losses.known(workspace)]
     with write_lock(workspace, PATIENCE_SECONDS) as lock:
         return _store_faults(workspace, lock.beat) + rescue.faults(workspace)
 
 
-def _repair(workspace: Workspace, file: str | None) -> RepairReport:
+def _repair_scope(workspace: Workspace, file: str | None) -> RepairReport:
+    """Mend one workspace's queue, rebuild its store if that has faults or a backup `file` is given, and report.
+
+    Afterwards the backups that went into the new store are replaced, and the queue is drained.
+    """
     if not (workspace.open() or file or kept_backups.listing(workspace)):
         return RepairReport()
     workspace.create()
@@ -93,17 +101,17 @@ def _repair(workspace: Workspace, file: str | None) -> RepairReport:
         with suppress(MembrickError):
             drain(workspace)  # so that their tombstones also reach what is queued
     with write_lock(workspace, PATIENCE_SECONDS) as lock:
-        of_queue = rescue.faults(workspace)
-        of_store = _store_faults(workspace, lock.beat)
-        if of_queue:
+        queue_faults = rescue.faults(workspace)
+        store_faults = _store_faults(workspace, lock.beat)
+        if queue_faults:
             rescue.requeue(workspace)
-        if of_store or file:
+        if store_faults or file:
             merged_backups = kept_backups.listing(workspace)
-            report = _rebuild(workspace, merged_backups, file, (*of_store, *of_queue), lock.beat)
+            report = _rebuild(workspace, merged_backups, file, (*store_faults, *queue_faults), lock.beat)
         else:
             merged_backups = []
             count = memory_count(workspace)
-            report = RepairReport(faults=tuple(of_queue), before=count, after=count)
+            report = RepairReport(faults=tuple(queue_faults), before=count, after=count)
     with open_for_writing(workspace, thorough=True) as access:
         rotation.replace(access, merged_backups)
     drain(workspace, thorough=True, backup=True)
@@ -111,18 +119,19 @@ def _repair(workspace: Workspace, file: str | None) -> RepairReport:
 
 
 def _store_faults(workspace: Workspace, beat: Callable[[], None]) -> list[str]:
-    """Reads all of the store, and returns a line for each fault."""
+    """Read all of the store, and return a line for each fault. `beat` keeps the caller's write lock alive."""
     checks.examine_store(workspace, beat)
     return [loss.cause for loss in losses.known(workspace)] or _tombstones_left_behind(workspace)
 
 
 def _tombstones_left_behind(workspace: Workspace) -> list[str]:
-    """A line for each backup of an earlier store, which has no memories but knows what was forgotten."""
+    """Return a fault line for each backup of an earlier store, which knows what was forgotten even if it is empty."""
     earlier = losses.backups_of_earlier_stores(workspace)
     return [f"an earlier store is gone, and only its backup knows what was forgotten: {kept.path}" for kept in earlier]
 
 
 def _require_backup(file: str) -> None:
+    """Raise `InputError` unless `file` is a backup, or a damaged store in which memories can still be found."""
     if not os.path.isfile(file):
         raise InputError(f"{file} is not a file", "Check the path.")
     if not verified_copy.is_a_backup(file):
@@ -138,7 +147,10 @@ def _rebuild(
     faults: tuple[str, ...],
     beat: Callable[[], None],
 ) -> RepairReport:
-    """Builds a new store from all that can be read, and puts it in place."""
+    """Build a new store from all that is readable in the old one and the backups, put it in place, and report.
+
+    `file` is a further backup, `faults` go into the report, and `beat` keeps the write lock alive.
+    """
     live = [workspace.store] if database.is_there(workspace.store) else []
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(database.connect(workspace.store, timeout=10)) as store:
         store.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # a kill as the two files are moved could part them
@@ -168,21 +180,27 @@ def _rebuild(
             settings_restored=tuple(workspace.restore_settings_files(settings_files)),
             backup_at=datetime.fromtimestamp(kept[0].at / 1000, UTC) if kept and restored and not file else None,
         )
-        _swap(workspace, scratch, keep_remains=not report.complete)
+        _swap_in_store(workspace, scratch, keep_remains=not report.complete)
     store_report.note(workspace, report.after)
     store_report.clear_damage(workspace)
     return report
 
 
 def _may_fill_gaps(workspace: Workspace, kept: kept_backups.KeptBackup) -> bool:
-    """Whether a backup can have what was lost. What a sound store lacks of its own, it dropped on purpose."""
+    """Return whether a backup can have what was lost: the store is damaged, or the backup is of an earlier store.
+
+    What a sound store lacks of its own backups, it dropped on purpose.
+    """
     return bool(store_report.damage(workspace)) or kept in losses.backups_of_earlier_stores(workspace)
 
 
 def _count_lost(
     workspace: Workspace, merged: rebuild.Merged, sources: Sequence[RecoveredFile], *, has_live: bool
 ) -> int:
-    """How many memories are gone: the most that the ids seen, the counts outside the store or any source tell of."""
+    """Return how many memories are gone: the most that the ids seen, the recorded counts or any source tell of.
+
+    `has_live` says that the first of the `sources` is the present store.
+    """
     held, set_aside = store_report.read(workspace) or (0, 0)
     in_live = merged.readable[0] if has_live else set()
     in_others = set[str]().union(*merged.readable[has_live:])
@@ -193,7 +211,7 @@ def _count_lost(
 
 
 def _is_cut_and_uncounted(workspace: Workspace) -> bool:
-    """Whether a store is cut short with no count of what it held, as the first release kept none."""
+    """Return whether a store's file is truncated with no count of what it held, as the first release kept none."""
     counted = store_report.read(workspace)
     uncounted = [] if counted and counted.set_aside else store_report.stores_set_aside(workspace)
     if counted is None and had_memories(workspace):
@@ -202,7 +220,7 @@ def _is_cut_and_uncounted(workspace: Workspace) -> bool:
 
 
 def _empty_scratch(workspace: Workspace) -> Workspace:
-    """A new, empty workspace to build in."""
+    """Create and return an empty workspace in which to build the new store, removing any earlier one."""
     shutil.rmtree(repair_scratch_path(workspace), ignore_errors=True)
     disk.make_folder(repair_scratch_path(workspace))
     scratch = Workspace(repair_scratch_path(workspace))
@@ -210,10 +228,10 @@ def _empty_scratch(workspace: Workspace) -> Workspace:
     return scratch
 
 
-def _swap(workspace: Workspace, scratch: Workspace, *, keep_remains: bool) -> None:
-    """Puts the new store in place.
+def _swap_in_store(workspace: Workspace, scratch: Workspace, *, keep_remains: bool) -> None:
+    """Replace the workspace's store by the one built in `scratch`, and remove the damaged files.
 
-    After a loss the largest damaged file is kept, until the next `forget` or loss, for other tools to try.
+    With `keep_remains`, the largest damaged file is kept, until the next `forget` or loss, for other tools to try.
     """
     database.set_aside(workspace.store)
     os.rename(scratch.store, workspace.store)

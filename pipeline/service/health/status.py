@@ -26,11 +26,15 @@ STEPS = ("queue", "redact", "chunk", "dedup", "index")
 
 
 class Throughput(TypedDict):
+    """How fast events have been stored, per second of work. Both are None before any work was done."""
+
     events_per_second: float | None
     bytes_per_second: int | None
 
 
 class Worker(TypedDict):
+    """Whether a worker is running, and its process id, mode and version, which are None if unknown."""
+
     running: bool
     pid: int | None
     mode: str | None
@@ -38,11 +42,15 @@ class Worker(TypedDict):
 
 
 class Store(TypedDict):
+    """How many memories the store holds, and how many bytes the memory takes on disk."""
+
     memories: int
     bytes: int
 
 
 class LastBackup(TypedDict):
+    """The latest backup's path, time and count (None if there is none), and why automatic ones fail, if they do."""
+
     path: str | None
     at: str | None
     memories: int | None
@@ -50,7 +58,7 @@ class LastBackup(TypedDict):
 
 
 class Status(TypedDict):
-    """The shape is public: `docs/operations.md` describes each key."""
+    """A workspace's health report. The shape is public: `docs/operations.md` describes each key."""
 
     workspace: str
     healthy: bool
@@ -75,7 +83,7 @@ class Status(TypedDict):
 
 
 def status(workspace: Workspace) -> Status:
-    """The report that `membrick queue status` prints."""
+    """Return the health report that `membrick queue status` prints: queue, worker, store, backup, model and sync."""
     ready = workspace.open()
     problems: list[dict[str, Any]] = []
     names = set[str]()
@@ -94,7 +102,7 @@ def status(workspace: Workspace) -> Status:
             problems.append(messages.describe(error))
         names.update(entry.name for entry in view.pending)
         names.update(inbox.newer(workspace))
-    oldest = max(0.0, time.time() - inbox.arrival(min(names))) if names else None
+    oldest_seconds = max(0.0, time.time() - inbox.arrival(min(names))) if names else None
     worker = worker_lock.holder(workspace) if ready else None
     rejection = flags.read_report(workspace, flags.REJECTION) if ready else {}
     loaded = settings.load_for_storing(workspace)
@@ -115,31 +123,31 @@ def status(workspace: Workspace) -> Status:
     warnings += sync["problems"]
     if ready:
         warnings += _warnings(workspace, loaded.settings)
-        problems += _queue_problems(workspace, view, oldest, running=worker is not None)
+        problems += _queue_problems(workspace, view, oldest_seconds, running=worker is not None)
     totals = view.totals
-    signed = worker or {}
-    busy = sum(totals.seconds.values())
+    worker_details = worker or {}
+    busy_seconds = sum(totals.seconds.values())
     last = problems[0] if problems else rejection
     return {
         "workspace": workspace.root,
         "healthy": not problems,
         "pending": len(names),
         "pending_bytes": sum(map(inbox.size_of, names)),
-        "oldest_pending_seconds": None if oldest is None else round(oldest, 1),
+        "oldest_pending_seconds": None if oldest_seconds is None else round(oldest_seconds, 1),
         "dead": len(view.dead),
         "processed": totals.events,
         "rejected": flags.counted(workspace, flags.REJECTED),
         "recall_timeouts": flags.counted(workspace, flags.RECALL_TIMEOUTS),
         "throughput": {
-            "events_per_second": round(totals.events / busy, 1) if busy else None,
-            "bytes_per_second": round(totals.bytes / busy) if busy else None,
+            "events_per_second": round(totals.events / busy_seconds, 1) if busy_seconds else None,
+            "bytes_per_second": round(totals.bytes / busy_seconds) if busy_seconds else None,
         },
         "stage_seconds": {step: round(totals.seconds.get(step, 0.0), 4) for step in STEPS},
         "worker": {
             "running": worker is not None,
-            "pid": signed.get("pid"),
-            "mode": signed.get("mode"),
-            "version": signed.get("version"),
+            "pid": worker_details.get("pid"),
+            "mode": worker_details.get("mode"),
+            "version": worker_details.get("version"),
         },
         "store": {"memories": memories, "bytes": memory_bytes(workspace) if ready else 0},
         "backup": backup,
@@ -153,7 +161,7 @@ def status(workspace: Workspace) -> Status:
 
 
 def last_rejection(workspace: Workspace) -> Rejection | None:
-    """The last capture that a hook did not take, if there has been one."""
+    """Return when and why a hook last failed to take a capture, or None if that has not happened."""
     report = flags.read_report(workspace, flags.REJECTION) if workspace.open() else {}
     if not isinstance(report.get("at"), float):
         return None
@@ -162,8 +170,12 @@ def last_rejection(workspace: Workspace) -> Rejection | None:
 
 
 def _queue_problems(
-    workspace: Workspace, view: ledger_view.View, oldest: float | None, *, running: bool
+    workspace: Workspace, view: ledger_view.View, oldest_seconds: float | None, *, running: bool
 ) -> list[dict[str, Any]]:
+    """Return a cause and a remedy for each problem of the queue or worker, such as dead letters or a stuck event.
+
+    `oldest_seconds` is how long the oldest event has waited (None if none waits); `running` is said of the worker.
+    """
     found = []
     if (fault := flags.read_report(workspace, flags.FAULT)).get("failures"):
         found.append(fault)
@@ -179,15 +191,16 @@ def _queue_problems(
         found.append({"cause": cause, "remedy": "See `membrick queue dead`."})
     for path in rescue.set_aside(workspace):
         found.append({"cause": f"a damaged file was set aside as {path}", "remedy": database.REPAIR})
-    if oldest is not None and oldest > limits.STUCK_SECONDS:
+    if oldest_seconds is not None and oldest_seconds > limits.STUCK_SECONDS:
         remedy = "The worker is frozen or behind; see worker.log." if running else "Run `membrick queue drain`."
-        found.append({"cause": f"an event has waited {oldest:.0f} s", "remedy": remedy})
-    if oldest is not None and not running and worker_lock.in_crash_loop(workspace):
+        found.append({"cause": f"an event has waited {oldest_seconds:.0f} s", "remedy": remedy})
+    if oldest_seconds is not None and not running and worker_lock.in_crash_loop(workspace):
         found.append({"cause": "the worker keeps dying as it starts", "remedy": f"See {workspace.log}."})
     return found
 
 
 def _last_backup(workspace: Workspace, *, automatic: bool) -> LastBackup:
+    """Return the latest backup's details, with why backing up last failed if backups are `automatic`."""
     failure = flags.read_report(workspace, flags.BACKUP) if automatic else {}
     error = messages.as_line(failure) if failure else None
     for kept in kept_backups.listing(workspace):
@@ -196,17 +209,15 @@ def _last_backup(workspace: Workspace, *, automatic: bool) -> LastBackup:
 
 
 def _warnings(workspace: Workspace, chosen: settings.Settings) -> list[str]:
+    """Return a warning each if notes fill the retention limit, rules overflow the brief, or trust is lacking."""
     warnings = []
     if retention.is_filled_by_notes(workspace, chosen.retention):
         warnings.append(
             "notes alone fill retention.max_megabytes, so new captures are dropped. Raise it, or forget notes."
         )
     with suppress(MembrickError, sqlite3.Error, OSError):  # what is wrong with the store is told as a problem
-        if (
-            chosen.recall.brief
-            and workspace.trusted()
-            and (left_out := sum(not rule.in_brief for rule in rules.in_force(workspace)))
-        ):
+        gives_brief = chosen.recall.brief and workspace.trusted()
+        if gives_brief and (left_out := sum(not rule.in_brief for rule in rules.in_force(workspace))):
             warnings.append(
                 f"{left_out} rule(s) do not fit in the brief, so agents are not given them. See `membrick rules`."
             )

@@ -20,33 +20,39 @@ from membrick.stages.chunk import split
 _REQUEST_BYTES = 85
 _CONCLUSION_BYTES = 100
 _BRANCHES_BYTES = 60
-_NAMED_FILES = 2
+_MOST_NAMED_FILES = 2
 _LINE_BYTES = 2000
 _FRAME_BYTES = 700  # a page's own lines, and what JSON adds for the line breaks
 
 
 def session_list_text(found: list[SessionSummary]) -> str:
-    """About 300 bytes for each session: its id, date and branches, the request, the conclusion and the files."""
+    """Return a list of sessions as a block of text for an agent, or "No sessions." if it is empty.
+
+    Each takes about 300 bytes: its id, date and branches, the request, the conclusion and the changed files.
+    """
     lines = []
     for session in found:
         branches = prose.opening(", ".join(session.branches or filter(None, [session.branch])), _BRANCHES_BYTES)
         about = [f"session {session.session_id[:100]}", local_date(session.started_at.timestamp()), branches]
         lines.append(quoted(", ".join(filter(None, about))))
-        told = {
+        fields = {
             "User": prose.opening(session.title, _REQUEST_BYTES),
             "Assistant": prose.opening(session.conclusion, _CONCLUSION_BYTES),
             "Changed": _file_names(session.files),
         }
-        lines += [quoted(f"  {label}: {text}") for label, text in told.items() if text]
-    return (
-        block("Sessions, newest first. read_session gives the conversation of one.", lines) if found else "No sessions."
-    )
+        lines += [quoted(f"  {label}: {text}") for label, text in fields.items() if text]
+    if not found:
+        return "No sessions."
+    return block("Sessions, newest first. read_session gives the conversation of one.", lines)
 
 
 def session_page(workspace: Workspace, session_id: str, page: int | None) -> str:
-    """One page of a session's conversation, without tool output; with no `page`, the last."""
+    """Return one page of a session's conversation as a block of text for an agent, without tool output.
+
+    Pages count from 1, and None means the last. Raise `InputError` for an unknown session or page.
+    """
     reading.migrate(workspace)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         store, session = sessions.require(store, session_id)
         pages = list(_pages(store, session.id))
     if page is not None and page > len(pages):
@@ -56,13 +62,16 @@ def session_page(workspace: Workspace, session_id: str, page: int | None) -> str
 
 
 def _file_names(paths: tuple[str, ...]) -> str:
-    """The first files by their names alone, and whether there are more."""
-    names = ", ".join(os.path.basename(path)[:40] for path in paths[:_NAMED_FILES])
-    return f"{names}, and more" if len(paths) > _NAMED_FILES else names
+    """Return the base names of the first two paths, joined by a comma, with "and more" if there are others."""
+    names = ", ".join(os.path.basename(path)[:40] for path in paths[:_MOST_NAMED_FILES])
+    return f"{names}, and more" if len(paths) > _MOST_NAMED_FILES else names
 
 
 def _pages(store: StoreReader, session: str) -> Iterator[list[str]]:
-    """The lines of each page. They are counted from the start, so a page keeps its number as the session grows."""
+    """Yield the lines of each page of a session's conversation, filling every page up to its limit in bytes.
+
+    Pages are counted from the start, so that a page keeps its number as the session grows.
+    """
     page: list[str] = []
     room = limits.SESSION_PAGE_BYTES - _FRAME_BYTES
     used = 0
@@ -85,11 +94,12 @@ def _pages(store: StoreReader, session: str) -> Iterator[list[str]]:
 
 
 def _turn_heading(turn: Row) -> str:
+    """Return the line above a turn: its UTC time to the minute, any memory that supersedes it, and its id."""
     correction = f", superseded by {turn.superseded_by}" if turn.superseded_by else ""
     return f"{times.iso(turn.created_at)[:16]}Z{correction}, id {turn.id}"
 
 
 def _turn_lines(store: StoreReader, turn: Row) -> Iterator[str]:
-    """A turn's whole text as quoted lines, the long ones cut in pieces."""
+    """Yield a turn's whole text as quoted lines, with long lines cut in pieces."""
     for line in as_text(b"".join(store.pieces(turn))).splitlines():
         yield from filter(None, (quoted(piece.text.decode()) for piece in split(line.encode(), _LINE_BYTES)))

@@ -12,16 +12,16 @@ _MOST_TURNS = 300
 
 
 def turn_with_prompt(workspace: Workspace, prompt: str) -> Row | None:
-    """The latest turn of the last day in which the person typed just these words."""
+    """Return the latest turn of the last 24 hours in which the person typed just this prompt, or None."""
     recent = Where(kind=layout.TURN, since=times.now() - times.DAY, standing=ANY)
     words = prompt.split()
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         if store is None:
             return None
         for row in store.select(recent, newest_first=True, limit=_MOST_TURNS):
             for message in paging.messages(store, row):
                 typed = message.text.split()
-                is_start = message.is_cut and typed[:-1] == words[: len(typed) - 1]
-                if row.session and (typed == words or is_start):
+                is_cut_copy = message.is_cut and typed[:-1] == words[: len(typed) - 1]
+                if row.session and (typed == words or is_cut_copy):
                     return row
     return None

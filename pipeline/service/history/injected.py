@@ -16,15 +16,15 @@ from membrick.pipeline.store.in_force import ANY
 from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.stages import layout
 
-_SAME_MOMENT = 10_000  # milliseconds between a hook's capture and its answer, at most
+_MOST_DELAY_MILLISECONDS = 10_000  # between a hook's capture and its answer
 FAILED = injections.FAILED
 
 
 @dataclass(frozen=True, kw_only=True)
 class Given:
-    """An injection with all that is still kept of it. It is not public.
+    """An injection (what a hook gave an agent) with all that is still stored about it. It is not public.
 
-    `occasion` is the prompt or the call that it answered, and `text` what the agent got in that reply.
+    `occasion` is the prompt or the tool call that it answered, and `text` what the agent got in that reply.
     """
 
     injection: Injection
@@ -35,7 +35,10 @@ class Given:
 
 
 def latest(workspace: Workspace, session_id: str | None, limit: int) -> list[Injection]:
-    """The latest injections and silences, newest first."""
+    """Return the latest records of what hooks gave agents, newest first, including the times they gave nothing.
+
+    A `session_id` of None means all sessions.
+    """
     lines = injections.read(workspace) if workspace.open() else []
     return [
         Injection(
@@ -53,19 +56,22 @@ def latest(workspace: Workspace, session_id: str | None, limit: int) -> list[Inj
 
 
 def occasions(workspace: Workspace, given: Sequence[Injection]) -> list[ShownEvent | None]:
-    """For each injection, the stored prompt or call that it answered."""
-    with reading.stored(workspace) as store:
+    """Return for each injection the stored prompt or tool call that it answered, or None if that is not kept."""
+    with reading.open_store(workspace) as store:
         if store is None:
             return [None] * len(given)
         rows = (_answered_event(store, injection) for injection in given)
-        return [paging.event(store, row, workspace.root) if row else None for row in rows]
+        return [paging.shown_event(store, row, workspace.root) if row else None for row in rows]
 
 
-def explained(workspace: Workspace, given: Sequence[Injection]) -> list[Given]:
-    """Each injection with its occasion, its memories and its text."""
+def with_details(workspace: Workspace, given: Sequence[Injection]) -> list[Given]:
+    """Return each injection with the event that it answered, the memories that it cited and its text.
+
+    The text is None if it was not kept, or if any cited memory is gone.
+    """
     cited = tuple({memory for injection in given for memory in injection.ids})
     kept = {event.id: event for event in sessions.events(workspace, cited)}
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         forgotten = {each.event_id for each in given if store and each.event_id and store.is_forgotten(each.event_id)}
     found = []
     for injection, occasion in zip(given, occasions(workspace, given), strict=True):
@@ -84,27 +90,31 @@ def explained(workspace: Workspace, given: Sequence[Injection]) -> list[Given]:
 
 
 def activity(workspace: Workspace, days: int) -> list[Day]:
-    """The captures and the injected bytes of each of the last local days, oldest first."""
+    """Return the number of captures and of injected bytes for each of the last local days, oldest first."""
     now = times.now()
     midnights = [times.day_start(now, later) for later in range(1 - days, 2)]
     injected = injections.bytes_by_day(workspace) if workspace.open() else {}
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         return [
             Day(
-                date=_date(start),
+                date=_local_date(start),
                 captures=store.count(Where(since=start, before=end, standing=ANY)) if store else 0,
-                injected_bytes=injected.get(_date(start).isoformat(), 0),
+                injected_bytes=injected.get(_local_date(start).isoformat(), 0),
             )
             for start, end in pairwise(midnights)
         ]
 
 
-def _date(at: int) -> date:
+def _local_date(at: int) -> date:
+    """Return the local date of a time in milliseconds since 1970."""
     return date.fromtimestamp(at / 1000)
 
 
 def _answered_event(store: StoreReader, injection: Injection) -> Row | None:
-    """The event that an injection names. A line from an older release names none, and is matched by time."""
+    """Return the row of the prompt or tool call that an injection answered, or None if it is not stored.
+
+    An injection that an older release recorded names no event, and is matched by time.
+    """
     if injection.event_id:
         return store.get(injection.event_id) or session_list.turn_joined_by(
             store, injection.session_id, injection.event_id
@@ -116,4 +126,4 @@ def _answered_event(store: StoreReader, injection: Injection) -> Row | None:
     row = session_list.first_from(store, injection.session_id, kind, at)
     if row and kind == layout.TURN and paging.turns_come_last(row.provider):
         return row
-    return session_list.nearest(store, injection.session_id, kind, at, _SAME_MOMENT)
+    return session_list.nearest(store, injection.session_id, kind, at, _MOST_DELAY_MILLISECONDS)

@@ -21,19 +21,22 @@ _TURNS_READ = 5
 
 
 def summaries(workspace: Workspace, wanted: SessionFilter, limit: int, offset: int) -> list[SessionSummary]:
-    """The sessions that meet the conditions, newest first."""
+    """Return summaries of the sessions that pass the filter, newest first, skipping the first `offset`."""
     reading.migrate(workspace)
-    with reading.stored(workspace) as store:
-        return (
-            [_summary(store, session) for session in session_list.select(store, wanted, limit, offset)] if store else []
-        )
+    with reading.open_store(workspace) as store:
+        if store is None:
+            return []
+        return [_summary(store, session) for session in session_list.select(store, wanted, limit, offset)]
 
 
 def whole_id(workspace: Workspace, session_id: str | None) -> str | None:
-    """The id of the one session that starts so; or else the id as it was given."""
+    """Return the whole id of the session whose id starts with `session_id`, or the argument if there is none.
+
+    Raise `InputError` if several sessions' ids start so.
+    """
     if session_id is None or len(session_id) < reading.SHORTEST_PREFIX:
         return session_id
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         if store is None or not store.is_migrated or session_list.get(store, session_id):
             return session_id
         found = session_list.with_id_prefix(store, session_id)
@@ -43,7 +46,7 @@ def whole_id(workspace: Workspace, session_id: str | None) -> str | None:
 
 
 def require(store: StoreReader | None, session_id: str) -> tuple[StoreReader, SessionRow]:
-    """The store and the session with this whole id. Raises if there is none."""
+    """Return the store and the row of the session with this whole id. Raise `InputError` if there is none."""
     session = session_list.get(store, session_id) if store else None
     if store is None or session is None:
         raise InputError(
@@ -52,25 +55,31 @@ def require(store: StoreReader | None, session_id: str) -> tuple[StoreReader, Se
     return store, session
 
 
-def conclusion(store: StoreReader, session: str, budget: int) -> tuple[Row | None, str]:
-    """A session's last turn that concluded something, and the start of what it concluded."""
+def conclusion(store: StoreReader, session: str, budget_bytes: int) -> tuple[Row | None, str]:
+    """Return a session's last turn whose answer has a closing message, and that message's gist on one line.
+
+    The gist takes about `budget_bytes`. Return (None, "") if none of the last few turns has one.
+    """
     for turn in session_list.last_answered_turns(store, session, _TURNS_READ):
         if said := prose.closing_message(as_text(sides.answer_or_output(store, turn))):
-            return turn, " ".join(prose.gist(said, (), budget).split())
+            return turn, " ".join(prose.gist(said, (), budget_bytes).split())
     return None, ""
 
 
 def labels(workspace: Workspace) -> dict[str, list[str]]:
-    """Each `branch` and each `provider` that a session has, the latest first."""
+    """Return the distinct values of `branch` and of `provider` among the sessions, the latest first."""
     reading.migrate(workspace)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         return {label: session_list.distinct_values(store, label) if store else [] for label in ("branch", "provider")}
 
 
 def conversation(workspace: Workspace, session_id: str, page: int, around: str | None) -> Conversation:
-    """A page of a session: the one that holds the memory `around`, if that is given."""
+    """Return one page of a session's events, counted from 1. A page past the end gives the last.
+
+    If `around` is the id of a memory in the session, return the page that holds that memory instead.
+    """
     reading.migrate(workspace)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         store, session = require(store, session_id)
         pages = list(paging.pages_of(store, session_id, session.provider))
         page = min(page, len(pages))
@@ -84,7 +93,7 @@ def conversation(workspace: Workspace, session_id: str, page: int, around: str |
         boundaries = paging.boundaries(pages, session.provider)
         return Conversation(
             session=_summary(store, session),
-            events=tuple(paging.event(store, row, workspace.root) for row in in_order),
+            events=tuple(paging.shown_event(store, row, workspace.root) for row in in_order),
             page=page,
             pages=len(pages),
             since=boundaries[page - 1],
@@ -94,23 +103,26 @@ def conversation(workspace: Workspace, session_id: str, page: int, around: str |
 
 
 def events(workspace: Workspace, ids: tuple[str, ...]) -> list[ShownEvent]:
-    """Those of these memories that some scope still keeps, in the order given."""
+    """Return the memories with these whole ids as `ShownEvent`s, in order, skipping ids that no scope has."""
     found: dict[str, ShownEvent] = {}
     for scope in reversed(scopes_of(workspace)):
-        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.open_store(scope.workspace) as store:
             if store:
-                found |= {row.id: paging.event(store, row, scope.workspace.root) for row in map(store.get, ids) if row}
+                found |= {
+                    row.id: paging.shown_event(store, row, scope.workspace.root) for row in map(store.get, ids) if row
+                }
     return [found[memory] for memory in ids if memory in found]
 
 
 def text_page(workspace: Workspace, memory_id: str, offset: int, limit: int) -> TextPage:
-    """About `limit` bytes of a memory's text, from the byte `offset` on."""
-    holder = reading.holder(workspace, memory_id)
-    with reading.stored(holder) as store:
+    """Return about `limit` bytes of a memory's text, from the byte `offset` on, from whichever scope has it."""
+    holder = reading.workspace_of(workspace, memory_id)
+    with reading.open_store(holder) as store:
         return paging.text_page(*reading.find(store, memory_id), holder.root, offset, limit)
 
 
 def _summary(store: StoreReader, session: SessionRow) -> SessionSummary:
+    """Return a session's summary, reading its title, conclusion, branches and changed files from the store."""
     turns = session_list.first_turns(store, session.id, _TURNS_READ)
     prompts = (sides.prompt_or_input(store, row, _PROMPT_BYTES) for row in turns)
     title = " ".join(as_text(next(filter(None, prompts), b"")).split())

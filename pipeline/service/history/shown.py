@@ -6,7 +6,7 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Message:
-    """One thing that the person typed in a turn. `is_cut` says that this is only its start."""
+    """One message that the person typed in a turn. `is_cut` says that `text` is only its start."""
 
     at: datetime
     text: str
@@ -15,11 +15,11 @@ class Message:
 
 @dataclass(frozen=True, kw_only=True)
 class Structure:
-    """What an event's two sides do not say by themselves.
+    """The layout details that the viewer needs to show an event, beyond the text of its input and its reply.
 
     `messages` are a turn's prompt, and then each that was typed while it went on. `argument_lines` has the number of
-    lines that each argument of a call takes, where that was recorded. `code_lines` counts the lines at the start of
-    a reply's second passage that are the end of a fenced block. `step` is the same for a call and for its result.
+    lines that each argument of a call takes, where that was recorded. `code_lines` counts the lines at the start of a
+    reply's second passage that are the end of a fenced block. `step` is the same for a call and for its result.
     """
 
     messages: tuple[Message, ...] = ()
@@ -33,7 +33,7 @@ class Structure:
 
 @dataclass(frozen=True, kw_only=True)
 class Match:
-    """Where a memory has some words: in a `passage` of its text, or in `labels` such as its branch."""
+    """Where a memory contains a searched text: in a `passage` of its own text, or in `labels` such as its branch."""
 
     passage: str
     labels: dict[str, str]
@@ -41,7 +41,7 @@ class Match:
 
 @dataclass(frozen=True, kw_only=True)
 class Rejection:
-    """The last capture that a hook did not take. It `goes_on` if none has been taken since."""
+    """When and why a hook last failed to take a capture. `goes_on` is true if none has been taken since."""
 
     at: datetime
     why: str

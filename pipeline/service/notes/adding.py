@@ -27,11 +27,11 @@ from membrick.stages.identity import memory_id, replaced_note_source, short_hash
 if TYPE_CHECKING:
     from membrick.pipeline.queue.item import Options
 
-_MOST_FAILED = 20
+_MOST_FAILED_NOTES = 20
 
 
 class _NotStoredError(MembrickError):
-    """The note has left the queue."""
+    """A note has left the queue without being stored: it is a dead letter, or its id was forgotten."""
 
 
 def remember(
@@ -44,14 +44,17 @@ def remember(
     user: bool,
     details: Details,
 ) -> str:
-    """Adds a note to the right scope, and returns its id. A correction goes where the corrected memory is."""
+    """Store a note in the project, or with `user` among the person's own notes, and return its id.
+
+    A note that supersedes a memory goes to that memory's scope, and is pinned if the one it replaces was.
+    """
     if supersedes is None:
         return add(made_notes_workspace() if user else workspace, text, None, request_id, pinned=pin, details=details)
-    team_notes.require_own(workspace, supersedes)
-    holder = reading.holder(workspace, supersedes)
+    team_notes.reject_team_note(workspace, supersedes)
+    holder = reading.workspace_of(workspace, supersedes)
     if user and holder is workspace:
         raise InputError("a note for all projects cannot supersede this project's", "Forget or hide that one.")
-    with reading.stored(holder) as store:
+    with reading.open_store(holder) as store:
         store, corrected = reading.find(store, supersedes)
         replaced = marks.live_end(store, corrected.id) or corrected
     return add(holder, text, corrected.id, request_id, pinned=pin or bool(replaced.pinned), details=details)
@@ -60,14 +63,17 @@ def remember(
 def add_by_agent(
     workspace: Workspace, text: str, supersedes: str | None, request_id: str | None, evidence: Sequence[str]
 ) -> str:
-    """Adds a note that is marked as an agent's, and is forgotten with any of its `evidence`. Returns its id."""
+    """Store a note marked as an agent's, and return its id. Raise if it replaces what only the person may change.
+
+    `evidence` has the ids of the memories that the note rests on; it is forgotten with any of them.
+    """
     if supersedes is not None:
         protection.require_changeable(workspace, supersedes)
     if request_id:
         protection.require_request_changeable(workspace, request_id)
     details: Details = {"author": "agent"}
     if evidence:
-        with reading.stored(workspace) as store:
+        with reading.open_store(workspace) as store:
             details["evidence"] = list(dict.fromkeys(reading.find(store, memory)[1].id for memory in evidence))
     note = remember(workspace, text, supersedes, request_id, pin=False, user=False, details=details)
     if evidence:
@@ -84,9 +90,10 @@ def add(
     pinned: bool = False,
     details: Details | None = None,
 ) -> str:
-    """Returns the note's id, once it is searchable.
+    """Store a note in this workspace, and return its id once it is searchable.
 
-    A model chooses request ids and can be misled, so they reach no other note, and destroy no text.
+    A repeated `request_id` replaces that request's note. A model chooses request ids and can be misled, so they reach
+    no other note, and destroy no text.
     """
     require_rules(snapshot(workspace))
     if request_id:
@@ -105,7 +112,7 @@ def add(
         raise
     except BaseException:
         with suppress(OSError, MembrickError):
-            latest = list(failed.items())[-_MOST_FAILED:]
+            latest = list(failed.items())[-_MOST_FAILED_NOTES:]
             flags.write_report(workspace, flags.FAILED_NOTES, dict([*latest, (key, source)]))
         raise
 
@@ -119,19 +126,22 @@ def store_note(
     pinned: bool,
     details: Details | None,
 ) -> str:
-    """Stores a note under a source, and returns its id. An earlier text of that note is kept as a hidden memory."""
-    item = _item(text, source, supersedes=supersedes, details=details or {})
+    """Store a note under `source`, from which its id follows, and return the id.
+
+    An earlier text of that note is kept as a hidden memory.
+    """
+    item = _note_item(text, source, supersedes=supersedes, details=details or {})
     note = memory_id(item.header["source"])
     if note == supersedes:
         raise InputError("a note cannot supersede itself", "Use another request id.")
     workspace.create()
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         stored = store.get(note) if store else None
         earlier = store.text(note) if store and stored and stored.kind == layout.NOTE else b""
         _add_marks(item, store, pinned=pinned, is_repeat=earlier == item.parts["text"])
     if earlier and earlier != item.parts["text"]:
         evidence = stored.details if stored else {}
-        copy = _item(
+        copy = _note_item(
             earlier.decode(), replaced_note_source(note, earlier), hidden=True, derived_from=note, details=evidence
         )
         intake.enqueue(workspace, copy, snapshot(workspace))
@@ -140,11 +150,11 @@ def store_note(
 
 
 def enqueue_and_store(workspace: Workspace, item: Item) -> None:
-    """Queues an item and waits until it is stored. Raises if it was not."""
+    """Queue a note's item and drain the queue. Raise `MembrickError` if the note is not stored afterwards."""
     require_rules(snapshot(workspace))
     intake.enqueue(workspace, item, snapshot(workspace))
     drain(workspace, backup=True)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         is_stored = store is not None and store.get(memory_id(item.header["source"])) is not None
     if not is_stored:
         cause = "the note was not stored: it is a dead letter, or its request id was forgotten"
@@ -152,7 +162,10 @@ def enqueue_and_store(workspace: Workspace, item: Item) -> None:
 
 
 def _add_marks(item: Item, store: StoreReader | None, *, pinned: bool, is_repeat: bool) -> None:
-    """Dates a note's marks after the stored ones, so that they win. A repeated request corrects nothing anew."""
+    """Write a note's pinned, unhidden and superseding marks into its item, dated after the stored ones to win.
+
+    `is_repeat` says that the same text is stored already; such a request corrects nothing anew.
+    """
     header = item.header
     stored = store.get(memory_id(header["source"])) if store else None
     if pinned:
@@ -166,7 +179,8 @@ def _add_marks(item: Item, store: StoreReader | None, *, pinned: bool, is_repeat
         header["superseded_at"] = marks.after(*(member.superseded_at for member in members))
 
 
-def _item(text: str, source: str, **options: "Unpack[Options]") -> Item:
+def _note_item(text: str, source: str, **options: "Unpack[Options]") -> Item:
+    """Return the queue item for a note, with credentials removed. Raise `InputError` if the note is empty."""
     item = intake.sanitize(Draft(layout.NOTE, {"text": text}, {"provider": "membrick"}, source=source, options=options))
     if item is None:
         raise InputError("the note is empty", "Give some text to remember.")

@@ -16,7 +16,7 @@ from membrick.stages import layout
 
 
 def pin(workspace: Workspace, memory_id: str) -> None:
-    """Pins a note that is in force."""
+    """Pin a note, which makes it a rule. Raise `InputError` for any memory that is not a note in force."""
     with changing(workspace, memory_id) as (store, row):
         if row.kind != layout.NOTE:
             raise InputError(f"{row.id} is a {row.kind}, and only notes are pinned", "Use `remember --pin`.")
@@ -26,25 +26,31 @@ def pin(workspace: Workspace, memory_id: str) -> None:
 
 
 def unpin(workspace: Workspace, memory_id: str) -> None:
+    """Unpin a note, so that it is no longer a rule."""
     with changing(workspace, memory_id) as (store, row):
         marks.set_pinned(store, row, False)
 
 
 def hide(workspace: Workspace, memory_id: str) -> None:
+    """Hide a memory from recall and search, and keep its text."""
     with changing(workspace, memory_id) as (store, row):
         marks.set_hidden(store, row, True)
 
 
 def restore(workspace: Workspace, memory_id: str) -> None:
+    """Unhide a memory. A superseded one comes back in force only if none of its corrections is in force."""
     with changing(workspace, memory_id) as (store, row):
         marks.restore(store, row)
 
 
 @contextmanager
 def changing(workspace: Workspace, memory_id: str) -> Iterator[tuple[StoreWriter, Row]]:
-    """Opens a memory's store for writing. Afterwards the index and the backup follow the change."""
-    team_notes.require_own(workspace, memory_id)
-    with open_for_writing(reading.holder(workspace, memory_id)) as access:
+    """Yield a memory's store, open for writing, and its row. Afterwards update the index and the backup.
+
+    Raise `InputError` for a team note, which changes only with its file.
+    """
+    team_notes.reject_team_note(workspace, memory_id)
+    with open_for_writing(reading.workspace_of(workspace, memory_id)) as access:
         yield access.store, reading.find(access.store, memory_id)[1]
         access.publish()
         rotation.keep_recent(access, eager=True)

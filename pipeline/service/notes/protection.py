@@ -16,10 +16,14 @@ _REMEDY = "Tell them what to change."
 
 
 def require_changeable(workspace: Workspace, memory: str) -> None:
-    """Raises if the memory, or the correction that stands in its place, is the person's to change."""
-    team_notes.require_own(workspace, memory)
-    holder = reading.holder(workspace, memory)
-    with reading.stored(holder) as store:
+    """Raise `InputError` if an agent may not change the memory with the id `memory`.
+
+    Only the person may change a proposal, a team note, a note for all projects, or a memory that is pinned or whose
+    live correction is pinned.
+    """
+    team_notes.reject_team_note(workspace, memory)
+    holder = reading.workspace_of(workspace, memory)
+    with reading.open_store(holder) as store:
         store, row = reading.find(store, memory)
         if row.kind == layout.PROPOSAL:
             raise InputError(f"{row.id} is a proposal, so only the user can keep or drop it", _REMEDY)
@@ -33,7 +37,7 @@ def require_changeable(workspace: Workspace, memory: str) -> None:
 
 
 def require_request_changeable(workspace: Workspace, request_id: str) -> None:
-    """Raises if a note with this request id would replace one that is the person's to change."""
+    """Raise `InputError` if an agent's note with this request id would replace one only the person may change."""
     source = source_id(layout.NOTE, "request", request_id)
     if item := intake.sanitize(Draft(layout.NOTE, {"text": "any"}, {}, source=source)):
         with suppress(reading.UnknownIdError):

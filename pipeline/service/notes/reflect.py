@@ -39,43 +39,53 @@ _LINK = re.compile(r"https?://\S+")
 
 @dataclass(frozen=True)
 class _Prompt:
+    """A prompt's turn, the person's own words in it, and whether it is its session's first in the period."""
+
     turn: Row
     words: str
     is_first: bool
 
 
 def task(workspace: Workspace, since: int | None) -> str:
-    """The task and its material, newest first. With no `since`, that is what came after the last reflection."""
+    """Return the text of the reflection task: instructions, existing notes, typed prompts and sessions' outcomes.
+
+    It covers the time from `since` (milliseconds since 1970), or else from the last reflection. Return "" if nothing
+    was typed in that time; otherwise record that a task was printed.
+    """
     workspace.require_trust()
     rules.store_queued(workspace)
     since = reflection.last(workspace) if since is None and workspace.open() else since
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         prompts = _prompts(store, since) if store else []
         if store is None or not prompts:
             return ""
-        known = _section("Rules, proposals and notes that are there already", _known(workspace, store), _KNOWN_BYTES)
+        known = _section(
+            "Rules, proposals and notes that are there already", _existing_note_lines(workspace, store), _KNOWN_BYTES
+        )
         outcomes = _section("How sessions ended", _outcomes(store, prompts), _OUTCOMES_BYTES)
     instructions = resources.files(__package__).joinpath("reflect.md").read_text(encoding="utf-8").strip()
-    room = limits.REFLECTION_BYTES - _HEADINGS_BYTES - size(instructions) - size(known) - size(outcomes)
-    typed = _section("What the user typed: follow-ups, then first prompts", _typed_lines(prompts, room), room)
+    room_bytes = limits.REFLECTION_BYTES - _HEADINGS_BYTES - size(instructions) - size(known) - size(outcomes)
+    typed = _section(
+        "What the user typed: follow-ups, then first prompts", _typed_lines(prompts, room_bytes), room_bytes
+    )
     reflection.note_printed(workspace, times.now())
     return "\n".join([OPENING, OPEN, instructions, known, typed, outcomes, CLOSE])
 
 
-def _section(heading: str, entries: list[str], room: int) -> str:
-    """A heading with the first entries that fit, and a word on the rest."""
+def _section(heading: str, entries: list[str], room_bytes: int) -> str:
+    """Return a Markdown section with the first entries that fit in `room_bytes`, and a count of the rest."""
     shown = []
     for entry in entries:
-        room -= size(entry) + 1
-        if room < 0:
+        room_bytes -= size(entry) + 1
+        if room_bytes < 0:
             break
         shown.append(entry)
     left_out = [f"({len(entries) - len(shown):,} more were left out for room.)"] if len(shown) < len(entries) else []
     return "\n".join([f"\n## {heading}", *(shown or ["(None.)"]), *left_out])
 
 
-def _known(workspace: Workspace, store: StoreReader) -> list[str]:
-    """A line for each rule, open proposal and note, so that none is written twice."""
+def _existing_note_lines(workspace: Workspace, store: StoreReader) -> list[str]:
+    """Return a quoted line for each rule, open proposal and recent note, so that the agent writes none twice."""
     texts = [("Rule", rule.content) for rule in rules.in_force(workspace)]
     texts += [("Proposed", proposal.content) for proposal in rules.open_proposals(workspace)]
     for note in store.select(Where(kind=layout.NOTE), newest_first=True, limit=_MOST_NOTES):
@@ -85,7 +95,10 @@ def _known(workspace: Workspace, store: StoreReader) -> list[str]:
 
 
 def _prompts(store: StoreReader, since: int | None) -> list[_Prompt]:
-    """The person's prompts, newest first. A rule that they typed or a turn that was corrected is left out."""
+    """Return the person's prompts from `since` on, newest first, less corrected turns and the task's own opening.
+
+    A prompt that was typed as a rule is left out too.
+    """
     turns = [
         (turn, typed) for turn, typed in typed_prompts.newest_first(store, since) if turn.in_force and typed != OPENING
     ]
@@ -94,7 +107,7 @@ def _prompts(store: StoreReader, since: int | None) -> list[_Prompt]:
 
 
 def _own_words(typed: str) -> str:
-    """The start of a prompt in one line, without links and without the middle of a paste."""
+    """Return the start of a prompt on one line, without links and without the middle of a paste."""
     lines = [line for line in _LINK.sub("…", typed).splitlines() if line.strip()]
     if len(lines) > _MOST_TYPED_LINES:
         ends = [line for line in (lines[0], lines[-1]) if _reads_as_prose(line)]
@@ -103,15 +116,16 @@ def _own_words(typed: str) -> str:
 
 
 def _reads_as_prose(line: str) -> bool:
-    """Whether a line is mostly plain words, as a line of a log or of code is not."""
+    """Return whether a line is unindented and mostly plain words, as a line of a log or of code is not."""
     words = line.split()
     return not line[0].isspace() and 2 * sum(word.strip(".,?!:").isalpha() for word in words) > len(words) + 1
 
 
-def _typed_lines(prompts: list[_Prompt], room: int) -> list[str]:
-    """A line for each distinct prompt that says something, with a dash between two sessions' follow-ups.
+def _typed_lines(prompts: list[_Prompt], room_bytes: int) -> list[str]:
+    """Return a quoted line for each distinct prompt of three words or more, with a dash between sessions.
 
-    Where there are too many for the room, each is cut shorter: what repeats shows only across many.
+    Follow-ups come before first prompts. Where the lines exceed `room_bytes`, each is cut shorter: what repeats shows
+    only across many.
     """
     alike: dict[str, list[_Prompt]] = {}
     for prompt in sorted(prompts, key=lambda prompt: prompt.is_first):
@@ -125,13 +139,13 @@ def _typed_lines(prompts: list[_Prompt], room: int) -> list[str]:
             line = quoted(prose.opening(prompt.words, budget) + (f" [in {count} sessions]" if count > 1 else ""))
             lines.append(line if session in (None, prompt.turn.session) else f"-\n{line}")
             session = prompt.turn.session
-        if sum(map(size, lines)) + len(lines) <= room:
+        if sum(map(size, lines)) + len(lines) <= room_bytes:
             break
     return lines
 
 
 def _outcomes(store: StoreReader, prompts: Iterable[_Prompt]) -> list[str]:
-    """For each session, its request and its last conclusion, under the id of the turn that has the conclusion."""
+    """Return an entry for each session with its request and its last conclusion, under the concluding turn's id."""
     entries = []
     for first in (prompt for prompt in prompts if prompt.is_first and prompt.turn.session):
         turn, conclusion = sessions.conclusion(store, first.turn.session, _OUTCOME_BYTES)

@@ -34,7 +34,7 @@ _MOST_OPEN_PROPOSALS = 100
 
 
 def store_queued(workspace: Workspace) -> None:
-    """Stores what is waiting in each scope, such as a rule or a prompt that was typed a moment ago."""
+    """Store the events that wait in each scope's inbox, such as a rule typed a moment ago. Ignore failures."""
     for each in scopes.with_data(workspace):
         with suppress(MembrickError, OSError):  # `status` tells of it, and what is stored can still be read
             if inbox.waiting(each):
@@ -42,36 +42,40 @@ def store_queued(workspace: Workspace) -> None:
 
 
 def in_force(workspace: Workspace) -> list[Rule]:
-    """The rules of every scope, newest first, each with whether the brief has room for it now."""
+    """Return the rules (pinned notes) of every scope, newest first, each with whether the brief has room for it."""
     found = []
     for scope in scopes.scopes_of(workspace):
-        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.open_store(scope.workspace) as store:
             if store:
                 rows = store.select(Where(pinned=True), newest_first=True)
                 found += [(row.id, store.text(row.id).decode(), scope.name) for row in rows]
     words = {memory: comparable(printable(text)) for memory, text, _ in found}
-    given = {words.get(memory) for memory in _ids_in_brief(workspace)} if found else set()  # one speaks for its twins
+    # Compare by words, since the brief gives only one of several rules that say the same.
+    given = {words.get(memory) for memory in _ids_in_brief(workspace)} if found else set()
     return [
         Rule(id=memory, content=text, scope=scope, in_brief=words[memory] in given) for memory, text, scope in found
     ]
 
 
 def open_proposals(workspace: Workspace) -> list[Proposal]:
-    """The proposals that the person has neither kept nor dropped, newest first."""
-    with reading.stored(workspace) as store:
+    """Return the proposed rules that the person has neither kept nor dropped, newest first."""
+    with reading.open_store(workspace) as store:
         if store is None:
             return []
         return [_as_proposal(store, row) for row in _proposal_rows(store) if not (row.hidden or row.superseded_by)]
 
 
 def propose(workspace: Workspace, rule: str, quote: str) -> Proposal:
-    """Stores a proposal that rests on the person's own words. The same one again is returned as it is."""
+    """Store and return a proposed rule, or return the open proposal that has the same words.
+
+    Raise `InputError` if `quote` is in no prompt that the person typed, or the rule is in force or was dropped.
+    """
     rule = " ".join(rule.split())
     quote = " ".join(quote.split())
     _require_sizes(rule, quote)
     store_queued(workspace)
-    with reading.stored(workspace) as store:
-        turn = typed_prompts.find(store, quote) if store else None
+    with reading.open_store(workspace) as store:
+        turn = typed_prompts.turn_with_quote(store, quote) if store else None
     if turn is None:
         raise InputError(
             "the quote is not in any prompt that the user typed here",
@@ -89,8 +93,11 @@ def propose(workspace: Workspace, rule: str, quote: str) -> Proposal:
 
 
 def keep(workspace: Workspace, proposal_id: str, *, user: bool) -> str:
-    """Makes a proposal a rule, and returns the rule's id. In the project's scope that is the proposal's own."""
-    with reading.stored(reading.holder(workspace, proposal_id)) as store:
+    """Make a proposal a rule of the project, or with `user` of all projects, and return the rule's id.
+
+    A project's rule has the same id as its proposal.
+    """
+    with reading.open_store(reading.workspace_of(workspace, proposal_id)) as store:
         store, row = reading.find(store, proposal_id)
         if row.kind != layout.PROPOSAL:
             if row.pinned and row.in_force and not user:
@@ -110,10 +117,10 @@ def keep(workspace: Workspace, proposal_id: str, *, user: bool) -> str:
 
 
 def drop(workspace: Workspace, memory: str) -> str:
-    """Retires a proposal, or a rule with any in its scope that has the same words. Returns its whole id."""
-    team_notes.require_own(workspace, memory)
-    holder = reading.holder(workspace, memory)
-    with reading.stored(holder) as store:
+    """Hide the proposal or rule with the id `memory`, and its scope's rules in the same words. Return its whole id."""
+    team_notes.reject_team_note(workspace, memory)
+    holder = reading.workspace_of(workspace, memory)
+    with reading.open_store(holder) as store:
         store, row = reading.find(store, memory)
         if row.kind != layout.PROPOSAL and not row.pinned:
             raise InputError(f"{row.id} is neither a rule nor a proposal", "See `membrick rules`, or use `hide`.")
@@ -129,7 +136,7 @@ def drop(workspace: Workspace, memory: str) -> str:
 
 
 def _ids_in_brief(workspace: Workspace) -> set[str]:
-    """The id of each rule that a session start would be given now."""
+    """Return the id of each rule that a session start would be given now."""
     if not snapshot(workspace)["recall"]["brief"] or (workspace.has_data() and not workspace.trusted()):
         return set()
     brief = recalling.brief(workspace).brief
@@ -137,15 +144,18 @@ def _ids_in_brief(workspace: Workspace) -> set[str]:
 
 
 def _proposal_rows(store: StoreReader) -> Iterator[Row]:
+    """Return the rows of all proposed rules, dropped and superseded ones included, newest first."""
     return store.select(Where(kind=layout.PROPOSAL, standing=ANY), newest_first=True)
 
 
 def _as_proposal(store: StoreReader, row: Row) -> Proposal:
+    """Return the `Proposal` in a row, which stores the quote as its prompt and the rule as its answer."""
     parts = layout.turn_parts(store.text(row.id), row.reply_at)
     return Proposal(id=row.id, content=parts.get("answer", b"").decode(), quote=parts.get("prompt", b"").decode())
 
 
 def _require_sizes(rule: str, quote: str) -> None:
+    """Raise `InputError` if the rule is empty, the rule or its quote is too long, or the quote has too few words."""
     if not rule:
         raise InputError("the rule is empty", "Say it in one sentence.")
     if max(len(rule.encode()), len(quote.encode())) > limits.RULE_BYTES:
@@ -155,10 +165,10 @@ def _require_sizes(rule: str, quote: str) -> None:
 
 
 def _require_undecided(workspace: Workspace, rule: str) -> None:
-    """Raises if a rule in these words is in force, or was dropped."""
+    """Raise `InputError` if a rule in these words is in force in any scope, or was dropped or replaced."""
     decided: list[tuple[Row, str]] = []
     for scope in scopes.scopes_of(workspace):
-        with UnlessDamaged(scope.workspace, workspace), reading.stored(scope.workspace) as store:
+        with UnlessDamaged(scope.workspace, workspace), reading.open_store(scope.workspace) as store:
             if store is None:
                 continue
             decided += [(row, store.text(row.id).decode()) for row in store.select(Where(pinned=True, standing=ANY))]
@@ -171,6 +181,7 @@ def _require_undecided(workspace: Workspace, rule: str) -> None:
 
 
 def _store_proposal(workspace: Workspace, rule: str, quote: str, turn: Row) -> Proposal:
+    """Store and return a proposal whose evidence is the quoted `turn`. Raise if the rule holds a credential."""
     source = source_id(layout.NOTE, "proposed", short_hash(comparable(rule), turn.id))
     draft = Draft(layout.PROPOSAL, {"prompt": quote, "answer": rule}, {"provider": "membrick"}, source=source)
     draft.options["details"] = {"author": "agent", "evidence": [turn.id]}
@@ -180,5 +191,5 @@ def _store_proposal(workspace: Workspace, rule: str, quote: str, turn: Row) -> P
             "the rule holds a credential, or nothing that can be kept", "Say where the secret is kept instead."
         )
     adding.enqueue_and_store(workspace, item)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         return _as_proposal(*reading.find(store, memory_id(source)))

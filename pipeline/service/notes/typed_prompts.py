@@ -16,7 +16,7 @@ _WORD = re.compile(rf"{_UNSPACED_WORD}|(?:(?!{_UNSPACED_WORD})\w)+")
 
 
 def newest_first(store: StoreReader, since: int | None = None) -> Iterator[tuple[Row, str]]:
-    """Each turn that a person started, with its prompt less any code block and quotation."""
+    """Yield each turn that a person started, newest first, with its prompt less any code block and quotation."""
     for turn in store.select(Where(kind=layout.TURN, since=since, standing=VISIBLE), newest_first=True):
         if turn.reply_at != 0 and not turn.provenance.subagent:
             prompt = as_text(sides.prompt_or_input(store, turn, _PROMPT_BYTES))
@@ -24,16 +24,17 @@ def newest_first(store: StoreReader, since: int | None = None) -> Iterator[tuple
                 yield turn, typed
 
 
-def find(store: StoreReader, quote: str) -> Row | None:
-    """The latest turn whose prompt has the quote's words in a row, in any case and with any punctuation."""
+def turn_with_quote(store: StoreReader, quote: str) -> Row | None:
+    """Return the latest turn whose prompt has the quote's words in a row, in any case and punctuation, or None."""
     wanted = _spaced_words(quote)
     return next((turn for turn, typed in newest_first(store) if wanted in _spaced_words(typed)), None)
 
 
 def count_words(text: str) -> int:
-    """How many words a text has. One with an apostrophe counts once."""
+    """Return how many words a text has. A word with an apostrophe counts once."""
     return len(_WORD.findall(re.sub("['’]", "", text)))
 
 
 def _spaced_words(text: str) -> str:
+    """Return a text's words, case-folded, with one space around each, so that `in` matches only whole words."""
     return f" {' '.join(_WORD.findall(text.casefold()))} "

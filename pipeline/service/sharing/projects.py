@@ -28,9 +28,10 @@ _UNREADABLE = (OSError, MembrickError, sqlite3.Error, UnicodeError)
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectSummary:
-    """`exists` is about its folder. Where no memory can be read there, `memories` is that of the latest backup.
+    """One project's entry in the list of all projects. `exists` says whether its folder is still there.
 
-    `bytes` counts the memory and its backups.
+    Where no memory can be read there, `memories` is the latest backup's count. `bytes` counts the memory and its
+    backups.
     """
 
     root: str
@@ -42,19 +43,26 @@ class ProjectSummary:
     last_used: datetime | None
 
     def as_json(self) -> dict[str, Any]:
+        """Return the summary's fields as a JSON object, with the time in ISO 8601."""
         return vars(self) | {"last_used": self.last_used and as_iso(self.last_used)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOfAll:
-    """Each hit has its project in `provenance["project_root"]`. `problems` names those that could not be searched."""
+    """The result of searching every project. Each hit has its project in `provenance["project_root"]`.
+
+    `problems` has a line for each project that could not be searched.
+    """
 
     hits: list[Hit]
     problems: list[str]
 
 
 def listing(current: Workspace) -> list[ProjectSummary]:
-    """Each project with a memory or a backup, the last used first. `current` need not have been registered yet."""
+    """Return a summary of each project with a memory or a backup, the last used first.
+
+    The `current` project is included even if it has not been registered yet.
+    """
     known = {project.root: project for project in registry.known()}
     if scopes.name_of(current.root) == scopes.PROJECT:
         known.setdefault(current.root, registry.KnownProject(current.root, (), 0, is_there=True))
@@ -63,6 +71,7 @@ def listing(current: Workspace) -> list[ProjectSummary]:
 
 
 def _summary(project: registry.KnownProject) -> ProjectSummary:
+    """Return a project's summary, with the figures of its latest backup where its memory cannot be read."""
     workspace = Workspace(project.root)
     latest = project.backups[0] if project.backups else None
     memories = latest.memories if latest else 0
@@ -86,15 +95,15 @@ def _summary(project: registry.KnownProject) -> ProjectSummary:
 
 
 def _last_use(workspace: Workspace) -> int:
-    """When something was last queued, stored or given to a session."""
+    """Return when something was last queued, stored or given to a session, in milliseconds since 1970, or 0."""
     paths = filter(os.path.exists, [workspace.inbox, workspace.store, workspace.sessions])
     return max((os.stat(path).st_mtime_ns // 1_000_000 for path in paths), default=0)
 
 
 def search_all(current: Workspace, search: Callable[[str], list[Hit]], limit: int) -> SearchOfAll:
-    """The best of what `search` finds in each project's root.
+    """Call `search` with each project's root, and return the best `limit` hits and the projects that failed.
 
-    A score only ranks the hits of one store, so those with more of the query's words come first.
+    A score only ranks the hits of one store, so hits with more of the query's words come first.
     """
     others = [project.root for project in listing(current) if project.has_memory]
     hits: dict[tuple[str, str], Hit] = {}
@@ -111,10 +120,13 @@ def search_all(current: Workspace, search: Callable[[str], list[Hit]], limit: in
 
 
 def copies(root: str) -> list[str]:
-    """The paths that `erase` would remove. Raises if Membrick has nothing of a project there."""
+    """Return the paths of a project's data folder, sync files and backups, which `erase` would remove.
+
+    Raise `InputError` if Membrick has nothing of a project at `root`.
+    """
     workspace = Workspace(root)
     known = next((project for project in registry.known() if project.root == workspace.root), None)
-    synced = written_files.of(workspace)
+    synced = written_files.existing(workspace)
     if not (known or synced or os.path.lexists(workspace.folder)):
         raise InputError(f"there is no memory or backup of {workspace.root}", "`membrick projects` lists the paths.")
     own = [workspace.folder] if disk.has_folder(workspace.folder) else []
@@ -122,10 +134,10 @@ def copies(root: str) -> list[str]:
 
 
 def erase(root: str) -> list[str]:
-    """Erases a project's memory, settings and backups, and its file in a sync folder. Returns their paths."""
+    """Erase a project's memory, settings and backups, and its file in a sync folder. Return their paths."""
     workspace = Workspace(root)
     paths = copies(root)
-    with _alone_in(workspace):
+    with _holding_all_locks(workspace):
         written_files.erase(workspace)
         registry.erase_copies(workspace.root)
         team.switch(workspace, on=False)
@@ -136,14 +148,17 @@ def erase(root: str) -> list[str]:
 
 
 def _remove_surveys(workspace: Workspace) -> None:
-    """Removes what was noted of each working tree in its git folder."""
+    """Remove the survey file that Membrick keeps in the git folder of each of the project's working trees."""
     for top in filter(None, map(gitdir.enclosing_checkout, team.checkouts(workspace))):
         disk.remove(survey.path(top))
 
 
 @contextmanager
-def _alone_in(workspace: Workspace) -> Iterator[None]:
-    """Keeps workers and syncs from making another copy. A supervised worker lets go once the folder is gone."""
+def _holding_all_locks(workspace: Workspace) -> Iterator[None]:
+    """Hold the worker, sync and write locks during the block, so that nothing makes another copy of the memory.
+
+    A supervised worker keeps its lock, and lets go once the folder is gone.
+    """
     with ExitStack() as stack:
         if workspace.exists():
             if (fd := worker_lock.take(workspace) or worker_lock.take_over(workspace)) is not None:

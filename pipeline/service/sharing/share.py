@@ -28,7 +28,10 @@ _FILE_MODE = 0o644
 
 @dataclass(frozen=True)
 class _Outgoing:
-    """A note and its file's bytes. `is_projects` is false for one of the person's notes for all projects."""
+    """A note that is about to be shared, with its file's bytes as `body`.
+
+    `is_projects` is false for one of the person's notes for all projects.
+    """
 
     id: str
     text: str
@@ -38,13 +41,13 @@ class _Outgoing:
 
 
 def share(workspace: Workspace, ids: Iterable[str]) -> list[str]:
-    """Writes notes to the team's folder, switches it on, and returns the paths. One refused note stops them all.
+    """Write notes to the team's folder, switch it on, and return the files' paths. One refused note stops them all.
 
     A project's note is then hidden, so that it is given once, and not at all when the team withdraws it.
     """
     folder = team.folder_in(team.checkout_in_use(workspace))
-    rules = _rules_once_on(workspace, folder)
-    outgoing = {note.id: note for note in (_checked(workspace, each, rules, folder) for each in ids)}
+    rules = _rules_with_teams(workspace, folder)
+    outgoing = {note.id: note for note in (_shareable_note(workspace, each, rules, folder) for each in ids)}
     if not outgoing:
         raise InputError("nothing was chosen to share", "Give the id of a note.")
     for each in (folder, f"{folder}/{team.NOTES}"):
@@ -60,19 +63,22 @@ def share(workspace: Workspace, ids: Iterable[str]) -> list[str]:
     return paths
 
 
-def _rules_once_on(workspace: Workspace, folder: str) -> settings.Redact:
-    """The redaction rules with the team's, which sharing is about to switch on."""
+def _rules_with_teams(workspace: Workspace, folder: str) -> settings.Redact:
+    """Return the redaction rules, including those in the team's `folder`, which sharing is about to switch on."""
     loaded = settings.load(workspace, team_files=[f"{folder}/{team.CONFIG}"] if disk.has_folder(folder) else [])
     if loaded.broken_rule:
         raise BrokenRuleError(loaded.broken_rule)
     return loaded.settings.redact
 
 
-def _checked(workspace: Workspace, memory_id: str, rules: settings.Redact, folder: str) -> _Outgoing:
-    """A note that may be shared. Raises for any other memory."""
-    team_notes.require_own(workspace, memory_id)
-    holder = reading.holder(workspace, memory_id)
-    with reading.stored(holder) as store:
+def _shareable_note(workspace: Workspace, memory_id: str, rules: settings.Redact, folder: str) -> _Outgoing:
+    """Return the note with this id, ready to be written to the team's folder.
+
+    Raise `InputError` if the memory is no note, holds a credential, is not in force, or does not fit a team file.
+    """
+    team_notes.reject_team_note(workspace, memory_id)
+    holder = reading.workspace_of(workspace, memory_id)
+    with reading.open_store(holder) as store:
         store, row = reading.find(store, memory_id)
         stored = store.text(row.id)
     if row.kind != layout.NOTE:
@@ -93,13 +99,13 @@ def _checked(workspace: Workspace, memory_id: str, rules: settings.Redact, folde
 
 
 def _holds_credential(text: bytes, rules: settings.Redact) -> bool:
-    """Whether something was redacted from a text, or would be under today's rules."""
+    """Return whether something was redacted from a text, or would be under these rules."""
     event = Event(source="share", kind="note", created_at=0, received=0, provenance=Provenance(), parts={"text": text})
     return MARKER in redact(event, rules.patterns, emails=rules.emails).parts["text"]
 
 
 def _file_with(folder: str, note: _Outgoing) -> str | None:
-    """The file that already says just this, if any does."""
+    """Return the path of a file in the team's folder that has this note's text and pin already, or None."""
     for other in files.read_folder(folder).notes:
         if (other.text, other.pinned) == (note.text, note.pinned):
             return f"{os.path.dirname(folder)}/{other.path}"
@@ -107,7 +113,10 @@ def _file_with(folder: str, note: _Outgoing) -> str | None:
 
 
 def _write(folder: str, note: _Outgoing) -> str:
-    """Writes a note's file, unless there is one. Its name ends in a hash, so that two people's files never clash."""
+    """Write a note's file into the team's folder, unless an equal one is there, and return the path.
+
+    The file's name ends in a hash, so that two people's files never clash.
+    """
     if existing := _file_with(folder, note):
         return existing
     plain = unicodedata.normalize("NFKD", note.text).encode("ascii", "ignore").decode().lower()

@@ -15,7 +15,10 @@ from membrick.pipeline.team import stamp
 
 
 class TeamStatus(TypedDict):
-    """`notes` counts the usable files and `rules` the pinned ones among them, also while the team is not `on`."""
+    """What the team's folder holds, and whether it is switched `on`.
+
+    `notes` counts the usable files and `rules` the pinned ones among them, also while the folder is off.
+    """
 
     on: bool
     folder: str
@@ -26,7 +29,7 @@ class TeamStatus(TypedDict):
 
 
 def status(workspace: Workspace) -> TeamStatus:
-    """What the team's folder holds in the checkout in use."""
+    """Return whether the team's folder is on, and what it holds in the checkout in use."""
     from membrick.config import settings
     from membrick.pipeline.team import files
 
@@ -45,7 +48,10 @@ def status(workspace: Workspace) -> TeamStatus:
 
 
 def switch(workspace: Workspace, *, on: bool) -> None:
-    """Switches the team's files on or off. The mirrors are made anew, since one may have come with a clone."""
+    """Switch the use of the team's files on or off.
+
+    The stores that mirror them are made anew, since one may have come with a clone.
+    """
     from membrick.pipeline.team import mirror
 
     workspace.create()
@@ -58,9 +64,9 @@ def switch(workspace: Workspace, *, on: bool) -> None:
 
 
 def keep_current(workspace: Workspace) -> Workspace:
-    """Mirrors the team's notes if they have changed, and returns the workspace.
+    """Update the store that mirrors the team's notes if their files have changed, and return the workspace.
 
-    Raises rather than leave a withdrawn note to be read.
+    If that fails, raise rather than leave a withdrawn note to be read.
     """
     if not team.is_on(workspace):
         return workspace
@@ -75,14 +81,14 @@ def keep_current(workspace: Workspace) -> Workspace:
     return workspace
 
 
-def require_own(workspace: Workspace, memory_id: str) -> None:
-    """Raises if the id is a team note's, which changes only with its file. An unknown id passes."""
+def reject_team_note(workspace: Workspace, memory_id: str) -> None:
+    """Raise `InputError` if the id is a team note's, which changes only with its file. An unknown id passes."""
     try:
-        holder = reading.holder(keep_current(workspace), memory_id)
+        holder = reading.workspace_of(keep_current(workspace), memory_id)
     except reading.UnknownIdError:
         return
     if scopes.name_of(holder.root) == scopes.TEAM:
-        with reading.stored(holder) as store:
+        with reading.open_store(holder) as store:
             row = reading.find(store, memory_id)[1]
         raise InputError(
             f"{row.id} is a team note, which changes only with its file",
@@ -91,7 +97,7 @@ def require_own(workspace: Workspace, memory_id: str) -> None:
 
 
 def files_holding(workspace: Workspace, text: str) -> list[str]:
-    """The paths of the team notes that have this text, which `forget` cannot reach."""
+    """Return the paths of the team's note files that contain this text, since `forget` cannot reach them."""
     from membrick.pipeline.service.erasing.text_search import TextSearch
     from membrick.pipeline.team import files
 

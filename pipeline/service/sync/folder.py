@@ -26,21 +26,25 @@ _HEADER_BYTES = 64 * 1024
 
 
 def own_name(link: Link) -> str:
-    """The name of this workspace's file."""
+    """Return the name of the file that this workspace writes in the sync folder."""
     return f"{_prefix(link)}{link.writer}.jsonl"
 
 
 def own_path(link: Link) -> str:
+    """Return the path of the file that this workspace writes in the sync folder."""
     return f"{link.folder}/{own_name(link)}"
 
 
 def _prefix(link: Link) -> str:
-    """The person's own notes have files of their own, so they can share a folder with a project."""
+    """Return how the names of this link's sync files start: "membrick-user-" or "membrick-project-".
+
+    The person's own notes have files of their own, so that they can share a folder with a project.
+    """
     return f"membrick-{scopes.USER if link.project['id'] == scopes.USER else scopes.PROJECT}-"
 
 
 def stamps(link: Link) -> dict[str, list[int]]:
-    """Each machine's file and each conflict copy of one, with numbers that change when it does."""
+    """Return the inode, size and change times of each machine's sync file and each conflict copy, by name."""
     found = {}
     for name in sorted(os.listdir(link.folder)):
         if _prefix(link) in name and not name.startswith((".", "~")) and not name.endswith((disk.TEMPORARY, ".tmp")):
@@ -52,18 +56,21 @@ def stamps(link: Link) -> dict[str, list[int]]:
 
 
 def is_ours(link: Link, name: str) -> bool:
-    """Whether a name is that of this workspace's file, or of a copy of it."""
+    """Return whether a file name is that of this workspace's sync file, or of a copy of that file."""
     return f"{_prefix(link)}{link.writer}" in name
 
 
 def count_others(link: Link, names: Iterable[str]) -> int:
-    """How many other machines these files are from."""
+    """Return how many other machines wrote the sync files with these names."""
     writers = {name.partition(_prefix(link))[2][: len(link.writer)] for name in names}
     return len(writers - {link.writer})
 
 
 def remove_copies(link: Link, names: Iterable[str]) -> None:
-    """Removes these copies of this workspace's file, and what a killed write left. They may hold forgotten text."""
+    """Remove the conflict copies of this workspace's sync file among `names`, and what a killed write left.
+
+    They may hold forgotten text.
+    """
     unfinished = [name for name in os.listdir(link.folder) if name.endswith(disk.TEMPORARY)]
     for name in (*names, *unfinished):
         if is_ours(link, name) and name != own_name(link):
@@ -71,11 +78,15 @@ def remove_copies(link: Link, names: Iterable[str]) -> None:
 
 
 def open_file(link: Link, name: str) -> BinaryIO:
+    """Open the file with this name in the sync folder, for reading bytes."""
     return open(disk.open_file(f"{link.folder}/{name}", os.O_RDONLY), "rb")
 
 
 def header_of(file: BinaryIO) -> tuple[str, Project] | None:
-    """Who wrote a file, and for which project; None if that has not arrived. Raises for a later format."""
+    """Return the writer and the project that a sync file's first line names; None if that line is not valid yet.
+
+    Raise `MembrickError` if the file has a newer format.
+    """
     file.seek(0)
     try:
         header = jsontext.loads(file.readline(_HEADER_BYTES))
@@ -89,7 +100,7 @@ def header_of(file: BinaryIO) -> tuple[str, Project] | None:
 
 
 def is_whole(file: BinaryIO) -> bool:
-    """Whether a file ends with the hash of its other lines. Git may have changed their endings."""
+    """Return whether a sync file ends with the hash of its other lines, whose endings git may have changed."""
     seen = hashlib.blake2b(digest_size=16)
     for line in _lines(file):
         if line.startswith(_END_OPENING):
@@ -99,7 +110,7 @@ def is_whole(file: BinaryIO) -> bool:
 
 
 def records(file: BinaryIO) -> Iterator[bytes]:
-    """The lines between a file's header and its end."""
+    """Yield the lines between a sync file's header and its closing hash, without their line endings."""
     lines = _lines(file)
     next(lines, None)
     for line in lines:
@@ -109,19 +120,22 @@ def records(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
+    """Rewind a file and return its lines without their line endings."""
     file.seek(0)
     return (line.rstrip(b"\r\n") for line in file)
 
 
 def _end_line(hashed: str) -> bytes:
+    """Return the JSON line that closes a sync file, given the hash of all its other lines."""
     return b'%s"%s"}' % (_END_OPENING, hashed.encode())
 
 
 def write(link: Link, lines: Iterable[str]) -> None:
-    """Replaces this workspace's file."""
+    """Replace this workspace's sync file, atomically, with a header, these lines and a closing hash."""
     header: dict[str, Any] = {"membrick_sync": FORMAT, "writer": link.writer, "project": link.project}
 
     def pieces() -> Iterator[bytes]:
+        """Yield the header, the lines and last the hash of them all, each as bytes with a line break."""
         seen = hashlib.blake2b(digest_size=16)
         for part in ([jsontext.dumps(header)], lines):
             for line in map(str.encode, part):
@@ -133,12 +147,12 @@ def write(link: Link, lines: Iterable[str]) -> None:
 
 
 def state_of(row: Row) -> str:
-    """A hash that is equal on two machines when they have the same version of a memory, with the same marks."""
+    """Return a hash of a memory's version and marks, which is equal on two machines when they agree on both."""
     version = row.id, row.kind, row.digest, row.version_at, row.received, row.from_transcript
     marks = row.hidden, row.hidden_at, row.pinned, row.pinned_at, row.supersedes, row.superseded_by, row.superseded_at
     return digest(repr((version, marks)).encode()).hex()
 
 
 def state_in(line: bytes) -> str:
-    """The state that a memory's line starts with."""
+    """Return the hash of version and marks with which a memory's line in a sync file starts."""
     return line[len(MEMORY_OPENING) : len(MEMORY_OPENING) + _STATE_CHARACTERS].decode(errors="replace")

@@ -16,19 +16,22 @@ from membrick.pipeline.state.sync_link import Link, Project
 from membrick.stages.identity import short_hash
 
 _GIT_SECONDS = 60
-_MOST_SIGNS = 100
+_MOST_REPOSITORY_HASHES = 100
 _BEFORE_THE_HOST = re.compile(r"^(?:[a-z+]+://)?(?:[^/@]*@)?")
 
 
 def join(workspace: Workspace, path: str, earlier: Link | None, *, force: bool) -> Link:
-    """A link to the folder, which is made if need be. Unless `force`, raises if it holds another project."""
+    """Return a link between the workspace and the sync folder at `path`, which is made if need be.
+
+    `earlier` is the workspace's previous link, if any. Unless `force`, raise if the folder holds another project.
+    """
     if not {FOLDER, team.TEAM_FOLDER}.isdisjoint(path.split("/")):
         raise InputError(f"{path} is one of Membrick's own folders", "Choose one that your machines share.")
     is_known = earlier is not None and earlier.folder == path and not earlier.stopped
     if not os.path.lexists(path) and os.path.isdir(os.path.dirname(path)) and not is_known:
         os.mkdir(path, 0o700)
     require_folder(path)
-    link = Link(path, workspace.root, earlier.writer if earlier else "", _described(workspace))
+    link = Link(path, workspace.root, earlier.writer if earlier else "", _describe_project(workspace))
     if earlier and earlier.folder == path:
         link.project["id"] = earlier.project["id"]
     name_writer(workspace, link)
@@ -45,7 +48,7 @@ def join(workspace: Workspace, path: str, earlier: Link | None, *, force: bool) 
 
 
 def require_folder(path: str) -> None:
-    """Raises if the folder is missing. It is not made again: its drive may only be away."""
+    """Raise if the sync folder is missing. It is not made again, since its drive may only be away."""
     if not os.path.isdir(path):
         raise MembrickError(
             f"the sync folder {path} is missing or is no folder, so nothing was exchanged",
@@ -54,13 +57,13 @@ def require_folder(path: str) -> None:
 
 
 def name_writer(workspace: Workspace, link: Link) -> None:
-    """Names this workspace's file, unless it has a name that was given on this computer.
+    """Set `link.writer`, which names this workspace's sync file, unless it was set on this computer already.
 
     The name follows from the path, so that a memory which was deleted takes up its own file again.
     """
     if link.writer and user.data_folder() is None:
         return
-    computer = _computer()
+    computer = _computer_id()
     if not link.writer.startswith(computer):
         link.writer = f"{computer}-{short_hash(workspace.root)[:8]}"
         link.written = ""
@@ -68,7 +71,10 @@ def name_writer(workspace: Workspace, link: Link) -> None:
 
 
 def is_same_project(link: Link, writer: str, theirs: Project) -> bool:
-    """Whether a file is of this project. Git decides; without it, only what speaks against that counts."""
+    """Return whether the sync file that `writer` wrote for the project `theirs` is of the link's project.
+
+    An equal id says yes. Otherwise git's commits and remotes decide; without them, only evidence against counts.
+    """
     ours = link.project
     if ours["id"] == theirs["id"]:
         return True
@@ -79,6 +85,7 @@ def is_same_project(link: Link, writer: str, theirs: Project) -> bool:
 
 
 def _headers(link: Link) -> list[tuple[str, Project]]:
+    """Return the writer and the project of each file in the sync folder whose header can be read."""
     found = []
     for name in folder.stamps(link):
         with suppress(OSError, MembrickError), folder.open_file(link, name) as file:
@@ -86,8 +93,8 @@ def _headers(link: Link) -> list[tuple[str, Project]]:
     return list(filter(None, found))
 
 
-def _computer() -> str:
-    """A random name for this user on this computer."""
+def _computer_id() -> str:
+    """Return a lasting random id for this user on this computer; with no data folder, a hash of the host name."""
     if (data := user.data_folder()) is None:
         return short_hash(socket.gethostname())
     path = f"{data}/computer"
@@ -97,14 +104,25 @@ def _computer() -> str:
     return short_hash(disk.read(path) or b"")
 
 
-def _described(workspace: Workspace) -> Project:
+def _describe_project(workspace: Workspace) -> Project:
+    """Return the project as a sync file's header names it: a new random id, its folder's name and its git hashes.
+
+    The person's own notes have one fixed description on every machine.
+    """
     if scopes.name_of(workspace.root) == scopes.USER:
         return {"id": scopes.USER, "name": scopes.USER, "signs": []}
-    return {"id": secrets.token_hex(8), "name": os.path.basename(workspace.root), "signs": _signs(workspace.root)}
+    return {
+        "id": secrets.token_hex(8),
+        "name": os.path.basename(workspace.root),
+        "signs": _repository_hashes(workspace.root),
+    }
 
 
-def _signs(root: str) -> list[str]:
-    """Hashes of the repository's first commits and remotes, each with the workspace's place in it."""
+def _repository_hashes(root: str) -> list[str]:
+    """Return hashes that identify the git repository around `root` on any machine; none outside a repository.
+
+    Each is of a remote's URL or a first commit, together with the workspace's path inside the repository.
+    """
     if (top := gitdir.enclosing_checkout(root)) is None:
         return []
     git = Git(top, _GIT_SECONDS)
@@ -112,4 +130,4 @@ def _signs(root: str) -> list[str]:
     settings = git.output("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
     urls = [line.partition(" ")[2] for line in settings]
     remotes = [_BEFORE_THE_HOST.sub("", url.lower()).replace(":", "/").rstrip("/").removesuffix(".git") for url in urls]
-    return [short_hash(sign, root.removeprefix(top)) for sign in (*remotes, *commits)][:_MOST_SIGNS]
+    return [short_hash(sign, root.removeprefix(top)) for sign in (*remotes, *commits)][:_MOST_REPOSITORY_HASHES]

@@ -34,7 +34,7 @@ from membrick.stages.redact.stage import redact
 
 
 class _Record(BaseModel):
-    """What a line holds besides the fields of an export."""
+    """The fields that a sync file's line has besides those of an export line."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
@@ -47,7 +47,10 @@ class _Record(BaseModel):
 
 
 def merge(workspace: Workspace, lines: Iterable[bytes], report: SyncReport) -> int:
-    """Takes one batch of lines in, as one transaction. Returns how many could not be used."""
+    """Store one batch of lines from other machines' sync files, as one transaction, and count them in `report`.
+
+    Return how many lines could not be used.
+    """
     unusable = 0
     with open_for_writing(workspace) as access:
         access.require_rules()
@@ -55,7 +58,7 @@ def merge(workspace: Workspace, lines: Iterable[bytes], report: SyncReport) -> i
             for line in lines:
                 try:
                     with access.store.transaction():
-                        _take(access, line, report)
+                        _merge_line(access, line, report)
                 except (ValueError, RecursionError, InputError):
                     unusable += 1
                 access.lock.beat()
@@ -64,7 +67,10 @@ def merge(workspace: Workspace, lines: Iterable[bytes], report: SyncReport) -> i
 
 
 def finish(workspace: Workspace, report: SyncReport) -> None:
-    """Forgets what rests on anything forgotten, and erases forgotten text from the index and the backups."""
+    """End a merge: forget memories that rest on forgotten ones, and erase forgotten text from index and backups.
+
+    Then apply retention, and back up.
+    """
     with open_for_writing(workspace) as access:
         store = access.store
         with store.transaction():
@@ -81,7 +87,8 @@ def finish(workspace: Workspace, report: SyncReport) -> None:
         rotation.keep_recent(access, eager=True)
 
 
-def _take(access: WriteAccess, line: bytes, report: SyncReport) -> None:
+def _merge_line(access: WriteAccess, line: bytes, report: SyncReport) -> None:
+    """Apply one line of a sync file to the store: a tombstone, a session's end, or a memory, which is redacted."""
     fields = jsontext.loads(line)
     record = _Record.model_validate(fields)
     if record.forgotten:
@@ -97,11 +104,11 @@ def _take(access: WriteAccess, line: bytes, report: SyncReport) -> None:
         if capture.event.parts["text"] == fields["content"].encode(errors="replace"):
             # A prompt may quote the label by which its answer would otherwise be found.
             capture = replace(capture, reply_at=record.reply_at and min(record.reply_at, capture.size))
-        _take_memory(access.store, capture, record.version_at, report)
+        _merge_memory(access.store, capture, record.version_at, report)
 
 
 def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> None:
-    """Adds a tombstone, and deletes its memory with the other half of its step."""
+    """Add a tombstone, and delete its memory if stored; a tool call and its result go together."""
     if not store.is_forgotten(tombstone.id) or store.get(tombstone.id):  # a backup may hold what the store lacks
         exchange.set_erasure_due(store, due=True)
     store.add_tombstone(*tombstone)
@@ -114,7 +121,11 @@ def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> Non
     report.forgotten += len(step)
 
 
-def _take_memory(store: StoreWriter, capture: Capture, version_at: int, report: SyncReport) -> None:
+def _merge_memory(store: StoreWriter, capture: Capture, version_at: int, report: SyncReport) -> None:
+    """Store another machine's memory, or merge its text and marks into ours, and count it in `report`.
+
+    Skip a memory that was forgotten, or that rests on a forgotten one.
+    """
     event = capture.event
     if any(map(store.is_forgotten, filter(None, [event.id, event.derived_from, *event.details.get("evidence", [])]))):
         return
@@ -132,12 +143,18 @@ def _take_memory(store: StoreWriter, capture: Capture, version_at: int, report: 
 
 
 def _take_later_version(store: StoreWriter, row: Row, capture: Capture, version_at: int) -> None:
-    """Replaces a memory's text by a later one. A note's own stays as a hidden memory, as it does on one machine."""
+    """Replace the text of the stored `row` by that of another machine's `capture`, if that is the later version.
+
+    A note's replaced text stays as a hidden memory, as it does on one machine.
+    """
     event = capture.event
     ours = store.text(row.id)
     theirs = event.parts["text"]
-    our_rank = _rank(row.kind, row.reply_at, bool(row.from_transcript), (row.version_at, row.received), ours)
-    if _rank(event.kind, capture.reply_at, event.from_transcript, (version_at, event.received), theirs) <= our_rank:
+    our_rank = _version_rank(row.kind, row.reply_at, bool(row.from_transcript), (row.version_at, row.received), ours)
+    if (
+        _version_rank(event.kind, capture.reply_at, event.from_transcript, (version_at, event.received), theirs)
+        <= our_rank
+    ):
         return
     if (ours, row.created_at, row.kind) == (theirs, event.created_at, event.kind):
         exchange.set_version(store, row.id, version_at, event.received, from_transcript=event.from_transcript)
@@ -149,20 +166,25 @@ def _take_later_version(store: StoreWriter, row: Row, capture: Capture, version_
         _keep_hidden(store, row, ours)
 
 
-def _rank(
+def _version_rank(
     kind: str, reply_at: int | None, from_transcript: bool, stamp: tuple[int, int], text: bytes
 ) -> tuple[bool, bool, tuple[int, int], int, bytes]:
-    """Orders the versions of one memory: a whole turn, what a hook saw, the later one, the more redacted one."""
+    """Return the sort key by which the greatest of one memory's versions wins a merge.
+
+    An answered turn wins, then what a hook saw, then the later `stamp`, then the more redacted text.
+    """
     return kind == layout.TURN and bool(reply_at), not from_transcript, stamp, text.count(MARKER), text
 
 
 def _save(store: StoreWriter, capture: Capture, version_at: int) -> None:
+    """Write a capture to the store, with the version time that it has on the machine that it came from."""
     event = capture.event
     store.save(Change(capture, capture.chunks))
     exchange.set_version(store, event.id, version_at, event.received, from_transcript=event.from_transcript)
 
 
 def _keep_hidden(store: StoreWriter, note: Row, text: bytes) -> None:
+    """Store a note's replaced `text` as a hidden memory, unless that copy is stored already or was forgotten."""
     copy = Event(
         source=replaced_note_source(note.id, text),
         kind="note",
@@ -179,7 +201,10 @@ def _keep_hidden(store: StoreWriter, note: Row, text: bytes) -> None:
 
 
 def _agree_on_corrected(store: StoreWriter, row: Row, event: Event) -> None:
-    """Settles what a note corrects where two machines differ, as they do once a link of its chain is forgotten."""
+    """Settle which memory a note supersedes when our `row` and another machine's `event` name different ones.
+
+    They do once a link of the chain is forgotten. A memory that is not forgotten wins, then the greater id.
+    """
     if row.supersedes and event.supersedes and row.supersedes != event.supersedes:
         chosen = max(row.supersedes, event.supersedes, key=lambda memory: (not store.is_forgotten(memory), memory))
         if chosen != row.supersedes and row.superseded_at == event.superseded_at:

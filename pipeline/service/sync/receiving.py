@@ -20,17 +20,20 @@ from membrick.stages.identity import digest
 from membrick.stages.printable import to_json
 
 _FORGOTTEN_OPENING = b'{"forgotten": '
-_LINES_AT_ONCE = 2000
+_BATCH_LINES = 2000
 
 
 def receive(workspace: Workspace, link: Link, names: list[str], report: SyncReport) -> list[str]:
-    """Merges the files with these names, and returns those that are done with. The others are told of."""
+    """Merge the sync files with these names into the store, and return the names of those that are fully merged.
+
+    What kept any other file from being merged is added to `report.problems`.
+    """
     unusable = 0
     with ExitStack() as stack:
-        files = {name: file for name in names if (file := _opened(link, name, stack, report))}
-        known = _known(workspace) if files else set()
+        files = {name: file for name in names if (file := _open_if_usable(link, name, stack, report))}
+        known = _known_keys(workspace) if files else set()
         has_news = False
-        for batch in _batches(_news(known, list(files.values()))):
+        for batch in _batches(_new_lines(known, list(files.values()))):
             from membrick.pipeline.service.sync.merging import merge  # slow to load, and needless without news
 
             has_news = True
@@ -48,15 +51,21 @@ def receive(workspace: Workspace, link: Link, names: list[str], report: SyncRepo
 
 
 def _is_erasure_due(workspace: Workspace) -> bool:
-    """Whether an earlier sync was cut short, or `repair` has brought back a note that rests on something forgotten."""
-    with reading.stored(workspace) as store:
+    """Return whether forgotten text still has to be erased, even with no new lines to merge.
+
+    That is so if an earlier sync was cut short, or `repair` brought back a note that rests on something forgotten.
+    """
+    with reading.open_store(workspace) as store:
         if store is None:
             return False
         return exchange.is_erasure_due(store) or bool(store.resting_on(each.id for each in exchange.tombstones(store)))
 
 
-def _opened(link: Link, name: str, stack: ExitStack, report: SyncReport) -> BinaryIO | None:
-    """A file, if it is whole and of this project."""
+def _open_if_usable(link: Link, name: str, stack: ExitStack, report: SyncReport) -> BinaryIO | None:
+    """Open a sync file on `stack` if it is whole and of this project; otherwise report why and return None.
+
+    An incomplete file of this machine's own is returned as an empty one.
+    """
     try:
         file = stack.enter_context(folder.open_file(link, name))
         header = folder.header_of(file)
@@ -74,41 +83,47 @@ def _opened(link: Link, name: str, stack: ExitStack, report: SyncReport) -> Bina
     return None
 
 
-def _known(workspace: Workspace) -> set[str]:
-    """The keys of the lines that are no news."""
+def _known_keys(workspace: Workspace) -> set[str]:
+    """Return the keys of the sync lines that need no merging, since the store has or once had what they say."""
     known = taken.read(workspace)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         if store:
             known.update(map(folder.state_of, store.select(Where(standing=ANY))))
-            known.update(_key(to_json({"forgotten": each}).encode()) for each in exchange.tombstones(store))
-            known.update(_key(to_json({"ended": each}).encode()) for each in exchange.session_ends(store))
+            known.update(_line_key(to_json({"forgotten": each}).encode()) for each in exchange.tombstones(store))
+            known.update(_line_key(to_json({"ended": each}).encode()) for each in exchange.session_ends(store))
     return known
 
 
-def _key(line: bytes) -> str:
+def _line_key(line: bytes) -> str:
+    """Return the key that identifies a sync line: a memory's state hash, or else a hash of the whole line."""
     return folder.state_in(line) if line.startswith(folder.MEMORY_OPENING) else digest(line).hex()
 
 
-def _news(known: set[str], files: list[BinaryIO]) -> Iterator[bytes]:
-    """The lines that are not `known`, to which they are added. Tombstones come first, so no forgotten text gets in."""
+def _new_lines(known: set[str], files: list[BinaryIO]) -> Iterator[bytes]:
+    """Yield the files' lines whose keys are not in `known`, and add those keys to it.
+
+    All tombstones come first, so that no forgotten text gets in.
+    """
     tombstones = (takewhile(_is_tombstone, folder.records(file)) for file in files)
     for line in chain.from_iterable(chain(tombstones, map(folder.records, files))):
-        if (key := _key(line)) not in known:
+        if (key := _line_key(line)) not in known:
             known.add(key)
             yield line
 
 
 def _is_tombstone(line: bytes) -> bool:
+    """Return whether a line of a sync file records that a memory was forgotten."""
     return line.startswith(_FORGOTTEN_OPENING)
 
 
 def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Yield the lines in lists, each closed when it reaches the limit on lines or passes that on bytes."""
     batch: list[bytes] = []
     size = 0
     for line in lines:
         batch.append(line)
         size += len(line)
-        if len(batch) == _LINES_AT_ONCE or size > limits.BATCH_BYTES:
+        if len(batch) == _BATCH_LINES or size > limits.BATCH_BYTES:
             yield batch
             batch = []
             size = 0

@@ -9,9 +9,10 @@ from membrick.pipeline.state.sync_link import Link
 
 @dataclass
 class SyncReport:
-    """How many memories came, changed and were forgotten here, and whether this machine's file was `sent` anew.
+    """What one sync did: how many memories came, changed and were forgotten here.
 
-    `machines` counts the others that have a file in the folder. `problems` cost nothing: each is tried again.
+    `sent` says whether this machine's file was written anew, and `machines` counts the others that have a file in the
+    folder. `problems` cost nothing: each is tried again.
     """
 
     folder: str
@@ -24,7 +25,10 @@ class SyncReport:
 
 
 class SyncStatus(TypedDict):
-    """`folder` is None while nothing is synced. `error` says why the last try failed, if it did."""
+    """Where a workspace syncs, and how that last went.
+
+    `folder` is None while nothing is synced. `error` says why the last try failed, if it did.
+    """
 
     folder: str | None
     tools: bool
@@ -34,7 +38,10 @@ class SyncStatus(TypedDict):
 
 
 def status_of(link: Link | None) -> SyncStatus:
-    """Where a workspace syncs, and how that last went. It does not touch the folder, which may be slow to answer."""
+    """Return where a workspace syncs and how that last went, from its link; None means that it does not sync.
+
+    The folder is not touched, since it may be slow to answer.
+    """
     if link is None:
         return {"folder": None, "tools": False, "last_sync": None, "error": None, "problems": []}
     return {

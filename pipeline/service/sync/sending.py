@@ -14,9 +14,12 @@ from membrick.stages.printable import to_json
 
 
 def send(workspace: Workspace, link: Link) -> bool:
-    """Rewrites this machine's file unless it would say the same, and returns whether it did."""
+    """Write the store's contents to this machine's sync file unless they are unchanged, and return whether it did.
+
+    The link is updated with what the file now holds.
+    """
     where = Where(standing=ANY if link.tools else exchange.WITHOUT_TOOLS)
-    with reading.stored(workspace) as store:
+    with reading.open_store(workspace) as store:
         progress = exchange.progress(store) if store else []
         states = list(map(folder.state_of, store.select(where))) if store else []
         forgotten = [to_json({"forgotten": each}) for each in exchange.tombstones(store)] if store else []
@@ -31,9 +34,11 @@ def send(workspace: Workspace, link: Link) -> bool:
 
 
 def _lines(workspace: Workspace, where: Where, forgotten: list[str], ended: list[str]) -> Iterator[str]:
+    """Yield the body of a sync file: the `forgotten` lines, a line for each memory, then the `ended` sessions."""
     from membrick.pipeline.service.transfer import exports  # slow to load, and needless when nothing is new
 
     def as_line(store: StoreReader, row: Row) -> str:
+        """Return a memory's line of JSON: its state hash first, then its version and its export fields."""
         version = {name: getattr(row, name) for name in ("version_at", "received", "reply_at", "derived_from")}
         return to_json({"state": folder.state_of(row), **version, **exports.export_fields(store, row, "")})
 

@@ -11,7 +11,7 @@ from membrick.config.user import notes_workspace
 from membrick.config.workspace import Workspace
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.errors import translated
+from membrick.pipeline.service.errors import as_membrick_errors
 from membrick.pipeline.service.sync import folder, joining, receiving, sending, taken, written_files
 from membrick.pipeline.service.sync.report import SyncReport, SyncStatus, status_of
 from membrick.pipeline.state import store_report, sync_link
@@ -26,8 +26,12 @@ JOB = "sync"
 def sync(
     project: Workspace, path: str | None, *, user: bool = False, tools: bool | None = None, force: bool = False
 ) -> SyncReport:
-    """Syncs through the folder at `path`, which is remembered, or else through the remembered one."""
-    workspace = _chosen(project, user=user)
+    """Exchange memories with other machines through the folder at `path`, or else through the remembered folder.
+
+    `path` is remembered. `user` syncs the person's own notes, `tools` sets whether tool calls are sent (None keeps the
+    setting), and `force` joins a folder that seems to hold another project.
+    """
+    workspace = _workspace_to_sync(project, user=user)
     if path is None and sync_link.active(workspace) is None:
         raise InputError("no sync folder is set", f"Give one: `membrick sync DIR{' --user' * user}`.")
     if user:
@@ -43,13 +47,13 @@ def sync(
         if tools not in (None, link.tools):
             link.tools = bool(tools)
             link.progress = []
-        with _recorded(workspace, link):
+        with _recording_outcome(workspace, link):
             return _exchange(workspace, link)
 
 
 def stop(project: Workspace, *, user: bool = False) -> str | None:
-    """Ends syncing. Returns the path of this machine's file, which stays; None if nothing was synced."""
-    workspace = _chosen(project, user=user)
+    """End syncing, and return the path of this machine's file, which stays; None if nothing was being synced."""
+    workspace = _workspace_to_sync(project, user=user)
     if sync_link.active(workspace) is None:
         return None
     with job_lock(workspace, JOB):
@@ -60,27 +64,29 @@ def stop(project: Workspace, *, user: bool = False) -> str | None:
 
 
 def status(project: Workspace, *, user: bool = False) -> SyncStatus:
+    """Return the sync folder and how the last sync went: the project's, or with `user` the person's notes'."""
     workspace = notes_workspace() if user else project
     return status_of(sync_link.active(workspace) if workspace else None)
 
 
 def sync_all(project: Workspace) -> None:
-    """Syncs each scope that has a folder. A failure is only recorded, for `status` to tell."""
+    """Sync each of the project's scopes that has a sync folder. A failure is only recorded, for `status` to tell."""
     for scope in scopes.scopes_of(project):
         if sync_link.active(scope.workspace):
-            with suppress(MembrickError), translated():
+            with suppress(MembrickError), as_membrick_errors():
                 sync(scope.workspace, None)
 
 
-def _chosen(project: Workspace, *, user: bool) -> Workspace:
+def _workspace_to_sync(project: Workspace, *, user: bool) -> Workspace:
+    """Return the project, or with `user` the workspace of the person's notes. Raise if that needs a missing HOME."""
     if (workspace := notes_workspace() if user else project) is None:
         raise InputError("notes for all projects are kept in the home folder, and HOME is not set", "Set it.")
     return workspace
 
 
 @contextmanager
-def _recorded(workspace: Workspace, link: Link) -> Iterator[None]:
-    """Saves the link after a sync, with its time or with why it failed."""
+def _recording_outcome(workspace: Workspace, link: Link) -> Iterator[None]:
+    """Save the link when the block ends: with the time of the sync, or with the error that the block raised."""
     try:
         yield
     except Exception as error:
@@ -94,11 +100,15 @@ def _recorded(workspace: Workspace, link: Link) -> Iterator[None]:
 
 
 def _exchange(workspace: Workspace, link: Link) -> SyncReport:
+    """Run one sync: merge the folder's changed files, then rewrite this machine's file if the store has changed.
+
+    The link is updated, but not saved.
+    """
     joining.require_folder(link.folder)
     joining.name_writer(workspace, link)
     _store_what_is_queued(workspace)
     report = SyncReport(link.folder)
-    if _has_gone_back(_progress(workspace), link.progress):
+    if _has_gone_back(_change_counters(workspace), link.progress):
         link.merged = {}
         taken.clear(workspace)
     found = folder.stamps(link)
@@ -110,7 +120,7 @@ def _exchange(workspace: Workspace, link: Link) -> SyncReport:
     if own in changed and own not in done:
         raise MembrickError(f"this machine's file is left as it is: {report.problems[-1]}", "Mend that, or delete it.")
     link.merged = {name: stamp for name, stamp in found.items() if name in done or name not in changed}
-    if not link.written or _progress(workspace) != link.progress:
+    if not link.written or _change_counters(workspace) != link.progress:
         written_files.note(workspace, folder.own_path(link))
         report.sent = sending.send(workspace, link)
     folder.remove_copies(link, link.merged)
@@ -122,7 +132,7 @@ def _exchange(workspace: Workspace, link: Link) -> SyncReport:
 
 
 def _store_what_is_queued(workspace: Workspace) -> None:
-    """Drains the queue, and raises if the store is damaged: its file in the folder may be the better copy."""
+    """Drain the queue, and raise if the store is damaged, since its file in the sync folder may be the better copy."""
     reading.migrate(workspace)
     if inbox.waiting(workspace) or ledger_view.read(workspace).pending:
         from membrick.pipeline.ingest.drain import drain
@@ -132,13 +142,17 @@ def _store_what_is_queued(workspace: Workspace) -> None:
         raise MembrickError(f"nothing is synced while the store is damaged ({why})", "Run `membrick repair`.")
 
 
-def _progress(workspace: Workspace) -> list[int]:
-    with reading.stored(workspace) as store:
+def _change_counters(workspace: Workspace) -> list[int]:
+    """Return the store's identity and the two counters that grow as it changes; empty if there is no store."""
+    with reading.open_store(workspace) as store:
         return exchange.progress(store) if store else []
 
 
 def _has_gone_back(now: list[int], before: list[int]) -> bool:
-    """Whether the store is another one, or an earlier state of it, and so may lack what was merged before."""
+    """Return whether the store was replaced or rolled back, and so may lack what was merged before.
+
+    Each argument has a store's identity and then its change counters, or is empty for no store.
+    """
     if not (now and before):
         return now != before
     return now[0] != before[0] or now[1] < before[1]

@@ -8,25 +8,38 @@ from membrick.config.workspace import Workspace
 
 
 def read(workspace: Workspace) -> set[str]:
-    """What has been taken in before, and is no news even if the store lacks it. Empty without retention."""
-    return set((disk.read(_path(workspace)) or b"").decode(errors="replace").split()) if _drops(workspace) else set()
+    """Return the keys of the sync lines merged before, which are not merged again even if retention dropped them.
+
+    The set is empty if no retention limit is set.
+    """
+    return (
+        set((disk.read(_path(workspace)) or b"").decode(errors="replace").split())
+        if _has_retention_limit(workspace)
+        else set()
+    )
 
 
 def note(workspace: Workspace, states: Iterable[str]) -> None:
-    """Records what has been taken in: the states of memories, and the other lines' hashes."""
-    if _drops(workspace):
+    """Record the keys of the sync lines merged so far: memories' state hashes, and the other lines' hashes.
+
+    With no retention limit the record is needless, and is removed instead.
+    """
+    if _has_retention_limit(workspace):
         disk.publish(_path(workspace), ["\n".join(states).encode()], durable=False)
     else:
         clear(workspace)
 
 
 def clear(workspace: Workspace) -> None:
+    """Remove the record of which sync lines were merged, so that any which the store lacks are merged again."""
     disk.remove(_path(workspace))
 
 
-def _drops(workspace: Workspace) -> bool:
+def _has_retention_limit(workspace: Workspace) -> bool:
+    """Return whether the settings have any retention limit, by which memories may be dropped."""
     return any(limit is not None for limit in snapshot(workspace)["retention"].values())
 
 
 def _path(workspace: Workspace) -> str:
+    """Return the path of the file that lists the keys of the sync lines merged so far."""
     return f"{workspace.state}/sync-taken"

@@ -17,7 +17,7 @@ from membrick.pipeline.derived import upkeep
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.health import losses
-from membrick.pipeline.service.results import Memory, fields_of
+from membrick.pipeline.service.results import Memory, memory_fields
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import rebuild
 from membrick.pipeline.store.reader import Row, StoreReader, Where
@@ -37,7 +37,7 @@ Hash = Annotated[str, Field(pattern=r"^[0-9a-z]{12}$")]
 
 
 class _Matching(BaseModel):
-    """How a capture is recognised when a host's transcript tells of it again."""
+    """The keys by which a capture is recognised when a host's transcript tells of it again."""
 
     key: Hash | None = None
     joined: Hash | None = None
@@ -45,6 +45,8 @@ class _Matching(BaseModel):
 
 
 class _Line(BaseModel):
+    """The fields of one line of an export, validated as it is imported."""
+
     model_config = ConfigDict(hide_input_in_errors=True)
 
     source: Any
@@ -64,23 +66,29 @@ class _Line(BaseModel):
 
     @field_validator("source", "content")
     @classmethod
-    def _is_text(cls, value: object) -> object:
+    def _require_text(cls, value: object) -> object:
+        """Return the value if it is a string that is not blank, and raise `ValueError` otherwise."""
         if not isinstance(value, str) or not value.strip():  # checked by hand: pydantic refuses a lone surrogate
             raise ValueError("must be a string that is not empty")
         return value
 
     @field_validator("created_at", "hidden_at", "pinned_at", "superseded_at")
     @classmethod
-    def _is_time(cls, value: object) -> object:
+    def _require_time(cls, value: object) -> object:
+        """Return the value if it is empty, an ISO 8601 time or an epoch, and raise `ValueError` otherwise."""
         if value not in (None, "") and times.parse(value) is None:
             raise ValueError("must be an ISO 8601 time, such as 2026-03-01T09:30:00Z, or an epoch")
         return value
 
 
 def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
-    """Each memory as a line of JSON. Gives all that can be read, and then raises if the store has lost anything."""
+    """Yield each memory that meets the condition as a line of JSON, oldest first.
+
+    If the store is damaged or has lost anything, yield all that can be read and then raise.
+    """
 
     def as_line(store: StoreReader, row: Row) -> str:
+        """Return a memory's export line as JSON text."""
         return to_json(export_fields(store, row, workspace.root))
 
     why = upkeep.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
@@ -101,11 +109,14 @@ def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
 
 
 def read_in_pages(workspace: Workspace, where: Where, as_line: Callable[[StoreReader, Row], str]) -> Iterator[str]:
-    """A line for each memory, read a page at a time: a reader that pauses must not hold up `forget`."""
+    """Yield `as_line(store, row)` for each memory that meets the condition, oldest first.
+
+    The store is closed between pages of rows, since a reader that pauses must not hold up `forget`.
+    """
     last: Row | None = None
     while True:
         page: list[str] = []
-        with reading.stored(workspace) as store:
+        with reading.open_store(workspace) as store:
             if store is None:
                 return
             rows = store.beside(last, where, later=True, limit=_PAGE) if last else store.select(where, limit=_PAGE)
@@ -120,8 +131,8 @@ def read_in_pages(workspace: Workspace, where: Where, as_line: Callable[[StoreRe
 
 
 def export_fields(store: StoreReader, row: Row, root: str) -> dict[str, Any]:
-    """What a memory's line holds."""
-    line = Memory(**fields_of(row, root, b"".join(store.pieces(row)).decode())).as_json()
+    """Return the JSON object of a memory's export line: its whole text, its marks' times, details and match keys."""
+    line = Memory(**memory_fields(row, root, b"".join(store.pieces(row)).decode())).as_json()
     mark_times = {"hidden_at": row.hidden_at, "pinned_at": row.pinned_at, "superseded_at": row.superseded_at}
     line |= {name: times.iso(at) for name, at in mark_times.items() if at}
     if row.details and not row.details.get("tool", {}).get("from_text"):  # an import can work such a record out again
@@ -133,7 +144,10 @@ def export_fields(store: StoreReader, row: Row, root: str) -> dict[str, Any]:
 
 
 def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Item | InputError]:
-    """A queue item for each line of an export, or the error that it has."""
+    """Yield a queue item for each line of an export, or an `InputError` for a bad line. Skip empty lines.
+
+    With `restore`, the items bring back memories that were forgotten.
+    """
     for number, line in enumerate(lines, 1):
         data = line if isinstance(line, bytes) else line.encode(errors="replace")
         if not data.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\n\x1a"):
@@ -151,11 +165,15 @@ def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Item 
 
 
 def as_item(fields: object, *, restore: bool = False) -> Item | None:
-    """The queue item for what a line holds; None if nothing is left of it. Raises ValidationError."""
+    """Return the queue item for an export line's parsed JSON, without credentials; None if no text is left.
+
+    Raise `ValidationError` if the fields are not those of an export line.
+    """
     return intake.sanitize(_as_draft(_Line.model_validate(fields), restore))
 
 
 def _as_draft(line: _Line, restore: bool) -> Draft:
+    """Return a validated export line as a capture's draft. With `restore`, it may bring back a forgotten memory."""
     provenance = {name: value for name, value in (line.provenance or {}).items() if name not in _DERIVED}
     matching = line.matching or _Matching()
     options: Options = {

@@ -23,9 +23,10 @@ Arrival = Item | InputError  # an event to import, or why one cannot be
 
 
 def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
-    """Stores items a batch at a time, so that memory does not grow with the input.
+    """Store imported events, and return how many were added and skipped, and the problems.
 
-    Each must come straight from `intake.sanitize`.
+    Each item must come straight from `intake.sanitize`. They are stored a batch at a time, so that memory use does not
+    grow with the input, and `progress` is called with each batch's number of events.
     """
     workspace.create()
     settings = snapshot(workspace)
@@ -35,7 +36,7 @@ def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Calla
     dead = len(ledger_view.read(workspace).dead)
     problems = _Problems()
     events = 0
-    for batch in _batches(problems.sifted(items)):
+    for batch in _batches(problems.without_errors(items)):
         for failed in store_unqueued(workspace, batch):
             intake.enqueue(workspace, failed, settings)
         events += len(batch)
@@ -46,12 +47,15 @@ def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Calla
         access.store.link_replaced_notes()
         access.publish()
         rotation.keep_recent(access, eager=True)
-    died = max(0, len(ledger_view.read(workspace).dead) - dead)
+    new_dead_letters = max(0, len(ledger_view.read(workspace).dead) - dead)
     added = min(events, max(0, memory_count(workspace) - before))
-    return ImportReport(added=added, skipped=max(0, events - added - died), problems=tuple(problems.told(died)))
+    return ImportReport(
+        added=added, skipped=max(0, events - added - new_dead_letters), problems=tuple(problems.lines(new_dead_letters))
+    )
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Yield the items in lists whose limit on events doubles up to a maximum, each also limited in bytes."""
     most_events = _FIRST_BATCH_EVENTS
     batch: list[Item] = []
     size = 0
@@ -68,14 +72,14 @@ def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 
 
 class _Problems:
-    """The first problems of an import in words, and how many there were."""
+    """Collects the messages of an import's first errors, and counts the rest."""
 
     def __init__(self) -> None:
         self._first: list[str] = []
         self._more = 0
 
-    def sifted(self, arrivals: Iterable[Arrival]) -> Iterator[Item]:
-        """The items among the arrivals. The rest are noted here."""
+    def without_errors(self, arrivals: Iterable[Arrival]) -> Iterator[Item]:
+        """Yield the queue items among the arrivals, and record each error among them as a problem."""
         for arrival in arrivals:
             if isinstance(arrival, Item):
                 yield arrival
@@ -84,9 +88,10 @@ class _Problems:
             else:
                 self._more += 1
 
-    def told(self, died: int) -> Iterator[str]:
+    def lines(self, new_dead_letters: int) -> Iterator[str]:
+        """Yield the recorded problems, then a line for those beyond the limit and one for the new dead letters."""
         yield from self._first
         if self._more:
             yield f"and {self._more} more bad lines"
-        if died:
-            yield f"{died} could not be stored; see `membrick queue dead`"
+        if new_dead_letters:
+            yield f"{new_dead_letters} could not be stored; see `membrick queue dead`"

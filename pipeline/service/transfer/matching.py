@@ -12,11 +12,14 @@ from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
 
-_HOOK_DELAY = 60_000  # how far apart a hook and a transcript may date one prompt
+_HOOK_DELAY_MILLISECONDS = 60_000  # how far apart a hook and a transcript may date one prompt
 
 
 class Matcher:
-    """Lasts for one import. Each stored memory and each tombstone stands for one event at most."""
+    """Pairs transcripts' events with the memories and tombstones that they repeat, during one import.
+
+    Each stored memory and each tombstone stands for one event at most.
+    """
 
     def __init__(self) -> None:
         self._claimed: set[str] = set()
@@ -24,45 +27,52 @@ class Matcher:
 
     @property
     def outdated(self) -> set[str]:
-        """Memories of an earlier import whose words are now in others."""
+        """Return the ids of the memories of an earlier import whose words are now in other memories."""
         return self._replaced - self._claimed
 
-    def match(self, store: StoreReader, told: list[SanitizedEvent]) -> None:
-        """Matches each event with what is stored or forgotten, from the surest sign to the weakest."""
-        for each in told:
+    def match(self, store: StoreReader, events: list[SanitizedEvent]) -> None:
+        """Mark each event with the stored row that it repeats, or as forgotten, trying the surest sign first.
+
+        Later messages of a turn that are stored or forgotten already are removed from its `additions`.
+        """
+        for each in events:
             self._match_by_id(store, each)
-        loose = [each for each in told if not each.has_lasting_id]
-        self._match_by_key(store, [each for each in loose if each.is_open])
+        without_lasting_id = [each for each in events if not each.has_lasting_id]
+        self._match_by_key(store, [each for each in without_lasting_id if each.is_unmatched])
         for step in (self._match_by_time, self._match_by_words):
-            for each in loose:
-                if each.is_open:
+            for each in without_lasting_id:
+                if each.is_unmatched:
                     step(store, each)
-        for each in loose:
+        for each in without_lasting_id:
             self._follow_earlier_forms(store, each)
-            each.additions = [addition for addition in each.additions if self._is_news(store, *addition)]
+            each.additions = [addition for addition in each.additions if self._is_new_addition(store, *addition)]
 
-    def _claim(self, told: SanitizedEvent, memory: str, row: Row | None) -> None:
-        """Notes that an event is this memory; with no `row`, that it was forgotten."""
+    def _claim(self, event: SanitizedEvent, memory: str, row: Row | None) -> None:
+        """Record that an event is the memory with the id `memory`; with no `row`, that this memory was forgotten."""
         self._claimed.add(memory)
-        told.stored = row
-        told.forgotten = row is None
+        event.stored = row
+        event.forgotten = row is None
         if row:
-            told.item.header["source"] = row.source
+            event.item.header["source"] = row.source
 
-    def _match_by_id(self, store: StoreReader, told: SanitizedEvent) -> None:
-        own = told.item.header["source"]
-        scope = f":{source_id(told.scope)}:"
-        in_others = [memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in told.other_sessions]
-        for memory in (told.own_id, *(each for each in in_others if each not in self._claimed)):
+    def _match_by_id(self, store: StoreReader, event: SanitizedEvent) -> None:
+        """Match an event with the memory or tombstone that has its id, or the id it would have in another session."""
+        own = event.item.header["source"]
+        scope = f":{source_id(event.scope)}:"
+        in_others = [memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in event.other_sessions]
+        for memory in (event.own_id, *(each for each in in_others if each not in self._claimed)):
             if (row := store.get(memory)) or store.is_forgotten(memory):
-                self._claim(told, memory, row)
+                self._claim(event, memory, row)
                 return
-        self._claimed.add(told.own_id)
+        self._claimed.add(event.own_id)
 
-    def _match_by_key(self, store: StoreReader, told: list[SanitizedEvent]) -> None:
-        """Pairs events with equal captures by nearness in time, so that a real repeat which no hook saw is kept."""
+    def _match_by_key(self, store: StoreReader, events: list[SanitizedEvent]) -> None:
+        """Match events with the memories and tombstones that have the same match key, the nearest in time first.
+
+        Each is used once, so that a real repeat which no hook saw is kept.
+        """
         alike: dict[tuple[str, str], list[SanitizedEvent]] = defaultdict(list)
-        for each in told:
+        for each in events:
             alike[each.kind, each.item.header["match_key"]].append(each)
         for (kind, key), group in alike.items():
             known = [each for each in already_stored.with_match_key(store, kind, key) if each[0] not in self._claimed]
@@ -73,52 +83,65 @@ class Matcher:
                 if row is None or _may_be_same(each, row)
             ]
             for _, each, memory, row in sorted(pairs, key=lambda pair: pair[0]):
-                if each.is_open and memory not in self._claimed:
+                if each.is_unmatched and memory not in self._claimed:
                     self._claim(each, memory, row)
 
-    def _match_by_time(self, store: StoreReader, told: SanitizedEvent) -> None:
-        """Matches a record that an earlier import dated by the same time, whatever words it made of it."""
-        own = EarlierForm(told.kind, told.item.header["timestamp"])
-        same_agent = [row for row in _imported(store, told, own) if bool(row.provenance.subagent) == told.by_subagent]
-        earlier = [row for trace in told.replaces for row in _imported(store, told, trace)]
-        tool = told.item.header["provenance"].tool
+    def _match_by_time(self, store: StoreReader, event: SanitizedEvent) -> None:
+        """Match an event with a memory that an earlier import dated by the same time, whatever its words."""
+        own = EarlierForm(event.kind, event.item.header["timestamp"])
+        same_agent = [row for row in _imported(store, event, own) if bool(row.provenance.subagent) == event.by_subagent]
+        earlier = [row for form in event.replaces for row in _imported(store, event, form)]
+        tool = event.item.header["provenance"].tool
         for row in (*same_agent, *earlier):
-            if row.id not in self._claimed and (row.kind, row.tool) == (told.kind, tool):
-                self._claim(told, row.id, row)
+            if row.id not in self._claimed and (row.kind, row.tool) == (event.kind, tool):
+                self._claim(event, row.id, row)
                 return
         # A tombstone names no session, so its time is trusted only where the id may well have changed.
-        if told.was_cleaned and (gone := _tombstones(store, own) - self._claimed):
-            self._claim(told, min(gone), None)
+        if event.was_cleaned and (gone := _tombstones(store, own) - self._claimed):
+            self._claim(event, min(gone), None)
 
-    def _match_by_words(self, store: StoreReader, told: SanitizedEvent) -> None:
-        """Matches a turn whose prompt a hook saw inside the host's wrapping, or of which it saw only the answer."""
-        if told.kind != layout.TURN:
+    def _match_by_words(self, store: StoreReader, event: SanitizedEvent) -> None:
+        """Match a turn with a hook's turn of about the same time that contains its prompt or ends its answer.
+
+        A hook may have seen the prompt inside the host's wrapping, or have seen only the answer.
+        """
+        if event.kind != layout.TURN:
             return
-        prompt, answer = (told.item.parts.get(side, b"").strip() for side in ("prompt", "answer"))
-        at = told.at or 0
-        for row in already_stored.hooked_turns_near(store, told.session, at, _HOOK_DELAY):
-            if row.id in self._claimed or not _may_be_same(told, row):
+        prompt = event.item.parts.get("prompt", b"").strip()
+        answer = event.item.parts.get("answer", b"").strip()
+        at = event.at or 0
+        for row in already_stored.hooked_turns_near(store, event.session, at, _HOOK_DELAY_MILLISECONDS):
+            if row.id in self._claimed or not _may_be_same(event, row):
                 continue
             seen = layout.turn_parts(b"".join(store.pieces(row)), row.reply_at)
-            same = prompt and prompt in seen["prompt"] if "prompt" in seen else answer.endswith(seen["answer"].strip())
-            if same:
-                self._claim(told, row.id, row)
+            if "prompt" in seen:
+                is_same = bool(prompt) and prompt in seen["prompt"]
+            else:
+                is_same = answer.endswith(seen["answer"].strip())
+            if is_same:
+                self._claim(event, row.id, row)
                 return
 
-    def _follow_earlier_forms(self, store: StoreReader, told: SanitizedEvent) -> None:
-        """Carries over what was done to an event's earlier forms: forgetting and hiding."""
-        split_from = told.split_from if told.is_open else None
-        if any(_tombstones(store, trace) for trace in (*told.replaces, split_from) if trace):
-            told.forgotten = True
-        if told.forgotten:
+    def _follow_earlier_forms(self, store: StoreReader, event: SanitizedEvent) -> None:
+        """Mark an event as forgotten or hidden if a memory that an earlier release made of its words was.
+
+        The unpinned memories that the event replaces are recorded as outdated.
+        """
+        split_from = event.split_from if event.is_unmatched else None
+        if any(_tombstones(store, form) for form in (*event.replaces, split_from) if form):
+            event.forgotten = True
+        if event.forgotten:
             return
-        for row in (row for trace in told.replaces for row in _imported(store, told, trace)):
+        for row in (row for form in event.replaces for row in _imported(store, event, form)):
             if row.id not in self._claimed and not row.pinned:
                 self._replaced.add(row.id)
-                told.item.header["hidden"] = told.item.header.get("hidden") or bool(row.hidden)
+                event.item.header["hidden"] = event.item.header.get("hidden") or bool(row.hidden)
 
-    def _is_news(self, store: StoreReader, addition: Item, also_in: EarlierForm | None) -> bool:
-        """Whether words added to a prompt are new: no hook stored them as a turn, and they were not forgotten."""
+    def _is_new_addition(self, store: StoreReader, addition: Item, also_in: EarlierForm | None) -> bool:
+        """Return whether a message typed during a turn is new: not stored by a hook as a turn, and not forgotten.
+
+        `also_in` describes another memory that quotes the message. A memory that matches is claimed.
+        """
         if also_in and _tombstones(store, also_in):
             return False
         for memory, _, row in already_stored.with_match_key(store, layout.TURN, addition.header["match_key"]):
@@ -128,22 +151,23 @@ class Matcher:
         return True
 
 
-def _may_be_same(told: SanitizedEvent, row: Row) -> bool:
-    """Whether an event may be this row.
+def _may_be_same(event: SanitizedEvent, row: Row) -> bool:
+    """Return whether a transcript's event may be the same event as a stored row.
 
     Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later.
     """
-    if told.has_hosts_id and ":~" not in row.source:
+    if event.has_hosts_id and ":~" not in row.source:
         return False
-    return not row.from_transcript or row.created_at >= (told.at or 0)
+    return not row.from_transcript or row.created_at >= (event.at or 0)
 
 
-def _imported(store: StoreReader, told: SanitizedEvent, trace: EarlierForm) -> Iterable[Row]:
-    """What an earlier import stored at the trace's time, in any session that the event may be filed under."""
-    at = times.parse(trace.timestamp)
-    sessions = (told.session, *told.other_sessions)
-    return [row for session in sessions for row in already_stored.imported_at(store, session, trace.kind, at)]
+def _imported(store: StoreReader, event: SanitizedEvent, form: EarlierForm) -> Iterable[Row]:
+    """Return the rows that an earlier import stored with the form's kind and time, in any of the event's sessions."""
+    at = times.parse(form.timestamp)
+    sessions = (event.session, *event.other_sessions)
+    return [row for session in sessions for row in already_stored.imported_at(store, session, form.kind, at)]
 
 
-def _tombstones(store: StoreReader, trace: EarlierForm) -> set[str]:
-    return already_stored.forgotten_at(store, trace.kind, times.parse(trace.timestamp))
+def _tombstones(store: StoreReader, form: EarlierForm) -> set[str]:
+    """Return the ids of the forgotten memories that had the form's kind and time."""
+    return already_stored.forgotten_at(store, form.kind, times.parse(form.timestamp))

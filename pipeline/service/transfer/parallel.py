@@ -39,17 +39,19 @@ _END = b""
 
 @dataclass(frozen=True)
 class _Failure:
+    """An exception that a child process raised, sent through its pipe in place of a value."""
+
     error: Exception
 
 
 def cores() -> int:
-    """How many cores this process may use."""
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
 def converted(values: Iterator[T], convert: Callable[[T], U]) -> Iterator[Iterator[U]]:
-    """Yields what `map(convert, values)` would give, and raises what that would raise.
+    """Yield an iterator that gives and raises what `map(convert, values)` would, worked out in child processes.
 
     It forks, so enter it before any thread starts or any lock or database is open. What `values` and `convert` change
     may be lost. No child outlives the block, or this process.
@@ -64,24 +66,27 @@ def converted(values: Iterator[T], convert: Callable[[T], U]) -> Iterator[Iterat
 
 
 def _start_children(values: Iterator[T], convert: Callable[[T], U], children: ExitStack) -> list[Connection]:
-    """Starts as many children as there are cores for, and returns the pipes that their results come from."""
+    """Start the child processes that read and convert the values, and return the pipes that bring their results.
+
+    With one core, start none and return no pipe. Closing `children` ends the processes.
+    """
     spare_cores = cores() - 1
     if spare_cores == 0:
         return []
     if spare_cores == 1:
-        return _start(_pack(map(convert, values), _PARCEL_BYTES), children)
-    inlets = _start(_pack(values, _PARCEL_BYTES), children, pipes=min(spare_cores, _MOST_CONVERTERS))
-    return [result for inlet in inlets for result in _start(_convert_parcels(inlet, convert), children)]
+        return _start_child(_pack(map(convert, values), _PARCEL_BYTES), children)
+    inlets = _start_child(_pack(values, _PARCEL_BYTES), children, pipes=min(spare_cores, _MOST_CONVERTERS))
+    return [result for inlet in inlets for result in _start_child(_convert_parcels(inlet, convert), children)]
 
 
 def _convert_parcels(inlet: Connection, convert: Callable[[Any], object]) -> Iterator[bytes]:
-    """One parcel of results for each parcel that arrives."""
+    """Yield one parcel (pickled batch) of converted values for each parcel that arrives on the pipe."""
     for parcel in _receive([inlet]):
         yield from _pack(map(convert, _unpack(parcel)), math.inf)
 
 
-def _start(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> list[Connection]:
-    """Starts a child that makes the parcels and deals them out to so many pipes. Returns the ends to read from."""
+def _start_child(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> list[Connection]:
+    """Fork a child that makes the parcels and deals them out in turn to `pipes` pipes. Return the ends to read."""
     ends = [multiprocessing.Pipe(duplex=False) for _ in range(pipes)]
     inlets = [children.enter_context(inlet) for inlet, _ in ends]
     outlets = [children.enter_context(outlet) for _, outlet in ends]
@@ -99,6 +104,7 @@ def _start(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> lis
 
 
 def _run_child(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
+    """Run a child process: send the parcels to the pipes, and exit early if the parent or an earlier child dies."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
@@ -108,13 +114,17 @@ def _run_child(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
 
 
 def _exit_with_parent() -> None:
+    """Wait until the parent process ends, and then end this process at once."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
 
 
 def _send(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
-    """Sends from a thread, so that the next parcels are made while the receiver is busy."""
+    """Send the parcels to the pipes in turn, and then an end marker to each pipe.
+
+    A thread does the sending, so that the next parcels are made while the receiver is busy.
+    """
     unsent: deque[tuple[Future[None], int]] = deque()
     unsent_bytes = 0
     with ThreadPoolExecutor(1) as sender:
@@ -128,7 +138,7 @@ def _send(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
 
 
 def _receive(inlets: list[Connection]) -> Iterator[bytes]:
-    """The parcels of these pipes, taken in turn."""
+    """Yield parcels from the pipes in turn, up to the end marker. Raise `MembrickError` if a pipe closes early."""
     try:
         yield from itertools.takewhile(_END.__ne__, map(Connection.recv_bytes, itertools.cycle(inlets)))
     except (EOFError, OSError):
@@ -136,7 +146,10 @@ def _receive(inlets: list[Connection]) -> Iterator[bytes]:
 
 
 def _pack(values: Iterable[object], full_bytes: float) -> Iterator[bytes]:
-    """Pickles values into parcels, each closed once it is so large. An exception travels as the last value."""
+    """Yield the values pickled into parcels, each closed once it has `full_bytes`.
+
+    An exception from `values` travels as the last value.
+    """
     stream = _with_failure(values)
     for first in stream:
         parcel = io.BytesIO()
@@ -149,6 +162,7 @@ def _pack(values: Iterable[object], full_bytes: float) -> Iterator[bytes]:
 
 
 def _with_failure(values: Iterable[object]) -> Iterator[object]:
+    """Yield the values, and if their iterator raises, yield the exception as a last value, wrapped in `_Failure`."""
     try:
         yield from values
     except Exception as error:
@@ -156,7 +170,7 @@ def _with_failure(values: Iterable[object]) -> Iterator[object]:
 
 
 def _dump(pickler: pickle.Pickler, value: object) -> None:
-    """Pickles a value, even one that is nested as deeply as JSON can be parsed."""
+    """Pickle a value with the recursion limit raised, so that it may be nested as deeply as JSON can be parsed."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit * _PICKLE_FRAMES_PER_LEVEL)
     try:
@@ -166,7 +180,7 @@ def _dump(pickler: pickle.Pickler, value: object) -> None:
 
 
 def _unpack(parcel: bytes) -> Iterator[Any]:
-    """The values of a parcel. Raises the exception that it carries, if any."""
+    """Yield the values pickled in a parcel, and raise the exception that the parcel carries, if any."""
     source = io.BytesIO(parcel)
     unpickler = pickle.Unpickler(source)
     while source.tell() < len(parcel):

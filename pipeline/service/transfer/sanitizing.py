@@ -26,13 +26,16 @@ EMPTY = "empty"
 
 @dataclass(frozen=True)
 class LeftOut:
+    """Stands for a transcript's event that is not imported. `reason` is `IGNORED` or `EMPTY`."""
+
     reason: str
 
 
 class SanitizedEvent:
-    """One event, sanitized. Matching gives its item the source that it is stored under, or finds it `forgotten`.
+    """A transcript's event with its credentials removed, and what is needed to recognise it in the store.
 
-    If it `was_cleaned`, its id depends on rules that change between releases. `PastEvent` explains the earlier forms.
+    Matching gives its item the source that it is stored under, or finds it `forgotten`. If it `was_cleaned`, its id
+    depends on rules that change between releases. `PastEvent` explains the earlier forms.
     """
 
     stored: Row | None = None
@@ -41,6 +44,7 @@ class SanitizedEvent:
     def __init__(
         self, event: PastEvent, item: Item, additions: list[tuple[Item, EarlierForm | None]], *, was_cleaned: bool
     ) -> None:
+        """Keep an event's queue item and the later messages of its turn, and copy out the facts that matching uses."""
         self.item = item
         self.additions = additions
         self.was_cleaned = was_cleaned
@@ -56,13 +60,13 @@ class SanitizedEvent:
         self.other_sessions = event.other_sessions
 
     @property
-    def is_open(self) -> bool:
-        """Whether it has been matched with nothing yet."""
+    def is_unmatched(self) -> bool:
+        """Return whether the event has been matched with neither a stored memory nor a forgotten one yet."""
         return not (self.stored or self.forgotten)
 
     @property
     def has_lasting_id(self) -> bool:
-        """Whether it is a tool call with the host's own id, by which hooks and every release know it."""
+        """Return whether the event is a tool call with the host's own id, by which hooks and all releases know it."""
         return self.kind == layout.TOOL_RESULT and self.has_hosts_id and not self.replaces
 
 
@@ -70,15 +74,16 @@ Outcome = SanitizedEvent | LeftOut | InputError
 
 
 class Sanitizer:
-    """Applies the settings that a workspace has when it is made."""
+    """Removes credentials from transcripts' events, and leaves out those that a workspace's settings ignore."""
 
     def __init__(self, workspace: Workspace) -> None:
+        """Read the workspace's settings, once. Raise if one of their privacy rules is broken."""
         self._root = workspace.root
         self._settings = snapshot(workspace)
         require_rules(self._settings)
 
     def sanitize(self, event: PastEvent) -> Outcome:
-        """The event without its credentials, or why it is not stored."""
+        """Return the event without its credentials, or else the `LeftOut` or error that says why it is not stored."""
         try:
             if is_ignored(event.draft, self._root, self._settings):
                 return LeftOut(IGNORED)
@@ -87,6 +92,7 @@ class Sanitizer:
             return error
 
     def _without_credentials(self, event: PastEvent) -> SanitizedEvent | None:
+        """Return the event and its later messages as queue items without credentials; None if no text is left."""
         draft = event.draft
         place_past(draft, self._root)
         draft.options["from_transcript"] = True
@@ -105,7 +111,7 @@ class Sanitizer:
 
 
 def _as_turn(said: str, turn: Draft) -> Item | None:
-    """Some words as a hook would have queued them, had they been a prompt."""
+    """Return the queue item that a hook would have made of `said` as a prompt of that turn; None if it is empty."""
     alone = Draft(layout.TURN, {"prompt": said}, turn.provenance, scope=turn.scope, key=turn.key, options=turn.options)
     alone.timestamp = turn.timestamp
     return intake.sanitize(alone)

@@ -23,34 +23,37 @@ FORGOTTEN = "forgotten"  # a key in `import --json`
 
 
 class HistoryImport:
-    """Give each file's sanitized events to `items`, and call `finish` once all of those are stored."""
+    """One import of hosts' transcripts, which turns their events into queue items and counts them.
+
+    Give each file's sanitized events to `items`, and call `finish` once all of those are stored.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._matcher = Matcher()
-        self._emptied: dict[str, bool] = {}
+        self._maybe_forgotten_sessions: dict[str, bool] = {}
         self._forgotten_spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.taken: Counter[str] = Counter()  # by kind
         self.left_out: Counter[str] = Counter()  # by reason
 
     def items(self, events: Iterable[Outcome]) -> Iterator[Item | InputError]:
-        """The queue items for a file's events.
+        """Yield the queue items for one transcript's events, less the forgotten ones, and pass its errors on.
 
         Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole.
         """
         held: list[SanitizedEvent] = []
         passing: list[SanitizedEvent] = []
         size = 0
-        for told in events:
-            if isinstance(told, InputError):
-                yield told
-            elif isinstance(told, LeftOut):
-                self.left_out[told.reason] += 1
-            elif self._may_be_forgotten(told.session) or not told.has_lasting_id:
-                held.append(told)
+        for event in events:
+            if isinstance(event, InputError):
+                yield event
+            elif isinstance(event, LeftOut):
+                self.left_out[event.reason] += 1
+            elif self._may_be_forgotten(event.session) or not event.has_lasting_id:
+                held.append(event)
             else:
-                passing.append(told)
-                size += sum(map(len, told.item.parts.values()))
+                passing.append(event)
+                size += sum(map(len, event.item.parts.values()))
             if size > limits.BATCH_BYTES or len(passing) >= limits.BATCH_EVENTS:
                 yield from self._match_and_filter(passing)
                 passing = []
@@ -58,7 +61,7 @@ class HistoryImport:
         yield from self._match_and_filter(passing + held)
 
     def finish(self) -> int:
-        """Removes the memories of earlier imports whose words are now in others, and returns how many."""
+        """Delete the memories of earlier imports whose words are now in other memories, and return how many."""
         if outdated := self._matcher.outdated:
             with open_for_writing(self._workspace) as access:
                 access.store.delete(filter(None, map(access.store.get, outdated)))
@@ -66,19 +69,24 @@ class HistoryImport:
         return len(outdated)
 
     def _may_be_forgotten(self, session: str) -> bool:
-        """Whether something was forgotten, and nothing of this session was stored when the import came to it."""
-        if session not in self._emptied:
-            with reading.stored(self._workspace) as store:
-                self._emptied[session] = bool(store and already_stored.may_be_wholly_forgotten(store, session))
-        return self._emptied[session]
+        """Return whether a session may have been forgotten whole, as judged when the import first came to it.
 
-    def _match_and_filter(self, told: list[SanitizedEvent]) -> Iterator[Item]:
-        """The items of these events, less those that were forgotten."""
-        with reading.stored(self._workspace) as store:
+        That is so if something was forgotten, and nothing of this session is stored.
+        """
+        if session not in self._maybe_forgotten_sessions:
+            with reading.open_store(self._workspace) as store:
+                self._maybe_forgotten_sessions[session] = bool(
+                    store and already_stored.may_be_wholly_forgotten(store, session)
+                )
+        return self._maybe_forgotten_sessions[session]
+
+    def _match_and_filter(self, events: list[SanitizedEvent]) -> Iterator[Item]:
+        """Match events against the store, count them, and yield the queue items of those that were not forgotten."""
+        with reading.open_store(self._workspace) as store:
             if store:
-                self._matcher.match(store, told)
-        self._note_forgotten_turns(told)
-        for each in told:
+                self._matcher.match(store, events)
+        self._note_forgotten_turns(events)
+        for each in events:
             during_forgotten = any(start <= (each.at or 0) < end for start, end in self._forgotten_spans[each.session])
             if each.forgotten or (during_forgotten and not _is_persons_turn(each)):
                 self.left_out[FORGOTTEN] += 1
@@ -86,14 +94,14 @@ class HistoryImport:
                 self.taken[each.kind] += 1
                 yield from _with_additions(each)
 
-    def _note_forgotten_turns(self, told: list[SanitizedEvent]) -> None:
-        """Notes the time of each forgotten turn.
+    def _note_forgotten_turns(self, events: list[SanitizedEvent]) -> None:
+        """Record the span of time of each forgotten turn, in the sessions that may have been forgotten whole.
 
-        Where a session was forgotten whole, so is whatever an earlier import missed in its turns.
+        Whatever an earlier import missed in such a turn is forgotten too.
         """
         turns: dict[str, list[SanitizedEvent | None]] = defaultdict(list)
-        for each in told:
-            if _is_persons_turn(each) and self._emptied[each.session]:
+        for each in events:
+            if _is_persons_turn(each) and self._maybe_forgotten_sessions[each.session]:
                 turns[each.session].append(each)
         for session, in_order in turns.items():
             for turn, following in pairwise([*in_order, None]):
@@ -102,35 +110,41 @@ class HistoryImport:
                     self._forgotten_spans[session].append((turn.at or 0, end))
 
 
-def _is_persons_turn(told: SanitizedEvent) -> bool:
-    return told.kind == layout.TURN and not told.by_subagent
+def _is_persons_turn(event: SanitizedEvent) -> bool:
+    """Return whether an event is a turn of the person's own conversation, and not a subagent's."""
+    return event.kind == layout.TURN and not event.by_subagent
 
 
-def _with_additions(told: SanitizedEvent) -> Iterator[Item]:
-    """The event's item. What a hook stored is never replaced, so additions are joined to it as a hook's would be."""
-    item = told.item
-    added = [addition.parts["prompt"] for addition, _ in told.additions]
+def _with_additions(event: SanitizedEvent) -> Iterator[Item]:
+    """Yield the event's queue item, with the messages that were typed during its turn joined to its prompt.
+
+    What a hook stored is never replaced, so for such a turn yield each message alone, to be joined as a hook's is.
+    """
+    item = event.item
+    added = [addition.parts["prompt"] for addition, _ in event.additions]
     if added:
-        item.header["details"] = {"later_messages": _later_messages(told)}
+        item.header["details"] = {"later_messages": _later_messages(event)}
         joined = layout.GAP.join(filter(None, [item.parts.get("prompt"), *added]))
         item.parts["prompt"] = remove_credentials(joined)  # one message may name the secret that the next one holds
-    if added and told.stored and not told.stored.from_transcript and told.stored.reply_at:
+    if added and event.stored and not event.stored.from_transcript and event.stored.reply_at:
         header = item.header.copy()
-        header["pairing"], header["from_transcript"], header["match_key"] = "source", False, ""
-        header["provenance"] = told.stored.provenance
+        header["pairing"] = "source"
+        header["from_transcript"] = False
+        header["match_key"] = ""
+        header["provenance"] = event.stored.provenance
         header["details"] = {}
-        for addition, _ in told.additions:
-            header["timestamp"] = str(max(told.stored.created_at, times.parse(addition.header["timestamp"]) or 0))
+        for addition, _ in event.additions:
+            header["timestamp"] = str(max(event.stored.created_at, times.parse(addition.header["timestamp"]) or 0))
             yield Item(header.copy(), addition.parts)
     else:
         yield item
 
 
-def _later_messages(told: SanitizedEvent) -> list[LaterMessage]:
-    """Where each addition will start once it is joined to the prompt, and when it was typed."""
+def _later_messages(event: SanitizedEvent) -> list[LaterMessage]:
+    """Return the line at which each message typed during a turn starts in the joined prompt, and its time."""
     messages: list[LaterMessage] = []
-    earlier = told.item.parts.get("prompt", b"")
-    for addition, _ in told.additions:
+    earlier = event.item.parts.get("prompt", b"")
+    for addition, _ in event.additions:
         if earlier:
             earlier += layout.GAP
             if at := times.parse(addition.header["timestamp"]):
