@@ -12,18 +12,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MOST_KEYS = 10_000
-_LONGEST_KEY = 80
+_MOST_CACHED_KEYS = 10_000
+_LONGEST_KEY_CHARACTERS = 80
 _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
 def too_deep() -> InputError:
-    """The error for JSON that is nested too deeply."""
+    """Return the error to raise for JSON that is nested too deeply."""
     return InputError(f"the JSON is nested more than {NESTING} deep")
 
 
 def flatten(value: object) -> bytes:
-    """A JSON value as readable text."""
+    """Return a JSON value as indented `key: value` text, with the secrets under credential-like keys redacted."""
     if isinstance(value, str):
         return encode(value)
     writer = Writer()
@@ -32,12 +32,15 @@ def flatten(value: object) -> bytes:
 
 
 def indent(depth: int) -> str:
-    """A line break, and the margin for this depth."""
+    """Return a line break followed by the indentation for this depth of nesting."""
     return "\n" + "  " * min(depth, 8)  # capped, so that deep nesting stays linear
 
 
 class Writer:
-    """Appends to `pieces`. Values under credential-like keys go here, since only here is their extent known."""
+    """Writes JSON values as indented `key: value` text, by appending strings to `pieces`.
+
+    Secrets under credential-like keys are redacted here, since only here is their extent known.
+    """
 
     _strengths: dict[str, int] = {}  # noqa: RUF012  # shared, since event after event has the same keys
 
@@ -45,11 +48,11 @@ class Writer:
         self.pieces: list[str] = []
 
     def write(self, value: Any, key: str, depth: int) -> None:
-        """Write a value that stands under `key`, after its label."""
+        """Append a JSON value as text to `pieces`. `key` is the key that holds it, which is written already."""
         add = self.pieces.append
         kind = type(value)
         if not (value and (kind is dict or kind is list)):
-            add((" " if depth else "") + self._scalar(value, key))
+            add((" " if depth else "") + self._scalar_text(value, key))
             return
         if depth >= NESTING:
             raise too_deep()
@@ -69,16 +72,16 @@ class Writer:
                 self.write(item, key if name == "value" and self.strength(key) else name, depth + 1)
 
     def strength(self, key: str) -> int:
-        """How strongly a key announces a credential; 0 if it does not."""
+        """Return how strongly a JSON key suggests that its value is a credential; 0 if it does not. Cached."""
         if key not in self._strengths:
-            strength = _strength(encode(key[-_LONGEST_KEY:]))
-            if len(self._strengths) > _MOST_KEYS or len(key) > _LONGEST_KEY or key == "value":
+            strength = _credential_strength(encode(key[-_LONGEST_KEY_CHARACTERS:]))
+            if len(self._strengths) > _MOST_CACHED_KEYS or len(key) > _LONGEST_KEY_CHARACTERS or key == "value":
                 return strength
             self._strengths[key] = strength
         return self._strengths[key]
 
-    def _scalar(self, value: Any, key: str) -> str:
-        """A plain value as text, or a marker if its key shows it to be a secret."""
+    def _scalar_text(self, value: Any, key: str) -> str:
+        """Return a JSON scalar as text, or a redaction marker if its key and its shape show it to be a secret."""
         if value is None or isinstance(value, bool):
             return _CONSTANTS[value]
         text = str(value)
@@ -90,8 +93,11 @@ class Writer:
         return text
 
 
-def _strength(name: bytes) -> int:
-    """How strongly a name says that its value is secret. It is 0 for a faint one, which the rules for text judge."""
+def _credential_strength(name: bytes) -> int:
+    """Return how strongly a key's name suggests that its value is secret.
+
+    A faint suggestion gives 0, and is left for the redaction rules for text to judge.
+    """
     if max(map(name.lower().find, OF_NAMES)) < 0:
         return 0
     from membrick.stages.redact.clues import names

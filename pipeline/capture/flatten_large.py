@@ -17,14 +17,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WINDOW = 128 * 1024
+_WINDOW_BYTES = 128 * 1024
 _TOO_LARGE = object()
 
 
-def flatten_json(document: bytes, window: int = WINDOW) -> bytes:
-    """The same text as `flatten(loads(document))`. Raises ValueError if the document is malformed."""
+def flatten_json(document: bytes, window: int = _WINDOW_BYTES) -> bytes:
+    """Return the same text as `flatten(loads(document))`, parsing only about `window` bytes at a time.
+
+    Raises ValueError if the document is malformed.
+    """
     reader = _Reader(document, window)
-    reader.value("", 0)
+    reader.flatten_value("", 0)
     if reader.peek():
         raise ValueError("extra data after the value")
     reader.flush()
@@ -32,23 +35,25 @@ def flatten_json(document: bytes, window: int = WINDOW) -> bytes:
 
 
 class _Reader:
+    """Parses a large JSON document through a sliding window, and collects its flattened text in `output`."""
+
     def __init__(self, document: bytes, window: int) -> None:
         self.output: list[bytes] = []
         self._document = document
-        self._taken = 0
+        self._decoded_bytes = 0
         self._window = window
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
         self._text = ""
         self._at = 0
         self._writer = Writer()
-        self._skip_break = False
-        self._tried = 0
+        self._strip_first_break = False
+        self._list_scanned_at = 0
 
-    def value(self, key: str, depth: int) -> None:
-        """Flattens the next value, which stands under `key`."""
+    def flatten_value(self, key: str, depth: int) -> None:
+        """Parse the document's next JSON value and write it as text. `key` is the key that holds it."""
         opening = self.peek()
         if (small := self._scan_small_value()) is not _TOO_LARGE:
-            self._skip_break |= not depth and isinstance(small, dict | list)
+            self._strip_first_break |= not depth and isinstance(small, dict | list)
             self._writer.write(small, key, depth)
             return
         self._at += 1
@@ -59,22 +64,25 @@ class _Reader:
             raise ValueError("a value was expected")
         if depth >= NESTING:
             raise too_deep()
-        self._skip_break |= not depth
+        self._strip_first_break |= not depth
         margin = indent(depth)
         closing = "]" if opening == "[" else "}"
         while True:
             if opening == "[":
-                for item in self._run_of_items():
+                for item in self._scan_list_items():
                     self._writer.pieces.append(f"{margin}-")
                     self._writer.write(item, key, depth + 1)
             name = key if opening == "[" else self._read_key()
             self._writer.pieces.append(f"{margin}-" if opening == "[" else f"{margin}{name}:")
-            self.value(key if name == "value" and self._writer.strength(key) else name, depth + 1)
+            self.flatten_value(key if name == "value" and self._writer.strength(key) else name, depth + 1)
             if self._expect("," + closing) == closing:
                 return
 
     def peek(self) -> str:
-        """The next character that is not white space, with a window's worth of text loaded behind it."""
+        """Skip white space and return the next character without consuming it; "" at the document's end.
+
+        A window's worth of text is then loaded from that character on.
+        """
         while True:
             if len(self._text) - self._at < self._window:
                 self._load()
@@ -84,34 +92,39 @@ class _Reader:
             self._at += 1
 
     def flush(self) -> None:
-        """Moves what has been written to the output."""
+        """Encode the text that has been flattened so far, and move it to `output`."""
         if text := "".join(self._writer.pieces):
-            self.output.append(encode(text.removeprefix("\n") if self._skip_break and not self.output else text))
+            self.output.append(encode(text.removeprefix("\n") if self._strip_first_break and not self.output else text))
         self._writer.pieces.clear()
 
     def _load(self) -> None:
-        """Decodes more of the document, until a window's worth is ahead."""
-        while len(self._text) - self._at < self._window and self._taken < len(self._document):
+        """Decode more of the document, until a window's worth of unread text is loaded or the document ends."""
+        while len(self._text) - self._at < self._window and self._decoded_bytes < len(self._document):
             self.flush()
-            piece = self._document[self._taken : self._taken + self._window]
-            self._taken += len(piece)
-            self._text = self._text[self._at :] + self._decoder.decode(piece, self._taken == len(self._document))
+            piece = self._document[self._decoded_bytes : self._decoded_bytes + self._window]
+            self._decoded_bytes += len(piece)
+            self._text = self._text[self._at :] + self._decoder.decode(
+                piece, self._decoded_bytes == len(self._document)
+            )
             self._at = 0
 
     def _scan_small_value(self) -> Any:
-        """The next value if it fits in the window; else `_TOO_LARGE`."""
+        """Parse and return the next JSON value; `_TOO_LARGE` if it overruns the window or is malformed."""
         try:
             value, self._at = jsontext.scan(self._text, self._at)
         except (StopIteration, ValueError, SystemError):
             return _TOO_LARGE  # or malformed, which taking it apart will show
         return value
 
-    def _run_of_items(self) -> list[Any]:
-        """A list's next items in one scan, up to the last "}," in sight. That may end no item, so once a window."""
+    def _scan_list_items(self) -> list[Any]:
+        """Parse and return a list's next items in one scan, up to the last "}," in the window; [] on failure.
+
+        That "}," may not end an item, so this is tried only once for each window.
+        """
         self.peek()
-        if self._tried == self._taken:
+        if self._list_scanned_at == self._decoded_bytes:
             return []
-        self._tried = self._taken
+        self._list_scanned_at = self._decoded_bytes
         cut = self._text.rfind("},", self._at)
         run = f"[{self._text[self._at : cut + 1]}]"
         try:
@@ -124,6 +137,7 @@ class _Reader:
         return list(items)
 
     def _read_key(self) -> str:
+        """Consume an object's next key and its colon, and return the key. Raises ValueError if there is none."""
         name = self._scan_small_value() if self.peek() == '"' else None
         if not isinstance(name, str):
             raise ValueError("a key was expected")
@@ -131,7 +145,7 @@ class _Reader:
         return name
 
     def _expect(self, allowed: str) -> str:
-        """Takes the next character, which must be one of `allowed`."""
+        """Consume and return the next non-space character. Raises ValueError unless it is one of `allowed`."""
         char = self.peek()
         if not char or char not in allowed:
             raise ValueError(f"one of {allowed} was expected")
@@ -139,11 +153,15 @@ class _Reader:
         return char
 
     def _write_long_string(self, key: str, depth: int) -> None:
+        """Parse and write a JSON string that is longer than the window, piece by piece.
+
+        If its first piece is redacted as a secret, the rest is left out.
+        """
         first = True
-        hidden = False
+        is_redacted = False
         while True:
             self._load()
-            piece = _whole_escapes(self._text[self._at :], last=self._taken == len(self._document))
+            piece = _cut_partial_escape(self._text[self._at :], last=self._decoded_bytes == len(self._document))
             try:
                 text, end = jsontext.scan(f'"{piece}"', 0)
             except (StopIteration, SystemError):
@@ -154,21 +172,25 @@ class _Reader:
             if first:
                 self._writer.write(text, key, depth)
                 first = False
-                hidden = not self._writer.pieces[-1].endswith(text)
-            elif not hidden:
+                is_redacted = not self._writer.pieces[-1].endswith(text)
+            elif not is_redacted:
                 self._writer.pieces.append(text)
             self._at += min(end - 1, len(piece))
             if end - 1 <= len(piece):  # it was the string's own quote that closed it, not ours
                 return
 
 
-def _whole_escapes(piece: str, *, last: bool) -> str:
-    """`piece`, shortened so that it ends neither inside an escape nor between the halves of a surrogate pair."""
+def _cut_partial_escape(piece: str, *, last: bool) -> str:
+    """Return a piece of a JSON string, cut so that it ends neither inside an escape nor inside a surrogate pair.
+
+    With `last`, the piece ends the document and is returned whole.
+    """
     slash = -1 if last else piece.rfind("\\", -12)
     if slash < 0:
         return piece
     if (slash - len(piece[:slash].rstrip("\\"))) % 2:
         return piece  # that backslash was itself escaped
     piece = piece[:slash]
-    high = piece[-6:-2].lower() in ("\\ud8", "\\ud9", "\\uda", "\\udb")
-    return piece[:-6] if high and (len(piece) - 5 - len(piece[:-5].rstrip("\\"))) % 2 else piece
+    ends_in_high_surrogate = piece[-6:-2].lower() in ("\\ud8", "\\ud9", "\\uda", "\\udb")
+    backslashes = len(piece) - 5 - len(piece[:-5].rstrip("\\"))
+    return piece[:-6] if ends_in_high_surrogate and backslashes % 2 else piece

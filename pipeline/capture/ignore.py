@@ -20,13 +20,16 @@ _CONTENT_KEYS = ("content", "new_string:", "old_string:", "diff:")
 
 
 def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
-    """Whether a tool call is ours, or one that the settings name. Raises while the rules cannot be read."""
+    """Return whether a draft is a tool call that must not be captured: Membrick's own, or one the settings ignore.
+
+    Raises while the privacy rules in the settings cannot be read.
+    """
     require_rules(settings)
     tool = str(draft.provenance.get("tool_name") or "")
     tool_input = draft.parts.get("input")
     if not tool:
         return False
-    if tool.startswith(_OWN_TOOLS) or _runs_only_us(tool_input):
+    if tool.startswith(_OWN_TOOLS) or _runs_only_membrick(tool_input):
         return True
     tools = settings["capture"]["ignore_tools"]
     paths = settings["capture"]["ignore_paths"]
@@ -50,8 +53,8 @@ def is_ignored(draft: Draft, root: str, settings: Snapshot) -> bool:
     )
 
 
-def _runs_only_us(tool_input: object) -> bool:
-    """Whether a tool call is a shell command, or several, whose output is all Membrick's."""
+def _runs_only_membrick(tool_input: object) -> bool:
+    """Return whether a tool call's input is a shell command, or several, whose output all comes from Membrick."""
     given = tool_input if isinstance(tool_input, dict) else {}
     command = given.get("command") or given.get("cmd")
     if isinstance(command, list):  # its arguments
@@ -60,13 +63,16 @@ def _runs_only_us(tool_input: object) -> bool:
     script = "\n".join(map(str, commands)) if isinstance(commands, list) else commands
     if not isinstance(script, str) or not any(f"membrick{after}" in f"{script} " for after in " \t\n\"'"):
         return False
-    from membrick.pipeline.capture.own_commands import is_all_ours
+    from membrick.pipeline.capture.own_commands import prints_only_membrick_output
 
-    return is_all_ours(script)
+    return prints_only_membrick_output(script)
 
 
 def _possible_paths(value: object, key: str) -> Iterator[str]:
-    """Whatever may name a file: a one-line argument or a word of a command. A patch's files are known already."""
+    """Yield each string in a tool's input that may name a file: a one-line argument, or a word of a command.
+
+    `key` is the name of the argument that holds `value`. A patch is skipped, since its files are known already.
+    """
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _possible_paths(item, name)
@@ -90,7 +96,7 @@ def _possible_paths(value: object, key: str) -> Iterator[str]:
 
 
 def _resolved_files(paths: set[str], folders: set[str]) -> set[str]:
-    """Where the paths lead from each folder, as written and through any links."""
+    """Return the absolute form of each path from each of `folders`, both as written and with symlinks resolved."""
     expanded = [os.path.expanduser(path) if path.startswith("~/") else path for path in paths]
     joined = {os.path.join(folder, path) for folder in folders for path in expanded}
     linked = {os.path.realpath(path) for path in joined if "\0" not in path and os.path.lexists(os.path.dirname(path))}
@@ -98,7 +104,7 @@ def _resolved_files(paths: set[str], folders: set[str]) -> set[str]:
 
 
 def _spellings(file: str, tops: set[str]) -> Iterator[str]:
-    """Each spelling of a file that a glob may match.
+    """Yield each form of a file's path that an ignore glob may match: whole, from a root in `tops`, and each tail.
 
     As in `.gitignore`, a glob matches at any depth unless it starts with a slash. That may also be the real root.
     """

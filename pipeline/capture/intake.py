@@ -22,16 +22,16 @@ if TYPE_CHECKING:
     from membrick.pipeline.capture.draft import Draft
     from membrick.pipeline.queue.item import Header
 
-_known_labels: dict[str, str] = {}  # an import has the same few on event after event
-_SHORTEST_SECRET = 12
-_TIME_BYTES = b"0123456789-:.+TZ"
-_LONGEST_TIME = 32  # no rule matches so few of those bytes
-_MOST_KNOWN = 2000
-_LONGEST_KNOWN = 300
+_label_cache: dict[str, str] = {}  # an import has the same few on event after event
+_SHORTEST_SECRET_BYTES = 12
+_TIME_ALPHABET = b"0123456789-:.+TZ"
+_LONGEST_TIME_BYTES = 32  # no rule matches so few of those bytes
+_MOST_CACHED_LABELS = 2000
+_LONGEST_CACHED_BYTES = 300
 
 
 def enqueue(workspace: Workspace, item: Item, settings: Snapshot) -> None:
-    """Puts an item in the inbox, and sets the workspace up if need be."""
+    """Write a sanitized event to the workspace's inbox, creating the workspace first if need be."""
     if not workspace.exists():
         workspace.create(unasked=True)
         snapshot(workspace)  # which leaves the user's own rules there, for a worker with no HOME
@@ -39,7 +39,7 @@ def enqueue(workspace: Workspace, item: Item, settings: Snapshot) -> None:
 
 
 def sanitize(draft: Draft) -> Item | None:
-    """Turns a draft into a queue item without credentials; None when nothing is left to store.
+    """Turn a draft into a queue item without credentials. Return None when nothing is left to store.
 
     It empties `draft.parts`, so that a huge field is not held twice.
     """
@@ -52,10 +52,10 @@ def sanitize(draft: Draft) -> Item | None:
         return None
     provenance = _provenance(draft)
     timestamp = _clean_label(draft.timestamp) if isinstance(draft.timestamp, str | int | float) else ""
-    told = list(parts.values())
+    identifying_texts = list(parts.values())
     if draft.kind == layout.TURN and "prompt" in parts and (draft.pairing or draft.options.get("from_transcript")):
-        told = [parts["prompt"]]  # the answer may come, or grow, later
-    key = draft.key or "~" + short_hash(timestamp, provenance.tool, *told)
+        identifying_texts = [parts["prompt"]]  # the answer may come, or grow, later
+    key = draft.key or "~" + short_hash(timestamp, provenance.tool, *identifying_texts)
     header: Header = {
         "source": _clean_source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind)),
         "kind": draft.kind,
@@ -74,19 +74,20 @@ def sanitize(draft: Draft) -> Item | None:
             **details,
             "tool": tool_record.redacted(details["tool"], parts.values(), remove_credentials),
         }
-    # They are needed only if some argument has several lines, and hold only if cleaning has removed none.
+    # Keep the arguments' line counts only if some argument has several lines, and cleaning has removed no line.
     if len(argument_lines) < sum(argument_lines) == parts["input"].count(b"\n") + 1:
         header["details"] = {**header.get("details", {}), "argument_lines": argument_lines}
     return Item(header, parts)
 
 
 def _provenance(draft: Draft) -> Provenance:
-    """A draft's provenance, without credentials.
+    """Return a draft's provenance (host, session, tool, files and so on) with credentials removed.
 
-    All is text, except `paths` and the flags, which stand only when true.
+    Each value is text, except the list `paths` and the flags `changed` and `failed`, which are present only when true.
     """
     found = Provenance()
-    for name, value in (draft.provenance | {"changed": draft.changed or None, "failed": draft.failed or None}).items():
+    outcome = {"changed": draft.changed or None, "failed": draft.failed or None}
+    for name, value in (draft.provenance | outcome).items():
         if name == "paths" and isinstance(value, list):
             found[name] = [_clean_label(path) for path in value]
         elif value is True and name in ("changed", "failed"):
@@ -97,7 +98,7 @@ def _provenance(draft: Draft) -> Provenance:
 
 
 def _as_text(part: str, value: object) -> bytes:
-    """One part as text, without what we or the host injected."""
+    """Return the value of an event's part, such as "prompt", as text without what Membrick or the host injected."""
     text = value if isinstance(value, bytes) else flatten(value)
     del value
     if part == "prompt":
@@ -107,7 +108,10 @@ def _as_text(part: str, value: object) -> bytes:
 
 
 def _match_key(draft: Draft, parts: dict[str, bytes], provenance: Provenance) -> str:
-    """A hash that is equal for a call and its result, and for one event as a hook and a transcript each tell it."""
+    """Return the hash by which related events find each other; "" for an event that needs none.
+
+    It is equal for a tool call and its result, and for one event as a hook and a transcript each report it.
+    """
     if draft.kind == layout.SUMMARY:
         return short_hash(draft.scope, provenance.turn)
     if "prompt" in parts:
@@ -121,21 +125,24 @@ def _match_key(draft: Draft, parts: dict[str, bytes], provenance: Provenance) ->
 
 
 def _clean_label(value: object) -> str:
-    """A value of the provenance as text, without credentials."""
-    if isinstance(value, str) and value in _known_labels:
-        return _known_labels[value]
+    """Return a short value of an event, such as a branch or a timestamp, as text without credentials. Cached."""
+    if isinstance(value, str) and value in _label_cache:
+        return _label_cache[value]
     text = flatten(value)
-    if len(text) <= _LONGEST_TIME and not text.translate(None, _TIME_BYTES):
+    if len(text) <= _LONGEST_TIME_BYTES and not text.translate(None, _TIME_ALPHABET):
         return text.decode()
-    label = (text if len(text) < _SHORTEST_SECRET else remove_credentials(text)).decode()
-    if isinstance(value, str) and len(text) < _LONGEST_KNOWN:
-        if len(_known_labels) >= _MOST_KNOWN:
-            _known_labels.clear()
-        _known_labels[value] = label
+    label = (text if len(text) < _SHORTEST_SECRET_BYTES else remove_credentials(text)).decode()
+    if isinstance(value, str) and len(text) < _LONGEST_CACHED_BYTES:
+        if len(_label_cache) >= _MOST_CACHED_LABELS:
+            _label_cache.clear()
+        _label_cache[value] = label
     return label
 
 
 def _clean_source(source: str) -> str:
-    """A source without credentials. Two stay apart even if all that told them apart looked like one."""
+    """Return an event's source id without credentials.
+
+    If that changes the id, a hash of the original is appended, so that different sources stay different.
+    """
     cleaned = _clean_label(source)
     return cleaned if cleaned.encode() == encode(source) else f"{cleaned}~{short_hash(source)}"

@@ -1,4 +1,4 @@
-"""Telling a shell line that only runs Membrick, whose output must not be captured again."""
+"""Recognising a shell line that only runs Membrick, whose output must not be captured again."""
 
 from __future__ import annotations
 
@@ -6,15 +6,15 @@ import os
 import shlex
 
 _READ_CHARACTERS = 16_000
-_ENDS = ";&|\n()"
+_COMMAND_SEPARATORS = ";&|\n()"
 _PRINTING_NOTHING_NEW = ("cd", "echo", "printf", "export", "source", ".", "true", "sleep")
 # Programs that run the command among their arguments, and their verbs for that.
 _LAUNCHERS = ("env", "time", "timeout", "nice", "exec", "sudo", "uv", "uvx", "pipx", "poetry", "run", "tool")
 _TAKING_A_VALUE = ("--from", "--spec", "--with", "--project", "--directory", "--python")  # launchers' options
 
 
-def is_all_ours(script: str) -> bool:
-    """Whether each step that prints anything is ours, as in `cd web && membrick search x | head`."""
+def prints_only_membrick_output(script: str) -> bool:
+    """Return whether a shell script prints only Membrick's output, as `cd web && membrick search x | head` does."""
     steps = [step for step in _pipelines(script[:_READ_CHARACTERS]) if any(step)]
     programs = [[_program(words) for words in step] for step in steps]
     printing = [step for step in programs if len(step) > 1 or step[0] not in ("", *_PRINTING_NOTHING_NEW)]
@@ -22,8 +22,11 @@ def is_all_ours(script: str) -> bool:
 
 
 def _pipelines(script: str) -> list[list[list[str]]]:
-    """The words of each command of each pipeline, up to a here-document or a quote that is never closed."""
-    lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=f"{_ENDS}<>")
+    """Split a shell script into pipelines, each a list of commands, each a list of words.
+
+    Reading stops at a here-document, or at a quote that is never closed.
+    """
+    lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=f"{_COMMAND_SEPARATORS}<>")
     lexer.whitespace = " \t\r"
     lexer.whitespace_split = True
     lexer.commenters = ""
@@ -34,7 +37,7 @@ def _pipelines(script: str) -> list[list[list[str]]]:
                 break
             if word in ("|", "|&", "|\n"):
                 steps[-1].append([])
-            elif word and not word.strip(_ENDS):
+            elif word and not word.strip(_COMMAND_SEPARATORS):
                 steps.append([[]])
             else:
                 steps[-1][-1].append(word)
@@ -44,7 +47,10 @@ def _pipelines(script: str) -> list[list[list[str]]]:
 
 
 def _program(words: list[str]) -> str:
-    """The name of the program that a command runs, past variables, launchers and their options; "" for a comment."""
+    """Return the name of the program that a shell command runs, skipping variables, launchers and their options.
+
+    It is "" for a comment, or for a command that only sets variables.
+    """
     for before, word in zip(["", *words], words, strict=False):
         name = os.path.basename(word)
         is_launcher = name in _LAUNCHERS or name.startswith("python")

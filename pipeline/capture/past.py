@@ -7,7 +7,7 @@ from membrick.pipeline.capture.draft import Draft
 
 @dataclass(frozen=True)
 class EarlierForm:
-    """Where an earlier release may have stored the same words: in a memory of this kind, dated by this timestamp."""
+    """The kind and the timestamp of a memory in which an earlier release may have stored the same words."""
 
     kind: str
     timestamp: object
@@ -15,7 +15,7 @@ class EarlierForm:
 
 @dataclass(frozen=True)
 class Addition:
-    """What the person typed while a turn was under way. `also_in` is the memory that quotes it, if one does."""
+    """A message that the person typed while a turn was under way. `also_in` is the memory that quotes it, if any."""
 
     text: str
     timestamp: object
@@ -24,8 +24,9 @@ class Addition:
 
 @dataclass(frozen=True)
 class PastEvent:
-    """`additions` are kept apart from a turn's prompt, since its id must not change as they come.
+    """An event read from a host's transcript, with what is needed to recognise it among the stored memories.
 
+    `additions` are kept apart from a turn's prompt, since its id must not change as they come.
     `replaces` are earlier forms of the event, and `split_from` is the turn that once held its answer. If any of these
     was forgotten, so is the event. `other_sessions` are other sessions that it may be filed under, as after a fork.
     """

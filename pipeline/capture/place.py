@@ -16,37 +16,38 @@ _MOST_PATHS = 200
 
 
 def place_live(draft: Draft, root: str) -> None:
-    """Adds the branch, the worktree, the folder and the files to the provenance of a hook's event."""
+    """Add the git branch, the worktree, the working folder and the files to the provenance of a hook's event."""
     checkout = checkout_of(draft.cwd, root)
     draft.provenance["branch"] = branch_of(checkout)
     note_main_checkout(root)
     if is_linked_worktree(checkout):
         draft.provenance["worktree"] = short_hash(checkout)
-    _name_folder(draft, checkout)
-    _name_files(draft, [checkout, root])
+    _add_folder(draft, checkout)
+    _add_files(draft, [checkout, root])
 
 
 def place_past(draft: Draft, root: str) -> None:
-    """Adds the folder and the files to the provenance of a transcript's event.
+    """Add the working folder and the files to the provenance of an event that was read from a transcript.
 
     The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away.
     """
     if draft.paths or draft.cwd not in ("", root):
         checkout = checkout_of(draft.cwd, root)
-        _name_folder(draft, checkout)
-        _name_files(draft, [checkout, root, draft.cwd or root])
+        _add_folder(draft, checkout)
+        _add_files(draft, [checkout, root, draft.cwd or root])
 
 
-def _name_folder(draft: Draft, checkout: str) -> None:
-    """Notes the agent's folder in the provenance, if it is below the top of the checkout."""
+def _add_folder(draft: Draft, checkout: str) -> None:
+    """Add the agent's working folder to a draft's provenance, if it is below the top of the checkout."""
     if folder := _relative_to_first(os.path.normpath(draft.cwd), [checkout]):
         draft.provenance["folder"] = folder
 
 
-def _name_files(draft: Draft, tops: list[str]) -> None:
-    """Notes the call's files in the provenance.
+def _add_files(draft: Draft, tops: list[str]) -> None:
+    """Add the files that a tool call names to its draft's provenance.
 
-    Each path is given from the first of `tops` that holds it. Files elsewhere are not the project's.
+    Each path is made relative to the first folder in `tops` that holds it. Files elsewhere are not the project's, and
+    are left out.
     """
     inside: dict[str, None] = {}
     for path in draft.paths[:_MOST_PATHS]:
@@ -60,5 +61,5 @@ def _name_files(draft: Draft, tops: list[str]) -> None:
 
 
 def _relative_to_first(path: str, tops: list[str]) -> str:
-    """A path from the first of `tops` that holds it; "" if none does."""
+    """Return `path` relative to the first folder in `tops` that contains it; "" if none does."""
     return next((path[len(top) + 1 :] for top in tops if path.startswith(f"{top}/")), "")
