@@ -23,8 +23,9 @@ def ask_worker(
     seconds: float,
     meanwhile: Callable[[], float] = lambda: 0,
 ) -> Any:
-    """Sends the worker a request and returns its answer. None if it is absent, late, out of reach or another version.
+    """Send a request over the workspace's socket, and return the worker's JSON answer within `seconds`.
 
+    Return None if the worker is absent, late, out of reach or of another version. `kind` is "context" or "search".
     `meanwhile` is called once the request is sent. It returns the seconds that it took, which do not count.
     """
     if (path := socket_path.find(workspace)) is None:
@@ -37,22 +38,22 @@ def ask_worker(
     deadline = time.monotonic() + seconds
     pieces = list[bytes]()
     try:
-        line = socket.socket(socket.AF_UNIX)
+        connection = socket.socket(socket.AF_UNIX)
     except OSError:  # as a sandbox may say
         return None
     try:
-        line.settimeout(seconds)
-        socket_path.reach(path, line.connect)
-        line.sendall(jsontext.dumps({"version": __version__, "kind": kind, "request": request}).encode())
-        line.shutdown(socket.SHUT_WR)
+        connection.settimeout(seconds)
+        socket_path.reach(path, connection.connect)
+        connection.sendall(jsontext.dumps({"version": __version__, "kind": kind, "request": request}).encode())
+        connection.shutdown(socket.SHUT_WR)
         deadline += meanwhile()
         while (left := deadline - time.monotonic()) > 0:
-            line.settimeout(left)
-            if not (piece := line.recv(1 << 16)):
+            connection.settimeout(left)
+            if not (piece := connection.recv(1 << 16)):
                 return jsontext.loads(b"".join(pieces))
             pieces.append(piece)
     except (OSError, ValueError):
         pass
     finally:
-        line.close()
+        connection.close()
     return None

@@ -32,7 +32,7 @@ _EMPTY = "nothing is stored yet"
 
 
 def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Request:
-    """A recall request, as from a new session that keeps its context and wants no brief."""
+    """Return a recall request with defaults: for a new session that keeps its context and wants no brief."""
     checkout = checkout_of(cwd, workspace.root)
     return {
         "root": workspace.root,
@@ -53,7 +53,10 @@ def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Requ
 
 
 class Context:
-    """For one hook call. What is given is noted in the session's marks, and in the record of injections."""
+    """Fetches the text that one hook call injects into the agent: the brief, memories for a prompt, or a hint.
+
+    What is given is noted in the session's marks, and in the record of injections.
+    """
 
     def __init__(
         self,
@@ -68,8 +71,10 @@ class Context:
         for_person: list[str] | None,
         queue_events: Callable[[], str],
     ) -> None:
-        """`kept` says that what is injected stays in the conversation, and `rule_files` is the host's.
+        """Read the session's marks, and prepare the recall request for this hook call.
 
+        `kept` says that what is injected stays in the conversation. `rule_files` lists the rule files that the host
+        loads by itself, given a checkout and a folder.
         Lines for the person are added to `for_person`, which is None where they would not be shown.
         `queue_events` queues the hook's own events, and returns the source of the one that is being answered. It is
         called while the worker answers, since it mostly waits for the disk, and in any case before other slow work.
@@ -94,24 +99,24 @@ class Context:
         self._request["since"] = session.compacted_at() if kept else None
 
     def at_start(self, *, again: bool) -> str:
-        """The brief for a session's start.
+        """Return the brief to inject at a session's start; "" if briefs are off or the session has had one.
 
-        With `again`, the host has resumed the session without what its start was given.
+        With `again` it is given once more, since the host has resumed the session without what its start was given.
         """
         if not self._settings["brief"] or (BRIEFED in self._marks and not again):
             return ""
         self._want_brief("due")
-        return self._ask("brief")
+        return self._recall("brief")
 
     def for_subagent(self) -> str:
-        """The rules, for a subagent's start."""
+        """Return the pinned rules as text to inject at a subagent's start; "" if briefs are off or there are none."""
         if not self._settings["brief"]:
             return ""
         self._want_brief("rules")
-        return self._ask("brief")
+        return self._recall("brief")
 
     def for_prompt(self, prompt: str, *, brings_brief: bool, brings_rules: bool) -> str:
-        """The context for a prompt.
+        """Return the recalled memories to inject for a prompt, with the brief if that is due; "" for nothing.
 
         With `brings_brief`, the host has no other way to get a context its brief. With `brings_rules`, the
         prompt starts a subagent.
@@ -122,12 +127,17 @@ class Context:
             elif self._kept and BRIEFED in self._marks:
                 self._request["brief"] = "given"
             else:
-                self._want_brief("due" if self._kept and (brings_brief or BRIEF_DUE in self._marks) else "if asked")
+                is_due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
+                self._want_brief("due" if is_due else "if asked")
         self._request["prompt"] = both_ends(prompt, limits.PROMPT_CHARACTERS)
-        return self._ask("prompt")
+        return self._recall("prompt")
 
     def hint(self, keys: list[str], *, is_error: bool) -> str:
-        """The hint for an error or for some files. Each is looked up once in a context."""
+        """Return the hint to inject after a tool call, about an error or about some files; "" if there is none.
+
+        `keys` are hashes of errors if `is_error`, and else of files. Each is looked up once until the session is
+        compacted.
+        """
         if not (keys := [key for key in keys if key not in self._marks]):
             if is_error:
                 self._record_silence("error", _ASKED_BEFORE)
@@ -137,22 +147,28 @@ class Context:
             self._request["error"] = keys[0]
         else:
             self._request["files"] = keys
-        context = self._ask("error" if is_error else "file")
+        context = self._recall("error" if is_error else "file")
         self._session.add(*keys)
         return context
 
     def _want_brief(self, when: str) -> None:
-        """Asks for the brief, less what the host's own rule files say."""
+        """Make the recall request ask for the brief, leaving out what the host's own rule files say.
+
+        `when` is "due", "rules" (for a subagent) or "if asked".
+        """
         self._request["brief"] = when
         self._request["rule_files"] = self._rule_files(self._request["checkout"], self._request["folder"])
 
-    def _ask(self, trigger: str) -> str:
-        """Has the request answered, records what was given, and returns it."""
+    def _recall(self, trigger: str) -> str:
+        """Run the prepared recall request, record the outcome, and return the text to inject; "" for nothing.
+
+        `trigger` is the occasion: "brief", "prompt", "error" or "file".
+        """
         workspace = self._workspace
         if self._for_person is not None and trigger in ("brief", "prompt"):
             self._for_person += filter(None, [team_notes.invitation(workspace, self._request["checkout"])])
         if not os.path.lexists(workspace.store):
-            self._queue()  # which may make the workspace
+            self._queue_events_once()  # which may make the workspace
         if not os.path.lexists(workspace.store) and len(self._request["scopes"]) == 1 and not team.is_on(workspace):
             if workspace.exists():
                 if self._kept and trigger == "brief":
@@ -161,15 +177,16 @@ class Context:
             return ""
         workspace.require_trust()
         try:
-            reply = team_notes.answered(workspace, self._snapshot, self._request, self._within_budget, self._queue)
+            ask = self._reply_within_budget
+            reply = team_notes.answered(workspace, self._snapshot, self._request, ask, self._queue_events_once)
         except MembrickError:
             self._record_silence(trigger, injections.FAILED)
             raise
         self._record(reply)
         return reply["context"]
 
-    def _queue(self) -> float:
-        """Has the hook's events queued, unless they are. Returns the seconds that this call took."""
+    def _queue_events_once(self) -> float:
+        """Queue the hook's own events, unless that has been done. Return the seconds that this call took."""
         if self._source is not None:
             return 0
         started = time.monotonic()
@@ -177,23 +194,28 @@ class Context:
         self._queueing_seconds = time.monotonic() - started
         return self._queueing_seconds
 
-    def _clock(self) -> float:
-        """A time in seconds that stands still during the queueing, which is no part of recall's budget."""
+    def _budget_clock(self) -> float:
+        """Return monotonic seconds less the time spent queueing events, which is no part of recall's budget."""
         return time.monotonic() - self._queueing_seconds
 
-    def _within_budget(self) -> Reply:
-        """The worker's reply, or else a child process's. Raises when the time is up."""
-        budget = self._settings["budget_ms"]
-        started = self._clock()
-        answered = ask_worker(self._workspace, "context", self._request, _WORKERS_SHARE * budget / 1000, self._queue)
-        self._queue()
-        if answered:
-            return answered  # type: ignore[no-any-return]
+    def _reply_within_budget(self) -> Reply:
+        """Return the reply to the recall request from the worker, or failing that from a child process.
+
+        Raises `MembrickError` if recall fails or overruns `recall.budget_ms`.
+        """
+        budget_ms = self._settings["budget_ms"]
+        started = self._budget_clock()
+        worker_seconds = _WORKERS_SHARE * budget_ms / 1000
+        from_worker = ask_worker(self._workspace, "context", self._request, worker_seconds, self._queue_events_once)
+        self._queue_events_once()
+        if from_worker:
+            return from_worker  # type: ignore[no-any-return]
+        seconds_left = started + budget_ms / 1000 - self._budget_clock()
         try:
-            raw = system.within(started + budget / 1000 - self._clock(), lambda: _answer_in_child(self._request))
+            raw = system.within(seconds_left, lambda: _answer_in_child(self._request))
         except TimeoutError:
             flags.count(self._workspace, flags.RECALL_TIMEOUTS)
-            raise MembrickError(f"recall gave up after its budget of {budget:g} ms") from None
+            raise MembrickError(f"recall gave up after its budget of {budget_ms:g} ms") from None
         answer: Any = jsontext.loads(raw) if raw else {"error": "recall crashed", "check": True}
         if "error" in answer:
             if answer["check"]:
@@ -203,7 +225,10 @@ class Context:
         return reply
 
     def _record(self, reply: Reply) -> None:
-        """Notes what was given in the session's marks and in the record of injections."""
+        """Note what a recall reply gives the agent in the session's marks and in the record of injections.
+
+        Its lines for the person are added to `for_person`.
+        """
         if reply["context"]:
             self._workspace.create(unasked=True)  # the person's own notes reach a project that has no store yet
         if self._for_person is not None:
@@ -212,7 +237,8 @@ class Context:
             return
         text_name = injections.new_text_name()
         for each in reply["injections"]:
-            if self._kept and (marks := [*each["ids"], *([BRIEFED] if each["trigger"] == "brief" else [])]):
+            marks = [*each["ids"], BRIEFED] if each["trigger"] == "brief" else each["ids"]
+            if self._kept and marks:
                 self._session.add(*marks)
             given = each["trigger"], each["ids"], each["bytes"], each["reason"]
             injections.record(self._workspace, self._session.id, *given, source=self._source, text_name=text_name)
@@ -221,12 +247,16 @@ class Context:
             injections.keep_text(self._workspace, text_name, reply["context"], roots)
 
     def _record_silence(self, trigger: str, reason: str) -> None:
-        self._queue()
+        """Queue the hook's events, then note in the record of injections that nothing was given, and why."""
+        self._queue_events_once()
         injections.record(self._workspace, self._session.id, trigger, [], 0, reason, source=self._source)
 
 
 def _answer_in_child(request: Request) -> bytes:
-    """Answers a request in a child process, where the deadline also covers loading tantivy and SQLite."""
+    """Answer a recall request, and return the reply or the error as JSON.
+
+    It is run in a child process, where the deadline also covers loading tantivy and SQLite.
+    """
     try:
         from membrick.pipeline.recall.request import Answer
 

@@ -23,7 +23,7 @@ _TOO_GENERAL = "the output has no line that is particular to this error"
 
 
 def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -> list[Item]:
-    """Queues each draft that is not ignored. Returns what was queued, which by then is on disk."""
+    """Sanitize and queue each draft that is not ignored. Return the queued items, which by then are on disk."""
     from membrick.pipeline.capture import intake
     from membrick.pipeline.capture.ignore import is_ignored
     from membrick.pipeline.capture.place import place_live
@@ -44,7 +44,7 @@ def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -
 
 
 def preview(item: Item) -> str:
-    """The start and the end of a tool's result, as it was queued; "" for any other event."""
+    """Return a block for the agent with the start and the end of a queued tool result; "" for any other event."""
     if not (outcome := _output_of(item)):
         return ""
     from membrick.pipeline.recall.render.block import preview_block
@@ -53,9 +53,9 @@ def preview(item: Item) -> str:
 
 
 def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
-    """Those of a tool result's errors or files for which there is a hint, and whether they are errors.
+    """Return the keys (hashes) of a tool result's files or errors that have a hint, and whether they are of errors.
 
-    For a failure that has none, it records why.
+    For a failed call that has no hint, the reason goes into the record of injections.
     """
     provenance = item.header["provenance"]
     if item.header["kind"] != layout.TOOL_RESULT:
@@ -81,6 +81,7 @@ def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
 
 
 def _record_silence(workspace: Workspace, item: Item, reason: str) -> None:
+    """Note in the record of injections that a failed tool call got no hint, and why."""
     from membrick.pipeline.state import injections
 
     session = item.header["provenance"].session
@@ -91,7 +92,7 @@ def _record_silence(workspace: Workspace, item: Item, reason: str) -> None:
 
 
 def _hint_keys(workspace: Workspace) -> str:
-    """The keys of every store whose notes this project's agents are given."""
+    """Return the keys of the errors and files that have a hint, one to a line, from every store this project reads."""
     from membrick.config import team
     from membrick.config.scopes import scopes_of
     from membrick.pipeline.state import hint_keys
@@ -101,29 +102,30 @@ def _hint_keys(workspace: Workspace) -> str:
 
 
 def _may_hide_failure(item: Item) -> bool:
-    """Whether a command may have failed though it was not said to: the host gives no exit code, or a pipe hides it."""
+    """Return whether a command may have failed unreported: the host gives no exit code, or a pipe hides it."""
     command = item.header.get("details", {}).get("tool", {}).get("command", "")
     return item.header["provenance"].lacks_exit_code or "2>&1 |" in command
 
 
 def with_hint(preview: str, hint: str) -> str:
-    """A preview and a hint as one block."""
+    """Return a tool result's preview and a hint, joined into one block for the agent."""
     from membrick.pipeline.recall.render.block import joined
 
     return joined(preview, hint)
 
 
 def _output_of(item: Item) -> bytes:
+    """Return the text of a queued tool result's output and error, joined; empty for any other event."""
     return b"\n".join(item.parts[part] for part in ("result", "error") if item.parts.get(part))
 
 
 def wake_worker(workspace: Workspace, provider: str, settings: Snapshot) -> bool:
-    """Starts a worker unless one runs or the settings forbid it. Returns whether this call started one."""
+    """Start a worker unless one runs or the settings forbid it. Return whether this call started one."""
     return bool(settings["worker"]["autostart"]) and worker_lock.start_worker(workspace, provider)
 
 
 def reject(workspace: Workspace | None, error: Exception, *, create: bool) -> None:
-    """Count a capture that was not taken. Only with `create` is a workspace set up for that."""
+    """Record that a hook failed to capture an event, and the error. Only `create` sets a workspace up for that."""
     try:
         if workspace and (create or os.path.isdir(workspace.folder)):
             from membrick.pipeline.state import rejections

@@ -17,7 +17,10 @@ NOTICE = "Membrick has not been able to save memories for a while. Tell the user
 
 
 def is_failing(workspace: Workspace, *, just_started: bool) -> bool:
-    """Whether memories have not been saved for a while."""
+    """Return whether saving memories keeps failing, or the queue has been stuck for a while.
+
+    `just_started` says that a worker was started just now, so that old queued events are no cause for alarm.
+    """
     failures = flags.read_report(workspace, flags.FAULT).get("failures", 0)
     deaths = flags.counted(workspace, flags.DEAD_LETTERS_IN_A_ROW)
     if max(failures, deaths) >= limits.FAILURES_IN_A_ROW or rejections.lasting(workspace):

@@ -26,9 +26,10 @@ def answered(
     ask: Callable[[], Reply],
     before_waiting: Callable[[], object],
 ) -> Reply:
-    """What `ask` replies to the request, with the team's notes as their files have them now.
+    """Return the recall reply from `ask`, making sure that the mirror of the team's notes matches their files.
 
-    If the mirror cannot be brought up to date in time, the request goes without it.
+    If the mirror cannot be brought up to date in time, the request goes without it. `before_waiting` is called before
+    that slow refresh.
     """
     if not team.is_on(workspace):
         return ask()
@@ -36,19 +37,19 @@ def answered(
 
     checkout = request["checkout"]
     mirror = team.mirror_of(workspace, checkout)
-    noted = stamp.noted_files(mirror)
-    if stamp.standing(mirror, noted, settings) == stamp.CURRENT:
+    mirrored_stamp = stamp.noted_files(mirror)
+    if stamp.standing(mirror, mirrored_stamp, settings) == stamp.CURRENT:
         # The files have seldom changed, so they are looked at while the answer is being made.
-        looked = _meanwhile(lambda: stamp.of_files(checkout))
+        wait_for_stamp = _start_in_thread(lambda: stamp.of_files(checkout))
         reply = ask()
-        if looked() == noted:
+        if wait_for_stamp() == mirrored_stamp:
             return reply
-    files = stamp.of_files(checkout)
-    standing = stamp.standing(mirror, files, settings)
+    files_stamp = stamp.of_files(checkout)
+    standing = stamp.standing(mirror, files_stamp, settings)
     if standing != stamp.CURRENT:
         before_waiting()
         _refresh_in_child(workspace, checkout)
-        standing = stamp.standing(mirror, files, settings)
+        standing = stamp.standing(mirror, files_stamp, settings)
     usable = [
         scope for scope in scopes.scopes_of(workspace, checkout) if scope.name != scopes.TEAM or standing != stamp.STALE
     ]
@@ -56,14 +57,15 @@ def answered(
     return ask()
 
 
-def _meanwhile(work: Callable[[], int]) -> Callable[[], int | None]:
-    """Starts `work` in a thread. Returns a function that waits for its result, which is None if it failed."""
+def _start_in_thread(work: Callable[[], int]) -> Callable[[], int | None]:
+    """Start `work` in a thread. Return a function that waits for its result, which is None if it failed."""
     import _thread  # the public module loads more than a hook can afford
 
     results: list[int] = []
     done = _thread.allocate_lock()
 
     def run() -> None:
+        """Run `work`, keep its result, and release whoever waits for it."""
         try:
             results.append(work())
         except OSError:
@@ -72,6 +74,7 @@ def _meanwhile(work: Callable[[], int]) -> Callable[[], int | None]:
             done.release()
 
     def result() -> int | None:
+        """Wait for `work` to end and return its result; None if it failed."""
         with done:
             return results[0] if results else None
 
@@ -84,7 +87,10 @@ def _meanwhile(work: Callable[[], int]) -> Callable[[], int | None]:
 
 
 def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
+    """Update the store that mirrors a checkout's team notes, in a child process with a time limit."""
+
     def refresh() -> bytes:
+        """Update the mirror of the team's notes, and return no output."""
         from membrick.pipeline.team import mirror
 
         mirror.refresh(workspace, checkout)
@@ -97,7 +103,10 @@ def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
 
 
 def invitation(workspace: Workspace, checkout: str) -> str:
-    """A line for the person, the first time that a team's folder is seen while it is switched off; else ""."""
+    """Return a line that invites the person to switch on the checkout's team notes, and record that it was shown.
+
+    Return "" if there are no team notes, they are on already, or the person has been told before.
+    """
     if not os.path.isdir(team.folder_in(checkout)) or team.is_on(workspace) or os.path.lexists(_told_path(workspace)):
         return ""
     workspace.create(unasked=True)
@@ -106,9 +115,10 @@ def invitation(workspace: Workspace, checkout: str) -> str:
 
 
 def note_told(workspace: Workspace) -> None:
-    """Records that the person knows of the team's folder."""
+    """Record that the person knows of the team's notes, so that no invitation to switch them on is shown again."""
     disk.append(_told_path(workspace), b"")
 
 
 def _told_path(workspace: Workspace) -> str:
+    """Return the path of the empty file which marks that the person has been told of the team's notes."""
     return f"{workspace.state}/told-of-team"

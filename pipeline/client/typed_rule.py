@@ -25,7 +25,7 @@ _OPENING_BYTES = 40
 
 
 class TypedRule:
-    """What the person typed after the colon, and whether it is for all their projects."""
+    """A rule that the person typed after `remember:` in a prompt, and whether it is for all their projects."""
 
     def __init__(self, text: bytes, *, everywhere: bool) -> None:
         self.text = text
@@ -33,7 +33,7 @@ class TypedRule:
 
 
 def read(prompt: str) -> TypedRule | None:
-    """The rule in a prompt; None if the prompt does not start with `remember:` or `remember everywhere:`."""
+    """Return the rule in a prompt that starts with `remember:` or `remember everywhere:`; None for any other prompt."""
     typed = typed_words(encode(prompt)).lstrip()
     opening, colon, _ = typed[:_OPENING_BYTES].partition(b":")
     words = opening.lower().split()
@@ -45,7 +45,10 @@ def read(prompt: str) -> TypedRule | None:
 
 
 def save(rule: TypedRule, workspace: Workspace, session: str, settings: Snapshot) -> str:
-    """Queues the rule and returns its id. Raises `MembrickError`, in words for the person, if it cannot be kept."""
+    """Queue a typed rule as a pinned note, and return its memory id.
+
+    Raises `MembrickError`, in words for the person, if the rule cannot be kept.
+    """
     require_rules(settings)
     item = _as_item(rule, session)
     intake.enqueue(user.made_notes_workspace() if rule.everywhere else workspace, item, settings)
@@ -53,14 +56,17 @@ def save(rule: TypedRule, workspace: Workspace, session: str, settings: Snapshot
 
 
 def store_users_queue(provider: str) -> None:
-    """Starts a worker that stores what is queued for all projects, and then leaves."""
+    """Start a worker that stores the notes queued for all of the user's projects, and then exits."""
     notes = user.made_notes_workspace()
     if worker_lock.start_worker(notes, provider):
         flags.request(notes, flags.LEAVE)
 
 
 def _as_item(rule: TypedRule, session: str) -> Item:
-    """The rule as a pinned note. Its id is the same for two hooks that see one prompt."""
+    """Return a typed rule as the queue item of a pinned note. Its id is the same for two hooks that see one prompt.
+
+    Raises `InputError` if the rule is too long, is empty or holds a credential.
+    """
     if len(rule.text) > limits.RULE_BYTES:
         raise InputError(f"it has {len(rule.text):,} bytes, and a rule may have {limits.RULE_BYTES:,}", "Shorten it.")
     now = times.now()
@@ -72,9 +78,8 @@ def _as_item(rule: TypedRule, session: str) -> Item:
         "details": {"author": "person"},
     }
     source = source_id(layout.NOTE, "typed", short_hash(session, rule.text, str(rule.everywhere)))
-    item = intake.sanitize(
-        Draft(layout.NOTE, {"text": rule.text}, {"provider": "membrick"}, source=source, options=options)
-    )
+    draft = Draft(layout.NOTE, {"text": rule.text}, {"provider": "membrick"}, source=source, options=options)
+    item = intake.sanitize(draft)
     if item is None:
         raise InputError("it is empty", "Type the rule after the colon.")
     if item.parts["text"].count(MARKER) > rule.text.count(MARKER):
