@@ -33,8 +33,9 @@ _EVENT_ERRORS = (sqlite3.DataError, sqlite3.IntegrityError)
 
 
 def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
-    """Claim, process, acknowledge. Returns how many events were claimed.
+    """Claim a batch of queued events, store and index them, and record the outcomes. Return how many were claimed.
 
+    Only events that are due at `now` (in seconds), and not queued after the inbox file named `last`, are claimed.
     The store commits, then the index, then the ledger; a crash between any two only repeats idempotent work.
     """
     timed = _Stopwatch()
@@ -43,7 +44,7 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
         return 0
     try:
         arrivals = {claim.entry.name: (claim.body, claim.entry.is_new) for claim in claims}
-        failures = _store_all(access, arrivals, timed)
+        failures = _store_each(access, arrivals, timed)
     except Exception:
         with suppress(*_MACHINE_ERRORS):
             access.ledger.release(claims)
@@ -53,22 +54,26 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
 
 
 def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
-    """Stores an import's items at once, its source standing in for the queue. Returns those that failed.
+    """Store and index an import's items without queueing them. Return the items that failed.
 
+    The import's source file stands in for the queue.
     They must come straight from `intake.sanitize`, whose rules are not run again where they found nothing.
     """
     timed = _Stopwatch()
     failures: dict[str, Exception] = {}
-    if not _store_together(access, items, timed):
-        failures = _store_all(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
+    if not _store_all_or_none(access, items, timed):
+        failures = _store_each(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
     size = sum(len(part) for item in items for part in item.parts.values())
     totals = Totals(events=len(items) - len(failures), bytes=size, seconds=timed.seconds)
     access.ledger.settle([], {}, time.time(), totals)
     return [items[int(number)] for number in failures]
 
 
-def _store_together(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
-    """Stores all of the items or none, and returns which. That spares the savepoint by which one could fail alone."""
+def _store_all_or_none(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
+    """Store and index all of the items in one transaction, or none if any fails. Return whether all were stored.
+
+    That spares the savepoint by which an item could fail alone.
+    """
     access.require_rules()
     try:
         with access.store.transaction():
@@ -83,15 +88,16 @@ def _store_together(access: WriteAccess, items: list[Item], timed: "_Stopwatch")
 
 
 def _is_about_the_machine(error: Exception) -> bool:
+    """Return whether an error comes from the disk, the memory or the database, and not from one bad event."""
     return isinstance(error, _MACHINE_ERRORS) and not isinstance(error, _EVENT_ERRORS)
 
 
-def _store_all(
+def _store_each(
     access: WriteAccess, arrivals: Mapping[str, tuple[bytes | Item, bool]], timed: "_Stopwatch"
 ) -> dict[str, Exception]:
-    """Stores a batch in one transaction, and returns why each event failed that did.
+    """Store and index a batch of events, each of which may fail alone. Return the error of each that failed, by name.
 
-    Each arrival is an item, and whether this is its first attempt.
+    `arrivals` maps a name to an item and whether this is its first attempt. All share one transaction.
     """
     access.require_rules()
     failures: dict[str, Exception] = {}
@@ -109,7 +115,10 @@ def _store_all(
 
 
 def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch") -> None:
-    """Runs one event through the stages."""
+    """Run one event through the stages into the store: validate, redact, pair, chunk, dedup and write.
+
+    `is_new` says that this is its first attempt. A session's start or end is only noted.
+    """
     store = access.store
     rules = access.settings.redact
     event = timed("queue", _validate, item)
@@ -131,7 +140,10 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
 
 
 def _dated_after(stored: Version | None, event: Event) -> Event:
-    """The event, dated after the stored version even if the clock was set back in between. Their own times stand."""
+    """Return the event with an arrival time after that of its stored version, even if the clock was set back.
+
+    Its creation time moves too, but only if both were dated by their arrival: a host's own timestamps stand.
+    """
     if stored is None or event.received > stored.stamp[1]:
         return event
     received = stored.stamp[1] + 1
@@ -141,11 +153,12 @@ def _dated_after(stored: Version | None, event: Event) -> Event:
 
 
 def _is_dated_by_arrival(created_at: int, received: int) -> bool:
+    """Return whether an event's creation time (ms) is just its arrival time (ns), as when a host gives none."""
     return created_at == received // 1_000_000
 
 
 def _validate(given: bytes | Item) -> Event | SessionMark:
-    """A queue item as a typed record. Raises ValueError if it is none."""
+    """Parse a queue item into a typed event or session mark. Raises ValueError if it is not valid."""
     item = Item.decode(given) if isinstance(given, bytes) else given
     created_at = times.parse(item.header.get("timestamp"))
     if created_at is None:
@@ -161,10 +174,11 @@ def _validate(given: bytes | Item) -> Event | SessionMark:
 def _settle(
     access: WriteAccess, claims: list[Claim], failures: dict[str, Exception], now: float, seconds: dict[str, float]
 ) -> None:
-    """Records a batch's outcome in the ledger, the counters and the log."""
+    """Record a batch's successes and failures in the ledger, the count of dead letters in a row, and the log."""
     done = [claim for claim in claims if claim.entry.name not in failures]
     totals = Totals(events=len(done), bytes=sum(len(claim.body) for claim in done), seconds=seconds)
-    for _ in range(access.ledger.settle(claims, failures, now, totals)):
+    dead_letters = access.ledger.settle(claims, failures, now, totals)
+    for _ in range(dead_letters):
         flags.count(access.workspace, flags.DEAD_LETTERS_IN_A_ROW)
     if done:
         flags.reset(access.workspace, flags.DEAD_LETTERS_IN_A_ROW)
@@ -175,10 +189,13 @@ def _settle(
 
 
 class _Stopwatch:
+    """Times calls, and adds up their `seconds` under the name of each pipeline step."""
+
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
 
     def __call__(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `step` with the arguments and return its result, adding the time it took to `seconds[name]`."""
         started = time.perf_counter()
         try:
             return step(*args, **kwargs)

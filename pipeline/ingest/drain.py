@@ -25,10 +25,10 @@ from membrick.pipeline.state.write_lock import BusyError
 from membrick.pipeline.store import migrations
 from membrick.stages.redact import messages
 
-_SESSION_SECONDS = 30 * 86_400
-_FROM_GIT_SECONDS = 30 * 86_400
+_KEEP_SESSIONS_SECONDS = 30 * 86_400
+_KEEP_FROM_GIT_SECONDS = 30 * 86_400
 
-_through_passing_faults = tenacity.retry(
+_retry_transient_faults = tenacity.retry(
     retry=tenacity.retry_if_exception_type((OSError, sqlite3.OperationalError, IndexFaultError, SetAsideError)),
     stop=tenacity.stop_after_attempt(3),
     wait=tenacity.wait_exponential(multiplier=0.05),
@@ -37,13 +37,15 @@ _through_passing_faults = tenacity.retry(
 
 
 def work(workspace: Workspace, clock: Callable[[], float], enough: Callable[[], bool]) -> float | None:
-    """The worker's step: batches under one lock, cut short when `enough` says so or another process wants the lock.
+    """Store queued batches until none is due, `enough()` is true or another process wants the write lock.
 
-    Returns when there will next be work, or None if the queue is empty.
+    This is the worker's step. Once none is due, it also applies retention and makes a backup if one is needed. Return
+    the time on `clock` at which there will next be work, or None if the queue is empty.
     """
 
-    @_through_passing_faults
+    @_retry_transient_faults
     def attempt() -> float | None:
+        """Take the write lock and store batches. Return when work is next due; None if the queue is empty."""
         with open_for_writing(workspace, patience=0) as access:
             while run_batch(access, clock()):
                 if enough() or access.lock.wanted():
@@ -63,15 +65,20 @@ def drain(
     backup: bool = False,
     progress: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """Return once all that is queued now is searchable or dead. With `backup`, a small store is also backed up."""
+    """Process the queue, and return once every event that is queued now is searchable or a dead letter.
+
+    `thorough` also retries unreadable inbox files, verifies the index and removes old files. With `backup`, a small
+    store is also backed up. `progress` is called with each batch's number of events.
+    """
     if thorough:
         inbox.take_back_readable(workspace)
     names = inbox.waiting(workspace)
     with suppress(DamagedError, sqlite3.OperationalError):
         names += [entry.name for entry in ledger_view.read(workspace).pending]
 
-    @_through_passing_faults
+    @_retry_transient_faults
     def attempt() -> None:
+        """Take the write lock, store what was queued, apply retention, and back up if that was asked for."""
         with open_for_writing(workspace, thorough=thorough) as access:
             empty(access, max(names, default=None), progress)
             retention.apply(access, time.time())
@@ -87,13 +94,14 @@ def drain(
 
 
 def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
-    """Stores items after all that is queued.
+    """Store all that is queued, and then an import's items without queueing them.
 
-    Returns those that failed, which the queue knows how to retry or give up.
+    Return the items that failed, which the queue knows how to retry or give up.
     """
 
-    @_through_passing_faults
+    @_retry_transient_faults
     def attempt() -> list[Item]:
+        """Take the write lock, store what is queued and then the items, and return the items that failed."""
         with open_for_writing(workspace) as access:
             empty(access, max(inbox.waiting(workspace), default=None))
             return run_unqueued(access, items)
@@ -103,25 +111,32 @@ def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
 
 
 def empty(access: WriteAccess, last: str | None = None, progress: Callable[[int], None] = lambda _: None) -> None:
-    """Runs batches until the queue is empty. Someone is waiting, so no back-off is waited out."""
+    """Store batches until the queue is empty, or is done up to the inbox file named `last`.
+
+    Someone is waiting, so failed events are retried with no back-off. `progress` is called with each batch's number of
+    events.
+    """
     while claimed := run_batch(access, math.inf, last):
         progress(claimed)
 
 
 def tidy(workspace: Workspace) -> None:
-    """Removes old files that nothing needs, and brings the spare settings up to date."""
+    """Remove a workspace's old files that nothing needs, and update the spare copy of its settings in git's folder."""
     with suppress(OSError, MembrickError):
         if workspace.exists():
             workspace.mirror_settings_to_git()
             inbox.remove_abandoned(workspace)
             migrations.remove_old_copies(workspace)
-            disk.remove_older(f"{workspace.folder}/{from_git.FOLDER}", _FROM_GIT_SECONDS)
-            disk.remove_older(workspace.sessions, _SESSION_SECONDS)
+            disk.remove_older(f"{workspace.folder}/{from_git.FOLDER}", _KEEP_FROM_GIT_SECONDS)
+            disk.remove_older(workspace.sessions, _KEEP_SESSIONS_SECONDS)
 
 
 @contextmanager
 def _recording_faults(workspace: Workspace) -> Iterator[None]:
-    """Records a failure for `status` to tell, or that work has recovered."""
+    """Record an error of the enclosed block for `status` to show, or on success clear the count of failures.
+
+    The error is raised again. A busy write lock counts as neither.
+    """
     try:
         yield
     except BusyError:
@@ -139,6 +154,7 @@ def _recording_faults(workspace: Workspace) -> Iterator[None]:
 
 
 def _record_fault(workspace: Workspace, error: Exception) -> None:
+    """Write an error to the fault report with the count of failures in a row, and log it if its cause is new."""
     before = flags.read_report(workspace, flags.FAULT)
     fault = messages.describe(error)
     failures = before.get("failures", 0) + 1

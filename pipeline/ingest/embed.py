@@ -19,34 +19,41 @@ from membrick.stages.signature import signatures
 if TYPE_CHECKING:
     from membrick.pipeline.index.embedder import Vector
 
-_AT_ONCE = 24
-_PASSAGE = 400  # characters of prose, which is about what the model takes in
+_MEMORIES_AT_ONCE = 24
+_PASSAGE_CHARACTERS = 400  # of prose, which is about what the model takes in
 _MOST_PARTS = 4
 
 
 def embed_some(workspace: Workspace, embedder: Embedder, *, patience: float = 0) -> int:
-    """Embeds a few pending memories. Returns how many were done: 0 once none is pending."""
-    pending = None
-    with vectors.opened(workspace) as there:
-        pending = there.next_pending(_AT_ONCE) if there and there.identity == embedder.identity else None
+    """Compute and save the vectors of a few memories that lack them. Return how many were done; 0 if none waits.
+
+    `patience` is the seconds to wait for the write lock, which is needed only to start a new file of vectors.
+    """
+    pending = None  # stays so if a damaged file of vectors ends the block early
+    with vectors.opened(workspace) as before:
+        pending = before.next_pending(_MEMORIES_AT_ONCE) if before and before.identity == embedder.identity else None
     if pending is None:
         return embed_some(workspace, embedder) if _start_vectors(workspace, embedder, patience) else 0
     if pending:
         texts = _texts(workspace, [memory for _, memory, _ in pending])
-        coded = {memory: [_coded(embedder.embed(text)) for text in parts] for memory, parts in texts.items()}
+        coded = {memory: [_quantize(embedder.embed(text)) for text in parts] for memory, parts in texts.items()}
         with vectors.opened(workspace) as later:
-            if there and later and later.made == there.made:
+            if before and later and later.made == before.made:
                 later.save((ticket, memory, talk, coded.get(memory, ())) for ticket, memory, talk in pending)
     return len(pending)
 
 
 def embed_all(workspace: Workspace, embedder: Embedder, progress: Callable[[int], None]) -> None:
+    """Compute and save the vectors of every memory that lacks them, calling `progress` with each batch's count."""
     while done := embed_some(workspace, embedder, patience=60):
         progress(done)
 
 
 def _start_vectors(workspace: Workspace, embedder: Embedder, patience: float) -> bool:
-    """Lists every memory as pending, for a first model or another. Returns whether it could."""
+    """Create the file of vectors for a new model, with every memory listed as waiting to be embedded.
+
+    Return False if the store is missing or not ready for that.
+    """
     with write_lock(workspace, patience):
         if (store := open_for_reading(workspace)) is None:
             return False
@@ -58,7 +65,7 @@ def _start_vectors(workspace: Workspace, embedder: Embedder, patience: float) ->
 
 
 def _texts(workspace: Workspace, memories: list[str]) -> dict[str, list[str]]:
-    """The passages to embed for each memory."""
+    """Return the passages to embed for each of these memory ids. A missing or damaged memory is left out."""
     if (store := open_for_reading(workspace)) is None:
         return {}
     texts = {}
@@ -70,33 +77,40 @@ def _texts(workspace: Workspace, memories: list[str]) -> dict[str, list[str]]:
 
 
 def _passages(store: StoreReader, row: Row) -> list[str]:
-    """A turn's openings and ending, a note's first parts, and a tool result's start and its error."""
-    first = _one_line(sides.prompt_or_input(store, row, _MOST_PARTS * _PASSAGE))
+    """Return the short passages of a memory's text to embed.
+
+    For a turn they are the start of the prompt and both ends of the answer; for a note, its first parts; and for a tool
+    result, the start of its output and its error lines.
+    """
+    first = _one_line(sides.prompt_or_input(store, row, _MOST_PARTS * _PASSAGE_CHARACTERS))
     if row.reply_at is None:
-        parts = [first[at : at + _PASSAGE] for at in range(0, len(first), _PASSAGE)]
+        parts = [first[at : at + _PASSAGE_CHARACTERS] for at in range(0, len(first), _PASSAGE_CHARACTERS)]
         return parts[: 1 if row.kind == layout.TURN else _MOST_PARTS]
-    second = _one_line(
-        layout.without_labels(sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000)))
-    )
+    reply_start = sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000))
+    second = _one_line(layout.without_labels(reply_start))
     if row.kind != layout.TURN:
         errors = signatures(sides.answer_or_output(store, row)) if row.provenance.failed else []
         return [text for text in (second, *(line for _, line in errors)) if text]
-    ending = _one_line(sides.answer_or_output(store, row, _PASSAGE)) if row.size - row.reply_at > 1.5 * _PASSAGE else ""
+    is_long_answer = row.size - row.reply_at > 1.5 * _PASSAGE_CHARACTERS
+    ending = _one_line(sides.answer_or_output(store, row, _PASSAGE_CHARACTERS)) if is_long_answer else ""
     # A short answer leans on its question, so the two are read together.
     parts = [
-        first[:_PASSAGE],
-        f"{first} {second}" if len(first) + len(second) <= _PASSAGE else second[:_PASSAGE],
+        first[:_PASSAGE_CHARACTERS],
+        f"{first} {second}" if len(first) + len(second) <= _PASSAGE_CHARACTERS else second[:_PASSAGE_CHARACTERS],
         ending,
     ]
     return [text for text in dict.fromkeys(parts) if text]
 
 
 def _one_line(stored: bytes) -> str:
+    """Return stored text as one printable line, with each run of white space made a single space."""
     return " ".join(printable(stored.decode(errors="ignore")).split())
 
 
-def _coded(vector: "Vector") -> vectors.Coded:
-    """A vector as a bit for each number, and as a byte for each."""
+def _quantize(vector: "Vector") -> vectors.Coded:
+    """Return a vector in its two stored forms: a sign bit for each number, and a signed byte for each."""
     import numpy as np
 
-    return np.packbits(vector > 0).tobytes(), np.round(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes()
+    sign_bits = np.packbits(vector > 0)
+    scaled = np.round(vector * (127 / np.abs(vector).max()))
+    return sign_bits.tobytes(), scaled.astype(np.int8).tobytes()

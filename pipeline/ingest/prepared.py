@@ -13,21 +13,27 @@ _LARGEST_BYTES = MIB  # what is prepared is larger than the text itself
 
 
 class _Prepared(NamedTuple):
+    """One chunk's compressed bytes, and its text for the index's `words` and `exact` fields."""
+
     compressed: bytes
     fields: tuple[str, str]
 
 
 class PreparedItem(Item):
-    """An item whose chunks are compressed and analysed. They are known by digest, so a later change only misses."""
+    """A queue item whose chunks are compressed and analysed for the index in advance, to spare the writer that work.
+
+    The results are looked up by digest, so a chunk whose text changes later is simply worked out again.
+    """
 
     def __init__(self, item: Item) -> None:
+        """Cut the item into chunks, and compress and analyse each. A very large item is left unprepared."""
         super().__init__(item.header, item.parts)
         is_small = sum(map(len, item.parts.values())) <= _LARGEST_BYTES
         chunks, _ = cut(item.header["kind"], item.parts) if is_small else ((), None)
         self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
 
     def hand_over(self, change: Change, index: IndexWriter) -> Change:
-        """Gives the index what is prepared for a change's new chunks, and returns the change with them compressed."""
+        """Give the index the analysed text of a change's new chunks, and return the change with them compressed."""
         new_chunks = []
         for piece in change.new_chunks:
             if prepared := self._chunks.get(piece.digest):

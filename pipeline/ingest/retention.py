@@ -17,14 +17,14 @@ from membrick.pipeline.store.reader import Row, Where, open_for_reading
 from membrick.pipeline.store.size import memory_bytes
 from membrick.stages import layout
 
-_STEP = 5000
+_ROWS_AT_ONCE = 5000
 _HEADROOM = 0.85  # pruning to just under the cap would mean a rebuild after every capture
-_JUMP = times.DAY  # a longer step of the clock may be a wrong clock, and is believed only this much later
+_JUMP_MS = times.DAY  # a longer step of the clock may be a wrong clock, and is believed only this much later
 _TIERS = (layout.TOOL_KINDS, (layout.RUN, layout.SUMMARY, layout.TURN))
 
 
 def apply(access: WriteAccess, now: float) -> None:
-    """Drops the captures that are past `[retention]`."""
+    """Delete the captures that exceed the age or the size that `[retention]` allows. `now` is in seconds since 1970."""
     limits = access.settings.retention
     if limits.tool_days is not None:
         _expire(access, int(now * 1000), int(limits.tool_days * times.DAY))
@@ -33,7 +33,7 @@ def apply(access: WriteAccess, now: float) -> None:
 
 
 def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
-    """Whether notes alone take up the size limit, so that every capture would be dropped."""
+    """Return whether notes alone take up the store's size limit, so that every capture would be dropped."""
     if limits.max_megabytes is None or memory_bytes(workspace) <= _HEADROOM * limits.max_megabytes * MIB:
         return False
     with suppress(MembrickError, sqlite3.Error):
@@ -44,29 +44,34 @@ def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
 
 
 def _last_trusted_time(access: WriteAccess, now: int) -> tuple[int, int]:
-    """The latest time that can be relied on, and the last capture that had been stored by then.
+    """Return the latest time (ms) that retention can rely on, and the number of the last capture stored by then.
 
-    The clock is in doubt when it is far from where it was at the last look, or when a new capture arrived.
+    The clock is in doubt when it is far from where it was at the last look, or from when a new capture arrived. Return
+    (0, 0) while no time can be relied on. This look is recorded for the next.
     """
     last = flags.read_report(access.workspace, flags.RETENTION)
     newest = ages.last_seq(access.store)
-    arrived_long_ago = ages.any_arrived_before(access.store, now - _JUMP, after_seq=last.get("seq", 0))
-    has_jumped = arrived_long_ago or now - last.get("at", now) > _JUMP
+    arrived_long_ago = ages.any_arrived_before(access.store, now - _JUMP_MS, after_seq=last.get("seq", 0))
+    has_jumped = arrived_long_ago or now - last.get("at", now) > _JUMP_MS
     jumped_at, seq_at_jump = last.get("doubted") or (0, 0)
-    jump_is_recent = 0 <= now - jumped_at < _JUMP
-    clock_jump = [now, newest] if has_jumped else [jumped_at, seq_at_jump] if jump_is_recent else None
+    jump_is_recent = 0 <= now - jumped_at < _JUMP_MS
+    clock_jump = None
+    if has_jumped:
+        clock_jump = [now, newest]
+    elif jump_is_recent:
+        clock_jump = [jumped_at, seq_at_jump]
     flags.write_report(access.workspace, flags.RETENTION, {"at": now, "seq": newest, "doubted": clock_jump})
     if clock_jump is None:
         return now, newest
-    jump_confirmed = now - jumped_at >= _JUMP  # so that retention moves on for someone who comes once a week
+    jump_confirmed = now - jumped_at >= _JUMP_MS  # so that retention moves on for someone who comes once a week
     return (jumped_at, seq_at_jump) if jump_confirmed else (0, 0)
 
 
 def _expire(access: WriteAccess, now: int, age: int) -> None:
-    """Drops tool calls and results that are older than `age`."""
+    """Delete the tool calls and results that are older than `age`. Both `age` and `now` are in milliseconds."""
     trusted = _last_trusted_time(access, now)
     dropped = 0
-    while rows := ages.expired_steps(access.store, now, age, trusted, _STEP):
+    while rows := ages.expired_steps(access.store, now, age, trusted, _ROWS_AT_ONCE):
         rotation.note_dropped_text(access.store)
         access.store.delete(rows)
         dropped += len(rows)
@@ -78,7 +83,7 @@ def _expire(access: WriteAccess, now: int, age: int) -> None:
 
 
 def _shrink(access: WriteAccess, cap: float) -> None:
-    """Drops the oldest captures until the memory is under `cap` bytes."""
+    """Delete the oldest captures, tool output first and notes never, until store and index fit in `cap` bytes."""
     store = access.store
     while _give_back_space(access) and (size := memory_bytes(access.workspace)) > cap:
         # Text compresses unevenly, so this is an estimate, and the loop measures again.
@@ -89,7 +94,7 @@ def _shrink(access: WriteAccess, cap: float) -> None:
             if row.kind in tier:
                 doomed.append(row)
                 excess -= row.size
-            if excess <= 0 or len(doomed) >= 10 * _STEP:
+            if excess <= 0 or len(doomed) >= 10 * _ROWS_AT_ONCE:
                 break
         if not doomed:
             return
@@ -100,7 +105,10 @@ def _shrink(access: WriteAccess, cap: float) -> None:
 
 
 def _give_back_space(access: WriteAccess) -> bool:
-    """Frees the space of what was dropped. False while a reader prevents that, when the size on disk says nothing."""
+    """Free the disk space of deleted captures, and return whether that worked.
+
+    A reader can prevent it, and the size on disk then says nothing.
+    """
     access.publish()
     migrations.remove_copies(access.workspace)
     try:

@@ -16,9 +16,10 @@ _LOCK_PATIENCE_SECONDS = 1.0
 
 
 def catch_up(workspace: Workspace, *, thorough: bool = False) -> None:
-    """Asks git about each checkout whose HEAD or index has moved. Whatever fails, the survey only stays as it was.
+    """Update the saved survey (what git says of renames and branches) of each checkout whose HEAD or index has moved.
 
     With `thorough` it also looks for files that were moved or deleted behind git's back.
+    Whatever fails, the survey only stays as it was.
     """
     deadline = time.monotonic() + _SECONDS_FOR_ALL
     with suppress(OSError, MembrickError):
@@ -26,7 +27,7 @@ def catch_up(workspace: Workspace, *, thorough: bool = False) -> None:
             return
         roots.note_main_checkout(workspace.root)
         have_new_renames = [
-            _survey(top, min(_SECONDS_FOR_ONE, deadline - time.monotonic()), thorough=thorough)
+            _update_survey(top, min(_SECONDS_FOR_ONE, deadline - time.monotonic()), thorough=thorough)
             for top in roots.checkouts_of(workspace.root)
             if deadline - time.monotonic() > 1
         ]
@@ -34,8 +35,8 @@ def catch_up(workspace: Workspace, *, thorough: bool = False) -> None:
             _publish_hint_keys(workspace)
 
 
-def _survey(top: str, seconds: float, *, thorough: bool) -> bool:
-    """Brings one survey up to date, and returns whether its renames have changed."""
+def _update_survey(top: str, seconds: float, *, thorough: bool) -> bool:
+    """Update the survey of the checkout at `top`, giving git `seconds`. Return whether its file renames changed."""
     before = survey.read(top)
     stamps = {"head": survey.head_stamp(top), "index": survey.index_stamp(top)}
     known = before.saved.get("stamps", {})
@@ -61,7 +62,10 @@ def _survey(top: str, seconds: float, *, thorough: bool) -> bool:
 
 
 def _publish_hint_keys(workspace: Workspace) -> None:
-    """Lets tool hooks know of the files' new names. If a writer is busy for long, its next write does that."""
+    """Rewrite the list of files and errors that have a hint, so that tool hooks know renamed files' new names.
+
+    If a writer keeps the write lock for long, its next write does this instead.
+    """
     from membrick.pipeline.derived import upkeep
     from membrick.pipeline.state.write_lock import write_lock
     from membrick.pipeline.store.reader import open_for_reading

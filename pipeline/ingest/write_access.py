@@ -32,6 +32,11 @@ PATIENCE_SECONDS = 60
 
 @dataclass(frozen=True)
 class WriteAccess:
+    """All that a writer needs while it holds the write lock: the open ledger, store and index, settings and log.
+
+    `broken_rule` says what is wrong with a privacy rule in the settings, and is "" if all can be read.
+    """
+
     workspace: Workspace
     settings: settings.Settings
     lock: WriteLock
@@ -42,12 +47,12 @@ class WriteAccess:
     broken_rule: str
 
     def require_rules(self) -> None:
-        """Raises while a privacy rule cannot be read."""
+        """Raise `BrokenRuleError` if a privacy rule in the settings cannot be read, so that nothing is stored."""
         if self.broken_rule:
             raise BrokenRuleError(self.broken_rule)
 
     def publish(self) -> None:
-        """Bring the index, and all else that is derived, in line with the store."""
+        """Bring the checksums, the search index and the derived tables up to date with the store."""
         self.store.update_checksums()
         if self.store.needs_rebuild():
             self._refresh_derived()  # first, since a rebuild records that erased text has gone
@@ -56,6 +61,7 @@ class WriteAccess:
         self.lock.beat()
 
     def _refresh_derived(self) -> None:
+        """Update the derived tables. If that meets damage, discard them and fill them again."""
         try:
             upkeep.refresh(self.workspace, self.store)
         except database.DAMAGE_SYMPTOMS as error:
@@ -65,7 +71,7 @@ class WriteAccess:
             upkeep.refresh(self.workspace, self.store)
 
     def rebuild(self, why: str) -> int:
-        """Builds the index anew, and returns how many documents it has."""
+        """Build the search index anew from the store, and return how many documents it has. `why` is logged."""
         self.store.ask_for_rebuild()  # so that a crash on the way leads back here
         documents = self.index.rebuild(self.store.visible_chunks(), self.lock.beat)
         self.store.mark_rebuilt(documents)
@@ -79,8 +85,10 @@ class WriteAccess:
 def open_for_writing(
     workspace: Workspace, *, patience: float = PATIENCE_SECONDS, thorough: bool = False
 ) -> Iterator[WriteAccess]:
-    """Takes the write lock, and yields the ledger, the store and the index.
+    """Take the write lock, and yield the ledger, the store and the index, opened and fit for use.
 
+    It gives up once the lock's holder has shown no progress for `patience` seconds. `thorough` verifies every byte of
+    the index.
     A damaged ledger or store is set aside on the way out, so that the next writer starts afresh.
     """
     workspace.set_aside_gits_files()
@@ -114,7 +122,7 @@ def open_for_writing(
 
 
 def had_memories(workspace: Workspace) -> bool:
-    """Whether the store once held memories, by evidence from outside it.
+    """Return whether the store once held memories, judging by files outside it, so that its loss can be noticed.
 
     The ledger and the index are all that the first release leaves.
     """
@@ -127,7 +135,10 @@ def had_memories(workspace: Workspace) -> bool:
 
 
 def raise_if_store_is_damaged(workspace: Workspace, error: BaseException) -> None:
-    """Raises in the place of one of the `database.DAMAGE_SYMPTOMS`, if the store turns out to be damaged."""
+    """Check the store after an error that may be a symptom of damage, and raise `DamagedRowError` if it is damaged.
+
+    `error` is one of the `database.DAMAGE_SYMPTOMS`. Damage that is found is also recorded.
+    """
     if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
         return
     if database.is_there(workspace.store) and (why := store_report.damage(workspace) or upkeep.flaw(workspace.store)):
@@ -136,12 +147,14 @@ def raise_if_store_is_damaged(workspace: Workspace, error: BaseException) -> Non
 
 
 class SetAsideError(MembrickError):
+    """A damaged ledger or store was renamed out of the way, so the next attempt starts with a fresh file."""
+
     def __init__(self, aside: str) -> None:
         super().__init__(f"a damaged file was set aside as {aside}", "Run `membrick repair`, then this again.")
 
 
 def _chown_library_files(workspace: Workspace) -> None:
-    """Gives the owner the files that libraries made as root, which `disk` has not seen."""
+    """When run as root, give the workspace's owner the files that SQLite and tantivy made without `disk`."""
     if os.geteuid() == 0:
         for folder, _, names in os.walk(workspace.memory):
             for path in (folder, *(f"{folder}/{name}" for name in names)):
@@ -149,7 +162,7 @@ def _chown_library_files(workspace: Workspace) -> None:
 
 
 def _note_rules_of_a_new_store(access: WriteAccess) -> None:
-    """Notes that an empty store needs no `rescan`: all that it will hold passes today's rules."""
+    """Mark an empty store as scanned with the present redaction rules, so that it needs no `rescan`."""
     rules = access.settings.redact
     store = access.store
     if not store.is_empty():
@@ -159,7 +172,7 @@ def _note_rules_of_a_new_store(access: WriteAccess) -> None:
 
 
 def _mend_index(access: WriteAccess, thorough: bool) -> None:
-    """Rebuilds the index if it is unusable, and brings it up to date."""
+    """Rebuild the search index if it is unusable, and bring it up to date. `thorough` also verifies its checksums."""
     flaw = index_health.flaw(access.workspace, access.store.documents_expected(), thorough=thorough)
     if flaw:
         access.rebuild(flaw)
@@ -168,7 +181,7 @@ def _mend_index(access: WriteAccess, thorough: bool) -> None:
 
 
 def _damaged_file(workspace: Workspace, error: Exception) -> str | None:
-    """The path of the database that an error shows to be damaged, if any."""
+    """Return the path of the database, ledger or store, that an error shows to be damaged; None if neither is."""
     if isinstance(error, database.DamagedError):
         return error.path
     if database.is_damage(error):  # SQLite does not say which file it means
