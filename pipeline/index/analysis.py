@@ -19,25 +19,39 @@ VERSION = 2
 
 _BLOB_MASK = byte_mask(BASE64_BYTES)
 _BLOB = b"x" * 60
-_KEPT = LETTERS + DIGITS + b"_-./"
-_TO_TOKENS = bytes(byte if byte in _KEPT else 32 for byte in range(256))
+_TOKEN_ALPHABET = LETTERS + DIGITS + b"_-./"
+_TO_TOKENS = bytes(byte if byte in _TOKEN_ALPHABET else 32 for byte in range(256))
 _CASES = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 # In UTF-8: kana, Han and Hangul; Thai and Lao; Burmese; Khmer.
 _UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2}|\xe0[\xb8-\xbb][\x80-\xbf]|\xe1[\x80\x81\x9e\x9f][\x80-\xbf])+"
 _UNSPACED_SIGNS = (*range(0xE3, 0xEE), b"\xe0\xb8", b"\xe0\xba", b"\xe1\x80", b"\xe1\x9e")
 _HALF_SPACE = "\u200c"
 # What people type or leave out as they please: joiners, and the vowel and tone marks of Hebrew, Arabic and Thai.
-_OPTIONAL = (0xAD, 0x307, 0x640, 0x670, 0x2060, *range(0x200C, 0x2010), *range(0x591, 0x5BE), *range(0x64B, 0x660))
+_OPTIONAL_MARKS = (
+    0xAD,
+    0x307,
+    0x640,
+    0x670,
+    0x2060,
+    *range(0x200C, 0x2010),
+    *range(0x591, 0x5BE),
+    *range(0x64B, 0x660),
+)
 _TONES = (*range(0xE47, 0xE4F), *range(0xEC8, 0xECE), 0x1037, 0x1039, 0x103A, *range(0x17C9, 0x17D4))
-_SPELLINGS = str.maketrans("ёЁİيىكςάέήίόύώΆΈΉΊΌΎΏ", "еЕIییکσαεηιουωΑΕΗΙΟΥΩ") | dict.fromkeys((*_OPTIONAL, *_TONES))
+_SPELLINGS = str.maketrans("ёЁİيىكςάέήίόύώΆΈΉΊΌΎΏ", "еЕIییکσαεηιουωΑΕΗΙΟΥΩ") | dict.fromkeys(
+    (*_OPTIONAL_MARKS, *_TONES)
+)
 _RESPELLED = frozenset(map(chr, _SPELLINGS))
 _ASCII = bytes(range(128))
 _LANGUAGES = "danish dutch finnish french german hungarian italian norwegian portuguese russian spanish swedish".split()
-_DEFINES = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
+_DEFINITION_KEYWORDS = (b"def ", b"fn ", b"func ", b"\nclass ", b"\nfunction ", b"export function ")
 
 
 def _analyzer(*last_steps: Filter) -> TextAnalyzer:
-    """Splits at anything that is not a letter or a digit, so `retry_policy` and `retry-policy` are two words."""
+    """Build a tantivy analyzer that splits text into lower-case words without accents, then applies `last_steps`.
+
+    It splits at anything that is not a letter or a digit, so `retry_policy` and `retry-policy` are two words each.
+    """
     builder = TextAnalyzerBuilder(Tokenizer.simple())
     for step in (Filter.remove_long(130), Filter.lowercase(), Filter.ascii_fold(), *last_steps):
         builder = builder.filter(step)
@@ -47,19 +61,25 @@ def _analyzer(*last_steps: Filter) -> TextAnalyzer:
 _STEMMERS = Filter.stemmer("english"), Filter.stemmer("russian")
 STEMMER = _analyzer(*_STEMMERS)
 _FOLD = _analyzer()
-_SUBJECTS = _analyzer(Filter.custom_stopword(list(words.STOP)), *_STEMMERS)
+_STEMMER_WITHOUT_STOP_WORDS = _analyzer(Filter.custom_stopword(list(words.STOP)), *_STEMMERS)
 
 
 def for_index(text: bytes) -> tuple[str, str]:
-    """The text for the `words` field and for the `exact` field."""
-    halves = [word.replace(_HALF_SPACE.encode(), b" ") for word in _with_half_space(text)]  # some type a whole space
+    """Return what to index for a text: the string for the `words` field, and the string for the `exact` field.
+
+    The first is the text plus the words inside its identifiers. The second lists identifiers, paths and versions as
+    they are spelled.
+    """
+    halves = [
+        word.replace(_HALF_SPACE.encode(), b" ") for word in _words_with_half_space(text)
+    ]  # some type a whole space
     text = readable(b" ".join([text, *halves]) if halves else text)
     shapes = list(filter(None, map(_SHAPES.__getitem__, set(text.translate(_TO_TOKENS).split()))))
     parts = b" ".join([parts for parts, _ in shapes])
     # The text that defines a name says more about it than the many that use it.
     defined = [
         name
-        for keyword in _DEFINES
+        for keyword in _DEFINITION_KEYWORDS
         if keyword in text
         for name in compiled(keyword + rb"(\w{3,80})[(:< ]").findall(text)
     ]
@@ -68,32 +88,36 @@ def for_index(text: bytes) -> tuple[str, str]:
     return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
 
 
-def _with_half_space(text: bytes) -> list[bytes]:
+def _words_with_half_space(text: bytes) -> list[bytes]:
+    """Return the words of a text that contain a zero-width non-joiner, the half space of Persian."""
     mark = _HALF_SPACE.encode()
     return [word for word in text.split() if mark in word] if mark in text else []
 
 
 def term_counts(text: bytes) -> dict[str, int]:
-    """How often each stem occurs, and each exact spelling, which is marked by a leading "=". No stop words."""
+    """Return how often each index term occurs in a text, leaving out stop words and numbers.
+
+    A term is a stem, or an exact spelling, which is marked by a leading "=".
+    """
     plain, exact = for_index(text)
     counts: dict[str, int] = {}
-    for term in (*_SUBJECTS.analyze(plain), *(f"={spelling}" for spelling in exact.split())):
+    for term in (*_STEMMER_WITHOUT_STOP_WORDS.analyze(plain), *(f"={spelling}" for spelling in exact.split())):
         counts[term] = counts.get(term, 0) + 1
     return {term: count for term, count in counts.items() if not term.isdigit() and (len(term) > 1 or term > "~")}
 
 
 def plain_words(text: str) -> list[str]:
-    """A text's words in lower case and without accents, but not stemmed."""
+    """Return a text's words in lower case and without accents, but not stemmed."""
     return _FOLD.analyze(text)
 
 
 def words_in(text: str) -> list[str]:
-    """The plain words of any text, as the index would see them."""
+    """Return the unstemmed lower-case words of raw text in any script, cleaned and split as for the index."""
     return plain_words(spaced(readable(encode(text)), singles=False))
 
 
 def stems(plain: list[str]) -> list[str]:
-    """The stem of each plain word."""
+    """Return the stem of each word, in order. The words are in lower case and without accents."""
     found = STEMMER.analyze(" ".join(plain))
     if len(found) == len(plain):
         return found
@@ -101,9 +125,10 @@ def stems(plain: list[str]) -> list[str]:
 
 
 def foreign_stop_words(text: str) -> set[str]:
-    """The text's function words, if it is in one of the other languages for which tantivy knows them."""
+    """Return the stop words in a text that is not English, if tantivy knows its language; else an empty set."""
 
     def kept(*steps: Filter) -> list[str]:
+        """Return the text's lower-case words that pass the filters in `steps`."""
         builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
         for step in steps:
             builder = builder.filter(step)
@@ -118,10 +143,10 @@ def foreign_stop_words(text: str) -> set[str]:
 
 
 def readable(text: bytes) -> bytes:
-    """A text without colour escapes and base64 blobs, and with one spelling for each letter that has several."""
+    """Return a text without colour escapes and base64 blobs, and with one spelling for each letter that has several."""
     text = without_escapes(text)
     if _BLOB in text.translate(_BLOB_MASK):
-        text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_unless_blob, text)
+        text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_blank_if_blob, text)
     if not text.isascii():
         from unicodedata import normalize
 
@@ -132,19 +157,26 @@ def readable(text: bytes) -> bytes:
     return text
 
 
-def _unless_blob(match: Match[bytes]) -> bytes:
-    """A space for a base64 blob, or else the match itself. A long hash or path has few capitals."""
+def _blank_if_blob(match: Match[bytes]) -> bytes:
+    """Return a space if a matched run of base64 characters is an encoded blob, or else the run unchanged.
+
+    A long hash or path is no blob, and is known by having few capitals.
+    """
     run = match[0]
     capitals = len(run) - len(run.translate(None, LETTERS[26:]))
     return b" " if len(run) > 256 or (capitals > len(run) // 4 and run != run.upper()) else run
 
 
 def spaced(text: bytes, *, singles: bool) -> str:
-    """A text in which Chinese, Japanese and Thai, which have no spaces, are overlapping pairs of characters."""
+    """Decode a text, splitting scripts without spaces (Chinese, Japanese, Thai) into overlapping character pairs.
+
+    With `singles`, each such character is also given as a word of its own.
+    """
     if text.isascii() or not any(sign in text for sign in _UNSPACED_SIGNS):
         return text.decode()
 
     def pairs(match: Match[bytes]) -> bytes:
+        """Return a matched run of unspaced script as overlapping pairs of characters, with spaces between."""
         found = [""]
         for run in "".join(char if char.isalnum() else " " for char in match[0].decode()).split():
             found += [run[at : at + 2] for at in range(len(run) - 1)]
@@ -156,25 +188,32 @@ def spaced(text: bytes, *, singles: bool) -> str:
 
 
 def tokens(text: bytes) -> list[bytes]:
-    """The distinct ASCII tokens that are more than a plain word or number."""
+    """Return a text's distinct ASCII tokens that are more than a plain word or number, like identifiers and paths."""
     return [token for token in dict.fromkeys(text.translate(_TO_TOKENS).split()) if not _is_plain(token)]
 
 
 def shape(token: bytes) -> tuple[bytes, bytes]:
-    """The extra words inside a token, such as `retry Policy`, and the spellings under which it matches exactly."""
+    """Return the words inside a token (`retry Policy` for `retryPolicy`), and the spellings that match it exactly.
+
+    Each is joined by spaces, and both are empty for a plain word.
+    """
     return _SHAPES[token] or (b"", b"")
 
 
 class _Shapes(dict[bytes, tuple[bytes, bytes] | None]):
-    """A cache that `map` can read at C speed, since most tokens have been seen before."""
+    """A cache from a token to its inner words and exact spellings, which `map` can read at C speed.
+
+    Most tokens have been seen before.
+    """
 
     def __missing__(self, token: bytes) -> tuple[bytes, bytes] | None:
+        """Compute and cache a token's inner words and exact spellings; None for a plain or very long token."""
         if len(token) > 200:
             return None
         if len(self) > 50_000:
             self.clear()
         bare = token.rstrip(b"./-").lstrip(b"/")
-        known = self[token] = None if _is_plain(bare) else _shape(bare)
+        known = self[token] = None if _is_plain(bare) else _compute_shape(bare)
         return known
 
 
@@ -182,10 +221,15 @@ _SHAPES = _Shapes()
 
 
 def _is_plain(token: bytes) -> bool:
+    """Return whether a token has no inner structure to index: it is very short, a number or an ordinary word."""
     return len(token) < 3 or token.isdigit() or (token.isalpha() and token[1:].islower())
 
 
-def _shape(token: bytes) -> tuple[bytes, bytes]:
+def _compute_shape(token: bytes) -> tuple[bytes, bytes]:
+    """Compute the words inside an identifier or path, and its exact spellings, each joined by spaces.
+
+    The spellings include the file names, versions and short git hashes in it.
+    """
     parts: list[bytes] = []
     exact = {token: None} if len(token) <= 80 and not token.isalnum() and token.strip(b"_-./") else {}
     for step in token.split(b"/"):
@@ -193,7 +237,8 @@ def _shape(token: bytes) -> tuple[bytes, bytes]:
             exact[step.removeprefix(b"v") if step[1:2].isdigit() else step] = None  # a file name or a version
             for piece in step.split(b"-"):  # a version with a name before it or a suffix after it
                 piece = piece.removeprefix(b"v")
-                if (version := piece.removesuffix(piece.lstrip(DIGITS + b".")).strip(b".")).count(b".") >= 2:
+                version = piece.removesuffix(piece.lstrip(DIGITS + b".")).strip(b".")
+                if version.count(b".") >= 2:
                     exact[version] = None
         for name in step.split(b"."):
             found = len(parts)
@@ -209,7 +254,10 @@ def _shape(token: bytes) -> tuple[bytes, bytes]:
 
 
 def _inner_words(word: bytes) -> list[bytes]:
-    """The words inside one: `parseHTTPReply` has three and `25MB` two. A plain word gives none."""
+    """Split a word where its case changes or digits begin or end: `parseHTTPReply` gives three words, `25MB` two.
+
+    A plain word gives none.
+    """
     if len(word) > 64 or word.isdigit() or (word.isalpha() and (word[1:].islower() or word.isupper())):
         return []
     cases = word.translate(_CASES)

@@ -22,16 +22,23 @@ _MOST_CHARACTERS = 2000
 
 
 class Embedder(Protocol):
+    """A model that turns a text into a vector, for search by meaning."""
+
     identity: str  # vectors of different identities cannot be compared
 
     def embed(self, text: str) -> Vector:
-        """A text's vector, of length 1. Threads may call it at once."""
+        """Return a text's embedding, a vector of length 1. Threads may call this at once."""
 
 
 class _OnnxEmbedder:
-    """One text at a time: on one core a batch is no faster, and its padding would move a quantized model's results."""
+    """An `Embedder` that runs an ONNX model on one CPU core.
+
+    It takes one text at a time: on one core a batch is no faster, and its padding would move a quantized model's
+    results.
+    """
 
     def __init__(self, model: Model) -> None:
+        """Load the model's tokenizer and weights, for one thread and with telemetry switched off."""
         # It reads this as it loads. Otherwise it writes a device id into HOME, and reports to its maker.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -50,12 +57,14 @@ class _OnnxEmbedder:
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def embed(self, text: str) -> Vector:
+        """Return the embedding of a text's start: the mean of its tokens' vectors, scaled to length 1."""
         import numpy as np
 
         encoded = self._tokenizer.encode(text[:_MOST_CHARACTERS], padding=None, truncation=self._truncation)
         ids = np.array([encoded.ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean = self._session.run(None, {name: given[name] for name in self._inputs})[0][0].mean(axis=0)
+        token_vectors = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
+        mean = token_vectors.mean(axis=0)
         vector: Vector = mean / np.linalg.norm(mean)
         return vector
 
@@ -65,7 +74,7 @@ _loading = threading.Lock()
 
 
 def load(model: Model) -> Embedder:
-    """Loads a model, once for each process however many workspaces use it."""
+    """Verify and load a model's files and return its embedder, once for each process however many workspaces use it."""
     with _loading:
         if model not in _loaded:
             model.verify()
@@ -74,7 +83,10 @@ def load(model: Model) -> Embedder:
 
 
 def for_workspace(workspace: Workspace, *, wait: bool = True) -> Embedder | None:
-    """The workspace's embedder. None when search goes by words alone; without `wait`, also until it is loaded."""
+    """Return the embedder that a workspace's settings name; None if there is no usable model.
+
+    Without `wait` the model is not loaded here, so the result is also None until something else has loaded it.
+    """
     try:
         model = model_folder.find(workspace)
         return load(model) if wait else _loaded.get(model)

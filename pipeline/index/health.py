@@ -9,11 +9,15 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import reader as index
 
-_FOOTER = 8  # each segment file ends in JSON with its checksum, then that JSON's length and a magic number
+_FOOTER_BYTES = 8  # each segment file ends in JSON with its checksum, then that JSON's length and a magic number
 
 
 def flaw(workspace: Workspace, expected: int | None, *, thorough: bool = False) -> str | None:
-    """What is wrong with the index, if anything. `thorough` also reads every byte against tantivy's own checksums."""
+    """Return a sentence that says what is wrong with the search index; None if it can be used.
+
+    `expected` is how many documents it should hold, if that is known. `thorough` also reads every byte against
+    tantivy's own checksums.
+    """
     try:
         opened = index.open_folder(workspace.index)
         if opened.schema != index.schema():
@@ -22,7 +26,8 @@ def flaw(workspace: Workspace, expected: int | None, *, thorough: bool = False) 
         managed = json.loads(disk.read(f"{workspace.index}/.managed.json") or b"[]")
         if not isinstance(managed, list) or not all(isinstance(name, str) and "/" not in name for name in managed):
             return "the index lists files that are not its own"
-        if expected not in (None, held := opened.searcher().num_docs):
+        held = opened.searcher().num_docs
+        if expected not in (None, held):
             return f"the index has {held} documents where the store expects {expected}"
         return _bad_checksum(workspace.index) if thorough else None
     except BaseException as error:
@@ -32,12 +37,12 @@ def flaw(workspace: Workspace, expected: int | None, *, thorough: bool = False) 
 
 
 def documents(workspace: Workspace) -> int:
-    """How many documents the index holds; 0 if it cannot be used."""
+    """Return how many documents (chunks) the search index holds; 0 if it cannot be used."""
     return 0 if flaw(workspace, None) else index.IndexReader(workspace.index).documents
 
 
 def _bad_checksum(folder: str) -> str | None:
-    """Names the first file of the index that fails its checksum, if one does."""
+    """Return a sentence that names the first index file which fails its checksum; None if all pass."""
     meta = json.loads(disk.read(f"{folder}/meta.json") or b"")
     live = tuple(segment["segment_id"].replace("-", "") for segment in meta["segments"])
     for name in os.listdir(folder):
@@ -47,14 +52,15 @@ def _bad_checksum(folder: str) -> str | None:
 
 
 def _is_intact(path: str) -> bool:
+    """Return whether a tantivy segment file matches the CRC-32 in its footer."""
     with open(path, "rb") as file:
-        file.seek(-_FOOTER, os.SEEK_END)
+        file.seek(-_FOOTER_BYTES, os.SEEK_END)
         length = int.from_bytes(file.read(4), "little")
-        left = file.seek(-_FOOTER - length, os.SEEK_END)
+        left = file.seek(-_FOOTER_BYTES - length, os.SEEK_END)
         footer = json.loads(file.read(length))
         file.seek(0)
         checksum = 0
         while block := file.read(min(left, 1 << 20)):
             checksum = zlib.crc32(block, checksum)
-            left = left - len(block)
+            left -= len(block)
     return isinstance(footer, dict) and checksum == footer.get("crc")

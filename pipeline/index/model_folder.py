@@ -13,7 +13,9 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 
-WEIGHTS, TOKENIZER = FILES = "onnx/model_quantized.onnx", "tokenizer.json"
+WEIGHTS = "onnx/model_quantized.onnx"
+TOKENIZER = "tokenizer.json"
+FILES = (WEIGHTS, TOKENIZER)
 MANIFEST = "membrick-model.json"  # each file's SHA-256, written last
 # The default model's files. The thresholds of search by meaning were measured on just these.
 TESTED_CHECKSUMS = (
@@ -27,28 +29,32 @@ _FETCH = "Run `membrick model fetch`."
 
 
 class NoModelError(MembrickError):
-    """Search goes by words alone."""
+    """There is no usable embedding model, so search goes by words alone."""
 
 
 class DamagedModelError(NoModelError):
-    pass
+    """A file of the embedding model is missing, or does not match its checksum."""
 
 
 @dataclass(frozen=True)
 class Model:
+    """An embedding model on disk: its folder, and the SHA-256 that its manifest gives for each file."""
+
     folder: str
     checksums: tuple[str, ...]  # of `FILES`
 
     @property
     def identity(self) -> str:
+        """Return a short id made from the files' checksums, which tells this model's vectors from another's."""
         return "-".join(checksum[:16] for checksum in self.checksums)
 
     @property
     def is_tested(self) -> bool:
+        """Return whether this is the default model, on which the thresholds of search by meaning were measured."""
         return self.checksums == TESTED_CHECKSUMS
 
     def verify(self) -> None:
-        """Raises unless each file matches its checksum."""
+        """Raise `DamagedModelError` unless each of the model's files exists and matches its checksum."""
         for name, expected in zip(FILES, self.checksums, strict=True):
             path = f"{self.folder}/{name}"
             if not os.path.isfile(path) or checksum(path) != expected:
@@ -56,20 +62,20 @@ class Model:
 
 
 def checksum(path: str) -> str:
-    """A file's SHA-256."""
+    """Return a file's SHA-256 in hex, cached until the file changes."""
     info = os.stat(path)
     return _checksum(path, (info.st_ino, info.st_size, info.st_ctime_ns))
 
 
 @lru_cache(maxsize=16)
 def _checksum(path: str, _version: tuple[int, ...]) -> str:
-    """A file's SHA-256, cached, since a watched status asks every second."""
+    """Return a file's SHA-256 in hex, cached by path and `_version`, since a watched status asks every second."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_libraries() -> None:
-    """Raises unless the `semantic` extra is installed, and says so where it cannot be."""
+    """Raise `NoModelError` unless the `semantic` extra is installed. The error says if this platform cannot have it."""
     if all(map(find_spec, _LIBRARIES)):
         return
     if lacking := _platform_without_wheel():
@@ -80,7 +86,7 @@ def require_libraries() -> None:
 
 
 def _platform_without_wheel() -> tuple[str, str] | None:
-    """What about this machine onnxruntime has no wheel for, with a remedy. None if it has one."""
+    """Return the name of this platform and a remedy, if onnxruntime has no wheel for it; else None."""
     import platform
 
     python = sys.version_info[:2]
@@ -99,12 +105,15 @@ def _platform_without_wheel() -> tuple[str, str] | None:
 
 
 def is_folder(setting: str) -> bool:
-    """Whether the setting names a folder, and not a model on the hub, which is OWNER/NAME."""
+    """Return whether the `semantic.model` setting names a folder, and not a model on the hub, which is OWNER/NAME."""
     return setting.startswith(("/", "~", ".")) or setting.count("/") != 1
 
 
 def folder_of(workspace: Workspace, setting: str) -> str:
-    """The folder of the model that a setting names."""
+    """Return the folder where the model that the `semantic.model` setting names is kept, or would be fetched to.
+
+    It also records the user's data folder in the workspace, for processes that have no HOME.
+    """
     if is_folder(setting) or os.path.isdir(f"{workspace.root}/{setting}"):
         return os.path.join(workspace.root, os.path.expanduser(setting))
     # AgentFlow's hooks have no HOME, and so neither have their workers. Any other process leaves them a signpost.
@@ -118,7 +127,7 @@ def folder_of(workspace: Workspace, setting: str) -> str:
 
 
 def find(workspace: Workspace) -> Model:
-    """The model that the settings name. Raises `NoModelError` with the reason, if there is none to use."""
+    """Return the embedding model that the settings name. Raises `NoModelError` with the reason if none can be used."""
     settings = snapshot(workspace)["semantic"]
     if not settings["enabled"]:
         raise NoModelError("semantic.enabled is false", "Set it to true in config.toml.")
@@ -127,7 +136,7 @@ def find(workspace: Workspace) -> Model:
 
 
 def read(folder: str) -> Model:
-    """The model in a folder, from its manifest. Raises `NoModelError` if there is none."""
+    """Return the embedding model that a folder's manifest describes. Raises `NoModelError` if there is none."""
     try:
         manifest = disk.read_state(os.path.realpath(f"{folder}/{MANIFEST}")) if os.path.isdir(folder) else {}
     except PermissionError:  # as in a sandbox

@@ -31,10 +31,11 @@ class UnusableError(Exception):
 
 
 class IndexFaultError(Exception):
-    """tantivy could not write."""
+    """The search index could not be written, because tantivy failed."""
 
 
 def schema() -> tantivy.Schema:
+    """Return the index's schema: stemmed words, exact spellings, chunk number, and whether it is conversation."""
     builder = tantivy.SchemaBuilder()
     builder.add_text_field(WORDS, tokenizer_name=WORDS, index_option="freq")
     builder.add_text_field(EXACT, tokenizer_name="whitespace", index_option="freq")
@@ -44,9 +45,10 @@ def schema() -> tantivy.Schema:
 
 
 def open_folder(folder: str, *, or_older: bool = False) -> tantivy.Index:
-    """Opens the index, or raises `UnusableError`.
+    """Open the tantivy index in a folder. Raises `UnusableError` if it is missing, unsafe or from another release.
 
-    An older analysis differs in few terms, so its index can still answer until a writer has rebuilt it.
+    `or_older` accepts an index made with an older text analysis. That differs in few terms, so it can still answer
+    until a writer has rebuilt it.
     """
     if os.path.islink(folder) or not os.path.isdir(folder):
         raise UnusableError("the index is missing")
@@ -62,12 +64,15 @@ def open_folder(folder: str, *, or_older: bool = False) -> tantivy.Index:
 
 
 def is_fault(error: BaseException) -> bool:
-    """Whether an error means a damaged index. tantivy reports that as a ValueError, or as a Rust panic."""
+    """Return whether an error means a damaged index. tantivy reports that as a ValueError, or as a Rust panic."""
     return isinstance(error, UnusableError | ValueError | OSError) or type(error).__name__ == "PanicException"
 
 
 class IndexReader:
+    """Searches the index as it was when opened, and gives chunk numbers. `documents` is how many chunks it holds."""
+
     def __init__(self, folder: str, tries: int = 3) -> None:
+        """Open the index in `folder`, or a temporary copy of it if the folder is read-only."""
         if os.access(folder, os.W_OK) or not os.path.isdir(folder):
             self._open(folder, tries)
             return
@@ -81,6 +86,7 @@ class IndexReader:
             self._open(copy, tries)
 
     def _open(self, folder: str, tries: int) -> None:
+        """Open a searcher on the index in `folder`, in up to `tries` attempts, since a rebuild may be swapping it."""
         for left in reversed(range(tries)):
             try:
                 index = open_folder(folder, or_older=True)
@@ -94,50 +100,63 @@ class IndexReader:
         self.documents = self._searcher.num_docs
 
     def frequency(self, field: str, text: str) -> int:
-        """How many chunks have a term."""
+        """Return how many chunks have the term `text` in an index field."""
         return self._searcher.doc_freq(field, text)
 
     def starting_with(self, prefix: str, limit: int) -> list[str]:
-        """The most common words with this prefix."""
+        """Return up to `limit` of the most common indexed words that start with `prefix`."""
         return [word for word, _ in self._searcher.terms_with_prefix(WORDS, prefix, limit=limit)]
 
     def best(
         self, terms: Sequence[Weighted], limit: int, *, talk_only: bool = False, among: Sequence[int] | None = None
     ) -> dict[int, float]:
-        """BM25 scores of the best chunks. Terms are never parsed as syntax, so any text is a valid query."""
-        query = _any_of(
-            [
-                Query.boost_query(self._term(field, text), weight)
-                for field, forms in terms
-                for text, weight in forms.items()
-            ]
-        )
+        """Return the BM25 score, by chunk number, of the `limit` chunks that match the weighted terms best.
+
+        `talk_only` keeps to conversation, as against tool calls and their output, and `among` keeps to those chunk
+        numbers. Terms are never parsed as syntax, so any text is a valid query.
+        """
+        boosted = [
+            Query.boost_query(self._term(field, text), weight)
+            for field, forms in terms
+            for text, weight in forms.items()
+        ]
+        query = _any_of(boosted)
         if talk_only:
             query = _restricted(query, Query.term_query(self._schema, TALK, True, "basic"))
-        return self._search(query if among is None else _restricted(query, self._chunk_filter(among)), limit)
+        if among is not None:
+            query = _restricted(query, self._chunk_filter(among))
+        return self._search(query, limit)
 
     def matched(self, terms: Sequence[Weighted], chunks: Sequence[int]) -> dict[int, int]:
-        """Which terms each chunk has, as a bit for each term: one search in which term n scores 2 to the n."""
+        """Return a bit mask for each of `chunks` that has any of the terms: bit n is set if it has term n.
+
+        It takes one search, in which term n scores 2 to the n.
+        """
         either = [_any_of([self._term(field, text) for text in forms]) for field, forms in terms]
         bits = [Query.const_score_query(query, 2.0**n) for n, query in enumerate(either)]
         scores = self._search(_restricted(_any_of(bits), self._chunk_filter(chunks)), len(chunks))
         return {chunk: int(score) for chunk, score in scores.items()}
 
     def _term(self, field: str, text: str) -> Query:
+        """Return a query for the chunks that have the term `text` in an index field."""
         return Query.term_query(self._schema, field, text, "freq")
 
     def _chunk_filter(self, chunks: Sequence[int]) -> Query:
+        """Return a query that matches just these chunk numbers."""
         return Query.term_set_query(self._schema, CHUNK, chunks)
 
     def _search(self, query: Query, limit: int) -> dict[int, float]:
+        """Run a query, and return the scores of its best `limit` hits by chunk number."""
         hits = self._searcher.search(query, max(limit, 1), count=False).hits
         chunks = self._searcher.fast_field_values(CHUNK, [address for _, address in hits])
         return {int(chunk): score for chunk, (score, _) in zip(chunks, hits, strict=True) if chunk is not None}
 
 
 def _any_of(queries: list[Query]) -> Query:
+    """Return a query that matches whatever any of `queries` matches, and adds up their scores."""
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
 def _restricted(query: Query, allowed: Query) -> Query:
+    """Return `query` limited to the documents that `allowed` matches, with its scores unchanged."""
     return Query.boolean_query([(Occur.Must, query), (Occur.Must, Query.const_score_query(allowed, 0.0))])

@@ -2,6 +2,7 @@
 
 
 def _words(text: str) -> frozenset[str]:
+    """Return the set of the words in a text, split at white space."""
     return frozenset(text.split())
 
 
@@ -96,7 +97,10 @@ LONGEST_RESUMING = 30  # words
 
 
 def asks_to_resume(said: list[str]) -> bool:
-    """Whether a prompt's words ask how work stands. A reason may follow, as in "where were we? I was away"."""
+    """Return whether a prompt, given as its lower-case words, only asks how the work stands.
+
+    A reason may follow, as in "where were we? I was away".
+    """
     if len(said) > LONGEST_RESUMING or {"recap", "yesterday"} <= set(said):  # that asks about the day
         return False
     if said[:1] in (["where"], ["catch"]) and "i" in said[3:]:

@@ -20,11 +20,13 @@ _HEAP_BYTES = 32_000_000
 
 
 def fields_of(text: bytes) -> tuple[str, str]:
-    """What a chunk gives the `words` field and the `exact` field."""
+    """Return the strings to index for a chunk's text: one for the `words` field, and one for the `exact` field."""
     return analysis.for_index(layout.without_labels(text))
 
 
 class IndexWriter:
+    """Adds chunks to the search index, removes them, and rebuilds it. Use it only under the write lock."""
+
     def __init__(self, workspace: Workspace, folder: str | None = None) -> None:
         self._workspace = workspace
         self._folder = folder or workspace.index
@@ -32,14 +34,16 @@ class IndexWriter:
         self._expected: dict[bytes, tuple[str, str]] = {}
 
     def expect(self, text: bytes, fields: tuple[str, str]) -> None:
-        """Takes the `fields_of` a text that is about to be added."""
+        """Keep the precomputed `fields_of(text)`, so that a later `add` of this text need not analyse it again."""
         self._expected[text] = fields
 
     def remove(self, chunk: int) -> None:
+        """Delete the chunk with this number from the index, as of the next commit."""
         with self._writing() as (_, writer):
             writer.delete_documents_by_term(index.CHUNK, chunk)
 
     def add(self, chunk: int, text: bytes, talk: bool) -> None:
+        """Index a chunk's text under its number, as of the next commit. `talk` marks it as conversation."""
         words, exact = self._expected.pop(text) if text in self._expected else fields_of(text)
         document = tantivy.Document()
         document.add_text(index.WORDS, words)
@@ -50,15 +54,17 @@ class IndexWriter:
             writer.add_document(document)
 
     def commit(self) -> int:
-        """Makes the changes searchable, and returns how many documents there are."""
+        """Make the added and removed chunks take effect in searches. Return how many documents the index has."""
         with self._writing() as (opened, writer):
             writer.commit()
             opened.reload()
             return opened.searcher().num_docs
 
     def close(self) -> None:
+        """Wait for tantivy's merges, close its writer, and make the index's files private. It does not commit."""
         if self._open is not None:
-            (_, writer), self._open = self._open, None
+            writer = self._open[1]
+            self._open = None
             with suppress(ValueError):  # a failed merge loses nothing, and the next writer tries it again
                 writer.wait_merging_threads()
             for name in disk.names(self._folder):  # tantivy follows the umask, which a library may not change
@@ -66,7 +72,11 @@ class IndexWriter:
                     os.chmod(f"{self._folder}/{name}", 0o600)
 
     def rebuild(self, chunks: Iterable[tuple[int, bytes, bool]], beat: Callable[[], None]) -> int:
-        """Build beside the old index, which serves recall until the swap. Only this erases deleted text."""
+        """Build a new index from the (number, text, talk) of `chunks`, swap it in, and return its document count.
+
+        The old index serves recall until the swap. Only this erases deleted text. `beat` is called now and then, to
+        show progress.
+        """
         self.close()
         fresh = f"{self._folder}.new"
         old = f"{self._folder}.old"
@@ -97,7 +107,7 @@ class IndexWriter:
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[tantivy.Index, tantivy.IndexWriter]]:
-        """Yields the index and its writer, which are opened on first use."""
+        """Yield the tantivy index and its writer, opened on first use. Their errors become `IndexFaultError`."""
         with self._reporting_faults():
             if self._open is None:
                 opened = index.open_folder(self._folder)
@@ -106,7 +116,7 @@ class IndexWriter:
 
     @contextmanager
     def _reporting_faults(self) -> Iterator[None]:
-        """Turns tantivy's errors into `IndexFaultError`, and asks for the index to be checked."""
+        """Turn tantivy's errors in the enclosed block into `IndexFaultError`, and ask for an index check."""
         try:
             yield
         except BaseException as error:
@@ -118,6 +128,7 @@ class IndexWriter:
 
 
 def _remove(path: str) -> None:
+    """Delete a file, or a folder with all that is in it, if it exists. A symlink is not followed."""
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)
     else:
