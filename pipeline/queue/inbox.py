@@ -18,15 +18,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
 
-_COUNTED_EVERY_TIME = 256
-_BLOCK = 4096
+_SAMPLED_FILES = 256
+_BLOCK_BYTES = 4096
 _UNREADABLE = ".unreadable"
 
 
 def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> None:
-    """Writes an item to the inbox durably. Raises if the queue is full."""
+    """Write an encoded event, given as `pieces`, durably to a new inbox file. Raises if the queue is full."""
     size = sum(map(len, pieces))
-    names = sample(workspace, _COUNTED_EVERY_TIME)
+    names = sample(workspace, _SAMPLED_FILES)
     if _queued_bytes(workspace, names) + size > max_megabytes * MIB:
         raise MembrickError(
             f"the queue is full (queue.max_megabytes = {max_megabytes:g}), so this was not captured",
@@ -38,7 +38,7 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> N
 
 
 def may_be_taken(workspace: Workspace, name: str) -> bool:
-    """Whether a file that was listed is an event from this machine. One that git brought is set aside.
+    """Return whether an inbox file was queued on this machine, and so may be stored. One that git brought is set aside.
 
     Ours have a mode that git cannot give. Earlier releases wrote plain private files, so those need a closer look.
     """
@@ -59,27 +59,27 @@ def may_be_taken(workspace: Workspace, name: str) -> bool:
 
 
 def waiting(workspace: Workspace) -> list[str]:
-    """The files that this release can read, oldest first."""
+    """Return the names of the inbox's event files that this release can read, oldest first."""
     return sorted(name for name in disk.names(workspace.inbox) if format_of(name) in READABLE)
 
 
 def newer(workspace: Workspace) -> list[str]:
-    """The files that a later release queued."""
+    """Return the names of the inbox files that a later release queued, in a format that this one cannot read."""
     return [name for name in disk.names(workspace.inbox) if format_of(name) > FORMAT]
 
 
 def set_aside(workspace: Workspace, name: str) -> None:
-    """Renames a file that this user cannot read, so that it holds up no other."""
+    """Rename an inbox file that this user cannot read, so that it holds up no other event."""
     os.rename(f"{workspace.inbox}/{name}", f"{workspace.inbox}/{name}{_UNREADABLE}")
 
 
 def unreadable(workspace: Workspace) -> list[str]:
-    """The paths of the files that were set aside."""
+    """Return the paths of the inbox files that were set aside because they could not be read."""
     return [f"{workspace.inbox}/{name}" for name in disk.names(workspace.inbox) if name.endswith(_UNREADABLE)]
 
 
 def take_back_readable(workspace: Workspace) -> None:
-    """Queues again those set-aside files that can now be read."""
+    """Queue again each inbox file that was set aside as unreadable and can now be read."""
     for path in unreadable(workspace):
         disk.chown_to_folder_owner(path)
         if os.access(path, os.R_OK):
@@ -87,43 +87,44 @@ def take_back_readable(workspace: Workspace) -> None:
 
 
 def sample(workspace: Workspace, most: int) -> list[str]:
-    """Some of the waiting files, at a cost that does not grow with the backlog."""
+    """Return the names of up to `most` waiting inbox files, in no order, at a cost that no backlog raises."""
     with os.scandir(workspace.inbox) as entries:
         return [entry.name for entry, _ in zip(entries, range(most), strict=False) if format_of(entry.name) in READABLE]
 
 
 def format_of(name: str) -> int:
-    """The format of a file by its name; 0 for one that is not a finished item."""
+    """Return the queue format's version from an inbox file's name; 0 if it is not the name of a finished event."""
     stem, _, version = name.rpartition(".v")
     fields = [*stem.split("-"), version]
-    return int(version) if len(fields) == 4 and all(fields) and "".join(fields).isdecimal() else 0
+    is_event = len(fields) == 4 and all(fields) and "".join(fields).isdecimal()
+    return int(version) if is_event else 0
 
 
 def arrival(name: str) -> float:
-    """When a file was queued, in seconds since 1970."""
+    """Return when an event was queued, in seconds since 1970, which its inbox file's name records."""
     return int(name.partition("-")[0]) / 1e9
 
 
 def size_of(name: str) -> int:
-    """A queued file's size in bytes, as its name gives it."""
+    """Return the size in bytes of a queued event, which its inbox file's name records."""
     return int(name.rpartition("-")[2].partition(".")[0])
 
 
 def remove_abandoned(workspace: Workspace) -> None:
-    """Removes what killed hooks left half-written. No hook lives for a minute."""
+    """Delete the temporary files over a minute old that killed hooks left in the workspace. No hook lives so long."""
     for folder in (workspace.inbox, workspace.state, workspace.folder):
         disk.remove_older(folder, 60, disk.TEMPORARY)
 
 
 def remove_half_written(workspace: Workspace) -> None:
-    """Removes the text that hooks were writing when they were killed, however lately. A live hook's file is spared."""
+    """Delete the inbox's temporary files that killed hooks left, however recent. A live hook's file is spared."""
     for name in disk.names(workspace.inbox):
         if name.endswith(disk.TEMPORARY) and not _is_being_written(f"{workspace.inbox}/{name}"):
             disk.remove(f"{workspace.inbox}/{name}")
 
 
 def _is_being_written(path: str) -> bool:
-    """Whether a temporary file's writer holds its lock, or may be about to take it."""
+    """Return whether a temporary file's writer holds its lock, or may be about to take it."""
     try:
         fd = disk.open_file(path, os.O_RDONLY)
     except FileNotFoundError:
@@ -137,11 +138,11 @@ def _is_being_written(path: str) -> bool:
 
 
 def _queued_bytes(workspace: Workspace, names: list[str]) -> int:
-    """How large the queue is.
+    """Return the size in bytes of the inbox and the ledger together. `names` is a sample of the inbox's files.
 
     Exact for a short queue. A long one is measured every few seconds, so that a backlog does not slow each hook.
     """
-    if len(names) < _COUNTED_EVERY_TIME // 2:
+    if len(names) < _SAMPLED_FILES // 2:
         return _bytes_on_disk(names) + disk.size(workspace.ledger)
     path = f"{workspace.state}/backlog.json"
     known = disk.read_state(path)
@@ -152,4 +153,5 @@ def _queued_bytes(workspace: Workspace, names: list[str]) -> int:
 
 
 def _bytes_on_disk(names: list[str]) -> int:
-    return sum(max(size_of(name), _BLOCK) for name in names)
+    """Return the total size in bytes of the named inbox files, counting each as at least one disk block."""
+    return sum(max(size_of(name), _BLOCK_BYTES) for name in names)

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
         restore: bool
 
     class Header(Options):
+        """The fields in a queue item's line of JSON. `received` is its arrival, in nanoseconds since 1970."""
+
         source: str
         kind: str
         timestamp: str
@@ -42,13 +44,14 @@ READABLE = (1, 2, 3)  # each only adds fields, and format 2 also session marks
 
 
 class Item:
-    """A sanitized event."""
+    """An event as it is queued, without credentials: a header, and its texts by part, such as "prompt" or "result"."""
 
     def __init__(self, header: Header, parts: dict[str, bytes]) -> None:
         self.header = header
         self.parts = parts
 
     def encode(self) -> list[bytes]:
+        """Return the pieces that make up the item's queue file: a line of JSON, then the bytes of each part."""
         lengths = {name: len(text) for name, text in self.parts.items()}
         return [
             jsontext.dumps({"format": FORMAT, **self.header, "parts": lengths}).encode(),
@@ -58,6 +61,7 @@ class Item:
 
     @classmethod
     def decode(cls, body: bytes) -> Item:
+        """Parse the bytes of a queue file into an item. Raises ValueError for an unknown format or a wrong length."""
         at = body.find(b"\n") + 1
         header = jsontext.loads(body[:at])
         if not isinstance(header, dict) or header.pop("format", None) not in READABLE:

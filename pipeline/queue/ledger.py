@@ -18,56 +18,71 @@ from membrick.pipeline.queue.ledger_view import Entry, Totals
 from membrick.pipeline.state.database import reserve
 from membrick.stages.redact.credentials import safe_line
 
-_LONGEST_WAIT = 300.0
+_LONGEST_WAIT_SECONDS = 300.0
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A queued event that a writer has taken to process: its ledger entry from before the claim, and its bytes."""
+
     entry: Entry
     body: bytes
 
 
 class _InlineBytes(diskcache.Disk):  # type: ignore[misc]
-    """Text keys and inline bytes only. Stock diskcache unpickles what it finds, follows stored file names,
-    and keeps large values in side files that it never syncs."""
+    """A diskcache serializer that allows only text keys, and bytes kept inside the database.
+
+    Stock diskcache unpickles what it finds, follows stored file names, and keeps large values in side files that it
+    never syncs.
+    """
 
     def put(self, key: str) -> tuple[str, bool]:
+        """Return a key as diskcache should store it: unchanged, and flagged as raw so that it is not pickled."""
         return key, True
 
     def get(self, key: object, raw: bool) -> str:
+        """Return a stored key as text, without ever unpickling it."""
         return str(key)
 
     def store(self, value: bytes, read: bool, key: object = None) -> tuple[int, int, None, bytes]:
+        """Return the (size, mode, file name, value) with which diskcache stores bytes raw, in no side file."""
         return len(value), diskcache.core.MODE_RAW, None, value
 
     def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> bytes:
+        """Return a stored value if it is bytes, or else empty bytes. It never unpickles, nor opens a file."""
         return value if isinstance(value, bytes) else b""
 
     def remove(self, file_path: str) -> None:
-        """Removes nothing. There are no side files, so a stored name can only point at someone else's."""
+        """Do nothing. There are no side files, so a stored file name can only point at someone else's file."""
 
 
 class _Cache(diskcache.Cache):  # type: ignore[misc]
-    """Stock diskcache puts strings in double quotes, which SQLite refuses when it is built with SQLITE_DQS=0."""
+    """A diskcache whose SQL puts strings in single quotes.
+
+    Stock diskcache uses double quotes, which SQLite refuses when it is built with SQLITE_DQS=0.
+    """
 
     @property
     def _sql(self) -> Callable[..., sqlite3.Cursor]:
+        """Return the function that executes diskcache's SQL, after turning its double quotes into single ones."""
         execute = self._con.execute
         return lambda statement, *values: execute(statement.replace('"', "'"), *values)
 
     def drop_old_triggers(self) -> None:
-        """Drops the triggers that diskcache made.
+        """Drop the triggers with double-quoted strings, which stock diskcache made in older ledgers.
 
-        Older ledgers have such strings in their triggers. These only keep totals that we never read.
+        They only keep totals that we never read.
         """
-        for (name,) in self._sql(
-            "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql LIKE ?", ('%"%',)
-        ).fetchall():
+        query = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql LIKE ?"
+        for (name,) in self._sql(query, ('%"%',)).fetchall():
             self._sql(f"DROP TRIGGER [{name}]")
 
 
 class Ledger:
+    """The writable queue: it takes events from the inbox, hands out batches, and tracks retries and dead letters."""
+
     def __init__(self, workspace: Workspace) -> None:
+        """Open or create the workspace's ledger. Raises `DamagedError` if it holds anything that we did not write."""
         self._workspace = workspace
         self._arrivals: deque[str] = deque()
         ledger_view.require_safe(workspace)
@@ -80,10 +95,14 @@ class Ledger:
         self._cache.reset("sqlite_synchronous", 2, update=False)
 
     def close(self) -> None:
+        """Close the ledger's database."""
         self._cache.close()
 
     def claim(self, now: float, last: str | None = None) -> list[Claim]:
-        """The oldest due events, up to `last` if given. Each is marked as started before any work on it."""
+        """Return a batch of the oldest events that are due at `now`, taking more from the inbox if none is.
+
+        Events queued after the inbox file named `last` are left. Each is marked as started before any work on it.
+        """
         admitted: list[str] = []
         with self._cache.transact():
             batch = self._due_batch(now, last)
@@ -93,14 +112,19 @@ class Ledger:
             for entry in batch:
                 # If the process dies, this state stands.
                 # After two crashes retry the event alone; after three, back off.
-                wait = 0 if entry.started < 2 else min(2.0 ** min(entry.started - 2, 10), _LONGEST_WAIT)
-                self._put(PENDING, entry.model_copy(update={"started": entry.started + 1, "due": _due_time(now, wait)}))
+                wait = 0 if entry.started < 2 else min(2.0 ** min(entry.started - 2, 10), _LONGEST_WAIT_SECONDS)
+                claimed = entry.model_copy(update={"started": entry.started + 1, "due": _due_time(now, wait)})
+                self._put(PENDING, claimed)
         for name in admitted:
             disk.remove(f"{self._workspace.inbox}/{name}")
         return [Claim(entry, self.body(entry.name)) for entry in batch]
 
     def settle(self, claims: Sequence[Claim], failures: Mapping[str, Exception], now: float, totals: Totals) -> int:
-        """The one place that records outcomes: acknowledged, to be tried again, or dead. Returns how many died."""
+        """Record each claimed event as done, to be retried, or a dead letter. Return how many became dead letters.
+
+        This is the one place that records outcomes. `failures` has the errors by event name, and `totals` is added to
+        the running totals.
+        """
         deaths = 0
         with self._cache.transact():
             for claim in claims:
@@ -115,17 +139,21 @@ class Ledger:
                 failed = Entry(name=entry.name, attempts=attempts, due=due, reason=safe_line(error))
                 self._put(DEAD if dead else PENDING, failed)
                 deaths += dead
-            self._cache.set(TOTALS, Totals.read(self._cache.get(TOTALS)).plus(totals).model_dump_json().encode())
+            new_totals = Totals.read(self._cache.get(TOTALS)).plus(totals)
+            self._cache.set(TOTALS, new_totals.model_dump_json().encode())
         return deaths
 
     def release(self, claims: Sequence[Claim]) -> None:
-        """Undo a claim that failed through no fault of its events."""
+        """Put claimed events back as they were before the claim, when their batch failed through no fault of theirs."""
         with self._cache.transact():
             for claim in claims:
                 self._put(PENDING, claim.entry)
 
     def try_out(self) -> None:
-        """Run each kind of statement that we use, changing nothing. A damaged schema shows no sooner."""
+        """Test the ledger by running each kind of statement that we use, changing nothing.
+
+        A damaged schema shows no sooner, and makes this raise.
+        """
         name = "0-0-0.v1"
         with self._cache.transact():
             self._cache.set(BODY + name, b"new")
@@ -135,11 +163,11 @@ class Ledger:
         self.next_due()
 
     def next_due(self) -> float | None:
-        """When the next pending event may be tried; None if there is none."""
+        """Return when the next pending event may be tried, in seconds since 1970; None if none is pending."""
         return min((entry.due for entry in self.entries(PENDING)), default=None)
 
     def entries(self, state: str) -> Iterator[Entry]:
-        """The pending or the dead entries, oldest first."""
+        """Yield the ledger's entries in one `state`, `PENDING` or `DEAD`, oldest first."""
         for key in self._cache.iterkeys():
             if key.startswith(state):
                 yield Entry.read(key.removeprefix(state), self._cache.get(key))
@@ -147,29 +175,35 @@ class Ledger:
                 return
 
     def body(self, name: str) -> bytes:
+        """Return the encoded queue item of the event with this name; empty if the ledger does not have it."""
         return bytes(self._cache.get(BODY + name, b""))
 
     def revive(self, name: str) -> None:
-        """Makes a dead letter pending again."""
+        """Make the dead letter with this name pending again, with its failed attempts forgotten."""
         with self._cache.transact():
             self._cache.delete(DEAD + name)
             self._put(PENDING, Entry(name=name, started=1))  # it is no new arrival
 
     def discard(self, name: str) -> None:
-        """Removes an event for good."""
+        """Delete the event with this name from the ledger for good, whether it is pending or dead."""
         with self._cache.transact():
             for state in (PENDING, DEAD, BODY):
                 self._cache.delete(state + name)
 
     def _put(self, state: str, entry: Entry) -> None:
+        """Write an event's entry to the ledger under `state`, which is `PENDING` or `DEAD`."""
         self._cache.set(state + entry.name, entry.model_dump_json().encode())
 
     def _due_batch(self, now: float, last: str | None) -> list[Entry]:
-        """The oldest entries that may be tried now, up to a batch's limits."""
+        """Return the oldest pending entries that may be tried now, up to a batch's limits and the name `last`.
+
+        An event that was under way at two crashes gets a batch of its own.
+        """
         batch: list[Entry] = []
         size = 0
         for entry in self.entries(PENDING):
-            if now < entry.due <= now + _LONGEST_WAIT or (last is not None and entry.name > last):
+            is_backing_off = now < entry.due <= now + _LONGEST_WAIT_SECONDS
+            if is_backing_off or (last is not None and entry.name > last):
                 continue
             if entry.started >= 2:  # it may be what kills the worker, so it must not take others with it
                 return batch or [entry]
@@ -180,7 +214,10 @@ class Ledger:
         return batch
 
     def _admit(self, last: str | None) -> list[str]:
-        """Take in one batch. The backlog stays in the inbox, which keeps the ledger small."""
+        """Copy one batch of inbox files, up to the name `last`, into the ledger as pending. Return their names.
+
+        The backlog stays in the inbox, which keeps the ledger small.
+        """
         if not self._arrivals:
             self._arrivals.extend(name for name in inbox.waiting(self._workspace) if last is None or name <= last)
         names: list[str] = []
@@ -202,13 +239,18 @@ class Ledger:
 
 
 def _read_arrival(path: str) -> bytes:
-    """An inbox file's bytes. A symlink is never followed: it reads as empty, and ends as a dead letter."""
+    """Return an inbox file's bytes. A symlink is never followed: it reads as empty, and ends as a dead letter."""
     return b"" if os.path.islink(path) else disk.read(path) or b""
 
 
 def _is_batch_full(events: int, size: int) -> bool:
+    """Return whether a batch of `events` events can take no more. `size` is its bytes with the next event added."""
     return events >= limits.BATCH_EVENTS or size > limits.BATCH_BYTES
 
 
 def _due_time(now: float, wait: float) -> float:
+    """Return the time at which to retry an event, `wait` seconds after `now`.
+
+    Return 0, which means at once, if there is no wait, or if `now` is infinite, as in a drain that skips back-off.
+    """
     return now + wait if wait and now != float("inf") else 0.0

@@ -48,16 +48,17 @@ class Entry(BaseModel):
 
     @property
     def is_new(self) -> bool:
-        """Whether this is its first attempt, so that nothing that arrived after it has been stored."""
+        """Return whether this is the event's first attempt, so that nothing that arrived after it has been stored."""
         return not (self.attempts or self.started)
 
     @property
     def id(self) -> str:
+        """Return the short id by which logs and commands name this queued event: a hash of its file's name."""
         return short_hash(self.name)
 
     @classmethod
     def read(cls, name: str, stored: Any) -> Self:
-        """Parses a stored entry. A damaged one starts afresh."""
+        """Parse the stored JSON of the event called `name`. If that is damaged, return a fresh entry."""
         try:
             entry = cls.model_validate_json(stored)
         except ValidationError:
@@ -66,6 +67,8 @@ class Entry(BaseModel):
 
 
 class Totals(BaseModel):
+    """How many events and bytes have been processed, and the seconds spent in each step of the pipeline."""
+
     model_config = ConfigDict(frozen=True)
 
     events: int = 0
@@ -74,13 +77,14 @@ class Totals(BaseModel):
 
     @classmethod
     def read(cls, stored: Any) -> Self:
-        """Parses the stored totals. Damaged ones start afresh."""
+        """Parse the totals from their stored JSON. If that is missing or damaged, return zeros."""
         try:
             return cls.model_validate_json(stored)
         except ValidationError:
             return cls()
 
     def plus(self, other: "Totals") -> "Totals":
+        """Return the sum of these totals and `other`, with the seconds added step by step."""
         seconds = {
             step: self.seconds.get(step, 0) + other.seconds.get(step, 0) for step in self.seconds | other.seconds
         }
@@ -89,13 +93,15 @@ class Totals(BaseModel):
 
 @dataclass(frozen=True)
 class View:
+    """A snapshot of the ledger: its pending events, its dead letters, and the totals of what has been processed."""
+
     pending: list[Entry] = field(default_factory=list)
     dead: list[Entry] = field(default_factory=list)
     totals: Totals = field(default_factory=Totals)
 
 
 def read(workspace: Workspace) -> View:
-    """The pending events, the dead letters and the totals, without taking a lock."""
+    """Return the ledger's pending events, dead letters and totals, without taking a lock."""
     with _reading(workspace) as connection:
         if connection is None:
             return View()
@@ -103,13 +109,14 @@ def read(workspace: Workspace) -> View:
         values = {str(key): value for key, value in rows}
 
     def entries(state: str) -> list[Entry]:
+        """Return the parsed entries in one `state`, `PENDING` or `DEAD`, oldest first."""
         return [Entry.read(key.removeprefix(state), value) for key, value in values.items() if key.startswith(state)]
 
     return View(entries(PENDING), entries(DEAD), Totals.read(values.get(TOTALS)))
 
 
 def head(workspace: Workspace, name: str) -> bytes:
-    """The first line of an event's body."""
+    """Return the JSON header line of the ledger's event with this name, cut at 16 KiB; empty if there is none."""
     with _reading(workspace) as connection:
         query = "SELECT CAST(substr(value, 1, 16384) AS BLOB) FROM Cache WHERE key = ?"
         row = connection and connection.execute(query, (BODY + name,)).fetchone()
@@ -117,7 +124,10 @@ def head(workspace: Workspace, name: str) -> bytes:
 
 
 def require_safe(workspace: Workspace) -> None:
-    """Raises unless the ledger's settings are the ones we wrote: diskcache turns them into PRAGMAs and attributes."""
+    """Raise `DamagedError` unless the diskcache settings stored in the ledger are the ones that we wrote.
+
+    diskcache turns them into PRAGMAs and attributes.
+    """
     with _reading(workspace, "Settings") as connection:
         if connection is None:
             return
@@ -128,7 +138,10 @@ def require_safe(workspace: Workspace) -> None:
 
 @contextmanager
 def _reading(workspace: Workspace, table: str = "Cache") -> Iterator[sqlite3.Connection | None]:
-    """Yields a connection to the ledger, or None if it has no such table yet."""
+    """Yield an SQLite connection to the ledger, or None if the ledger or `table` does not exist yet.
+
+    Raises `DamagedError` if the ledger cannot be read, or has tables or keys that are not ours.
+    """
     if not database.is_there(workspace.ledger):
         yield None
         return
@@ -148,6 +161,7 @@ def _reading(workspace: Workspace, table: str = "Cache") -> Iterator[sqlite3.Con
 
 
 def _require_our_keys(workspace: Workspace, connection: sqlite3.Connection) -> None:
+    """Raise `DamagedError` unless each key in the ledger is that of the totals or of a queued event."""
     for (key,) in connection.execute("SELECT key FROM Cache"):
         if key != TOTALS and not (isinstance(key, str) and inbox.format_of(key[len(BODY) :])):
             raise database.DamagedError(workspace.ledger, "it has entries that are not ours")

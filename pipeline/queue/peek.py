@@ -21,7 +21,7 @@ _LARGEST_BYTES = 64 * 1024
 
 
 def newest(workspace: Workspace) -> list[Item]:
-    """The last few small events in the queue, oldest first.
+    """Return the last few small events that are queued but not stored yet, oldest first.
 
     An event moves from the inbox to the ledger and then to the store. Whoever reads them in that order misses none.
     """
@@ -35,14 +35,20 @@ def newest(workspace: Workspace) -> list[Item]:
 
 
 def _in_inbox(workspace: Workspace) -> dict[str, bytes | None]:
-    """The bodies by name. Under a long backlog these are not the newest, since listing all would take too long."""
+    """Return the bytes of the newest small inbox files, by name; None for a file that has gone meanwhile.
+
+    Under a long backlog these are not the newest, since listing all would take too long.
+    """
     names = sorted(inbox.sample(workspace, 8 * _MOST_EVENTS))[-_MOST_EVENTS:]
     paths = {name: f"{workspace.inbox}/{name}" for name in names if inbox.size_of(name) <= _LARGEST_BYTES}
     return {name: disk.read(path) for name, path in paths.items() if is_local(path)}
 
 
 def _in_ledger(workspace: Workspace) -> dict[str, bytes]:
-    """The bodies of the batch that is being stored. With no write-ahead log there is none."""
+    """Return the bytes of the newest small events in the ledger, by name: the batch that is being stored.
+
+    With no write-ahead log there is no such batch, and the result is empty.
+    """
     if not os.path.exists(f"{workspace.ledger}-wal") or not database.is_there(workspace.ledger):
         return {}
     connection = database.connect(workspace.ledger, timeout=0)

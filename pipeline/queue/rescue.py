@@ -14,18 +14,18 @@ from membrick.pipeline.state.pages import Pages
 
 
 def faults(workspace: Workspace) -> list[str]:
-    """A line for each thing that is wrong with the ledger."""
+    """Return a line for each thing that is wrong with the ledger: it is damaged, or a damaged one was set aside."""
     found = [f"a damaged file was set aside as {path}" for path in set_aside(workspace)]
     return found if _is_sound(workspace) else [f"{workspace.ledger} is damaged", *found]
 
 
 def set_aside(workspace: Workspace) -> list[str]:
-    """The paths of the damaged ledgers that were set aside."""
+    """Return the paths of the damaged ledgers that were set aside earlier."""
     return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.queue]
 
 
 def requeue(workspace: Workspace) -> None:
-    """Puts every event that a damaged ledger still holds back in the inbox.
+    """Put every event that a damaged ledger still holds back in the inbox, and delete that ledger.
 
     An event that was stored already does no harm, and one that is garbled becomes a dead letter.
     """
@@ -42,6 +42,7 @@ def requeue(workspace: Workspace) -> None:
 
 
 def _is_sound(workspace: Workspace) -> bool:
+    """Return whether the ledger is absent, or else passes SQLite's integrity check and a trial read and write."""
     if not database.is_there(workspace.ledger):
         return True
     try:
