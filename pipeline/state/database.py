@@ -38,7 +38,7 @@ DAMAGE_SYMPTOMS = (
 
 
 class DamagedError(MembrickError):
-    """The file cannot be used, and a writer sets it aside."""
+    """A database file, the store or the ledger, is too damaged to use. A writer sets it aside."""
 
     def __init__(self, path: str, why: object) -> None:
         super().__init__(f"{path} is damaged ({why})", REPAIR)
@@ -47,7 +47,7 @@ class DamagedError(MembrickError):
 
 
 class DamagedRowError(MembrickError):
-    """The store stays in use, since the rest of it may be whole."""
+    """Part of the store is damaged. The store stays in use, since the rest of it may be whole."""
 
     def __init__(self, why: str) -> None:
         super().__init__(f"the store is damaged ({why})", REPAIR)
@@ -55,26 +55,26 @@ class DamagedRowError(MembrickError):
 
 
 def is_damage(error: BaseException) -> bool:
-    """Whether SQLite says that the file is corrupt."""
+    """Return whether an error is SQLite saying that a file is corrupt, or is no database."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def is_about_the_machine(error: BaseException) -> bool:
-    """Whether an error is about the machine, as a full disk or a lock is, and not about the file."""
+    """Return whether an SQLite error comes from the machine, as a full disk or a lock does, and not from damage."""
     names = ("FULL", "IOERR", "BUSY", "LOCKED", "CANTOPEN", "PERM", "NOMEM", "READONLY", "PROTOCOL", "INTERRUPT")
     return getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(names)
 
 
 def is_there(path: str) -> bool:
-    """Whether a database exists. Raises if SQLite would be led through a symlink."""
+    """Return whether a database file exists. Raises if it or a side file is no plain file, such as a symlink."""
     for suffix in _SIDE_FILES:
         disk.has_file(path + suffix)
     return disk.has_file(path)
 
 
 def reserve(path: str) -> None:
-    """Creates an empty, private file.
+    """Create an empty database file that only its owner can read, unless the file exists.
 
     SQLite would make it world-readable. Its side files take the mode that they find.
     """
@@ -84,7 +84,7 @@ def reserve(path: str) -> None:
 
 
 def connect(path: str, *, timeout: float) -> sqlite3.Connection:
-    """Opens a database, but never creates the file."""
+    """Open an existing SQLite database in autocommit mode, never creating it. `timeout` is the lock wait in seconds."""
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
     connection = sqlite3.connect(f"file:{escaped}?{_mode(path)}", uri=True, timeout=timeout, isolation_level=None)
     connection.execute("PRAGMA trusted_schema = OFF")
@@ -92,9 +92,10 @@ def connect(path: str, *, timeout: float) -> sqlite3.Connection:
 
 
 def _mode(path: str) -> str:
-    """The URI parameters to open a file with.
+    """Return the SQLite URI parameters to open a database with: read-write if its folder is writable, else read-only.
 
-    Even a reader makes side files. Where it cannot, and there are none, nobody is writing.
+    Even a reader makes side files. Where it cannot, and there are none, nobody is writing, so the file is opened as
+    immutable.
     """
     if os.access(os.path.dirname(path), os.W_OK):
         return "mode=rw"
@@ -102,13 +103,13 @@ def _mode(path: str) -> str:
 
 
 def remove(path: str) -> None:
-    """Removes a database and its side files."""
+    """Delete an SQLite database and its side files, such as the write-ahead log."""
     for suffix in (*_SIDE_FILES, ""):
         disk.remove(path + suffix)
 
 
 def set_aside(path: str) -> str:
-    """Renames a damaged database out of the way, and returns its new path."""
+    """Rename a damaged database and its side files out of the way, and return its new path."""
     aside = f"{path}{_SET_ASIDE}{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{time.time_ns() % 10**9:09}"
     # Side files first: a write-ahead log left behind would be replayed into the fresh database.
     for suffix in (*_SIDE_FILES, ""):
@@ -119,7 +120,7 @@ def set_aside(path: str) -> str:
 
 
 def files_set_aside(workspace: Workspace) -> list[str]:
-    """The paths of the damaged databases that were renamed."""
+    """Return the paths of the workspace's ledgers and stores that were renamed because they were damaged."""
     return [
         f"{folder}/{name}"
         for folder in (workspace.queue, workspace.memory)
@@ -129,7 +130,7 @@ def files_set_aside(workspace: Workspace) -> list[str]:
 
 
 def is_sound(path: str) -> bool:
-    """Whether a database passes SQLite's integrity check, which reads all of it."""
+    """Return whether a database passes SQLite's integrity check, which reads all of it."""
     connection = None
     try:
         connection = connect(path, timeout=5)
@@ -144,7 +145,10 @@ def is_sound(path: str) -> bool:
 
 
 def refuses_writes(path: str) -> bool:
-    """Whether SQLite takes a writable file for read-only, as one wrong byte makes it. Call it under the write lock."""
+    """Return whether SQLite takes a writable database for read-only, as one wrong byte can make it do.
+
+    Call this under the write lock.
+    """
     if not all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path))):
         return False
     connection = connect(path, timeout=5)

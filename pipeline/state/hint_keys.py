@@ -10,16 +10,17 @@ if TYPE_CHECKING:
 
 
 def path(workspace: Workspace) -> str:
+    """Return the path of the file that lists the hashes of the errors and the files that have a hint."""
     return f"{workspace.state}/hint-keys"
 
 
 def publish(workspace: Workspace, keys: set[str]) -> None:
-    """Replaces the keys, if they have changed."""
+    """Write the hashes of the errors and the files that have a hint for hooks to read, if they have changed."""
     content = "\n".join(sorted(keys)).encode()
     if content != disk.read(path(workspace)):
         disk.publish(path(workspace), [content], durable=False)
 
 
 def read(workspace: Workspace) -> str:
-    """The keys as one text, in which `in` finds a key."""
+    """Return the hashes of the errors and the files that have a hint, as one text in which `in` finds a hash."""
     return (disk.read(path(workspace)) or b"").decode(errors="ignore")

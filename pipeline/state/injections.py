@@ -35,7 +35,11 @@ def record(
     source: str | None = None,
     text_name: str = "",
 ) -> None:
-    """Appends one injection, or one silence. `source` is that of the event which it answered; "" for none."""
+    """Append a line to the record of injections: which memories an agent was given, or why it was given none.
+
+    `size` is the injected bytes. `source` is the source id of the event that was answered; "" for none. `text_name`
+    names the copy of the text that `keep_text` saves.
+    """
     newer = _paths(workspace)[0]
     if disk.size(newer) > _MOST_BYTES:
         _rotate(workspace)
@@ -52,14 +56,15 @@ def record(
 
 
 def new_text_name() -> str:
-    """A name for the text of one reply, which the lines of a brief and of a prompt may share."""
+    """Return a unique file name for the text of one reply, which the lines of a brief and of a prompt may share."""
     return f"{time.time_ns():x}-{os.getpid():x}"
 
 
 def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[str]) -> None:
-    """Keeps what an agent was given. Call it after `record`, since a text without a line is swept away.
+    """Save a copy of the text that an agent was given. Call it after `record`, or the text is swept away.
 
-    Each other scope is first told where its words now stand. If one cannot be told, the text is not kept.
+    Each other store in `scope_roots` is first told that this project may quote it, so that erasure finds the copy. If
+    one cannot be told, the text is not kept.
     """
     try:
         for root in scope_roots:
@@ -74,33 +79,33 @@ def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[
 
 
 def read(workspace: Workspace) -> list[dict[str, Any]]:
-    """The record's lines, newest first. Those of older releases have no `event`."""
-    return [line for path in _paths(workspace) for line in reversed(_lines(path))]
+    """Return the parsed lines of the record of injections, newest first. Those of older releases have no `event`."""
+    return [line for path in _paths(workspace) for line in reversed(_read_lines(path))]
 
 
 def text(workspace: Workspace, name: str) -> bytes | None:
-    """The text of that name, or None if it is not kept."""
+    """Return the injected text that `keep_text` saved under this name; None if it is not kept."""
     if not name or name.strip("0123456789abcdef-") or not disk.has_folder(folder := _texts_folder(workspace)):
         return None
     return disk.read(f"{folder}/{name}")
 
 
 def bytes_by_day(workspace: Workspace) -> dict[str, int]:
-    """How much was given on each local date, also before the oldest line."""
-    return _with_lines_added(disk.read_state(_totals_path(workspace)), read(workspace))
+    """Return the bytes injected into agents on each local date, including days whose lines have been rotated out."""
+    return _add_daily_bytes(disk.read_state(_totals_path(workspace)), read(workspace))
 
 
 def readers(workspace: Workspace) -> list[str]:
-    """The roots of the projects whose texts may quote this scope."""
+    """Return the roots of the other projects whose saved injected texts may quote this workspace's memories."""
     return [os.fsdecode(root) for root in (disk.read(_readers_path(workspace)) or b"").split(b"\0") if root]
 
 
 def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
-    """Removes these sessions' lines, and their texts."""
+    """Delete these sessions' lines from the record of injections, and the injected texts saved with them."""
     if not sessions:
         return
     for path in _paths(workspace):
-        lines = _lines(path)
+        lines = _read_lines(path)
         kept = [line for line in lines if line["session_id"] not in sessions]
         if len(kept) < len(lines):
             disk.publish(path, [f"{jsontext.dumps(line)}\n".encode() for line in kept], durable=False)
@@ -108,7 +113,10 @@ def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
 
 
 def forget_texts(workspace: Workspace, must_go: Callable[[list[str], bytes], bool] | None = None) -> None:
-    """Removes each text that has no line, or that `must_go`, which is asked with its sources' ids and its bytes."""
+    """Delete each saved injected text that no line of the record names, or for which `must_go` returns true.
+
+    `must_go` is called with the ids of the memories that the text quotes, and with its bytes.
+    """
     folder = _texts_folder(workspace)
     names = disk.names(folder)  # before the lines are read, so that a hook's new text has its line among them
     sources: dict[str, list[str]] = {}
@@ -120,22 +128,26 @@ def forget_texts(workspace: Workspace, must_go: Callable[[list[str], bytes], boo
 
 
 def _rotate(workspace: Workspace) -> None:
-    """Starts a new file, unless another hook is at it or has done so."""
+    """Start a new file for the record of injections, unless another hook is at it or has done so.
+
+    The oldest file is dropped with its saved texts, and only its totals by day are kept.
+    """
     newer, older = _paths(workspace)
     lock = disk.open_file(f"{workspace.state}/injections.lock", os.O_WRONLY | os.O_CREAT)
     try:
         if not system.try_lock(lock) or disk.size(newer) <= _MOST_BYTES:
             return
-        leaving = _lines(older)
+        leaving = _read_lines(older)
         os.replace(newer, older)
-        totals = _with_lines_added(disk.read_state(_totals_path(workspace)), leaving)
+        totals = _add_daily_bytes(disk.read_state(_totals_path(workspace)), leaving)
         disk.write_state(_totals_path(workspace), dict(sorted(totals.items())[-_MOST_DAYS:]))
         forget_texts(workspace)
     finally:
         os.close(lock)
 
 
-def _with_lines_added(totals: dict[str, int], lines: list[dict[str, Any]]) -> dict[str, int]:
+def _add_daily_bytes(totals: dict[str, int], lines: list[dict[str, Any]]) -> dict[str, int]:
+    """Add each line's injected bytes to `totals` under its local date, and return `totals`."""
     for line in lines:
         day = time.strftime("%Y-%m-%d", time.localtime(line["at"] // 1000))
         totals[day] = totals.get(day, 0) + line["bytes"]
@@ -143,34 +155,40 @@ def _with_lines_added(totals: dict[str, int], lines: list[dict[str, Any]]) -> di
 
 
 def _note_reader(scope: Workspace, root: str) -> None:
+    """Record in the workspace `scope` that the project at `root` keeps injected texts which may quote it."""
     if root not in readers(scope):
         disk.append(_readers_path(scope), os.fsencode(root) + b"\0")
 
 
 def _id_of(source: str) -> str:
+    """Return the memory id of the event with this source id."""
     from membrick.stages.identity import memory_id  # a hook that has queued an event has loaded it
 
     return memory_id(source)
 
 
 def _paths(workspace: Workspace) -> tuple[str, str]:
+    """Return the paths of the two files of the record of injections: the current one, then the older one."""
     return f"{workspace.state}/injections.jsonl", f"{workspace.state}/injections.1.jsonl"
 
 
 def _texts_folder(workspace: Workspace) -> str:
+    """Return the path of the folder that keeps a copy of each text that was injected."""
     return f"{workspace.state}/injected"
 
 
 def _totals_path(workspace: Workspace) -> str:
+    """Return the path of the file with the injected bytes by day, for lines that have been rotated out."""
     return f"{workspace.state}/injections-by-day.json"
 
 
 def _readers_path(workspace: Workspace) -> str:
+    """Return the path of the file that lists the projects whose injected texts may quote this workspace."""
     return f"{workspace.state}/given-in"
 
 
-def _lines(path: str) -> list[dict[str, Any]]:
-    """The lines of one file. One that a full disk cut short is passed over."""
+def _read_lines(path: str) -> list[dict[str, Any]]:
+    """Return the parsed lines of one file of the record of injections, skipping any that a full disk cut short."""
     found = []
     for line in (disk.read(path) or b"").splitlines():
         try:

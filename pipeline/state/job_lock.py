@@ -14,7 +14,7 @@ _PATIENCE_SECONDS = 120
 
 @contextmanager
 def job_lock(workspace: Workspace, job: str) -> Iterator[None]:
-    """Holds the job's lock, after waiting for whoever has it."""
+    """Hold the workspace's file lock for the named job. Raises if another process keeps it for two minutes."""
     fd = disk.open_file(f"{workspace.state}/{job}.lock", os.O_RDWR | os.O_CREAT)
     try:
         deadline = time.monotonic() + _PATIENCE_SECONDS

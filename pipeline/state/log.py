@@ -18,12 +18,16 @@ _MOST_FRAMES = 30
 
 
 class _CappedFile:
-    """Opened for each line, since several processes write it and any of them may rotate it."""
+    """The log file that structlog writes to, which is rotated when it passes its size limit.
+
+    It is opened for each line, since several processes write it and any of them may rotate it.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
 
     def info(self, line: str) -> None:
+        """Append a line to the log, rotating the file first if it is too large. A failure to write is ignored."""
         with suppress(OSError, MembrickError):  # a log that cannot be written must not stop the work
             if disk.size(self._path) > limits.LOG_BYTES:
                 os.replace(self._path, f"{self._path}.1")
@@ -33,6 +37,7 @@ class _CappedFile:
 
 
 def logger(workspace: Workspace) -> "FilteringBoundLogger":
+    """Return a structlog logger that appends JSON lines to the workspace's log file."""
     import structlog  # a fifth of the start-up of commands that only read
 
     processors: list[structlog.typing.Processor] = [
@@ -42,13 +47,12 @@ def logger(workspace: Workspace) -> "FilteringBoundLogger":
         structlog.processors.JSONRenderer(),
     ]
     wrapper = structlog.make_filtering_bound_logger("info")
-    return cast(
-        "FilteringBoundLogger", structlog.wrap_logger(_CappedFile(workspace.log), processors, wrapper, pid=os.getpid())
-    )
+    log = structlog.wrap_logger(_CappedFile(workspace.log), processors, wrapper, pid=os.getpid())
+    return cast("FilteringBoundLogger", log)
 
 
 def trace(error: BaseException) -> dict[str, object]:
-    """The type and the last frames of an error's root cause.
+    """Return log fields with the type and the last stack frames of an error's root cause.
 
     Its message and the frames' variables may hold an event's text, so they stay out.
     """

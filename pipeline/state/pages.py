@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from membrick.config.base import disk
 
 MAGIC = b"SQLite format 3\0"
-_FILE_HEADER = 100
+_FILE_HEADER_BYTES = 100
 _PAGE_SIZES = [1 << power for power in range(9, 16)]
-_USUAL_PAGE = 4096
+_USUAL_PAGE_BYTES = 4096
 _APPLES_RESERVE = 12  # bytes that macOS's own SQLite keeps at the end of each page
-_LOG_HEADER = 32
-_FRAME_HEADER = 24
+_LOG_HEADER_BYTES = 32
+_FRAME_HEADER_BYTES = 24
 _TABLE_LEAF = 13
 _INDEX_LEAF = 10
 _INDEX_INNER = 2
@@ -31,13 +31,18 @@ _GARBLED = (IndexError, ValueError, struct.error)
 
 
 class CellAddress(NamedTuple):
+    """Where a record is in an SQLite file: its page's number, its byte offset in that page, and the page's type."""
+
     page: int
     offset: int
     kind: int
 
 
 class Record(NamedTuple):
-    """`rowid` is None in an index, and in a table WITHOUT ROWID."""
+    """One row or index entry read from an SQLite file's pages: where it is, its rowid, and its columns' values.
+
+    `rowid` is None in an index, and in a table WITHOUT ROWID.
+    """
 
     place: CellAddress
     rowid: int | None
@@ -45,34 +50,37 @@ class Record(NamedTuple):
 
 
 def is_cut(path: str) -> bool:
-    """Whether the file is gone, or shorter than its header says."""
-    if disk.size(path) < _FILE_HEADER:
+    """Return whether an SQLite file is missing or truncated: shorter than its header says."""
+    if disk.size(path) < _FILE_HEADER_BYTES:
         return True
     with open(disk.open_file(path, os.O_RDONLY), "rb") as file:
-        header = file.read(_FILE_HEADER)
+        header = file.read(_FILE_HEADER_BYTES)
     return header.startswith(MAGIC) and int.from_bytes(header[16:18]) * int.from_bytes(header[28:32]) > disk.size(path)
 
 
 class Pages:
+    """Reads the records of a possibly damaged SQLite file from its raw pages, without SQLite. Call `close` after."""
+
     def __init__(self, path: str) -> None:
+        """Open the file and its write-ahead log, and find the page size: the usual one if the header is bad."""
         with ExitStack() as stack:
             self._file = stack.enter_context(open(disk.open_file(path, os.O_RDONLY), "rb")).fileno()
-            self.header = os.pread(self._file, _FILE_HEADER, 0).ljust(_FILE_HEADER, b"\0")
+            self.header = os.pread(self._file, _FILE_HEADER_BYTES, 0).ljust(_FILE_HEADER_BYTES, b"\0")
             stated = int.from_bytes(self.header[16:18])
-            self._size = stated if stated in _PAGE_SIZES and self.header.startswith(MAGIC) else _USUAL_PAGE
-            self._usable = self._size - (_APPLES_RESERVE if self.header[20] == _APPLES_RESERVE else 0)
-            self._count = -(-os.fstat(self._file).st_size // self._size)
-            self._logged: dict[int, int] = {}
+            self._page_bytes = stated if stated in _PAGE_SIZES and self.header.startswith(MAGIC) else _USUAL_PAGE_BYTES
+            self._usable = self._page_bytes - (_APPLES_RESERVE if self.header[20] == _APPLES_RESERVE else 0)
+            self._page_count = -(-os.fstat(self._file).st_size // self._page_bytes)
+            self._log_offsets: dict[int, int] = {}
             with suppress(FileNotFoundError):
                 self._log = stack.enter_context(open(disk.open_file(f"{path}-wal", os.O_RDONLY), "rb")).fileno()
                 self._read_log()
             self.close = stack.pop_all().close
 
     def records(self) -> Iterator[Record]:
-        """Every record that can be read, page by page."""
-        for number in range(1, self._count + 1):
+        """Yield every record of any table or index that can still be read, page by page, skipping garbled ones."""
+        for number in range(1, self._page_count + 1):
             page = self._page(number)
-            start = _FILE_HEADER if number == 1 else 0
+            start = _FILE_HEADER_BYTES if number == 1 else 0
             kind = page[start]
             if kind not in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_INNER):
                 continue
@@ -85,31 +93,32 @@ class Pages:
                     continue
 
     def record_at(self, place: CellAddress) -> Record:
+        """Read again the record at an address that `records` gave."""
         return self._record(self._page(place.page), place)
 
     def _read_log(self) -> None:
-        """Note where the write-ahead log has a later, committed version of a page."""
+        """Note where the write-ahead log has a later, committed version of each page."""
         salt = os.pread(self._log, 8, 16)
         uncommitted: dict[int, int] = {}
-        frame_bytes = _FRAME_HEADER + self._size
-        for at in range(_LOG_HEADER, os.fstat(self._log).st_size - frame_bytes + 1, frame_bytes):
+        frame_bytes = _FRAME_HEADER_BYTES + self._page_bytes
+        for at in range(_LOG_HEADER_BYTES, os.fstat(self._log).st_size - frame_bytes + 1, frame_bytes):
             number, pages_after_commit, frames_salt = struct.unpack(">II8s", os.pread(self._log, 16, at))
             if frames_salt != salt:
                 return
-            uncommitted[number] = at + _FRAME_HEADER
+            uncommitted[number] = at + _FRAME_HEADER_BYTES
             if pages_after_commit:
-                self._logged |= uncommitted
-                self._count = min(pages_after_commit, self._count + len(uncommitted))
+                self._log_offsets |= uncommitted
+                self._page_count = min(pages_after_commit, self._page_count + len(uncommitted))
                 uncommitted = {}
 
     def _page(self, number: int) -> bytes:
-        """A page's bytes, from the write-ahead log if that has a later version."""
-        if number in self._logged:
-            return os.pread(self._log, self._size, self._logged[number]).ljust(self._size, b"\0")
-        return os.pread(self._file, self._size, (number - 1) * self._size).ljust(self._size, b"\0")
+        """Return the bytes of the page with this number (from 1), from the write-ahead log if that has a later one."""
+        if number in self._log_offsets:
+            return os.pread(self._log, self._page_bytes, self._log_offsets[number]).ljust(self._page_bytes, b"\0")
+        return os.pread(self._file, self._page_bytes, (number - 1) * self._page_bytes).ljust(self._page_bytes, b"\0")
 
     def _record(self, page: bytes, place: CellAddress) -> Record:
-        """Reads one record, with its overflow pages."""
+        """Parse the record at an address in `page`, following its overflow pages. Raises if it is garbled."""
         size, at = _varint(page, place.offset + (4 if place.kind == _INDEX_INNER else 0))
         rowid, at = _varint(page, at) if place.kind == _TABLE_LEAF else (None, at)
         local = self._bytes_on_page(size, place.kind)
@@ -118,17 +127,17 @@ class Pages:
         following = int.from_bytes(page[at + local : at + local + 4])
         seen = set()
         while left > 0:
-            if not 1 <= following <= self._count or following in seen:
+            if not 1 <= following <= self._page_count or following in seen:
                 raise ValueError("a broken chain of overflow pages")
             seen.add(following)
             overflow = self._page(following)
             pieces.append(overflow[4 : min(4 + left, self._usable)])
             following = int.from_bytes(overflow[:4])
-            left = left - len(pieces[-1])
+            left -= len(pieces[-1])
         return Record(place, rowid, _parse_fields(b"".join(pieces)))
 
     def _bytes_on_page(self, size: int, kind: int) -> int:
-        """How much of a record of this size stands on its own page."""
+        """Return how many of a record's `size` bytes are on its own page, of type `kind`, and do not overflow."""
         most = self._usable - 35 if kind == _TABLE_LEAF else (self._usable - 12) * 64 // 255 - 23
         if size <= most:
             return size
@@ -138,6 +147,7 @@ class Pages:
 
 
 def _parse_fields(payload: bytes) -> list[Any]:
+    """Decode the bytes of an SQLite record into its columns' values. Raises if they are garbled."""
     body, at = _varint(payload, 0)
     header_end = body
     values: list[Any] = []
@@ -147,7 +157,8 @@ def _parse_fields(payload: bytes) -> list[Any]:
             values.append(_CONSTANTS[kind])
             continue
         if kind >= _FIRST_SIZED:
-            field = payload[body : body + (length := (kind - _FIRST_SIZED) // 2)]
+            length = (kind - _FIRST_SIZED) // 2
+            field = payload[body : body + length]
             values.append(field.decode(errors="replace") if kind % 2 else field)
         elif kind == _REAL:
             length = 8
@@ -163,7 +174,7 @@ def _parse_fields(payload: bytes) -> list[Any]:
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The value of the variable-length integer at `at`, and where it ends."""
+    """Return the value of SQLite's variable-length integer at offset `at`, and the offset just after it."""
     if (value := data[at]) < 0x80:
         return value, at + 1
     value = 0

@@ -12,33 +12,37 @@ _ANSWER_MILLISECONDS = 3_600_000  # a proposal that comes later than this after 
 
 
 def last(workspace: Workspace) -> int:
-    """The time up to which the person's words have been reflected on; 0 if never."""
+    """Return the time (ms since 1970) up to which `reflect` has covered the person's words; 0 if it never has."""
     return int(disk.read_state(_path(workspace)).get("until", 0))
 
 
 def is_known(workspace: Workspace) -> bool:
-    """Whether the person has used `reflect` here, or been told of it."""
+    """Return whether the person has used `reflect` in this workspace, or been told of it."""
     return bool(disk.read_state(_path(workspace)))
 
 
 def note_told(workspace: Workspace, now: int) -> None:
-    """Records that the person has been told of `reflect`."""
+    """Record that the person was told of the `reflect` command at `now`, in milliseconds since 1970."""
     _update(workspace, told_at=now)
 
 
 def note_printed(workspace: Workspace, now: int) -> None:
-    """Records that the task was handed out."""
+    """Record that `reflect` printed its task for an agent at `now`, in milliseconds since 1970."""
     _update(workspace, printed_at=now)
 
 
 def note_answered(workspace: Workspace, now: int) -> None:
-    """Records that an agent proposed a rule or wrote a decision, if that answers a recent task."""
+    """Mark the last `reflect` task as done, if it was printed within the hour before `now` (ms since 1970).
+
+    Call this when an agent proposes a rule or writes a decision.
+    """
     printed_at = disk.read_state(_path(workspace)).get("printed_at", 0)
     if 0 <= now - printed_at < _ANSWER_MILLISECONDS:
         _update(workspace, until=printed_at)
 
 
 def _update(workspace: Workspace, **fields: int) -> None:
+    """Merge `fields` into the file that records the use of `reflect`. A failure to write is ignored."""
     try:
         disk.write_state(_path(workspace), disk.read_state(_path(workspace)) | fields)
     except OSError:
@@ -46,4 +50,5 @@ def _update(workspace: Workspace, **fields: int) -> None:
 
 
 def _path(workspace: Workspace) -> str:
+    """Return the path of the file that records when `reflect` was mentioned, printed and answered."""
     return f"{workspace.state}/reflection.json"

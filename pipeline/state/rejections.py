@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 def record(workspace: Workspace, error: Exception) -> None:
-    """Counts a rejected capture, and keeps its cause."""
+    """Count a capture that a hook rejected, and record its cause and how many in a row have been rejected."""
     flags.count(workspace, flags.REJECTED)
     run = _current_run(workspace)
     rejection = messages.describe(error)
     rejection |= {
-        "inbox": _stamp(workspace),
+        "inbox": _inbox_mtime(workspace),
         "since": run.get("since", rejection["at"]),
         "times": run.get("times", 0) + 1,
     }
@@ -29,23 +29,26 @@ def record(workspace: Workspace, error: Exception) -> None:
 
 
 def lasting(workspace: Workspace) -> dict[str, Any] | None:
-    """The last rejection, if nothing but rejections has happened for a while, as after a host changes its protocol."""
+    """Return the last rejection's report if hooks have rejected every capture for a while; else None.
+
+    That happens after a host changes its protocol, for example.
+    """
     run = _current_run(workspace)
-    long = run.get("times", 0) >= limits.FAILURES_IN_A_ROW and run["at"] - run["since"] > limits.STUCK_SECONDS
-    return run if long else None
+    has_lasted = run.get("times", 0) >= limits.FAILURES_IN_A_ROW and run["at"] - run["since"] > limits.STUCK_SECONDS
+    return run if has_lasted else None
 
 
 def goes_on(workspace: Workspace) -> bool:
-    """Whether the last capture that a hook tried was rejected."""
+    """Return whether the last capture that a hook tried was rejected."""
     return bool(_current_run(workspace))
 
 
 def _current_run(workspace: Workspace) -> dict[str, Any]:
-    """The report of the last rejection, if nothing has been captured since."""
+    """Return the report of the last rejected capture; empty if there is none or something has been captured since."""
     last = flags.read_report(workspace, flags.REJECTION)
-    return last if last and last.get("inbox") == _stamp(workspace) else {}
+    return last if last and last.get("inbox") == _inbox_mtime(workspace) else {}
 
 
-def _stamp(workspace: Workspace) -> int:
-    """A number that any capture changes, so that a hook that succeeds has nothing to reset."""
+def _inbox_mtime(workspace: Workspace) -> int:
+    """Return the inbox's modification time (ns). Any capture changes it, so a hook that succeeds need reset nothing."""
     return os.stat(workspace.inbox).st_mtime_ns

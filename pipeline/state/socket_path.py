@@ -22,7 +22,10 @@ _LONGEST_ADDRESS_BYTES = 100
 
 
 def choices(workspace: Workspace) -> list[str]:
-    """Where the socket may be, the usual place first. A folder that anyone else could write to is never used."""
+    """Return the paths at which the worker's socket may be, the usual one first.
+
+    A folder that anyone else could write to is never used.
+    """
     in_workspace = f"{workspace.state}/worker.sock"
     try:
         folder, owner = _folder_and_owner(workspace)
@@ -34,7 +37,7 @@ def choices(workspace: Workspace) -> list[str]:
 
 
 def find(workspace: Workspace) -> str | None:
-    """The path of the workspace's socket, if there is one."""
+    """Return the path of the socket of the workspace's worker; None if no socket exists."""
     for path in choices(workspace):
         try:
             if stat.S_ISSOCK(os.lstat(path).st_mode):
@@ -45,7 +48,7 @@ def find(workspace: Workspace) -> str | None:
 
 
 def make_folder(workspace: Workspace) -> None:
-    """Makes the private folder, if that is possible."""
+    """Create the private folder under /tmp for the sockets of the workspace's owner. A failure is ignored."""
     try:
         folder, owner = _folder_and_owner(workspace)
         os.mkdir(folder, 0o700)
@@ -55,7 +58,10 @@ def make_folder(workspace: Workspace) -> None:
 
 
 def reach(path: str, bind_or_connect: Callable[[bytes], None]) -> None:
-    """Binds or connects to a socket. Linux can name a folder that is too deep for an address by its descriptor."""
+    """Call a socket's `bind` or `connect` with the address of `path`.
+
+    A path too long for an address is given through its folder's descriptor, which works on Linux.
+    """
     if len(address := os.fsencode(path)) <= _LONGEST_ADDRESS_BYTES:
         bind_or_connect(address)
         return
@@ -67,5 +73,6 @@ def reach(path: str, bind_or_connect: Callable[[bytes], None]) -> None:
 
 
 def _folder_and_owner(workspace: Workspace) -> tuple[str, int]:
+    """Return the folder under /tmp for the sockets of the workspace's owner, and that owner's user id."""
     owner = os.lstat(workspace.state).st_uid
     return f"{_PARENT}/membrick-{owner}", owner

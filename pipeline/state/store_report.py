@@ -17,14 +17,14 @@ class Counts(NamedTuple):
 
 
 def read(workspace: Workspace) -> Counts | None:
-    """The counts after the last write; None if none were kept."""
+    """Return the counts of memories that were recorded outside the store after its last write; None if none were."""
     report = flags.read_report(workspace, flags.STORE_COUNTS)
     counts = [report.get(name) for name in Counts._fields]
     return Counts._make(counts) if all(isinstance(count, int) for count in counts) else None
 
 
 def note(workspace: Workspace, held: int) -> None:
-    """Records how many memories the store holds."""
+    """Record outside the store that it holds `held` memories, so that a later loss can be noticed."""
     before = read(workspace)
     still_aside = before.set_aside if before and before.set_aside and stores_set_aside(workspace) else 0
     if before != (after := Counts(held, still_aside)):
@@ -32,27 +32,29 @@ def note(workspace: Workspace, held: int) -> None:
 
 
 def note_set_aside(workspace: Workspace) -> None:
-    """Records that the store's memories went with it when it was set aside."""
+    """Record that the store was set aside as damaged: its memories count as set aside, and none as held."""
     flags.write_report(workspace, flags.STORE_COUNTS, Counts(0, sum(read(workspace) or ()))._asdict())
     clear_damage(workspace)
 
 
 def stores_set_aside(workspace: Workspace) -> list[str]:
-    """The paths of the damaged stores, newest first."""
+    """Return the paths of the stores that were set aside as damaged, newest first."""
     return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.memory][::-1]
 
 
 def damage(workspace: Workspace) -> str | None:
-    """What some process has found wrong with the store, which is still in use."""
+    """Return the damage that some process has recorded for the store that is still in use; None if there is none."""
     why = flags.read_report(workspace, flags.DAMAGE).get("why")
     return str(why) if why else None
 
 
 def note_damage(workspace: Workspace, why: str) -> None:
+    """Record that the store is damaged, and why, for other processes to see. A failure to write is ignored."""
     with suppress(OSError, MembrickError):  # the workspace may be read-only
         flags.write_report(workspace, flags.DAMAGE, {"why": why})
 
 
 def clear_damage(workspace: Workspace) -> None:
+    """Remove the record that the store is damaged, if there is one."""
     if damage(workspace):
         flags.write_report(workspace, flags.DAMAGE, {})

@@ -9,7 +9,10 @@ from membrick.config.workspace import LOCAL_MODE, Workspace, is_local
 
 
 class Project(TypedDict):
-    """`signs` are hashes of its first commits and its remotes, which its clones share wherever they are."""
+    """What identifies a project in a sync folder.
+
+    `signs` are hashes of its first commits and its remotes, which its clones share wherever they are.
+    """
 
     id: str
     name: str
@@ -18,8 +21,9 @@ class Project(TypedDict):
 
 @dataclass
 class Link:
-    """`writer` names this workspace's file in the folder, and starts with the name of this computer.
+    """A workspace's tie to its sync folder: the settings for syncing, and how the last sync went.
 
+    `writer` names this workspace's file in the folder, and starts with the name of this computer.
     `merged` has the stamp of each file as it was last taken in. `progress` and `written` say how far the store had
     come, and what it held, when this workspace's file was last found to match it.
     """
@@ -39,7 +43,10 @@ class Link:
 
 
 def read(workspace: Workspace) -> Link | None:
-    """The workspace's link, also a stopped one. One that came with a clone, or with a copy of a project, is none."""
+    """Return the workspace's link to its sync folder, even if syncing was stopped; None if it has none.
+
+    A link that came with a clone, or with a copy of a project, counts as none.
+    """
     if not is_local(_path(workspace)):
         return None
     try:
@@ -51,15 +58,17 @@ def read(workspace: Workspace) -> Link | None:
 
 
 def active(workspace: Workspace) -> Link | None:
-    """The workspace's link, unless it has been stopped."""
+    """Return the workspace's link to its sync folder; None if it has none, or syncing was stopped."""
     link = read(workspace)
     return link if link and not link.stopped else None
 
 
 def write(workspace: Workspace, link: Link) -> None:
+    """Save the workspace's link to its sync folder, after setting the link's `root` to this workspace's."""
     link.root = workspace.root
     disk.publish(_path(workspace), [jsontext.dumps(asdict(link)).encode()], mode=LOCAL_MODE)
 
 
 def _path(workspace: Workspace) -> str:
+    """Return the path of the file that holds the workspace's link to its sync folder."""
     return f"{workspace.state}/sync.json"

@@ -21,11 +21,12 @@ _RESTART_SECONDS = 20
 
 
 def path(workspace: Workspace) -> str:
+    """Return the path of the lock file that the workspace's one worker holds."""
     return f"{workspace.state}/worker.lock"
 
 
 def take(workspace: Workspace) -> int | None:
-    """Takes the worker lock and returns its descriptor; None if a worker holds it."""
+    """Take the worker lock and return its file descriptor; None if a worker holds it."""
     fd = disk.open_file(path(workspace), os.O_RDWR | os.O_CREAT)
     for _ in range(20):
         if system.try_lock(fd):
@@ -39,7 +40,11 @@ def take(workspace: Workspace) -> int | None:
 
 
 def take_over(workspace: Workspace) -> int | None:
-    """Ask an on-demand worker to leave, and be there when it does. One asked before is not waited for again."""
+    """Ask the on-demand worker to exit, then take the worker lock and return its file descriptor.
+
+    Return None if the lock is not free within a quarter of a second. A worker that was asked before is not waited for
+    again.
+    """
     if flags.requested(workspace, flags.LEAVE):
         return None
     flags.request(workspace, flags.LEAVE)
@@ -51,7 +56,7 @@ def take_over(workspace: Workspace) -> int | None:
 
 
 def holder(workspace: Workspace) -> dict[str, Any] | None:
-    """What the running worker has written in the lock file; None if none runs."""
+    """Return what the running worker wrote in the lock file, such as its pid, mode and version; None if none runs."""
     try:
         fd = disk.open_file(path(workspace), os.O_RDONLY)
     except FileNotFoundError:
@@ -63,7 +68,7 @@ def holder(workspace: Workspace) -> dict[str, Any] | None:
 
 
 def sign(fd: int, **fields: object) -> None:
-    """Writes who holds the lock into its file."""
+    """Write Membrick's version and `fields`, such as the worker's pid, into the worker lock's open file."""
     try:
         os.pwrite(fd, jsontext.dumps({"version": __version__, **fields}).encode().ljust(256), 0)
     except OSError:
@@ -71,7 +76,10 @@ def sign(fd: int, **fields: object) -> None:
 
 
 def start_worker(workspace: Workspace, provider: str) -> bool:
-    """Start a worker unless one holds the lock. Returns whether this call started one."""
+    """Start a detached worker unless one holds the lock or workers keep dying. Return whether one was started.
+
+    An on-demand worker of an older version is first asked to exit.
+    """
     fd = take(workspace)
     last = disk.read_state(path(workspace))
     if fd is None and _version_numbers(last.get("version", __version__)) < _version_numbers(__version__):
@@ -96,9 +104,10 @@ def start_worker(workspace: Workspace, provider: str) -> bool:
 
 
 def in_crash_loop(workspace: Workspace) -> bool:
-    """Whether the last few workers died as they started."""
+    """Return whether the last few workers died as they started."""
     return bool(disk.read_state(path(workspace)).get("starts", 0) >= _QUICK_STARTS)
 
 
 def _version_numbers(version: object) -> list[int]:
+    """Return the numbers of a dotted version as a list, so that versions can be compared."""
     return [int(number) for number in str(version).split(".") if number.isdecimal()]
