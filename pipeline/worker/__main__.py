@@ -9,6 +9,7 @@ from membrick.pipeline.state import worker_lock
 
 
 def main() -> None:
+    """Detach from the hook, write this pid into the worker lock, and serve the workspace named on the command line."""
     system.detach()
     workspace = Workspace(sys.argv[1])
     worker_lock.sign(0, **disk.read_state(worker_lock.path(workspace)), pid=os.getpid())

@@ -16,7 +16,10 @@ _MODULE = "membrick.pipeline.service.sync"
 
 
 class BackgroundSync:
-    """At most one sync of a workspace at a time. How it went is in the workspace's link, for `status` to tell."""
+    """Runs a workspace's sync in a child process, at most one at a time.
+
+    How it went is in the workspace's link, for `status` to tell.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -24,7 +27,7 @@ class BackgroundSync:
         self._started_at = -math.inf
 
     def start(self) -> None:
-        """Starts a sync, if a folder is set and none is running."""
+        """Start a sync in a child process, if a sync folder is set and no sync is running."""
         if self.is_running():
             return
         self._started_at = time.monotonic()
@@ -35,27 +38,28 @@ class BackgroundSync:
                 self._process = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def is_running(self) -> bool:
+        """Return whether the sync's child process is still running."""
         return self._process is not None and self._process.poll() is None
 
     def seconds_since_start(self) -> float:
-        """How long ago the latest sync was started."""
+        """Return the seconds since `start` last tried to start a sync; infinity if it never has."""
         return time.monotonic() - self._started_at
 
     def finish(self, deadline: float) -> None:
-        """Syncs once more, as far as there is time before `deadline` on the monotonic clock."""
+        """Wait for a running sync and then run a last one, as far as `deadline` on the monotonic clock allows."""
         if self._wait(deadline) and time.monotonic() < deadline:
             self.start()
             self._wait(deadline)
 
     def _wait(self, deadline: float) -> bool:
-        """Waits for a running sync, and returns whether it has ended."""
+        """Wait for a running sync until `deadline` on the monotonic clock. Return whether none runs any more."""
         if self._process is not None:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(max(0, deadline - time.monotonic()))
         return not self.is_running()
 
     def close(self) -> None:
-        """Ends a sync that is still running. The next one does what it left undone."""
+        """Kill a sync that is still running. The next sync does what it left undone."""
         if self._process is not None:
             self._process.kill()
             with suppress(subprocess.TimeoutExpired):

@@ -23,6 +23,8 @@ _LOWEST_PRIORITY = 19
 
 
 class Embedding:
+    """A low-priority thread, started at once, that computes missing vectors for the workspaces in `watches`."""
+
     def __init__(self) -> None:
         self.watches: Sequence[QueueWatch] = ()
         self._done: dict[QueueWatch, tuple[float, float]] = {}  # its `active_at` then, and when that was
@@ -31,34 +33,38 @@ class Embedding:
         self._thread.start()
 
     def close(self) -> None:
+        """Stop the embedding thread, and wait for it to end."""
         self._stop.set()
         self._thread.join()
 
     def _run(self) -> None:
+        """Lower this thread's priority, then embed the memories of each workspace that is due, until closed."""
         if sys.platform == "linux":  # where a thread has a priority of its own
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _LOWEST_PRIORITY)
         while not self._stop.is_set():
-            worked = [self._step(watch) for watch in self.watches if self._is_due(watch) and not self._stop.is_set()]
+            worked = [
+                self._embed_batch(watch) for watch in self.watches if self._is_due(watch) and not self._stop.is_set()
+            ]
             if not any(worked):
                 self._stop.wait(_QUIET_SECONDS)
 
     def _is_due(self, watch: QueueWatch) -> bool:
-        """Whether a workspace has had work, or has not been looked at for a while."""
+        """Return whether to look for memories to embed: the workspace has had work, or the last look was long ago."""
         active_at, done_at = self._done.get(watch, (0, 0))
         again = time.monotonic() - done_at > _LOOK_AGAIN_SECONDS * (1 + len(self.watches) / 10)
         return watch.active_at != active_at or again
 
-    def _step(self, watch: QueueWatch) -> bool:
-        """Embeds a few of a workspace's memories, and returns whether there were any."""
+    def _embed_batch(self, watch: QueueWatch) -> bool:
+        """Embed a few of the memories that a workspace's agents read, and return whether there were any."""
         workspace = watch.workspace
         active_at = watch.active_at
         try:
             model = embedder.for_workspace(workspace) if disk.size(workspace.store) else None
-            if model and any(embed_some(each, model) for each in _served(workspace) if each.exists()):
+            if model and any(embed_some(each, model) for each in _stores_read_by(workspace) if each.exists()):
                 watch.active_at = time.time()  # an on-demand worker stays until this is done
                 return True
             if model:
-                _read_ahead(workspace)
+                _preload_vectors(workspace)
         except BusyError:
             return False
         except (OSError, MembrickError):
@@ -69,13 +75,13 @@ class Embedding:
         return False
 
 
-def _served(workspace: Workspace) -> list[Workspace]:
-    """Each store that the workspace's agents read, in any of its checkouts."""
+def _stores_read_by(workspace: Workspace) -> list[Workspace]:
+    """Return the workspace of each store that this workspace's agents read, in any of its checkouts."""
     return [*scopes.with_data(workspace), *team.mirrors(workspace)]
 
 
-def _read_ahead(workspace: Workspace) -> None:
-    """Loads a store's vectors, so that no prompt waits for a large one's to be read."""
+def _preload_vectors(workspace: Workspace) -> None:
+    """Load a store's vectors into the search's cache, so that no prompt waits for a large store's to be read."""
     from membrick.pipeline.recall.rank import by_meaning
 
     with vectors.opened(workspace) as there:

@@ -27,20 +27,22 @@ from membrick.pipeline.state import socket_path
 from membrick.pipeline.state.log import logger, trace
 from membrick.pipeline.store.reader import open_for_reading
 
-_AT_ONCE = 4
+_MOST_CONNECTIONS = 4
 _PATIENCE_SECONDS = 2.0
-_LONGEST_REQUEST = 8 << 20
+_LONGEST_REQUEST_BYTES = 8 << 20
 # An answer lets go of the interpreter at each query, and would wait out a drain's whole 5 ms turn to get it back.
 _SWITCH_SECONDS = 0.0001
 
 
 class _Bound(NamedTuple):
+    """A listening Unix socket, its path, and the `lstat` of its file when it was bound."""
+
     listening: socket.socket
     path: str
     status: os.stat_result
 
     def is_in_place(self) -> bool:
-        """Whether the file is still this socket's. It may have been removed, or be our successor's."""
+        """Return whether the file at `path` is still this socket's. It may be gone, or be the next worker's."""
         try:
             return os.path.samestat(self.status, os.lstat(self.path))
         except OSError:
@@ -48,10 +50,13 @@ class _Bound(NamedTuple):
 
 
 class Listener:
+    """Answers recall and search requests on each served workspace's Unix socket, in background threads."""
+
     def __init__(self) -> None:
+        """Start the thread that accepts connections, and make Python switch between threads more often."""
         self._selector = selectors.DefaultSelector()
         self._sockets: dict[Workspace, _Bound | None] = {}
-        self._places = threading.Semaphore(_AT_ONCE)
+        self._free_threads = threading.Semaphore(_MOST_CONNECTIONS)
         self._wake, self._woken = socket.socketpair()
         self._selector.register(self._woken, selectors.EVENT_READ)
         self._thread = threading.Thread(target=self._accept, daemon=True)
@@ -59,7 +64,10 @@ class Listener:
         sys.setswitchinterval(_SWITCH_SECONDS)
 
     def serve(self, workspaces: Iterable[Workspace]) -> None:
-        """Listen for these, whose worker lock this process holds, and for no others. A lost socket is made again."""
+        """Listen on the sockets of these workspaces and of no others, making a lost socket again.
+
+        This process must hold the worker lock of each.
+        """
         wanted = set(workspaces)
         for workspace, bound in list(self._sockets.items()):
             if workspace not in wanted or (bound and not bound.is_in_place()):
@@ -68,12 +76,13 @@ class Listener:
             self._sockets[workspace] = self._bind(workspace)
 
     def close(self) -> None:
+        """Close and remove every socket, and wait for the accepting thread to end."""
         self.serve([])
         self._wake.close()
         self._thread.join()
 
     def _bind(self, workspace: Workspace) -> _Bound | None:
-        """Starts listening for a workspace. None where there can be no socket, as in some sandboxes."""
+        """Start listening on a workspace's socket, and return it; None if that fails, as in some sandboxes."""
         socket_path.make_folder(workspace)
         paths = socket_path.choices(workspace)
         for path in paths:
@@ -91,6 +100,7 @@ class Listener:
         return None
 
     def _unbind(self, workspace: Workspace) -> None:
+        """Stop listening for a workspace, and delete its socket's file unless another worker has replaced it."""
         if bound := self._sockets.pop(workspace):
             self._selector.unregister(bound.listening)
             with closing(bound.listening), suppress(OSError):
@@ -98,35 +108,39 @@ class Listener:
                     os.unlink(bound.path)
 
     def _accept(self) -> None:
-        """Gives each connection a thread, or closes it if too many are open."""
+        """Accept connections until closed, giving each a thread, or dropping it if too many are being answered."""
         while True:
             for key, _ in self._selector.select():
                 if key.fileobj is self._woken:
                     return
                 with suppress(OSError):
-                    line, _ = key.fileobj.accept()  # type: ignore[union-attr]
-                    if self._places.acquire(blocking=False):
-                        threading.Thread(target=self._handle_connection, args=(line, key.data), daemon=True).start()
+                    connection, _ = key.fileobj.accept()  # type: ignore[union-attr]
+                    if self._free_threads.acquire(blocking=False):
+                        threading.Thread(
+                            target=self._handle_connection, args=(connection, key.data), daemon=True
+                        ).start()
                     else:
-                        line.close()
+                        connection.close()
 
-    def _handle_connection(self, line: socket.socket, workspace: Workspace) -> None:
+    def _handle_connection(self, connection: socket.socket, workspace: Workspace) -> None:
+        """Read one JSON request from a connection, answer it if it is from this version, and close the connection."""
         try:
-            line.settimeout(_PATIENCE_SECONDS)
-            with line.makefile("rb") as incoming:
-                message = json.loads(incoming.read(_LONGEST_REQUEST))
+            connection.settimeout(_PATIENCE_SECONDS)
+            with connection.makefile("rb") as incoming:
+                message = json.loads(incoming.read(_LONGEST_REQUEST_BYTES))
             if message["version"] == __version__:
-                _answer(line, workspace, message["kind"], message["request"])
+                _answer(connection, workspace, message["kind"], message["request"])
         except (OSError, MembrickError):
             pass
         except BaseException as error:  # tantivy's panics are not even Exceptions
             logger(workspace).warning("not_answered", **trace(error))
         finally:
-            line.close()
-            self._places.release()
+            connection.close()
+            self._free_threads.release()
 
 
 def _listen_at(path: str) -> _Bound:
+    """Create a non-blocking Unix socket that listens at `path`, and that only its folder's owner can use."""
     listening = socket.socket(socket.AF_UNIX)
     try:
         socket_path.reach(path, listening.bind)
@@ -140,22 +154,26 @@ def _listen_at(path: str) -> _Bound:
         raise
 
 
-def _answer(line: socket.socket, workspace: Workspace, kind: str, request: Any) -> None:
-    """Answers one request. The reply goes out before the index is closed, which takes a tenth as long as the search."""
+def _answer(connection: socket.socket, workspace: Workspace, kind: str, request: Any) -> None:
+    """Send the answer to one "context" or "search" request, if the workspace reads the store that it asks about.
+
+    The reply goes out before the index is closed, which takes a tenth as long as the search.
+    """
     asked_of = Workspace(request["root"])
     if asked_of.root not in [scope.workspace.root for scope in scopes_of(workspace)]:
         return
     # A hook cannot wait for the model to load, and a command would have to load it itself.
     model = embedder.for_workspace(workspace, wait=kind == "search")
     if kind == "context":
-        Answer(request, model, send=lambda reply: _send(line, reply))
+        Answer(request, model, send=lambda reply: _send(connection, reply))
     elif store := open_for_reading(asked_of):
         with closing(store):
             source = Source(asked_of, IndexReader(asked_of.index), store, model)
             found = search.search(request, source)
-        _send(line, found)
+        _send(connection, found)
 
 
-def _send(line: socket.socket, reply: object) -> None:
-    line.sendall(json.dumps(reply).encode())
-    line.shutdown(socket.SHUT_WR)
+def _send(connection: socket.socket, reply: object) -> None:
+    """Send a reply as JSON, and shut the connection for writing, which marks the reply's end."""
+    connection.sendall(json.dumps(reply).encode())
+    connection.shutdown(socket.SHUT_WR)

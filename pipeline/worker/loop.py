@@ -19,31 +19,35 @@ _ALERT_SECONDS = 1.0  # after work, more tends to follow
 
 
 class WorkerPolicy(Protocol):
+    """What tells the worker's loop which workspaces to serve, how long to sleep, and when to stop."""
+
     def watches(self) -> Sequence[QueueWatch]:
-        """The workspaces to serve now."""
+        """Return a `QueueWatch` for each workspace to serve now."""
 
     def must_stop(self) -> bool:
-        """Whether to stop now. It is asked between batches, so it has to be cheap."""
+        """Return whether the loop must stop now. It is asked between batches, so it has to be cheap."""
 
     def is_over(self) -> bool:
-        """Whether the work is done. It is asked between rounds, with no lock held."""
+        """Return whether the worker has finished and should exit. It is asked between rounds, with no lock held."""
 
     def quiet_seconds(self) -> float:
-        """How long to sleep between looks once nothing has happened for a while."""
+        """Return the seconds to sleep between looks at the queues once nothing has happened for a while."""
 
 
 async def run(
     policy: WorkerPolicy, stop: threading.Event, on_round: Callable[[Sequence[QueueWatch]], None] = lambda _: None
 ) -> None:
-    """Drains queues until `stop` is set or the policy ends, but never stops in a batch.
+    """Drain the queues of the policy's workspaces until `stop` is set or the policy ends. It never stops in a batch.
 
-    `on_round` hears of each round.
+    `on_round` is called at the start of each round, with the workspaces that are being served.
     """
 
     def stopping() -> bool:
+        """Return whether `stop` is set or the policy says to stop now."""
         return stop.is_set() or policy.must_stop()
 
     def enough(turn_ends: float) -> bool:
+        """Return whether to stop work on a workspace: the loop is stopping, or monotonic time is past `turn_ends`."""
         return stopping() or time.monotonic() > turn_ends
 
     worked_at = 0.0
@@ -60,11 +64,12 @@ async def run(
         if policy.is_over():
             return
         if not busy:
-            await anyio.sleep(TICK_SECONDS if time.monotonic() - worked_at < _ALERT_SECONDS else policy.quiet_seconds())
+            worked_lately = time.monotonic() - worked_at < _ALERT_SECONDS
+            await anyio.sleep(TICK_SECONDS if worked_lately else policy.quiet_seconds())
 
 
 def run_until_signalled(policy: WorkerPolicy) -> None:
-    """Runs the loop as a process of its own, until SIGTERM or SIGINT.
+    """Run the worker's loop as this process's main job, until SIGTERM, SIGINT or the policy ends it.
 
     It also answers recall, fills in vectors and keeps the checkouts surveyed.
     """
@@ -78,17 +83,20 @@ def run_until_signalled(policy: WorkerPolicy) -> None:
     surveyor = Surveyor()
 
     def on_round(watches: Sequence[QueueWatch]) -> None:
+        """Tell the listener, the embedding thread and the surveyor which workspaces are served now."""
         listener.serve(watch.workspace for watch in watches)
         embedding.watches = watches
         surveyor.watches = watches
 
     async def listen(*, task_status: anyio.abc.TaskStatus[None]) -> None:
+        """Set `stop` whenever SIGTERM or SIGINT arrives."""
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as received:
             task_status.started()
             async for _ in received:
                 stop.set()
 
     async def main() -> None:
+        """Start listening for signals, then run the worker's loop until it ends."""
         async with anyio.create_task_group() as group:
             await group.start(listen)
             await run(policy, stop, on_round)

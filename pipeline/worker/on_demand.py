@@ -24,7 +24,9 @@ _SYNC_SECONDS = 600  # how long it stays for a sync
 _FAILING_SECONDS = 20  # the fault may be its own, such as a limit that it inherited; the next hook starts another
 
 
-class _OnDemand:
+class _OnDemandPolicy:
+    """The `WorkerPolicy` of a worker that a hook started: it serves one workspace until it has a `reason` to exit."""
+
     def __init__(self, workspace: Workspace, fd: int, provider: str) -> None:
         self._watch = QueueWatch(workspace)
         self._fd = fd
@@ -35,9 +37,11 @@ class _OnDemand:
         self.reason: str | None = None
 
     def watches(self) -> list[QueueWatch]:
+        """Return the watch of the one workspace that this worker serves."""
         return [self._watch]
 
     def must_stop(self) -> bool:
+        """Return whether to stop now, as when the workspace is gone or Membrick was upgraded. It sets `reason`."""
         if not process.holds_worker_lock(self._watch.workspace, self._fd):
             self.reason = _GONE
         elif process.installed_code() != self._code:
@@ -45,6 +49,11 @@ class _OnDemand:
         return self.reason is not None
 
     def is_over(self) -> bool:
+        """Return whether the worker should exit, as when it is idle, disabled or failing. It sets `reason`.
+
+        It gives up the worker lock before it says so, but stays for a running sync or for an event that has just
+        arrived.
+        """
         if not self.must_stop() and (reason := _reason_to_leave(self._watch, self._provider)):
             if reason == _IDLE and self._stays_for_sync():
                 return False
@@ -52,19 +61,23 @@ class _OnDemand:
         return self.reason is not None
 
     def _stays_for_sync(self) -> bool:
-        """Starts a sync after the latest work, and says whether one is still running."""
+        """Start a sync if none has followed the latest work. Return whether one runs that is worth staying for."""
         if not self.sync.is_running() and self._synced_after != self._watch.active_at:
             self._synced_after = self._watch.active_at
             self.sync.start()
         return self.sync.is_running() and self.sync.seconds_since_start() < _SYNC_SECONDS
 
     def quiet_seconds(self) -> float:
+        """Return the seconds to sleep between looks at an idle queue, which are as few as for a busy one."""
         return loop.TICK_SECONDS
 
 
 def serve(workspace: Workspace, fd: int, provider: str) -> None:
-    """Drains one workspace until there is a reason to leave. `fd` holds the worker lock."""
-    policy = _OnDemand(workspace, fd, provider)
+    """Run the on-demand worker: drain one workspace until there is a reason to exit. `fd` holds the worker lock.
+
+    It also syncs, backs up when it exits idle, and starts its successor after an upgrade.
+    """
+    policy = _OnDemandPolicy(workspace, fd, provider)
     log = logger(workspace)
     worker_lock.sign(fd, pid=os.getpid(), mode="on-demand")
     log.info("started", mode="on-demand")
@@ -84,6 +97,7 @@ def serve(workspace: Workspace, fd: int, provider: str) -> None:
 
 
 def _reason_to_leave(watch: QueueWatch, provider: str) -> str | None:
+    """Return why the on-demand worker should exit, such as "idle", "failing" or "disabled"; None if it should stay."""
     workspace = watch.workspace
     if watch.seconds_failing > _FAILING_SECONDS:
         return "failing"
@@ -95,11 +109,15 @@ def _reason_to_leave(watch: QueueWatch, provider: str) -> str | None:
         idle_seconds = snapshot(workspace)["worker"]["idle_seconds"]
     except (OSError, MembrickError):
         return "settings unreadable"
-    return _IDLE if time.time() - watch.active_at >= max(idle_seconds, _WAITING_SECONDS * watch.waiting) else None
+    stay_seconds = max(idle_seconds, _WAITING_SECONDS if watch.waiting else 0)
+    return _IDLE if time.time() - watch.active_at >= stay_seconds else None
 
 
 def _relock_if_new_work(watch: QueueWatch, fd: int) -> bool:
-    """Give up the worker lock, then look once more: a hook that saw it held just now has started no worker."""
+    """Release the worker lock, and take it again if an event is waiting. Return whether it was taken again.
+
+    A hook that saw the lock held just now has started no worker for its event.
+    """
     system.unlock(fd)
     try:
         return not watch.failing and bool(inbox.waiting(watch.workspace)) and system.try_lock(fd)

@@ -8,7 +8,7 @@ from membrick.pipeline.state import worker_lock
 
 
 def holds_worker_lock(workspace: Workspace, fd: int) -> bool:
-    """Whether `fd` is still the workspace's lock file. It is not once the workspace has been deleted or moved."""
+    """Return whether `fd` is still the worker lock's file. It is not once the workspace is deleted or moved."""
     try:
         return os.path.samestat(os.fstat(fd), os.stat(worker_lock.path(workspace)))
     except OSError:
@@ -16,7 +16,10 @@ def holds_worker_lock(workspace: Workspace, fd: int) -> bool:
 
 
 def installed_code() -> tuple[int, int] | None:
-    """A value that changes when Membrick is upgraded in place, and is None once it is uninstalled."""
+    """Return the inode and the modification time of the package's `__init__.py`; None once it is uninstalled.
+
+    They change when Membrick is upgraded in place.
+    """
     try:
         status = os.stat(str(sys.modules[__name__.partition(".")[0]].__file__))
     except OSError:

@@ -22,7 +22,7 @@ _SYNC_EVERY_SECONDS = 300
 
 
 def find_workspaces(roots: Sequence[str], parent: str | None) -> list[str]:
-    """`roots`, and each folder in `parent` that a hook has captured in."""
+    """Return the workspace roots to serve: `roots`, and each folder in `parent` that has a `.membrick` folder."""
     found = list(roots)
     if parent is not None:
         with suppress(OSError):
@@ -30,7 +30,12 @@ def find_workspaces(roots: Sequence[str], parent: str | None) -> list[str]:
     return found
 
 
-class _Workspaces:
+class _SupervisedPolicy:
+    """The `WorkerPolicy` of the supervised worker, which holds the worker lock of many workspaces and syncs them.
+
+    `report` is called with a line for the person whenever a workspace is taken on or cannot be served.
+    """
+
     def __init__(self, roots: Sequence[str], parent: str | None, report: Callable[[str], None]) -> None:
         self._roots = roots
         self._parent = parent
@@ -43,23 +48,27 @@ class _Workspaces:
         self._next_round = 0.0
 
     def watches(self) -> list[QueueWatch]:
+        """Return a `QueueWatch` for each served workspace. Every few seconds, update that set and start a due sync."""
         if time.monotonic() >= self._next_round:
-            self._make_round()
+            self._update_workspaces()
             self._sync_next()
             self._next_round = time.monotonic() + _ROUND_SECONDS
         return list(self._watches.values())
 
     def must_stop(self) -> bool:
+        """Return whether Membrick has been upgraded or uninstalled since this worker started."""
         return process.installed_code() != self._code
 
     def is_over(self) -> bool:
+        """Return False, since a supervised worker never exits for lack of work."""
         return False
 
     def quiet_seconds(self) -> float:
+        """Return the seconds to sleep between looks at idle queues, which grow with the number of workspaces."""
         return min(max(_QUIET_TICK_SECONDS, _QUIET_SECONDS_EACH * len(self._watches)), _ROUND_SECONDS)
 
-    def _make_round(self) -> None:
-        """Drop workspaces that are gone, take on new ones, and take over from on-demand workers."""
+    def _update_workspaces(self) -> None:
+        """Stop serving workspaces that are gone, and start serving new ones, taking over from on-demand workers."""
         for root, fd in list(self._locks.items()):
             if not process.holds_worker_lock(self._watches[root].workspace, fd):
                 os.close(self._locks.pop(root))
@@ -75,7 +84,7 @@ class _Workspaces:
                         self._report(f"cannot serve {root}: {messages.one_line(error)}")
 
     def _sync_next(self) -> None:
-        """Starts one of the syncs that are due, so that many workspaces do not start theirs at once."""
+        """Start one of the syncs that are due, so that many workspaces do not start theirs at once."""
         for sync in self._syncs.values():
             if not sync.is_running() and sync.seconds_since_start() > _SYNC_EVERY_SECONDS:
                 sync.start()
@@ -83,14 +92,14 @@ class _Workspaces:
                     return
 
     def close(self) -> None:
-        """Gives each workspace a last sync, as far as there is time."""
+        """Give each served workspace a last sync, as far as a few seconds allow."""
         deadline = time.monotonic() + SECONDS_AFTER_A_SIGNAL
         for sync in self._syncs.values():
             sync.finish(deadline)
             sync.close()
 
     def _take_on(self, root: str) -> None:
-        """Starts serving a workspace, if its worker lock can be had."""
+        """Start serving the workspace at `root` if its worker lock can be had, asking an on-demand worker to exit."""
         workspace = Workspace(root)
         if not workspace.open():
             return
@@ -99,7 +108,8 @@ class _Workspaces:
             flags.withdraw(workspace, flags.LEAVE)
             fd = worker_lock.take_over(workspace)
         if fd is not None:
-            self._locks[root], self._watches[root] = fd, QueueWatch(workspace)
+            self._locks[root] = fd
+            self._watches[root] = QueueWatch(workspace)
             self._syncs[root] = BackgroundSync(workspace)
             flags.withdraw(workspace, flags.LEAVE)
             worker_lock.sign(fd, pid=os.getpid(), mode="supervised")
@@ -108,7 +118,11 @@ class _Workspaces:
 
 
 def serve(roots: Sequence[str], parent: str | None, report: Callable[[str], None]) -> None:
-    """Runs until signalled, or until Membrick is upgraded and the supervisor should start the new code."""
+    """Run the supervised worker for the workspaces in `roots` and those inside the folder `parent`.
+
+    It runs until signalled, or until Membrick is upgraded and the supervisor should start the new code. `report` is
+    called with lines for the person.
+    """
     system.allow_many_files()
-    with closing(_Workspaces(roots, parent, report)) as workspaces:
+    with closing(_SupervisedPolicy(roots, parent, report)) as workspaces:
         loop.run_until_signalled(workspaces)

@@ -15,6 +15,8 @@ _REST_FOR_EACH_SECOND = 4.0  # so that a slow repository takes a fifth of a core
 
 
 class Surveyor:
+    """A thread, started at once, that keeps the git survey of each checkout of the workspaces in `watches` current."""
+
     def __init__(self) -> None:
         self.watches: Sequence[QueueWatch] = ()
         self._thorough_at: dict[QueueWatch, float] = {}
@@ -22,19 +24,21 @@ class Surveyor:
         threading.Thread(target=self._run, daemon=True).start()
 
     def close(self) -> None:
-        """Does not wait for git, which only reads and ends with its pipe."""
+        """Tell the surveying thread to stop. It does not wait for git, which only reads and ends with its pipe."""
         self._stop.set()
 
     def _run(self) -> None:
+        """Update each workspace's surveys in turn until closed, resting longer when git is slow."""
         pause = _SECONDS_FOR_EACH_WORKSPACE
         while not self._stop.wait(pause):
             started = time.monotonic()
             for watch in self.watches:
-                self._step(watch)
+                self._survey_workspace(watch)
             rest = _REST_FOR_EACH_SECOND * (time.monotonic() - started)
             pause = _QUIET_SECONDS + _SECONDS_FOR_EACH_WORKSPACE * len(self.watches) + rest
 
-    def _step(self, watch: QueueWatch) -> None:
+    def _survey_workspace(self, watch: QueueWatch) -> None:
+        """Update the git surveys of one workspace's checkouts, now and then looking at every file. Log any error."""
         last = self._thorough_at.get(watch, 0.0)
         thorough = watch.active_at > last and time.time() - last > _THOROUGH_SECONDS
         if thorough:
