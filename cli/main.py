@@ -6,6 +6,7 @@ import sys
 
 
 def main() -> None:
+    """Run a hook, the MCP server or a command, as the process's arguments say, importing only the one needed."""
     args = sys.argv[1:]
     if args[:1] == ["--roo-runtime-hook"]:  # as the original registers itself
         args = ["hook", "roo-runtime", *args[1:]]
@@ -29,7 +30,7 @@ def main() -> None:
 
 
 def _starts_the_server(args: list[str]) -> bool:
-    """Whether these are the arguments that `install` registers: `serve HOST [ROOT]`."""
+    """Return whether `args` are `serve HOST [ROOT]`, with which `install` has hosts start the MCP server."""
     from membrick.cli import hosts
 
     return len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.names() and all(map(os.path.isdir, args[2:]))

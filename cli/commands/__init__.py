@@ -61,8 +61,11 @@ _HELP = """Local, lasting memory for coding agents. In your project, start with:
   membrick status           see that it works"""
 
 
-class _Sections(TyperGroup):
+class _SectionedGroup(TyperGroup):
+    """The top-level `membrick` command, whose help lists the commands under the headings of `SECTIONS`."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Write each heading to the help, and under it each command's name and the first sentence of its help."""
         for heading, names in SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl(
@@ -71,6 +74,7 @@ class _Sections(TyperGroup):
 
 
 def _print_version(wanted: bool) -> None:
+    """Print Membrick's version and exit, if `--version` was given (`wanted`)."""
     if wanted:
         print(f"membrick {__version__}")
         raise typer.Exit
@@ -86,9 +90,9 @@ def _options(
 
 
 def build(only: str = "") -> typer.Typer:
-    """Builds the Typer app, with all the commands unless `only` names one."""
+    """Return the Typer app with all the commands, or, if `only` names a command, with those of its module alone."""
     app = typer.Typer(
-        cls=_Sections,
+        cls=_SectionedGroup,
         help=_HELP,
         epilog="`membrick help COMMAND` gives a command's options and an example.",
         add_completion=False,
@@ -105,7 +109,7 @@ def build(only: str = "") -> typer.Typer:
 
 
 def run(args: list[str]) -> None:
-    """Runs one command, and turns any failure into a line on stderr."""
+    """Run the command that `args` name, and turn any failure into one line on stderr and exit code 1."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

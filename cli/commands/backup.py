@@ -16,7 +16,7 @@ from membrick.pipeline.service.results import as_iso
 
 app = Commands()
 
-_NAMED = 5
+_MOST_NAMED_IDS = 5
 
 
 @app.command(epilog="Example: membrick backup ~/shop-memory.sqlite3")
@@ -59,14 +59,18 @@ def repair(
     if as_json:
         output.print_json(asdict(report) | {"backup_at": report.backup_at and as_iso(report.backup_at)})
     else:
-        _print_report(report, is_untouched=not (report.faults or file))
+        _print_repair_report(report, is_untouched=not (report.faults or file))
     if not report.complete:
         raise MembrickError(
             f"the store is sound again, but {_describe_losses(report)}", "An older backup may help: use --from."
         )
 
 
-def _print_report(report: RepairReport, *, is_untouched: bool) -> None:
+def _print_repair_report(report: RepairReport, *, is_untouched: bool) -> None:
+    """Print a repair's faults, its counts of memories, the latest backup's time and the settings that it restored.
+
+    `is_untouched` says that the store was sound, so nothing was changed.
+    """
     if is_untouched:
         output.say("The store is sound, and was left as it is.")
     for fault in report.faults:
@@ -81,6 +85,7 @@ def _print_report(report: RepairReport, *, is_untouched: bool) -> None:
 
 
 def _describe_losses(report: RepairReport) -> str:
+    """Return a clause that says which memories a repair lost or may have mislabelled, or "" if none."""
     parts = []
     if report.lost:
         parts.append(f"{report.lost:,} of its memories could not be saved{_first_ids(report.lost_ids)}")
@@ -92,6 +97,6 @@ def _describe_losses(report: RepairReport) -> str:
 
 
 def _first_ids(ids: tuple[str, ...]) -> str:
-    """The first few ids in brackets, or "" if there are none."""
-    more = ", ..." if len(ids) > _NAMED else ""
-    return f" ({', '.join(ids[:_NAMED])}{more})" if ids else ""
+    """Return the first few ids in brackets, to append to a message, or "" if there are none."""
+    more = ", ..." if len(ids) > _MOST_NAMED_IDS else ""
+    return f" ({', '.join(ids[:_MOST_NAMED_IDS])}{more})" if ids else ""

@@ -20,32 +20,33 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 
 
-def target_of(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
-    """Where a host's files go, and which workspace they serve.
+def install_target(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
+    """Return where a host's hook and MCP settings are to be installed, and the workspace that they will serve.
 
-    A host's files go in the checkout at hand, while a linked worktree's store is its main checkout's.
+    `config` is `--provider-config`, and `user` asks for an install for all projects. A host's files go in the checkout
+    at hand, while a linked worktree's store is its main checkout's.
     """
     checkout = workspace_at(root, exact=True).root
     if hosts.load(host).exact_root:
         store = checkout
     else:
         store = workspace_at(root).root
-        linked = [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").is_file()]
-        if root is None and linked and main_checkout(str(linked[0])) == checkout:
-            checkout = str(linked[0])
+        worktrees = [folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").is_file()]
+        if root is None and worktrees and main_checkout(str(worktrees[0])) == checkout:
+            checkout = str(worktrees[0])
         # The home folder's project files are every project's, and must not tie them all to one store.
         user = user or checkout == os.path.realpath(Path.home())
     return Target(Path(checkout), user, config and config.expanduser().absolute()), Workspace(store)
 
 
 def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> None:
-    """Installs one host, and says what it did and what is left to do."""
+    """Install Membrick's hooks and MCP server for one host, and print what was written and what is left to do."""
     installer = hosts.installer(host)
     plan = installer.plan(target)
     if not target.user:
         workspace.exists()  # refuses a symlinked store before any file is changed
     if not dry_run:
-        approval.mark_guards()  # for those that an earlier release allowed
+        approval.mark_guards()  # for the guard scripts that an earlier release allowed
     changed = apply_plan(plan, target, install=True, dry_run=dry_run)
     for path in changed:
         output.say(f"{'Would write' if dry_run else 'Wrote'} {path}")
@@ -66,14 +67,14 @@ def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -
         output.say(f"Warning: {warning}", "yellow")
 
 
-def renew(host: str, target: Target) -> None:
-    """Brings an install's files up to date, and names those that changed."""
+def update_install(host: str, target: Target) -> None:
+    """Bring the files of a host's existing install up to date, and print the path of each one that changed."""
     for path in apply_plan(hosts.installer(host).plan(target), target, install=True, dry_run=False):
         output.say(f"Wrote {path}")
 
 
 def _keep_out_of_git(host: str, plan: Plan, target: Target) -> list[Path]:
-    """Has git ignore the project's files that name this machine's paths. Returns those for which it cannot."""
+    """Make git ignore an install's project files, which name this machine's paths. Return those that it cannot."""
     names: dict[Path, Path] = {}  # from the top of either checkout, since git applies the lines to all of them
     for top in (main_of(target.root), target.root):
         ours = (file.path for file in plan.files if not file.advice and file.path.exists())
@@ -86,14 +87,14 @@ def _keep_out_of_git(host: str, plan: Plan, target: Target) -> list[Path]:
     return list(names)
 
 
-def compile_hook() -> None:
-    """Writes our bytecode, since some installers write none and a sandboxed hook cannot."""
+def compile_bytecode() -> None:
+    """Write the bytecode of all Membrick's modules, since some installers write none and a sandboxed hook cannot."""
     for package in ("cli", "config", "pipeline", "stages"):
         compileall.compile_dir(Path(__file__).parents[2] / package, quiet=2)
 
 
-def past_transcripts(host: str, workspace: Workspace) -> int:
-    """How many transcripts of this project a host has."""
+def count_past_transcripts(host: str, workspace: Workspace) -> int:
+    """Return how many transcripts of this project a host has; 0 if Membrick cannot read that host's transcripts."""
     reader = hosts.transcripts(host)
     try:
         return sum(1 for _ in reader.find(workspace.root)) if reader else 0
@@ -102,47 +103,57 @@ def past_transcripts(host: str, workspace: Workspace) -> int:
 
 
 def disconnect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -> list[Path]:
-    """Uninstalls one host, and returns the files that changed."""
+    """Uninstall Membrick from one host, and print and return the files that changed, or would with `dry_run`."""
     if not target.user and target.config is None:
         target = replace(target, config=registered(workspace, hosts.load(host).provider)[1].config)
     changed = _uninstall_files(host, target, dry_run)
     _print_removed(changed, dry_run)
     if not dry_run:
-        _take_off_record(host, workspace, only_user=target.user)
+        _record_uninstall(host, workspace, only_user=target.user)
     return changed
 
 
 def disconnect_all(root: Path | None, *, only_user: bool, dry_run: bool) -> tuple[list[Path], list[str]]:
-    """Uninstalls every host from every place on record. Returns the files that changed, and what could not be done."""
+    """Uninstall Membrick from every host, for the user and, unless `only_user`, in each checkout of the project.
+
+    Return the files that changed, and a message for each uninstall that failed.
+    """
     changed: dict[Path, None] = {}
     problems: dict[str, None] = {}
     for host in hosts.names():
-        here, workspace = target_of(host, root, None, only_user)
+        here, workspace = install_target(host, root, None, only_user)
         recorded = registered(workspace, hosts.load(host).provider)[1]
         checkouts = [Target(checkout) for checkout in all_checkouts(Path(workspace.root))]
         targets = [] if here.user else [recorded, here, *checkouts]
         variables = hosts.installer(host).variables
         earlier_problems = len(problems)
         for target in dict.fromkeys([*targets, replace(here, user=True)]):
-            for place in _places(host, target, variables):
+            for location in _install_locations(host, target, variables):
                 try:
-                    with place.entered(variables) as config:
+                    with location.entered(variables) as config:
                         changed |= dict.fromkeys(_uninstall_files(host, replace(target, config=config), dry_run))
                 except (MembrickError, OSError) as error:
                     problems[str(error)] = None
         if not dry_run and len(problems) == earlier_problems:
-            _take_off_record(host, workspace, only_user=here.user)
+            _record_uninstall(host, workspace, only_user=here.user)
     _print_removed(list(changed), dry_run)
     return list(changed), list(problems)
 
 
-def _places(host: str, target: Target, variables: tuple[str, ...]) -> list[InstallLocation]:
-    """Each place that a host may have been installed in."""
-    places = [InstallLocation.of(target, variables), elsewhere.USUAL, *elsewhere.noted(host, target)]
-    return [place for n, place in enumerate(places) if place not in places[:n]]
+def _install_locations(host: str, target: Target, variables: tuple[str, ...]) -> list[InstallLocation]:
+    """Return each location where a host may be installed: the one now selected, the default, and those on record.
+
+    `variables` are the names of the environment variables that move the host's files.
+    """
+    locations = [InstallLocation.of(target, variables), elsewhere.USUAL, *elsewhere.noted(host, target)]
+    return [location for n, location in enumerate(locations) if location not in locations[:n]]
 
 
 def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
+    """Remove Membrick from a host's files, with the install's git excludes and recorded location.
+
+    Return the files that changed, or would with `dry_run`.
+    """
     installer = hosts.installer(host)
     changed = apply_plan(installer.plan(target), target, install=False, dry_run=dry_run)
     if not dry_run and not target.user:
@@ -153,8 +164,8 @@ def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
     return changed
 
 
-def _take_off_record(host: str, workspace: Workspace, *, only_user: bool) -> None:
-    """Notes that a host is no longer installed, and has its worker leave."""
+def _record_uninstall(host: str, workspace: Workspace, *, only_user: bool) -> None:
+    """Clear a host's registration in the workspace, unless `only_user`, and ask the workspace's worker to exit."""
     provider = hosts.load(host).provider
     if workspace.exists():
         if not only_user and registered(workspace, provider)[0]:
@@ -163,5 +174,6 @@ def _take_off_record(host: str, workspace: Workspace, *, only_user: bool) -> Non
 
 
 def _print_removed(changed: list[Path], dry_run: bool) -> None:
+    """Print a line for each file that Membrick was removed from, or would be with `dry_run`."""
     for path in changed:
         output.say(f"{'Would remove' if dry_run else 'Removed'} Membrick from {path}")

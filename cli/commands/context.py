@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import ANY_TEXT, AsJson, Limit, Root, Session, service_at, text_of
+from membrick.cli.commands.options import ANY_TEXT, AsJson, Limit, Root, Session, service_at, text_or_stdin
 from membrick.cli.commands.usage import Commands
 
 app = Commands()
@@ -35,19 +35,20 @@ def recall(
     root: Root = None,
 ) -> None:
     """Print what a prompt would give the agent."""
-    why = service_at(root).explain(text_of(prompt))
+    why = service_at(root).explain(text_or_stdin(prompt))
     if as_json:
         output.print_json(why if explain else {"context": why["context"]})
         return
     if explain:
-        _print_reasons(why)
+        _print_explanation(why)
     if why["context"]:
         print(why["context"])
     elif not explain:
         output.warn("nothing would be injected; --explain says why")
 
 
-def _print_reasons(why: dict[str, Any]) -> None:
+def _print_explanation(why: dict[str, Any]) -> None:
+    """Print how recall read a prompt, what it decided and each candidate's score. `why` is the result of `explain`."""
     keywords = [f"{term['term']} ({term['weight']})" for term in why["terms"] if term["telling"]]
     output.say(f"Read as:  {why['read_as'] or '-'}")
     output.say(f"Keywords: {', '.join(keywords) or 'none'}")
@@ -59,12 +60,13 @@ def _print_reasons(why: dict[str, Any]) -> None:
         _print_candidate(each)
 
 
-def _print_candidate(each: dict[str, Any]) -> None:
-    """Prints a memory's score and each input's share in it. A star marks one that is given."""
-    score = "not scored" if each["worth"] is None else f"score {each['worth']:+.2f}"
-    output.say(f"  {'*' if each['shown'] else ' '} {each['id']}  {score}  {each['kind']}: {' '.join(each['matched'])}")
-    if each["inputs"]:
-        output.say("      " + ", ".join(f"{name} {share:+.2f}" for name, share in each["inputs"].items()))
+def _print_candidate(candidate: dict[str, Any]) -> None:
+    """Print a recall candidate's score and each input's share in it, with a star if the agent would be given it."""
+    score = "not scored" if candidate["worth"] is None else f"score {candidate['worth']:+.2f}"
+    star = "*" if candidate["shown"] else " "
+    output.say(f"  {star} {candidate['id']}  {score}  {candidate['kind']}: {' '.join(candidate['matched'])}")
+    if candidate["inputs"]:
+        output.say("      " + ", ".join(f"{name} {share:+.2f}" for name, share in candidate["inputs"].items()))
 
 
 @app.command(epilog="Example: membrick injected --limit 5")

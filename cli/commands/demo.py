@@ -21,13 +21,14 @@ _ERROR = "E   TimeoutError: payment gateway stub gave no answer after {} s"
 _HookEvent = tuple[str, dict[str, object]]
 
 
-def _tool_event(key: str, name: str, given: dict[str, object], output: str, code: int = 0) -> _HookEvent:
-    fields = {"toolName": name, "toolUseId": key, "toolInput": given, "turnId": "t1"}
-    return "post_tool_use", {**fields, "toolResponse": {"stdout": output, "exitCode": code}}
+def _tool_event(call_id: str, tool: str, tool_input: dict[str, object], stdout: str, exit_code: int = 0) -> _HookEvent:
+    """Return the name and payload of the AgentFlow hook event that reports a finished tool call."""
+    fields = {"toolName": tool, "toolUseId": call_id, "toolInput": tool_input, "turnId": "t1"}
+    return "post_tool_use", {**fields, "toolResponse": {"stdout": stdout, "exitCode": exit_code}}
 
 
 def first_session(password: str) -> list[_HookEvent]:
-    """The events of a session that solves an error, and prints a password on the way."""
+    """Return the hook events of the demo's first session, which solves an error and prints `password` on the way."""
     ask = "The checkout tests hang on CI. Can you find out why?"
     tests: dict[str, object] = {"command": "pytest tests/test_checkout.py"}
     settings = f"PAYMENT_RETRY_TIMEOUT=300\nDATABASE_URL=postgres://shop:{password}@db.internal/shop"
@@ -54,44 +55,45 @@ def first_session(password: str) -> list[_HookEvent]:
 def demo() -> None:
     """Show what an agent is given. It plays a short conversation through real hooks, in a temporary workspace."""
     password = secrets.token_hex(8)
-    with trial() as stage:
+    with trial() as scratch:
         output.say("1. A first session in a temporary workspace, with one hook process for each event", "bold")
         for event, payload in first_session(password):
-            seconds = stage.fire(event, "monday", **payload)[1]
+            seconds = scratch.fire(event, "monday", **payload)[1]
             output.say(f"   {seconds * 1000:5.0f} ms  {event:<17} {_describe_event(payload)}")
         output.say("\n2. The worker that the first hook started drains the queue", "bold")
-        for pending, processed in stage.watch_drain():
+        for pending, processed in scratch.watch_drain():
             output.say(f"   {pending} pending, {processed} processed")
         output.say("\n3. A tool printed a database password. This is what was stored", "bold")
-        service = MemoryService(stage.root)
+        service = MemoryService(scratch.root)
         if any(password in line for line in service.export()):
             raise MembrickError("the password was stored")
-        output.say(f"   {service.get(service.search('DATABASE_URL')[0].id).content.splitlines()[-2]}")
+        stored = service.get(service.search("DATABASE_URL")[0].id)
+        output.say(f"   {stored.content.splitlines()[-2]}")
         _print_context(
-            f"4. A new session asks: {_QUESTION}", *stage.fire("agent_turn_start", "tuesday", userMessage=_QUESTION)
+            f"4. A new session asks: {_QUESTION}", *scratch.fire("agent_turn_start", "tuesday", userMessage=_QUESTION)
         )
-        context, seconds = stage.fire("agent_turn_start", "tuesday", userMessage="ok, continue")
+        context, seconds = scratch.fire("agent_turn_start", "tuesday", userMessage="ok, continue")
         output.say(f'\n5. For "ok, continue" it is given {context or "nothing"}, in {seconds * 1000:.0f} ms.', "bold")
         event, payload = _tool_event("c1", "shell", {"command": "pytest tests/test_refund.py"}, _ERROR.format(120), 1)
         _print_context(
-            "6. The error comes back in other tests, and gets its known fix", *stage.fire(event, "tuesday", **payload)
+            "6. The error comes back in other tests, and gets its known fix", *scratch.fire(event, "tuesday", **payload)
         )
         output.say(f'\n7. In Claude Code, the person types "remember: {_RULE}" and sees', "bold")
-        reply, _ = _fire_claude(stage, "UserPromptSubmit", "thursday", prompt=f"remember: {_RULE}")
+        reply, _ = _fire_claude(scratch, "UserPromptSubmit", "thursday", prompt=f"remember: {_RULE}")
         output.say(f"   {reply['systemMessage']}")
-        list(stage.watch_drain())
-        reply, seconds = _fire_claude(stage, "SessionStart", "friday", source="startup")
+        list(scratch.watch_drain())
+        reply, seconds = _fire_claude(scratch, "SessionStart", "friday", source="startup")
         brief = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
         _print_context("8. The next session starts with that rule, and with where work stood", brief, seconds)
 
 
-def _fire_claude(stage: Trial, event: str, session: str, **fields: str) -> tuple[dict[str, Any], float]:
-    """Runs one of Claude Code's hooks in the scratch workspace. Returns its reply, and the seconds that it took."""
-    payload = json.dumps({"session_id": session, "cwd": str(stage.root), **fields})
-    command = [our_executable(), "hook", "claude", event, str(stage.root)]
+def _fire_claude(scratch: Trial, event: str, session: str, **fields: str) -> tuple[dict[str, Any], float]:
+    """Run one of Claude Code's hooks in the scratch workspace. Return its reply, and the seconds that it took."""
+    payload = json.dumps({"session_id": session, "cwd": str(scratch.root), **fields})
+    command = [our_executable(), "hook", "claude", event, str(scratch.root)]
     started = time.perf_counter()
     done = subprocess.run(
-        command, input=payload, capture_output=True, text=True, env={"HOME": str(stage.root.parent)}, timeout=30
+        command, input=payload, capture_output=True, text=True, env={"HOME": str(scratch.root.parent)}, timeout=30
     )
     if done.stderr:
         raise MembrickError(f"the {event} hook failed: {done.stderr[-300:]}")
@@ -99,14 +101,15 @@ def _fire_claude(stage: Trial, event: str, session: str, **fields: str) -> tuple
 
 
 def _describe_event(payload: dict[str, Any]) -> str:
-    """The prompt, or the tool with its command or file."""
+    """Return a short label for a hook event: its prompt, or its tool's name with the command or file."""
     if "userMessage" in payload:
         return str(payload["userMessage"])
-    given = payload["toolInput"]
-    return f"{payload['toolName']} {given.get('command') or given.get('path') or ''}".rstrip()
+    tool_input = payload["toolInput"]
+    return f"{payload['toolName']} {tool_input.get('command') or tool_input.get('path') or ''}".rstrip()
 
 
 def _print_context(title: str, context: str, seconds: float) -> None:
+    """Print a demo step's title, the seconds its hook took and the context that it gave. Raise if it gave none."""
     if not context:
         raise MembrickError(f"nothing was given at step {title}")
     output.say(f"\n{title}", "bold")

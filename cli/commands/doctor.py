@@ -47,6 +47,7 @@ def doctor(as_json: AsJson = False, root: Root = None) -> None:
 
 
 def _check_permissions(workspace: Workspace) -> Findings:
+    """Yield OK if the `.membrick` folder is trusted and private, or a note if there is none yet. Otherwise raise."""
     if not workspace.open():
         yield NOTE, f"{workspace.folder} is not set up yet; the first capture does that"
         return
@@ -55,15 +56,20 @@ def _check_permissions(workspace: Workspace) -> Findings:
 
 
 def _check_settings(workspace: Workspace) -> Findings:
+    """Yield a failure for each problem in the workspace's settings, or OK if they are valid."""
     problems = settings.load(workspace).problems
     yield from [(FAIL, problem) for problem in problems] or [(OK, "valid")]
 
 
 def _check_queue(workspace: Workspace) -> Findings:
+    """Yield a failure for each problem in the status report, or OK, with the count of pending events.
+
+    Also yield notes for refused captures, and for the warnings that no other check reports.
+    """
     report = MemoryService(workspace.root).status()
-    waiting = f"{report['pending']} pending" + (
-        f", the oldest for {report['oldest_pending_seconds']:.0f} s" if report["pending"] else ""
-    )
+    waiting = f"{report['pending']} pending"
+    if report["pending"]:
+        waiting += f", the oldest for {report['oldest_pending_seconds']:.0f} s"
     yield from [(FAIL, f"{problem} ({waiting})") for problem in report["problems"]] or [(OK, waiting)]
     already_told = [*settings.load(workspace).problems, report["model"]["summary"]]
     yield from ((NOTE, warning) for warning in report["warnings"] if warning not in already_told)
@@ -71,29 +77,37 @@ def _check_queue(workspace: Workspace) -> Findings:
         yield NOTE, f"{report['rejected']} capture(s) were refused, the last because: {report['last_error']}"
 
 
-def _store(workspace: Workspace) -> Findings:
+def _check_store(workspace: Workspace) -> Findings:
+    """Verify the whole store and yield OK, or raise if it is unsound. Yield nothing if the workspace is not set up."""
     if workspace.open():
         chunks = MemoryService(workspace.root)._check_store()
         yield OK, "nothing is stored yet" if chunks is None else f"all {chunks:,} chunks were read and are sound"
 
 
 def _check_redaction_rules(workspace: Workspace) -> Findings:
+    """Yield a note that suggests `rescan` if some memories were stored under older redaction rules."""
     if MemoryService(workspace.root)._rescan_is_due():
         yield NOTE, "the redaction rules have changed since some memories were stored; run `membrick rescan`"
 
 
 def _check_backup(workspace: Workspace) -> Findings:
+    """Yield OK with a description of the last backup, or a note if there is none."""
     report = MemoryService(workspace.root).status()
-    yield OK if report["backup"]["path"] else NOTE, status_views.last_backup(report)
+    yield OK if report["backup"]["path"] else NOTE, status_views.describe_last_backup(report)
 
 
 def _check_model(workspace: Workspace) -> Findings:
+    """Yield the embedding model's state: a failure if it is damaged, OK if it is in use, and otherwise a note."""
     model = MemoryService(workspace.root)._model_status()
-    yield FAIL if model["damaged"] else OK if model["in_use"] else NOTE, model["summary"]
+    if model["damaged"]:
+        yield FAIL, model["summary"]
+    else:
+        yield OK if model["in_use"] else NOTE, model["summary"]
 
 
 def _check_scripts(workspace: Workspace) -> Findings:
-    for script in scripts.states(workspace):
+    """Yield OK for each of the workspace's hook scripts that is allowed to run, and a note for each that is skipped."""
+    for script in scripts.approval_states(workspace):
         if script["state"] == "allowed":
             yield OK, f"{script['path']} is allowed"
         else:
@@ -101,19 +115,22 @@ def _check_scripts(workspace: Workspace) -> Findings:
 
 
 def _check_launcher(workspace: Workspace) -> Findings:
-    """Notes a `membrick` script that loads `re`, as pip wrote them before 25.2."""
+    """Yield a note if the `membrick` script imports `re`, which slows every hook. pip wrote it so before 25.2."""
     script = Path(sys.argv[0])
     if script.is_file() and b"\nimport re\n" in script.read_bytes():
         yield NOTE, f"{script} imports `re`, which slows every hook. Install again with pip 25.2 or later, pipx or uv."
 
 
 def _check_round_trip(workspace: Workspace) -> Findings:
-    """Captures and recalls a turn, in a scratch workspace so that the real store gains no memory and no tombstone."""
+    """Capture a turn and recall it through real hooks and a worker. Yield OK, or raise if that fails.
+
+    It uses a scratch workspace, so that the real store gains no memory and no tombstone.
+    """
     word = f"probe_{secrets.token_hex(4)}"
-    with trial(workspace.state if workspace.exists() else None) as stage:
-        stage.fire("agent_turn_end", "one", turnId="t", userMessage=f"What is {word}?", assistantResponse="A check.")
-        list(stage.watch_drain())
-        if word not in stage.fire("agent_turn_start", "two", userMessage=word)[0]:
+    with trial(workspace.state if workspace.exists() else None) as scratch:
+        scratch.fire("agent_turn_end", "one", turnId="t", userMessage=f"What is {word}?", assistantResponse="A check.")
+        list(scratch.watch_drain())
+        if word not in scratch.fire("agent_turn_start", "two", userMessage=word)[0]:
             raise MembrickError("a captured turn was not recalled", "Install membrick-pipeline again from its clone.")
     yield OK, "hook, worker and recall work"
 
@@ -123,7 +140,7 @@ _CHECKS: dict[str, _Check] = {
     "settings": _check_settings,
     "team": check_team,
     "queue": _check_queue,
-    "store": _store,
+    "store": _check_store,
     "redaction": _check_redaction_rules,
     "backup": _check_backup,
     "model": _check_model,

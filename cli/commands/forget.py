@@ -14,7 +14,7 @@ from membrick.pipeline.service.erasing.forget import ForgetPreview, TextRemainsE
 
 app = Commands()
 
-_SHOWN = 10
+_MOST_PREVIEWED_MEMORIES = 10
 
 
 @app.command(epilog='Example: membrick forget --matching "acme-internal"')
@@ -37,7 +37,9 @@ def forget(
     service = service_at(root)
     preview = None
     if not yes:
-        preview = service.preview_forget(*ids or (), session_id=session, matching=matching, before=before, shown=_SHOWN)
+        preview = service.preview_forget(
+            *ids or (), session_id=session, matching=matching, before=before, shown=_MOST_PREVIEWED_MEMORIES
+        )
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             _confirm_preview(preview)
     backed_up = service._backed_up()
@@ -48,21 +50,22 @@ def forget(
             else:
                 count = service.forget_previewed(preview)
     except TextRemainsError as error:
-        _print_count(error.forgotten, as_json)
+        _print_forgotten_count(error.forgotten, as_json)
         raise
-    _print_count(count, as_json)
+    _print_forgotten_count(count, as_json)
     warn_of_lost_backups(service, backed_up)
     for path in service._team_files_holding(matching) if matching else ():
         output.warn(f"{path} has this text too. It is a team note: edit or delete the file.")
 
 
 def warn_of_lost_backups(service: MemoryService, backed_up: set[str]) -> None:
-    """Says so if an erasure has left a scope without the backup that it had."""
+    """Warn if an erasure has left a store without a backup. `backed_up` are the roots of those that had one before."""
     if backed_up - service._backed_up():
         output.warn("no backup is left: the old ones held the text, and no new one was made. Run `membrick backup`.")
 
 
 def _confirm_preview(preview: ForgetPreview) -> None:
+    """Print the memories that `forget` would erase and, if there are any, ask the user. Raise unless they agree."""
     output.print_memories(preview.shown)
     if preview.user_ids:
         output.say(f"{len(preview.user_ids):,} of them are your own notes, which apply in all your projects.")
@@ -71,7 +74,8 @@ def _confirm_preview(preview: ForgetPreview) -> None:
         output.confirm(f"Forget {preview.count:,} for good{partly}?")
 
 
-def _print_count(count: int, as_json: bool) -> None:
+def _print_forgotten_count(count: int, as_json: bool) -> None:
+    """Print how many memories were forgotten, as a sentence or as JSON."""
     if as_json:
         output.print_json({"forgotten": count})
     else:

@@ -44,13 +44,15 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # an import makes millions, and hardly a 
 
 @dataclass(frozen=True)
 class _EndOfFile:
+    """The marker that follows each transcript file's events in the stream of an import."""
+
     problem: str = ""  # why it could not be read to its end
 
 
 def import_history(workspace: Workspace, name: str, path: Path | None, as_json: bool) -> ImportReport:
-    """Imports a host's transcripts and prints the account.
+    """Import the past transcripts of the host `name`, print what was added and left out, and return the report.
 
-    Without a `path`, the transcripts are looked for in the host's own folder.
+    `path` is a transcript or a folder of them. Without one, they are looked for in the host's own folder.
     """
     host = hosts.transcripts(name)
     if host is None:
@@ -61,11 +63,11 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     if not reading.files:
         output.warn(f"no {name} transcripts were found for {path or workspace.root}")
     host.arrange(reading)
-    report, reading = _store(workspace, _read_files(host, reading), history)
+    report, reading = _store_events(workspace, _read_files(host, reading), history)
     replaced = history.finish()
     left_out = +(reading.left_out + history.left_out + Counter({_ALREADY_STORED: report.skipped}))
     if as_json:
-        told = {
+        details = {
             "skipped": report.skipped + left_out[FORGOTTEN],
             "unreadable_lines": left_out[reasons.UNREADABLE],
             "files": len(reading.files),
@@ -75,10 +77,10 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
             "vanished_folders": sorted(reading.vanished),
             "unplaced_files": sorted(map(str, reading.unplaced)),
         }
-        output.print_json(asdict(report) | told)
+        output.print_json(asdict(report) | details)
     else:
-        _say_totals(report.added, len(reading.files), history.taken, replaced)
-        _say_left_out(left_out)
+        _print_import_totals(report.added, len(reading.files), history.taken, replaced)
+        _print_left_out(left_out)
     if reading.files == [path] and not history.taken and not history.left_out:
         output.warn(f"{path} holds no {name} conversation that could be added")
     _warn_of_unread(reading)
@@ -87,6 +89,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
 
 
 def _transcript_files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]:
+    """Return the transcripts to import: `path` itself, those under it, or with None the host's for this project."""
     if path is None:
         return list(host.search(reading))
     if not path.is_dir():
@@ -95,7 +98,10 @@ def _transcript_files(host: Transcripts, reading: Reading, path: Path | None) ->
 
 
 def _read_files(host: Transcripts, reading: Reading) -> Iterator[PastEvent | _EndOfFile | Reading]:
-    """The events of each file in turn, and last the account. This runs in a child, whose `reading` is a copy."""
+    """Yield each transcript's events and then an `_EndOfFile`, newest file first, and last of all `reading`.
+
+    This runs in a child process, whose `reading` is a copy, so the counts of what was left out must be sent back.
+    """
     for file in newest_first(reading.files):
         reading.place = file.name
         try:
@@ -107,10 +113,13 @@ def _read_files(host: Transcripts, reading: Reading) -> Iterator[PastEvent | _En
     yield reading
 
 
-def _store(
+def _store_events(
     workspace: Workspace, read: Iterator[PastEvent | _EndOfFile | Reading], history: HistoryImport
 ) -> tuple[ImportReport, Reading]:
-    """Stores what `_read_files` gives, while the other cores read and sanitize what comes next."""
+    """Store the events that `_read_files` yields, while the other cores read and sanitize the next ones.
+
+    Return the import's report, and the final `Reading` with its counts of what was left out.
+    """
     workspace.create()
     service = MemoryService(workspace.root)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -120,43 +129,48 @@ def _store(
     ):
         files = _SanitizedFiles(stream)
         report = service._import_events(files.arrivals(history), advance)
-    assert files.account
-    return report, files.account
+    assert files.final_reading
+    return report, files.final_reading
 
 
-def _sanitize(sanitizer: Sanitizer, told: PastEvent | _EndOfFile | Reading) -> Outcome | _EndOfFile | Reading:
-    return sanitizer.sanitize(told) if isinstance(told, PastEvent) else told
+def _sanitize(sanitizer: Sanitizer, item: PastEvent | _EndOfFile | Reading) -> Outcome | _EndOfFile | Reading:
+    """Return the outcome of sanitizing a transcript's event. Return any other item of the stream unchanged."""
+    return sanitizer.sanitize(item) if isinstance(item, PastEvent) else item
 
 
 class _SanitizedFiles:
-    """Takes the stream apart again, into each file's events and the account."""
+    """Splits an import's stream of sanitized events by transcript file, and keeps the `Reading` that ends it."""
 
     def __init__(self, stream: Iterator[Outcome | _EndOfFile | Reading]) -> None:
         self._stream = stream
-        self.account: Reading | None = None
+        self.final_reading: Reading | None = None
 
     def arrivals(self, history: HistoryImport) -> Iterator[Arrival]:
-        """The queue items of each file in turn, and an error for a file that cannot be read."""
-        while self.account is None:
+        """Yield the queue items of each transcript file in turn, and an error for a file that cannot be read."""
+        while self.final_reading is None:
             try:
                 yield from history.items(self._next_file())
             except InputError as error:
                 yield error
 
     def _next_file(self) -> Iterator[Outcome]:
-        for told in self._stream:
-            if isinstance(told, Reading):
-                self.account = told
-            elif not isinstance(told, _EndOfFile):
-                yield told
-            elif told.problem:
-                raise InputError(told.problem)
+        """Yield the sanitized events of the stream's next file. Raise `InputError` if reading the file failed."""
+        for item in self._stream:
+            if isinstance(item, Reading):
+                self.final_reading = item
+            elif not isinstance(item, _EndOfFile):
+                yield item
+            elif item.problem:
+                raise InputError(item.problem)
             else:
                 return
 
 
-def _say_totals(added: int, files: int, taken: Counter[str], replaced: int) -> None:
-    """Prints how many memories were `added`, the events `taken` of each kind, and how many older ones went."""
+def _print_import_totals(added: int, files: int, taken: Counter[str], replaced: int) -> None:
+    """Print how many memories an import added, and how many files and events of each kind (`taken`) it read.
+
+    `replaced` is how many memories of an earlier import it removed.
+    """
     output.say(f"Added {added:,} memories.")
     if taken:
         kinds = ", ".join(f"{count:,} {_KINDS.get(kind, kind)}" for kind, count in taken.most_common())
@@ -165,7 +179,8 @@ def _say_totals(added: int, files: int, taken: Counter[str], replaced: int) -> N
         output.say(f"Removed {replaced:,} from an earlier import, whose words are now in others.")
 
 
-def _say_left_out(left_out: Counter[str]) -> None:
+def _print_left_out(left_out: Counter[str]) -> None:
+    """Print how many transcript records an import left out for each reason, the commonest first."""
     if left_out:
         output.say("Left out:")
     for reason, count in left_out.most_common():
@@ -173,6 +188,7 @@ def _say_left_out(left_out: Counter[str]) -> None:
 
 
 def _warn_of_unread(reading: Reading) -> None:
+    """Warn of the transcript lines that could not be read, and of the kinds of record that were not understood."""
     if count := reading.left_out[reasons.UNREADABLE]:
         output.warn(f"skipped {count} half-written or unreadable line(s), the first at {reading.first_unreadable}")
     for what, place in list(reading.unknown.items())[:_MOST_NAMED]:
@@ -182,9 +198,9 @@ def _warn_of_unread(reading: Reading) -> None:
 
 
 def _warn_of_unclaimed(reading: Reading, name: str) -> None:
-    """Names the transcripts that may be this project's.
+    """Warn of transcripts that were left out but may be this project's: their folder is gone, or they name none.
 
-    Folders whose paths are most like the workspace's come first, as its worktrees' tend to.
+    `name` is the host. Folders whose paths are most like the workspace's come first, as its worktrees' tend to.
     """
     folders = sorted(reading.vanished, key=lambda folder: -SequenceMatcher(a=folder, b=reading.root).ratio())
     for folder in folders[:_MOST_NAMED]:

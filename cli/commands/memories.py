@@ -18,7 +18,7 @@ from membrick.cli.commands.options import (
     Session,
     Since,
     Until,
-    path_from_here,
+    resolve_path_filter,
     service_at,
 )
 from membrick.cli.commands.usage import Commands
@@ -62,7 +62,7 @@ def search(
             raise typer.BadParameter("--session and --path are for one project, not for --all-projects")
         print_search(service.search_all_projects(" ".join(query), limit=limit, **filters), as_json=as_json)
         return
-    hits = service.search(" ".join(query), limit=limit, session_id=session, path=path_from_here(path), **filters)
+    hits = service.search(" ".join(query), limit=limit, session_id=session, path=resolve_path_filter(path), **filters)
     if as_json:
         output.print_json(search_json(hits))
     else:
@@ -117,6 +117,7 @@ def timeline(
 
 
 def _print_or_warn(memories: list[Memory], otherwise: str) -> None:
+    """Print the memories, or, if there are none, the message `otherwise` on stderr."""
     output.print_memories(memories)
     if not memories:
         output.warn(otherwise)

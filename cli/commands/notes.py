@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Id, Root, Since, service_at, text_of
+from membrick.cli.commands.options import AsJson, Id, Root, Since, service_at, text_or_stdin
 from membrick.cli.commands.rules import warn_of_rules_left_out
 from membrick.cli.commands.usage import Commands
 
@@ -26,7 +26,7 @@ def remember(
 ) -> None:
     """Add a note. It is searchable on return, and outranks what was captured."""
     service = service_at(root)
-    note = service.remember(text_of(text), supersedes=supersedes, pin=pin, user=user)
+    note = service.remember(text_or_stdin(text), supersedes=supersedes, pin=pin, user=user)
     if as_json:
         output.print_json(note.as_json())
     else:

@@ -16,15 +16,16 @@ from membrick.pipeline.service.api import MemoryService
 
 
 def known_host(name: str | None) -> str | None:
-    """Checks an argument that names a host."""
+    """Return a HOST argument unchanged, or raise a usage error if it is given and names no supported host."""
     if name is not None and name not in hosts.names():
         raise typer.BadParameter(f"{name[:40]!r} is not one of: {', '.join(hosts.names())}")
     return name
 
 
 def _root_given_anywhere(context: typer.Context, root: Path | None) -> Path | None:
-    """The `--root` that was given after the command, or else before it."""
-    return root or (context.parent and context.parent.params.get("root")) or context.find_root().params.get("root")
+    """Return the `--root` that was given after the command, or else one given before it; None if there is neither."""
+    group_root = context.parent and context.parent.params.get("root")
+    return root or group_root or context.find_root().params.get("root")
 
 
 Root = Annotated[
@@ -58,18 +59,21 @@ Kind = Annotated[
 ANY_TEXT = {"ignore_unknown_options": True}
 
 
-def text_of(words: list[str]) -> str:
-    """What was typed, with or without quotes; or stdin, for "-"."""
+def text_or_stdin(words: list[str]) -> str:
+    """Return a command's words joined by spaces, or the text of stdin if the only word is "-"."""
     return jsontext.decode(sys.stdin.buffer.read()) if words == ["-"] else " ".join(words)
 
 
-def path_from_here(path: str | None) -> str | None:
-    """A path that exists from the working directory, made absolute. Any other counts from the top of the project."""
+def resolve_path_filter(path: str | None) -> str | None:
+    """Return a `--path` value, made absolute if it starts with "." and exists from the working directory.
+
+    Any other path is returned unchanged, and counts from the top of the project.
+    """
     return os.path.abspath(path) if path and path.startswith(".") and os.path.lexists(path) else path
 
 
 def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:
-    """The workspace at `root`, or the one that we are in.
+    """Return the workspace at `root`, or with None the one around the working directory. Raise if it is no folder.
 
     Unless `exact`, a linked worktree or a submodule with no store of its own means its main checkout.
     """
@@ -80,4 +84,5 @@ def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:
 
 
 def service_at(root: Path | None) -> MemoryService:
+    """Return a `MemoryService` for the workspace at `root`, or with None for the one around the working directory."""
     return MemoryService(workspace_at(root).root)

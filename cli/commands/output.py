@@ -19,30 +19,33 @@ from membrick.stages.printable import defused, fold, printable, to_json
 if TYPE_CHECKING:
     from rich.text import Text
 
-_SHOWN = ("tool_name", "provider", "branch", "session_id")
+_HEADING_PROVENANCE_KEYS = ("tool_name", "provider", "branch", "session_id")
 
 
 def shown(text: str) -> str:
-    """A text as it is printed. An agent may read a pipe, so there it cannot pose as a message of the host."""
+    """Return a text made safe to print: without control characters and, in a pipe, with hosts' and our tags defused.
+
+    An agent may read a pipe, and the text must not pose as a message of its host.
+    """
     return printable(text) if sys.stdout.isatty() else defused(printable(text))
 
 
 def say(line: str, style: str = "") -> None:
-    """Prints a line without its control characters.
-
-    `style` is a colour, "bold", or both.
-    """
+    """Print a line on stdout, without its control characters. `style` is a colour, "bold", or both."""
     colour = style.removeprefix("bold").strip()
     typer.secho(shown(line), fg=colour or None, bold=style.startswith("bold") or None)
 
 
 def say_verdict(root: str, *, healthy: bool) -> None:
-    verdict, style = ("Healthy", "bold green") if healthy else ("UNHEALTHY", "bold red")
-    say(f"{verdict}  {root}", style)
+    """Print "Healthy" in green or "UNHEALTHY" in red, followed by the workspace's `root`."""
+    if healthy:
+        say(f"Healthy  {root}", "bold green")
+    else:
+        say(f"UNHEALTHY  {root}", "bold red")
 
 
 def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
-    """Prints rows in aligned columns. On a terminal the last one wraps, and in a pipe each row stays on one line."""
+    """Print rows in aligned columns. On a terminal the last column wraps, and in a pipe each row stays on one line."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -62,33 +65,31 @@ def print_rows(rows: Iterable[Sequence["str | Text"]]) -> None:
 
 
 def warn(line: str) -> None:
-    """Prints a line on stderr."""
+    """Print a line on stderr, after "membrick: " and without its control characters."""
     print(f"membrick: {shown(line)}", file=sys.stderr)
 
 
 def print_json(value: object) -> None:
+    """Print a value as JSON: indented on a terminal, and in a pipe on one line with hosts' and our tags escaped."""
     print(to_json(value, indent=2) if sys.stdout.isatty() else defused(to_json(value), bracket="\\u003c"))
 
 
 def local_time(moment: datetime | str) -> str:
-    """A moment in the local zone.
-
-    A string is a time as the JSON reports have it.
-    """
+    """Return a time as "YYYY-MM-DD HH:MM ZONE" in the local zone. A string is an ISO time, as in the JSON reports."""
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment)
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
 
 
 def memories(count: int | None) -> str:
-    """A count with its noun, as in "1 memory"."""
+    """Return a count of memories in words, such as "1 memory" or "1,200 memories". None counts as 0."""
     return "1 memory" if count == 1 else f"{count or 0:,} memories"
 
 
 def heading(memory: Memory) -> str:
-    """The line above a memory: its id, time, origin and marks."""
+    """Return the coloured line that is printed above a memory: its id, time, origin, and marks such as [pinned]."""
     about = [local_time(memory.created_at), memory.kind]
-    about += [str(memory.provenance[key]) for key in _SHOWN if memory.provenance.get(key)]
+    about += [str(memory.provenance[key]) for key in _HEADING_PROVENANCE_KEYS if memory.provenance.get(key)]
     possible = {
         "failed": memory.provenance.get("failed"),
         "pinned": memory.pinned,
@@ -103,17 +104,24 @@ def heading(memory: Memory) -> str:
 
 
 def print_memories(found: Sequence[Memory], *, current: str = "") -> None:
+    """Print each memory's heading and indented text, with a search hit's matches highlighted.
+
+    The memory whose id starts with `current` is pointed out.
+    """
     for memory in found:
         is_current = current and memory.id.startswith(current.lower())
         typer.echo(heading(memory) + (typer.style("  <- this one", bold=True) if is_current else ""))
         body = "\n".join(f"    {line}" for line in shown(memory.content).splitlines() if line.strip())
-        typer.echo(f"{_highlighted(body, memory.matches) if isinstance(memory, Hit) and memory.matches else body}\n")
+        if isinstance(memory, Hit) and memory.matches:
+            body = _highlighted(body, memory.matches)
+        typer.echo(f"{body}\n")
 
 
-def _highlighted(text: str, needles: Sequence[str]) -> str:
+def _highlighted(text: str, stems: Sequence[str]) -> str:
+    """Return a text with each match of a search's word stems, and the word's ending, in bold yellow for a terminal."""
     words = (
-        rf"(?<![a-z]){re.escape(needle)}[a-z]*" if len(needle) < 4 else rf"{re.escape(needle)}[a-z]{{0,5}}"
-        for needle in sorted(needles, key=len, reverse=True)
+        rf"(?<![a-z]){re.escape(stem)}[a-z]*" if len(stem) < 4 else rf"{re.escape(stem)}[a-z]{{0,5}}"
+        for stem in sorted(stems, key=len, reverse=True)
     )
     pieces = list[str]()
     done = 0
@@ -124,7 +132,7 @@ def _highlighted(text: str, needles: Sequence[str]) -> str:
 
 
 def confirm(question: str) -> None:
-    """Asks the person, and raises unless they agree."""
+    """Ask the user a yes-or-no question on stderr, and raise `MembrickError` unless they answer yes."""
     try:
         agreed = typer.confirm(question, err=True)
     except typer.Abort:
@@ -135,7 +143,7 @@ def confirm(question: str) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int], None]]:
-    """Shows progress, on a terminal only. Yields a function that takes how many more events are done."""
+    """Show a spinner labelled `doing`, on a terminal only. Yield a function that adds to its count of events."""
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -145,6 +153,7 @@ def progress(doing: str) -> Iterator[Callable[[int], None]]:
         done = 0
 
         def advance(events: int) -> None:
+            """Add `events` to the count of finished events that the spinner shows."""
             nonlocal done
             done += events
             bar.update(task, count=f"{done:,} events")

@@ -44,17 +44,20 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
 
 
 def _describe_memories(report: Status) -> str:
+    """Return the count of memories and the store's size on disk for `status`, or "none"."""
     store = report["store"]
     return f"{store['memories']:,} ({size(store['bytes'])})" if store["memories"] else "none"
 
 
 def _describe_queue(report: Status) -> str:
+    """Return a line for `status` on how many events are waiting or dead, and whether a worker is running."""
     waiting = f"{report['pending']:,} waiting" if report["pending"] else "nothing waiting"
     dead = f", {report['dead']:,} dead" if report["dead"] else ""
     return f"{waiting}{dead}; {'a' if report['worker']['running'] else 'no'} worker is running"
 
 
 def _describe_backup(report: Status) -> str:
+    """Return the last backup's time and count of memories; or "none", with advice if there are memories to keep."""
     backup = report["backup"]
     if backup["at"] is None:
         return "none. Run `membrick backup`." if report["store"]["memories"] else "none"

@@ -58,9 +58,9 @@ def worker(
 ) -> None:
     """Run a worker in the foreground, for a supervisor. It finishes its batch on SIGTERM."""
     named = [*(folders or []), *filter(None, [root])]
-    roots = (
-        [workspace_at(each, exact=True).root for each in named] if named or workspaces else [workspace_at(None).root]
-    )
+    roots = [workspace_at(each, exact=True).root for each in named]
+    if not named and not workspaces:
+        roots = [workspace_at(None).root]
     parent = os.path.realpath(workspaces.expanduser()) if workspaces else None
     if parent is not None and not os.path.isdir(parent):
         raise InputError(f"{parent} is not a folder", "Create it, or check --workspaces.")

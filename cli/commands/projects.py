@@ -27,16 +27,19 @@ def projects(context: typer.Context, as_json: AsJson = False, root: Root = None)
     if as_json:
         output.print_json({"projects": [project.as_json() for project in found]})
     elif found:
-        output.print_rows([("Project", "Memories", "Size", "Last used", ""), *map(_row, found)])
+        output.print_rows([("Project", "Memories", "Size", "Last used", ""), *map(_project_row, found)])
     else:
         output.say("No project has a memory or a backup.")
 
 
-def _row(project: "ProjectSummary") -> tuple[str, ...]:
+def _project_row(project: "ProjectSummary") -> tuple[str, ...]:
+    """Return a project's table cells: its root, memories, size, last use, and whether only backups remain."""
     from rich.filesize import decimal
 
     used = output.local_time(project.last_used) if project.last_used else ""
-    state = "" if project.has_memory else "only backups" if project.exists else "only backups; the folder is gone"
+    state = ""
+    if not project.has_memory:
+        state = "only backups" if project.exists else "only backups; the folder is gone"
     return project.root, f"{project.memories:,}", decimal(project.bytes), used, state
 
 
@@ -65,7 +68,7 @@ def erase(
 
 
 def print_search(found: "SearchOfAll", *, as_json: bool) -> None:
-    """Prints the hits of `search --all-projects`, each under its project."""
+    """Print the hits of `search --all-projects`, each under its project's root, and warn of the search's problems."""
     for problem in found.problems:
         output.warn(problem)
     if as_json:

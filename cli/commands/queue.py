@@ -29,6 +29,7 @@ def status(
     service = service_at(root)
 
     def show() -> Status:
+        """Print the current status report in the format that the options chose, and return the report."""
         report = service.status()
         if watch and sys.stdout.isatty():
             print(_CLEAR_SCREEN, end="")
@@ -37,7 +38,7 @@ def status(
         elif prometheus:
             print(status_views.prometheus(report))
         else:
-            status_views.print_glance(report)
+            status_views.print_status_table(report)
         sys.stdout.flush()
         return report
 

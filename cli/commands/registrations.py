@@ -17,26 +17,26 @@ from membrick.config.workspace import Workspace
 
 @dataclass(frozen=True)
 class Registration:
-    """One install, for the project or for the user. `present` are its files that have something of ours."""
+    """One install of Membrick in a host, for the project or the user. `present` are its files with our entries."""
 
     host: str
     target: Target
     present: list[TextFile]
 
     def command(self, verb: str) -> str:
-        """The command that installs or uninstalls this registration, in backticks."""
+        """Return, in backticks, the command for this registration whose `verb` is "install" or "uninstall"."""
         return f"`membrick {verb} {self.host}{' --user' if self.target.user else ''}`"
 
 
 def connected(workspace: Workspace) -> list[str]:
-    """The hosts that are installed for this project or for the user."""
+    """Return the names of the hosts in which Membrick is installed, for this project or for the user."""
     return [name for name in hosts.names() if any(each.present for each in registrations(workspace, name))]
 
 
 def registrations(workspace: Workspace, host: str, unreadable: list[str] | None = None) -> Iterator[Registration]:
-    """A host's installs, the project's first. One that is on record counts even if nothing of it is left.
+    """Yield Membrick's installs in a host: the project's, then the user's. One on record counts even if it is gone.
 
-    Where there is none, `unreadable` gains each file that could not be looked into.
+    Where no install is found, the error of a settings file that could not be read is appended to `unreadable`.
     """
     recorded, project = registered(workspace, hosts.load(host).provider)
     seen: set[Path] = set()
@@ -57,7 +57,7 @@ def registrations(workspace: Workspace, host: str, unreadable: list[str] | None 
 
 
 def check_registrations(workspace: Workspace, folder: Path | None = None) -> Findings:
-    """`doctor`'s findings on every host's install.
+    """Yield `doctor`'s findings on Membrick's install in every host, or a failure if it is installed in none.
 
     `folder` is where hosts will be started: by default, the working directory.
     """
@@ -84,22 +84,27 @@ def check_registrations(workspace: Workspace, folder: Path | None = None) -> Fin
 
 
 def _check_install(install: Registration, enabled: bool) -> Findings:
+    """Yield `doctor`'s findings on one install: whether its executable exists and its files are complete and current.
+
+    `enabled` says whether memory is switched on for the host in this workspace.
+    """
     name = install.host
-    again = install.command("install")
+    install_command = install.command("install")
     executables = {path for file in install.present for entry in file.ours() for path in executables_in(entry)}
     if missing := [path for path in executables if not os.access(path, os.X_OK)]:
-        yield FAIL, f"{name} calls the executable {missing[0]}, which is missing. Run {again}."
+        yield FAIL, f"{name} calls the executable {missing[0]}, which is missing. Run {install_command}."
         return
     # Judged against the executable that is registered, which need not be the one running this check.
-    same = replace(install.target, executable=min(executables, default=install.target.executable))
-    plan = hosts.installer(name).plan(same)
+    as_registered = replace(install.target, executable=min(executables, default=install.target.executable))
+    plan = hosts.installer(name).plan(as_registered)
     if broken := [file.path for file in plan.files if not file.works()]:
-        instead = ", or add --user" if install.target.root.joinpath(".git").is_file() and not same.user else ""
-        yield FAIL, f"{name} is not fully registered in {broken[0]}. Run {again}{instead}."
+        is_linked_checkout = install.target.root.joinpath(".git").is_file()
+        instead = ", or add --user" if is_linked_checkout and not as_registered.user else ""
+        yield FAIL, f"{name} is not fully registered in {broken[0]}. Run {install_command}{instead}."
     else:
         where = install.present[0].path if install.present else "-"
         off = "" if enabled else ", but is disabled here"
         yield (NOTE if off else OK), f"{name} is registered in {where}{off}"
         if additions := [file.additions() for file in plan.files if file.installed() != file.text]:
-            yield NOTE, f"{name} works as it is, and {again} would add {'; '.join(additions)}"
+            yield NOTE, f"{name} works as it is, and {install_command} would add {'; '.join(additions)}"
     yield from ((NOTE, each) for each in [*plan.warnings, *(file.advice for file in plan.files if file.advice)])

@@ -12,7 +12,7 @@ from membrick.pipeline.service.erasing.rescan import Finding
 
 app = Commands()
 
-_SHOWN = 50
+_MOST_PRINTED_FINDINGS = 50
 
 
 @app.command(epilog="Example: membrick rescan")
@@ -45,6 +45,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
 
 
 def _print_findings(findings: list[Finding], *, on_stderr: bool) -> None:
+    """Print a row for each of the first memories in which a rescan found secrets, and then how many more there are."""
     rows = [
         (
             finding.id,
@@ -52,10 +53,10 @@ def _print_findings(findings: list[Finding], *, on_stderr: bool) -> None:
             ", ".join(f"{count} {kind}" for kind, count in finding.secrets.items()),
             f"{finding.context} [REDACTED]".lstrip(),
         )
-        for finding in findings[:_SHOWN]
+        for finding in findings[:_MOST_PRINTED_FINDINGS]
     ]
-    if len(findings) > _SHOWN:
-        rows.append((f"and {len(findings) - _SHOWN:,} more", "", "", ""))
+    if len(findings) > _MOST_PRINTED_FINDINGS:
+        rows.append((f"and {len(findings) - _MOST_PRINTED_FINDINGS:,} more", "", "", ""))
     if on_stderr:
         for row in rows:
             output.warn("  ".join(row))

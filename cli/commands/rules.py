@@ -56,7 +56,7 @@ def drop(ids: Ids, root: Root = None) -> None:
 
 
 def warn_of_rules_left_out(service: MemoryService) -> None:
-    """Names each rule that the brief has no room for."""
+    """Warn on stderr of each rule that does not fit in the brief, which agents are given at a session's start."""
     left_out = [rule for rule in service.rules() if not rule.in_brief]
     for rule in left_out:
         start = " ".join(rule.content.split())[:_SHOWN_CHARACTERS]
@@ -66,6 +66,7 @@ def warn_of_rules_left_out(service: MemoryService) -> None:
 
 
 def _print_rules(in_force: list[Rule]) -> None:
+    """Print each rule's id, scope, whether it fits in the brief, and text; or, with no rules, how to add one."""
     if not in_force:
         output.say("No rules. Start a prompt with `remember:`, or run `membrick remember --pin TEXT`.")
         return
@@ -82,7 +83,11 @@ def _print_rules(in_force: list[Rule]) -> None:
 
 
 def _print_proposals(proposals: list[Proposal]) -> None:
+    """Print each proposed rule with the user's words that it quotes, and how to keep or drop it."""
     output.say("\nProposals", "bold")
-    rows = [[(f"  {each.id}", each.content), ("", f'You said: "{each.quote}"')] for each in proposals]
-    output.print_rows(row for pair in rows for row in pair)
+    rows = []
+    for proposal in proposals:
+        rows.append((f"  {proposal.id}", proposal.content))
+        rows.append(("", f'You said: "{proposal.quote}"'))
+    output.print_rows(rows)
     output.say("\nNo agent is given these. Use `membrick rules keep ID` or `membrick rules drop ID`.")

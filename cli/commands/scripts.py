@@ -18,14 +18,15 @@ from membrick.config.workspace import Workspace
 
 app = Commands(help="Manage the workspace's hook scripts. Example: membrick scripts list", no_args_is_help=True)
 
-_TRIAL_SECONDS = 60
+_RUN_TIMEOUT_SECONDS = 60
 
 
-def states(workspace: Workspace) -> list[dict[str, str]]:
-    """Each script's event and path, and whether it is allowed."""
+def approval_states(workspace: Workspace) -> list[dict[str, str]]:
+    """Return the `event`, `path` and approval `state` of each of the workspace's hook scripts."""
     allowed = approval.allowed(workspace)
 
     def state(script: approval.Script) -> str:
+        """Return "allowed", "not allowed", or "changed" for a script that was edited after it was allowed."""
         return {script.digest: "allowed", None: "not allowed"}.get(allowed.get(script.name), "changed")
 
     return [{"event": each.event, "path": each.name, "state": state(each)} for each in approval.find(workspace)]
@@ -34,7 +35,7 @@ def states(workspace: Workspace) -> list[dict[str, str]]:
 @app.command("list", epilog="Example: membrick scripts list")
 def list_scripts(as_json: AsJson = False, root: Root = None) -> None:
     """List the scripts in .roo/hooks, whether each may run, and what each host cannot do."""
-    scripts = states(workspace_at(root))
+    scripts = approval_states(workspace_at(root))
     limits = {name: hosts.load(name).script_limits for name in hosts.names()}
     if as_json:
         output.print_json({"scripts": scripts, "host_limits": limits})
@@ -63,7 +64,7 @@ def allow(yes: Yes = False, root: Root = None) -> None:
     for name in connected(workspace):
         if has_guard and hosts.installer(name).waits_for_guard:
             for each in registrations(workspace, name):
-                connections.renew(name, each.target)
+                connections.update_install(name, each.target)
         output.say(f"On {name}: {hosts.load(name).script_limits}.")
 
 
@@ -90,7 +91,7 @@ def run(
         payload = {"hookName": event, "workspaceRoots": [workspace.root], **jsontext.loads(sys.stdin.buffer.read())}
     except (ValueError, TypeError, RecursionError):
         raise InputError("stdin is not a JSON object", "Pipe in an event; docs/scripts.md has examples.") from None
-    verdict = runner.run(workspace, event, payload, _TRIAL_SECONDS)
+    verdict = runner.run(workspace, event, payload, _RUN_TIMEOUT_SECONDS)
     output.print_json(classic.reply(event, verdict.context, verdict.refusal))
     for problem in verdict.problems:
         output.warn(problem)

@@ -5,13 +5,23 @@ from typing import Annotated
 import typer
 
 from membrick.cli.commands import output
-from membrick.cli.commands.options import AsJson, Branch, File, Limit, Root, Since, Until, path_from_here, service_at
+from membrick.cli.commands.options import (
+    AsJson,
+    Branch,
+    File,
+    Limit,
+    Root,
+    Since,
+    Until,
+    resolve_path_filter,
+    service_at,
+)
 from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.results import SessionSummary
 
 app = Commands()
 
-_NAMED_FILES = 3
+_MOST_NAMED_FILES = 3
 
 
 @app.command(epilog="Example: membrick sessions --since 1w --branch main")
@@ -25,7 +35,9 @@ def sessions(
     root: Root = None,
 ) -> None:
     """List the sessions, newest first."""
-    found = service_at(root).sessions(since=since, until=until, branch=branch, path=path_from_here(path), limit=limit)
+    found = service_at(root).sessions(
+        since=since, until=until, branch=branch, path=resolve_path_filter(path), limit=limit
+    )
     if as_json:
         output.print_json({"sessions": [each.as_json() for each in found]})
         return
@@ -53,13 +65,16 @@ def session(
 
 
 def _print_summary(session: SessionSummary) -> None:
+    """Print a session's entry in the list: its time, id, host, branches and turns, then its request, end and files."""
     branches = ", ".join(session.branches) or session.branch or "-"
     turns = f"{session.turns} turn{'' if session.turns == 1 else 's'}"
     output.say(
         "  ".join([output.local_time(session.started_at), session.session_id, session.provider, branches, turns]),
         "bold",
     )
-    files = ", ".join(session.files[:_NAMED_FILES]) + (", and more" if len(session.files) > _NAMED_FILES else "")
+    files = ", ".join(session.files[:_MOST_NAMED_FILES]) + (
+        ", and more" if len(session.files) > _MOST_NAMED_FILES else ""
+    )
     for label, text in (("Asked", session.title), ("Ended", session.conclusion), ("Changed", files)):
         if text:
             output.say(f"    {label}: {text}")

@@ -42,13 +42,13 @@ def install(
     root: Root = None,
 ) -> None:
     """Register the hooks and the MCP server with a host."""
-    _require_a_choice(host, every, config)
+    _require_host_or_all(host, every, config)
     names = [host] if host else [name for name in hosts.names() if hosts.installer(name).is_here()]
     if not names:
         raise MembrickError("no host was found on this machine", f"Name one of: {', '.join(hosts.names())}.")
     done: dict[str, Workspace] = {}
     for name in names:
-        target, workspace = connections.target_of(name, folder or root, config, user)
+        target, workspace = connections.install_target(name, folder or root, config, user)
         if every:
             output.say(f"{name}:", "bold")
         try:
@@ -60,7 +60,7 @@ def install(
         else:
             done[name] = workspace
     if done and not dry_run:
-        connections.compile_hook()
+        connections.compile_bytecode()
     if every and done:
         output.say(f"{'Would connect' if dry_run else 'Connected'} {', '.join(done)}.", "bold")
     if any(workspace.has_data() and not workspace.trusted() for workspace in done.values()):
@@ -84,11 +84,11 @@ def uninstall(
     root: Root = None,
 ) -> None:
     """Remove what install added. The memories stay."""
-    _require_a_choice(host, every, config)
+    _require_host_or_all(host, every, config)
     if host is None:
         _uninstall_all(folder or root, user, dry_run)
         return
-    target, workspace = connections.target_of(host, folder or root, config, user)
+    target, workspace = connections.install_target(host, folder or root, config, user)
     changed = connections.disconnect(host, target, workspace, dry_run=dry_run)
     others = [each for each in registrations(workspace, host) if each.present and each.target.user != target.user]
     if not changed:
@@ -104,7 +104,7 @@ def enable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall on, and trust the memories that are here."""
     # Whoever names a host or undoes a `disable` means only the switch, and may never have seen a commit's settings.
     means_the_switch = host is not None or _has_a_host_off(workspace_at(root))
-    workspace = _switch(host, root, enabled=True)
+    workspace = _switch_memory(host, root, enabled=True)
     for name in workspace.settings_from_git():
         if means_the_switch:
             output.say(f"{name} came with a commit, and is not used. To accept it, read it and run `membrick enable`.")
@@ -118,11 +118,11 @@ def enable(host: AnyHost = None, root: Root = None) -> None:
 @app.command(epilog="Example: membrick disable gemini")
 def disable(host: AnyHost = None, root: Root = None) -> None:
     """Switch capture and recall off in this workspace."""
-    MemoryService(_switch(host, root, enabled=False).root)._ask_worker_to_leave()
+    MemoryService(_switch_memory(host, root, enabled=False).root)._ask_worker_to_leave()
 
 
-def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
-    """Switches one host, or all, on or off, and says so."""
+def _switch_memory(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
+    """Switch memory on or off for one host, or with None for all, and print that. Return the workspace, made if new."""
     workspace = workspace_at(root)
     workspace.create()
     for name in [host] if host else hosts.names():
@@ -132,13 +132,15 @@ def _switch(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
 
 
 def _has_a_host_off(workspace: Workspace) -> bool:
+    """Return whether memory is switched off for any host in the workspace."""
     try:
         return not all(workspace.enabled(hosts.load(name).provider) for name in hosts.names())
     except MembrickError:  # a malformed switch counts as off
         return True
 
 
-def _require_a_choice(host: str | None, every: bool, config: Path | None) -> None:
+def _require_host_or_all(host: str | None, every: bool, config: Path | None) -> None:
+    """Raise a usage error unless exactly one of HOST and `--all` (`every`) is given, and `config` only with a HOST."""
     if bool(host) == every:
         raise typer.BadParameter(f"give either --all or a HOST, one of: {', '.join(hosts.names())}")
     if every and config:
@@ -146,8 +148,8 @@ def _require_a_choice(host: str | None, every: bool, config: Path | None) -> Non
 
 
 def _offer_history(host: str, workspace: Workspace, *, ask: bool) -> None:
-    """Tells of a host's past transcripts, and with `ask` offers to import them."""
-    if not (count := connections.past_transcripts(host, workspace)):
+    """Print how many past transcripts of this project a host has, if any, and with `ask` offer to import them."""
+    if not (count := connections.count_past_transcripts(host, workspace)):
         return
     if ask and typer.confirm(f"Found {count} past transcript(s) of {host}. Import them?", default=True):
         with suppress(typer.Exit):  # it has said what it could not read, and the other hosts' turn is still to come
@@ -157,6 +159,7 @@ def _offer_history(host: str, workspace: Workspace, *, ask: bool) -> None:
 
 
 def _uninstall_all(root: Path | None, only_user: bool, dry_run: bool) -> None:
+    """Uninstall Membrick from every host, and print where the memories remain. Exit 1 if any uninstall failed."""
     changed, problems = connections.disconnect_all(root, only_user=only_user, dry_run=dry_run)
     if not changed and not problems:
         output.say("Not installed; nothing to change.")

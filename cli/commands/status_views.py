@@ -15,45 +15,50 @@ from membrick.stages.printable import printable
 from membrick.stages.text import encode
 
 
-def print_glance(report: Status) -> None:
-    """Prints the status as a table for people."""
+def print_status_table(report: Status) -> None:
+    """Print the status report as the table of `queue status`: the verdict, the counts, then problems and warnings."""
     worker = report["worker"]
     speed = report["throughput"]
     oldest = report["oldest_pending_seconds"]
     output.say_verdict(report["workspace"], healthy=report["healthy"])
-    rate = size(speed["bytes_per_second"] or 0)
+    pending = f"{report['pending']:,} ({size(report['pending_bytes'])})"
+    if oldest is not None:
+        pending += f", oldest {oldest:.0f} s"
+    throughput = "-"
+    if speed["events_per_second"]:
+        rate = size(speed["bytes_per_second"] or 0)
+        throughput = f"{speed['events_per_second']:,.0f} events/s, {rate}/s while working"
+    worker_state = "not running"
+    if worker["running"]:
+        worker_state = f"running, pid {worker['pid'] or '?'} ({worker['mode'] or 'starting'})"
     rows = {
-        "pending": f"{report['pending']:,} ({size(report['pending_bytes'])})"
-        + (f", oldest {oldest:.0f} s" if oldest is not None else ""),
+        "pending": pending,
         "dead": f"{report['dead']:,}",
         "processed": f"{report['processed']:,}",
         "rejected": f"{report['rejected']:,}",
-        "throughput": f"{speed['events_per_second']:,.0f} events/s, {rate}/s while working"
-        if speed["events_per_second"]
-        else "-",
+        "throughput": throughput,
         "stage time": ", ".join(f"{step} {seconds:.2f} s" for step, seconds in report["stage_seconds"].items()),
         "recall time-outs": f"{report['recall_timeouts']:,}",
-        "worker": f"running, pid {worker['pid'] or '?'} ({worker['mode'] or 'starting'})"
-        if worker["running"]
-        else "not running",
+        "worker": worker_state,
         "store": f"{report['store']['memories']:,} memories, {size(report['store']['bytes'])}",
         "model": report["model"]["summary"],
-        "backup": last_backup(report),
-        "last error": _last_error(report),
+        "backup": describe_last_backup(report),
+        "last error": _describe_last_error(report),
     }
     problems = [("  problem", Text(printable(problem), "red")) for problem in report["problems"][1:]]
     warnings = [("  warning", Text(printable(warning), "yellow")) for warning in report["warnings"]]
     output.print_rows([*((f"  {name}", value) for name, value in rows.items()), *problems, *warnings])
 
 
-def _last_error(report: Status) -> str:
+def _describe_last_error(report: Status) -> str:
+    """Return the status report's last error, after its local time if that is known, or "none"."""
     error = report["last_error"] or "none"
     at = report["last_error_at"]
     return f"{output.local_time(at)}  {error}" if at else error
 
 
-def last_backup(report: Status) -> str:
-    """The last backup's time, size and path, in one line."""
+def describe_last_backup(report: Status) -> str:
+    """Return the last backup's time, count of memories and path in one line, or "none"."""
     backup = report["backup"]
     if backup["at"] is None:
         return "none"
@@ -61,7 +66,7 @@ def last_backup(report: Status) -> str:
 
 
 def prometheus(report: Status) -> str:
-    """The status as Prometheus metrics."""
+    """Return the status report in Prometheus's text format."""
     registry = CollectorRegistry()
     registry.register(_Collector(report))
     return generate_latest(registry).decode().rstrip()
@@ -69,9 +74,12 @@ def prometheus(report: Status) -> str:
 
 @dataclass(frozen=True, eq=False)
 class _Collector:
+    """A Prometheus collector whose metrics come from one status report."""
+
     report: Status
 
     def collect(self) -> Iterator[Metric]:
+        """Yield each metric as a counter or a gauge, labelled with the workspace and, for stage times, the stage."""
         root = encode(self.report["workspace"]).decode()
         for name, meaning, value in _metrics(self.report):
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
@@ -85,8 +93,8 @@ class _Collector:
 
 
 def _metrics(report: Status) -> tuple[tuple[str, str, float | dict[str, float]], ...]:
-    """The name, meaning and value of each metric."""
-    backed_up_at = times.parse(report["backup"]["at"]) or 0
+    """Return the name, help text and value of each Prometheus metric. A dict holds a value for each pipeline stage."""
+    backed_up_at_ms = times.parse(report["backup"]["at"]) or 0
     return (
         ("healthy", "1 when no problem is known", report["healthy"]),
         ("pending_events", "Events not yet searchable", report["pending"]),
@@ -99,6 +107,6 @@ def _metrics(report: Status) -> tuple[tuple[str, str, float | dict[str, float]],
         ("stage_seconds_total", "Time spent in each stage", report["stage_seconds"]),
         ("worker_running", "1 when a worker has the workspace", report["worker"]["running"]),
         ("store_memories", "Stored captures", report["store"]["memories"]),
-        ("last_backup_seconds", "When the last backup was made, since 1970; 0 if none", backed_up_at / 1000),
+        ("last_backup_seconds", "When the last backup was made, since 1970; 0 if none", backed_up_at_ms / 1000),
         ("store_bytes", "Store and index on disk", report["store"]["bytes"]),
     )

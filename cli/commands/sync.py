@@ -44,7 +44,7 @@ def sync(
     if as_json:
         output.print_json(asdict(report))
         return
-    output.say(f"Synced through {report.folder}: {_outcome(report)}.")
+    output.say(f"Synced through {report.folder}: {_describe_outcome(report)}.")
     for problem in report.problems:
         output.warn(problem)
     if folder:
@@ -52,6 +52,7 @@ def sync(
 
 
 def _print_stopped(file: str | None, *, as_json: bool) -> None:
+    """Print the result of `sync --stop`. `file` is this machine's file in the sync folder; None if none was set."""
     if as_json:
         output.print_json({"stopped": file is not None, "file": file})
     elif file:
@@ -60,7 +61,8 @@ def _print_stopped(file: str | None, *, as_json: bool) -> None:
         output.say("No sync folder is set.")
 
 
-def _outcome(report: "SyncReport") -> str:
+def _describe_outcome(report: "SyncReport") -> str:
+    """Return a clause on what a sync received, updated, forgot and sent, or "nothing new"."""
     counts = {"received": report.received, "updated": report.updated, "forgotten": report.forgotten}
     done = [f"{output.memories(count)} {what}" for what, count in counts.items() if count]
     if report.sent:
@@ -69,7 +71,7 @@ def _outcome(report: "SyncReport") -> str:
 
 
 def summary(status: "SyncStatus") -> str:
-    """A set folder's state in one line."""
+    """Return a line for `status` with the sync folder, the time of the last sync, and the last try's error, if any."""
     last = f"last synced {output.local_time(status['last_sync'])}" if status["last_sync"] else "not synced yet"
     failure = f"; the last try failed: {status['error']}" if status["error"] else ""
     return f"{status['folder']}{', with tool calls' * status['tools']}, {last}{failure}"

@@ -24,7 +24,7 @@ def on(root: Root = None) -> None:
     """Give agents the team's notes, and add its privacy rules to yours. Read them first."""
     service = service_at(root)
     service.switch_team(on=True)
-    _print(service.team_status())
+    _print_team_status(service.team_status())
 
 
 @app.command(epilog="Example: membrick team off")
@@ -41,25 +41,27 @@ def status(as_json: AsJson = False, root: Root = None) -> None:
     if as_json:
         output.print_json(report)
     else:
-        _print(report)
+        _print_team_status(report)
 
 
-def _print(report: "TeamStatus") -> None:
+def _print_team_status(report: "TeamStatus") -> None:
+    """Print the team folder's state in one line, and then each of its problems."""
     output.say(f"Team: {summary(report)}")
     for problem in report["problems"]:
         output.say(f"  {problem}", "yellow")
 
 
 def summary(report: "TeamStatus") -> str:
-    """The team's state in one line."""
+    """Return one line on whether team notes are switched on, and how many notes the team's folder holds."""
     if not report["exists"]:
         return f"{'on' if report['on'] else 'off'}; there is no {report['folder']} yet. `membrick share ID` starts it."
-    held = f"{report['notes']:,} note{'s' * (report['notes'] != 1)}, {report['rules']:,} pinned, in {report['folder']}"
+    noun = "note" if report["notes"] == 1 else "notes"
+    held = f"{report['notes']:,} {noun}, {report['rules']:,} pinned, in {report['folder']}"
     return f"on; {held}" if report["on"] else f"off; {held}. Read them, then run `membrick team on`."
 
 
 def check_team(workspace: Workspace) -> Findings:
-    """For `doctor`. A file that cannot be used is a failure only while the team is on."""
+    """Yield `doctor`'s findings on the team's folder, if there is one. An unusable file fails only while it is on."""
     report = MemoryService(workspace.root).team_status()
     if report["exists"]:
         yield OK if report["on"] else NOTE, summary(report)

@@ -69,7 +69,7 @@ def import_memories(
             report = service_at(root).import_lines(
                 _text_lines(file), restore_forgotten=restore_forgotten, progress=advance
             )
-        _print_report(report, as_json)
+        _print_import_report(report, as_json)
     for problem in report.problems:
         output.warn(problem)
     if report.problems:
@@ -77,15 +77,17 @@ def import_memories(
 
 
 def _text_lines(file: IO[bytes]) -> Iterable[str | bytes]:
-    """The lines of an export.
+    """Return the lines of an export file, decoded as UTF-8 or UTF-16, whatever their line endings.
 
     PowerShell's `>` saves UTF-16, and old Macs end lines with a bare CR.
     """
-    mark = cast(io.BufferedReader, file).peek(2)[:2]
-    return io.TextIOWrapper(file, "utf-16" if mark in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    byte_order_mark = cast(io.BufferedReader, file).peek(2)[:2]
+    encoding = "utf-16" if byte_order_mark in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return io.TextIOWrapper(file, encoding, errors="replace")
 
 
-def _print_report(report: ImportReport, as_json: bool) -> None:
+def _print_import_report(report: ImportReport, as_json: bool) -> None:
+    """Print how many memories the import of an export added and skipped, as a sentence or as JSON."""
     if as_json:
         output.print_json(asdict(report) | {"unreadable_lines": 0})
     else:

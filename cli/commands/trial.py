@@ -25,14 +25,16 @@ _SETTINGS = (
 
 @dataclass(frozen=True)
 class Trial:
+    """A scratch workspace in which `demo` and `doctor` run real hooks. `hooks` is AgentFlow's hook settings file."""
+
     root: Path
     hooks: Path
 
     def fire(self, event: str, session: str, **payload: object) -> tuple[str, float]:
-        """Run the registered hook as AgentFlow does. Returns the context that it gave, and the seconds it took."""
-        (handler,) = next(each for each in json.loads(self.hooks.read_text())["hooks"] if each["event"] == event)[
-            "handlers"
-        ]
+        """Run the hook for `event` as AgentFlow does. Return the context it gave, or "", and the seconds it took."""
+        registered = json.loads(self.hooks.read_text())["hooks"]
+        hook = next(each for each in registered if each["event"] == event)
+        (handler,) = hook["handlers"]
         body = {"workspaceRoot": str(self.root), "sessionId": session, **payload}
         envelope = json.dumps({"schemaVersion": 1, "event": event, "runId": session, "payload": body})
         started = time.perf_counter()
@@ -44,21 +46,29 @@ class Trial:
         return json.loads(done.stdout).get("additionalContext", ""), time.perf_counter() - started
 
     def watch_drain(self) -> Iterator[tuple[int, int]]:
-        """Pending and processed counts as they change, while the worker that a hook started does the work."""
+        """Yield the counts of pending and processed events as they change, until the worker has drained the queue.
+
+        A hook must have started the worker. Raise if the workspace is unhealthy, or after 30 seconds.
+        """
         last = None
         deadline = time.monotonic() + 30
         while last is None or last[0]:
             report = MemoryService(self.root).status()
             if time.monotonic() > deadline or not report["healthy"]:
                 raise MembrickError(f"the worker did not drain the queue: {report['last_error'] or 'it timed out'}")
-            if last != (last := (report["pending"], report["processed"])):
-                yield last
+            counts = (report["pending"], report["processed"])
+            if counts != last:
+                last = counts
+                yield counts
             time.sleep(0.02)
 
 
 @contextmanager
 def trial(parent: str | None = None) -> Iterator[Trial]:
-    """Yields a scratch workspace with hooks installed, and leaves nothing behind: no file and no worker."""
+    """Yield a scratch workspace with hooks installed, and afterwards leave nothing behind: no file and no worker.
+
+    It is made in the folder `parent`, or by default in the system's temporary folder.
+    """
     with tempfile.TemporaryDirectory(prefix="membrick-", dir=parent) as folder:
         home = Path(os.path.realpath(folder))
         workspace = Workspace(str(home / "shop"))
