@@ -42,30 +42,33 @@ _ABOUT = {
 }
 _STATELESS = {"cacheScope": "private", "resultType": "complete", "ttlMs": 0, "_meta": {f"{_META}serverInfo": _SERVER}}
 _PATIENCE_SECONDS = 2.0  # then a silent client no longer holds up the server's other work
-_LONGEST_LINE = 1 << 14
+_LONGEST_LINE_BYTES = 1 << 14
 
 
 def listed_tools() -> list[Json]:
-    """The answer to `tools/list`, from the file that `tools.py` writes: working the schemas out takes pydantic."""
+    """Return the tool definitions for `tools/list` from `tools.json`, since working the schemas out takes pydantic."""
     with open(os.path.join(os.path.dirname(__file__), "tools.json"), "rb") as file:
         return list(jsontext.loads(file.read()))
 
 
 def greet() -> list[bytes]:
-    """Answers the handshake and `tools/list`. Returns the lines that the SDK must read before the rest of stdin."""
+    """Answer the MCP handshake and `tools/list` on stdio. Return the lines that the SDK must read before the rest.
+
+    It stops early at any other request, or when the client is silent for two seconds.
+    """
     replay: list[bytes] = []
     with open(0, "rb", buffering=0, closefd=False) as unbuffered:  # so that nothing is read past a line's end
         while system.readable(0, _PATIENCE_SECONDS):
-            line = unbuffered.readline(_LONGEST_LINE)
+            line = unbuffered.readline(_LONGEST_LINE_BYTES)
             if not line.endswith(b"\n"):
                 return [*replay, line + sys.stdin.buffer.readline()] if line else replay
             message = _parse_message(line)
             method = message.get("method")
-            follows_hello = len(replay) == 1
-            if method == "notifications/initialized" and "id" not in message and follows_hello:
+            follows_initialize = len(replay) == 1
+            if method == "notifications/initialized" and "id" not in message and follows_initialize:
                 replay.append(line)
                 continue
-            result = _result(message, shook_hands=bool(replay))
+            result = _early_result(message, shook_hands=bool(replay))
             if result is None:
                 return [*replay, line]
             print(jsontext.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
@@ -77,6 +80,7 @@ def greet() -> list[bytes]:
 
 
 def _parse_message(line: bytes) -> Json:
+    """Return the JSON-RPC 2.0 message in a line, or {} if the line holds none."""
     try:
         message = jsontext.loads(line)
     except (ValueError, RecursionError):
@@ -84,8 +88,11 @@ def _parse_message(line: bytes) -> Json:
     return message if isinstance(message, dict) and message.get("jsonrpc") == "2.0" else {}
 
 
-def _result(request: Json, *, shook_hands: bool) -> Json | None:
-    """The answer to a request; None for one that is the SDK's to answer."""
+def _early_result(request: Json, *, shook_hands: bool) -> Json | None:
+    """Return the result for a usual `initialize`, `server/discover` or `tools/list`; None if the SDK must answer.
+
+    `shook_hands` says that `initialize` has been answered already.
+    """
     method = request.get("method")
     params = request.get("params") or {}
     if type(request.get("id")) not in (int, str) or not isinstance(params, dict):
@@ -96,7 +103,7 @@ def _result(request: Json, *, shook_hands: bool) -> Json | None:
     version = meta.get(f"{_META}protocolVersion")
     if shook_hands:
         return {"tools": listed_tools()} if method == "tools/list" and version is None else None
-    if method == "initialize" and _is_usual_hello(params):
+    if method == "initialize" and _is_usual_initialize(params):
         return _ABOUT | {"protocolVersion": params["protocolVersion"], "serverInfo": _SERVER}
     if version != _STATELESS_VERSION or not isinstance(meta.get(f"{_META}clientCapabilities"), dict):
         return None
@@ -105,7 +112,8 @@ def _result(request: Json, *, shook_hands: bool) -> Json | None:
     return _STATELESS | {"tools": listed_tools()} if method == "tools/list" else None
 
 
-def _is_usual_hello(params: Json) -> bool:
+def _is_usual_initialize(params: Json) -> bool:
+    """Return whether an `initialize` has a known protocol version, capabilities, and a client name and version."""
     client = params.get("clientInfo")
     is_named = isinstance(client, dict) and all(isinstance(client.get(key), str) for key in ("name", "version"))
     is_known = params.get("protocolVersion") in _HANDSHAKE_VERSIONS

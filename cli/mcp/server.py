@@ -30,38 +30,43 @@ _REFLECT = types.Prompt(
     arguments=[types.PromptArgument(name="since", description="A date, or an age such as 2w", required=False)],
 )
 _NOTHING_TO_REFLECT_ON = "Membrick has no new prompts to reflect on in this project. Tell me so."
-_BLOCKS = ("brief", "text")  # results that are blocks of ours, whose stored text is defused already
+_DEFUSED_RESULT_KEYS = ("brief", "text")  # results that are blocks of ours, whose stored text is defused already
 _UPGRADED = "Membrick was upgraded while this server ran. Restart your agent."
 _FIRST_DRAIN_SECONDS = 0.25  # so that the host's first requests do not wait for the pipeline's imports
 
 
 def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
-    """Runs the MCP server until stdin closes.
+    """Run the MCP server for `host` over stdio until stdin closes.
 
-    `first_lines` were taken from stdin by the greeting.
+    `first_lines` were taken from stdin before the SDK was loaded, and are handled before the rest.
     """
     projects = _Projects(hosts.load(host), root)
-    code = process.installed_code()
+    code_at_start = process.installed_code()
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+        """Answer `tools/list` with the definition of every tool."""
         return types.ListToolsResult(tools=[types.Tool.model_validate(tool) for tool in greeting.listed_tools()])
 
     async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        """Answer `tools/call` by running the tool in a thread. A tool's failure becomes a result marked as an error."""
         if params.name not in tools.TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool called {params.name[:40]!r}")
         try:
             data = await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {})
         except Exception as error:
-            cause = for_an_agent(messages.one_line(error)) if process.installed_code() == code else _UPGRADED
+            was_upgraded = process.installed_code() != code_at_start
+            cause = _UPGRADED if was_upgraded else for_an_agent(messages.one_line(error))
             return types.CallToolResult(content=[types.TextContent(text=cause)], is_error=True)
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(data, ensure_ascii=False))], structured_content=data
         )
 
     async def list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
+        """Answer `prompts/list` with the only prompt, `reflect`."""
         return types.ListPromptsResult(prompts=[_REFLECT])
 
     async def get_prompt(_context: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        """Answer `prompts/get` with the text of the `reflect` prompt, or raise for any other name."""
         if params.name != _REFLECT.name:
             raise MCPError(types.INVALID_PARAMS, f"there is no prompt called {params.name[:40]!r}")
         try:
@@ -71,6 +76,7 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=task))])
 
     async def main() -> None:
+        """Run the SDK's server on stdio until stdin closes, and meanwhile drain the queues that have no worker."""
         server: Server[Any] = Server(
             greeting.NAME,
             version=__version__,
@@ -93,7 +99,10 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
 
 
 class _Projects:
-    """Runs each call in its workspace: the one on the command line, the one that the host names, or the current one."""
+    """Runs each MCP call in its workspace: the one on the command line, the one that the host names, or the current.
+
+    `served` lists the roots of the workspaces used so far, whose queues the server drains.
+    """
 
     def __init__(self, host: Host, root: str | None) -> None:
         self._provider = host.provider
@@ -102,7 +111,10 @@ class _Projects:
         self.served = [] if self._calling_project else [self._root]
 
     def run(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Runs one tool call in the project that it comes from."""
+        """Run the MCP tool `name` in the workspace that the call comes from. Return its result, made safe for an agent.
+
+        Every tool but the status needs the workspace to be trusted, and memory to be switched on.
+        """
         from membrick.pipeline.service.api import MemoryService
 
         workspace = Workspace(self._calling_project(name, arguments) if self._calling_project else self._root)
@@ -113,10 +125,10 @@ class _Projects:
             workspace.require_trust()
             self._require_enabled(workspace)
         result = tool.run(MemoryService(workspace.root))
-        return {key: value if key in _BLOCKS else for_an_agent(value) for key, value in result.items()}
+        return {key: value if key in _DEFUSED_RESULT_KEYS else for_an_agent(value) for key, value in result.items()}
 
     def reflect(self, since: str | None) -> str:
-        """The task of the `reflect` prompt."""
+        """Return the `reflect` prompt's text, which asks the agent to propose rules and notes from recent sessions."""
         from membrick.pipeline.service.api import MemoryService
 
         if self._calling_project:
@@ -125,6 +137,7 @@ class _Projects:
         return MemoryService(self._root).reflect(since=since) or _NOTHING_TO_REFLECT_ON
 
     def _require_enabled(self, workspace: Workspace) -> None:
+        """Raise if memory is switched off for this host in the workspace, or by `MEMBRICK_DISABLE`."""
         cause = "memory is disabled for this host in this workspace"
         if is_disabled_for_this_run():
             raise MembrickError(cause, "MEMBRICK_DISABLE is set for this run.")
@@ -133,14 +146,16 @@ class _Projects:
 
 
 class _Requests(io.TextIOWrapper):
-    """The client's lines, as the SDK can take them. A line that it would pass over in silence is answered here."""
+    """The server's stdin, cleaned for the SDK. A malformed line, which the SDK would ignore, gets an error reply."""
 
     def __init__(self, first_lines: list[bytes], replies: "_Replies") -> None:
+        """Wrap stdin so that `first_lines` are read before it. Errors for malformed lines are sent to `replies`."""
         super().__init__(sys.stdin.buffer, encoding="utf-8", errors="replace")
         self._first_lines = (line.decode(errors="replace") for line in first_lines)
         self._replies = replies
 
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        """Return the client's next valid JSON-RPC message as a line, skipping any others; "" at the end of input."""
         while line := next(self._first_lines, "") or super().readline(size):
             if line.strip() and (message := self._parse(line.removeprefix("\ufeff"))):
                 # Without lone surrogates, for which the SDK refuses a request. A model's cut-off emoji is one.
@@ -148,7 +163,7 @@ class _Requests(io.TextIOWrapper):
         return ""
 
     def _parse(self, line: str) -> dict[str, Any] | None:
-        """The message in a line; or None, once the client has been told what is wrong with it."""
+        """Return the JSON-RPC message in a line. If it holds none, send the client an error and return None."""
         try:
             message = json.loads(line)
         except (ValueError, RecursionError):
@@ -167,29 +182,33 @@ class _Requests(io.TextIOWrapper):
 
 
 class _Replies(io.TextIOWrapper):
-    """Takes stdout for itself, so that a stray print goes to stderr, and drops the second answer to the handshake."""
+    """The server's stdout. It sends stray prints to stderr, and drops the SDK's second answer to the handshake."""
 
     def __init__(self) -> None:
+        """Keep a private copy of stdout for the replies, and point the process's own stdout at stderr."""
         super().__init__(os.fdopen(os.dup(1), "wb"), encoding="utf-8", newline="\n")
         self._writing = threading.Lock()
         os.dup2(2, 1)
 
     def write(self, line: str, /) -> int:
+        """Write a line to the client, unless it answers the replayed handshake. Return its length either way."""
         is_replayed = greeting.REPLAY_ID in line and json.loads(line).get("id") == greeting.REPLAY_ID
         with self._writing:
             return len(line) if is_replayed else super().write(line)
 
     def flush(self) -> None:
+        """Flush the replies to the client, waiting for any other thread that is writing one."""
         with self._writing:
             super().flush()
 
     def send_error(self, request_id: object, code: int, message: str) -> None:
-        """Answers a request that the SDK will not see."""
+        """Send the client a JSON-RPC error for a request that the SDK will not see."""
         self.write(json.dumps({"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}) + "\n")
         self.flush()
 
 
 async def _stand_in_for_worker(roots: list[str], stop: threading.Event) -> None:
+    """Drain the queue of each workspace in `roots` while it has no worker, from shortly after start-up until `stop`."""
     await anyio.sleep(_FIRST_DRAIN_SECONDS)
     from membrick.pipeline.worker import loop
     from membrick.pipeline.worker.stand_in import ServerWorkerPolicy

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.api import MemoryService
 
 Json = dict[str, Any]
-_PAGE = 8000  # characters
+_PAGE_CHARACTERS = 8000
 _ADDED_BY_HOSTS = ("wait_for_previous",)  # Gemini CLI puts it in every schema, and passes it on
 
 
 class Tool(BaseModel):
+    """The base of the MCP tools. A subclass's fields are its arguments, and its docstring is sent to clients."""
+
     model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
 
     name: ClassVar[str]
@@ -32,7 +34,8 @@ class Tool(BaseModel):
     destructive: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, service: MemoryService) -> Json: ...
+    def run(self, service: MemoryService) -> Json:
+        """Carry out the tool call with this model's fields as its arguments, and return its JSON result."""
 
 
 _When = Annotated[str | None, Field(description="A date, yesterday, or an age such as 3d")]
@@ -56,11 +59,11 @@ class Search(Tool):
     path: _Path = None
 
     def run(self, service: MemoryService) -> Json:
+        """Search the memories, and return the best `top_k` hits as JSON or as one block under "text"."""
         from membrick.pipeline.service.results import search_json
 
-        filters = self.model_dump(exclude={"query", "top_k", "format"}) | {
-            "provider": hosts.provider_named(self.provider)
-        }
+        filters = self.model_dump(exclude={"query", "top_k", "format"})
+        filters["provider"] = hosts.provider_named(self.provider)
         if self.format == "text":
             return {"text": service._search_text(self.query, self.top_k, **filters)}
         return search_json(service.search(self.query, limit=self.top_k, **filters))
@@ -77,6 +80,7 @@ class Sessions(Tool):
     limit: Annotated[int, Field(ge=1, le=100)] = 10
 
     def run(self, service: MemoryService) -> Json:
+        """Return, under "text", a block that lists the sessions which match the filters, newest first."""
         return {"text": service._sessions_text(**self.model_dump())}
 
 
@@ -88,6 +92,7 @@ class ReadSession(Tool):
     page: Annotated[int | None, Field(ge=1)] = None
 
     def run(self, service: MemoryService) -> Json:
+        """Return, under "text", one page of the session's conversation: by default the last."""
         return {"text": service.read_session(self.session_id, page=self.page)}
 
 
@@ -100,6 +105,7 @@ class ProposeRule(Tool):
     quote: Annotated[str, Field(min_length=1, description="Three or more words in a row that the user typed")]
 
     def run(self, service: MemoryService) -> Json:
+        """Store the rule as a proposal for the user to keep or drop, and return the proposal as JSON."""
         return service.propose_rule(self.rule, self.quote).as_json()
 
 
@@ -110,6 +116,7 @@ class Brief(Tool):
     branch: Annotated[str | None, Field(description="Default: the current one")] = None
 
     def run(self, service: MemoryService) -> Json:
+        """Return, under "brief", the block that a session starting on the branch would be given, or ""."""
         return {"brief": service.brief(branch=self.branch)}
 
 
@@ -119,10 +126,11 @@ class GetMemory(Tool):
     name = "get_memory"
     memory_id: str
     offset: Annotated[int, Field(ge=0, description="In characters")] = 0
-    limit: Annotated[int, Field(ge=1, le=4 * _PAGE)] = _PAGE
+    limit: Annotated[int, Field(ge=1, le=4 * _PAGE_CHARACTERS)] = _PAGE_CHARACTERS
 
     def run(self, service: MemoryService) -> Json:
-        memory = _visible(service, self.memory_id)
+        """Return the memory as JSON with `limit` characters of its text from `offset`, and the next page's offset."""
+        memory = _get_visible_memory(service, self.memory_id)
         end = self.offset + self.limit
         whole = memory["content"]
         page = {"content": whole[self.offset : end], "offset": self.offset, "total_characters": len(whole)}
@@ -137,7 +145,8 @@ class Timeline(Tool):
     around: Annotated[int, Field(ge=1, le=20)] = 5
 
     def run(self, service: MemoryService) -> Json:
-        _visible(service, self.memory_id)
+        """Return, under "results", the memory and up to `around` of its session's on each side, oldest first."""
+        _get_visible_memory(service, self.memory_id)
         return {"results": [memory.as_json() for memory in service.timeline(self.memory_id, around=self.around)]}
 
 
@@ -148,6 +157,7 @@ class ListMemories(Tool):
     limit: Annotated[int, Field(ge=1, le=100)] = 20
 
     def run(self, service: MemoryService) -> Json:
+        """Return, under "results", the latest `limit` memories, newest first."""
         return {"results": [memory.as_json() for memory in service.list(limit=self.limit)]}
 
 
@@ -162,9 +172,9 @@ class AddMemory(Tool):
     evidence: Annotated[list[str], Field(max_length=20, description="Ids of the memories that it rests on")] = []
 
     def run(self, service: MemoryService) -> Json:
-
+        """Store `content` as an agent's note, and return the note as JSON, with its text cut to one page."""
         note = service._remember_for_agent(self.content, self.supersedes_id, self.request_id, self.evidence).as_json()
-        return note | {"content": note["content"][:_PAGE]}
+        return note | {"content": note["content"][:_PAGE_CHARACTERS]}
 
 
 class DeleteMemory(Tool):
@@ -176,7 +186,7 @@ class DeleteMemory(Tool):
     memory_id: str
 
     def run(self, service: MemoryService) -> Json:
-
+        """Hide the memory without erasing it, and return its id. Raise if only the user may change it."""
         service._hide_for_agent(self.memory_id)
         return {"id": self.memory_id, "hidden": True}
 
@@ -187,6 +197,7 @@ class Status(Tool):
     name = "membrick_status"
 
     def run(self, service: MemoryService) -> Json:
+        """Return the workspace's status report on the queue, the worker and the store."""
         return dict(service.status())
 
 
@@ -207,7 +218,7 @@ TOOLS = {tool.name: tool for tool in _ALL}
 
 
 def parse(name: str, arguments: Json) -> Tool:
-    """The tool with this name, holding its validated arguments."""
+    """Return the MCP tool called `name`, holding its validated arguments. Raise `InputError` if they are invalid."""
     given = {key: _as_integer_if_whole(value) for key, value in arguments.items() if key not in _ADDED_BY_HOSTS}
     try:
         return TOOLS[name].model_validate(given)
@@ -217,12 +228,12 @@ def parse(name: str, arguments: Json) -> Tool:
 
 
 def _as_integer_if_whole(value: object) -> object:
-    """To JSON Schema, 5.0 is an integer."""
+    """Return a whole float as an int, and any other value unchanged. To JSON Schema, 5.0 is an integer."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def listing() -> list[Json]:
-    """Each tool's name, description, schema and hints, as `tools/list` gives them."""
+    """Return each MCP tool's name, description, input schema and hints, as `tools/list` gives them."""
     return [
         {
             "name": tool.name,
@@ -239,7 +250,7 @@ def listing() -> list[Json]:
 
 
 def _input_schema(tool: type[Tool]) -> Json:
-    """A tool's JSON Schema, without titles and nullable unions, which cost the model tokens and trip some hosts."""
+    """Return a tool's JSON Schema without titles and nullable unions, which cost tokens and trip some hosts."""
     schema = tool.model_json_schema()
     properties = {}
     for name, shape in schema["properties"].items():
@@ -253,8 +264,8 @@ def _input_schema(tool: type[Tool]) -> Json:
     }
 
 
-def _visible(service: MemoryService, memory_id: str) -> Json:
-    """A memory as JSON, if an agent may see it."""
+def _get_visible_memory(service: MemoryService, memory_id: str) -> Json:
+    """Return a memory as JSON. Raise `InputError` if it is hidden or a proposal, which agents may not read."""
     memory = service.get(memory_id)
     if memory.kind == layout.PROPOSAL:
         raise InputError("that is a proposal, which only the user may read", "They can run `membrick rules`.")
