@@ -16,23 +16,30 @@ _AFTER_FILE_TEXT = {*_EDIT_SIDES, "filepath", "replaceall", "instruction", "expe
 
 @dataclass(frozen=True)
 class Argument:
-    """`opening` is its name as it is stored, with the indent and the colon. An input that is plain text has none."""
+    """One argument of a stored tool call: its name, and the `lines` of its value.
+
+    `opening` is the name as it is stored, with the indent and the colon. An input that is plain text has none.
+    """
 
     opening: str
     lines: list[str]
 
     @property
     def name(self) -> str:
-        return _plain(self.opening)
+        """Return the argument's name in lower case, without underscores, indent or colon; "" if it has none."""
+        return _normalize_name(self.opening)
 
     @property
     def side(self) -> str:
-        """OLD or NEW for the two sides of an edit; else ""."""
+        """Return OLD if the argument is the text that an edit replaces, NEW if it is the replacement, and else ""."""
         return _EDIT_SIDES.get(self.name, "")
 
 
 def split(text: str, line_counts: Sequence[int] = ()) -> list[Argument]:
-    """The arguments in order. `line_counts` are those that were recorded with the call, if any were."""
+    """Split a tool call's input, stored as `name: value` lines, into its arguments, in order.
+
+    `line_counts` are the lines of each argument, if recorded with the call. Without them the boundaries are guessed.
+    """
     lines = text.split("\n")
     starts = {start for start in accumulate(line_counts, initial=0) if start < len(lines)}
     if not line_counts or not all(_NAME.match(lines[start]) for start in starts):
@@ -47,19 +54,20 @@ def split(text: str, line_counts: Sequence[int] = ()) -> list[Argument]:
 
 
 def _guessed_starts(lines: list[str]) -> set[int]:
-    """Each line that reads like an argument, but for those that are likelier to be part of a file's text."""
+    """Return the indexes of the lines that seem to start an argument, but for those likelier to be in a file's text."""
     starts = set()
     is_in_file_text = False
     for number, line in enumerate(lines):
         if not (name := _NAME.match(line)):
             continue
-        following = _NAME.match(lines[number + 1]) if number + 1 < len(lines) and line.strip() == "-" else None
-        if not is_in_file_text or _plain((following or name)[0]) in _AFTER_FILE_TEXT:
+        opens_list_item = line.strip() == "-" and number + 1 < len(lines)
+        following = _NAME.match(lines[number + 1]) if opens_list_item else None
+        if not is_in_file_text or _normalize_name((following or name)[0]) in _AFTER_FILE_TEXT:
             starts.add(number)
-            is_in_file_text = _plain(name[0]) in _FILE_TEXTS
+            is_in_file_text = _normalize_name(name[0]) in _FILE_TEXTS
     return starts
 
 
-def _plain(opening: str) -> str:
-    """A name without what hosts spell differently."""
+def _normalize_name(opening: str) -> str:
+    """Return an argument's name in lower case without underscores, indent or colon, since hosts' spellings vary."""
     return opening.strip(" :").replace("_", "").lower()

@@ -12,9 +12,10 @@ from membrick.stages import layout
 
 @dataclass
 class Step:
-    """A call, or anything else that is neither prompt nor answer. `new_branch` is set where the branch changes.
+    """A tool call on a session's page, or any other event that is neither prompt nor answer.
 
-    `given` answered it, while `given_before` only came since the step before, as a subagent's rules do.
+    `given` are the injections that answered it, while `given_before` only came since the step before, as a subagent's
+    rules do. `new_branch` is set where the git branch changes.
     """
 
     event: ShownEvent
@@ -25,7 +26,7 @@ class Step:
 
 @dataclass
 class Stretch:
-    """One message of the person's, and the steps until their next."""
+    """The part of a turn from one message of the user's to their next: the message, its injections and the steps."""
 
     message: Message | None = None
     given: list[Given] = field(default_factory=list)
@@ -34,7 +35,7 @@ class Stretch:
 
 @dataclass
 class Exchange:
-    """A turn with all that happened in it. At either end of a page, steps may have no turn.
+    """A turn on a session's page, with its messages, steps and injections. At either end of a page, `turn` may be None.
 
     `unplaced` are the injections that came after its last step, and whose own event is not on the page.
     """
@@ -47,24 +48,26 @@ class Exchange:
 
     @property
     def steps(self) -> list[Step]:
+        """Return all the tool calls and other steps of the turn, in order."""
         return [step for stretch in self.stretches for step in stretch.steps]
 
     def stretch_at(self, moment: datetime) -> Stretch:
-        """The stretch that was under way then."""
+        """Return the stretch of the user's last message at or before `moment`, or else the turn's first stretch."""
         begun = (each for each in reversed(self.stretches) if each.message and each.message.at <= moment)
         return next(begun, self.stretches[0])
 
 
 def arrange(talk: Conversation, given: Sequence[Given]) -> list[Exchange]:
-    """The page's exchanges, oldest first."""
-    exchanges = _exchanges(talk)
+    """Return a page of a session as exchanges, oldest first, with the injections (`given`) and branch changes."""
+    exchanges = _group_by_turn(talk)
     for each in given:
-        _place(each, exchanges, talk)
+        _attach_injection(each, exchanges, talk)
     _mark_changes_of_branch(exchanges)
     return [each for each in exchanges if each.turn or each.steps or each.unplaced or each.stretches[0].given]
 
 
-def _exchanges(talk: Conversation) -> list[Exchange]:
+def _group_by_turn(talk: Conversation) -> list[Exchange]:
+    """Return a page's events as one exchange for each turn, with the other events as steps. Some may be empty."""
     exchanges = [Exchange()]
     for event in talk.events:
         if event.kind != layout.TURN or event.provenance.get("subagent"):
@@ -79,8 +82,8 @@ def _exchanges(talk: Conversation) -> list[Exchange]:
     return exchanges
 
 
-def _place(given: Given, exchanges: list[Exchange], talk: Conversation) -> None:
-    """Puts an injection under the event that it answered. Without one, it stands at its own time."""
+def _attach_injection(given: Given, exchanges: list[Exchange], talk: Conversation) -> None:
+    """Attach an injection to the turn or step that it answered, or, if that is unknown, where its own time falls."""
     at = given.injection.at
     if given.occasion:
         for exchange in exchanges:
@@ -104,17 +107,22 @@ def _place(given: Given, exchanges: list[Exchange], talk: Conversation) -> None:
 
 
 def _mark_changes_of_branch(exchanges: list[Exchange]) -> None:
-    """A turn is stored with the branch of its answer, so its first step tells best where its prompt was typed."""
+    """Record the new git branch on each prompt, step and answer at which the branch changes.
+
+    A turn is stored with the branch of its answer, so its first step tells best where its prompt was typed.
+    """
     current = ""
 
     def change_at(event: ShownEvent) -> str:
+        """Make the event's branch the current one, and return it if it differs from a known earlier one; else ""."""
         nonlocal current
         before = current
         current = event.provenance.get("branch") or current
         return current if before not in ("", current) else ""
 
     for exchange in exchanges:
-        if first := exchange.steps[0].event if exchange.steps else exchange.turn:
+        first = exchange.steps[0].event if exchange.steps else exchange.turn
+        if first:
             exchange.branch_at_prompt = change_at(first)
         for step in exchange.steps:
             step.new_branch = change_at(step.event)

@@ -21,7 +21,10 @@ _HEADERS = {
 
 
 class Keys:
-    """The `ticket` is traded for the `token`, once. It goes on a browser's command line, which other users can read."""
+    """The viewer's two random secrets: the `token` that requests must carry, and a `ticket` that is traded for it once.
+
+    The ticket goes on a browser's command line, which other users can read.
+    """
 
     def __init__(self) -> None:
         self.token = secrets.token_urlsafe(_SECRET_BYTES)
@@ -29,39 +32,50 @@ class Keys:
 
 
 class Guard:
+    """ASGI middleware that lets only local, same-origin requests with the token through, and adds security headers."""
+
     def __init__(self, app: ASGIApp, keys: Keys) -> None:
         self._app = app
         self._keys = keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request to the viewer, or answer with a refusal or a ticket's redirect. Add the security headers."""
+
         async def send_with_headers(message: Message) -> None:
+            """Send an ASGI message, adding the security headers if it starts the response."""
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        answer = self._turn_away(Request(scope)) or self._app
+        answer = self._intercept(Request(scope)) or self._app
         await answer(scope, receive, send_with_headers)
 
-    def _turn_away(self, request: Request) -> Response | None:
+    def _intercept(self, request: Request) -> Response | None:
+        """Return a 403 for a request with a wrong Host, Origin or token, or None if the request may pass.
+
+        A valid ticket is used up, and gets a redirect to the address with the token.
+        """
         host = request.headers.get("host", "")
         origin = request.headers.get("origin")
         if not _LOOPBACK.fullmatch(host):
             return _refusal("the Host header does not name this machine. Use localhost or 127.0.0.1, on any port.")
         if origin is not None and origin.lower() != f"http://{host.lower()}":
             return _refusal("the Origin header names another site. Use the viewer's own pages.")
-        if _is_given(request, "ticket", self._keys.ticket):
+        if _has_secret(request, "ticket", self._keys.ticket):
             self._keys.ticket = secrets.token_urlsafe(_SECRET_BYTES)
             return RedirectResponse(f"/?token={self._keys.token}", 303)
-        if not _is_given(request, "token", self._keys.token):
+        if not _has_secret(request, "token", self._keys.token):
             return _refusal(
                 "the token is missing, or is an earlier run's. Open the address that `membrick ui` printed."
             )
         return None
 
 
-def _is_given(request: Request, name: str, secret: str) -> bool:
+def _has_secret(request: Request, name: str, secret: str) -> bool:
+    """Return whether the request's query parameter `name` equals `secret`, comparing in constant time."""
     return secrets.compare_digest(request.query_params.get(name, "").encode(), secret.encode())
 
 
 def _refusal(reason: str) -> Response:
+    """Return a plain-text 403 response that gives the reason."""
     return PlainTextResponse(f"Membrick refused this request: {reason}\n", 403)

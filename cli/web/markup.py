@@ -20,17 +20,17 @@ from pygments.util import ClassNotFound
 from membrick.cli.web import arguments as call_arguments
 from membrick.stages.printable import fold, printable
 
-_SHORT_STEM = 4  # a shorter one is marked only at the start of a word
-_LONGEST_COLOURED_LINE = 400  # lexers backtrack, so a minified line can take them seconds
+_SHORT_STEM_CHARACTERS = 4  # a shorter one is marked only at the start of a word
+_LONGEST_COLOURED_LINE_CHARACTERS = 400  # lexers backtrack, so a minified line can take them seconds
 _ENDING = re.compile(r"[a-z]{1,8}")
 _GLIMPSE_LINES = 4
-_GLIMPSE_WIDTH = 200
-_KEY_WORDS = 16
+_GLIMPSE_LINE_CHARACTERS = 200
+_LINE_KEY_WORDS = 16
 _WORD = re.compile(r"[^\W_]+")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
 _CLOSING_FENCE = re.compile(r"^ *(```+|~~~+) *\Z", re.MULTILINE)
 _IN_A_NAME = re.compile(r"[A-Za-z0-9/._*]")
-_BAR_IN_CODE = "\x01"  # stands for it while tables are parsed; no printable text has one
+_BAR_IN_CODE = "\x01"  # stands for a `|` in inline code while tables are parsed; no printable text has one
 _BAR_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 _EDIT_STYLES = {call_arguments.OLD: "removed", call_arguments.NEW: "added"}
 _DIFF_OPENING = re.compile(r"^(@@( |$)|\*\*\* (Add|Update) File)", re.MULTILINE)
@@ -43,73 +43,87 @@ _MARKDOWN = MarkdownIt("zero", {"maxNesting": 100}).enable(
 
 
 def marked(text: str, stems: Sequence[str] = ()) -> Markup:
+    """Return a text as escaped HTML, with <mark> around each word that matches one of a search's `stems`."""
     text = printable(text)
-    return _with_marks(text, _matches(text, stems))
+    return _with_marks(text, _match_spans(text, stems))
 
 
 def marked_exactly(text: str, words: str) -> Markup:
-    """A text with just these characters marked, in any case."""
+    """Return a text as escaped HTML, with <mark> around each literal occurrence of `words`, in any case."""
     text = printable(text)
     return _with_marks(text, (found.span() for found in re.finditer(re.escape(words), text, re.IGNORECASE)))
 
 
 def glimpse(text: str, stems: Sequence[str]) -> Markup:
-    """The first line, which says what was asked or run, and the few that have the most of the stems."""
+    """Return a search hit's excerpt as HTML: its first line, and the few lines with the most `stems`, which are marked.
+
+    The first line says what was asked or run.
+    """
     lines = _lines_with_words(text)
-    best = sorted(range(1, len(lines)), key=lambda at: _stems_in(lines[at], stems), reverse=True)
+    best = sorted(range(1, len(lines)), key=lambda at: _count_stems(lines[at], stems), reverse=True)
     chosen = lines[:1] + [lines[at] for at in sorted(best[: _GLIMPSE_LINES - 1])]
-    return marked("\n".join(_around_match(line, stems) for line in chosen), stems)
+    return marked("\n".join(_clip_around_match(line, stems) for line in chosen), stems)
 
 
 def line_key(text: str, stems: Sequence[str]) -> str:
-    """A number for each word of a glimpse's best line, by which `viewer.js` finds that line in the whole text."""
-    best = max(_lines_with_words(text), key=lambda line: _stems_in(line, stems), default="")
-    words = dict.fromkeys(_WORD.findall(_around_match(best, stems).lower())) if _stems_in(best, stems) else {}
+    """Return a fingerprint of the text's line with the most search `stems`, or "" if no line has any.
+
+    It is a hash of each word, joined by "-". By it `viewer.js` finds a search hit's line in the whole text.
+    """
+    best = max(_lines_with_words(text), key=lambda line: _count_stems(line, stems), default="")
+    words = dict.fromkeys(_WORD.findall(_clip_around_match(best, stems).lower())) if _count_stems(best, stems) else {}
     numbers = (reduce(lambda total, letter: (total * 31 + ord(letter)) % 997, word, 0) for word in words)
-    return "-".join(map(str, islice(numbers, _KEY_WORDS)))
+    return "-".join(map(str, islice(numbers, _LINE_KEY_WORDS)))
 
 
 def block(context: str) -> Markup:
-    """What an agent is given, with our own lines set off from those that we quote."""
+    """Return the context that an agent is given as HTML, with Membrick's own lines styled apart from quoted ones."""
     lines = context.split("\n")
-    return Markup().join(_line(marked(line), "" if line.startswith(">") else "ours") for line in lines)
+    return Markup().join(_styled_line(marked(line), "" if line.startswith(">") else "ours") for line in lines)
 
 
 def prose(text: str, stems: Sequence[str] = (), code_lines: int = 0) -> Markup:
-    """An agent's Markdown. Its first `code_lines` lines end a fenced block whose start is left out."""
+    """Render an agent's Markdown as HTML without links or images, with a search's `stems` marked.
+
+    The first `code_lines` lines end a fenced block whose start is left out.
+    """
     lines = printable(text).split("\n")
     code = _CLOSING_FENCE.sub("", "\n".join(lines[:code_lines]))
     source = _CODE_SPAN.sub(lambda span: span[0].replace("|", _BAR_IN_CODE), "\n".join(lines[code_lines:]))
     tokens = [Token("fence", "code", 0, content=code)] if code else []
     tokens += _without_lossy_tables(_MARKDOWN.parse(source), source.split("\n"))
-    return Markup().join(_html(token, stems) for token in tokens)
+    return Markup().join(_render_token(token, stems) for token in tokens)
 
 
 def arguments(text: str, stems: Sequence[str] = (), line_counts: Sequence[int] = ()) -> Markup:
-    """A call's input, with the lines that an edit or a patch changes coloured."""
+    """Return a tool call's input as HTML, with the lines that an edit or a patch changes coloured and `stems` marked.
+
+    `line_counts` are the lines of each argument, if they were recorded with the call.
+    """
     found = call_arguments.split(text, line_counts)
     pieces = []
     for number, argument in enumerate(found):
         if argument.opening:
             pieces.append(Markup('<span class="name">{}</span>').format(marked(argument.opening, stems)))
         if argument.side:
-            kept = _lines_kept(found, number)
+            kept = _unchanged_lines(found, number)
             for at, line in enumerate(argument.lines):
-                pieces.append(_line(marked(line, stems), "kept" if at in kept else _EDIT_STYLES[argument.side]))
+                pieces.append(_styled_line(marked(line, stems), "kept" if at in kept else _EDIT_STYLES[argument.side]))
         else:
             pieces.append(output("\n".join(argument.lines), stems) + "\n")
     return Markup().join(pieces)
 
 
 def output(text: str, stems: Sequence[str] = ()) -> Markup:
-    """A tool's output, coloured if it is a diff."""
+    """Return a tool's output as HTML, with a search's `stems` marked, and changed lines coloured if it is a diff."""
     if not _DIFF_OPENING.search(text):
         return marked(text, stems)
-    lines = (_line(marked(line, stems), _DIFF_SIGNS.get(line[:1], "")) for line in text.split("\n"))
+    lines = (_styled_line(marked(line, stems), _DIFF_SIGNS.get(line[:1], "")) for line in text.split("\n"))
     return Markup().join(lines).removesuffix("\n")
 
 
 def _with_marks(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
+    """Return a text as escaped HTML, with <mark> around each (start, end) span. Spans must be in order and apart."""
     pieces = []
     at = 0
     for start, end in spans:
@@ -119,15 +133,20 @@ def _with_marks(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
 
 
 def _lines_with_words(text: str) -> list[str]:
+    """Return the lines of a text that hold a letter or a digit, stripped and without control characters."""
     return [line.strip() for line in printable(text).splitlines() if any(map(str.isalnum, line))]
 
 
-def _stems_in(line: str, stems: Sequence[str]) -> int:
+def _count_stems(line: str, stems: Sequence[str]) -> int:
+    """Return how many of a search's word stems occur in a line, in any case."""
     return sum(stem in fold(line) for stem in stems)
 
 
-def _lines_kept(found: list[call_arguments.Argument], number: int) -> set[int]:
-    """The lines of one side of an edit that the other side, which stands beside it, has too."""
+def _unchanged_lines(found: list[call_arguments.Argument], number: int) -> set[int]:
+    """Return the indexes of the lines that an edit leaves unchanged in `found[number]`, which is its old or new text.
+
+    The edit's other text is the argument next to it. Without one, the set is empty.
+    """
     side = found[number]
     neighbours = [*found[number + 1 : number + 2], *found[max(0, number - 1) : number]]
     other = next((each for each in neighbours if each.side not in ("", side.side)), None)
@@ -136,9 +155,9 @@ def _lines_kept(found: list[call_arguments.Argument], number: int) -> set[int]:
 
 
 def _without_lossy_tables(tokens: list[Token], lines: list[str]) -> Iterator[Token]:
-    """Keeps a table from losing cells.
+    """Yield the Markdown tokens, but turn each table that would lose cells into a code block of its source `lines`.
 
-    Markdown drops the cells that a row has beyond its heading's, so such a table is shown as it was typed.
+    Markdown drops the cells that a row has beyond its heading's.
     """
     remaining = iter(tokens)
     for token in remaining:
@@ -152,7 +171,10 @@ def _without_lossy_tables(tokens: list[Token], lines: list[str]) -> Iterator[Tok
 
 
 def _with_literal_stars(tokens: list[Token]) -> list[Token]:
-    """Turns back into text the emphasis that is far more often a name: `__init__.py`, `src/**/*.py` or `a*b*c`."""
+    """Return inline Markdown tokens, changed in place so that emphasis which is likelier part of a name is text.
+
+    Examples are `__init__.py`, `src/**/*.py` and `a*b*c`.
+    """
     opened: list[int] = []
     for at, token in enumerate(tokens):
         if token.nesting > 0:
@@ -163,7 +185,13 @@ def _with_literal_stars(tokens: list[Token]) -> list[Token]:
 
 
 def _is_part_of_a_name(tokens: list[Token], start: int, end: int) -> bool:
+    """Return whether the emphasis between the tokens at `start` and `end` is likelier part of a name or a path.
+
+    That is so if it uses underscores, starts inside a word, or encloses a text that starts or ends like a path.
+    """
+
     def text_at(at: int) -> str:
+        """Return the text of the token at index `at`, or "" if there is no plain-text token there."""
         return tokens[at].content if 0 <= at < len(tokens) and tokens[at].type == "text" else ""
 
     if tokens[start].markup.startswith("_"):
@@ -172,14 +200,18 @@ def _is_part_of_a_name(tokens: list[Token], start: int, end: int) -> bool:
     return starts_inside_a_word or text_at(start + 1).startswith(("/", ".")) or text_at(end - 1).endswith("/")
 
 
-def _line(html: Markup, style: str) -> Markup:
+def _styled_line(html: Markup, style: str) -> Markup:
+    """Return a line of HTML with its newline, inside a span of the CSS class `style` unless that is ""."""
     return Markup('<span class="{}">{}\n</span>').format(style, html) if style else html + "\n"
 
 
-def _matches(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The spans to mark. Each runs from a stem to the end of its word, or to the next hump of a camelCase name."""
+def _match_spans(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the (start, end) of each match of a search's `stems` in a text, in order and without overlaps.
+
+    Each runs from a stem to the end of its word, or to the next hump of a camelCase name.
+    """
     words = (
-        rf"(?<![a-z]){re.escape(stem)}" if len(stem) < _SHORT_STEM else re.escape(stem)
+        rf"(?<![a-z]){re.escape(stem)}" if len(stem) < _SHORT_STEM_CHARACTERS else re.escape(stem)
         for stem in sorted(filter(None, stems), key=len, reverse=True)
     )
     pattern = "|".join(words)
@@ -191,20 +223,22 @@ def _matches(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
             yield stem.start(), end
 
 
-def _around_match(line: str, stems: Sequence[str]) -> str:
-    first, _ = next(_matches(line, stems), (0, 0))
-    start = max(0, min(first - _GLIMPSE_WIDTH // 4, len(line) - _GLIMPSE_WIDTH))
-    end = start + _GLIMPSE_WIDTH
+def _clip_around_match(line: str, stems: Sequence[str]) -> str:
+    """Return a line cut to an excerpt's width around its first match of `stems`, with "…" where text was cut off."""
+    first, _ = next(_match_spans(line, stems), (0, 0))
+    start = max(0, min(first - _GLIMPSE_LINE_CHARACTERS // 4, len(line) - _GLIMPSE_LINE_CHARACTERS))
+    end = start + _GLIMPSE_LINE_CHARACTERS
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
-def _html(token: Token, stems: Sequence[str]) -> Markup:
+def _render_token(token: Token, stems: Sequence[str]) -> Markup:
+    """Return the HTML of one Markdown token and its children, with a search's `stems` marked."""
     content = token.content.replace(_BAR_IN_CODE, "|")
     match token.type:
         case "inline":
-            return Markup().join(_html(child, stems) for child in _with_literal_stars(token.children or []))
+            return Markup().join(_render_token(child, stems) for child in _with_literal_stars(token.children or []))
         case "fence":
-            return Markup("<pre>{}</pre>").format(_code(content, token.info.strip().partition(" ")[0], stems))
+            return Markup("<pre>{}</pre>").format(_render_code(content, token.info.strip().partition(" ")[0], stems))
         case "code_inline":
             return Markup("<code>{}</code>").format(marked(content, stems))
         case "softbreak" | "hardbreak":
@@ -221,16 +255,21 @@ def _html(token: Token, stems: Sequence[str]) -> Markup:
     return Markup("<{}>" if token.nesting > 0 else "</{}>").format(tag)
 
 
-def _code(code: str, language: str, stems: Sequence[str]) -> Markup:
+def _render_code(code: str, language: str, stems: Sequence[str]) -> Markup:
+    """Return a code block's text as HTML, with syntax colours for `language`.
+
+    If the language is unknown, a line is very long or any of `stems` matches, it gets search marks and no colours.
+    """
     lexer = _lexer(language)
-    has_long_line = any(len(line) > _LONGEST_COLOURED_LINE for line in code.splitlines())
-    if lexer is None or has_long_line or any(_matches(code, stems)):
+    has_long_line = any(len(line) > _LONGEST_COLOURED_LINE_CHARACTERS for line in code.splitlines())
+    if lexer is None or has_long_line or any(_match_spans(code, stems)):
         return marked(code, stems)
     return Markup(highlight(code, lexer(), _COLOURS))
 
 
 @lru_cache(maxsize=256)
 def _lexer(language: str) -> type | None:
+    """Return the Pygments lexer class for a language's name, or None if there is none."""
     try:
         found: type = find_lexer_class_by_name(language)
     except ClassNotFound:

@@ -32,6 +32,7 @@ _KIND_NAMES = {
 
 
 def _day(moment: datetime | date) -> str:
+    """Return a local day as "Today", "Yesterday" or like "Mon 3 Feb", with the year if it is not this one."""
     day = moment.astimezone().date() if isinstance(moment, datetime) else moment
     today = date.today()
     in_full = f"{day:%a} {day.day} {day:%b}" + (f" {day.year}" if day.year != today.year else "")
@@ -39,20 +40,24 @@ def _day(moment: datetime | date) -> str:
 
 
 def _clock(moment: datetime) -> str:
+    """Return the local time of day as "HH:MM"."""
     return f"{moment.astimezone():%H:%M}"
 
 
 def _when(moment: datetime | str) -> str:
+    """Return a time as its local day and time of day, such as "Today, 14:05". A string is an ISO time."""
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     return f"{_day(moment)}, {_clock(moment)}"
 
 
 def _counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+    """Return a number with its noun, such as "1,200 turns". `one` is the singular, and `many` an irregular plural."""
+    plural = many or f"{one}s"
+    return f"{number:,} {one if number == 1 else plural}"
 
 
 def _gist(event: ShownEvent) -> str:
-    """One line that tells an event from its neighbours."""
+    """Return an event in one line: the start of its text, or a tool call's command, main argument or paths."""
     gist = event.content or " ".join(event.reply)
     if event.kind == layout.PROPOSAL:
         gist = " ".join(event.reply)
@@ -65,33 +70,41 @@ def _gist(event: ShownEvent) -> str:
 
 
 def _question(given: Given) -> str:
-    """One line on what an injection answered. Of a turn's messages, that is the last one before it."""
+    """Return one line on the prompt or tool call that an injection answered, which must be known.
+
+    Of a turn's messages, that is the last one before the injection.
+    """
     assert given.occasion
     earlier = [message for message in given.occasion.structure.messages if message.at <= given.injection.at]
     return _in_one_line(earlier[-1].text) if earlier and earlier[-1].text else _gist(given.occasion)
 
 
 def _likest_sentence(prompt: str, rule: str) -> str:
-    """The sentence of a prompt that has the most of a rule's words. A kept rule names its prompt, but not its quote."""
+    """Return the sentence of a prompt that shares the most words with a rule, shortened to one line.
+
+    A kept rule names its prompt, but not its quote.
+    """
     words = set(re.findall(r"\w+", rule.casefold()))
     sentences = re.split(r"(?<=[.!?])\s+|\n", prompt)
-    return _in_one_line(max(sentences, key=lambda each: len(words.intersection(re.findall(r"\w+", each.casefold())))))
+    closest = max(sentences, key=lambda each: len(words.intersection(re.findall(r"\w+", each.casefold()))))
+    return _in_one_line(closest)
 
 
 def _in_one_line(text: str) -> str:
+    """Return a text on one line with single spaces, cut off with "…" after 200 characters."""
     line = " ".join(text.split())
     return line if len(line) <= _GIST_CHARACTERS else f"{line[:_GIST_CHARACTERS]}…"
 
 
 def _describing_argument(event: ShownEvent) -> str:
-    """The value that says most about a call."""
+    """Return a tool call's pattern, query, url or description argument, the first that it has; else ""."""
     found = arguments.split(event.content, event.structure.argument_lines)
     values = {argument.name: " ".join(argument.lines) for argument in reversed(found)}
     return next(filter(None, map(values.get, _DESCRIBING_ARGUMENTS)), "")
 
 
 def _label(memory: Memory) -> str:
-    """What kind of memory it is, or the name of its tool."""
+    """Return a memory's label in the viewer: "Rule", "Subagent's answer", its tool's name, or the name of its kind."""
     if memory.pinned:
         return "Rule"
     if memory.kind == layout.TURN and memory.provenance.get("subagent"):
@@ -100,7 +113,10 @@ def _label(memory: Memory) -> str:
 
 
 def _origin_of_letter(source: str) -> str:
-    """What a dead letter is, from its source, which starts with the host and ends with the kind."""
+    """Return a label such as "Tool call from claude" for a dead letter, an event that could not be stored.
+
+    Its `source` starts with the host and ends with the kind.
+    """
     steps = source.split(":")
     if steps[0] == layout.NOTE:
         return _KIND_NAMES[layout.NOTE]
@@ -108,12 +124,12 @@ def _origin_of_letter(source: str) -> str:
 
 
 def _opening(text: str) -> str:
-    """As much of a note as a list has room for."""
+    """Return the start of a note's text for a list: at most 12 lines and 1,000 characters."""
     return "\n".join(text[:_OPENING_CHARACTERS].split("\n")[:_OPENING_LINES])
 
 
 def _without_controls(value: object) -> object:
-    """A value without control characters.
+    """Return a template's value without control characters if it is a plain string, and otherwise unchanged.
 
     Escaping leaves direction overrides, which can make one command read as another.
     """

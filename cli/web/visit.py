@@ -24,12 +24,12 @@ from membrick.stages.text import encode
 T = TypeVar("T")
 PAGE_SIZE = 30
 _MOST_DIGITS = 15
-_PASSING = ("token", "done", "count")  # arguments that are no part of a view's address
+_TRANSIENT_ARGUMENTS = ("token", "done", "count")  # arguments that are no part of a view's address
 
 
 @dataclass(frozen=True, kw_only=True)
 class Site:
-    """What lasts for the run. `previews` are those of `forget` that wait for a yes."""
+    """The state that all the viewer's requests share. `previews` are those of `forget` that wait for a yes."""
 
     service: MemoryService
     name: str
@@ -39,19 +39,24 @@ class Site:
     sent_forms: SentForms = field(default_factory=SentForms)
 
     def switched_on(self) -> dict[str, bool]:
-        """For each host that is connected here, whether memory is switched on for it."""
+        """Return, by the name of each connected host, whether memory is switched on for it in this workspace."""
         return {name: self.service._is_enabled(hosts.load(name).provider) for name in self.hosts()}
 
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """One page of a long list: its items, its number counted from 1, and whether another page follows."""
+
     items: Sequence[T]
     number: int
     has_next: bool
 
 
 class Visit:
+    """One request to the viewer, with methods that read its query and form arguments and build links and responses."""
+
     def __init__(self, request: Request, form: bytes = b"") -> None:
+        """Read the arguments of a request. `form` is its URL-encoded body, whose fields override the query's."""
         self.site: Site = request.app.state.site
         self.service: MemoryService = self.site.service
         self.path: str = request.scope["path"]
@@ -60,20 +65,22 @@ class Visit:
         self._arguments = self._query | dict(parse_qsl(form.decode(errors="replace")))
 
     def text(self, name: str) -> str:
+        """Return the query or form argument `name` with its CRLFs as newlines, or "" if it is missing."""
         return self._arguments.get(name, "").replace("\r\n", "\n")
 
     def choice(self, name: str) -> str | None:
-        """A filter, which is None when it is left empty."""
+        """Return the query or form argument `name`, or None if it is missing or empty, as an unset filter is."""
         return self.text(name) or None
 
     def number(self, name: str, least: int = 0) -> int:
+        """Return the argument `name` as an integer, or `least` if smaller or missing. Raise if it is no number."""
         given = self.text(name) or "0"
         if not given.isdecimal() or len(given) > _MOST_DIGITS:
             raise InputError(f"{given[:40]!r} is not a number that {name} can be", "Check the address.")
         return max(least, int(given))
 
     def midnight(self, name: str, days_later: int = 0) -> datetime | None:
-        """The local start of the date given."""
+        """Return the local midnight that starts the date in the argument `name`, plus `days_later`; None if empty."""
         if not (given := self.text(name)):
             return None
         try:
@@ -82,51 +89,64 @@ class Visit:
             raise InputError(f"{given[:40]!r} is not a date", "Write it as 2026-03-01.") from None
 
     def page(self, fetch: Callable[[int, int], Sequence[T]]) -> Page[T]:
-        """The page asked for. `fetch` takes the two ends of a slice."""
+        """Return the page of a list that the `page` argument asks for. `fetch(start, end)` returns the list's slice."""
         number = self.number("page", least=1)
         found = fetch((number - 1) * PAGE_SIZE, number * PAGE_SIZE + 1)
         return Page(found[:PAGE_SIZE], number, has_next=len(found) > PAGE_SIZE)
 
     def link(self, path: str, anchor: str = "", /, **arguments: object) -> str:
+        """Return the URL of one of the viewer's pages, with the token, the non-empty `arguments` and any `anchor`."""
         return _address(path, anchor, arguments | {"token": self.site.token})
 
     def here(self, /, **changes: object) -> str:
-        """This view with some arguments changed."""
-        return self.link(self.path, **self._view() | changes)
+        """Return the current page's URL, with the query arguments in `changes` set, or removed if they are empty."""
+        return self.link(self.path, **self._lasting_arguments() | changes)
 
     def way_back(self, anchor: str = "") -> str:
-        """What a form sends as `back`, to return here."""
-        return _address(self.path, anchor, self._view())
+        """Return the current page's URL without the token, which a form sends as `back` to return here."""
+        return _address(self.path, anchor, self._lasting_arguments())
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
+        """Return an HTML response made from the named template, which is given `values` and this request as `visit`."""
         return HTMLResponse(encode(TEMPLATES.get_template(template).render(visit=self, **values)), status)
 
     def go(self, path: str, anchor: str = "", /, **arguments: object) -> Response:
+        """Return a 303 redirect to one of the viewer's pages, with the token and `arguments` in its query."""
         return RedirectResponse(self.link(path, anchor, **arguments), 303)
 
     def go_back(self, instead: str = "", /, **outcome: object) -> Response:
-        """Returns to the form's `back`, or to `instead`. It only ever leads to a page of ours."""
+        """Return a redirect to `instead`, or else to the form's `back` URL, with `outcome` added to its query.
+
+        It only ever leads to one of the viewer's own pages.
+        """
         back = urlsplit(f"/{(instead or self.text('back')).lstrip('/')}")
         path = back.path if back.path[1:].isalpha() else "/"
         return self.go(path, back.fragment, **dict(parse_qsl(back.query)) | outcome)
 
     def failure(self, cause: str, remedy: str, status: int) -> Response:
+        """Return the error page that shows a cause and its remedy, with the HTTP `status`."""
         return self.render("failure.html", status, cause=cause, remedy=remedy)
 
-    def _view(self) -> dict[str, object]:
-        return {name: value for name, value in self._query.items() if name not in _PASSING}
+    def _lasting_arguments(self) -> dict[str, object]:
+        """Return the request's query arguments, without the token and those that announce an action's outcome."""
+        return {name: value for name, value in self._query.items() if name not in _TRANSIENT_ARGUMENTS}
 
 
 def get(path: str, page: Callable[[Visit], Response]) -> Route:
+    """Return a route that answers GET requests for `path` with the function `page`."""
     return _route(path, page, "GET")
 
 
 def post(path: str, action: Callable[[Visit], Response]) -> Route:
+    """Return a route that answers POST requests for `path` with the function `action`."""
     return _route(path, action, "POST")
 
 
 def _route(path: str, answer: Callable[[Visit], Response], method: str) -> Route:
+    """Return a route that runs `answer` in a thread, once only for a repeated form, and shows its errors as a page."""
+
     async def endpoint(request: Request) -> Response:
+        """Return the route's response to a request, or an error page: 400 for bad input and 500 for anything else."""
         form = await request.body()
         visit = Visit(request, form)
         try:
@@ -142,5 +162,6 @@ def _route(path: str, answer: Callable[[Visit], Response], method: str) -> Route
 
 
 def _address(path: str, anchor: str, arguments: dict[str, object]) -> str:
+    """Return the URL `path?query#anchor`, quoted, leaving out an empty anchor and the arguments with empty values."""
     query = urlencode({name: value for name, value in arguments.items() if value})
     return quote(path) + (f"?{query}" if query else "") + (f"#{quote(anchor)}" if anchor else "")

@@ -13,9 +13,9 @@ from membrick.pipeline.service.results import as_datetime
 
 
 def choose(visit: Visit) -> Response:
-    """Works out what would be forgotten, and leads to the page that shows it.
+    """Work out which memories the form would forget, keep that preview, and redirect to the page that shows it.
 
-    `back` is the page to return to, and `after` another for when that one is to be forgotten itself.
+    The form's `back` is the page to return to, and `after` another for when that one is to be forgotten itself.
     """
     key = secrets.token_hex(8)
     visit.site.previews[key] = visit.service.preview_forget(
@@ -28,7 +28,8 @@ def choose(visit: Visit) -> Response:
     return visit.go("/forget", choice=key, back=visit.text("back"), after=visit.text("after"))
 
 
-def look(visit: Visit) -> Response:
+def show_preview(visit: Visit) -> Response:
+    """Render the memories that the preview named by `choice` would forget, or without one the form to choose them."""
     if (preview := visit.site.previews.get(visit.text("choice"))) is None:
         return visit.render("forget_form.html")
     ids = (*preview.user_ids, *preview.ids)
@@ -46,6 +47,7 @@ def look(visit: Visit) -> Response:
 
 
 def erase(visit: Visit) -> Response:
+    """Forget the memories of the preview named by `choice`, and redirect back with their count. Raise if it is gone."""
     if (preview := visit.site.previews.get(visit.text("choice"))) is None:
         raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
     count = visit.service.forget_previewed(preview)
@@ -54,12 +56,13 @@ def erase(visit: Visit) -> Response:
 
 
 def cancel(visit: Visit) -> Response:
+    """Discard the preview named by `choice` without forgetting anything, and redirect back."""
     visit.site.previews.pop(visit.text("choice"), None)
     return visit.go_back(done="kept")
 
 
 ROUTES = [
-    get("/forget", look),
+    get("/forget", show_preview),
     post("/forget/choose", choose),
     post("/forget/erase", erase),
     post("/forget/cancel", cancel),

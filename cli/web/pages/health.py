@@ -13,6 +13,7 @@ _RECENT = timedelta(days=1)
 
 
 def health(visit: Visit) -> Response:
+    """Render the health page: the status report, daily activity, hosts, dead letters and any recent rejection."""
     report = visit.service.status()
     letters = visit.service.dead_letters()[::-1] if report["dead"] else []
     days: list[Day] = []
@@ -31,7 +32,7 @@ def health(visit: Visit) -> Response:
 
 
 def retry(visit: Visit) -> Response:
-    """One dead letter, or with no `id` all of them."""
+    """Retry the dead letters in the form's `id`, or with none all, and redirect to the health page with the outcome."""
     dead = {letter["id"] for letter in visit.service.dead_letters()}
     chosen = dead.intersection(visit.text("id").split()) if visit.text("id") else dead
     if not chosen:
@@ -42,6 +43,7 @@ def retry(visit: Visit) -> Response:
 
 
 def store_backlog(visit: Visit) -> Response:
+    """Store the events that are queued, and redirect to the health page."""
     visit.service._store_backlog()
     return visit.go("/health", done="drained")
 

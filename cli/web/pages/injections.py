@@ -9,6 +9,7 @@ ALL_ON_RECORD = 1_000_000  # the record keeps far fewer
 
 
 def listing(visit: Visit) -> Response:
+    """Render a page of what agents were given, newest first, filtered by the `session` and `show` arguments."""
     recorded = visit.service.injected(session_id=visit.choice("session"), limit=ALL_ON_RECORD)
     views = {
         "": recorded,
@@ -26,7 +27,10 @@ def listing(visit: Visit) -> Response:
 
 
 def trial(visit: Visit) -> Response:
-    """The page that tries a prompt, or with none the brief. With `anew`, it is always tried in a new session."""
+    """Render what an agent would be given for the `prompt` argument and why, or with no prompt the brief.
+
+    A prompt that was just sent is tried in its own session, unless `anew` asks for a new one.
+    """
     service = visit.service
     hosts = visit.site.switched_on()
     if not (prompt := visit.text("prompt").strip()):

@@ -14,7 +14,7 @@ _PAGE_BYTES = 65_536
 
 
 def memory(visit: Visit) -> Response:
-    """The page of one memory.
+    """Render a page of the stored text of the memory named by `id`, from the byte `offset`.
 
     From a search, `offset` is where the match is. The page then starts earlier, so that its surroundings show.
     """
@@ -27,18 +27,22 @@ def memory(visit: Visit) -> Response:
     except UnknownIdError:
         return visit.render("no_memory.html")
     is_rule = text.pinned and not (text.hidden or text.superseded_by)
-    fits = rules.fitting(visit) if is_rule else {}
+    fits = rules.fits_in_brief(visit) if is_rule else {}
     return visit.render("memory.html", memory=text, step=_PAGE_BYTES, stems=stems, fits=fits)
 
 
 def pin(visit: Visit) -> Response:
-    before = rules.fitting(visit)
+    """Pin the note named by `id` as a rule, and redirect back with a notice of whether it fits in the brief."""
+    before = rules.fits_in_brief(visit)
     visit.service.pin(visit.text("id"))
-    return visit.go_back(**rules.outcome(visit, visit.service.get(visit.text("id")).id, before))
+    return visit.go_back(**rules.notice_for_new_rule(visit, visit.service.get(visit.text("id")).id, before))
 
 
-def _marking(path: str, mark: Callable[[MemoryService, str], None], done: str) -> Route:
+def _mark_route(path: str, mark: Callable[[MemoryService, str], None], done: str) -> Route:
+    """Return a POST route that calls `mark`, such as hide, on the form's memory and returns with the notice `done`."""
+
     def action(visit: Visit) -> Response:
+        """Apply the route's mark to the memory named by `id`, and redirect back."""
         mark(visit.service, visit.text("id"))
         return visit.go_back(done=done)
 
@@ -48,7 +52,7 @@ def _marking(path: str, mark: Callable[[MemoryService, str], None], done: str) -
 ROUTES = [
     get("/memory", memory),
     post("/pin", pin),
-    _marking("/unpin", MemoryService.unpin, "unpinned"),
-    _marking("/hide", MemoryService.hide, "hidden"),
-    _marking("/restore", MemoryService.restore, "restored"),
+    _mark_route("/unpin", MemoryService.unpin, "unpinned"),
+    _mark_route("/hide", MemoryService.hide, "hidden"),
+    _mark_route("/restore", MemoryService.restore, "restored"),
 ]

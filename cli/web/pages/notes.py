@@ -9,26 +9,28 @@ from membrick.stages import layout
 
 
 def listing(visit: Visit) -> Response:
+    """Render a page of the notes, or, as the `show` argument says, of the pinned notes or all hidden memories."""
     show = visit.text("show")
 
     def events(start: int, end: int) -> list[ShownEvent]:
+        """Return the slice from `start` to `end` of the memories that the page lists, newest first."""
         kind = None if show == "hidden" else layout.NOTE
         found = visit.service.list(limit=end, kind=kind, hidden=show == "hidden", pinned=show == "pinned")
         return visit.service.events(*(memory.id for memory in found[start:]))
 
     return visit.render(
-        "notes.html", page=visit.page(events), fits=rules.fitting(visit), proposals=visit.service.proposals()
+        "notes.html", page=visit.page(events), fits=rules.fits_in_brief(visit), proposals=visit.service.proposals()
     )
 
 
 def remember(visit: Visit) -> Response:
-    """A new note, or with `supersedes` a correction."""
+    """Store the form's text as a note, or with `supersedes` as a correction, and redirect to the notes or the rules."""
     corrected = visit.choice("supersedes")
     pin = bool(visit.text("pin"))
     user = bool(visit.text("user"))
-    before = rules.fitting(visit) if pin or corrected else {}
+    before = rules.fits_in_brief(visit) if pin or corrected else {}
     note = visit.service.remember(visit.text("text"), supersedes=corrected, pin=pin, user=user)
-    outcome = rules.outcome(visit, note.id, before) if note.pinned else {"done": "saved"}
+    outcome = rules.notice_for_new_rule(visit, note.id, before) if note.pinned else {"done": "saved"}
     if corrected and outcome["done"] in ("saved", "pinned"):
         outcome = {"done": "corrected"}
     return visit.go("/rules" if visit.text("back") == "/rules" else "/notes", at=note.id, **outcome)

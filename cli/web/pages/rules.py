@@ -6,16 +6,19 @@ from membrick.cli.web.visit import Visit, get, post
 from membrick.stages import layout
 
 
-def fitting(visit: Visit) -> dict[str, bool]:
-    """For each rule in force, whether a session start would be given it."""
+def fits_in_brief(visit: Visit) -> dict[str, bool]:
+    """Return, by the id of each rule in force, whether it fits in the brief that a session start is given."""
     return {rule.id: rule.in_brief for rule in visit.service._stored_rules()}
 
 
-def outcome(visit: Visit, rule: str, before: dict[str, bool]) -> dict[str, str]:
-    """What to announce of a new rule. `before` is what `fitting` gave until then."""
+def notice_for_new_rule(visit: Visit, rule: str, before: dict[str, bool]) -> dict[str, str]:
+    """Return the query arguments of the notice that says whether a new rule fits in the brief, or pushed others out.
+
+    `rule` is its id, and `before` is what `fits_in_brief` returned before the rule was added.
+    """
     if not visit.service._gives_brief():
         return {"done": "brief_off"}
-    now = fitting(visit)
+    now = fits_in_brief(visit)
     if not now.get(rule):
         return {"done": "left_out"}
     pushed_out = [each for each, fits in now.items() if before.get(each) and not fits]
@@ -23,8 +26,9 @@ def outcome(visit: Visit, rule: str, before: dict[str, bool]) -> dict[str, str]:
 
 
 def listing(visit: Visit) -> Response:
+    """Render the rules in force, first those that do not fit in the brief, and the proposals, with their evidence."""
     service = visit.service
-    fits = fitting(visit)
+    fits = fits_in_brief(visit)
     rules = service.events(*sorted(fits, key=lambda rule: fits[rule]))  # those left out come first
     proposals = service.events(*(proposal.id for proposal in service.proposals()))
     cited = service.events(*{memory for each in (*rules, *proposals) for memory in each.structure.evidence})
@@ -39,12 +43,14 @@ def listing(visit: Visit) -> Response:
 
 
 def keep(visit: Visit) -> Response:
-    before = fitting(visit)
+    """Put the proposal named by `id` in force, and redirect back with a notice of whether it fits in the brief."""
+    before = fits_in_brief(visit)
     rule = visit.service.keep_rule(visit.text("id"), user=bool(visit.text("user")))
-    return visit.go_back(**outcome(visit, rule.id, before))
+    return visit.go_back(**notice_for_new_rule(visit, rule.id, before))
 
 
 def drop(visit: Visit) -> Response:
+    """Retire the rule or decline the proposal named by `id`, and redirect back."""
     (dropped,) = visit.service.events(visit.service.drop_rule(visit.text("id")))
     return visit.go_back(done="dropped" if dropped.pinned else "declined")
 

@@ -18,6 +18,7 @@ _WORD = re.compile(r"[a-z]+")
 
 
 def search(visit: Visit) -> Response:
+    """Render the search page, with a page of the hits for the query `q` under the request's filters."""
     service = visit.service
     query = visit.text("q").strip()
     labels = service._search_labels()
@@ -40,8 +41,8 @@ def search(visit: Visit) -> Response:
         query=query,
         page=visit.page(lambda start, end: hits[start:end]),
         has_weaker=len(hits) == _MOST_HITS,
-        with_id=_with_id(visit, query),
-        stand_ins=_stand_ins(service._unknown_words(query), hits) if query else {},
+        with_id=_memory_with_id(visit, query),
+        stand_ins=_similar_words(service._unknown_words(query), hits) if query else {},
         kinds=layout.KINDS,
         labels=labels,
         tool=tool or "",
@@ -49,16 +50,16 @@ def search(visit: Visit) -> Response:
     )
 
 
-def _with_id(visit: Visit, query: str) -> list[ShownEvent]:
-    """The memory whose id is the query, or starts with it."""
+def _memory_with_id(visit: Visit, query: str) -> list[ShownEvent]:
+    """Return a list of the one memory whose id is the query or starts with it, or [] if there is no such memory."""
     with suppress(InputError):
         if query.isalnum():
             return visit.service.events(visit.service.text_page(query, limit=1).id)
     return []
 
 
-def _stand_ins(unknown: Sequence[str], hits: Sequence[Hit]) -> dict[str, str]:
-    """For each word that no memory has, the most similar word of the best hits; "" if none is much like it."""
+def _similar_words(unknown: Sequence[str], hits: Sequence[Hit]) -> dict[str, str]:
+    """Return, for each query word that no memory has, the most similar word of the best hits; "" if none is close."""
     words = {word for hit in hits[:PAGE_SIZE] for word in _WORD.findall(hit.content.lower())} if unknown else set()
     missing = [word for word in unknown if word not in words]
     return {word: next(iter(get_close_matches(word, words, n=1, cutoff=0.8)), "") for word in missing}

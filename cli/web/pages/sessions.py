@@ -14,6 +14,7 @@ _MOST_INJECTIONS = 200  # on one page
 
 
 def listing(visit: Visit) -> Response:
+    """Render a page of the sessions, newest first, filtered by the request's dates, branch and host."""
     page = visit.page(
         lambda start, end: visit.service.sessions(
             since=visit.midnight("since"),
@@ -29,7 +30,7 @@ def listing(visit: Visit) -> Response:
 
 
 def session(visit: Visit) -> Response:
-    """The page of one session.
+    """Render a page of the conversation of the session named by `id`, with what its agent was given.
 
     `at` is a memory to open it at. From a search, `offset` is where in that memory the match is.
     """
@@ -37,7 +38,8 @@ def session(visit: Visit) -> Response:
     try:
         talk = visit.service.conversation(visit.text("id"), page=page, around=visit.choice("at"))
     except InputError:
-        return visit.render("no_session.html", given=visit.service._given(_not_silent(visit)[-_MOST_INJECTIONS:]))
+        latest = _injections_and_failures(visit)[-_MOST_INJECTIONS:]
+        return visit.render("no_session.html", given=visit.service._given(latest))
     sought = next((event for event in talk.events if event.id == visit.text("at")), None)
     stems = visit.text("mark").split()
     passage = None
@@ -47,22 +49,24 @@ def session(visit: Visit) -> Response:
     return visit.render("session.html", talk=talk, exchanges=exchanges, sought=sought, stems=stems, passage=passage)
 
 
-def _not_silent(visit: Visit) -> list[Injection]:
-    """The session's injections and failed recalls, oldest first."""
+def _injections_and_failures(visit: Visit) -> list[Injection]:
+    """Return the injections that gave memories, and the failed recalls, of the session named by `id`, oldest first."""
     recorded = visit.service.injected(session_id=visit.text("id"), limit=ALL_ON_RECORD)
     return [each for each in reversed(recorded) if each.ids or each.reason == FAILED]
 
 
 def _given_on_page(visit: Visit, talk: Conversation) -> list[Given]:
-    """Those that answered an event of this page, or came in its span of time."""
+    """Return the injections and failed recalls that belong on a page of a conversation, oldest first, up to a limit."""
     shown = {event.id for event in talk.events}
 
     def is_on_page(injection: Injection) -> bool:
+        """Return whether an injection answered an event of this page, or came in the page's span of time."""
         has_begun = talk.since is None or injection.at >= talk.since
         has_ended = talk.until is not None and injection.at >= talk.until
         return injection.event_id in shown or (has_begun and not has_ended)
 
-    return visit.service._given([each for each in _not_silent(visit) if is_on_page(each)][:_MOST_INJECTIONS])
+    on_page = [each for each in _injections_and_failures(visit) if is_on_page(each)]
+    return visit.service._given(on_page[:_MOST_INJECTIONS])
 
 
 ROUTES = [get("/", listing), get("/session", session)]

@@ -7,31 +7,35 @@ from membrick.cli.web.visit import Visit, get, post
 
 
 def state(visit: Visit) -> Response:
+    """Render the sharing page: the team's folder and notes, and the sync status of the project and the user's notes."""
     service = visit.service
     notes = service._team_note_ids()
     return visit.render(
         "sharing.html",
         team=service.team_status(),
         page=visit.page(lambda start, end: service.events(*notes[start:end])),
-        fits=rules.fitting(visit) if notes else {},
+        fits=rules.fits_in_brief(visit) if notes else {},
         project_sync=service.sync_status(),
         user_sync=service.sync_status(user=True),
     )
 
 
 def share(visit: Visit) -> Response:
+    """Write the note named by `id` to the team's folder, which also switches team notes on, and redirect back."""
     was_on = visit.service.team_status()["on"]
     visit.service.share(visit.text("id"))
     return visit.go_back(done="shared" if was_on else "shared_and_on")
 
 
 def switch_team(visit: Visit) -> Response:
+    """Switch the team's notes on or off, as the form's `on` says, and redirect to the sharing page."""
     on = bool(visit.text("on"))
     visit.service.switch_team(on=on)
     return visit.go("/sharing", done="team_on" if on else "team_off")
 
 
 def sync(visit: Visit) -> Response:
+    """Sync the project's memory, or with `user` the user's notes, and redirect to the sharing page with the outcome."""
     report = visit.service.sync(user=bool(visit.text("user")))
     changes = report.received + report.updated + report.forgotten
     return visit.go("/sharing", done="synced_in_part" if report.problems else "synced", count=changes)
