@@ -24,12 +24,12 @@ from membrick.stages.redact import messages
 if TYPE_CHECKING:
     from structlog.typing import FilteringBoundLogger
 
-_SMALL_STORE = 8 * MIB  # its backup takes no time that a person would notice
+_SMALL_STORE_BYTES = 8 * MIB  # its backup takes no time that a person would notice
 _BYTES_PER_MILLISECOND = 20  # the average rate at which backups may write
-_SHORTEST_PAUSE = 60_000
-_EARLIER_COPIES = 2
-_ROOM_FOR_EARLIER_COPIES = 1024 * MIB
-_LOST_STORES = 3
+_SHORTEST_PAUSE_MILLISECONDS = 60_000
+_MOST_EARLIER_COPIES = 2
+_EARLIER_COPIES_BYTES = 1024 * MIB
+_MOST_LOST_STORES = 3
 _DROPPED_TEXT = "expired"  # a counter: 1 from when retention drops text until the backups are free of it
 _FAULTS = (OSError, sqlite3.Error, MembrickError)
 
@@ -38,21 +38,31 @@ class OpenStore(Protocol):
     """A workspace whose write lock is held, as `open_for_writing` gives it."""
 
     @property
-    def workspace(self) -> Workspace: ...
+    def workspace(self) -> Workspace:
+        """Return the workspace that is open for writing."""
+
     @property
-    def settings(self) -> Settings: ...
+    def settings(self) -> Settings:
+        """Return the workspace's settings."""
+
     @property
-    def lock(self) -> WriteLock: ...
+    def lock(self) -> WriteLock:
+        """Return the workspace's write lock, which is held."""
+
     @property
-    def store(self) -> StoreWriter: ...
+    def store(self) -> StoreWriter:
+        """Return the workspace's store, open for writing."""
+
     @property
-    def log(self) -> "FilteringBoundLogger": ...
+    def log(self) -> "FilteringBoundLogger":
+        """Return the logger that writes to the workspace's log."""
 
 
 def keep_recent(access: OpenStore, *, eager: bool) -> None:
-    """Back up if it is due; `eager` spares a small store the wait. A failure is only noted, for status to tell.
+    """Make an automatic backup if one is due. A failure is not raised, only recorded for `status`.
 
-    A backup with text that retention has dropped is made anew, also when no others are made.
+    `eager` spares a small store the pause between backups. A backup with text that retention has dropped is made anew,
+    even when automatic backups are off.
     """
     workspace = access.workspace
     if not workspace.trusted() or folders.is_scratch(workspace):
@@ -62,7 +72,7 @@ def keep_recent(access: OpenStore, *, eager: bool) -> None:
     if store_report.damage(workspace):
         return
     try:
-        own = _own(access)
+        own = _own_backups(access)
         holds_dropped_text = bool(own and access.store.counter(_DROPPED_TEXT))
         is_wanted = access.settings.backup.automatic or holds_dropped_text
         if is_wanted and _is_due(access, own, eager or holds_dropped_text):
@@ -72,7 +82,7 @@ def keep_recent(access: OpenStore, *, eager: bool) -> None:
 
 
 def add(access: OpenStore) -> KeptBackup:
-    """Makes a backup, and removes those that are no longer needed."""
+    """Make a backup in the project's backup folder, remove those that are no longer needed, and return the new one."""
     workspace = access.workspace
     store = access.store
     kept = kept_backups.place(workspace, times.now(), store.total(), store.identity(), _version(access))
@@ -92,7 +102,7 @@ def add(access: OpenStore) -> KeptBackup:
 
 
 def write(access: OpenStore, path: str) -> None:
-    """Writes a verified copy of the store to `path`. If the store is damaged, that is noted."""
+    """Write a verified copy of the store to `path`. If the store is damaged, record that and raise `UnsoundError`."""
     try:
         verified_copy.write(access.store, access.workspace.settings_files(), path, access.lock.beat)
     except verified_copy.UnsoundError as error:
@@ -101,17 +111,17 @@ def write(access: OpenStore, path: str) -> None:
 
 
 def note_dropped_text(store: StoreWriter) -> None:
-    """Records that retention is dropping text, so that no backup from before stays. Call it first."""
+    """Record that retention is about to delete text, so that no earlier backup is kept. Call it before deleting."""
     store.set_counter(_DROPPED_TEXT, 1)
 
 
 def renew(access: OpenStore) -> None:
-    """Removes the store's backups after an erasure, and makes a new one unless automatic backups are off."""
-    replace(access, _own(access), anew=access.settings.backup.automatic)
+    """Remove the store's backups after an erasure, and replace them with a new one unless automatic backups are off."""
+    replace(access, _own_backups(access), anew=access.settings.backup.automatic)
 
 
 def replace(access: OpenStore, outdated: Sequence[KeptBackup], *, anew: bool = True) -> None:
-    """Removes the `outdated` backups, and with `anew` first makes one in their place.
+    """Remove the `outdated` backups, and with `anew` first make one in their place.
 
     They go even if no new one can be written, unless the store turns out to be damaged and needs them.
     """
@@ -134,52 +144,62 @@ def replace(access: OpenStore, outdated: Sequence[KeptBackup], *, anew: bool = T
             disk.remove(kept.path)
 
 
-def _own(access: OpenStore) -> list[KeptBackup]:
-    """The backups of the present store, newest first."""
+def _own_backups(access: OpenStore) -> list[KeptBackup]:
+    """Return the backups of the present store, newest first, without those of stores that were here before it."""
     return [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
 
 
 def _is_due(access: OpenStore, own: Sequence[KeptBackup], eager: bool) -> bool:
-    """Whether the store has changed since its last backup, and that was long enough ago."""
+    """Return whether a backup is due: the store or settings changed since the newest of `own`, and a pause has passed.
+
+    The pause grows with the store's size. With `eager`, a small store needs none.
+    """
     is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
     if is_up_to_date:
         return False
     size = disk.size(access.workspace.store) + disk.size(f"{access.workspace.store}-wal")
-    if eager and size <= _SMALL_STORE:
+    if eager and size <= _SMALL_STORE_BYTES:
         return True
-    pause = min(max(size / _BYTES_PER_MILLISECOND, _SHORTEST_PAUSE), times.DAY)
+    pause = min(max(size / _BYTES_PER_MILLISECOND, _SHORTEST_PAUSE_MILLISECONDS), times.DAY)
     failed_at = flags.read_report(access.workspace, flags.BACKUP).get("at", 0) * 1000
     attempts = [own[0].at if own else 0, 0 if eager else failed_at]
     return not any(0 <= times.now() - at < pause for at in attempts)
 
 
 def _version(access: OpenStore) -> str:
-    """A short hash that changes with the store or the settings."""
+    """Return a short hash that changes whenever the store or the settings do."""
     settings_files = sorted(access.workspace.settings_files().items())
     return short_hash(str(access.store.changes()), *(part for choice in settings_files for part in choice))[:6]
 
 
 def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[KeptBackup]:
-    """The older backups that stay. They are a day or more apart, so that a burst does not push out yesterday's."""
+    """Return the older backups of the same store that are kept besides `latest`, within a limit of count and size.
+
+    They are a day or more apart, so that a burst does not push out yesterday's.
+    """
     apart: list[KeptBackup] = []
     for kept in reversed(others):
         is_earlier = kept.identity == latest.identity and kept.at <= latest.at
         if is_earlier and (not apart or kept.at - apart[-1].at >= times.DAY):
             apart.append(kept)
-    staying = apart[-_EARLIER_COPIES:]
-    while sum(disk.size(kept.path) for kept in staying) > _ROOM_FOR_EARLIER_COPIES:
+    staying = apart[-_MOST_EARLIER_COPIES:]
+    while sum(disk.size(kept.path) for kept in staying) > _EARLIER_COPIES_BYTES:
         del staying[0]
     return staying
 
 
 def _lost_stores_to_keep(access: OpenStore, others: Sequence[KeptBackup]) -> list[KeptBackup]:
-    """The last backup of each store that was here before this one, since it may be all that is left of it."""
+    """Return the last backup of each of a few stores that were here before this one, if it holds what this one lacks.
+
+    It may be all that is left of that store.
+    """
     last = {kept.identity: kept for kept in reversed(others) if kept.identity != access.store.identity()}
-    needed = [kept for kept in last.values() if not verified_copy.is_covered(kept.path, access.store)]
-    return sorted(needed, key=lambda kept: kept.memories)[-_LOST_STORES:]
+    needed = [kept for kept in last.values() if not verified_copy.is_redundant(kept.path, access.store)]
+    return sorted(needed, key=lambda kept: kept.memories)[-_MOST_LOST_STORES:]
 
 
 def _note_failure(access: OpenStore, error: Exception) -> None:
+    """Record why a backup failed, for `status` to show. If even that cannot be written, log a warning."""
     fault = messages.describe(error)
     if isinstance(error, OSError):
         fault["remedy"] = "Run `membrick backup FILE` now and then."

@@ -10,7 +10,7 @@ from membrick.config.base import jsontext
 from membrick.pipeline.derived.table import DerivedTable
 from membrick.pipeline.index import analysis
 from membrick.pipeline.store import sessions, sides
-from membrick.pipeline.store.reader import inflate
+from membrick.pipeline.store.reader import try_decompress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ ALL = ""  # the term that every session has
 
 
 class Vector:
-    """How strongly a session has each term, from 1 to 255; and its length once each is multiplied by its `rarity`."""
+    """A session's terms, each with a strength from 1 to 255, and the vector's length, weighted by `rarity`."""
 
     def __init__(self, strengths: Mapping[str, float], length: float) -> None:
         self.strengths = strengths
@@ -57,14 +57,17 @@ class Vector:
 
 
 def often(count: int) -> float:
+    """Return the weight of a term that occurs `count` times in a text: 1 + ln(count), the TF of TF-IDF."""
     return 1 + math.log(count)
 
 
 def rarity(having: int, sessions: int) -> float:
+    """Return the inverse document frequency (IDF) of a term that occurs in `having` out of all `sessions`."""
     return 1 + math.log((sessions + 1) / (having + 1))
 
 
 def vector(store: StoreReader, session: str) -> Vector | None:
+    """Return the stored vector of a session's terms, or None if it has none."""
     found = store.sql("SELECT terms, strengths, length FROM session_terms WHERE session = ?", session).fetchone()
     if found is None:
         return None
@@ -73,18 +76,18 @@ def vector(store: StoreReader, session: str) -> Vector | None:
 
 
 def has_any(store: StoreReader) -> bool:
-    """Whether some session has a vector. A store of notes has none."""
+    """Return whether any session has a vector of terms. A store that holds only notes has none."""
     return store.sql("SELECT 1 FROM session_terms LIMIT 1").fetchone() is not None
 
 
 def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
-    """In how many sessions each of these terms occurs, and `ALL` too. One that none has is left out."""
+    """Return in how many sessions each term occurs, leaving out those in none. The key `ALL` counts all sessions."""
     query = "SELECT term, sessions FROM json_each(?) CROSS JOIN terms ON term = value"
     return {ALL: 0} | dict(store.sql(query, jsontext.dumps([ALL, *terms])))
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
-    """Works out the changed sessions' vectors, and the lengths that have drifted."""
+    """Recompute the term vectors of the sessions whose turns changed, and the stored lengths that are out of date."""
     if not changes.turns:
         return
     vectors: dict[str, Mapping[str, float]] = {}
@@ -96,7 +99,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
         if strengths := _strengths(store, session):
             change.update([ALL, *strengths])
             vectors[session] = strengths
-    _count_sessions(store, change)
+    _update_term_counts(store, change)
     total = frequencies(store, [])[ALL]
     drift = _DRIFT_AMONG_FEW if total < _FEW_SESSIONS else _DRIFT
     drifted = store.sql("SELECT session FROM session_terms WHERE among < ? LIMIT ?", total / drift, _REMEASURED_AT_ONCE)
@@ -105,13 +108,15 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _strengths(store: StoreReader, session: str) -> dict[str, int]:
-    """How strongly a session has each term. Answers and changed files count most: a request also holds pasted logs."""
+    """Return the strength, up to 255, of each term in a session's prompts, answers and changed files' names.
+
+    Answers and changed files count most, since a prompt also holds pasted logs.
+    """
     turns = sessions.turns(store, session, _MOST_TURNS)
     if not turns:
         return {}
-    prompts = dict.fromkeys(
-        sides.prompt_or_input(store, row) for row in turns
-    )  # a task that is tried again says nothing new
+    # Count each distinct prompt once: a task that is tried again says nothing new.
+    prompts = dict.fromkeys(sides.prompt_or_input(store, row) for row in turns)
     texts = {
         _WEIGHT_IN_REQUEST: b"\n".join(prompts),
         _WEIGHT_IN_ANSWER: b"\n".join(sides.answer_or_output(store, row) for row in turns),
@@ -126,7 +131,8 @@ def _strengths(store: StoreReader, session: str) -> dict[str, int]:
     return {term: min(round(weights[term] * often(count)), 255) for term, count in counts.most_common(_MOST_TERMS)}
 
 
-def _count_sessions(store: StoreReader, change: Counter[str]) -> None:
+def _update_term_counts(store: StoreReader, change: Counter[str]) -> None:
+    """Add `change` to the stored count of sessions that have each term, and delete the terms that none has any more."""
     changed = jsontext.dumps({term: step for term, step in sorted(change.items()) if step})
     store.sql(
         """INSERT INTO terms (term, sessions) SELECT key, value FROM json_each(?) WHERE true
@@ -138,6 +144,7 @@ def _count_sessions(store: StoreReader, change: Counter[str]) -> None:
 
 
 def _save(store: StoreReader, vectors: dict[str, Mapping[str, float]]) -> None:
+    """Store each session's term strengths, with the vector's length under the terms' present rarities."""
     having = frequencies(store, set[str]().union(*vectors.values()))
     total = having[ALL]
     rarities = {term: rarity(count, total) for term, count in having.items()}
@@ -151,7 +158,8 @@ def _save(store: StoreReader, vectors: dict[str, Mapping[str, float]]) -> None:
 
 
 def _is_sound(store: StoreReader) -> bool:
-    return all(inflate(terms) is not None for (terms,) in store.sql("SELECT terms FROM session_terms"))
+    """Return whether every session's stored list of terms can be decompressed."""
+    return all(try_decompress(terms) is not None for (terms,) in store.sql("SELECT terms FROM session_terms"))
 
 
 TABLE = DerivedTable("session terms", version=1, schema=_SCHEMA, refresh=_refresh, is_sound=_is_sound)

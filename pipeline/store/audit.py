@@ -1,4 +1,4 @@
-"""Reading all of a store to see whether it is whole: its pages, its schema, and each memory's labels and text."""
+"""Reading all of a store to see whether it is whole: its pages, its schema, and each memory's row and text."""
 
 import re
 import sqlite3
@@ -7,27 +7,31 @@ from contextlib import closing
 
 from membrick.pipeline.state import database
 from membrick.pipeline.store import checksums, migrations
-from membrick.pipeline.store.reader import FORMAT, StoreReader, format_of, inflate
+from membrick.pipeline.store.reader import FORMAT, StoreReader, format_of, try_decompress
 from membrick.stages.identity import digest
 
-_BEAT_ROWS = 2000
-_NAMED = 3
+_ROWS_PER_HEARTBEAT = 2000
+_MOST_IDS_NAMED = 3
 _COLUMNS_BY_FORMAT = {1: 18, 2: 20}  # of `captures`, without `seq`
 _COMMENT_OR_SPACE = re.compile(r"--.*|\s+")
-_TEXT = """SELECT p.start, k.digest, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk
+_CHUNKS_OF_CAPTURE = """SELECT p.start, k.digest, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk
     WHERE p.capture = ? ORDER BY p.start"""
 
 
 def flaw(
     path: str, beat: Callable[[], None] = lambda: None, also: Callable[[StoreReader], str | None] = lambda _: None
 ) -> str | None:
-    """What is wrong with the store at `path`, if anything, or else what `also` finds. Raises if the machine fails."""
+    """Check the whole store at `path`, and return a phrase that says how it is damaged, or None if it is sound.
+
+    `beat` is a heartbeat, called now and then. `also` is a further check, run if the others pass. A fault of the
+    machine, and not of the file, is raised.
+    """
     try:
         with closing(database.connect(path, timeout=10)) as connection:
             connection.execute("BEGIN")
-            return _flaw(connection, path, beat) or (
-                also(StoreReader(connection)) if format_of(connection, path) else None
-            )
+            if why := _find_damage(connection, path, beat):
+                return why
+            return also(StoreReader(connection)) if format_of(connection, path) else None
     except database.DamagedError as error:
         return str(error.why)
     except (sqlite3.Error, UnicodeDecodeError) as error:
@@ -36,7 +40,8 @@ def flaw(
         return "SQLite cannot read all of it"  # its own message may quote a memory
 
 
-def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -> str | None:
+def _find_damage(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -> str | None:
+    """Check an open store's format, schema, memories and pages, and describe the first damage found; None if sound."""
     version = format_of(connection, path)
     if not version:
         return "it has tables but no format" if connection.execute("SELECT 1 FROM sqlite_master").fetchone() else None
@@ -47,8 +52,8 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
         return "its format number is wrong"
     connection.text_factory = lambda text: text.decode(errors="replace")
     if damaged := _damaged_memories(connection, columns, beat):
-        names = ", ".join(ascii(memory)[1:-1][:12] for memory in damaged[:_NAMED])
-        more = ", ..." if len(damaged) > _NAMED else ""
+        names = ", ".join(ascii(memory)[1:-1][:12] for memory in damaged[:_MOST_IDS_NAMED])
+        more = ", ..." if len(damaged) > _MOST_IDS_NAMED else ""
         return f"{len(damaged):,} of its memories cannot be trusted: {names}{more}"
     if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         return "it fails SQLite's integrity check"
@@ -56,8 +61,11 @@ def _flaw(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -
 
 
 def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: Callable[[], None]) -> list[str]:
-    """The ids of the memories whose row or text differs from its checksum."""
-    if checksums.are_kept(connection):
+    """Return the ids of the memories whose row or text differs from its checksum.
+
+    `column_count` is how many columns, besides `seq`, the table `captures` has in this store's format.
+    """
+    if checksums.has_table(connection):
         columns = ", ".join(f"c.{name}" for name in checksums.COLUMNS[:column_count])
         query = f"""SELECT c.seq, c.id, c.digest, s.id, s.checksum, {columns}
             FROM captures c LEFT JOIN seals s ON s.capture = c.seq"""
@@ -65,20 +73,20 @@ def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: C
         query = "SELECT seq, id, digest, id, NULL FROM captures"
     damaged = []
     for number, (seq, memory, expected, checked_id, checksum, *values) in enumerate(connection.execute(query)):
-        has_its_labels = memory == checked_id and checksum in (None, checksums.checksum(values))
-        if not has_its_labels or _digest_of_text(connection, seq) != expected:
+        is_row_intact = memory == checked_id and checksum in (None, checksums.checksum(values))
+        if not is_row_intact or _digest_of_text(connection, seq) != expected:
             damaged.append(str(memory))
-        if number % _BEAT_ROWS == 0:
+        if number % _ROWS_PER_HEARTBEAT == 0:
             beat()
     return damaged
 
 
 def _digest_of_text(connection: sqlite3.Connection, seq: int) -> bytes | None:
-    """The digest of a capture's text as it is stored; None if a piece is damaged or missing."""
+    """Recompute the digest of the stored text of the capture in row `seq`; None if a chunk is damaged or missing."""
     digests = []
     size = 0
-    for start, stored, body in connection.execute(_TEXT, (seq,)):
-        text = inflate(body)
+    for start, stored, body in connection.execute(_CHUNKS_OF_CAPTURE, (seq,)):
+        text = try_decompress(body)
         if text is None or start != size or digest(text) != stored:
             return None
         digests.append(stored)
@@ -87,18 +95,21 @@ def _digest_of_text(connection: sqlite3.Connection, seq: int) -> bytes | None:
 
 
 def _expected_shape(connection: sqlite3.Connection) -> set[object]:
-    """The shape of a new store. A writer adds the checksums when it first opens one."""
+    """Return the tables, indexes and triggers that this store should have, which are those of a new store.
+
+    The table of checksums is expected only if this store has it, since a writer adds it when it first opens a store.
+    """
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
         migrations.create(fresh)
-        if checksums.are_kept(connection):
+        if checksums.has_table(connection):
             checksums.set_up(fresh)
         return shape(fresh)
 
 
 def shape(connection: sqlite3.Connection) -> set[object]:
-    """A database's tables, indexes and triggers.
+    """Return a database's tables, indexes and triggers, as a set that can be compared with another database's.
 
-    A table goes by its columns, since a migration spells it otherwise than a new store does.
+    A table is described by its columns, since a migration spells its SQL otherwise than a new store does.
     """
     found: set[object] = set()
     for kind, name, sql in connection.execute("SELECT type, name, sql FROM sqlite_master").fetchall():

@@ -26,37 +26,40 @@ _SET_UP = f"""BEGIN IMMEDIATE;
 
 
 def checksum(values: Iterable[object]) -> bytes:
-    """The checksum of a row's `COLUMNS`. Format 3's count only once they are set, so older checksums still hold."""
+    """Return the four-byte CRC of a capture's row, given its values in the order of `COLUMNS`.
+
+    The columns that format 3 added count only once one of them is set, so that older checksums still hold.
+    """
     row = tuple(values)
     if row[-len(FORMAT_3_DEFAULTS) :] == FORMAT_3_DEFAULTS:
         row = row[: -len(FORMAT_3_DEFAULTS)]
     return zlib.crc32(ascii(row).encode()).to_bytes(4)
 
 
-def mismatched(connection: sqlite3.Connection) -> set[int]:
-    """The `seq` of each row that differs from its checksum."""
-    if not are_kept(connection):
+def mismatched_rows(connection: sqlite3.Connection) -> set[int]:
+    """Return the row number of each capture that differs from its stored checksum; none if the store keeps none."""
+    if not has_table(connection):
         return set()
     columns = ", ".join(f"c.{name}" for name in COLUMNS)
     query = f"SELECT c.seq, s.checksum, {columns} FROM seals s CROSS JOIN captures c ON c.seq = s.capture"
     return {seq for seq, kept, *values in connection.execute(query) if kept not in (None, checksum(values))}
 
 
-def are_kept(connection: sqlite3.Connection) -> bool:
-    """Whether the store has the table of checksums."""
+def has_table(connection: sqlite3.Connection) -> bool:
+    """Return whether the store has the table of checksums."""
     return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE tbl_name = 'seals'").fetchone())
 
 
 def set_up(connection: sqlite3.Connection) -> None:
-    """Adds the table of checksums, unless it is there."""
-    if not are_kept(connection):
+    """Add the table of checksums and its triggers to a store, unless they are there."""
+    if not has_table(connection):
         connection.executescript(_SET_UP)
 
 
 def recompute(connection: sqlite3.Connection) -> bool:
-    """Gives each changed row a new checksum. Returns whether there was one."""
+    """Store a new checksum for each capture that was added or changed, and return whether there was any."""
     columns = ", ".join(f"c.{name}" for name in COLUMNS)
-    void = f"SELECT c.seq, {columns} FROM seals s CROSS JOIN captures c ON c.seq = s.capture WHERE s.checksum IS NULL"
-    fresh = [(checksum(values), seq) for seq, *values in connection.execute(void)]
+    query = f"SELECT c.seq, {columns} FROM seals s CROSS JOIN captures c ON c.seq = s.capture WHERE s.checksum IS NULL"
+    fresh = [(checksum(values), seq) for seq, *values in connection.execute(query)]
     connection.executemany("UPDATE seals SET checksum = ? WHERE capture = ?", fresh)
     return bool(fresh)

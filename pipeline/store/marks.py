@@ -19,27 +19,30 @@ if TYPE_CHECKING:
 
 
 def after(*moments: int) -> int:
-    """The time for a new mark: now, or just after these if some clock was ahead."""
+    """Return the time for a new mark, in milliseconds: now, or just after the latest of `moments` if that is later.
+
+    So the new mark wins even where some clock was ahead.
+    """
     return max(times.now(), max(moments, default=0) + 1)
 
 
 def set_hidden(store: StoreWriter, row: Row, hidden: bool, at: int | None = None) -> None:
-    """Hides or shows a memory, and the other half of its step."""
+    """Hide or show a memory as of `at`, in milliseconds, or now. A tool call and its result change together."""
     at = after(row.hidden_at) if at is None else at
     with store.transaction():
         for half in store.step(row):
             store.sql("UPDATE captures SET hidden = ?, hidden_at = ? WHERE seq = ?", hidden, at, half.seq)
-            store.list_unindexed(half.seq)
+            store.mark_unindexed(half.seq)
 
 
 def set_pinned(store: StoreWriter, row: Row, pinned: bool, at: int | None = None) -> None:
-    """Pins or unpins a note."""
+    """Pin or unpin a note as of `at`, in milliseconds, or now."""
     at = after(row.pinned_at) if at is None else at
     store.sql("UPDATE captures SET pinned = ?, pinned_at = ? WHERE seq = ?", pinned, at, row.seq)
 
 
 def restore(store: StoreWriter, row: Row) -> None:
-    """Shows a memory again. If it is superseded and none of its corrections is in force, it takes their place."""
+    """Unhide a memory. If it is superseded and none of its corrections is in force, put it in force in their place."""
     with store.transaction():
         set_hidden(store, row, False)
         members = chain(store, row.id)
@@ -49,7 +52,10 @@ def restore(store: StoreWriter, row: Row) -> None:
 
 
 def merge(store: StoreWriter, event: Event) -> None:
-    """Takes those of an event's marks that are later than the stored ones, whether or not its text was news."""
+    """Copy an event's hidden, pinned and superseded marks to its stored memory, where they are the later ones.
+
+    This holds whether or not the event's text was new.
+    """
     is_marked = event.hidden or event.pinned or event.supersedes or event.superseded_by
     if not (is_marked or event.hidden_at or event.pinned_at or event.superseded_at):
         return
@@ -71,22 +77,25 @@ def merge(store: StoreWriter, event: Event) -> None:
 
 
 def inherit(store: StoreWriter, event: Event) -> None:
-    """Gives a new memory the marks that wait for it: from its correction, or from the other half of its step."""
+    """Mark a newly stored memory as superseded or hidden, if a memory that was stored before it calls for that.
+
+    That memory is its correction, or the other half of its pair of tool call and result.
+    """
     if store.sql("SELECT 1 FROM captures WHERE supersedes = ?", event.id).fetchone():
         settle(store, event.id)
     marked = "SELECT 1 FROM captures WHERE match_key = ? AND match_key != '' AND (hidden OR superseded_by NOTNULL)"
-    if (
-        event.kind in layout.TOOL_KINDS
-        and store.sql(marked, event.match_key).fetchone()
-        and (row := store.get(event.id))
-    ):
+    may_have_marked_twin = event.kind in layout.TOOL_KINDS and store.sql(marked, event.match_key).fetchone()
+    if may_have_marked_twin and (row := store.get(event.id)):
         for other in store.step(row)[1:]:
             set_hidden(store, row, bool(other.hidden), other.hidden_at)
             set_superseded(store, row, other.superseded_by, other.superseded_at)
 
 
 def chain(store: StoreReader, memory: str) -> list[Row]:
-    """The memory with all that it corrects and that correct it, at any remove. A forgotten link still joins them."""
+    """Return the memory with this id and all that it corrects or that correct it, directly or not.
+
+    A forgotten memory is not returned, but still joins the memories on either side of it.
+    """
     members: dict[str, Row] = {}
     seen = {memory}
     waiting = [memory]
@@ -100,14 +109,17 @@ def chain(store: StoreReader, memory: str) -> list[Row]:
 
 
 def live_end(store: StoreReader, memory: str) -> Row | None:
-    """The memory of this one's chain that is in force, if any is."""
+    """Return the memory that is in force in the chain of corrections around the id `memory`, or None if none is."""
     return next((row for row in chain(store, memory) if row.in_force), None)
 
 
 def settle(store: StoreWriter, memory: str) -> None:
-    """Leaves one end of a chain standing, the latest, and supersedes the others. Any order of arrival ends alike."""
+    """Supersede all but the latest of the memories that are not yet superseded in the chain of corrections of `memory`.
+
+    The outcome is the same in whatever order the memories arrived.
+    """
     members = chain(store, memory)
-    ends = _one_for_each_step(store, [row for row in members if row.superseded_by is None])
+    ends = _one_per_tool_call(store, [row for row in members if row.superseded_by is None])
     if len(ends) < 2:
         return
     corrections = {row.supersedes: row.id for row in sorted(members, key=lambda row: (row.created_at, row.id))}
@@ -119,12 +131,15 @@ def settle(store: StoreWriter, memory: str) -> None:
             set_superseded(store, row, successor, winner.superseded_at)
 
 
-def _one_for_each_step(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
-    """The rows, without a second half of any step."""
+def _one_per_tool_call(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
+    """Return the rows, keeping only one of the two wherever both a tool call and its result are among them."""
     return list({min(half.seq for half in store.step(row)): row for row in rows}.values())
 
 
 def set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int) -> None:
-    """Marks a memory, and the other half of its step, as corrected; or with None, as standing."""
+    """Mark a memory as superseded by the id `correction` at `at`, in milliseconds; None takes the mark off.
+
+    A tool call and its result change together.
+    """
     for half in store.step(row):
         store.sql("UPDATE captures SET superseded_by = ?, superseded_at = ? WHERE seq = ?", correction, at, half.seq)

@@ -20,24 +20,24 @@ if TYPE_CHECKING:
     from membrick.config.workspace import Workspace
     from membrick.pipeline.store.writer import StoreWriter
 
-_COPY = ".before-format-"
-_COPY_SECONDS = 30 * 86_400
+_COPY_MARKER = ".before-format-"
+_KEEP_COPY_SECONDS = 30 * 86_400
 
 
 def create(connection: sqlite3.Connection) -> None:
-    """Sets up an empty store."""
+    """Create the tables of today's format in an empty database."""
     connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
     _begin_with_script(connection, "schema.sql")
     _commit_as_format(connection, FORMAT)
 
 
 def migrate(store: StoreWriter, current: int, workspace: Workspace) -> None:
-    """Copies a store of format `current` aside, then migrates it.
+    """Migrate a store from format `current` to today's, after saving a copy of it. Do nothing if it is up to date.
 
     A step and its number commit together, so a kill or a full disk leaves the store as the last step left it.
     """
     if current < FORMAT:
-        _copy_aside(store.connection, f"{workspace.store}{_COPY}{FORMAT}")
+        _copy_aside(store.connection, f"{workspace.store}{_COPY_MARKER}{FORMAT}")
     for number in range(current + 1, FORMAT + 1):
         _begin_with_script(store.connection, f"to_format_{number}.sql")
         _BACKFILLS[number](store)
@@ -45,19 +45,22 @@ def migrate(store: StoreWriter, current: int, workspace: Workspace) -> None:
 
 
 def remove_copies(workspace: Workspace) -> None:
-    """Removes the copies from before a migration, since they hold text that has been erased since."""
+    """Remove the copies of the store that were saved before migrations, since they hold text that was erased later."""
     for name in disk.names(workspace.memory):
-        if _COPY in name:
+        if _COPY_MARKER in name:
             disk.remove(f"{workspace.memory}/{name}")
 
 
 def remove_old_copies(workspace: Workspace) -> None:
-    """Removes a copy from before a migration once it is a month old."""
-    disk.remove_older(workspace.memory, _COPY_SECONDS, f"{_COPY}{FORMAT}")
+    """Remove the copy of the store that was saved before the migration to today's format, once it is a month old."""
+    disk.remove_older(workspace.memory, _KEEP_COPY_SECONDS, f"{_COPY_MARKER}{FORMAT}")
 
 
 def link_replaced_notes(store: StoreWriter) -> None:
-    """Ties each hidden earlier text to its note. Format 1 and exports do not, but its source is a hash of both."""
+    """Set `derived_from` on each hidden earlier text of a note to that note's id, so that both are forgotten together.
+
+    Format 1 and exports lack this link, but the earlier text's source is a hash of the note's id and that text.
+    """
     copies = [row for row in store.with_source(source_id(layout.NOTE, "replaced", "")) if not row.derived_from]
     notes = [row.id for row in store.with_source(source_id(layout.NOTE, "request", ""))] if copies else []
     for copy in copies:
@@ -67,11 +70,11 @@ def link_replaced_notes(store: StoreWriter) -> None:
 
 
 def add_records_and_marks(store: StoreWriter) -> None:
-    """Gives rows from before format 3 their tool records, and the marks that follow from other rows.
+    """Fill in what rows from before format 3 lack: tool records, and the hidden and superseded marks that others imply.
 
     A damaged row gets no record: its checksum would be made anew, and the damage would pass for the truth.
     """
-    damaged = checksums.mismatched(store.connection)
+    damaged = checksums.mismatched_rows(store.connection)
     unparsed = "SELECT seq FROM captures WHERE kind IN ('tool_call', 'tool_result') AND details = ''"
     for (seq,) in store.sql(unparsed).fetchall():
         if seq not in damaged and (row := store.at_seq(seq)):
@@ -88,7 +91,7 @@ _BACKFILLS = {2: link_replaced_notes, 3: add_records_and_marks}
 
 
 def _copy_aside(connection: sqlite3.Connection, path: str) -> None:
-    """Writes the whole store to `path`, unless an earlier attempt has."""
+    """Write a copy of the whole store to `path`, atomically, unless an earlier attempt has."""
     if disk.has_file(path):
         return
     temporary = path + disk.TEMPORARY
@@ -107,10 +110,14 @@ def _copy_aside(connection: sqlite3.Connection, path: str) -> None:
 
 
 def _begin_with_script(connection: sqlite3.Connection, script: str) -> None:
-    """Opens a transaction and runs a script in it. After a failure, closing the connection rolls it back."""
+    """Open a transaction, run the SQL file named `script` from this folder, and leave the transaction open.
+
+    After a failure, closing the connection rolls it back.
+    """
     connection.executescript(f"BEGIN IMMEDIATE; {Path(__file__).with_name(script).read_text()}")
 
 
 def _commit_as_format(connection: sqlite3.Connection, number: int) -> None:
+    """Set the store's format number, and commit the open transaction."""
     connection.execute(f"PRAGMA user_version = {number}")
     connection.execute("COMMIT")

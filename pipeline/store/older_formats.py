@@ -14,7 +14,7 @@ _NO_FILES = "CREATE TEMP VIEW files AS SELECT 0 AS capture, '' AS path, '' AS se
 
 
 def add_views(connection: sqlite3.Connection, version: int) -> None:
-    """Shadows the tables of format `version`, for this connection alone."""
+    """Create temporary views that make a store of the older format `version` read like today's, on this connection."""
     columns = _FORMAT_3_COLUMNS if version >= 2 else _FORMAT_2_COLUMNS + _FORMAT_3_COLUMNS
     connection.execute(f"CREATE TEMP VIEW captures AS SELECT c.*, {columns} FROM main.captures c")
     if version < 2:

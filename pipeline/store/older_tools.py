@@ -8,7 +8,10 @@ _COMMAND_KEYS = ("command", "commands", "cmd")
 
 
 def details_from_text(tool: str, tool_input: bytes, output: bytes) -> ToolDetails:
-    """The record of a call whose arguments were flattened to `tool_input`."""
+    """Return a tool call's record (action, command, added lines, to-dos), parsed from its stored input and output.
+
+    `tool_input` is the call's arguments, flattened to `key: value` lines.
+    """
     text = layout.without_labels(tool_input[:CHUNK_BYTES]).decode(errors="ignore").strip()
     action = tool_record.action_of(tool) or (tool_record.EDIT if "*** Begin Patch" in text else "")
     update = None
@@ -24,7 +27,7 @@ def details_from_text(tool: str, tool_input: bytes, output: bytes) -> ToolDetail
 
 
 def _command(text: str) -> str:
-    """The value of the command's key, up to the call's next argument."""
+    """Return the shell command in a tool call's flattened `key: value` arguments, or "" if there is none."""
     lines = text.splitlines()
     for at, line in enumerate(lines):
         key, _, value = line.partition(":")
@@ -43,7 +46,7 @@ def _command(text: str) -> str:
 
 
 def _added_lines(text: str, action: str) -> list[str]:
-    """The new lines of a written file, a replacement or a diff."""
+    """Return the lines that a file write, a replacement or a diff added, from the tool call's flattened arguments."""
     text = f"\n{text}"
     if action == tool_record.WRITE and "\ncontent:" in text:
         return text.partition("\ncontent:")[2].partition("\nfile_path:")[0].splitlines()
@@ -54,7 +57,7 @@ def _added_lines(text: str, action: str) -> list[str]:
 
 
 def _to_do_arguments(text: str) -> dict[str, object]:
-    """The arguments of a to-do call: its plain fields, and its list of objects or its Markdown checklist."""
+    """Parse a to-do call's flattened arguments into its plain fields and "todos": a list, or a Markdown checklist."""
     arguments: dict[str, object] = dict(_fields([line for line in text.splitlines() if not line.startswith(" ")]))
     objects: list[list[str]] = []
     for line in text.splitlines():
@@ -70,6 +73,6 @@ def _to_do_arguments(text: str) -> dict[str, object]:
 
 
 def _fields(lines: list[str]) -> dict[str, str]:
-    """The first value of each key among `key: value` lines."""
+    """Parse `key: value` lines into a dict. If a key is repeated, its first value counts."""
     pairs = (line.strip().partition(":") for line in reversed(lines))
     return {key: value.strip() for key, colon, value in pairs if colon}

@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 
 def is_damaged(workspace: Workspace) -> bool:
-    """Whether a store is damaged, which is then noted for `status`. It reads all of it, so ask only after a failure."""
+    """Return whether a workspace's store is damaged, and if so record that for `status`.
+
+    It may read the whole store, so ask only after a failure.
+    """
     from membrick.pipeline.store import audit
 
     why = store_report.damage(workspace) or (database.is_there(workspace.store) and audit.flaw(workspace.store))
@@ -20,7 +23,7 @@ def is_damaged(workspace: Workspace) -> bool:
 
 
 class UnlessDamaged:
-    """A block that reads one scope. It ends quietly if that store is damaged, and is not the project's own."""
+    """A context manager that suppresses an error in reading `scope`, if its store is damaged and is not `project`'s."""
 
     def __init__(self, scope: Workspace, project: Workspace) -> None:
         self._scope = scope

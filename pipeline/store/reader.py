@@ -36,7 +36,7 @@ _ON_PATH = f"""(c.session, iif(c.kind IN ('tool_call', 'tool_result'), c.seq, 0)
 
 
 class Row:
-    """A capture without its text. `schema.sql` explains the columns."""
+    """One row of the table `captures`: a memory without its text. `schema.sql` explains the columns."""
 
     seq: int
     id: str
@@ -70,30 +70,32 @@ class Row:
 
     @property
     def provenance(self) -> Provenance:
+        """Return where the memory came from: its host, session, branch, tool, files and so on."""
         return Provenance(self._parsed("provenance"))
 
     @property
     def details(self) -> Details:
+        """Return the memory's structured extras, such as a tool call's record or a rule's evidence; {} if none."""
         details: Details = self._parsed("details")
         return details
 
     @property
     def call(self) -> ToolRecord:
-        """What the tool did. For a memory that is no tool call, the record is empty."""
+        """Return the record of what the tool call did. For a memory that is no tool call or result, it is empty."""
         return ToolRecord(self.details.get("tool", {}), self.provenance)
 
     @property
     def in_force(self) -> bool:
-        """Whether it meets `in_force.IN_FORCE`."""
+        """Return whether the memory is in force: not hidden, superseded or only proposed (`in_force.IN_FORCE`)."""
         return not (self.hidden or self.superseded_by or self.kind == layout.PROPOSAL)
 
     @property
     def order(self) -> tuple[int, int]:
-        """A key that sorts captures by time."""
+        """Return a key that sorts captures by time, and then in the order in which they were stored."""
         return self.created_at, self.seq
 
     def _parsed(self, column: str) -> Any:
-        """The JSON object in a column. A damaged one is empty: `doctor` tells of it, and a search must go on."""
+        """Return the JSON object in a column, or {} if damaged: `doctor` reports that, and a search must go on."""
         try:
             found = jsontext.loads(self.__dict__[column].encode() or b"{}")
         except ValueError:
@@ -102,7 +104,10 @@ class Row:
 
 
 class Where:
-    """A condition on captures, which SQL knows as `c`. None sets no condition, and `standing` is from `in_force`."""
+    """A filter on captures, as a condition `sql` on the alias `c` and its `values`. None sets no condition.
+
+    `since` and `before` are in milliseconds. `standing` is one of the conditions in `in_force.py`.
+    """
 
     def __init__(
         self,
@@ -137,7 +142,7 @@ class Where:
 
 
 def format_of(connection: sqlite3.Connection, path: str) -> int:
-    """A store's format number; 0 for one that is not set up yet."""
+    """Return a store's format number, or 0 if it is not set up yet. Raise if it is damaged or of a later release."""
     try:
         version = int(connection.execute("PRAGMA user_version").fetchone()[0])
     except Exception as error:
@@ -151,7 +156,7 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
 
 
 def require_known_format(version: int) -> None:
-    """Raises for a later release's format.
+    """Raise `NewerFormatError` if `version` is the store format of a later release.
 
     A number far ahead that differs from one of ours in a single bit is damage, not a later release's.
     """
@@ -162,8 +167,8 @@ def require_known_format(version: int) -> None:
         raise NewerFormatError(f"The store (format {version}; this release reads {FORMAT})")
 
 
-def inflate(body: bytes) -> bytes | None:
-    """A chunk's text, or None if it is damaged."""
+def try_decompress(body: bytes) -> bytes | None:
+    """Return the decompressed bytes of a zlib blob, such as a chunk's text, or None if the blob is damaged."""
     try:
         return zlib.decompress(body)
     except (zlib.error, TypeError):
@@ -171,7 +176,10 @@ def inflate(body: bytes) -> bytes | None:
 
 
 def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader | None:
-    """Opens the store; None while nothing has been stored. All reads see one moment of it."""
+    """Open a workspace's store as one consistent snapshot, or return None while nothing has been stored.
+
+    `timeout` is how many seconds to wait for a locked database.
+    """
     if not database.is_there(workspace.store):
         return None
     connection = database.connect(workspace.store, timeout=timeout)
@@ -192,96 +200,111 @@ def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader |
 
 
 class StoreReader:
+    """The queries that read memories, their text and the store's counters from an open SQLite store."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
     @property
     def is_migrated(self) -> bool:
-        """Whether the store has this release's format. An older one has no sessions or tool records."""
+        """Return whether the store has this release's format. An older one has no sessions or tool records."""
         return bool(self._db.execute("PRAGMA user_version").fetchone()[0] == FORMAT)
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
-        """Runs a statement. Only `store/` and `derived/` may call it."""
+        """Run an SQL statement with `values` as its parameters. Only `store/` and `derived/` may call this."""
         return self._db.execute(statement, values)
 
     @property
     def connection(self) -> sqlite3.Connection:
-        """The open database, for migrating, checking and copying it."""
+        """Return the open SQLite connection, for migrating, checking and copying the store."""
         return self._db
 
     def close(self) -> None:
+        """Close the connection to the store."""
         self._db.close()
 
     def get(self, memory: str) -> Row | None:
-        """The memory with this whole id."""
+        """Return the row of the memory whose whole id is `memory`, or None if there is none."""
         return next(self.rows("c.id = ?", memory), None)
 
     def at_seq(self, seq: int) -> Row | None:
-        """The capture with this row number."""
+        """Return the capture with the row number `seq`, or None if there is none."""
         return next(self.rows("c.seq = ?", seq), None)
 
     def with_ids(self, ids: Iterable[str], where: Where) -> Iterator[Row]:
-        """Those of these memories that meet the condition, in no order."""
+        """Return the memories that have one of these ids and pass the filter `where`, in no order."""
         condition = f"c.id IN (SELECT value FROM json_each(?)) AND {where.sql}"
         return self.rows(condition, jsontext.dumps(list(ids)), *where.values)
 
     def is_empty(self) -> bool:
-        """Whether it holds no memory."""
+        """Return whether the store holds no memory."""
         return not self._db.execute("SELECT 1 FROM captures").fetchone()
 
     def select(self, where: Where, *, newest_first: bool = False, limit: int = -1) -> Iterator[Row]:
-        """The captures that meet a condition, in order of time."""
+        """Return the captures that pass the filter `where`, in order of time. A `limit` of -1 sets none."""
         order = "DESC" if newest_first else "ASC"
         return self.rows(f"{where.sql} ORDER BY c.created_at {order}, c.seq {order} LIMIT ?", *where.values, limit)
 
     def with_id_prefix(self, prefix: str) -> list[Row]:
-        """The memories whose id starts so: two at most, which is enough to tell that it is ambiguous."""
+        """Return up to two memories whose id starts with `prefix`, which is enough to tell that it is ambiguous."""
         return list(self.rows("c.id >= ?1 AND c.id < ?1 || '~' LIMIT 2", prefix))
 
     def with_source(self, prefix: str) -> Iterator[Row]:
-        """The memories whose source starts with `prefix`."""
+        """Return the memories whose `source`, the string that their id is a hash of, starts with `prefix`."""
         return self.rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
 
     def resting_on(self, ids: Iterable[str]) -> list[Row]:
-        """The memories that are forgotten with these: a note's earlier texts, and what cites one as evidence."""
+        """Return the notes and proposals that must be forgotten along with the memories in `ids`.
+
+        They are a note's earlier texts, and whatever cites one of the memories as evidence.
+        """
         wanted = set(ids)
         notes = self.rows("c.kind IN ('note', 'proposal') AND (c.derived_from NOTNULL OR c.details != '')")
         return [row for row in notes if not wanted.isdisjoint([row.derived_from, *row.details.get("evidence", [])])]
 
     def count(self, where: Where) -> int:
+        """Return how many captures pass the filter `where`."""
         return int(self._db.execute(f"SELECT count(*) FROM captures c WHERE {where.sql}", where.values).fetchone()[0])
 
     def total(self) -> int:
-        """How many memories there are, of any standing."""
+        """Return how many memories the store holds, hidden, superseded and proposed ones included."""
         return int(self._db.execute("SELECT count(*) FROM captures").fetchone()[0])
 
     def total_forgotten(self) -> int:
+        """Return how many memories have been forgotten, which is the number of tombstones."""
         return int(self._db.execute("SELECT count(*) FROM tombstones").fetchone()[0])
 
     def text_bytes(self) -> int:
+        """Return the total size in bytes of all memories' text, before compression and deduplication."""
         return int(self._db.execute("SELECT total(size) FROM captures").fetchone()[0])
 
     def beside(self, row: Row, where: Where, *, later: bool, limit: int) -> list[Row]:
-        """The captures just before or just after `row`, nearest first."""
+        """Return up to `limit` captures that pass `where`, just before `row` (after, if `later`), nearest first."""
         sign, order = (">", "ASC") if later else ("<", "DESC")
         condition = f"{where.sql} AND (c.created_at, c.seq) {sign} (?, ?) ORDER BY c.created_at {order}, c.seq {order}"
         return list(self.rows(f"{condition} LIMIT ?", *where.values, *row.order, limit))
 
     def twin(self, row: Row) -> Row | None:
-        """The result of a call, or the call of a result."""
+        """Return the result that matches a tool call, or the call that matches a result; None if there is none."""
         other, sign = ("tool_result", ">=") if row.kind == "tool_call" else ("tool_call", "<=")
         condition = f"c.match_key = ? AND c.match_key != '' AND c.kind = ? AND c.created_at {sign} ?"
         nearest = f"{condition} ORDER BY abs(c.created_at - ?) LIMIT 1"
         return next(self.rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
 
     def step(self, row: Row) -> list[Row]:
-        """The memory, then the other half of its step if it is a call or a result that has one."""
+        """Return `row`, followed by its result if it is a tool call, or by its call if it is a result.
+
+        The second is left out unless each of the two is the other's nearest match.
+        """
         twin = self.twin(row) if row.kind in layout.TOOL_KINDS else None
         twins_twin = self.twin(twin) if twin else None
         return [row, twin] if twin and twins_twin and twins_twin.seq == row.seq else [row]
 
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
-        """For each chunk, the latest capture that holds it, conversation first, and the chunk's offset there."""
+        """Yield each chunk's id, its byte offset in a capture that holds it and passes `where`, and that capture.
+
+        Of several captures, conversation is chosen before tool output, and then the latest.
+        """
         latest = f"""SELECT p.capture, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
             WHERE p.chunk = wanted.value AND {where.sql}
             ORDER BY p.talk DESC, p.created_at DESC, p.capture DESC LIMIT 1"""
@@ -291,64 +314,71 @@ class StoreReader:
             yield row.chunk, row.start, row
 
     def chunks_where(self, where: Where, limit: int = -1) -> list[int]:
-        """The chunks of the captures that meet a condition."""
+        """Return the ids of the text chunks of the captures that pass the filter `where`. A `limit` of -1 sets none."""
         query = f"SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture WHERE {where.sql} LIMIT ?"
         return [chunk for (chunk,) in self._db.execute(query, (*where.values, limit))]
 
     def first_chunk(self, row: Row) -> int:
+        """Return the id of the first chunk of a capture's text, or 0 if it has none."""
         found = self._db.execute("SELECT chunk FROM pieces WHERE capture = ? AND start = 0", (row.seq,)).fetchone()
         return int(found[0]) if found else 0
 
     def chunk_at(self, row: Row, offset: int) -> tuple[int, bytes]:
-        """The chunk that holds `offset`, and where it starts."""
+        """Return the start offset and the text of the chunk that holds byte `offset` of a capture's text.
+
+        The text is empty if the chunk is missing or damaged.
+        """
         query = """SELECT p.start, k.body FROM pieces p JOIN chunks k ON k.id = p.chunk
             WHERE p.capture = ? AND p.start <= ? ORDER BY p.start DESC LIMIT 1"""
         found = self._db.execute(query, (row.seq, offset)).fetchone()
-        return (found[0], inflate(found[1]) or b"") if found else (0, b"")
+        return (found[0], try_decompress(found[1]) or b"") if found else (0, b"")
 
     def pieces(self, row: Row) -> Iterator[bytes]:
-        """A capture's text, a chunk at a time. Raises if one is damaged."""
+        """Yield a capture's text, a chunk at a time. Raise `DamagedRowError` if a chunk is damaged."""
         query = "SELECT k.body FROM pieces p JOIN chunks k ON k.id = p.chunk WHERE p.capture = ? ORDER BY p.start"
         for (body,) in self._db.execute(query, (row.seq,)):
-            if (text := inflate(body)) is None:
+            if (text := try_decompress(body)) is None:
                 raise database.DamagedRowError(f"the text of {row.id} cannot be read")
             yield text
 
     def text(self, memory: str) -> bytes:
-        """A memory's whole text; empty if there is no such memory."""
+        """Return the whole text of the memory whose id is `memory`; empty if there is no such memory."""
         row = self.get(memory)
         return b"".join(self.pieces(row)) if row else b""
 
     def is_forgotten(self, memory: str) -> bool:
+        """Return whether the memory with this id was forgotten, and so has a tombstone."""
         return bool(self._db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory,)).fetchone())
 
     def documents_expected(self) -> int | None:
-        """How many documents the index should hold; None while it is known to be behind."""
+        """Return how many documents the search index should hold, or None while it is known to be behind the store."""
         behind = self.counter("rebuild") or self._db.execute("SELECT 1 FROM unindexed").fetchone()
         return None if behind else self.counter("documents")
 
     def scanned_with(self) -> int:
-        """The fingerprint of the redaction rules that all its text has passed, or 0."""
+        """Return the fingerprint of the redaction rules that all the store's text has passed, or 0 if it is unknown."""
         return self.counter(SCANNED)
 
     def identity(self) -> int:
-        """A number that tells this store's backups from those of one that was here before it."""
+        """Return the store's random number, which tells its backups from those of a store that was here before it."""
         return self.counter("identity")
 
     def count_visible_chunks(self) -> int:
+        """Return how many distinct chunks of text belong to memories that are neither hidden nor only proposed."""
         query = f"SELECT count(DISTINCT p.chunk) FROM pieces p JOIN captures c ON c.seq = p.capture WHERE {VISIBLE}"
         return int(self._db.execute(query).fetchone()[0])
 
     def counter(self, name: str) -> int:
-        """A named number of the store's; 0 if it is not set."""
+        """Return the number stored under `name` in the table `counters`, or 0 if it is not set."""
         found = self._db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
         return found[0] if found and isinstance(found[0], int) else 0
 
     def rows(self, condition: str, *values: object) -> Iterator[Row]:
-        """The captures that meet an SQL condition, which knows them as `c`."""
+        """Return the captures that meet an SQL condition on the alias `c`, which may end in ORDER BY or LIMIT."""
         return self._query(f"SELECT c.* FROM captures c WHERE {condition}", *values)
 
     def _query(self, query: str, *values: object) -> Iterator[Row]:
+        """Run a SELECT of captures, and return its results as `Row` objects."""
         cursor = self._db.execute(query, values)
         names = [column[0] for column in cursor.description]
         return (Row(names, found) for found in cursor)

@@ -9,13 +9,13 @@ from typing import Any
 from membrick.config.workspace import Workspace
 from membrick.pipeline.store import migrations
 from membrick.pipeline.store.reader import SCANNED
-from membrick.pipeline.store.salvage import RecoveredFile, Salvaged
+from membrick.pipeline.store.salvage import RecoveredFile, RecoveredMemory
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
 from membrick.stages.identity import digest
 from membrick.stages.provenance import Provenance
 
-_BEAT_ROWS = 2000
+_ROWS_PER_HEARTBEAT = 2000
 _ADD_PIECE = (
     "INSERT INTO pieces (capture, start, chunk, created_at, talk) SELECT ?, ?, id, ?, ? FROM chunks WHERE digest = ?"
 )
@@ -23,21 +23,24 @@ _ADD_PIECE = (
 
 @dataclass(frozen=True)
 class Merged:
-    """`readable` has, for each source, the ids whose text was whole there. `lost` are known only by their ids."""
+    """The best version of each memory in several damaged stores or backups, by id, and the ids of those forgotten.
 
-    memories: dict[str, Salvaged]
+    `readable` has, for each source, the ids whose text was whole there. `lost` are known only by their ids.
+    """
+
+    memories: dict[str, RecoveredMemory]
     forgotten: set[str]
     readable: list[set[str]]
     lost: set[str]
 
 
 def merge(sources: Sequence[RecoveredFile], earlier_stores: Container[str] = ()) -> Merged:
-    """Chooses the best version of each memory.
+    """Choose the best version of each memory from what was recovered of several stores and backups.
 
     Sources come newest first. An older one only fills gaps, and brings back nothing that was forgotten since.
     `earlier_stores` are the paths of those that the present store never knew, so their tombstones hold against it.
     """
-    memories: dict[str, Salvaged] = {}
+    memories: dict[str, RecoveredMemory] = {}
     forgotten: set[str] = set()
     readable: list[set[str]] = []
     for source in sources:
@@ -50,33 +53,39 @@ def merge(sources: Sequence[RecoveredFile], earlier_stores: Container[str] = ())
                 memories[memory] = found
         if source.path in earlier_stores:
             for memory in source.tombstones.keys() & memories.keys():
-                if _slipped_back(memories[memory], source, sources[0]):
+                if _is_back_by_accident(memories[memory], source, sources[0]):
                     del memories[memory]
         forgotten |= source.tombstones.keys() - memories.keys()
     known = set[str]().union(*(source.ids() for source in sources))
     return Merged(memories, forgotten, readable, known - memories.keys() - forgotten)
 
 
-def _slipped_back(held: Salvaged, forgetter: RecoveredFile, present: RecoveredFile) -> bool:
-    """Whether a forgotten memory is back only because its tombstone was away, and not because it was written anew."""
+def _is_back_by_accident(held: RecoveredMemory, forgetter: RecoveredFile, present: RecoveredFile) -> bool:
+    """Return whether the `present` store has a memory, `held`, only because it lacked the tombstone in `forgetter`.
+
+    A memory that someone wrote anew after it was forgotten does not count.
+    """
     *_, created_at = forgetter.tombstones[held.columns["id"]]
     is_written_anew = held.columns["provider"] == "membrick" and held.columns["created_at"] > created_at
     return held.recovered is present and not is_written_anew
 
 
-def _is_better(older: Salvaged, held: Salvaged) -> bool:
-    """Whether an older copy of a memory is sound where the one in hand is doubtful."""
+def _is_better(older: RecoveredMemory, held: RecoveredMemory) -> bool:
+    """Return whether an `older` copy of a memory should replace the one `held`: same text, but a row beyond doubt."""
     same_text = [chunk.digest for chunk in older.chunks] == [chunk.digest for chunk in held.chunks]
     return held.doubtful and not older.doubtful and same_text
 
 
 def build(scratch: Workspace, merged: Merged, sources: Sequence[RecoveredFile], beat: Callable[[], None]) -> None:
-    """Writes the memories into an empty workspace. All that is derived is left for the first writer to make."""
+    """Write the merged memories, tombstones and sessions into a new store in the empty workspace `scratch`.
+
+    All that is derived is left for the first writer to make. `beat` is a heartbeat, called now and then.
+    """
     with closing(StoreWriter(scratch)) as store, store.transaction():
         in_order = sorted(merged.memories.values(), key=lambda found: (found.columns["created_at"], found.seq))
         for seq, found in enumerate(in_order, 1):
             _add_memory(store, seq, found)
-            if seq % _BEAT_ROWS == 0:
+            if seq % _ROWS_PER_HEARTBEAT == 0:
                 beat()
         for source in reversed(sources):
             for memory in source.tombstones.keys() & merged.forgotten:
@@ -90,7 +99,8 @@ def build(scratch: Workspace, merged: Merged, sources: Sequence[RecoveredFile], 
         store.update_checksums()
 
 
-def _add_memory(store: StoreWriter, seq: int, found: Salvaged) -> None:
+def _add_memory(store: StoreWriter, seq: int, found: RecoveredMemory) -> None:
+    """Insert a recovered memory into a new store as row `seq`, with its text, its session and its files."""
     size = sum(chunk.size for chunk in found.chunks)
     text_digest = digest(*(chunk.digest for chunk in found.chunks))
     columns: dict[str, Any] = found.columns | {"seq": seq, "size": size, "digest": text_digest}

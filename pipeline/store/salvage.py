@@ -16,28 +16,31 @@ from membrick.stages import layout
 from membrick.stages.details import Details
 from membrick.stages.identity import digest, memory_id
 
-_BEAT_RECORDS = 10_000
+_RECORDS_PER_HEARTBEAT = 10_000
 _ID_LENGTH = 12
 _KINDS = (*layout.KINDS, layout.PROPOSAL)
 _FORMAT_1_COLUMNS = 18
 _LATER_DEFAULTS = [0, None, *checksums.FORMAT_3_DEFAULTS]
-_INTEGERS = ("created_at", "version_at", "received", "from_transcript", "size", "hidden", "pinned")
-_MARK_TIMES = ("hidden_at", "pinned_at", "superseded_at")
-_TEXTS = ("id", "source", "kind", "provider", "session", "tool", "provenance", "match_key", "details")
+_INTEGER_COLUMNS = ("created_at", "version_at", "received", "from_transcript", "size", "hidden", "pinned")
+_MARK_TIME_COLUMNS = ("hidden_at", "pinned_at", "superseded_at")
+_TEXT_COLUMNS = ("id", "source", "kind", "provider", "session", "tool", "provenance", "match_key", "details")
+_OPTIONAL_ID_COLUMNS = ("joined", "supersedes", "superseded_by", "derived_from")
 _ABOVE_ANY_CHUNK = 1 << 32  # where a piece has its chunk, a record of its index has a time, which is larger
 _DETAILS = TypeAdapter(Details)
-_LAST_MOMENT = 253_402_300_799_000
+_LATEST_MILLISECONDS = 253_402_300_799_000  # the end of the year 9999
 
 
 class RecoveredChunk(NamedTuple):
+    """A readable chunk of text in a damaged file: its digest, its uncompressed size in bytes, and where it lies."""
+
     digest: bytes
     size: int
-    place: CellAddress
+    address: CellAddress
 
 
 @dataclass(frozen=True, slots=True)
-class Salvaged:
-    """A memory whose text is whole. It is `doubtful` if one of its labels may have changed."""
+class RecoveredMemory:
+    """A memory whose whole text was recovered from the file `recovered`. It is `doubtful` if its row may be damaged."""
 
     seq: int
     columns: dict[str, Any]
@@ -47,7 +50,10 @@ class Salvaged:
 
 
 class RecoveredFile:
+    """The memories, tombstones, sessions and settings that can still be read from a store's or a backup's raw pages."""
+
     def __init__(self, path: str, beat: Callable[[], None] = lambda: None) -> None:
+        """Read every record of the file at `path`, which stays open until `close`. `beat` is a periodic heartbeat."""
         self.path = path
         self.tombstones: dict[str, list[Any]] = {}
         self.sessions: dict[str, list[Any]] = {}
@@ -56,7 +62,7 @@ class RecoveredFile:
         self._rows: list[tuple[int, list[Any]]] = []
         self._checksums: dict[int, tuple[str, bytes | None]] = {}
         self._chunks: dict[int, RecoveredChunk] = {}
-        self._alone: dict[bytes, RecoveredChunk] = {}  # by the digest of a memory that is just this chunk
+        self._sole_chunks: dict[bytes, RecoveredChunk] = {}  # by the digest of a memory that is just this chunk
         # The table of pieces and its index say the same, so either can stand in for the other.
         self._pieces: dict[int, dict[int, int]] = defaultdict(dict)
         self._indexed_pieces: dict[int, dict[int, int]] = defaultdict(dict)
@@ -67,41 +73,45 @@ class RecoveredFile:
                 require_known_format(int.from_bytes(self._pages.header[60:64], signed=True))
             for number, record in enumerate(self._pages.records()):
                 self._classify_record(record)
-                if number % _BEAT_RECORDS == 0:
+                if number % _RECORDS_PER_HEARTBEAT == 0:
                     beat()
         except BaseException:
             self.close()
             raise
 
-    def memories(self) -> Iterator[Salvaged]:
-        """Each memory whose text is whole."""
+    def memories(self) -> Iterator[RecoveredMemory]:
+        """Yield each memory whose whole text can be recovered. A row that fails its check is mended, as doubtful."""
         known = {checksum for _, checksum in self._checksums.values()}
         for seq, values in self._rows:
             columns = dict(zip(checksums.COLUMNS, values, strict=True))
             if not _is_well_typed(columns):
                 continue
             checked_id, checksum = self._checksums.get(seq, (None, None))
-            is_true = checksums.checksum(values) in known or (checksum is None and _agrees_with_itself(columns))
-            if (chunks := self._find_chunks(seq, columns, trust_its_digest=is_true)) is not None:
-                yield Salvaged(seq, columns if is_true else _mended(columns, checked_id), chunks, not is_true, self)
+            is_intact = checksums.checksum(values) in known or (checksum is None and _is_plausible(columns))
+            if (chunks := self._find_chunks(seq, columns, trust_its_digest=is_intact)) is not None:
+                usable = columns if is_intact else _repair_columns(columns, checked_id)
+                yield RecoveredMemory(seq, usable, chunks, doubtful=not is_intact, recovered=self)
 
     def ids(self) -> set[str]:
-        """The ids of the memories that it is known to have held, readable or not."""
+        """Return the ids of the memories that the file is known to have held, readable or not."""
         from_rows = {seq: values[0] for seq, values in self._rows if values[0] == memory_id(str(values[1]))}
         known = {checksums.checksum(values) for _, values in self._rows}
         rowless = {seq: memory for seq, (memory, checksum) in self._checksums.items() if checksum not in known}
         return set((rowless | from_rows).values())
 
     def least_held(self) -> int:
-        """How many memories it must have held: a backup says so, and their pieces may outlast their rows."""
+        """Return the least number of memories that the file must have held before it was damaged.
+
+        A backup records its count, and the lists of a memory's chunks may outlast its row.
+        """
         return max(self.counters.get(BACKED_UP, 0), len(self._pieces.keys() & self._indexed_pieces.keys()))
 
     def body(self, chunk: RecoveredChunk) -> bytes:
-        """A chunk's text, still compressed."""
-        return bytes(self._pages.record_at(chunk.place).values[2])
+        """Return a chunk's text from the file, still compressed."""
+        return bytes(self._pages.record_at(chunk.address).values[2])
 
     def _classify_record(self, record: Record) -> None:
-        """Files a record under the table that its shape belongs to."""
+        """Work out from its shape which table a raw SQLite record belongs to, and keep it with that table's rows."""
         if record.rowid is None:
             self._classify_keyed_record(record.values)
             return
@@ -119,7 +129,7 @@ class RecoveredFile:
                 self.settings_files[name] = body
 
     def _classify_keyed_record(self, values: list[Any]) -> None:
-        """The same for a record of an index, or of a table without row ids."""
+        """Keep a raw record that has no row id as a piece of text, a tombstone or a counter, if it has such a shape."""
         match values:
             case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk < _ABOVE_ANY_CHUNK:
                 self._pieces[capture][start] = chunk
@@ -131,17 +141,21 @@ class RecoveredFile:
             case [int(chunk), 0 | 1, int(), int(capture), int(start)]:
                 self._indexed_pieces[capture][start] = chunk
 
-    def _add_chunk(self, number: int, body: bytes, place: CellAddress) -> None:
+    def _add_chunk(self, number: int, body: bytes, address: CellAddress) -> None:
+        """Keep the digest, size and address of the compressed chunk with the id `number`, unless it is damaged."""
         try:
             text = zlib.decompress(body)
         except zlib.error:
             return
-        chunk = self._chunks[number] = RecoveredChunk(digest(text), len(text), place)
-        self._alone[digest(chunk.digest)] = chunk
+        chunk = self._chunks[number] = RecoveredChunk(digest(text), len(text), address)
+        self._sole_chunks[digest(chunk.digest)] = chunk
 
     def _find_chunks(self, seq: int, columns: dict[str, Any], *, trust_its_digest: bool) -> list[RecoveredChunk] | None:
-        """The chunks of a capture's whole text; None if any is lost."""
-        if alone := self._alone.get(columns["digest"]):
+        """Return, in order, the chunks that make up the whole text of the capture in row `seq`; None if any is lost.
+
+        Without `trust_its_digest`, chunks that add up to the row's size will do, if the table and its index agree.
+        """
+        if alone := self._sole_chunks.get(columns["digest"]):
             return [alone]
         table = self._pieces.get(seq, {})
         index = self._indexed_pieces.get(seq, {})
@@ -155,35 +169,38 @@ class RecoveredFile:
 
 
 def _is_checksum_row(memory: str, checksum: bytes | None) -> bool:
+    """Return whether two values have the lengths of a memory's id and of its checksum, which may be None."""
     return len(memory) == _ID_LENGTH and (checksum is None or len(checksum) == len(checksums.checksum(())))
 
 
 def _is_well_typed(columns: dict[str, Any]) -> bool:
+    """Return whether each column of a recovered row of `captures` has the type that the schema gives it."""
     return (
-        all(isinstance(columns[name], int) for name in (*_INTEGERS, *_MARK_TIMES))
-        and all(isinstance(columns[name], str) for name in _TEXTS)
-        and all(
-            isinstance(columns[name], str | None) for name in ("joined", "supersedes", "superseded_by", "derived_from")
-        )
+        all(isinstance(columns[name], int) for name in (*_INTEGER_COLUMNS, *_MARK_TIME_COLUMNS))
+        and all(isinstance(columns[name], str) for name in _TEXT_COLUMNS)
+        and all(isinstance(columns[name], str | None) for name in _OPTIONAL_ID_COLUMNS)
         and isinstance(columns["reply_at"], int | None)
         and isinstance(columns["digest"], bytes)
     )
 
 
-def _agrees_with_itself(columns: dict[str, Any]) -> bool:
-    """Whether a row is plausible, which is all that can be checked of one with no checksum."""
-    return _mended(columns, memory_id(columns["source"])) == columns
+def _is_plausible(columns: dict[str, Any]) -> bool:
+    """Return whether a capture's row has no plainly wrong column: all that can be checked without a checksum."""
+    return _repair_columns(columns, memory_id(columns["source"])) == columns
 
 
-def _mended(columns: dict[str, Any], checked_id: str | None) -> dict[str, Any]:
-    """The columns, with something usable in place of each that is plainly wrong."""
+def _repair_columns(columns: dict[str, Any], checked_id: str | None) -> dict[str, Any]:
+    """Return a copy of a capture's columns, with a usable value in place of each that is plainly wrong.
+
+    `checked_id` is the id that is recorded elsewhere for this row. It is taken if it matches the row's source.
+    """
     mended = dict(columns)
     if checked_id == memory_id(columns["source"]):
         mended["id"] = checked_id
     if columns["kind"] not in _KINDS:
         mended["kind"] = layout.TOOL_RESULT if columns["tool"] else layout.TURN
-    if not 0 <= columns["created_at"] <= _LAST_MOMENT:
-        mended["created_at"] = min(max(columns["version_at"], 0), _LAST_MOMENT)
+    if not 0 <= columns["created_at"] <= _LATEST_MILLISECONDS:
+        mended["created_at"] = min(max(columns["version_at"], 0), _LATEST_MILLISECONDS)
     try:
         is_an_object = isinstance(json.loads(columns["provenance"]), dict)
     except ValueError:
@@ -196,7 +213,7 @@ def _mended(columns: dict[str, Any], checked_id: str | None) -> dict[str, Any]:
 
 
 def _are_valid_details(text: str) -> bool:
-    """Whether the `details` column has the shape that readers rely on."""
+    """Return whether the JSON of a capture's `details` column has the shape that readers rely on."""
     try:
         _DETAILS.validate_json(text)
     except ValueError:

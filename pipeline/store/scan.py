@@ -6,14 +6,17 @@ from membrick.pipeline.store.reader import StoreReader
 
 
 def all_pieces(store: StoreReader) -> Iterable[tuple[int, int, bytes]]:
-    """Each piece of each capture in order: the capture's `seq`, the piece's offset, and its compressed text."""
+    """Return every chunk of every capture in order: the capture's row number, the byte offset, the compressed text."""
     return store.sql(
         "SELECT p.capture, p.start, k.body FROM pieces p CROSS JOIN chunks k ON k.id = p.chunk ORDER BY 1, 2"
     )
 
 
 def origins_that_may_hold(store: StoreReader, lower_text: str) -> Iterable[tuple[int, bytes, bytes]]:
-    """The `seq`, source and provenance of each capture, less those that plainly lack the text: all ASCII, unescaped."""
+    """Return the row number, source and provenance of each capture whose source or provenance may hold `lower_text`.
+
+    Those with escapes or a non-ASCII source are always returned, since SQL cannot rule them out.
+    """
     query = r"""SELECT seq, CAST(source AS BLOB), CAST(provenance AS BLOB) FROM captures
         WHERE instr(lower(source || provenance), ?) OR instr(provenance, '\') OR instr(source, '%')
             OR length(source) != length(CAST(source AS BLOB))"""
@@ -21,5 +24,5 @@ def origins_that_may_hold(store: StoreReader, lower_text: str) -> Iterable[tuple
 
 
 def all_labels(store: StoreReader) -> Iterable[tuple[int, str, str, int]]:
-    """The `seq`, id, session and time of each capture, in a store of any format."""
+    """Return the row number, id, session and creation time (milliseconds) of each capture, in a store of any format."""
     return store.sql("SELECT seq, id, session, created_at FROM captures")

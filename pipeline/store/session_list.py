@@ -23,7 +23,7 @@ _POSITIONS = """SELECT seq, kind, created_at FROM captures c WHERE session = ? A
 
 
 class SessionRow:
-    """A row of the table `sessions`."""
+    """A row of the table `sessions`. Times are in milliseconds, and `ended_at` is None if no end is known."""
 
     def __init__(self, session: str, provider: str, branch: str, started_at: int, ended_at: int | None) -> None:
         self.id = session
@@ -34,7 +34,7 @@ class SessionRow:
 
 
 class Position:
-    """Where a capture stands in its session."""
+    """A capture's row number, kind and time in milliseconds, which are enough to order and page a session."""
 
     __slots__ = ("created_at", "kind", "seq")
 
@@ -45,7 +45,10 @@ class Position:
 
 
 class SessionFilter:
-    """Which sessions to list. None sets no condition. A session is on every branch that it worked on."""
+    """A filter on sessions. None sets no condition, and `since` and `before` are in milliseconds.
+
+    A session matches every branch that it worked on.
+    """
 
     def __init__(
         self, *, since: int | None, before: int | None, branch: str | None, provider: str | None, path: str | None
@@ -61,54 +64,53 @@ class SessionFilter:
 
 
 def select(store: StoreReader, wanted: SessionFilter, limit: int, offset: int) -> list[SessionRow]:
-    """The sessions in which something was captured, newest first."""
+    """Return one page of the sessions that have captures and pass the filter `wanted`, newest first."""
     query = f"{' AND '.join([_SESSIONS, *wanted.terms])} ORDER BY started_at DESC, id LIMIT ? OFFSET ?"
     return [SessionRow(*found) for found in store.sql(query, *wanted.terms.values(), limit, offset)]
 
 
 def count(store: StoreReader) -> int:
-    """How many sessions there are in which something was captured."""
+    """Return how many sessions have at least one capture."""
     return int(store.sql(f"SELECT count(*) FROM ({_SESSIONS})").fetchone()[0])
 
 
 def with_id_prefix(store: StoreReader, prefix: str) -> list[SessionRow]:
-    """The sessions whose id starts so: two at most, which is enough to tell that it is ambiguous."""
-    return [
-        SessionRow(*found) for found in store.sql(f"{_SESSIONS} AND substr(id, 1, ?) = ? LIMIT 2", len(prefix), prefix)
-    ]
+    """Return up to two sessions whose id starts with `prefix`, which is enough to tell that it is ambiguous."""
+    query = f"{_SESSIONS} AND substr(id, 1, ?) = ? LIMIT 2"
+    return [SessionRow(*found) for found in store.sql(query, len(prefix), prefix)]
 
 
 def branches(store: StoreReader, session: str) -> list[str]:
-    """Each branch that a session worked on, in the order that it came to them."""
+    """Return each git branch that a session worked on, in the order of first use."""
     query = f"""SELECT {BRANCH} AS name FROM captures c WHERE c.session = ? AND name != ''
         GROUP BY name ORDER BY min(c.created_at)"""
     return [name for (name,) in store.sql(query, session)]
 
 
 def has_branch(store: StoreReader, branch: str) -> bool:
-    """Whether some turn was on this branch."""
+    """Return whether any stored turn took place on this git branch."""
     return bool(store.sql(f"SELECT 1 FROM captures c WHERE c.kind = 'turn' AND {BRANCH} = ?", branch).fetchone())
 
 
 def last_answered_turns(store: StoreReader, session: str, limit: int) -> Iterator[Row]:
-    """A session's latest turns that have an answer and are in force, without its subagents'; newest first."""
+    """Return a session's latest turns that have an answer and are in force, without its subagents'; newest first."""
     condition = f"{_PERSONS_TURNS} AND {IN_FORCE} AND c.reply_at NOTNULL ORDER BY c.created_at DESC LIMIT ?"
     return store.rows(condition, session, limit)
 
 
 def persons_turns(store: StoreReader, session: str) -> Iterator[Row]:
-    """All of a session's turns that are not hidden, without its subagents'; oldest first."""
+    """Return all of a session's turns that are not hidden, without its subagents'; oldest first."""
     return store.rows(f"{_PERSONS_TURNS} ORDER BY c.created_at, c.seq", session)
 
 
 def get(store: StoreReader, session: str) -> SessionRow | None:
-    """The session with this id, if something was captured in it."""
+    """Return the session with this id, or None if nothing was captured in it."""
     found = store.sql(f"{_SESSIONS} AND id = ?", session).fetchone()
     return SessionRow(*found) if found else None
 
 
 def distinct_values(store: StoreReader, column: str) -> list[str]:
-    """Each "branch" or each "provider" that a session has, the latest first."""
+    """Return every branch or every provider that sessions have, latest first. `column` is "branch" or "provider"."""
     found = f"SELECT {column} AS name, active_at AS at FROM sessions"
     if column == "branch":  # the table has only the last that each was on
         found += f" UNION ALL SELECT {BRANCH}, c.created_at FROM captures c WHERE c.session != ''"
@@ -117,44 +119,44 @@ def distinct_values(store: StoreReader, column: str) -> list[str]:
 
 
 def tool_names(store: StoreReader) -> list[str]:
-    """The name of each tool that was called, in alphabetical order."""
+    """Return the name of each tool that was called, in alphabetical order."""
     query = "SELECT DISTINCT tool FROM captures WHERE tool != '' ORDER BY tool COLLATE NOCASE"
     return [name for (name,) in store.sql(query)]
 
 
 def last_activity(store: StoreReader) -> dict[str, tuple[str, int]]:
-    """The branch and the latest time of every session on record, even one with no capture."""
+    """Return each session's branch and last active time (milliseconds) by its id, even if it has no capture."""
     return {session: (branch, at) for session, branch, at in store.sql("SELECT id, branch, active_at FROM sessions")}
 
 
 def first_turns(store: StoreReader, session: str, limit: int) -> Iterator[Row]:
-    """A session's first turns in force, without its subagents'."""
+    """Return a session's first `limit` turns that are in force, without its subagents'."""
     return store.rows(f"{_PERSONS_TURNS} AND {IN_FORCE} ORDER BY c.created_at LIMIT ?", session, limit)
 
 
 def count_turns(store: StoreReader, session: str) -> int:
-    """How many turns a session has, without its subagents'."""
+    """Return how many turns a session has, without hidden ones and without its subagents'."""
     return int(store.sql(f"SELECT count(*) FROM captures c WHERE {_PERSONS_TURNS}", session).fetchone()[0])
 
 
 def positions(store: StoreReader, session: str) -> Iterator[Position]:
-    """All that a session holds, oldest first, with one place for a call and its result."""
+    """Return the row number, kind and time of a session's captures, oldest first, less calls that have a result."""
     return (Position(*found) for found in store.sql(_POSITIONS, session))
 
 
 def turn_joined_by(store: StoreReader, session: str, memory: str) -> Row | None:
-    """The turn into which the event with this id was paired."""
+    """Return the session's turn into which the answer with the id `memory` was merged, or None if there is none."""
     return next(store.rows("c.session = ? AND c.kind = 'turn' AND c.joined = ?", session, memory), None)
 
 
 def first_from(store: StoreReader, session: str, kind: str, moment: int) -> Row | None:
-    """A session's first capture of a kind at `moment` or later."""
+    """Return a session's first capture of a kind at `moment`, in milliseconds, or later; None if there is none."""
     condition = "c.session = ? AND c.kind = ? AND c.created_at >= ? ORDER BY c.created_at LIMIT 1"
     return next(store.rows(condition, session, kind, moment), None)
 
 
 def nearest(store: StoreReader, session: str, kind: str, moment: int, within: int) -> Row | None:
-    """A session's capture of a kind that is nearest to `moment`, and `within` so many milliseconds of it."""
+    """Return a session's capture of a kind that is nearest to `moment`; None if none is `within` milliseconds."""
     condition = """c.session = ?1 AND c.kind = ?2 AND c.created_at BETWEEN ?3 - ?4 AND ?3 + ?4
         ORDER BY abs(c.created_at - ?3) LIMIT 1"""
     return next(store.rows(condition, session, kind, moment, within), None)

@@ -10,15 +10,15 @@ if TYPE_CHECKING:
 
 
 def turns(store: StoreReader, session: str, limit: int) -> list[Row]:
-    """The latest turns in force, oldest first."""
+    """Return a session's latest `limit` turns that are in force, oldest first."""
     condition = f"c.session = ? AND c.kind = 'turn' AND {IN_FORCE} ORDER BY c.created_at DESC, c.seq DESC LIMIT ?"
     return list(store.rows(condition, session, limit))[::-1]
 
 
 def changed_files(store: StoreReader, session: str, limit: int, since: int = 0) -> list[str]:
-    """The files that a session changed.
+    """Return the paths of up to `limit` files that a session changed.
 
-    First those edited from `since` on, in that order; then the rest, latest first.
+    First come those edited from `since` (milliseconds) on, in order of their first edit; then the rest, latest first.
     """
     query = f"""SELECT f.path FROM files f CROSS JOIN captures c ON c.seq = f.capture
         WHERE f.session = ? AND f.changed = 1 AND {IN_FORCE}
@@ -28,16 +28,16 @@ def changed_files(store: StoreReader, session: str, limit: int, since: int = 0) 
 
 
 def edits(store: StoreReader, session: str, path: str, limit: int) -> list[Row]:
-    """The latest calls with which a session changed a file, newest first."""
+    """Return the results of the latest tool calls with which a session changed the file at `path`, newest first."""
     condition = f"""c.seq IN (SELECT capture FROM files WHERE session = ? AND changed = 1 AND path = ?) AND {IN_FORCE}
         ORDER BY c.created_at DESC, c.seq DESC LIMIT ?"""
     return list(store.rows(condition, session, path, limit))
 
 
 def edits_in_turn(store: StoreReader, turn: Row, limit: int) -> list[Row]:
-    """The latest calls with which a turn changed files, newest first.
+    """Return the results of the latest tool calls with which a turn changed files, newest first.
 
-    Where a host names no turns, they are those between this prompt and the next.
+    Where a host names no turns, they are the calls between this prompt and the next.
     """
     next_turn = "SELECT min(created_at) FROM captures WHERE session = ?1 AND kind = 'turn' AND created_at > ?3"
     condition = f"""c.seq IN (SELECT capture FROM files WHERE session = ?1 AND changed = 1) AND {IN_FORCE}
@@ -49,20 +49,20 @@ def edits_in_turn(store: StoreReader, turn: Row, limit: int) -> list[Row]:
 
 
 def has_changed_files_in(store: StoreReader, session: str, folder: str) -> bool:
-    """Whether a session changed any file in a folder."""
+    """Return whether a session changed any file in a folder or below it."""
     query = "SELECT 1 FROM files WHERE session = ?1 AND changed = 1 AND substr(path, 1, length(?2)) = ?2"
     return bool(store.sql(query, session, f"{folder}/").fetchone())
 
 
 def output_chunks(store: StoreReader, session: str, since: int, limit: int) -> list[int]:
-    """The chunks of the latest tool results that a session has received `since` a time."""
+    """Return the chunk ids of a session's tool results that arrived from `since` (nanoseconds) on, newest first."""
     query = """SELECT p.chunk FROM captures c CROSS JOIN pieces p ON c.seq = p.capture
         WHERE c.session = ? AND c.kind = 'tool_result' AND c.received >= ? ORDER BY c.created_at DESC LIMIT ?"""
     return [chunk for (chunk,) in store.sql(query, session, since, limit)]
 
 
 def to_do_calls(store: StoreReader, session: str) -> list[Row]:
-    """The latest results of a session's to-do tools, oldest first."""
+    """Return the latest results of a session's calls to to-do and plan tools, oldest first."""
     condition = f"""c.session = ? AND c.kind = 'tool_result' AND {IN_FORCE}
         AND (c.tool LIKE '%todo%' OR c.tool IN ('update_plan', 'TaskCreate', 'TaskUpdate'))
         ORDER BY c.created_at DESC, c.seq DESC LIMIT 60"""
@@ -70,7 +70,10 @@ def to_do_calls(store: StoreReader, session: str) -> list[Row]:
 
 
 def answered_turns(store: StoreReader, start: int, end: int, branch: str, limit: int) -> list[list[Row]]:
-    """The answered turns of each session in a period, on one branch or with "" on any. The latest come first."""
+    """Return the latest `limit` answered turns from `start` to `end` (milliseconds), in one list for each session.
+
+    The latest sessions and turns come first. A `branch` of "" means any branch.
+    """
     condition = f"""c.kind = 'turn' AND {IN_FORCE} AND c.created_at >= ?1 AND c.created_at < ?2 AND c.reply_at
         AND (?3 = '' OR CASE WHEN json_valid(c.provenance) THEN json_extract(c.provenance, '$.branch') END = ?3)
         ORDER BY c.created_at DESC, c.seq DESC LIMIT ?4"""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
-    """A capture's text from one byte to another."""
+    """Return a capture's text from byte `start` up to byte `end`."""
     pieces = []
     while start < end:
         at, chunk = store.chunk_at(row, start)
@@ -22,13 +22,20 @@ def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
 
 
 def prompt_or_input(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
-    """The start of the prompt, the input or the note. Format 1 kept hosts' wrappers in prompts, so they go here."""
-    text = layout.without_label(between(store, row, 0, min(most, row.size if row.reply_at is None else row.reply_at)))
+    """Return the first `most` bytes, at most, of a turn's prompt, a tool call's input or a note's text.
+
+    Format 1 kept the text that hosts wrap around a prompt, so that is removed here.
+    """
+    end = row.size if row.reply_at is None else row.reply_at
+    text = layout.without_label(between(store, row, 0, min(most, end)))
     return (typed_words(text) if row.kind == layout.TURN else text).strip()
 
 
 def answer_or_output(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
-    """The end of the answer or the outcome, which is where either concludes."""
+    """Return the last `most` bytes, at most, of a turn's answer or a tool's output; empty if the capture has neither.
+
+    The end is taken because that is where either concludes.
+    """
     if row.reply_at is None:
         return b""
     return layout.without_label(between(store, row, max(row.reply_at, row.size - most), row.size)).strip()

@@ -9,6 +9,7 @@ from membrick.pipeline.store.reader import open_for_reading
 
 
 def memory_count(workspace: Workspace, timeout: float = 10) -> int:
+    """Return how many memories a workspace's store holds; 0 if it has no store. `timeout` is in seconds."""
     store = open_for_reading(workspace, timeout)
     if store is None:
         return 0
@@ -17,7 +18,7 @@ def memory_count(workspace: Workspace, timeout: float = 10) -> int:
 
 
 def memory_bytes(workspace: Workspace) -> int:
-    """The size of the store and the index on disk."""
+    """Return the size in bytes of a workspace's store and search index on disk."""
     store = disk.size(workspace.store) + disk.size(f"{workspace.store}-wal")
     try:
         return store + sum(disk.size(f"{workspace.index}/{name}") for name in disk.names(workspace.index))

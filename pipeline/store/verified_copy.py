@@ -17,13 +17,18 @@ _PAGES_AT_A_TIME = 4096
 
 
 class UnsoundError(MembrickError):
+    """A backup was refused because the store is damaged. `why` says how."""
+
     def __init__(self, why: str) -> None:
         super().__init__(f"the store is damaged ({why}), so it was not backed up", database.REPAIR)
         self.why = why
 
 
 def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
-    """Writes a backup all at once, and only if the copy is sound: a damaged store must never replace a good backup."""
+    """Write a backup of the store and the settings files to `path`, atomically, or raise `UnsoundError`.
+
+    The copy is checked first: a damaged store must never replace a good backup. `beat` is a periodic heartbeat.
+    """
     temporary = path + disk.TEMPORARY
     disk.remove(temporary)
     fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
@@ -40,6 +45,7 @@ def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, be
 
 
 def is_a_backup(path: str) -> bool:
+    """Return whether the file at `path` is a Membrick backup, which is known by its table of settings files."""
     try:
         with closing(database.connect(path, timeout=1)) as connection:
             return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'choices'").fetchone())
@@ -47,8 +53,11 @@ def is_a_backup(path: str) -> bool:
         return False
 
 
-def is_covered(path: str, store: StoreWriter) -> bool:
-    """Whether `store` has, or has forgotten, all that the backup knows of."""
+def is_redundant(path: str, store: StoreWriter) -> bool:
+    """Return whether the backup at `path` adds nothing to `store`; False if the backup cannot be read.
+
+    The store must hold or have forgotten each of the backup's memories, and have each of its tombstones.
+    """
     try:
         with closing(database.connect(path, timeout=1)) as copy:
             memories = (memory for (memory,) in copy.execute("SELECT id FROM captures"))
@@ -60,6 +69,7 @@ def is_covered(path: str, store: StoreWriter) -> bool:
 
 
 def _copy(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+    """Copy the store to `path`, unchecked, and add the settings files and the count of memories to the copy."""
     try:
         with closing(database.connect(path, timeout=10)) as copy:
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")

@@ -10,15 +10,15 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.state import database, store_report
 from membrick.pipeline.store import checksums, marks, migrations, older_tools
 from membrick.pipeline.store.in_force import VISIBLE
-from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, inflate
+from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, try_decompress
 from membrick.stages import layout
 from membrick.stages.provenance import Provenance
 from membrick.stages.records import Capture, Change, Chunk, Event, Version
 
 # NULL when no visible capture holds the chunk; else whether one that does is conversation.
-_TALK = f"""(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
+_IS_CONVERSATION = f"""(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
     WHERE p.chunk = {{}} AND {VISIBLE} ORDER BY p.talk DESC LIMIT 1)"""
-_NOTE_SESSION = """INSERT INTO sessions (id, provider, branch, started_at, active_at, ended_at)
+_UPSERT_SESSION = """INSERT INTO sessions (id, provider, branch, started_at, active_at, ended_at)
     VALUES (:id, :provider, :branch, :at, :at, :ended_at)
     ON CONFLICT (id) DO UPDATE SET started_at = min(started_at, :at), active_at = max(active_at, :at),
         branch = CASE WHEN :branch != '' AND (:at >= active_at OR branch = '') THEN :branch ELSE branch END,
@@ -29,8 +29,13 @@ _DROP_EMPTY_SESSION = "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT
 
 
 class StoreWriter(StoreReader):
+    """The store, opened for writing: it saves and deletes memories, and tracks what the search index still lacks."""
+
     def __init__(self, workspace: Workspace, had_memories: Callable[[], bool] = lambda: False) -> None:
-        """`had_memories` tells a new store from one that has been emptied."""
+        """Open a workspace's store, and create or migrate it if need be.
+
+        `had_memories` tells a new store from one that has been emptied, which is damage.
+        """
         self._workspace = workspace
         database.reserve(workspace.store)
         super().__init__(database.connect(workspace.store, timeout=10))
@@ -49,6 +54,7 @@ class StoreWriter(StoreReader):
             raise
 
     def _set_up(self, had_memories: Callable[[], bool]) -> None:
+        """Create a new store's tables. Raise `DamagedError` if the file has tables already, or once had memories."""
         if self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise database.DamagedError(self._workspace.store, "it has tables but no format")
         if not store_report.stores_set_aside(self._workspace) and had_memories():
@@ -58,7 +64,7 @@ class StoreWriter(StoreReader):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Runs a block as one transaction. It may be nested: an inner one that fails is undone alone."""
+        """Run a block as one transaction. It may be nested: an inner one that fails is undone alone."""
         outer = not self._db.in_transaction
         self._db.execute("BEGIN IMMEDIATE" if outer else "SAVEPOINT step")
         try:
@@ -71,15 +77,18 @@ class StoreWriter(StoreReader):
             raise
 
     def merge_marks(self, event: Event) -> None:
-        """Takes those of the event's marks that are later than the stored ones."""
+        """Copy an event's hidden, pinned and superseded marks to its stored memory, where they are the later ones."""
         marks.merge(self, event)
 
     def version(self, memory: str) -> Version | None:
-        """What dedup needs to know of a stored memory."""
+        """Return the digest and version stamp of the memory with this id, for dedup; None if it is not stored."""
         return self._version("id = ?", memory)
 
     def turn_before(self, event: Event) -> Version | None:
-        """The latest turn of the event's session that is not after it, with the same prompt if it has one."""
+        """Return the version of the latest turn in the event's session that is not after the event, or None.
+
+        If the event has a prompt, the turn must have the same one.
+        """
         return self._version(
             """session = ?1 AND kind = 'turn' AND created_at <= ?2 AND provider = ?3 AND ?4 IN ('', match_key)
             ORDER BY created_at DESC, seq DESC""",
@@ -90,22 +99,24 @@ class StoreWriter(StoreReader):
         )
 
     def _version(self, condition: str, *values: object) -> Version | None:
+        """Return the digest and version stamp of the first capture that meets an SQL condition, or None."""
         row = next(self.rows(f"{condition} LIMIT 1", *values), None)
         if row is None:
             return None
         return Version(row.source, row.digest, (row.version_at, row.received), bool(row.from_transcript), row.reply_at)
 
     def has_chunk(self, digest: bytes) -> bool:
+        """Return whether a chunk of text with this digest is stored already."""
         return bool(self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (digest,)).fetchone())
 
     def save(self, change: Change) -> None:
-        """Stores a new capture, or a new version of one."""
+        """Store a new capture, or a new version of a stored one."""
         capture = change.capture
         event = change.capture.event
         run = self._db.execute
         old = self.get(event.id)
         if old and change.same_text:
-            self._restamp(old, event)
+            self._update_version_stamp(old, event)
             return
         if event.restore:
             run("DELETE FROM tombstones WHERE id IN (?, ?)", (event.id, event.joined))
@@ -121,7 +132,7 @@ class StoreWriter(StoreReader):
             marks.inherit(self, event)
 
     def rewrite(self, row: Row, capture: Capture) -> None:
-        """Give a memory another text and provenance. Its id, times and marks stay."""
+        """Replace the text, details and provenance of `row` with `capture`'s. Its id, times and marks stay."""
         provenance = capture.event.provenance
         obsolete = self._detach_text(row)
         self._db.execute(
@@ -135,9 +146,9 @@ class StoreWriter(StoreReader):
         self._drop_unused_chunks(obsolete)
 
     def _attach_text(self, seq: int | None, capture: Capture, chunks: Iterable[Chunk], created_at: object) -> None:
-        """Gives a capture its pieces.
+        """Store a capture's text, link its chunks to row `seq`, and mark them as due for indexing.
 
-        `chunks` are those that the store may not have yet.
+        `chunks` are those of its chunks that the store may not have yet.
         """
         self._db.executemany(
             "INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)",
@@ -149,10 +160,10 @@ class StoreWriter(StoreReader):
             " FROM chunks WHERE digest = ?",
             [(seq, piece.offset, created_at, talk, piece.digest) for piece in capture.chunks],
         )
-        self.list_unindexed(seq)
+        self.mark_unindexed(seq)
 
-    def _restamp(self, row: Row, event: Event) -> None:
-        """Updates the times of a memory whose text came again, and takes any provenance that was not known."""
+    def _update_version_stamp(self, row: Row, event: Event) -> None:
+        """Update the version stamp of a memory whose text came again, and add any provenance that was not known."""
         provenance = Provenance(event.provenance | row.provenance)
         self._db.execute(
             "UPDATE captures SET version_at = ?, received = ?, from_transcript = ?, provenance = ? WHERE seq = ?",
@@ -162,11 +173,12 @@ class StoreWriter(StoreReader):
             self._note_session_and_files(row.seq, event, provenance)
 
     def _note_session_and_files(self, seq: int | None, event: Event, provenance: Provenance) -> None:
+        """Record an event's activity in the table `sessions`, and the files that it names in the table `files`."""
         self.note_session(provenance, event.created_at, ended=event.from_transcript)
         self.note_files(seq, event.kind, provenance)
 
     def note_files(self, seq: int | None, kind: str, provenance: Provenance) -> None:
-        """Records the files that a tool result names."""
+        """Record the files that the capture in row `seq` read or changed, if it is a tool result."""
         if kind == layout.TOOL_RESULT and provenance.paths:
             self._db.executemany(
                 "INSERT OR REPLACE INTO files (capture, path, session, changed) VALUES (?, ?, ?, ?)",
@@ -174,20 +186,21 @@ class StoreWriter(StoreReader):
             )
 
     def note_session(self, provenance: Provenance, at: int, *, ended: bool) -> None:
-        """Records that something happened in a session.
+        """Create or update a session's row for activity at `at`, in milliseconds. With `ended`, the session ends then.
 
-        Events come in any order, so only the latest says how it stands.
+        Events come in any order, so only the latest decides the session's branch and whether it has ended.
         """
         if provenance.session:
             labels = {"id": provenance.session, "provider": provenance.provider, "branch": provenance.branch}
-            self._db.execute(_NOTE_SESSION, labels | {"at": at, "ended_at": at if ended else None})
+            self._db.execute(_UPSERT_SESSION, labels | {"at": at, "ended_at": at if ended else None})
 
     def link_replaced_notes(self) -> None:
+        """Link each hidden earlier text of a note to that note, as an export does not, so that both are forgotten."""
         with self.transaction():
             migrations.link_replaced_notes(self)
 
     def delete(self, rows: Iterable[Row]) -> None:
-        """Deletes captures, and the text and sessions that only they used."""
+        """Delete captures, and the text and sessions that only they used."""
         # No savepoint in a caller's transaction: its journal is in memory, and each statement would walk all of it.
         with nullcontext() if self._db.in_transaction else self.transaction():
             for row in rows:
@@ -200,36 +213,37 @@ class StoreWriter(StoreReader):
                 self._db.execute("UPDATE counters SET value = value + 1 WHERE name IN ('dropped', 'changes')")
 
     def forget_session(self, session: str) -> None:
-        """Removes a session's record. One that still has memories only loses the name of its branch."""
+        """Remove a session's row. A session that still has memories only loses the name of its branch."""
         self._db.execute("UPDATE sessions SET branch = '' WHERE id = ?", (session,))
         self._db.execute(_DROP_EMPTY_SESSION, (session,))
         self.set_counter("scrubbed", 0)
 
     def update_checksums(self) -> None:
-        """Gives each changed row a new checksum."""
+        """Store a new checksum for each capture that was added or changed, and if any was, raise the change counter."""
         with self.transaction():
             if checksums.recompute(self._db):
                 self.set_counter("changes", self.changes() + 1)
 
     def changes(self) -> int:
-        """A number that grows whenever a memory is added, changed or deleted."""
+        """Return a counter that grows whenever a memory is added, changed or deleted."""
         return self.counter("changes")
 
     def is_scrubbed(self) -> bool:
-        """Whether the index and the backups are free of text that has been deleted or replaced."""
+        """Return whether the index and the backups are free of text that has been deleted or replaced."""
         return bool(self.counter("scrubbed"))
 
     def mark_scrubbed(self) -> None:
+        """Record that the index and the backups are now free of text that has been deleted or replaced."""
         self.set_counter("scrubbed", 1)
 
     def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
-        """Records that a memory was forgotten, so that nothing brings it back."""
+        """Record that the memory with this id was forgotten, so that nothing brings it back."""
         insert = "INSERT OR REPLACE INTO tombstones (id, kind, match_key, created_at) VALUES (?, ?, ?, ?)"
         self._db.execute(insert, (memory, kind, match_key, created_at))
         self.set_counter("scrubbed", 0)
 
     def give_back_space(self) -> None:
-        """Shrinks the file and empties the write-ahead log, which until then holds erased text."""
+        """Shrink the store's file and empty its write-ahead log, which until then holds erased text."""
         self._db.executescript("PRAGMA incremental_vacuum")
         if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise MembrickError(
@@ -238,74 +252,82 @@ class StoreWriter(StoreReader):
             )
 
     def _detach_text(self, row: Row) -> list[int]:
-        """Takes a capture's pieces away, and returns the chunks that they used."""
+        """Unlink a capture from its chunks and files, mark the chunks as due for indexing, and return their ids."""
         self.set_counter("scrubbed", 0)
-        self.list_unindexed(row.seq)
+        self.mark_unindexed(row.seq)
         chunks = [chunk for (chunk,) in self._db.execute("SELECT chunk FROM pieces WHERE capture = ?", (row.seq,))]
         self._db.execute("DELETE FROM pieces WHERE capture = ?", (row.seq,))
         self._db.execute("DELETE FROM files WHERE capture = ?", (row.seq,))
         return chunks
 
     def _drop_unused_chunks(self, chunks: list[int]) -> None:
+        """Delete each of the chunks with these ids that no capture uses any more."""
         query = "DELETE FROM chunks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE chunk = ?1)"
         self._db.executemany(query, [(chunk,) for chunk in chunks])
 
-    def list_unindexed(self, seq: int | None) -> None:
-        """Lists a capture's chunks as out of date in the index."""
+    def mark_unindexed(self, seq: int | None) -> None:
+        """Mark the chunks of the capture in row `seq` as out of date in the search index."""
         self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
 
     def unindexed(self) -> Iterator[tuple[int, bytes | None, bool]]:
-        """Each chunk that is out of date: its number, its text (None if nothing visible uses it), and if it is talk."""
-        query = (
-            f"SELECT u.chunk, k.body, {_TALK.format('u.chunk')} FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk"
-        )
+        """Yield each chunk that is out of date in the search index: its id, its text, and whether it is conversation.
+
+        The text is None if no visible memory uses the chunk, which must then leave the index.
+        """
+        is_conversation = _IS_CONVERSATION.format("u.chunk")
+        query = f"SELECT u.chunk, k.body, {is_conversation} FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk"
         for chunk, body, talk in self._db.execute(query):
-            yield chunk, None if talk is None else self._inflate(body), bool(talk)
+            yield chunk, None if talk is None else self._text_to_index(body), bool(talk)
 
     def visible_chunks(self) -> Iterator[tuple[int, bytes, bool]]:
-        """Each chunk that belongs in the index: its number, its text, and whether it is conversation."""
-        for chunk, body, talk in self._db.execute(f"SELECT k.id, k.body, {_TALK.format('k.id')} FROM chunks k"):
+        """Yield each chunk that belongs in the search index: its id, its text, and whether it is conversation."""
+        query = f"SELECT k.id, k.body, {_IS_CONVERSATION.format('k.id')} FROM chunks k"
+        for chunk, body, talk in self._db.execute(query):
             if talk is not None:
-                yield chunk, self._inflate(body), bool(talk)
+                yield chunk, self._text_to_index(body), bool(talk)
 
-    def _inflate(self, body: bytes) -> bytes:
-        """A chunk's text. A damaged one is indexed as empty, so that it costs no other."""
-        if (text := inflate(body)) is None:
+    def _text_to_index(self, body: bytes) -> bytes:
+        """Return a chunk's decompressed text. If it is damaged, record that and return b"", so indexing goes on."""
+        if (text := try_decompress(body)) is None:
             store_report.note_damage(self._workspace, "the text of a memory cannot be read")
         return text or b""
 
     def mark_indexed(self, documents: int) -> None:
-        """Records that the index is up to date, with so many documents."""
+        """Record that the search index is up to date, and how many documents it holds."""
         with self.transaction():
             self._db.execute("DELETE FROM unindexed")
             self.set_counter("documents", documents)
 
     def needs_rebuild(self) -> bool:
+        """Return whether a rebuild of the search index has been asked for and not yet done."""
         return bool(self.counter("rebuild"))
 
     def ask_for_rebuild(self) -> None:
+        """Record that the search index must be rebuilt from the store."""
         self.set_counter("rebuild", 1)
 
     def mark_rebuilt(self, documents: int) -> None:
+        """Record that the search index has been rebuilt, and how many documents it holds."""
         with self.transaction():
             self.mark_indexed(documents)
             self.set_counter("rebuild", 0)
             self.set_counter("dropped", 0)
 
     def dropped_share(self) -> float:
-        """Roughly how much of the index is text that has since been deleted."""
+        """Return roughly what fraction of the search index is text that was deleted since its last rebuild."""
         return self.counter("dropped") / max(1, self.counter("documents"))
 
     def mark_scanned(self, rules: int) -> None:
-        """Records the fingerprint of the redaction rules that all text has passed."""
+        """Record `rules`, the fingerprint of the redaction rules that all the store's text has passed."""
         self.set_counter(SCANNED, rules)
 
     def set_counter(self, counter: str, value: int) -> None:
+        """Store a number under the name `counter` in the table `counters`."""
         self._db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (counter, value))
 
 
 def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
-    """The row for a capture that replaces `old`, or is new."""
+    """Return the column values, by name, for a capture's row. `old` is the row that it replaces, if any."""
     event = capture.event
     provenance = capture.event.provenance
     return {
@@ -335,7 +357,10 @@ def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
 
 
 def _details_json(capture: Capture) -> str:
-    """The `details` column. A tool call from an older queue or export gets its record here."""
+    """Return the JSON for a capture's `details` column, or "" if it has no details.
+
+    A tool call from an older queue or export gets its tool record here.
+    """
     event = capture.event
     details = event.details.copy()
     if event.kind in layout.TOOL_KINDS and "tool" not in details:
