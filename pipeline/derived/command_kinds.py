@@ -11,6 +11,7 @@ BUILD = "build"
 
 
 def _words(text: str) -> frozenset[str]:
+    """Return the set of the whitespace-separated words in `text`."""
     return frozenset(text.split())
 
 
@@ -20,9 +21,9 @@ _READING_PROGRAMS = _words(
     ps pgrep lsof sleep true false test [ printenv env date du df whoami set for do done if then else fi while exit
     cd"""
 )
-_LOOKING_VERBS = _words("status log logs diff show blame list ls version help ps info view doc env why outdated")
-_NOT_RUNNING = _words("--help --version --dry-run --collect-only --co --list -list --listTests --no-run --watch")
-_DESTROYERS = _words("rm rmdir unlink shred dd truncate kill pkill killall dropdb mkfs fuser reboot eval ssh")
+_READING_VERBS = _words("status log logs diff show blame list ls version help ps info view doc env why outdated")
+_DRY_RUN_OPTIONS = _words("--help --version --dry-run --collect-only --co --list -list --listTests --no-run --watch")
+_DESTROYING_PROGRAMS = _words("rm rmdir unlink shred dd truncate kill pkill killall dropdb mkfs fuser reboot eval ssh")
 _DESTROYING_VERBS = _words(
     """rm rmi remove delete del drop destroy reset clean distclean prune purge wipe nuke flush flushall flushdb truncate
     uninstall kill down downgrade rollback fresh push publish deploy release"""
@@ -38,9 +39,15 @@ _DESTROYING_CODE = re.compile(
 # No hint may point an agent at a live system.
 PRODUCTION = re.compile(r"(?<!--)(?<![a-z])prod(uction)?(?![a-z])", re.IGNORECASE)
 # These act on other machines, on data or on history.
-_FAR_REACHING = _words("kubectl helm aws gcloud az heroku fly vercel glab hg svn jj psql mysql rsync scp curl wget")
-_MOVING_VERBS = _words("checkout switch restore reset revert stash pull merge rebase cherry-pick apply am clean")
-_CHANGERS = _words("chmod mkdir cp ln touch export unset source . ulimit createdb protoc ldconfig venv virtualenv")
+_FAR_REACHING_PROGRAMS = _words(
+    "kubectl helm aws gcloud az heroku fly vercel glab hg svn jj psql mysql rsync scp curl wget"
+)
+_CHECKOUT_CHANGING_VERBS = _words(
+    "checkout switch restore reset revert stash pull merge rebase cherry-pick apply am clean"
+)
+_CHANGING_PROGRAMS = _words(
+    "chmod mkdir cp ln touch export unset source . ulimit createdb protoc ldconfig venv virtualenv"
+)
 _CHANGING_VERBS = _words(
     """install i ci add sync tidy get download fetch vendor lock update upgrade generate gen codegen migrate
     makemigrations merge seed start up restart enable trust allow init setup bootstrap configure fmt format fix build
@@ -66,7 +73,7 @@ _KINDS_OF_TASKS: dict[tuple[str, ...], str] = {
     ("cmake", "--build"): BUILD,
     ("node", "--test"): TEST,
 }
-_PLACING_OPTIONS = _words("-C -f -F -w -p --filter --workspace --prefix --dir --cwd")
+_LOCATION_OPTIONS = _words("-C -f -F -w -p --filter --workspace --prefix --dir --cwd")
 # Programs whose first operand names a task.
 _TASK_RUNNERS = _words(
     """make just task mise npm deno go cargo dotnet swift zig mix gradle mvn sbt bazel rake rails composer turbo nx
@@ -75,44 +82,48 @@ _TASK_RUNNERS = _words(
 _SHELLS = ("bash", "sh", "python", "node")
 
 
-def only_looks(command: Command) -> bool:
-    """Whether it reads or prints, and neither does work nor changes anything."""
+def only_reads(command: Command) -> bool:
+    """Return whether a shell command only reads or prints, like `ls` or `git status`, and does no other work."""
     if changes_environment(command) or "|" in command.arguments:
         return False
-    asks = not _NOT_RUNNING.isdisjoint(command.arguments) or not _LOOKING_VERBS.isdisjoint(command.operands[:2])
+    asks = not _DRY_RUN_OPTIONS.isdisjoint(command.arguments) or not _READING_VERBS.isdisjoint(command.operands[:2])
     return asks or command.program in _READING_PROGRAMS or not command.program
 
 
 def is_destructive(command: Command) -> bool:
-    """Whether it deletes, resets, forces or publishes something."""
-    is_looker = command.program in _READING_PROGRAMS and not rewrites_files(command)
-    if is_looker and not {"|", "-delete", "-exec"} & {*command.arguments}:
+    """Return whether a shell command deletes, resets, forces or publishes something."""
+    is_reader = command.program in _READING_PROGRAMS and not rewrites_files(command)
+    if is_reader and not {"|", "-delete", "-exec"} & {*command.arguments}:
         return False
-    has_destroyer = not _DESTROYERS.isdisjoint([command.program, *command.arguments])
+    has_destroyer = not _DESTROYING_PROGRAMS.isdisjoint([command.program, *command.arguments])
     has_verb = not _DESTROYING_VERBS.isdisjoint(_verbs(command, 3))
     return has_destroyer or has_verb or bool(_FORCING.search(command.text) or _DESTROYING_CODE.search(command.text))
 
 
-def moves_the_tree(command: Command) -> bool:
-    """Whether it has git put other contents into the working tree."""
+def changes_git_checkout(command: Command) -> bool:
+    """Return whether a command has git put other contents into the working tree, as a checkout, pull or stash does."""
     if command.program == "gh":
         return "checkout" in command.arguments
     starts_branch = not {"-b", "-c"}.isdisjoint(command.arguments) and len(command.operands) == 2
     operands = command.operands[1:] if command.arguments[:1] in (("-C",), ("-c",)) else command.operands
-    is_moving = not _MOVING_VERBS.isdisjoint(operands[:1]) and _LOOKING_VERBS.isdisjoint(operands[1:2])
+    is_moving = not _CHECKOUT_CHANGING_VERBS.isdisjoint(operands[:1]) and _READING_VERBS.isdisjoint(operands[1:2])
     return command.program == "git" and is_moving and not starts_branch
 
 
 def changes_environment(command: Command) -> bool:
-    """Whether it installs, generates, starts or rewrites something, and so may be a step of a fix."""
-    if is_destructive(command) or command.program in _FAR_REACHING or not _NOT_RUNNING.isdisjoint(command.arguments):
+    """Return whether a command safely installs, generates, starts or rewrites something, as a step of a fix may."""
+    if (
+        is_destructive(command)
+        or command.program in _FAR_REACHING_PROGRAMS
+        or not _DRY_RUN_OPTIONS.isdisjoint(command.arguments)
+    ):
         return False
     if PRODUCTION.search(command.text):
         return False
     if command.program in ("git", "gh"):
         sets_option = command.operands[:1] == ["config"] and len(command.operands) > 2
         return sets_option or command.operands[:2] in (["submodule", "update"], ["lfs", "pull"], ["lfs", "install"])
-    if rewrites_files(command) or command.program in _CHANGERS or command.operands[:2] == ["mod", "edit"]:
+    if rewrites_files(command) or command.program in _CHANGING_PROGRAMS or command.operands[:2] == ["mod", "edit"]:
         return True
     if command.program in _READING_PROGRAMS or task_of(command)[0] in (TEST, LINT):
         return False
@@ -121,7 +132,7 @@ def changes_environment(command: Command) -> bool:
 
 
 def rewrites_files(command: Command) -> bool:
-    """Whether it edits files in place."""
+    """Return whether a shell command edits files in place, as `sed -i`, `--fix` or `echo text > file` does."""
     if command.program in ("echo", "printf", "cat"):
         return bool(command.redirection) and (command.program == "cat" or any(command.operands))
     option = _REWRITERS.get(command.program)
@@ -129,8 +140,13 @@ def rewrites_files(command: Command) -> bool:
 
 
 def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
-    """TEST, LINT, BUILD or "", and the words that name the task however it is spelled, such as `go` and `test`."""
-    if not _NOT_RUNNING.isdisjoint(command.arguments) or not {"|", "format", "install"}.isdisjoint(command.arguments):
+    """Return a command's kind (TEST, LINT or BUILD) and the words that name its task, such as ("go", "test").
+
+    The words are the same however the command is spelled. For any other command, return ("", ()).
+    """
+    if not _DRY_RUN_OPTIONS.isdisjoint(command.arguments) or not {"|", "format", "install"}.isdisjoint(
+        command.arguments
+    ):
         return "", ()
     name = _name_of_task(command)
     if name in _KINDS_OF_TASKS:
@@ -144,12 +160,17 @@ def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
 
 
 def _name_of_task(command: Command) -> tuple[str, ...]:
-    """A task runner with its task, or a known program or a script of the project alone; () for anything else."""
+    """Return the words that name a command's task: a runner and its task, or a known program or project script alone.
+
+    Examples are ("make", "test") and ("pytest",). For any other command, return ().
+    """
     program = command.program
     if (program, *command.arguments[:1]) in _KINDS_OF_TASKS:
         return (program, *command.arguments[:1])
     pairs = pairwise(("", *command.arguments))
-    operands = [word for before, word in pairs if before not in _PLACING_OPTIONS and re.fullmatch(r"[^-\d][^=]*", word)]
+    operands = [
+        word for before, word in pairs if before not in _LOCATION_OPTIONS and re.fullmatch(r"[^-\d][^=]*", word)
+    ]
     if program in _SHELLS and operands:
         program = operands.pop(0).rpartition("/")[2]
     if program in _TASK_RUNNERS:
@@ -160,7 +181,10 @@ def _name_of_task(command: Command) -> tuple[str, ...]:
 
 
 def _verbs(command: Command, most: int) -> list[str]:
-    """The words of a script's name and of its first operands: `db:migrate` has two, and a source file's path none."""
+    """Return the lower-case words in a command's program or script name and in its first `most` operands.
+
+    `db:migrate` gives two words, and a source file's path gives none.
+    """
     names = [word for word in command.operands[:most] if " " not in word]
     scripts = [command.program, *(name.rpartition("/")[2] for name in names if command.program in _SHELLS)]
     tasks = [name for name in names if "/" not in name and "." not in name and "=" not in name]

@@ -47,7 +47,11 @@ _RECENT_RUNS = 200  # of each kind, so that a project's old ways fade
 
 
 class Usual:
-    """A command as it was last spelled, with the number of recent sessions in which it passed."""
+    """A build, test or lint command that the project uses, as last spelled, and the recent sessions where it passed.
+
+    `capture` and `ran_at` (milliseconds) are of the run with that spelling. `is_whole` says it covers the whole
+    project.
+    """
 
     def __init__(self, kind: str, folder: str, task: str) -> None:
         self.kind = kind
@@ -61,7 +65,10 @@ class Usual:
 
 
 def usual(store: StoreReader, kind: str) -> list[Usual]:
-    """The commands of a kind that still work, best first: for the whole project, then in most sessions, then latest."""
+    """Return the project's commands of a kind ("build", "test" or "lint") that passed lately and still exist.
+
+    The best come first: those for the whole project, then those used in most sessions, then the latest.
+    """
     if not TABLE.is_ready(store):
         return []
     query = """SELECT session, ran_at, capture, folder, task, spelling, reach FROM commands
@@ -84,18 +91,22 @@ def usual(store: StoreReader, kind: str) -> list[Usual]:
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Rebuild the table `commands` for each session whose tool results changed, from the first change on."""
     from membrick.pipeline.derived.runs import Run  # it loads `re`, which a hook that only looks up cannot afford
 
     for session, since in changes.steps.items():
         store.sql("DELETE FROM commands WHERE session = ? AND ran_at >= ?", session, since)
         for row in list(store.rows(_COMMANDS_SINCE, session, since)):
-            for values in _tasks(Run(store, row, changes.workspace.root)):
+            for values in _task_rows(Run(store, row, changes.workspace.root)):
                 insert = "INSERT OR REPLACE INTO commands VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
                 store.sql(insert, session, row.created_at, row.id, *values)
 
 
-def _tasks(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
-    """The kind, folder, task, spelling and reach of each command that passed, or that turned out not to exist."""
+def _task_rows(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
+    """Yield a row for each build, test or lint command in a tool call that passed, or that turned out not to exist.
+
+    A row has the kind, folder, task, spelling and reach: the whole project, a part of it, or missing.
+    """
     from membrick.pipeline.derived import command_kinds, runs
 
     activation = ""
@@ -112,17 +123,17 @@ def _tasks(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
             continue
         if run.passed:
             yield kind, command.folder, " ".join(name), spelling, _PART if runs.narrows(command) else _WHOLE
-        elif run.failed and any(
-            _says_it_is_missing(line, [command.prefix[-1], name[-1]]) for line in run.errors.values()
-        ):
-            yield kind, command.folder, " ".join(name), spelling, _MISSING
+        elif run.failed:
+            program_and_task = [command.prefix[-1], name[-1]]
+            if any(_reports_missing(line, program_and_task) for line in run.errors.values()):
+                yield kind, command.folder, " ".join(name), spelling, _MISSING
 
 
-def _says_it_is_missing(error: str, names: list[str]) -> bool:
+def _reports_missing(error: str, names: list[str]) -> bool:
+    """Return whether an error line says that a program, script or target with one of these `names` does not exist."""
     named = {word.strip("'\"`:,.") for word in error.partition(", needed by")[0].split()}
-    return any(phrase in error.lower() for phrase in _NO_SUCH_COMMAND) and any(
-        name.strip(".") in named for name in names
-    )
+    is_about_absence = any(phrase in error.lower() for phrase in _NO_SUCH_COMMAND)
+    return is_about_absence and any(name.strip(".") in named for name in names)
 
 
 TABLE = DerivedTable("commands", version=1, schema=_SCHEMA, refresh=_refresh)

@@ -21,36 +21,43 @@ _COMMENT = re.compile(r"(^|\s)(//|#(?=\s|$)|/\*).*|^\*(\s.*|/)?$")
 
 @dataclass(frozen=True)
 class EditLines:
-    """Stripped lines, in order. Nothing is known of what a write replaced."""
+    """The lines that an edit removed and added, stripped and in order. Nothing is known of what a write replaced."""
 
     removed: list[str]
     added: list[str]
 
     @property
     def new_code(self) -> list[str]:
-        """The added lines that differ from every removed one by more than a comment."""
+        """Return the added lines of code that differ from every removed line by more than a comment."""
         old = set(map(_without_comment, self.removed))
         return [line for line in self.added if _is_code(line) and _without_comment(line) not in old]
 
     @property
     def lost_code(self) -> list[str]:
-        """The removed lines that differ from every added one by more than a comment."""
+        """Return the removed lines of code that differ from every added line by more than a comment."""
         new = set(map(_without_comment, self.added))
         return [line for line in self.removed if _is_code(line) and _without_comment(line) not in new]
 
     @property
-    def only_comments(self) -> bool:
-        """Whether it adds comments and no code. One that also takes code out must have put a comment on a line."""
-        return (
-            bool(self.added) and not self.new_code and (not self.lost_code or any(map(self._is_annotated, self.added)))
-        )
+    def adds_only_comments(self) -> bool:
+        """Return whether the edit adds comments and no code.
+
+        An edit that also removes code counts only if it put a comment on a line that was there already.
+        """
+        if not self.added or self.new_code:
+            return False
+        return not self.lost_code or any(map(self._is_annotated, self.added))
 
     def _is_annotated(self, line: str) -> bool:
+        """Return whether an added line is one of the removed lines of code with a comment appended."""
         return _is_code(line) and _without_comment(line) in self.removed
 
 
 def lines_of(store: StoreReader, edit: Row) -> EditLines:
-    """The two sides of an edit. Of a write, and of an edit in an unknown form, only the first added lines are known."""
+    """Return the lines that a stored edit removed and added.
+
+    Of a whole-file write, and of an edit in an unknown form, only the first added lines are known.
+    """
     text = sides.prompt_or_input(store, edit, CHECKED_BYTES).decode(errors="ignore") if edit.call.action == EDIT else ""
     old, new = _old_and_new(text)
     if not (old or new):
@@ -59,7 +66,7 @@ def lines_of(store: StoreReader, edit: Row) -> EditLines:
 
 
 def _old_and_new(text: str) -> tuple[str, str]:
-    """All that a call's input replaces, and all that it puts there."""
+    """Return all the text that an edit call's input replaces, and all the text that it puts there; "" where unknown."""
     marks = list(_SECTION.finditer(text))
     ends = [*(mark.start() for mark in marks[1:]), len(text)]
     parts = [(mark.lastgroup, text[mark.end() : end]) for mark, end in zip(marks, ends, strict=False) if mark.lastgroup]
@@ -71,12 +78,15 @@ def _old_and_new(text: str) -> tuple[str, str]:
 
 
 def _only_in(text: str, other: str) -> list[str]:
+    """Return the lines of `text` that `other` lacks, stripped, and without blank ones."""
     return [line.strip() for line in lines_added(other, text) if line.strip()]
 
 
 def _without_comment(line: str) -> str:
+    """Return a line of source code without its comment, stripped."""
     return _COMMENT.sub("", line).strip()
 
 
 def _is_code(line: str) -> bool:
+    """Return whether a line holds more than a comment and whitespace."""
     return bool(_without_comment(line))

@@ -26,7 +26,7 @@ _TRANSIENT = re.compile(
     re.IGNORECASE,
 )
 # Errors that stop a run before it comes to any other.
-_UNREADABLE = re.compile(r"syntax ?error|IndentationError|expected .*(found|before)", re.IGNORECASE)
+_SYNTAX_ERROR = re.compile(r"syntax ?error|IndentationError|expected .*(found|before)", re.IGNORECASE)
 # Steps that are taken by habit, whatever the error is.
 _ROUTINE = re.compile(r"\b(go|cargo) build\b|fmt\b|\bformat|prettier|--fix\b")
 _STARTS_SERVICE = re.compile(r"\b(up|start|restart)\b")
@@ -52,107 +52,120 @@ _COMMON_NAMES = frozenset(
 
 @dataclass(frozen=True)
 class Step:
-    """An edit, or a command as it was spelled. `command` is "" for an edit."""
+    """One action after a failure that may have fixed it: a command as it was spelled, or with `command` "" an edit."""
 
     run: Run
     command: str = ""
 
     @property
     def text(self) -> str:
+        """Return the step's command, or for an edit the paths of its files and the lines that it added."""
         return self.command or "\n".join([*self.run.call.paths, *self.run.call.added_lines])
 
 
 @dataclass(frozen=True)
 class Solution:
-    """What mended an error. `other_way` is the command that passed, if it differed from the one that failed."""
+    """The steps that mended an error, and the run, `proof`, in which the failed command then passed.
+
+    `other_way` is the command that passed, if it differed from the one that failed in a way that may matter; else "".
+    """
 
     steps: list[Step]
     other_way: str
     proof: Run
 
 
-def solution(failure: Run, signature: str, later: list[Run]) -> Solution | None:
-    """What made this error go, if the runs after the failure show it."""
-    if any(map(_is_never_mended, failure.work)):
+def find_solution(failure: Run, signature: str, later: list[Run]) -> Solution | None:
+    """Return what fixed the error `signature` of a failed run, or None if the `later` runs show no clear fix."""
+    if any(map(_fails_as_safeguard, failure.work)):
         return None
-    trail = _Trail(failure, signature)
+    tracker = _FixTracker(failure, signature)
     for run in later:
-        trail.follow(run)
-        if trail.is_lost:
+        tracker.follow(run)
+        if tracker.is_lost:
             return None
-        if not trail.unproven:
-            return trail.judged(run)
+        if not tracker.unproven:
+            return tracker.solution(run)
     return None
 
 
-class _Trail:
-    """What was done after a failure, up to the run in which its commands have all passed."""
+class _FixTracker:
+    """A tracker of what was done after a failure, up to the run in which the failed commands have all passed.
+
+    `unproven` lists the commands that have yet to pass. `is_lost` says that no fix can be shown any more.
+    """
 
     def __init__(self, failure: Run, signature: str) -> None:
+        """Start tracking the error with the hash `signature` in the output of the run `failure`."""
         self._failure = failure
         self._signature = signature
         self._error = failure.errors[signature]
         self._steps: list[Step] = []
         self._other_way = ""
         self._has_other_runner = False
-        self._is_muddled = False  # something was deleted or reset, which may be the true cause
-        self._has_gone = False  # another error has taken its place, so later steps are for that one
+        self._saw_destructive_command = False  # what it deleted or reset may be the true cause
+        self._is_error_replaced = False  # another error has taken its place, so later steps are for that one
         checks = [each for each in failure.work if not command_kinds.changes_environment(each)]
         self.unproven = checks or list(failure.work)
         self.is_lost = False
 
     def follow(self, run: Run) -> None:
-        """Takes in the next tool call."""
-        if run.call.changed_files and run.call.outcome != FAILED and not self._has_gone:
+        """Update the tracker with the next tool call: an edit, a rerun of a failed command or another command."""
+        if run.call.changed_files and run.call.outcome != FAILED and not self._is_error_replaced:
             self._steps.append(Step(run))
         for command in run.work:
             if failed := next((each for each in self.unproven if repeats(command, each, self._failure)), None):
                 self._follow_repeat(run, command, failed)
-            elif not self._has_gone:
+            elif not self._is_error_replaced:
                 self._follow_other(run, command)
         if run.work and run.failed and self._signature in run.errors:
             self._steps.clear()  # they were in vain
 
-    def judged(self, proof: Run) -> Solution | None:
-        """The solution, with only the steps that bear on the error; None if it is in doubt."""
+    def solution(self, proof: Run) -> Solution | None:
+        """Return the fix, given the passing run `proof`, with only the steps that bear on the error.
+
+        Return None if the cause is in doubt, or if a step only silenced the error.
+        """
         error = self._error
-        steps = [step for step in self._steps if _is_work(step, error)]
-        chosen = _bearing_on(error, steps)
-        if not chosen and not self._is_muddled and len(self._failure.errors) == 1:
-            chosen = _only_cause(self._failure, error, steps)
-        nearby = [step for step in steps if not _is_elsewhere(step, error)]
+        steps = [step for step in self._steps if _could_be_fix(step, error)]
+        chosen = _related_steps(error, steps)
+        if not chosen and not self._saw_destructive_command and len(self._failure.errors) == 1:
+            chosen = _only_possible_cause(self._failure, error, steps)
+        nearby = [step for step in steps if not _edits_other_file(step, error)]
         if any(map(_silences, [*chosen, *nearby])):
             return None
-        if any(step.run.lines.only_comments for step in chosen):  # a comment can only tell some tool to look away
+        if any(step.run.lines.adds_only_comments for step in chosen):  # a comment can only tell some tool to look away
             return None
         # After an edit, options mostly differ by chance.
         may_matter = self._has_other_runner or all(step.command for step in steps)
-        is_fix = may_matter and not self._is_muddled and _is_fix_itself(self._other_way, error)
+        is_fix = may_matter and not self._saw_destructive_command and _is_rerun_the_fix(self._other_way, error)
         other_way = self._other_way if is_fix else ""
         return Solution(chosen, other_way, proof) if chosen or (other_way and not steps) else None
 
     def _follow_repeat(self, run: Run, command: Command, failed: Command) -> None:
+        """Record how `command`, a rerun of the `failed` one, ended: with the same error, a pass, or another error."""
         if self._signature in run.errors or command_kinds.is_destructive(command):
             self.is_lost = True
         elif run.passed:
             self.unproven.remove(failed)
-            if is_run_another_way(command, failed) and not self._has_gone:
+            if is_run_another_way(command, failed) and not self._is_error_replaced:
                 self._other_way = command.text
                 self._has_other_runner = command.prefix != failed.prefix
-        elif run.failed and run.errors and not any(map(_UNREADABLE.search, run.errors.values())):
-            self._has_gone = True
+        elif run.failed and run.errors and not any(map(_SYNTAX_ERROR.search, run.errors.values())):
+            self._is_error_replaced = True
 
     def _follow_other(self, run: Run, command: Command) -> None:
-        self.is_lost |= command_kinds.moves_the_tree(command)  # other code is being run now
-        self._is_muddled |= command_kinds.is_destructive(command)
+        """Record a command that is no rerun of a failed one: as a possible step of the fix, or as grounds for doubt."""
+        self.is_lost |= command_kinds.changes_git_checkout(command)  # other code is being run now
+        self._saw_destructive_command |= command_kinds.is_destructive(command)
         is_new = all(command.text != each.text for each in self._failure.work)
         has_worked = not run.failed or command is not run.work[-1]
-        if is_new and has_worked and _may_mend(command, self._error):
-            self._steps.append(Step(run, _as_step(command)))
+        if is_new and has_worked and _may_fix(command, self._error):
+            self._steps.append(Step(run, _step_text(command)))
 
 
 def _silences(step: Step) -> bool:
-    """Whether it hides a failure: by skipping, by switching a check off, or by taking a test out."""
+    """Return whether a step only hides a failure: by skipping, by switching a check off, or by taking a test out."""
     if step.command:
         return bool(_SILENCING.search(step.command))
     lines = step.run.lines
@@ -163,27 +176,33 @@ def _silences(step: Step) -> bool:
     return lines.new_code in ([], ["pass"]) and any(map(_TEST_CODE.search, lines.lost_code))
 
 
-def _as_step(command: Command) -> str:
-    """A command's text, with the file that it writes if that is its purpose."""
+def _step_text(command: Command) -> str:
+    """Return a command's text as a fix shows it: with its redirection, if its purpose is to write that file."""
     writes = command.redirection and command_kinds.rewrites_files(command)
     return f"{command.text} {command.redirection}" if writes else command.text
 
 
-def _is_never_mended(command: Command) -> bool:
-    """Whether its failure is a safeguard, which no hint may help an agent past."""
-    return command_kinds.is_destructive(command) or command_kinds.moves_the_tree(command)
+def _fails_as_safeguard(command: Command) -> bool:
+    """Return whether a command is destructive or changes what git has checked out.
+
+    The failure of such a command is a safeguard, which no hint may help an agent past.
+    """
+    return command_kinds.is_destructive(command) or command_kinds.changes_git_checkout(command)
 
 
-def _may_mend(command: Command, error: str) -> bool:
-    """Whether it changes the environment, or is a task that the error itself names."""
+def _may_fix(command: Command, error: str) -> bool:
+    """Return whether a command could have fixed an error: it changes the environment, or the error itself names it."""
     if command_kinds.changes_environment(command):
         return command.program == "export" or not re.search(r"\$\{?[a-z]", command.text)  # a loop's variable
     is_safe = not command_kinds.is_destructive(command) and command.program not in ("git", "gh")
     return is_safe and bool(command.operands) and " ".join([command.program, *command.arguments]) in error
 
 
-def _is_fix_itself(other_way: str, error: str) -> bool:
-    """Whether a near copy can be why the error went. One that comes and goes needs more: a setting with a value."""
+def _is_rerun_the_fix(other_way: str, error: str) -> bool:
+    """Return whether `other_way`, a changed form of the failed command, can itself be why the error went away.
+
+    For an error that comes and goes by itself, the command must also have a setting with a value.
+    """
     if not other_way or other_way.startswith(("git ", "gh ")) or " | " in other_way:
         return False
     if command_kinds.PRODUCTION.search(other_way):
@@ -191,48 +210,65 @@ def _is_fix_itself(other_way: str, error: str) -> bool:
     return not _TRANSIENT.search(error) or bool(re.search(r"=|\s\d+\b", other_way))
 
 
-def _is_work(step: Step, error: str) -> bool:
-    """Whether it is a command, or an edit to a file of the project that is more than prose."""
+def _could_be_fix(step: Step, error: str) -> bool:
+    """Return whether a step could be part of a fix: a command, or an edit to a file that is not documentation.
+
+    Documentation counts too if the error names the file.
+    """
     return bool(step.command) or any(not _PROSE_FILE.search(path) or path in error for path in step.run.call.paths)
 
 
-def _is_elsewhere(step: Step, error: str) -> bool:
-    """Whether the error has a place, and the step edits another file."""
-    return message_of(error) != error and _has_position(error) and not step.command and not _is_in_file_of(step, error)
+def _edits_other_file(step: Step, error: str) -> bool:
+    """Return whether the error points at a position in one file, and the step is an edit to another file."""
+    points_at_fault = message_of(error) != error and _has_position(error)
+    return points_at_fault and not step.command and not _edits_file_of(step, error)
 
 
-def _is_in_file_of(step: Step, error: str) -> bool:
+def _edits_file_of(step: Step, error: str) -> bool:
+    """Return whether a step is an edit to a file whose name is in the error line."""
     names = (path.rpartition("/")[2] for path in step.run.call.paths)
     return not step.command and any(re.search(rf"(?<![\w.-]){re.escape(name)}(?!\w)", error) for name in names)
 
 
-def _bearing_on(error: str, steps: list[Step]) -> list[Step]:
-    """The edit that shares most with the error, in its own file if it has one, and the commands that share a name."""
+def _related_steps(error: str, steps: list[Step]) -> list[Step]:
+    """Return the steps that relate to an error: the edit that matches it best, and commands that share a name with it.
+
+    An edit to the file that the error names is preferred.
+    """
     edits = [step for step in steps if not step.command]
-    in_its_file = [step for step in edits if _is_in_file_of(step, error)]
+    in_its_file = [step for step in edits if _edits_file_of(step, error)]
     # An edit to the error's own file may mend it by taking something out, so all of its text counts.
     is_alone = len(in_its_file if _has_position(error) else edits) == 1
-    best = _closest(error, {step: step.run.input for step in in_its_file}, is_alone=is_alone)
-    best = best or _closest(error, {step: step.text for step in edits}, is_alone=len(edits) == 1)
+    best = _best_matching_edit(error, {step: step.run.input for step in in_its_file}, is_alone=is_alone)
+    best = best or _best_matching_edit(error, {step: step.text for step in edits}, is_alone=len(edits) == 1)
     if best is None and in_its_file and is_alone:
         best = in_its_file[0]
     return [step for step in steps if step is best or (step.command and shared_names(error, step.text))]
 
 
-def _closest(error: str, texts: dict[Step, str], *, is_alone: bool) -> Step | None:
-    """The edit whose text shares most names with the error. Among several, plain words are shared by chance."""
+def _best_matching_edit(error: str, texts: dict[Step, str], *, is_alone: bool) -> Step | None:
+    """Return the edit whose text in `texts` shares most names with the error, or None if none shares enough.
+
+    Unless the edit `is_alone`, it must share a subject of the error: among several, plain words are shared by chance.
+    """
     least = 1 if is_alone else SUBJECT_WEIGHT
     found = [step for step, text in texts.items() if shared_names(error, text) >= least]
     return max(found, key=lambda step: (shared_names(error, texts[step]), shared_names(error, step.text)), default=None)
 
 
 def _has_position(error: str) -> bool:
-    """Whether a compiler or a linter points at the fault. A test's place is only where the fault was noticed."""
+    """Return whether a file position in an error line would point at the fault, as a compiler's or a linter's does.
+
+    That is so for all but a Go test's line, whose position is only where the fault was noticed.
+    """
     return not re.match(r"\S+_test\.go:\d+: ", error)
 
 
 def shared_names(error: str, text: str) -> int:
-    """How much of an error a text has. Each of its subjects outweighs all its plain words."""
+    """Return a score for how many of an error message's names occur in `text`; 0 if none does.
+
+    Each subject, such as a quoted or undefined name, adds `SUBJECT_WEIGHT`, which outweighs all plain words together.
+    """
     message = message_of(error)
     subjects = {name.lower() for found in _SUBJECT.findall(message) for name in found if name} - _COMMON_NAMES
     in_text = subjects.intersection(re.findall(r"\w+", text.lower()))
@@ -240,8 +276,11 @@ def shared_names(error: str, text: str) -> int:
     return SUBJECT_WEIGHT * len(in_text) + min(len(plain), SUBJECT_WEIGHT - 1)
 
 
-def _only_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:
-    """Steps that share no name with the error, if nothing else can have mended it."""
+def _only_possible_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:
+    """Return the steps to credit with a fix though they share no name with the error, since nothing else can be why.
+
+    They are a service's start for a transient error, or else very few commands and edits. Return [] if in doubt.
+    """
     if _TRANSIENT.search(error):
         return steps if steps and all(_STARTS_SERVICE.search(step.command) for step in steps) else []
     if not _ROUTINE.search(error):
@@ -251,12 +290,14 @@ def _only_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:
     if len(edits) > 1 or len(commands) > 2:
         return []
     paths = [path for step in edits for path in step.run.call.paths]
-    is_likely = all(_SET_UP_FILE.search(path) or path.rpartition("/")[2] in failure.complaints for path in paths)
+    is_likely = all(
+        _SET_UP_FILE.search(path) or path.rpartition("/")[2] in failure.output_without_passes for path in paths
+    )
     return steps if is_likely else []
 
 
 def _names_in(text: str) -> set[str]:
-    """The words of a text that may name something, whole and in their parts."""
+    """Return the identifiers in a text and their snake_case parts, in lower case, without common words."""
     names = _NAME.findall(text)
     parts = [part for name in names if name.islower() for part in name.split("_") if len(part) > 3]
     return {name.lower() for name in (*names, *parts)} - _COMMON_NAMES

@@ -34,16 +34,17 @@ CREATE TABLE harmless_lines (
 ) WITHOUT ROWID;
 CREATE INDEX harmless_lines_by_signature ON harmless_lines (signature);
 """
-_REACH_CALLS = 40  # a pass that comes later than this may be owed to anything
+_MOST_CALLS_UNTIL_PASS = 40  # a pass that comes later than this may be owed to anything
 _RESULTS = f"c.session = ? AND c.kind = 'tool_result' AND {VISIBLE}"
 _MOST_HINT_KEYS = 20_000  # a tool hook reads them all
 _FIXES_LOOKED_AT = 3
 
 
 class Fix:
-    """A failure and what solved it: `edits`, `commands`, and the command run in an `other_way`, if it was.
+    """A failed tool call, the `edits` and `commands` that solved its error, and the later passing call, `proof`.
 
-    `steps` has the rows of the edits and commands in order, each with its command or "". `proof` is the pass.
+    `steps` has the rows of the edits and commands in order, each with its command or "". `other_way` is the changed
+    form of the failed command that then passed, or "" if the change played no part.
     """
 
     def __init__(self, failure: Row, steps: list[tuple[Row, str]], other_way: str, proof: Row) -> None:
@@ -56,7 +57,7 @@ class Fix:
 
 
 def latest(store: StoreReader, signature: str) -> Iterator[Fix]:
-    """The latest fixes of this error, of which every part is in force."""
+    """Yield the latest few fixes of the error whose hash is `signature`, if all their memories are in force."""
     if not TABLE.is_ready(store):
         return
     query = "SELECT failure, steps, other_way, proof FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT ?"
@@ -69,18 +70,19 @@ def latest(store: StoreReader, signature: str) -> Iterator[Fix]:
 
 
 def is_harmless(store: StoreReader, signature: str) -> bool:
-    """Whether a test run that passed has printed this line."""
+    """Return whether a test run that passed has printed the error-like line whose hash is `signature`."""
     query = "SELECT 1 FROM harmless_lines WHERE signature = ?"
     return TABLE.is_ready(store) and bool(store.sql(query, signature).fetchone())
 
 
 def signatures_solved(store: StoreReader) -> list[str]:
-    """The errors that have a fix, latest first."""
+    """Return the signatures (hashes) of the errors that have a known fix, latest first."""
     query = "SELECT signature FROM fixes GROUP BY signature ORDER BY max(solved_at) DESC LIMIT ?"
     return [signature for (signature,) in store.sql(query, _MOST_HINT_KEYS)]
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Find the fixes and the harmless error lines anew in each session whose tool results changed, and store them."""
     from membrick.pipeline.derived.runs import Run  # it loads `re`, which a hook that only looks up cannot afford
 
     earlier = (
@@ -88,23 +90,24 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
     )
     recent = f"{_RESULTS} AND c.created_at >= ? ORDER BY c.created_at, c.seq"
     for session, since in changes.steps.items():
-        (start,) = store.sql(earlier, session, since, _REACH_CALLS).fetchone() or (0,)
+        (start,) = store.sql(earlier, session, since, _MOST_CALLS_UNTIL_PASS).fetchone() or (0,)
         runs = [Run(store, row, changes.workspace.root) for row in store.rows(recent, session, start)]
         store.sql("DELETE FROM fixes WHERE session = ? AND failed_at >= ?", session, start)
         store.sql("DELETE FROM harmless_lines WHERE session = ? AND seen_at >= ?", session, since)
         for at, run in enumerate(runs):
             if run.work and run.failed:
-                _add_fixes(store, run, runs[at + 1 : at + 1 + _REACH_CALLS])
+                _add_fixes(store, run, runs[at + 1 : at + 1 + _MOST_CALLS_UNTIL_PASS])
             elif run.work and run.row.created_at >= since:
                 _add_harmless_lines(store, run)
 
 
 def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
-    from membrick.pipeline.derived.fix_finder import solution
+    """Store a row in the table `fixes` for each error of a failed run that the `later` runs show to be solved."""
+    from membrick.pipeline.derived.fix_finder import find_solution
 
     row = failure.row
     for signature in list(failure.errors)[:MOST_ERRORS]:
-        if found := solution(failure, signature, later):
+        if found := find_solution(failure, signature, later):
             steps = jsontext.dumps([[step.run.row.id, step.command] for step in found.steps])
             proof = found.proof.row
             values = (
@@ -121,6 +124,7 @@ def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
 
 
 def _add_harmless_lines(store: StoreReader, run: Run) -> None:
+    """Record the error-like lines in a run's output as harmless, if the run was of tests and passed."""
     from membrick.pipeline.derived.command_kinds import TEST, task_of
 
     if any(task_of(command)[0] == TEST for command in run.work) and run.passed:

@@ -41,7 +41,7 @@ END;
 
 
 def forget(workspace: Workspace, ids: set[str], holds: Callable[[bytes], bool]) -> None:
-    """Erases each text that cites one of these memories, or that `holds` what must go, wherever that came from.
+    """Erase each saved text of an injection that cites a memory in `ids`, or for whose bytes `holds` returns true.
 
     A refresh has erased most of them already, but a hook may have been answering just then.
     """
@@ -49,6 +49,7 @@ def forget(workspace: Workspace, ids: set[str], holds: Callable[[bytes], bool]) 
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Erase the saved texts of injections that may quote a memory erased or rewritten since the last refresh."""
     withdrawn: dict[str, set[str]] = {"memory": set(), "session": set(), "details": set()}
     for what, key in store.sql("SELECT what, key FROM withdrawn").fetchall():
         withdrawn[what].add(key)
@@ -57,6 +58,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
     commands = {Row(["details", "provenance"], [each, ""]).call.command_line for each in withdrawn["details"]} - {""}
 
     def quotes_any(sources: list[str], text: bytes) -> bool:
+        """Return whether an injected text, which cites the ids `sources`, may quote an erased or rewritten memory."""
         if not withdrawn["memory"].isdisjoint(sources):
             return True
         if withdrawn["session"] and any(row.session in withdrawn["session"] for row in map(store.get, sources) if row):
@@ -68,6 +70,10 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _forget_everywhere(workspace: Workspace, must_go: Callable[[list[str], bytes], bool]) -> None:
+    """Erase the saved injection texts that `must_go` picks, in this workspace and in each project that reads its store.
+
+    `must_go` is called with the ids that a text cites, and with its bytes.
+    """
     injections.forget_texts(workspace, must_go)
     for root in injections.readers(workspace):
         # A project that is out of reach must not stop this store. Its viewer shows no text whose source is gone.

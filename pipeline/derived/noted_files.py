@@ -30,7 +30,7 @@ _MOST_HINT_KEYS = 50_000  # a tool hook reads them all
 
 
 def notes_on(store: StoreReader, key: str) -> list[Row]:
-    """The latest notes in force that name the file with this key."""
+    """Return the latest notes in force that mention a file, newest first. `key` is the `file_key` hash of its path."""
     condition = (
         f"c.id IN (SELECT note FROM noted_files WHERE file = ?) AND {IN_FORCE} ORDER BY c.created_at DESC LIMIT ?"
     )
@@ -38,6 +38,7 @@ def notes_on(store: StoreReader, key: str) -> list[Row]:
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Record anew, in the table `noted_files`, which files each changed note mentions."""
     for note in changes.notes:
         store.sql("DELETE FROM noted_files WHERE note = ?", note)
         if (row := store.get(note)) and row.in_force:
@@ -47,7 +48,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _files_named(text: str, root: str) -> list[str]:
-    """The first words of a text that look like files, as paths from the root."""
+    """Return the first few dozen distinct words of a text that look like file paths, made relative to `root`."""
     import re  # a hook that only looks notes up cannot afford it
 
     words = [word for word in re.findall(_WORD, text) if len(word) < _PATH_CHARACTERS]
@@ -56,6 +57,7 @@ def _files_named(text: str, root: str) -> list[str]:
 
 
 def _hint_keys(store: StoreReader) -> list[str]:
+    """Return the hashed paths of the files that notes mention, latest first, for which a tool hook should ask."""
     query = "SELECT file FROM noted_files GROUP BY file ORDER BY max(noted_at) DESC LIMIT ?"
     return [key for (key,) in store.sql(query, _MOST_HINT_KEYS)]
 

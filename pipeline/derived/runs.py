@@ -53,7 +53,7 @@ _SHORT_OUTPUT_LINES = 9  # fewer than `head` shows
 
 
 class Run:
-    """A tool result, read no further than is asked for."""
+    """A stored tool result, with its shell commands and how they ended. Its text is read only when it is needed."""
 
     def __init__(self, store: StoreReader, row: Row, root: str) -> None:
         self._store = store
@@ -63,39 +63,43 @@ class Run:
 
     @cached_property
     def output(self) -> str:
+        """Return the end of the tool's output, as text without terminal escape codes."""
         return without_escapes(sides.answer_or_output(self._store, self.row, OUTPUT_BYTES)).decode(errors="ignore")
 
     @cached_property
     def input(self) -> str:
-        """The call's input, without the names of its files."""
+        """Return the start of the tool call's input, without the lines that give its files' paths."""
         text = sides.prompt_or_input(self._store, self.row).decode(errors="ignore")
         return _PATH_FIELD.sub("", text)
 
     @cached_property
     def lines(self) -> edit_lines.EditLines:
-        """What an edit took out and brought in."""
+        """Return the lines that the tool call removed and added, if it was an edit."""
         return edit_lines.lines_of(self._store, self.row)
 
     @cached_property
     def errors(self) -> dict[str, str]:
-        """The line of each signature in the output."""
+        """Return the error lines in the tool's output, each under its signature: a hash that identifies the error."""
         return dict(signatures(self.output.encode(), _MOST_ERRORS))
 
     @cached_property
     def work(self) -> list[Command]:
-        """The commands that do more than look."""
-        return [command for command in self.commands if not command_kinds.only_looks(command)]
+        """Return the call's shell commands, without those that only read or print."""
+        return [command for command in self.commands if not command_kinds.only_reads(command)]
 
     @cached_property
     def failed(self) -> bool:
-        """Whether it failed. Where a pipe or the host hides the exit code, the output has to tell."""
+        """Return whether the tool call failed. Where a pipe or the host hides the exit code, its output decides."""
         if self.call.outcome == FAILED:
             return True
         return self._hides_exit and bool(_TELLS_OF_FAILURE.search(self.output) or self.errors)
 
     @cached_property
     def passed(self) -> bool:
-        """Whether it was seen to end well. One that was only started, or whose ending was cut off, did neither."""
+        """Return whether the tool call was seen to succeed.
+
+        A call that was only started, or whose ending was cut off, has neither passed nor failed.
+        """
         if self.failed or self._is_unfinished:
             return False
         if self._hides_exit and any(command.redirection for command in self.work):
@@ -105,16 +109,18 @@ class Run:
         return is_whole or bool(_TELLS_OF_SUCCESS.search(self.output))
 
     @cached_property
-    def complaints(self) -> str:
-        """The output without the lines that tell of what passed."""
+    def output_without_passes(self) -> str:
+        """Return the tool's output without the lines that report passing tests."""
         return _PASSING_LINE.sub("", self.output)
 
     @property
     def _hides_exit(self) -> bool:
+        """Return whether the commands' exit code is unknown: the host gave none, or a pipe or `;` masks it."""
         return self.call.outcome == UNKNOWN or any(command.hides_exit for command in self.work)
 
     @property
     def _is_unfinished(self) -> bool:
+        """Return whether the run shows no outcome: it went to the background, was interrupted, or ran no tests."""
         if any(command.in_background for command in self.work):
             return True
         output = self.output.lower()
@@ -127,7 +133,10 @@ class Run:
 
 
 def repeats(later: Command, failed: Command, failure: Run) -> bool:
-    """Whether `later` would meet the error of `failed` again: it is the same, a near copy, or aimed at what failed."""
+    """Return whether the command `later` would meet the error that the command `failed` met in the run `failure`.
+
+    It must be the same command, a near copy that is no less strict, or one that is aimed at what failed.
+    """
     if (later.program, later.folder) != (failed.program, failed.folder):
         return False
     targets, options = _targets_and_options(later)
@@ -145,11 +154,14 @@ def repeats(later: Command, failed: Command, failure: Run) -> bool:
     if command_kinds.task_of(later) != (kind, name):
         return False
     is_wider = not added and (not dropped or not set(targets) - {*name, "run", "check"})
-    return is_wider or (bool(added) and all(_holds(target, dropped, failure) for target in added))
+    return is_wider or (bool(added) and all(_covers_failure(target, dropped, failure) for target in added))
 
 
 def is_run_another_way(later: Command, failed: Command) -> bool:
-    """Whether a repeat has another variable, option, runner or input, which may be why it passed."""
+    """Return whether a rerun, `later`, differs from the `failed` command in a variable, option, runner or input.
+
+    The difference may be why it passed.
+    """
     targets, options = _targets_and_options(later)
     old_targets, old_options = _targets_and_options(failed)
     has_more_input = not command_kinds.task_of(failed)[0] and targets != old_targets
@@ -157,7 +169,7 @@ def is_run_another_way(later: Command, failed: Command) -> bool:
 
 
 def narrows(command: Command) -> bool:
-    """Whether a build, test or lint command is aimed at a part of the project."""
+    """Return whether a build, test or lint command is aimed at only a part of the project."""
     _, name = command_kinds.task_of(command)
     targets, _ = _targets_and_options(command)
     parts = {
@@ -167,7 +179,10 @@ def narrows(command: Command) -> bool:
 
 
 def _targets_and_options(command: Command) -> tuple[list[str], set[str]]:
-    """What a command is aimed at, and how it is run. The word after an option is taken for its value."""
+    """Split a command into its targets, such as files or tests, and the options, variables and runners that it uses.
+
+    Options that only change what is shown are left out. The word after an option is taken for its value.
+    """
     targets = []
     options = {word for word in command.prefix if not _COSMETIC.fullmatch(word) and not word[:1].isdigit()}
     before = ""
@@ -177,7 +192,7 @@ def _targets_and_options(command: Command) -> tuple[list[str], set[str]]:
             targets += [value] if value else []
         elif _COSMETIC.fullmatch(word) or (before in ("--tb", "-count", "-timeout") and not word.startswith("-")):
             pass
-        elif word.startswith("-") or value or _is_value(word, before):
+        elif word.startswith("-") or value or _is_option_value(word, before):
             options.add(word)
         else:
             targets.append(word)
@@ -185,17 +200,17 @@ def _targets_and_options(command: Command) -> tuple[list[str], set[str]]:
     return targets, options
 
 
-def _is_value(word: str, before: str) -> bool:
-    """Whether a word belongs to the option before it, and is not a file to work on."""
+def _is_option_value(word: str, before: str) -> bool:
+    """Return whether a command's `word` is the value of the option `before` it, and not a file to work on."""
     takes_value = before.startswith("-") and "=" not in before and not _COSMETIC.fullmatch(before)
     is_file = word in _WHOLE_PROJECT or bool(re.search(r"^\./|^tests?/|\.(py|go|rs|[jt]sx?|c|rb)(::|$)", word))
     return takes_value and before not in _SELECTING and not is_file
 
 
-def _holds(target: str, dropped: list[str], failure: Run) -> bool:
-    """Whether a new target takes in the old ones, or is what the failure names."""
+def _covers_failure(target: str, dropped: list[str], failure: Run) -> bool:
+    """Return whether a rerun's new `target` covers what failed: it has the `dropped` ones, or the failure names it."""
     path = target.removesuffix("...").removeprefix("./").strip("^$")
     if path in ("", ".") or (dropped and all(old.removeprefix("./").startswith(path) for old in dropped)):
         return True
     names = [name.rstrip("/") for name in re.split(r"::|\|", path)]
-    return not _EVADING.match(target) and all(name in failure.complaints for name in names)
+    return not _EVADING.match(target) and all(name in failure.output_without_passes for name in names)

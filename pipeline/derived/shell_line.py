@@ -49,30 +49,34 @@ class Command:
 
     @property
     def operands(self) -> list[str]:
-        """The arguments that are no options."""
+        """Return the command's arguments that do not start with a dash."""
         return [word for word in self.arguments if not word.startswith("-")]
 
 
 def commands_of(call: ToolRecord, root: str) -> tuple[Command, ...]:
-    """The commands of a tool call, without its `cd`s."""
-    return _commands(call.command, call.folder, root) if call.command else ()
+    """Return the commands in a tool call's shell line, without its `cd`s; none if it ran no shell line.
+
+    `root` is the checkout's path, from which each command's folder is given.
+    """
+    return _parse_line(call.command, call.folder, root) if call.command else ()
 
 
 @lru_cache(maxsize=512)
-def _commands(line: str, folder: str, root: str) -> tuple[Command, ...]:
+def _parse_line(line: str, folder: str, root: str) -> tuple[Command, ...]:
+    """Parse a shell line that starts in `folder` into its commands. A `cd` only sets the folder of those after it."""
     pipelines = _pipelines(_COMMENT.sub("", _HERE_DOCUMENT.sub(r"\1", line)).replace("\\\n", " "))
     found = []
     for at, (stages, joint) in enumerate(pipelines):
         if stages[0][0] == "cd":
-            folder = _moved(folder, _unquoted("".join(stages[0][1:2])), root)
+            folder = _folder_after_cd(folder, _unquoted("".join(stages[0][1:2])), root)
             continue
         runs_on = any(later != "&&" for _, later in pipelines[at:-1])
-        found.append(_command(stages, folder, hides_exit=runs_on, in_background=joint == "&"))
+        found.append(_parse_pipeline(stages, folder, hides_exit=runs_on, in_background=joint == "&"))
     return tuple(found)
 
 
 def _pipelines(line: str) -> list[tuple[list[list[str]], str]]:
-    """Each pipeline as the words of its stages, with the operator after it."""
+    """Split a shell line into pipelines: each is the words of its stages, and the operator after it, such as `&&`."""
     found = []
     stages: list[list[str]] = [[]]
     for token in _TOKEN.finditer(f"{line}\n"):
@@ -86,7 +90,8 @@ def _pipelines(line: str) -> list[tuple[list[list[str]], str]]:
     return found
 
 
-def _command(stages: list[list[str]], folder: str, *, hides_exit: bool, in_background: bool) -> Command:
+def _parse_pipeline(stages: list[list[str]], folder: str, *, hides_exit: bool, in_background: bool) -> Command:
+    """Build a `Command` from the words of a pipeline's stages, setting apart last stages that only show the output."""
     viewers: list[str] = []
     while len(stages) > 1 and "".join(stages[-1][:1]) in _VIEWERS:
         viewers.insert(0, stages.pop()[0])
@@ -110,19 +115,20 @@ def _command(stages: list[list[str]], folder: str, *, hides_exit: bool, in_backg
 
 
 def _start_of_program(words: list[str]) -> int:
-    """Where the program stands, after any variables and runners."""
+    """Return the index of the program among a command's words, after any variables and runners such as `uv run`."""
     at = 0
     while at < len(words):
         runner = _RUNNER.match(" ".join(words[at:]))
-        passed = 1 if _VARIABLE.match(words[at]) else runner[0].count(" ") if runner else 0
-        if not passed:
+        runner_words = runner[0].count(" ") if runner else 0
+        skipped = 1 if _VARIABLE.match(words[at]) else runner_words
+        if not skipped:
             break
-        at += passed
+        at += skipped
     return at
 
 
 def _without_redirections(words: list[str]) -> tuple[list[str], str]:
-    """The words without those that send the output elsewhere, and the redirection to a file, if there is one."""
+    """Return a command's words without its output redirections, and its redirection to a file ("> out.txt") or ""."""
     kept = []
     redirection = ""
     rest = iter(words)
@@ -134,8 +140,11 @@ def _without_redirections(words: list[str]) -> tuple[list[str], str]:
     return kept, redirection
 
 
-def _moved(folder: str, target: str, root: str) -> str:
-    """The folder after a `cd`. Some hosts report the folder that the line ended in, so it may be there already."""
+def _folder_after_cd(folder: str, target: str, root: str) -> str:
+    """Return the working folder after `cd target` from `folder`, relative to `root` if it is inside it.
+
+    Some hosts report the folder that the line ended in, so a `folder` that ends in `target` stays as it is.
+    """
     if target.startswith(("/", "~", "$")):
         return f"{target.rstrip('/')}/".removeprefix(f"{root}/").rstrip("/")
     if f"/{folder}".endswith(f"/{posixpath.normpath(target)}"):
@@ -145,4 +154,5 @@ def _moved(folder: str, target: str, root: str) -> str:
 
 
 def _unquoted(word: str) -> str:
+    """Return a shell word with all its single and double quotes removed."""
     return word.replace('"', "").replace("'", "")

@@ -43,17 +43,20 @@ END;
 
 
 def mark_everything(store: StoreReader) -> None:
-    """Marks every session and every note as changed."""
+    """Mark every session and every note as changed, so that the derived tables are worked out again for them."""
     store.sql("INSERT INTO changes SELECT iif(kind = 'note', id, ''), kind, session, created_at FROM captures")
 
 
 def exists(store: StoreReader) -> bool:
-    """Whether anything is stale."""
+    """Return whether any change to the store is still waiting to be applied to the derived tables."""
     return bool(store.sql("SELECT 1 FROM stale").fetchone())
 
 
 def take(store: StoreReader, workspace: Workspace, most: int) -> Changes:
-    """Takes some changes off the list. Call it in the transaction that works them out."""
+    """Remove up to `most` entries from the list of changes that the derived tables lack, and return them.
+
+    Call it in the transaction that applies them.
+    """
     found = store.sql("SELECT what, key, since FROM stale ORDER BY what, key LIMIT ?", most).fetchall()
     if found:
         store.sql("DELETE FROM stale WHERE (what, key) <= (?, ?)", *found[-1][:2])
@@ -68,7 +71,7 @@ def take(store: StoreReader, workspace: Workspace, most: int) -> Changes:
 
 
 def _forget_injections(store: StoreReader, changes: Changes) -> None:
-    """Erases the record of what removed sessions were given."""
+    """Erase the record of what was injected into the sessions that have been removed from the store."""
     injections.forget_sessions(changes.workspace, set(changes.removed_sessions))
 
 

@@ -50,5 +50,5 @@ class DerivedTable:
         self.is_sound = is_sound
 
     def is_ready(self, store: StoreReader) -> bool:
-        """Whether it can be read. It cannot until a writer of this release has opened the store."""
+        """Return whether the table exists at this version and can be read, as after a writer's first refresh."""
         return store.counter(self.counter) == self.version

@@ -18,7 +18,7 @@ _UNDOES = re.compile(
     r"\b(revert|undo|roll (\w+ )?back|rollback|uninstall|(put|change|switch|set) (\w+ ){1,3}back"
     r"|(take|back|rip) (\w+ ){1,3}out|(remove|delete|drop) (that|this|it)\b)"
 )
-_OBJECTS = re.compile(
+_OBJECTION = re.compile(
     r"^\W*(no(?! (problem|worries|thanks|need))|nope|stop|wrong|(please )?(don.?t|do not)(?! forget)|never(?! mind))\b"
     r"|\bnot (a|the) (real |right |proper )?(fix|solution|way)"
     r"|\b(that|this)(.s| is) (wrong|a hack|cheating|not (ok|right|what))"
@@ -28,7 +28,7 @@ _REMOVING = frozenset(("uninstall", "remove", "rm", "un", "purge"))
 
 
 def is_turned_down(store: StoreReader, fix: Fix) -> bool:
-    """Whether the person objected right after the fix, or later asked by name to have it undone."""
+    """Return whether the user objected right after a fix, or asked to have it undone: soon after, or later by name."""
     first = fix.steps[0][0] if fix.steps else fix.proof
     turns = store.beside(first, Where(session=first.session, kind=layout.TURN), later=True, limit=_LATER_TURNS)
     # AgentFlow dates a turn by its answer, so the turn that made the fix may come after it.
@@ -39,13 +39,15 @@ def is_turned_down(store: StoreReader, fix: Fix) -> bool:
         is_named = not names.isdisjoint(word.strip(".") for word in re.findall(r"[\w.-]+", prompt))
         if _UNDOES.search(prompt) and (is_named or at < _NEAR_TURNS):
             return True
-        if (at == 0 and _OBJECTS.search(prompt)) or (is_named and at < _NEAR_TURNS and _FORBIDS.search(prompt)):
+        if at == 0 and _OBJECTION.search(prompt):
+            return True
+        if is_named and at < _NEAR_TURNS and _FORBIDS.search(prompt):
             return True
     return False
 
 
 def is_taken_back(store: StoreReader, fix: Fix, root: str) -> bool:
-    """Whether a later call of the session removed what the fix added or installed."""
+    """Return whether a later tool call of the same session removed what a fix added or installed."""
     if not fix.steps:
         return False
     first = fix.steps[0][0]
@@ -65,14 +67,14 @@ def is_taken_back(store: StoreReader, fix: Fix, root: str) -> bool:
 
 
 def _names_of(fix: Fix) -> set[str]:
-    """The files that it edited and the last operands of its commands, such as a package."""
+    """Return the lower-case names by which a user might refer to a fix: its files, and operands such as a package."""
     files = [path.rpartition("/")[2] for edit in fix.edits for path in edit.call.paths]
     operands = [word for command in fix.commands for word in command.split()[2:] if not word.startswith("-")]
     return {name.lower() for name in (*files, *operands)}
 
 
 def _removes_lines(store: StoreReader, later: Row, edit: Row) -> bool:
-    """Whether a later edit takes out the longest line that `edit` added."""
+    """Return whether the edit `later` takes out the longest line that the earlier `edit` added."""
     line = max(edit.call.added_lines, key=len, default="")
     if not line or set(later.call.paths).isdisjoint(edit.call.paths) or line in later.call.added_lines:
         return False
@@ -84,13 +86,16 @@ def _removes_lines(store: StoreReader, later: Row, edit: Row) -> bool:
 
 
 def _discards(command: Command, edit: Row, *, is_committed: bool) -> bool:
-    """Whether a command throws an edit away. Once it is committed, restoring its file no longer does."""
+    """Return whether a command, such as `rm` or `git reset --hard`, throws an earlier edit away.
+
+    Once the edit `is_committed`, merely restoring its file no longer does.
+    """
     paths = edit.call.paths
     operands = [word.removeprefix("./").rstrip("/") for word in command.operands]
     names_it = any(f"/{word}/" in f"/{path}/" or word.endswith(f"/{path}") for word in operands for path in paths)
     if command.program == "rm":
         return names_it
-    if not command_kinds.moves_the_tree(command):
+    if not command_kinds.changes_git_checkout(command):
         return False
     verb = operands[0]
     if verb == "reset":
@@ -101,5 +106,6 @@ def _discards(command: Command, edit: Row, *, is_committed: bool) -> bool:
 
 
 def _uninstalls(command: Command, fix: Fix) -> bool:
+    """Return whether a command uninstalls something that one of a fix's commands named, such as a package."""
     installed = {word for step in fix.commands for word in step.split()[2:]}
     return not _REMOVING.isdisjoint(command.operands[:2]) and not installed.isdisjoint(command.operands[1:])

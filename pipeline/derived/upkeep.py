@@ -25,7 +25,7 @@ _CHANGES_AT_ONCE = 1000
 
 @cache
 def tables() -> list[DerivedTable]:
-    """The `TABLE` of each module in this folder that has one."""
+    """Return every derived table: the `TABLE` of each module in this folder that has one."""
     modules = [
         importlib.import_module(f"{derived.__name__}.{each.name}") for each in pkgutil.iter_modules(derived.__path__)
     ]
@@ -33,12 +33,12 @@ def tables() -> list[DerivedTable]:
 
 
 def are_ready(store: StoreReader) -> bool:
-    """Whether all of them have been set up by this release."""
+    """Return whether every derived table exists in the store at this release's version."""
     return all(table.is_ready(store) for table in tables())
 
 
 def refresh(workspace: Workspace, store: StoreWriter) -> None:
-    """Works out all that is stale, which also erases what was derived from captures that are gone."""
+    """Bring every derived table up to date, which also erases what was derived from captures that are gone."""
     if not are_ready(store):
         _reset_outdated(workspace, store)
     is_done = not stale.exists(store) and os.path.exists(hint_keys.path(workspace))
@@ -53,26 +53,34 @@ def refresh(workspace: Workspace, store: StoreWriter) -> None:
 
 
 def publish_hint_keys(workspace: Workspace, store: StoreReader) -> None:
-    """Tells tool hooks what to ask for. A file that has a key keeps one when it is renamed in any checkout."""
+    """Write the file that tells tool hooks which errors and files have a hint, as hashed keys.
+
+    A file that has a key also gets one for its new name when it is renamed in any checkout.
+    """
     keys = {key for table in tables() for key in table.hint_keys(store)}
-    for checkout in {workspace.root, *roots.checkouts_of(workspace.root)} if keys else ():
-        renames = WorkingTree(checkout).renames()
-        keys.update([file_key(new) for old, new in renames.items() if not keys.isdisjoint(file_keys(old))])
+    if keys:
+        for checkout in {workspace.root, *roots.checkouts_of(workspace.root)}:
+            renames = WorkingTree(checkout).renames()
+            keys.update([file_key(new) for old, new in renames.items() if not keys.isdisjoint(file_keys(old))])
     hint_keys.publish(workspace, keys)
 
 
 def discard(store: StoreWriter) -> None:
-    """Has the next refresh drop all of them and fill them again."""
+    """Mark every derived table as outdated, so that the next refresh drops it and fills it again."""
     for table in tables():
         store.set_counter(table.counter, 0)
 
 
 def flaw(path: str, beat: Callable[[], None] = lambda: None) -> str | None:
-    """What is wrong with the store at `path` or with its derived tables, if anything."""
+    """Check the store at `path` and its derived tables, and return a phrase that says what is damaged, or None.
+
+    `beat` is a heartbeat, called now and then.
+    """
     return audit.flaw(path, beat, also=_flaw_in_tables)
 
 
 def _flaw_in_tables(store: StoreReader) -> str | None:
+    """Check the derived tables' schemas and contents, and return a phrase that says what is damaged, or None."""
     ready = [table for table in tables() if table.is_ready(store)]
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
         migrations.create(fresh)
@@ -85,7 +93,7 @@ def _flaw_in_tables(store: StoreReader) -> str | None:
 
 
 def _reset_outdated(workspace: Workspace, store: StoreWriter) -> None:
-    """Empties each table that is missing or of another version, and marks everything as stale."""
+    """Create anew, empty, each derived table that is missing or of another version, and mark everything as stale."""
     with store.transaction():
         for table in tables():
             if table.is_ready(store):
@@ -101,7 +109,10 @@ def _reset_outdated(workspace: Workspace, store: StoreWriter) -> None:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """A script's statements, without its comment lines. `executescript` would commit the open transaction."""
+    """Yield an SQL script's statements one by one, without its comment lines.
+
+    They are run singly because `executescript` would commit the open transaction.
+    """
     statement = ""
     for line in script.splitlines(keepends=True):
         statement += "" if line.startswith("--") else line

@@ -35,36 +35,46 @@ Coded = tuple[bytes, bytes]  # a vector as a bit for each number, and as a byte 
 
 
 class Vectors:
+    """An open SQLite file of memories' embedding vectors, with the list of the memories that are still to be embedded.
+
+    `identity` names the model that made the vectors. `made` is a random id that tells this file from any before it.
+    """
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         identity, made = connection.execute("SELECT identity, made FROM model").fetchone() or ("", "")
-        # `made` tells this file from any before it
         self.identity = str(identity)
         self.made = str(made)
 
     def next_pending(self, most: int) -> list[tuple[int, str, bool]]:
-        """The next memories to embed: conversation before tool output, and the newest first."""
+        """Return up to `most` memories to embed next, each as its ticket, its id and whether it is conversation.
+
+        Conversation comes before tool output, and the newest first.
+        """
         return self._db.execute("SELECT * FROM pending ORDER BY talk DESC, ticket DESC LIMIT ?", (most,)).fetchall()
 
     def counts(self) -> tuple[int, int]:
-        """How many memories are embedded, and how many are pending."""
+        """Return how many memories are embedded, and how many are still waiting to be."""
         query = "SELECT (SELECT count(DISTINCT memory) FROM signs), (SELECT count(*) FROM pending)"
         embedded, pending = self._db.execute(query).fetchone()
         return embedded, pending
 
     def signs_after(self, last_id: int, most: int) -> list[tuple[int, bool, bytes]]:
-        """The next vectors in order: each one's id, whether it is conversation, and its bits."""
+        """Return up to `most` vectors after `last_id`: each one's id, whether it is conversation, and its sign bits."""
         return self._db.execute(
             "SELECT id, talk, bits FROM signs WHERE id > ? ORDER BY id LIMIT ?", (last_id, most)
         ).fetchall()
 
     def codes(self, vector_ids: Iterable[int], memories: Iterable[str]) -> list[tuple[str, bytes]]:
-        """The memory and the bytes of each of these vectors, and of every vector of these memories."""
+        """Return the memory id and the 8-bit vector for each of `vector_ids`, and for every vector of `memories`."""
         by_id = self._db.execute(_CODES.format("s.id"), (json.dumps(list(vector_ids)),)).fetchall()
         return by_id + self._db.execute(_CODES.format("s.memory"), (json.dumps(list(memories)),)).fetchall()
 
     def save(self, done: Iterable[tuple[int, str, bool, Sequence[Coded]]]) -> None:
-        """Stores vectors, unless their memory has changed since its ticket was given."""
+        """Store newly computed vectors, unless their memory has changed since it was handed out for embedding.
+
+        Each item of `done` is what `next_pending` gave, followed by that memory's vectors.
+        """
         with self._transaction():
             for ticket, memory, talk, coded in done:
                 if self._db.execute("DELETE FROM pending WHERE ticket = ? AND memory = ?", (ticket, memory)).rowcount:
@@ -75,7 +85,7 @@ class Vectors:
                         self._db.execute("INSERT INTO codes (id, bytes) VALUES (last_insert_rowid(), ?)", (codes,))
 
     def invalidate(self, changed: Iterable[str], wanted: Iterable[Entry]) -> None:
-        """Erase the vectors of the memories that have changed or gone, and list those that are to get new ones."""
+        """Erase the vectors of the memories whose ids are in `changed`, and queue those in `wanted` to be embedded."""
         with self._transaction():
             for memory in changed:
                 self._db.execute("DELETE FROM signs WHERE memory = ?", (memory,))
@@ -84,18 +94,23 @@ class Vectors:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
+        """Run a block as one write transaction on the file of vectors."""
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
 
 def path(workspace: Workspace) -> str:
+    """Return the path of a workspace's SQLite file of embedding vectors."""
     return f"{workspace.memory}/vectors.sqlite3"
 
 
 @contextmanager
 def opened(workspace: Workspace, timeout: float = 10) -> Iterator[Vectors | None]:
-    """Yields the vectors, or None if there is no such file. A damaged one is removed, which ends the block early."""
+    """Open a workspace's file of vectors for a block, yielding None if there is none. `timeout` is in seconds.
+
+    A damaged file is removed, which ends the block early.
+    """
     if not database.is_there(path(workspace)):
         yield None
         return
@@ -109,7 +124,10 @@ def opened(workspace: Workspace, timeout: float = 10) -> Iterator[Vectors | None
 
 
 def create(workspace: Workspace, identity: str, wanted: Iterable[Entry]) -> None:
-    """Starts a new file of vectors. Call it under the write lock, so that `wanted` misses no change."""
+    """Replace a workspace's file of vectors with an empty one for the model `identity`, and queue `wanted` for it.
+
+    Call it under the write lock, so that `wanted` misses no change.
+    """
     remove(workspace)
     database.reserve(path(workspace))
     with closing(database.connect(path(workspace), timeout=10)) as connection, connection:
@@ -119,12 +137,14 @@ def create(workspace: Workspace, identity: str, wanted: Iterable[Entry]) -> None
 
 
 def remove(workspace: Workspace) -> None:
+    """Delete a workspace's file of vectors and its journal, if they exist."""
     for suffix in ("-journal", ""):
         disk.remove(path(workspace) + suffix)
 
 
 @contextmanager
 def _removed_if_damaged(workspace: Workspace) -> Iterator[None]:
+    """Run a block, and if SQLite finds the file of vectors damaged, delete the file and suppress the error."""
     try:
         yield
     except sqlite3.DatabaseError as error:
@@ -134,16 +154,16 @@ def _removed_if_damaged(workspace: Workspace) -> Iterator[None]:
 
 
 def all_wanted(store: StoreReader) -> Iterable[Entry]:
-    """Every memory that should have vectors, oldest first."""
+    """Return the id of every memory that should be embedded, and whether it is conversation; oldest first."""
     return store.sql(f"{_WANTED} ORDER BY c.created_at")
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
-    """Erases the vectors of changed memories, and lists them for the embedding thread."""
-    with opened(changes.workspace) as there:
-        if there and changes.texts:
+    """Erase the vectors of changed memories, and queue those memories for the embedding thread."""
+    with opened(changes.workspace) as vectors:
+        if vectors and changes.texts:
             query = f"{_WANTED} AND c.id IN (SELECT value FROM json_each(?)) ORDER BY c.seq"
-            there.invalidate(changes.texts, store.sql(query, json.dumps(changes.texts)).fetchall())
+            vectors.invalidate(changes.texts, store.sql(query, json.dumps(changes.texts)).fetchall())
 
 
 TABLE = DerivedTable("vectors", version=1, schema="", refresh=_refresh, reset=remove)

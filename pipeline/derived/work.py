@@ -44,9 +44,13 @@ _FILLED_IN = rb"(?i)\d+[-/.]\d+[-/.]\d+T?|\d+:\d[\d:.]*|\d{8,}|\b(?:run|build|jo
 
 
 class Work:
-    """What one session did on one branch. `first`, `last` and `closing` are ids of turns."""
+    """What one session did on one branch, as the ids of its `first` and `last` turns that did real work.
+
+    `closing` is the id of a later turn, such as "no, undo that", or "". `active_at` is in milliseconds.
+    """
 
     def __init__(self, values: Sequence[Any]) -> None:
+        """Take the fields from a row of the query in `_latest`."""
         self.session: str = values[0]
         self.branch: str = values[1]
         self.folder: str = values[2]
@@ -59,29 +63,34 @@ class Work:
 
 
 def on_branches(store: StoreReader, until: dict[str, int], most: int) -> list[Work]:
-    """The latest work on these branches, each up to its time in milliseconds."""
+    """Return the latest work of up to `most` sessions on the branches in `until`, each before its time there.
+
+    Those times are in milliseconds.
+    """
     source = "json_each(?) j CROSS JOIN work ON branch = j.key AND active_at < j.value"
     return _latest(store, source, [jsontext.dumps(until)], most)
 
 
 def in_worktree(store: StoreReader, worktree: str, most: int) -> list[Work]:
-    """The latest work in one worktree, on any branch or none."""
+    """Return the latest work of up to `most` sessions in the worktree with this key, on any branch or none."""
     return _latest(store, "work WHERE worktree = ?", [worktree], most)
 
 
 def on_no_branch(store: StoreReader, most: int) -> list[Work]:
-    """The latest work in the main checkout whose branch is not known."""
+    """Return the latest work of up to `most` sessions in the main checkout whose branch is not known."""
     return _latest(store, "work WHERE branch = '' AND worktree = ''", [], most)
 
 
 def anywhere(store: StoreReader, most: int, since: int = 0) -> list[Work]:
+    """Return the latest work of up to `most` sessions in any branch or worktree, after `since` in milliseconds."""
     return _latest(store, "work WHERE active_at > ?", [since], most)
 
 
 def _latest(store: StoreReader, source: str, values: list[object], most: int) -> list[Work]:
-    """The latest sessions' work.
+    """Return up to `most` rows of the table `work`, newest first. `source` is an SQL FROM clause that takes `values`.
 
-    Newest first. Sessions with one opening take one place, after a person's. Those with no result go last.
+    Sessions with the same opening prompt give one row, which follows a person's sessions if a timer seems to have
+    started them. Work with no answer and no changed file goes last.
     """
     if not TABLE.is_ready(store):
         return []
@@ -94,6 +103,7 @@ def _latest(store: StoreReader, source: str, values: list[object], most: int) ->
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
+    """Rebuild the rows of the table `work`, one for each branch, for each session whose turns changed."""
     for session in changes.turns:
         store.sql("DELETE FROM work WHERE session = ?", session)
         by_branch: dict[str, list[Row]] = {}
@@ -101,11 +111,11 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
             if not turn.provenance.subagent:
                 by_branch.setdefault(turn.provenance.branch, []).append(turn)
         for branch, turns in by_branch.items():
-            _note_work(store, session, branch, turns)
+            _add_work_row(store, session, branch, turns)
 
 
-def _note_work(store: StoreReader, session: str, branch: str, turns: list[Row]) -> None:
-    """Adds the row for one session and branch, if any of these turns did real work."""
+def _add_work_row(store: StoreReader, session: str, branch: str, turns: list[Row]) -> None:
+    """Add the row of the table `work` for one session and branch, if any of these turns did real work."""
     first = next((turn for turn in turns if _is_work(store, turn)), None)
     if first is None:
         return
@@ -113,6 +123,7 @@ def _note_work(store: StoreReader, session: str, branch: str, turns: list[Row]) 
     last = next(answered, None) or next(turn for turn in reversed(turns) if _is_work(store, turn))
     later = turns[turns.index(last) + 1 :]
     closing = next((turn for turn in reversed(later) if _is_closing(store, turn)), None)
+    is_one_answered_turn = first is last and last.reply_at is not None
     store.sql(
         "INSERT INTO work VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         session,
@@ -123,20 +134,20 @@ def _note_work(store: StoreReader, session: str, branch: str, turns: list[Row]) 
         last.id,
         closing.id if closing else "",
         last.reply_at is not None,
-        _opening(store, first) if first is last and last.reply_at is not None else short_hash(session, branch),
+        _opening_hash(store, first) if is_one_answered_turn else short_hash(session, branch),
         last.created_at,
     )
 
 
-def _opening(store: StoreReader, turn: Row) -> str:
-    """A hash of a prompt, which is the same each time that a timer sends it."""
+def _opening_hash(store: StoreReader, turn: Row) -> str:
+    """Return a hash of a turn's prompt without dates, times and run numbers, so a timer's prompts hash alike."""
     import re  # a hook that only looks work up cannot afford it
 
     return short_hash(re.sub(_FILLED_IN, b"", sides.prompt_or_input(store, turn)) or turn.session)
 
 
 def _is_small_talk(prompt: bytes) -> bool:
-    """Whether a prompt is a greeting, thanks or "where were we?"."""
+    """Return whether a prompt is only a greeting, thanks or a question like "where were we?"."""
     said = analysis.words_in(prompt[:400].decode(errors="ignore"))
     meant = [word for word in said if word not in words.STOP]
     is_social = not words.SOCIAL.isdisjoint(said) and words.SOCIAL.issuperset(meant) and said[0] not in words.CONSENT
@@ -144,7 +155,7 @@ def _is_small_talk(prompt: bytes) -> bool:
 
 
 def _is_work(store: StoreReader, turn: Row) -> bool:
-    """Whether a turn is more than small talk. After a bare "go on", the answer has to report something."""
+    """Return whether a turn did real work, and is not small talk. After a bare "go on", its answer must report some."""
     prompt = sides.prompt_or_input(store, turn)
     if _is_small_talk(prompt):
         return False
@@ -154,13 +165,13 @@ def _is_work(store: StoreReader, turn: Row) -> bool:
 
 
 def _is_closing(store: StoreReader, turn: Row) -> bool:
-    """Whether a turn after the last real work may still change how that work stands."""
+    """Return whether a turn after the last real work may change how that work stands: its prompt is no small talk."""
     prompt = sides.prompt_or_input(store, turn)
     return bool(prompt) and not _is_small_talk(prompt)
 
 
 def _count_subjects(text: bytes) -> int:
-    """How many terms at the start of a text name a subject, and do not only steer the work."""
+    """Return how many distinct terms at the start of a text name a subject, and do not only steer the work."""
     return len(analysis.term_counts(text[:1000]).keys() - _STEERING_STEMS)
 
 
