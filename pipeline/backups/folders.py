@@ -16,59 +16,65 @@ from membrick.pipeline.backups import project_id
 from membrick.pipeline.state import flags
 from membrick.stages.identity import short_hash
 
-_LABEL = "workspace"
-_GONE_SINCE = "gone-since"
+_LABEL_FILE = "workspace"
+_GONE_SINCE_FILE = "gone-since"
 _ORPHAN_DAYS = 90
 _NAME = re.compile(rf"\w*-[0-9a-z]{{12}}(?:-({project_id.PATTERN}))?")
 
 
 def every() -> list[str]:
-    """The folders of all this user's projects."""
+    """Return the paths of the backup folders of all this user's projects."""
     data = user.data_folder()
     return [f"{data}/backups/{name}" for name in names_in(f"{data}/backups") if _NAME.fullmatch(name)] if data else []
 
 
 def of(workspace: Workspace) -> list[str]:
-    """The folders that hold a project's backups. A copy of a project leaves the original's alone."""
-    return [folder for folder in _claimed_by(workspace) if root_of(folder) == workspace.root or not is_in_use(folder)]
+    """Return the paths of the folders that hold a project's backups. A copied project does not get the original's."""
+    return [
+        folder for folder in _matching_folders(workspace) if root_of(folder) == workspace.root or not is_in_use(folder)
+    ]
 
 
 def settle(workspace: Workspace) -> str:
-    """Makes the project's folder ready, moves in what it had under earlier names, and returns its path."""
+    """Create the project's backup folder, move in the backups that it had under earlier names, and return its path."""
     data = user.data_folder()
     if data is None or not _is_the_owner(workspace):
         raise MembrickError("this process has no HOME of the workspace's owner", "Run `membrick backup` now and then.")
     earlier = of(workspace)
-    is_a_copy = any(folder not in earlier for folder in _claimed_by(workspace))
+    is_a_copy = any(folder not in earlier for folder in _matching_folders(workspace))
     known = project_id.read(workspace) or next(filter(None, map(_id_in_name, earlier)), None)
-    folder = f"{data}/backups/{_name_by_path(workspace)}-{project_id.ensure(workspace, None if is_a_copy else known)}"
+    project = project_id.ensure(workspace, None if is_a_copy else known)
+    folder = f"{data}/backups/{_name_by_path(workspace)}-{project}"
     if root_of(folder) is None:
         os.makedirs(data, 0o700, exist_ok=True)
         disk.make_folder(os.path.dirname(folder))
         disk.make_folder(folder)
-        disk.publish(f"{folder}/{_LABEL}", [os.fsencode(workspace.root)])
-    disk.remove(f"{folder}/{_GONE_SINCE}")
+        disk.publish(f"{folder}/{_LABEL_FILE}", [os.fsencode(workspace.root)])
+    disk.remove(f"{folder}/{_GONE_SINCE_FILE}")
     in_use = [folder]
     for other in earlier:
         if os.path.dirname(other) != os.path.dirname(folder):
             in_use.append(other)
         elif other != folder:
             _move_into(folder, other)
-    if in_use != _noted_by(workspace):  # so that they are still found with another HOME, or none
+    if in_use != _recorded_folders(workspace):  # so that they are still found with another HOME, or none
         flags.write_report(workspace, flags.BACKUP_FOLDERS, {"folders": in_use})
     return folder
 
 
 def is_in_use(folder: str) -> bool:
-    """Whether a folder's project is still where its label says."""
+    """Return whether the project that owns a backup folder is still at the root that the folder's label records."""
     root = root_of(folder)
-    return root is not None and os.path.isdir(root) and folder in _claimed_by(Workspace(root), among=[folder])
+    return root is not None and os.path.isdir(root) and folder in _matching_folders(Workspace(root), among=[folder])
 
 
 def remove_orphans(now: int) -> None:
-    """Removes the folders of projects that have been gone for months, counted from when that was first seen."""
+    """Remove the backup folders of projects that have been gone for months, counted from when that was first seen.
+
+    `now` is in milliseconds.
+    """
     for folder in every():
-        note = f"{folder}/{_GONE_SINCE}"
+        note = f"{folder}/{_GONE_SINCE_FILE}"
         with suppress(OSError, MembrickError):
             since = disk.read_state(note).get("at")
             if is_in_use(folder):
@@ -80,15 +86,15 @@ def remove_orphans(now: int) -> None:
 
 
 def root_of(folder: str) -> str | None:
-    """The last known root of the project that a folder belongs to."""
+    """Return the last known root of the project that owns a backup folder, or None if its label cannot be read."""
     try:
-        return os.fsdecode(disk.read(f"{folder}/{_LABEL}") or b"") or None
+        return os.fsdecode(disk.read(f"{folder}/{_LABEL_FILE}") or b"") or None
     except (OSError, ValueError, MembrickError):
         return None
 
 
 def names_in(folder: str) -> list[str]:
-    """The names in a folder; none if it cannot be read."""
+    """Return the names of the entries in a folder; none if it cannot be read."""
     try:
         return disk.names(folder)
     except (OSError, MembrickError):
@@ -96,14 +102,17 @@ def names_in(folder: str) -> list[str]:
 
 
 def is_scratch(workspace: Workspace) -> bool:
-    """Whether a workspace is one that we keep inside another, and so no project."""
+    """Return whether a workspace is a scratch one inside another's `.membrick` folder, and so no project."""
     return f"/{FOLDER}/" in workspace.root
 
 
-def _claimed_by(workspace: Workspace, among: list[str] | None = None) -> list[str]:
-    """The folders that a workspace takes for its own: by its id, by its note of them, or by its path."""
+def _matching_folders(workspace: Workspace, among: list[str] | None = None) -> list[str]:
+    """Return the backup folders that match a workspace: by its project id, by its own record of them, or by its path.
+
+    `among` limits the folders that are looked at.
+    """
     project = project_id.read(workspace)
-    noted = _noted_by(workspace)
+    noted = _recorded_folders(workspace)
     if among is None:
         among = list(dict.fromkeys([*(every() if _is_the_owner(workspace) else []), *noted]))
     by_path = _name_by_path(workspace)
@@ -114,18 +123,20 @@ def _claimed_by(workspace: Workspace, among: list[str] | None = None) -> list[st
         has_its_id = name[1] == project if name[1] else folder in noted
         with suppress(OSError):
             if has_its_id or name[0].startswith(by_path):
-                labelled_at = os.lstat(f"{folder}/{_LABEL}").st_mtime
+                labelled_at = os.lstat(f"{folder}/{_LABEL_FILE}").st_mtime
                 if has_its_id or project_id.may_have_had(workspace, name[1], labelled_at):
                     claimed.append(folder)
     return claimed
 
 
 def _id_in_name(folder: str) -> str | None:
+    """Return the project id at the end of a backup folder's name, or None if the name has none."""
     name = _NAME.fullmatch(os.path.basename(folder))
     return name[1] if name else None
 
 
-def _noted_by(workspace: Workspace) -> list[str]:
+def _recorded_folders(workspace: Workspace) -> list[str]:
+    """Return the backup folders that a workspace has recorded in its own state; none if untrusted or unreadable."""
     with suppress(OSError, MembrickError):
         noted = flags.read_report(workspace, flags.BACKUP_FOLDERS).get("folders") if workspace.trusted() else None
         return list(map(str, noted)) if isinstance(noted, list) else []
@@ -133,19 +144,26 @@ def _noted_by(workspace: Workspace) -> list[str]:
 
 
 def _name_by_path(workspace: Workspace) -> str:
+    """Return the start of a project's backup folder's name: its root folder's name, and a hash of the root's path."""
     readable = re.sub(r"\W", "_", os.path.basename(workspace.root))[:40]
     return f"{readable}-{short_hash(workspace.root)}"
 
 
 def _move_into(folder: str, earlier: str) -> None:
-    """Moves an earlier folder's backups, and removes it. The label goes last, so that a kill loses none."""
+    """Move the backups in the folder `earlier` into `folder`, and remove `earlier`.
+
+    Its label goes last, so that a kill loses no backup.
+    """
     for name in names_in(earlier):
-        if name not in (_LABEL, _GONE_SINCE):
+        if name not in (_LABEL_FILE, _GONE_SINCE_FILE):
             os.rename(f"{earlier}/{name}", f"{folder}/{name}")
     disk.sync_folder(folder)
     shutil.rmtree(earlier)
 
 
 def _is_the_owner(workspace: Workspace) -> bool:
-    """Whether we act as the workspace's owner. A backup in root's home would be out of reach of their `forget`."""
+    """Return whether this process counts as the workspace's owner, which is so unless it is root and the owner is not.
+
+    A backup in root's home would be out of reach of the owner's `forget`.
+    """
     return os.geteuid() != 0 or not os.path.exists(workspace.root) or os.stat(workspace.root).st_uid == 0

@@ -13,7 +13,10 @@ _NAME = re.compile(r"(\d{8}T\d{6}(?:\.\d{3})?Z)-(\d+)-memories-([0-9a-f]+)-(\w+)
 
 @dataclass(frozen=True)
 class KeptBackup:
-    """`identity` is its store's, and `version` differs between any two backups of it that differ."""
+    """A backup file in the user's data folder: its path, its time in milliseconds, and how many memories it holds.
+
+    `identity` is its store's, and `version` differs between any two backups of that store that differ.
+    """
 
     path: str
     at: int
@@ -23,30 +26,31 @@ class KeptBackup:
 
 
 def listing(workspace: Workspace) -> list[KeptBackup]:
-    """The workspace's backups, newest first."""
+    """Return a workspace's backups, newest first."""
     return in_folders(folders.of(workspace))
 
 
 def in_folders(paths: Iterable[str]) -> list[KeptBackup]:
-    """The backups in some folders, newest first."""
-    backups = [
-        KeptBackup(f"{folder}/{found[0]}", times.parse(found[1]) or 0, int(found[2]), int(found[3], 16), found[4])
-        for folder in paths
-        for found in map(_NAME.fullmatch, folders.names_in(folder))
-        if found
-    ]
+    """Return the backups in the folders at `paths`, newest first, as their file names describe them."""
+    backups = []
+    for folder in paths:
+        for name in folders.names_in(folder):
+            if found := _NAME.fullmatch(name):
+                stamp, memories, identity, version = found.groups()
+                at = times.parse(stamp) or 0
+                backups.append(KeptBackup(f"{folder}/{name}", at, int(memories), int(identity, 16), version))
     return sorted(backups, key=lambda kept: -kept.at)
 
 
 def place(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> KeptBackup:
-    """Where the next backup goes. Its folder is made ready."""
+    """Return the path and description for a new backup made at `at`, in milliseconds. Only its folder is created."""
     stamp = times.iso(at).replace("-", "").replace(":", "")
     name = f"{stamp}-{memories}-memories-{identity:x}-{version}.sqlite3"
     return KeptBackup(f"{folders.settle(workspace)}/{name}", at, memories, identity, version)
 
 
 def remove_unfinished(workspace: Workspace) -> None:
-    """Removes what a killed backup left. Call it under the write lock."""
+    """Remove the temporary files that a killed backup left in a workspace's backup folders. Hold the write lock."""
     for folder in folders.of(workspace):
         for name in folders.names_in(folder):
             if disk.TEMPORARY in name:

@@ -18,13 +18,13 @@ PATTERN = r"(?:git|dir)[0-9a-f]+\.[0-9a-f]{16}"
 
 
 def read(workspace: Workspace) -> str | None:
-    """The project's id; None if it has been given none."""
+    """Return the id by which a project's backups are found, or None if it has been given none."""
     paths = _paths(workspace) if workspace.trusted() else _paths(workspace)[1:]
     return next(filter(None, map(_read, paths)), None)
 
 
 def ensure(workspace: Workspace, project: str | None) -> str:
-    """Writes a trusted workspace's id wherever it is missing, and returns it. With None, it gets a new one."""
+    """Write the id `project` wherever a trusted workspace lacks it, and return it. With None, make a new id."""
     if project is None:
         kind = "git" if gitdir.enclosing_checkout(workspace.root) else "dir"
         project = f"{kind}{os.stat(workspace.root).st_ino:x}.{secrets.token_hex(8)}"
@@ -37,13 +37,16 @@ def ensure(workspace: Workspace, project: str | None) -> str:
 
 
 def remove(workspace: Workspace) -> None:
-    """Takes the id away, so that the next store here starts as a new project."""
+    """Delete the files that hold a project's id, so that the next store here starts as a new project."""
     for path in filter(_read, _paths(workspace)):
         disk.remove(path)
 
 
 def may_have_had(workspace: Workspace, project: str | None, since: float) -> bool:
-    """Whether the project at this path may be the one that had an id, or none, at a time in seconds since 1970."""
+    """Return whether the project now at this root may be the one that had the id `project` (None: no id) at `since`.
+
+    `since` is in seconds since 1970. The evidence is the root folder's inode, and when its git repository was made.
+    """
     try:
         inode = os.stat(workspace.root).st_ino
     except OSError:
@@ -57,12 +60,13 @@ def may_have_had(workspace: Workspace, project: str | None, since: float) -> boo
 
 
 def _paths(workspace: Workspace) -> list[str]:
-    """Where the id is kept: in `state/`, and in git's folder if there is one."""
+    """Return the paths of the files that hold a project's id: in `state/`, then in git's folder if there is one."""
     mirror = mirror_for(workspace.root)
     return [f"{workspace.state}/{PROJECT_ID}", *([mirror.path(PROJECT_ID)] if mirror else [])]
 
 
 def _read(path: str) -> str | None:
+    """Return the project id in the file at `path`, or None if the file is missing, unreadable or holds no valid id."""
     with suppress(OSError, MembrickError):
         if found := re.fullmatch(PATTERN, (disk.read(path) or b"").decode(errors="replace")):
             return found[0]

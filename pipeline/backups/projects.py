@@ -15,7 +15,10 @@ from membrick.pipeline.backups.kept_backups import KeptBackup
 
 @dataclass(frozen=True)
 class KnownProject:
-    """`backups` are newest first. It `is_there` unless its folder is gone, or now holds another project."""
+    """A project that has a backup folder in the user's data folder, with its `backups`, newest first.
+
+    It `is_there` unless its root folder is gone, or now holds another project.
+    """
 
     root: str
     backups: tuple[KeptBackup, ...]
@@ -24,16 +27,16 @@ class KnownProject:
 
 
 def known() -> list[KnownProject]:
-    """One entry for each root. The person's own notes are no project."""
+    """Return each project that has a backup folder, in order of root. The user's own store of notes is no project."""
     by_root = defaultdict[str, list[str]](list)
     for folder in folders.every():
         if (root := folders.root_of(folder)) and scopes.name_of(root) == scopes.PROJECT:
             by_root[root].append(folder)
-    return [_described(root, by_root[root]) for root in sorted(by_root)]
+    return [_describe_project(root, by_root[root]) for root in sorted(by_root)]
 
 
 def erase_copies(root: str) -> int:
-    """Removes a project's backups, its spare settings and its id, and returns how many backups went.
+    """Remove a project's backups, its settings' mirror in git's folder and its id, and return how many backups went.
 
     The backups of an earlier project at that path go too. Call it while `.membrick` is still there, if it is.
     """
@@ -49,7 +52,8 @@ def erase_copies(root: str) -> int:
     return count
 
 
-def _described(root: str, its_folders: list[str]) -> KnownProject:
+def _describe_project(root: str, its_folders: list[str]) -> KnownProject:
+    """Return the description of the project at `root`, from the backups in its backup folders."""
     backups = kept_backups.in_folders(its_folders)
     size = sum(disk.size(kept.path) for kept in backups)
     return KnownProject(root, tuple(backups), size, any(map(folders.is_in_use, its_folders)))
