@@ -38,14 +38,17 @@ class _Entry:
 
 @dataclass(frozen=True)
 class _Merge:
-    """`commit` brought in a branch's work up to `until`."""
+    """The merge of a branch: the `commit` that brought in the branch's work up to the time `until`, in milliseconds."""
 
     commit: str
     until: int
 
 
 def surveyed(git: Git, commits: list[Commit]) -> dict[str, Any]:
-    """A survey's `branch`, `former_names`, `merged` and `taken_in`."""
+    """Ask git for the current branch, its former names and the branches merged into it, given HEAD's latest `commits`.
+
+    Return them under the keys that `Survey` reads: `branch`, `former_names`, `merged` and `taken_in`.
+    """
     branch = gitdir.branch(git.top)
     logs = _reflogs(git, "--branches")
     head_log = _reflogs(git, "HEAD").get("HEAD", [])
@@ -63,7 +66,7 @@ def surveyed(git: Git, commits: list[Commit]) -> dict[str, Any]:
 
 
 def _reflogs(git: Git, refs: str) -> dict[str, list[_Entry]]:
-    """The entries of each ref, oldest first."""
+    """Return the reflog entries, oldest first, by ref name. `refs` is git's argument: "HEAD" or "--branches"."""
     printed = git.output("log", "-g", f"-{_MOST_REFLOG_ENTRIES}", "--date=unix", "--format=%H %at %gD %gs", refs, "--")
     logs: dict[str, list[_Entry]] = {}
     for commit, authored, ref, seconds, message in reversed(_REFLOG_LINE.findall(printed)):
@@ -73,9 +76,10 @@ def _reflogs(git: Git, refs: str) -> dict[str, list[_Entry]]:
 
 
 def _tips(logs: dict[str, list[_Entry]], head_log: list[_Entry], here: str) -> dict[str, _Entry]:
-    """Where each other branch that has commits of its own stands. HEAD's log still tells of a deleted one.
+    """Return the last reflog entry of each branch, other than the current one `here`, that has commits of its own.
 
-    A branch with none is part of its parent's history too, though nothing that was done on it has been merged.
+    HEAD's log still tells of a deleted branch. A branch with no commits is left out: it is part of its parent's history
+    too, though nothing that was done on it has been merged.
     """
     tips = {}
     has_committed = False
@@ -85,12 +89,15 @@ def _tips(logs: dict[str, list[_Entry]], head_log: list[_Entry], here: str) -> d
             if has_committed and left[1] not in logs:
                 tips[left[1]] = before
             has_committed = False
-    tips |= {name: log[-1] for name, log in logs.items() if any(e.message.startswith(_MAKES_A_COMMIT) for e in log)}
+    for name, log in logs.items():
+        if any(entry.message.startswith(_MAKES_A_COMMIT) for entry in log):
+            tips[name] = log[-1]
     tips.pop(here, None)
     return tips
 
 
 def _named_by_merges(commits: list[Commit]) -> dict[str, _Merge]:
+    """Return the latest merge of each branch that the subject of a merge commit names, by the branch's name."""
     found = {}
     for commit in reversed(commits):
         if commit.is_merge and (named := _MERGE_SUBJECT.match(commit.subject)):
@@ -99,7 +106,7 @@ def _named_by_merges(commits: list[Commit]) -> dict[str, _Merge]:
 
 
 def _found_by_tips(git: Git, commits: list[Commit], tips: dict[str, _Entry]) -> dict[str, _Merge]:
-    """The branches whose last commit is among `commits`, or whose files arrived there by other commits."""
+    """Return the merge of each branch whose last commit is among `commits`, or was squashed or rebased into them."""
     ids = {commit.id for commit in commits}
     found = {name: _Merge(tip.commit, FOR_EVER) for name, tip in tips.items() if tip.commit in ids}
     arrivals = {(change.path, change.blob): commit for commit in reversed(commits) for change in commit.changes}
@@ -111,7 +118,11 @@ def _found_by_tips(git: Git, commits: list[Commit], tips: dict[str, _Entry]) -> 
 
 
 def _squash_of(git: Git, tip: _Entry, arrivals: dict[tuple[str, str], Commit]) -> Commit | None:
-    """A commit that gave a file the text that it has on a branch, if most of the branch's files have one."""
+    """Return a commit that squashed or rebased the branch ending at `tip` into HEAD, or None if there is none.
+
+    Most files that the branch changed must have reached HEAD with the same content. `arrivals` maps a path and a blob
+    id to the commit that brought that content.
+    """
     changes = history.changes_in(git.output("diff", "--no-renames", *history.RAW_DIFF, f"HEAD...{tip.commit}", "--"))
     arrived = [arrivals.get((change.path, change.blob)) for change in changes]
     since = [commit for commit in arrived if commit and commit.seconds >= tip.authored]
@@ -119,6 +130,7 @@ def _squash_of(git: Git, tip: _Entry, arrivals: dict[tuple[str, str], Commit]) -
 
 
 def _add_former_names(merges: dict[str, _Merge], entries: list[_Entry]) -> None:
+    """Add to `merges` the earlier names of each merged branch, from the renames among the reflog `entries`."""
     for entry in sorted(entries, key=lambda entry: entry.moment)[::-1]:
         old, new = reflog.renaming(entry.message) or ("", "")
         if new in merges:
@@ -126,7 +138,7 @@ def _add_former_names(merges: dict[str, _Merge], entries: list[_Entry]) -> None:
 
 
 def _own_commits(git: Git, branch: str, logs: dict[str, list[_Entry]], commits: list[Commit]) -> set[str]:
-    """The commits that a branch did not inherit, from the trunk or from where it was started."""
+    """Return the ids of the commits that a branch did not inherit, from the trunk or from where it was started."""
     tree = WorkingTree(git.top)
     if tree.is_trunk(branch):
         return {commit.id for commit in commits}

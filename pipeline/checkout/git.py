@@ -32,7 +32,10 @@ _USUAL_PATH = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin"
 
 
 class Git:
-    """Git in one checkout. All its commands share `seconds`, and one command gets half of what is left."""
+    """A runner of read-only git commands in the checkout at `top`.
+
+    All its commands share a budget of `seconds`, and one command gets half of what is left.
+    """
 
     def __init__(self, top: str, seconds: float) -> None:
         self.top = top
@@ -41,7 +44,10 @@ class Git:
         self._deadline = time.monotonic() + seconds
 
     def output(self, *arguments: str) -> str:
-        """What a command has printed by the time that it ends, fails or is stopped."""
+        """Run git with `arguments`, and return what it has printed by the time that it ends, fails or is stopped.
+
+        A failure is not raised, but sets `has_failed`.
+        """
         seconds = (self._deadline - time.monotonic()) / 2
         self.has_failed = True
         if self.program is None or seconds <= 0:
@@ -69,12 +75,12 @@ class Git:
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Ends a process with its children: `git` may be a wrapper, whose child would keep the pipe open."""
+    """Kill a process with its children: `git` may be a wrapper, whose child would keep the pipe open."""
     with suppress(OSError):
         os.killpg(process.pid, signal.SIGKILL)
 
 
 def _search_path(top: str) -> str:
-    """PATH without the folders that the checkout could fill, such as `.` or `node_modules/.bin`."""
+    """Return PATH without the folders that the checkout at `top` could fill, such as `.` or `node_modules/.bin`."""
     folders = (os.environ.get("PATH") or _USUAL_PATH).split(":")
     return ":".join(each for each in folders if each.startswith("/") and not f"{each}/".startswith(f"{top}/"))

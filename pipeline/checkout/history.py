@@ -16,7 +16,7 @@ _LARGEST_UNTRACKED_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Change:
-    """One file of a diff. `status` is git's letter, and `path` the name after it."""
+    """One changed file in a git diff. `status` is git's letter, and `blob` and `path` are as after the change."""
 
     status: str
     blob: str
@@ -26,6 +26,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Commit:
+    """A git commit, with its commit time in `seconds` since 1970 and the files that it changed."""
+
     id: str
     seconds: int
     subject: str
@@ -34,7 +36,7 @@ class Commit:
 
 
 def latest_commits(git: Git) -> list[Commit]:
-    """The commits up to HEAD, newest first; fewer if git is slow."""
+    """Return the latest commits up to HEAD with their changed files, newest first; fewer if git is slow."""
     command = ("log", f"-{_MOST_COMMITS}", "--date-order", "--format=%H %ct %P%n%s", *RAW_DIFF)
     printed = git.output(*command, "-M", "HEAD", "--")
     if git.has_failed:  # a partial clone lacks the texts that a search for similar files compares
@@ -51,12 +53,12 @@ def latest_commits(git: Git) -> list[Commit]:
 
 
 def changes_in(printed: str) -> list[Change]:
-    """The files of a diff that was printed with `RAW_DIFF`."""
+    """Parse the changed files out of a diff that git printed with the options `RAW_DIFF`."""
     return [record for record in _records(printed) if isinstance(record, Change)]
 
 
 def moves(newest_first: Iterable[Change]) -> dict[str, Any]:
-    """What last became of each path that was given up, as a survey's `renames` and `deleted`."""
+    """Return the last fate of each renamed or deleted path: "renames" maps old to new, and "deleted" lists the rest."""
     last: dict[str, Change] = {}
     for change in newest_first:
         if change.status in "RD":
@@ -67,13 +69,13 @@ def moves(newest_first: Iterable[Change]) -> dict[str, Any]:
 
 
 def uncommitted_moves(git: Git) -> dict[str, Any]:
-    """The renames and deletions since HEAD, staged or not."""
+    """Return the files renamed or deleted since HEAD, staged or not: "renames" maps old to new, "deleted" is a list."""
     staged = changes_in(git.output("diff-index", "--cached", "-M", "--diff-filter=RD", *RAW_DIFF, "HEAD", "--"))
     return moves([*_unstaged(git), *staged])
 
 
 def _unstaged(git: Git) -> list[Change]:
-    """Tracked files that are missing. One counts as renamed if just one untracked file has the same bytes.
+    """Return a deletion for each tracked file that is missing, or a rename if just one untracked file has its bytes.
 
     `git status` and `git diff` would run the repository's filters, so neither is asked.
     """
@@ -91,6 +93,7 @@ def _unstaged(git: Git) -> list[Change]:
 
 
 def _untracked_by_blob(git: Git) -> dict[str, list[str]]:
+    """Return the paths of the checkout's first small untracked files, grouped by git's hash of their content."""
     listed = git.output("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
     paths = [path for path in listed[:_MOST_UNTRACKED_FILES] if _is_small_file(f"{git.top}/{path}")]
     blobs = git.output("hash-object", "--no-filters", "--", *paths).split() if paths else []
@@ -101,11 +104,15 @@ def _untracked_by_blob(git: Git) -> dict[str, list[str]]:
 
 
 def _is_small_file(path: str) -> bool:
+    """Return whether `path` is a regular file, and no symlink, that is not empty and is small enough to hash."""
     return os.path.isfile(path) and not os.path.islink(path) and 0 < os.path.getsize(path) <= _LARGEST_UNTRACKED_BYTES
 
 
 def _records(printed: str) -> Iterator[Change | str]:
-    """The changes in git's output, and the headers between them. A record that was cut short is left out."""
+    """Yield each changed file in the output of `git log` or `git diff` with `RAW_DIFF`, and each commit's header text.
+
+    A record that was cut short is left out.
+    """
     fields = iter(printed.split("\0")[:-1])
     for text in fields:
         if not text.lstrip("\n").startswith(":"):

@@ -16,7 +16,10 @@ _MERGED = "merge "
 
 
 def read(top: str, branch: str) -> list[Entry]:
-    """A branch's latest entries, oldest first. There are none under reftable, whose logs only git reads."""
+    """Return a branch's latest reflog entries, oldest first, each as its time in milliseconds and its message.
+
+    `top` is the checkout's top folder. There are no entries under reftable, whose logs only git reads.
+    """
     path = f"{gitdir.common_folder(top)}/logs/refs/heads/{branch}"
     if ".." in branch or not os.path.isfile(path):
         return []
@@ -36,12 +39,12 @@ def read(top: str, branch: str) -> list[Entry]:
 
 
 def end_of_second(seconds: str) -> int:
-    """One of git's times in milliseconds, so late that it follows all that happened in that second."""
+    """Convert a git time in seconds to the end of that second in milliseconds, which follows all events within it."""
     return (int(seconds) + 1) * 1000
 
 
 def renaming(message: str) -> tuple[str, str] | None:
-    """The old and the new name, if this entry renamed a branch."""
+    """Return a branch's old and new name if this reflog message records a rename, and otherwise None."""
     if not message.startswith(_RENAMED):
         return None
     old, _, new = message.removeprefix(_RENAMED).partition(" to refs/heads/")
@@ -49,12 +52,15 @@ def renaming(message: str) -> tuple[str, str] | None:
 
 
 def former_names(entries: list[Entry]) -> dict[str, int]:
-    """Each earlier name, and when it was given up."""
+    """Return each earlier name of a branch in its reflog `entries`, with the time of the rename in milliseconds."""
     return {names[0]: moment for moment, message in entries if (names := renaming(message))}
 
 
 def merges(entries: list[Entry]) -> dict[str, int]:
-    """Each branch that `git merge` took in, and when. A reset may have undone those before it."""
+    """Return each branch that `git merge` took in, by a branch's reflog `entries`, with the time in milliseconds.
+
+    Merges before the last reset are left out, since it may have undone them.
+    """
     found: dict[str, int] = {}
     for moment, message in entries:
         if message.startswith("reset:"):

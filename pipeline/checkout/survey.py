@@ -17,18 +17,20 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 FOR_EVER = 2**62
-_MOST_KEPT = 64
-_kept: dict[str, tuple[str, Survey]] = {}  # by file, each with the stamp that it had
+_MOST_CACHED_SURVEYS = 64
+_cache: dict[str, tuple[str, Survey]] = {}  # by file, each with the stamp that it had
 
 
 class Survey:
-    """Paths are given from the top of the checkout, and times in milliseconds.
+    """What git last reported of a checkout: its branch, the branches merged into it, and renamed and deleted files.
 
-    `former_names`, `merged` and `taken_in` give the time up to which a branch's work is `branch`'s too. `merged` has
-    all that its history holds, and `taken_in` leaves out what it only inherited from the trunk.
+    Paths are given from the top of the checkout, and times in milliseconds. `former_names`, `merged` and `taken_in`
+    give the time up to which a branch's work is `branch`'s too. `merged` has all that its history holds, and `taken_in`
+    leaves out what it only inherited from the trunk.
     """
 
     def __init__(self, saved: dict[str, Any]) -> None:
+        """Take the fields from a survey file's JSON. A file of another format gives an empty survey."""
         self.saved = saved if saved.get("format") == FORMAT else {}
         history = self.saved.get("history", {})
         uncommitted = self.saved.get("uncommitted", {})
@@ -41,27 +43,28 @@ class Survey:
 
 
 def path(top: str) -> str:
+    """Return the path of the file that caches what git last reported of the checkout at `top`."""
     return f"{gitdir.git_folder(top)}/membrick-survey.json"
 
 
 def read(top: str) -> Survey:
-    """The latest survey of the checkout at `top`; an empty one if there is none."""
+    """Return what git last reported of the checkout at `top`, from its survey file; empty if there is none."""
     file = path(top)
     stamp = _stamp(file)
-    kept_stamp, found = _kept.get(file, ("", None))
-    if found is None or kept_stamp != stamp:
+    cached_stamp, found = _cache.get(file, ("", None))
+    if found is None or cached_stamp != stamp:
         try:
             found = Survey(disk.read_state(file))
         except (OSError, MembrickError, AttributeError, TypeError):
             found = Survey({})
-        if len(_kept) >= _MOST_KEPT:
-            _kept.clear()
-        _kept[file] = stamp, found
+        if len(_cache) >= _MOST_CACHED_SURVEYS:
+            _cache.clear()
+        _cache[file] = stamp, found
     return found
 
 
 def head_stamp(top: str) -> str:
-    """A text that changes whenever the checkout's HEAD moves."""
+    """Return a fingerprint that changes whenever HEAD moves in the checkout at `top`."""
     own = gitdir.git_folder(top)
     common = gitdir.common_folder(top)
     files = [f"{own}/HEAD", f"{own}/logs/HEAD", f"{own}/reftable/tables.list", f"{common}/reftable/tables.list"]
@@ -69,11 +72,12 @@ def head_stamp(top: str) -> str:
 
 
 def index_stamp(top: str) -> str:
-    """A text that changes whenever something is staged."""
+    """Return a fingerprint that changes whenever something is staged in the checkout at `top`."""
     return _stamp(f"{gitdir.git_folder(top)}/index")
 
 
 def _stamp(file: str) -> str:
+    """Return a fingerprint of a file's modification time, size and inode, or "-" if it cannot be found."""
     try:
         status = os.stat(file)
     except OSError:

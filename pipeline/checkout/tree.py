@@ -34,12 +34,13 @@ class WorkingTree:
         self._texts: dict[str, str | None] = {}
 
     def exists(self, path: str) -> bool:
+        """Return whether a path exists in the checkout. A path that cannot be checked counts as existing."""
         if path not in self._exists:
             self._exists[path] = not self._can_check(path) or os.path.lexists(f"{self.checkout}/{path}")
         return self._exists[path]
 
     def current_name(self, path: str) -> str | None:
-        """The path itself if it exists, or else the name that it has now. None if it is gone."""
+        """Return `path` if it exists, or else the path that the file was renamed to; None if the file is gone."""
         for _ in range(_MOST_RENAMES_IN_A_ROW):
             if self.exists(path):
                 return path
@@ -50,21 +51,21 @@ class WorkingTree:
         return None
 
     def renames(self) -> dict[str, str]:
-        """Each former name that is known, with the name that its file has now."""
+        """Return the present path of each file that git knows to have been renamed, by its former path."""
         former = [old.removeprefix(self._prefix) for old in self._surveyed().renames if old.startswith(self._prefix)]
         return {old: new for old in former if (new := self.current_name(old)) not in (old, None) and new}
 
     def once_had(self, path: str) -> bool:
-        """Whether git knows of a file that was renamed or deleted from this path."""
+        """Return whether git knows of a file that was renamed or deleted from this path."""
         surveyed = self._surveyed()
         return self._prefix + path in surveyed.renames or self._prefix + path in surveyed.deleted
 
     def is_sparse(self) -> bool:
-        """Whether it may leave out files that its branch has."""
+        """Return whether this is a sparse checkout, which may leave out files that its branch has."""
         return self.top is not None and os.path.exists(f"{gitdir.git_folder(self.top)}/info/sparse-checkout")
 
     def has_lines(self, paths: Sequence[str], lines: Iterable[str]) -> bool | None:
-        """Whether most of the lines that an edit added are in its files, under their current names.
+        """Return whether at least half of the `lines` that an edit added are still in its files, even if renamed.
 
         None if that cannot be told. Spacing, quotes and line breaks do not count, since a formatter changes them.
         """
@@ -72,7 +73,7 @@ class WorkingTree:
         return None if share is None else share >= 0.5
 
     def share_of_lines(self, paths: Sequence[str], lines: Iterable[str]) -> float | None:
-        """The share of the lines, by their length, that these files hold. None if that cannot be told."""
+        """Return the fraction of `lines`, weighted by length, that the files at `paths` hold; None if unknown."""
         wanted = [line for line in lines if any(map(str.isalnum, line))]
         if not (wanted and paths):
             return None
@@ -82,27 +83,35 @@ class WorkingTree:
         text = "\n".join(filter(None, texts))
         missing = [line for line in wanted if line not in text]
         if missing:
-            text = _squeezed(text)
-            missing = [line for line in missing if _squeezed(line) not in text]
+            text = _without_formatting(text)
+            missing = [line for line in missing if _without_formatting(line) not in text]
         return 1 - sum(map(len, missing)) / sum(map(len, wanted))
 
     def branch(self) -> str:
+        """Return the name of the branch that is checked out, or "" if there is none."""
         return gitdir.branch(self.top) if self.top else ""
 
     def names_of(self, branch: str) -> dict[str, int]:
-        """A branch's name and its earlier ones, each with the time up to which it had it."""
+        """Return a branch's name and its earlier names, each with the time in milliseconds up to which it applied."""
         surveyed = self._surveyed().former_names if self._is_surveyed(branch) else {}
         return surveyed | reflog.former_names(self._reflog(branch)) | {branch: survey.FOR_EVER}
 
     def merged_into(self, branch: str) -> dict[str, int]:
-        """The branches that were merged into this one, each with the time up to which its work was."""
+        """Return the branches merged into `branch`, less the trunk, each with the time up to which its work was merged.
+
+        Times are in milliseconds.
+        """
         found = reflog.merges(self._reflog(branch))
-        for name, until in self._surveyed().taken_in.items() if self._is_surveyed(branch) else ():
-            found[name] = max(until, found.get(name, 0))
+        if self._is_surveyed(branch):
+            for name, until in self._surveyed().taken_in.items():
+                found[name] = max(until, found.get(name, 0))
         return {name: until for name, until in found.items() if not self.is_trunk(name)}
 
     def holds_work_of(self, branch: str, moment: int = 0) -> bool:
-        """Whether what was done on a branch at some moment belongs here: it is this branch, or was merged into it."""
+        """Return whether this checkout holds the work that was done on `branch` at `moment`, in milliseconds.
+
+        It does if that is the current branch under any name, was merged into it since, is the trunk, or is "".
+        """
         here = self.branch()
         if not branch or branch == here or self.is_trunk(branch):
             return True
@@ -110,36 +119,41 @@ class WorkingTree:
         return any(moment < each.get(branch, 0) for each in (self.names_of(here), self.merged_into(here), inherited))
 
     def worktree(self) -> str:
-        """A key that tells a linked worktree from all others; "" for the main checkout."""
+        """Return a hash that tells this linked git worktree from all others, or "" for the main checkout."""
         return short_hash(self.checkout) if gitdir.is_linked_worktree(self.checkout) else ""
 
     def is_trunk(self, branch: str) -> bool:
-        """Whether a branch is the one that work ends up on."""
+        """Return whether a branch is the one that work ends up on: main, master or the repository's default branch."""
         return branch in ("main", "master") or bool(self.top and branch and branch == gitdir.default_branch(self.top))
 
     def _can_check(self, path: str) -> bool:
+        """Return whether a path can be looked up: this is a repository, and the path is inside it and not redacted."""
         is_inside = not path.startswith("/") and ".." not in path.split("/")
         return self.top is not None and is_inside and "\0" not in path and "[REDACTED" not in path
 
     def _surveyed(self) -> survey.Survey:
+        """Return the saved survey of the checkout's branches and renames, read once; empty outside a repository."""
         if self._survey is None:
             self._survey = survey.read(self.top) if self.top else survey.Survey({})
         return self._survey
 
     def _is_surveyed(self, branch: str) -> bool:
+        """Return whether the saved survey of the checkout was made while `branch` was checked out."""
         return self._surveyed().branch == branch
 
     def _reflog(self, branch: str) -> list[reflog.Entry]:
+        """Return a branch's latest reflog entries, oldest first; none outside a repository."""
         return reflog.read(self.top, branch) if self.top and branch else []
 
     def _text(self, path: str) -> str | None:
-        """A file's text; "" if it is gone, and None if it cannot be read."""
+        """Return a file's text, following renames and caching it; "" if it is gone, and None if it cannot be read."""
         if path not in self._texts:
             name = self.current_name(path)
             self._texts[path] = "" if name is None else self._read(name)
         return self._texts[path]
 
     def _read(self, path: str) -> str | None:
+        """Read a file of the checkout as text; None if it is out of bounds, too large, unreadable or not valid text."""
         file = f"{self.checkout}/{path}"
         if not self._can_check(path) or disk.size(file) > _LARGEST_FILE_BYTES:
             return None
@@ -150,7 +164,8 @@ class WorkingTree:
         return None if "\ufffd" in text else text
 
 
-def _squeezed(text: str) -> str:
+def _without_formatting(text: str) -> str:
+    """Return text without the whitespace, quotes and punctuation that a code formatter may change."""
     for mark in _LEFT_TO_FORMATTERS:
         text = text.replace(mark, "")
     return "".join(text.split())
