@@ -13,8 +13,9 @@ _WRITTEN_TOGETHER_SECONDS = 2
 
 
 def find_root(start: str) -> str:
-    """The nearest `.membrick` at or below the git root, else the git root, else `start`.
+    """Return the root folder of the workspace that the folder `start` belongs to.
 
+    That is the nearest folder with a `.membrick`, from `start` up to the git root; else the git root; else `start`.
     Submodules and linked worktrees count as part of their main checkout.
     The home folder is never adopted as an ancestor, or every project in it would share one store.
     """
@@ -33,15 +34,16 @@ def find_root(start: str) -> str:
 
 
 def _is_shared_with(store: str, below: str) -> bool:
-    """Whether a `.membrick` also serves a folder below it.
+    """Return whether the `.membrick` folder at `store` also serves `below`, a subfolder of its workspace.
 
     It does not if a hook made it unasked, or if it is someone else's. Root acts for the owner of the folder it is in.
     """
-    user = os.geteuid() or _owner(below)
-    return _owner(store) == user and not os.path.lexists(f"{store}/{OWN_FOLDER_ONLY}")
+    user = os.geteuid() or _owner_uid(below)
+    return _owner_uid(store) == user and not os.path.lexists(f"{store}/{OWN_FOLDER_ONLY}")
 
 
-def _owner(path: str) -> int:
+def _owner_uid(path: str) -> int:
+    """Return the user id of a path's owner, or this process's own if the path cannot be examined."""
     try:
         return os.lstat(path).st_uid
     except OSError:
@@ -49,13 +51,15 @@ def _owner(path: str) -> int:
 
 
 def main_checkout(folder: str) -> str:
-    """The main checkout of a submodule or a linked worktree; otherwise `folder` itself."""
+    """Return the main checkout if `folder` is the top of a submodule or a linked worktree, and otherwise `folder`."""
     link = gitdir.first_line(f"{folder}/.git")
     if not link.startswith("gitdir:"):
         return folder
     git = os.path.realpath(os.path.join(folder, link.removeprefix("gitdir:").strip()))
     if common := gitdir.first_line(f"{git}/commondir"):
-        return _home_of(os.path.realpath(os.path.join(git, common))) if _is_worktree_of(git, folder) else folder
+        return (
+            _workspace_root_of(os.path.realpath(os.path.join(git, common))) if _is_worktree_of(git, folder) else folder
+        )
     if "/.git/" in git and "/modules/" in git:
         parent = find_root(os.path.dirname(folder))
         if git.startswith(f"{parent}/.git/"):
@@ -64,9 +68,10 @@ def main_checkout(folder: str) -> str:
 
 
 def _is_worktree_of(git: str, folder: str) -> bool:
-    """Whether git made this worktree. A `.git` file that nothing points back to claims no other project.
+    """Return whether git made `folder` as the linked worktree whose own git folder is `git`.
 
-    After a plain `mv` the record points nowhere, but it and the `.git` file still show that they were written together.
+    A `.git` file that nothing points back to claims no other project. After a plain `mv` git's record points nowhere,
+    but it and the `.git` file still show that they were written together.
     """
     recorded = os.path.realpath(os.path.join(git, gitdir.first_line(f"{git}/gitdir")))
     if recorded == f"{folder}/.git":
@@ -80,8 +85,12 @@ def _is_worktree_of(git: str, folder: str) -> bool:
     return are_a_pair and not os.path.lexists(recorded)
 
 
-def _home_of(shared: str) -> str:
-    """The folder that keeps the memory of the repository with this git folder."""
+def _workspace_root_of(shared: str) -> str:
+    """Return the folder that holds the `.membrick` of the repository whose worktrees share the git folder `shared`.
+
+    That is the main checkout. A bare repository has none, so it is the git folder itself, or the parent of a dot-named
+    one such as `.bare`.
+    """
     if "/.git/" in shared:
         return shared.partition("/.git/")[0]
     parent, name = os.path.split(shared)
@@ -96,11 +105,12 @@ def _home_of(shared: str) -> str:
 
 
 def _points_to(checkout: str, git: str) -> bool:
+    """Return whether the git folder of `checkout` is `git`, which must be given with its symlinks resolved."""
     return os.path.realpath(gitdir.git_folder(checkout)) == git
 
 
 def _is_only_repository(parent: str, name: str) -> bool:
-    """Whether a folder has no other dot-named repository than this one."""
+    """Return whether `name` is the only git folder among the entries of `parent` whose names start with a dot."""
     try:
         others = [each for each in os.listdir(parent) if each.startswith(".") and each != name]
     except OSError:
@@ -109,7 +119,10 @@ def _is_only_repository(parent: str, name: str) -> bool:
 
 
 def note_main_checkout(root: str) -> None:
-    """Lets linked worktrees find a checkout that was made with `--separate-git-dir`, of which git keeps no record."""
+    """Record `root` in its git folder, if it is a checkout that was made with `--separate-git-dir`.
+
+    Git keeps no record of such a checkout, and linked worktrees need one to find it.
+    """
     if not os.path.isfile(f"{root}/.git"):
         return
     git = gitdir.git_folder(root)
@@ -125,7 +138,7 @@ def note_main_checkout(root: str) -> None:
 
 
 def checkouts_of(root: str) -> list[str]:
-    """The tops of the working trees whose agents use the workspace at `root`."""
+    """Return the top folders of the git working trees whose agents use the workspace at `root`."""
     top = gitdir.enclosing_checkout(root)
     is_bare = os.path.isdir(f"{root}/worktrees") and os.path.isfile(f"{root}/HEAD")
     if is_bare or top == root:
@@ -139,7 +152,7 @@ def checkouts_of(root: str) -> list[str]:
 
 
 def checkout_of(folder: str, root: str) -> str:
-    """The linked worktree of `root` that holds `folder`, if one does; else `root`."""
+    """Return the top of the linked worktree of `root` that holds `folder`, or `root` if none does."""
     folder = os.path.realpath(folder) if folder.startswith("/") and folder != root and "\0" not in folder else root
     while folder not in (root, "/"):
         if gitdir.is_linked_worktree(folder) and main_checkout(folder) == root:
@@ -149,6 +162,6 @@ def checkout_of(folder: str, root: str) -> str:
 
 
 def branch_of(checkout: str) -> str:
-    """A checkout's branch. It is empty outside a repository, and on a detached HEAD."""
+    """Return the current branch of the checkout that holds a folder; "" outside a repository or on a detached HEAD."""
     top = gitdir.enclosing_checkout(checkout)
     return gitdir.branch(top) if top else ""

@@ -14,7 +14,7 @@ TEAM = "team"
 
 
 class Scope:
-    """A store, under the name that its memories are labelled with."""
+    """One store that a project's agents read, with the name that labels its memories: project, team or user."""
 
     def __init__(self, name: str, workspace: Workspace) -> None:
         self.name = name
@@ -22,9 +22,9 @@ class Scope:
 
 
 def scopes_of(workspace: Workspace, checkout: str | None = None) -> list[Scope]:
-    """The project's scope, and then each other one that holds anything.
+    """Return the stores that a project's agents read: its own, then the team's and the user's if they hold data.
 
-    The team's is that of `checkout`, by default the one that this process is in.
+    The team's store is that of `checkout`, by default the checkout that this process is in.
     """
     scopes = [Scope(PROJECT, workspace)]
     if team.is_on(workspace):
@@ -38,15 +38,15 @@ def scopes_of(workspace: Workspace, checkout: str | None = None) -> list[Scope]:
 
 
 def with_data(workspace: Workspace) -> list[Workspace]:
-    """The workspace of each scope that holds anything, ready to be read. An erasure has to reach all of them.
+    """Return the project's workspace and that of the user's notes, each only if it has been set up, ready to be read.
 
-    The team's is left out: it only mirrors files, and changes when they do.
+    An erasure has to reach both. The team's is left out: it only mirrors files, and changes when they do.
     """
     return [scope.workspace for scope in scopes_of(workspace) if scope.name != TEAM and scope.workspace.open()]
 
 
 def name_of(root: str) -> str:
-    """The name of the scope whose workspace is at `root`."""
+    """Return which scope the workspace at `root` is: "team", "user" or "project"."""
     if team.is_mirror(root):
         return TEAM
     notes = user.notes_workspace()

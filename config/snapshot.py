@@ -17,10 +17,13 @@ if TYPE_CHECKING:
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
-    """Validated settings, from a JSON copy that is remade whenever one of the files changes."""
-    own = _stamp(workspace.in_force(CONFIG))
-    users = _stamp(user.settings_file())
-    teams = list(map(_stamp, team.config_files(workspace)))
+    """Return the workspace's validated settings as plain dicts by table, without loading pydantic if possible.
+
+    They come from a JSON copy, which is remade whenever one of the settings files changes.
+    """
+    own = _file_stamp(workspace.in_force(CONFIG))
+    users = _file_stamp(user.settings_file())
+    teams = list(map(_file_stamp, team.config_files(workspace)))
     stamp = [own, users, *teams]
     if not any(stamp):
         return DEFAULTS
@@ -46,17 +49,17 @@ def snapshot(workspace: Workspace) -> Snapshot:
 
 
 def require_rules(settings: Snapshot) -> None:
-    """Raises if a privacy rule cannot be read. Call it before anything is queued."""
+    """Raise BrokenRuleError if a privacy rule in the settings could not be read. Call it before anything is queued."""
     if problem := settings["capture"].get("broken_rule"):
         raise BrokenRuleError(problem)
 
 
-def _stamp(path: str | None) -> list[int]:
-    """Numbers that change whenever a file, or what it links to, does. Empty if there is no file."""
+def _file_stamp(path: str | None) -> list[int]:
+    """Return numbers that change whenever a file, or the file that it links to, changes; [] if there is no file."""
     stamp: list[int] = []
     try:
-        for look in (os.lstat, os.stat) if path else ():
-            status = look(str(path))
+        for stat_of in (os.lstat, os.stat) if path else ():
+            status = stat_of(str(path))
             stamp += [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     except OSError:
         pass

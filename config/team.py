@@ -16,12 +16,12 @@ _MIRRORS = "team-mirrors"
 
 
 def is_on(workspace: Workspace) -> bool:
-    """Whether the person has said `team on` here. A marker that came with a clone does not count."""
+    """Return whether the person has run `team on` in this workspace. A marker that came with a clone does not count."""
     return any(map(is_local, _markers(workspace)))
 
 
 def switch(workspace: Workspace, *, on: bool) -> None:
-    """Switches the team's files on or off, in a workspace that is set up."""
+    """Switch the use of the team's notes and settings on or off, in a workspace that is already set up."""
     for marker in _markers(workspace):
         if not os.path.isdir(os.path.dirname(marker)):
             continue
@@ -32,12 +32,15 @@ def switch(workspace: Workspace, *, on: bool) -> None:
 
 
 def _markers(workspace: Workspace) -> tuple[str, str]:
-    """The second one outlives `git clean`, which must not take the team's privacy rules away."""
+    """Return the paths of the two marker files that `team on` writes, in `.membrick` and in `.git`.
+
+    The second one outlives `git clean`, which must not take the team's privacy rules away.
+    """
     return f"{workspace.folder}/team-on", f"{workspace.root}/.git/membrick-team-on"
 
 
 def checkout_in_use(workspace: Workspace) -> str:
-    """The linked worktree that this process is in, or else the workspace's root."""
+    """Return the top of the workspace's linked worktree that this process is in, or else the workspace's root."""
     try:
         return checkout_of(os.getcwd(), workspace.root)
     except OSError:  # the folder has been deleted
@@ -45,7 +48,7 @@ def checkout_in_use(workspace: Workspace) -> str:
 
 
 def folder_in(checkout: str) -> str:
-    """The team's folder for a checkout, or for a workspace in a subfolder of one. It need not exist."""
+    """Return the path of `.membrick-team` for a checkout, or for a workspace below its top. It need not exist."""
     top = gitdir.enclosing_checkout(checkout)
     if top is None or (top != checkout and top == os.path.realpath(os.path.expanduser("~"))):
         top = checkout
@@ -53,7 +56,10 @@ def folder_in(checkout: str) -> str:
 
 
 def config_files(workspace: Workspace) -> list[str]:
-    """The team's settings in every checkout of the project. They only add rules, so all of them apply at once."""
+    """Return the paths of the team's `config.toml` in every checkout of the project; [] while the team is off.
+
+    They only add rules, so all of them apply at once.
+    """
     if not is_on(workspace):
         return []
     paths = [f"{folder_in(checkout)}/{CONFIG}" for checkout in checkouts(workspace)]
@@ -61,7 +67,7 @@ def config_files(workspace: Workspace) -> list[str]:
 
 
 def checkouts(workspace: Workspace) -> list[str]:
-    """The workspace's root and its linked worktrees."""
+    """Return the workspace's root, followed by the top folder of each of its linked worktrees."""
     found = [workspace.root]
     for links in (f"{workspace.root}/{git}/worktrees" for git in (".git", ".bare", ".")):
         try:
@@ -75,20 +81,22 @@ def checkouts(workspace: Workspace) -> list[str]:
 
 
 def mirrors_folder(workspace: Workspace) -> str:
+    """Return the path of the folder in `.membrick` that holds the stores which mirror the team's notes."""
     return f"{workspace.folder}/{_MIRRORS}"
 
 
 def mirror_of(workspace: Workspace, checkout: str) -> Workspace:
-    """The store that mirrors one checkout's team notes. It need not exist yet."""
+    """Return the workspace whose store mirrors the team notes of one checkout. It need not exist yet."""
     name = "main" if checkout == workspace.root else f"worktree-{os.stat(checkout).st_ino}"
     return Workspace(f"{mirrors_folder(workspace)}/{name}")
 
 
 def mirrors(workspace: Workspace) -> list[Workspace]:
-    """The mirrors of all its checkouts."""
+    """Return the existing workspaces that mirror team notes, one for each checkout; [] while the team is off."""
     folder = mirrors_folder(workspace)
     return [Workspace(f"{folder}/{name}") for name in disk.names(folder)] if is_on(workspace) else []
 
 
 def is_mirror(root: str) -> bool:
+    """Return whether `root` is the root of a workspace that mirrors team notes, going by its path alone."""
     return os.path.dirname(root).endswith(f"/{FOLDER}/{_MIRRORS}")

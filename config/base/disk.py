@@ -18,17 +18,18 @@ if TYPE_CHECKING:
 TEMPORARY = ".membrick-tmp"
 
 
-def _not_ours(path: str, expected: str) -> MembrickError:
+def _wrong_type_error(path: str, expected: str) -> MembrickError:
+    """Return the error for a path that holds a symlink or something else where a file or folder was `expected`."""
     return MembrickError(f"{path} is a symlink or not a {expected}", "Move it out of the way.")
 
 
 def open_file(path: str, flags: int, mode: int = 0o600) -> int:
-    """Opens a file without following a symlink, and returns its descriptor."""
+    """Open a file without following a symlink, and return its descriptor."""
     try:
         fd = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode)
     except OSError as error:
         if error.errno == errno.ELOOP:
-            raise _not_ours(path, "plain file") from None
+            raise _wrong_type_error(path, "plain file") from None
         raise
     if flags & os.O_CREAT:
         chown_to_folder_owner(path)
@@ -36,7 +37,10 @@ def open_file(path: str, flags: int, mode: int = 0o600) -> int:
 
 
 def chown_to_folder_owner(path: str) -> None:
-    """Gives what root made in a user's folder, as under sudo, to that user. Otherwise it would stop their work."""
+    """Give a file or folder that root made, as under sudo, to the user who owns its parent folder.
+
+    Left as root's, it would stop that user's work. This does nothing unless the process runs as root.
+    """
     if os.geteuid():
         return
     try:
@@ -48,32 +52,38 @@ def chown_to_folder_owner(path: str) -> None:
 
 
 def _is_made_by_root(status: os.stat_result) -> bool:
-    """Whether it is root's folder, or root's file with one hard link. With more, anyone may have linked it here."""
+    """Return whether `status` describes a folder that root owns, or a file that root owns and that has one hard link.
+
+    A file with more links does not count: anyone may have linked one of root's other files here.
+    """
     return status.st_uid == 0 and (stat.S_ISDIR(status.st_mode) or status.st_nlink == 1)
 
 
 def has_file(path: str) -> bool:
-    """Whether a plain file is at a path that a library will open. Anything else there is an error."""
+    """Return whether a regular file is at `path`. Raise MembrickError if a symlink or anything else is there.
+
+    Call it before a library opens the path, since the library would follow a symlink.
+    """
     try:
         if stat.S_ISREG(os.lstat(path).st_mode):
             return True
     except FileNotFoundError:
         return False
-    raise _not_ours(path, "plain file")
+    raise _wrong_type_error(path, "plain file")
 
 
 def has_folder(path: str) -> bool:
-    """Whether a folder is there. Anything else there is an error."""
+    """Return whether a folder is at `path`. Raise MembrickError if a symlink or anything else is there."""
     try:
         if stat.S_ISDIR(os.lstat(path).st_mode):
             return True
     except FileNotFoundError:
         return False
-    raise _not_ours(path, "folder")
+    raise _wrong_type_error(path, "folder")
 
 
 def make_folder(path: str) -> None:
-    """Makes a private folder, but never its parents: a deleted workspace must stay deleted."""
+    """Make a private folder if it is missing, but never its parents: a deleted workspace must stay deleted."""
     if not has_folder(path):
         try:
             os.mkdir(path, 0o700)
@@ -84,7 +94,7 @@ def make_folder(path: str) -> None:
 
 
 def sync_folder(path: str) -> None:
-    """Makes the names in a folder survive a power cut."""
+    """Flush a folder's entries to disk, so that files made or renamed in it survive a power cut."""
     try:
         fd = os.open(path, os.O_RDONLY)
     except PermissionError:  # a sandbox may grant `.membrick` but not the folder that holds it
@@ -96,7 +106,10 @@ def sync_folder(path: str) -> None:
 
 
 def publish(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: int = 0o600) -> None:
-    """Replace `path` all at once. When `durable`, it also survives a power cut once this returns."""
+    """Write `pieces` to `path` atomically, by renaming a temporary file over any file that is there.
+
+    When `durable`, the file also survives a power cut once this returns.
+    """
     temporary = f"{path}.{os.getpid()}-{time.monotonic_ns()}{TEMPORARY}"
     try:
         with open(open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
@@ -116,7 +129,7 @@ def publish(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: i
 
 
 def _mark_as_being_written(fd: int) -> None:
-    """Locks a temporary file, which tells it from one that a kill left."""
+    """Lock an open temporary file, so that clean-up can tell it from one that a killed process left behind."""
     try:
         system.try_lock(fd)
     except OSError:
@@ -124,6 +137,7 @@ def _mark_as_being_written(fd: int) -> None:
 
 
 def append(path: str, data: bytes) -> None:
+    """Append `data` to a file without syncing it, and create the file if it is missing."""
     fd = open_file(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     try:
         os.write(fd, data)
@@ -132,7 +146,7 @@ def append(path: str, data: bytes) -> None:
 
 
 def read(path: str) -> bytes | None:
-    """A file's bytes, or None if it is missing."""
+    """Return a file's bytes, or None if it is missing. Raise MembrickError if it is a symlink."""
     try:
         with open(open_file(path, os.O_RDONLY), "rb") as file:
             return file.read()
@@ -141,7 +155,7 @@ def read(path: str) -> bytes | None:
 
 
 def read_state(path: str) -> dict[str, Any]:
-    """A small JSON file of ours. One that is missing or torn counts as empty."""
+    """Return the object in one of Membrick's small JSON state files; {} if the file is missing or malformed."""
     try:
         state = jsontext.loads(read(path) or b"{}")
     except (ValueError, RecursionError):
@@ -150,12 +164,12 @@ def read_state(path: str) -> dict[str, Any]:
 
 
 def write_state(path: str, state: dict[str, Any]) -> None:
-    """Replaces a small JSON file of ours, without syncing it."""
+    """Replace one of Membrick's small JSON state files atomically, without syncing it to disk."""
     publish(path, [jsontext.dumps(state).encode()], durable=False)
 
 
 def remove(path: str) -> None:
-    """Removes a file, if it is there."""
+    """Remove a file, if it is there."""
     try:
         os.unlink(path)
     except FileNotFoundError:
@@ -163,7 +177,7 @@ def remove(path: str) -> None:
 
 
 def size(path: str) -> int:
-    """A file's bytes, or 0 if it is missing."""
+    """Return a file's size in bytes, or 0 if it is missing."""
     try:
         return os.lstat(path).st_size
     except FileNotFoundError:
@@ -171,7 +185,7 @@ def size(path: str) -> int:
 
 
 def names(folder: str) -> list[str]:
-    """The names in a folder; none if it is missing."""
+    """Return the names of a folder's entries, unsorted; [] if the folder is missing."""
     try:
         return os.listdir(folder) if has_folder(folder) else []
     except FileNotFoundError:
@@ -179,7 +193,7 @@ def names(folder: str) -> list[str]:
 
 
 def remove_older(folder: str, seconds: float, suffix: str = "") -> None:
-    """Removes the files that end in `suffix` and have not changed for so many seconds."""
+    """Remove the files in `folder` whose names end in `suffix` and that last changed more than `seconds` ago."""
     for name in names(folder):
         try:
             if name.endswith(suffix) and os.lstat(f"{folder}/{name}").st_mtime < time.time() - seconds:

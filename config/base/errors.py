@@ -11,18 +11,21 @@ class MembrickError(Exception):
 
 
 class InputError(MembrickError):
-    """The input itself is at fault: trying again cannot help."""
+    """A failure that the input itself causes, so that trying again cannot help."""
 
 
 class BrokenRuleError(MembrickError):
-    """Storing anything now could keep just what the rule was written to keep out."""
+    """A refusal to store anything, because a privacy rule in the settings cannot be read.
+
+    Storing now could keep just what the rule was written to keep out.
+    """
 
     def __init__(self, problem: str) -> None:
         super().__init__(f"nothing is stored while a privacy rule may be broken ({problem})", "Mend that file.")
 
 
 class NewerFormatError(MembrickError):
-    """A later release wrote this data, so it must be left as it is."""
+    """A refusal to use data that a later release of Membrick wrote, which must be left as it is."""
 
     def __init__(self, what: str) -> None:
         super().__init__(

@@ -19,19 +19,23 @@ FOLDER = "from-git"
 STORE = "memory/store.sqlite3"
 _LEDGER = "queue/cache.db"
 _REVIEWABLE = (STORE, _LEDGER, "memory/vectors.sqlite3", "memory/index/")
-_NEVER_TAKEN = ("queue/", "state/", "team-mirrors/", "worker.log", "own-folder-only")
+_NEVER_ACCEPTED = ("queue/", "state/", "team-mirrors/", "worker.log", "own-folder-only")
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
 def planted(folder: str, checkout: Checkout, files: dict[str, bool] | None, accepted_at: float) -> list[str]:
-    """Those of the tracked `files` that are data of ours, and that git wrote. With None, any file may be tracked.
+    """Return the names of the data files in `folder`, a `.membrick`, that git wrote and Membrick did not.
 
-    Where git's files are private too, they are known by being unchanged since it wrote them, after `accepted_at`.
+    `files` maps each tracked name to whether it is unchanged since git wrote it; None means that any file may be
+    tracked. Git's files are known by their mode. Where they are private too, they are known by being unchanged and
+    newer than `accepted_at`, when the store was last trusted, in seconds since 1970.
     """
     found = []
-    for name, is_unchanged in (dict.fromkeys(_all_files(folder), False) if files is None else files).items():
+    if files is None:
+        files = dict.fromkeys(_all_files(folder), False)
+    for name, is_unchanged in files.items():
         path = f"{folder}/{name}"
-        if not name.lower().startswith(_REVIEWABLE + _NEVER_TAKEN) or os.path.realpath(path) != path:
+        if not name.lower().startswith(_REVIEWABLE + _NEVER_ACCEPTED) or os.path.realpath(path) != path:
             continue  # what is behind a symlink is not ours to move, and nothing of ours follows one
         try:
             status = os.lstat(path)
@@ -44,17 +48,20 @@ def planted(folder: str, checkout: Checkout, files: dict[str, bool] | None, acce
 
 
 def is_open(status: os.stat_result) -> bool:
-    """Whether a file has a mode that we never give one."""
+    """Return whether a file is executable or open to other users, which Membrick's own data files never are."""
     return bool(status.st_mode & 0o177)
 
 
 def is_reviewable(name: str) -> bool:
-    """Whether a file is part of a store that a person can look through and then accept."""
+    """Return whether a path in `.membrick` is part of a store that a person can look through and then accept."""
     return name.startswith(_REVIEWABLE)
 
 
-def has_open_database(folder: str) -> bool:
-    """Whether the store or the ledger has a file that we did not make. Ask when git's index cannot tell."""
+def has_database_with_foreign_mode(folder: str) -> bool:
+    """Return whether a file of the store or the ledger in `folder` has a mode that Membrick never gives it.
+
+    Git may have written such a file. Ask this when git's index cannot tell.
+    """
     for path in (f"{folder}/{name}{side}" for name in (STORE, _LEDGER) for side in ("", *_SIDE_FILES)):
         try:
             if is_open(os.lstat(path)):
@@ -65,12 +72,16 @@ def has_open_database(folder: str) -> bool:
 
 
 def set_aside(folder: str, name: str) -> None:
-    """Moves a file out of the way. A database takes its side files along, or they would be replayed into the next."""
+    """Move the file `name` of `folder`, a `.membrick`, into its `from-git` subfolder, where nothing reads it.
+
+    A database takes its SQLite side files along, or they would be replayed into the next database.
+    """
     aside = f"{folder}/{FOLDER}"
     if os.path.islink(aside) or os.path.isfile(aside):
         disk.remove(aside)
     disk.make_folder(aside)
-    for each in [*(name + side for side in _SIDE_FILES if name.lower() in (STORE, _LEDGER)), name]:
+    side_files = [name + suffix for suffix in _SIDE_FILES] if name.lower() in (STORE, _LEDGER) else []
+    for each in [*side_files, name]:
         try:
             os.replace(f"{folder}/{each}", path_of(folder, each))
         except FileNotFoundError:
@@ -80,9 +91,10 @@ def set_aside(folder: str, name: str) -> None:
 
 
 def path_of(folder: str, name: str) -> str:
-    """Where a file is once it has been set aside."""
+    """Return the path in the `from-git` subfolder that the file `name` of `folder` has once it is set aside."""
     return f"{folder}/{FOLDER}/{name.replace('/', '-')[:200]}"
 
 
 def _all_files(folder: str) -> list[str]:
+    """Return the path of every file in a folder and its subfolders, relative to the folder."""
     return [f"{parent}/{name}".removeprefix(f"{folder}/") for parent, _, names in os.walk(folder) for name in names]

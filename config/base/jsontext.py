@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 
 class _Options:
+    """The decoder settings that CPython's C scanner of JSON reads, in place of a `json.JSONDecoder`."""
+
     strict = False  # a raw control character inside a string is text, not a reason to drop a capture
     object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
@@ -29,14 +31,17 @@ except (ImportError, AttributeError, TypeError):  # `_json` is private, and what
 
 
 def decode(data: bytes) -> str:
-    """Text as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark."""
+    """Decode text as editors and shells save it: UTF-16 if a byte order mark says so, and otherwise UTF-8.
+
+    Any byte order mark is dropped, and invalid bytes are replaced.
+    """
     if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
         return data.decode("utf-16", "replace")
     return data.decode("utf-8", "replace").removeprefix("\ufeff")
 
 
 def loads(data: bytes) -> Any:
-    """Parses JSON. Raises ValueError for malformed text and RecursionError for very deep nesting."""
+    """Parse JSON from bytes. Raise ValueError for malformed text and RecursionError for very deep nesting."""
     text = decode(data).rstrip()
     try:
         value, end = scan(text, len(text) - len(text.lstrip()))
@@ -50,7 +55,7 @@ def loads(data: bytes) -> Any:
 
 
 def dumps(value: object) -> str:
-    """A value as one line of ASCII JSON."""
+    """Return a value as one line of ASCII JSON. NaN, infinity and types that JSON lacks become `null`."""
     if isinstance(value, str):
         return _quoted(value)
     if isinstance(value, dict):

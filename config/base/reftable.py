@@ -11,7 +11,7 @@ _SYMBOLIC = 3  # the type of a record's value; 1 and 2 are so many hashes, and 0
 
 
 def head(folder: str) -> str:
-    """The ref that HEAD names in this stack of tables; "" if it is detached, or cannot be read."""
+    """Return the ref that HEAD names in git's `reftable` folder, or "" if HEAD is detached or cannot be read."""
     for _ in range(2):  # git may merge the tables between our reading their list and opening one
         try:
             with open(f"{folder}/tables.list", encoding="utf-8") as listing:
@@ -27,7 +27,10 @@ def head(folder: str) -> str:
 
 
 def _head_in(table: bytes) -> str | None:
-    """What HEAD names in one table; None if the table does not have it."""
+    """Return the ref that HEAD names in one reftable file's bytes.
+
+    The result is "" if HEAD is detached or deleted there, and None if the table has no record for HEAD.
+    """
     at = _HEADER_BYTES[table[4]]
     if table[at : at + 1] != b"r":
         return None
@@ -37,20 +40,20 @@ def _head_in(table: bytes) -> str | None:
     at += 4
     name = b""
     while at < block_end - 2 - 3 * restarts and name < b"HEAD":
-        shared, at = _number(table, at)
-        length_and_type, at = _number(table, at)
+        shared, at = _read_varint(table, at)
+        length_and_type, at = _read_varint(table, at)
         length, kind = divmod(length_and_type, 8)
         name = name[:shared] + table[at : at + length]
-        _, at = _number(table, at + length)
-        value_bytes, at = _number(table, at) if kind == _SYMBOLIC else (kind * hash_bytes, at)
+        _, at = _read_varint(table, at + length)
+        value_bytes, at = _read_varint(table, at) if kind == _SYMBOLIC else (kind * hash_bytes, at)
         if name == b"HEAD":
             return table[at : at + value_bytes].decode(errors="replace") if kind == _SYMBOLIC else ""
         at += value_bytes
     return None
 
 
-def _number(table: bytes, at: int) -> tuple[int, int]:
-    """The number of variable length at `at`, and where it ends."""
+def _read_varint(table: bytes, at: int) -> tuple[int, int]:
+    """Decode git's variable-length integer at offset `at` of `table`, and return it with the offset after it."""
     value = table[at] & 0x7F
     while table[at] & 0x80:
         at += 1

@@ -15,31 +15,39 @@ from membrick.config.base.errors import MembrickError
 PROJECT_ID = "project-id"  # a file that is kept beside the settings
 _SLASH = "%2F"
 _JUST_WRITTEN_SECONDS = 60
-_verdicts: dict[str, tuple[object, bool]] = {}  # for each file, what it and git's index were like, and if it was git's
+# A cache by path: the state of the file and of git's index when last checked, and whether git had written the file.
+_verdicts: dict[str, tuple[object, bool]] = {}
 
 
 class SettingsMirror:
-    """Files go by their paths in `.membrick`."""
+    """The spare copies of a workspace's settings files, which are kept in `folder`, inside `.git`.
+
+    A file's `name` is its path relative to `.membrick`.
+    """
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
     def path(self, name: str) -> str:
+        """Return the path of the spare copy of the settings file `name`, which need not exist."""
         return f"{self.folder}/{_escape_slashes(name)}"
 
     def names(self) -> list[str]:
+        """Return the names, relative to `.membrick`, of the settings files that have a spare copy."""
         files = [name for name in disk.names(self.folder) if name != PROJECT_ID and not name.endswith(disk.TEMPORARY)]
         return [name.replace(_SLASH, "/") for name in files]
 
     def read(self) -> dict[str, bytes]:
+        """Return the bytes of every spare copy, by the settings file's path relative to `.membrick`."""
         return {name: disk.read(self.path(name)) or b"" for name in self.names()}
 
     def put(self, name: str, body: bytes) -> None:
+        """Write `body` as the spare copy of the settings file `name`."""
         disk.make_folder(self.folder)
         disk.publish(self.path(name), [body])
 
     def write(self, files: dict[str, bytes]) -> None:
-        """Makes the spare copy hold just these files."""
+        """Make the spare copies match `files`, which maps names to contents, and remove all other spare copies."""
         before = self.read()
         for name, body in files.items():
             if before.get(name) != body:
@@ -48,10 +56,13 @@ class SettingsMirror:
             disk.remove(self.path(name))
 
     def stands_in_for(self, folder: str, name: str) -> bool:
-        """Whether a file in `folder` differs from its spare copy by git's doing, and not by the person's."""
-        own = f"{folder}/{name}"
+        """Return whether the spare copy of the settings file `name` is to be read in place of the one in `folder`.
+
+        That is so when the two differ by git's doing, and not by the person's. A file that git removed is put back.
+        """
+        own_path = f"{folder}/{name}"
         try:
-            if disk.read(own) == disk.read(self.path(name)):
+            if disk.read(own_path) == disk.read(self.path(name)):
                 return False
         except PermissionError:
             return False  # a sandbox keeps `.git` from us, and with it the spare copy
@@ -60,30 +71,33 @@ class SettingsMirror:
         if (checkout := tracked.checkout_of(folder)) is None:
             return False
         try:
-            status = os.lstat(own)
+            status = os.lstat(own_path)
         except OSError:
-            return os.path.isfile(self.path(name)) and self._was_removed_by(checkout, own, name)
+            return os.path.isfile(self.path(name)) and self._was_removed_by(checkout, own_path, name)
         if checkout.is_being_written() and time.time() - status.st_mtime < _JUST_WRITTEN_SECONDS:
             return True
         state = checkout.stamp(), status.st_ino, status.st_size, status.st_ctime_ns
-        if _verdicts.get(own, [None])[0] != state:
+        if _verdicts.get(own_path, [None])[0] != state:
             try:
                 files = checkout.files()
             except PermissionError:
                 return False
             is_gits = files is None or any(each.lower() == name and files[each] for each in files)
-            _verdicts[own] = state, is_gits
-        return _verdicts[own][1]
+            _verdicts[own_path] = state, is_gits
+        return _verdicts[own_path][1]
 
-    def _was_removed_by(self, checkout: tracked.Checkout, own: str, name: str) -> bool:
-        """Whether git took a missing file, as it does on leaving a branch that had one. If so, it is put back."""
+    def _was_removed_by(self, checkout: tracked.Checkout, own_path: str, name: str) -> bool:
+        """Return whether git removed the missing settings file, as it does on leaving a branch that had one.
+
+        If so, restore the file at `own_path` from its spare copy, unless git is still writing the checkout.
+        """
         if checkout.is_being_written():
             return True
-        if not checkout.has_had(name, since=os.stat(self.path(name)).st_mtime):
+        if not checkout.was_checked_out(name, since=os.stat(self.path(name)).st_mtime):
             return False
         try:
-            disk.make_folder(os.path.dirname(own))
-            disk.publish(own, [disk.read(self.path(name)) or b""])
+            disk.make_folder(os.path.dirname(own_path))
+            disk.publish(own_path, [disk.read(self.path(name)) or b""])
             os.utime(self.path(name))  # so that the same commit does not count again
         except (OSError, MembrickError):
             pass  # the spare copy goes on standing in
@@ -91,7 +105,10 @@ class SettingsMirror:
 
 
 def mirror_for(root: str) -> SettingsMirror | None:
-    """The spare copy of a workspace's settings. None outside a repository, and in one that belongs to someone else."""
+    """Return the spare copies, inside `.git`, of the settings of the workspace at `root`.
+
+    The result is None outside a repository, in one that belongs to someone else, and inside another `.membrick`.
+    """
     checkout = gitdir.enclosing_checkout(root)
     if checkout is None or "/.membrick/" in root:  # a scratch workspace inside another
         return None
@@ -104,4 +121,5 @@ def mirror_for(root: str) -> SettingsMirror | None:
 
 
 def _escape_slashes(name: str) -> str:
+    """Return a path with `%2F` for each slash, so that it can serve as one file name."""
     return name.replace("/", _SLASH)

@@ -19,15 +19,16 @@ if TYPE_CHECKING:
 
 
 _INHERITED = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE", "TZ")
+_WANTED_OPEN_FILES = 10240
 
 
 def sync(fd: int) -> None:
-    """Flush to the device. This is the guarantee that SQLite gives by default, on macOS too."""
+    """Flush an open file to the device. This is the guarantee that SQLite gives by default, on macOS too."""
     os.fsync(fd)
 
 
 def try_lock(fd: int, *, shared: bool = False) -> bool:
-    """Takes a file lock if it is free, and returns whether it did."""
+    """Take a lock on an open file without waiting, and return whether that succeeded."""
     try:
         fcntl.flock(fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -36,21 +37,23 @@ def try_lock(fd: int, *, shared: bool = False) -> bool:
 
 
 def unlock(fd: int) -> None:
+    """Release this descriptor's lock on a file."""
     fcntl.flock(fd, fcntl.LOCK_UN)
 
 
 def readable(fd: int, seconds: float) -> bool:
-    """Waits up to `seconds` for something to read, and returns whether there is."""
+    """Wait up to `seconds` for a descriptor to have data or reach its end, and return whether it did."""
     return bool(select.select([fd], [], [], max(seconds, 0))[0])
 
 
 def alarm(seconds: float, error: Exception) -> None:
     """Raise `error` in the main thread after `seconds`; zero cancels."""
 
-    def ring(*_: object) -> None:
+    def raise_error(*_: object) -> None:
+        """Raise the alarm's error, as the handler of SIGALRM."""
         raise error
 
-    signal.signal(signal.SIGALRM, ring)
+    signal.signal(signal.SIGALRM, raise_error)
     signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
@@ -73,7 +76,10 @@ def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None
 
 
 def detach() -> None:
-    """Let go of the folder that a host started the hook in, and give way to the agent."""
+    """Leave the folder that a host started the hook in, make new files private and lower this process's priority.
+
+    The lower priority lets the agent go first.
+    """
     os.chdir("/")
     os.umask(0o077)
     try:
@@ -83,17 +89,20 @@ def detach() -> None:
 
 
 def allow_many_files() -> None:
-    """Raises the limit on open files. A supervised worker holds a lock for each workspace, and macOS starts at 256."""
+    """Raise this process's limit on open files to 10,240, or as near to that as the hard limit allows.
+
+    A supervised worker holds a lock for each workspace, and macOS starts at 256.
+    """
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 10240 if hard == resource.RLIM_INFINITY else min(hard, 10240)
+    wanted = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_OPEN_FILES)
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def within(seconds: float, work: Callable[[], bytes]) -> bytes:
-    """Run `work` in a forked child and return its bytes. Raises TimeoutError when time is up.
+    """Run `work` in a forked child and return its bytes, or b"" if it fails. Raise TimeoutError after `seconds`.
 
     A signal handler waits behind native code and a thread waits behind `re`, so only a kill is a hard deadline.
     """
@@ -129,7 +138,7 @@ def within(seconds: float, work: Callable[[], bytes]) -> bytes:
 
 
 def kill_group(leader: int) -> None:
-    """Kills a process group, if it is still there."""
+    """Kill the process group whose leader has this process id, if the group is still there."""
     try:
         os.killpg(leader, signal.SIGKILL)
     except (ProcessLookupError, PermissionError):  # macOS answers EPERM for a group of zombies

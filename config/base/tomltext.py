@@ -12,7 +12,10 @@ _BEFORE_A_HEADER = re.compile(r"^(?=[ \t]*\[[ \t]*[A-Za-z_])", re.MULTILINE)
 
 @dataclass(frozen=True)
 class ParsedToml:
-    """`broken` has the text of each table that does not parse, and `error` says what is wrong with the first."""
+    """The tables of a TOML file that could be parsed, and what could not.
+
+    `broken` has the text of each table that does not parse, and `error` says what is wrong with the first.
+    """
 
     tables: dict[str, Any]
     broken: list[str] = field(default_factory=list)
@@ -20,7 +23,7 @@ class ParsedToml:
 
 
 def parse(data: bytes) -> ParsedToml:
-    """Parses TOML, and keeps the tables that are sound if others are not."""
+    """Parse a TOML file's bytes. If some tables are malformed, keep the sound ones and list the others as broken."""
     text = jsontext.decode(data).replace("\r\n", "\n").replace("\r", "\n")
     try:
         return ParsedToml(tomllib.loads(text))
@@ -29,6 +32,10 @@ def parse(data: bytes) -> ParsedToml:
 
 
 def _table_by_table(text: str, error: str) -> ParsedToml:
+    """Parse each table of malformed TOML by itself, and list those that fail or are declared twice as broken.
+
+    `error` is what parsing the whole text reported.
+    """
     tables: dict[str, Any] = {}
     broken = []
     for block in _BEFORE_A_HEADER.split(text):

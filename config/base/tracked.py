@@ -9,12 +9,15 @@ from membrick.config.base import gitdir
 
 _PLAIN_INDEX = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")  # the versions that spell out each path
 _LONGEST_CHECKOUT_SECONDS = 60  # an older lock was left by a git that died
-_PATIENCE_SECONDS = 5
-_LAST_MOVES = 200
+_GIT_TIMEOUT_SECONDS = 5
+_REFLOG_LINES_READ = 200
 
 
 class Checkout:
-    """The checkout that holds `folder`. Files go by their paths in that folder."""
+    """What git tracks in `folder`, a `.membrick`, within the checkout whose top folder is `top`.
+
+    Files are named by their paths relative to `folder`.
+    """
 
     def __init__(self, top: str, folder: str) -> None:
         self._top = top
@@ -22,7 +25,10 @@ class Checkout:
         self._prefix = f"{folder}/".removeprefix(top).lstrip("/")
 
     def stamp(self) -> bytes:
-        """A text that changes whenever git writes tracked files, and that no commit can foresee."""
+        """Return a fingerprint of git's index file, or b"" if there is no index.
+
+        It changes whenever git writes tracked files, and no commit can foresee it.
+        """
         try:
             index = os.stat(f"{self._git}/index")
         except OSError:
@@ -30,20 +36,21 @@ class Checkout:
         return b"%d %d %d" % (index.st_ino, index.st_size, index.st_ctime_ns)
 
     def is_being_written(self) -> bool:
-        """Whether git may have written files that its index does not list yet."""
+        """Return whether git holds a recent lock on its index, and so may have written files not listed yet."""
         try:
             return time.time() - os.stat(f"{self._git}/index.lock").st_mtime < _LONGEST_CHECKOUT_SECONDS
         except OSError:
             return False
 
     def writes_private_files(self) -> bool:
-        """Whether git runs under a umask that gives its files the same mode as ours."""
+        """Return whether git's umask closes its files to other users, so that they have the same mode as Membrick's."""
         return not os.stat(f"{self._git}/index").st_mode & 0o077
 
     def files(self) -> dict[str, bool] | None:
-        """Each tracked file, and whether it is still as git has it. None if there may be some, but git cannot say.
+        """Map the name of each file that git tracks in the folder to whether it is still as git has it.
 
-        Raises `PermissionError` where a sandbox keeps git's folder from us.
+        Return None if there may be tracked files but git cannot say.
+        Raise `PermissionError` where a sandbox denies access to git's folder.
         """
         try:
             with open(f"{self._git}/index", "rb") as file:
@@ -54,28 +61,31 @@ class Checkout:
         is_named = os.fsencode(self._prefix).lower() in index.lower()
         if not is_named and index.startswith(_PLAIN_INDEX) and not is_split:
             return {}
-        listing = self._run(["ls-files", "-z", "-t", "--cached", "--modified", f":(icase,literal){self._prefix}"])
+        listing = self._run_git(["ls-files", "-z", "-t", "--cached", "--modified", f":(icase,literal){self._prefix}"])
         if listing is None:
             return None if is_named else {}
         entries = [(entry[0], entry[2 + len(self._prefix) :]) for entry in os.fsdecode(listing).split("\0") if entry]
         edited = {name for tag, name in entries if tag == "C"} - {name for tag, name in entries if tag == "M"}
         return {name: name not in edited for _, name in entries}
 
-    def has_had(self, name: str, since: float) -> bool:
-        """Whether a commit with this file has been checked out since a time, in seconds since 1970."""
+    def was_checked_out(self, name: str, since: float) -> bool:
+        """Return whether a commit that has the file `name` was checked out at or after `since` (seconds since 1970)."""
         commits = []
         try:
             with open(f"{self._git}/logs/HEAD", "rb") as log:
-                for move in log.readlines()[-_LAST_MOVES:]:
+                for move in log.readlines()[-_REFLOG_LINES_READ:]:
                     before, after, *_, at, _ = move.partition(b"\t")[0].split()
                     commits += [before, after] if int(at) >= int(since) else []
         except (OSError, ValueError):
             return False
         asked = b"".join(b"%s:%s\n" % (commit, os.fsencode(self._prefix + name)) for commit in set(commits))
-        return bool(asked) and b"blob" in (self._run(["cat-file", "--batch-check=%(objecttype)"], asked) or b"").split()
+        if not asked:
+            return False
+        object_types = self._run_git(["cat-file", "--batch-check=%(objecttype)"], asked) or b""
+        return b"blob" in object_types.split()
 
-    def _run(self, arguments: list[str], given: bytes = b"") -> bytes | None:
-        """What git prints; None if it fails."""
+    def _run_git(self, arguments: list[str], stdin: bytes = b"") -> bytes | None:
+        """Run git on this checkout with `arguments`, and return its output, or None if it fails or times out."""
         import subprocess
 
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -83,7 +93,7 @@ class Checkout:
         command = ["git", f"--git-dir={self._git}", f"--work-tree={self._top}", "-c", "core.fsmonitor=", *arguments]
         try:
             done = subprocess.run(
-                command, input=given, capture_output=True, cwd=self._top, env=env, timeout=_PATIENCE_SECONDS
+                command, input=stdin, capture_output=True, cwd=self._top, env=env, timeout=_GIT_TIMEOUT_SECONDS
             )
         except (OSError, subprocess.TimeoutExpired):
             return None
@@ -91,6 +101,9 @@ class Checkout:
 
 
 def checkout_of(folder: str) -> Checkout | None:
-    """The checkout that holds a folder, which is the folder itself if it came as a submodule."""
+    """Return a `Checkout` that tells what git tracks in `folder`, or None outside a repository.
+
+    The checkout's top is the folder itself if that came as a submodule.
+    """
     top = gitdir.enclosing_checkout(folder)
     return Checkout(top, folder) if top else None
