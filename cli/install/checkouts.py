@@ -9,25 +9,31 @@ from membrick.config.roots import checkout_of, main_checkout
 
 
 def main_of(checkout: Path) -> Path:
-    """The main checkout of a linked worktree. A submodule, or a worktree of a bare repository, is its own."""
+    """Return the main checkout if `checkout` is a linked worktree, and otherwise `checkout` itself.
+
+    A submodule, or a worktree of a bare repository, is its own main checkout.
+    """
     main = main_checkout(str(checkout))
     linked = checkout_of(str(checkout), main) == str(checkout)
     return Path(main) if linked and Path(main, ".git").is_dir() else checkout
 
 
 def linked_worktrees(root: Path) -> list[Path]:
-    """The worktrees that git has on record, which it keeps for a while after a folder is deleted."""
+    """Return the top folders of the linked worktrees that git has on record for the checkout at `root`.
+
+    Some may be gone, since git keeps a record for a while after its folder is deleted.
+    """
     links = root.glob(".git/worktrees/*/gitdir")
     return sorted((link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent for link in links)
 
 
 def all_checkouts(root: Path) -> list[Path]:
-    """The main checkout, and each linked worktree that is still there."""
+    """Return the main checkout `root`, followed by each of its linked worktrees that still exists."""
     return [root, *(folder for folder in linked_worktrees(root) if main_checkout(str(folder)) == str(root))]
 
 
 def is_tracked(path: Path) -> bool:
-    """Whether git would hand a change in this file to the whole team."""
+    """Return whether git tracks this file, so that a change in it would reach the whole team."""
     if not (git := shutil.which("git")) or not path.parent.is_dir():
         return False
     # A repository's own settings may name a program to run for fsmonitor.

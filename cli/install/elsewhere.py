@@ -15,21 +15,26 @@ from membrick.stages.identity import short_hash
 
 @dataclass(frozen=True)
 class InstallLocation:
-    """`config` is a `--provider-config`, and `moved` has the host's variables that were set."""
+    """What chose the files that an install for a host went to: an option and some environment variables.
+
+    `config` is the `--provider-config` path or "", and `moved` has the host's variables that were set.
+    """
 
     config: str
     moved: dict[str, str]
 
     @staticmethod
     def of(target: Target, variables: tuple[str, ...]) -> "InstallLocation":
-        """Where this install goes, going by its options and the environment."""
-        return InstallLocation(
-            str(target.config or ""), {name: os.environ[name] for name in variables if os.environ.get(name)}
-        )
+        """Return the location of an install, from its `--provider-config` and the host's `variables` as now set."""
+        moved = {name: os.environ[name] for name in variables if os.environ.get(name)}
+        return InstallLocation(str(target.config or ""), moved)
 
     @contextmanager
     def entered(self, variables: tuple[str, ...]) -> Iterator[Path | None]:
-        """Sets the variables as they were at the install, and yields its `--provider-config`."""
+        """Set the host's environment `variables` as they were at the install, for the length of a `with` block.
+
+        It yields the install's `--provider-config` path, or None if it had none.
+        """
         present = {name: os.environ.pop(name) for name in variables if name in os.environ}
         os.environ.update({name: value for name, value in self.moved.items() if name in variables})
         try:
@@ -44,15 +49,15 @@ USUAL = InstallLocation("", {})
 
 
 def noted(host: str, target: Target) -> list[InstallLocation]:
-    """The unusual places that a host was installed in."""
+    """Return the recorded locations, other than the default, in which the target's project or user installed a host."""
     path = _record_path(host, target)
-    return (
-        [InstallLocation(**place) for place in disk.read_state(str(path)).get("places", [])] if path.is_file() else []
-    )
+    if not path.is_file():
+        return []
+    return [InstallLocation(**place) for place in disk.read_state(str(path)).get("places", [])]
 
 
 def note(host: str, target: Target, place: InstallLocation, *, installed: bool) -> None:
-    """Records that a host is, or is no longer, installed in an unusual place."""
+    """Record that Membrick is, or is no longer, installed for a host at `place`. The default one is not recorded."""
     if place == USUAL:
         return
     path = _record_path(host, target)
@@ -69,4 +74,5 @@ def note(host: str, target: Target, place: InstallLocation, *, installed: bool) 
 
 
 def _record_path(host: str, target: Target) -> Path:
+    """Return the path of the file that lists a host's unusual install locations for the target's project or user."""
     return platformdirs.user_config_path("membrick") / f"places/{short_hash(host, target.owner)}.json"

@@ -9,7 +9,10 @@ from membrick.cli.install.plan import FALLBACK, without_gate
 
 
 def executables_in(entry: object) -> Iterator[str]:
-    """The paths of our executable in a server's settings, a hook's command, or a script or plugin of ours."""
+    """Yield each path of the `membrick` executable that an installed entry calls.
+
+    `entry` is an MCP server's settings, a hook's entry, or the text of a script or plugin of ours.
+    """
     if isinstance(entry, dict | list):
         for value in entry.values() if isinstance(entry, dict) else entry:
             yield from executables_in(value)
@@ -24,8 +27,8 @@ def executables_in(entry: object) -> Iterator[str]:
 
 
 def _is_our_path(text: str) -> bool:
-    """Whether a text is the path of our executable.
+    """Return whether a text is an absolute path that names the `membrick` executable, which need not exist.
 
-    A server's arguments hold the project's folder, whose name may have ours in it too.
+    A folder does not count: a server's arguments hold the project's folder, whose name may have "membrick" in it too.
     """
     return text.startswith("/") and "membrick" in os.path.basename(text) and not os.path.isdir(text)

@@ -8,15 +8,18 @@ import platformdirs
 
 
 def editor_data_folder() -> Path:
-    """Where VS Code keeps its extensions' data."""
+    """Return the folder in which VS Code keeps its extensions' data."""
     return platformdirs.user_config_path("Code") / "User/globalStorage"
 
 
 def moved(variable: str, usual: str = "") -> Path:
-    """The folder that an environment variable names, or else the usual one below the home folder."""
+    """Return the absolute path that an environment variable names, or else `usual`, taken from the home folder."""
     return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / usual)).absolute()
 
 
 def on_this_machine(folder: Path, *programs: str) -> bool:
-    """Whether a host is here: one that has been used has its folder, and one that is only installed its program."""
+    """Return whether a host is on this machine: its settings `folder` exists, or one of its `programs` is on PATH.
+
+    A host that is installed but has never been used has only its program.
+    """
     return folder.is_dir() or any(map(shutil.which, programs))

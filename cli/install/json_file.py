@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from membrick.cli.install.jsonc import EditableJson, Place
+from membrick.cli.install.jsonc import EditableJson, KeyPath
 from membrick.cli.install.text_file import TextFile
 
-MCP_SERVER: Place = ("mcpServers", "membrick")  # where most hosts list our server
+MCP_SERVER: KeyPath = ("mcpServers", "membrick")  # where most hosts list our server
 _ABSENT = object()
-# How `empty_places` names these two.
+# How `empty_places` names the top-level object and the `version` key.
 _WHOLE_FILE = json.dumps([])
 _VERSION = json.dumps(["version"])
 
 
-def _value_at(data: Any, place: Place) -> Any:
-    """The value at a place in the document, or `_ABSENT`."""
+def _value_at(data: Any, place: KeyPath) -> Any:
+    """Return the value that a path of keys and list indexes leads to in parsed JSON, or `_ABSENT` if there is none."""
     for step in place:
         is_key = isinstance(data, dict) and step in data
         is_index = isinstance(data, list) and step in range(len(data))
@@ -27,21 +27,23 @@ def _value_at(data: Any, place: Place) -> Any:
     return data
 
 
-def _item_places(data: Any, place: Place) -> list[Place]:
-    """The place of each item of the list at `place`; none if no list is there."""
+def _item_paths(data: Any, place: KeyPath) -> list[KeyPath]:
+    """Return the key path of each item of the list at `place` in parsed JSON; [] if no list is there."""
     items = _value_at(data, place)
     return [(*place, n) for n in range(len(items))] if isinstance(items, list) else []
 
 
 @dataclass(frozen=True)
 class Entries:
-    """Our items in the list at `place`. When `grouped`, each stands in a group's own list, called `hooks`.
+    """Membrick's items, such as hook commands, in one list of a host's JSON settings.
 
+    `place` is the path of keys to the list, `values` are the items to install, and `is_ours` recognizes an installed
+    one. When `grouped`, each stands in a group's own list, called `hooks`.
     An install works without `optional` ones, or with the `earlier` values, as an earlier release made it.
     `matcher` narrows a group of our own to some tools or triggers.
     """
 
-    place: Place
+    place: KeyPath
     values: list[object]
     is_ours: Callable[[object], bool]
     grouped: bool = False
@@ -49,15 +51,18 @@ class Entries:
     earlier: list[object] | None = None
     matcher: str = ""
 
-    def find(self, data: Any) -> list[Place]:
-        """The place of each of our entries."""
-        places = _item_places(data, self.place)
+    def find(self, data: Any) -> list[KeyPath]:
+        """Return the path of keys and indexes to each of Membrick's items in this list of the parsed settings."""
+        places = _item_paths(data, self.place)
         if self.grouped:
-            places = [place for group in places for place in _item_places(data, (*group, "hooks"))]
+            places = [place for group in places for place in _item_paths(data, (*group, "hooks"))]
         return [place for place in places if self.is_ours(_value_at(data, place))]
 
     def install(self, document: EditableJson) -> None:
-        """Writes our entries in place where it can, and else at the end: Codex ties its approvals to positions."""
+        """Edit `document` so that Membrick's items in the list are just `values`.
+
+        Items are replaced where they stand, and new ones go at the end: Codex ties its approvals to positions.
+        """
         found = self.find(document.data)
         for place in reversed(found[len(self.values) :]):
             document.remove(place)
@@ -65,7 +70,7 @@ class Entries:
             if _value_at(document.data, place) != value:
                 document.set(place, value)
         for value in self.values[len(found) :]:
-            end = len(_item_places(document.data, self.place))
+            end = len(_item_paths(document.data, self.place))
             document.set((*self.place, end), {"hooks": [value]} if self.grouped else value)
         for place in self.find(document.data) if self.matcher else []:
             if _value_at(document.data, place[:-2]) == {"hooks": self.values}:
@@ -74,18 +79,22 @@ class Entries:
 
 @dataclass(frozen=True)
 class Member:
-    """An object of ours under its own key. Keys that the user has added to it stay."""
+    """An object that Membrick sets under a key of its own in a host's JSON settings, such as its MCP server.
 
-    place: Place
+    `place` is the path of keys to it. Keys that the user has added to it stay. An install works without an `optional`
+    one.
+    """
+
+    place: KeyPath
     value: dict[str, object]
     optional: bool = False
 
-    def find(self, data: Any) -> list[Place]:
-        """A list with the member's place in the JSON, or an empty one if it is absent."""
+    def find(self, data: Any) -> list[KeyPath]:
+        """Return a list of the one key path to Membrick's object if the parsed settings have that key, and else []."""
         return [] if _value_at(data, self.place) is _ABSENT else [self.place]
 
     def install(self, document: EditableJson) -> None:
-        """Sets the member, and keeps what the user has added to it."""
+        """Write Membrick's object into `document`, and keep any keys that the user has added to it."""
         there = _value_at(document.data, self.place)
         wanted = there | self.value if isinstance(there, dict) else self.value
         if wanted != there:
@@ -93,8 +102,9 @@ class Member:
 
 
 class JsonFile(TextFile):
-    """`base` is what a new file starts as; such a file is never removed.
+    """A host's JSON settings file, in which Membrick installs `parts` and leaves all other text as it is.
 
+    `base` is what a new file starts as; such a file is never removed.
     `version` is the number that the host wants beside any hooks. It comes with ours, and goes with the last.
     """
 
@@ -114,25 +124,30 @@ class JsonFile(TextFile):
         self.shared = shared
 
     def data(self) -> dict[str, Any]:
+        """Return the file's parsed top-level object, or {} if the file is missing or blank."""
         return dict(self._parse().data)
 
     def installed(self) -> str:
+        """Return the text that the file has once all of Membrick's parts are installed."""
         return self._text_with(self._parts)
 
     def works(self) -> bool:
+        """Return whether each required part is in the file, in its current form or as an earlier release wrote it."""
         needed = [part for part in self._parts if not (part.optional or self._has_earlier_form(part))]
         return not needed or self._text_with(needed) == self.text
 
     def _has_earlier_form(self, part: Entries | Member) -> bool:
+        """Return whether the file has this part's entries exactly as an earlier release installed them."""
         data = self._parse().data
         return isinstance(part, Entries) and part.earlier == [_value_at(data, place) for place in part.find(data)]
 
     def additions(self) -> str:
+        """Return a phrase that names the keys which installing again would add or update, as "hooks.Stop to PATH"."""
         lacking = [".".join(map(str, part.place)) for part in self._parts if self._text_with([part]) != self.text]
         return f"{', '.join(dict.fromkeys(lacking))} to {self.path}"
 
     def _text_with(self, parts: Sequence[Entries | Member]) -> str:
-        """The file's text once these parts are installed."""
+        """Return the file's text with these parts installed, and with any `version` and `base` keys that it lacks."""
         document = self._parse()
         if self._version and "version" not in document.data:
             document.set(("version",), self._version)
@@ -146,6 +161,10 @@ class JsonFile(TextFile):
         return document.text
 
     def uninstalled(self, keep: list[str]) -> str | None:
+        """Return the file's text without Membrick's entries and the containers made for them; None to delete the file.
+
+        `keep` is what `empty_places` returned before the install. Those containers stay.
+        """
         if not self.ours():
             return self.text
         document = self._parse()
@@ -156,25 +175,34 @@ class JsonFile(TextFile):
                 document.remove(place)
         if self._has_only_a_version(document.data) and _VERSION not in keep:
             document.remove(("version",))
-        gone = document.text.strip() == "{}" and _WHOLE_FILE not in keep and not self.path.is_symlink()
-        return None if gone else document.text
+        is_emptied = document.text.strip() == "{}" and _WHOLE_FILE not in keep
+        return None if is_emptied and not self.path.is_symlink() else document.text
 
-    def _is_leftover(self, data: Any, holder: Place, keep: list[str]) -> bool:
-        """Whether `holder` has nothing but the item that is going, and came with our install."""
+    def _is_leftover(self, data: Any, holder: KeyPath, keep: list[str]) -> bool:
+        """Return whether the list or object at the key path `holder` is to be removed along with its only item.
+
+        It is if it came with the install: it is neither in `keep` nor a key of `base`. A `matcher` counts as no item.
+        """
         was_there = json.dumps(holder) in keep
         is_of_base = len(holder) == 1 and holder[0] in self._base
         items = [item for item in _value_at(data, holder) if item != "matcher"]
         return len(items) == 1 and not (was_there or is_of_base)
 
     def _has_only_a_version(self, data: Any) -> bool:
+        """Return whether the host wants a `version` key, and the file has only that and perhaps empty `hooks`."""
         hooks = data.get("hooks", {})
         return bool(self._version) and data.keys() - {"hooks"} == {"version"} and not any(hooks.values())
 
     def ours(self) -> list[object]:
+        """Return the value of each of Membrick's entries that is in the file now."""
         data = self._parse().data
         return [_value_at(data, place) for part in self._parts for place in part.find(data)]
 
     def empty_places(self) -> list[str]:
+        """Return the key paths, each as JSON, of the empty lists and objects that lead to where our entries go.
+
+        A `version` that stands alone is listed too. An uninstall keeps all these, since they were there before.
+        """
         if self.text is None:
             return []
         data = self._parse().data
@@ -183,6 +211,10 @@ class JsonFile(TextFile):
         return [*empty, _VERSION] if self._has_only_a_version(data) else empty
 
     def _parse(self) -> EditableJson:
+        """Return the file's text as a new editable document, which is `{}` for a missing or blank file.
+
+        Raise InputError if it is malformed, or has the wrong type of value on the way to one of our parts.
+        """
         try:
             document = EditableJson(self.text if self.text and self.text.strip() else "{}\n")
         except (ValueError, RecursionError) as error:

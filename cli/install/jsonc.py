@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]  # the keys and list indexes that lead to a value
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _COMMENT_OR_STRING = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
@@ -15,6 +15,8 @@ _TOKEN = re.compile(rf"{_STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:]+", re.DOTALL)
 
 @dataclass
 class _Node:
+    """The offsets at which one JSON value starts and ends in the text, with its children by key or index."""
+
     lead: int  # where its key starts, or else its value
     start: int
     end: int = 0
@@ -22,38 +24,53 @@ class _Node:
 
 
 def _blank_comment(found: re.Match[str]) -> str:
-    """Spaces for a comment. Strings are matched too, and kept, so that a // inside one starts no comment."""
+    """Return spaces in place of a matched comment, keeping its line breaks, or a matched string unchanged.
+
+    Strings are matched too so that a // inside one starts no comment.
+    """
     return found[0] if found[0].startswith('"') else re.sub(r"[^\n]", " ", found[0])
 
 
 def _blank_comma(found: re.Match[str]) -> str:
-    """A space for a trailing comma. Strings are matched too, and kept, as is a comma that follows no value."""
+    """Return a space in place of a matched trailing comma, and any other match unchanged.
+
+    The other matches are strings, and commas that follow no value.
+    """
     return " " if found[0] == "," else found[0]
 
 
 class EditableJson:
+    """A JSON document, perhaps with comments and trailing commas, whose edits keep the rest of its text as it is.
+
+    `text` is the current text, and `data` is its parsed value.
+    """
+
     def __init__(self, text: str) -> None:
-        """Raises ValueError if the text is malformed."""
+        """Parse the text, and note its indentation and line ends. Raise ValueError if it is malformed."""
         self._newline = "\r\n" if "\r\n" in text else "\n"
         indent = re.search(r'\n([ \t]+)"', text)
         self._indent = indent[1] if indent else "  "
         self._load(text)
 
     def _load(self, text: str) -> None:
+        """Make `text` the document's text, and parse it into `data`, ignoring comments and trailing commas."""
         self.text = text
-        self._bare = _COMMENT_OR_STRING.sub(_blank_comment, text)  # each position in it is the same in `text`
-        self.data: Any = json.loads(_TRAILING_COMMA_OR_STRING.sub(_blank_comma, self._bare))
+        self._uncommented = _COMMENT_OR_STRING.sub(_blank_comment, text)  # each position in it is the same in `text`
+        self.data: Any = json.loads(_TRAILING_COMMA_OR_STRING.sub(_blank_comma, self._uncommented))
 
-    def set(self, place: Place, value: object) -> None:
-        """Replace what is there; or add it, with the objects that lead to it. An index past the end appends."""
-        node, depth = self._nearest(place)
-        if depth == len(place):
+    def set(self, key_path: KeyPath, value: object) -> None:
+        """Set the value at a path of keys and indexes, adding any objects and lists that lead to it.
+
+        An index past the end of a list appends.
+        """
+        node, depth = self._nearest(key_path)
+        if depth == len(key_path):
             margin = self._margin(node.lead)
             self._splice(node.start, node.end, self._format(value, margin))
             return
-        for step in reversed(place[depth + 1 :]):
+        for step in reversed(key_path[depth + 1 :]):
             value = {step: value} if isinstance(step, str) else [value]
-        label = f"{json.dumps(place[depth])}: " if isinstance(place[depth], str) else ""
+        label = f"{json.dumps(key_path[depth])}: " if isinstance(key_path[depth], str) else ""
         closer = node.end - 1
         last = max(node.children.values(), key=lambda child: child.start, default=None)
         after = len(self.text[:closer].rstrip())  # past any comment that ends the container
@@ -62,20 +79,20 @@ class EditableJson:
             return
         margin = self._margin(last.lead) if last else self._margin(node.start) + self._indent
         added = f"{self._newline}{margin}{label}{self._format(value, margin)}"
-        if last and "," in self._bare[last.end : closer]:
+        if last and "," in self._uncommented[last.end : closer]:
             self._splice(after, after, f"{added},")
         elif last:
             self._splice(last.end, after, f",{self.text[last.end : after]}{added}")
         else:
             self._splice(after, closer, added + self._newline + self._margin(node.start))
 
-    def remove(self, place: Place) -> None:
-        """Takes out the value at a place, with its key and its comma."""
-        parent = self._nearest(place[:-1])[0]
-        node = self._nearest(place)[0]
-        before = len(self._bare[: node.lead].rstrip()) - 1
-        following = len(self._bare) - len(self._bare[node.end :].lstrip())
-        comma = next((at for at in (following, before) if self._bare[at] == ","), None)
+    def remove(self, key_path: KeyPath) -> None:
+        """Remove the value at a path of keys and indexes from the text, with its key and its comma."""
+        parent = self._nearest(key_path[:-1])[0]
+        node = self._nearest(key_path)[0]
+        before = len(self._uncommented[: node.lead].rstrip()) - 1
+        following = len(self._uncommented) - len(self._uncommented[node.end :].lstrip())
+        comma = next((at for at in (following, before) if self._uncommented[at] == ","), None)
         # A NUL, which JSON cannot hold, stands for the comma that goes, so that positions do not move yet.
         text = self.text if comma is None else f"{self.text[:comma]}\0{self.text[comma + 1 :]}"
         head = text[: node.lead]
@@ -89,38 +106,38 @@ class EditableJson:
         self._load((head + tail).replace("\0", ""))
 
     def _splice(self, start: int, end: int, new: str) -> None:
-        """Replaces a stretch of the text, and parses it again."""
+        """Replace the text between the offsets `start` and `end` with `new`, and parse the document again."""
         self._load(self.text[:start] + new + self.text[end:])
 
     def _format(self, value: object, margin: str) -> str:
-        """A value as JSON, in the file's own indentation and line ends."""
+        """Return a value as JSON in the file's own indentation and line ends, with `margin` before each later line."""
         return json.dumps(value, indent=self._indent, ensure_ascii=False).replace("\n", self._newline + margin)
 
     def _margin(self, at: int) -> str:
-        """The indentation of the line that holds an offset."""
+        """Return the white space that starts the line which holds the offset `at`."""
         line = self.text[self.text.rfind("\n", 0, at) + 1 : at]
         return line[: len(line) - len(line.lstrip())]
 
-    def _nearest(self, place: Place) -> tuple[_Node, int]:
-        """The deepest node on the way to `place`, and how many steps it took."""
+    def _nearest(self, key_path: KeyPath) -> tuple[_Node, int]:
+        """Follow a path of keys and indexes as far as it exists, and return that node and the number of steps taken."""
         node = self._tree()
-        for depth, step in enumerate(place):
+        for depth, step in enumerate(key_path):
             if step not in node.children:
                 return node, depth
             node = node.children[step]
-        return node, len(place)
+        return node, len(key_path)
 
     def _tree(self) -> _Node:
-        """Where each value starts and ends in the text."""
+        """Scan the text into a tree of nodes that say where each value starts and ends, and return its root."""
         top = _Node(0, 0)
         stack = [top]
         key = None
-        for token in _TOKEN.finditer(self._bare):
+        for token in _TOKEN.finditer(self._uncommented):
             word = token[0]
             parent = stack[-1]
             if word in "]}":
                 stack.pop().end = token.end()
-            elif key is None and word[0] == '"' and parent is not top and self._bare[parent.start] == "{":
+            elif key is None and word[0] == '"' and parent is not top and self._uncommented[parent.start] == "{":
                 key = token
             elif word not in ",:":
                 node = _Node((key or token).start(), token.start(), token.end())

@@ -20,25 +20,30 @@ from membrick.config.roots import main_checkout
 from membrick.config.workspace import Workspace
 from membrick.stages.identity import short_hash
 
-FALLBACK = " || echo '{}'"
+FALLBACK = " || echo '{}'"  # ends each hook's command, so that the host gets a reply even if the hook fails
 # The shell reads the event even when it has nothing to do, or the host would find its pipe broken.
-_OTHERWISE = " && cat >/dev/null && echo '{}' || "
+_GATE_END = " && cat >/dev/null && echo '{}' || "
 _USER = "user"
 
 
 def our_executable() -> str:
-    """The absolute path of `membrick`, so that neither PATH nor a project's own environment matters."""
+    """Return the absolute path of `membrick`, so that neither PATH nor a project's own environment matters."""
     called = os.path.abspath(sys.argv[0])
     return called if os.path.basename(called) == "membrick" else os.path.join(sysconfig.get_path("scripts"), "membrick")
 
 
 def without_gate(command: str) -> str:
-    """A hook's command, without what `Target.gate` put in front of it."""
-    return command.rpartition(_OTHERWISE)[2] if command.startswith("test ") else command
+    """Return a hook's shell command without the test for the guard's marker file that `Target.gate` put before it."""
+    return command.rpartition(_GATE_END)[2] if command.startswith("test ") else command
 
 
 @dataclass(frozen=True)
 class Target:
+    """What an install is for: the project at `root` or, with `user`, all of the user's projects.
+
+    `config` is the host's settings file if `--provider-config` named one, and `executable` is the path of `membrick`.
+    """
+
     root: Path
     user: bool = False
     config: Path | None = None
@@ -47,38 +52,48 @@ class Target:
 
     @property
     def owner(self) -> str:
-        """Whose install it is, as receipts and notes name that."""
+        """Return "user" for a user's install and else the project's path, which is how records name an install."""
         return _USER if self.user else str(self.root)
 
     def command(self, host: str, event: str, more: str = "") -> str:
-        """A shell command that still answers if we have been removed: Gemini blocks every prompt on exit 127."""
+        """Return the shell command that runs Membrick's hook for a host's event, with the text `more` appended.
+
+        It still answers `{}` if Membrick has been removed: Gemini blocks every prompt on exit 127.
+        """
         return f"{shlex.quote(self.executable)} hook {host} {event}{more}{FALLBACK}"
 
     @property
     def guard_mark(self) -> Path:
-        """The file that is there while a script is allowed to run before tools."""
+        """Return the path of the marker file that exists while a guard, a script that runs before tools, is allowed."""
         return self.home / GUARD_MARK
 
     def gate(self, *, guarded: bool = True) -> str:
-        """What goes in front of a command that is to run only while there is a guard, or only while there is none."""
-        return f"test {'! ' if guarded else ''}-e {shlex.quote(str(self.guard_mark))}{_OTHERWISE}"
+        """Return a shell prefix that lets a hook's command run only while a script is allowed to run before tools.
+
+        With `guarded=False` the command runs only while none is. When it does not run, the shell answers `{}`.
+        """
+        return f"test {'! ' if guarded else ''}-e {shlex.quote(str(self.guard_mark))}{_GATE_END}"
 
     def server(self, host: str, *, anywhere: bool = False) -> dict[str, object]:
-        """The settings of our MCP server.
+        """Return the `command` and `args` with which a host starts Membrick's MCP server.
 
-        An entry that applies to every project names none: the server takes the one that it is started in.
+        A user's entry, or one for `anywhere`, names no project: the server takes the one that it is started in.
         """
         project = [] if self.user or anywhere else [str(self.root)]
         return {"command": self.executable, "args": ["serve", host, *project]}
 
 
 def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
-    """Whether a project install is on record, and where it went."""
+    """Return whether the workspace records a project install for a provider, and the `Target` of that install.
+
+    Without a record, the target is the workspace's root with the host's usual files.
+    """
     try:
         record = workspace.integration(provider) if workspace.trusted() else {}
     except MembrickError:  # a malformed switch is reported where it matters, and must not stop an uninstall
         record = {}
-    config, checkout = (Path(str(record.get(key))) for key in ("registration", "checkout"))
+    config = Path(str(record.get("registration")))
+    checkout = Path(str(record.get("checkout")))
     # A workspace that was copied or moved has another's checkout on record.
     is_its_own = checkout.is_absolute() and main_checkout(str(checkout)) == workspace.root
     root = checkout if is_its_own else Path(workspace.root)
@@ -87,7 +102,10 @@ def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
 
 @dataclass(frozen=True)
 class Plan:
-    """`former` are other files that an earlier install may have chosen. Only an uninstall changes them."""
+    """The files that an install for one host edits, and the notes and warnings to show the person.
+
+    `former` are other files that an earlier install may have chosen. Only an uninstall changes them.
+    """
 
     files: list[TextFile]
     notes: list[str]
@@ -97,8 +115,9 @@ class Plan:
 
 @dataclass(frozen=True, kw_only=True)
 class Installer:
-    """The contract that each host's `install.py` meets.
+    """How to install Membrick for one host: the contract that each host's `install.py` meets.
 
+    `plan(target)` lists the files to edit.
     `is_here()` says whether the host is on this machine, and `variables` are those that move its files.
     `skips(checkout)` says what the host would do without in that checkout, and why; "" if nothing.
     With `waits_for_guard`, the plan has no hook before tools until there is a guard, so `scripts allow` installs again.
@@ -112,7 +131,7 @@ class Installer:
 
 
 def has_ours(file: TextFile) -> bool:
-    """Whether a file has something of ours. A malformed one has not, and stops nothing."""
+    """Return whether a host's file holds any of Membrick's entries. A malformed file gives False, and no error."""
     try:
         return bool(file.ours())
     except MembrickError:
@@ -120,7 +139,10 @@ def has_ours(file: TextFile) -> bool:
 
 
 def apply_plan(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> list[Path]:
-    """Returns the files that change. All are worked out first, so a malformed one stops the lot untouched."""
+    """Install into the plan's files, or uninstall from them, and return the paths of those that change.
+
+    All changes are worked out first, so one malformed file leaves every file untouched. A `dry_run` writes nothing.
+    """
     changes = []
     for file in plan.files if install else [*plan.files, *filter(has_ours, plan.former)]:
         receipt = _Receipt(target, file)
@@ -136,12 +158,14 @@ def apply_plan(plan: Plan, target: Target, *, install: bool, dry_run: bool) -> l
 
 
 class _Receipt:
-    """What an uninstall cannot tell from the file itself. Most files need none, and it never holds their text.
+    """A record, kept in the user's folder, of what an uninstall cannot tell from a host's file itself.
 
-    `_keep` has the places that were empty before the install, and `_owners` the installs that use a shared entry.
+    Most files need none, and it never holds their text. `_keep` names the lists and objects that were empty before the
+    install, and `_owners` the installs that use a shared entry.
     """
 
     def __init__(self, target: Target, file: TextFile) -> None:
+        """Load the saved receipt for a host's file, or start an empty one."""
         self._target = target
         self._file = file
         name = f"receipts/{short_hash(os.path.realpath(file.path))}.json"
@@ -152,14 +176,14 @@ class _Receipt:
         self._owners: list[str] = state.get("owners", [])
 
     def install(self) -> str | None:
-        """Notes the install, and returns the text that the file is to have."""
+        """Note the install in this receipt, without saving it, and return the text that the host's file is to have."""
         if not self._file.ours():
             self._keep = self._file.empty_places()
         self._owners = sorted({*self._owners, self._target.owner}) if self._file.shared else []
         return self._file.installed()
 
     def uninstall(self) -> str | None:
-        """Notes the uninstall, and returns the text that the file is to have.
+        """Note the uninstall in this receipt, and return the text that the host's file is to have; None for no file.
 
         The file stays as it is while the user, or a project that still exists, needs its entry.
         """
@@ -172,7 +196,7 @@ class _Receipt:
         return self._file.uninstalled(keep)
 
     def save(self) -> None:
-        """Writes the receipt, or removes it if it has nothing to say."""
+        """Write the receipt to disk, or remove its file if it records nothing."""
         with suppress(OSError):  # without it, an uninstall is only a little less exact
             if self._keep or self._owners:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -183,7 +207,7 @@ class _Receipt:
 
 
 def remove_empty_folders(folder: Path, target: Target) -> None:
-    """Removes `folder` and its parents while they are empty, but only below the project or the home folder."""
+    """Remove `folder` and its parents while they are empty, but only below the project or the home folder."""
     tops = {target.root, main_of(target.root), target.home}
     with suppress(OSError):
         while folder not in tops and tops & set(folder.parents):

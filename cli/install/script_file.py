@@ -13,31 +13,44 @@ _MARK = GENERATED.decode()
 
 
 class ScriptFile(TextFile):
+    """A hook script or plugin that Membrick writes whole, and leaves alone if someone else's file has its path."""
+
     mode = 0o755
 
     def __init__(self, path: Path, content: str, if_taken: str = "Move it away and install again.") -> None:
+        """Read the file at `path`. If it is someone else's, set `advice` to say so, ending with `if_taken`."""
         super().__init__(path)
         self._content = content
         if os.path.lexists(path) and not self.ours():
             self.advice = f"{path} is not ours, or has been added to, so it is left alone. {if_taken}"
 
     def installed(self) -> str | None:
+        """Return the script that Membrick writes, or the present text if the file is someone else's."""
         return self.text if self.advice else self._content
 
     def uninstalled(self, keep: list[str]) -> str | None:
+        """Return None, so that the file is deleted, or the present text if the file is someone else's."""
         return self.text if self.advice else None
 
     def works(self) -> bool:
+        """Return whether installing is not needed: the file is Membrick's, of any release, or is someone else's."""
         return bool(self.advice or self.ours())
 
     def ours(self) -> list[object]:
+        """Return a list of the file's whole text if Membrick generated it, and else [].
+
+        A shell script that has more lines than Membrick writes has been added to, and does not count.
+        """
         text = self.text or ""
         added_to = text.startswith("#!") and len(text.splitlines()) > len(self._content.splitlines())
         return [text] if _MARK in text[:GENERATED_WITHIN] and not added_to else []
 
 
 def plugin(path: Path, source: Path, host: str, target: Target) -> ScriptFile:
-    """A host's JavaScript `source`, after the lines through which it calls our hook and our MCP server."""
+    """Return the plugin file to install at `path` for a host that loads JavaScript.
+
+    Its text is the file `source`, after the lines through which it calls Membrick's hook and MCP server.
+    """
     server = target.server(host, anywhere=True)
     values = {
         '"HOST"': host,
@@ -53,7 +66,7 @@ def plugin(path: Path, source: Path, host: str, target: Target) -> ScriptFile:
 
 
 def hook_script(path: Path, command: str) -> ScriptFile:
-    """A script that runs our hook.
+    """Return the shell script to install at `path`, which runs the hook's `command`.
 
     It goes through /bin/sh, because Cline reduces any other shebang to a name on PATH.
     """

@@ -9,12 +9,18 @@ from pathlib import Path
 from membrick.config.base import disk
 from membrick.config.base.errors import InputError
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
+_ENCODING_BY_BOM = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
 
 
 class TextFile(ABC):
-    """`text` is None when there is no file; so is a result that means the file should go.
+    """A host's file that an install edits, keeping its encoding and mode. Each subclass knows one format.
 
+    `text` is None when there is no file, and a method returns None as the text of a file that should not exist.
     A `shared` file has one entry for all projects, which stays until the last of them is uninstalled.
     """
 
@@ -22,52 +28,56 @@ class TextFile(ABC):
     shared = False
 
     def __init__(self, path: Path) -> None:
+        """Read the file, if there is one, and note its byte order mark so that it is written back the same way."""
         self.path = path
         self.advice = ""  # set when the file is not ours to change
         self.text: str | None = None
-        self._mark = b""
+        self._bom = b""
         if path.is_file():
             data = path.read_bytes()
-            self._mark = next(mark for mark in _MARKS if data.startswith(mark))
-            self.text = data[len(self._mark) :].decode(_MARKS[self._mark], "surrogateescape")
+            self._bom = next(bom for bom in _ENCODING_BY_BOM if data.startswith(bom))
+            self.text = data[len(self._bom) :].decode(_ENCODING_BY_BOM[self._bom], "surrogateescape")
 
     @abstractmethod
     def installed(self) -> str | None:
-        """The text that the file has once Membrick is installed."""
+        """Return the text that the file has once Membrick is installed, without writing it."""
 
     @abstractmethod
     def uninstalled(self, keep: list[str]) -> str | None:
-        """The text without what is ours; None if the file should go.
+        """Return the file's text without Membrick's entries, or None if the file should be deleted.
 
-        `keep` is what `empty_places` said before the install.
+        `keep` is what `empty_places` returned before the install.
         """
 
     @abstractmethod
     def ours(self) -> list[object]:
-        """What is in the file that is ours."""
+        """Return Membrick's entries that are in the file now; [] if it has none."""
 
     def works(self) -> bool:
-        """Whether it has all that an install needs, though installing again might add to it."""
+        """Return whether the file has all that an install needs, though installing again might add to it."""
         return self.installed() == self.text
 
     def additions(self) -> str:
-        """What installing again would add to a file that works."""
+        """Return a phrase for the person that says what installing again would add to a file that already works."""
         return f"the current {self.path}"
 
     def empty_places(self) -> list[str]:
-        """What would look like our leftovers after an uninstall, but was there before."""
+        """Return names for the parts of the file that are empty before an install, so that an uninstall keeps them.
+
+        They would otherwise look like Membrick's leftovers. By default there are none.
+        """
         return []
 
     def malformed(self, why: object) -> InputError:
-        """The error for a file that cannot be edited."""
+        """Return the error to raise when the file is malformed and cannot be edited."""
         return InputError(f"{self.path} is malformed ({why}), so nothing was changed", "Mend it and run this again.")
 
     def write(self, text: str | None) -> None:
-        """Replaces the file, keeping its mode and its encoding; None removes it."""
+        """Replace the file's text atomically, keeping its mode and its encoding. None deletes the file."""
         real = Path(os.path.realpath(self.path))  # a symlink stays a symlink
         if text is None:
             real.unlink()
             return
         mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else self.mode
         real.parent.mkdir(parents=True, exist_ok=True)
-        disk.publish(str(real), [self._mark, text.encode(_MARKS[self._mark], "surrogateescape")], mode=mode)
+        disk.publish(str(real), [self._bom, text.encode(_ENCODING_BY_BOM[self._bom], "surrogateescape")], mode=mode)
