@@ -31,7 +31,10 @@ NOTIFICATIONS = (
 
 
 class Call:
-    """Collects what one event asks for. `scope` is what the host's ids are unique in: by default, the session."""
+    """What one hook event asks of Membrick: the drafts of events to store, a prompt to recall for, and some flags.
+
+    A host's adapter fills it in. `scope` is what the host's ids are unique in: by default, the session.
+    """
 
     def __init__(self, provider: str, session: str, timestamp: object = None, scope: str = "", **provenance: object):
         self.session = session
@@ -39,7 +42,7 @@ class Call:
         self._scope = scope or session
         self._provenance = {"provider": provider, "session_id": session, **provenance}
         self.drafts: list[Draft] = []
-        self.prompt = ""  # to recall for
+        self.prompt = ""  # the text to recall memories for
         self.prompt_source = ""  # the source that its turn will be stored under, where this call does not queue it
         self.starts = False  # a session starts or resumes
         self.subagent_starts = False  # then it is given the rules, if the event takes context
@@ -54,7 +57,11 @@ class Call:
         self.cancelled = ""  # how the task ended, if it was cut short
 
     def add(self, kind: str, parts: dict[str, object], key: str = "", pairing: str = "", **provenance: object) -> Draft:
-        """Adds an event that is to be stored, and returns its draft."""
+        """Add an event of this `kind` to those that will be stored, and return its draft.
+
+        `parts` are its texts by name, less any that are None, and `key` is the host's id for it. `pairing` marks half
+        of a turn, whose other half is found by "source" or in the "session".
+        """
         draft = Draft(
             kind,
             {name: part for name, part in parts.items() if part is not None},
@@ -69,9 +76,10 @@ class Call:
         return draft
 
     def add_prompt(self, prompt: str, key: str = "") -> None:
-        """Adds a prompt. It is kept at once, since an answer may never come.
+        """Set the prompt to recall for, and add it as half of a turn, at once, since an answer may never come.
 
-        A subagent's task is only recalled for, and a notification not even that.
+        `key` is the host's id for the turn. A subagent's task is only recalled for, and a host's notification is
+        ignored.
         """
         if is_notification(prompt):
             return
@@ -81,16 +89,18 @@ class Call:
             self.add(layout.TURN, {"prompt": prompt}, key, "source")
 
     def add_answer(self, answer: str, key: str = "", prompt: str | None = None) -> None:
-        """Adds an answer, which the worker joins to its prompt."""
+        """Add the agent's answer as half of a turn, which the worker joins to its prompt.
+
+        `key` is the host's id for the turn, and `prompt` is given by a host that repeats it with the answer.
+        """
         typed = None if prompt and is_notification(prompt) else prompt
         self.add(layout.TURN, {"prompt": typed, "answer": answer}, key, "source" if key else "session")
 
     def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
-        """Adds a tool call or its result.
+        """Add a tool call, or its result if it has an outcome, to the events to store, and return its draft.
 
-        Unless `whole`, a picture's bytes are left out, and an edit's change is stored once.
-
-        The call then names only the files. The result has the change in its input, and no copy of it in its output.
+        Unless `whole`, a picture's bytes are left out, and an edit's change is stored once: the call names only the
+        files, and the result has the change in its input but no copy of it in its output.
         """
         if not tool.name:
             raise InputError("the tool event names no tool; nothing was captured")
@@ -111,24 +121,30 @@ class Call:
         return draft
 
     def start_session(self) -> None:
+        """Flag that a session starts or resumes, and add an event that records it."""
         self.starts = True
         self._add_session_mark(layout.SESSION_START)
 
     def end_session(self) -> None:
+        """Add an event that records the session's end."""
         self._add_session_mark(layout.SESSION_END)
 
     def _add_session_mark(self, kind: str) -> None:
+        """Add an event of this `kind`, a session's start or end, unless the host gave no session id."""
         if self.session:
             self.add(kind, {"text": kind})
 
 
 def is_notification(prompt: str) -> bool:
-    """Whether the host wrote this prompt, to tell the model of something."""
+    """Return whether a prompt is a message that the host wrote for the model, and not the person's words."""
     return prompt.lstrip().startswith(NOTIFICATIONS)
 
 
 def project_root(*folders: object) -> str | None:
-    """The project of the first folder that is named."""
+    """Return the workspace root for the first of `folders` that is a usable path, or else for the current folder.
+
+    The result is None if it falls back on the current folder and that cannot be had, as after its deletion.
+    """
     for folder in folders:
         if isinstance(folder, str) and folder and "\0" not in folder:
             return find_root(folder)

@@ -12,21 +12,23 @@ _OPENING_CHARACTERS = 300  # of a result; further on, words about a failure are 
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the workspace root for a hook event, from `root`, the payload's first root or the current folder."""
     return project_root(root, first_root(payload))
 
 
 def first_root(payload: Payload) -> str:
+    """Return the first folder in the payload's `workspaceRoots`, or "" if there is none."""
     roots = payload.get("workspaceRoots")
     return as_text(roots[0]) if isinstance(roots, list) and roots else ""
 
 
 def metadata(payload: Payload, section: str) -> Payload:
-    """The `taskMetadata` object in one section of a payload."""
+    """Return the `taskMetadata` object in one section of a payload, or {} if there is none."""
     return as_dict(as_dict(payload.get(section)).get("taskMetadata"))
 
 
 def translate(call: Call, event: str, payload: Payload) -> Call:
-    """Adds to `call` what a tool event, or a task's start or cancellation, asks for."""
+    """Add to `call` what a tool event, or a task's start or cancellation, asks for, and return `call`."""
     if event in ("PreToolUse", "PostToolUse"):
         body = as_dict(payload.get("preToolUse" if event == "PreToolUse" else "postToolUse"))
         use = tool(as_text(body.get("toolName") or body.get("tool")), as_dict(body.get("parameters")))
@@ -43,7 +45,10 @@ def translate(call: Call, event: str, payload: Payload) -> Call:
 
 
 def tool(name: str, parameters: Payload) -> ToolUse:
-    """Reads a tool call, under its MCP name if it is to a server."""
+    """Return a classic tool call as a `ToolUse`, without its `task_progress` parameter.
+
+    A call of `use_mcp_tool` is named `SERVER__TOOL`, after the MCP tool that it calls.
+    """
     parameters = {key: value for key, value in parameters.items() if key != "task_progress"}
     if name == "use_mcp_tool":
         return ToolUse(f"{parameters.get('server_name')}__{parameters.get('tool_name')}", parameters)
@@ -51,7 +56,10 @@ def tool(name: str, parameters: Payload) -> ToolUse:
 
 
 def server_arguments(use: ToolUse) -> Payload:
-    """What an MCP server is sent. The classic engine gives its hooks that as JSON, inside `use_mcp_tool`."""
+    """Return the arguments that a tool call sends to an MCP server.
+
+    The classic engine gives them to its hooks as a JSON string, inside the parameters of `use_mcp_tool`.
+    """
     given = as_dict(use.input)
     if "server_name" not in given:
         return given
@@ -59,17 +67,21 @@ def server_arguments(use: ToolUse) -> Payload:
 
 
 def exited_badly(result: object) -> bool:
-    """Whether a command failed. The classic engine says so in words, and CLI 3 in a field of each result."""
+    """Return whether a tool's result says that a shell command failed.
+
+    The classic engine says so in words, and Cline's CLI 3 in a field of each result.
+    """
     in_fields = any(as_dict(each).get("success") is False for each in as_list(result))
     return in_fields or "Command failed with exit code" in as_text(result)[:_OPENING_CHARACTERS]
 
 
 def add_tool(call: Call, use: ToolUse) -> None:
-    """Adds a tool call, unless it only carries the answer."""
+    """Add a tool call to the events of `call`, unless the tool only carries the agent's final answer."""
     if use.name not in ANSWERING_TOOLS:
         call.add_tool(use)
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Return the hook's reply in Cline's classic format: the context for the model, and a cancellation if refused."""
     answer: dict[str, object] = {"cancel": refusal is not None, "contextModification": context}
     return answer if refusal is None else answer | {"errorMessage": refusal}

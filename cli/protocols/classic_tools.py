@@ -9,13 +9,14 @@ from membrick.stages.tool_record import EDIT, READ, RUN, WRITE
 
 
 def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
-    """A tool call as the body of a classic `preToolUse` or `postToolUse` object, whose parameters are all strings.
+    """Return any host's tool call as the body of Cline's classic `preToolUse` or `postToolUse` object.
 
+    Its parameters are all strings.
     Scripts run in `root`, so paths are joined to the agent's `cwd` where that is another folder.
     """
-    elsewhere = cwd and os.path.realpath(cwd) != root  # scripts run in the root
+    elsewhere = cwd and os.path.realpath(cwd) != root
     paths = [os.path.join(cwd, path) for path in tool.paths] if elsewhere else tool.paths
-    name, common = _common(tool, paths)
+    name, common = _classic_name_and_parameters(tool, paths)
     body: dict[str, object] = {
         "toolName": name,
         "parameters": {key: _as_string(value) for key, value in tool.arguments.items()} | common,
@@ -28,8 +29,11 @@ def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
     return body
 
 
-def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
-    """The tool's classic name, and the parameters that it has under that name."""
+def _classic_name_and_parameters(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
+    """Return the name and the standard parameters that Cline's classic protocol has for this tool call.
+
+    A tool that does not run a command or read, write or edit a file keeps its own name, and gets no parameters.
+    """
     if tool.action == RUN:
         return "execute_command", {"command": "\n".join(tool.command_lines("input"))}
     where = _path_parameters(paths)
@@ -51,14 +55,17 @@ def _common(tool: ToolUse, paths: list[str]) -> tuple[str, dict[str, str]]:
 
 
 def _path_parameters(paths: list[str]) -> dict[str, str]:
+    """Return the classic parameters `path`, the first of the paths or "", and `paths`, all of them as JSON."""
     return {"path": paths[0] if paths else "", "paths": json.dumps(paths)}
 
 
 def _search_and_replace_block(old: str, new: str) -> str:
+    """Return an edit from `old` to `new` text as a SEARCH/REPLACE block of Cline's `replace_in_file` tool."""
     return f"------- SEARCH\n{old}\n=======\n{new}\n+++++++ REPLACE"
 
 
 def _as_string(value: object) -> str:
+    """Return a value as a string: a string unchanged, bytes decoded, and anything else as JSON."""
     if isinstance(value, bytes):
         return value.decode()
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

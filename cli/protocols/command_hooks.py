@@ -20,19 +20,17 @@ if TYPE_CHECKING:
 
 _FILES_OPEN = "--- Content from referenced files ---"
 _FILES_CLOSE = "--- End of content ---"
-_FIRST_BLOCK = 1 << 16  # bytes read from a transcript's end; each further block is four times the last
+_FIRST_BLOCK_BYTES = 1 << 16  # read from a transcript's end; each further block is four times the last
 _BEFORE_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
-_TAKING_CONTEXT = (
-    "SessionStart",
-    "SubagentStart",
-    "UserPrompt",
-    "PreTool",
-    "PostTool",
-)  # how those events' names start
+# How the names start of the events whose reply may give the model context.
+_CONTEXT_EVENT_PREFIXES = ("SessionStart", "SubagentStart", "UserPrompt", "PreTool", "PostTool")
 
 
 def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
-    """Adds to `call` what an event asks for, of those that Claude Code, Codex and Qwen Code have in common."""
+    """Add to `call` what a hook event asks for, and return `call`. `turn` is the host's id for the current turn.
+
+    It handles the events that Claude Code, Codex and Qwen Code have in common.
+    """
     if event == "UserPromptSubmit":
         call.add_prompt(as_text(payload.get("prompt")), turn)
     elif event == "Stop":
@@ -58,12 +56,12 @@ def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
 
 
 def subagent(payload: Payload) -> str:
-    """Which kind of subagent the event comes from; "" for the main agent."""
+    """Return the type of the subagent that an event comes from, "subagent" if it has none, or "" for the main agent."""
     return (as_text(payload.get("agent_type")) or "subagent") if payload.get("agent_id") else ""
 
 
 def without_referenced_files(prompt: str) -> str:
-    """A prompt without the files that Gemini CLI and its forks append for each name with @."""
+    """Return a prompt without the file contents that Gemini CLI and its forks append for each `@name` in it."""
     typed, opened, rest = prompt.partition(_FILES_OPEN)
     if not opened or "Content from " not in rest:
         return prompt
@@ -72,7 +70,10 @@ def without_referenced_files(prompt: str) -> str:
 
 
 def saved_output(path: str) -> str | None:
-    """All of a long output, from the file that the host put it in. None if that cannot be had."""
+    """Return the text of the file in which a host saved a tool's long output.
+
+    The result is None if the file is missing, unreadable, a symlink or too large.
+    """
     try:
         if not os.path.isfile(path) or os.path.islink(path) or os.path.getsize(path) > limits.STDIN_BYTES:
             return None
@@ -83,13 +84,16 @@ def saved_output(path: str) -> str | None:
 
 
 def latest_records(transcript: object, holding: tuple[bytes, ...], within: int) -> Iterator[Payload]:
-    """The JSON lines among a file's last `within` bytes that hold one of these words, newest first."""
+    """Yield the JSON objects, newest first, of a transcript's last lines that contain any of the words in `holding`.
+
+    `transcript` is a path, and only its last `within` bytes are read. An unreadable file yields nothing.
+    """
     if not isinstance(transcript, str) or not os.path.isfile(transcript):
         return
     try:
         with open(transcript, "rb") as file:
             end = file.seek(0, os.SEEK_END)
-            size = _FIRST_BLOCK
+            size = _FIRST_BLOCK_BYTES
             unfinished = b""
             floor = max(0, end - within)
             while end > floor:
@@ -104,6 +108,7 @@ def latest_records(transcript: object, holding: tuple[bytes, ...], within: int) 
 
 
 def _parse_record(line: bytes) -> Payload:
+    """Return the JSON object on one line of a transcript, or {} if the line is malformed or not an object."""
     try:
         return as_dict(jsontext.loads(line))
     except (ValueError, RecursionError):
@@ -111,22 +116,25 @@ def _parse_record(line: bytes) -> Payload:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Words the hook's answer. It never gives context on Stop, which would restart the model."""
+    """Return the hook's JSON reply: a block of the prompt or tool if a script refused it, or else the context.
+
+    An event that takes no context gets {}. Stop is one, since context there would restart the model.
+    """
     if refusal is not None and event == "UserPromptSubmit":
         return {"decision": "block", "reason": refusal}
     if refusal is not None and event == "PreToolUse":
         denial = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": refusal}
         return {"hookSpecificOutput": denial}
-    return with_context(event, context, refusal) if event.startswith(_TAKING_CONTEXT) else {}
+    return with_context(event, context, refusal) if event.startswith(_CONTEXT_EVENT_PREFIXES) else {}
 
 
 def notice(event: str, line: str) -> dict[str, object]:
-    """The members of a reply that show the person a line."""
+    """Return the members to add to a hook's reply so that the host shows `line` to the person."""
     return {"systemMessage": line}
 
 
 def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """The reply that gives the model some context, led by any script's objection."""
+    """Return the hook's reply that gives the model `context`, led by any script's `refusal`; {} if both are empty."""
     told = told_to_model(context, refusal)
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": told}} if told else {}
 
@@ -141,10 +149,11 @@ def entries(
     timeout_key: str = "timeout",
     matchers: dict[str, str] | None = None,
 ) -> list[Entries]:
-    """Our hook's entry for each event, for a host's settings.
+    """Return the entries that register Membrick's hook in a host's JSON settings, for each event in `timeouts`.
 
-    An install works without the `optional` events. The hook before a tool starts Python only while there is a guard.
-    With one of the `matchers`, an event does so only for that tool or trigger; before a tool, for that or a guard.
+    An install works without the `optional` events. The hook before a tool starts Python only while there is a guard, a
+    script that is allowed to run before tools. An event in `matchers` starts it only for that tool or trigger; before a
+    tool, for that or a guard.
     """
     import shlex
     from dataclasses import replace
@@ -153,7 +162,10 @@ def entries(
     from membrick.cli.install.plan import FALLBACK, without_gate
 
     def is_ours(hook: object) -> bool:
-        """Whether a hook's command is the one that we register. A user's that calls us among other things is not."""
+        """Return whether a hook's command is one that Membrick registers for this host.
+
+        A user's own command that calls Membrick among other things is not.
+        """
         try:
             words = shlex.split(without_gate(as_text(as_dict(hook).get("command"))).removesuffix(FALLBACK))
         except ValueError:
@@ -165,12 +177,15 @@ def entries(
         return "membrick" in executable and (verb, named_host) == ("hook", host) and not is_chained
 
     def is_unguarded(hook: object) -> bool:
+        """Return whether a hook is Membrick's entry that runs only while no script is allowed to run before tools."""
         return is_ours(hook) and as_text(as_dict(hook).get("command")).startswith("test -e ")
 
     def is_usual(hook: object) -> bool:
+        """Return whether a hook is Membrick's main entry for an event, not the one that runs only without a guard."""
         return is_ours(hook) and not is_unguarded(hook)
 
     def values(event: str, gate: str = "") -> list[object]:
+        """Return a list of the one hook object to register for an event, with `gate` in front of its command."""
         return [{"type": "command", "command": gate + target.command(host, event), timeout_key: timeouts[event]}]
 
     found = []

@@ -13,7 +13,10 @@ Payload = dict[str, "Any"]  # quoted, since a hook cannot afford to import typin
 
 
 def as_text(value: object) -> str:
-    """A field that should be a string, from a host that may have sent a number, content blocks or nothing."""
+    """Return a payload's field as a string, though the host may have sent a number, content blocks or nothing.
+
+    Content blocks give their texts, a line each, and None gives "".
+    """
     if isinstance(value, str):
         return value
     if isinstance(value, list):
@@ -24,15 +27,17 @@ def as_text(value: object) -> str:
 
 
 def as_dict(value: object) -> Payload:
+    """Return `value` if it is a dict, and otherwise {}."""
     return value if isinstance(value, dict) else {}
 
 
 def as_list(value: object) -> list[Any]:
+    """Return `value` if it is a list, and otherwise []."""
     return value if isinstance(value, list) else []
 
 
 def unpacked(value: object, opening: str = "") -> object:
-    """The JSON value inside a string that starts with `opening`. Anything else comes back as it is."""
+    """Parse `value` as JSON if it is a string that starts with `opening`. Return all else, or bad JSON, as it is."""
     if isinstance(value, str) and value.startswith(opening):
         try:
             return jsontext.loads(encode(value))

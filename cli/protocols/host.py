@@ -68,5 +68,8 @@ class Host:
 
 
 def told_to_model(context: str, refusal: str | None) -> str:
-    """The context for an event that cannot be refused, such as a tool's result, led by any script's objection."""
+    """Return the text to give the model: any script's `refusal`, and then `context`.
+
+    It is for an event that cannot be refused, such as a tool's result.
+    """
     return "\n\n".join(filter(None, [refusal, context]))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from membrick.cli.protocols.tool_use import ToolUse
 
-# A second less than plugin_head.js waits.
+# The seconds allowed for each event: one less than plugin_head.js waits.
 EVENTS = dict.fromkeys(
     ("SessionStart", "Prompt", "BeforeTool", "AfterTool", "ToolError", "Answer", "Compacted", "SessionEnd"), 9
 )
@@ -24,11 +24,12 @@ CONTEXT_EVENTS = ("SessionStart", "Prompt", "AfterTool", "Compacted")
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
+    """Return the workspace root for a plugin's event, from `root`, the payload's `cwd` or the current folder."""
     return project_root(root, payload.get("cwd"))
 
 
 def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Payload, bool], ToolUse]) -> Call:
-    """Says what a plugin's event asks for.
+    """Return a `Call` with what an event from Membrick's JavaScript plugin asks to store and to recall.
 
     `tool_of(payload, has_run)` reads a tool event, whose fields are the host's own.
     """
@@ -48,7 +49,8 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
         call.add_answer(said, turn)
     elif event == "Compacted":
         call.add(layout.SUMMARY, {"text": said}, as_text(payload.get("key")), turn_id="")  # a transcript names no turn
-        call.compacted = call.starts = not subagent
+        call.compacted = not subagent
+        call.starts = not subagent
     elif event == "SessionEnd":
         call.end_session()
         call.cancelled = "abandoned"
@@ -58,11 +60,15 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
 
 
 def notice(event: str, line: str) -> dict[str, object]:
-    """The members of a reply that have the plugin show the person a line."""
+    """Return the members to add to a hook's reply so that the plugin shows `line` to the person."""
     return {"notice": line}
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
+    """Return the hook's reply to the plugin: the refusal of a prompt or tool, or else context for the model.
+
+    It is {} if there is nothing to say, or the event takes no context.
+    """
     if refusal is not None and event in ("Prompt", "BeforeTool"):
         return {"refusal": refusal}
     told = told_to_model(context, refusal)

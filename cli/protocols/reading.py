@@ -21,11 +21,14 @@ WITHDRAWN = "withdrawn"  # the session was wound back to before it
 UNREADABLE = "unreadable"  # half-written, or not JSON
 NOT_UNDERSTOOD = "not_understood"
 
-_LONGEST_DESCRIPTION = 80
+_DESCRIPTION_CHARACTERS = 80
 
 
 class Reading:
-    """A reader hands each record that gives no event to `leave_out` or `not_understood`."""
+    """One import of a host's transcripts into the workspace at `root`: it reads files, and counts what is left out.
+
+    A reader hands each record that gives no event to `leave_out` or `not_understood`.
+    """
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -36,35 +39,38 @@ class Reading:
         self.unknown: dict[str, str] = {}  # what was not understood, and where it first was
         self.vanished: dict[str, set[Path]] = defaultdict(set)  # folders that are gone, and their transcripts
         self.unplaced: set[Path] = set()  # transcripts that do not say where they ran
-        self.other_sessions: dict[str, set[str]] = defaultdict(set)  # those that each shares its start with
+        self.other_sessions: dict[str, set[str]] = defaultdict(set)  # by session, those that share its start
         self._seen: set[int] = set()
 
     def close(self) -> None:
-        """Drops all but the account, once the last file has been read."""
+        """Free the memory that `has_seen` uses, once the last file has been read. The counts stay."""
         self._seen.clear()
 
     def leave_out(self, reason: str, count: int = 1) -> None:
-        """Counts records that give no memory, under the reason."""
+        """Count `count` records as left out of the import for `reason`, and note where the first unreadable one was."""
         self.left_out[reason] += count
         if reason == UNREADABLE and count:
             self.first_unreadable = self.first_unreadable or self.place
 
     def not_understood(self, what: str) -> None:
-        """Counts a record of an unknown kind.
+        """Count a record of an unknown kind as left out, and note where that kind first appeared.
 
         `what` is shown to the person, as in "a line of type 'x'". It must quote no conversation.
         """
         self.leave_out(NOT_UNDERSTOOD)
-        self.unknown.setdefault(what[:_LONGEST_DESCRIPTION], self.place)
+        self.unknown.setdefault(what[:_DESCRIPTION_CHARACTERS], self.place)
 
     def has_seen(self, record: Hashable) -> bool:
-        """Whether this was asked before, of any file of the import."""
+        """Return whether an equal record was passed here before, from any file of the import, and remember this one."""
         seen = hash(record) in self._seen
         self._seen.add(hash(record))
         return seen
 
     def belongs(self, folder: object, transcript: Path) -> bool:
-        """Whether a session that ran in `folder` would have been captured into this workspace."""
+        """Return whether a session that ran in `folder` would have been captured into this workspace.
+
+        If that cannot be told, since the folder is unknown or gone, note `transcript` in `unplaced` or `vanished`.
+        """
         if not isinstance(folder, str) or not folder.startswith("/") or "\0" in folder:
             self.unplaced.add(transcript)
             return False
@@ -78,10 +84,11 @@ class Reading:
         return False
 
     def worktrees(self) -> list[Path]:
+        """Return the top folders of the workspace's linked git worktrees, with deleted ones that git still records."""
         return linked_worktrees(Path(self.root))
 
     def lines(self, path: Path) -> Iterator[Payload]:
-        """The objects of a JSON Lines file, which may be compressed."""
+        """Yield the objects of a JSON Lines file, which may be compressed, and count bad lines as left out."""
         for number, line in enumerate(_raw_lines(path), 1):
             self.place = f"{path.name}: line {number}"
             record = self._parse(line) if line.strip() else None
@@ -91,7 +98,7 @@ class Reading:
                 self.not_understood("a line that is not a JSON object")
 
     def document(self, path: Path) -> Any:
-        """A file that is one JSON value. None if it is missing or unreadable."""
+        """Return the parsed value of a JSON file; None if it is missing, or malformed, which counts as unreadable."""
         self.place = path.name
         try:
             return self._parse(path.read_bytes())
@@ -99,21 +106,22 @@ class Reading:
             return None
 
     def peek(self, path: Path) -> Iterator[Payload]:
-        """The objects of a JSON Lines file, for a look that counts nothing and never fails."""
+        """Yield the objects of a JSON Lines file without counting bad lines, and stop quietly if it cannot be read."""
         with suppress(OSError):
             yield from Reading(self.root).lines(path)
 
     def peek_document(self, path: Path) -> Any:
-        """A file's JSON value, for a look that counts nothing and never fails."""
+        """Return the parsed value of a JSON file, or None if it cannot be read, without counting that as left out."""
         with suppress(OSError):
             return Reading(self.root).document(path)
         return None
 
     def head(self, path: Path) -> Payload:
-        """The first object of a JSON Lines file."""
+        """Return the first object of a JSON Lines file, or {} if it has none or cannot be read."""
         return next(self.peek(path), {})
 
     def _parse(self, data: bytes) -> Any:
+        """Return the JSON value in `data`. If it is malformed, count it as an unreadable record and return None."""
         try:
             return jsontext.loads(data)
         except (ValueError, RecursionError):
@@ -122,6 +130,7 @@ class Reading:
 
 
 def _raw_lines(path: Path) -> Iterator[bytes]:
+    """Yield a file's lines as bytes, decompressing a `.zst` file. Raise OSError if that is damaged or cut short."""
     if path.suffix != ".zst":
         with path.open("rb") as file:
             yield from file

@@ -13,9 +13,9 @@ _HEAD_BYTES = 4096
 
 
 def on_the_way(checkout: str, folder: str, *names: str) -> list[str]:
-    """The first of `names` that is there, in each folder from the checkout's top down to the agent's.
+    """Return the path of the first of `names` that exists, in each folder from the checkout's top down to `folder`.
 
-    `folder` is absolute, or relative to the checkout.
+    `folder` is where the agent works. It is absolute, or relative to the checkout.
     """
     inside = os.path.relpath(os.path.join(checkout, folder), checkout).split("/")
     steps = [] if inside[0] in (".", "..") else inside
@@ -24,27 +24,30 @@ def on_the_way(checkout: str, folder: str, *names: str) -> list[str]:
 
 
 def first_in(folder: str, *names: str) -> list[str]:
-    """The first of these files that a folder has, as a list of one or none."""
+    """Return a list of the path of the first of `names` that is a file in `folder`, or [] if none is."""
     return [path for name in names if os.path.isfile(path := f"{folder}/{name}")][:1]
 
 
 def in_home(variable: str, usual: str, *names: str) -> list[str]:
-    """The first of `names` in a host's own folder, which the environment variable may have moved."""
+    """Return a list of the path of the first of `names` that is a file in a host's own folder, or [] if none is.
+
+    That folder is the one that the environment `variable` names, or else `usual`.
+    """
     return first_in(os.path.expanduser(os.environ.get(variable) or usual), *names)
 
 
 def below(folder: str, suffix: str) -> list[str]:
-    """The files with this suffix in a folder and its subfolders."""
+    """Return the sorted paths of the files whose names end in `suffix`, in a folder and its subfolders."""
     return sorted(f"{top}/{name}" for top, _, names in os.walk(folder) for name in names if name.endswith(suffix))
 
 
 def unconditional(folder: str) -> list[str]:
-    """The Markdown files below a folder, except those that apply only to certain `paths`."""
+    """Return the paths of the Markdown files below a folder, except those whose front matter limits them to `paths`."""
     return [path for path in below(folder, ".md") if "paths" not in front_matter(path)]
 
 
 def front_matter(path: str) -> dict[str, str]:
-    """The keys at the head of a Markdown file, each with the rest of its line."""
+    """Return the `key: value` lines of a Markdown file's front matter as a dict of strings; {} if it has none."""
     data = disk.read(path) if os.path.isfile(path) else None
     head = (data or b"")[:_HEAD_BYTES].decode("utf-8-sig", "replace")
     lines = head.partition("\n---")[0].splitlines() if head.startswith("---") else []

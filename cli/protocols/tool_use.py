@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from membrick.stages.details import ToolDetails
 
 _PATH_KEYS = ("path", "file_path", "filePath", "absolute_path", "notebook_path", "files", "file_paths", "paths")
-_LISTS = ("commands", "files", "file_paths")  # Cline's SDK extension sends these as JSON inside strings
+_LIST_ARGUMENTS = ("commands", "files", "file_paths")  # Cline's SDK extension sends these as JSON inside strings
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 # How hosts repeat an edit in its result: as fields, or as a listing after these words.
-_COPIES = frozenset("content oldString newString originalFile structuredPatch gitDiff edits diff new_source".split())
-_LISTINGS = (
+_COPY_KEYS = frozenset("content oldString newString originalFile structuredPatch gitDiff edits diff new_source".split())
+_LISTING_OPENINGS = (
     "Showing lines ",
     "Here is the updated code",
     "Here is the full, updated content",
@@ -25,26 +25,30 @@ _LISTINGS = (
 # Where hosts and MCP put a picture's bytes: in the block itself, or in one of its members.
 _MEDIA_TYPES = ("image", "input_image", "pdf", "document", "audio")
 _MEDIA_HOLDERS = ("file", "source", "inlineData")
-# a larger structure is a tool's data, and too slow to walk
+# Limits on the search for media. A deeper or longer structure is a tool's data, and too slow to walk.
 _MEDIA_DEPTH = 5
 _MOST_BLOCKS = 500
-_LONGEST_MEDIA_TYPE = 100
+_MEDIA_TYPE_CHARACTERS = 100
 
 
 class ToolUse:
-    """`outcome` is None before the call has run, and then has a "result", an "error" or both.
+    """One call of a tool by an agent, on any host: its name, its input, the host's id for it (`key`) and its outcome.
 
+    `outcome` is None before the call has run, and then has a "result", an "error" or both.
     `action` is RUN, READ, WRITE, EDIT or "". `paths` are as the agent spelled them.
     """
 
     def __init__(self, name: str, tool_input: object, key: str = "", outcome: dict[str, object] | None = None) -> None:
+        """Work out the call's `arguments`, `action`, `patch` and `paths` from the tool's name and input."""
         self.name = name
         self.input = tool_input
         self.key = key
         self.outcome = outcome
         self.exited_badly = False  # though the host gives a result and no error, as most do for a non-zero exit
         given = tool_input if isinstance(tool_input, dict) else {"input": tool_input}
-        self.arguments = {name: unpacked(value, "[") if name in _LISTS else value for name, value in given.items()}
+        self.arguments = {
+            name: unpacked(value, "[") if name in _LIST_ARGUMENTS else value for name, value in given.items()
+        }
         self.action = tool_record.action_of(name)
         if name.lower() == "editor" and not self.first("old_text", "insert_line"):
             self.action = WRITE
@@ -54,22 +58,30 @@ class ToolUse:
 
     @property
     def failed(self) -> bool:
+        """Return whether the call's outcome has an error, or its command exited with a failure."""
         return self.exited_badly or (self.outcome or {}).get("error") not in (None, "", False, b"")
 
     @property
     def changes_files(self) -> bool:
+        """Return whether the call is one that writes, edits or patches files, whether or not it succeeded."""
         return self.action in (WRITE, EDIT) or bool(self.patch)
 
     def first(self, *keys: str) -> object:
-        """The first of these arguments that is given, or ""."""
+        """Return the value of the first of the named arguments that the call has and that is not None, or else ""."""
         return next((self.arguments[key] for key in keys if self.arguments.get(key) is not None), "")
 
     def paths_as_input(self) -> str:
-        """What is stored as an edit's input when another event holds the change."""
+        """Return a `path: ...` line for each of the call's files.
+
+        This is stored as an edit's input when another event holds the change.
+        """
         return "\n".join(f"path: {path}" for path in self.paths)
 
     def details(self) -> ToolDetails:
-        """The record that is stored beside the call's text. It is not redacted yet."""
+        """Return the call's action, command, added lines and to-dos, as the record that is stored beside its text.
+
+        The record is not redacted yet.
+        """
         to_dos = None
         if layout.is_to_do(self.name):
             from membrick.stages.to_dos import read_update
@@ -81,28 +93,31 @@ class ToolUse:
         return tool_record.new_details(action, self._command(), (), to_dos)
 
     def replacements(self) -> list[tuple[str, str]]:
-        """The old and the new text of each edit in the call."""
+        """Return the old and the new text of each edit in the call, with "" for a text that is not given."""
         edits = as_list(self.first("edits")) or [self.arguments]
         return [(_edit_text(as_dict(edit), "old"), _edit_text(as_dict(edit), "new")) for edit in edits]
 
     def written_text(self) -> str:
-        """The whole text of the file that the call writes."""
+        """Return the whole text of the file that the call writes, or "" if its arguments have none."""
         return as_text(self.first("content", "contents", "new_text", "file_text"))
 
     def command_lines(self, *more_keys: str) -> list[str]:
-        """Each command that the call runs. One that is a list of arguments is joined."""
+        """Return each shell command in the call's arguments as one string, joining any that is a list of words.
+
+        `more_keys` name further arguments that may hold the command.
+        """
         commands = self.first("commands") or [self.first("command", "cmd", *more_keys)]
         return [_joined_command(each) for each in (commands if isinstance(commands, list) else [commands])]
 
     def _command(self) -> str:
-        """What the call runs in a shell, without a `bash -lc` around it."""
+        """Return the call's shell commands, a line each and without a `bash -lc` around them; "" if it has none."""
         arguments = as_list(self.first("command"))
         if len(arguments) == 3 and arguments[1] in ("-c", "-lc"):
             return as_text(arguments[2])
         return "\n".join(self.command_lines())
 
     def _added_lines(self) -> list[str]:
-        """The lines that a write, an edit or a patch brings into its files."""
+        """Return the lines that a write, an edit or a patch brings into its files."""
         if diff := self.patch or as_text(self.first("diff")):
             searched, divider, replacement = diff.partition("\n=======\n")
             if divider:
@@ -113,6 +128,7 @@ class ToolUse:
         return [line for old, new in self.replacements() for line in tool_record.lines_added(old, new)]
 
     def _named_files(self) -> list[str]:
+        """Return the file paths that the call's patch or arguments name; [] for a shell command that is no patch."""
         if self.patch:
             return [
                 line.partition(": ")[2].strip() for line in self.patch.splitlines() if line.startswith(_PATCH_HEADERS)
@@ -126,31 +142,34 @@ class ToolUse:
 
 
 def _joined_command(command: object) -> str:
-    """A command as one text, whether it comes as that, as a list of arguments or as an object."""
+    """Return a command as one string, whether it comes as a string, a list of words or `command` and `args`."""
     if isinstance(command, dict):
         command = [command.get("command"), *as_list(command.get("args"))]
     return " ".join(map(as_text, command)) if isinstance(command, list) else as_text(command)
 
 
 def _edit_text(edit: dict[str, object], side: str) -> str:
-    """The "old" or the "new" text of an edit, under any host's name for it."""
+    """Return an edit's "old" or "new" text, as `side` says, under any host's name for it; "" if it has none."""
     keys = (side + ending for ending in ("_string", "_text", "_str", "String", "Text"))
     return next((as_text(edit[key]) for key in keys if key in edit), "")
 
 
 def mcp_name(name: str, separator: str) -> str:
-    """Our own tools under the names by which capture knows them, from a host that puts `separator` after a server's."""
+    """Return the name of one of Membrick's MCP tools as `membrick__TOOL`, and any other tool's name unchanged.
+
+    Capture knows them by that form. `separator` is what the host puts between a server's name and its tool's.
+    """
     return name.replace(separator, "__", 1) if name.startswith(f"membrick{separator}") else name
 
 
 def without_copies(result: object) -> object:
-    """An edit's result, less what only repeats the change or the file."""
+    """Return an edit's result without the fields and listings that only repeat the change or the file."""
     if isinstance(result, dict):
-        return {key: without_copies(value) for key, value in result.items() if key not in _COPIES}
+        return {key: without_copies(value) for key, value in result.items() if key not in _COPY_KEYS}
     if isinstance(result, list):
         return [without_copies(each) for each in result]
     if isinstance(result, str):
-        for opening in _LISTINGS:
+        for opening in _LISTING_OPENINGS:
             before, found, listing = result.partition(opening)
             if found:
                 return before.rstrip() + listing.partition("</final_file_content>")[2]
@@ -158,7 +177,10 @@ def without_copies(result: object) -> object:
 
 
 def without_media(result: object, depth: int = 0) -> object:
-    """A result with only the type and size of each picture, whose bytes would be stored as text."""
+    """Return a tool's result with the size in place of the data of each picture, document or sound.
+
+    Their bytes would otherwise be stored as text. A very deep or very long structure is left as it is.
+    """
     if not isinstance(result, dict | list) or depth > _MEDIA_DEPTH or len(result) > _MOST_BLOCKS:
         return result
     if isinstance(result, list):
@@ -169,16 +191,16 @@ def without_media(result: object, depth: int = 0) -> object:
 
 
 def _describe_media(block: dict[str, object]) -> dict[str, object]:
-    """A picture's block, with its type and size in place of its bytes."""
-    told: dict[str, object] = {}
+    """Return a copy of a media block, such as a picture's, with its size in `bytes` in place of its base64 data."""
+    described: dict[str, object] = {}
     for key, value in block.items():
         if key in _MEDIA_HOLDERS and isinstance(value, dict) and value.get("type") != "text":
-            told[key] = _describe_media(value)
+            described[key] = _describe_media(value)
         elif key in ("base64", "data") and isinstance(value, str):
-            told["bytes"] = len(value.rstrip("=")) * 3 // 4  # four base64 digits hold three bytes
+            described["bytes"] = len(value.rstrip("=")) * 3 // 4  # four base64 digits hold three bytes
         elif key == "image_url" and isinstance(value, str) and value.startswith("data:"):
             kind, _, encoded = value.removeprefix("data:").partition(";base64,")
-            told |= _describe_media({"mimeType": kind[:_LONGEST_MEDIA_TYPE], "data": encoded})
+            described |= _describe_media({"mimeType": kind[:_MEDIA_TYPE_CHARACTERS], "data": encoded})
         else:
-            told[key] = value
-    return told
+            described[key] = value
+    return described

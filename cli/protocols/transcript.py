@@ -15,7 +15,7 @@ __all__ = ["Conversation", "PastEvent", "Transcripts", "mentions"]
 
 @dataclass(frozen=True, kw_only=True)
 class Transcripts:
-    """The contract that a host's `transcripts.py` meets.
+    """How to find and read one host's transcripts: the contract that a host's `transcripts.py` meets.
 
     `globs` match its files in any folder, and `search(reading)` gives those of the reading's workspace.
     `read(path, reading)` gives a file's events, and tells the reading of all that it leaves out.
@@ -28,11 +28,12 @@ class Transcripts:
     arrange: Callable[[Reading], None] = lambda reading: None
 
     def find(self, root: str) -> Iterator[Path]:
+        """Yield the paths of this host's transcripts of the sessions that ran in the workspace at `root`."""
         return self.search(Reading(root))
 
 
 def mentions(path: Path, value: str) -> bool:
-    """Whether a file of JSON lines has this string, found without parsing it."""
+    """Return whether a JSON Lines file contains `value` as a whole quoted string, without parsing the file."""
     quoted = f'"{value}"'.encode()
     with path.open("rb") as file:
         return any(quoted in line for line in file)
@@ -40,6 +41,8 @@ def mentions(path: Path, value: str) -> bool:
 
 @dataclass
 class _Turn:
+    """The prompt and the answers of one turn, gathered so far from a transcript."""
+
     key: str = ""
     timestamp: object = None
     branch: str = ""
@@ -51,7 +54,7 @@ class _Turn:
 
 
 class Conversation:
-    """Gathers each prompt and the answers that follow it into one turn.
+    """A builder that turns one session's transcript into events, joining each prompt and its answers into one turn.
 
     A reader keeps `branch` and `subagent` up to date as it goes. `cwd` is the folder that the session started in.
     """
@@ -59,7 +62,9 @@ class Conversation:
     def __init__(self, provider: str, session: str = "") -> None:
         self.provider = provider
         self.session = session
-        self.cwd = self.branch = self.subagent = ""
+        self.cwd = ""
+        self.branch = ""
+        self.subagent = ""
         self.other_sessions: tuple[str, ...] = ()
         self._turn = _Turn()
         self._last_unsplit: EarlierForm | None = None
@@ -67,8 +72,9 @@ class Conversation:
     def prompt(
         self, said: str, timestamp: object, key: str = "", *, reworded: bool = False, split: bool = False
     ) -> Iterator[PastEvent]:
-        """Starts a turn, unless `key` is that of the turn under way. `said` is "" if the host started it.
+        """Start a turn with the prompt `said`, and yield the event of the turn that this ends, if there is one.
 
+        If `key` is the id of the turn under way, the words join that turn instead. `said` is "" if the host started it.
         The flags say how Membrick 0.1 read the same record, since stores and tombstones still hold that:
         it stored other words for a `reworded` prompt, and passed over a `split` one, so that two turns were one.
         """
@@ -84,14 +90,19 @@ class Conversation:
         self._turn.branch = self.branch
 
     def add_to_prompt(self, said: str, timestamp: object, *, in_tool_result: bool = False) -> None:
-        """Adds what the person typed while the turn went on."""
-        self._turn.additions.append(
-            Addition(said, timestamp, EarlierForm(layout.TOOL_RESULT, timestamp) if in_tool_result else None)
-        )
+        """Add to the turn under way some words that the person typed while the agent was working.
+
+        `in_tool_result` says that a tool's result quotes them too.
+        """
+        also_in = EarlierForm(layout.TOOL_RESULT, timestamp) if in_tool_result else None
+        self._turn.additions.append(Addition(said, timestamp, also_in))
         self._turn.timestamp = self._turn.timestamp or timestamp
 
     def answer(self, said: str, timestamp: object, replaces: EarlierForm | None = None) -> None:
-        """Adds something that the agent said to the turn under way."""
+        """Add something that the agent said to the turn under way, unless it is blank or repeats the last answer.
+
+        `replaces` says where an earlier release may have stored the same words.
+        """
         turn = self._turn
         if not said.strip() or said in turn.answers[-1:]:
             return
@@ -104,39 +115,35 @@ class Conversation:
         turn.timestamp = turn.timestamp or timestamp
 
     def conclude(self, said: str, timestamp: object) -> None:
-        """Ends the turn's answer with these words, unless it ends with them already."""
+        """Add the agent's closing words to the turn under way, unless its last answer ends with them already."""
         if not "".join(self._turn.answers[-1:]).endswith(said):
             self.answer(said, timestamp)
 
     def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[EarlierForm, ...] = ()) -> PastEvent:
-        """The event of a tool call in the turn under way."""
-        draft = self._call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
+        """Return the event to import for a tool call in the turn under way."""
+        draft = self._new_call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
         return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def summary(
         self, said: str, timestamp: object, turn: str = "", replaces: tuple[EarlierForm, ...] = ()
     ) -> PastEvent:
-        """The event of a summary that the host wrote on compacting."""
-        return PastEvent(
-            self._call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said}),
-            replaces=replaces,
-            other_sessions=self.other_sessions,
-        )
+        """Return the event to import for a summary that the host wrote when it compacted the conversation."""
+        draft = self._new_call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said})
+        return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def subagent_answer(
         self, said: str, timestamp: object, key: str, replaces: tuple[EarlierForm, ...] = ()
     ) -> PastEvent:
-        """The event of a subagent's last answer.
+        """Return the event to import for a subagent's last answer, whose id is `key`.
 
-        Its task was not typed by the person, and is not kept. `key` is its id.
+        The subagent's task was not typed by the person, and is not kept.
         """
-        call = self._call(timestamp, self._turn.key, self.branch, self.subagent or "subagent")
-        return PastEvent(
-            call.add(layout.TURN, {"answer": said}, key), replaces=replaces, other_sessions=self.other_sessions
-        )
+        call = self._new_call(timestamp, self._turn.key, self.branch, self.subagent or "subagent")
+        draft = call.add(layout.TURN, {"answer": said}, key)
+        return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def end_turn(self) -> Iterator[PastEvent]:
-        """Gives the turn under way as an event, if anything was said in it."""
+        """End the turn under way, and yield it as one event if anything was said in it."""
         turn = self._turn
         self._turn = _Turn()
         if not (turn.prompt or turn.additions or turn.answers):
@@ -145,14 +152,15 @@ class Conversation:
             self._last_unsplit = EarlierForm(layout.TURN, turn.timestamp)
         sides: dict[str, object] = {"prompt": turn.prompt, "answer": "\n\n".join(turn.answers)}
         yield PastEvent(
-            self._call(turn.timestamp, turn.key, turn.branch).add(layout.TURN, sides, turn.key),
+            self._new_call(turn.timestamp, turn.key, turn.branch).add(layout.TURN, sides, turn.key),
             additions=tuple(turn.additions),
             replaces=tuple(turn.replaces),
             split_from=self._last_unsplit if turn.is_split else None,
             other_sessions=self.other_sessions,
         )
 
-    def _call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> Call:
+    def _new_call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> Call:
+        """Return an empty `Call` that labels its events with this session and the given turn, branch and subagent."""
         named = "" if branch == "HEAD" else branch  # as git calls a detached one
         call = Call(self.provider, self.session, timestamp, turn_id=turn, branch=named, subagent=subagent)
         call.cwd = self.cwd
