@@ -9,7 +9,7 @@ from membrick.stages.records import Capture, Chunk, Event
 
 
 def chunk(event: Event) -> Capture:
-    """Lays an event out as one text, and cuts that into chunks."""
+    """Lay an event out as one text, cut that into chunks, and return the result as a capture."""
     parts = {str(name): part for name, part in event.parts.items()}
     chunks, reply_at = cut(event.kind, parts, event.details.get("lookalikes"))
     if "text" not in parts:
@@ -19,7 +19,10 @@ def chunk(event: Event) -> Capture:
 
 
 def _with_lookalikes(event: Event, lookalikes: int | None) -> Event:
-    """The event with what an import of its text will need to find the reply again."""
+    """Return the event with its count of false reply labels set in its details, or taken out if that is None.
+
+    An import of the event's text needs the count to find the reply again.
+    """
     if lookalikes == event.details.get("lookalikes"):
         return event
     details = event.details.copy()
@@ -30,24 +33,27 @@ def _with_lookalikes(event: Event, lookalikes: int | None) -> Event:
 
 
 def cut(kind: str, parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[tuple[Chunk, ...], int | None]:
-    """The chunks of an event's parts, and the offset of its reply."""
+    """Join an event's parts into one text, and return its chunks and the byte offset of its reply, or None.
+
+    `lookalikes` is the number of false reply labels to pass over in a text that arrives already laid out.
+    """
     text, reply_at = layout.compose(parts, lookalikes)
     # Long output starts a chunk of its own, so that it cuts the same way after any input and is stored once.
-    apart = reply_at if reply_at and len(text) > CHUNK_BYTES and kind == layout.TOOL_RESULT else 0
-    return (*split(text[:apart]), *split(text, start=apart)), reply_at
+    output_start = reply_at if reply_at and len(text) > CHUNK_BYTES and kind == layout.TOOL_RESULT else 0
+    return (*split(text[:output_start]), *split(text, start=output_start)), reply_at
 
 
 def split(text: bytes, limit: int = CHUNK_BYTES, start: int = 0) -> Iterator[Chunk]:
-    """Cuts a text, from `start` on, into chunks of at most `limit` bytes."""
+    """Cut a text, from the offset `start` on, into chunks of at most `limit` bytes."""
     while start < len(text):
-        end = len(text) if len(text) - start <= limit else _boundary(text, start, start + limit)
+        end = len(text) if len(text) - start <= limit else _chunk_end(text, start, start + limit)
         piece = text[start:end]
         yield Chunk(start, piece, digest(piece))
         start = end
 
 
-def _boundary(text: bytes, start: int, end: int) -> int:
-    """Where to cut: after a line if possible, else after a word; at worst between two characters."""
+def _chunk_end(text: bytes, start: int, end: int) -> int:
+    """Return the offset, up to `end`, at which to end a chunk: after a line, else a word, at worst a character."""
     if (at := text.rfind(b"\n", start, end)) >= 0:
         return at + 1
     for separator in (b" ", b"\t", b","):

@@ -6,17 +6,23 @@ from membrick.stages.records import Capture, Change, Version
 
 
 class StoredVersions(Protocol):
-    def version(self, memory: str) -> Version | None: ...
+    """The look-ups that the dedup stage needs from the store."""
 
-    def is_forgotten(self, memory: str) -> bool: ...
+    def version(self, memory: str) -> Version | None:
+        """Return the hash and times of the stored memory with this id; None if there is no such memory."""
 
-    def has_chunk(self, digest: bytes) -> bool: ...
+    def is_forgotten(self, memory: str) -> bool:
+        """Return whether the memory with this id was forgotten, and so has a tombstone."""
+
+    def has_chunk(self, digest: bytes) -> bool:
+        """Return whether the store holds a chunk whose text has this hash."""
 
 
 def dedup(capture: Capture, known: StoredVersions) -> Change | None:
-    """What is new in a capture; None when the store already has it, or a later version.
+    """Return the change that stores a capture, with those of its chunks that the store lacks.
 
-    Skipping is safe even if a crash kept the capture out of the index: the store lists what the index still lacks.
+    None means that the memory was forgotten, or that the stored version wins. Skipping is safe even if a crash kept the
+    capture out of the index: the store lists what the index still lacks.
     """
     event = capture.event
     if known.is_forgotten(event.id) and not event.restore:
@@ -32,7 +38,10 @@ def dedup(capture: Capture, known: StoredVersions) -> Change | None:
 
 
 def _replaces(capture: Capture, stored: Version) -> bool:
-    """Whether a capture takes the place of the stored version."""
+    """Return whether a new capture should overwrite the stored version of the same memory.
+
+    The later version wins, except that a hook's beats a transcript's unless it lacks a side that the transcript has.
+    """
     event = capture.event
     if event.from_transcript != stored.from_transcript:
         # What a hook saw is the better record, unless only the transcript has both sides of it.

@@ -13,7 +13,7 @@ _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 
 
 def digest(*pieces: bytes) -> bytes:
-    """A 16-byte hash of several pieces."""
+    """Return a 16-byte BLAKE2b hash of several byte strings, which also depends on where each ends."""
     state = blake2b(digest_size=16)
     for piece in pieces:
         state.update(len(piece).to_bytes(8, "big"))
@@ -22,20 +22,21 @@ def digest(*pieces: bytes) -> bytes:
 
 
 def short_hash(*pieces: str | bytes) -> str:
-    """A hash in twelve characters that are easy to type: 60 bits."""
+    """Return a 60-bit hash of several strings, as twelve characters that are easy to type."""
     number = int.from_bytes(digest(*[encode(piece) if isinstance(piece, str) else piece for piece in pieces]), "big")
     return "".join([_ALPHABET[number >> shift & 31] for shift in range(0, 60, 5)])
 
 
 def memory_id(source: str) -> str:
+    """Return a memory's twelve-character id: the hash of `source`, the string that names where it came from."""
     return short_hash(source)
 
 
 def source_id(*steps: str) -> str:
-    """Joins steps with colons, escaping those inside them."""
+    """Return a memory's source string: the steps joined with colons, with `:` and `%` inside them escaped."""
     return ":".join(step.replace("%", "%25").replace(":", "%3A") for step in steps)
 
 
 def replaced_note_source(note: str, text: bytes) -> str:
-    """The source of the hidden copy that keeps a note's earlier text."""
+    """Return the source string for the hidden copy that keeps `text`, an earlier text of the note `note`."""
     return source_id("note", "replaced", short_hash(note, text))

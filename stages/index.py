@@ -7,33 +7,45 @@ from membrick.stages.records import Change
 
 
 class ChunkStore(Protocol):
+    """The store as the index stage uses it: it saves changes, and lists the chunks that the search index lags on."""
+
     def save(self, change: Change) -> None:
         """Store the change and, in the same transaction, list each chunk that it touched as unindexed."""
 
     def unindexed(self) -> Iterable[tuple[int, bytes | None, bool]]:
-        """Each listed chunk: its number, its text (None if nothing visible uses it), and whether it is conversation."""
+        """Yield each chunk that is out of date in the search index: its number, its text, and if it is conversation.
 
-    def mark_indexed(self, documents: int) -> None: ...
+        The text is None if no visible memory uses the chunk.
+        """
+
+    def mark_indexed(self, documents: int) -> None:
+        """Empty the list of unindexed chunks, and record how many documents the search index now holds."""
 
 
 class ChunkIndex(Protocol):
-    def remove(self, chunk: int) -> None: ...
+    """The search index as the index stage writes to it, with one document for each chunk."""
 
-    def add(self, chunk: int, text: bytes, talk: bool) -> None: ...
+    def remove(self, chunk: int) -> None:
+        """Remove the chunk with this number from the search index, if it is there."""
+
+    def add(self, chunk: int, text: bytes, talk: bool) -> None:
+        """Add a chunk's text to the search index under its number. `talk` says whether it is conversation."""
 
     def commit(self) -> int:
-        """Returns how many documents the index now holds."""
+        """Commit the additions and removals, and return how many documents the search index now holds."""
 
 
 def store(change: Change | None, chunks: ChunkStore) -> None:
+    """Save a change to the store, or do nothing for None, which is dedup's verdict that nothing is new."""
     if change is not None:
         chunks.save(change)
 
 
 def publish(chunks: ChunkStore, index: ChunkIndex, meanwhile: Callable[[], None] = lambda: None) -> None:
-    """Brings the index in line with the store. `meanwhile` runs while the index's own thread takes the chunks in.
+    """Update the search index with each chunk that the store lists as unindexed, and commit it.
 
-    Safe to repeat after a crash at any point: a chunk leaves the list only once the index has committed.
+    `meanwhile` runs while the index's own thread takes the chunks in. Safe to repeat after a crash at any point: a
+    chunk leaves the list only once the index has committed.
     """
     touched = False
     for chunk, text, talk in chunks.unindexed():

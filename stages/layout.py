@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-TURN, TOOL_CALL, TOOL_RESULT, SUMMARY, RUN, NOTE = KINDS = "turn", "tool_call", "tool_result", "summary", "run", "note"
+TURN = "turn"
+TOOL_CALL = "tool_call"
+TOOL_RESULT = "tool_result"
+SUMMARY = "summary"
+RUN = "run"
+NOTE = "note"
+KINDS = (TURN, TOOL_CALL, TOOL_RESULT, SUMMARY, RUN, NOTE)
 # A rule that an agent suggests, laid out like a turn: the person's words, then the rule. No agent is given one.
 PROPOSAL = "proposal"
 TOOL_KINDS = (TOOL_CALL, TOOL_RESULT)
 CONVERSATION_KINDS = (TURN, SUMMARY, NOTE)
 # Queued like the kinds above, but they only date a session and are no memories.
-SESSION_START, SESSION_END = SESSION_MARKS = "session_start", "session_end"
+SESSION_START = "session_start"
+SESSION_END = "session_end"
+SESSION_MARKS = (SESSION_START, SESSION_END)
 
 LABELS = {
     "text": b"",
@@ -19,20 +27,21 @@ LABELS = {
     "error": b"Error:\n",
 }
 GAP = b"\n\n"
-_SECOND_HALVES = ("answer", "result", "error")
+_REPLY_PARTS = ("answer", "result", "error")
 _MOST_ARGUMENTS = 40
 
 
 def compose(parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[bytes, int | None]:
-    """The whole text, and the offset of its reply: the answer of a turn, or the outcome of a call.
+    """Join an event's parts into one labelled text, and return it with the byte offset of its reply, or None.
 
-    `lookalikes` is what `count_lookalikes` said of a text that arrives already laid out.
+    The reply is the answer of a turn, or the outcome of a call. `lookalikes` is what `count_lookalikes` said of a text
+    that arrives already laid out.
     """
     if "text" in parts:
         text = parts["text"]
         if lookalikes is None:
             return text, _find_reply(text)
-        later = _labels_after_gaps(text)[lookalikes:]
+        later = _reply_label_offsets(text)[lookalikes:]
         return text, later[0] if later else None
     pieces: list[bytes] = []
     reply_at = None
@@ -40,28 +49,31 @@ def compose(parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[byt
         if name in parts:
             if pieces:
                 pieces.append(GAP)
-            if name in _SECOND_HALVES and reply_at is None:
+            if name in _REPLY_PARTS and reply_at is None:
                 reply_at = sum(map(len, pieces))
             pieces += label, parts[name]
     return b"".join(pieces), reply_at
 
 
 def turn_parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
-    """The prompt and the answer of a turn's text, where it has them."""
+    """Split a turn's text at the byte offset `reply_at` into "prompt" and "answer", omitting a missing side."""
     prompt = text if reply_at is None else text[:reply_at].removesuffix(GAP)
     answer = b"" if reply_at is None else text[reply_at:]
     return {name: side.removeprefix(LABELS[name]) for name, side in (("prompt", prompt), ("answer", answer)) if side}
 
 
 def count_lookalikes(text: bytes, reply_at: int | None) -> int | None:
-    """How often the first side has words that read like a reply's label; None if the labels alone tell the truth."""
+    """Return how many false reply labels, such as `Assistant: `, stand before the real reply at offset `reply_at`.
+
+    None means that the labels alone lead to the real reply, so no count need be stored.
+    """
     if _find_reply(text) == reply_at:
         return None
-    return len(_labels_after_gaps(text[:reply_at]))
+    return len(_reply_label_offsets(text[:reply_at]))
 
 
 def argument_lines(arguments: object) -> list[int]:
-    """How many lines each of a call's arguments takes once it is flattened, nested ones too.
+    """Return how many lines each of a tool call's arguments takes once it is flattened, nested ones too.
 
     The list is empty if there are too many arguments to follow.
     """
@@ -77,12 +89,15 @@ def argument_lines(arguments: object) -> list[int]:
 
 
 def without_label(side: bytes) -> bytes:
-    """One side of a text without the label that it starts with. All else in it is as it was typed."""
+    """Return a prompt, answer, input or output without its opening label, such as `User: `. The rest is untouched."""
     return next((side[len(label) :] for label in LABELS.values() if label and side.startswith(label)), side)
 
 
 def without_labels(text: bytes) -> bytes:
-    """A text for matching, not for showing: our labels must not make every turn match "user"."""
+    """Return a capture's text without any label such as `User: `, so that not every turn matches "user".
+
+    The result is for matching, not for showing.
+    """
     for label in LABELS.values():
         if label:
             text = text.removeprefix(label).replace(GAP + label, GAP)
@@ -90,15 +105,15 @@ def without_labels(text: bytes) -> bytes:
 
 
 def _members(value: object) -> list[object]:
-    """What a JSON object or list holds, up to one more than is ever followed."""
+    """Return the values in a JSON object or list, up to one more than `_MOST_ARGUMENTS`; none for any other value."""
     members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return [member for _, member in zip(range(_MOST_ARGUMENTS + 1), members, strict=False)]
 
 
-def _labels_after_gaps(text: bytes) -> list[int]:
-    """The offset of everything that reads like a reply's label, in order."""
+def _reply_label_offsets(text: bytes) -> list[int]:
+    """Return the byte offset of each reply label, such as `Assistant: `, that follows a blank line, in order."""
     found = []
-    for name in _SECOND_HALVES:
+    for name in _REPLY_PARTS:
         at = 0
         while (at := text.find(GAP + LABELS[name], at)) >= 0:
             at += len(GAP)
@@ -107,8 +122,8 @@ def _labels_after_gaps(text: bytes) -> list[int]:
 
 
 def _find_reply(text: bytes) -> int | None:
-    """The offset of the reply in imported text, which arrives already laid out."""
-    for name in _SECOND_HALVES:
+    """Return the byte offset of the answer or output in a text that arrives already laid out; None if it has none."""
+    for name in _REPLY_PARTS:
         if text.startswith(LABELS[name]):
             return 0
         opens = text.startswith(LABELS["prompt" if name == "answer" else "input"])
@@ -118,5 +133,5 @@ def _find_reply(text: bytes) -> int | None:
 
 
 def is_to_do(tool: str) -> bool:
-    """Whether a tool keeps the agent's list of things to do."""
+    """Return whether the tool of this name keeps the agent's list of things to do."""
     return "todo" in tool.lower() or tool in ("update_plan", "TaskCreate", "TaskUpdate")

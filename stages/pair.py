@@ -9,23 +9,34 @@ from membrick.stages.records import Event, Version
 
 
 class StoredTurn(Protocol):
+    """A stored turn, of which pairing reads only the details."""
+
     @property
-    def details(self) -> Details: ...
+    def details(self) -> Details:
+        """Return what is stored beside the turn's text, such as when later messages were added to its prompt."""
 
 
 class Turns(Protocol):
-    def get(self, memory: str) -> StoredTurn | None: ...
+    """The look-ups in the store that are needed to join a prompt to its answer."""
 
-    def version(self, memory: str) -> Version | None: ...
+    def get(self, memory: str) -> StoredTurn | None:
+        """Return the stored memory with this id; None if there is none."""
 
-    def text(self, memory: str) -> bytes: ...
+    def version(self, memory: str) -> Version | None:
+        """Return the source, times and reply offset of the stored memory with this id; None if there is none."""
+
+    def text(self, memory: str) -> bytes:
+        """Return the whole text of the stored memory with this id."""
 
     def turn_before(self, event: Event) -> Version | None:
-        """The latest turn of the event's session that is not after it, with the same prompt if it has one."""
+        """Return the latest stored turn of the event's session that is not after the event; None if there is none.
+
+        If the event has a prompt, the turn must have the same prompt.
+        """
 
 
 def pair(event: Event, turns: Turns) -> Event:
-    """Joins half of a turn to the half that is stored, if there is one."""
+    """Return a prompt's or an answer's event merged with the stored rest of its turn; unchanged if none is stored."""
     if not event.pairing:
         return event
     stored = turns.version(event.id)
@@ -37,7 +48,9 @@ def pair(event: Event, turns: Turns) -> Event:
     known = layout.turn_parts(turns.text(memory_id(stored.source)), stored.reply_at)
     if guessed and "answer" in known and event.parts.get("answer", b"").strip() not in known["answer"]:
         return event  # that turn has its answer, so this one belongs to a prompt that never reached us
-    sides = {name: _both(known.get(name, b""), event.parts.get(name, b"")) for name in ("prompt", "answer")}
+    sides = {
+        name: _join_without_repeat(known.get(name, b""), event.parts.get(name, b"")) for name in ("prompt", "answer")
+    }
     row = turns.get(memory_id(stored.source))
     later_messages = row.details.get("later_messages", []) if row else []
     if "prompt" in known and sides["prompt"] != known["prompt"]:
@@ -55,8 +68,8 @@ def pair(event: Event, turns: Turns) -> Event:
     )
 
 
-def _both(earlier: bytes, later: bytes) -> bytes:
-    """Joins two texts of one side of a turn, unless the later one only repeats whole lines of the earlier.
+def _join_without_repeat(earlier: bytes, later: bytes) -> bytes:
+    """Join two texts of a turn's prompt, or of its answer, unless the later only repeats whole lines of the earlier.
 
     A user may add to a prompt during its turn, and an agent may go on after stopping once.
     """
@@ -66,5 +79,5 @@ def _both(earlier: bytes, later: bytes) -> bytes:
 
 
 def _stripped_lines(text: bytes) -> bytes:
-    """The text with each line stripped, and a line break at both ends."""
+    """Return a text with each line stripped and a line break at both ends, so that `in` matches whole lines."""
     return b"\n%s\n" % b"\n".join(line.strip() for line in text.strip().splitlines())

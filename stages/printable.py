@@ -21,7 +21,7 @@ _TAG_WITHIN_CHARACTERS = 80
 
 
 def printable(text: str) -> str:
-    """A text without escape sequences, control characters, direction overrides and invisible text."""
+    """Return a text without escape sequences, control characters, direction overrides and invisible text."""
     if "\x1b" in text:
         text = without_escapes(encode(text)).decode(errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -30,13 +30,13 @@ def printable(text: str) -> str:
 
 
 def defused(text: str, bracket: str = "‹") -> str:
-    """A text in which none of our tags, or a host's, can open or close: each starts with `bracket` instead."""
+    """Return a text with `bracket` for the `<` of Membrick's and hosts' context tags, so none can open or close."""
     first, *rest = text.split("<")
     return first + "".join((bracket if _names_a_tag(after) else "<") + after for after in rest)
 
 
 def for_an_agent(value: T) -> T:
-    """A text, or JSON data, with every string in it printable and defused."""
+    """Return a text, or JSON data, with control characters removed and context tags disabled in every string."""
     if isinstance(value, str):
         return defused(printable(value))  # type: ignore[return-value]
     if isinstance(value, dict):
@@ -47,16 +47,18 @@ def for_an_agent(value: T) -> T:
 
 
 def _may_hold_invisible(text: str) -> bool:
+    """Return whether a text may hold invisible tag characters or variation selectors. False is certain, True is not."""
     return not text.isascii() and b"\xf3" in encode(text)  # in UTF-8, each of them starts with this byte
 
 
 def _names_a_tag(after_bracket: str) -> bool:
+    """Return whether the text after a `<` opens or closes a context tag, such as `system-reminder`."""
     name = after_bracket[:_TAG_WITHIN_CHARACTERS].translate(_ZERO_WIDTH)
     return name.lstrip().lstrip("/").lstrip().lower().startswith(_TAGS)
 
 
 def fold(text: str) -> str:
-    """A text in lower case and without accents, with one character for each character."""
+    """Return a text in lower case and without accents, with one character for each character, so that offsets hold."""
     if text.isascii():
         return text.lower()
     from unicodedata import normalize
@@ -68,7 +70,10 @@ def fold(text: str) -> str:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """JSON that is readable in any script. What a terminal obeys, what splits a line and what is unseen is escaped."""
+    """Return a value as JSON that leaves the letters of any script readable.
+
+    Characters that a terminal obeys, that split a line or that are invisible are escaped.
+    """
     import json
 
     text = json.dumps(value, ensure_ascii=False, indent=indent)

@@ -16,61 +16,67 @@ class Provenance(dict[str, "Any"]):
 
     @property
     def provider(self) -> str:
+        """Return the stored name of the host that the memory came from; "" if it is unknown."""
         return self._text("provider")
 
     @property
     def session(self) -> str:
+        """Return the id of the session that the memory came from; "" if there is none."""
         return self._text("session_id")
 
     @property
     def turn(self) -> str:
+        """Return the host's id for the turn that the memory belongs to; "" if there is none."""
         return self._text("turn_id")
 
     @property
     def tool(self) -> str:
+        """Return the name of the tool that was called; "" if there is none."""
         return self._text("tool_name")
 
     @property
     def branch(self) -> str:
+        """Return the git branch that was checked out at capture; "" if it is unknown."""
         return self._text("branch")
 
     @property
     def worktree(self) -> str:
-        """A hash of the linked worktree's path; "" in the main checkout."""
+        """Return a hash of the path of the linked git worktree that the memory came from; "" for the main checkout."""
         return self._text("worktree")
 
     @property
     def folder(self) -> str:
-        """Where the agent was working, from the top of the checkout; "" at the top."""
+        """Return the folder that the agent was working in, from the top of the checkout; "" at the top."""
         return self._text("folder")
 
     @property
     def subagent(self) -> str:
-        """The kind of subagent that it came from; "" for the main agent."""
+        """Return the kind of subagent that the memory came from; "" for the main agent."""
         return self._text("subagent")
 
     @property
     def paths(self) -> list[str]:
-        """The project's files that a tool call named, from the top of the checkout."""
+        """Return the project's files that a tool call named, as paths from the top of the checkout."""
         paths = self.get("paths")
         return paths if isinstance(paths, list) else []
 
     @property
     def changed(self) -> bool:
-        """Whether the call changed those files."""
+        """Return whether the tool call changed the files that it named."""
         return bool(self.get("changed"))
 
     @property
     def failed(self) -> bool:
+        """Return whether the tool call failed."""
         return bool(self.get("failed"))
 
     @property
     def lacks_exit_code(self) -> bool:
-        """Whether the host did not say how a command ended."""
+        """Return whether the host did not say how the command ended."""
         return self.get("outcome") == "unknown"
 
     def with_names_cleaned(self, clean: Callable[[bytes], bytes]) -> Provenance:
-        """Returns a copy in which `clean` has passed over what people name: the branch, the folder and the files."""
+        """Return a copy in which the branch, the folder and each file's path have been passed through `clean`."""
         cleaned = Provenance(self)
         for name in ("branch", "folder"):
             if isinstance(self.get(name), str):
@@ -80,4 +86,5 @@ class Provenance(dict[str, "Any"]):
         return cleaned
 
     def _text(self, name: str) -> str:
+        """Return the member of this name as a string; "" if it is missing or empty."""
         return str(self.get(name) or "")

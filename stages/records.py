@@ -15,7 +15,8 @@ _COMPRESSION_LEVEL = 3
 _memory_id = lru_cache(16)(memory_id)  # each stage asks for it
 
 
-def _utf8(text: bytes) -> bytes:
+def _require_utf8(text: bytes) -> bytes:
+    """Return the bytes unchanged if they are valid UTF-8, and raise `UnicodeDecodeError` if not."""
     if not text.isascii():
         text.decode()
     return text
@@ -40,7 +41,7 @@ class Event(BaseModel):
     created_at: Moment
     received: Moment
     provenance: _Provenance
-    parts: Annotated[dict[Part, Annotated[bytes, AfterValidator(_utf8)]], Field(min_length=1)]
+    parts: Annotated[dict[Part, Annotated[bytes, AfterValidator(_require_utf8)]], Field(min_length=1)]
     match_key: str = ""
     pairing: Literal["", "source", "session"] = ""
     from_transcript: bool = False
@@ -59,6 +60,7 @@ class Event(BaseModel):
 
     @property
     def id(self) -> str:
+        """Return the id of the memory that this event is stored as, which is a hash of its `source`."""
         return _memory_id(self.source)
 
 
@@ -74,19 +76,27 @@ class SessionMark(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
+    """A piece of a capture's text, with its byte offset in that text and its hash.
+
+    `known_compressed` is the text already compressed, or empty if that is yet to be done.
+    """
+
     offset: int
     text: bytes
     digest: bytes
     known_compressed: bytes = b""
 
     def compressed(self) -> bytes:
-        """The text as the store keeps it."""
+        """Return the chunk's text compressed with zlib, as the store keeps it."""
         return self.known_compressed or zlib.compress(self.text, _COMPRESSION_LEVEL)
 
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    """An event laid out as one text and cut into chunks."""
+    """An event laid out as one text and cut into chunks.
+
+    `size` is the text's length in bytes. `reply_at` is the byte offset of the answer or the tool's output, if any.
+    """
 
     event: Event
     chunks: tuple[Chunk, ...]
@@ -97,7 +107,7 @@ class Capture:
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """What dedup needs to know of a stored capture."""
+    """The facts about a stored capture by which dedup decides whether a new capture replaces it."""
 
     source: str
     digest: bytes

@@ -14,7 +14,7 @@ _ESCAPES = rb"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|\][^\x07\x1b]{0,2048}+(?:\x0
 
 
 def encode(text: str) -> bytes:
-    """Valid UTF-8, whatever the string: a lone surrogate becomes U+FFFD."""
+    """Return any string as valid UTF-8: a lone surrogate becomes U+FFFD."""
     try:
         return text.encode()
     except UnicodeEncodeError:
@@ -22,24 +22,24 @@ def encode(text: str) -> bytes:
 
 
 def both_ends(text: str, most: int) -> str:
-    """A text of at most about `most` characters: all of it, or its start and its end."""
+    """Return a text whole if it has at most `most` characters, or else its start and its end, half of `most` each."""
     return text if len(text) <= most else f"{text[: most // 2]} {text[-most // 2 :]}"
 
 
 def compiled(pattern: bytes) -> Pattern[bytes]:
-    """Compiles a pattern. `re` is imported only now: it takes half a start-up, and most hooks never need it."""
+    """Compile a regular expression. `re` is imported only now: it takes half a start-up, and most hooks need none."""
     import re
 
     return re.compile(pattern)
 
 
 def without_escapes(text: bytes) -> bytes:
-    """A text without a terminal's colours and links."""
+    """Return a text without a terminal's escape sequences, such as colours and links."""
     return compiled(_ESCAPES).sub(b"", text) if b"\x1b" in text else text
 
 
 def byte_mask(kept: bytes) -> bytes:
-    """A table for `bytes.translate`: x for each byte in `kept`, a space for the rest."""
+    """Return a table for `bytes.translate` that turns each byte in `kept` into x, and every other into a space."""
     table = bytearray(b" " * 256)
     for byte in kept:
         table[byte] = ord("x")
@@ -47,4 +47,5 @@ def byte_mask(kept: bytes) -> bytes:
 
 
 def has_digit(value: bytes) -> bool:
+    """Return whether a value has an ASCII digit."""
     return value.translate(None, DIGITS) != value

@@ -35,12 +35,14 @@ _LEFT_OUT = "[REDACTED:context]"
 
 
 class ToolRecord:
-    """One call. `action` is RUN, READ, WRITE, EDIT or "", and `outcome` is PASSED, FAILED or UNKNOWN.
+    """What one tool call did. `action` is RUN, READ, WRITE, EDIT or "", and `outcome` is PASSED, FAILED or UNKNOWN.
 
-    `added_lines` are the first that it brought into a file, stripped, and cut if long. `to_dos` is None for most tools.
+    `added_lines` are the first lines that the call wrote into a file, stripped, and cut if long. `to_dos` is its change
+    to the agent's to-do list, and None for most tools.
     """
 
     def __init__(self, details: ToolDetails, provenance: Provenance) -> None:
+        """Build the record from a call's stored tool details and its provenance."""
         self.action = details.get("action", "")
         self.command = details.get("command", "")
         self.folder = provenance.folder
@@ -48,21 +50,29 @@ class ToolRecord:
         self.changed_files = provenance.changed
         self.added_lines = details.get("added", [])
         self.to_dos = details.get("to_dos")
-        self.outcome = FAILED if provenance.failed else UNKNOWN if provenance.lacks_exit_code else PASSED
+        if provenance.failed:
+            self.outcome = FAILED
+        elif provenance.lacks_exit_code:
+            self.outcome = UNKNOWN
+        else:
+            self.outcome = PASSED
 
     @property
     def command_line(self) -> str:
-        """The command on one line."""
+        """Return the call's shell command on one line, with single spaces; "" if it ran none."""
         return " ".join(self.command.split())
 
 
 def action_of(tool: str) -> str:
-    """What kind of work a tool of this name does; "" if it is none of the four."""
+    """Return RUN, READ, WRITE or EDIT for the work that a tool of this name does; "" for any other tool."""
     return _ACTIONS.get(tool.lower(), "")
 
 
 def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpdate | None) -> ToolDetails:
-    """Builds the stored form, within its limits and without empty members."""
+    """Return a tool call's details as they are stored: cut to their size limits, and without empty members.
+
+    `added` has the lines that the call wrote into a file.
+    """
     details: ToolDetails = {}
     if action:
         details["action"] = action
@@ -77,25 +87,26 @@ def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpd
 
 
 def lines_added(old: str, new: str) -> list[str]:
-    """The lines of `new` that `old` lacks."""
+    """Return the lines of `new` that `old` lacks, whatever their indentation. Only the start of a huge text is read."""
     known = {line.strip() for line in old[:CHECKED_BYTES].splitlines()}
     return [line for line in new[:CHECKED_BYTES].splitlines() if line.strip() not in known]
 
 
 def lines_added_by_patch(patch: str) -> list[str]:
-    """The lines that a diff marks with a plus."""
+    """Return the lines that a diff adds, without their plus. Only the start of a huge diff is read."""
     return [line[1:] for line in patch[:CHECKED_BYTES].splitlines() if line[:1] == "+" and line[:3] != "+++"]
 
 
 def redacted(details: ToolDetails, parts: Iterable[bytes], clean: Callable[[bytes], bytes]) -> ToolDetails:
-    """Returns the record with nothing that the call's redacted text, `parts`, does not have too.
+    """Return a copy of a tool call's details with no word that the call's redacted text, `parts`, does not have too.
 
-    A line apart from its surroundings may not look like a secret, so the text is the judge. It also means that
-    `forget --matching` finds in the text whatever a record holds.
+    `clean` redacts one line. A line apart from its surroundings may not look like a secret, so the text is the judge.
+    It also means that `forget --matching` finds in the text whatever a record holds.
     """
     text = b"\n".join(part[:CHECKED_BYTES] for part in parts).decode(errors="ignore")
 
     def as_stored(line: str) -> str:
+        """Return a line whole if the call's redacted text has it, or else with a marker for each word that it lacks."""
         if line in text:
             return line
         stored_words = set(text.split())

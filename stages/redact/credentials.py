@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from membrick.stages.redact.span import Span
 
 WINDOW = 1 << 20
-_OVERLAP = 512
+_OVERLAP_BYTES = 512
 _OUTPUTS = ("result", "error")
 _COMMAND_BYTES = 8192
-_LONGEST_MARKER = 40
+_LONGEST_MARKER_BYTES = 40
 _MOST_PASSES = 4
 _INSIDE_A_CHARACTER = range(0x80, 0xC0)  # UTF-8's continuation bytes
 
@@ -42,7 +42,7 @@ def clean_parts(kind: str, parts: dict[str, bytes]) -> None:
 
 
 def _clean_laid_out(text: bytes, *, is_tool: bool) -> bytes:
-    """Removes credentials from a capture that was exported or stored, and so is one text."""
+    """Return a stored or exported capture's text, whose parts are already joined, without its credentials."""
     opening = layout.LABELS["input"]
     if not is_tool:
         text = remove_credentials(text)
@@ -55,30 +55,33 @@ def _clean_laid_out(text: bytes, *, is_tool: bool) -> bytes:
 
 
 def remove_credentials(text: bytes, *, output_of: bytes | None = None) -> bytes:
-    """`text` with each secret replaced by `[REDACTED:kind]`. Doing it twice changes nothing.
+    """Return `text` with each secret replaced by `[REDACTED:kind]`. Doing it twice changes nothing.
 
     For a tool's output, `output_of` is the call's input.
     """
     if b"\x1b" in text:
         # Colour can split a name from its value, as grep's does. A text gives up its colour only to lose a secret.
         plain = without_escapes(text)
-        if (cleaned := _until_clean(plain, output_of)) is not plain:
+        if (cleaned := _redact_until_clean(plain, output_of)) is not plain:
             return cleaned
-    return _until_clean(text, output_of)
+    return _redact_until_clean(text, output_of)
 
 
 def safe_line(message: object, limit: int = 600) -> str:
-    """One printable line with no credential in it, for logs and error messages."""
+    """Return a message as one printable line of at most `limit` characters, with no credential, for logs and errors."""
     cleaned = remove_credentials(str(message).encode("utf-8", "replace")).decode("utf-8", "replace")
     return "".join(char if char.isprintable() else " " for char in " ".join(cleaned.split())[:limit])
 
 
 def replace(text: bytes, spans: Iterable[Span]) -> bytes:
-    """Puts a marker in place of each span, and one for spans that overlap. With none, returns `text` itself."""
+    """Return `text` with `[REDACTED:kind]` in place of each span, and one such marker for spans that overlap.
+
+    A span that starts inside a marker is skipped. If nothing is replaced, the result is the same object as `text`.
+    """
     pieces: list[bytes | memoryview] = []
     done = 0
     for start, end, kind in sorted(spans, key=lambda span: span[0]):
-        marker = text.rfind(MARKER, max(0, start - _LONGEST_MARKER), start + len(MARKER))
+        marker = text.rfind(MARKER, max(0, start - _LONGEST_MARKER_BYTES), start + len(MARKER))
         is_in_marker = marker >= 0 and b"]" not in text[marker:start]
         if start >= end or is_in_marker:
             continue
@@ -90,7 +93,7 @@ def replace(text: bytes, spans: Iterable[Span]) -> bytes:
 
 
 def _whole_characters(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """The span, widened to the characters' edges. Rules count bytes, and invalid UTF-8 cannot be stored."""
+    """Widen a byte range to whole UTF-8 characters, since rules count bytes and invalid UTF-8 cannot be stored."""
     while start > 0 and text[start] in _INSIDE_A_CHARACTER:
         start -= 1
     while end < len(text) and text[end] in _INSIDE_A_CHARACTER:
@@ -98,8 +101,11 @@ def _whole_characters(text: bytes, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-def _until_clean(text: bytes, output_of: bytes | None) -> bytes:
-    """Replaces secrets, and looks again until none is left."""
+def _redact_until_clean(text: bytes, output_of: bytes | None) -> bytes:
+    """Return a text with markers for its secrets, searching again, a few times at most, until none is left.
+
+    For a tool's output, `output_of` is the call's input. With no secret, the result is the same object as `text`.
+    """
     asked = _asks_for_secret(output_of[:_COMMAND_BYTES]) if output_of else False
     # A marker can bring two things within a rule's reach of each other. On huge text the worker's pass is the repeat.
     for _ in range(_MOST_PASSES if len(text) <= WINDOW else 1):
@@ -111,6 +117,7 @@ def _until_clean(text: bytes, output_of: bytes | None) -> bytes:
 
 
 def _asks_for_secret(call: bytes) -> bool:
+    """Return whether a tool call's input asks for a secret, loading the full check only if a keyword suggests so."""
     if max(map(call.lower().find, signs.OF_ASKING)) < 0:
         return False
     from membrick.stages.redact.context.asking import asks_for_secret
@@ -119,12 +126,15 @@ def _asks_for_secret(call: bytes) -> bool:
 
 
 def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span]:
-    """Where each secret is. `is_output` marks a tool's output, and `asked` one whose call asked for a secret."""
+    """Yield the start, end and kind of each secret that the built-in rules find in a text.
+
+    `is_output` marks a tool's output, and `asked` an output whose call asked for a secret.
+    """
     resume: dict[int, int] = {}
     has_private = False
     for edge in range(0, len(text), WINDOW):
-        start = max(0, edge - _OVERLAP)
-        window = text[start : edge + WINDOW + _OVERLAP]
+        start = max(0, edge - _OVERLAP_BYTES)
+        window = text[start : edge + WINDOW + _OVERLAP_BYTES]
         seen, runs = survey(window)
         if runs:
             from membrick.stages.redact.formats.tokens import find_tokens
@@ -148,16 +158,21 @@ def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span
 
             yield from find_after_names(text, start, named)
         if asked or named or not seen.isdisjoint(signs.OF_SURROUNDINGS):
-            yield from _by_surroundings(text, start, lower, seen, named, asked=asked)
+            yield from _find_by_surroundings(text, start, lower, seen, named, asked=asked)
     if has_private:
         from membrick.stages.redact.formats.private import find_private
 
         yield from find_private(text, is_output=is_output)
 
 
-def _by_surroundings(
+def _find_by_surroundings(
     text: bytes, start: int, lower: bytes, seen: set[bytes], named: list[Mention], *, asked: bool
 ) -> Iterator[Span]:
+    """Yield the span of each secret in one window that a command, record, table, sentence or URL gives away.
+
+    `lower` is the window of `text` at `start`, in lower case. `seen` has its trigger strings and `named` its
+    credential-like names. `asked` marks the output of a call that asked for a secret.
+    """
     from membrick.stages.redact.context.prefilter import find_places_to_read
 
     window = text[start : start + len(lower)]

@@ -6,7 +6,7 @@ OPEN = "<membrick-memory>"
 CLOSE = "</membrick-memory>"
 # The line after the tag starts so in every block of ours. It is how a block that was cut short is known.
 HEADER = "Past material kept by Membrick"
-_LEAST_OF_HEADER = 4  # bytes, for a block that was cut inside that line
+_LEAST_HEADER_BYTES = 4  # for a block that was cut inside that line
 
 _HOST_TAGS = (
     b"hook_context",
@@ -31,7 +31,7 @@ _IDE_REQUEST = b"## My request"
 
 
 def remove_injected(text: bytes) -> bytes:
-    """A text without our blocks or the host's."""
+    """Return a text without the tagged blocks of context that Membrick or the host put into it."""
     if b"<" not in text:
         return text
     if b"</" in text:
@@ -41,7 +41,7 @@ def remove_injected(text: bytes) -> bytes:
 
 
 def typed_words(prompt: bytes) -> bytes:
-    """What the person typed, of all that a host sends as their prompt."""
+    """Return what the person typed: a prompt without the context and notifications that Membrick or the host added."""
     if prompt.lstrip().startswith(_NOTIFICATIONS):
         return b""  # the line after the block is the host's as well
     if prompt.lstrip().startswith(_IDE_OPENING) and _IDE_REQUEST in prompt:
@@ -51,6 +51,7 @@ def typed_words(prompt: bytes) -> bytes:
 
 
 def _without_host_blocks(text: bytes, tag: bytes) -> bytes:
+    """Return a text without its `<tag>...</tag>` blocks, except those that a backtick shows to be only mentioned."""
     opening = b"<" + tag
     closing = b"</" + tag + b">"
     kept = []
@@ -67,12 +68,13 @@ def _without_host_blocks(text: bytes, tag: bytes) -> bytes:
 
 
 def _without_our_blocks(text: bytes) -> bytes:
+    """Return a text without its `<membrick-memory>` blocks, including any that was cut short before its closing tag."""
     first, *blocks = text.split(OPEN.encode())
     kept = [first]
     for block in blocks:
         inside, closed, after = block.partition(CLOSE.encode())
         line = inside[:80].lstrip().removeprefix(b"\\n")[: len(HEADER)]
-        has_header = len(line) >= _LEAST_OF_HEADER and HEADER.encode().startswith(line)
+        has_header = len(line) >= _LEAST_HEADER_BYTES and HEADER.encode().startswith(line)
         # A closed block goes even without the header. A tag that is merely mentioned has a space or a quote after it.
         is_closed_block = closed and inside[:1] not in b" `'\",.)"
         kept.append(after if has_header or is_closed_block else OPEN.encode() + block)

@@ -14,7 +14,7 @@ _FREE_SPACE = "Free some disk space; queued work resumes by itself."
 
 
 def describe(error: BaseException) -> dict[str, Any]:
-    """When it happened, its cause and its remedy."""
+    """Return an error as a dict: the present time (`at`, in Unix seconds), its redacted `cause`, and a `remedy`."""
     from membrick.stages.redact.credentials import safe_line
 
     text = str(error)
@@ -35,8 +35,10 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 
 def one_line(error: BaseException) -> str:
+    """Return an error's cause, without credentials, and its remedy as one line of text."""
     return as_line(describe(error))
 
 
 def as_line(described: dict[str, Any]) -> str:
+    """Return the cause and the remedy in a dict from `describe` as one line of text."""
     return f"{str(described.get('cause')).removesuffix('.')}. {described.get('remedy', '')}".rstrip()

@@ -1,6 +1,7 @@
 """The signs that call for each group of rules, and cheap ways to look for them.
 
-A sign is a short string that a rule cannot match without. A run is an unbroken stretch of the bytes of tokens.
+A sign, or trigger string, is a short string that a rule cannot match without. A run is an unbroken stretch of the bytes
+that tokens are made of.
 """
 
 from __future__ import annotations
@@ -77,7 +78,7 @@ _CASELESS_SHAPE = bytes.maketrans(LETTERS + DIGITS + b"#$%^&*@", b"a" * 52 + b"0
 
 
 def lines_with(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
-    """The start and end of each line that has `sign`."""
+    """Return the start and end offsets of each line of the text `lower` that contains `sign`."""
     found = []
     at = lower.find(sign)
     while at >= 0:
@@ -87,21 +88,23 @@ def lines_with(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
 
 
 def lines_with_any(lower: bytes, wanted: Iterable[bytes]) -> set[tuple[int, int]]:
+    """Return the start and end offsets of each line of the text `lower` that contains any of the `wanted` strings."""
     return {line for sign in wanted for line in lines_with(lower, sign)}
 
 
 def line_at(text: bytes, at: int) -> tuple[int, int]:
+    """Return the start and end offsets of the line that holds the offset `at`, without its line break."""
     end = text.find(b"\n", at)
     return text.rfind(b"\n", 0, at) + 1, len(text) if end < 0 else end
 
 
 def has_mixed_word(text: bytes) -> bool:
-    """Whether letters meet digits or symbols as in a password, and not merely as in `utf8` or `v2`."""
+    """Return whether a text has letters next to digits or symbols as in a password, not merely as in `utf8` or `v2`."""
     shape = text.translate(_CASELESS_SHAPE).decode("latin-1")
     return "0a" in shape or "a00" in shape or "aaaaa0" in shape or "a!0" in shape or "a!a" in shape
 
 
 def has_long_run(text: bytes) -> bool:
-    """Whether it has a stretch of letters and digits that is longer than any in a UUID, and is not a word."""
+    """Return whether a text has 13 letters or digits in a row, more than a UUID does, and a digit before a letter."""
     shape = text.translate(_CASELESS_SHAPE)
     return b"0a" in shape and b"a" * 13 in shape.replace(b"0", b"a")

@@ -24,22 +24,22 @@ if TYPE_CHECKING:
 
 RULES_VERSION = 3  # raise it when the built-in rules catch more, so that `doctor` suggests `rescan`
 _PATTERN_SECONDS = 0.25  # for each pattern, plus as much again per MiB
-_WORDS = (b"secret", b"password", b"token", b"credential", b"key")
+_CREDENTIAL_WORDS = (b"secret", b"password", b"token", b"credential", b"key")
 _NEAR_WORD = re.compile(
     rb"(?i)[a-z]++(?<!tokenizer)(?<!secretary)[^\n]{0,40}?(?<![\w+/.-])([\w+/-]{24,200}+=*)(?![\w.])"
 )
 _HARMLESS = re.compile(rb"(?i)sha|hash|checksum|digest|commit|integrity|public|fingerprint|cache|ssh-|\bid\b|_id")
 _DOMAIN = re.compile(rb"@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b")
 _MAILBOX = LETTERS + DIGITS + b"._%+-"
-_LONGEST_MAILBOX = 64
+_LONGEST_MAILBOX_BYTES = 64
 _LEAST_BITS_PER_BYTE = 3.8
 _WORDY_SHARE = 0.5  # a value with this much in runs of small letters is a name
 
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False, just_sanitized: bool = False) -> Event:
-    """The event without credentials, and without what the user's `patterns` match.
+    """Return the event without credentials, what the user's `patterns` match and, with `emails`, email addresses.
 
-    One that was `just_sanitized` by this release passes the built-in rules again only if they have changed it.
+    An event that was `just_sanitized` by this release passes the built-in rules again only if they have changed it.
     """
     parts = {str(name): text for name, text in event.parts.items()}
     is_untouched = just_sanitized and not any(MARKER in text for text in parts.values())
@@ -58,20 +58,20 @@ def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False, 
 
 
 def fingerprint(patterns: Sequence[str], *, emails: bool) -> int:
-    """A number, never 0, that stands for the built-in rules together with the user's."""
+    """Return a hash, never 0, of the redaction rules in force: the built-in rules' version and the user's settings."""
     stated = digest(b"%d %d" % (RULES_VERSION, emails), *sorted(set(map(encode, patterns))))
     return int.from_bytes(stated[:7], "big") + 1
 
 
 def redact_names(provenance: Provenance, patterns: Sequence[str], *, emails: bool) -> Provenance:
-    """Applies a person's own rules to the names of branches, folders and files."""
+    """Return the provenance with the user's own redaction rules applied to its branch, folder and file names."""
     if not (patterns or emails):
         return provenance
     return provenance.with_names_cleaned(lambda name: _apply_slow_rules(name, patterns, emails))
 
 
 def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
-    """Applies the slow rules to a text, with or without its colours."""
+    """Redact random-looking values, the user's `patterns` and optionally emails, even where colour codes split them."""
     plain = without_escapes(text)  # colour can split what a pattern looks for, so it goes if it hides a match
     if plain != text and (cleaned := _apply_slow_rules(plain, patterns, emails)) is not plain:
         return cleaned
@@ -79,6 +79,7 @@ def _clean(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
 
 
 def _apply_slow_rules(text: bytes, patterns: Sequence[str], emails: bool) -> bytes:
+    """Return a text with markers for random-looking values, matches of `patterns` and, with `emails`, addresses."""
     text = replace(text, _find_high_entropy(text))
     for number, pattern in enumerate(patterns):
         text = replace(text, _find_pattern(text, pattern, number))
@@ -86,9 +87,9 @@ def _apply_slow_rules(text: bytes, patterns: Sequence[str], emails: bool) -> byt
 
 
 def _find_high_entropy(text: bytes) -> Iterator["Span"]:
-    """Finds random-looking values near a word such as "secret"."""
+    """Yield the span of each random-looking value that closely follows a word such as "secret"."""
     lower = text.lower()
-    for word in _WORDS:
+    for word in _CREDENTIAL_WORDS:
         at = lower.find(word)
         while at >= 0:
             end = at + len(word)
@@ -101,7 +102,7 @@ def _find_high_entropy(text: bytes) -> Iterator["Span"]:
 
 
 def _is_high_entropy(value: bytes) -> bool:
-    """Whether a value looks random. Both cases and a digit are required, which leaves hashes and UUIDs alone."""
+    """Return whether a value looks random. It needs both cases and a digit, which leaves hashes and UUIDs alone."""
     if not values.has_both_cases(value) or not has_digit(value) or values.is_wordy(value):
         return False
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
@@ -110,8 +111,13 @@ def _is_high_entropy(value: bytes) -> bool:
 
 
 def _find_pattern(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
+    """Yield the byte span of each match of a user's regular expression, and raise `InputError` if it times out.
+
+    `number` is the pattern's index in the setting `redact.patterns`, for the error's message.
+    """
     decoded = text.decode()
-    seen = offset = 0
+    seen = 0  # characters up to the end of the last match
+    offset = 0  # the same in bytes
     try:
         for match in regex.finditer(pattern, decoded, timeout=_PATTERN_SECONDS * (1 + len(text) / MIB)):
             start = offset + len(decoded[seen : match.start()].encode())
@@ -126,7 +132,8 @@ def _find_pattern(text: bytes, pattern: str, number: int) -> Iterator["Span"]:
 
 
 def _find_email_addresses(text: bytes) -> Iterator["Span"]:
+    """Yield the span of each email address in a text."""
     for domain in _DOMAIN.finditer(text):
-        before = text[max(0, domain.start() - _LONGEST_MAILBOX) : domain.start()]
+        before = text[max(0, domain.start() - _LONGEST_MAILBOX_BYTES) : domain.start()]
         if length := len(before) - len(before.rstrip(_MAILBOX)):
             yield domain.start() - length, domain.end(), "email"

@@ -39,7 +39,7 @@ _STEMS = (
 
 
 def _signs_by_stem() -> dict[str, list[str]]:
-    """The signs under each stem. One that has none stands alone, as its own stem."""
+    """Return the rules' trigger strings, grouped by a substring that they share. One with none is its own group."""
     left = {sign.decode() for sign in (*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE)}
     groups = {}
     for stem in _STEMS:
@@ -53,18 +53,18 @@ _TOKEN_MASK = byte_mask(TOKEN_BYTES)
 _SHAPE = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 # What a token has, and a path or a name seldom: a digit before a letter, restless case, or one kind of byte for long.
 _NOISE = ("0a", "0A", "aAA", "AAa", "aAaA", "a" * 16, "A" * 14, "0" * 10)
-_MOST_QUIET_BYTES = 16 << 20
+_MOST_CACHED_BYTES = 16 << 20
 _BYTES_PER_LINE = 64  # what Python spends on each
-_MOST_RUNS_TO_PLACE = 20  # each costs a search
-_MOST_QUIET_RUNS = 20_000
-_LONGEST_QUIET_RUN = 200
-_LONGEST_LABEL = 128  # as an id is, which is not worth remembering
+_MOST_RUNS_TO_LOCATE = 20  # each costs a search
+_MOST_CACHED_RUNS = 20_000
+_LONGEST_CACHED_RUN_BYTES = 200
+_LONGEST_LABEL_BYTES = 128  # as an id is, which is not worth remembering
 
 
-class _Quiet:
-    """Lines known to have no sign, and runs known to hold no token.
+class _HarmlessCache:
+    """This process's cache of lines that trigger no redaction rule, and of runs of bytes that hold no token.
 
-    Agents read the same files and run the same tests again and again.
+    Agents read the same files and run the same tests again and again. `size` estimates the lines' memory in bytes.
     """
 
     lines: set[bytes] = set()  # noqa: RUF012
@@ -73,15 +73,18 @@ class _Quiet:
 
 
 def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
-    """The signs in `window`, and its runs of bytes that could hold a token."""
-    lines = set(window.split(b"\n")) - _Quiet.lines
+    """Return the rules' trigger strings that a piece of text contains, and its runs of bytes that could hold a token.
+
+    Lines that have neither are cached, and skipped from then on.
+    """
+    lines = set(window.split(b"\n")) - _HarmlessCache.lines
     if not lines:
         return set(), set()
     fresh = b"\n".join(lines)
     lower = fresh.lower()
     found = _signs_in(lower)
-    runs = _noisy_runs(fresh)
-    if not found and len(fresh) <= _LONGEST_LABEL:
+    runs = _random_looking_runs(fresh)
+    if not found and len(fresh) <= _LONGEST_LABEL_BYTES:
         return found, runs
     signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
     if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
@@ -89,37 +92,38 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
 
         for sign, line in lines_with_names(fresh, lower, found):
             signed.setdefault(sign, []).append(line)
-    if len(runs) <= _MOST_RUNS_TO_PLACE:
+    if len(runs) <= _MOST_RUNS_TO_LOCATE:
         for places in [*signed.values(), *[lines_with(fresh, run) for run in runs]]:
             lines.difference_update([fresh[start:end] for start, end in set(places)])
-        _note_quiet(lines, len(fresh))
+        _cache_harmless_lines(lines, len(fresh))
     return {sign for sign, places in signed.items() if places}, runs
 
 
 def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
-    """The lines that have a sign, and whatever else a common sign needs."""
+    """Return the start and end of each line that has the trigger `sign` and what else it needs, as `://` needs `@`."""
     lines = lines_with(lower, sign)
     if confirms := _CONFIRMED_BY.get(sign):
         return [(start, end) for start, end in lines if confirms(lower[start:end])]
     return lines
 
 
-def _note_quiet(lines: set[bytes], size: int) -> None:
-    """Remembers lines that have no sign."""
-    if _Quiet.size > _MOST_QUIET_BYTES:
-        _Quiet.lines = set()
-        _Quiet.size = 0
-    _Quiet.lines |= lines
-    _Quiet.size += size + _BYTES_PER_LINE * len(lines)
+def _cache_harmless_lines(lines: set[bytes], size: int) -> None:
+    """Cache lines that trigger no rule, first emptying a full cache. `size` is their text's length in bytes."""
+    if _HarmlessCache.size > _MOST_CACHED_BYTES:
+        _HarmlessCache.lines = set()
+        _HarmlessCache.size = 0
+    _HarmlessCache.lines |= lines
+    _HarmlessCache.size += size + _BYTES_PER_LINE * len(lines)
 
 
 def _signs_in(lower: bytes) -> set[bytes]:
+    """Return each of the rules' trigger strings that occurs in a lower-case text."""
     text = lower.decode("latin-1")  # `in` starts several times faster on a string than on bytes
     return {sign.encode() for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if sign in text}
 
 
-def _noisy_runs(window: bytes) -> set[bytes]:
-    """The runs of a window that could hold a token."""
+def _random_looking_runs(window: bytes) -> set[bytes]:
+    """Return a text's long, unbroken runs of bytes that look random enough to hold a token, and cache the others."""
     mask = window.translate(_TOKEN_MASK) + b" "
     long = b"x" * SHORTEST_TOKEN
     runs = set()
@@ -128,7 +132,7 @@ def _noisy_runs(window: bytes) -> set[bytes]:
         end = mask.find(b" ", start)
         runs.add(window[start:end])
         start = mask.find(long, end)
-    runs = runs - _Quiet.runs
+    runs = runs - _HarmlessCache.runs
     if not runs:
         return runs
     noisy = {run for run in runs if any(map(run.translate(_SHAPE).decode().__contains__, _NOISE))}
@@ -137,7 +141,7 @@ def _noisy_runs(window: bytes) -> set[bytes]:
 
 
 def note_harmless(runs: set[bytes]) -> None:
-    """Remembers runs that hold no token."""
-    if len(_Quiet.runs) > _MOST_QUIET_RUNS:
-        _Quiet.runs = set()
-    _Quiet.runs.update(run for run in runs if len(run) <= _LONGEST_QUIET_RUN)
+    """Cache runs of bytes that hold no token, so that later searches for secrets skip them."""
+    if len(_HarmlessCache.runs) > _MOST_CACHED_RUNS:
+        _HarmlessCache.runs = set()
+    _HarmlessCache.runs.update(run for run in runs if len(run) <= _LONGEST_CACHED_RUN_BYTES)

@@ -21,9 +21,10 @@ _SIGN_REACH_BYTES = 1200
 
 
 class Separator:
-    """`pattern` is matched after a name whose next byte is in `lead`; `read` then finds the value.
+    """One syntax that joins a credential-like name to its value, such as ` = ` or `": "`.
 
-    A `sign` is something that the pattern cannot match without. Looking for it costs less than compiling.
+    `pattern` is matched after a name whose next byte is in `lead`; `read` then finds the value. A `sign` is something
+    that the pattern cannot match without. Looking for it costs less than compiling.
     """
 
     def __init__(self, lead: bytes, pattern: bytes, read: Reader, *, sign: bytes = b"") -> None:
@@ -33,15 +34,15 @@ class Separator:
         self.sign = sign
 
     def match(self, text: bytes, at: int) -> Match[bytes] | None:
-        """Tries the pattern after a name that ends at `at`."""
+        """Return the match of this separator after a name that ends at offset `at`; None if it does not stand there."""
         if text[at] not in self.lead or text.find(self.sign, at, at + _SIGN_REACH_BYTES) < 0:
             return None
         return compiled(self.pattern).match(text, at)
 
 
-def _xml_element(site: value_readers.Site) -> tuple[int, int] | None:
-    """Reads an element's text, if the name is a tag or a key."""
-    return value_readers.element(site) if site.before.endswith((b"<", b":", b"<key>", b"<name>")) else None
+def _read_element_if_tag(site: value_readers.Site) -> tuple[int, int] | None:
+    """Return the span of the secret in an XML element's text, if the name is a tag or a `<key>`; or else None."""
+    return value_readers.read_xml_element(site) if site.before.endswith((b"<", b":", b"<key>", b"<name>")) else None
 
 
 # fmt: off
@@ -56,45 +57,46 @@ _FACT_OF_PARAMETER = rb"(?i:type|description|noecho|required|m(?:in|ax)length|al
 _LOG_MARGIN = rb"[ \t]{0,40}+(?:[\w.-]{1,40} {0,20}\| {0,9}|\d{1,6}(?:\t|\xe2\x86\x92))?+(?:\[LF\]> ?)?+"
 
 SEPARATORS = (
-    Separator(b"\"'\\: ", rb"%s:? \{%s%s" % (_CLOSE, _IN_BRACES, _DEFAULT), value_readers.default, sign=b"efault"),
-    Separator(b":", rb":%s(?:%s%s){0,6}+%s" % (BREAK, _FACT_OF_PARAMETER, BREAK, _DEFAULT), value_readers.default,
+    Separator(b"\"'\\: ", rb"%s:? \{%s%s" % (_CLOSE, _IN_BRACES, _DEFAULT), value_readers.read_default, sign=b"efault"),
+    Separator(b":", rb":%s(?:%s%s){0,6}+%s" % (BREAK, _FACT_OF_PARAMETER, BREAK, _DEFAULT), value_readers.read_default,
               sign=b"efault"),
-    Separator(b"\"'\\", rb"%s,[^()]{0,200}?%s" % (_CLOSE, _DEFAULT), value_readers.option_default, sign=b"efault"),
-    Separator(b"=", b"=", value_readers.parameter),
+    Separator(b"\"'\\", rb"%s,[^()]{0,200}?%s" % (_CLOSE, _DEFAULT), value_readers.read_option_default, sign=b"efault"),
+    Separator(b"=", b"=", value_readers.read_url_parameter),
     Separator(b" \t:=?\"'`\\*[",
           _CLOSE + rb"(?:\[\d{0,5}\]| \d\d?(?=:))?[ \t]{0,40}+" + _TYPE
-          + rb"(?::=|=>|\?=|=(?![=>])|:(?!:)(?:\*\*)?)[ \t]{0,40}+" + _WRAPPER + rb"(?=\S)", value_readers.assigned),
-    Separator(b":\"'\\ ", rb"%s ?[:=](?: \()?(?:\r?\n|\\n)[ \t]{1,40}" % _CLOSE, value_readers.apart),
+          + rb"(?::=|=>|\?=|=(?![=>])|:(?!:)(?:\*\*)?)[ \t]{0,40}+" + _WRAPPER + rb"(?=\S)",
+          value_readers.read_assignment),
+    Separator(b":\"'\\ ", rb"%s ?[:=](?: \()?(?:\r?\n|\\n)[ \t]{1,40}" % _CLOSE, value_readers.read_lone_value),
     Separator(b" `", rb"`? {1,40}\| {1,9}",
-          lambda site: value_readers.apart(site) if site.before.rstrip(b"` ").endswith(b"|") else None),
-    Separator(b":", rb":[ \t]*[|>][+-]?(?:\r?\n|\\n)[ \t]+", value_readers.block),
-    Separator(b" \n\\", rb" {1,9}|" + ITEM, value_readers.flag),
+          lambda site: value_readers.read_lone_value(site) if site.before.rstrip(b"` ").endswith(b"|") else None),
+    Separator(b":", rb":[ \t]*[|>][+-]?(?:\r?\n|\\n)[ \t]+", value_readers.read_yaml_block),
+    Separator(b" \n\\", rb" {1,9}|" + ITEM, value_readers.read_flag_value),
     Separator(b"> <", rb"(?: [^<>\n]{0,80})?>\s{0,40}(?:<!\[CDATA\[)?(?!<)"
           rb"|</(?:key|name)>%s<(?:string|value)>" % BREAK,
-          _xml_element),
-    Separator(b'"\\', rb'\\?">', value_readers.entry),
-    Separator(b"\"'\\\r\n", _CLOSE + VALUE_KEY + b" ?", value_readers.paired),
+          _read_element_if_tag),
+    Separator(b'"\\', rb'\\?">', value_readers.read_xml_entry),
+    Separator(b"\"'\\\r\n", _CLOSE + VALUE_KEY + b" ?", value_readers.read_value_field),
     Separator(b"(\"'= ",
           rb"""(?<=uth)=?\(\\?["'][\w.@-]{1,99}\\?["'], ?|\(|["'], ?| (?:\|\||\?\?|or) """,
-          value_readers.argument),
+          value_readers.read_call_argument),
     Separator(b"\"'\\<\r\n,",
           rb"%s(?:,%s|%s- | ?/>%s<\w{1,20} value=)|</[\w:]{1,20}>%s<[\w:]{1,20}>" % (_CLOSE, *[BREAK] * 4),
-          value_readers.neighbour),
+          value_readers.read_next_item),
     Separator(b" \t",
           rb"(?:(?: (?:for|of|to|on)(?: [\w./@-]{1,40}){1,4}?)? (?:is|was|to|should be|will be)"
           rb"(?: now| still| set to| changed to)?:?| (?:for|of)(?: [\w./@-]{1,40}){1,4}?:)?[ \t]{1,9}",
-          value_readers.stated),
-    Separator(b'"\\\r\n', rb'\\{0,8}"%s\d{1,4}\) |%s' % (BREAK, _NEW_LINE), value_readers.reply),
+          value_readers.read_prose),
+    Separator(b'"\\\r\n', rb'\\{0,8}"%s\d{1,4}\) |%s' % (BREAK, _NEW_LINE), value_readers.read_redis_reply),
     Separator(b" ", rb"(?: is generated for \S{1,80}: | [^\n:\\]{1,120}+:(?:%s%s){1,3}+)" % (_NEW_LINE, _LOG_MARGIN),
-              value_readers.announced, sign=b":"),
+              value_readers.read_announced_password, sign=b":"),
 )
 # fmt: on
 
 
 def find_after_names(text: bytes, offset: int, mentions: list[Mention]) -> Iterator[Span]:
-    """Finds the secret after each credential-like name.
+    """Yield the span of the secret that follows each credential-like name, as in `password = x`.
 
-    `mentions` are those of the window at `offset`.
+    The positions in `mentions` count from `offset` in `text`.
     """
     done = 0
     for first, last, name in mentions:
@@ -106,24 +108,24 @@ def find_after_names(text: bytes, offset: int, mentions: list[Mention]) -> Itera
 
 
 def _value_after(text: bytes, start: int, end: int, name: bytes) -> Span | None:
-    """The span of the secret after one name, in whichever syntax fits."""
+    """Return the span of the secret after the name at `start:end`, by the first syntax that finds one; or else None."""
     strength = names.strength(name)
     for separator in SEPARATORS:
         if match := separator.match(text, end):
             found = separator.read(value_readers.Site(text, start, end, match.end(), strong=strength == names.STRONG))
             if found and (strength > names.FAINT or _fits_faint_name(name, text[found[0] : found[1]])):
-                return _after_user(text, name, *found), found[1], names.kind_of(name)
+                return _secret_start(text, name, *found), found[1], names.kind_of(name)
     return None
 
 
-def _after_user(text: bytes, name: bytes, start: int, end: int) -> int:
-    """Where the password begins, since creds are often `user:password`."""
+def _secret_start(text: bytes, name: bytes, start: int, end: int) -> int:
+    """Return the offset where the secret begins in the value at `start:end`: after `user:` if the name is "creds"."""
     user = name.lower().endswith((b"cred", b"creds")) and compiled(rb"[a-z][a-z_.-]{0,30}:").match(text, start, end)
     return user.end() if user else start
 
 
 def _fits_faint_name(name: bytes, value: bytes) -> bool:
-    """Whether a value looks secret enough for a name that says little."""
+    """Return whether a value looks secret enough to be redacted under a name that only hints at a credential."""
     from membrick.stages.redact.clues.shapes import is_secret_under
 
     return is_secret_under(name, value)

@@ -22,16 +22,20 @@ _ADJECTIVE_ENDINGS = (b"ed", b"ing", b"ly", b"ble", b"ive", b"al", b"en")
 _NAME_SERVICES = frozenset(b"files compat systemd sss ldap nis nisplus db winbind cache mymachines altfiles".split())
 _REDIS_SECRETS = (b"requirepass", b"masterauth")
 _DATE = rb"\d{4}-\d\d-\d\d(?:T[\d:.+Z-]+)?"
-_BARE_REACH = 512  # a bare value is judged by this much of it
-_MAY_BE_CUT = 500  # one this long may go on past that reach
-_LONGEST_STRING = 16384
+_BARE_REACH_BYTES = 512  # a bare value is judged by this much of it
+_MAY_BE_CUT_BYTES = 500  # one this long may go on past that reach
+_LONGEST_STRING_BYTES = 16384
 _MOST_ESCAPED_QUOTES = 64
 
 
 class Site:
-    """A credential-like name in a text, and where its value would begin."""
+    """A credential-like name in a text, the separator after it, and the offset `value` at which its value would begin.
+
+    `strong` says that the name clearly announces a secret, as `password` does and `token` does not.
+    """
 
     def __init__(self, text: bytes, start: int, end: int, value: int, *, strong: bool) -> None:
+        """Cut out the name at `start:end`, the 200 bytes before it, and the separator up to the offset `value`."""
         self.text = text
         self.name = text[start:end]
         self.before = text[max(0, start - 200) : start]
@@ -41,11 +45,14 @@ class Site:
 
     @property
     def line_before(self) -> bytes:
-        """What stands before the name on its line."""
+        """Return the text that stands before the name on its line."""
         return self.before.rpartition(b"\n")[2]
 
     def quoted(self) -> Found:
-        """The inside of a string that starts at the value. Inside nested JSON its quotes carry backslashes."""
+        """Return the span inside the quotes of the value; None if the value does not start with a quote.
+
+        Inside nested JSON the quotes carry backslashes. A string that never closes is read as an unquoted value.
+        """
         head = self.text[self.value : self.value + 24]
         prefix = 1 if head[:1] in (b"b", b"r", b"u", b"f") else 0
         slashes = len(head) - prefix - len(head[prefix:].lstrip(b"\\"))
@@ -58,7 +65,7 @@ class Site:
         if is_in_string and self.text[start : start + 1] in b",) +":
             return start, start  # this quote closes a string that holds the name, as in input("Password: ")
         for _ in range(_MOST_ESCAPED_QUOTES):
-            end = self.text.find(quote, end, start + _LONGEST_STRING)
+            end = self.text.find(quote, end, start + _LONGEST_STRING_BYTES)
             if end < 0 or (quote != mark * 3 and b"\n" in self.text[start:end]):
                 break
             if self.text[end - 1 : end] != b"\\" or (not slashes and self.text[end - 2 : end] == b"\\\\"):
@@ -67,8 +74,8 @@ class Site:
         return self.bare(start)  # cut short
 
     def bare(self, start: int) -> tuple[int, int]:
-        """The span of an unquoted value that begins at `start`."""
-        found = compiled(_BARE).match(self.text, start, start + _BARE_REACH)
+        """Return the span of the unquoted value that begins at offset `start`, reading `_BARE_REACH_BYTES` at most."""
+        found = compiled(_BARE).match(self.text, start, start + _BARE_REACH_BYTES)
         word = found[0] if found else b""
         if self.before[-1:] in (b"?", b"&"):
             word = word.partition(b"&")[0]
@@ -79,28 +86,29 @@ class Site:
         return start, start + len(word.partition(b"</")[0].rstrip(b",;"))
 
     def at(self, span: tuple[int, int]) -> bytes:
-        """The text of a span."""
+        """Return the bytes of the text between a span's start and end."""
         return self.text[span[0] : span[1]]
 
     def rest_of_line(self, start: int) -> bytes:
+        """Return the text from offset `start` to the next line break, real or escaped, and 120 bytes at most."""
         return self.text[start : start + 120].partition(b"\n")[0].partition(b"\\n")[0].rstrip()
 
     def keep_if(self, span: tuple[int, int], wanted: bool) -> Found:
-        """The span if it is `wanted`, taken to the value's true end where `bare` stopped short of it."""
+        """Return an unquoted value's span if `wanted`, extended to its true end if it was cut short; else None."""
         if not wanted:
             return None
         start, end = span
-        if end - start >= _MAY_BE_CUT and (whole := compiled(_BARE).match(self.text, end)):
+        if end - start >= _MAY_BE_CUT_BYTES and (whole := compiled(_BARE).match(self.text, end)):
             return start, whole.end()
         return span
 
     def literal(self, span: tuple[int, int]) -> Found:
-        """The span, if it holds a secret and not a placeholder."""
+        """Return the span if its text is a secret; None if it is a placeholder, or too plain for this name."""
         return span if values.is_secret_literal(self.at(span), strong=self.strong) else None
 
 
-def assigned(site: Site) -> Found:
-    """Finds the secret in `name = value`, unless the value is code or prose."""
+def read_assignment(site: Site) -> Found:
+    """Return the span of the secret in `name = value` or `name: value`; None for code, prose or a placeholder."""
     if span := site.quoted():
         return site.literal(span)
     start, end = site.bare(site.value)
@@ -123,60 +131,64 @@ def assigned(site: Site) -> Found:
 
 
 def _is_template(word: bytes) -> bool:
-    """Whether a word opens a template, or a placeholder or a structure in brackets."""
+    """Return whether a word opens a template such as `${`, or a placeholder or a structure in brackets."""
     opens_bracket = word[:1] in b"<[{(" and not has_digit(word)
     return opens_bracket or word.startswith((b"{{", b"${", b"$("))
 
 
 def _is_part_of_a_name(site: Site, word: bytes) -> bool:
-    """Whether the colon only joins the steps of a subcommand or an ARN."""
+    """Return whether the colon between the name and `word` only joins the steps of a subcommand or an ARN."""
     if site.separator != b":":
         return False
     return word in _SUBCOMMANDS or bool(compiled(rb"arn:[\w:-]+:\Z").search(site.before))
 
 
 def _is_name_service(site: Site, word: bytes) -> bool:
-    """Whether this is nsswitch.conf's `passwd: files`, which says where accounts are kept."""
+    """Return whether the name and `word` are nsswitch.conf's `passwd: files`, which says where accounts are kept."""
     return site.name == b"passwd" and site.separator.startswith(b":") and word in _NAME_SERVICES
 
 
 def _without_outer_brackets(site: Site, word: bytes) -> bytes:
-    """The word, less the closing brackets at its end that were opened before the name."""
+    """Return an unquoted value without the closing brackets at its end that were opened before the name."""
     inner = word.rstrip(b")]}:")
     opened_before = _opens_a_bracket(site.before) or word.endswith(b"):")
     return inner if opened_before and not _opens_a_bracket(inner) else word
 
 
 def _opens_a_bracket(text: bytes) -> bool:
+    """Return whether a text contains `(`, `[` or `{`."""
     return text.translate(None, b"([{") != text
 
 
 def _starts_several_words(site: Site, word: bytes, rest: bytes) -> bool:
-    """Whether a plain word follows a colon, and another follows it."""
+    """Return whether the value after `name:` is a plain `word` that more words follow in the `rest` of its line."""
     goes_on = rest[:1] == b" " and rest[1:2].isalnum()
     return goes_on and b":" in site.separator and word.rstrip(b".").isalpha()
 
 
 def _could_be_passphrase(site: Site, words: bytes) -> bool:
-    """Whether a telling name starts its line, and three words or more follow."""
+    """Return whether a value's `words` number three or more, after a clear credential's name that starts its line."""
     return site.strong and not site.line_before.strip() and len(words.split()) >= 3
 
 
 def _is_docstring(word: bytes, rest: bytes) -> bool:
-    """Whether the words describe a parameter, as in `password: The one to log in with`."""
+    """Return whether a value's first `word` and the `rest` describe a parameter, as in `password: The one to use`."""
     has_grammar = not values.GRAMMAR.isdisjoint((word + rest).lower().split())
     return has_grammar or word.istitle() or values.names_a_credential(rest)
 
 
 def _is_message(site: Site, rest: bytes) -> bool:
-    """Whether the words say something about a credential or its file, as in `cannot read token: access denied`."""
+    """Return whether a line talks about a credential or its file, as `cannot read token: access denied` does.
+
+    `rest` is what follows the value's first word on the line.
+    """
     line = site.line_before.lower()
     reports_error = any(sign in line for sign in _ERROR_SIGNS)
     return reports_error or line.endswith(b"/") or values.names_a_credential(rest)
 
 
 def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
-    """Whether an unquoted value is an expression, and not the secret itself."""
+    """Return whether the unquoted value `word`, with the `rest` of its line, is an expression and not the secret."""
     is_generic_type = word.endswith(b">") and b"<" in word
     head = _leading_name(word.partition(b"<")[0] if is_generic_type else word)
     if not _is_a_programmers_name(head):
@@ -193,20 +205,21 @@ def _is_code(site: Site, word: bytes, rest: bytes) -> bool:
 
 
 def _leading_name(expression: bytes) -> bytes:
-    """The name that an expression starts with, with a dot for each language's way to reach a member."""
+    """Return the name that an expression starts with, with a dot in place of `::`, `->` and `?.`."""
     head = expression.partition(b"(")[0].partition(b"[")[0].lstrip(b"&*@!:")
     head = head.replace(b"::", b".").replace(b"->", b".").replace(b"?.", b".")
     return head.removesuffix(b"!") if b"." in head else head
 
 
 def _is_a_programmers_name(head: bytes) -> bool:
+    """Return whether the start of an expression is an identifier, or a dotted path of lower-case words."""
     if values.is_identifier(head):
         return True
     return b"." in head and head.islower() and values.is_wordy(head)
 
 
 def _is_call_or_index(site: Site, word: bytes, rest: bytes) -> bool:
-    """Whether a word's brackets are used as code uses them."""
+    """Return whether the brackets in the value `word` make a call or a subscript, given the `rest` of its line."""
     if site.separator == b"=" and compiled(rb"[)\]][A-Za-z0-9]").search(word):
         return False  # no expression goes on like that
     is_closed = b")" in word + rest or b"]" in word + rest
@@ -214,13 +227,16 @@ def _is_call_or_index(site: Site, word: bytes, rest: bytes) -> bool:
 
 
 def _is_known_variable(site: Site, head: bytes, rest: bytes) -> bool:
-    """Whether a name has a well-known root, repeats the one that it is given to, or is assigned to in its turn."""
+    """Return whether the identifier `head`, given as a credential's value, is plainly a variable.
+
+    It is if it starts as `self.` or `os.` do, repeats the credential's name, or is assigned to in the line's `rest`.
+    """
     repeats_name = head == site.name.rpartition(b".")[2]
     return repeats_name or head.startswith(_CODE_ROOTS) or rest.startswith(b" = ")
 
 
 def _is_used_as_variable(site: Site, head: bytes, rest: bytes) -> bool:
-    """Whether what stands around a name shows it to be a variable."""
+    """Return whether its style, the separator and the line's `rest` show the value `head` to be a variable."""
     is_argument = rest[:1] in (b",", b")")
     is_environment = site.name.isupper() and site.separator == b"="
     if is_environment and not is_argument:
@@ -236,16 +252,16 @@ def _is_used_as_variable(site: Site, head: bytes, rest: bytes) -> bool:
     return is_compound and (is_spaced or values.names_a_credential(head))
 
 
-def parameter(site: Site) -> Found:
-    """Finds the secret in a URL's `?name=value`."""
+def read_url_parameter(site: Site) -> Found:
+    """Return the span of the secret in a URL's `?name=value`; None outside a query, or for a placeholder."""
     if site.before[-1:] not in (b"?", b"&"):
         return None
     span = site.bare(site.value)
     return site.keep_if(span, not values.is_placeholder(site.at(span)))
 
 
-def flag(site: Site) -> Found:
-    """Finds the secret in `--name value`."""
+def read_flag_value(site: Site) -> Found:
+    """Return the span of the secret in `--name value`; None if the name is no flag, or the value is no secret."""
     if not site.name.startswith(b"-"):
         return None
     span = site.quoted() or site.bare(site.value)
@@ -258,43 +274,47 @@ def flag(site: Site) -> Found:
 
 
 def _explains_a_flag(word: bytes) -> bool:
-    """Whether a word after a flag belongs to a usage text."""
+    """Return whether the word after a flag is another flag or belongs to a usage text, and so is not its value."""
     return word.startswith((b"-", b"<", b"[")) or word.lower() in (*values.COMMON, b"flag", b"option", b"argument")
 
 
 def _names_a_secret(site: Site, word: bytes) -> bool:
-    """Whether `--secret` is followed by a secret's name, as in `--secret id=npmrc` and `config set --secret name`."""
+    """Return whether the `word` after `--secret` is a secret's name, as in `--secret id=npmrc` or `set --secret x`."""
     is_being_set = b" set " in site.before[-20:] and word.isalpha()
     return site.name == b"--secret" and (is_being_set or word.startswith(b"id="))
 
 
-def element(site: Site) -> Found:
-    """Finds the secret in `<name>value</name>`."""
+def read_xml_element(site: Site) -> Found:
+    """Return the span of the secret in `<name>value</name>`; None if the text is no secret, or is not on one line."""
     end = site.text.find(b"]]>" if site.separator.endswith(b"[") else b"</", site.value, site.value + 8192)
     inside = site.text[site.value : max(end, 0)].rstrip()
     return None if b"\n" in inside or b"><" in inside else site.literal((site.value, site.value + len(inside)))
 
 
-def entry(site: Site) -> Found:
-    """The text of `<entry key="password">`. Such elements mostly hold labels, so it must look random."""
-    span = element(site) if site.before.removesuffix(b'"').rstrip(b"\\").endswith((b"key=", b"name=")) else None
+def read_xml_entry(site: Site) -> Found:
+    """Return the span of the text in `<entry key="password">` if it looks random, or else None: most hold labels."""
+    is_key_attribute = site.before.removesuffix(b'"').rstrip(b"\\").endswith((b"key=", b"name="))
+    span = read_xml_element(site) if is_key_attribute else None
     return span if span and values.looks_random(site.at(span)) else None
 
 
-def apart(site: Site) -> Found:
-    """Finds a secret on a line of its own or in a table's last cell, where code or prose could stand as well."""
+def read_lone_value(site: Site) -> Found:
+    """Return the span of a random-looking value that has a line to itself or is a table's last cell, or else None.
+
+    The test is strict, since code or prose could stand there as well.
+    """
     span = site.quoted() or site.bare(site.value)
     alone = not values.has_letter(site.rest_of_line(span[1]))
     return span if alone and values.is_noise(site.at(span)) else None
 
 
-def paired(site: Site) -> Found:
-    """Finds the secret in a `value` field that follows a `name` field."""
+def read_value_field(site: Site) -> Found:
+    """Return the span of the secret in a `value` field that follows a `name` field; None if it is no secret."""
     return site.literal(site.quoted() or site.bare(site.value))
 
 
-def argument(site: Site) -> Found:
-    """Finds the secret in a call such as `set("name", "value")`."""
+def read_call_argument(site: Site) -> Found:
+    """Return the span of the quoted secret in a call such as `set("name", "value")`; None unless it looks random."""
     span = site.quoted()
     word = site.at(span) if span else b""
     is_field = b"," in site.separator and site.name.islower() and _is_field_name(word)
@@ -303,14 +323,18 @@ def argument(site: Site) -> Found:
 
 
 def _is_field_name(word: bytes) -> bool:
+    """Return whether a word looks like the name of a form's or a table's field, as `first_name` or `address2` does."""
     return bool(compiled(rb"[a-z]+\d?(?:_[a-z]+\d?)+|(?:address|line|name|email|phone)\d|sha\d+[a-z]*").fullmatch(word))
 
 
-def neighbour(site: Site) -> Found:
-    """Finds a secret in the next item of a list: in quotes, after a dash or in an element of its own."""
+def read_next_item(site: Site) -> Found:
+    """Return the span of a secret in the list item after the name, or else None.
+
+    The item may stand in quotes, after a dash or in an XML element of its own.
+    """
     from membrick.stages.redact.clues.shapes import could_be_password, has_symbols, is_random
 
-    span = element(site) if site.separator.endswith(b">") else site.quoted()
+    span = read_xml_element(site) if site.separator.endswith(b">") else site.quoted()
     is_in_dashed_list = site.separator.endswith(b"- ") and site.before.endswith(b"- ")
     if is_in_dashed_list or site.name.startswith(b"--"):
         span = span or site.bare(site.value)
@@ -323,27 +347,30 @@ def neighbour(site: Site) -> Found:
     return span if fits and not is_key and len(set(tags)) <= 1 else None
 
 
-def block(site: Site) -> Found:
-    """Finds the secret in a YAML block scalar."""
+def read_yaml_block(site: Site) -> Found:
+    """Return the span of the secret in a YAML block scalar (`name: |`); None for a weak name or a PEM block."""
     lines = compiled(rb"[^\s\\]++(?:(?:\r?\n|\\n)[ \t]++[\w+/=-]{16,}+(?![^\r\n\\]))*+").match(site.text, site.value)
     return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
 
 
-def default(site: Site) -> Found:
-    """Finds the default in the declaration of a variable, a parameter or an option."""
+def read_default(site: Site) -> Found:
+    """Return the span of a secret that is the default in a variable's, parameter's or option's declaration, or None."""
     if span := site.quoted():
         return site.literal(span)
     is_yaml = site.separator.startswith(b":") and b"{" not in site.separator
-    return assigned(site) if is_yaml else None
+    return read_assignment(site) if is_yaml else None
 
 
-def option_default(site: Site) -> Found:
-    """Finds the default in a call that declares an option, as in `add_argument("--password", default="x")`."""
-    return default(site) if site.name.startswith(b"--") else None
+def read_option_default(site: Site) -> Found:
+    """Return the span of the secret in a call such as `add_argument("--password", default="x")`, or else None."""
+    return read_default(site) if site.name.startswith(b"--") else None
 
 
-def reply(site: Site) -> Found:
-    """Finds the value after its name in a reply of Redis, which numbers its lines only on a terminal."""
+def read_redis_reply(site: Site) -> Found:
+    """Return the span of the secret that follows its setting's name in a reply of Redis, or else None.
+
+    Redis numbers the lines of a reply only on a terminal.
+    """
     if site.separator.endswith(b") "):
         is_name = compiled(rb'[13579]\) \\*"\Z').search(site.before)  # the even items are values
         span = site.quoted() if is_name else None
@@ -356,8 +383,11 @@ def reply(site: Site) -> Found:
     return site.literal(span) if is_alone and site.at(span) not in _REDIS_SECRETS else None
 
 
-def announced(site: Site) -> Found:
-    """Finds the password that a sentence ending in a colon leads up to, as when a server makes its first one."""
+def read_announced_password(site: Site) -> Found:
+    """Return the span of the password that a sentence ending in a colon leads up to, or else None.
+
+    Servers print such a sentence when they make their first password.
+    """
     if not site.strong or b"pass" not in site.name.lower():
         return None
     from membrick.stages.redact.clues.shapes import has_symbols, is_random
@@ -369,10 +399,13 @@ def announced(site: Site) -> Found:
     return span if is_random(line, 10) or has_symbols(line) else None
 
 
-def stated(site: Site) -> Found:
-    """Finds a secret in prose, where it must stand out from the sentence: by quotes, by its shape, or by ending it."""
+def read_prose(site: Site) -> Found:
+    """Return the span of a secret that follows its name in prose, as in "the password is x", or else None.
+
+    The secret must stand out from the sentence: by quotes, by its shape, or by ending it.
+    """
     if span := site.quoted():
-        return site.literal(span) if site.separator.strip() or site.name.isupper() else argument(site)
+        return site.literal(span) if site.separator.strip() or site.name.isupper() else read_call_argument(site)
     start, end = site.bare(site.value)
     word = site.text[start:end].removesuffix(b".").removesuffix(b")").removesuffix(b"?")
     span = start, start + len(word)
@@ -396,13 +429,17 @@ def stated(site: Site) -> Found:
 
 
 def _is_netrc(site: Site) -> bool:
+    """Return whether the name is the `password` of a .netrc entry, which follows `login NAME` or `machine NAME`."""
     if site.name != b"password" or not site.separator.isspace():
         return False
     return bool(compiled(rb"\b(?:login|machine)\s+\S+\s+$").search(site.before))
 
 
 def _may_be_an_id(site: Site, word: bytes) -> bool:
-    """Whether a word is as likely a digest or an id. In a table, its heading tells."""
+    """Return whether the `word` after the name is as likely a digest or a session's id as a secret.
+
+    In a table, the column's heading tells.
+    """
     is_padded = site.separator.isspace() and site.separator != b" "
     starts_row = is_padded and site.before.endswith(b"\n")
     is_digest = starts_row and bool(compiled(rb"[0-9a-f]{12,}").fullmatch(word))
@@ -410,13 +447,14 @@ def _may_be_an_id(site: Site, word: bytes) -> bool:
 
 
 def _is_operand_of_subcommand(site: Site, word: bytes, rest: bytes) -> bool:
-    """Whether a word names a secret in a command, as in `kubectl get secret web2 -o yaml`."""
+    """Return whether `word` is a secret's name in a command, as `web2` is in `kubectl get secret web2 -o yaml`."""
     has_options = b" -" in site.before[-40:] + rest
     is_subcommand = site.name == b"secret" and site.separator == b" " and has_options
     return is_subcommand and not values.is_noise(word)
 
 
 def _stands_out_after_weak_name(site: Site, word: bytes) -> bool:
+    """Return whether a word in prose looks random enough to be a secret after a weak name such as `token`."""
     is_uuid = len(word) == 36 and word.count(b"-") == 4
     if is_uuid and site.separator.isspace():
         return False
@@ -424,18 +462,18 @@ def _stands_out_after_weak_name(site: Site, word: bytes) -> bool:
 
 
 def _stands_out(word: bytes) -> bool:
-    """Whether a word looks random, and is not a bracket, a measure such as `256-bit`, or a call."""
+    """Return whether a word looks random, and is not a bracket, a measure such as `256-bit`, or a call."""
     if not values.looks_random(word, 6) or word[:1] in b"([<{":
         return False
     return not compiled(rb"\d+-[a-z]+$|[A-Za-z_.]+\(").match(word)
 
 
 def _is_no_single_word(word: bytes) -> bool:
-    """Whether it is a number, several words joined, or has a symbol inside."""
+    """Return whether a value is a number, is several words joined, or has a symbol inside."""
     return word.isdigit() or values.is_wordy(word) or bool(compiled(rb"\w[!@#$%^&*]+\w").search(word))
 
 
 def _is_plain_noun(word: bytes) -> bool:
-    """Whether a word could be a password, and does not describe one, as `expired` does."""
+    """Return whether an ordinary word could be a password, and does not describe one, as `expired` does."""
     describes = word.lower() in values.COMMON or word.endswith(_ADJECTIVE_ENDINGS)
     return len(word) >= 5 and word.replace(b"-", b"").isalpha() and not describes

@@ -20,8 +20,8 @@ _STRONG_ENDS = tuple(
     b"requirepass storepass keypass sshpass dbpass pgpass rootpass masterauth".split()
 )
 _WEAK_WORDS = (b"auth", b"credential", b"credentials", b"passwords", b"secrets")
-# A word that may follow the telling one, as in PASSWORD_PROD or SECRET_KEY_BASE.
-_TAILS = (
+# A word that may follow the credential's own word, as in PASSWORD_PROD or SECRET_KEY_BASE.
+_SUFFIXES = (
     b"prod production dev staging test live value b64 base base64 hex string plain old new confirmation data".split()
 )
 _STRONG_AFTER = {
@@ -47,23 +47,35 @@ _HINTS = (
 _FACTS = (*_NAMES_ANOTHER_THING, *b"accessor ttl uses rounds length size type dir at master minion".split())
 _PROGRAMS = (b"htpasswd", b"chpasswd", b"smbpasswd", b"ldappasswd")
 _NAME_MASK = byte_mask(LETTERS + DIGITS + b"_-.")
-_LONGEST = 80
+_LONGEST_NAME_BYTES = 80
 _HALVES = frozenset(b"key token pass pw seed recovery backup".split())  # as of "API key" or "recovery code"
 _SECOND_HALVES = (b" id", b" code")
-_NOISE_REACH = 120
-_BACKSLASH, _SPACE = b"\\ "
-_MOST_KNOWN = 10_000
-_known: dict[bytes, int] = {}
+_NOISE_REACH_BYTES = 120
+_BACKSLASH = ord("\\")
+_SPACE = ord(" ")
+_MOST_CACHED_NAMES = 10_000
+_strength_cache: dict[bytes, int] = {}
 
 
 def mentions(window: bytes, lower: bytes, seen: set[bytes]) -> list[Mention]:
-    """The credential-like names in a window, in order. A faint one counts only near what could be its value."""
+    """Return the start, end and text of each credential-like name in `window`, in order.
+
+    `lower` is the window in lower case, and `seen` has its trigger strings. A name that only hints at a credential
+    counts only near what could be its value.
+    """
     return sorted({mention for _, mention in _find_names(window, lower, seen) if _is_worth_reading(lower, mention)})
 
 
 def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, tuple[int, int]]]:
-    """A sign and a line's start and end, for each name that may tell, whatever the other lines hold."""
-    found, last_sign, line, has_run = [], b"", (0, 0), False
+    """Return the trigger string and the line's start and end for each credential-like name in `window`.
+
+    Each name is judged by its own line, whatever the other lines hold. `lower` is the window in lower case, and `seen`
+    has its trigger strings.
+    """
+    found = []
+    last_sign = b""
+    line = (0, 0)
+    has_run = False
     for sign, (start, _, name) in _find_names(window, lower, seen):
         if sign != last_sign or not line[0] <= start < line[1]:
             last_sign = sign
@@ -75,7 +87,7 @@ def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tupl
 
 
 def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, Mention]]:
-    """A sign and a mention, for each name of any strength."""
+    """Return (trigger, (start, end, name)) for each credential-like name, however faint, around a trigger in `seen`."""
     mask = lower.translate(_NAME_MASK) + b" "
     found = []
     for sign in seen.intersection(signs.OF_NAMES):
@@ -83,7 +95,7 @@ def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[byt
         while at >= 0:
             end = mask.find(b" ", at)
             start = mask.rfind(b" ", 0, at) + 1
-            word = window[start if end - start <= _LONGEST else end - _LONGEST : end]
+            word = window[start if end - start <= _LONGEST_NAME_BYTES else end - _LONGEST_NAME_BYTES : end]
             # Most are words such as "passed". One after a backslash follows an escape.
             if strength(word) or word.lower() in _HALVES or lower[start - 1] == _BACKSLASH:
                 found += [(sign, each) for each in _name_candidates(window, end - len(word), end) if strength(each[2])]
@@ -92,21 +104,21 @@ def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[byt
 
 
 def _is_worth_reading(lower: bytes, mention: Mention) -> bool:
-    """Whether a name is strong enough, or stands near something that could be its value."""
+    """Return whether a name is more than a faint hint of a credential, or stands near what could be its value."""
     start, end, name = mention
     if strength(name) > FAINT:
         return True
-    near = lower[max(0, start - _NOISE_REACH) : end + _NOISE_REACH]
+    near = lower[max(0, start - _NOISE_REACH_BYTES) : end + _NOISE_REACH_BYTES]
     return signs.has_long_run(near) if is_session(name) else signs.has_mixed_word(near)
 
 
 def is_session(name: bytes) -> bool:
-    """Whether "session" is all that the name says. Such a name mostly holds an id, which logs print freely."""
+    """Return whether a name hints at a credential only by "session". It mostly holds an id, which logs print freely."""
     return b"session" in name.lower() and strength(name) == FAINT
 
 
 def _name_candidates(text: bytes, start: int, end: int) -> list[Mention]:
-    """The word as a name, and with its neighbour where two words make one."""
+    """Return (start, end, name) for each way to read `text[start:end]` as a name: alone, or as half of "API key"."""
     if start and text[start - 1] == _BACKSLASH and text[start] in b"nrt" and not text.startswith(b"token", start):
         start += 1  # the letter of an escaped line break
     name = text[start:end]
@@ -123,42 +135,47 @@ def _name_candidates(text: bytes, start: int, end: int) -> list[Mention]:
 
 
 def kind_of(name: bytes) -> str:
-    """The word for a name's secret in the marker, such as "password"."""
+    """Return the kind to write in `[REDACTED:kind]` for a secret under this name, such as "password" or "token"."""
     lower = name.lower()
     kinds = (b"pass", "password"), (b"pw", "password"), (b"token", "token"), (b"secret", "secret"), (b"key", "key")
     return next((kind for word, kind in kinds if word in lower), "credential")
 
 
 def strength(name: bytes) -> int:
-    """How strongly a name announces a credential: NONE, FAINT, WEAK or STRONG."""
-    if name not in _known:
-        if len(_known) > _MOST_KNOWN:
-            _known.clear()
-        _known[name] = _strength_uncached(name)
-    return _known[name]
+    """Return how strongly a name announces a credential: NONE, FAINT, WEAK or STRONG. Results are cached."""
+    if name not in _strength_cache:
+        if len(_strength_cache) > _MOST_CACHED_NAMES:
+            _strength_cache.clear()
+        _strength_cache[name] = _strength_uncached(name)
+    return _strength_cache[name]
 
 
 def _strength_uncached(name: bytes) -> int:
+    """Work out how strongly a name announces a credential: NONE, FAINT, WEAK or STRONG."""
     words = words_of(name)
     if name.lstrip(b".") in _PROGRAMS:
         return NONE
     if found := _strength_of_ending(name, words):
         return found
     qualified = any(_strength_of_ending(name, words[:-tail]) == STRONG for tail in (1, 2))
-    return FAINT if (qualified and words[-1] not in _NAMES_ANOTHER_THING) or _has_faint_hint(name, words) else NONE
+    if qualified and words[-1] not in _NAMES_ANOTHER_THING:
+        return FAINT
+    return FAINT if _has_faint_hint(name, words) else NONE
 
 
 def _has_faint_hint(name: bytes, words: list[bytes]) -> bool:
+    """Return whether a name, split into `words`, has a term that is only sometimes a secret, as "salt" or "session"."""
     spaced = b" %s " % b" ".join(words)
     for hint in _HINTS:
         if b" %s " % hint in spaced and (spaced.endswith(b" %s " % hint) or words[-1] not in _FACTS):
             return True
-    telling = [word for word in words if word not in (*_TAILS, b"cookie", b"v")]
-    return telling[-1:] == [b"session"] or (b"_SESSION_" in name and words[-1] not in _FACTS)
+    significant = [word for word in words if word not in (*_SUFFIXES, b"cookie", b"v")]
+    return significant[-1:] == [b"session"] or (b"_SESSION_" in name and words[-1] not in _FACTS)
 
 
 def _strength_of_ending(name: bytes, words: list[bytes]) -> int:
-    while len(words) > 1 and words[-1] in _TAILS:
+    """Return how strongly the last of a name's `words` announce a credential, ignoring suffixes such as `_PROD`."""
+    while len(words) > 1 and words[-1] in _SUFFIXES:
         words = words[:-1]
     if not words:
         return NONE
@@ -186,7 +203,7 @@ def _strength_of_ending(name: bytes, words: list[bytes]) -> int:
 
 
 def words_of(name: bytes) -> list[bytes]:
-    """The lower-case words of a name, in any naming style."""
+    """Split a name of any style, as `apiKey2` or `API_KEY`, into lower-case words without their trailing digits."""
     spaced = bytearray()
     for at, byte in enumerate(name):
         letter = name[at : at + 1]

@@ -16,6 +16,7 @@ _REFERENCE_STARTS = (MARKER.lower(), *_TEMPLATE_STARTS, b"http://", b"https://",
 
 
 def _words(text: bytes) -> frozenset[bytes]:
+    """Return the set of the words in a space-separated list."""
     return frozenset(text.split())
 
 
@@ -38,37 +39,41 @@ COMMON = GRAMMAR | _words(
 
 
 def has_letter(value: bytes) -> bool:
+    """Return whether a value has an ASCII letter."""
     return value.translate(None, LETTERS) != value
 
 
 def has_both_cases(value: bytes) -> bool:
+    """Return whether a value has both upper-case and lower-case letters."""
     return value not in (value.lower(), value.upper())
 
 
 def names_a_credential(value: bytes) -> bool:
+    """Return whether a text contains a word such as "pass", "token" or "key", even inside a longer word."""
     lower = value.lower()
     return any(word in lower for word in _CREDENTIAL_WORDS)
 
 
 def is_wordy(value: bytes) -> bool:
-    """Whether a value is several words joined by punctuation, as `learn-compatible-estimator` is."""
+    """Return whether a value is three or more words joined by punctuation, as `learn-compatible-estimator` is."""
     parts = value.replace(b"_", b" ").replace(b"-", b" ").replace(b".", b" ").replace(b"/", b" ").split()
     return len(parts) >= 3 and all(_is_word(part) for part in parts)
 
 
 def _is_word(part: bytes) -> bool:
+    """Return whether a piece of a value is a plain word of up to 15 letters, up to four digits, or the two in a row."""
     stem = part.rstrip(DIGITS)
     plain = stem.isalpha() and (stem.islower() or stem.isupper() or stem.istitle())
     return len(part) - len(stem) <= 4 and len(stem) <= 15 and (plain or not stem)
 
 
 def is_identifier(value: bytes) -> bool:
-    """Whether a value is a name as programmers write them, which rarely has a digit except at its end."""
+    """Return whether a value looks like a name in code: letters, `_` and `.`, with digits only at its end."""
     return bool(value) and not value.rstrip(DIGITS).translate(None, LETTERS + b"_.") and not value[:1].isdigit()
 
 
 def is_placeholder(value: bytes) -> bool:
-    """Whether a value only stands in for a secret, as `xxx` or `$TOKEN` does."""
+    """Return whether a value only stands in for a secret, as `xxx`, `$TOKEN` or a path does."""
     lower = value.strip().lower()
     if len(lower) < 3 or lower in _NO_VALUE or not lower.strip(b"x*.#-_?\xe2\x80\xa2\xa6"):
         return True
@@ -90,19 +95,25 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def looks_random(value: bytes, minimum: int = 8) -> bool:
-    """Whether a value mixes letters with digits, or is too long for a word."""
+    """Return whether a value is one word of `minimum` bytes or more that has letters and digits, or 20 letters."""
     if len(value) < minimum or b" " in value or is_wordy(value) or not has_letter(value):
         return False
     return has_digit(value) or (len(value) >= 20 and value.isalpha())
 
 
 def is_noise(value: bytes) -> bool:
-    """Whether a value `looks_random`, has a digit before its end, and has nothing of a path, a sentence or a call."""
+    """Return whether a value looks random by a strict test, which suits text where code or prose could stand too.
+
+    It needs 10 bytes or more, a digit before its end, and no punctuation of a path, a sentence or a call.
+    """
     return looks_random(value, 10) and has_digit(value.rstrip(DIGITS)) and not set(value) & set(b"/.:()[]{}<>")
 
 
 def is_secret_literal(value: bytes, *, strong: bool) -> bool:
-    """Whether a value that is data, not code, is a secret. Under a weak name such as `token` it must look the part."""
+    """Return whether a value that is data, not code, is a secret.
+
+    `strong` says that its name clearly announces one. Under a weak name such as `token`, the value must look the part.
+    """
     if is_placeholder(value):
         return False
     if strong:
@@ -112,7 +123,7 @@ def is_secret_literal(value: bytes, *, strong: bool) -> bool:
 
 
 def _is_sentence(value: bytes) -> bool:
-    """Whether a value is a label or a message, as opposed to a passphrase."""
+    """Return whether a value of several words is a label or a message, as opposed to a passphrase."""
     words = value.lower().split()
     everyday = sum(word in COMMON or word in _NO_VALUE for word in words)
     about_itself = any(word.startswith(_CREDENTIAL_WORDS) for word in words)

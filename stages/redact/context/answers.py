@@ -21,7 +21,7 @@ _STRUCTURE = re.compile(rb"""^[{\[<]\W|^<\w+>|^[A-Za-z_][\w.]*=[^=]|["',:]$|":|^
 
 
 def find_answers(text: bytes) -> Iterator[Span]:
-    """Finds a value that stands alone in a command's output."""
+    """Yield the span of each password-like value that stands alone, in the output of a command that asked for one."""
     for pattern in (_ALONE, _IN_JSON):
         for line in pattern.finditer(text):
             if not _STRUCTURE.search(line[2]) and shapes.could_be_password(line[2]):

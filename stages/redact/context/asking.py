@@ -30,12 +30,12 @@ _COMMAND_FIELDS = tuple(
 )
 _PUNCTUATION = bytes.maketrans(b"\"'`(),[]{}", b" " * 10)
 _MOST_WORDS = 80  # more is a script or a document
-_LONGEST_NAME = 200
+_LONGEST_NAME_BYTES = 200
 _BEFORE_A_HARMLESS_KEY = (b"cache", b"public", b"pub", b"primary", b"idempotency")
 
 
 def asks_for_secret(call: bytes) -> bool:
-    """Whether a tool call asks for a secret.
+    """Return whether a tool call asks for a secret, as `pass show x` does, so that its output may be one.
 
     `call` is the tool's input, flattened.
     """
@@ -46,7 +46,10 @@ def asks_for_secret(call: bytes) -> bool:
 
 
 def _commands_in(call: bytes) -> bytes:
-    """The call's commands and paths, without its other fields, such as a description, which can speak of anything."""
+    """Return the commands and paths in a tool call's input, without other fields.
+
+    A field such as a description can speak of anything.
+    """
     if call.startswith(b"{"):  # arguments that came as a JSON text
         call = call[1:].replace(b'", "', b'","').replace(b'","description', b"\ndescription").replace(b'":', b": ")
         call = call.lstrip(b'" \n')
@@ -63,11 +66,12 @@ def _commands_in(call: bytes) -> bytes:
 
 
 def _pipeline_asks_for_secret(pipeline: bytes) -> bool:
+    """Return whether one shell pipeline would print a secret, and not only list, store or describe secrets."""
     words = [word for word in pipeline.replace(b"${", b"$").translate(_PUNCTUATION).split() if word not in _SHELL]
     if not words or len(words) > _MOST_WORDS or words[0] in _OTHER_WORK or b"wc" in words:
         return False
-    arguments = _subjects(words)
-    said = {word for argument in arguments for word in names.words_of(argument[:_LONGEST_NAME])}
+    arguments = _requested_words(words)
+    said = {word for argument in arguments for word in names.words_of(argument[:_LONGEST_NAME_BYTES])}
     plain = {part for word in words if b"/" not in word for part in word.lower().split(b"-")}
     if b"git" in plain and said.isdisjoint((b"credential", b"config")):
         return False
@@ -87,11 +91,11 @@ def _pipeline_asks_for_secret(pipeline: bytes) -> bool:
     is_user_list = {b"pgbouncer", b"txt"} <= said
     if said.isdisjoint(_SECRETS) and b"op://" not in pipeline and not is_user_list:
         return False
-    return not (arguments and _names_a_fact(arguments[-1]))
+    return not (arguments and _names_something_harmless(arguments[-1]))
 
 
-def _subjects(words: list[bytes]) -> list[bytes]:
-    """The words that say what is wanted: not source files, and not the credentials that the command is given."""
+def _requested_words(words: list[bytes]) -> list[bytes]:
+    """Return those of a command's words that say what it asks for: not source files, nor credentials it is given."""
     if words[0] in _FETCHES:
         return [word.partition(b"?")[0] for word in words if b"://" in word or (word.startswith(b"$") and b"/" in word)]
     prints = words[0].lower() in _PRINTS
@@ -107,21 +111,22 @@ def _subjects(words: list[bytes]) -> list[bytes]:
 
 
 def _is_credential_option(word: bytes) -> bool:
+    """Return whether a word is a long option, with no `=`, whose value would be a key, token, password or file."""
     return word.startswith(b"--") and b"=" not in word and word.endswith((b"key", b"token", b"password", b"-file"))
 
 
 def _selected_field(pipeline: bytes) -> bytes:
-    """The last word of the field that an option such as `--query` picks."""
+    """Return the last word of the field that a command picks with an option such as `--query`; empty if none."""
     for selector in _SELECTORS:
         picked = [word for word in pipeline.partition(selector)[2].split() if not word.startswith(b"-")]
-        if picked and (words := names.words_of(picked[0][:_LONGEST_NAME])):
+        if picked and (words := names.words_of(picked[0][:_LONGEST_NAME_BYTES])):
             return words[-1]
     return b""
 
 
-def _names_a_fact(argument: bytes) -> bool:
-    """Whether it names something harmless in a secret's words, as `$KMS_KEY_ID` and `cache_key` do."""
-    words = names.words_of(argument[:_LONGEST_NAME])
+def _names_something_harmless(argument: bytes) -> bool:
+    """Return whether an argument only sounds like a secret and names something harmless, as `$KMS_KEY_ID` does."""
+    words = names.words_of(argument[:_LONGEST_NAME_BYTES])
     if len(words) < 2:
         return False
     before, last = words[-2:]

@@ -46,7 +46,7 @@ _FAMILIES = (
     (re.compile(rb"7z[arz]?|(?:un)?rar"), (b"-p",)),
     (re.compile(rb"ssh-keygen(?:\.exe)?"), (b"-N", b"-P")),
 )
-# Programs that take a password as an operand: the words that lead up to the operands, and its place among them.
+# Programs that take a password as an operand: the words that lead up to the operands, and its position there.
 _BY_POSITION = (
     (re.compile(rb"rabbitmqctl(?:\.bat)?"), (b"add_user", b"change_password", b"authenticate_user"), 2),
     (re.compile(rb"mc(?:li|\.exe)?"), (b"alias set", b"config host add"), 4),
@@ -58,33 +58,34 @@ _BY_POSITION = (
 )
 _OPTIONS_AMONG_OPERANDS = (b"--api", b"--path", b"-n", b"--node")  # each takes a value
 _LONE_VALUE = re.compile(rb"(?m)^(?:\w+=)?(\S+)$")
-_LONGEST_LINE = 32768
+_LONGEST_LINE_BYTES = 32768
 
 
 def find_in_commands(text: bytes) -> Iterator[Span]:
-    """Finds the secrets that commands store or log in with."""
+    """Yield the span of each secret that a shell command in the text stores or logs in with."""
     text = shell.in_one_line(text)
     lower = text.lower()
     for start, end in signs.lines_with_any(lower, (*signs.OF_LOGINS, *signs.OF_STORING)):
-        if end - start > _LONGEST_LINE or lower.count(b" ", start, end) < 2:
+        if end - start > _LONGEST_LINE_BYTES or lower.count(b" ", start, end) < 2:
             continue
         for command in shell.commands(text, start, end):
             for kind, words in (("secret", _stored_secrets(command)), ("password", _login_passwords(command))):
                 yield from ((word.start, word.start + len(word.text), kind) for word in words)
-            if command.here_document and _storing_verb(command.words):
+            if command.here_document and _storing_verb_index(command.words):
                 yield from _find_in_here_document(text, end, command.here_document)
 
 
 def _find_in_here_document(text: bytes, start: int, delimiter: bytes) -> Iterator[Span]:
-    end = text.find(b"\n" + delimiter, start, start + _LONGEST_LINE)
+    """Yield the span of each password-like value, alone or after `NAME=`, in the here-document at offset `start`."""
+    end = text.find(b"\n" + delimiter, start, start + _LONGEST_LINE_BYTES)
     for line in _LONE_VALUE.finditer(text, start, max(start, end)):
         if shapes.could_be_password(line[1]):
             yield *line.span(1), "secret"
 
 
 def _stored_secrets(command: Command) -> Iterator[Word]:
-    """The words of a command that are the secret that it stores."""
-    verb = _storing_verb(command.words)
+    """Yield the words of a command that are the secret which it stores, as in `gh secret set NAME --body VALUE`."""
+    verb = _storing_verb_index(command.words)
     if verb is None:
         return
     taken = set()  # where the options' values start
@@ -102,30 +103,33 @@ def _stored_secrets(command: Command) -> Iterator[Word]:
     fed = list(_piped_secrets(command))
     yield from fed
     operands = [word for word in arguments if word.text not in SECRETS and word.text not in _SECRET_TYPES]
-    is_named = len(operands) >= 2 or b"string" in _subcommand_parts(
-        command.words[verb]
-    )  # or else the one operand is its name
+    # A lone operand is the secret's name, except after a verb such as `encrypt_string`.
+    is_named = len(operands) >= 2 or b"string" in _subcommand_parts(command.words[verb])
     if operands and is_named and not (pairs or fed or command.reads_file):
         yield from _if_password(operands[-1])
 
 
-def _storing_verb(words: list[Word]) -> int | None:
-    """The place of the verb, in a command that has a word for storing and one for a secret."""
+def _storing_verb_index(words: list[Word]) -> int | None:
+    """Return the index of the verb, such as `set`, in a command that stores a secret; None for any other command."""
     said = [_subcommand_parts(word) for word in words]
-    verb = next((place for place, parts in enumerate(said) if parts & STORES and words[place].text[:1] != b"-"), None)
-    if not verb or _is_prose(words):  # at place 0 stands the program
+    verbs = (index for index, parts in enumerate(said) if parts & STORES and words[index].text[:1] != b"-")
+    verb = next(verbs, None)
+    if not verb or _is_prose(words):  # at index 0 stands the program
         return None
     return verb if any(parts & SECRETS for parts in said) else None
 
 
 def _subcommand_parts(word: Word) -> set[bytes]:
-    """The parts of a subcommand or an option, as `secrets` and `set` of `secrets:set`. A NAME says nothing."""
+    """Return the lower-case parts of a subcommand or an option, as `secrets` and `set` of `secrets:set`.
+
+    Any other word has none, and nor has a NAME in capitals.
+    """
     text = word.text.rpartition(b"=")[2] if word.text.startswith(b"--type=") else word.text
     return set(re.split(rb"[:_-]", text.lower())) if _SUBCOMMAND.fullmatch(text) and not text.isupper() else set()
 
 
 def _piped_secrets(command: Command) -> Iterator[Word]:
-    """What `echo`, `printf` or `<<<` gives a command to read."""
+    """Yield the word that `echo`, `printf` or `<<<` feeds to a command, unless it is a variable or a placeholder."""
     source = command.piped_from
     if source and source.piped_from and any(word.text in (b"base64", b"tr") for word in source.words[:1]):
         source = source.piped_from
@@ -136,6 +140,7 @@ def _piped_secrets(command: Command) -> Iterator[Word]:
 
 
 def _login_passwords(command: Command) -> Iterator[Word]:
+    """Yield the words of a command that are passwords: in an option such as `-p`, as an operand, or piped in."""
     programs = {word.text.rpartition(b"/")[2] for word in command.words}
     options = list(command.options())
     for family, held_by in _FAMILIES:
@@ -163,15 +168,19 @@ def _login_passwords(command: Command) -> Iterator[Word]:
 
 
 def _passwords_by_position(command: Command, programs: set[bytes]) -> Iterator[Word]:
-    for family, subcommands, place in _BY_POSITION:
+    """Yield the password of a command that takes it as an operand, as `rabbitmqctl add_user NAME PASSWORD` does.
+
+    `programs` has each of the command's words without its folder.
+    """
+    for family, subcommands, position in _BY_POSITION:
         if any(map(family.fullmatch, programs)) and not _is_prose(command.words):
             for subcommand in subcommands:
-                for word in _operands_after(subcommand.split(), command.words)[place - 1 : place]:
+                for word in _operands_after(subcommand.split(), command.words)[position - 1 : position]:
                     yield from _unless_reference(word)
 
 
 def _operands_after(subcommand: list[bytes], words: list[Word]) -> list[Word]:
-    """The words that follow a subcommand and are no options; none if the command lacks it."""
+    """Return the words that follow `subcommand` in a command and are no options; none if the command lacks it."""
     said = [word.text for word in words]
     ends = range(len(subcommand), len(words))
     end = next((end for end in ends if said[end - len(subcommand) : end] == subcommand), len(words))
@@ -183,21 +192,23 @@ def _operands_after(subcommand: list[bytes], words: list[Word]) -> list[Word]:
 
 
 def _is_prose(words: list[Word]) -> bool:
+    """Return whether a would-be command is prose or code, since it has a word such as "the", "is" or "="."""
     return any(word.text in _PROSE_OR_CODE for word in words)
 
 
 def _is_mixed_noise(text: bytes) -> bool:
+    """Return whether a value looks machine-made, has 10 bytes or more, and is not all in lower case."""
     return not text.islower() and shapes.is_random(text, 10)
 
 
 def _if_password(word: Word) -> Iterator[Word]:
-    """Yields the word if it could be a password."""
+    """Yield the word if it could be a password, or else nothing."""
     if shapes.could_be_password(word.text):
         yield word
 
 
 def _unless_reference(word: Word) -> Iterator[Word]:
-    """Yields the word unless it is a variable, a file or a placeholder, which is not the secret itself."""
+    """Yield the word unless it is a variable, a file, a placeholder or an everyday word, and so not the secret."""
     is_name = word.text.isupper() and values.is_identifier(word.text)
     refers = word.text.startswith((b"@", b"file:", b"fileb:", b"<", b"%s", b"\\")) or re.fullmatch(rb"\$\w+", word.text)
     if not (is_name or refers or values.is_placeholder(word.text) or word.text.lower() in values.COMMON):

@@ -28,19 +28,23 @@ _TRUE = (b"true", b"yes", b"1", b"on")
 
 
 def find_in_records(text: bytes, *, asked: bool) -> Iterator[Span]:
-    """Finds the values that another field of their record gives away.
+    """Yield the span of each value in JSON, YAML or the like that another field of its record shows to be secret.
 
-    With `asked`, the text answers a request for a secret.
+    With `asked`, the text is the output of a command that asked for a secret.
     """
     for record in parse(text).walk():
         yield from ((field.start, field.end, "secret") for field in _secret_fields(record, asked))
 
 
 def _secret_fields(record: Record, asked: bool) -> Iterator[Field]:
-    if any(map(_is_mark, record.fields)):
+    """Yield the fields that a record shows to be secret, by a flag, a type or a credential-like name.
+
+    With `asked`, the record is output of a command that asked for a secret, so password-like values count too.
+    """
+    if any(map(_declares_secret, record.fields)):
         is_cookie = any(field.key in (b"httponly", b"samesite") for field in record.fields)  # `secure` means HTTPS
         yield from (
-            each for each in _literals(_value_fields(record)) if not is_cookie or shapes.is_random(each.value, 12)
+            each for each in _literal_fields(_value_fields(record)) if not is_cookie or shapes.is_random(each.value, 12)
         )
     elif name := _credential_name(record):
         yield from (field for field in _value_fields(record, deep=False) if shapes.is_secret_under(name, field.value))
@@ -50,42 +54,45 @@ def _secret_fields(record: Record, asked: bool) -> Iterator[Field]:
         )
     if listed := _listed_as_sensitive(record):
         siblings = (child for child in record.children if b"sensitive" not in child.key)
-        yield from _literals(field for child in siblings for field in child.fields if field.key in listed)
-    if asked and not any(map(_says_plain, record.fields)):
+        yield from _literal_fields(field for child in siblings for field in child.fields if field.key in listed)
+    if asked and not any(map(_declares_not_secret, record.fields)):
         yield from (field for field in record.fields if _is_requested_secret(field, record))
 
 
 def _list_items(record: Record) -> list[Field]:
+    """Return the fields of a record that have no key, which are the items of a list."""
     return [field for field in record.fields if not field.key]
 
 
-def _is_mark(field: Field) -> bool:
-    """Whether a field says that its record is secret, as `sensitive: true` does."""
+def _declares_secret(field: Field) -> bool:
+    """Return whether a field declares its record secret, as `sensitive: true` or `type: SecureString` does."""
     value = plain(field.value[:40])
     if value in _TRUE:
         return bool(_FLAG.fullmatch(field.key))
     return field.key.endswith(TYPE_KEYS) and bool(_TYPE.fullmatch(value))
 
 
-def _says_plain(field: Field) -> bool:
-    """Whether a field says that its record is not secret."""
+def _declares_not_secret(field: Field) -> bool:
+    """Return whether a field declares its record's value not secret, as `sensitive: false` or `type: String` does."""
     is_off = field.value.lower() == b"false" and bool(_FLAG.fullmatch(field.key))
     return is_off or (field.key == b"type" and field.value in (b"String", b"StringList", b"plain"))
 
 
 def _is_value_key(key: bytes) -> bool:
+    """Return whether a key is one that holds its record's value, such as `value`, `data` or `default`."""
     return key.endswith(b"value") or key in _VALUE_KEYS
 
 
 def _value_fields(record: Record, *, deep: bool = True) -> Iterator[Field]:
+    """Yield a record's fields under keys such as `value` or `data`; with `deep`, also all nested under such keys."""
     yield from (field for field in record.fields if _is_value_key(field.key))
     for child in record.children if deep else ():
         if _is_value_key(child.key):
             yield from child.all_fields()
 
 
-def _literals(fields: Iterable[Field]) -> Iterator[Field]:
-    """The fields, without placeholders and without code that only says where the value comes from."""
+def _literal_fields(fields: Iterable[Field]) -> Iterator[Field]:
+    """Yield the fields whose value is neither a placeholder nor code that only says where the value comes from."""
     for field in fields:
         is_code = not field.quoted and re.fullmatch(rb"[A-Za-z_][\w.]*(?:\.[a-z_]+|[(\[].*)[,;]?", field.value)
         if not is_code and not values.is_placeholder(field.value):
@@ -93,13 +100,13 @@ def _literals(fields: Iterable[Field]) -> Iterator[Field]:
 
 
 def _credential_name(record: Record) -> bytes:
-    """The most credential-like name that a record gives itself."""
+    """Return the most credential-like value of a record's fields such as `name` or `key`; empty if none is so."""
     labels = (field.value for field in record.fields if field.key.endswith(NAME_KEYS) and len(field.value) <= 80)
     return max(filter(names.strength, labels), key=names.strength, default=b"")
 
 
 def _listed_as_sensitive(record: Record) -> set[bytes]:
-    """The keys that a record calls sensitive, as Terraform's `sensitive_attributes` and `sensitive_values` do."""
+    """Return the keys that a record lists as sensitive, as Terraform's `sensitive_attributes` does."""
     lists = (child for child in record.children if b"sensitive" in child.key)
     return {
         field.key if field.value == b"true" else plain(field.value)
@@ -110,6 +117,7 @@ def _listed_as_sensitive(record: Record) -> set[bytes]:
 
 
 def _is_requested_secret(field: Field, record: Record) -> bool:
+    """Return whether a field, in the output of a command that asked for a secret, looks like that secret."""
     key = field.key or record.key
     if key.endswith(_FACT_KEYS):
         return False

@@ -1,6 +1,6 @@
-"""Where a reader of `surroundings` may find something. A lead costs a glance, and reading costs far more.
+"""Cheap checks for leads: the offsets at which one of the costly readers of `surroundings` may find a secret.
 
-The glances use no regular expression, so that a hook which finds no lead need not load `re`.
+The checks use no regular expression, so that a hook which finds no lead need not load `re`.
 """
 
 from __future__ import annotations
@@ -47,25 +47,29 @@ _CELL_ENDS = (
 _COLONS = bytes.maketrans(b"=>", b"::")
 _WORDS = bytes.maketrans(b"\"'`:=_-,;|()[]\\", b" " * 15)
 _CELLS = bytes.maketrans(b"\"'`,;|\\:<>=\xe2", b" " * 12)
-_GLANCE = 48
-_LINE = 400  # bytes on each side of a sign that count as its line
-_ROWS = 1200  # bytes beside a name in which its value is looked for
+_GLANCE_BYTES = 48
+_LINE_REACH_BYTES = 400  # bytes on each side of a sign that count as its line
+_VALUE_REACH_BYTES = 1200  # bytes beside a name in which its value is looked for
 
 
 def find_places_to_read(
     window: bytes, lower: bytes, seen: set[bytes], named: list[Mention]
 ) -> Iterator[tuple[str, int]]:
-    """Each reader that is worth running, with a place in the window. `named` has the credential-like names there."""
+    """Yield (reader, offset) for each spot in `window` that a costly search for secrets should look at.
+
+    The reader is "records", "tables", "commands", "sentences" or "webhooks". `lower` is the window in lower case,
+    `seen` has its trigger strings, and `named` its credential-like names.
+    """
     for at in _offsets_of_signs(lower, seen, signs.OF_MARKS):
-        if _is_mark(lower, at):
+        if _may_declare_secret(lower, at):
             yield "records", at
     table_end = 0
     for start, end, _ in named:
         if _labels_a_record(window, lower, start, end):
             yield "records", start
         if start >= table_end and _ends_a_cell(lower, start, end):
-            table_end = end + _ROWS // 2
-            if _has_suspect(window[end : end + _ROWS]):
+            table_end = end + _VALUE_REACH_BYTES // 2
+            if _has_possible_password(window[end : end + _VALUE_REACH_BYTES]):
                 yield "tables", start
     for reader, group, fits in _BY_LINE:
         done = 0
@@ -77,6 +81,7 @@ def find_places_to_read(
 
 
 def _offsets_of_signs(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) -> Iterator[int]:
+    """Yield each offset in `lower` of a trigger string of `group`. Only those in `seen` are searched for."""
     for sign in seen.intersection(group):
         at = lower.find(sign)
         while at >= 0:
@@ -85,9 +90,12 @@ def _offsets_of_signs(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) 
 
 
 def _line_around(lower: bytes, at: int) -> tuple[int, int]:
-    """The range of a line, with those that continue it, as a command's or a list's items do."""
-    first = max(0, at - _LINE)
-    last = at + _LINE
+    """Return the start and end of the line at offset `at`, within `_LINE_REACH_BYTES` on each side.
+
+    For a line that others continue, as a command's or a list's do, the range is that whole reach.
+    """
+    first = max(0, at - _LINE_REACH_BYTES)
+    last = at + _LINE_REACH_BYTES
     start = max(first, lower.rfind(b"\n", first, at))
     end = lower.find(b"\n", at, last)
     line = lower[start : last if end < 0 else end].strip()
@@ -96,33 +104,33 @@ def _line_around(lower: bytes, at: int) -> tuple[int, int]:
 
 
 def _squeezed(text: bytes) -> bytes:
-    """A text without quotes and spaces, and with a colon for whatever joins a field to its value."""
+    """Return a text without quotes and spaces, and with a colon for whatever joins a field to its value."""
     return text.replace(b"\\n", b"\n").translate(_COLONS, b"\"'\\ \r").replace(b"::", b":")
 
 
-def _is_mark(lower: bytes, at: int) -> bool:
-    """Whether a word such as "secret" marks its record as one."""
-    after = _squeezed(lower[at : at + _GLANCE])
+def _may_declare_secret(lower: bytes, at: int) -> bool:
+    """Return whether the word at offset `at` may declare a record secret, as in `secret: true` or `type: secret`."""
+    after = _squeezed(lower[at : at + _GLANCE_BYTES])
     if after[after.find(b":", 0, 24) :].startswith(_TRUE) or after.startswith(_LISTS_OTHERS):
         return True
-    before = _squeezed(lower[max(0, at - _GLANCE) : at])
+    before = _squeezed(lower[max(0, at - _GLANCE_BYTES) : at])
     return before.endswith(b":") and before[:-1].endswith(TYPE_KEYS)
 
 
 def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
-    """Whether a name is another field's value, or is the key of a list."""
-    after = _squeezed(lower[end : end + _GLANCE])
+    """Return whether the name at `start:end` heads a list or is a `name` field's value, near a possible password."""
+    after = _squeezed(lower[end : end + _GLANCE_BYTES])
     if after.startswith((b":[", b":\n-")):
-        return signs.has_mixed_word(lower[end : end + _LINE])
-    key, _, between = _squeezed(lower[max(0, start - _GLANCE) : start]).rpartition(b"\n")[2].rpartition(b":")
+        return signs.has_mixed_word(lower[end : end + _LINE_REACH_BYTES])
+    key, _, between = _squeezed(lower[max(0, start - _GLANCE_BYTES) : start]).rpartition(b"\n")[2].rpartition(b":")
     if not key.endswith(NAME_KEYS) or b"," in between:
         return False
-    return _has_suspect(window[max(0, start - _ROWS) : end + _ROWS])
+    return _has_possible_password(window[max(0, start - _VALUE_REACH_BYTES) : end + _VALUE_REACH_BYTES])
 
 
 def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:
-    """Whether a name may be a table's cell."""
-    after = lower[end : end + _GLANCE].removeprefix(b'\\"').lstrip(b'"`')
+    """Return whether what follows the credential-like name at `start:end` suggests that it is a table's cell."""
+    after = lower[end : end + _GLANCE_BYTES].removeprefix(b'\\"').lstrip(b'"`')
     if after.startswith((b": ", b":\n", b":=", b";\n", b",\n")):
         return False  # code or prose
     if after.startswith((*_CELL_ENDS, b"</t")) and not after.startswith(b", "):
@@ -132,8 +140,8 @@ def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:
     return after[:1] in b" ," and len(line) < 80 and line.translate(None, b" \t\r\n_,;|:").isalpha()
 
 
-def _has_suspect(text: bytes) -> bool:
-    """Whether some word of it could be a password."""
+def _has_possible_password(text: bytes) -> bool:
+    """Return whether some word of a text could be a password."""
     if not signs.has_mixed_word(text):
         return False
     suspects = [
@@ -149,20 +157,22 @@ def _has_suspect(text: bytes) -> bool:
 
 
 def _may_store_secret(line: bytes) -> bool:
+    """Return whether a line may be a command that stores or takes a secret, as one with `secret` and `set` may."""
     words = set(line.lower().translate(_WORDS).split())
     takes_one = b"unseal" in words or (b"|" in line and b"passw" in line)
     return takes_one or (not words.isdisjoint(STORES) and not words.isdisjoint(SECRETS))
 
 
 def _may_log_in(line: bytes) -> bool:
+    """Return whether a line may be a command that is given a password, going by its program, a pipe or its words."""
     is_fed = (b"|" in line or b"<<<" in line) and any(map(line.__contains__, signs.OF_PIPING))
     names_program = any(map(line.__contains__, (b"zip", b"ldap", b"7z", b"rar ", *signs.OF_PROGRAMS)))
-    return is_fed or names_program or _has_suspect(line)
+    return is_fed or names_program or _has_possible_password(line)
 
 
 _BY_LINE = (
     ("commands", signs.OF_STORING, _may_store_secret),
     ("commands", signs.OF_LOGINS, _may_log_in),
-    ("sentences", signs.OF_SENTENCES, _has_suspect),
+    ("sentences", signs.OF_SENTENCES, _has_possible_password),
     ("webhooks", (signs.HOOK,), lambda line: b"://" in line and signs.has_mixed_word(line)),
 )

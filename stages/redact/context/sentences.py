@@ -36,11 +36,11 @@ _WORD_AND_NUMBER = re.compile(
     rb"[A-Za-z]*[a-z]{3}(?:\d{4,}|123)!?|[A-Z][a-z]{2,}\d{2,}[a-z]{3,}\d*|[a-z]{4,}\d{2,}[a-z]{4,}\d*"
 )
 _HEX_KEY_LENGTHS = (16, 20, 24, 32, 48)  # hex of any other length is taken for a commit, a digest or an id
-_REACH = 160
+_REACH_BYTES = 160
 
 
 def find_in_sentences(text: bytes) -> Iterator[Span]:
-    """Finds passwords in sentences about logging in."""
+    """Yield the span of each password in a sentence about logging in, unlocking or credentials."""
     lower = text.lower()
     for start, end in signs.lines_with_any(lower, signs.OF_SENTENCES):
         done = start
@@ -51,8 +51,9 @@ def find_in_sentences(text: bytes) -> Iterator[Span]:
 
 
 def _sentence_around(text: bytes, topic: re.Match[bytes], line_start: int, line_end: int) -> tuple[int, int]:
-    first = max(line_start, topic.start() - _REACH)
-    last = min(line_end, topic.end() + _REACH)
+    """Return the start and end of the sentence that holds the match `topic`, within its line and `_REACH_BYTES`."""
+    first = max(line_start, topic.start() - _REACH_BYTES)
+    last = min(line_end, topic.end() + _REACH_BYTES)
     for gap in _SENTENCE_END.finditer(text, first, last):
         if gap.end() > topic.start():
             return first, gap.start()
@@ -61,12 +62,16 @@ def _sentence_around(text: bytes, topic: re.Match[bytes], line_start: int, line_
 
 
 def _find_passwords(text: bytes, start: int, end: int, line_end: int) -> Iterator[Span]:
-    words = [word for word in _WORD.finditer(text, start, min(line_end, end + _REACH)) if word.start() < end]
+    """Yield the span of each password-like word of the sentence at `start:end` that is introduced or stands out.
+
+    A word that starts in the sentence may run on up to `line_end`.
+    """
+    words = [word for word in _WORD.finditer(text, start, min(line_end, end + _REACH_BYTES)) if word.start() < end]
     said = [b"", *(word[0].lower().strip(b",(`*\"'") for word in words), b""]
     is_prose = not _PRONOUNS.isdisjoint(said)
-    for place, word in enumerate(words):
-        before = said[place]
-        after = said[place + 2]
+    for index, word in enumerate(words):
+        before = said[index]
+        after = said[index + 2]
         value = word[0].rstrip(b".,;:?)").strip(b"(`*\"'")
         introduced = before in _BEFORE or before.endswith(b":")
         if before.rstrip(b":") in _NAMES_AN_ID and not re.match(rb"[\w.@-]+[/:]", value):
@@ -81,6 +86,7 @@ def _find_passwords(text: bytes, start: int, end: int, line_end: int) -> Iterato
 
 
 def _is_password(word: bytes) -> bool:
+    """Return whether a word in a sentence has a password's shape, and not that of an id, a commit, a path or code."""
     if not signs.has_mixed_word(word) and not shapes.has_symbols(word):
         return False
     if not shapes.could_be_password(word) or _ID_WITH_PREFIX.fullmatch(word) or set(word) & set(b"\"'`=(){}[]<>/\\"):

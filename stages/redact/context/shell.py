@@ -17,26 +17,30 @@ _GAPS = re.compile(
     rb"""(?m)\\\r?\n|\r?\n {0,20}- (?=\S+\r?$)"""
     rb"""|(?<=["']),\s{0,40}(?=["'])|\[\s{0,40}(?=["'])|(?<=["'])\s{0,40}[\]}]"""
 )
-_DEEPEST = 2
-_LONGEST_CLUSTER = 4
+_MOST_NESTED_QUOTES = 2
+_LONGEST_CLUSTER_BYTES = 4
 
 
 class Word:
-    """`text` is without the quotes around it, and `start` is where that begins."""
+    """One word of a shell command. `text` is without the quotes around it, and `start` is the offset of that text."""
 
     def __init__(self, start: int, text: bytes) -> None:
+        """Make a word of the text as it was typed at offset `start`, taking off any quotes around it."""
         quoted = len(text) >= 2 and text[0] in b"\"'" and text[-1] == text[0]
         self.start = start + quoted
         self.text = text[1:-1] if quoted else text
         self.quoted = quoted
 
     def after(self, length: int) -> Word:
-        """The rest of it, as the value of `-pVALUE` or `NAME=VALUE`."""
+        """Return the word without its first `length` bytes, such as the value in `-pVALUE` or `NAME=VALUE`."""
         return Word(self.start + length, self.text[length:])
 
 
 class Command:
+    """One shell command: its words, and what feeds its input: a pipe, a here-string, a here-document or a file."""
+
     def __init__(self, piped_from: Command | None = None) -> None:
+        """Start a command with no words. `piped_from` is the command before it in a pipeline."""
         self.words: list[Word] = []
         self.piped_from = piped_from
         self.here_string: Word | None = None
@@ -44,7 +48,7 @@ class Command:
         self.reads_file = False
 
     def options(self) -> Iterator[tuple[bytes, Word]]:
-        """Each option, with the value that it would have if it takes one."""
+        """Yield each of the command's options, with each word that would be its value if it takes one."""
         for word, following in zip(self.words, [*self.words[1:], None], strict=False):
             if not word.text.startswith(b"-"):
                 continue
@@ -53,19 +57,19 @@ class Command:
                 yield name, word.after(len(name) + 1)
             elif following and (following.quoted or not following.text.startswith(b"-")):
                 yield word.text, following
-                if 2 < len(name) <= _LONGEST_CLUSTER and name[1:].isalpha():  # the last of -rP takes the value
+                if 2 < len(name) <= _LONGEST_CLUSTER_BYTES and name[1:].isalpha():  # the last of -rP takes the value
                     yield b"-" + name[-1:], following
-            if len(word.text) > _LONGEST_CLUSTER and not word.text.startswith(b"--") and name != word.text[:2]:
+            if len(word.text) > _LONGEST_CLUSTER_BYTES and not word.text.startswith(b"--") and name != word.text[:2]:
                 yield word.text[:2], word.after(2)
 
 
 def in_one_line(text: bytes) -> bytes:
-    """A text of the same length, with each command on one line."""
+    """Return a text of the same length, with spaces for the line breaks and list punctuation inside each command."""
     return _GAPS.sub(lambda gap: b" " * len(gap[0]), text)
 
 
 def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Command]:
-    """The commands between two offsets, each as its words."""
+    """Yield the shell commands between two offsets of a text, also those inside quotes, which `depth` counts."""
     command = Command()
     redirect = b""
     for token in _TOKEN.finditer(text, start, end):
@@ -76,7 +80,7 @@ def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Comm
             if typed.startswith(b'"'):  # an item of a JSON list may have a comma after it
                 typed = typed.removesuffix(b",")
             word = Word(token.start(), typed)
-            if word.quoted and b" " in word.text and depth < _DEEPEST:
+            if word.quoted and b" " in word.text and depth < _MOST_NESTED_QUOTES:
                 yield from commands(text, word.start, word.start + len(word.text), depth + 1)
             if redirect == b"<<<":
                 command.here_string = word

@@ -22,15 +22,15 @@ _MARGIN = rb"(?:\A|\n)(?: {0,6}\d{1,6}(?:\t|\xe2\x86\x92| ?\| |: )|[\w./-]{1,99}
 _STRING = rb'"((?:[^"\\\n]++|\\.)*+)"?'
 _ESCAPE = rb"\\(?:u([0-9a-fA-F]{4})|(.))"
 _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
-_DEEPEST = 3
+_MOST_NESTED_STRINGS = 3
 # How far from a lead each reader looks.
-_REACH = {"records": 16384, "tables": 16384, "commands": 400, "sentences": 0, "webhooks": 0}
-_LONGEST_LINE = 32768
+_REACH_BYTES = {"records": 16384, "tables": 16384, "commands": 400, "sentences": 0, "webhooks": 0}
+_LONGEST_LINE_BYTES = 32768
 
 
 def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
-    """Runs each reader on the text around the places that the prefilter found for it."""
-    for reader, reach in _REACH.items():
+    """Yield the span of each secret that is found around a lead: the name of a reader, as "tables", and an offset."""
+    for reader, reach in _REACH_BYTES.items():
         regions: list[tuple[int, int]] = []
         for at in sorted(at for wanted, at in leads if wanted == reader):
             start, end = _whole_lines(text, at - reach, at + reach)
@@ -42,27 +42,31 @@ def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
 
 
 def find_in_answer(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """Finds secrets in the output of a command that asked for one."""
+    """Yield the span of each secret between two offsets in the output of a command that asked for one."""
     return _find_between(text, *_whole_lines(text, start, end), {"answer", "records", "tables"})
 
 
 def _whole_lines(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """A range, widened to the ends of its lines unless they are huge."""
-    earliest = max(0, start - _LONGEST_LINE)
-    latest = end + _LONGEST_LINE
+    """Return a byte range widened to the ends of its lines, by `_LONGEST_LINE_BYTES` at most on each side."""
+    earliest = max(0, start - _LONGEST_LINE_BYTES)
+    latest = end + _LONGEST_LINE_BYTES
     line_end = text.find(b"\n", end, latest)
     return max(earliest, text.rfind(b"\n", earliest, max(0, start)) + 1), latest if line_end < 0 else line_end
 
 
 def _find_between(text: bytes, start: int, end: int, readers: set[str]) -> Iterator[Span]:
+    """Run the named readers on `text[start:end]`, and yield each secret's span as offsets in the whole text."""
     return (
         (start + first, start + last, kind) for first, last, kind in _find_with_readers(text[start:end], readers, 0)
     )
 
 
 def _find_with_readers(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
-    """Runs readers on a text, and on the strings that are nested in it."""
-    # Each view is as long as the text, so that a place in it is a place in the text.
+    """Yield the secrets' spans that the named readers find in a text, also past line numbers and inside its strings.
+
+    `depth` is the number of strings that the text is nested in.
+    """
+    # Each view is as long as the text, so that an offset in it is an offset in the text.
     unlabelled = re.sub(_LABELLED, rb"\1\n", text)
     readers_of_text = readers
     if laid_out := readers & {"records", "tables", "answer"}:
@@ -72,11 +76,12 @@ def _find_with_readers(text: bytes, readers: set[str], depth: int) -> Iterator[S
         if margins * 2 > text.count(b"\n") and margins > 1:  # they hide the indentation; a table's may be a column
             readers_of_text = readers - {"records"}
     yield from _run_readers(unlabelled, readers_of_text)
-    if depth < _DEEPEST and (b"\\" in text or "answer" in readers):
+    if depth < _MOST_NESTED_STRINGS and (b"\\" in text or "answer" in readers):
         yield from _find_in_strings(text, readers, depth)
 
 
 def _run_readers(text: bytes, readers: set[str]) -> Iterator[Span]:
+    """Yield the spans of the secrets that each named reader, such as "tables", finds in a text as it stands."""
     asked = "answer" in readers
     if asked:
         from membrick.stages.redact.context.answers import find_answers
@@ -105,24 +110,26 @@ def _run_readers(text: bytes, readers: set[str]) -> Iterator[Span]:
 
 
 def _find_in_strings(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
+    """Unescape the double-quoted strings of a text, run the named readers in them, and yield spans in the text."""
     for string in re.finditer(_STRING, text):
         if b"\\" not in string[1] and b": " not in string[1]:
             continue
         inside = re.sub(_ESCAPE, _unescaped, string[1])
         if spans := list(_find_with_readers(inside, readers, depth + 1)):
-            places = _offsets_before_unescaping(text, *string.span(1))
-            yield from ((places[start], places[end], kind) for start, end, kind in spans)
+            offsets = _offsets_before_unescaping(text, *string.span(1))
+            yield from ((offsets[start], offsets[end], kind) for start, end, kind in spans)
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
+    """Return the UTF-8 bytes that a matched JSON escape sequence stands for."""
     return chr(int(escape[1], 16)).encode(errors="replace") if escape[1] else _ESCAPED.get(escape[2], escape[2])
 
 
 def _offsets_before_unescaping(text: bytes, start: int, end: int) -> list[int]:
-    """For each byte of a string once it is unescaped, and for its end, the place in `text`."""
-    places: list[int] = []
+    """Return the offset in `text` of each byte of the string at `start:end` once it is unescaped, and of its end."""
+    offsets: list[int] = []
     for escape in re.compile(_ESCAPE).finditer(text, start, end):
-        places += range(start, escape.start())
-        places += [escape.start()] * len(_unescaped(escape))
+        offsets += range(start, escape.start())
+        offsets += [escape.start()] * len(_unescaped(escape))
         start = escape.end()
-    return [*places, *range(start, end + 1)]
+    return [*offsets, *range(start, end + 1)]

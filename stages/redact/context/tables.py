@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from membrick.stages.redact.span import Span
 
     Cell = tuple[int, bytes]  # its offset in the line, and its text
-    Tops = dict[tuple[int, bytes], list[Cell]]  # for a row and its separator, the first row of its table
+    Headings = dict[tuple[int, bytes], list[Cell]]  # for a row and its separator, the first row of its table
 
 _BARS = rb"\||\xe2\x94[\x82\x83]|\xe2\x95\x91"
 _WIDE = rb"(?<=\S)  ++(?=\S)"
@@ -31,23 +31,23 @@ _VALUE_HEADINGS = (b"value", b"values", b"data", b"default", b"current", b"compu
 _FACT_HEADINGS = tuple(
     b"id digest hash sha fingerprint checksum type version name commit by owner arn revision".split()
 )
-_LONGEST_LINE = 4096
+_LONGEST_LINE_BYTES = 4096
 _MOST_ROWS_ABOVE = 200
 
 
 def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
-    """Finds the cells that a column's or a row's name gives away.
+    """Yield the span of each table cell that the name of its column or its row shows to be a secret.
 
-    With `asked`, the text answers a request for a secret, so a column of values counts too.
+    With `asked`, the text is the output of a command that asked for a secret, so a column of values counts too.
     """
     text = _CELL_TAG.sub(lambda tag: (b"|" if tag[1] else b"").ljust(len(tag[0])), text)
     lower = text.lower()
     wanted = (*signs.OF_NAMES, b"value") if asked else signs.OF_NAMES
     done = -1  # rows up to here stand under a heading that was read
-    tops: Tops = {}
+    headings: Headings = {}
     for start, end in sorted(signs.lines_with_any(lower, wanted)):
         line = text[start:end]
-        if len(line) > _LONGEST_LINE:
+        if len(line) > _LONGEST_LINE_BYTES:
             continue
         for separator in [each for each in _SEPARATORS if re.search(each, line)][:2]:
             cells = _cells(line, separator)
@@ -57,11 +57,11 @@ def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
                     for number, name in columns.items():
                         yield from _if_secret(row, row_cells[number], name)
             if separator in _PLAIN_GAPS or (separator in _CSV and not _CODE.search(line)):
-                yield from _find_in_row(text, start, separator, cells, tops)
+                yield from _find_in_row(text, start, separator, cells, headings)
 
 
 def _cells(line: bytes, separator: bytes) -> list[Cell]:
-    """The offset and the text of each cell in a line."""
+    """Split a line at the pattern `separator`, and return each cell's offset and its text without quotes."""
     cells = []
     start = 0
     for gap in re.finditer(rb'"[^"]*+"|(%s)|\Z()' % separator, line):
@@ -74,13 +74,17 @@ def _cells(line: bytes, separator: bytes) -> list[Cell]:
 
 
 def _is_heading(cells: list[Cell]) -> bool:
+    """Return whether a row's cells could all be column labels, with none that is prose or a random value."""
     labels = [label for _, label in cells]
     is_value = any(label in values.GRAMMAR or shapes.is_random(label, 10) for label in labels)
     return all(map(_HEADING.fullmatch, labels)) and not is_value
 
 
 def _secret_columns(cells: list[Cell], asked: bool) -> dict[int, bytes]:
-    """The number of each column of secrets, and the name that its cells stand under."""
+    """Return the label of each column of secrets by its index; nothing if the row `cells` is no heading.
+
+    With `asked`, which marks the output of a request for a secret, a column of values counts as "secret".
+    """
     if len(cells) < 2 or not _is_heading(cells):
         return {}
     labels = [b"secret" if asked and label.lower() in _VALUE_HEADINGS else label for _, label in cells]
@@ -88,18 +92,19 @@ def _secret_columns(cells: list[Cell], asked: bool) -> dict[int, bytes]:
 
 
 def _is_credential_label(label: bytes) -> bool:
+    """Return whether a cell's text is a short label that names a credential, as `API key` does."""
     return bool(_HEADING.fullmatch(label)) and label.count(b" ") <= 3 and bool(names.strength(label))
 
 
 def _if_secret(row: int, cell: Cell, name: bytes) -> Iterator[Span]:
-    """Yields a cell's span if it is a secret under this name."""
+    """Yield the span of a cell, in the row at offset `row`, if its value is a secret under the label `name`."""
     at, value = cell
     if shapes.is_secret_under(name, value):
         yield row + at, row + at + len(value), names.kind_of(name)
 
 
 def _rows_below(text: bytes, start: int, separator: bytes, heading: list[Cell]) -> Iterator[tuple[int, list[Cell]]]:
-    """Where each row starts, and its cells."""
+    """Yield the offset and the cells of each row from offset `start` on, until a line does not fit the `heading`."""
     while (end := _line_end(text, start)) >= 0 and (line := text[start:end]).strip():
         if not _RULED_LINE.fullmatch(line):
             cells = _cells(line, separator)
@@ -112,58 +117,65 @@ def _rows_below(text: bytes, start: int, separator: bytes, heading: list[Cell]) 
 
 
 def _line_end(text: bytes, start: int) -> int:
-    """Where a line ends; -1 for one too long to be a row."""
-    end = text.find(b"\n", start, start + _LONGEST_LINE)
-    return len(text) if end < 0 and len(text) - start < _LONGEST_LINE else end
+    """Return the offset at which the line at `start` ends; -1 if it is too long to be a table's row."""
+    end = text.find(b"\n", start, start + _LONGEST_LINE_BYTES)
+    return len(text) if end < 0 and len(text) - start < _LONGEST_LINE_BYTES else end
 
 
 def _cells_under(heading: list[Cell], words: list[Cell]) -> list[Cell]:
-    """For aligned columns with an empty cell, or a space in one: the word that starts where each label does."""
+    """Return, for each label of `heading`, the row's word that starts in the same column; none if under two do.
+
+    This reads aligned columns in which a cell is empty or has a space.
+    """
     starts = dict(words)
     cells = [(at, starts.get(at, b"")) for at, _ in heading]
     return cells if sum(bool(cell) for _, cell in cells) >= 2 else []
 
 
-def _find_in_row(text: bytes, row: int, separator: bytes, cells: list[Cell], tops: Tops) -> Iterator[Span]:
-    """Finds the secret in a row that starts with a credential-like name."""
+def _find_in_row(text: bytes, row: int, separator: bytes, cells: list[Cell], headings: Headings) -> Iterator[Span]:
+    """Yield the span of the secret in the row at offset `row`, if an earlier cell of it is a credential-like name.
+
+    `headings` caches the heading that was found above each row.
+    """
     number = next((number for number, (_, cell) in enumerate(cells[:-1]) if _is_credential_label(cell)), None)
     if number is None:
         return
     name = cells[number][1]
     if any(shapes.is_secret_under(name, cell) for _, cell in cells[number + 1 :]):
-        top = tops[row, separator] = _heading_cells(text, row, separator, len(cells), tops)
-        if (column := _value_column(top, number)) is not None:
+        heading = headings[row, separator] = _heading_cells(text, row, separator, len(cells), headings)
+        if (column := _value_column(heading, number)) is not None:
             yield from _if_secret(row, cells[column], name)
 
 
-def _heading_cells(text: bytes, row: int, separator: bytes, width: int, tops: Tops) -> list[Cell]:
-    """The cells of the heading above the row at offset `row`; none if this row is the first.
+def _heading_cells(text: bytes, row: int, separator: bytes, width: int, headings: Headings) -> list[Cell]:
+    """Return the cells of the heading above the row at offset `row`; none if this row is the first.
 
-    That is the nearest row that names a column of values, or else the highest with `width` cells.
+    That is the nearest row that names a column of values, or else the highest with `width` cells. `headings` has those
+    already found for earlier rows.
     """
-    top: list[Cell] = []
+    heading: list[Cell] = []
     for _ in range(_MOST_ROWS_ABOVE):
         end = row - 1
         row = text.rfind(b"\n", 0, max(0, row - 1)) + 1
         line = text[row : max(0, end)]
         if line.strip() and _RULED_LINE.fullmatch(line):
             continue
-        if len(line) > _LONGEST_LINE or len(cells := _cells(line, separator)) != width:
+        if len(line) > _LONGEST_LINE_BYTES or len(cells := _cells(line, separator)) != width:
             break
-        top = cells
-        if (row, separator) in tops:
-            return tops[row, separator] or top
-        if any(label.lower() in _VALUE_HEADINGS for _, label in top):
+        heading = cells
+        if (row, separator) in headings:
+            return headings[row, separator] or heading
+        if any(label.lower() in _VALUE_HEADINGS for _, label in heading):
             break
-    return top
+    return heading
 
 
-def _value_column(top: list[Cell], name_column: int) -> int | None:
-    """The column of values.
+def _value_column(heading: list[Cell], name_column: int) -> int | None:
+    """Return the index of the column that holds the values for the names in `name_column`; None if there is none.
 
-    The one that the heading calls so, or else the next after the name, unless that holds ids.
+    It is the column that the heading calls so, or else the next after the names, unless that holds facts such as ids.
     """
-    endings = [(names.words_of(label) or [b""])[-1] for _, label in top] if _is_heading(top) else []
+    endings = [(names.words_of(label) or [b""])[-1] for _, label in heading] if _is_heading(heading) else []
     for number, ending in enumerate(endings):
         if ending in _VALUE_HEADINGS and number > name_column:
             return number

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def find_private(text: bytes, *, is_output: bool) -> Iterator[Span]:
-    """Finds the passages in `<private>` tags.
+    """Yield the span of each passage in `<private>` tags, with the tags.
 
     An unclosed tag takes the rest of the text, except in a tool's output: logs print it in place of a value.
     """

@@ -18,8 +18,8 @@ _SIGNS = frozenset(signs.OF_RULES)
 _NEAR_BYTES = 400
 _USER_LIST_BYTES = 4000
 _KEY_FOOTER_END = b"private key-----"
-_LONGEST_KEY = 16384
-_SHORTEST_KEY_LINE = 16  # only the last line of a key may be shorter
+_LONGEST_KEY_BYTES = 16384
+_SHORTEST_KEY_LINE_BYTES = 16  # only the last line of a key may be shorter
 
 
 class Rule:
@@ -41,6 +41,7 @@ class Rule:
         behind: int = 0,
         accept: Callable[[bytes], bool] = lambda secret: not values.is_placeholder(secret),
     ) -> None:
+        """Store the rule, and pick as its `sign` the string of `signs.OF_RULES` without which it is not tried."""
         self.kind = kind
         self.trigger = trigger
         self.pattern = pattern
@@ -52,23 +53,25 @@ class Rule:
         self.sign = trigger if trigger in _SIGNS else next(sign for sign in signs.OF_RULES if sign in needed)
 
     def match(self, text: bytes, at: int) -> Match[bytes] | None:
-        """Tries the pattern where its trigger stands."""
+        """Return the match of the rule's pattern at, or leading up to, its trigger at offset `at`; None if it fails."""
         if self.behind:
             return compiled(self.pattern).search(text, max(0, at - self.behind), at + len(self.trigger))
         return compiled(self.pattern).match(text, at)
 
     def is_near(self, lower: bytes, at: int) -> bool:
-        """Whether one of the words that the rule needs stands close by."""
+        """Return whether one of the rule's `near` words is within reach of offset `at`; True if the rule needs none."""
         start = max(0, at - self.reach)
         end = at + self.reach
         return not self.near or any(lower.find(word, start, end) >= 0 for word in self.near)
 
 
 def _is_random(secret: bytes) -> bool:
+    """Return whether a matched value has 12 bytes or more, looks random, and is no placeholder."""
     return values.looks_random(secret, 12) and not values.is_placeholder(secret)
 
 
 def _is_secret_header_value(secret: bytes) -> bool:
+    """Return whether the value after a scheme such as `Bearer` is a secret, and not a plain word or a placeholder."""
     word = secret.lower() in values.COMMON or (secret.isalpha() and secret.islower() and len(secret) < 15)
     return not (word or values.is_placeholder(secret) or secret.startswith((b"{", b"%s", b"<")))
 
@@ -137,21 +140,26 @@ _USER_AND_PASSWORD = (
 )
 
 
-def _at_position(place: int) -> bytes:
-    """A pattern for a call whose argument at this place, from 1, is a string."""
-    return rb"[^(]{1,40}\((?:%s,){%d}%s%s" % (_EXPRESSION, place - 1, BREAK, _STRING)
+def _string_argument_pattern(position: int) -> bytes:
+    """Return a regular expression for a function call that captures the string which is its argument at `position`.
+
+    Positions count from 1.
+    """
+    return rb"[^(]{1,40}\((?:%s,){%d}%s%s" % (_EXPRESSION, position - 1, BREAK, _STRING)
 
 
-def _is_literal(secret: bytes) -> bool:
+def _is_password_literal(secret: bytes) -> bool:
+    """Return whether a string found where a password belongs is a secret, and not a placeholder or a sentence."""
     return values.is_secret_literal(secret, strong=True)
 
 
-def _is_phrase(words: bytes) -> bool:
-    """Whether some words could be a wallet's recovery phrase."""
+def _is_recovery_phrase(words: bytes) -> bool:
+    """Return whether some words could be a wallet's recovery phrase: they include none such as "the" or "and"."""
     return _NOT_IN_A_PHRASE.isdisjoint(words.split())
 
 
-def _has_cookie(pairs: bytes) -> bool:
+def _has_real_cookie(pairs: bytes) -> bool:
+    """Return whether a cookie header's `name=value` pairs are worth redacting: several, or one with a real value."""
     return b"; " in pairs or not values.is_placeholder(pairs.partition(b"=")[2].partition(b";")[0])
 
 
@@ -182,10 +190,11 @@ RULES = (
     Rule("authorization", b"authorization", rb"(?i)authorization%s(?:[\w-]{1,20} )?([\w+/=.:~-]{1,4096})" % _HEADER,
          accept=_is_random),
     Rule("authorization", b"bearer ", rb"(?i)bearer +([\w+/=.~-]{1,4096})", accept=_is_random),
-    Rule("cookie", b"cookie", rb"""(?i)cookie(?:(?! =|=)%s| \\?["'])%s""" % (_HEADER, _COOKIES), accept=_has_cookie,
+    Rule("cookie", b"cookie", rb"""(?i)cookie(?:(?! =|=)%s| \\?["'])%s""" % (_HEADER, _COOKIES),
+         accept=_has_real_cookie,
          near=(b"cookie:", b'cookie"', b"cookie'", b"cookie\\", b"-cookie ", b": cookie")),
     Rule("cookie", b" -b ", rb""" -b \\?["']?%s""" % _COOKIES.replace(rb"[^\r\n", rb"; |[^\s"), near=(b"curl",),
-         accept=_has_cookie),
+         accept=_has_real_cookie),
     Rule("password", b" -u", b" -u(?:ser)?" + _USER, near=(b"curl",)),
     Rule("password", b"curl", rb"curl%s -[a-zA-Z]{1,6}u(?= )%s" % (_WORDS, _USER)),
     Rule("api-key", b" -u ", rb""" -u \\?["']?([\w-]{16,200}):[\s"'\\]""", near=(b"curl",), accept=_is_random),
@@ -201,14 +210,15 @@ RULES = (
     Rule("password", b"-password-stdin", rb"""echo (?:-n )?%s\\?["']? ?\|[^|\n]{0,200}\Z""" % _ARGUMENT, behind=400),
     Rule("password", b"redis-cli ", rb"redis-cli%s -a %s" % (_WORDS, _ARGUMENT)),
     Rule("password", b"identified by ", rb"""(?i)identified by \\?["']([^"'\\\n]{1,200}%s)""" % _REST_OF_WORD),
-    *(Rule("password", call, _at_position(place), accept=_is_literal) for call, place in signs.CALLS.items()),
-    *(Rule("password", verb, rb"\.?\w{1,20}+" + _FIELD_THEN_TEXT, near=_PASSWORD_WORDS, accept=_is_literal)
+    *(Rule("password", call, _string_argument_pattern(position), accept=_is_password_literal)
+      for call, position in signs.CALLS.items()),
+    *(Rule("password", verb, rb"\.?\w{1,20}+" + _FIELD_THEN_TEXT, near=_PASSWORD_WORDS, accept=_is_password_literal)
       for verb in signs.OF_TYPING),
     *(Rule("password", word, _PASSWORD_FIELD + _CHAIN + _TYPES + _STRING + rb"(?!, ?[\\\"'])", near=(verb,),
-           accept=_is_literal)
+           accept=_is_password_literal)
       for verb in signs.OF_TYPING for word in _PASSWORD_WORDS),
     *(Rule("password", field, rb"[^\n]{1,80}+(?:\n {0,9}(?:ref|uid): \S{1,40})?\n {0,9}(?:text|value): ([^\n]{1,400})",
-           accept=_is_literal)
+           accept=_is_password_literal)
       for field in (b"password field", b"password input", b"password textbox")),  # an agent's browser tool
     *(Rule("password", client, _ORACLE_LOGIN + (b"@" if client.startswith(b"conn") else b"(?!/)"))
       for client in signs.OF_ORACLE),
@@ -219,7 +229,8 @@ RULES = (
       for file in (b"userlist", b"pgbouncer")),
     Rule("password", b'"md5', rb'"(md5[0-9a-f]{32})\b'),
     Rule("password", b"scram-sha-256$", rb"(SCRAM-SHA-256\$\d{1,9}:[\w+/=$:]{40,400})"),
-    *(Rule("mnemonic", trigger, _PHRASE, accept=_is_phrase) for trigger in (b"mnemonic", b"seed", b"recovery")),
+    *(Rule("mnemonic", trigger, _PHRASE, accept=_is_recovery_phrase)
+      for trigger in (b"mnemonic", b"seed", b"recovery")),
     *(Rule("recovery-code", trigger, _CODES, near=(b"code",), accept=has_digit)
       for trigger in (b"recovery", b"backup")),
 )
@@ -227,9 +238,10 @@ RULES = (
 
 
 def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resume: dict[int, int]) -> Iterator[Span]:
-    """Finds what the rules match in a window.
+    """Yield the span of each secret that a rule of `RULES` matches in one window of `text`, and of cut-off keys.
 
-    `lower` is the window at `start`. `resume` holds where each rule's last match ended, from window to window.
+    `lower` is the window at `start`, in lower case, and `seen` has the rules' signs that occur in it. `resume` is
+    updated with where each rule's last match ended, to carry that from window to window.
     """
     for number, rule in enumerate(RULES):
         if rule.sign not in seen:
@@ -246,20 +258,23 @@ def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resum
 
 
 def _find_key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
-    """Finds a private key whose first line was cut off, as by `tail`."""
+    """Yield the span of each private key's last lines, found from its END line in case `tail` cut off its first.
+
+    `lower` is the window of `text` at `start`, in lower case.
+    """
     done = 0
     at = lower.find(_KEY_FOOTER_END)
     while at >= 0:
         footer = lower.rfind(b"-----end", max(done, at - 40), at)
         if footer >= 0:
             first = end = start + footer
-            for line in reversed(text[max(start + done, end - _LONGEST_KEY) : end].splitlines(keepends=True)):
+            for line in reversed(text[max(start + done, end - _LONGEST_KEY_BYTES) : end].splitlines(keepends=True)):
                 body = line.strip()
                 is_base64 = body and not body.translate(None, BASE64_BYTES + b"=")
-                if not is_base64 or (len(body) < _SHORTEST_KEY_LINE and first < end):
+                if not is_base64 or (len(body) < _SHORTEST_KEY_LINE_BYTES and first < end):
                     break
                 first -= len(line)
-            if end - first > _SHORTEST_KEY_LINE:
+            if end - first > _SHORTEST_KEY_LINE_BYTES:
                 yield first, start + at + len(_KEY_FOOTER_END), "private-key"
         done = at
         at = lower.find(_KEY_FOOTER_END, at + 1)

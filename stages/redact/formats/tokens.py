@@ -21,29 +21,36 @@ _ALNUM_MASK = byte_mask(LETTERS + DIGITS)
 _START = rb"(?<![\w+/.~-])|(?<=\\[nrt])"
 _END = rb"(?![\w+/~-])"
 _OUTLINE = bytes.maketrans(LETTERS + DIGITS, b"x" * 62)
-_MANY_BYTES = _LONGEST_TOKEN = 4096
+_MANY_BYTES = 4096
+_LONGEST_TOKEN_BYTES = 4096
 _BLOB_BYTES = 64
 _SAMPLE_BYTES = 160
-_TELLING_PREFIX = 4  # bytes; a shorter one is also the middle of many words
-_MOST_TO_NOTE = 65536
+_DISTINCTIVE_PREFIX_BYTES = 4  # a shorter one is also the middle of many words
+_MOST_BYTES_TO_CACHE = 65536
 
 
 def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Iterator[Span]:
-    """Tokens that begin in `window`, the part of `text` at `start`. `runs` are those of `survey`."""
+    """Yield the span of each provider's token, such as `ghp_...`, that begins in `window`, the text at `start`.
+
+    `runs` are the window's random-looking runs of bytes, from `survey`.
+    """
     joined = b" ".join(runs)
     prefixes = _prefixes_in(joined)
     formats = _exact_formats_in(list(filter(has_digit, runs)), joined)
     yield from _find_by_prefix(text, start, window, prefixes)
     for kind, pattern in formats:
-        for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _LONGEST_TOKEN):
-            if compiled(_START).match(text, match.start()) and not _is_a_name(match[0]):
+        for match in compiled(pattern + _END).finditer(text, start, start + len(window) + _LONGEST_TOKEN_BYTES):
+            if compiled(_START).match(text, match.start()) and not _is_made_of_words(match[0]):
                 yield *match.span(), kind
-    if not formats and len(joined) < _MOST_TO_NOTE:
+    if not formats and len(joined) < _MOST_BYTES_TO_CACHE:
         note_harmless({run for run in runs if not any(map(run.__contains__, prefixes))})
 
 
 def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes]]:
-    """The formats without a prefix that these runs may hold."""
+    """Return the kind and pattern of each of `EXACT_FORMATS` that some run of bytes may match.
+
+    `joined` has all the runs in one text, which rules most formats out quickly.
+    """
     mask = joined.translate(_ALNUM_MASK)
     marks = joined + joined.translate(_OUTLINE)
     return [
@@ -54,7 +61,8 @@ def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes
     ]
 
 
-def _is_a_name(token: bytes) -> bool:
+def _is_made_of_words(token: bytes) -> bool:
+    """Return whether a would-be token is made of readable words, and so is an identifier and no secret."""
     from membrick.stages.redact.clues.shapes import reads_as_words
     from membrick.stages.redact.clues.values import is_wordy
 
@@ -62,6 +70,7 @@ def _is_a_name(token: bytes) -> bool:
 
 
 def _find_by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes]) -> Iterator[Span]:
+    """Yield the span of each token that starts with one of `prefixes` in `window`, the part of `text` at `start`."""
     for prefix in prefixes:
         kind, alphabet, minimum = _FORMATS[prefix]
         found = window.find(prefix)
@@ -73,7 +82,7 @@ def _find_by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes
 
 
 def _prefixes_in(joined: bytes) -> list[bytes]:
-    """The tokens' prefixes that a text has.
+    """Return each known prefix of a provider's tokens, such as `ghp_`, that occurs in a text.
 
     One search for each prefix is the cost that matters, so in a long text absent bytes rule most out.
     """
@@ -87,10 +96,13 @@ def _prefixes_in(joined: bytes) -> list[bytes]:
 
 
 def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: int) -> int:
-    """Where the token that starts at `at` ends, or 0 if it is not one."""
+    """Return the offset at which the token whose `prefix` is at `at` ends; 0 if no token starts there.
+
+    What follows the prefix must match the pattern `alphabet` for at least `minimum` bytes.
+    """
     before = text[max(0, at - _BLOB_BYTES) : at]
     glued = before[-1:].isalnum() and before[-2:-1] != b"\\" and before[-3:-2] != b"%"
-    if glued and len(prefix) < _TELLING_PREFIX:
+    if glued and len(prefix) < _DISTINCTIVE_PREFIX_BYTES:
         return 0
     if _inside_blob(before, prefix):
         return 0
@@ -107,14 +119,13 @@ def _token_end(text: bytes, at: int, prefix: bytes, alphabet: bytes, minimum: in
 
 
 def _inside_blob(before: bytes, prefix: bytes) -> bool:
-    """Whether a prefix stands inside base64.
+    """Return whether a token's prefix stands in the middle of base64 data, judging by the bytes `before` it.
 
     Any short prefix turns up by chance in a few megabytes of base64, and an image must stay whole.
     """
-    if (
-        len(before) < _BLOB_BYTES
-        or prefix.translate(None, BASE64_BYTES)
-        or before.translate(None, BASE64_BYTES + b"\r\n")
-    ):
+    if len(before) < _BLOB_BYTES:
+        return False
+    has_other_bytes = prefix.translate(None, BASE64_BYTES) or before.translate(None, BASE64_BYTES + b"\r\n")
+    if has_other_bytes:
         return False
     return before != before.lower() and not before.endswith(b"\n")
