@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 
 class Asker:
-    """Who asks, and where. One that keeps its context has what it was `given`, and all that it has said `since`.
+    """The session that asks for memory, and where it works. `given` are the ids of the memories that it has already.
 
+    `since` is when its context began, in milliseconds, or None if its host keeps no context.
     `checkout` is the path of the working tree that it is in, and `folder` its place there; "" at the top.
     `queued` are the project's newest events that are not stored yet.
     """
@@ -41,6 +42,6 @@ class Asker:
         self.queued = queued
 
     def has_seen_live(self, row: Row) -> bool:
-        """Whether a memory was made in the context that this session still has."""
+        """Return whether a memory, other than a note, was captured in the context that this session still has."""
         is_own = self.since is not None and row.session == self.session and row.kind != layout.NOTE
         return is_own and row.received >= (self.since or 0)

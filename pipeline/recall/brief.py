@@ -16,7 +16,10 @@ _ANY_NUMBER = 1000
 
 
 class Brief:
-    """What fits of the three. A rule is given whole or not at all, and the lead counts those left out."""
+    """The rules, latest work and project commands that fit in the block which a session starts with.
+
+    A rule is given whole or not at all, and the block's first line counts those left out.
+    """
 
     def __init__(
         self,
@@ -26,6 +29,7 @@ class Brief:
         now: int,
         most_entries: int = _ANY_NUMBER,
     ) -> None:
+        """Choose what fits. `work` has a list of passages for each session, latest first; `now` is in milliseconds."""
         self._now = now
         room = limits.BRIEF_BYTES - _LEAD_BYTES
         work_bytes = min(len(recall_block(work[0], now).encode()), _LEAST_WORK_BYTES) if work else 0
@@ -35,12 +39,12 @@ class Brief:
         packer = Packer(now, most_bytes=room, most_entries=most_entries)
         for rule in self.rules:
             packer.add([rule])
-        self.sessions = sum(packer.add(group) or packer.add(_shortened(group)) for group in work)
+        self.sessions = sum(packer.add(group) or packer.add(_without_background(group)) for group in work)
         self.has_commands = bool(commands) and packer.add(commands)
         self.passages = packer.passages
 
     def block(self) -> str:
-        """The text that the agent is given."""
+        """Return the brief as the text that the agent is given; "" if it has no passages."""
         lead = []
         if self.rules or self.rules_left_out:
             left_out = f"; {self.rules_left_out} more were left out, which `membrick rules` lists"
@@ -50,6 +54,6 @@ class Brief:
         return recall_block(self.passages, self._now, lead=" ".join(lead))
 
 
-def _shortened(group: list[Passage]) -> list[Passage]:
-    """A session's passages without those that only give background."""
+def _without_background(group: list[Passage]) -> list[Passage]:
+    """Return a session's passages without its first request and its summary, which only give background."""
     return [passage for passage in group if passage.role not in ("first request", "a summary")]

@@ -51,7 +51,7 @@ _GIVEN_ALREADY = "this session has been given it already"
 
 
 class Recall:
-    """The passages to show from one store, and how that came about."""
+    """The recall for one prompt from one store: its candidates, their scores, and the `reason` for the result."""
 
     def __init__(self, query: Query, source: Source, asker: Asker) -> None:
         self.query = query
@@ -65,7 +65,7 @@ class Recall:
         self._is_team = team.is_mirror(source.workspace.root)  # only notes, whose dates are their files'
 
     def score_candidates(self, conversation: Conversation) -> None:
-        """Ranks the store's memories, and scores the best of them."""
+        """Rank the store's memories for the prompt and score the best, filling in `ranked`, `judged` and `reason`."""
         query = self.query
         if query.is_chatter:
             return
@@ -79,7 +79,10 @@ class Recall:
         self.reason = choice.reason(self.judged)
 
     def groups(self, packer: Packer, conversation: Conversation) -> Iterator[list[Passage]]:
-        """Each memory with what must be read beside it, best first. They are worded only as they are taken."""
+        """Yield the passages of each chosen memory with the later turns that bear on it, best memory first.
+
+        A group is worded only when it is taken. A memory that `packer` has, or has no room for, is skipped.
+        """
         sessions = None if self._is_team else overview.sessions_asked_about(self.query, self._store, self._may_recall)
         if sessions is None:
             self.score_candidates(conversation)
@@ -106,13 +109,17 @@ class Recall:
                 self.reason = _GIVEN_ALREADY
 
     def _outcome(self, finder: OutcomeFinder, row: Row) -> Outcome:
+        """Return a memory with what followed on its subject: in its session and, where that applies, in later ones."""
         period = self.query.period
         if self._is_team or row.kind in layout.TOOL_KINDS or (period and period.start <= row.created_at < period.end):
             return finder.in_session(row)
         return finder.anywhere(row, self._source.index, self.ranked[:_MAY_AMEND])
 
     def _worded(self, outcome: Outcome, offset: int, *, is_best: bool) -> list[Passage]:
-        """A memory and its sequel. Beside the best session, another gets few words."""
+        """Return the passages for a memory and its follow-ups; [] for a task whose outcome the session was given.
+
+        `offset` is the byte where the memory matches. Any memory but the best gets fewer words.
+        """
         row = outcome.row
         terms = self.query.terms
         is_short = row.size <= _SHORT_TURN_BYTES  # what follows a long turn is less sure to be on its matter
@@ -137,12 +144,16 @@ class Recall:
         return group
 
     def _may_recall(self, row: Row) -> bool:
+        """Return whether a memory may be given: it is no run record, this very prompt, or in the asker's context."""
         is_this_prompt = row.session == self._asker.session and row.kind == layout.TURN and row.reply_at is None
         return not (row.kind == layout.RUN or is_this_prompt or self._asker.has_seen_live(row))
 
 
 def recall(prompt: str, sources: list[Source], asker: Asker, *, limit: int, now: int) -> tuple[list[Passage], Recall]:
-    """What to show, and the account of the first store that had something, or else of the first."""
+    """Return the passages to give for a prompt from all stores, in at most `limit` entries, and how they came about.
+
+    The `Recall` is that of the first store that had something, or else of the first store.
+    """
     packer = Packer(now, most_bytes=limits.RECALL_BYTES, most_entries=min(limit, limits.RECALL_ENTRIES))
     recalls = [Recall(Query(prompt, now), source, asker) for source in sources]
     conversation = Conversation(sources[0].store, sources[0].index, asker)

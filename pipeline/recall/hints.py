@@ -28,7 +28,7 @@ _NOTES_TRIED = 10
 
 
 def for_error(store: StoreReader, signature: str, asker: Asker, now: int) -> tuple[list[Passage], str]:
-    """The latest fix for this error that still stands, and the reason for giving it or for the silence."""
+    """Return the latest fix that still stands for an error's signature, or [], and the reason for either."""
     if fixes.is_harmless(store, signature):
         return [], "runs that pass print this line too"
     tree = WorkingTree(asker.checkout)
@@ -37,13 +37,13 @@ def for_error(store: StoreReader, signature: str, asker: Asker, now: int) -> tup
         if asker.has_seen_live(fix.failure):
             return [], "this session made the fix itself"
         if not (reason := _reason_against(store, fix, tree)):
-            return _packed(store, fix, signature, tree, now), "the same error was solved before"
+            return _fix_passage(store, fix, signature, tree, now), "the same error was solved before"
         reasons.append(reason)
     return [], reasons[0] if reasons else "its fix was hidden, corrected or forgotten"
 
 
 def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now: int) -> list[Passage]:
-    """The latest notes that name one of these files, by this name or a former one, and that the session lacks."""
+    """Return the latest notes that name one of these files, now or formerly, and that the session lacks."""
     renames = WorkingTree(asker.checkout).renames()
     keys = [*keys, *(key for old, new in renames.items() if file_key(new) in keys for key in file_keys(old))]
     named = {row.id: (store, row) for store in stores for key in keys for row in noted_files.notes_on(store, key)}
@@ -59,7 +59,7 @@ def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now
 
 
 def _reason_against(store: StoreReader, fix: Fix, tree: WorkingTree) -> str:
-    """Why a fix is not to be offered; "" if it stands."""
+    """Return why a known fix is not to be offered; "" if it stands."""
     from membrick.pipeline.derived import undoing  # it loads `re`, which a note on a file does not need
 
     if undoing.is_turned_down(store, fix):
@@ -72,7 +72,7 @@ def _reason_against(store: StoreReader, fix: Fix, tree: WorkingTree) -> str:
 
 
 def _was_taken_out(edit: Row, tree: WorkingTree) -> bool:
-    """Whether an edit belongs in this checkout, and its lines have left it.
+    """Return whether an edit belongs in this checkout, and the lines that it added are no longer in their file.
 
     One from an unmerged branch, or whose file has not been written since, was never here. It may be what is needed.
     """
@@ -83,14 +83,15 @@ def _was_taken_out(edit: Row, tree: WorkingTree) -> bool:
 
 
 def _has_changed_since(path: str, moment: int, tree: WorkingTree) -> bool:
+    """Return whether a file was deleted, or was written at or after `moment` (milliseconds), under any new name."""
     name = tree.current_name(path)
     if name is None:
         return tree.once_had(path)
     return os.lstat(f"{tree.checkout}/{name}").st_mtime * 1000 >= moment
 
 
-def _packed(store: StoreReader, fix: Fix, signature: str, tree: WorkingTree, now: int) -> list[Passage]:
-    """The fix as a passage, shortened until it fits in a hint."""
+def _fix_passage(store: StoreReader, fix: Fix, signature: str, tree: WorkingTree, now: int) -> list[Passage]:
+    """Return a known fix as one passage, shortened until it fits in a hint; [] if it never does."""
     from membrick.pipeline.recall.render.known_fix import Wording
 
     wording = Wording(store, fix, signature, tree)

@@ -39,14 +39,14 @@ _NEVER_ANSWERED = "last request, never answered"
 
 
 def latest_work(store: StoreReader, asker: Asker, *, any_branch: bool) -> tuple[list[list[Passage]], str]:
-    """The passages of each of the latest sessions, checked against the working tree, and the branch they belong to.
+    """Return the passages of each of the latest sessions, checked against the working tree, and their branch.
 
     With `any_branch`, a branch that has no history gets the latest work on another.
     """
     branch = asker.branch
-    chosen = _chosen(store, _on_this_branch(store, asker), asker)
+    chosen = _sessions_to_show(store, _on_this_branch(store, asker), asker)
     if any_branch and not chosen:
-        chosen = _chosen(store, work.anywhere(store, _MOST_CANDIDATES), asker)
+        chosen = _sessions_to_show(store, work.anywhere(store, _MOST_CANDIDATES), asker)
         branch = chosen[0].branch if chosen else ""
     groups: list[list[Passage]] = []
     open_items: list[str] | None = None
@@ -63,7 +63,10 @@ def latest_work(store: StoreReader, asker: Asker, *, any_branch: bool) -> tuple[
 
 
 def _on_this_branch(store: StoreReader, asker: Asker) -> list[Work]:
-    """The work under any of the branch's names, and what was merged into it. With no branch, the worktree's own."""
+    """Return the latest work under any name of the asker's branch, and on the branches merged into it.
+
+    With no branch, return the worktree's own.
+    """
     tree = WorkingTree(asker.checkout)
     if not asker.branch:
         if tree.top is None:
@@ -73,22 +76,24 @@ def _on_this_branch(store: StoreReader, asker: Asker) -> list[Work]:
     found = work.on_branches(store, until, _MOST_CANDIDATES)
     if not tree.is_trunk(asker.branch):
         return found
-    if tree.branch() == asker.branch and (arrived := _arrived_since(store, found, tree)):
+    if tree.branch() == asker.branch and (arrived := _branches_merged_since(store, found, tree)):
         found = work.on_branches(store, until | arrived, _MOST_CANDIDATES)
     return found or work.on_no_branch(store, _MOST_CANDIDATES)
 
 
-def _arrived_since(store: StoreReader, known: list[Work], tree: WorkingTree) -> dict[str, int]:
-    """The branches of later sessions whose edits are in the working tree, each with that session's time.
+def _branches_merged_since(store: StoreReader, known: list[Work], tree: WorkingTree) -> dict[str, int]:
+    """Return the branches of sessions later than `known` whose edits are in the working tree, each with its time.
 
     This finds a squash or a pull that git has not been asked about yet.
     """
     later = work.anywhere(store, _MOST_SESSIONS_COMPARED, since=known[0].active_at if known else 0)
-    return {each.branch: each.active_at + 1 for each in later[::-1] if each.branch and _has_arrived(store, each, tree)}
+    return {
+        each.branch: each.active_at + 1 for each in later[::-1] if each.branch and _edits_are_in_tree(store, each, tree)
+    }
 
 
-def _has_arrived(store: StoreReader, done: Work, tree: WorkingTree) -> bool:
-    """Whether the working tree has every line of a session's last edits, and they are enough to prove it."""
+def _edits_are_in_tree(store: StoreReader, done: Work, tree: WorkingTree) -> bool:
+    """Return whether the working tree has every line of a session's last edits, and they are enough to prove it."""
     proof = 0
     for path in sessions.changed_files(store, done.session, _MOST_FILES_COMPARED):
         for edit in sessions.edits(store, done.session, path, 1):
@@ -103,18 +108,21 @@ def _has_arrived(store: StoreReader, done: Work, tree: WorkingTree) -> bool:
     return proof >= _LEAST_PROOF_CHARACTERS
 
 
-def _chosen(store: StoreReader, found: list[Work], asker: Asker) -> list[Work]:
-    """The sessions to tell of, latest first. A prompt that came to nothing takes no place from real work."""
+def _sessions_to_show(store: StoreReader, found: list[Work], asker: Asker) -> list[Work]:
+    """Return the latest work of the few sessions that the brief tells of, latest first.
+
+    A prompt that came to nothing takes no place from real work.
+    """
     found = [each for each in found if each.is_answered or each.session != asker.session]
-    found = _near(store, [each for each in found if each.has_result] or found[:1], asker.folder)
+    found = _in_folder(store, [each for each in found if each.has_result] or found[:1], asker.folder)
     by_session: dict[str, Work] = {}
     for each in found:
         by_session.setdefault(each.session, each)
     return list(by_session.values())[:_MOST_SESSIONS]
 
 
-def _near(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
-    """The work in the asker's folder, if there is any; else all."""
+def _in_folder(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
+    """Return the part of the work `found` that was done in or around `folder`; all of it if there is none."""
     if not folder:
         return found
     near = [
@@ -128,7 +136,7 @@ def _near(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
 
 
 def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) -> list[Passage]:
-    """What a session set out to do, and how that ended. An earlier session gets fewer words."""
+    """Return passages on what a session set out to do and how that ended. Only the latest is told at length."""
     first = store.get(done.first)
     last = store.get(done.last)
     if first is None or last is None:
@@ -136,7 +144,7 @@ def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) 
     group = []
     shown = wording.of_work(store, last, (), _LATEST_BYTES if is_latest else _EARLIER_BYTES)
     if first.seq != last.seq and not is_latest:
-        shown = _led_by(wording.request(store, first, _EARLIER_REQUEST_BYTES), shown)
+        shown = _with_first_request(wording.request(store, first, _EARLIER_REQUEST_BYTES), shown)
     elif first.seq != last.seq and (request := wording.request(store, first, _REQUEST_BYTES)):
         group.append(Passage(first, f"User: {request}", "first request"))
     shown.role = "last turn" if done.is_answered else _NEVER_ANSWERED
@@ -152,8 +160,8 @@ def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) 
     return group
 
 
-def _led_by(request: str, shown: Passage) -> Passage:
-    """A turn with its session's first request in front, which saves that a heading of its own."""
+def _with_first_request(request: str, shown: Passage) -> Passage:
+    """Return a turn's passage with its session's first `request` in front, which saves that a heading of its own."""
     start = request.removesuffix(" …")
     if shown.said.startswith(start[: len(start) // 2]):
         return shown
@@ -162,7 +170,7 @@ def _led_by(request: str, shown: Passage) -> Passage:
 
 
 def _closing(store: StoreReader, turn: Row) -> Passage:
-    """The words that came after the last real work, which may have turned it down."""
+    """Return a passage for the turn that came after a session's last real work, and may have turned it down."""
     said = wording.request(store, turn, _CLOSING_BYTES // 2)
     answer = prose.gist(prose.sentences(as_text(sides.answer_or_output(store, turn))), (), _CLOSING_BYTES // 2)
     if turn.reply_at is None:
@@ -171,7 +179,7 @@ def _closing(store: StoreReader, turn: Row) -> Passage:
 
 
 def _open_items(store: StoreReader, session: str) -> list[str] | None:
-    """The open items of a session's to-do list; None if it kept no list."""
+    """Return the open items of a session's to-do list; None if it kept no list."""
     calls = [row.call for row in sessions.to_do_calls(store, session) if not row.provenance.subagent]
     updates = [call.to_dos for call in calls if call.to_dos is not None and call.outcome != FAILED]
     return to_dos.open_items(updates) if updates else None

@@ -19,7 +19,7 @@ _WHAT = {"prompt": "recalled {}", "error": "gave a known fix for this error", "f
 
 
 def about_brief(brief: Brief) -> str:
-    """Says what a brief held, and how many rules did not fit; "" for an empty one."""
+    """Return a line for the person on what a brief held and how many rules did not fit; "" for an empty brief."""
     parts = [_counted(len(brief.rules), "rule", "rules")] if brief.rules else []
     if brief.sessions:
         parts.append("where work stood")
@@ -32,14 +32,14 @@ def about_brief(brief: Brief) -> str:
 
 
 def about_entries(trigger: str, passages: list[Passage]) -> str:
-    """Says how many memories a prompt or a tool call was given, with the first ids."""
+    """Return a line for the person on how many memories a prompt, error or file was given, with the first ids."""
     ids = ", ".join(passage.row.id for passage in passages[:_NAMED_IDS])
     what = _WHAT[trigger].format(_counted(len(passages), "memory", "memories"))
     return f"Membrick {what} ({ids}{', …' if len(passages) > _NAMED_IDS else ''})."
 
 
 def about_reflecting(workspace: Workspace, store: StoreReader) -> str:
-    """Tells of `reflect`, once, when many sessions have passed and it has never been used."""
+    """Return a tip about `reflect` and record that it was told, if many sessions passed without its use; else ""."""
     if (
         not store.is_migrated
         or reflection.is_known(workspace)
@@ -51,4 +51,5 @@ def about_reflecting(workspace: Workspace, store: StoreReader) -> str:
 
 
 def _counted(count: int, one: str, many: str) -> str:
+    """Return a count with its noun in the singular (`one`) or the plural (`many`)."""
     return f"{count} {one if count == 1 else many}"

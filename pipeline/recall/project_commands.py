@@ -33,21 +33,25 @@ _PUNCTUATION = str.maketrans(dict.fromkeys("?!.,;:'’`\"()/-", " "))
 
 
 def for_brief(store: StoreReader, asker: Asker, rule_text: str) -> list[Passage]:
-    """The usual command of each kind as one passage, less those that the checkout's rule files have."""
-    best = [each for kind in _WORDS_FOR for each in _nearest(store, kind, asker, _LEAST_SESSIONS)[:1]]
-    return _passages(store, [each for each in best if not _is_in(rule_text, each)], asker)
+    """Return one passage with the usual test, lint and build commands that `rule_text` lacks; [] if there are none."""
+    best = [each for kind in _WORDS_FOR for each in _commands_nearest_first(store, kind, asker, _LEAST_SESSIONS)[:1]]
+    return _passages(store, [each for each in best if not _is_in_rules(rule_text, each)], asker)
 
 
 def for_prompt(store: StoreReader, asker: Asker, prompt: str) -> list[Passage]:
-    """The commands that a prompt asks for, as one passage; none if it asks for something else."""
+    """Return one passage with the test, lint or build commands that a prompt asks for; [] if it asks for none."""
     kinds = _kinds_asked_for(prompt)
-    found = [each for kind in kinds for each in _nearest(store, kind, asker, 1)[: _MOST_COMMANDS // len(kinds)]]
+    found = [
+        each
+        for kind in kinds
+        for each in _commands_nearest_first(store, kind, asker, 1)[: _MOST_COMMANDS // len(kinds)]
+    ]
     whole = {each.kind for each in found if each.is_whole}
     return _passages(store, [each for each in found if each.is_whole or each.kind not in whole], asker)
 
 
-def _is_in(rule_text: str, command: Usual) -> bool:
-    """Whether rules give this command. A word such as "make" in a sentence does not."""
+def _is_in_rules(rule_text: str, command: Usual) -> bool:
+    """Return whether the text of rule files gives this command. A word such as "make" in a sentence does not."""
     if command.spelling == "make":
         return "make" in map(str.strip, rule_text.replace("`", "\n").splitlines())
     words = " ".join(word.strip("*\"'(),.:;") or word for word in rule_text.replace("`", " ").split())
@@ -55,7 +59,7 @@ def _is_in(rule_text: str, command: Usual) -> bool:
 
 
 def _kinds_asked_for(prompt: str) -> list[str]:
-    """The kinds of command that a sentence of a short prompt asks for."""
+    """Return the kinds of command ("test", "lint", "build") that a short prompt asks how to run."""
     if len(prompt) > _LONGEST_QUESTION_CHARACTERS:
         return []
     for sentence in prompt.lower().replace("?", "\n").replace(". ", "\n").splitlines():
@@ -65,16 +69,16 @@ def _kinds_asked_for(prompt: str) -> list[str]:
     return []
 
 
-def _nearest(store: StoreReader, kind: str, asker: Asker, least_sessions: int) -> list[Usual]:
-    """The commands of a kind, with those of the asker's own part of the project first."""
+def _commands_nearest_first(store: StoreReader, kind: str, asker: Asker, least_sessions: int) -> list[Usual]:
+    """Return a kind's commands that passed in at least `least_sessions`, those for the asker's folder first."""
     found = [each for each in commands.usual(store, kind) if len(each.sessions) >= least_sessions]
     return sorted(found, key=lambda each: not (each.folder and f"{asker.folder}/".startswith(f"{each.folder}/")))
 
 
 def _passages(store: StoreReader, found: list[Usual], asker: Asker) -> list[Passage]:
-    """One passage, which cites the latest of the runs."""
+    """Return one passage that lists the commands and cites the latest of their runs; [] if there is none to cite."""
     row = store.get(max(found, key=lambda each: each.ran_at).capture) if found else None
-    lines = [f"{each.kind.capitalize()}: `{each.spelling}`{_place(each, asker)}" for each in found]
+    lines = [f"{each.kind.capitalize()}: `{each.spelling}`{_where_to_run(each, asker)}" for each in found]
     if row is None:
         return []
     shown = Passage(row, printable("\n".join(lines)), _ROLE)
@@ -82,7 +86,8 @@ def _passages(store: StoreReader, found: list[Usual], asker: Asker) -> list[Pass
     return [shown]
 
 
-def _place(command: Usual, asker: Asker) -> str:
+def _where_to_run(command: Usual, asker: Asker) -> str:
+    """Return the words that say in which folder to run a command; "" if it and the asker are both at the top."""
     if command.folder:
         return f" in {command.folder[:60]}/"
     return " at the top of the checkout" if asker.folder else ""

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.store.reader import StoreReader
 
     class Request(TypedDict):
-        """`since` is None for a host that keeps no context.
+        """A hook's request for memory, as plain JSON. `since` is None for a host that keeps no context.
 
         `brief` is "due", "rules" (for a subagent), "if asked", "given" (so only another branch's can be) or "no".
         """
@@ -54,12 +54,16 @@ if TYPE_CHECKING:
         files: NotRequired[list[str]]  # their keys
 
     class Injection(TypedDict):
+        """The record of one brief, recall or hint: what caused it, the memories' ids, its size, and why."""
+
         trigger: str
         ids: list[str]
         bytes: int
         reason: str
 
     class Reply(TypedDict):
+        """The answer to a hook: the text for the agent, the lines for the person, and the records to log."""
+
         context: str
         for_person: list[str]
         injections: list[Injection]
@@ -72,12 +76,15 @@ _RESUMING_CHARACTERS = 500  # a longer prompt does more than ask where work stan
 
 
 class Answer:
-    """The `reply` to a request. `recall` tells how a prompt's entries came about."""
+    """Answers a hook's request when it is made, and holds the `reply`. `recall` tells how its entries came about."""
 
     def __init__(
         self, request: Request, embedder: Embedder | None = None, send: Callable[[Reply], None] = lambda _: None
     ) -> None:
-        """`send` gets the reply before the stores are closed, so that nobody waits for that."""
+        """Answer the request; if that fails and another scope's store is damaged, answer again without that store.
+
+        `send` gets the reply before the stores are closed, so that nobody waits for that.
+        """
         self._send = send
         self._embedder = embedder
         self._request = request
@@ -94,6 +101,7 @@ class Answer:
             self._answer_from(sound)
 
     def _answer_from(self, roots: list[str]) -> None:
+        """Open the stores of the workspaces at `roots`, build the reply from them, send it, and close them."""
         request = self._request
         has_conversation = "prompt" in request and request["session"] and request["since"] is not None
         self._asker = Asker(
@@ -123,10 +131,11 @@ class Answer:
 
     @property
     def _project(self) -> StoreReader | None:
-        """The project's own store, if it has one."""
+        """Return the project's own store, or None if it has none."""
         return self._stores.get(self._request["root"])
 
     def _answer(self) -> None:
+        """Add to the reply what the request calls for: a brief, and then a prompt's memories or a hint."""
         request = self._request
         prompt = typed_words(encode(request.get("prompt", ""))).decode()
         if request["brief"] != "no" and (branch := self._branch_asked_about(prompt)):
@@ -148,7 +157,7 @@ class Answer:
             self._hint()
 
     def _branch_asked_about(self, prompt: str) -> str:
-        """The branch in a prompt such as "where did we leave the NAME branch?", if some session worked on it."""
+        """Return the branch in a prompt such as "where did we leave the NAME branch?"; "" if no session had it."""
         project = self._project
         said = [word.strip("`'\"?.,!") for word in prompt.split(maxsplit=words.LONGEST_RESUMING)]
         if project is None or not project.is_migrated or len(said) > words.LONGEST_RESUMING:
@@ -162,7 +171,7 @@ class Answer:
     def _brief(
         self, reason: str, *, with_rules: bool = True, with_work: bool = False, any_branch: bool = False
     ) -> None:
-        """Adds the brief. With `any_branch`, a branch that has no history gets the latest work on another."""
+        """Add the brief to the reply. With `any_branch`, a branch with no history gets the latest work on another."""
         from membrick.pipeline.recall import rules
         from membrick.pipeline.recall.brief import Brief
         from membrick.pipeline.recall.latest_work import latest_work
@@ -195,7 +204,7 @@ class Answer:
             self.reply["for_person"] += filter(None, [notices.about_brief(brief), about_reflecting])
 
     def _entries_for(self, prompt: str) -> None:
-        """Adds what the prompt recalls, led by the project's commands if it asks for them."""
+        """Add to the reply the memories that a prompt recalls, led by the project's commands if it asks for them."""
         limit = min(self._request["limit"], limits.RECALL_ENTRIES - self._entries)
         if not prompt.strip():
             self._add("prompt", [], "the prompt only saves a rule, or has no typed words")
@@ -217,7 +226,7 @@ class Answer:
             self._add("prompt", *self._recalled(prompt, limit))
 
     def _recalled(self, prompt: str, limit: int) -> tuple[list[Passage], str]:
-        """The passages that a prompt recalls from every scope, and the reason."""
+        """Return the passages that a prompt recalls from every scope, and the reason for them or for the silence."""
         from membrick.pipeline.index.reader import IndexReader
         from membrick.pipeline.recall import engine
         from membrick.pipeline.recall.rank.gather import Source
@@ -228,7 +237,7 @@ class Answer:
         return passages, self.recall.reason
 
     def _hint(self) -> None:
-        """Adds the known fix for an error, or the notes on some files."""
+        """Add to the reply the known fix for the request's error, or the notes on its files."""
         from membrick.pipeline.recall import hints
 
         request = self._request
@@ -239,7 +248,7 @@ class Answer:
             self._add("error", *hints.for_error(self._project, request["error"], self._asker, self._now))
 
     def _add(self, trigger: str, passages: list[Passage], reason: str) -> None:
-        """Checks the entries for a prompt or a hint against the working tree, and adds them to the reply."""
+        """Check the passages for a prompt or a hint against the working tree, and add them to the reply."""
         self._label_users_notes(passages)
         most_bytes = limits.RECALL_BYTES if trigger == "prompt" else limits.HINT_BYTES
         if passages:
@@ -248,13 +257,14 @@ class Answer:
         self._add_block(trigger, recall_block(passages, self._now), passages, reason)
 
     def _add_block(self, trigger: str, block: str, passages: list[Passage], reason: str) -> None:
+        """Append a block of text to the reply's context, record the injection, and count its memories as given."""
         ids = [passage.row.id for passage in passages]
         self._asker.given = {*self._asker.given, *ids}
         self.reply["context"] = joined(self.reply["context"], block)
         self.reply["injections"].append({"trigger": trigger, "ids": ids, "bytes": size(block), "reason": reason})
 
     def _label_users_notes(self, passages: list[Passage]) -> None:
-        """Marks the passages that come from the person's own store."""
+        """Mark the passages that are notes from the person's own store as being for all projects."""
         users = self._stores.get(dict(self._request["scopes"]).get(scopes.USER, ""))
         for passage in passages if users else ():
             passage.is_for_all_projects = bool(users and passage.row.kind == layout.NOTE and users.get(passage.row.id))

@@ -22,7 +22,7 @@ _SENTENCE_ENDS = ".!"
 
 
 def in_force(stores: Iterable[StoreReader]) -> list[Passage]:
-    """The rules of each store, newest first. Of several in the same words, only one is given: the team's."""
+    """Return each store's pinned notes as passages, newest first. Of equal texts one is kept, the team's if any."""
     rules: dict[str, Passage] = {}
     for store in stores:
         for row in store.select(Where(pinned=True), newest_first=True):
@@ -34,12 +34,12 @@ def in_force(stores: Iterable[StoreReader]) -> list[Passage]:
 
 
 def comparable(text: str) -> str:
-    """A rule's words without what two spellings of it may differ in: case, spacing, emphasis and the full stop."""
+    """Return a rule's text normalized for comparison: without case, extra spaces, bold marks or the full stop."""
     return " ".join(text.replace("**", "").casefold().split()).rstrip(_SENTENCE_ENDS)
 
 
 def read_rule_files(paths: Iterable[str]) -> str:
-    """The text of those of the files that can be read."""
+    """Return the joined text of the rule files, such as AGENTS.md, at those of the paths that can be read."""
     texts = []
     for path in filter(os.path.isfile, paths):
         try:
@@ -51,13 +51,13 @@ def read_rule_files(paths: Iterable[str]) -> str:
 
 
 def without_those_in(rules: list[Passage], rule_files: str) -> list[Passage]:
-    """The rules that do not stand word for word, as whole sentences, in the text of the rule files."""
-    sentences = _between_bars(rule_files)
-    return [rule for rule in rules if _between_bars(rule.said) not in sentences]
+    """Return the rules that do not stand word for word, as whole sentences, in the text `rule_files`."""
+    sentences = _normalized_sentences(rule_files)
+    return [rule for rule in rules if _normalized_sentences(rule.said) not in sentences]
 
 
-def _between_bars(text: str) -> str:
-    """A Markdown text as comparable sentences, each between bars. A wrapped line goes on with the one before it."""
+def _normalized_sentences(text: str) -> str:
+    """Return a Markdown text's sentences, normalized, as "|one|two|". A wrapped line joins the one before it."""
     paragraphs = [""]
     for line in map(str.strip, text.splitlines()):
         marker, _, rest = line.partition(" ")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from membrick.pipeline.store.reader import StoreReader
 
     class SearchRequest(TypedDict):
-        """Plain JSON, like its reply. `filters` are the arguments of `Where`. A hit has `least_share` of the query."""
+        """A search as plain JSON. `filters` are the arguments of `Where`. A hit has `least_share` of the query."""
 
         root: str
         query: str
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
         entry_bytes: NotRequired[int]  # asks for excerpts that are worded as in a block
 
     class Found(TypedDict):
+        """One search hit as plain JSON. `offset` is the byte where it matches best; `matches` are the words to mark."""
+
         id: str
         offset: int
         excerpt: str
@@ -42,15 +44,16 @@ if TYPE_CHECKING:
         matches: list[str]
 
 
-_MEANING = 0.6
+_MEANING_SHARE = 0.6
 _LEAST_SIMILARITY = 0.2
-_SHORTEST_TASK = 12  # telling words
+_SHORTEST_TASK_KEYWORDS = 12
 _CANDIDATES = 50
 _SESSIONS = 24
 _VERBATIM = 0.9  # a share that only the very text has, as when an error is pasted in to find where it came from
 
 
 def search(request: SearchRequest, source: Source) -> list[Found]:
+    """Return the best hits for a search request in one workspace, best first, each with an excerpt."""
     text = request["query"]
     limit = request["limit"]
     now = request["now"]
@@ -59,10 +62,10 @@ def search(request: SearchRequest, source: Source) -> list[Found]:
     query = Query(text, now)
     weigh(query, source.index)
     pool = max(_CANDIDATES, 4 * limit)
-    ranked = [each for each in gather(query, source, where, pool=pool, meaning=_MEANING) if _is_hit(each)]
+    ranked = [each for each in gather(query, source, where, pool=pool, meaning=_MEANING_SHARE) if _is_hit(each)]
     if least_share and query.keywords:
         ranked = [each for each in ranked if max(query.share(each.keywords), each.similarity or 0) >= least_share]
-    if len(query.keywords) >= _SHORTEST_TASK and not query.is_question and where.kind in (None, layout.TURN):
+    if len(query.keywords) >= _SHORTEST_TASK_KEYWORDS and not query.is_question and where.kind in (None, layout.TURN):
         ranked = _sessions_first(query, source, where, ranked)
     hits = iter(ranked) if where.kind == layout.TOOL_CALL else _results_for_calls(ranked, source.store)
     return [
@@ -78,6 +81,7 @@ def search(request: SearchRequest, source: Source) -> list[Found]:
 
 
 def _excerpt(store: StoreReader, each: Candidate, query: Query, entry_bytes: int | None) -> str:
+    """Return the part of a hit that matches the query. With `entry_bytes`, word it as a recall entry of that size."""
     if entry_bytes is None:
         return excerpt(store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES)
     quoted = wording.of_memory(store, each.row, each.offset, query.terms, entry_bytes).quoted
@@ -85,11 +89,15 @@ def _excerpt(store: StoreReader, each: Candidate, query: Query, entry_bytes: int
 
 
 def _is_hit(candidate: Candidate) -> bool:
+    """Return whether a candidate has any of the query's terms, or is close enough to it in meaning."""
     return bool(candidate.matched) or (candidate.similarity or 0) >= _LEAST_SIMILARITY
 
 
 def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Candidate]) -> list[Candidate]:
-    """For a whole task: the best turn of each session that is about it, and then the other passages."""
+    """Rank again for a query that is a whole task: the best turn of each similar session, then the other hits.
+
+    A top hit that is a note, or has nearly all of the query's words, stays first.
+    """
     talk = gather(query, source, where, pool=_CANDIDATES, for_task=True)
     matches = sessions.ranked(query, [each for each in talk if each.row.kind == layout.TURN], source.store, _SESSIONS)
     top = ranked[0].score if ranked else 1
@@ -104,7 +112,7 @@ def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Can
 
 
 def _results_for_calls(ranked: list[Candidate], store: StoreReader) -> Iterator[Candidate]:
-    """A call and its result take one place, and the result fills it, since it holds the input too."""
+    """Yield the candidates without repeats, each tool call replaced by its result, which holds the input too."""
     seen = set()
     for candidate in ranked:
         if candidate.row.kind == layout.TOOL_CALL and (result := store.twin(candidate.row)) and not result.hidden:

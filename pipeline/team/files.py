@@ -23,7 +23,7 @@ _LIKENESS = 0.8  # of a misspelt key to "pinned"
 
 @dataclass(frozen=True)
 class Note:
-    """One file. `path` is from the top of the checkout."""
+    """A team note as read from its file. `path` is from the top of the checkout; `changed_at` is in milliseconds."""
 
     path: str
     text: str
@@ -32,24 +32,28 @@ class Note:
 
     @property
     def source(self) -> str:
-        """The same in every clone. An edit makes another, so that a session which had the old words gets the new."""
+        """Return the note's source id, a hash of its path, text and pin that is the same in every clone.
+
+        An edit makes another, so that a session which had the old words gets the new.
+        """
         return source_id(team.PROVIDER, short_hash(self.path, self.text, str(self.pinned)))
 
     @property
     def id(self) -> str:
+        """Return the id of the memory that mirrors this note."""
         return memory_id(self.source)
 
 
 @dataclass
 class Folder:
-    """The notes that can be used, and a line for each file that cannot."""
+    """What a team's folder holds: the notes that can be used, and a line for each file that cannot."""
 
     notes: list[Note] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
 def read_folder(team_folder: str) -> Folder:
-    """Reads every note of a team's folder, without following any symlink."""
+    """Read every note in a team's folder, without following any symlink. Bad files are listed, not raised."""
     found = Folder()
     folder = f"{team_folder}/{team.NOTES}"
     try:
@@ -71,6 +75,7 @@ def read_folder(team_folder: str) -> Folder:
 
 
 def _read_note(file: str, path: str) -> Note:
+    """Read the team note at `file`, whose `path` is from the checkout's top. Raise `InputError` if it is unusable."""
     status = os.lstat(file)
     if stat.S_ISLNK(status.st_mode):
         raise InputError("is a symlink, which is not followed")
@@ -84,7 +89,7 @@ def _read_note(file: str, path: str) -> Note:
 
 
 def parse(data: bytes) -> tuple[str, bool]:
-    """A file's text and whether it is pinned. Raises with what is wrong, worded to follow the file's name."""
+    """Return a note file's text and whether it is pinned. Raise `InputError`, worded to follow the file's name."""
     if len(data) > NOTE_BYTES:
         raise InputError(f"is larger than {NOTE_BYTES // 1024} KiB")
     text = jsontext.decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").strip()
@@ -96,7 +101,7 @@ def parse(data: bytes) -> tuple[str, bool]:
     if (front := _FRONT_MATTER.match(text)) and (_FIELD.search(front[1]) or not front[1].strip()):
         pinned = _is_pinned(front[1])
         text = text[front.end() :].strip()
-    elif (first := _FIELD.match(text.lstrip("-+\n \t"))) and first[1].lower() == _PINNED and _truth(first[2]):
+    elif (first := _FIELD.match(text.lstrip("-+\n \t"))) and first[1].lower() == _PINNED and _parse_boolean(first[2]):
         raise InputError("has `pinned` outside front matter; put a line of --- before it and one after it")
     if not text:
         raise InputError("has no text")
@@ -104,23 +109,27 @@ def parse(data: bytes) -> tuple[str, bool]:
 
 
 def _is_pinned(front_matter: str) -> bool:
-    """Reads `pinned`. Other keys, such as a title, are other tools' business."""
+    """Return whether a note's front matter sets `pinned`. Raise if the key seems misspelt or its value is unclear.
+
+    Other keys, such as a title, are other tools' business.
+    """
     fields = {key.lower(): value for key, value in _FIELD.findall(front_matter)}
     if _PINNED not in fields:
         for key in difflib.get_close_matches(_PINNED, fields, cutoff=_LIKENESS):
             raise InputError(f"has `{key}` in its front matter, where `pinned` may be meant")
         return False
-    if (pinned := _truth(fields[_PINNED])) is None:
+    if (pinned := _parse_boolean(fields[_PINNED])) is None:
         raise InputError("has a `pinned` that is neither true nor false")
     return pinned
 
 
-def _truth(value: str) -> bool | None:
+def _parse_boolean(value: str) -> bool | None:
+    """Return the boolean that a value such as "yes" or "off" spells, or None if it spells neither."""
     return _TRUTHS.get(value.strip(" \t\"'").lower())
 
 
 def formatted(text: str, *, pinned: bool) -> bytes:
-    """The file for a note. It has front matter if it is pinned, or if its own start could be taken for some."""
+    """Return the bytes of a note's file, with front matter if it is pinned or its start could be taken for some."""
     needs_front = pinned or text.lstrip().lower().startswith(("-" * 3, _PINNED))
     front = f"---\n{_PINNED}: {str(pinned).lower()}\n---\n\n" if needs_front else ""
     return f"{front}{text.strip()}\n".encode()

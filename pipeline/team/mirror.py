@@ -26,7 +26,7 @@ _NOTES_AT_ONCE = 500
 
 
 def refresh(workspace: Workspace, checkout: str) -> None:
-    """Mirrors a checkout's notes. It may be killed at any point, and the next run goes on from there."""
+    """Make the store that mirrors a checkout's team notes match their files. If killed, the next run goes on."""
     workspace.create()
     disk.make_folder(team.mirrors_folder(workspace))
     mirror = team.mirror_of(workspace, checkout)
@@ -48,14 +48,14 @@ def refresh(workspace: Workspace, checkout: str) -> None:
 
 
 def remove_all(workspace: Workspace) -> None:
-    """Deletes the mirrors of every checkout."""
+    """Delete the stores that mirror the team notes of every checkout."""
     with job_lock(workspace, _JOB):
         if disk.has_folder(team.mirrors_folder(workspace)):
             shutil.rmtree(team.mirrors_folder(workspace))
 
 
 def _remove_unused(workspace: Workspace) -> None:
-    """Deletes the mirrors of worktrees that are gone."""
+    """Delete the team-note mirrors of worktrees that are gone."""
     in_use = {team.mirror_of(workspace, checkout).root for checkout in team.checkouts(workspace)}
     for mirror in team.mirrors(workspace):
         if mirror.root not in in_use:
@@ -63,7 +63,10 @@ def _remove_unused(workspace: Workspace) -> None:
 
 
 def _write(mirror: Workspace, notes: list[files.Note], chosen: settings.Settings, files_stamp: int) -> None:
-    """Takes out what was withdrawn and puts in the rules, and only then the other notes."""
+    """Make a mirror hold exactly `notes`: delete what was withdrawn, store the rules, and only then the others.
+
+    `chosen` are the settings to redact with, and `files_stamp` is recorded as the state of the files.
+    """
     disk.make_folder(mirror.root)
     mirror.create()
     stamp.discard(mirror)
@@ -91,11 +94,13 @@ def _write(mirror: Workspace, notes: list[files.Note], chosen: settings.Settings
 
 
 def _store(access: WriteAccess, notes: list[files.Note]) -> None:
+    """Redact team notes and store them in a mirror directly, without the queue."""
     items = (intake.sanitize(_as_draft(note)) for note in notes)
     run_unqueued(access, list(filter(None, items)))
 
 
 def _as_draft(note: files.Note) -> Draft:
+    """Return a team note as the draft of an event to store."""
     return Draft(
         layout.NOTE,
         {"text": note.text},

@@ -19,7 +19,7 @@ NO_NOTES = 0
 
 
 def of_files(checkout: str) -> int:
-    """A number that changes when any of a checkout's team notes does."""
+    """Return a number that changes when any of a checkout's team notes does; `NO_NOTES` if it has no such folder."""
     folder = team.folder_in(checkout)
     try:
         if os.path.islink(folder):
@@ -39,12 +39,12 @@ def of_files(checkout: str) -> int:
 
 
 def noted_files(mirror: Workspace) -> int:
-    """The stamp of the files as they were last mirrored."""
+    """Return the stamp that the team's files had when they were last mirrored; `NO_NOTES` if none is recorded."""
     return int(disk.read_state(_path(mirror)).get("files", NO_NOTES))
 
 
 def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
-    """How a mirror stands to files with this stamp, and to the redaction rules in force."""
+    """Return STALE, USABLE or CURRENT: how a mirror compares with the stamp `files` and the redaction rules."""
     if files == NO_NOTES:
         return STALE if os.path.lexists(mirror.root) else CURRENT
     noted = disk.read_state(_path(mirror))
@@ -57,24 +57,29 @@ def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
 
 
 def record(mirror: Workspace, files: int, patterns: list[str], *, emails: bool, is_whole: bool) -> None:
-    """Notes what the mirror has been brought in line with."""
+    """Record the stamp of the `files` and the redaction rules that a mirror matches, and whether it has every note."""
     whole = _of_mirror(mirror) if is_whole else None
     disk.write_state(_path(mirror), {"files": files, "patterns": patterns, "emails": emails, "whole": whole})
 
 
 def discard(mirror: Workspace) -> None:
-    """Makes a mirror stale."""
+    """Delete a mirror's recorded stamp, so that it counts as stale."""
     disk.remove(_path(mirror))
 
 
 def _of_mirror(mirror: Workspace) -> list[int]:
-    """Numbers that change when anything else writes to the mirror or deletes it, so that damage is soon mended."""
+    """Return the modification times of a mirror's store and index, in nanoseconds; 0 for one that is missing.
+
+    They change when anything else writes to the mirror or deletes it, so that damage is soon mended.
+    """
     return [os.stat(path).st_mtime_ns if os.path.exists(path) else 0 for path in _data_files(mirror)]
 
 
 def _data_files(mirror: Workspace) -> tuple[str, str]:
+    """Return the paths of a mirror's store and of its index's metadata file."""
     return mirror.store, f"{mirror.index}/meta.json"
 
 
 def _path(mirror: Workspace) -> str:
+    """Return the path of the file that holds a mirror's recorded stamp."""
     return f"{mirror.state}/mirrored.json"

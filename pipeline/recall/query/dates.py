@@ -16,7 +16,7 @@ _NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six":
 
 
 class Period:
-    """From `start` to just before `end`, and the words that said so."""
+    """A span of time from `start` to just before `end`, in milliseconds, and the prompt's words that named it."""
 
     def __init__(self, start: int, end: int, words: list[str]) -> None:
         self.start = start
@@ -25,7 +25,7 @@ class Period:
 
 
 def period_asked_about(prompt: str, now: int, *, asks: bool) -> Period | None:
-    """The period that a prompt looks back on, if any.
+    """Return the period that a prompt looks back on, or None. `asks` says that the prompt is a question.
 
     A date inside code names none, and neither does "ship this today": the prompt has to look back.
     """
@@ -40,23 +40,24 @@ def period_asked_about(prompt: str, now: int, *, asks: bool) -> Period | None:
 
 
 def _is_code(word: str) -> bool:
+    """Return whether a word looks like code, such as a path, a flag, a call or a quoted value."""
     bare = word.strip(".,;:!?()")
     return any(mark in bare for mark in '._=(/"[') or bare.startswith(("'", "-")) or word.rstrip(".,?").endswith("()")
 
 
 def find_period(words: list[str], now: int) -> Period | None:
-    """The first date, or else the first phrase, among a prompt's lower-case words."""
+    """Return the period of the first date among lower-case words, else of a phrase such as "last week", else None."""
     places = range(len(words))
     dated = (_calendar_period(words, at, words[at - 1] if at else "", now) for at in places)
-    return next(filter(None, dated), None) or next(
-        filter(None, (_relative_period(words[at : at + 3], now) for at in places)), None
-    )
+    relative = (_relative_period(words[at : at + 3], now) for at in places)
+    return next(filter(None, dated), None) or next(filter(None, relative), None)
 
 
 def _relative_period(words: list[str], now: int) -> Period | None:
-    """The period that words such as "last week" name."""
+    """Return the period that `words` start with, such as "last week" or "3 days ago"; None if they name none."""
 
     def days(first: int, last: int, length: int) -> Period:
+        """Return the period from `first` days ago through `last` days ago, named by the first `length` words."""
         return Period(times.day_start(now, -first), times.day_start(now, 1 - last), words[:length])
 
     word, second, third = [*words, "", ""][:3]
@@ -87,7 +88,7 @@ def _relative_period(words: list[str], now: int) -> Period | None:
 
 
 def _calendar_period(words: list[str], at: int, before: str, now: int) -> Period | None:
-    """The period of a date or a month that starts at word `at`."""
+    """Return the period of a date or a month at index `at` of `words`, or None. `before` is the word before it."""
     word, second, third = [*words[at : at + 3], "", ""][:3]
     year = _number_between(word, 1971, 2200)
     month = _number_between(second, 1, 12)
@@ -114,12 +115,13 @@ def _calendar_period(words: list[str], at: int, before: str, now: int) -> Period
 
 
 def _day_or_month(year: int, month: int, day: int, words: list[str]) -> Period:
+    """Return the period of one local day, or of the whole month if `day` is 0."""
     if day:
         return Period(times.local_date(year, month, day), times.local_date(year, month, day + 1), words)
     return Period(times.local_date(year, month, 1), times.local_date(year, month + 1, 1), words)
 
 
 def _number_between(word: str, low: int, high: int) -> int:
-    """The number that a word spells, if it is in the range; else 0."""
+    """Return the number that a word such as "8" or "8th" spells, if it is from `low` to `high`; else 0."""
     digits = word[:-2] if word.endswith(("st", "nd", "rd", "th")) else word
     return int(digits) if digits.isdecimal() and len(digits) < 5 and low <= int(digits) <= high else 0

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _MOST_TERMS = 20_000
-_LONGEST_QUESTION = 30  # words
-_LONGEST_CHATTER = 25
-_LONGEST_ORDER = 80
+_LONGEST_QUESTION_WORDS = 30
+_LONGEST_CHATTER_WORDS = 25
+_LONGEST_ORDER_WORDS = 80
 _SEARCH_WORDS = 4
 _ASIDE_WEIGHT = 0.3  # of the words after a question, which mostly give a reason for it
 _UNKNOWN_PAIR = 0.3  # half of the character pairs in Chinese or Thai straddle two words, so unknown ones say little
@@ -33,8 +33,9 @@ _EMPTY = frozenset(analysis.stems(list(words.EMPTY)))
 
 
 class Term:
-    """`is_keyword` is false for a word that names no subject. `identifier` marks a spelling like `E1234` or `max_age`.
+    """One search term of a prompt: its `text` in a `field` of the index, and the `word` that it came from.
 
+    `is_keyword` is false for a word that names no subject. `identifier` marks a spelling like `E1234` or `max_age`.
     `weigh` fills in the rest from the index.
     """
 
@@ -53,35 +54,39 @@ class Term:
 
     @property
     def mass(self) -> float:
+        """Return how much the term counts in a match: its weight times its inverse document frequency."""
         return self.weight * self.idf
 
     @cached_property
     def needle(self) -> str:
-        """What to look for in lower-case text: as much of the word as its other forms share."""
+        """Return what to look for in lower-case text: as much of the word as its other forms share."""
         if self.field == EXACT:
             return self.word.lower()
         return commonprefix([self.text, self.word]) or self.word  # noqa: RUF071  # these are no paths
 
 
 class Query:
-    """A question asks for a fact, which one passage holds. Anything else is a task, which a session may bear on."""
+    """A prompt parsed into search terms, and read as a question or a task.
+
+    A question asks for a fact, which one passage holds. Anything else is a task, which a session may bear on.
+    """
 
     def __init__(self, prompt: str, now: int) -> None:
         self.prompt = encode(both_ends(prompt, PROMPT_CHARACTERS)).decode().strip()
         self.now = now
         self.text = analysis.readable(self.prompt.encode())
         said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
-        self.is_question = len(said) <= _LONGEST_QUESTION and _asks(self.prompt, said)
-        self.phrases = _phrases(self.prompt) if len(said) <= _LONGEST_QUESTION else []
+        self.is_question = len(said) <= _LONGEST_QUESTION_WORDS and _is_question(self.prompt, said)
+        self.phrases = _phrases(self.prompt) if len(said) <= _LONGEST_QUESTION_WORDS else []
         self.period: Period | None = (
-            period_asked_about(self.prompt, now, asks=self.is_question) if len(said) <= _LONGEST_ORDER else None
+            period_asked_about(self.prompt, now, asks=self.is_question) if len(said) <= _LONGEST_ORDER_WORDS else None
         )
         how_to = not words.QUESTION.isdisjoint(said[:1]) and words.AT_HAND.isdisjoint(said)
         unimportant = set(self.period.words if self.period else ())
-        if len(said) <= _LONGEST_CHATTER:
+        if len(said) <= _LONGEST_CHATTER_WORDS:
             unimportant |= analysis.foreign_stop_words(self.text.decode())
-        if len(said) <= _LONGEST_ORDER:
-            unimportant.update(_where_links_lead(self.prompt))
+        if len(said) <= _LONGEST_ORDER_WORDS:
+            unimportant.update(_link_prefix_words(self.prompt))
         self.every = _terms(self.text, said, _EMPTY if how_to else _STEERING, unimportant)[:_MOST_TERMS]
         self.keywords = [term for term in self.every if term.is_keyword and term.field == WORDS]  # known or not
         self.stems = {term.text for term in self.every}
@@ -94,33 +99,37 @@ class Query:
 
     @property
     def read_as(self) -> str:
+        """Return "question" or "task"."""
         return "question" if self.is_question else "task"
 
     @property
     def is_search(self) -> bool:
-        """Whether it may be looking for something that only a tool printed."""
+        """Return whether the prompt is short enough to be a look-up of something that only a tool printed."""
         names_code = any(term.identifier for term in self.every)
         return len(self.said) <= _SEARCH_WORDS * (3 if names_code else 1)
 
     def share(self, terms: Iterable[Term]) -> float:
-        """How much of the keywords' weight these have, once the query is weighed."""
+        """Return the fraction of the keywords' weight that `terms` have, once the query is weighed."""
         return _weight(terms) / self._whole_weight
 
     @cached_property
     def _whole_weight(self) -> float:
+        """Return the weight of all the prompt's keywords, or 1 if that is 0."""
         return _weight(self.keywords) or 1
 
     @property
     def without_links(self) -> str:
-        """The prompt without its links. To a model, two links to one site mean the same."""
+        """Return the prompt without its links, unless it has nothing else. To a model, links to one site are alike."""
         return " ".join(word for word in self.prompt.split() if not word.startswith(_LINKS)) or self.prompt
 
     @property
     def is_chatter(self) -> bool:
+        """Return whether the prompt has no keyword, as in "thanks" or "go on"."""
         return not any(term.is_keyword for term in self.every)
 
 
 def _weight(terms: Iterable[Term]) -> float:
+    """Return the sum of the terms' inverse document frequencies, with asides and unknown character pairs lowered."""
     return sum(
         term.idf
         * (_ASIDE_WEIGHT if term.is_aside else 1)
@@ -129,8 +138,11 @@ def _weight(terms: Iterable[Term]) -> float:
     )
 
 
-def _asks(prompt: str, said: list[str]) -> bool:
-    """A request such as "can you check?" is an order, whether it opens the prompt or ends it."""
+def _is_question(prompt: str, said: list[str]) -> bool:
+    """Return whether a prompt, whose words are `said`, is a question.
+
+    A request such as "can you check?" is an order, whether it opens the prompt or ends it.
+    """
     opening = [word for word in said[:4] if word not in words.SOCIAL]
     if _is_request(opening):
         return not words.QUESTION.isdisjoint(said[2:5]) and not _RECALLING.isdisjoint(said[2:3])
@@ -143,22 +155,27 @@ def _asks(prompt: str, said: list[str]) -> bool:
 
 
 def _is_request(clause: list[str]) -> bool:
+    """Return whether a list of words starts like a request for work, such as "can you"."""
     return clause[1:2] in (["you"], ["we"]) and clause[0] in words.ASKING_FOR_WORK
 
 
 def _phrases(prompt: str) -> list[str]:
-    """The plain words of what stands in double quotes, where that is more than one."""
+    """Return each phrase of several words that a prompt has in double quotes, as plain lower-case words."""
     quoted = map(analysis.words_in, prompt.replace("“", '"').replace("”", '"').split('"')[1:-1:2])
     return [" ".join(phrase) for phrase in quoted if len(phrase) > 1]
 
 
-def _where_links_lead(prompt: str) -> list[str]:
-    """All of a link but its last part, which alone tells it from the project's other links."""
+def _link_prefix_words(prompt: str) -> list[str]:
+    """Return the words of a prompt's links without their last parts, which alone tell a project's links apart."""
     links = (word.rstrip("/").rpartition("/")[0] for word in prompt.split() if word.startswith(_LINKS))
     return analysis.plain_words(" ".join(link for link in links if link.count("/") > 2))
 
 
 def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: set[str]) -> list[Term]:
+    """Return the search terms of a prompt: the stems of its words (`said`), then its exact spellings of code.
+
+    Stems in `steering` and words in `unimportant` are terms, but not keywords.
+    """
     exact: dict[str, None] = {}
     inner: list[bytes] = []
     coded: set[str] = set()
@@ -186,7 +203,7 @@ def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: 
 
 
 def _is_code(spelling: str) -> bool:
-    """Whether a spelling is code. `double-check`, `and/or`, `e.g` and `README.md` are only how people write."""
+    """Return whether a spelling is code. `double-check`, `and/or`, `e.g` and `README.md` are only how people write."""
     pieces = analysis.plain_words(spelling)
     everyday = all(piece in words.STOP or piece in words.STEERING or len(piece) < 3 for piece in pieces)
     return "_" in spelling or spelling.startswith("--") or spelling.count(".") > 1 or not everyday

@@ -21,6 +21,7 @@ _LEAST_TERMS = 3
 
 
 def weigh(query: Query, index: IndexReader) -> None:
+    """Look up each of a query's terms in the index, and set `query.terms` to those found, the weightiest first."""
     query.documents = index.documents
     for term in query.every:
         _look_up(term, index, with_forms=len(query.every) <= MOST_TERMS and term.field == WORDS and not term.identifier)
@@ -28,11 +29,15 @@ def weigh(query: Query, index: IndexReader) -> None:
 
 
 def weighted(terms: list[Term]) -> list[Weighted]:
+    """Return terms in the form that the index searches for: each one's field, and its forms with their weights."""
     return [(term.field, term.forms) for term in terms]
 
 
 def affordable(terms: list[Term]) -> list[Term]:
-    """The first of them. The common ones that are left out would cost the most time and move the ranking least."""
+    """Return as many of the first terms as can be searched for within the limit on postings.
+
+    The common ones that are left out would cost the most time and move the ranking least.
+    """
     postings = 0
     for number, term in enumerate(terms):
         postings += term.frequency
@@ -42,10 +47,12 @@ def affordable(terms: list[Term]) -> list[Term]:
 
 
 def is_rare(frequency: int, documents: int) -> bool:
+    """Return whether a term that `frequency` of the `documents` have is rare: in at most 3, or 1 in 100."""
     return frequency <= max(3, documents // 100)
 
 
 def _look_up(term: Term, index: IndexReader, *, with_forms: bool) -> None:
+    """Fill in a term's frequency, rarity and indexed forms. `with_forms` adds others, such as "bought" for "buy"."""
     term.frequency = index.frequency(term.field, term.text)
     term.forms = {term.text: term.weight} if term.frequency else {}
     others = word_forms.other_forms(term.text, index) if with_forms else []
@@ -58,6 +65,6 @@ def _look_up(term: Term, index: IndexReader, *, with_forms: bool) -> None:
 
 
 def _idf(frequency: int, documents: int) -> float:
-    """A term's rarity, as in BM25. A frequency also counts deleted chunks, so it can exceed the documents."""
+    """Return a term's rarity, as in BM25. A frequency also counts deleted chunks, so it can exceed the documents."""
     idf = math.log(1 + (max(0, documents - frequency) + 0.5) / (frequency + 0.5))
     return max(idf, _LEAST_IDF) if documents < _FEW_DOCUMENTS else idf

@@ -27,24 +27,25 @@ _SHORTENED = """
     sequence seq, source src, string str, temporary temp tmp, value val, variable var"""
 _FAMILIES = [family.split() for family in f"{_IRREGULAR},{_SHORTENED}".split(",")]
 
-_SHORTEST_ROOT = 5
-_MOST = 3
+_SHORTEST_ROOT_LETTERS = 5
+_MOST_LONGER_WORDS = 3
 
 
 def other_forms(stem: str, reader: IndexReader) -> list[str]:
+    """Return other stems that may mean the same: irregular forms, abbreviations, and longer or shorter spellings."""
     return [form for form in (*_families().get(stem, ()), *_by_spelling(stem, reader)) if form != stem]
 
 
 @cache
 def _families() -> dict[str, list[str]]:
-    """Each stem's family, from one call of the stemmer."""
+    """Return a map from each stem with irregular or shortened forms to the stems of all those forms."""
     found = iter(analysis.stems([form for forms in _FAMILIES for form in forms]))
     return {form: family for family in [[next(found) for _ in forms] for forms in _FAMILIES] for form in family}
 
 
 def _by_spelling(stem: str, reader: IndexReader) -> list[str]:
-    """Indexed words that start with this one, or that it starts with, such as "mentor" for "mentorship"."""
-    if len(stem) < _SHORTEST_ROOT or not (stem.isascii() and stem.isalpha()):
+    """Return a stem's longer prefixes, such as "mentor" for "mentorship", and indexed words that start with it."""
+    if len(stem) < _SHORTEST_ROOT_LETTERS or not (stem.isascii() and stem.isalpha()):
         return []
-    shorter = [stem[:length] for length in range(len(stem) - 1, max(_SHORTEST_ROOT, len(stem) // 2) - 1, -1)]
-    return shorter + [word for word in reader.starting_with(stem, _MOST + 1) if word != stem]
+    shorter = [stem[:length] for length in range(len(stem) - 1, max(_SHORTEST_ROOT_LETTERS, len(stem) // 2) - 1, -1)]
+    return shorter + [word for word in reader.starting_with(stem, _MOST_LONGER_WORDS + 1) if word != stem]

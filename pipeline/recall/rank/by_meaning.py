@@ -27,7 +27,10 @@ _WAIT_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class _Signs:
-    """A row for each word of the bits, since numpy counts along rows faster."""
+    """The sign bits of a batch of vectors, with their row `ids` and whether each is of conversation (`talk`).
+
+    `words` has a row for each 64 bits and a column for each vector, since numpy counts along rows faster.
+    """
 
     ids: NDArray[np.int64]
     talk: NDArray[np.bool_]
@@ -41,7 +44,7 @@ _keeping = threading.Lock()
 def similarities(
     workspace: Workspace, embedder: Embedder, text: str, also: Iterable[str], *, talk_only: bool
 ) -> dict[str, float]:
-    """The cosine of each of the nearest memories, and of those in `also`, by id. Empty until something is embedded."""
+    """Return the cosine to `text` of the nearest memories and those in `also`, by id; {} if none is embedded."""
     with vectors.opened(workspace, _WAIT_SECONDS) as there:
         if there is None or there.identity != embedder.identity or not (parts := signs_of(there)):
             return {}
@@ -56,7 +59,7 @@ def similarities(
 
 
 def signs_of(there: vectors.Vectors) -> list[_Signs]:
-    """The sign bits of a store's vectors.
+    """Return the sign bits of all of a store's vectors, in batches that are kept in memory between calls.
 
     Only those that are new since the last call are read. One that has been erased finds no bytes to be scored by.
     """
@@ -75,6 +78,7 @@ def signs_of(there: vectors.Vectors) -> list[_Signs]:
 
 
 def _nearest(parts: list[_Signs], wanted: NDArray[np.uint64], talk_only: bool) -> list[int]:
+    """Return the row ids of the vectors whose sign bits differ least from `wanted`."""
     apart = np.concatenate([np.bitwise_count(part.words ^ wanted).sum(axis=0, dtype=np.uint16) for part in parts])
     ids = np.concatenate([part.ids for part in parts])
     talk = np.concatenate([part.talk for part in parts])
@@ -84,10 +88,11 @@ def _nearest(parts: list[_Signs], wanted: NDArray[np.uint64], talk_only: bool) -
 
 
 def _least(apart: NDArray[np.uint16], ids: NDArray[np.int64]) -> list[int]:
+    """Return the `ids` with the smallest distances in `apart`, up to a fixed number and in no order."""
     return list((ids if len(ids) <= _NEAREST else ids[np.argpartition(apart, _NEAREST)[:_NEAREST]]).tolist())
 
 
 def _as_uint64_columns(bits: bytes, vectors: int) -> NDArray[np.uint64]:
-    """Sign bits as 64-bit integers, with a column for each of so many `vectors`."""
+    """Return sign bits as 64-bit integers, with a column for each of so many `vectors`."""
     each = np.frombuffer(bits, np.uint8).reshape(vectors, -1)
     return np.ascontiguousarray(np.pad(each, ((0, 0), (0, -each.shape[1] % 8))).view(np.uint64).T)

@@ -19,13 +19,17 @@ if TYPE_CHECKING:
 def find(
     query: Query, index: IndexReader, store: StoreReader, where: Where, *, pool: int, talk_only: bool
 ) -> dict[int, Candidate]:
-    """One for each capture, by its `seq`."""
+    """Search the index for the query's words, and return a candidate for each capture found, by its `seq`.
+
+    `pool` is about how many chunks to fetch. `talk_only` leaves out tool calls and their output.
+    """
     terms = weighted(affordable(query.terms))
     found = dict[int, Candidate]()
     if not terms:
         return found
 
     def add(scores: dict[int, float], condition: Where = where) -> int:
+        """Keep each capture's best chunk among `scores` as a candidate, and return how many chunks there were."""
         for chunk, offset, row in store.owners(scores, condition):
             if row.seq not in found or found[row.seq].text_score < scores[chunk]:
                 found[row.seq] = Candidate(row, offset, scores[chunk], chunk)
@@ -45,7 +49,7 @@ def find(
 
 
 def note_matches(query: Query, index: IndexReader, store: StoreReader, candidates: Iterable[Candidate]) -> None:
-    """Fill in which terms each has. One that came from another source is judged by its first chunk."""
+    """Fill in which of the query's terms each candidate has. One not found by words is judged by its first chunk."""
     chunks = [(each.chunk or store.first_chunk(each.row), each) for each in candidates]
     bits = index.matched(weighted(query.terms), [chunk for chunk, _ in chunks]) if chunks and query.terms else {}
     for chunk, candidate in chunks:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Candidate:
-    """`offset` and `chunk` say where it matches best, and `score` gives its rank."""
+    """A capture that a query found. `offset` and `chunk` say where it matches best, and `score` gives its rank."""
 
     def __init__(self, row: Row, offset: int = 0, text_score: float = 0.0, chunk: int = 0) -> None:
         self.row = row
@@ -25,10 +25,10 @@ class Candidate:
 
     @property
     def keywords(self) -> list[Term]:
-        """Those of the prompt's keywords that it has."""
+        """Return those of the prompt's keywords that this capture has."""
         return [term for term in self.matched if term.is_keyword and term.field == WORDS]
 
     @property
     def has_identifier(self) -> bool:
-        """Whether it has a rare identifier of the prompt's, such as an error code."""
+        """Return whether this capture has a rare identifier of the prompt's, such as an error code."""
         return any(term.identifier and term.rare for term in self.matched)

@@ -32,7 +32,7 @@ class Source:
 def gather(
     query: Query, source: Source, where: Where, *, pool: int, meaning: float = 0, for_task: bool = False
 ) -> list[Candidate]:
-    """The candidates for a query.
+    """Return the ranked candidates for a query, found by its words, by meaning and as neighbouring turns.
 
     Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone.
     """
@@ -51,6 +51,7 @@ def gather(
 def _add_by_meaning(
     found: dict[int, Candidate], query: Query, source: Source, where: Where, pool: int, *, talk_only: bool
 ) -> bool:
+    """Add the memories nearest in meaning to `found`, set each `similarity`, and return whether there were any."""
     if source.embedder is None or not query.said:
         return False
     from membrick.pipeline.recall.rank import by_meaning
@@ -71,6 +72,7 @@ def _add_by_meaning(
 def _add_neighbours(
     found: dict[int, Candidate], relevance: dict[int, float], store: StoreReader, where: Where
 ) -> set[tuple[int, int]]:
+    """Add the turns just before and after the best turns to `found`. Return the (earlier, later) pairs of `seq`."""
     turns = [each.row for each in found.values() if each.row.kind == layout.TURN and each.row.session]
     links = set()
     for row in sorted(turns, key=lambda row: -relevance[row.seq])[:_SEEDS]:

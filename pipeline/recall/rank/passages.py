@@ -13,29 +13,29 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.rank.candidate import Candidate
     from membrick.pipeline.store.reader import Row
 
-_COVERAGE = 0.5
+_COVERAGE_EXPONENT = 0.5
 _LEAST_SPREAD = 0.2
 _COVERED_ENOUGH = 0.5
-_EXACT = 3.0
-_PREVIOUS = 0.3
-_NEXT = 0.2
-_SESSION = 0.5
+_EXACT_WEIGHT = 3.0
+_PREVIOUS_WEIGHT = 0.3
+_NEXT_WEIGHT = 0.2
+_SESSION_WEIGHT = 0.5
 _KIND_WEIGHTS = {layout.NOTE: 2.0, layout.TOOL_RESULT: 0.75, layout.TOOL_CALL: 0.6, layout.RUN: 0.3}
-_UNANSWERED = 0.8
-_SUPERSEDED = 0.25
-_IN_PERIOD = 2.0
-_RECENCY = 0.08
-_HALF_LIFE = 30 * DAY
+_UNANSWERED_WEIGHT = 0.8
+_SUPERSEDED_WEIGHT = 0.25
+_IN_PERIOD_WEIGHT = 2.0
+_RECENCY_WEIGHT = 0.08
+_HALF_LIFE_MILLISECONDS = 30 * DAY
 
 
 def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float]:
-    """Each candidate's relevance by its words.
+    """Return each candidate's relevance by BM25 and by how much of the query it covers.
 
     From 0 to 1, by `seq`. BM25 alone lets one rare word in a short text beat the text that has all the words.
     """
     whole = sum(term.mass for term in query.terms) or 1
     raw = {
-        each.row.seq: each.text_score * (sum(term.mass for term in each.matched) / whole) ** _COVERAGE
+        each.row.seq: each.text_score * (sum(term.mass for term in each.matched) / whole) ** _COVERAGE_EXPONENT
         for each in candidates
     }
     best = max(raw.values(), default=0) or 1
@@ -43,35 +43,36 @@ def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float
 
 
 def fused(query: Query, candidates: Collection[Candidate], words: dict[int, float], meaning: float) -> dict[int, float]:
-    """A weighted sum of the two scores, each from 0 to 1. What has the very identifier never loses to a paraphrase."""
+    """Return the relevance of each `seq`: its score in `words` mixed with its cosine, whose share is `meaning`.
+
+    What has the very identifier never loses to a paraphrase.
+    """
     known = sorted(each.similarity for each in candidates if each.similarity is not None) or [0]
     floor = min(known[-1] - _LEAST_SPREAD, known[len(known) // 4])
     # The best match by words scores 1 even if it has one word by chance, so words count as far as they cover the query.
     covered = max((sum(term.mass for term in each.matched) for each in candidates), default=0)
-    trust = min(
-        1,
-        covered / (_COVERED_ENOUGH * sum(term.mass for term in query.every if term.frequency or term.is_keyword) or 1),
-    )
+    whole = sum(term.mass for term in query.every if term.frequency or term.is_keyword)
+    trust = min(1, covered / (_COVERED_ENOUGH * whole or 1))
     scores = {}
     for each in candidates:
         own = words.get(each.row.seq, 0)
         near = own if each.similarity is None else max(0, each.similarity - floor) / (known[-1] - floor)
-        is_exact = any(term.identifier and term.rare for term in each.matched)
-        scores[each.row.seq] = (1 - meaning) * trust * own + meaning * near + (_EXACT * (1 + own) if is_exact else 0)
+        exact_bonus = _EXACT_WEIGHT * (1 + own) if each.has_identifier else 0
+        scores[each.row.seq] = (1 - meaning) * trust * own + meaning * near + exact_bonus
     return scores
 
 
 def ranked(
     query: Query, candidates: Collection[Candidate], relevance: dict[int, float], links: Iterable[tuple[int, int]] = ()
 ) -> list[Candidate]:
-    """Scores the candidates and sorts them.
+    """Score the candidates by their relevance, neighbours, session, kind and age, and return them sorted.
 
     Best first. `links` pair each turn with the next, whose answer often repeats none of the question's words.
     """
     context = dict.fromkeys((each.row.seq for each in candidates), 0.0)
     for earlier, later in links:
-        context[later] += _PREVIOUS * relevance.get(earlier, 0)
-        context[earlier] += _NEXT * relevance.get(later, 0)
+        context[later] += _PREVIOUS_WEIGHT * relevance.get(earlier, 0)
+        context[earlier] += _NEXT_WEIGHT * relevance.get(later, 0)
     best_in: dict[str, float] = {}
     for each in candidates:
         if each.row.kind == layout.TURN:
@@ -80,16 +81,17 @@ def ranked(
         own = relevance.get(each.row.seq, 0)
         # Only turns draw on their session: it harms tool output, most of which says nothing of its neighbours.
         session = best_in[each.row.session] if each.row.kind == layout.TURN else own
-        each.score = (own + context[each.row.seq] + _SESSION * session) * _prior(each.row, query)
+        each.score = (own + context[each.row.seq] + _SESSION_WEIGHT * session) * _prior(each.row, query)
     return sorted(candidates, key=lambda each: (each.score, each.row.order), reverse=True)
 
 
 def _prior(row: Row, query: Query) -> float:
+    """Return the factor on a memory's score for its kind and age, and if unanswered, superseded or in the period."""
     weight = _KIND_WEIGHTS.get(row.kind, 1.0)
     if row.kind == layout.TURN and row.reply_at is None:
-        weight *= _UNANSWERED
+        weight *= _UNANSWERED_WEIGHT
     if row.superseded_by:
-        weight *= _SUPERSEDED
+        weight *= _SUPERSEDED_WEIGHT
     if query.period and query.period.start <= row.created_at < query.period.end:
-        weight *= _IN_PERIOD
-    return float(weight * (1 + _RECENCY * 0.5 ** (max(0, query.now - row.created_at) / _HALF_LIFE)))
+        weight *= _IN_PERIOD_WEIGHT
+    return float(weight * (1 + _RECENCY_WEIGHT * 0.5 ** (max(0, query.now - row.created_at) / _HALF_LIFE_MILLISECONDS)))

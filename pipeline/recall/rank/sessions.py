@@ -33,7 +33,7 @@ class SessionMatch:
 
 
 class Task:
-    """A prompt as a vector. `having` counts the sessions that have each term, and under `ALL` all of them."""
+    """A prompt as a TF-IDF vector. `having` counts the sessions that have each term, and under `ALL` all of them."""
 
     def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
         self.sessions = having[session_terms.ALL]
@@ -44,6 +44,7 @@ class Task:
         self._factors = {term: weight * rarities[term] / self.length for term, weight in weights.items()}
 
     def cosine(self, vector: Vector) -> float:
+        """Return the cosine similarity between this prompt and a session's term vector."""
         factors = self._factors
         strengths = vector.strengths
         product = sum([factors[term] * strengths[term] for term in factors.keys() & strengths.keys()])
@@ -51,7 +52,10 @@ class Task:
 
 
 def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: int) -> list[SessionMatch]:
-    """The first `most` sessions of these passages, most alike first. Any memory but a turn stands alone."""
+    """Compare the first `most` sessions of these candidates with the prompt, and return them, most alike first.
+
+    Any memory but a turn stands alone.
+    """
     if not passages:
         return []
     together: dict[str, list[Candidate]] = {}
@@ -68,6 +72,7 @@ def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: in
 
 
 def _vector_alone(store: StoreReader, each: Candidate, *, has_sessions: bool) -> Vector:
+    """Return a term vector made from a candidate's own text, for one that has no stored session vector."""
     text = store.chunk_at(each.row, each.offset)[1][:_ALONE_BYTES].decode(errors="ignore")
     counts = analysis.term_counts(text.encode())
     strengths = {term: often(count) for term, count in counts.items()}
@@ -77,6 +82,6 @@ def _vector_alone(store: StoreReader, each: Candidate, *, has_sessions: bool) ->
 
 
 def task_of(store: StoreReader, counts: dict[str, int]) -> Task:
-    """A text's term counts as a vector, weighed by the sessions of this store."""
+    """Return a text's term counts as a vector, weighted by how rare each term is among this store's sessions."""
     has_sessions = session_terms.TABLE.is_ready(store) and session_terms.has_any(store)
     return Task(counts, session_terms.frequencies(store, counts) if has_sessions else {session_terms.ALL: 0})

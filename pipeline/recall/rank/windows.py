@@ -17,7 +17,10 @@ _TOGETHER = 2.0  # what a window with every keyword adds to a score, of which th
 
 
 def rank_by_windows(query: Query, store: StoreReader, candidates: list[Candidate]) -> list[Candidate]:
-    """Finds each candidate's best window, and returns them best first. One that lacks a quoted phrase is left out."""
+    """Raise each candidate's score by the keywords that stand close together in it, and return them best first.
+
+    A long one from a session is left out if it lacks every phrase that the prompt quotes.
+    """
     kept = []
     for each in candidates:
         text = analysis.readable(store.chunk_at(each.row, each.offset)[1]).decode(errors="ignore")
@@ -29,7 +32,7 @@ def rank_by_windows(query: Query, store: StoreReader, candidates: list[Candidate
 
 
 def standing_together(terms: list[Term], text: str) -> list[Term]:
-    """Those of the terms that the best of a folded text's overlapping windows has."""
+    """Return the terms in the best of a folded text's overlapping windows; all of them if the text is short."""
     if len(text) <= _WINDOW_CHARACTERS:
         return terms
     starts = range(0, len(text) - _WINDOW_CHARACTERS + _STEP_CHARACTERS, _STEP_CHARACTERS)
@@ -40,6 +43,9 @@ def standing_together(terms: list[Term], text: str) -> list[Term]:
 
 
 def _has_a_phrase(query: Query, text: str) -> bool:
-    """A prompt that quotes a phrase is about that phrase, and not about its words."""
+    """Return whether a text has one of the phrases that the prompt quotes; true if it quotes none.
+
+    A prompt that quotes a phrase is about that phrase, and not about its words.
+    """
     plain = " ".join(analysis.words_in(text)) if query.phrases else ""
     return not query.phrases or any(phrase in plain for phrase in query.phrases)

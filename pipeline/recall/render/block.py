@@ -44,15 +44,17 @@ class Passage:
         self.quoted = as_quotation(text)
 
     def add_line(self, line: str) -> None:
+        """Append a line to the passage's quoted text."""
         self.quoted = "\n".join(filter(None, [self.quoted, as_quotation(line)]))
 
 
 def count_entries(passages: Sequence[Passage]) -> int:
+    """Return how many numbered entries the passages make. Those of one session that follow each other share one."""
     return sum(_opens_entry(passages, at) for at in range(len(passages)))
 
 
 def recall_block(passages: Sequence[Passage], now: int, *, lead: str = "") -> str:
-    """The block that an agent is given.
+    """Return the block of text that gives these passages to an agent; "" if there are none.
 
     Passages of one session that follow each other share an entry. `lead` is a line of our own before them.
     """
@@ -73,7 +75,7 @@ def recall_block(passages: Sequence[Passage], now: int, *, lead: str = "") -> st
 
 
 def joined(first: str, second: str) -> str:
-    """Two blocks as one, under the first one's header."""
+    """Return two memory blocks as one, under the first one's header, with the second one's entries renumbered."""
     if not (first and second):
         return first or second
     entries = first.count("\n[")
@@ -86,17 +88,19 @@ def joined(first: str, second: str) -> str:
 
 
 def _opens_entry(passages: Sequence[Passage], at: int) -> bool:
+    """Return whether the passage at index `at` starts a new entry, as it is not of the previous one's session."""
     session = passages[at].row.session
     return at == 0 or not session or session != passages[at - 1].row.session
 
 
 def _date(moment: int) -> str:
+    """Return the local date of a time in milliseconds, as YYYY-MM-DD."""
     return time.strftime("%Y-%m-%d", time.localtime(moment // 1000))
 
 
 def _when(row: Row, now: int) -> str:
-    """A memory's date and age. A team's note has none, since its file only tells when it was pulled."""
-    if _is_teams(row):
+    """Return a memory's date and age; "" for a team's note, since its file only tells when it was pulled."""
+    if _is_team_note(row):
         return ""
     date = _date(row.created_at)
     minutes = (now - row.created_at) // 60_000
@@ -106,14 +110,15 @@ def _when(row: Row, now: int) -> str:
     return f"{date} (just now)" if minutes >= 0 else date
 
 
-def _is_teams(row: Row) -> bool:
+def _is_team_note(row: Row) -> bool:
+    """Return whether a memory is a note from the team's folder."""
     return row.kind == layout.NOTE and row.provider == _TEAM
 
 
 def _origin(passage: Passage) -> str:
-    """Where a memory came from: whose note it is, or its host and branch."""
+    """Return the words that say where a memory came from: whose note it is, or its host and branch."""
     row = passage.row
-    if _is_teams(row):
+    if _is_team_note(row):
         return "team note"
     if row.kind == layout.NOTE:
         whose = "an agent's note" if row.details.get("author") == "agent" else "note"
@@ -124,22 +129,24 @@ def _origin(passage: Passage) -> str:
 
 
 def quoted_branch(name: str) -> str:
-    """A branch's name for a line of our own: in quotes, and cut where it could start to read as a sentence."""
+    """Return a branch's name for a line of our own: in quotes, and cut where it could start to read as a sentence."""
     shown = name[:_BRANCH_CHARACTERS]
     end = next((at for at, each in enumerate(shown) if not _fits_a_branch(each)), len(shown))
     return f'"{shown[:end]}{"…" if end < len(name) else ""}"'
 
 
 def _fits_a_branch(character: str) -> bool:
+    """Return whether a character may be shown in a branch's name: a visible letter, a digit or a usual mark."""
     return (character.isalnum() and character not in _BLANK_LETTERS) or character in _BRANCH_MARKS
 
 
 def _one_line(text: str) -> str:
+    """Return a text as one printable line, with any tags that could open or close a block disabled."""
     return defused(" ".join(printable(text).split()))
 
 
 def preview_block(tool: str, result: bytes, budget: int) -> str:
-    """A block with the start and the end of a result, where commands say what they did and how it went."""
+    """Return a block that quotes `budget` bytes of a tool's result: its start and end, which say how it went."""
     partial = len(result) > budget
     shown = result[: budget * 2 // 3] + b"\n...\n" + result[-budget // 3 :] if partial else result
     extent = f"partial: {budget} of {len(result)} bytes" if partial else "complete"
@@ -151,5 +158,5 @@ def preview_block(tool: str, result: bytes, budget: int) -> str:
 
 
 def as_quotation(text: str) -> str:
-    """A text with each line marked as a quotation."""
+    """Return a text with "> " before each line, without blank lines, and with its context tags disabled."""
     return "\n".join(f"> {line}" for line in defused(text).splitlines() if line.strip())

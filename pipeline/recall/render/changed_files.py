@@ -21,7 +21,10 @@ _NAME_BYTES = 110
 
 
 def add_changed_files(shown: Passage, store: StoreReader, asker: Asker, most: int, since: int) -> None:
-    """Adds up to `most` files to a turn's passage: first those edited from `since` on, then the latest."""
+    """Add a line to a turn's passage naming up to `most` files that its session changed.
+
+    Those edited from `since` (milliseconds) on come first, then the latest.
+    """
     session = shown.row.session
     paths = sessions.changed_files(store, session, most + 1, since) if session else []
     if not paths:
@@ -36,7 +39,7 @@ def add_changed_files(shown: Passage, store: StoreReader, asker: Asker, most: in
 
 
 def _changed_line(marks: dict[str, str]) -> str:
-    """The files with their marks. A folder or a mark that all of them share is given once."""
+    """Return a "Changed: ..." line from paths and their marks, such as "gone". A shared folder or mark shows once."""
     is_long = len(marks) > 1 and size("".join(marks)) > _LONG_LIST_BYTES
     folders = [os.path.dirname(path).lstrip("/") for path in marks]
     folder = os.path.commonpath(folders) if is_long else ""

@@ -12,32 +12,32 @@ if TYPE_CHECKING:
     from membrick.pipeline.recall.query.parse import Term
     from membrick.pipeline.store.reader import Row, StoreReader
 
-_PIECE = 260  # characters; a longer line is chosen from in parts
+_PIECE_BYTES = 260  # a longer line is chosen from in parts
 _CHUNKS_READ = 5
 _GAP = " … "
 
 
 def excerpt(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> str:
-    """The part of a capture that the terms are about, in at most `budget` bytes.
+    """Return the part of a capture that the terms are about, in at most `budget` bytes.
 
     A turn shows both sides, and a tool result its input as well as its matching lines.
     """
     reply_at = row.reply_at if row.kind in (layout.TURN, layout.TOOL_RESULT) else None
     if not reply_at:
-        return passage(as_text(store.chunk_at(row, offset)[1]), terms, budget)
-    first, second = (side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
+        return best_lines(as_text(store.chunk_at(row, offset)[1]), terms, budget)
+    first, second = (best_chunk(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
     labels = ("User: ", "Assistant: ") if row.kind == layout.TURN else ("Input: ", "Result: ")
     if second.startswith(layout.LABELS["error"]):
         labels = labels[0], "Error: "
     asked, answered = (as_text(layout.without_label(side)) for side in (first, second))
     room = budget - len("\n".join(labels))
-    opening = passage(asked, terms, max(room // 3, room - size(answered)))
-    reply = passage(answered, terms, room - size(opening), with_ending=row.kind == layout.TURN)
+    opening = best_lines(asked, terms, max(room // 3, room - size(answered)))
+    reply = best_lines(answered, terms, room - size(opening), with_ending=row.kind == layout.TURN)
     return f"{labels[0]}{opening}\n{labels[1]}{reply}"
 
 
-def side(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
-    """A chunk's worth of one side of a capture: where the hit is, or else the best of its first few chunks."""
+def best_chunk(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
+    """Return about a chunk of a capture's byte range `span`: at the offset `hit`, or else the best of the first few."""
     at, end = span
     most = _CHUNKS_READ if terms else 2
     if at <= hit < end and terms:
@@ -56,15 +56,19 @@ def side(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: S
     return max(options, key=lambda option: sum(term.mass for term in terms if term.needle in folded[option]))
 
 
-def passage(text: str, terms: Sequence[Term], budget: int, *, with_ending: bool = False) -> str:
-    """The lines that match best, then the lines around them, in their own order. An answer concludes in its ending."""
+def best_lines(text: str, terms: Sequence[Term], budget: int, *, with_ending: bool = False) -> str:
+    """Return a text cut to `budget` bytes: the lines that match the terms best and those around them, in order.
+
+    `with_ending` also keeps the last line if there is room, since an answer concludes there.
+    """
     if size(text) <= budget:
         return text
-    pieces = _pieces(text, min(_PIECE, budget // 2))
+    pieces = _pieces(text, min(_PIECE_BYTES, budget // 2))
     chosen: set[int] = set()
     room = budget - size(_GAP)
 
     def take(at: int) -> bool:
+        """Choose the piece at index `at` if it exists, is new and fits, and return whether it was chosen."""
         nonlocal room
         joins = (at - 1 in chosen) + (at + 1 in chosen)
         cost = size(pieces[at]) + size(_GAP) * (1 - joins) if 0 <= at < len(pieces) else room + 1
@@ -85,6 +89,7 @@ def passage(text: str, terms: Sequence[Term], budget: int, *, with_ending: bool 
 
 
 def _next_unchosen(chosen: set[int], at: int, step: int) -> tuple[int, int]:
+    """Return the first index from `at` in the direction `step` that is not chosen, and `step`."""
     at += step
     while at in chosen:
         at += step
@@ -92,7 +97,10 @@ def _next_unchosen(chosen: set[int], at: int, step: int) -> tuple[int, int]:
 
 
 def _best_pieces(pieces: list[str], text: str, terms: Sequence[Term]) -> list[int]:
-    """Up to four pieces. Each makes its terms count for less, so that the next one shows something else."""
+    """Return the indexes of up to four pieces of a text that match the terms best.
+
+    Each makes its terms count for less, so that the next one shows something else.
+    """
     whole = fold(text)
     weights = {term.needle: term.mass for term in terms if term.needle in whole}
     has: dict[int, list[str]] = {}
@@ -112,7 +120,7 @@ def _best_pieces(pieces: list[str], text: str, terms: Sequence[Term]) -> list[in
 
 
 def _pieces(text: str, longest: int) -> list[str]:
-    """Lines, with long ones cut after a sentence or else a word."""
+    """Return a text's lines, with those over about `longest` bytes split after a sentence or else a word."""
     pieces = []
     for line in text.splitlines(keepends=True):
         limit = longest if line.isascii() else max(1, longest * len(line) // size(line))
@@ -127,10 +135,10 @@ def _pieces(text: str, longest: int) -> list[str]:
 
 
 def as_text(stored: bytes) -> str:
-    """Stored bytes as printable text."""
+    """Return stored bytes as printable text, stripped."""
     return printable(stored.decode(errors="ignore")).strip()
 
 
 def size(text: str) -> int:
-    """A text's length in bytes."""
+    """Return a text's length in UTF-8 bytes."""
     return len(text) if text.isascii() else len(text.encode())

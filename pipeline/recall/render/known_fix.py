@@ -29,7 +29,7 @@ _LEAD_CHARACTERS = 20  # kept before the place where two lines differ
 
 
 class Wording:
-    """The text of one fix, which can be had at any length."""
+    """The text that tells an agent of one known fix: the error, the steps, and the assistant's words on it."""
 
     def __init__(self, store: StoreReader, fix: Fix, signature: str, tree: WorkingTree) -> None:
         self._store = store
@@ -41,16 +41,17 @@ class Wording:
             steps.append(f"ran it as `{_shortened(fix.other_way)}`")
         done = "; ".join(list(dict.fromkeys(steps))[-_MOST_STEPS:])
         self._facts = f"Error: {_shortened(message, _ERROR_BYTES)}\n{prose.opening(f'Fix: {done}', _STEPS_BYTES)}"
-        self._said = _words_on_it(store, fix.failure, f"{message} {done}")
+        self._said = _assistants_explanation(store, fix.failure, f"{message} {done}")
 
     def within(self, most_bytes: int) -> str:
-        """The text in at most this many bytes. The assistant's words give way first."""
+        """Return the fix's text in at most `most_bytes`. The assistant's words give way first."""
         room = most_bytes - size(self._facts) - 1
         if self._said and room >= _LEAST_WORDS_BYTES:
             return f"{self._facts}\n{prose.opening(f'Assistant: {self._said}', room)}"
         return prose.opening(self._facts, most_bytes)
 
     def _edit(self, row: Row) -> str:
+        """Describe one edit of a fix: its files, whether this checkout lacks it, and what it changed."""
         call = row.call
         mark = f" ({NOT_HERE})" if self._tree.has_lines(call.paths, call.added_lines) is False else ""
         edited = f"{'edited' if call.action == EDIT else 'wrote'} {', '.join(call.paths[:2])}{mark}"
@@ -58,7 +59,7 @@ class Wording:
         return ", ".join(filter(None, [edited, self._change(lines)]))
 
     def _change(self, lines: EditLines) -> str:
-        """A small edit in full, or the line of a larger one that is about the error; "" if none is."""
+        """Describe a small edit in full, or the line of a larger one that is about the error; "" if none is."""
         old = [line for line in lines.lost_code if any(map(str.isalnum, line))]
         new = [line for line in lines.new_code if any(map(str.isalnum, line))]
         if len(old) == len(new) == 1:
@@ -77,13 +78,13 @@ class Wording:
         return faulty and f"replacing `{_shortened(faulty)}`"
 
     def _closest(self, lines: list[str], least: int) -> str:
-        """The first line that shares most with the error; "" if none shares `least`."""
+        """Return the first line that shares the most names with the error; "" if none scores `least`."""
         best = max(lines, key=lambda line: shared_names(self._error, line), default="")
         return best if shared_names(self._error, best) >= least else ""
 
 
 def _changing(old: str, new: str) -> str:
-    """Both forms of a line. Of a long one, the words that they start with alike are left out."""
+    """Return "changing `old` to `new`" for a line of code. Long lines lose the words that both start with."""
     if max(size(old), size(new)) > _LINE_BYTES:
         alike = next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), 0)
         start = old.rfind(" ", 0, max(alike - _LEAD_CHARACTERS, 0))
@@ -94,22 +95,24 @@ def _changing(old: str, new: str) -> str:
 
 
 def _shortened(text: str, most_bytes: int = _STEP_BYTES) -> str:
+    """Return a text as one printable line of at most `most_bytes`."""
     return prose.opening(as_text(" ".join(text.split()).encode()), most_bytes)
 
 
-def _in_common(one: str, other: str) -> int:
+def _count_shared_terms(one: str, other: str) -> int:
+    """Return how many distinct search terms two texts share."""
     return len(analysis.term_counts(one.encode()).keys() & analysis.term_counts(other.encode()).keys())
 
 
-def _words_on_it(store: StoreReader, failure: Row, about: str) -> str:
-    """The two sentences of that turn's answer that share the most with the error and the steps."""
+def _assistants_explanation(store: StoreReader, failure: Row, about: str) -> str:
+    """Return up to two sentences of the answer around a failed call that share most with `about`; "" if none do."""
     session = Where(session=failure.session, kind=layout.TURN)
     # Most hosts date a turn by its prompt, and AgentFlow by its answer.
     turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]
     turn_id = failure.provenance.turn
     for turn in sorted(turns, key=lambda turn: turn.provenance.turn != turn_id):
         sentences = prose.sentences(as_text(sides.answer_or_output(store, turn)))
-        shared = {each: _in_common(about, each) for each in sentences}
+        shared = {each: _count_shared_terms(about, each) for each in sentences}
         best = sorted(shared, key=lambda each: -shared[each])[:2]
         if best and shared[best[0]] >= _LEAST_WORDS_IN_COMMON:
             return " ".join(each for each in shared if each in best and shared[each])

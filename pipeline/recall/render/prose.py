@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 # How an agent says what it is about to do.
 _NARRATION = tuple("let me |let's |now let|now i|i'll |i will |i need to|first, |next, |i'm going".split("|"))
-_SHORT_ANSWER = 250
-_LEAST_CONCLUSION = 80
+_SHORT_ANSWER_CHARACTERS = 250
+_LEAST_CONCLUSION_CHARACTERS = 80
 _SHORT_CODE_CHARACTERS = 200
 _HALF_WEIGHT_SENTENCES = 8  # a conclusion says what matters most at its start
 _VALUE_SIGNS = frozenset("0123456789`=")
@@ -23,7 +23,7 @@ _FENCE = "```"
 
 
 def opening(text: str, budget: int) -> str:
-    """The start of a text within `budget` bytes, in whole sentences or lines if one fits."""
+    """Return the start of a text within `budget` bytes, in whole sentences or lines if they fill half of that."""
     if size(text) <= budget:
         return text
     head = text.encode()[: max(budget - 4, 0)].decode(errors="ignore")
@@ -33,9 +33,10 @@ def opening(text: str, budget: int) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """A text's sentences, without code blocks, tables and Markdown's marks, unless that is all there is."""
+    """Return a text's sentences, without code blocks, tables and Markdown's marks, unless that is all there is."""
     found: list[str] = []
-    fenced = after_heading = False
+    fenced = False
+    after_heading = False
     for line in map(str.strip, text.splitlines()):
         is_heading = line.startswith("#") and not fenced
         if line.startswith((_FENCE, "|")) or is_heading:
@@ -52,7 +53,10 @@ def sentences(text: str) -> list[str]:
 
 
 def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
-    """One paragraph from the start. Given terms, the start gives way to the sentences that have them, or a value."""
+    """Return the sentences `said` as one paragraph of at most `budget` bytes, taken from their start.
+
+    Given terms, the start gives way to the sentences that have them, or that have a value.
+    """
     text = _paragraph(said)
     if size(text) <= budget or not terms:
         return opening(text, budget)
@@ -61,6 +65,7 @@ def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
     for_a_value = max((mass for _, mass in masses), default=1)
 
     def weight(sentence: str) -> float:
+        """Return a sentence's worth: the mass of the terms that it has, plus a bonus for a number or code."""
         folded = fold(sentence)
         has_value = not _VALUE_SIGNS.isdisjoint(sentence)
         return sum([mass for needle, mass in masses if needle in folded]) + for_a_value * has_value
@@ -78,7 +83,7 @@ def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
 
 
 def with_values_inline(answer: str) -> str:
-    """An answer whose short code blocks are part of its prose, since a decision's values often stand in one."""
+    """Return an answer with its short code blocks made inline code, since a decision's values often stand in one."""
     parts = answer.split(_FENCE)
     for at in range(1, len(parts) - 1, 2):
         code = "; ".join(filter(None, map(str.strip, parts[at].splitlines()[1:])))
@@ -87,20 +92,20 @@ def with_values_inline(answer: str) -> str:
 
 
 def closing_message(answer: str) -> list[str]:
-    """The sentences of an answer's conclusion, which is what follows its last narration."""
+    """Return the sentences of an answer's conclusion, which follows its last narration such as "Let me check"."""
     said = sentences(answer)
-    if len(answer) <= _SHORT_ANSWER:
+    if len(answer) <= _SHORT_ANSWER_CHARACTERS:
         return [] if all(map(_narrates, said)) else said
     rest: list[str] = []
     for at in reversed([-1, *(at for at, each in enumerate(said) if _narrates(each))]):
         rest = [each for each in said[at + 1 :] if not _narrates(each) and not _is_padding(each)]
-        if sum(map(len, rest)) >= _LEAST_CONCLUSION:
+        if sum(map(len, rest)) >= _LEAST_CONCLUSION_CHARACTERS:
             break
     return rest
 
 
 def without_narration(answer: str) -> str:
-    """Its lines as they stand, code too, less what only announces a step or marks a block."""
+    """Return an answer's lines, code too, without sentences that only announce a step, and without code fences."""
     in_sentences = (line.replace(". ", ".\n").split("\n") for line in answer.splitlines())
     lines = (" ".join(each for each in said if not _narrates(each)) for said in in_sentences)
     kept = (line for line in lines if any(map(str.isalnum, line)) and not line.lstrip().startswith(_FENCE))
@@ -108,12 +113,13 @@ def without_narration(answer: str) -> str:
 
 
 def _is_prose(line: str) -> bool:
+    """Return whether a line of Markdown has words, and is no table row, comment or bare tag."""
     is_bare_tag = line.startswith("<") and line.endswith(">") and " " not in line
     return not line.startswith(("|", "<!--")) and not is_bare_tag and any(map(str.isalnum, line))
 
 
 def _without_marks(line: str) -> str:
-    """A line without Markdown's emphasis, or its leading marks, of which a numbered heading has two."""
+    """Return a line without Markdown's bold marks, or its leading marks, of which a numbered heading has two."""
     line = line.replace("**", "")
     for _ in range(2):
         marker, _, rest = line.partition(" ")
@@ -123,7 +129,7 @@ def _without_marks(line: str) -> str:
 
 
 def _end_lead_in(found: list[str], *, is_heading: bool) -> None:
-    """Drops a heading, or ends a sentence, whose colon leads to something that is left out."""
+    """Drop the last of `found` if it is a heading, or end its colon with a stop, since what follows is left out."""
     if is_heading:
         found.pop()
     elif found and found[-1].endswith(":"):
@@ -131,19 +137,20 @@ def _end_lead_in(found: list[str], *, is_heading: bool) -> None:
 
 
 def _paragraph(said: list[str]) -> str:
+    """Return sentences joined into one paragraph, with ";" after each but the last that has no closing mark."""
     ended = (each if each.endswith((".", ":", "?", "!", ",", ";", "。")) else f"{each};" for each in said[:-1])
     return " ".join([*ended, *said[-1:]])
 
 
 def _narrates(sentence: str) -> bool:
-    """Whether a sentence only announces a step."""
+    """Return whether a sentence only announces a step, such as "Let me check"."""
     lower = sentence.lower()
     about_to = lower.startswith(_NARRATION) and not lower.startswith("let me know")
     return about_to or (lower.startswith("now ") and lower.endswith(":"))
 
 
 def _is_padding(sentence: str) -> bool:
-    """An exclamation, a bare heading, or "here is what I did:"."""
+    """Return whether a sentence is a short exclamation, a bare heading, or like "here is what I did:"."""
     announces = sentence.lower().startswith(("here's ", "here is ", "here are ")) and sentence.endswith((":", "."))
     is_bare_heading = sentence.endswith(":") and sentence.count(" ") < 2
     return announces or is_bare_heading or (sentence.endswith("!") and sentence.count(" ") < 3)

@@ -33,7 +33,7 @@ _LINE_BYTES = len("\n> Now: ")
 def check_entries(
     passages: Iterable[Passage], asker: Asker, room: int = 1 << 20, store: StoreReader | None = None
 ) -> None:
-    """Gives renamed files their new names, and adds a line on what is no longer so. Each passage is checked once.
+    """Give renamed files in the passages their new names, and add a line on what is no longer so, once for each.
 
     The passages grow by at most `room` bytes in all. With the project's `store`, a turn answers for its edits too.
     """
@@ -45,7 +45,7 @@ def check_entries(
 
 
 def mark(call: Row, path: str, tree: WorkingTree) -> str:
-    """GONE, NOT_HERE or "": how a file stands that a tool call read or changed."""
+    """Return GONE, NOT_HERE or "" (still there) for the file at `path`, which a tool call read or changed."""
     if tree.current_name(path) is not None:
         record = call.call
         return NOT_HERE if tree.has_lines(record.paths, record.added_lines) is False else ""
@@ -56,7 +56,7 @@ def mark(call: Row, path: str, tree: WorkingTree) -> str:
 
 
 def _calls_behind(passage: Passage, store: StoreReader | None) -> dict[str, Row]:
-    """The files that a memory rests on, each with its latest call: a tool's own, or those that a turn changed."""
+    """Return the files that a memory rests on, each with its latest call: a tool's own, or those a turn changed."""
     row = passage.row
     if row.kind in layout.TOOL_KINDS:
         calls = [] if row.provenance.failed else [row]
@@ -69,7 +69,7 @@ def _calls_behind(passage: Passage, store: StoreReader | None) -> dict[str, Row]
 
 
 def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int) -> int:
-    """Checks one passage, and returns the bytes that it grew by."""
+    """Update one passage for renamed and missing files, and return the bytes that it grew by, at most `room`."""
     text = passage.quoted
     remarks = []
     for path in dict.fromkeys([*_paths_in(text, tree.checkout), *calls]):
@@ -93,24 +93,27 @@ def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int
 
 
 def _is_plain(name: str) -> bool:
-    """Whether a name is one short word. A commit chooses it, so no other may stand in a rule or a command."""
+    """Return whether a file's name is one short word of harmless characters.
+
+    A commit chooses the name, so no other may stand in a rule or a command.
+    """
     return len(name) <= _PLAIN_CHARACTERS and all(each.isalnum() or each in _IN_A_PLAIN_NAME for each in name)
 
 
 def _cut(text: str, excess: int) -> str:
-    """A text that is `excess` bytes shorter, at its end."""
+    """Return a text made `excess` bytes shorter at its end, which is marked with "…"."""
     return text.encode()[: max(size(text) - excess - size(" …"), 2)].decode(errors="ignore").rstrip("\n") + " …"
 
 
 def _paths_in(text: str, checkout: str) -> list[str]:
-    """The words of a text that may be paths, from the top of the checkout."""
+    """Return the words of a text that may be paths, relative to the top of the checkout."""
     words = (word.rstrip(".") for word in text.translate(_BETWEEN_PATHS).split() if "." in word or "/" in word)
     paths = (word.removeprefix(f"{checkout}/").removeprefix("@").removeprefix("./") for word in words)
     return list(dict.fromkeys(path for path in paths if "." in path or "/" in path))[:_MOST_PATHS]
 
 
 def _with_new_name(text: str, old: str, new: str, checkout: str) -> str:
-    """A text with `new` wherever `old` is a whole path, and not a part of another."""
+    """Return a text with `new` wherever `old` is a whole path, and not a part of another."""
     result, *rest = text.split(old)
     for after in rest:
         before = result.removesuffix(f"{checkout}/").removesuffix("./")[-1:]
@@ -120,4 +123,5 @@ def _with_new_name(text: str, old: str, new: str, checkout: str) -> str:
 
 
 def _continues_a_name(character: str) -> bool:
+    """Return whether a character can be part of a path, so that a match beside it is not a whole path."""
     return bool(character) and (character.isalnum() or character in _IN_A_NAME)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.render.block import OVERTAKEN, Passage
-from membrick.pipeline.recall.render.excerpt import as_text, passage, side, size
+from membrick.pipeline.recall.render.excerpt import as_text, best_chunk, best_lines, size
 from membrick.pipeline.recall.render.prose import (
     closing_message,
     gist,
@@ -31,27 +31,27 @@ if TYPE_CHECKING:
 _BETWEEN_BYTES = 260
 _SESSION_BYTES = 300
 _REQUEST_BYTES = 120
-_STANDING = ("pending", "current")
+_STATUS_HEADINGS = ("pending", "current")
 _MOST_LINES = 4
-_SHORT_OUTPUT = 200
+_SHORT_OUTPUT_BYTES = 200
 _CALL_BYTES = 150
-_BARE_REPLY = 24  # bytes, as in "yes, do that" or "option 2"
-_LOOKED_BACK = 5
-_PASSAGE_OF_WORK = 400  # bytes; in a shorter answer, "I will" is a promise and not narration
+_BARE_REPLY_BYTES = 24  # as in "yes, do that" or "option 2"
+_TURNS_LOOKED_BACK = 5
+_LONG_ANSWER_BYTES = 400  # in a shorter answer, "I will" is a promise and not narration
 
 
 def of_memory(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
-    """The part of a memory that has the terms, for a question."""
+    """Return a passage of about `budget` bytes with the part of a memory that has the terms, for a question."""
     if row.kind == layout.TURN:
         return _of_turn(store, row, offset, terms, budget)
     if row.kind in layout.TOOL_KINDS:
         return _of_output(store, row, offset, terms, budget)
-    text = passage(as_text(store.chunk_at(row, offset)[1]), terms, budget)
+    text = best_lines(as_text(store.chunk_at(row, offset)[1]), terms, budget)
     return Passage(row, text, "a summary" if row.kind == layout.SUMMARY else "")
 
 
 def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, prompt_share: float = 0.35) -> Passage:
-    """The opening of the request and of the closing message, for a task or a brief."""
+    """Return a passage of about `budget` bytes with a turn's request and conclusion, for a task or a brief."""
     room = int(budget * prompt_share)
     prompt = request(store, row, room)
     if earlier := _request_before(store, row, prompt, room - size(prompt)):
@@ -60,7 +60,7 @@ def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, pr
     if terms:
         answer = with_values_inline(answer)
     said = sentences(answer) if terms and size(answer) <= budget - size(prompt) else closing_message(answer)
-    return _turn(row, prompt, gist(said or sentences(answer), terms, budget - size(prompt)))
+    return _turn_passage(row, prompt, gist(said or sentences(answer), terms, budget - size(prompt)))
 
 
 def with_sequel(
@@ -71,9 +71,13 @@ def with_sequel(
     terms: Sequence[Term],
     last_word_bytes: int,
 ) -> list[Passage]:
-    """The last word on a matter in full, then what led to it, newest first; then the turns that may bear on it."""
+    """Return a memory's passage `shown` with its follow-ups, in the order to read them.
+
+    The last of `later` comes first, then what led to it, newest first; then the `replies`, which may bear on it.
+    """
 
     def worded(row: Row, budget: int, prompt_share: float) -> Passage:
+        """Return a passage of about `budget` bytes for a follow-up; a turn's prompt gets `prompt_share` of them."""
         if row.kind == layout.TURN:
             return of_work(store, row, terms, budget, prompt_share)
         return of_memory(store, row, 0, terms, budget)
@@ -90,7 +94,7 @@ def with_sequel(
 
 
 def without(passages: list[Passage], given: Collection[str]) -> list[Passage]:
-    """Those that a session has not been given. None is left to point at a passage that is gone."""
+    """Return the passages whose ids are not in `given`. None is left to point at a passage that is gone."""
     new = [shown for shown in passages if shown.row.id not in given]
     for at, shown in enumerate(new):
         if shown.role == OVERTAKEN and not any(above.row.order > shown.row.order for above in new[:at]):
@@ -99,7 +103,7 @@ def without(passages: list[Passage], given: Collection[str]) -> list[Passage]:
 
 
 def of_session(store: StoreReader, turns: list[Row]) -> list[Passage]:
-    """A session's first request and its last conclusion. `turns` come latest first."""
+    """Return passages with a session's first request and its last conclusion. `turns` come latest first."""
     meant = (row for row in turns if not is_bare_reply(request(store, row, _REQUEST_BYTES)))
     last = next(meant, turns[0])
     shown = of_work(store, last, (), _SESSION_BYTES)
@@ -109,41 +113,45 @@ def of_session(store: StoreReader, turns: list[Row]) -> list[Passage]:
 
 
 def request(store: StoreReader, row: Row, budget: int) -> str:
+    """Return the start of a turn's prompt as one paragraph of at most `budget` bytes."""
     return gist(sentences(as_text(sides.prompt_or_input(store, row))), (), budget)
 
 
 def is_bare_reply(prompt: str) -> bool:
-    return size(prompt) <= _BARE_REPLY and Query(prompt, 0).is_chatter
+    """Return whether a prompt is a few words that name no subject, such as "yes, do that"."""
+    return size(prompt) <= _BARE_REPLY_BYTES and Query(prompt, 0).is_chatter
 
 
 def _request_before(store: StoreReader, row: Row, prompt: str, budget: int) -> str:
-    """What a bare reply went on with; "" for a prompt that speaks for itself."""
+    """Return the earlier request that a bare reply such as "yes" went on with; "" if the prompt speaks for itself."""
     if not row.session or not is_bare_reply(prompt):
         return ""
-    turns = store.beside(row, Where(session=row.session, kind=layout.TURN), later=False, limit=_LOOKED_BACK)
+    turns = store.beside(row, Where(session=row.session, kind=layout.TURN), later=False, limit=_TURNS_LOOKED_BACK)
     requests = (request(store, each, budget) for each in turns if not each.provenance.subagent)
-    return next((said for said in requests if size(said) > _BARE_REPLY), "")
+    return next((said for said in requests if size(said) > _BARE_REPLY_BYTES), "")
 
 
 def of_summary(store: StoreReader, row: Row, budget: int) -> Passage:
-    """A long summary goes through the whole conversation, and says near its end how things stand."""
+    """Return a passage from near the end of a session's summary, where it says how things stand."""
     said = sentences(as_text(sides.between(store, row, max(0, row.size - 4000), row.size)))
-    headings = [at for at, each in enumerate(said) if len(each) < 30 and each.lower().startswith(_STANDING)]
+    headings = [at for at, each in enumerate(said) if len(each) < 30 and each.lower().startswith(_STATUS_HEADINGS)]
     return Passage(row, gist(said[headings[0] if headings else 0 :], (), budget), "a summary")
 
 
 def _of_turn(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
+    """Return a passage of about `budget` bytes with the lines of a turn's prompt and answer that match the terms."""
     reply_at = row.size if row.reply_at is None else row.reply_at
-    first, second = (side(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
+    first, second = (best_chunk(store, row, span, offset, terms) for span in ((0, reply_at), (reply_at, row.size)))
     prompt = as_text(typed_words(layout.without_label(first)))
     answer = as_text(layout.without_label(second))
-    if size(answer) > _PASSAGE_OF_WORK:
+    if size(answer) > _LONG_ANSWER_BYTES:
         answer = without_narration(answer)
-    prompt = passage(prompt, terms, max(budget // 3, budget - size(answer)))
-    return _turn(row, prompt, passage(answer, terms, budget - size(prompt), with_ending=True))
+    prompt = best_lines(prompt, terms, max(budget // 3, budget - size(answer)))
+    return _turn_passage(row, prompt, best_lines(answer, terms, budget - size(prompt), with_ending=True))
 
 
-def _turn(row: Row, prompt: str, answer: str) -> Passage:
+def _turn_passage(row: Row, prompt: str, answer: str) -> Passage:
+    """Return a turn's passage from the given prompt and answer, each labelled with its speaker."""
     asker, speaker = ("Task given to a subagent", "Subagent") if row.provenance.subagent else ("User", "Assistant")
     shown = Passage(row, "\n".join(f"{who}: {said}" for who, said in ((asker, prompt), (speaker, answer)) if said))
     shown.said = prompt
@@ -152,15 +160,19 @@ def _turn(row: Row, prompt: str, answer: str) -> Passage:
 
 
 def _is_unset_field(line: str, terms: Sequence[Term]) -> bool:
-    """Hosts end a result with flags of their own, such as `interrupted: false`. One that is asked about stays."""
+    """Return whether a line of tool output is an unset flag, such as `interrupted: false`, that no term asks about.
+
+    Hosts end a result with such flags of their own.
+    """
     name, colon, value = line.partition(":")
     is_asked_about = any(term.word.lower() == name.lower() for term in terms)
     return bool(colon) and name.isidentifier() and value.strip() in ("", "false") and not is_asked_about
 
 
 def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
+    """Return a passage for a tool call: a line that names the call, then the output lines that match the terms."""
     paths = row.provenance.paths
-    output = side(store, row, (row.reply_at or 0, row.size), offset, terms)
+    output = best_chunk(store, row, (row.reply_at or 0, row.size), offset, terms)
     lines = [line.strip() for line in as_text(layout.without_label(output)).splitlines()]
     while len(lines) > 1 and _is_unset_field(lines[-1], terms):
         lines.pop()
@@ -169,12 +181,12 @@ def _of_output(store: StoreReader, row: Row, offset: int, terms: Sequence[Term],
     enough = max(weights.values(), default=0) / 2
     best = sorted((line for line in weights if weights[line] > enough), key=lambda line: -weights[line])[:_MOST_LINES]
     wanted = {*best, *(after for line, after in pairwise(about_file) if line in best and line.endswith(":"))}
-    if not best or (len(output) <= _SHORT_OUTPUT and not paths):
+    if not best or (len(output) <= _SHORT_OUTPUT_BYTES and not paths):
         wanted = set(about_file[-2 * _MOST_LINES :])
     shown = "\n".join(line for line in weights if line in wanted)
     call = (
         row.call.command_line or " ".join(paths) or as_text(sides.prompt_or_input(store, row, 300)).partition("\n")[0]
     )
     heading = f"{' '.join(row.tool[:40].split()) or 'Call'}: {opening(as_text(call.encode()), _CALL_BYTES)}"
-    text = f"{heading}\n{passage(shown, terms, budget - _CALL_BYTES)}"
+    text = f"{heading}\n{best_lines(shown, terms, budget - _CALL_BYTES)}"
     return Passage(row, text, "a subagent's tool output" if row.provenance.subagent else "tool output")

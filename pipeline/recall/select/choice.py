@@ -18,7 +18,7 @@ _BESIDE_AN_ANSWER = {QUESTION: 6.0, WITH_MODEL: 5.0}
 
 
 def chosen(judged: list[Judged]) -> list[Candidate]:
-    """The candidates to show.
+    """Return the scored candidates that are to be shown, with at most one tool output among them.
 
     Nothing unless one scores above 0. Then a question gets the passages near it, and a task the best sessions.
     """
@@ -34,7 +34,7 @@ def chosen(judged: list[Judged]) -> list[Candidate]:
 
 
 def _for_a_task(worthy: list[Judged]) -> list[Candidate]:
-    """The notes, then the best turn of each of the sessions that are most like the task."""
+    """Return the few candidates to show for a task: notes, then the best turn of each of the most similar sessions."""
     worthy = sorted(worthy, key=lambda each: -each.score)
     notes = [each.candidate for each in worthy if each.candidate.row.kind == layout.NOTE]
     by_session: dict[str, Judged] = {}
@@ -46,7 +46,7 @@ def _for_a_task(worthy: list[Judged]) -> list[Candidate]:
 
 
 def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row | None:
-    """The decision note that was written from one of these turns, if the prompt finds it too. It takes their place.
+    """Return a decision note among `ranked` that was written from the outcome's turns and replaces them, or None.
 
     One word in common is not enough, since a turn may hold more than its note. A rule only quotes its turn.
     """
@@ -58,7 +58,7 @@ def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row 
 
 
 def reason(judged: list[Judged]) -> str:
-    """Why a prompt gets a memory or none, with the best score. `recall --explain` has that score's inputs."""
+    """Return why a prompt gets a memory or none, with the best score. `recall --explain` has that score's inputs."""
     best = max((each.score for each in judged), default=None)
     if best is None:
         return "no memory has the prompt's words"

@@ -43,7 +43,7 @@ class Conversation:
         self.text = fold(said.decode(errors="ignore"))
 
     def known_words(self, query: Query) -> set[Term]:
-        """The keywords of a prompt that are not new: someone has said them, or a tool has printed them."""
+        """Return a prompt's keywords that are not new to the session: someone said them, or a tool printed them."""
         if not self.text:
             return set()
         if self._printed is None:
@@ -52,12 +52,13 @@ class Conversation:
         return {*said, *(term for term in query.keywords if term.text in self._printed)}
 
     def term_counts(self, query: Query) -> dict[str, int]:
-        """How often each term is in the latest words and the prompt together."""
+        """Return how often each term occurs in the session's latest words and the prompt together."""
         if not self._counts:
             self._counts = analysis.term_counts(self.text[-_LATEST_CHARACTERS:].encode() + b"\n" + query.text)
         return self._counts
 
     def _stems_printed(self, query: Query) -> set[str]:
+        """Return the stems of the prompt's keywords that are in the session's recent tool output, stored or queued."""
         terms = [term for term in query.terms if term in query.keywords]
         if not terms:
             return set()
@@ -70,7 +71,7 @@ class Conversation:
 
 
 def _latest_turns(store: StoreReader, asker: Asker) -> list[tuple[bytes, bytes]]:
-    """The prompt and the answer of each, oldest first.
+    """Return the prompt and the answer of each of the latest turns in the asker's context, oldest first.
 
     A person who types ahead sends a prompt while the last answer is still in the queue, so that is read too.
     """
@@ -87,6 +88,6 @@ def _latest_turns(store: StoreReader, asker: Asker) -> list[tuple[bytes, bytes]]
 
 
 def _queued(asker: Asker, kind: str) -> list[Item]:
-    """The session's own events of a kind that are still in the queue."""
+    """Return the asking session's own events of a kind that are still in the queue."""
     of_kind = (item for item in asker.queued if item.header["kind"] == kind)
     return [item for item in of_kind if item.header["provenance"].session == asker.session]

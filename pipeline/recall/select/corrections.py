@@ -21,7 +21,10 @@ _EMPTY = frozenset(analysis.stems(list(words.STEERING)))
 
 
 class Statement:
-    """What the person said in a memory, and what was answered. Its `subjects` are the stems that can name a matter."""
+    """The words of a memory's prompt (`said`) and answer. Its `subjects` are the stems that can name a topic.
+
+    `raised` are the subjects of the prompt, and `answered` those of the answer.
+    """
 
     def __init__(self, said: str, answer: str = "") -> None:
         self.said = analysis.words_in(said)
@@ -37,16 +40,17 @@ class Statement:
 
     @cached_property
     def numbers(self) -> set[str]:
+        """Return the words of the prompt and the answer that start with a digit."""
         return {word for word in self.words if word[0].isdigit()}
 
     @cached_property
     def stems(self) -> list[str]:
-        """Each word's stem, or "" for one that can name nothing."""
+        """Return each word's stem in order, with "" for a number or a word that can name nothing."""
         pairs = zip(self.words, analysis.stems(self.words), strict=True)
         return ["" if word in _NO_NAMES or word[0].isdigit() else stem for word, stem in pairs]
 
     def qualifiers(self) -> set[tuple[str, str]]:
-        """Pairs such as (limit, upload), from "upload limit" or "limit for the uploads"."""
+        """Return (head, qualifier) stems such as (limit, upload), from "upload limit" or "limit for the uploads"."""
         stems = self.stems
         pairs = {(head, qualifier) for qualifier, head in pairwise(stems)}
         for at, word in enumerate(self.words[1:-1], 1):
@@ -56,7 +60,7 @@ class Statement:
 
 
 def disputes(reply: Statement, turn: Statement) -> bool:
-    """Whether the very next turn objects to this one in so many words. It need not name it."""
+    """Return whether `reply`, the very next turn, objects to `turn` in so many words. It need not name the subject."""
     if not reply.said or reply.said[0] in words.CONSENT:
         return False
     if reply.said[0] in words.OBJECTION:
@@ -67,7 +71,7 @@ def disputes(reply: Statement, turn: Statement) -> bool:
 
 
 def goes_on(reply: Statement, matter: set[str]) -> bool:
-    """Whether a turn keeps to the subjects of a matter, however it is worded.
+    """Return whether a turn keeps to the subject stems in `matter`, however it is worded.
 
     A turn opens another matter by raising new subjects that its answer takes up. One that goes on has more old ones.
     """
@@ -77,18 +81,21 @@ def goes_on(reply: Statement, matter: set[str]) -> bool:
 
 
 def drifts(reply: Statement, first: Statement, asked: set[str]) -> bool:
-    """Whether a turn leaves what was asked of the `first`. Any two long stretches of one job have words in common."""
+    """Return whether `reply` has left what the prompt `asked` of the turn `first`, where either turn is long.
+
+    Any two long stretches of one job have words in common.
+    """
     return (first.is_long or reply.is_long) and leaves(reply.subjects, first, asked)
 
 
 def leaves(stems: set[str], first: Statement, asked: set[str]) -> bool:
-    """Whether these stems hold too few of those that the prompt shares with the `first`."""
+    """Return whether `stems` hold too few of those that the prompt (`asked`) shares with the turn `first`."""
     wanted = first.subjects & asked
     return len(stems & wanted) <= _STILL_ASKED * len(wanted)
 
 
 def may_reply(reply: Statement, turn: Statement) -> bool:
-    """Whether the very next turn could be the person's verdict on this one. Thanks and questions are none."""
+    """Return whether `reply`, the next turn, could be the person's verdict on `turn`. Thanks and questions are none."""
     if not reply.said or reply.said[0] in words.CONSENT:
         return bool(reply.said) and (turn.ends_asking or turn.advises)
     if reply.asks or reply.said[0] in words.SOCIAL or not turn.answered:
@@ -98,7 +105,7 @@ def may_reply(reply: Statement, turn: Statement) -> bool:
 
 
 def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
-    """Whether `later` turns down the advice.
+    """Return whether the turn `later` turns down the advice that an earlier turn gave.
 
     As in "drop the Redis idea", any time afterwards. `rare` are the advice's stems that few memories have.
     """
@@ -106,7 +113,10 @@ def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
 
 
 def amends(later: Statement, earlier: Statement, matter: set[str], asked: set[str]) -> bool:
-    """Whether `later` has a new word on what `earlier` says of the stems `asked`. `matter` has all said on it since."""
+    """Return whether `later` changes what `earlier` says about the prompt's stems (`asked`).
+
+    `matter` has the subjects of all that was said on it since.
+    """
     if not later.subjects & matter & asked or (later.asks and later.words == later.said):
         return False
     shared = later.subjects & matter
@@ -122,7 +132,7 @@ def amends(later: Statement, earlier: Statement, matter: set[str], asked: set[st
 
 
 def is_rival(later: Statement, earlier: Statement, asked: set[str]) -> bool:
-    """Whether `later` is about a similar but different thing.
+    """Return whether `later` is about a thing that is similar to the one in `earlier`, but not the same.
 
     Asked about the "upload limit", a newer "avatar limit" is another thing, as worker 2 is to worker 1.
     """
@@ -135,8 +145,10 @@ def is_rival(later: Statement, earlier: Statement, asked: set[str]) -> bool:
 
 
 def _subjects(said: list[str]) -> set[str]:
+    """Return the stems of those words that can name a topic: no numbers, stop words or steering words."""
     return set(analysis.stems([word for word in set(said) - _NO_NAMES if not word[0].isdigit()])) - _EMPTY - {""}
 
 
 def _share(some: set[str], statement: Statement) -> float:
+    """Return the size of `some` as a fraction of the number of a statement's subjects."""
     return len(some) / (len(statement.subjects) or 1)

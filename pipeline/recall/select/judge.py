@@ -35,7 +35,7 @@ _TRUNKS = ("", "main", "master")
 def judge(
     query: Query, ranked: list[Candidate], store: StoreReader, asker: Asker, conversation: Conversation
 ) -> tuple[list[Judged], list[SessionMatch]]:
-    """The candidates that were scored, in order of rank, and the sessions that were compared."""
+    """Score a store's best candidates for a prompt. Return them in order of rank, and the sessions compared."""
     usable = [each for each in ranked if _is_usable(query, each, ranked)]
     if not usable:
         return [], []
@@ -69,12 +69,15 @@ def judge(
 
 
 def _is_quick_to_compare(each: Candidate) -> bool:
-    """A session's vector is stored, and a note's is soon made. Any other memory's takes as long as a search."""
+    """Return whether a candidate's term vector is cheap: a session's is stored, and a note's is soon made.
+
+    Any other memory's takes as long as a search.
+    """
     return each.row.kind in (layout.TURN, layout.NOTE)
 
 
 def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
-    """Whether a candidate may be given at all.
+    """Return whether a candidate may be given for this prompt at all.
 
     A prompt that got no answer is no earlier work, so only a look-up of bare keywords finds it. Tool output is given
     only if it alone holds what is asked for.
@@ -91,7 +94,7 @@ def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
 
 
 def _only_steers_alike(query: Query, each: Candidate, store: StoreReader) -> bool:
-    """Whether a short order only repeats words that steered an earlier session, in whatever language.
+    """Return whether a short prompt matches a turn only by steering words, such as "carry on", in any language.
 
     Such words stand in a short prompt in the middle of a session, and no answer takes them up.
     """

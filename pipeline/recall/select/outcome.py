@@ -24,11 +24,11 @@ _STILL_ON_THE_PROMPT = 1 / 3
 _TURNS_AHEAD = 12
 _DIGRESSION_TURNS = 2
 _SUBJECTS_AFTER_A_DIGRESSION = 3
-_SEARCHED = 8
+_CHUNKS_SEARCHED = 8
 
 
 class Outcome:
-    """A memory and what followed, oldest first. `later` are on its matter for sure, and `replies` may be."""
+    """A memory and the turns after it, oldest first: `later` are surely on its subject, and `replies` may be."""
 
     def __init__(self, row: Row) -> None:
         self.row = row
@@ -37,7 +37,7 @@ class Outcome:
 
 
 class OutcomeFinder:
-    """Reads the turns after a memory. `asked` are the stems of the prompt."""
+    """Finds the later turns that continue, correct or reject a memory. `asked` are the stems of the prompt."""
 
     def __init__(self, store: StoreReader, asked: set[str]) -> None:
         self._store = store
@@ -45,7 +45,7 @@ class OutcomeFinder:
         self._statements: dict[int, Statement] = {}
 
     def in_session(self, row: Row) -> Outcome:
-        """The turns that go on with a turn's matter. A digression does not end it."""
+        """Return a memory with the later turns of its session that keep to its subject, even after a digression."""
         outcome = Outcome(row)
         first = previous = self._statement(row)
         matter = set(first.subjects)
@@ -74,14 +74,17 @@ class OutcomeFinder:
         return outcome
 
     def anywhere(self, row: Row, index: IndexReader, found: list[Candidate]) -> Outcome:
-        """The same, with what amends it later. The prompt has `found` some; its own rare words find the others."""
+        """Return a memory with its follow-ups in its session, and the latest memory of any session that amends it.
+
+        That is sought among the prompt's candidates (`found`), and by the rare words of the memory's own advice.
+        """
         outcome = self.in_session(row)
         earlier = self._statement(row)
         last = [row, *outcome.later][-1]
         matter = earlier.subjects | self._statement(last).subjects
         proposed = earlier.answered if earlier.advises and not earlier.is_long else set()
         rare = {stem for stem in proposed if is_rare(index.frequency(WORDS, stem) // 2, index.documents)}
-        chunks = index.best([(WORDS, {stem: 1.0}) for stem in rare], _SEARCHED, talk_only=True) if rare else {}
+        chunks = index.best([(WORDS, {stem: 1.0}) for stem in rare], _CHUNKS_SEARCHED, talk_only=True) if rare else {}
         rows = [each for *_, each in self._store.owners(chunks, Where())]
         for each in found:
             # The index has told which words it has, which spares reading most of them.
@@ -98,7 +101,7 @@ class OutcomeFinder:
         return outcome
 
     def _strays(self, turn: Row, found: Row) -> bool:
-        """Whether a turn that follows a report of work has too little of what the prompt found that report by.
+        """Return whether a `turn` after the long report `found` has too few of the prompt's words that the report has.
 
         Work goes on from one job to the next, and each step shares words with the one before it.
         """
@@ -107,15 +110,21 @@ class OutcomeFinder:
         return found.size > _REPORT_BYTES and len(kept) <= _STILL_ON_THE_PROMPT * len(wanted)
 
     def _keeps_to(self, matter: set[str], reply: Statement, first: Statement, *, is_next: bool) -> bool:
+        """Return whether `reply` continues the subjects in `matter`, which the turn `first` opened.
+
+        Unless it `is_next`, so that a digression lies between, it must share several of them.
+        """
         is_linked = is_next or len(reply.subjects & matter) >= _SUBJECTS_AFTER_A_DIGRESSION
         return is_linked and corrections.goes_on(reply, matter) and not corrections.drifts(reply, first, self._asked)
 
     def _may_follow(self, reply: Statement, previous: Statement, outcome: Outcome) -> bool:
+        """Return whether `reply` may be a verdict on the turn `previous`, or goes on with such a verdict."""
         if outcome.replies:
             return not reply.asks and corrections.goes_on(reply, previous.subjects)
         return corrections.may_reply(reply, previous)
 
     def _amends(self, other: Row, earlier: Statement, matter: set[str], rare: set[str]) -> bool:
+        """Return whether `other` is a short turn or note of the person's that withdraws or changes `earlier`."""
         said = other.size if other.reply_at is None else other.reply_at
         if other.kind not in (layout.TURN, layout.NOTE) or not 0 < said <= _PROMPT_BYTES or not other.in_force:
             return False
@@ -125,7 +134,7 @@ class OutcomeFinder:
         return corrections.withdraws(later, earlier, rare) or corrections.amends(later, earlier, matter, self._asked)
 
     def _turns_after(self, row: Row) -> list[Row]:
-        """The person's next turns in its session. A correction stands in for one that it supersedes."""
+        """Return the person's next turns in a turn's session. A correction stands in for one that it supersedes."""
         if row.kind != layout.TURN or not row.session or row.reply_at is None:
             return []
         session = Where(session=row.session, kind=layout.TURN, standing=VISIBLE)
@@ -134,6 +143,7 @@ class OutcomeFinder:
         return list(filter(None, (turn if turn.in_force else marks.live_end(self._store, turn.id) for turn in typed)))
 
     def _statement(self, row: Row) -> Statement:
+        """Return the start of a memory's prompt and answer as a `Statement`, reading each memory only once."""
         if row.seq not in self._statements:
             said = sides.prompt_or_input(self._store, row, _PROMPT_BYTES)
             answer = sides.answer_or_output(self._store, row, _ANSWER_BYTES)

@@ -18,7 +18,7 @@ _MOST_TURNS = 1000
 
 
 def sessions_asked_about(query: Query, store: StoreReader, may_recall: Callable[[Row], bool]) -> list[list[Row]] | None:
-    """The turns of each of those sessions, latest first. None for a prompt that asks about something else."""
+    """Return each session's turns, latest first, for a prompt that asks only about a period or a branch; else None."""
     if len(query.said) > _LONGEST_WORDS or not (query.period or not words.LOOKING_BACK.isdisjoint(query.said)):
         return None
     clause = _first_clause(query.prompt)
@@ -44,7 +44,7 @@ def sessions_asked_about(query: Query, store: StoreReader, may_recall: Callable[
 
 
 def _first_clause(prompt: str) -> list[str]:
-    """The words up to the first stop after the third, which leaves out a reason such as "I need it for standup"."""
+    """Return a prompt's words up to the first stop from its third word on, which leaves out a reason for asking."""
     said = prompt.split()
     ends = (at + 1 for at, word in enumerate(said) if at >= 2 and word.endswith(("?", ".", "!", ",", ";")))
     return said[: next(ends, None)]

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Packer:
+    """Collects groups of passages while their block stays within limits. `room` is the bytes that are left."""
+
     def __init__(self, now: int, *, most_bytes: int, most_entries: int, lead: str = "") -> None:
         self._now = now
         self._most_bytes = most_bytes
@@ -22,9 +24,11 @@ class Packer:
         self.room = most_bytes
 
     def has(self, memory: str) -> bool:
+        """Return whether the memory with this id is among the passages already, other than as a partial one."""
         return any(passage.row.id == memory and not passage.partial for passage in self.passages)
 
     def add(self, group: Group) -> bool:
+        """Add a whole group of passages if the block then stays within its limits, and return whether it was added."""
         passages = _arranged([*self._groups, group])
         size = len(recall_block(passages, self._now, lead=self._lead).encode())
         if size > self._most_bytes or count_entries(passages) > self._most_entries:
@@ -36,7 +40,10 @@ class Packer:
 
 
 def _arranged(groups: list[Group]) -> list[Passage]:
-    """A session's groups stand together, where its best one would. Each memory is shown once, where first needed."""
+    """Return the groups' passages in the order to show them: a session's together, where its best group would be.
+
+    Each memory is shown once, where it is first needed.
+    """
     by_session: dict[str, list[Group]] = {}
     for group in groups:
         by_session.setdefault(group[-1].row.session or group[-1].row.id, []).append(group)

@@ -36,7 +36,7 @@ _SPREAD = 4  # brings a difference of cosines to about the range of the other in
 
 
 class Judged:
-    """A candidate with its score, and with each input's share in it. Each reading of a prompt has its own weights."""
+    """A candidate with its score, and each input's share in it. The weights depend on how the prompt is `read_as`."""
 
     def __init__(self, query: Query, candidate: Candidate, inputs: dict[str, float]) -> None:
         self.candidate = candidate
@@ -50,7 +50,7 @@ class Judged:
 
 
 def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
-    """The inputs that are the same for every memory. `known` are the keywords that the conversation has."""
+    """Return the score's inputs that are the same for every memory. `known` are the keywords in the conversation."""
     return {
         "base": 1,
         "in the conversation already": query.share(known),
@@ -63,7 +63,7 @@ def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
 def of_memory(
     query: Query, each: Candidate, match: SessionMatch, opening: set[str], known: set[Term], usual_meaning: float
 ) -> dict[str, float]:
-    """The inputs of one memory and its session. `opening` has the stems at the start of its request.
+    """Return the score's inputs for one memory and its session. `opening` has the stems that its request starts with.
 
     Meaning matters most where words fail. It counts above the usual level, since one project's texts are alike.
     """
