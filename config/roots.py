@@ -132,7 +132,7 @@ def note_main_checkout(root: str) -> None:
         return
     try:
         if os.path.isfile(f"{git}/HEAD"):
-            disk.publish(f"{git}/{_MAIN_CHECKOUT}", [os.fsencode(root)], durable=False)
+            disk.write_atomically(f"{git}/{_MAIN_CHECKOUT}", [os.fsencode(root)], durable=False)
     except (OSError, MembrickError):
         pass  # a sandbox may keep the git folder from us, and the next worker outside it catches up
 

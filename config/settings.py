@@ -209,7 +209,7 @@ def load(workspace: Workspace, *, team_files: Sequence[str] = ()) -> Loaded:
     """
     path = user.settings_file()
     user_file = _SettingsFile(str(path), path, follow_links=True)  # dotfiles are often linked into place
-    own = _SettingsFile(CONFIG, workspace.in_force(CONFIG))
+    own = _SettingsFile(CONFIG, workspace.settings_path(CONFIG))
     _save_user_rules(workspace, user_file, path)
     teams = list(map(_TeamFile, dict.fromkeys([*team.config_files(workspace), *team_files])))
     files = [own, user_file, *teams]
@@ -228,7 +228,7 @@ def load_for_storing(workspace: Workspace) -> Loaded:
     saved = disk.read_state(_user_rules_path(workspace))
     if not saved or saved.get("path") == user.settings_file():
         return loaded
-    own = _SettingsFile(CONFIG, workspace.in_force(CONFIG)).tables.get("redact", {})
+    own = _SettingsFile(CONFIG, workspace.settings_path(CONFIG)).tables.get("redact", {})
     in_force = loaded.settings.redact
     try:
         theirs = _merged({"redact": saved.get("redact")}, {"redact": own}).redact

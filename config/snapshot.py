@@ -21,7 +21,7 @@ def snapshot(workspace: Workspace) -> Snapshot:
 
     They come from a JSON copy, which is remade whenever one of the settings files changes.
     """
-    own = _file_stamp(workspace.in_force(CONFIG))
+    own = _file_stamp(workspace.settings_path(CONFIG))
     users = _file_stamp(user.settings_file())
     teams = list(map(_file_stamp, team.config_files(workspace)))
     stamp = [own, users, *teams]

@@ -26,7 +26,7 @@ def switch(workspace: Workspace, *, on: bool) -> None:
         if not os.path.isdir(os.path.dirname(marker)):
             continue
         if on:
-            disk.publish(marker, [b"`membrick team off` removes this file.\n"], mode=LOCAL_MODE)
+            disk.write_atomically(marker, [b"`membrick team off` removes this file.\n"], mode=LOCAL_MODE)
         else:
             disk.remove(marker)
 

@@ -76,12 +76,14 @@ class Workspace:
         is_stray = unasked and not disk.has_folder(self.folder) and not gitdir.enclosing_checkout(self.root)
         disk.make_folder(self.folder)
         if is_stray:
-            disk.publish(f"{self.folder}/{OWN_FOLDER_ONLY}", [b"`membrick enable` shares it with the folders below.\n"])
+            disk.write_atomically(
+                f"{self.folder}/{OWN_FOLDER_ONLY}", [b"`membrick enable` shares it with the folders below.\n"]
+            )
         self.set_aside_gits_files()
         if not os.path.lexists(self.state) and (spare := mirror_for(self.root)):
             self.restore_settings_files(spare.read())
         if not os.path.lexists(f"{self.folder}/.gitignore"):
-            disk.publish(f"{self.folder}/.gitignore", [b"*\n"])
+            disk.write_atomically(f"{self.folder}/.gitignore", [b"*\n"])
         if not self.has_data():
             self._mark_trusted()
         for folder in self._folders:
@@ -123,7 +125,9 @@ class Workspace:
     def _mark_trusted(self) -> None:
         """Make `.membrick` private, and write the marker file which says that its memories are trusted."""
         os.chmod(self.folder, 0o700)
-        disk.publish(self._marker, [b"Membrick trusts this folder while this file has mode 0400.\n"], mode=LOCAL_MODE)
+        disk.write_atomically(
+            self._marker, [b"Membrick trusts this folder while this file has mode 0400.\n"], mode=LOCAL_MODE
+        )
 
     def set_aside_gits_files(self) -> None:
         """Move data files that a checkout or pull has put in `.membrick` to its `from-git` folder, out of use.
@@ -149,7 +153,7 @@ class Workspace:
             self._set_aside(checkout, files)
         try:
             if disk.has_folder(self.state):
-                disk.publish(seen, [stamp], durable=False)
+                disk.write_atomically(seen, [stamp], durable=False)
         except OSError:
             pass  # slower next time, but still right
 
@@ -206,7 +210,7 @@ class Workspace:
             others = {}  # an explicit switch is the remedy for a malformed file
         folder = f"{self.folder}/{provider}-state"
         disk.make_folder(folder)
-        disk.publish(f"{folder}/integration.json", [jsontext.dumps(others | fields).encode(), b"\n"])
+        disk.write_atomically(f"{folder}/integration.json", [jsontext.dumps(others | fields).encode(), b"\n"])
         self.accept_settings([provider + _INTEGRATION_SUFFIX])
         if "enabled" in fields:
             disk.remove(f"{self.folder}/{OWN_FOLDER_ONLY}")
@@ -217,7 +221,7 @@ class Workspace:
 
         Raise MembrickError if the file is malformed.
         """
-        path = self.in_force(provider + _INTEGRATION_SUFFIX)
+        path = self.settings_path(provider + _INTEGRATION_SUFFIX)
         disk.has_folder(self.folder)  # raises for a symlink
         if not disk.has_folder(os.path.dirname(path)):
             return {}
@@ -230,7 +234,7 @@ class Workspace:
             raise MembrickError(f"{path} is not a JSON object", "Run `membrick enable` or `membrick disable`.")
         return found
 
-    def in_force(self, name: str) -> str:
+    def settings_path(self, name: str) -> str:
         """Return the path from which to read the settings file `name`, which is relative to `.membrick`.
 
         That is the file itself, or its spare copy in `.git` where git has replaced or removed the file.
@@ -245,11 +249,13 @@ class Workspace:
     def settings_from_git(self) -> list[str]:
         """Return the names of settings files that git has put here, which are ignored until a person accepts them."""
         there = [name for name in self._settings_names() if os.path.lexists(f"{self.folder}/{name}")]
-        return [name for name in there if self.in_force(name) != f"{self.folder}/{name}"]
+        return [name for name in there if self.settings_path(name) != f"{self.folder}/{name}"]
 
     def settings_files(self) -> dict[str, bytes]:
         """Return the bytes of the `config.toml` and each `integration.json` in force, by path in `.membrick`."""
-        return {name: body for name in self._settings_names() if (body := disk.read(self.in_force(name))) is not None}
+        return {
+            name: body for name in self._settings_names() if (body := disk.read(self.settings_path(name))) is not None
+        }
 
     def _settings_names(self) -> list[str]:
         """Return the sorted paths, relative to `.membrick`, that may be settings files here or have a spare copy."""
@@ -277,7 +283,7 @@ class Workspace:
         ]
         for name in missing:
             disk.make_folder(os.path.dirname(f"{self.folder}/{name}"))
-            disk.publish(f"{self.folder}/{name}", [settings_files[name]])
+            disk.write_atomically(f"{self.folder}/{name}", [settings_files[name]])
         return missing
 
     def mirror_settings_to_git(self) -> None:

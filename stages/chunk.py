@@ -11,7 +11,7 @@ from membrick.stages.records import Capture, Chunk, Event
 def chunk(event: Event) -> Capture:
     """Lay an event out as one text, cut that into chunks, and return the result as a capture."""
     parts = {str(name): part for name, part in event.parts.items()}
-    chunks, reply_at = cut(event.kind, parts, event.details.get("lookalikes"))
+    chunks, reply_at = chunk_parts(event.kind, parts, event.details.get("lookalikes"))
     if "text" not in parts:
         event = _with_lookalikes(event, layout.count_lookalikes(b"".join(piece.text for piece in chunks), reply_at))
     size = sum(len(piece.text) for piece in chunks)
@@ -32,7 +32,9 @@ def _with_lookalikes(event: Event, lookalikes: int | None) -> Event:
     return event.model_copy(update={"details": details})
 
 
-def cut(kind: str, parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[tuple[Chunk, ...], int | None]:
+def chunk_parts(
+    kind: str, parts: dict[str, bytes], lookalikes: int | None = None
+) -> tuple[tuple[Chunk, ...], int | None]:
     """Join an event's parts into one text, and return its chunks and the byte offset of its reply, or None.
 
     `lookalikes` is the number of false reply labels to pass over in a text that arrives already laid out.

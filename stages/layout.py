@@ -93,7 +93,7 @@ def without_label(side: bytes) -> bytes:
     return next((side[len(label) :] for label in LABELS.values() if label and side.startswith(label)), side)
 
 
-def without_labels(text: bytes) -> bytes:
+def text_for_matching(text: bytes) -> bytes:
     """Return a capture's text without any label such as `User: `, so that not every turn matches "user".
 
     The result is for matching, not for showing.

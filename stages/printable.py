@@ -29,20 +29,20 @@ def printable(text: str) -> str:
     return text if is_plain else text.translate(_CONTROLS)
 
 
-def defused(text: str, bracket: str = "‹") -> str:
+def disable_context_tags(text: str, bracket: str = "‹") -> str:
     """Return a text with `bracket` for the `<` of Membrick's and hosts' context tags, so none can open or close."""
     first, *rest = text.split("<")
     return first + "".join((bracket if _names_a_tag(after) else "<") + after for after in rest)
 
 
-def for_an_agent(value: T) -> T:
+def sanitize_for_agent(value: T) -> T:
     """Return a text, or JSON data, with control characters removed and context tags disabled in every string."""
     if isinstance(value, str):
-        return defused(printable(value))  # type: ignore[return-value]
+        return disable_context_tags(printable(value))  # type: ignore[return-value]
     if isinstance(value, dict):
-        return {for_an_agent(key): for_an_agent(each) for key, each in value.items()}  # type: ignore[return-value]
+        return {sanitize_for_agent(key): sanitize_for_agent(each) for key, each in value.items()}  # type: ignore[return-value]
     if isinstance(value, list | tuple):
-        return [for_an_agent(each) for each in value]  # type: ignore[return-value]
+        return [sanitize_for_agent(each) for each in value]  # type: ignore[return-value]
     return value
 
 

@@ -21,7 +21,7 @@ def encode(text: str) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
-def both_ends(text: str, most: int) -> str:
+def shorten_middle(text: str, most: int) -> str:
     """Return a text whole if it has at most `most` characters, or else its start and its end, half of `most` each."""
     return text if len(text) <= most else f"{text[: most // 2]} {text[-most // 2 :]}"
 

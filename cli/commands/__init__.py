@@ -123,5 +123,5 @@ def run(args: list[str]) -> None:
     except BrokenPipeError:  # as under `| head`
         os._exit(0)
     except Exception as error:
-        print(f"membrick: {messages.one_line(error)}", file=sys.stderr)
+        print(f"membrick: {messages.error_line(error)}", file=sys.stderr)
         sys.exit(1)

@@ -46,7 +46,7 @@ def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -
     if not target.user:
         workspace.exists()  # refuses a symlinked store before any file is changed
     if not dry_run:
-        approval.mark_guards()  # for the guard scripts that an earlier release allowed
+        approval.update_guard_mark()  # for the guard scripts that an earlier release allowed
     changed = apply_plan(plan, target, install=True, dry_run=dry_run)
     for path in changed:
         output.say(f"{'Would write' if dry_run else 'Wrote'} {path}")

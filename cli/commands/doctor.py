@@ -34,7 +34,7 @@ def doctor(as_json: AsJson = False, root: Root = None) -> None:
         try:
             found = list(check(workspace))
         except Exception as error:
-            found = [(FAIL, messages.one_line(error))]
+            found = [(FAIL, messages.error_line(error))]
         for level, detail in found:
             results.append({"check": name, "ok": level != FAIL, "detail": detail})
             if not as_json:

@@ -42,7 +42,7 @@ def forget(
         )
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             _confirm_preview(preview)
-    backed_up = service._backed_up()
+    backed_up = service._roots_with_backups()
     try:
         with output.progress("Erasing"):
             if preview is None:
@@ -60,7 +60,7 @@ def forget(
 
 def warn_of_lost_backups(service: MemoryService, backed_up: set[str]) -> None:
     """Warn if an erasure has left a store without a backup. `backed_up` are the roots of those that had one before."""
-    if backed_up - service._backed_up():
+    if backed_up - service._roots_with_backups():
         output.warn("no backup is left: the old ones held the text, and no new one was made. Run `membrick backup`.")
 
 

@@ -12,14 +12,14 @@ from membrick.cli import hosts
 from membrick.cli.commands import output
 from membrick.cli.protocols import reading as reasons
 from membrick.cli.protocols.ordering import newest_first
-from membrick.cli.protocols.reading import Reading
+from membrick.cli.protocols.reading import TranscriptImport
 from membrick.cli.protocols.transcript import PastEvent, Transcripts
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transfer.importing import Arrival
-from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Outcome, Sanitizer
+from membrick.pipeline.service.transfer.importing import ItemOrError
+from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Sanitizer, SanitizeResult
 from membrick.pipeline.service.transfer.transcripts import FORGOTTEN, HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
@@ -57,7 +57,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     host = hosts.transcripts(name)
     if host is None:
         raise InputError(f"{name} keeps no transcripts that Membrick can read", f"Use one of: {WITH_HISTORY}.")
-    reading = Reading(workspace.root)
+    reading = TranscriptImport(workspace.root)
     history = HistoryImport(workspace)
     reading.files = _transcript_files(host, reading, path)
     if not reading.files:
@@ -88,7 +88,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     return report
 
 
-def _transcript_files(host: Transcripts, reading: Reading, path: Path | None) -> list[Path]:
+def _transcript_files(host: Transcripts, reading: TranscriptImport, path: Path | None) -> list[Path]:
     """Return the transcripts to import: `path` itself, those under it, or with None the host's for this project."""
     if path is None:
         return list(host.search(reading))
@@ -97,13 +97,13 @@ def _transcript_files(host: Transcripts, reading: Reading, path: Path | None) ->
     return sorted({file for glob in host.globs for file in path.rglob(glob) if not file.is_dir()})
 
 
-def _read_files(host: Transcripts, reading: Reading) -> Iterator[PastEvent | _EndOfFile | Reading]:
+def _read_files(host: Transcripts, reading: TranscriptImport) -> Iterator[PastEvent | _EndOfFile | TranscriptImport]:
     """Yield each transcript's events and then an `_EndOfFile`, newest file first, and last of all `reading`.
 
     This runs in a child process, whose `reading` is a copy, so the counts of what was left out must be sent back.
     """
     for file in newest_first(reading.files):
-        reading.place = file.name
+        reading.current_location = file.name
         try:
             yield from host.read(file, reading)
             yield _EndOfFile()
@@ -114,11 +114,11 @@ def _read_files(host: Transcripts, reading: Reading) -> Iterator[PastEvent | _En
 
 
 def _store_events(
-    workspace: Workspace, read: Iterator[PastEvent | _EndOfFile | Reading], history: HistoryImport
-) -> tuple[ImportReport, Reading]:
+    workspace: Workspace, read: Iterator[PastEvent | _EndOfFile | TranscriptImport], history: HistoryImport
+) -> tuple[ImportReport, TranscriptImport]:
     """Store the events that `_read_files` yields, while the other cores read and sanitize the next ones.
 
-    Return the import's report, and the final `Reading` with its counts of what was left out.
+    Return the import's report, and the final `TranscriptImport` with its counts of what was left out.
     """
     workspace.create()
     service = MemoryService(workspace.root)
@@ -133,19 +133,21 @@ def _store_events(
     return report, files.final_reading
 
 
-def _sanitize(sanitizer: Sanitizer, item: PastEvent | _EndOfFile | Reading) -> Outcome | _EndOfFile | Reading:
+def _sanitize(
+    sanitizer: Sanitizer, item: PastEvent | _EndOfFile | TranscriptImport
+) -> SanitizeResult | _EndOfFile | TranscriptImport:
     """Return the outcome of sanitizing a transcript's event. Return any other item of the stream unchanged."""
     return sanitizer.sanitize(item) if isinstance(item, PastEvent) else item
 
 
 class _SanitizedFiles:
-    """Splits an import's stream of sanitized events by transcript file, and keeps the `Reading` that ends it."""
+    """Splits a stream of sanitized events by transcript file, and keeps the `TranscriptImport` that ends it."""
 
-    def __init__(self, stream: Iterator[Outcome | _EndOfFile | Reading]) -> None:
+    def __init__(self, stream: Iterator[SanitizeResult | _EndOfFile | TranscriptImport]) -> None:
         self._stream = stream
-        self.final_reading: Reading | None = None
+        self.final_reading: TranscriptImport | None = None
 
-    def arrivals(self, history: HistoryImport) -> Iterator[Arrival]:
+    def arrivals(self, history: HistoryImport) -> Iterator[ItemOrError]:
         """Yield the queue items of each transcript file in turn, and an error for a file that cannot be read."""
         while self.final_reading is None:
             try:
@@ -153,10 +155,10 @@ class _SanitizedFiles:
             except InputError as error:
                 yield error
 
-    def _next_file(self) -> Iterator[Outcome]:
+    def _next_file(self) -> Iterator[SanitizeResult]:
         """Yield the sanitized events of the stream's next file. Raise `InputError` if reading the file failed."""
         for item in self._stream:
-            if isinstance(item, Reading):
+            if isinstance(item, TranscriptImport):
                 self.final_reading = item
             elif not isinstance(item, _EndOfFile):
                 yield item
@@ -187,7 +189,7 @@ def _print_left_out(left_out: Counter[str]) -> None:
         output.say(f"{count:>9,}  {_REASONS.get(reason, reason)}")
 
 
-def _warn_of_unread(reading: Reading) -> None:
+def _warn_of_unread(reading: TranscriptImport) -> None:
     """Warn of the transcript lines that could not be read, and of the kinds of record that were not understood."""
     if count := reading.left_out[reasons.UNREADABLE]:
         output.warn(f"skipped {count} half-written or unreadable line(s), the first at {reading.first_unreadable}")
@@ -197,7 +199,7 @@ def _warn_of_unread(reading: Reading) -> None:
         output.warn(f"nor {more} more kinds of record")
 
 
-def _warn_of_unclaimed(reading: Reading, name: str) -> None:
+def _warn_of_unclaimed(reading: TranscriptImport, name: str) -> None:
     """Warn of transcripts that were left out but may be this project's: their folder is gone, or they name none.
 
     `name` is the host. Folders whose paths are most like the workspace's come first, as its worktrees' tend to.

@@ -14,7 +14,7 @@ import typer
 
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.service.results import Hit, Memory
-from membrick.stages.printable import defused, fold, printable, to_json
+from membrick.stages.printable import disable_context_tags, fold, printable, to_json
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -27,7 +27,7 @@ def shown(text: str) -> str:
 
     An agent may read a pipe, and the text must not pose as a message of its host.
     """
-    return printable(text) if sys.stdout.isatty() else defused(printable(text))
+    return printable(text) if sys.stdout.isatty() else disable_context_tags(printable(text))
 
 
 def say(line: str, style: str = "") -> None:
@@ -71,7 +71,7 @@ def warn(line: str) -> None:
 
 def print_json(value: object) -> None:
     """Print a value as JSON: indented on a terminal, and in a pipe on one line with hosts' and our tags escaped."""
-    print(to_json(value, indent=2) if sys.stdout.isatty() else defused(to_json(value), bracket="\\u003c"))
+    print(to_json(value, indent=2) if sys.stdout.isatty() else disable_context_tags(to_json(value), bracket="\\u003c"))
 
 
 def local_time(moment: datetime | str) -> str:

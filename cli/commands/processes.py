@@ -75,7 +75,7 @@ def worker(
         try:
             MemoryService(each).drain()
         except Exception as error:
-            output.warn(f"{each}: {messages.one_line(error)}")
+            output.warn(f"{each}: {messages.error_line(error)}")
             failed = True
     raise typer.Exit(failed)
 

@@ -11,7 +11,7 @@ from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.results import search_json
 
 if TYPE_CHECKING:
-    from membrick.pipeline.service.sharing.projects import ProjectSummary, SearchOfAll
+    from membrick.pipeline.service.sharing.projects import AllProjectsSearch, ProjectSummary
 
 app = Commands(
     help="List every project that has a memory or a backup. `projects erase PATH` erases one.",
@@ -67,7 +67,7 @@ def erase(
     )
 
 
-def print_search(found: "SearchOfAll", *, as_json: bool) -> None:
+def print_search(found: "AllProjectsSearch", *, as_json: bool) -> None:
     """Print the hits of `search --all-projects`, each under its project's root, and warn of the search's problems."""
     for problem in found.problems:
         output.warn(problem)

@@ -76,7 +76,7 @@ def check_registrations(workspace: Workspace, folder: Path | None = None) -> Fin
         if for_user and not installs[0].target.user and installs[0].present:
             twice = f"{name} is installed for both this project and the user, so its hooks may run twice."
             yield NOTE, f"{twice} Run {installs[0].command('uninstall')} here to keep only the user's."
-        if installs and not for_user and (why := hosts.installer(name).skips(checkout)):
+        if installs and not for_user and (why := hosts.installer(name).worktree_warning(checkout)):
             remedy = f"Run `membrick install {name}` there, or `membrick install {name} --user` for all worktrees."
             yield FAIL, f"{name} {why}. {remedy}"
     if not any(found.values()):

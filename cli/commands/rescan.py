@@ -25,7 +25,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
         if findings:
             _print_findings(findings, on_stderr=as_json)
             output.confirm(f"Erase the secrets in {output.memories(len(findings))} for good?")
-    backed_up = service._backed_up()
+    backed_up = service._roots_with_backups()
     with output.progress("Erasing"):
         report = service.rescan(erase=True)
     if as_json:

@@ -84,7 +84,7 @@ def run(
     """Try an event's allowed scripts on the JSON from stdin, and print their joint answer."""
     workspace = workspace_at(root)
     try:
-        event = hosts.event_named(hosts.load("roo-code"), event)
+        event = hosts.canonical_event(hosts.load("roo-code"), event)
     except InputError:
         raise typer.BadParameter(f"EVENT is one of: {', '.join(approval.EVENTS)}") from None
     try:

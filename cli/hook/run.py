@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn, TypeVar
 
-    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.call import HookRequest
     from membrick.cli.protocols.host import Host
     from membrick.config.defaults import Snapshot
     from membrick.pipeline.client.context import Context
@@ -64,7 +64,7 @@ def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
     if len(args) not in (2, 3):
         raise InputError("usage: membrick hook HOST EVENT [ROOT]")
     host = hosts.load(args[0])
-    event = hosts.event_named(host, args[1])
+    event = hosts.canonical_event(host, args[1])
     system.alarm(host.events[event] - 0.5, MembrickError("the hook ran out of time"))
     given_root = args[2] if len(args) == 3 else None
     try:
@@ -101,7 +101,7 @@ class _Hook:
     `for_person` collects the lines that the host is to show the person.
     """
 
-    def __init__(self, host: Host, event: str, workspace: Workspace, call: Call, warnings: list[str]) -> None:
+    def __init__(self, host: Host, event: str, workspace: Workspace, call: HookRequest, warnings: list[str]) -> None:
         self.for_person: list[str] = []
         self._host = host
         self._event = event
@@ -241,7 +241,7 @@ class _Hook:
     def _context_after_tool(self, item: Item, settings: Snapshot) -> str:
         """Return the context for a queued tool result: its preview, and a hint about its error or files; or ""."""
         preview = events.preview(item) if self._host.previews and settings["recall"]["tool_preview"] else ""
-        keys, is_error = events.hinted(self._workspace, item) if settings["recall"]["hints"] else ([], False)
+        keys, is_error = events.keys_with_hints(self._workspace, item) if settings["recall"]["hints"] else ([], False)
         hint = self.run_or_warn(lambda: self._new_context(settings).hint(keys, is_error=is_error)) if keys else None
         return events.with_hint(preview, hint) if hint else preview
 
@@ -290,6 +290,6 @@ class _Hook:
 
 def _in_one_line(error: BaseException) -> str:
     """Return an error's message as one redacted line. The code for that is imported only when it is needed."""
-    from membrick.stages.redact.messages import one_line
+    from membrick.stages.redact.messages import error_line
 
-    return one_line(error)
+    return error_line(error)

@@ -51,7 +51,7 @@ def _import_host_module(name: str, part: str) -> Any:
     return __import__(f"{__name__}.{folder}.{part}", fromlist=["*"])
 
 
-def event_named(host: Host, spelling: str) -> str:
+def canonical_event(host: Host, spelling: str) -> str:
     """Return the host's own spelling of an event's name, matched without regard to case, hyphens and underscores.
 
     Raise `InputError` if Membrick takes no such event from the host.

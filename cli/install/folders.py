@@ -12,7 +12,7 @@ def editor_data_folder() -> Path:
     return platformdirs.user_config_path("Code") / "User/globalStorage"
 
 
-def moved(variable: str, usual: str = "") -> Path:
+def path_from_env(variable: str, usual: str = "") -> Path:
     """Return the absolute path that an environment variable names, or else `usual`, taken from the home folder."""
     return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / usual)).absolute()
 

@@ -16,9 +16,9 @@ _WHOLE_FILE = json.dumps([])
 _VERSION = json.dumps(["version"])
 
 
-def _value_at(data: Any, place: KeyPath) -> Any:
+def _value_at(data: Any, key_path: KeyPath) -> Any:
     """Return the value that a path of keys and list indexes leads to in parsed JSON, or `_ABSENT` if there is none."""
-    for step in place:
+    for step in key_path:
         is_key = isinstance(data, dict) and step in data
         is_index = isinstance(data, list) and step in range(len(data))
         if not (is_key or is_index):
@@ -27,23 +27,23 @@ def _value_at(data: Any, place: KeyPath) -> Any:
     return data
 
 
-def _item_paths(data: Any, place: KeyPath) -> list[KeyPath]:
-    """Return the key path of each item of the list at `place` in parsed JSON; [] if no list is there."""
-    items = _value_at(data, place)
-    return [(*place, n) for n in range(len(items))] if isinstance(items, list) else []
+def _item_paths(data: Any, key_path: KeyPath) -> list[KeyPath]:
+    """Return the key path of each item of the list at `key_path` in parsed JSON; [] if no list is there."""
+    items = _value_at(data, key_path)
+    return [(*key_path, n) for n in range(len(items))] if isinstance(items, list) else []
 
 
 @dataclass(frozen=True)
 class Entries:
     """Membrick's items, such as hook commands, in one list of a host's JSON settings.
 
-    `place` is the path of keys to the list, `values` are the items to install, and `is_ours` recognizes an installed
+    `key_path` is the path of keys to the list, `values` are the items to install, and `is_ours` recognizes an installed
     one. When `grouped`, each stands in a group's own list, called `hooks`.
     An install works without `optional` ones, or with the `earlier` values, as an earlier release made it.
     `matcher` narrows a group of our own to some tools or triggers.
     """
 
-    place: KeyPath
+    key_path: KeyPath
     values: list[object]
     is_ours: Callable[[object], bool]
     grouped: bool = False
@@ -53,10 +53,10 @@ class Entries:
 
     def find(self, data: Any) -> list[KeyPath]:
         """Return the path of keys and indexes to each of Membrick's items in this list of the parsed settings."""
-        places = _item_paths(data, self.place)
+        places = _item_paths(data, self.key_path)
         if self.grouped:
-            places = [place for group in places for place in _item_paths(data, (*group, "hooks"))]
-        return [place for place in places if self.is_ours(_value_at(data, place))]
+            places = [key_path for group in places for key_path in _item_paths(data, (*group, "hooks"))]
+        return [key_path for key_path in places if self.is_ours(_value_at(data, key_path))]
 
     def install(self, document: EditableJson) -> None:
         """Edit `document` so that Membrick's items in the list are just `values`.
@@ -64,41 +64,41 @@ class Entries:
         Items are replaced where they stand, and new ones go at the end: Codex ties its approvals to positions.
         """
         found = self.find(document.data)
-        for place in reversed(found[len(self.values) :]):
-            document.remove(place)
-        for place, value in zip(found, self.values, strict=False):
-            if _value_at(document.data, place) != value:
-                document.set(place, value)
+        for key_path in reversed(found[len(self.values) :]):
+            document.remove(key_path)
+        for key_path, value in zip(found, self.values, strict=False):
+            if _value_at(document.data, key_path) != value:
+                document.set(key_path, value)
         for value in self.values[len(found) :]:
-            end = len(_item_paths(document.data, self.place))
-            document.set((*self.place, end), {"hooks": [value]} if self.grouped else value)
-        for place in self.find(document.data) if self.matcher else []:
-            if _value_at(document.data, place[:-2]) == {"hooks": self.values}:
-                document.set((*place[:-2], "matcher"), self.matcher)
+            end = len(_item_paths(document.data, self.key_path))
+            document.set((*self.key_path, end), {"hooks": [value]} if self.grouped else value)
+        for key_path in self.find(document.data) if self.matcher else []:
+            if _value_at(document.data, key_path[:-2]) == {"hooks": self.values}:
+                document.set((*key_path[:-2], "matcher"), self.matcher)
 
 
 @dataclass(frozen=True)
 class Member:
     """An object that Membrick sets under a key of its own in a host's JSON settings, such as its MCP server.
 
-    `place` is the path of keys to it. Keys that the user has added to it stay. An install works without an `optional`
+    `key_path` leads to it. Keys that the user has added to it stay. An install works without an `optional`
     one.
     """
 
-    place: KeyPath
+    key_path: KeyPath
     value: dict[str, object]
     optional: bool = False
 
     def find(self, data: Any) -> list[KeyPath]:
         """Return a list of the one key path to Membrick's object if the parsed settings have that key, and else []."""
-        return [] if _value_at(data, self.place) is _ABSENT else [self.place]
+        return [] if _value_at(data, self.key_path) is _ABSENT else [self.key_path]
 
     def install(self, document: EditableJson) -> None:
         """Write Membrick's object into `document`, and keep any keys that the user has added to it."""
-        there = _value_at(document.data, self.place)
+        there = _value_at(document.data, self.key_path)
         wanted = there | self.value if isinstance(there, dict) else self.value
         if wanted != there:
-            document.set(self.place, wanted)
+            document.set(self.key_path, wanted)
 
 
 class JsonFile(TextFile):
@@ -139,11 +139,11 @@ class JsonFile(TextFile):
     def _has_earlier_form(self, part: Entries | Member) -> bool:
         """Return whether the file has this part's entries exactly as an earlier release installed them."""
         data = self._parse().data
-        return isinstance(part, Entries) and part.earlier == [_value_at(data, place) for place in part.find(data)]
+        return isinstance(part, Entries) and part.earlier == [_value_at(data, key_path) for key_path in part.find(data)]
 
     def additions(self) -> str:
         """Return a phrase that names the keys which installing again would add or update, as "hooks.Stop to PATH"."""
-        lacking = [".".join(map(str, part.place)) for part in self._parts if self._text_with([part]) != self.text]
+        lacking = [".".join(map(str, part.key_path)) for part in self._parts if self._text_with([part]) != self.text]
         return f"{', '.join(dict.fromkeys(lacking))} to {self.path}"
 
     def _text_with(self, parts: Sequence[Entries | Member]) -> str:
@@ -169,10 +169,10 @@ class JsonFile(TextFile):
             return self.text
         document = self._parse()
         for part in self._parts:
-            for place in reversed(part.find(document.data)):
-                while len(place) > 1 and self._is_leftover(document.data, place[:-1], keep):
-                    place = place[:-1]
-                document.remove(place)
+            for key_path in reversed(part.find(document.data)):
+                while len(key_path) > 1 and self._is_leftover(document.data, key_path[:-1], keep):
+                    key_path = key_path[:-1]
+                document.remove(key_path)
         if self._has_only_a_version(document.data) and _VERSION not in keep:
             document.remove(("version",))
         is_emptied = document.text.strip() == "{}" and _WHOLE_FILE not in keep
@@ -196,7 +196,7 @@ class JsonFile(TextFile):
     def ours(self) -> list[object]:
         """Return the value of each of Membrick's entries that is in the file now."""
         data = self._parse().data
-        return [_value_at(data, place) for part in self._parts for place in part.find(data)]
+        return [_value_at(data, key_path) for part in self._parts for key_path in part.find(data)]
 
     def empty_places(self) -> list[str]:
         """Return the key paths, each as JSON, of the empty lists and objects that lead to where our entries go.
@@ -206,8 +206,8 @@ class JsonFile(TextFile):
         if self.text is None:
             return []
         data = self._parse().data
-        holders = {part.place[:depth] for part in self._parts for depth in range(len(part.place) + 1)}
-        empty = sorted(json.dumps(place) for place in holders if _value_at(data, place) in ({}, []))
+        holders = {part.key_path[:depth] for part in self._parts for depth in range(len(part.key_path) + 1)}
+        empty = sorted(json.dumps(key_path) for key_path in holders if _value_at(data, key_path) in ({}, []))
         return [*empty, _VERSION] if self._has_only_a_version(data) else empty
 
     def _parse(self) -> EditableJson:
@@ -220,12 +220,12 @@ class JsonFile(TextFile):
         except (ValueError, RecursionError) as error:
             raise self.malformed(error) from None
         for part in self._parts:
-            shapes: list[type] = [dict] * len(part.place)
+            shapes: list[type] = [dict] * len(part.key_path)
             if isinstance(part, Entries):
                 shapes.append(list)
             for depth, shape in enumerate(shapes):
-                found = _value_at(document.data, part.place[:depth])
+                found = _value_at(document.data, part.key_path[:depth])
                 if found is not _ABSENT and not isinstance(found, shape):
-                    name = ".".join(map(str, part.place[:depth])) or "the top level"
+                    name = ".".join(map(str, part.key_path[:depth])) or "the top level"
                     raise self.malformed(f"{name} should be {'a list' if shape is list else 'an object'}")
         return document

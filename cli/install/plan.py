@@ -119,14 +119,14 @@ class Installer:
 
     `plan(target)` lists the files to edit.
     `is_here()` says whether the host is on this machine, and `variables` are those that move its files.
-    `skips(checkout)` says what the host would do without in that checkout, and why; "" if nothing.
+    `worktree_warning(checkout)` says what the host would do without in that checkout, and why; "" if nothing.
     With `waits_for_guard`, the plan has no hook before tools until there is a guard, so `scripts allow` installs again.
     """
 
     plan: Callable[[Target], Plan]
     is_here: Callable[[], bool] = lambda: False
     variables: tuple[str, ...] = ()
-    skips: Callable[[Path], str] = lambda checkout: ""
+    worktree_warning: Callable[[Path], str] = lambda checkout: ""
     waits_for_guard: bool = False
 
 

@@ -80,4 +80,6 @@ class TextFile(ABC):
             return
         mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else self.mode
         real.parent.mkdir(parents=True, exist_ok=True)
-        disk.publish(str(real), [self._bom, text.encode(_ENCODING_BY_BOM[self._bom], "surrogateescape")], mode=mode)
+        disk.write_atomically(
+            str(real), [self._bom, text.encode(_ENCODING_BY_BOM[self._bom], "surrogateescape")], mode=mode
+        )

@@ -20,7 +20,7 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.roots import find_root
 from membrick.config.workspace import Workspace, is_disabled_for_this_run
 from membrick.pipeline.worker import process
-from membrick.stages.printable import for_an_agent
+from membrick.stages.printable import sanitize_for_agent
 from membrick.stages.redact import messages
 from membrick.stages.text import encode
 
@@ -55,7 +55,7 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
             data = await anyio.to_thread.run_sync(projects.run, params.name, params.arguments or {})
         except Exception as error:
             was_upgraded = process.installed_code() != code_at_start
-            cause = _UPGRADED if was_upgraded else for_an_agent(messages.one_line(error))
+            cause = _UPGRADED if was_upgraded else sanitize_for_agent(messages.error_line(error))
             return types.CallToolResult(content=[types.TextContent(text=cause)], is_error=True)
         return types.CallToolResult(
             content=[types.TextContent(text=json.dumps(data, ensure_ascii=False))], structured_content=data
@@ -72,7 +72,7 @@ def serve(host: str, root: str | None, first_lines: list[bytes]) -> None:
         try:
             task = await anyio.to_thread.run_sync(projects.reflect, (params.arguments or {}).get("since") or None)
         except MembrickError as error:
-            raise MCPError(types.INVALID_PARAMS, messages.one_line(error)) from None
+            raise MCPError(types.INVALID_PARAMS, messages.error_line(error)) from None
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=task))])
 
     async def main() -> None:
@@ -125,7 +125,9 @@ class _Projects:
             workspace.require_trust()
             self._require_enabled(workspace)
         result = tool.run(MemoryService(workspace.root))
-        return {key: value if key in _DEFUSED_RESULT_KEYS else for_an_agent(value) for key, value in result.items()}
+        return {
+            key: value if key in _DEFUSED_RESULT_KEYS else sanitize_for_agent(value) for key, value in result.items()
+        }
 
     def reflect(self, since: str | None) -> str:
         """Return the `reflect` prompt's text, which asks the agent to propose rules and notes from recent sessions."""

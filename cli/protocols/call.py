@@ -30,7 +30,7 @@ NOTIFICATIONS = (
 )
 
 
-class Call:
+class HookRequest:
     """What one hook event asks of Membrick: the drafts of events to store, a prompt to recall for, and some flags.
 
     A host's adapter fills it in. `scope` is what the host's ids are unique in: by default, the session.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.tool_use import ToolUse
 
@@ -27,7 +27,7 @@ def metadata(payload: Payload, section: str) -> Payload:
     return as_dict(as_dict(payload.get(section)).get("taskMetadata"))
 
 
-def translate(call: Call, event: str, payload: Payload) -> Call:
+def translate(call: HookRequest, event: str, payload: Payload) -> HookRequest:
     """Add to `call` what a tool event, or a task's start or cancellation, asks for, and return `call`."""
     if event in ("PreToolUse", "PostToolUse"):
         body = as_dict(payload.get("preToolUse" if event == "PreToolUse" else "postToolUse"))
@@ -75,7 +75,7 @@ def exited_badly(result: object) -> bool:
     return in_fields or "Command failed with exit code" in as_text(result)[:_OPENING_CHARACTERS]
 
 
-def add_tool(call: Call, use: ToolUse) -> None:
+def add_tool(call: HookRequest, use: ToolUse) -> None:
     """Add a tool call to the events of `call`, unless the tool only carries the agent's final answer."""
     if use.name not in ANSWERING_TOOLS:
         call.add_tool(use)

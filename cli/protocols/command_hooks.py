@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import told_to_model
 from membrick.cli.protocols.tool_use import ToolUse
@@ -26,7 +26,7 @@ _BEFORE_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
 _CONTEXT_EVENT_PREFIXES = ("SessionStart", "SubagentStart", "UserPrompt", "PreTool", "PostTool")
 
 
-def translate(call: Call, event: str, payload: Payload, turn: str) -> Call:
+def translate(call: HookRequest, event: str, payload: Payload, turn: str) -> HookRequest:
     """Add to `call` what a hook event asks for, and return `call`. `turn` is the host's id for the current turn.
 
     It handles the events that Claude Code, Codex and Qwen Code have in common.
@@ -198,5 +198,5 @@ def entries(
         found.append(replace(usual, values=values(event, target.gate())))
         if matcher:
             unguarded = values(event, target.gate(guarded=False))
-            found.append(Entries(usual.place, unguarded, is_unguarded, grouped, optional=True, matcher=matcher))
+            found.append(Entries(usual.key_path, unguarded, is_unguarded, grouped, optional=True, matcher=matcher))
     return found

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.call import HookRequest
     from membrick.cli.protocols.fields import Payload
 
 
@@ -27,7 +27,7 @@ class Host:
         events: dict[str, int],
         context_bytes: int,
         locate: Callable[[Payload, str | None], str | None],
-        translate: Callable[[str, Payload, str | None], Call],
+        translate: Callable[[str, Payload, str | None], HookRequest],
         reply: Callable[[str, str, str | None], dict[str, object]],
         script_limits: str,
         context_events: tuple[str, ...],

@@ -5,7 +5,7 @@ Every event has `session`, `cwd` and `timestamp`, and may have the `turn`'s id a
 
 from __future__ import annotations
 
-from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import told_to_model
 from membrick.stages import layout
@@ -28,16 +28,18 @@ def locate(payload: Payload, root: str | None) -> str | None:
     return project_root(root, payload.get("cwd"))
 
 
-def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Payload, bool], ToolUse]) -> Call:
-    """Return a `Call` with what an event from Membrick's JavaScript plugin asks to store and to recall.
+def translate(
+    provider: str, event: str, payload: Payload, parse_tool_use: Callable[[Payload, bool], ToolUse]
+) -> HookRequest:
+    """Return a `HookRequest` with what an event from Membrick's JavaScript plugin asks to store and to recall.
 
-    `tool_of(payload, has_run)` reads a tool event, whose fields are the host's own.
+    `parse_tool_use(payload, has_run)` reads a tool event, whose fields are the host's own.
     """
     turn = as_text(payload.get("turn"))
     said = as_text(payload.get("text"))
     session = as_text(payload.get("session"))
     subagent = as_text(payload.get("subagent"))
-    call = Call(provider, session, payload.get("timestamp"), turn_id=turn, subagent=subagent)
+    call = HookRequest(provider, session, payload.get("timestamp"), turn_id=turn, subagent=subagent)
     call.cwd = as_text(payload.get("cwd"))
     if event == "SessionStart":
         call.start_session()
@@ -55,7 +57,7 @@ def translate(provider: str, event: str, payload: Payload, tool_of: Callable[[Pa
         call.end_session()
         call.cancelled = "abandoned"
     else:
-        call.add_tool(tool_of(payload, event != "BeforeTool"))
+        call.add_tool(parse_tool_use(payload, event != "BeforeTool"))
     return call
 
 

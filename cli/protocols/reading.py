@@ -24,7 +24,7 @@ NOT_UNDERSTOOD = "not_understood"
 _DESCRIPTION_CHARACTERS = 80
 
 
-class Reading:
+class TranscriptImport:
     """One import of a host's transcripts into the workspace at `root`: it reads files, and counts what is left out.
 
     A reader hands each record that gives no event to `leave_out` or `not_understood`.
@@ -33,7 +33,7 @@ class Reading:
     def __init__(self, root: str) -> None:
         self.root = root
         self.files: list[Path] = []  # all that the import reads
-        self.place = ""  # the file, or the line, that is being read
+        self.current_location = ""  # the file, or the line, that is being read
         self.left_out: Counter[str] = Counter()
         self.first_unreadable = ""
         self.unknown: dict[str, str] = {}  # what was not understood, and where it first was
@@ -50,7 +50,7 @@ class Reading:
         """Count `count` records as left out of the import for `reason`, and note where the first unreadable one was."""
         self.left_out[reason] += count
         if reason == UNREADABLE and count:
-            self.first_unreadable = self.first_unreadable or self.place
+            self.first_unreadable = self.first_unreadable or self.current_location
 
     def not_understood(self, what: str) -> None:
         """Count a record of an unknown kind as left out, and note where that kind first appeared.
@@ -58,7 +58,7 @@ class Reading:
         `what` is shown to the person, as in "a line of type 'x'". It must quote no conversation.
         """
         self.leave_out(NOT_UNDERSTOOD)
-        self.unknown.setdefault(what[:_DESCRIPTION_CHARACTERS], self.place)
+        self.unknown.setdefault(what[:_DESCRIPTION_CHARACTERS], self.current_location)
 
     def has_seen(self, record: Hashable) -> bool:
         """Return whether an equal record was passed here before, from any file of the import, and remember this one."""
@@ -90,7 +90,7 @@ class Reading:
     def lines(self, path: Path) -> Iterator[Payload]:
         """Yield the objects of a JSON Lines file, which may be compressed, and count bad lines as left out."""
         for number, line in enumerate(_raw_lines(path), 1):
-            self.place = f"{path.name}: line {number}"
+            self.current_location = f"{path.name}: line {number}"
             record = self._parse(line) if line.strip() else None
             if isinstance(record, dict):
                 yield record
@@ -99,7 +99,7 @@ class Reading:
 
     def document(self, path: Path) -> Any:
         """Return the parsed value of a JSON file; None if it is missing, or malformed, which counts as unreadable."""
-        self.place = path.name
+        self.current_location = path.name
         try:
             return self._parse(path.read_bytes())
         except FileNotFoundError:
@@ -108,12 +108,12 @@ class Reading:
     def peek(self, path: Path) -> Iterator[Payload]:
         """Yield the objects of a JSON Lines file without counting bad lines, and stop quietly if it cannot be read."""
         with suppress(OSError):
-            yield from Reading(self.root).lines(path)
+            yield from TranscriptImport(self.root).lines(path)
 
     def peek_document(self, path: Path) -> Any:
         """Return the parsed value of a JSON file, or None if it cannot be read, without counting that as left out."""
         with suppress(OSError):
-            return Reading(self.root).document(path)
+            return TranscriptImport(self.root).document(path)
         return None
 
     def head(self, path: Path) -> Payload:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from membrick.cli.protocols.call import Call
-from membrick.cli.protocols.reading import Reading
+from membrick.cli.protocols.call import HookRequest
+from membrick.cli.protocols.reading import TranscriptImport
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.pipeline.capture.past import Addition, EarlierForm, PastEvent
 from membrick.stages import layout
@@ -23,13 +23,13 @@ class Transcripts:
     """
 
     globs: tuple[str, ...]
-    search: Callable[[Reading], Iterator[Path]]
-    read: Callable[[Path, Reading], Iterator[PastEvent]]
-    arrange: Callable[[Reading], None] = lambda reading: None
+    search: Callable[[TranscriptImport], Iterator[Path]]
+    read: Callable[[Path, TranscriptImport], Iterator[PastEvent]]
+    arrange: Callable[[TranscriptImport], None] = lambda reading: None
 
     def find(self, root: str) -> Iterator[Path]:
         """Yield the paths of this host's transcripts of the sessions that ran in the workspace at `root`."""
-        return self.search(Reading(root))
+        return self.search(TranscriptImport(root))
 
 
 def mentions(path: Path, value: str) -> bool:
@@ -159,9 +159,9 @@ class Conversation:
             other_sessions=self.other_sessions,
         )
 
-    def _new_call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> Call:
-        """Return an empty `Call` that labels its events with this session and the given turn, branch and subagent."""
+    def _new_call(self, timestamp: object, turn: str, branch: str, subagent: str = "") -> HookRequest:
+        """Return an empty `HookRequest` whose events get this session and the given turn, branch and subagent."""
         named = "" if branch == "HEAD" else branch  # as git calls a detached one
-        call = Call(self.provider, self.session, timestamp, turn_id=turn, branch=named, subagent=subagent)
+        call = HookRequest(self.provider, self.session, timestamp, turn_id=turn, branch=named, subagent=subagent)
         call.cwd = self.cwd
         return call

@@ -79,11 +79,11 @@ def allow(workspace: Workspace, scripts: Sequence[Script]) -> None:
     workspace.create()
     record = _record_path(workspace)
     pointer = _pointer_path(workspace)
-    disk.publish(pointer, [os.fsencode(record)], mode=LOCAL_MODE)
+    disk.write_atomically(pointer, [os.fsencode(record)], mode=LOCAL_MODE)
     os.makedirs(os.path.dirname(record), 0o700, exist_ok=True)
     digests = {script.name: script.digest for script in scripts}
     disk.write_state(record, {"root": workspace.root, "signpost": _file_identity(pointer), "scripts": digests})
-    mark_guards()
+    update_guard_mark()
 
 
 def deny(workspace: Workspace) -> None:
@@ -91,10 +91,10 @@ def deny(workspace: Workspace) -> None:
     disk.remove(_record_path(workspace))
     if workspace.exists():
         disk.remove(_pointer_path(workspace))
-    mark_guards()
+    update_guard_mark()
 
 
-def mark_guards() -> None:
+def update_guard_mark() -> None:
     """Create the guard mark file in the home folder if any workspace has an allowed PreToolUse script, else remove it.
 
     A host's hook before a tool call starts Python only while that file exists.
@@ -103,7 +103,7 @@ def mark_guards() -> None:
     records = [disk.read_state(f"{folder}/{name}") for name in disk.names(folder) if name.endswith(".json")]
     mark = os.path.expanduser(f"~/{GUARD_MARK}")
     if any(name.startswith(".roo/hooks/PreToolUse") for record in records for name in record.get("scripts", {})):
-        disk.publish(mark, [])
+        disk.write_atomically(mark, [])
     else:
         disk.remove(mark)
 

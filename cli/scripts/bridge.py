@@ -11,7 +11,7 @@ from membrick.pipeline.client.session import STARTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from membrick.cli.protocols.call import Call
+    from membrick.cli.protocols.call import HookRequest
     from membrick.cli.protocols.host import Host
     from membrick.config.workspace import Workspace
     from membrick.pipeline.client.session import Session
@@ -20,7 +20,7 @@ _TIME_SHARE = 0.6  # of the host's time limit; the rest is for capture and recal
 
 
 def run_scripts_for_call(
-    host: Host, workspace: Workspace, call: Call, session: Session, seconds: float, warnings: list[str]
+    host: Host, workspace: Workspace, call: HookRequest, session: Session, seconds: float, warnings: list[str]
 ) -> tuple[str, str | None] | None:
     """Run the workspace's scripts for a host's hook call, and return the context that they add and any refusal.
 
@@ -53,14 +53,14 @@ def run_scripts_for_call(
     return verdict.context, verdict.refusal
 
 
-def _script_event(call: Call) -> str:
+def _script_event(call: HookRequest) -> str:
     """Return the script event that a hook call stands for: PreToolUse, PostToolUse, TaskCancel or TaskStart."""
     if call.tool:
         return "PreToolUse" if call.tool.outcome is None else "PostToolUse"
     return "TaskCancel" if call.cancelled else "TaskStart"
 
 
-def _script_payload(call: Call, root: str) -> dict[str, object]:
+def _script_payload(call: HookRequest, root: str) -> dict[str, object]:
     """Return the part of a script's input that describes the event: the tool use, or the task's prompt or ending."""
     if call.tool:
         return as_classic(call.tool, root, call.cwd)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from membrick.config.workspace import Workspace
 
-SECONDS = 5.0
+SCRIPT_TIMEOUT_SECONDS = 5.0
 _MAX_STDOUT_BYTES = 64 * 1024
 _IN_SCRIPT_VARIABLE = "MEMBRICK_IN_SCRIPT"
 _REFUSAL_CHARACTERS = 450
@@ -56,7 +56,9 @@ def run(workspace: Workspace, event: str, payload: dict[str, Any], seconds: floa
             if allowed.get(script.name) != script.digest:
                 why = "has changed since it was allowed" if script.name in allowed else "is not allowed yet"
                 raise ValueError(f"was skipped: it {why}; see `membrick scripts allow`")
-            reply = _run_script(script.path, workspace.root, stdin, min(SECONDS, deadline - time.monotonic()))
+            reply = _run_script(
+                script.path, workspace.root, stdin, min(SCRIPT_TIMEOUT_SECONDS, deadline - time.monotonic())
+            )
         except (ValueError, OSError) as error:
             problem = f"could not start: {error}" if isinstance(error, OSError) else str(error)
             verdict.problems.append(safe_line(f"script {script.name} {problem}"))

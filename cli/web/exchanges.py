@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from membrick.pipeline.service.history.injected import Given
+from membrick.pipeline.service.history.injected import InjectionDetails
 from membrick.pipeline.service.history.shown import Message
 from membrick.pipeline.service.results import Conversation, ShownEvent
 from membrick.stages import layout
@@ -19,8 +19,8 @@ class Step:
     """
 
     event: ShownEvent
-    given: list[Given] = field(default_factory=list)
-    given_before: list[Given] = field(default_factory=list)
+    given: list[InjectionDetails] = field(default_factory=list)
+    given_before: list[InjectionDetails] = field(default_factory=list)
     new_branch: str = ""
 
 
@@ -29,7 +29,7 @@ class Stretch:
     """The part of a turn from one message of the user's to their next: the message, its injections and the steps."""
 
     message: Message | None = None
-    given: list[Given] = field(default_factory=list)
+    given: list[InjectionDetails] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
 
@@ -42,7 +42,7 @@ class Exchange:
 
     turn: ShownEvent | None = None
     stretches: list[Stretch] = field(default_factory=lambda: [Stretch()])
-    unplaced: list[Given] = field(default_factory=list)
+    unplaced: list[InjectionDetails] = field(default_factory=list)
     branch_at_prompt: str = ""
     branch_at_answer: str = ""
 
@@ -57,7 +57,7 @@ class Exchange:
         return next(begun, self.stretches[0])
 
 
-def arrange(talk: Conversation, given: Sequence[Given]) -> list[Exchange]:
+def arrange(talk: Conversation, given: Sequence[InjectionDetails]) -> list[Exchange]:
     """Return a page of a session as exchanges, oldest first, with the injections (`given`) and branch changes."""
     exchanges = _group_by_turn(talk)
     for each in given:
@@ -82,7 +82,7 @@ def _group_by_turn(talk: Conversation) -> list[Exchange]:
     return exchanges
 
 
-def _attach_injection(given: Given, exchanges: list[Exchange], talk: Conversation) -> None:
+def _attach_injection(given: InjectionDetails, exchanges: list[Exchange], talk: Conversation) -> None:
     """Attach an injection to the turn or step that it answered, or, if that is unknown, where its own time falls."""
     at = given.injection.at
     if given.occasion:

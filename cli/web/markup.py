@@ -23,8 +23,8 @@ from membrick.stages.printable import fold, printable
 _SHORT_STEM_CHARACTERS = 4  # a shorter one is marked only at the start of a word
 _LONGEST_COLOURED_LINE_CHARACTERS = 400  # lexers backtrack, so a minified line can take them seconds
 _ENDING = re.compile(r"[a-z]{1,8}")
-_GLIMPSE_LINES = 4
-_GLIMPSE_LINE_CHARACTERS = 200
+_EXCERPT_LINES = 4
+_EXCERPT_LINE_CHARACTERS = 200
 _LINE_KEY_WORDS = 16
 _WORD = re.compile(r"[^\W_]+")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
@@ -54,14 +54,14 @@ def marked_exactly(text: str, words: str) -> Markup:
     return _with_marks(text, (found.span() for found in re.finditer(re.escape(words), text, re.IGNORECASE)))
 
 
-def glimpse(text: str, stems: Sequence[str]) -> Markup:
+def search_excerpt(text: str, stems: Sequence[str]) -> Markup:
     """Return a search hit's excerpt as HTML: its first line, and the few lines with the most `stems`, which are marked.
 
     The first line says what was asked or run.
     """
     lines = _lines_with_words(text)
     best = sorted(range(1, len(lines)), key=lambda at: _count_stems(lines[at], stems), reverse=True)
-    chosen = lines[:1] + [lines[at] for at in sorted(best[: _GLIMPSE_LINES - 1])]
+    chosen = lines[:1] + [lines[at] for at in sorted(best[: _EXCERPT_LINES - 1])]
     return marked("\n".join(_clip_around_match(line, stems) for line in chosen), stems)
 
 
@@ -226,8 +226,8 @@ def _match_spans(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
 def _clip_around_match(line: str, stems: Sequence[str]) -> str:
     """Return a line cut to an excerpt's width around its first match of `stems`, with "…" where text was cut off."""
     first, _ = next(_match_spans(line, stems), (0, 0))
-    start = max(0, min(first - _GLIMPSE_LINE_CHARACTERS // 4, len(line) - _GLIMPSE_LINE_CHARACTERS))
-    end = start + _GLIMPSE_LINE_CHARACTERS
+    start = max(0, min(first - _EXCERPT_LINE_CHARACTERS // 4, len(line) - _EXCERPT_LINE_CHARACTERS))
+    end = start + _EXCERPT_LINE_CHARACTERS
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
 
 

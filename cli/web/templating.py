@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from membrick.cli import hosts
 from membrick.cli.web import arguments, markup
-from membrick.pipeline.service.history.injected import FAILED, Given
+from membrick.pipeline.service.history.injected import FAILED, InjectionDetails
 from membrick.pipeline.service.results import Memory, ShownEvent
 from membrick.stages import layout
 from membrick.stages.printable import printable
@@ -69,7 +69,7 @@ def _gist(event: ShownEvent) -> str:
     return _in_one_line(gist)
 
 
-def _question(given: Given) -> str:
+def _question(given: InjectionDetails) -> str:
     """Return one line on the prompt or tool call that an injection answered, which must be known.
 
     Of a turn's messages, that is the last one before the injection.
@@ -79,7 +79,7 @@ def _question(given: Given) -> str:
     return _in_one_line(earlier[-1].text) if earlier and earlier[-1].text else _gist(given.occasion)
 
 
-def _likest_sentence(prompt: str, rule: str) -> str:
+def _closest_sentence(prompt: str, rule: str) -> str:
     """Return the sentence of a prompt that shares the most words with a rule, shortened to one line.
 
     A kept rule names its prompt, but not its quote.
@@ -112,7 +112,7 @@ def _label(memory: Memory) -> str:
     return str(memory.provenance["tool_name"] or _KIND_NAMES.get(memory.kind, memory.kind))
 
 
-def _origin_of_letter(source: str) -> str:
+def _dead_letter_label(source: str) -> str:
     """Return a label such as "Tool call from claude" for a dead letter, an event that could not be stored.
 
     Its `source` starts with the host and ends with the kind.
@@ -160,16 +160,16 @@ TEMPLATES.filters |= {
     "host": lambda provider: _HOST_NAMES.get(provider, provider),
     "kind": lambda kind: _KIND_NAMES.get(kind, kind),
     "label": _label,
-    "origin_of_letter": _origin_of_letter,
+    "dead_letter_label": _dead_letter_label,
     "opening": _opening,
     "gist": _gist,
     "question": _question,
-    "likest_sentence": _likest_sentence,
+    "closest_sentence": _closest_sentence,
     "label_name": lambda name: _LABEL_NAMES.get(name, name.replace("_", " ")),
     "marked_exactly": markup.marked_exactly,
     "line_key": markup.line_key,
     "marked": markup.marked,
-    "glimpse": markup.glimpse,
+    "search_excerpt": markup.search_excerpt,
     "block": markup.block,
     "prose": markup.prose,
     "arguments": markup.arguments,

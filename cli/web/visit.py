@@ -64,24 +64,24 @@ class Visit:
         self._query = dict(request.query_params)
         self._arguments = self._query | dict(parse_qsl(form.decode(errors="replace")))
 
-    def text(self, name: str) -> str:
+    def argument(self, name: str) -> str:
         """Return the query or form argument `name` with its CRLFs as newlines, or "" if it is missing."""
         return self._arguments.get(name, "").replace("\r\n", "\n")
 
     def choice(self, name: str) -> str | None:
         """Return the query or form argument `name`, or None if it is missing or empty, as an unset filter is."""
-        return self.text(name) or None
+        return self.argument(name) or None
 
     def number(self, name: str, least: int = 0) -> int:
         """Return the argument `name` as an integer, or `least` if smaller or missing. Raise if it is no number."""
-        given = self.text(name) or "0"
+        given = self.argument(name) or "0"
         if not given.isdecimal() or len(given) > _MOST_DIGITS:
             raise InputError(f"{given[:40]!r} is not a number that {name} can be", "Check the address.")
         return max(least, int(given))
 
     def midnight(self, name: str, days_later: int = 0) -> datetime | None:
         """Return the local midnight that starts the date in the argument `name`, plus `days_later`; None if empty."""
-        if not (given := self.text(name)):
+        if not (given := self.argument(name)):
             return None
         try:
             return datetime.combine(date.fromisoformat(given) + timedelta(days_later), time()).astimezone()
@@ -98,11 +98,11 @@ class Visit:
         """Return the URL of one of the viewer's pages, with the token, the non-empty `arguments` and any `anchor`."""
         return _address(path, anchor, arguments | {"token": self.site.token})
 
-    def here(self, /, **changes: object) -> str:
+    def current_url(self, /, **changes: object) -> str:
         """Return the current page's URL, with the query arguments in `changes` set, or removed if they are empty."""
         return self.link(self.path, **self._lasting_arguments() | changes)
 
-    def way_back(self, anchor: str = "") -> str:
+    def back_url(self, anchor: str = "") -> str:
         """Return the current page's URL without the token, which a form sends as `back` to return here."""
         return _address(self.path, anchor, self._lasting_arguments())
 
@@ -119,7 +119,7 @@ class Visit:
 
         It only ever leads to one of the viewer's own pages.
         """
-        back = urlsplit(f"/{(instead or self.text('back')).lstrip('/')}")
+        back = urlsplit(f"/{(instead or self.argument('back')).lstrip('/')}")
         path = back.path if back.path[1:].isalpha() else "/"
         return self.go(path, back.fragment, **dict(parse_qsl(back.query)) | outcome)
 
@@ -150,7 +150,7 @@ def _route(path: str, answer: Callable[[Visit], Response], method: str) -> Route
         form = await request.body()
         visit = Visit(request, form)
         try:
-            if method == "POST" and visit.text("once"):
+            if method == "POST" and visit.argument("once"):
                 sent = str(request.url).encode() + form
                 return await run_in_threadpool(visit.site.sent_forms.answer, sent, lambda: answer(visit))
             return await run_in_threadpool(answer, visit)

@@ -105,7 +105,7 @@ def sync_folder(path: str) -> None:
         os.close(fd)
 
 
-def publish(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: int = 0o600) -> None:
+def write_atomically(path: str, pieces: Iterable[bytes], *, durable: bool = True, mode: int = 0o600) -> None:
     """Write `pieces` to `path` atomically, by renaming a temporary file over any file that is there.
 
     When `durable`, the file also survives a power cut once this returns.
@@ -165,7 +165,7 @@ def read_state(path: str) -> dict[str, Any]:
 
 def write_state(path: str, state: dict[str, Any]) -> None:
     """Replace one of Membrick's small JSON state files atomically, without syncing it to disk."""
-    publish(path, [jsontext.dumps(state).encode()], durable=False)
+    write_atomically(path, [jsontext.dumps(state).encode()], durable=False)
 
 
 def remove(path: str) -> None:

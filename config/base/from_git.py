@@ -42,12 +42,14 @@ def planted(folder: str, checkout: Checkout, files: dict[str, bool] | None, acce
         except OSError:
             continue
         may_be_gits = is_unchanged and status.st_mtime > accepted_at and not name.endswith(".lock")
-        if stat.S_ISREG(status.st_mode) and (is_open(status) or (may_be_gits and checkout.writes_private_files())):
+        if stat.S_ISREG(status.st_mode) and (
+            has_foreign_mode(status) or (may_be_gits and checkout.writes_private_files())
+        ):
             found.append(name)
     return found
 
 
-def is_open(status: os.stat_result) -> bool:
+def has_foreign_mode(status: os.stat_result) -> bool:
     """Return whether a file is executable or open to other users, which Membrick's own data files never are."""
     return bool(status.st_mode & 0o177)
 
@@ -64,7 +66,7 @@ def has_database_with_foreign_mode(folder: str) -> bool:
     """
     for path in (f"{folder}/{name}{side}" for name in (STORE, _LEDGER) for side in ("", *_SIDE_FILES)):
         try:
-            if is_open(os.lstat(path)):
+            if has_foreign_mode(os.lstat(path)):
                 return True
         except OSError:
             pass

@@ -44,7 +44,7 @@ class SettingsMirror:
     def put(self, name: str, body: bytes) -> None:
         """Write `body` as the spare copy of the settings file `name`."""
         disk.make_folder(self.folder)
-        disk.publish(self.path(name), [body])
+        disk.write_atomically(self.path(name), [body])
 
     def write(self, files: dict[str, bytes]) -> None:
         """Make the spare copies match `files`, which maps names to contents, and remove all other spare copies."""
@@ -97,7 +97,7 @@ class SettingsMirror:
             return False
         try:
             disk.make_folder(os.path.dirname(own_path))
-            disk.publish(own_path, [disk.read(self.path(name)) or b""])
+            disk.write_atomically(own_path, [disk.read(self.path(name)) or b""])
             os.utime(self.path(name))  # so that the same commit does not count again
         except (OSError, MembrickError):
             pass  # the spare copy goes on standing in

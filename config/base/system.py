@@ -101,7 +101,7 @@ def allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def within(seconds: float, work: Callable[[], bytes]) -> bytes:
+def run_in_child(seconds: float, work: Callable[[], bytes]) -> bytes:
     """Run `work` in a forked child and return its bytes, or b"" if it fails. Raise TimeoutError after `seconds`.
 
     A signal handler waits behind native code and a thread waits behind `re`, so only a kill is a hard deadline.

@@ -35,7 +35,7 @@ def of(workspace: Workspace) -> list[str]:
     ]
 
 
-def settle(workspace: Workspace) -> str:
+def prepare_folder(workspace: Workspace) -> str:
     """Create the project's backup folder, move in the backups that it had under earlier names, and return its path."""
     data = user.data_folder()
     if data is None or not _is_the_owner(workspace):
@@ -49,7 +49,7 @@ def settle(workspace: Workspace) -> str:
         os.makedirs(data, 0o700, exist_ok=True)
         disk.make_folder(os.path.dirname(folder))
         disk.make_folder(folder)
-        disk.publish(f"{folder}/{_LABEL_FILE}", [os.fsencode(workspace.root)])
+        disk.write_atomically(f"{folder}/{_LABEL_FILE}", [os.fsencode(workspace.root)])
     disk.remove(f"{folder}/{_GONE_SINCE_FILE}")
     in_use = [folder]
     for other in earlier:

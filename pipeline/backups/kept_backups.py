@@ -42,11 +42,11 @@ def in_folders(paths: Iterable[str]) -> list[KeptBackup]:
     return sorted(backups, key=lambda kept: -kept.at)
 
 
-def place(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> KeptBackup:
+def plan_backup(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> KeptBackup:
     """Return the path and description for a new backup made at `at`, in milliseconds. Only its folder is created."""
     stamp = times.iso(at).replace("-", "").replace(":", "")
     name = f"{stamp}-{memories}-memories-{identity:x}-{version}.sqlite3"
-    return KeptBackup(f"{folders.settle(workspace)}/{name}", at, memories, identity, version)
+    return KeptBackup(f"{folders.prepare_folder(workspace)}/{name}", at, memories, identity, version)
 
 
 def remove_unfinished(workspace: Workspace) -> None:

@@ -32,7 +32,7 @@ def ensure(workspace: Workspace, project: str | None) -> str:
         with suppress(OSError, MembrickError):  # a sandbox may keep `.git` from us
             if _read(path) != project:
                 disk.make_folder(os.path.dirname(path))
-                disk.publish(path, [project.encode()])
+                disk.write_atomically(path, [project.encode()])
     return project
 
 

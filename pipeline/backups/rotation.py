@@ -68,7 +68,7 @@ def keep_recent(access: OpenStore, *, eager: bool) -> None:
     if not workspace.trusted() or folders.is_scratch(workspace):
         return
     with suppress(*_FAULTS):  # even with no backup, this is how the project is listed, and found after a move
-        folders.settle(workspace)
+        folders.prepare_folder(workspace)
     if store_report.damage(workspace):
         return
     try:
@@ -85,7 +85,7 @@ def add(access: OpenStore) -> KeptBackup:
     """Make a backup in the project's backup folder, remove those that are no longer needed, and return the new one."""
     workspace = access.workspace
     store = access.store
-    kept = kept_backups.place(workspace, times.now(), store.total(), store.identity(), _version(access))
+    kept = kept_backups.plan_backup(workspace, times.now(), store.total(), store.identity(), _version(access))
     kept_backups.remove_unfinished(workspace)
     if shutil.disk_usage(os.path.dirname(kept.path)).free < 2 * disk.size(workspace.store):
         raise MembrickError("a backup would nearly fill the disk", "Free some disk space.")
@@ -135,7 +135,7 @@ def replace(access: OpenStore, outdated: Sequence[KeptBackup], *, anew: bool = T
         return
     except _FAULTS as error:
         _note_failure(access, error)
-    if outdated and not fresh and (why := audit.flaw(workspace.store, access.lock.beat)):
+    if outdated and not fresh and (why := audit.find_damage(workspace.store, access.lock.beat)):
         store_report.note_damage(workspace, why)
         return
     names = {os.path.basename(kept.path) for kept in outdated}  # `add` may have moved them

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from membrick.config.base.errors import InputError
 from membrick.config.limits import NESTING
-from membrick.stages.redact.signs import OF_NAMES
+from membrick.stages.redact.signs import NAME_TRIGGERS
 from membrick.stages.redact.span import MARKER
 from membrick.stages.text import encode
 
@@ -98,7 +98,7 @@ def _credential_strength(name: bytes) -> int:
 
     A faint suggestion gives 0, and is left for the redaction rules for text to judge.
     """
-    if max(map(name.lower().find, OF_NAMES)) < 0:
+    if max(map(name.lower().find, NAME_TRIGGERS)) < 0:
         return 0
     from membrick.stages.redact.clues import names
 

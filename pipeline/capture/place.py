@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_PATHS = 200
 
 
-def place_live(draft: Draft, root: str) -> None:
+def add_hook_location(draft: Draft, root: str) -> None:
     """Add the git branch, the worktree, the working folder and the files to the provenance of a hook's event."""
     checkout = checkout_of(draft.cwd, root)
     draft.provenance["branch"] = branch_of(checkout)
@@ -26,7 +26,7 @@ def place_live(draft: Draft, root: str) -> None:
     _add_files(draft, [checkout, root])
 
 
-def place_past(draft: Draft, root: str) -> None:
+def add_transcript_location(draft: Draft, root: str) -> None:
     """Add the working folder and the files to the provenance of an event that was read from a transcript.
 
     The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away.

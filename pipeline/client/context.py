@@ -14,7 +14,7 @@ from membrick.pipeline.client import team_notes
 from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.session import BRIEF_DUE, BRIEFED
 from membrick.pipeline.state import flags, injections
-from membrick.stages.text import both_ends
+from membrick.stages.text import shorten_middle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ class Context:
             else:
                 is_due = self._kept and (brings_brief or BRIEF_DUE in self._marks)
                 self._want_brief("due" if is_due else "if asked")
-        self._request["prompt"] = both_ends(prompt, limits.PROMPT_CHARACTERS)
+        self._request["prompt"] = shorten_middle(prompt, limits.PROMPT_CHARACTERS)
         return self._recall("prompt")
 
     def hint(self, keys: list[str], *, is_error: bool) -> str:
@@ -178,7 +178,9 @@ class Context:
         workspace.require_trust()
         try:
             ask = self._reply_within_budget
-            reply = team_notes.answered(workspace, self._snapshot, self._request, ask, self._queue_events_once)
+            reply = team_notes.reply_with_team_notes(
+                workspace, self._snapshot, self._request, ask, self._queue_events_once
+            )
         except MembrickError:
             self._record_silence(trigger, injections.FAILED)
             raise
@@ -212,7 +214,7 @@ class Context:
             return from_worker  # type: ignore[no-any-return]
         seconds_left = started + budget_ms / 1000 - self._budget_clock()
         try:
-            raw = system.within(seconds_left, lambda: _answer_in_child(self._request))
+            raw = system.run_in_child(seconds_left, lambda: _answer_in_child(self._request))
         except TimeoutError:
             flags.count(self._workspace, flags.RECALL_TIMEOUTS)
             raise MembrickError(f"recall gave up after its budget of {budget_ms:g} ms") from None
@@ -262,7 +264,7 @@ def _answer_in_child(request: Request) -> bytes:
 
         return jsontext.dumps(Answer(request).reply).encode()
     except BaseException as error:
-        from membrick.stages.redact.messages import one_line
+        from membrick.stages.redact.messages import error_line
 
-        failure = {"error": f"recall failed: {one_line(error)}", "check": not isinstance(error, MembrickError)}
+        failure = {"error": f"recall failed: {error_line(error)}", "check": not isinstance(error, MembrickError)}
         return jsontext.dumps(failure).encode()

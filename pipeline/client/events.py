@@ -26,14 +26,14 @@ def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -
     """Sanitize and queue each draft that is not ignored. Return the queued items, which by then are on disk."""
     from membrick.pipeline.capture import intake
     from membrick.pipeline.capture.ignore import is_ignored
-    from membrick.pipeline.capture.place import place_live
+    from membrick.pipeline.capture.place import add_hook_location
 
     queued = []
     try:
         for draft in drafts:
             if draft.kind in layout.SESSION_MARKS and not workspace.exists():
                 continue  # a host that is only opened and closed in some folder leaves nothing there
-            place_live(draft, workspace.root)
+            add_hook_location(draft, workspace.root)
             if not is_ignored(draft, workspace.root, settings) and (item := intake.sanitize(draft)):
                 intake.enqueue(workspace, item, settings)
                 queued.append(item)
@@ -52,7 +52,7 @@ def preview(item: Item) -> str:
     return preview_block(item.header["provenance"].tool, outcome, limits.PREVIEW_BYTES)
 
 
-def hinted(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
+def keys_with_hints(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
     """Return the keys (hashes) of a tool result's files or errors that have a hint, and whether they are of errors.
 
     For a failed call that has no hint, the reason goes into the record of injections.

@@ -23,7 +23,7 @@ def is_failing(workspace: Workspace, *, just_started: bool) -> bool:
     """
     failures = flags.read_report(workspace, flags.FAULT).get("failures", 0)
     deaths = flags.counted(workspace, flags.DEAD_LETTERS_IN_A_ROW)
-    if max(failures, deaths) >= limits.FAILURES_IN_A_ROW or rejections.lasting(workspace):
+    if max(failures, deaths) >= limits.FAILURES_IN_A_ROW or rejections.persistent_rejection(workspace):
         return True
     oldest = min(map(inbox.arrival, inbox.sample(workspace, 64)), default=time.time())
     # A worker that has only now been started, or is getting through a backlog, is no cause for alarm.

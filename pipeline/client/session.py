@@ -65,7 +65,7 @@ class Session:
         else:
             marks = [mark for mark in marks if mark in (STARTED, WARNED)]
             marks += [BRIEF_DUE, f"{_COMPACTED}{time.time_ns()}", *([_RESTARTED] if restarts else [])]
-        disk.publish(self._path, ["".join(f"{mark}\n" for mark in marks).encode()], durable=False)
+        disk.write_atomically(self._path, ["".join(f"{mark}\n" for mark in marks).encode()], durable=False)
 
     def compacted_at(self) -> int:
         """Return when the session's context was last compacted, in nanoseconds since 1970; 0 if never."""

@@ -19,7 +19,7 @@ _REFRESH_SECONDS = 3.5  # paid once after the files change; no host allows a hoo
 _INVITATION = f"This repository has team notes in {team.TEAM_FOLDER}/. Read them, then run `membrick team on`."
 
 
-def answered(
+def reply_with_team_notes(
     workspace: Workspace,
     settings: Snapshot,
     request: Request,
@@ -97,7 +97,7 @@ def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
         return b""
 
     try:
-        system.within(_REFRESH_SECONDS, refresh)
+        system.run_in_child(_REFRESH_SECONDS, refresh)
     except TimeoutError:
         pass  # what it has stored stays, and the next hook goes on from there
 

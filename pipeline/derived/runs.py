@@ -8,7 +8,7 @@ from membrick.pipeline.derived.shell_line import Command, commands_of
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages.signature import OUTPUT_BYTES, signatures
-from membrick.stages.text import both_ends, without_escapes
+from membrick.stages.text import shorten_middle, without_escapes
 from membrick.stages.tool_record import FAILED, UNKNOWN
 
 _TELLS_OF_FAILURE = re.compile(
@@ -124,7 +124,7 @@ class Run:
         if any(command.in_background for command in self.work):
             return True
         output = self.output.lower()
-        if _TELLS_OF_NO_END.search(both_ends(output, _NOTICE_CHARACTERS)):
+        if _TELLS_OF_NO_END.search(shorten_middle(output, _NOTICE_CHARACTERS)):
             return True
         if any(map(output.__contains__, _NO_TESTS)):
             others = (line for line in output.splitlines() if not any(map(line.__contains__, _NO_TESTS)))

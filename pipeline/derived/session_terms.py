@@ -49,19 +49,19 @@ ALL = ""  # the term that every session has
 
 
 class Vector:
-    """A session's terms, each with a strength from 1 to 255, and the vector's length, weighted by `rarity`."""
+    """A session's terms, each with a strength from 1 to 255, and the vector's length, weighted by each term's rarity."""
 
     def __init__(self, strengths: Mapping[str, float], length: float) -> None:
         self.strengths = strengths
         self.length = length
 
 
-def often(count: int) -> float:
+def frequency_weight(count: int) -> float:
     """Return the weight of a term that occurs `count` times in a text: 1 + ln(count), the TF of TF-IDF."""
     return 1 + math.log(count)
 
 
-def rarity(having: int, sessions: int) -> float:
+def inverse_document_frequency(having: int, sessions: int) -> float:
     """Return the inverse document frequency (IDF) of a term that occurs in `having` out of all `sessions`."""
     return 1 + math.log((sessions + 1) / (having + 1))
 
@@ -128,7 +128,10 @@ def _strengths(store: StoreReader, session: str) -> dict[str, int]:
         found = analysis.term_counts(text)
         counts.update(found)
         weights |= dict.fromkeys(found, weight)
-    return {term: min(round(weights[term] * often(count)), 255) for term, count in counts.most_common(_MOST_TERMS)}
+    return {
+        term: min(round(weights[term] * frequency_weight(count)), 255)
+        for term, count in counts.most_common(_MOST_TERMS)
+    }
 
 
 def _update_term_counts(store: StoreReader, change: Counter[str]) -> None:
@@ -147,7 +150,7 @@ def _save(store: StoreReader, vectors: dict[str, Mapping[str, float]]) -> None:
     """Store each session's term strengths, with the vector's length under the terms' present rarities."""
     having = frequencies(store, set[str]().union(*vectors.values()))
     total = having[ALL]
-    rarities = {term: rarity(count, total) for term, count in having.items()}
+    rarities = {term: inverse_document_frequency(count, total) for term, count in having.items()}
     for session, strengths in vectors.items():
         length = math.hypot(*[strength * rarities.get(term, 1) for term, strength in strengths.items()])
         terms = zlib.compress(" ".join(strengths).encode(), 1)

@@ -71,12 +71,12 @@ def discard(store: StoreWriter) -> None:
         store.set_counter(table.counter, 0)
 
 
-def flaw(path: str, beat: Callable[[], None] = lambda: None) -> str | None:
+def find_damage(path: str, heartbeat: Callable[[], None] = lambda: None) -> str | None:
     """Check the store at `path` and its derived tables, and return a phrase that says what is damaged, or None.
 
-    `beat` is a heartbeat, called now and then.
+    `heartbeat` is called now and then.
     """
-    return audit.flaw(path, beat, also=_flaw_in_tables)
+    return audit.find_damage(path, heartbeat, also=_flaw_in_tables)
 
 
 def _flaw_in_tables(store: StoreReader) -> str | None:

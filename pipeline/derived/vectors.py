@@ -37,14 +37,14 @@ Coded = tuple[bytes, bytes]  # a vector as a bit for each number, and as a byte 
 class Vectors:
     """An open SQLite file of memories' embedding vectors, with the list of the memories that are still to be embedded.
 
-    `identity` names the model that made the vectors. `made` is a random id that tells this file from any before it.
+    `identity` names the model that made the vectors. `file_id` is a random id that tells this file from any before it.
     """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
         identity, made = connection.execute("SELECT identity, made FROM model").fetchone() or ("", "")
         self.identity = str(identity)
-        self.made = str(made)
+        self.file_id = str(made)
 
     def next_pending(self, most: int) -> list[tuple[int, str, bool]]:
         """Return up to `most` memories to embed next, each as its ticket, its id and whether it is conversation.

@@ -83,7 +83,7 @@ def for_index(text: bytes) -> tuple[str, str]:
         if keyword in text
         for name in compiled(keyword + rb"(\w{3,80})[(:< ]").findall(text)
     ]
-    parts += b"".join(b" %s %s" % (name, shape(name)[0]) for name in set(defined)) * 2
+    parts += b"".join(b" %s %s" % (name, inner_words_and_spellings(name)[0]) for name in set(defined)) * 2
     exact = b" ".join([exact for _, exact in shapes])
     return f"{spaced(text, singles=True)} {parts.decode()}", exact.decode()
 
@@ -192,7 +192,7 @@ def tokens(text: bytes) -> list[bytes]:
     return [token for token in dict.fromkeys(text.translate(_TO_TOKENS).split()) if not _is_plain(token)]
 
 
-def shape(token: bytes) -> tuple[bytes, bytes]:
+def inner_words_and_spellings(token: bytes) -> tuple[bytes, bytes]:
     """Return the words inside a token (`retry Policy` for `retryPolicy`), and the spellings that match it exactly.
 
     Each is joined by spaces, and both are empty for a plain word.

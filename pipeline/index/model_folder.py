@@ -122,7 +122,7 @@ def folder_of(workspace: Workspace, setting: str) -> str:
     data = user.data_folder() or known or os.path.expanduser("~/.local/share/membrick")
     folder = f"{data}/models/{setting.replace('/', '--')}"
     if data != known and os.path.isdir(folder) and os.access(workspace.state, os.W_OK):
-        disk.publish(signpost, [os.fsencode(data)], durable=False)
+        disk.write_atomically(signpost, [os.fsencode(data)], durable=False)
     return folder
 
 

@@ -21,7 +21,7 @@ _HEAP_BYTES = 32_000_000
 
 def fields_of(text: bytes) -> tuple[str, str]:
     """Return the strings to index for a chunk's text: one for the `words` field, and one for the `exact` field."""
-    return analysis.for_index(layout.without_labels(text))
+    return analysis.for_index(layout.text_for_matching(text))
 
 
 class IndexWriter:
@@ -71,10 +71,10 @@ class IndexWriter:
                 with suppress(FileNotFoundError):
                     os.chmod(f"{self._folder}/{name}", 0o600)
 
-    def rebuild(self, chunks: Iterable[tuple[int, bytes, bool]], beat: Callable[[], None]) -> int:
+    def rebuild(self, chunks: Iterable[tuple[int, bytes, bool]], heartbeat: Callable[[], None]) -> int:
         """Build a new index from the (number, text, talk) of `chunks`, swap it in, and return its document count.
 
-        The old index serves recall until the swap. Only this erases deleted text. `beat` is called now and then, to
+        The old index serves recall until the swap. Only this erases deleted text. `heartbeat` is called often, to
         show progress.
         """
         self.close()
@@ -85,13 +85,13 @@ class IndexWriter:
         disk.make_folder(fresh)
         builder = IndexWriter(self._workspace, fresh)
         try:
-            disk.publish(f"{fresh}/{index.STAMP}", [])
+            disk.write_atomically(f"{fresh}/{index.STAMP}", [])
             with self._reporting_faults():
                 tantivy.Index(index.schema(), fresh)
             for number, (chunk, text, talk) in enumerate(chunks):
                 builder.add(chunk, text, talk)
                 if number % 256 == 0:
-                    beat()
+                    heartbeat()
             documents = builder.commit()
         except BaseException:
             builder.close()

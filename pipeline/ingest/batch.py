@@ -80,14 +80,14 @@ def _store_all_or_none(access: WriteAccess, items: list[Item], timed: "_Stopwatc
             for item in items:
                 _process(item, True, access, timed)
     except Exception as error:
-        if _is_about_the_machine(error):
+        if _is_system_failure(error):
             raise
         return False
     timed("index", access.publish)
     return True
 
 
-def _is_about_the_machine(error: Exception) -> bool:
+def _is_system_failure(error: Exception) -> bool:
     """Return whether an error comes from the disk, the memory or the database, and not from one bad event."""
     return isinstance(error, _MACHINE_ERRORS) and not isinstance(error, _EVENT_ERRORS)
 
@@ -107,7 +107,7 @@ def _store_each(
                 with access.store.transaction():
                     _process(item, is_new, access, timed)
             except Exception as error:
-                if _is_about_the_machine(error):
+                if _is_system_failure(error):
                     raise
                 failures[name] = error
     timed("index", access.publish)

@@ -80,7 +80,7 @@ def drain(
     def attempt() -> None:
         """Take the write lock, store what was queued, apply retention, and back up if that was asked for."""
         with open_for_writing(workspace, thorough=thorough) as access:
-            empty(access, max(names, default=None), progress)
+            run_until_empty(access, max(names, default=None), progress)
             retention.apply(access, time.time())
             if backup:
                 rotation.keep_recent(access, eager=True)
@@ -103,14 +103,16 @@ def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
     def attempt() -> list[Item]:
         """Take the write lock, store what is queued and then the items, and return the items that failed."""
         with open_for_writing(workspace) as access:
-            empty(access, max(inbox.waiting(workspace), default=None))
+            run_until_empty(access, max(inbox.waiting(workspace), default=None))
             return run_unqueued(access, items)
 
     with _recording_faults(workspace):
         return attempt()
 
 
-def empty(access: WriteAccess, last: str | None = None, progress: Callable[[int], None] = lambda _: None) -> None:
+def run_until_empty(
+    access: WriteAccess, last: str | None = None, progress: Callable[[int], None] = lambda _: None
+) -> None:
     """Store batches until the queue is empty, or is done up to the inbox file named `last`.
 
     Someone is waiting, so failed events are retried with no back-off. `progress` is called with each batch's number of

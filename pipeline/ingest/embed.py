@@ -38,7 +38,7 @@ def embed_some(workspace: Workspace, embedder: Embedder, *, patience: float = 0)
         texts = _texts(workspace, [memory for _, memory, _ in pending])
         coded = {memory: [_quantize(embedder.embed(text)) for text in parts] for memory, parts in texts.items()}
         with vectors.opened(workspace) as later:
-            if before and later and later.made == before.made:
+            if before and later and later.file_id == before.file_id:
                 later.save((ticket, memory, talk, coded.get(memory, ())) for ticket, memory, talk in pending)
     return len(pending)
 
@@ -87,7 +87,7 @@ def _passages(store: StoreReader, row: Row) -> list[str]:
         parts = [first[at : at + _PASSAGE_CHARACTERS] for at in range(0, len(first), _PASSAGE_CHARACTERS)]
         return parts[: 1 if row.kind == layout.TURN else _MOST_PARTS]
     reply_start = sides.between(store, row, row.reply_at, min(row.size, row.reply_at + 1000))
-    second = _one_line(layout.without_labels(reply_start))
+    second = _one_line(layout.text_for_matching(reply_start))
     if row.kind != layout.TURN:
         errors = signatures(sides.answer_or_output(store, row)) if row.provenance.failed else []
         return [text for text in (second, *(line for _, line in errors)) if text]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from membrick.config.limits import MIB
 from membrick.pipeline.index.writer import IndexWriter, fields_of
 from membrick.pipeline.queue.item import Item
-from membrick.stages.chunk import cut
+from membrick.stages.chunk import chunk_parts
 from membrick.stages.records import Change
 
 _LARGEST_BYTES = MIB  # what is prepared is larger than the text itself
@@ -29,7 +29,7 @@ class PreparedItem(Item):
         """Cut the item into chunks, and compress and analyse each. A very large item is left unprepared."""
         super().__init__(item.header, item.parts)
         is_small = sum(map(len, item.parts.values())) <= _LARGEST_BYTES
-        chunks, _ = cut(item.header["kind"], item.parts) if is_small else ((), None)
+        chunks, _ = chunk_parts(item.header["kind"], item.parts) if is_small else ((), None)
         self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
 
     def hand_over(self, change: Change, index: IndexWriter) -> Change:

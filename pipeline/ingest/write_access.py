@@ -141,7 +141,9 @@ def raise_if_store_is_damaged(workspace: Workspace, error: BaseException) -> Non
     """
     if database.is_about_the_machine(error) or isinstance(error, UnicodeEncodeError):
         return
-    if database.is_there(workspace.store) and (why := store_report.damage(workspace) or upkeep.flaw(workspace.store)):
+    if database.is_there(workspace.store) and (
+        why := store_report.damage(workspace) or upkeep.find_damage(workspace.store)
+    ):
         store_report.note_damage(workspace, why)
         raise database.DamagedRowError(why) from None
 
@@ -167,7 +169,7 @@ def _note_rules_of_a_new_store(access: WriteAccess) -> None:
     store = access.store
     if not store.is_empty():
         return
-    if store.scanned_with() != (today := stage.fingerprint(rules.patterns, emails=rules.emails)):
+    if store.scanned_with() != (today := stage.rules_fingerprint(rules.patterns, emails=rules.emails)):
         store.mark_scanned(today)
 
 

@@ -34,7 +34,7 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> N
         )
     latest = int(max(names, default="0").partition("-")[0])
     at = max(time.time_ns(), latest + 1)  # a clock that is set back must not jump the queue
-    disk.publish(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces, mode=LOCAL_MODE)
+    disk.write_atomically(f"{workspace.inbox}/{at:020}-{os.getpid()}-{size}.v{FORMAT}", pieces, mode=LOCAL_MODE)
 
 
 def may_be_taken(workspace: Workspace, name: str) -> bool:
@@ -51,7 +51,9 @@ def may_be_taken(workspace: Workspace, name: str) -> bool:
 
     workspace.set_aside_gits_files()
     try:
-        if workspace.trusted() and from_git.is_open(os.lstat(path)):  # `git apply` leaves no trace in the index
+        if workspace.trusted() and from_git.has_foreign_mode(
+            os.lstat(path)
+        ):  # `git apply` leaves no trace in the index
             from_git.set_aside(workspace.folder, os.path.relpath(path, workspace.folder))
     except FileNotFoundError:
         pass
@@ -105,7 +107,7 @@ def arrival(name: str) -> float:
     return int(name.partition("-")[0]) / 1e9
 
 
-def size_of(name: str) -> int:
+def size_from_name(name: str) -> int:
     """Return the size in bytes of a queued event, which its inbox file's name records."""
     return int(name.rpartition("-")[2].partition(".")[0])
 
@@ -154,4 +156,4 @@ def _queued_bytes(workspace: Workspace, names: list[str]) -> int:
 
 def _bytes_on_disk(names: list[str]) -> int:
     """Return the total size in bytes of the named inbox files, counting each as at least one disk block."""
-    return sum(max(size_of(name), _BLOCK_BYTES) for name in names)
+    return sum(max(size_from_name(name), _BLOCK_BYTES) for name in names)

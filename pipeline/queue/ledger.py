@@ -207,10 +207,10 @@ class Ledger:
                 continue
             if entry.started >= 2:  # it may be what kills the worker, so it must not take others with it
                 return batch or [entry]
-            if batch and _is_batch_full(len(batch), size + inbox.size_of(entry.name)):
+            if batch and _is_batch_full(len(batch), size + inbox.size_from_name(entry.name)):
                 break
             batch.append(entry)
-            size += inbox.size_of(entry.name)
+            size += inbox.size_from_name(entry.name)
         return batch
 
     def _admit(self, last: str | None) -> list[str]:
@@ -222,7 +222,9 @@ class Ledger:
             self._arrivals.extend(name for name in inbox.waiting(self._workspace) if last is None or name <= last)
         names: list[str] = []
         size = 0
-        while self._arrivals and not (names and _is_batch_full(len(names), size + inbox.size_of(self._arrivals[0]))):
+        while self._arrivals and not (
+            names and _is_batch_full(len(names), size + inbox.size_from_name(self._arrivals[0]))
+        ):
             name = self._arrivals.popleft()
             if not inbox.may_be_taken(self._workspace, name):
                 continue
@@ -234,7 +236,7 @@ class Ledger:
             self._cache.set(BODY + name, body)
             self._put(PENDING, Entry(name=name))
             names.append(name)
-            size += inbox.size_of(name)
+            size += inbox.size_from_name(name)
         return names
 
 

@@ -40,7 +40,7 @@ def _in_inbox(workspace: Workspace) -> dict[str, bytes | None]:
     Under a long backlog these are not the newest, since listing all would take too long.
     """
     names = sorted(inbox.sample(workspace, 8 * _MOST_EVENTS))[-_MOST_EVENTS:]
-    paths = {name: f"{workspace.inbox}/{name}" for name in names if inbox.size_of(name) <= _LARGEST_BYTES}
+    paths = {name: f"{workspace.inbox}/{name}" for name in names if inbox.size_from_name(name) <= _LARGEST_BYTES}
     return {name: disk.read(path) for name, path in paths.items() if is_local(path)}
 
 

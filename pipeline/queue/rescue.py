@@ -15,11 +15,11 @@ from membrick.pipeline.state.pages import Pages
 
 def faults(workspace: Workspace) -> list[str]:
     """Return a line for each thing that is wrong with the ledger: it is damaged, or a damaged one was set aside."""
-    found = [f"a damaged file was set aside as {path}" for path in set_aside(workspace)]
+    found = [f"a damaged file was set aside as {path}" for path in ledgers_set_aside(workspace)]
     return found if _is_sound(workspace) else [f"{workspace.ledger} is damaged", *found]
 
 
-def set_aside(workspace: Workspace) -> list[str]:
+def ledgers_set_aside(workspace: Workspace) -> list[str]:
     """Return the paths of the damaged ledgers that were set aside earlier."""
     return [path for path in database.files_set_aside(workspace) if os.path.dirname(path) == workspace.queue]
 
@@ -31,13 +31,13 @@ def requeue(workspace: Workspace) -> None:
     """
     if not _is_sound(workspace):
         database.set_aside(workspace.ledger)
-    for path in set_aside(workspace):
+    for path in ledgers_set_aside(workspace):
         with closing(Pages(path)) as pages:
             for record in pages.records():
                 match record.values:
                     case [None, str(key), *_, bytes(body)] if key.startswith(BODY):
                         if inbox.format_of(name := key.removeprefix(BODY)):
-                            disk.publish(f"{workspace.inbox}/{name}", [body])
+                            disk.write_atomically(f"{workspace.inbox}/{name}", [body])
         database.remove(path)
 
 

@@ -94,7 +94,7 @@ class Recall:
         for each in chosen:
             row = each.row if each.row.in_force else marks.live_end(self._store, each.row.id)
             if row and row.kind == layout.TOOL_CALL:
-                row = self._store.twin(row) or row
+                row = self._store.matching_call_or_result(row) or row
             if row is None or packer.has(row.id) or packer.room < min(row.size, _LEAST_ROOM_BYTES) + _HEADING_BYTES:
                 continue
             is_best = each is chosen[0]

@@ -115,7 +115,11 @@ def _results_for_calls(ranked: list[Candidate], store: StoreReader) -> Iterator[
     """Yield the candidates without repeats, each tool call replaced by its result, which holds the input too."""
     seen = set()
     for candidate in ranked:
-        if candidate.row.kind == layout.TOOL_CALL and (result := store.twin(candidate.row)) and not result.hidden:
+        if (
+            candidate.row.kind == layout.TOOL_CALL
+            and (result := store.matching_call_or_result(candidate.row))
+            and not result.hidden
+        ):
             candidate.row = result
         if candidate.row.seq not in seen:
             seen.add(candidate.row.seq)

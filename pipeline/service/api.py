@@ -52,11 +52,11 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.health.model import ModelStatus
     from membrick.pipeline.service.health.repair import RepairReport
     from membrick.pipeline.service.health.status import Status
-    from membrick.pipeline.service.history.injected import Given
+    from membrick.pipeline.service.history.injected import InjectionDetails
     from membrick.pipeline.service.history.shown import Match, Rejection
-    from membrick.pipeline.service.sharing.projects import ProjectSummary, SearchOfAll
+    from membrick.pipeline.service.sharing.projects import AllProjectsSearch, ProjectSummary
     from membrick.pipeline.service.sync.report import SyncReport, SyncStatus
-    from membrick.pipeline.service.transfer.importing import Arrival
+    from membrick.pipeline.service.transfer.importing import ItemOrError
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
 
@@ -558,7 +558,7 @@ class MemoryService:
         return projects.listing(self._workspace)
 
     @as_membrick_errors()
-    def search_all_projects(self, query: str, *, limit: int = 5, **filters: Any) -> SearchOfAll:
+    def search_all_projects(self, query: str, *, limit: int = 5, **filters: Any) -> AllProjectsSearch:
         """Run `search` in every project of this user, and return the best hits. Hooks and MCP tools never call it."""
         from membrick.pipeline.service.sharing import projects
 
@@ -655,7 +655,7 @@ class MemoryService:
         protection.require_changeable(self._workspace, memory_id)
         self.hide(memory_id)
 
-    def _import_events(self, arrivals: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
+    def _import_events(self, arrivals: Iterable[ItemOrError], progress: Callable[[int], None]) -> ImportReport:
         """Store the events that a `HistoryImport` has made of hosts' transcripts, and return the counts."""
         from membrick.pipeline.service.transfer import importing
 
@@ -701,14 +701,14 @@ class MemoryService:
 
         return rescan.is_due(self._workspace)
 
-    def _backed_up(self) -> set[str]:
+    def _roots_with_backups(self) -> set[str]:
         """Return the root folder of each of the project's scopes (itself, the person's notes) that has a backup."""
         from membrick.pipeline.service.erasing import erasure
 
         return erasure.backed_up(self._workspace)
 
     @as_membrick_errors()
-    def _given(self, given: Sequence[Injection]) -> builtins.list[Given]:
+    def _injection_details(self, given: Sequence[Injection]) -> builtins.list[InjectionDetails]:
         """Return each injection together with its text, its memories and the event that it answered."""
         return injected.with_details(self._with_team_notes(), given)
 

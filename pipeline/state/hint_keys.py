@@ -18,7 +18,7 @@ def publish(workspace: Workspace, keys: set[str]) -> None:
     """Write the hashes of the errors and the files that have a hint for hooks to read, if they have changed."""
     content = "\n".join(sorted(keys)).encode()
     if content != disk.read(path(workspace)):
-        disk.publish(path(workspace), [content], durable=False)
+        disk.write_atomically(path(workspace), [content], durable=False)
 
 
 def read(workspace: Workspace) -> str:

@@ -73,7 +73,7 @@ def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[
         if not disk.has_folder(folder := _texts_folder(workspace)):
             os.mkdir(folder, 0o700)
             disk.chown_to_folder_owner(folder)
-        disk.publish(f"{folder}/{name}", [text.encode(errors="replace")], durable=False)
+        disk.write_atomically(f"{folder}/{name}", [text.encode(errors="replace")], durable=False)
     except (OSError, MembrickError):
         pass  # the agent must still get it
 
@@ -108,7 +108,7 @@ def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
         lines = _read_lines(path)
         kept = [line for line in lines if line["session_id"] not in sessions]
         if len(kept) < len(lines):
-            disk.publish(path, [f"{jsontext.dumps(line)}\n".encode() for line in kept], durable=False)
+            disk.write_atomically(path, [f"{jsontext.dumps(line)}\n".encode() for line in kept], durable=False)
     forget_texts(workspace)
 
 

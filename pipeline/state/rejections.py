@@ -28,7 +28,7 @@ def record(workspace: Workspace, error: Exception) -> None:
     flags.write_report(workspace, flags.REJECTION, rejection)
 
 
-def lasting(workspace: Workspace) -> dict[str, Any] | None:
+def persistent_rejection(workspace: Workspace) -> dict[str, Any] | None:
     """Return the last rejection's report if hooks have rejected every capture for a while; else None.
 
     That happens after a host changes its protocol, for example.
@@ -38,7 +38,7 @@ def lasting(workspace: Workspace) -> dict[str, Any] | None:
     return run if has_lasted else None
 
 
-def goes_on(workspace: Workspace) -> bool:
+def last_was_rejected(workspace: Workspace) -> bool:
     """Return whether the last capture that a hook tried was rejected."""
     return bool(_current_run(workspace))
 

@@ -66,7 +66,7 @@ def active(workspace: Workspace) -> Link | None:
 def write(workspace: Workspace, link: Link) -> None:
     """Save the workspace's link to its sync folder, after setting the link's `root` to this workspace's."""
     link.root = workspace.root
-    disk.publish(_path(workspace), [jsontext.dumps(asdict(link)).encode()], mode=LOCAL_MODE)
+    disk.write_atomically(_path(workspace), [jsontext.dumps(asdict(link)).encode()], mode=LOCAL_MODE)
 
 
 def _path(workspace: Workspace) -> str:

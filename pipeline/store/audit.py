@@ -18,18 +18,18 @@ _CHUNKS_OF_CAPTURE = """SELECT p.start, k.digest, k.body FROM pieces p JOIN chun
     WHERE p.capture = ? ORDER BY p.start"""
 
 
-def flaw(
-    path: str, beat: Callable[[], None] = lambda: None, also: Callable[[StoreReader], str | None] = lambda _: None
+def find_damage(
+    path: str, heartbeat: Callable[[], None] = lambda: None, also: Callable[[StoreReader], str | None] = lambda _: None
 ) -> str | None:
     """Check the whole store at `path`, and return a phrase that says how it is damaged, or None if it is sound.
 
-    `beat` is a heartbeat, called now and then. `also` is a further check, run if the others pass. A fault of the
+    `heartbeat` is called now and then. `also` is a further check, run if the others pass. A fault of the
     machine, and not of the file, is raised.
     """
     try:
         with closing(database.connect(path, timeout=10)) as connection:
             connection.execute("BEGIN")
-            if why := _find_damage(connection, path, beat):
+            if why := _check_open_store(connection, path, heartbeat):
                 return why
             return also(StoreReader(connection)) if format_of(connection, path) else None
     except database.DamagedError as error:
@@ -40,7 +40,7 @@ def flaw(
         return "SQLite cannot read all of it"  # its own message may quote a memory
 
 
-def _find_damage(connection: sqlite3.Connection, path: str, beat: Callable[[], None]) -> str | None:
+def _check_open_store(connection: sqlite3.Connection, path: str, heartbeat: Callable[[], None]) -> str | None:
     """Check an open store's format, schema, memories and pages, and describe the first damage found; None if sound."""
     version = format_of(connection, path)
     if not version:
@@ -51,7 +51,7 @@ def _find_damage(connection: sqlite3.Connection, path: str, beat: Callable[[], N
     if version < FORMAT and columns > _COLUMNS_BY_FORMAT[version]:
         return "its format number is wrong"
     connection.text_factory = lambda text: text.decode(errors="replace")
-    if damaged := _damaged_memories(connection, columns, beat):
+    if damaged := _damaged_memories(connection, columns, heartbeat):
         names = ", ".join(ascii(memory)[1:-1][:12] for memory in damaged[:_MOST_IDS_NAMED])
         more = ", ..." if len(damaged) > _MOST_IDS_NAMED else ""
         return f"{len(damaged):,} of its memories cannot be trusted: {names}{more}"
@@ -60,7 +60,7 @@ def _find_damage(connection: sqlite3.Connection, path: str, beat: Callable[[], N
     return None
 
 
-def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: Callable[[], None]) -> list[str]:
+def _damaged_memories(connection: sqlite3.Connection, column_count: int, heartbeat: Callable[[], None]) -> list[str]:
     """Return the ids of the memories whose row or text differs from its checksum.
 
     `column_count` is how many columns, besides `seq`, the table `captures` has in this store's format.
@@ -77,7 +77,7 @@ def _damaged_memories(connection: sqlite3.Connection, column_count: int, beat: C
         if not is_row_intact or _digest_of_text(connection, seq) != expected:
             damaged.append(str(memory))
         if number % _ROWS_PER_HEARTBEAT == 0:
-            beat()
+            heartbeat()
     return damaged
 
 

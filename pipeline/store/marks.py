@@ -30,7 +30,7 @@ def set_hidden(store: StoreWriter, row: Row, hidden: bool, at: int | None = None
     """Hide or show a memory as of `at`, in milliseconds, or now. A tool call and its result change together."""
     at = after(row.hidden_at) if at is None else at
     with store.transaction():
-        for half in store.step(row):
+        for half in store.call_and_result(row):
             store.sql("UPDATE captures SET hidden = ?, hidden_at = ? WHERE seq = ?", hidden, at, half.seq)
             store.mark_unindexed(half.seq)
 
@@ -48,7 +48,7 @@ def restore(store: StoreWriter, row: Row) -> None:
         members = chain(store, row.id)
         if row.superseded_by and not any(member.in_force for member in members):
             set_superseded(store, row, None, after(*(member.superseded_at for member in members)))
-            settle(store, row.id)
+            resolve_corrections(store, row.id)
 
 
 def merge(store: StoreWriter, event: Event) -> None:
@@ -73,7 +73,7 @@ def merge(store: StoreWriter, event: Event) -> None:
     if event.supersedes not in (None, row.supersedes) and (is_later or row.supersedes is None):
         store.sql("UPDATE captures SET supersedes = ? WHERE seq = ?", event.supersedes, row.seq)
     if is_later or event.supersedes:
-        settle(store, row.id)
+        resolve_corrections(store, row.id)
 
 
 def inherit(store: StoreWriter, event: Event) -> None:
@@ -82,11 +82,11 @@ def inherit(store: StoreWriter, event: Event) -> None:
     That memory is its correction, or the other half of its pair of tool call and result.
     """
     if store.sql("SELECT 1 FROM captures WHERE supersedes = ?", event.id).fetchone():
-        settle(store, event.id)
+        resolve_corrections(store, event.id)
     marked = "SELECT 1 FROM captures WHERE match_key = ? AND match_key != '' AND (hidden OR superseded_by NOTNULL)"
     may_have_marked_twin = event.kind in layout.TOOL_KINDS and store.sql(marked, event.match_key).fetchone()
     if may_have_marked_twin and (row := store.get(event.id)):
-        for other in store.step(row)[1:]:
+        for other in store.call_and_result(row)[1:]:
             set_hidden(store, row, bool(other.hidden), other.hidden_at)
             set_superseded(store, row, other.superseded_by, other.superseded_at)
 
@@ -113,7 +113,7 @@ def live_end(store: StoreReader, memory: str) -> Row | None:
     return next((row for row in chain(store, memory) if row.in_force), None)
 
 
-def settle(store: StoreWriter, memory: str) -> None:
+def resolve_corrections(store: StoreWriter, memory: str) -> None:
     """Supersede all but the latest of the memories that are not yet superseded in the chain of corrections of `memory`.
 
     The outcome is the same in whatever order the memories arrived.
@@ -133,7 +133,7 @@ def settle(store: StoreWriter, memory: str) -> None:
 
 def _one_per_tool_call(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
     """Return the rows, keeping only one of the two wherever both a tool call and its result are among them."""
-    return list({min(half.seq for half in store.step(row)): row for row in rows}.values())
+    return list({min(half.seq for half in store.call_and_result(row)): row for row in rows}.values())
 
 
 def set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int) -> None:
@@ -141,5 +141,5 @@ def set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int
 
     A tool call and its result change together.
     """
-    for half in store.step(row):
+    for half in store.call_and_result(row):
         store.sql("UPDATE captures SET superseded_by = ?, superseded_at = ? WHERE seq = ?", correction, at, half.seq)

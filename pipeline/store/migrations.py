@@ -84,7 +84,7 @@ def add_records_and_marks(store: StoreWriter) -> None:
     for row in list(store.rows("c.hidden AND c.kind IN ('tool_call', 'tool_result')")):
         marks.set_hidden(store, row, True, row.hidden_at)
     for row in list(store.rows("c.supersedes NOTNULL")):
-        marks.settle(store, row.id)
+        marks.resolve_corrections(store, row.id)
 
 
 _BACKFILLS = {2: link_replaced_notes, 3: add_records_and_marks}

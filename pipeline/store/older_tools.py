@@ -12,11 +12,11 @@ def details_from_text(tool: str, tool_input: bytes, output: bytes) -> ToolDetail
 
     `tool_input` is the call's arguments, flattened to `key: value` lines.
     """
-    text = layout.without_labels(tool_input[:CHUNK_BYTES]).decode(errors="ignore").strip()
+    text = layout.text_for_matching(tool_input[:CHUNK_BYTES]).decode(errors="ignore").strip()
     action = tool_record.action_of(tool) or (tool_record.EDIT if "*** Begin Patch" in text else "")
     update = None
     if layout.is_to_do(tool):
-        result = layout.without_labels(output[:CHUNK_BYTES]).decode(errors="ignore")
+        result = layout.text_for_matching(output[:CHUNK_BYTES]).decode(errors="ignore")
         update = to_dos.read_update(_to_do_arguments(text), result if "#" in result else _fields(result.splitlines()))
     if action in (tool_record.EDIT, tool_record.WRITE):
         details = tool_record.new_details(action, "", _added_lines(text, action), None)

@@ -16,7 +16,7 @@ def is_damaged(workspace: Workspace) -> bool:
     """
     from membrick.pipeline.store import audit
 
-    why = store_report.damage(workspace) or (database.is_there(workspace.store) and audit.flaw(workspace.store))
+    why = store_report.damage(workspace) or (database.is_there(workspace.store) and audit.find_damage(workspace.store))
     if why:
         store_report.note_damage(workspace, why)
     return bool(why)

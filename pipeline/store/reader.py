@@ -253,7 +253,7 @@ class StoreReader:
         """Return the memories whose `source`, the string that their id is a hash of, starts with `prefix`."""
         return self.rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
 
-    def resting_on(self, ids: Iterable[str]) -> list[Row]:
+    def dependents_of(self, ids: Iterable[str]) -> list[Row]:
         """Return the notes and proposals that must be forgotten along with the memories in `ids`.
 
         They are a note's earlier texts, and whatever cites one of the memories as evidence.
@@ -284,20 +284,20 @@ class StoreReader:
         condition = f"{where.sql} AND (c.created_at, c.seq) {sign} (?, ?) ORDER BY c.created_at {order}, c.seq {order}"
         return list(self.rows(f"{condition} LIMIT ?", *where.values, *row.order, limit))
 
-    def twin(self, row: Row) -> Row | None:
+    def matching_call_or_result(self, row: Row) -> Row | None:
         """Return the result that matches a tool call, or the call that matches a result; None if there is none."""
         other, sign = ("tool_result", ">=") if row.kind == "tool_call" else ("tool_call", "<=")
         condition = f"c.match_key = ? AND c.match_key != '' AND c.kind = ? AND c.created_at {sign} ?"
         nearest = f"{condition} ORDER BY abs(c.created_at - ?) LIMIT 1"
         return next(self.rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
 
-    def step(self, row: Row) -> list[Row]:
+    def call_and_result(self, row: Row) -> list[Row]:
         """Return `row`, followed by its result if it is a tool call, or by its call if it is a result.
 
         The second is left out unless each of the two is the other's nearest match.
         """
-        twin = self.twin(row) if row.kind in layout.TOOL_KINDS else None
-        twins_twin = self.twin(twin) if twin else None
+        twin = self.matching_call_or_result(row) if row.kind in layout.TOOL_KINDS else None
+        twins_twin = self.matching_call_or_result(twin) if twin else None
         return [row, twin] if twin and twins_twin and twins_twin.seq == row.seq else [row]
 
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:

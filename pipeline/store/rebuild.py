@@ -76,17 +76,17 @@ def _is_better(older: RecoveredMemory, held: RecoveredMemory) -> bool:
     return held.doubtful and not older.doubtful and same_text
 
 
-def build(scratch: Workspace, merged: Merged, sources: Sequence[RecoveredFile], beat: Callable[[], None]) -> None:
+def build(scratch: Workspace, merged: Merged, sources: Sequence[RecoveredFile], heartbeat: Callable[[], None]) -> None:
     """Write the merged memories, tombstones and sessions into a new store in the empty workspace `scratch`.
 
-    All that is derived is left for the first writer to make. `beat` is a heartbeat, called now and then.
+    All that is derived is left for the first writer to make. `heartbeat` is called now and then.
     """
     with closing(StoreWriter(scratch)) as store, store.transaction():
         in_order = sorted(merged.memories.values(), key=lambda found: (found.columns["created_at"], found.seq))
         for seq, found in enumerate(in_order, 1):
             _add_memory(store, seq, found)
             if seq % _ROWS_PER_HEARTBEAT == 0:
-                beat()
+                heartbeat()
         for source in reversed(sources):
             for memory in source.tombstones.keys() & merged.forgotten:
                 store.add_tombstone(*source.tombstones[memory])

@@ -52,8 +52,8 @@ class RecoveredMemory:
 class RecoveredFile:
     """The memories, tombstones, sessions and settings that can still be read from a store's or a backup's raw pages."""
 
-    def __init__(self, path: str, beat: Callable[[], None] = lambda: None) -> None:
-        """Read every record of the file at `path`, which stays open until `close`. `beat` is a periodic heartbeat."""
+    def __init__(self, path: str, heartbeat: Callable[[], None] = lambda: None) -> None:
+        """Read every record of the file at `path`, which stays open until `close`. `heartbeat` is called often."""
         self.path = path
         self.tombstones: dict[str, list[Any]] = {}
         self.sessions: dict[str, list[Any]] = {}
@@ -74,7 +74,7 @@ class RecoveredFile:
             for number, record in enumerate(self._pages.records()):
                 self._classify_record(record)
                 if number % _RECORDS_PER_HEARTBEAT == 0:
-                    beat()
+                    heartbeat()
         except BaseException:
             self.close()
             raise

@@ -24,17 +24,17 @@ class UnsoundError(MembrickError):
         self.why = why
 
 
-def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, heartbeat: Callable[[], None]) -> None:
     """Write a backup of the store and the settings files to `path`, atomically, or raise `UnsoundError`.
 
-    The copy is checked first: a damaged store must never replace a good backup. `beat` is a periodic heartbeat.
+    The copy is checked first: a damaged store must never replace a good backup. `heartbeat` is called often.
     """
     temporary = path + disk.TEMPORARY
     disk.remove(temporary)
     fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
     try:
-        _copy(store, settings_files, temporary, beat)
-        if why := audit.flaw(temporary, beat):
+        _copy(store, settings_files, temporary, heartbeat)
+        if why := audit.find_damage(temporary, heartbeat):
             raise UnsoundError(why)
         system.sync(fd)
         os.rename(temporary, path)
@@ -68,12 +68,12 @@ def is_redundant(path: str, store: StoreWriter) -> bool:
         return False
 
 
-def _copy(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, beat: Callable[[], None]) -> None:
+def _copy(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, heartbeat: Callable[[], None]) -> None:
     """Copy the store to `path`, unchecked, and add the settings files and the count of memories to the copy."""
     try:
         with closing(database.connect(path, timeout=10)) as copy:
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
-            store.connection.backup(copy, pages=_PAGES_AT_A_TIME, progress=lambda *_: beat())
+            store.connection.backup(copy, pages=_PAGES_AT_A_TIME, progress=lambda *_: heartbeat())
             copy.execute("PRAGMA journal_mode = OFF")  # the copy came in the store's own mode
             copy.execute("INSERT OR REPLACE INTO counters SELECT ?, count(*) FROM captures", (BACKED_UP,))
             copy.execute("CREATE TABLE IF NOT EXISTS choices (tag TEXT, name TEXT, body BLOB, checksum INTEGER)")

@@ -71,7 +71,7 @@ def _write(mirror: Workspace, notes: list[files.Note], chosen: settings.Settings
     mirror.create()
     stamp.discard(mirror)
     rules = chosen.redact
-    fingerprint = stage.fingerprint(rules.patterns, emails=rules.emails)
+    fingerprint = stage.rules_fingerprint(rules.patterns, emails=rules.emails)
     with open_for_writing(mirror, thorough=True) as opened:
         # The files are in the repository already, so a rule that cannot be read does not hold them back.
         access = replace(opened, settings=chosen, broken_rule="")

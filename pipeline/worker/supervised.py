@@ -81,7 +81,7 @@ class _SupervisedPolicy:
                 except (OSError, MembrickError) as error:
                     if self._refused.get(root) != str(error):
                         self._refused[root] = str(error)
-                        self._report(f"cannot serve {root}: {messages.one_line(error)}")
+                        self._report(f"cannot serve {root}: {messages.error_line(error)}")
 
     def _sync_next(self) -> None:
         """Start one of the syncs that are due, so that many workspaces do not start theirs at once."""

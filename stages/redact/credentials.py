@@ -144,12 +144,12 @@ def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span
             continue
         lower = window.lower()
         has_private |= signs.PRIVATE in seen
-        if not seen.isdisjoint(signs.OF_RULES):
+        if not seen.isdisjoint(signs.RULE_TRIGGERS):
             from membrick.stages.redact.formats.rules import find_by_rules
 
             yield from find_by_rules(text, start, lower, seen, resume)
         named = []
-        if not seen.isdisjoint(signs.OF_NAMES):
+        if not seen.isdisjoint(signs.NAME_TRIGGERS):
             from membrick.stages.redact.clues.names import mentions
 
             named = mentions(window, lower, seen)
@@ -157,7 +157,7 @@ def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span
             from membrick.stages.redact.assignments.separators import find_after_names
 
             yield from find_after_names(text, start, named)
-        if asked or named or not seen.isdisjoint(signs.OF_SURROUNDINGS):
+        if asked or named or not seen.isdisjoint(signs.CONTEXT_TRIGGERS):
             yield from _find_by_surroundings(text, start, lower, seen, named, asked=asked)
     if has_private:
         from membrick.stages.redact.formats.private import find_private

@@ -34,11 +34,11 @@ def describe(error: BaseException) -> dict[str, Any]:
     return {"at": time.time(), "cause": safe_line(text, 400), "remedy": remedy}
 
 
-def one_line(error: BaseException) -> str:
+def error_line(error: BaseException) -> str:
     """Return an error's cause, without credentials, and its remedy as one line of text."""
-    return as_line(describe(error))
+    return format_description(describe(error))
 
 
-def as_line(described: dict[str, Any]) -> str:
+def format_description(described: dict[str, Any]) -> str:
     """Return the cause and the remedy in a dict from `describe` as one line of text."""
     return f"{str(described.get('cause')).removesuffix('.')}. {described.get('remedy', '')}".rstrip()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 # In lower case. A rule can match only in a text that has one of its group's signs.
-OF_NAMES = (
+NAME_TRIGGERS = (
     b"pass", b"pw", b"secret", b"token", b"key", b"cred", b"auth", b"_pat",
     b"session", b"salt", b"pepper", b"seed", b"recovery", b"backup", b"sonar", b"psk",
 )  # fmt: skip
@@ -32,7 +32,7 @@ OF_TYPING = (
     b".presssequentially(",
 )  # fmt: skip
 OF_ORACLE = (b"sqlplus", b"sqlldr ", b"expdp ", b"impdp ", b"rman target ", b"conn ", b"connect ")
-OF_RULES = (
+RULE_TRIGGERS = (
     b"private key", b"private-lines", b"eyj", b"://", b"@tcp(", b"jdbc:oracle", b"hooks.slack", b"/api/webhooks/",
     b":aa", b"sig=", b"signature=", b"?key=", b"&key=", b"authorization", b"bearer ", b"cookie", b"curl",
     b"-password-stdin", b" -p", b"redis-cli", b"identified by", b"mnemonic", b"seed", b"recovery", b"backup",
@@ -70,7 +70,7 @@ OF_ASKING = (
 HOOK = b"hook"
 PRIVATE = b"<private>"
 
-OF_SURROUNDINGS = frozenset((*OF_MARKS, *OF_LOGINS, *OF_STORING, *OF_SENTENCES, HOOK))
+CONTEXT_TRIGGERS = frozenset((*OF_MARKS, *OF_LOGINS, *OF_STORING, *OF_SENTENCES, HOOK))
 
 TOKEN_BYTES = BASE64_BYTES + b"_-.~|"
 SHORTEST_TOKEN = 18

@@ -57,7 +57,7 @@ def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False, 
     return event.model_copy(update={"parts": parts, "provenance": provenance, "details": details})
 
 
-def fingerprint(patterns: Sequence[str], *, emails: bool) -> int:
+def rules_fingerprint(patterns: Sequence[str], *, emails: bool) -> int:
     """Return a hash, never 0, of the redaction rules in force: the built-in rules' version and the user's settings."""
     stated = digest(b"%d %d" % (RULES_VERSION, emails), *sorted(set(map(encode, patterns))))
     return int.from_bytes(stated[:7], "big") + 1

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from membrick.stages.redact.signs import (
+    CONTEXT_TRIGGERS,
     HOOK,
-    OF_NAMES,
-    OF_RULES,
-    OF_SURROUNDINGS,
+    NAME_TRIGGERS,
     PRIVATE,
+    RULE_TRIGGERS,
     SHORTEST_TOKEN,
     TOKEN_BYTES,
     lines_with,
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_ONLY_OF_NAMES = frozenset(OF_NAMES).difference(OF_RULES, OF_SURROUNDINGS)
+_ONLY_NAME_TRIGGERS = frozenset(NAME_TRIGGERS).difference(RULE_TRIGGERS, CONTEXT_TRIGGERS)
 _GAPS_IN_A_PHRASE = 11  # a wallet's phrase has twelve words or more
 # Common signs, and what else their line must have.
 _CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
@@ -40,7 +40,7 @@ _STEMS = (
 
 def _signs_by_stem() -> dict[str, list[str]]:
     """Return the rules' trigger strings, grouped by a substring that they share. One with none is its own group."""
-    left = {sign.decode() for sign in (*OF_NAMES, *OF_RULES, *OF_SURROUNDINGS, PRIVATE)}
+    left = {sign.decode() for sign in (*NAME_TRIGGERS, *RULE_TRIGGERS, *CONTEXT_TRIGGERS, PRIVATE)}
     groups = {}
     for stem in _STEMS:
         groups[stem] = [sign for sign in left if stem in sign]
@@ -86,8 +86,8 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
     runs = _random_looking_runs(fresh)
     if not found and len(fresh) <= _LONGEST_LABEL_BYTES:
         return found, runs
-    signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_OF_NAMES}
-    if not found.isdisjoint(OF_NAMES):  # most that have such a sign are mere words
+    signed = {sign: _confirmed_lines(lower, sign) for sign in found - _ONLY_NAME_TRIGGERS}
+    if not found.isdisjoint(NAME_TRIGGERS):  # most that have such a sign are mere words
         from membrick.stages.redact.clues.names import lines_with_names
 
         for sign, line in lines_with_names(fresh, lower, found):

@@ -213,7 +213,7 @@ def _capture(project, host, event, payload):
 def _capture_recorded(project, event):
     envelope = project.envelope(event["event"], event["runId"], event["timestamp"], **event["payload"])
     host = hosts.load("roo-runtime")
-    _capture(project, "roo-runtime", hosts.event_named(host, event["event"].replace("_", "-")), envelope)
+    _capture(project, "roo-runtime", hosts.canonical_event(host, event["event"].replace("_", "-")), envelope)
 
 
 def _brief_ids(project, session):

@@ -115,7 +115,7 @@ def test_scripts_that_fail_flood_or_hang_are_reported_and_the_guard_after_them_s
     bodies = ["echo oops >&2; exit 3", "echo not json", "yes", "sleep 600 & echo $! > pid; wait", REFUSE]
     for number, body in enumerate(bodies):
         script(project, f"PreToolUse.d/{number}", body, allow=body is REFUSE)
-    monkeypatch.setattr(runner, "SECONDS", 2)
+    monkeypatch.setattr(runner, "SCRIPT_TIMEOUT_SECONDS", 2)
     verdict = runner.run(project.workspace, "PreToolUse", {"big": "x" * 500_000}, 60)
     causes = ["exit code 3: oops", "other than one JSON object", "more than 64 KiB", "timed out"]
     assert [cause in problem for cause, problem in zip(causes, verdict.problems, strict=True)] == [True] * 4

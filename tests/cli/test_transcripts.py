@@ -13,7 +13,7 @@ import pytest
 
 from membrick.cli import hosts
 from membrick.cli.commands.history import import_history
-from membrick.cli.protocols.reading import Reading
+from membrick.cli.protocols.reading import TranscriptImport
 from membrick.pipeline.service.transfer.sanitizing import Sanitizer
 from membrick.pipeline.service.transfer.transcripts import HistoryImport
 from support.git import git, repository
@@ -451,7 +451,7 @@ def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
     originals = [path for glob in host.globs for path in sorted((HISTORIES / case).rglob(glob))]
     assert originals
     for _ in range(25):
-        reading = Reading(str(project.root))
+        reading = TranscriptImport(str(project.root))
         for path in originals:
             records = [path.read_text()] if path.suffix == ".json" else path.read_text().splitlines()
             reading.files.append(write(tmp_path / path.name, *(mangled(json.loads(each), chance) for each in records)))

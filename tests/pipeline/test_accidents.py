@@ -103,7 +103,7 @@ def test_a_worker_that_keeps_failing_leaves(project, monkeypatch):
 
 
 def test_the_recall_child_is_reaped():
-    child = int(system.within(30, lambda: str(os.getpid()).encode()))
+    child = int(system.run_in_child(30, lambda: str(os.getpid()).encode()))
     with pytest.raises(ChildProcessError):
         os.waitpid(child, os.WNOHANG)
 
@@ -133,7 +133,7 @@ def as_user(user, work):
         except Exception:
             return traceback.format_exc().encode()
 
-    return system.within(60, child).decode()
+    return system.run_in_child(60, child).decode()
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_a_kill_at_every_boundary_loses_and_duplicates_nothing(project):
     env = {"PYTHONPATH": str(Path(faults.__file__).parents[1])}
     for boundary, (owner, name) in enumerate(faults.BOUNDARIES):
         for after in (0, 1):
-            in_rebuild = name in ("publish", "sync_folder", "rename")
+            in_rebuild = name in ("write_atomically", "sync_folder", "rename")
             if in_rebuild:
                 disk.remove(f"{project.workspace.index}/meta.json")
             call = 1 if in_rebuild else chance.randint(1, 2)

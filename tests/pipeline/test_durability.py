@@ -14,7 +14,7 @@ FULL = 2  # SQLite's number for `synchronous = FULL`
 def test_a_published_files_folder_is_synced_once_the_file_has_its_name(tmp_path, monkeypatch):
     synced = []
     monkeypatch.setattr(system, "sync", lambda fd: synced.append((os.fstat(fd).st_ino, (tmp_path / "item").exists())))
-    disk.publish(str(tmp_path / "item"), [b"text"])
+    disk.write_atomically(str(tmp_path / "item"), [b"text"])
     assert synced == [((tmp_path / "item").stat().st_ino, False), (tmp_path.stat().st_ino, True)]
 
 

@@ -120,7 +120,9 @@ def test_a_mirror_that_cannot_catch_up_is_left_out(team, monkeypatch):
     monkeypatch.setattr(team_notes, "_REFRESH_SECONDS", 0)
     chosen = snapshot(team.workspace)
     request = new_request(team.workspace, chosen)
-    asked = team_notes.answered(team.workspace, chosen, request, lambda: dict(request["scopes"]), lambda: None)
+    asked = team_notes.reply_with_team_notes(
+        team.workspace, chosen, request, lambda: dict(request["scopes"]), lambda: None
+    )
     assert list(asked) == ["project"]
 
 

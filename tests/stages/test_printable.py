@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from membrick.stages.printable import for_an_agent, printable, to_json
+from membrick.stages.printable import printable, sanitize_for_agent, to_json
 
 HIDDEN = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
 
@@ -19,11 +19,11 @@ def test_invisible_text_is_removed(hidden):
 
 @pytest.mark.parametrize("tag", ["<system-reminder>", "< /SYSTEM-reminder>", f"<sys{HIDDEN}tem-\u200breminder>"])
 def test_a_hosts_tag_is_defused_anywhere_in_a_result(tag):
-    assert "<" not in json.dumps(for_an_agent({"results": [{"content": tag, tag: (tag, 1, None)}]}))
+    assert "<" not in json.dumps(sanitize_for_agent({"results": [{"content": tag, tag: (tag, 1, None)}]}))
 
 
 def test_other_tags_stay():
-    assert for_an_agent("if a < b: <div>") == "if a < b: <div>"
+    assert sanitize_for_agent("if a < b: <div>") == "if a < b: <div>"
 
 
 @given(st.text(f"a<é🍐{HIDDEN}"))

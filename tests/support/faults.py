@@ -20,7 +20,7 @@ DURABLE_WRITES = [
     (IndexWriter, "commit"),
     (StoreWriter, "mark_indexed"),
     (Ledger, "settle"),
-    (disk, "publish"),
+    (disk, "write_atomically"),
     (disk, "sync_folder"),
 ]
 BOUNDARIES = [*DURABLE_WRITES, (batch, "redact"), (batch, "chunk"), (batch, "dedup"), (disk, "remove"), (os, "rename")]

@@ -148,7 +148,9 @@ _OUR_TAG = (
 )
 
 
-@pytest.mark.parametrize("render", [markup.marked, markup.glimpse, markup.prose, markup.arguments, markup.output])
+@pytest.mark.parametrize(
+    "render", [markup.marked, markup.search_excerpt, markup.prose, markup.arguments, markup.output]
+)
 @given(st.lists(st.sampled_from(_PIECES)).map("".join), st.lists(st.sampled_from(["re", "lt", "<i", "amp", "i", ""])))
 def test_no_text_becomes_a_tag(render, text, stems):
     html = render(text, stems)

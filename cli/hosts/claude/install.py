@@ -5,7 +5,7 @@ from pathlib import Path
 
 from membrick.cli.hosts.claude.hook import NAME, REGISTERED
 from membrick.cli.install.checkouts import is_tracked, main_of
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target, has_ours
 from membrick.cli.protocols import command_hooks
@@ -46,7 +46,7 @@ def plan(target: Target) -> Plan:
 
 def _personal_file() -> Path:
     """Return the path of `.claude.json`, where Claude Code keeps the user's personal MCP servers."""
-    return moved("CLAUDE_CONFIG_DIR") / ".claude.json"
+    return path_from_env("CLAUDE_CONFIG_DIR") / ".claude.json"
 
 
 def _personal_server(target: Target) -> Member:
@@ -58,7 +58,7 @@ def _personal_server(target: Target) -> Member:
     return Member(("projects", str(main.root), *MCP_SERVER), main.server(NAME))
 
 
-def skips(checkout: Path) -> str:
+def worktree_warning(checkout: Path) -> str:
     """Return a warning if this checkout is a linked worktree where Claude Code lacks our MCP server, else ""."""
     main = main_of(checkout)
     shared = [JsonFile(folder / ".mcp.json", [Member(MCP_SERVER, {})]) for folder in (checkout, *checkout.parents)]
@@ -69,9 +69,12 @@ def skips(checkout: Path) -> str:
 
 def home_folder() -> Path:
     """Return the folder of Claude Code's settings and transcripts: CLAUDE_CONFIG_DIR, or else ~/.claude."""
-    return moved("CLAUDE_CONFIG_DIR", ".claude")
+    return path_from_env("CLAUDE_CONFIG_DIR", ".claude")
 
 
 INSTALLER = Installer(
-    plan=plan, is_here=lambda: on_this_machine(home_folder(), "claude"), variables=("CLAUDE_CONFIG_DIR",), skips=skips
+    plan=plan,
+    is_here=lambda: on_this_machine(home_folder(), "claude"),
+    variables=("CLAUDE_CONFIG_DIR",),
+    worktree_warning=worktree_warning,
 )

@@ -11,7 +11,7 @@ from membrick.cli.hosts.claude import typed
 from membrick.cli.hosts.claude.hook import PROVIDER
 from membrick.cli.hosts.claude.install import home_folder
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, TranscriptImport
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.pipeline.capture.past import EarlierForm
@@ -26,7 +26,7 @@ _BOOKKEEPING = tuple(  # how their types start
 _HOSTS_OWN_AGENTS = ("acompact-", "aprompt_suggestion-")  # how their ids start
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Claude Code's transcripts of the workspace being imported, each followed by its subagents'."""
     for path in sorted(home_folder().glob("projects/*/*.jsonl")):
         # The folder's name cannot tell /a/b from /a-b, so ask the transcript where it ran.
@@ -37,7 +37,7 @@ def search(reading: Reading) -> Iterator[Path]:
             yield from sorted(path.with_suffix("").glob("subagents/**/*.jsonl"))
 
 
-def arrange(reading: Reading) -> None:
+def arrange(reading: TranscriptImport) -> None:
     """Sort `reading.files` into the order to read them in, and note which sessions are forks of each other.
 
     A fork starts with its original's lines, which go to the file that is read first. Subagents come last.
@@ -67,7 +67,7 @@ def _fingerprint(line: Payload) -> Hashable:
     return as_text(line["uuid"]), as_text(line.get("timestamp")), content
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one Claude Code transcript, without lines that were read before."""
     session = _SessionReader(reading)
     seen = set[str]()
@@ -85,7 +85,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 class _SessionReader:
     """Turns the lines of one Claude Code transcript into events, holding back those that a later line explains."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: TranscriptImport) -> None:
         self._reading = reading
         self._talk = Conversation(PROVIDER)
         self._queue = typed.Queue()

@@ -23,7 +23,7 @@ def announce(task: str, tool: str, arguments: Payload, root: str) -> None:
     os.makedirs(_ticket_folder(), 0o700, exist_ok=True)
     disk.remove_older(_ticket_folder(), _KEPT_SECONDS)
     ticket = f"{_ticket_folder()}/{_call_hash(tool, arguments)}-{short_hash(task)}-{time.time_ns()}"
-    disk.publish(ticket, [os.fsencode(root)], durable=False)
+    disk.write_atomically(ticket, [os.fsencode(root)], durable=False)
 
 
 def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import classic, rule_files
-from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.classic import locate, reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
@@ -27,8 +27,8 @@ _OWN_TOOLS = "membrick__"
 _TURN_ENDS = ("TaskComplete", "TaskCancel", "TaskError")
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Cline hook event into a `Call`, which says what to store and what to recall for.
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Cline hook event into a `HookRequest`, which says what to store and what to recall for.
 
     For one of Membrick's own tools, also tell the MCP server which project is calling.
     """
@@ -42,7 +42,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     return call
 
 
-def _update_tickets(event: str, task: str, call: Call, root: str | None) -> None:
+def _update_tickets(event: str, task: str, call: HookRequest, root: str | None) -> None:
     """Write or remove the ticket file by which the MCP server learns which project a tool call comes from.
 
     A ticket is written before the call and removed after it. The end of a turn removes all of the task's tickets.
@@ -67,10 +67,10 @@ def _calling_project(tool: str, arguments: Payload) -> str:
     return callers.calling_project(tool, arguments)
 
 
-def _build_call(event: str, payload: Payload) -> Call:
-    """Build the `Call` for a hook event in any of Cline's dialects, without touching the MCP server's tickets."""
+def _build_call(event: str, payload: Payload) -> HookRequest:
+    """Build the `HookRequest` for an event in any of Cline's dialects, without touching the MCP server's tickets."""
     session = as_text(as_dict(payload.get("sessionContext")).get("rootSessionId") or payload.get("taskId"))
-    call = Call(PROVIDER, session, payload.get("timestamp"))
+    call = HookRequest(PROVIDER, session, payload.get("timestamp"))
     call.cwd = classic.first_root(payload)
     if use := as_dict(payload.get("tool_call") or payload.get("tool_result")):  # CLI 3, which has ids
         outcome = {"result": use.get("output"), "error": use.get("error")} if event == "PostToolUse" else None

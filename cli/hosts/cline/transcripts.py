@@ -10,7 +10,7 @@ from membrick.cli.hosts.cline import folders, markup
 from membrick.cli.hosts.cline.hook import PROVIDER, typed_in_tag
 from membrick.cli.protocols import classic
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, TranscriptImport
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
@@ -26,7 +26,7 @@ _SPEAKING_TOOLS = {
 _WITHOUT_TEXT = ("thinking", "redacted_thinking", "reasoning", "image", "file", "document")
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Cline's transcripts of the workspace being imported: CLI 3's sessions, then classic tasks."""
     for path in sorted(folders.sessions_folder().glob("*/*.messages.json")):
         if reading.belongs(_working_folder(path, reading), path):
@@ -40,13 +40,13 @@ def search(reading: Reading) -> Iterator[Path]:
                 yield path
 
 
-def _working_folder(path: Path, reading: Reading) -> str:
+def _working_folder(path: Path, reading: TranscriptImport) -> str:
     """Return the folder that a session of CLI 3 ran in, from the manifest beside its transcript; "" if unknown."""
     manifest = as_dict(reading.peek_document(path.with_name(f"{path.parent.name}.json")))
     return as_text(manifest.get("workspace_root") or manifest.get("cwd"))
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one Cline transcript, whether CLI 3's or the classic engine's."""
     document = reading.document(path)
     is_classic = isinstance(document, list)
@@ -85,7 +85,7 @@ class _PendingCall:
 class _TaskReader:
     """Turns the messages of one Cline transcript into events, pairing each tool call with its result."""
 
-    def __init__(self, talk: Conversation, reading: Reading, *, is_classic: bool) -> None:
+    def __init__(self, talk: Conversation, reading: TranscriptImport, *, is_classic: bool) -> None:
         self._talk = talk
         self._reading = reading
         self._is_classic = is_classic

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
@@ -31,14 +31,14 @@ def locate(payload: Payload, root: str | None) -> str | None:
     return project_root(root, payload.get("cwd"))
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Codex hook event into a `Call`, which says what to store and what to recall for.
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Codex hook event into a `HookRequest`, which says what to store and what to recall for.
 
     A compaction's summary and a command's exit code come from the transcript, since the payload lacks them.
     """
     turn = as_text(payload.get("turn_id"))
     compacted = _last_compaction(as_text(payload.get("transcript_path"))) if event == "PostCompact" else {}
-    call = Call(
+    call = HookRequest(
         PROVIDER,
         as_text(payload.get("session_id")),
         compacted.get("timestamp"),

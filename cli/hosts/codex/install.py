@@ -4,7 +4,7 @@ from pathlib import Path
 
 from membrick.cli.hosts.codex.hook import NAME, REGISTERED
 from membrick.cli.install.checkouts import main_of
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.json_file import JsonFile
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.text_file import TextFile
@@ -46,7 +46,7 @@ def _server_file(target: Target, folder: Path) -> TomlFile:
     return TomlFile(folder / "config.toml", "mcp_servers", "membrick", target.server(NAME))
 
 
-def skips(checkout: Path) -> str:
+def worktree_warning(checkout: Path) -> str:
     """Return a warning if this checkout is a linked worktree where Codex would run no hooks, else ""."""
     if main_of(checkout) == checkout or (checkout / ".codex").is_dir():
         return ""
@@ -55,9 +55,12 @@ def skips(checkout: Path) -> str:
 
 def home_folder() -> Path:
     """Return the folder of Codex's settings and transcripts: CODEX_HOME, or else ~/.codex."""
-    return moved("CODEX_HOME", ".codex")
+    return path_from_env("CODEX_HOME", ".codex")
 
 
 INSTALLER = Installer(
-    plan=plan, is_here=lambda: on_this_machine(home_folder(), "codex"), variables=("CODEX_HOME",), skips=skips
+    plan=plan,
+    is_here=lambda: on_this_machine(home_folder(), "codex"),
+    variables=("CODEX_HOME",),
+    worktree_warning=worktree_warning,
 )

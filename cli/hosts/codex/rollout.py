@@ -8,7 +8,7 @@ from pathlib import Path
 from membrick.cli.hosts.codex import tool_records
 from membrick.cli.hosts.codex.hook import PROVIDER
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, WITHDRAWN, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, WITHDRAWN, TranscriptImport
 from membrick.cli.protocols.transcript import Conversation, PastEvent, mentions
 from membrick.pipeline.capture.past import EarlierForm
 from membrick.stages import layout
@@ -57,7 +57,7 @@ def _completed_item(body: Payload) -> Payload:
     return as_dict(body.get("item")) if body.get("type") == "item_completed" else body
 
 
-def _rolled_back_records(path: Path, reading: Reading) -> set[int]:
+def _rolled_back_records(path: Path, reading: TranscriptImport) -> set[int]:
     """Return the positions, counted from 0, of a transcript's records in the turns that the person rolled back."""
     if path.suffix != ".zst" and not mentions(path, _ROLLBACK):
         return set()
@@ -78,7 +78,7 @@ def _rolled_back_records(path: Path, reading: Reading) -> set[int]:
 class Rollout:
     """Turns one Codex transcript file, which Codex calls a rollout, into events."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: TranscriptImport) -> None:
         """Prepare to read the file, and look ahead for whether it has its prompts and answers as event messages."""
         self._path = path
         self._reading = reading

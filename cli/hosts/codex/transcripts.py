@@ -8,7 +8,7 @@ from pathlib import Path
 from membrick.cli.hosts.codex.install import home_folder
 from membrick.cli.hosts.codex.rollout import Rollout, type_and_body
 from membrick.cli.protocols.fields import as_text
-from membrick.cli.protocols.reading import COPY, Reading
+from membrick.cli.protocols.reading import COPY, TranscriptImport
 from membrick.cli.protocols.transcript import PastEvent, Transcripts
 
 _GLOBS = ("*.jsonl", "*.jsonl.zst")
@@ -17,14 +17,14 @@ _OPENING_LINES = 8
 _FOLDER_IN_TEXT = re.compile(r"(?:<cwd>|Current working directory: )(/[^<\n]*)")
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Codex's transcripts, archived ones too, of the workspace being imported."""
     for path in sorted(path for glob in _GLOBS for path in home_folder().glob(f"*sessions/**/{glob}")):
         if reading.belongs(_working_folder(path, reading), path):
             yield path
 
 
-def _working_folder(path: Path, reading: Reading) -> object:
+def _working_folder(path: Path, reading: TranscriptImport) -> object:
     """Return the folder that a Codex session ran in, from its transcript's first lines; None if they name none."""
     for _, body in map(type_and_body, islice(reading.peek(path), _OPENING_LINES)):
         if "cwd" in body:
@@ -34,12 +34,12 @@ def _working_folder(path: Path, reading: Reading) -> object:
     return None
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one Codex transcript. What a fork copied counts as its parent's."""
     return _events_without_copies(path, reading, forks=frozenset())
 
 
-def _events_without_copies(path: Path, reading: Reading, forks: frozenset[Path]) -> Iterator[PastEvent]:
+def _events_without_copies(path: Path, reading: TranscriptImport, forks: frozenset[Path]) -> Iterator[PastEvent]:
     """Yield a transcript's events, with the parent's originals in place of those that a fork copied.
 
     The copies are just dropped if the parent is imported too. A fork starts with its parent's records, dated anew and
@@ -48,7 +48,7 @@ def _events_without_copies(path: Path, reading: Reading, forks: frozenset[Path])
     events = Rollout(path, reading).events()
     parent = _parent_rollout(path, reading)
     if parent and parent not in forks:
-        originals = _events_without_copies(parent, Reading(reading.root), forks | {path})
+        originals = _events_without_copies(parent, TranscriptImport(reading.root), forks | {path})
         for event in events:
             original = next((each for each in originals if _is_copy(event, each)), None)
             if original is None:
@@ -61,7 +61,7 @@ def _events_without_copies(path: Path, reading: Reading, forks: frozenset[Path])
     yield from events
 
 
-def _parent_rollout(path: Path, reading: Reading) -> Path | None:
+def _parent_rollout(path: Path, reading: TranscriptImport) -> Path | None:
     """Return the path of the transcript that this one was forked from; None if it is no fork or the parent is gone.
 
     A fork's own header names the parent's thread, or else the copied header after it does.
@@ -76,7 +76,7 @@ def _parent_rollout(path: Path, reading: Reading) -> Path | None:
     return next((each for each in chain(candidates, reading.files) if _thread_id(each, reading) == thread), None)
 
 
-def _thread_id(path: Path, reading: Reading) -> str:
+def _thread_id(path: Path, reading: TranscriptImport) -> str:
     """Return the id of the Codex thread that a transcript's first line names, or ""."""
     return as_text(type_and_body(reading.head(path))[1].get("id"))
 

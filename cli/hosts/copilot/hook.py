@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import Call, is_notification, project_root
+from membrick.cli.protocols.call import HookRequest, is_notification, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.host import Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
@@ -39,15 +39,15 @@ def locate(payload: Payload, root: str | None) -> str | None:
     return project_root(root, payload.get("cwd"))
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Copilot CLI hook event into a `Call`, which says what to store and what to recall for.
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Copilot CLI hook event into a `HookRequest`, which says what to store and what to recall for.
 
     At the end of a turn this waits briefly for the transcript, which alone has the answer.
     """
     subagent = (as_text(payload.get("agentType")) or "subagent") if payload.get("agentId") else ""
     parent = payload.get("parentAgentId") if subagent else None  # a subagent's own session is not the person's
     session = as_text(parent or payload.get("sessionId"))
-    call = Call(PROVIDER, session, payload.get("timestamp"), subagent=subagent)
+    call = HookRequest(PROVIDER, session, payload.get("timestamp"), subagent=subagent)
     call.cwd = as_text(payload.get("cwd"))
     if event == "sessionStart":
         call.start_session()
@@ -55,7 +55,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     elif event == "userPromptSubmitted":
         call.add_prompt(as_text(payload.get("prompt")))
     elif event in ("preToolUse", "postToolUse", "postToolUseFailure"):
-        tool = tool_of(payload.get("toolName"), payload.get("toolArgs"))
+        tool = parse_tool_use(payload.get("toolName"), payload.get("toolArgs"))
         if event != "preToolUse":
             result = as_dict(payload.get("toolResult"))
             set_outcome(tool, as_text(result.get("textResultForLlm")), as_text(payload.get("error")))
@@ -77,7 +77,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     return call
 
 
-def tool_of(name: object, arguments: object) -> ToolUse:
+def parse_tool_use(name: object, arguments: object) -> ToolUse:
     """Return the `ToolUse`, with no outcome yet, for a Copilot tool's name and arguments.
 
     Older versions send the arguments as JSON inside a string.
@@ -133,7 +133,7 @@ def _await_transcript(transcript: object, stopped_at: object) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _add_from_transcript(call: Call, transcript: object) -> None:
+def _add_from_transcript(call: HookRequest, transcript: object) -> None:
     """Add to `call` the last turn's answer and any summary since the turn before, from the transcript at this path."""
     answer = ""
     prompt = None

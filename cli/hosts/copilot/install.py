@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from membrick.cli.hosts.copilot.hook import NAME, REGISTERED
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
@@ -31,7 +31,7 @@ def plan(target: Target) -> Plan:
 
 def home_folder() -> Path:
     """Return the folder of Copilot CLI's settings and transcripts: COPILOT_HOME, or else ~/.copilot."""
-    return moved("COPILOT_HOME", ".copilot")
+    return path_from_env("COPILOT_HOME", ".copilot")
 
 
 INSTALLER = Installer(plan=plan, is_here=lambda: on_this_machine(home_folder(), "copilot"), variables=("COPILOT_HOME",))

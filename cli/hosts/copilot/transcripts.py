@@ -9,12 +9,12 @@ from membrick.cli.hosts.copilot.hook import (
     PROVIDER,
     assistant_text,
     is_typed,
+    parse_tool_use,
     set_outcome,
-    tool_of,
 )
 from membrick.cli.hosts.copilot.install import home_folder
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
-from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, TranscriptImport
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 
@@ -22,7 +22,7 @@ _BOOKKEEPING = "abort assistant hook model permission session skill subagent sys
 _BEFORE_CONTEXT = " Additional guidance from postToolUse hooks:\n"
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Copilot CLI's transcripts of the workspace being imported."""
     for path in sorted(home_folder().glob("session-state/*/events.jsonl")):
         start = as_dict(reading.head(path).get("data"))
@@ -30,7 +30,7 @@ def search(reading: Reading) -> Iterator[Path]:
             yield path
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls, summaries and subagents' answers of one Copilot CLI transcript."""
     talk = Conversation(PROVIDER, path.parent.name)
     calls: dict[str, Payload] = {}
@@ -57,7 +57,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
             talk.conclude(as_text(data.get("summary")), when)
         elif kind == "tool.execution_start" and data.get("toolName") == ANSWERING_TOOL:
             if not agent:
-                talk.conclude(as_text(as_dict(tool_of("", data.get("arguments")).input).get("summary")), when)
+                talk.conclude(as_text(as_dict(parse_tool_use("", data.get("arguments")).input).get("summary")), when)
         elif kind == "subagent.completed" and subagent_answers.get(agent):
             yield talk.subagent_answer(subagent_answers.pop(agent), when, agent)
         elif kind in ("tool.execution_start", "tool.user_requested") and data.get("toolName"):  # the second, with `!`
@@ -83,7 +83,7 @@ def _read_tool_use(start: Payload, end: Payload) -> ToolUse:
     if _BEFORE_CONTEXT in result:
         result = result.rpartition(_BEFORE_CONTEXT)[0].rpartition('\n\nTool "')[0]
     name = "bash" if start["toolName"] == "local_shell" else start["toolName"]
-    tool = tool_of(name, start.get("arguments"))
+    tool = parse_tool_use(name, start.get("arguments"))
     set_outcome(tool, result, as_text(as_dict(end.get("error")).get("message", end.get("error"))))
     tool.exited_badly |= end.get("success") is False
     tool.exited_badly |= as_dict(end.get("shellExecution")).get("exitCode") not in (None, 0)

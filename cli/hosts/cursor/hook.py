@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols import rule_files
-from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.host import Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse
@@ -45,10 +45,10 @@ def _first_root(payload: Payload) -> str:
     return as_text(as_list(payload.get("workspace_roots"))[:1])
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Cursor hook event into a `Call`, which says what to store and what to recall for."""
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Cursor hook event into a `HookRequest`, which says what to store and what to recall for."""
     turn = as_text(payload.get("generation_id"))
-    call = Call(PROVIDER, as_text(payload.get("conversation_id") or payload.get("session_id")), turn_id=turn)
+    call = HookRequest(PROVIDER, as_text(payload.get("conversation_id") or payload.get("session_id")), turn_id=turn)
     call.cwd = as_text(payload.get("cwd")) or _first_root(payload)
     if event == "sessionStart":
         call.start_session()
@@ -86,7 +86,7 @@ def without_reasoning(answer: str) -> str:
     return "\n".join(kept).strip()
 
 
-def _add_tool(call: Call, event: str, payload: Payload) -> None:
+def _add_tool(call: HookRequest, event: str, payload: Payload) -> None:
     """Add the payload's tool use to `call`, with its result or error if the event comes after the tool ran."""
     name = as_text(payload.get("tool_name"))
     output = payload.get("tool_output")

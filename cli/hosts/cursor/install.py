@@ -25,7 +25,7 @@ def plan(target: Target) -> Plan:
     path = target.config or folder / "hooks.json"
     hooks = command_hooks.entries(target, NAME, REGISTERED, optional=(_GUARD,), grouped=False)
     # An answer that Cursor dislikes blocks the tool, so that risk is taken only for a project that has a guard.
-    guard = next(entries for entries in hooks if _GUARD in entries.place)
+    guard = next(entries for entries in hooks if _GUARD in entries.key_path)
     has_script = any(main_of(target.root).glob(".roo/hooks/PreToolUse*"))
     user_has_guard = target.user and target.guard_mark.exists()
     if not (has_script or user_has_guard) and not has_ours(JsonFile(path, [guard])):

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from membrick.cli.hosts.cursor.hook import PROVIDER, without_reasoning
 from membrick.cli.protocols.fields import as_dict, as_list, as_text
-from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, TranscriptImport
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.stages.identity import short_hash, source_id
 
 _GLOBS = ("*.jsonl", "*.txt")
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Cursor's transcripts of the workspace being imported.
 
     Nothing but a folder's name, which is the project's path with hyphens, tells whose sessions it holds.
@@ -29,12 +29,12 @@ def _slug(path: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns of one Cursor transcript. A subagent's file, or one in the older plain text, gives none.
 
     Turns are dated by the file. As that date moves while a session goes on, their ids come from their order.
     """
-    reading.place = path.name
+    reading.current_location = path.name
     if path.parent.name == "subagents":  # their prompts were not typed
         reading.leave_out(GENERATED)
         return
@@ -49,7 +49,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
         yield event
 
 
-def _turns(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def _turns(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the undated turns of a Cursor transcript, and count its tool calls, which lack results, as unfinished."""
     talk = Conversation(PROVIDER, path.stem)
     for line in reading.lines(path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
@@ -35,9 +35,9 @@ def locate(payload: Payload, root: str | None) -> str | None:
     return project_root(root, os.environ.get("GEMINI_PROJECT_DIR"), payload.get("cwd"))
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Gemini CLI hook event into a `Call`, which says what to store and what to recall for."""
-    call = Call(PROVIDER, as_text(payload.get("session_id")), payload.get("timestamp"))
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Gemini CLI hook event into a `HookRequest`, which says what to store and what to recall for."""
+    call = HookRequest(PROVIDER, as_text(payload.get("session_id")), payload.get("timestamp"))
     call.cwd = as_text(payload.get("cwd"))
     prompt = command_hooks.without_referenced_files(as_text(payload.get("prompt")))
     if event == "BeforeAgent":
@@ -67,7 +67,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     return call
 
 
-def _end_turn(call: Call, prompt: str, payload: Payload) -> None:
+def _end_turn(call: HookRequest, prompt: str, payload: Payload) -> None:
     """Add to `call` the turn's answer, and the summary of any compression in it, which only the transcript has."""
     from membrick.cli.hosts.gemini import typed
 
@@ -94,7 +94,7 @@ def _last_turn(transcript: object) -> tuple[Payload, Payload]:
     return prompt, {}
 
 
-def _start_subagent(call: Call, arguments: Payload) -> None:
+def _start_subagent(call: HookRequest, arguments: Payload) -> None:
     """Mark `call` as a subagent's start, and have its reply append the context to the task in the tool's `arguments`.
 
     A subagent has no event of its own that takes context.

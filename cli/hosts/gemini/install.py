@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from membrick.cli.hosts.gemini.hook import NAME, REGISTERED, SUBAGENT_TOOL
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
@@ -24,7 +24,7 @@ def plan(target: Target) -> Plan:
 
 def home_folder() -> Path:
     """Return the folder of Gemini CLI's settings and transcripts: `.gemini` in GEMINI_CLI_HOME or the home folder."""
-    return moved("GEMINI_CLI_HOME") / ".gemini"
+    return path_from_env("GEMINI_CLI_HOME") / ".gemini"
 
 
 INSTALLER = Installer(

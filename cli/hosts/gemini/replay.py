@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from membrick.cli.hosts.gemini.hook import AFTER_SUMMARY
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, WITHDRAWN, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, WITHDRAWN, TranscriptImport
 
 SUMMARY = "summary"  # the type that a compression's summary is given, which Gemini files as the user's message
 
@@ -16,7 +16,7 @@ class Replay:
     removes all the originals. Those did happen, so here they stay, and the copies go.
     """
 
-    def __init__(self, records: Iterable[Payload], reading: Reading) -> None:
+    def __init__(self, records: Iterable[Payload], reading: TranscriptImport) -> None:
         """Apply the session file's records in order, and count in `reading` those that are left out."""
         self.header: Payload = {}
         self.messages: dict[str, Payload] = {}

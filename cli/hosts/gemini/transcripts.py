@@ -13,7 +13,7 @@ from membrick.cli.hosts.gemini.install import home_folder
 from membrick.cli.hosts.gemini.replay import SUMMARY, Replay
 from membrick.cli.protocols.command_hooks import without_referenced_files
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import GENERATED, UNFINISHED, TranscriptImport
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.pipeline.capture.past import EarlierForm
@@ -34,7 +34,7 @@ _SHELL_MODE = re.compile(
 )
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Gemini CLI's transcripts of the workspace being imported.
 
     A project's folder names the workspace in a file or, in older versions, only by the hash of its path.
@@ -55,17 +55,17 @@ def search(reading: Reading) -> Iterator[Path]:
                 yield path
 
 
-def _header(path: Path, reading: Reading) -> Payload:
+def _header(path: Path, reading: TranscriptImport) -> Payload:
     """Return the object with a transcript's session details: its first line, or all of an older `.json` file."""
     return as_dict(reading.peek_document(path)) if path.suffix == ".json" else reading.head(path)
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one Gemini CLI transcript, the person's or a subagent's."""
     session = Replay(_records(path, reading), reading)
     header = session.header
     messages = list(session.messages.values())
-    reading.place = path.name
+    reading.current_location = path.name
     talk = Conversation(PROVIDER, as_text(header.get("sessionId")))
     talk.cwd = _project_folder(path)
     if header.get("kind") == "subagent":
@@ -100,7 +100,9 @@ def _shell_mode_call(command: str, output: str) -> ToolUse:
     return tool
 
 
-def _subagent_events(talk: Conversation, messages: list[Payload], path: Path, reading: Reading) -> Iterator[PastEvent]:
+def _subagent_events(
+    talk: Conversation, messages: list[Payload], path: Path, reading: TranscriptImport
+) -> Iterator[PastEvent]:
     """Yield a subagent's tool calls and its last answer, filed under its parent's session where the path names that."""
     agent = talk.session
     talk.subagent = "subagent"
@@ -128,7 +130,7 @@ def _message_text(message: Payload) -> str:
     return as_text([part for part in as_list(content) or [content] if not as_dict(part).get("thought")])
 
 
-def _tool_events(talk: Conversation, message: Payload, reading: Reading) -> Iterator[PastEvent]:
+def _tool_events(talk: Conversation, message: Payload, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield an event for each tool call in a model's message, and count a call with no result as unfinished."""
     for use in map(as_dict, as_list(message.get("toolCalls"))):
         if not (as_text(use.get("name")) and use.get("result")):
@@ -142,7 +144,7 @@ def _tool_events(talk: Conversation, message: Payload, reading: Reading) -> Iter
         yield talk.tool(tool, use.get("timestamp", message.get("timestamp")))
 
 
-def _records(path: Path, reading: Reading) -> Iterable[Payload]:
+def _records(path: Path, reading: TranscriptImport) -> Iterable[Payload]:
     """Return the JSON records of a session's file, in order.
 
     Older versions wrote one document, which reads as a log of one record.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import plugin, rule_files
-from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
@@ -11,11 +11,11 @@ from membrick.cli.protocols.tool_use import ToolUse, mcp_name
 NAME = PROVIDER = "opencode"
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn an event from our opencode plugin into a `Call`, which says what to store and what to recall for."""
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn an event from our opencode plugin into a `HookRequest`, which says what to store and what to recall for."""
     if event == "Prompt":
         payload["text"] = typed(as_text(payload.get("text")))
-    return plugin.translate(PROVIDER, event, payload, tool_of)
+    return plugin.translate(PROVIDER, event, payload, parse_tool_use)
 
 
 def typed(prompt: str) -> str:
@@ -25,7 +25,7 @@ def typed(prompt: str) -> str:
     return inside.replace('\\"', '"') if quoted else prompt
 
 
-def tool_of(part: Payload, has_run: bool) -> ToolUse:
+def parse_tool_use(part: Payload, has_run: bool) -> ToolUse:
     """Return the `ToolUse` of a tool call in the shape that opencode stores, with its outcome if it `has_run`."""
     state = as_dict(part.get("state"))
     tool = ToolUse(mcp_name(as_text(part.get("tool")), "_"), state.get("input"), as_text(part.get("callID")))

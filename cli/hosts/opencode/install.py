@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from membrick.cli.hosts.opencode.hook import NAME
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import plugin
 
@@ -17,7 +17,7 @@ def plan(target: Target) -> Plan:
 
 def home_folder() -> Path:
     """Return the folder of opencode's settings: `opencode` in XDG_CONFIG_HOME, or else in ~/.config."""
-    return moved("XDG_CONFIG_HOME", ".config") / "opencode"
+    return path_from_env("XDG_CONFIG_HOME", ".config") / "opencode"
 
 
 INSTALLER = Installer(

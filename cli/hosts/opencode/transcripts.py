@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from membrick.cli.hosts.opencode.hook import PROVIDER, tool_of, typed
-from membrick.cli.install.folders import moved
+from membrick.cli.hosts.opencode.hook import PROVIDER, parse_tool_use, typed
+from membrick.cli.install.folders import path_from_env
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, UNREADABLE, WITHDRAWN, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, UNREADABLE, WITHDRAWN, TranscriptImport
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 from membrick.config.base import jsontext
 
@@ -29,9 +29,9 @@ class _Session(NamedTuple):
     undone_from: str  # the first message that `/undo` took back. They stay in the database until the next prompt
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of opencode's databases with a session of the workspace being imported, and unreadable ones."""
-    for path in sorted(moved("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db")):
+    for path in sorted(path_from_env("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db")):
         try:
             with closing(_open_read_only(path)) as database:
                 ours = any(reading.belongs(folder, path) for folder in {each.folder for each in _sessions(database)})
@@ -41,7 +41,7 @@ def search(reading: Reading) -> Iterator[Path]:
             yield path
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the events of this project's sessions in an opencode database, the latest session first.
 
     If all of the database's sessions ran in one folder, they are read whatever that folder is.
@@ -53,7 +53,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
             ours = folders if len(folders) == 1 else {folder for folder in folders if reading.belongs(folder, path)}
             for session in sorted(sessions.values(), key=lambda each: -each.updated):
                 if session.folder in ours:
-                    reading.place = f"{path.name}: session {session.id}"
+                    reading.current_location = f"{path.name}: session {session.id}"
                     yield from _session_events(database, session, _root_session_id(session, sessions), reading)
     except sqlite3.Error as error:
         raise OSError(f"it is not a database of opencode's that Membrick knows ({error})") from None
@@ -105,7 +105,7 @@ def _root_session_id(session: _Session, sessions: dict[str, _Session]) -> str:
 
 
 def _session_events(
-    database: sqlite3.Connection, session: _Session, root_id: str, reading: Reading
+    database: sqlite3.Connection, session: _Session, root_id: str, reading: TranscriptImport
 ) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one opencode session, filed under the session `root_id`.
 
@@ -145,7 +145,7 @@ def _session_events(
     yield from talk.end_turn()
 
 
-def _messages(database: sqlite3.Connection, session: str, reading: Reading) -> Iterator[_Message]:
+def _messages(database: sqlite3.Connection, session: str, reading: TranscriptImport) -> Iterator[_Message]:
     """Yield each message of the session with this id, as its id, its time, its data and its parts.
 
     Those of opencode 1 come first, then those that only opencode 2 has, converted to the same form.
@@ -167,7 +167,7 @@ def _messages(database: sqlite3.Connection, session: str, reading: Reading) -> I
             yield key, when, *_from_version_2(as_text(kind), _parse_json_column(data, reading), reading)
 
 
-def _from_version_2(kind: str, data: Payload, reading: Reading) -> tuple[Payload, list[Payload]]:
+def _from_version_2(kind: str, data: Payload, reading: TranscriptImport) -> tuple[Payload, list[Payload]]:
     """Convert a message of opencode 2 to the data and the parts of one of opencode 1; both are empty if left out.
 
     The shape is from users' reports.
@@ -203,7 +203,7 @@ def _part_from_version_2(block: Payload) -> Payload:
 
 
 def _part_events(
-    talk: Conversation, part: Payload, when: int, texts: list[str], reading: Reading
+    talk: Conversation, part: Payload, when: int, texts: list[str], reading: TranscriptImport
 ) -> Iterator[PastEvent]:
     """Take in one part of a message: yield the event of a finished tool call, or append a text part to `texts`."""
     kind = as_text(part.get("type"))
@@ -211,7 +211,7 @@ def _part_events(
     if kind == "text" and not part.get("synthetic"):
         texts.append(as_text(part))
     elif kind == "tool" and part.get("tool") and state.get("status") in ("completed", "error"):
-        yield talk.tool(tool_of(part, has_run=True), as_dict(state.get("time")).get("end", when))
+        yield talk.tool(parse_tool_use(part, has_run=True), as_dict(state.get("time")).get("end", when))
     elif kind == "tool":
         reading.leave_out(UNFINISHED)
     elif kind in _BOOKKEEPING:
@@ -220,7 +220,7 @@ def _part_events(
         reading.not_understood(f"a part of type {kind!r}")
 
 
-def _parse_json_column(data: object, reading: Reading) -> Payload:
+def _parse_json_column(data: object, reading: TranscriptImport) -> Payload:
     """Return the JSON object in a database value, or {} if it has none. Invalid JSON is counted as unreadable."""
     try:
         return as_dict(jsontext.loads(data if isinstance(data, bytes) else str(data).encode()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import plugin, rule_files
-from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
@@ -15,11 +15,11 @@ _FILE_OPEN = '<file name="/'
 _FILE_CLOSE = "</file>\n"
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn an event from our pi extension into a `Call`, which says what to store and what to recall for."""
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn an event from our pi extension into a `HookRequest`, which says what to store and what to recall for."""
     if event == "Prompt":
         payload["text"] = typed(as_text(payload.get("text")))
-    return plugin.translate(PROVIDER, event, payload, tool_of)
+    return plugin.translate(PROVIDER, event, payload, parse_tool_use)
 
 
 def typed(prompt: str) -> str:
@@ -36,7 +36,7 @@ def typed(prompt: str) -> str:
     return " ".join(filter(None, [piped.strip(), *paths, words.strip()]))
 
 
-def tool_of(message: Payload, has_run: bool) -> ToolUse:
+def parse_tool_use(message: Payload, has_run: bool) -> ToolUse:
     """Return the `ToolUse` of a pi tool message, with its outcome if it `has_run`.
 
     `message` is shaped as pi stores a result, and has the call's `input` too.

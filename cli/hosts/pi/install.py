@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from membrick.cli.hosts.pi.hook import NAME
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.install.script_file import plugin
 
@@ -22,7 +22,7 @@ def plan(target: Target) -> Plan:
 
 def home_folder() -> Path:
     """Return the folder of pi's settings and extensions: PI_CODING_AGENT_DIR, or else ~/.pi/agent."""
-    return moved("PI_CODING_AGENT_DIR", ".pi/agent")
+    return path_from_env("PI_CODING_AGENT_DIR", ".pi/agent")
 
 
 INSTALLER = Installer(

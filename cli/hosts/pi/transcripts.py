@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from membrick.cli.hosts.pi.hook import PROVIDER, tool_of, typed
+from membrick.cli.hosts.pi.hook import PROVIDER, parse_tool_use, typed
 from membrick.cli.hosts.pi.install import home_folder
-from membrick.cli.install.folders import moved
+from membrick.cli.install.folders import path_from_env
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, TranscriptImport
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts
 
@@ -17,14 +17,16 @@ _BOOKKEEPING = (
 ).split()
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of pi's transcripts of the workspace being imported."""
-    for path in sorted(moved("PI_CODING_AGENT_SESSION_DIR", str(home_folder() / "sessions")).glob("**/*.jsonl")):
+    for path in sorted(
+        path_from_env("PI_CODING_AGENT_SESSION_DIR", str(home_folder() / "sessions")).glob("**/*.jsonl")
+    ):
         if reading.belongs(reading.head(path).get("cwd"), path):
             yield path
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one pi transcript, without the lines that a fork copied."""
     talk = Conversation(PROVIDER)
     inputs: dict[str, object] = {}
@@ -60,7 +62,7 @@ def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
 
 
 def _message_events(
-    talk: Conversation, message: Payload, when: str, inputs: Payload, reading: Reading
+    talk: Conversation, message: Payload, when: str, inputs: Payload, reading: TranscriptImport
 ) -> Iterator[PastEvent]:
     """Take in a message that is not the user's: add an answer to the turn, or yield the event of a tool's result.
 
@@ -74,7 +76,7 @@ def _message_events(
         inputs |= {as_text(use.get("id")): use.get("arguments") for use in blocks if use.get("type") == "toolCall"}
     elif role == "toolResult" and message.get("toolName"):
         given = inputs.pop(as_text(message.get("toolCallId")), None)
-        yield talk.tool(tool_of(message | {"input": given}, has_run=True), when)
+        yield talk.tool(parse_tool_use(message | {"input": given}, has_run=True), when)
     elif role == "bashExecution" and not message.get("excludeFromContext"):  # the person ran it, with `!`
         tool = ToolUse("bash", {"command": message.get("command")}, outcome={"result": as_text(message.get("output"))})
         tool.exited_badly = message.get("exitCode") not in (None, 0)

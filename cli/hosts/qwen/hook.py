@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import Call, project_root
+from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
@@ -35,11 +35,13 @@ def locate(payload: Payload, root: str | None) -> str | None:
     return project_root(root, os.environ.get("QWEN_PROJECT_DIR"), payload.get("cwd"))
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Qwen Code hook event into a `Call`, which says what to store and what to recall for."""
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Qwen Code hook event into a `HookRequest`, which says what to store and what to recall for."""
     session = as_text(payload.get("session_id"))
     turn = as_text(payload.get("prompt_id"))
-    call = Call(PROVIDER, session, payload.get("timestamp"), turn_id=turn, subagent=command_hooks.subagent(payload))
+    call = HookRequest(
+        PROVIDER, session, payload.get("timestamp"), turn_id=turn, subagent=command_hooks.subagent(payload)
+    )
     call.cwd = as_text(payload.get("cwd"))
     if event == "UserPromptSubmit":
         sent = as_text(payload.get("prompt"))

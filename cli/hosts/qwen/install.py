@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from membrick.cli.hosts.qwen.hook import NAME, REGISTERED
-from membrick.cli.install.folders import moved, on_this_machine
+from membrick.cli.install.folders import on_this_machine, path_from_env
 from membrick.cli.install.json_file import MCP_SERVER, JsonFile, Member
 from membrick.cli.install.plan import Installer, Plan, Target
 from membrick.cli.protocols import command_hooks
@@ -24,7 +24,7 @@ def plan(target: Target) -> Plan:
 
 def home_folder() -> Path:
     """Return the folder of Qwen Code's settings: QWEN_HOME, or else ~/.qwen."""
-    return moved("QWEN_HOME", ".qwen")
+    return path_from_env("QWEN_HOME", ".qwen")
 
 
 INSTALLER = Installer(plan=plan, is_here=lambda: on_this_machine(home_folder(), "qwen"), variables=("QWEN_HOME",))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from membrick.cli.hosts.qwen.hook import PROVIDER, TOOL_LOOKUP, outcome_of
 from membrick.cli.hosts.qwen.install import home_folder
-from membrick.cli.install.folders import moved
+from membrick.cli.install.folders import path_from_env
 from membrick.cli.protocols.command_hooks import without_referenced_files
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text
-from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, WITHDRAWN, Reading
+from membrick.cli.protocols.reading import COPY, GENERATED, UNFINISHED, WITHDRAWN, TranscriptImport
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.cli.protocols.transcript import Conversation, PastEvent, Transcripts, mentions
 
@@ -18,9 +18,9 @@ _LONGEST_SESSION_ID = 100
 _ESCAPED_BLOCK = "\n&lt;membrick-memory&gt;\n"
 
 
-def search(reading: Reading) -> Iterator[Path]:
+def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Qwen Code's transcripts of the workspace being imported, each followed by its subagents'."""
-    projects = moved("QWEN_RUNTIME_DIR", str(home_folder())) / "projects"
+    projects = path_from_env("QWEN_RUNTIME_DIR", str(home_folder())) / "projects"
     for path in sorted(projects.glob("*/chats/**/*.jsonl")):  # archived sessions are a folder further down
         folder = next((line["cwd"] for line in reading.peek(path) if "cwd" in line), None)
         if reading.belongs(folder, path):
@@ -29,7 +29,7 @@ def search(reading: Reading) -> Iterator[Path]:
             yield from sorted((project / "subagents" / path.stem).glob("*.jsonl"))
 
 
-def read(path: Path, reading: Reading) -> Iterator[PastEvent]:
+def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
     """Yield the turns, tool calls and summaries of one Qwen Code transcript, without copied or rewound lines."""
     talk = Conversation(PROVIDER)
     calls: dict[str, Payload] = {}
@@ -88,7 +88,7 @@ def _is_typed(line: Payload) -> bool:
     return line.get("provenance", "real_user") == "real_user" and not is_hosts
 
 
-def _rewound_line_ids(path: Path, reading: Reading) -> set[str]:
+def _rewound_line_ids(path: Path, reading: TranscriptImport) -> set[str]:
     """Return the ids of the lines that a `/rewind` took back: those between it and the line that it goes on from."""
     if not mentions(path, "rewind"):
         return set()
@@ -125,7 +125,9 @@ def _typed_prompt(line: Payload) -> str:
     return without_referenced_files(shown or sent)
 
 
-def _tool_events(talk: Conversation, line: Payload, calls: dict[str, Payload], reading: Reading) -> Iterator[PastEvent]:
+def _tool_events(
+    talk: Conversation, line: Payload, calls: dict[str, Payload], reading: TranscriptImport
+) -> Iterator[PastEvent]:
     """Yield an event for each tool result in a line, joined to its call, which is removed from `calls` by its id."""
     for answer in _parts_of_kind(line, "functionResponse"):
         key = as_text(answer.get("id"))

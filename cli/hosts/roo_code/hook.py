@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import classic, rule_files
-from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.classic import locate, reply
 from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import Host
@@ -13,9 +13,9 @@ PROVIDER = "roo_code"
 EVENTS = dict.fromkeys(("TaskStart", "PreToolUse", "PostToolUse", "TaskCancel"), 30)
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn a Roo Code hook event into a `Call`, which says what to store and what to recall for."""
-    call = Call(PROVIDER, as_text(payload.get("taskId")), payload.get("timestamp"))
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn a Roo Code hook event into a `HookRequest`, which says what to store and what to recall for."""
+    call = HookRequest(PROVIDER, as_text(payload.get("taskId")), payload.get("timestamp"))
     call.cwd = classic.first_root(payload)
     if event == "TaskStart":
         call.add_prompt(as_text(classic.metadata(payload, "taskStart").get("initialTask")))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols.call import Call
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
 from membrick.cli.protocols.tool_use import ToolUse
@@ -37,8 +37,8 @@ def locate(payload: Payload, root: str | None) -> str | None:
     return named if isinstance(named, str) and os.path.isabs(named) and "\0" not in named else None
 
 
-def translate(event: str, payload: Payload, root: str | None) -> Call:
-    """Turn an AgentFlow hook event into a `Call`, which says what to store and what to recall for.
+def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
+    """Turn an AgentFlow hook event into a `HookRequest`, which says what to store and what to recall for.
 
     Raise `InputError` for an unknown schema version, a malformed payload, or no `root` where the event needs one.
     """
@@ -53,7 +53,7 @@ def translate(event: str, payload: Payload, root: str | None) -> Call:
     run = as_text(payload.get("runId"))
     turn = as_text(body.get("turnId"))
     ids = {"run_id": run, "turn_id": turn, "workspace_id": body.get("workspaceId") or payload.get("workspaceId")}
-    call = Call(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), scope=run, **ids)
+    call = HookRequest(PROVIDER, as_text(body.get("sessionId")) or run, payload.get("timestamp"), scope=run, **ids)
     if root is None:
         if event in ("run_start", "run_end"):
             return call

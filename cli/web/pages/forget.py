@@ -19,18 +19,18 @@ def choose(visit: Visit) -> Response:
     """
     key = secrets.token_hex(8)
     visit.site.previews[key] = visit.service.preview_forget(
-        *visit.text("id").split(),
+        *visit.argument("id").split(),
         session_id=visit.choice("session"),
-        matching=visit.text("matching").strip() or None,
+        matching=visit.argument("matching").strip() or None,
         before=visit.midnight("before"),
         shown=0,  # the page reads the text afresh, so none is kept here that is forgotten elsewhere
     )
-    return visit.go("/forget", choice=key, back=visit.text("back"), after=visit.text("after"))
+    return visit.go("/forget", choice=key, back=visit.argument("back"), after=visit.argument("after"))
 
 
 def show_preview(visit: Visit) -> Response:
     """Render the memories that the preview named by `choice` would forget, or without one the form to choose them."""
-    if (preview := visit.site.previews.get(visit.text("choice"))) is None:
+    if (preview := visit.site.previews.get(visit.argument("choice"))) is None:
         return visit.render("forget_form.html")
     ids = (*preview.user_ids, *preview.ids)
     page = visit.page(lambda start, end: visit.service.events(*ids[start:end]))
@@ -48,16 +48,16 @@ def show_preview(visit: Visit) -> Response:
 
 def erase(visit: Visit) -> Response:
     """Forget the memories of the preview named by `choice`, and redirect back with their count. Raise if it is gone."""
-    if (preview := visit.site.previews.get(visit.text("choice"))) is None:
+    if (preview := visit.site.previews.get(visit.argument("choice"))) is None:
         raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
     count = visit.service.forget_previewed(preview)
-    visit.site.previews.pop(visit.text("choice"), None)
-    return visit.go_back(visit.text("after"), done="forgot" if count else "none_left", count=count)
+    visit.site.previews.pop(visit.argument("choice"), None)
+    return visit.go_back(visit.argument("after"), done="forgot" if count else "none_left", count=count)
 
 
 def cancel(visit: Visit) -> Response:
     """Discard the preview named by `choice` without forgetting anything, and redirect back."""
-    visit.site.previews.pop(visit.text("choice"), None)
+    visit.site.previews.pop(visit.argument("choice"), None)
     return visit.go_back(done="kept")
 
 

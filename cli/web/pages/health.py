@@ -20,7 +20,7 @@ def health(visit: Visit) -> Response:
     with suppress(MembrickError):  # this page is needed most when the store cannot be read, and the report says why
         days = visit.service.activity()
     rejection = visit.service._last_rejection()
-    if rejection and not rejection.goes_on and datetime.now(UTC) - rejection.at > _RECENT:
+    if rejection and not rejection.is_ongoing and datetime.now(UTC) - rejection.at > _RECENT:
         rejection = None
     try:
         hosts = visit.site.switched_on()
@@ -34,7 +34,7 @@ def health(visit: Visit) -> Response:
 def retry(visit: Visit) -> Response:
     """Retry the dead letters in the form's `id`, or with none all, and redirect to the health page with the outcome."""
     dead = {letter["id"] for letter in visit.service.dead_letters()}
-    chosen = dead.intersection(visit.text("id").split()) if visit.text("id") else dead
+    chosen = dead.intersection(visit.argument("id").split()) if visit.argument("id") else dead
     if not chosen:
         return visit.go("/health", done="nothing_to_retry")
     visit.service.retry_dead_letters(*chosen)

@@ -17,10 +17,10 @@ def listing(visit: Visit) -> Response:
         "silent": [each for each in recorded if not each.ids and each.reason != FAILED],
         "failed": [each for each in recorded if each.reason == FAILED],
     }
-    found = visit.page(lambda start, end: views.get(visit.text("show"), recorded)[start:end])
+    found = visit.page(lambda start, end: views.get(visit.argument("show"), recorded)[start:end])
     return visit.render(
         "injections.html",
-        page=Page(visit.service._given(found.items), found.number, found.has_next),
+        page=Page(visit.service._injection_details(found.items), found.number, found.has_next),
         counts={name: len(view) for name, view in views.items()},
         oldest=recorded[-1] if recorded else None,
     )
@@ -33,11 +33,11 @@ def trial(visit: Visit) -> Response:
     """
     service = visit.service
     hosts = visit.site.switched_on()
-    if not (prompt := visit.text("prompt").strip()):
+    if not (prompt := visit.argument("prompt").strip()):
         gives_brief = service._gives_brief()
         brief = service.brief() if gives_brief else ""
         return visit.render("trial.html", context=brief, why=None, hosts=hosts, gives_brief=gives_brief)
-    why, sent = (service.explain(prompt), None) if visit.text("anew") else service._explain_as_sent(prompt)
+    why, sent = (service.explain(prompt), None) if visit.argument("anew") else service._explain_as_sent(prompt)
     candidates = {event.id: event for event in service.events(*(each["id"] for each in why["candidates"]))}
     return visit.render("trial.html", context=why["context"], why=why, sent=sent, candidates=candidates, hosts=hosts)
 

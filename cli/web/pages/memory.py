@@ -18,12 +18,12 @@ def memory(visit: Visit) -> Response:
 
     From a search, `offset` is where the match is. The page then starts earlier, so that its surroundings show.
     """
-    stems = visit.text("mark").split()
+    stems = visit.argument("mark").split()
     offset = visit.number("offset")
-    if visit.text("line"):
+    if visit.argument("line"):
         offset = max(0, offset - _PAGE_BYTES // 2)
     try:
-        text = visit.service.text_page(visit.text("id"), offset=offset, limit=_PAGE_BYTES)
+        text = visit.service.text_page(visit.argument("id"), offset=offset, limit=_PAGE_BYTES)
     except UnknownIdError:
         return visit.render("no_memory.html")
     is_rule = text.pinned and not (text.hidden or text.superseded_by)
@@ -34,8 +34,8 @@ def memory(visit: Visit) -> Response:
 def pin(visit: Visit) -> Response:
     """Pin the note named by `id` as a rule, and redirect back with a notice of whether it fits in the brief."""
     before = rules.fits_in_brief(visit)
-    visit.service.pin(visit.text("id"))
-    return visit.go_back(**rules.notice_for_new_rule(visit, visit.service.get(visit.text("id")).id, before))
+    visit.service.pin(visit.argument("id"))
+    return visit.go_back(**rules.notice_for_new_rule(visit, visit.service.get(visit.argument("id")).id, before))
 
 
 def _mark_route(path: str, mark: Callable[[MemoryService, str], None], done: str) -> Route:
@@ -43,7 +43,7 @@ def _mark_route(path: str, mark: Callable[[MemoryService, str], None], done: str
 
     def action(visit: Visit) -> Response:
         """Apply the route's mark to the memory named by `id`, and redirect back."""
-        mark(visit.service, visit.text("id"))
+        mark(visit.service, visit.argument("id"))
         return visit.go_back(done=done)
 
     return post(path, action)

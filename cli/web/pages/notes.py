@@ -10,7 +10,7 @@ from membrick.stages import layout
 
 def listing(visit: Visit) -> Response:
     """Render a page of the notes, or, as the `show` argument says, of the pinned notes or all hidden memories."""
-    show = visit.text("show")
+    show = visit.argument("show")
 
     def events(start: int, end: int) -> list[ShownEvent]:
         """Return the slice from `start` to `end` of the memories that the page lists, newest first."""
@@ -26,14 +26,14 @@ def listing(visit: Visit) -> Response:
 def remember(visit: Visit) -> Response:
     """Store the form's text as a note, or with `supersedes` as a correction, and redirect to the notes or the rules."""
     corrected = visit.choice("supersedes")
-    pin = bool(visit.text("pin"))
-    user = bool(visit.text("user"))
+    pin = bool(visit.argument("pin"))
+    user = bool(visit.argument("user"))
     before = rules.fits_in_brief(visit) if pin or corrected else {}
-    note = visit.service.remember(visit.text("text"), supersedes=corrected, pin=pin, user=user)
+    note = visit.service.remember(visit.argument("text"), supersedes=corrected, pin=pin, user=user)
     outcome = rules.notice_for_new_rule(visit, note.id, before) if note.pinned else {"done": "saved"}
     if corrected and outcome["done"] in ("saved", "pinned"):
         outcome = {"done": "corrected"}
-    return visit.go("/rules" if visit.text("back") == "/rules" else "/notes", at=note.id, **outcome)
+    return visit.go("/rules" if visit.argument("back") == "/rules" else "/notes", at=note.id, **outcome)
 
 
 ROUTES = [get("/notes", listing), post("/remember", remember)]

@@ -45,13 +45,13 @@ def listing(visit: Visit) -> Response:
 def keep(visit: Visit) -> Response:
     """Put the proposal named by `id` in force, and redirect back with a notice of whether it fits in the brief."""
     before = fits_in_brief(visit)
-    rule = visit.service.keep_rule(visit.text("id"), user=bool(visit.text("user")))
+    rule = visit.service.keep_rule(visit.argument("id"), user=bool(visit.argument("user")))
     return visit.go_back(**notice_for_new_rule(visit, rule.id, before))
 
 
 def drop(visit: Visit) -> Response:
     """Retire the rule or decline the proposal named by `id`, and redirect back."""
-    (dropped,) = visit.service.events(visit.service.drop_rule(visit.text("id")))
+    (dropped,) = visit.service.events(visit.service.drop_rule(visit.argument("id")))
     return visit.go_back(done="dropped" if dropped.pinned else "declined")
 
 

@@ -20,7 +20,7 @@ _WORD = re.compile(r"[a-z]+")
 def search(visit: Visit) -> Response:
     """Render the search page, with a page of the hits for the query `q` under the request's filters."""
     service = visit.service
-    query = visit.text("q").strip()
+    query = visit.argument("q").strip()
     labels = service._search_labels()
     tool = visit.choice("tool")
     if tool and tool not in labels["tool"]:
@@ -42,7 +42,7 @@ def search(visit: Visit) -> Response:
         page=visit.page(lambda start, end: hits[start:end]),
         has_weaker=len(hits) == _MOST_HITS,
         with_id=_memory_with_id(visit, query),
-        stand_ins=_similar_words(service._unknown_words(query), hits) if query else {},
+        similar_words=_similar_words(service._unknown_words(query), hits) if query else {},
         kinds=layout.KINDS,
         labels=labels,
         tool=tool or "",

@@ -6,7 +6,7 @@ from membrick.cli.web.exchanges import arrange
 from membrick.cli.web.pages.injections import ALL_ON_RECORD
 from membrick.cli.web.visit import Visit, get
 from membrick.config.base.errors import InputError
-from membrick.pipeline.service.history.injected import FAILED, Given
+from membrick.pipeline.service.history.injected import FAILED, InjectionDetails
 from membrick.pipeline.service.results import Conversation, Injection
 
 _PASSAGE_BYTES = 8192
@@ -36,12 +36,12 @@ def session(visit: Visit) -> Response:
     """
     page = visit.number("page", least=1)
     try:
-        talk = visit.service.conversation(visit.text("id"), page=page, around=visit.choice("at"))
+        talk = visit.service.conversation(visit.argument("id"), page=page, around=visit.choice("at"))
     except InputError:
         latest = _injections_and_failures(visit)[-_MOST_INJECTIONS:]
-        return visit.render("no_session.html", given=visit.service._given(latest))
-    sought = next((event for event in talk.events if event.id == visit.text("at")), None)
-    stems = visit.text("mark").split()
+        return visit.render("no_session.html", given=visit.service._injection_details(latest))
+    sought = next((event for event in talk.events if event.id == visit.argument("at")), None)
+    stems = visit.argument("mark").split()
     passage = None
     if sought and sought.clipped and stems:
         passage = visit.service.text_page(sought.id, offset=visit.number("offset"), limit=_PASSAGE_BYTES)
@@ -51,11 +51,11 @@ def session(visit: Visit) -> Response:
 
 def _injections_and_failures(visit: Visit) -> list[Injection]:
     """Return the injections that gave memories, and the failed recalls, of the session named by `id`, oldest first."""
-    recorded = visit.service.injected(session_id=visit.text("id"), limit=ALL_ON_RECORD)
+    recorded = visit.service.injected(session_id=visit.argument("id"), limit=ALL_ON_RECORD)
     return [each for each in reversed(recorded) if each.ids or each.reason == FAILED]
 
 
-def _given_on_page(visit: Visit, talk: Conversation) -> list[Given]:
+def _given_on_page(visit: Visit, talk: Conversation) -> list[InjectionDetails]:
     """Return the injections and failed recalls that belong on a page of a conversation, oldest first, up to a limit."""
     shown = {event.id for event in talk.events}
 
@@ -66,7 +66,7 @@ def _given_on_page(visit: Visit, talk: Conversation) -> list[Given]:
         return injection.event_id in shown or (has_begun and not has_ended)
 
     on_page = [each for each in _injections_and_failures(visit) if is_on_page(each)]
-    return visit.service._given(on_page[:_MOST_INJECTIONS])
+    return visit.service._injection_details(on_page[:_MOST_INJECTIONS])
 
 
 ROUTES = [get("/", listing), get("/session", session)]

@@ -23,20 +23,20 @@ def state(visit: Visit) -> Response:
 def share(visit: Visit) -> Response:
     """Write the note named by `id` to the team's folder, which also switches team notes on, and redirect back."""
     was_on = visit.service.team_status()["on"]
-    visit.service.share(visit.text("id"))
+    visit.service.share(visit.argument("id"))
     return visit.go_back(done="shared" if was_on else "shared_and_on")
 
 
 def switch_team(visit: Visit) -> Response:
     """Switch the team's notes on or off, as the form's `on` says, and redirect to the sharing page."""
-    on = bool(visit.text("on"))
+    on = bool(visit.argument("on"))
     visit.service.switch_team(on=on)
     return visit.go("/sharing", done="team_on" if on else "team_off")
 
 
 def sync(visit: Visit) -> Response:
     """Sync the project's memory, or with `user` the user's notes, and redirect to the sharing page with the outcome."""
-    report = visit.service.sync(user=bool(visit.text("user")))
+    report = visit.service.sync(user=bool(visit.argument("user")))
     changes = report.received + report.updated + report.forgotten
     return visit.go("/sharing", done="synced_in_part" if report.problems else "synced", count=changes)
 

@@ -9,7 +9,7 @@ from membrick.config.limits import PROMPT_CHARACTERS
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.index.reader import EXACT, WORDS
 from membrick.pipeline.recall.query.dates import Period, period_asked_about
-from membrick.stages.text import both_ends, encode
+from membrick.stages.text import encode, shorten_middle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Query:
     """
 
     def __init__(self, prompt: str, now: int) -> None:
-        self.prompt = encode(both_ends(prompt, PROMPT_CHARACTERS)).decode().strip()
+        self.prompt = encode(shorten_middle(prompt, PROMPT_CHARACTERS)).decode().strip()
         self.now = now
         self.text = analysis.readable(self.prompt.encode())
         said = self.said = analysis.plain_words(analysis.spaced(self.text, singles=False))
@@ -180,7 +180,7 @@ def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: 
     inner: list[bytes] = []
     coded: set[str] = set()
     for token in analysis.tokens(text):
-        parts, spellings = analysis.shape(token)
+        parts, spellings = analysis.inner_words_and_spellings(token)
         inner.append(parts)
         exact |= dict.fromkeys(spellings.decode().split())
         if len(token) >= 4 and token.isalnum():

@@ -64,7 +64,7 @@ def signs_of(there: vectors.Vectors) -> list[_Signs]:
     Only those that are new since the last call are read. One that has been erased finds no bytes to be scored by.
     """
     with _keeping:
-        parts = _kept[there.made] = _kept.pop(there.made, [])
+        parts = _kept[there.file_id] = _kept.pop(there.file_id, [])
         while len(_kept) > _MOST_KEPT:
             _kept.popitem(last=False)
         while rows := there.signs_after(int(parts[-1].ids[-1]) if parts else 0, _READ_AT_ONCE):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from membrick.pipeline.derived import session_terms
-from membrick.pipeline.derived.session_terms import Vector, often, rarity
+from membrick.pipeline.derived.session_terms import Vector, frequency_weight, inverse_document_frequency
 from membrick.pipeline.index import analysis
 from membrick.stages import layout
 
@@ -37,9 +37,9 @@ class Task:
 
     def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
         self.sessions = having[session_terms.ALL]
-        by_count = {count: rarity(count, self.sessions) for count in {0, *having.values()}}
+        by_count = {count: inverse_document_frequency(count, self.sessions) for count in {0, *having.values()}}
         rarities = {term: by_count[having.get(term, 0)] for term in counts}
-        weights = {term: often(count) * rarities[term] for term, count in counts.items()}
+        weights = {term: frequency_weight(count) * rarities[term] for term, count in counts.items()}
         self.length = math.hypot(*weights.values())
         self._factors = {term: weight * rarities[term] / self.length for term, weight in weights.items()}
 
@@ -75,7 +75,7 @@ def _vector_alone(store: StoreReader, each: Candidate, *, has_sessions: bool) ->
     """Return a term vector made from a candidate's own text, for one that has no stored session vector."""
     text = store.chunk_at(each.row, each.offset)[1][:_ALONE_BYTES].decode(errors="ignore")
     counts = analysis.term_counts(text.encode())
-    strengths = {term: often(count) for term, count in counts.items()}
+    strengths = {term: frequency_weight(count) for term, count in counts.items()}
     if not has_sessions:  # so no term is rarer than another
         return Vector(strengths, math.hypot(*strengths.values()))
     return Vector(strengths, Task(counts, session_terms.frequencies(store, counts)).length)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from membrick.stages import layout
-from membrick.stages.printable import defused, printable
+from membrick.stages.printable import disable_context_tags, printable
 from membrick.stages.redact.injected import CLOSE, HEADER, OPEN
 
 TYPE_CHECKING = False
@@ -142,7 +142,7 @@ def _fits_a_branch(character: str) -> bool:
 
 def _one_line(text: str) -> str:
     """Return a text as one printable line, with any tags that could open or close a block disabled."""
-    return defused(" ".join(printable(text).split()))
+    return disable_context_tags(" ".join(printable(text).split()))
 
 
 def preview_block(tool: str, result: bytes, budget: int) -> str:
@@ -159,4 +159,4 @@ def preview_block(tool: str, result: bytes, budget: int) -> str:
 
 def as_quotation(text: str) -> str:
     """Return a text with "> " before each line, without blank lines, and with its context tags disabled."""
-    return "\n".join(f"> {line}" for line in defused(text).splitlines() if line.strip())
+    return "\n".join(f"> {line}" for line in disable_context_tags(text).splitlines() if line.strip())

@@ -11,7 +11,7 @@ from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import kept_backups
 from membrick.pipeline.derived import injected_texts
-from membrick.pipeline.ingest.drain import drain, empty
+from membrick.pipeline.ingest.drain import drain, run_until_empty
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger_keys import DEAD
@@ -146,7 +146,7 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
     workspaces = scopes.with_data(workspace)
     for scope_workspace in workspaces:
         with open_for_writing(scope_workspace) as access:
-            empty(access)
+            run_until_empty(access)
             if isinstance(chosen, Selection):
                 rows = _chosen_rows(access, chosen)
                 letters = set(_chosen_dead_letters(access, chosen))
@@ -217,9 +217,9 @@ def _chosen_rows(access: WriteAccess, selection: Selection) -> list[Row]:
         rows = store.select(Where(session=selection.session, before=selection.before, standing=ANY))
     found = {row.seq: row for row in rows if selection.holds(row.id, row.session, row.created_at)}
     if selection.ids:  # a call and its result hold the same input
-        twins = [store.twin(row) for row in found.values() if row.kind in layout.TOOL_KINDS]
+        twins = [store.matching_call_or_result(row) for row in found.values() if row.kind in layout.TOOL_KINDS]
         found |= {twin.seq: twin for twin in twins if twin}
-    while more := [row for row in store.resting_on(each.id for each in found.values()) if row.seq not in found]:
+    while more := [row for row in store.dependents_of(each.id for each in found.values()) if row.seq not in found]:
         found |= {row.seq: row for row in more}
     return sorted(found.values(), key=lambda row: row.order)
 

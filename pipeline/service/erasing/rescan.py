@@ -10,7 +10,7 @@ from membrick.config.base.errors import MembrickError
 from membrick.config.snapshot import snapshot
 from membrick.config.workspace import Workspace
 from membrick.pipeline.capture import intake
-from membrick.pipeline.ingest.drain import empty
+from membrick.pipeline.ingest.drain import run_until_empty
 from membrick.pipeline.ingest.write_access import WriteAccess, open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger_keys import DEAD
@@ -66,7 +66,7 @@ def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
     for each in scopes.with_data(workspace):
         with open_for_writing(each) as access:
             access.require_rules()
-            empty(access)
+            run_until_empty(access)
             _rescan_scope(access, report, erase)
     return report
 
@@ -77,7 +77,7 @@ def _scope_is_due(workspace: Workspace) -> bool:
     with reading.open_store(workspace) as store:
         if store is None or store.is_empty():
             return False
-        return store.scanned_with() != stage.fingerprint(rules.patterns, emails=rules.emails)
+        return store.scanned_with() != stage.rules_fingerprint(rules.patterns, emails=rules.emails)
 
 
 def _rescan_scope(access: WriteAccess, report: RescanReport, erase: bool) -> None:
@@ -100,7 +100,7 @@ def _rescan_scope(access: WriteAccess, report: RescanReport, erase: bool) -> Non
             store.mark_scanned(0)
             intake.enqueue(access.workspace, item, snapshot(access.workspace))
             access.ledger.discard(name)
-    today = stage.fingerprint(rules.patterns, emails=rules.emails)
+    today = stage.rules_fingerprint(rules.patterns, emails=rules.emails)
     if erase and store.scanned_with() != today:
         for path in erasure.scrub(access):
             report.problems.append(f"{path} may still hold a secret; run `membrick repair`, then this again")

@@ -8,7 +8,7 @@ from membrick.config.base import disk
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import rotation
-from membrick.pipeline.ingest.drain import empty
+from membrick.pipeline.ingest.drain import run_until_empty
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.service.health import losses
 from membrick.pipeline.store.verified_copy import is_a_backup
@@ -37,7 +37,7 @@ def back_up(workspace: Workspace, file: str | None) -> Backup:
         raise MembrickError(f"nothing is stored in {workspace.root}", "Check the path.")
     with open_for_writing(workspace) as access:
         if not access.broken_rule:
-            empty(access)
+            run_until_empty(access)
         if file is None:
             file = rotation.add(access).path
         else:

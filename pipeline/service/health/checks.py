@@ -40,14 +40,14 @@ def check_store(workspace: Workspace) -> int | None:
         return chunks
 
 
-def examine_store(workspace: Workspace, beat: Callable[[], None]) -> None:
+def examine_store(workspace: Workspace, heartbeat: Callable[[], None]) -> None:
     """Read all of the store for damage, and write or clear the damage report that `losses` reads.
 
-    The caller holds the write lock, and `beat` is called to show that its holder is alive.
+    The caller holds the write lock, and `heartbeat` is called to show that its holder is alive.
     """
     why = None
     if database.is_there(workspace.store):
-        why = upkeep.flaw(workspace.store, beat)
+        why = upkeep.find_damage(workspace.store, heartbeat)
         why = why or ("its header is wrong" if database.refuses_writes(workspace.store) else None)
     if why:
         store_report.note_damage(workspace, why)

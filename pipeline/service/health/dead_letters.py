@@ -65,7 +65,7 @@ def _as_json(workspace: Workspace, entry: Entry) -> dict[str, Any]:
         "id": entry.id,
         "queued_at": times.iso(int(inbox.arrival(entry.name)) * 1000),
         "source": source,
-        "bytes": inbox.size_of(entry.name),
+        "bytes": inbox.size_from_name(entry.name),
         "attempts": entry.attempts,
         "reason": entry.reason,
     }

@@ -19,7 +19,7 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.derived import vectors
 from membrick.pipeline.index import embedder, model_folder
 from membrick.pipeline.index.model_folder import FILES, MANIFEST, TESTED_CHECKSUMS, DamagedModelError, NoModelError
-from membrick.stages.redact.messages import one_line
+from membrick.stages.redact.messages import error_line
 
 _DEFAULT_MODEL = DEFAULTS["semantic"]["model"]
 _WAIT_SECONDS = 10
@@ -117,7 +117,7 @@ def _download(name: str, file: str, folder: str) -> str:
         listed = hub.get_hf_file_metadata(hub.hf_hub_url(name, file), token=token, timeout=_WAIT_SECONDS)
         path = hub.hf_hub_download(name, file, token=token, local_dir=folder, cache_dir=f"{folder}/cache")
     except Exception as error:  # the client passes on whatever its own libraries raise
-        why = one_line(error).rpartition(". ")[0]
+        why = error_line(error).rpartition(". ")[0]
         remedy = _SOCKS_REMEDY if "socks" in str(error).lower() else _OFFLINE_REMEDY
         raise MembrickError(f"{file} of {name} could not be fetched ({why})", remedy) from None
     checksum = model_folder.checksum(path)

@@ -118,9 +118,9 @@ def _repair_scope(workspace: Workspace, file: str | None) -> RepairReport:
     return report
 
 
-def _store_faults(workspace: Workspace, beat: Callable[[], None]) -> list[str]:
-    """Read all of the store, and return a line for each fault. `beat` keeps the caller's write lock alive."""
-    checks.examine_store(workspace, beat)
+def _store_faults(workspace: Workspace, heartbeat: Callable[[], None]) -> list[str]:
+    """Read all of the store, and return a line for each fault. `heartbeat` keeps the caller's write lock alive."""
+    checks.examine_store(workspace, heartbeat)
     return [loss.cause for loss in losses.known(workspace)] or _tombstones_left_behind(workspace)
 
 
@@ -145,11 +145,11 @@ def _rebuild(
     kept: Sequence[kept_backups.KeptBackup],
     file: str | None,
     faults: tuple[str, ...],
-    beat: Callable[[], None],
+    heartbeat: Callable[[], None],
 ) -> RepairReport:
     """Build a new store from all that is readable in the old one and the backups, put it in place, and report.
 
-    `file` is a further backup, `faults` go into the report, and `beat` keeps the write lock alive.
+    `file` is a further backup, `faults` go into the report, and `heartbeat` keeps the write lock alive.
     """
     live = [workspace.store] if database.is_there(workspace.store) else []
     with suppress(sqlite3.Error, UnicodeDecodeError), closing(database.connect(workspace.store, timeout=10)) as store:
@@ -162,9 +162,9 @@ def _rebuild(
     scratch = _empty_scratch(workspace)
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch.root, ignore_errors=True)
-        sources = [stack.enter_context(closing(RecoveredFile(path, beat))) for path in (*own, *copies)]
+        sources = [stack.enter_context(closing(RecoveredFile(path, heartbeat))) for path in (*own, *copies)]
         merged = rebuild.merge(sources, earlier_stores)
-        rebuild.build(scratch, merged, sources, beat)
+        rebuild.build(scratch, merged, sources, heartbeat)
         settings_files = next((source.settings_files for source in sources if source.path == settings_from), {})
         restored = sum(found.recovered.path not in own for found in merged.memories.values())
         lost = _count_lost(workspace, merged, sources, has_live=bool(live))

@@ -111,7 +111,10 @@ def status(workspace: Workspace) -> Status:
     known_losses = losses.of_all_scopes(workspace)
     problems += [loss._asdict() for loss in known_losses if loss.certain]
     backup = _last_backup(workspace, automatic=loaded.settings.backup.automatic)
-    warnings = [*loaded.problems, *(messages.as_line(loss._asdict()) for loss in known_losses if not loss.certain)]
+    warnings = [
+        *loaded.problems,
+        *(messages.format_description(loss._asdict()) for loss in known_losses if not loss.certain),
+    ]
     if backup["error"]:
         warnings.append(f"no automatic backup can be made: {backup['error']}")
     model = model_status(workspace)
@@ -132,7 +135,7 @@ def status(workspace: Workspace) -> Status:
         "workspace": workspace.root,
         "healthy": not problems,
         "pending": len(names),
-        "pending_bytes": sum(map(inbox.size_of, names)),
+        "pending_bytes": sum(map(inbox.size_from_name, names)),
         "oldest_pending_seconds": None if oldest_seconds is None else round(oldest_seconds, 1),
         "dead": len(view.dead),
         "processed": totals.events,
@@ -153,9 +156,9 @@ def status(workspace: Workspace) -> Status:
         "backup": backup,
         "model": model,
         "sync": sync,
-        "last_error": messages.as_line(last) if last else None,
+        "last_error": messages.format_description(last) if last else None,
         "last_error_at": times.iso(int(last["at"]) * 1000) if isinstance(last.get("at"), float) else None,
-        "problems": list(dict.fromkeys(map(messages.as_line, problems))),
+        "problems": list(dict.fromkeys(map(messages.format_description, problems))),
         "warnings": warnings,
     }
 
@@ -166,7 +169,7 @@ def last_rejection(workspace: Workspace) -> Rejection | None:
     if not isinstance(report.get("at"), float):
         return None
     at = as_datetime(int(report["at"] * 1000))
-    return Rejection(at=at, why=messages.as_line(report), goes_on=rejections.goes_on(workspace))
+    return Rejection(at=at, why=messages.format_description(report), is_ongoing=rejections.last_was_rejected(workspace))
 
 
 def _queue_problems(
@@ -179,7 +182,7 @@ def _queue_problems(
     found = []
     if (fault := flags.read_report(workspace, flags.FAULT)).get("failures"):
         found.append(fault)
-    if lasting := rejections.lasting(workspace):
+    if lasting := rejections.persistent_rejection(workspace):
         found.append(lasting)
     if inbox.newer(workspace):
         found.append(messages.describe(NewerFormatError("Part of the queue")))
@@ -189,7 +192,7 @@ def _queue_problems(
     if view.dead:
         cause = f"{len(view.dead)} dead letter(s), the last because: {view.dead[-1].reason.rstrip('.')}"
         found.append({"cause": cause, "remedy": "See `membrick queue dead`."})
-    for path in rescue.set_aside(workspace):
+    for path in rescue.ledgers_set_aside(workspace):
         found.append({"cause": f"a damaged file was set aside as {path}", "remedy": database.REPAIR})
     if oldest_seconds is not None and oldest_seconds > limits.STUCK_SECONDS:
         remedy = "The worker is frozen or behind; see worker.log." if running else "Run `membrick queue drain`."
@@ -202,7 +205,7 @@ def _queue_problems(
 def _last_backup(workspace: Workspace, *, automatic: bool) -> LastBackup:
     """Return the latest backup's details, with why backing up last failed if backups are `automatic`."""
     failure = flags.read_report(workspace, flags.BACKUP) if automatic else {}
-    error = messages.as_line(failure) if failure else None
+    error = messages.format_description(failure) if failure else None
     for kept in kept_backups.listing(workspace):
         return {"path": kept.path, "at": times.iso(kept.at), "memories": kept.memories, "error": error}
     return {"path": None, "at": None, "memories": None, "error": error}

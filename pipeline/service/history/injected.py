@@ -21,7 +21,7 @@ FAILED = injections.FAILED
 
 
 @dataclass(frozen=True, kw_only=True)
-class Given:
+class InjectionDetails:
     """An injection (what a hook gave an agent) with all that is still stored about it. It is not public.
 
     `occasion` is the prompt or the tool call that it answered, and `text` what the agent got in that reply.
@@ -64,7 +64,7 @@ def occasions(workspace: Workspace, given: Sequence[Injection]) -> list[ShownEve
         return [paging.shown_event(store, row, workspace.root) if row else None for row in rows]
 
 
-def with_details(workspace: Workspace, given: Sequence[Injection]) -> list[Given]:
+def with_details(workspace: Workspace, given: Sequence[Injection]) -> list[InjectionDetails]:
     """Return each injection with the event that it answered, the memories that it cited and its text.
 
     The text is None if it was not kept, or if any cited memory is gone.
@@ -78,7 +78,7 @@ def with_details(workspace: Workspace, given: Sequence[Injection]) -> list[Given
         memories = [kept[memory] for memory in injection.ids if memory in kept]
         text = injections.text(workspace, injection.text_name) if len(memories) == len(injection.ids) else None
         found.append(
-            Given(
+            InjectionDetails(
                 injection=injection,
                 occasion=occasion,
                 is_occasion_forgotten=injection.event_id in forgotten,

@@ -82,7 +82,7 @@ def shown_event(store: StoreReader, row: Row, root: str) -> ShownEvent:
         argument_lines=tuple(row.details.get("argument_lines", ())),
         is_first_side_cut=reply_at > most_bytes + len(layout.GAP),
         code_lines=code_lines,
-        step=store.step(row)[-1].id if row.kind == layout.TOOL_RESULT else row.id,
+        step=store.call_and_result(row)[-1].id if row.kind == layout.TOOL_RESULT else row.id,
         evidence=tuple(row.details.get("evidence", ())),
         is_by_agent=row.details.get("author") == "agent",
     )

@@ -41,8 +41,8 @@ class Match:
 
 @dataclass(frozen=True, kw_only=True)
 class Rejection:
-    """When and why a hook last failed to take a capture. `goes_on` is true if none has been taken since."""
+    """When and why a hook last failed to take a capture. `is_ongoing` is true if none has been taken since."""
 
     at: datetime
     why: str
-    goes_on: bool
+    is_ongoing: bool

@@ -48,7 +48,7 @@ class ProjectSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOfAll:
+class AllProjectsSearch:
     """The result of searching every project. Each hit has its project in `provenance["project_root"]`.
 
     `problems` has a line for each project that could not be searched.
@@ -100,7 +100,7 @@ def _last_use(workspace: Workspace) -> int:
     return max((os.stat(path).st_mtime_ns // 1_000_000 for path in paths), default=0)
 
 
-def search_all(current: Workspace, search: Callable[[str], list[Hit]], limit: int) -> SearchOfAll:
+def search_all(current: Workspace, search: Callable[[str], list[Hit]], limit: int) -> AllProjectsSearch:
     """Call `search` with each project's root, and return the best `limit` hits and the projects that failed.
 
     A score only ranks the hits of one store, so hits with more of the query's words come first.
@@ -116,7 +116,7 @@ def search_all(current: Workspace, search: Callable[[str], list[Hit]], limit: in
         except MembrickError as error:
             problems.append(f"{root} was not searched: {error}")
     ranked = sorted(hits.values(), key=lambda hit: (len(hit.matches), hit.score), reverse=True)
-    return SearchOfAll(hits=ranked[:limit], problems=problems)
+    return AllProjectsSearch(hits=ranked[:limit], problems=problems)
 
 
 def copies(root: str) -> list[str]:

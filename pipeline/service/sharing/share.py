@@ -124,5 +124,5 @@ def _write(folder: str, note: _Outgoing) -> str:
     ending = short_hash(note.body)[:6]
     while os.path.lexists(path := f"{folder}/{team.NOTES}/{words}-{ending}.md"):  # someone has edited that one since
         ending = short_hash(ending)[:6]
-    disk.publish(path, [note.body], mode=_FILE_MODE)
+    disk.write_atomically(path, [note.body], mode=_FILE_MODE)
     return path

@@ -143,7 +143,7 @@ def write(link: Link, lines: Iterable[str]) -> None:
                 yield line + b"\n"
         yield _end_line(seen.hexdigest()) + b"\n"
 
-    disk.publish(own_path(link), pieces())
+    disk.write_atomically(own_path(link), pieces())
 
 
 def state_of(row: Row) -> str:

@@ -100,7 +100,7 @@ def _computer_id() -> str:
     path = f"{data}/computer"
     if not disk.read(path):
         os.makedirs(data, 0o700, exist_ok=True)
-        disk.publish(path, [secrets.token_bytes(16).hex().encode()])
+        disk.write_atomically(path, [secrets.token_bytes(16).hex().encode()])
     return short_hash(disk.read(path) or b"")
 
 

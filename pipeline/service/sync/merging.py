@@ -74,7 +74,7 @@ def finish(workspace: Workspace, report: SyncReport) -> None:
     with open_for_writing(workspace) as access:
         store = access.store
         with store.transaction():
-            while resting := store.resting_on(each.id for each in exchange.tombstones(store)):
+            while resting := store.dependents_of(each.id for each in exchange.tombstones(store)):
                 for row in resting:
                     _forget(store, Tombstone(row.id, row.kind, row.match_key, row.created_at), report)
         if exchange.is_erasure_due(store):
@@ -114,7 +114,7 @@ def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> Non
     store.add_tombstone(*tombstone)
     if (row := store.get(tombstone.id)) is None:
         return
-    step = store.step(row)
+    step = store.call_and_result(row)
     for half in step:
         store.add_tombstone(half.id, half.kind, half.match_key, half.created_at)
     store.delete(step)

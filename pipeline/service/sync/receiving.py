@@ -58,7 +58,9 @@ def _is_erasure_due(workspace: Workspace) -> bool:
     with reading.open_store(workspace) as store:
         if store is None:
             return False
-        return exchange.is_erasure_due(store) or bool(store.resting_on(each.id for each in exchange.tombstones(store)))
+        return exchange.is_erasure_due(store) or bool(
+            store.dependents_of(each.id for each in exchange.tombstones(store))
+        )
 
 
 def _open_if_usable(link: Link, name: str, stack: ExitStack, report: SyncReport) -> BinaryIO | None:

@@ -90,7 +90,7 @@ def _recording_outcome(workspace: Workspace, link: Link) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        link.error = messages.one_line(error)
+        link.error = messages.error_line(error)
         with suppress(OSError):
             sync_link.write(workspace, link)
         raise

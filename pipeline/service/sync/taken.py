@@ -25,7 +25,7 @@ def note(workspace: Workspace, states: Iterable[str]) -> None:
     With no retention limit the record is needless, and is removed instead.
     """
     if _has_retention_limit(workspace):
-        disk.publish(_path(workspace), ["\n".join(states).encode()], durable=False)
+        disk.write_atomically(_path(workspace), ["\n".join(states).encode()], durable=False)
     else:
         clear(workspace)
 

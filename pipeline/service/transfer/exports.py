@@ -91,7 +91,7 @@ def export_lines(workspace: Workspace, where: Where) -> Iterator[str]:
         """Return a memory's export line as JSON text."""
         return to_json(export_fields(store, row, workspace.root))
 
-    why = upkeep.flaw(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
+    why = upkeep.find_damage(workspace.store) if workspace.open() and database.is_there(workspace.store) else None
     if why is None:
         yield from read_in_pages(workspace, where, as_line)
         losses.require_none(workspace)

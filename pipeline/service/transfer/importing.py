@@ -19,10 +19,10 @@ _MOST_PROBLEMS = 1000
 _FIRST_BATCH_EVENTS = 250  # each batch is twice the last, so that the first are soon searchable
 _MOST_BATCH_EVENTS = 1000  # the writer idles while a larger one is read
 
-Arrival = Item | InputError  # an event to import, or why one cannot be
+ItemOrError = Item | InputError  # an event to import, or why one cannot be
 
 
-def import_items(workspace: Workspace, items: Iterable[Arrival], progress: Callable[[int], None]) -> ImportReport:
+def import_items(workspace: Workspace, items: Iterable[ItemOrError], progress: Callable[[int], None]) -> ImportReport:
     """Store imported events, and return how many were added and skipped, and the problems.
 
     Each item must come straight from `intake.sanitize`. They are stored a batch at a time, so that memory use does not
@@ -78,7 +78,7 @@ class _Problems:
         self._first: list[str] = []
         self._more = 0
 
-    def without_errors(self, arrivals: Iterable[Arrival]) -> Iterator[Item]:
+    def without_errors(self, arrivals: Iterable[ItemOrError]) -> Iterator[Item]:
         """Yield the queue items among the arrivals, and record each error among them as a problem."""
         for arrival in arrivals:
             if isinstance(arrival, Item):

@@ -11,7 +11,7 @@ from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.capture.ignore import is_ignored
 from membrick.pipeline.capture.past import EarlierForm, PastEvent
-from membrick.pipeline.capture.place import place_past
+from membrick.pipeline.capture.place import add_transcript_location
 from membrick.pipeline.ingest.prepared import PreparedItem
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.store.reader import Row
@@ -70,7 +70,7 @@ class SanitizedEvent:
         return self.kind == layout.TOOL_RESULT and self.has_hosts_id and not self.replaces
 
 
-Outcome = SanitizedEvent | LeftOut | InputError
+SanitizeResult = SanitizedEvent | LeftOut | InputError
 
 
 class Sanitizer:
@@ -82,7 +82,7 @@ class Sanitizer:
         self._settings = snapshot(workspace)
         require_rules(self._settings)
 
-    def sanitize(self, event: PastEvent) -> Outcome:
+    def sanitize(self, event: PastEvent) -> SanitizeResult:
         """Return the event without its credentials, or else the `LeftOut` or error that says why it is not stored."""
         try:
             if is_ignored(event.draft, self._root, self._settings):
@@ -94,7 +94,7 @@ class Sanitizer:
     def _without_credentials(self, event: PastEvent) -> SanitizedEvent | None:
         """Return the event and its later messages as queue items without credentials; None if no text is left."""
         draft = event.draft
-        place_past(draft, self._root)
+        add_transcript_location(draft, self._root)
         draft.options["from_transcript"] = True
         identifying = dict(draft.parts) if not draft.key else {}
         later = [(item, each) for each in event.additions if (item := _as_turn(each.text, draft))]

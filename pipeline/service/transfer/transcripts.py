@@ -13,7 +13,7 @@ from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.transfer.matching import Matcher
-from membrick.pipeline.service.transfer.sanitizing import LeftOut, Outcome, SanitizedEvent
+from membrick.pipeline.service.transfer.sanitizing import LeftOut, SanitizedEvent, SanitizeResult
 from membrick.pipeline.store import already_stored
 from membrick.stages import layout
 from membrick.stages.details import LaterMessage
@@ -36,7 +36,7 @@ class HistoryImport:
         self.taken: Counter[str] = Counter()  # by kind
         self.left_out: Counter[str] = Counter()  # by reason
 
-    def items(self, events: Iterable[Outcome]) -> Iterator[Item | InputError]:
+    def items(self, events: Iterable[SanitizeResult]) -> Iterator[Item | InputError]:
         """Yield the queue items for one transcript's events, less the forgotten ones, and pass its errors on.
 
         Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole.

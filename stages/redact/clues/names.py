@@ -90,7 +90,7 @@ def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[byt
     """Return (trigger, (start, end, name)) for each credential-like name, however faint, around a trigger in `seen`."""
     mask = lower.translate(_NAME_MASK) + b" "
     found = []
-    for sign in seen.intersection(signs.OF_NAMES):
+    for sign in seen.intersection(signs.NAME_TRIGGERS):
         at = lower.find(sign)
         while at >= 0:
             end = mask.find(b" ", at)

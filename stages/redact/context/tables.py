@@ -42,7 +42,7 @@ def find_in_tables(text: bytes, *, asked: bool) -> Iterator[Span]:
     """
     text = _CELL_TAG.sub(lambda tag: (b"|" if tag[1] else b"").ljust(len(tag[0])), text)
     lower = text.lower()
-    wanted = (*signs.OF_NAMES, b"value") if asked else signs.OF_NAMES
+    wanted = (*signs.NAME_TRIGGERS, b"value") if asked else signs.NAME_TRIGGERS
     done = -1  # rows up to here stand under a heading that was read
     headings: Headings = {}
     for start, end in sorted(signs.lines_with_any(lower, wanted)):

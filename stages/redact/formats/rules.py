@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from membrick.stages.redact.span import Span
 
-_SIGNS = frozenset(signs.OF_RULES)
+_SIGNS = frozenset(signs.RULE_TRIGGERS)
 _NEAR_BYTES = 400
 _USER_LIST_BYTES = 4000
 _KEY_FOOTER_END = b"private key-----"
@@ -27,7 +27,7 @@ class Rule:
 
     With `behind`, it is searched for in that many bytes up to the trigger's end.
     With `near`, one of those words must stand within `reach` bytes. `accept` has the last word on the secret.
-    The trigger or the first of `near` must hold one of `signs.OF_RULES`.
+    The trigger or the first of `near` must hold one of `signs.RULE_TRIGGERS`.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Rule:
         behind: int = 0,
         accept: Callable[[bytes], bool] = lambda secret: not values.is_placeholder(secret),
     ) -> None:
-        """Store the rule, and pick as its `sign` the string of `signs.OF_RULES` without which it is not tried."""
+        """Store the rule, and pick as its `sign` the string of `signs.RULE_TRIGGERS` without which it is not tried."""
         self.kind = kind
         self.trigger = trigger
         self.pattern = pattern
@@ -50,7 +50,7 @@ class Rule:
         self.behind = behind
         self.accept = accept
         needed = b"\n".join((trigger, *near[:1]))
-        self.sign = trigger if trigger in _SIGNS else next(sign for sign in signs.OF_RULES if sign in needed)
+        self.sign = trigger if trigger in _SIGNS else next(sign for sign in signs.RULE_TRIGGERS if sign in needed)
 
     def match(self, text: bytes, at: int) -> Match[bytes] | None:
         """Return the match of the rule's pattern at, or leading up to, its trigger at offset `at`; None if it fails."""
