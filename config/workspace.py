@@ -52,6 +52,7 @@ class Workspace:
         self.store = f"{self.memory}/store.sqlite3"
         self.index = f"{self.memory}/index"
         self.state = f"{self.folder}/state"
+        self.write_lock = f"{self.state}/write.lock"
         self.sessions = f"{self.state}/sessions"
         self._marker = f"{self.folder}/trusted"
         self._folders = (self.queue, self.inbox, self.memory, self.state, self.sessions)

@@ -2,12 +2,10 @@
 
 import json
 import secrets
-import subprocess
-import time
 from typing import Any
 
 from membrick.cli.commands import output
-from membrick.cli.commands.trial import Trial, trial
+from membrick.cli.commands.trial import Trial, run_hook, trial
 from membrick.cli.commands.usage import Commands
 from membrick.cli.install.plan import our_executable
 from membrick.config.base.errors import MembrickError
@@ -91,13 +89,7 @@ def _fire_claude(scratch: Trial, event: str, session: str, **fields: str) -> tup
     """Run one of Claude Code's hooks in the scratch workspace. Return its reply, and the seconds that it took."""
     payload = json.dumps({"session_id": session, "cwd": str(scratch.root), **fields})
     command = [our_executable(), "hook", "claude", event, str(scratch.root)]
-    started = time.perf_counter()
-    done = subprocess.run(
-        command, input=payload, capture_output=True, text=True, env={"HOME": str(scratch.root.parent)}, timeout=30
-    )
-    if done.stderr:
-        raise MembrickError(f"the {event} hook failed: {done.stderr[-300:]}")
-    return json.loads(done.stdout), time.perf_counter() - started
+    return run_hook(event, command, payload, env={"HOME": str(scratch.root.parent)})
 
 
 def _describe_event(payload: dict[str, Any]) -> str:

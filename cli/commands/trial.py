@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from membrick.cli.hosts.roo_runtime.install import INSTALLER
 from membrick.cli.install.plan import Target, apply_plan
@@ -37,13 +38,8 @@ class Trial:
         (handler,) = hook["handlers"]
         body = {"workspaceRoot": str(self.root), "sessionId": session, **payload}
         envelope = json.dumps({"schemaVersion": 1, "event": event, "runId": session, "payload": body})
-        started = time.perf_counter()
-        done = subprocess.run(
-            [handler["executable"], *handler["args"]], input=envelope.encode(), capture_output=True, env={}, timeout=30
-        )
-        if done.returncode or done.stderr:
-            raise MembrickError(f"the {event} hook failed: {done.stderr.decode(errors='replace')[-300:]}")
-        return json.loads(done.stdout).get("additionalContext", ""), time.perf_counter() - started
+        reply, seconds = run_hook(event, [handler["executable"], *handler["args"]], envelope, env={})
+        return reply.get("additionalContext", ""), seconds
 
     def watch_drain(self) -> Iterator[tuple[int, int]]:
         """Yield the counts of pending and processed events as they change, until the worker has drained the queue.
@@ -87,3 +83,12 @@ def trial(parent: str | None = None) -> Iterator[Trial]:
             while MemoryService(workspace.root)._worker_is_running() and time.monotonic() < deadline:
                 time.sleep(0.02)
             os.rename(workspace.root, home / "done")  # so that the worker's last line of log cannot race the removal
+
+
+def run_hook(event: str, command: list[str], payload: str, env: dict[str, str]) -> tuple[dict[str, Any], float]:
+    """Run a hook's command with `payload` as its input. Return its JSON reply and the seconds it took, or raise."""
+    started = time.perf_counter()
+    done = subprocess.run(command, input=payload.encode(), capture_output=True, env=env, timeout=30)
+    if done.returncode or done.stderr:
+        raise MembrickError(f"the {event} hook failed: {done.stderr.decode(errors='replace')[-300:]}")
+    return json.loads(done.stdout), time.perf_counter() - started

@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from membrick.cli.protocols.fields import Payload
+
 # How the messages start that hosts send in the person's name.
 NOTIFICATIONS = (
     "<task-notification>",
@@ -138,6 +140,11 @@ class HookRequest:
 def is_notification(prompt: str) -> bool:
     """Return whether a prompt is a message that the host wrote for the model, and not the person's words."""
     return prompt.lstrip().startswith(NOTIFICATIONS)
+
+
+def locate_by_cwd(payload: Payload, root: str | None) -> str | None:
+    """Return the workspace root for a hook event, from `root`, the payload's `cwd` or the current folder."""
+    return project_root(root, payload.get("cwd"))
 
 
 def project_root(*folders: object) -> str | None:

@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from membrick.cli.protocols.call import HookRequest
     from membrick.cli.protocols.fields import Payload
 
+# The `script_limits` that several hosts have in common.
+USUAL_SCRIPT_LIMITS = (
+    "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
+    " TaskCancel runs at the end of every session"
+)
+
 
 class Host:
     """How one agent program speaks to its hooks.

@@ -5,7 +5,7 @@ Every event has `session`, `cwd` and `timestamp`, and may have the `turn`'s id a
 
 from __future__ import annotations
 
-from membrick.cli.protocols.call import HookRequest, project_root
+from membrick.cli.protocols.call import HookRequest
 from membrick.cli.protocols.fields import Payload, as_text
 from membrick.cli.protocols.host import told_to_model
 from membrick.stages import layout
@@ -21,11 +21,6 @@ EVENTS = dict.fromkeys(
     ("SessionStart", "Prompt", "BeforeTool", "AfterTool", "ToolError", "Answer", "Compacted", "SessionEnd"), 9
 )
 CONTEXT_EVENTS = ("SessionStart", "Prompt", "AfterTool", "Compacted")
-
-
-def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the workspace root for a plugin's event, from `root`, the payload's `cwd` or the current folder."""
-    return project_root(root, payload.get("cwd"))
 
 
 def translate(

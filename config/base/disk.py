@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 TEMPORARY = ".membrick-tmp"
+SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")  # the endings of the files that SQLite keeps beside a database
 
 
 def _wrong_type_error(path: str, expected: str) -> MembrickError:

@@ -20,7 +20,6 @@ STORE = "memory/store.sqlite3"
 _LEDGER = "queue/cache.db"
 _REVIEWABLE = (STORE, _LEDGER, "memory/vectors.sqlite3", "memory/index/")
 _NEVER_ACCEPTED = ("queue/", "state/", "team-mirrors/", "worker.log", "own-folder-only")
-_SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
 def planted(folder: str, checkout: Checkout, files: dict[str, bool] | None, accepted_at: float) -> list[str]:
@@ -64,7 +63,7 @@ def has_database_with_foreign_mode(folder: str) -> bool:
 
     Git may have written such a file. Ask this when git's index cannot tell.
     """
-    for path in (f"{folder}/{name}{side}" for name in (STORE, _LEDGER) for side in ("", *_SIDE_FILES)):
+    for path in (f"{folder}/{name}{side}" for name in (STORE, _LEDGER) for side in ("", *disk.SQLITE_SIDE_FILES)):
         try:
             if has_foreign_mode(os.lstat(path)):
                 return True
@@ -82,7 +81,7 @@ def set_aside(folder: str, name: str) -> None:
     if os.path.islink(aside) or os.path.isfile(aside):
         disk.remove(aside)
     disk.make_folder(aside)
-    side_files = [name + suffix for suffix in _SIDE_FILES] if name.lower() in (STORE, _LEDGER) else []
+    side_files = [name + suffix for suffix in disk.SQLITE_SIDE_FILES] if name.lower() in (STORE, _LEDGER) else []
     for each in [*side_files, name]:
         try:
             os.replace(f"{folder}/{each}", path_of(folder, each))

@@ -17,6 +17,7 @@ from membrick.pipeline.backups.kept_backups import KeptBackup
 from membrick.pipeline.state import flags, store_report
 from membrick.pipeline.state.write_lock import WriteLock
 from membrick.pipeline.store import audit, verified_copy
+from membrick.pipeline.store.size import store_bytes
 from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages.identity import short_hash
 from membrick.stages.redact import messages
@@ -157,7 +158,7 @@ def _is_due(access: OpenStore, own: Sequence[KeptBackup], eager: bool) -> bool:
     is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
     if is_up_to_date:
         return False
-    size = disk.size(access.workspace.store) + disk.size(f"{access.workspace.store}-wal")
+    size = store_bytes(access.workspace)
     if eager and size <= _SMALL_STORE_BYTES:
         return True
     pause = min(max(size / _BYTES_PER_MILLISECOND, _SHORTEST_PAUSE_MILLISECONDS), times.DAY)

@@ -29,5 +29,5 @@ def is_failing(workspace: Workspace, *, just_started: bool) -> bool:
     # A worker that has only now been started, or is getting through a backlog, is no cause for alarm.
     if just_started or time.time() - oldest <= limits.STUCK_SECONDS:
         return False
-    lock = f"{workspace.state}/write.lock"
+    lock = workspace.write_lock
     return not os.path.exists(lock) or time.time() - os.stat(lock).st_mtime > limits.STUCK_SECONDS

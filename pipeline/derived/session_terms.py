@@ -49,7 +49,7 @@ ALL = ""  # the term that every session has
 
 
 class Vector:
-    """A session's terms, each with a strength from 1 to 255, and the vector's length, weighted by each term's rarity."""
+    """A session's terms, each with a strength from 1 to 255, and the vector's length, weighted by term rarity."""
 
     def __init__(self, strengths: Mapping[str, float], length: float) -> None:
         self.strengths = strengths

@@ -20,7 +20,6 @@ else:
     except ImportError:
         import sqlite3
 
-_SIDE_FILES = ("-wal", "-shm", "-journal")
 _SET_ASIDE = ".damaged-"
 REPAIR = "Run `membrick repair`."
 
@@ -68,7 +67,7 @@ def is_about_the_machine(error: BaseException) -> bool:
 
 def is_there(path: str) -> bool:
     """Return whether a database file exists. Raises if it or a side file is no plain file, such as a symlink."""
-    for suffix in _SIDE_FILES:
+    for suffix in disk.SQLITE_SIDE_FILES:
         disk.has_file(path + suffix)
     return disk.has_file(path)
 
@@ -104,7 +103,7 @@ def _mode(path: str) -> str:
 
 def remove(path: str) -> None:
     """Delete an SQLite database and its side files, such as the write-ahead log."""
-    for suffix in (*_SIDE_FILES, ""):
+    for suffix in (*disk.SQLITE_SIDE_FILES, ""):
         disk.remove(path + suffix)
 
 
@@ -112,7 +111,7 @@ def set_aside(path: str) -> str:
     """Rename a damaged database and its side files out of the way, and return its new path."""
     aside = f"{path}{_SET_ASIDE}{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{time.time_ns() % 10**9:09}"
     # Side files first: a write-ahead log left behind would be replayed into the fresh database.
-    for suffix in (*_SIDE_FILES, ""):
+    for suffix in (*disk.SQLITE_SIDE_FILES, ""):
         if os.path.lexists(path + suffix):
             os.rename(path + suffix, aside + suffix)
     disk.sync_folder(os.path.dirname(path))
@@ -125,7 +124,7 @@ def files_set_aside(workspace: Workspace) -> list[str]:
         f"{folder}/{name}"
         for folder in (workspace.queue, workspace.memory)
         for name in sorted(disk.names(folder))
-        if _SET_ASIDE in name and not name.endswith(_SIDE_FILES)
+        if _SET_ASIDE in name and not name.endswith(disk.SQLITE_SIDE_FILES)
     ]
 
 

@@ -46,7 +46,7 @@ class WriteLock:
 def write_lock(workspace: Workspace, patience: float) -> Iterator[WriteLock]:
     """Hold the workspace's write lock. Raises `BusyError` once its holder shows no progress for `patience` seconds."""
     with ExitStack() as stack:
-        lock = _open_lock_file(f"{workspace.state}/write.lock", stack)
+        lock = _open_lock_file(workspace.write_lock, stack)
         turnstile = _open_lock_file(f"{workspace.state}/turnstile.lock", stack)
         # Whoever waits holds the turnstile, so a busy worker cannot let go of the lock and take it straight back.
         for fd in (turnstile, lock):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from membrick.config.base import disk, system
+from membrick.config.base import disk
 from membrick.pipeline.state import database
 from membrick.pipeline.store import checksums, marks, older_tools, sides
+from membrick.pipeline.store.atomic_file import atomic_database_file
 from membrick.pipeline.store.reader import FORMAT
 from membrick.stages import layout
 from membrick.stages.identity import replaced_note_source, source_id
@@ -94,19 +94,9 @@ def _copy_aside(connection: sqlite3.Connection, path: str) -> None:
     """Write a copy of the whole store to `path`, atomically, unless an earlier attempt has."""
     if disk.has_file(path):
         return
-    temporary = path + disk.TEMPORARY
-    disk.remove(temporary)
-    fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
-    try:
-        with closing(database.connect(temporary, timeout=10)) as copy:
-            copy.execute("PRAGMA journal_mode = OFF")
-            connection.backup(copy)
-        system.sync(fd)
-        os.rename(temporary, path)
-    finally:
-        os.close(fd)
-        database.remove(temporary)
-    disk.sync_folder(os.path.dirname(path))
+    with atomic_database_file(path) as temporary, closing(database.connect(temporary, timeout=10)) as copy:
+        copy.execute("PRAGMA journal_mode = OFF")
+        connection.backup(copy)
 
 
 def _begin_with_script(connection: sqlite3.Connection, script: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from membrick.pipeline.store.in_force import IN_FORCE
+from membrick.pipeline.store.reader import BRANCH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def answered_turns(store: StoreReader, start: int, end: int, branch: str, limit:
     The latest sessions and turns come first. A `branch` of "" means any branch.
     """
     condition = f"""c.kind = 'turn' AND {IN_FORCE} AND c.created_at >= ?1 AND c.created_at < ?2 AND c.reply_at
-        AND (?3 = '' OR CASE WHEN json_valid(c.provenance) THEN json_extract(c.provenance, '$.branch') END = ?3)
+        AND (?3 = '' OR {BRANCH} = ?3)
         ORDER BY c.created_at DESC, c.seq DESC LIMIT ?4"""
     by_session: dict[str, list[Row]] = {}
     for row in store.rows(condition, start, end, branch, limit):

@@ -17,9 +17,14 @@ def memory_count(workspace: Workspace, timeout: float = 10) -> int:
         return store.total()
 
 
+def store_bytes(workspace: Workspace) -> int:
+    """Return the size in bytes of a workspace's store on disk, with its write-ahead log."""
+    return disk.size(workspace.store) + disk.size(f"{workspace.store}-wal")
+
+
 def memory_bytes(workspace: Workspace) -> int:
     """Return the size in bytes of a workspace's store and search index on disk."""
-    store = disk.size(workspace.store) + disk.size(f"{workspace.store}-wal")
+    store = store_bytes(workspace)
     try:
         return store + sum(disk.size(f"{workspace.index}/{name}") for name in disk.names(workspace.index))
     except MembrickError:  # an index that is not even a folder is about to be rebuilt

@@ -1,15 +1,14 @@
 """A backup: one SQLite file with a verified copy of the store, and the workspace's settings and switches."""
 
-import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
-from membrick.config.base import disk, system
 from membrick.config.base.errors import MembrickError
 from membrick.pipeline.state import database
 from membrick.pipeline.store import audit
+from membrick.pipeline.store.atomic_file import atomic_database_file
 from membrick.pipeline.store.reader import BACKED_UP
 from membrick.pipeline.store.writer import StoreWriter
 
@@ -29,19 +28,10 @@ def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, he
 
     The copy is checked first: a damaged store must never replace a good backup. `heartbeat` is called often.
     """
-    temporary = path + disk.TEMPORARY
-    disk.remove(temporary)
-    fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
-    try:
+    with atomic_database_file(path) as temporary:
         _copy(store, settings_files, temporary, heartbeat)
         if why := audit.find_damage(temporary, heartbeat):
             raise UnsoundError(why)
-        system.sync(fd)
-        os.rename(temporary, path)
-    finally:
-        os.close(fd)
-        disk.remove(temporary)
-    disk.sync_folder(os.path.dirname(path))
 
 
 def is_a_backup(path: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import HookRequest, project_root
+from membrick.cli.protocols.call import HookRequest, locate_by_cwd
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
 from membrick.cli.protocols.host import Host
@@ -24,11 +24,6 @@ REGISTERED = {
 }
 EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PermissionRequest", "SubagentStop"), 10)
 _RECENT_BYTES = limits.MIB  # of a transcript's end, in which an exit code is looked for
-
-
-def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the root of the project that holds `root`, else the payload's `cwd`."""
-    return project_root(root, payload.get("cwd"))
 
 
 def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
@@ -86,7 +81,7 @@ HOST = Host(
     events=EVENTS,
     context_bytes=8000,
     context_events=("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse"),
-    locate=locate,
+    locate=locate_by_cwd,
     translate=translate,
     reply=reply,
     notice=command_hooks.notice,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from membrick.cli.protocols import command_hooks, rule_files
-from membrick.cli.protocols.call import HookRequest, is_notification, project_root
+from membrick.cli.protocols.call import HookRequest, is_notification, locate_by_cwd
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
 from membrick.cli.protocols.host import Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse, mcp_name
@@ -32,11 +32,6 @@ _FLUSH_SECONDS = 2
 _POLL_SECONDS = 0.02
 _RECENT_BYTES = 1 << 16
 _WANTED_LINES = tuple(f'"{kind}"'.encode() for kind in ("user.message", "assistant.message", COMPACTION))
-
-
-def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the root of the project that holds `root`, else the payload's `cwd`."""
-    return project_root(root, payload.get("cwd"))
 
 
 def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
@@ -181,7 +176,7 @@ HOST = Host(
     events=EVENTS,
     context_bytes=8000,
     context_events=("sessionStart", "subagentStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"),
-    locate=locate,
+    locate=locate_by_cwd,
     translate=translate,
     reply=reply,
     rule_files=_rule_files,

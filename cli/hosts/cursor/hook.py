@@ -7,7 +7,7 @@ import os
 from membrick.cli.protocols import rule_files
 from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_list, as_text, unpacked
-from membrick.cli.protocols.host import Host, told_to_model
+from membrick.cli.protocols.host import USUAL_SCRIPT_LIMITS, Host, told_to_model
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.stages import layout
 
@@ -134,8 +134,5 @@ HOST = Host(
     translate=translate,
     reply=reply,
     rule_files=_rule_files,
-    script_limits=(
-        "takes no context from PreToolUse;"
-        " a cancel from PostToolUse is only told to the model; TaskCancel runs at the end of every session"
-    ),
+    script_limits=USUAL_SCRIPT_LIMITS,
 )

@@ -7,7 +7,7 @@ import os
 from membrick.cli.protocols import command_hooks, rule_files
 from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
-from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.host import USUAL_SCRIPT_LIMITS, Host
 from membrick.cli.protocols.tool_use import ToolUse
 from membrick.config import limits
 from membrick.config.base import times
@@ -155,8 +155,5 @@ HOST = Host(
     reply=reply,
     notice=command_hooks.notice,
     rule_files=_rule_files,
-    script_limits=(
-        "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
-        " TaskCancel runs at the end of every session"
-    ),
+    script_limits=USUAL_SCRIPT_LIMITS,
 )

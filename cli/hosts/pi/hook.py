@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from membrick.cli.protocols import plugin, rule_files
-from membrick.cli.protocols.call import HookRequest
+from membrick.cli.protocols.call import HookRequest, locate_by_cwd
 from membrick.cli.protocols.fields import Payload, as_text
-from membrick.cli.protocols.host import Host
+from membrick.cli.protocols.host import USUAL_SCRIPT_LIMITS, Host
 from membrick.cli.protocols.tool_use import ToolUse
 
 NAME = PROVIDER = "pi"
@@ -61,13 +61,10 @@ HOST = Host(
     events=plugin.EVENTS,
     context_bytes=16_000,
     context_events=plugin.CONTEXT_EVENTS,
-    locate=plugin.locate,
+    locate=locate_by_cwd,
     translate=translate,
     reply=plugin.reply,
     notice=plugin.notice,
     rule_files=_rule_files,
-    script_limits=(
-        "takes no context from PreToolUse; a cancel from PostToolUse is only told to the model;"
-        " TaskCancel runs at the end of every session"
-    ),
+    script_limits=USUAL_SCRIPT_LIMITS,
 )
