@@ -9,6 +9,7 @@ import typer
 
 from membrick.cli.commands import output, status_views
 from membrick.cli.commands.options import AsJson, Root, service_at
+from membrick.cli.commands.prometheus import as_prometheus_text
 from membrick.cli.commands.usage import Commands
 from membrick.pipeline.service.health.status import Status
 
@@ -36,7 +37,7 @@ def status(
         if as_json:
             output.print_json(report)
         elif prometheus:
-            print(status_views.prometheus(report))
+            print(as_prometheus_text(report))
         else:
             status_views.print_status_table(report)
         sys.stdout.flush()

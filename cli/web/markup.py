@@ -1,32 +1,26 @@
-"""Stored text as HTML. Every tag here is ours: nothing stored becomes a tag, a link or an image.
+"""Markdown and diffs as HTML. Every tag here is ours: nothing stored becomes a tag, a link or an image.
 
 `stems` are the words of a search, which get marked.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache, reduce
-from itertools import islice
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import find_lexer_class_by_name
 from pygments.util import ClassNotFound
 
 from membrick.cli.web import arguments as call_arguments
-from membrick.stages.printable import fold, printable
+from membrick.cli.web.search_marks import marked, match_spans
+from membrick.stages.printable import printable
 
-_SHORT_STEM_CHARACTERS = 4  # a shorter one is marked only at the start of a word
 _LONGEST_COLOURED_LINE_CHARACTERS = 400  # lexers backtrack, so a minified line can take them seconds
-_ENDING = re.compile(r"[a-z]{1,8}")
-_EXCERPT_LINES = 4
-_EXCERPT_LINE_CHARACTERS = 200
-_LINE_KEY_WORDS = 16
-_WORD = re.compile(r"[^\W_]+")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
 _CLOSING_FENCE = re.compile(r"^ *(```+|~~~+) *\Z", re.MULTILINE)
 _IN_A_NAME = re.compile(r"[A-Za-z0-9/._*]")
@@ -40,40 +34,6 @@ _COLOURS = HtmlFormatter(nowrap=True, classprefix="t-")
 _MARKDOWN = MarkdownIt("zero", {"maxNesting": 100}).enable(
     ["backticks", "blockquote", "emphasis", "fence", "heading", "hr", "list", "newline", "table"]
 )
-
-
-def marked(text: str, stems: Sequence[str] = ()) -> Markup:
-    """Return a text as escaped HTML, with <mark> around each word that matches one of a search's `stems`."""
-    text = printable(text)
-    return _with_marks(text, _match_spans(text, stems))
-
-
-def marked_exactly(text: str, words: str) -> Markup:
-    """Return a text as escaped HTML, with <mark> around each literal occurrence of `words`, in any case."""
-    text = printable(text)
-    return _with_marks(text, (found.span() for found in re.finditer(re.escape(words), text, re.IGNORECASE)))
-
-
-def search_excerpt(text: str, stems: Sequence[str]) -> Markup:
-    """Return a search hit's excerpt as HTML: its first line, and the few lines with the most `stems`, which are marked.
-
-    The first line says what was asked or run.
-    """
-    lines = _lines_with_words(text)
-    best = sorted(range(1, len(lines)), key=lambda at: _count_stems(lines[at], stems), reverse=True)
-    chosen = lines[:1] + [lines[at] for at in sorted(best[: _EXCERPT_LINES - 1])]
-    return marked("\n".join(_clip_around_match(line, stems) for line in chosen), stems)
-
-
-def line_key(text: str, stems: Sequence[str]) -> str:
-    """Return a fingerprint of the text's line with the most search `stems`, or "" if no line has any.
-
-    It is a hash of each word, joined by "-". By it `viewer.js` finds a search hit's line in the whole text.
-    """
-    best = max(_lines_with_words(text), key=lambda line: _count_stems(line, stems), default="")
-    words = dict.fromkeys(_WORD.findall(_clip_around_match(best, stems).lower())) if _count_stems(best, stems) else {}
-    numbers = (reduce(lambda total, letter: (total * 31 + ord(letter)) % 997, word, 0) for word in words)
-    return "-".join(map(str, islice(numbers, _LINE_KEY_WORDS)))
 
 
 def block(context: str) -> Markup:
@@ -120,26 +80,6 @@ def output(text: str, stems: Sequence[str] = ()) -> Markup:
         return marked(text, stems)
     lines = (_styled_line(marked(line, stems), _DIFF_SIGNS.get(line[:1], "")) for line in text.split("\n"))
     return Markup().join(lines).removesuffix("\n")
-
-
-def _with_marks(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
-    """Return a text as escaped HTML, with <mark> around each (start, end) span. Spans must be in order and apart."""
-    pieces = []
-    at = 0
-    for start, end in spans:
-        pieces.append(Markup("{}<mark>{}</mark>").format(text[at:start], text[start:end]))
-        at = end
-    return Markup().join([*pieces, escape(text[at:])])
-
-
-def _lines_with_words(text: str) -> list[str]:
-    """Return the lines of a text that hold a letter or a digit, stripped and without control characters."""
-    return [line.strip() for line in printable(text).splitlines() if any(map(str.isalnum, line))]
-
-
-def _count_stems(line: str, stems: Sequence[str]) -> int:
-    """Return how many of a search's word stems occur in a line, in any case."""
-    return sum(stem in fold(line) for stem in stems)
 
 
 def _unchanged_lines(found: list[call_arguments.Argument], number: int) -> set[int]:
@@ -205,32 +145,6 @@ def _styled_line(html: Markup, style: str) -> Markup:
     return Markup('<span class="{}">{}\n</span>').format(style, html) if style else html + "\n"
 
 
-def _match_spans(text: str, stems: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the (start, end) of each match of a search's `stems` in a text, in order and without overlaps.
-
-    Each runs from a stem to the end of its word, or to the next hump of a camelCase name.
-    """
-    words = (
-        rf"(?<![a-z]){re.escape(stem)}" if len(stem) < _SHORT_STEM_CHARACTERS else re.escape(stem)
-        for stem in sorted(filter(None, stems), key=len, reverse=True)
-    )
-    pattern = "|".join(words)
-    end = 0
-    for stem in re.finditer(pattern, fold(text)) if pattern else ():
-        if stem.start() >= end:
-            ending = _ENDING.match(text, stem.end())
-            end = ending.end() if ending else stem.end()
-            yield stem.start(), end
-
-
-def _clip_around_match(line: str, stems: Sequence[str]) -> str:
-    """Return a line cut to an excerpt's width around its first match of `stems`, with "…" where text was cut off."""
-    first, _ = next(_match_spans(line, stems), (0, 0))
-    start = max(0, min(first - _EXCERPT_LINE_CHARACTERS // 4, len(line) - _EXCERPT_LINE_CHARACTERS))
-    end = start + _EXCERPT_LINE_CHARACTERS
-    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
-
-
 def _render_token(token: Token, stems: Sequence[str]) -> Markup:
     """Return the HTML of one Markdown token and its children, with a search's `stems` marked."""
     content = token.content.replace(_BAR_IN_CODE, "|")
@@ -262,7 +176,7 @@ def _render_code(code: str, language: str, stems: Sequence[str]) -> Markup:
     """
     lexer = _lexer(language)
     has_long_line = any(len(line) > _LONGEST_COLOURED_LINE_CHARACTERS for line in code.splitlines())
-    if lexer is None or has_long_line or any(_match_spans(code, stems)):
+    if lexer is None or has_long_line or any(match_spans(code, stems)):
         return marked(code, stems)
     return Markup(highlight(code, lexer(), _COLOURS))
 

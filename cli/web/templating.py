@@ -8,7 +8,7 @@ from markupsafe import Markup
 from rich.filesize import decimal
 
 from membrick.cli import hosts
-from membrick.cli.web import arguments, markup
+from membrick.cli.web import arguments, markup, search_marks
 from membrick.pipeline.service.history.injected import FAILED, InjectionDetails
 from membrick.pipeline.service.results import Memory, ShownEvent
 from membrick.stages import layout
@@ -166,10 +166,10 @@ TEMPLATES.filters |= {
     "question": _question,
     "closest_sentence": _closest_sentence,
     "label_name": lambda name: _LABEL_NAMES.get(name, name.replace("_", " ")),
-    "marked_exactly": markup.marked_exactly,
-    "line_key": markup.line_key,
-    "marked": markup.marked,
-    "search_excerpt": markup.search_excerpt,
+    "marked_exactly": search_marks.marked_exactly,
+    "line_key": search_marks.line_key,
+    "marked": search_marks.marked,
+    "search_excerpt": search_marks.search_excerpt,
     "block": markup.block,
     "prose": markup.prose,
     "arguments": markup.arguments,

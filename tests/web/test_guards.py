@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import Markup
 
-from membrick.cli.web import markup
+from membrick.cli.web import markup, search_marks
 from membrick.cli.web.server import ROUTES
 from membrick.config.base import times
 from membrick.pipeline.state import injections
@@ -149,12 +149,12 @@ _OUR_TAG = (
 
 
 @pytest.mark.parametrize(
-    "render", [markup.marked, markup.search_excerpt, markup.prose, markup.arguments, markup.output]
+    "render", [search_marks.marked, search_marks.search_excerpt, markup.prose, markup.arguments, markup.output]
 )
 @given(st.lists(st.sampled_from(_PIECES)).map("".join), st.lists(st.sampled_from(["re", "lt", "<i", "amp", "i", ""])))
 def test_no_text_becomes_a_tag(render, text, stems):
     html = render(text, stems)
     assert isinstance(html, Markup)
     assert not re.search("[<>]", re.sub(_OUR_TAG, "", html))
-    if render is markup.marked:
+    if render is search_marks.marked:
         assert Markup(re.sub("</?mark>", "", html)).unescape() == text

@@ -42,7 +42,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// The same numbers as `markup.line_key` gives, which keep stored words out of the browser's history.
+// The same numbers as `search_marks.line_key` gives, which keep stored words out of the browser's history.
 function wordNumbers(text) {
   const number = (word) => [...word].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 997, 0);
   return new Set((text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).map(number));
