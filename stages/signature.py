@@ -167,9 +167,24 @@ def _marked_error(lines: list[str], at: int) -> str:
 
 def _pytest_error(lines: list[str], at: int) -> str:
     """Return pytest's `E` line at index `at` if it starts a run of them or names the exception, or else ""."""
-    if at and lines[at - 1].startswith("E  "):
-        return lines[at] if _has_error_label(lines[at][1:].strip()) and not _pytest_error(lines, at - 1) else ""
-    return "" if lines[at][1:].lstrip().startswith('File "') else lines[at]
+    if not _continues_pytest_error(lines, at):
+        return "" if _is_pytest_location(lines[at]) else lines[at]
+    previous = lines[at - 1]
+    if _continues_pytest_error(lines, at - 1):
+        is_named_already = _has_error_label(previous[1:].strip())
+    else:
+        is_named_already = not _is_pytest_location(previous)
+    return lines[at] if _has_error_label(lines[at][1:].strip()) and not is_named_already else ""
+
+
+def _continues_pytest_error(lines: list[str], at: int) -> bool:
+    """Return whether the line at index `at` follows one of pytest's `E` lines."""
+    return at > 0 and lines[at - 1].startswith("E  ")
+
+
+def _is_pytest_location(line: str) -> bool:
+    """Return whether one of pytest's `E` lines only names a file, as the first line of a syntax error does."""
+    return line[1:].lstrip().startswith('File "')
 
 
 def _npm_error(lines: list[str], at: int) -> str:

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import os
 
-from membrick.config.base import disk
-
 _HEAD_BYTES = 4096
 
 
@@ -48,7 +46,9 @@ def unconditional(folder: str) -> list[str]:
 
 def front_matter(path: str) -> dict[str, str]:
     """Return the `key: value` lines of a Markdown file's front matter as a dict of strings; {} if it has none."""
-    data = disk.read(path) if os.path.isfile(path) else None
-    head = (data or b"")[:_HEAD_BYTES].decode("utf-8-sig", "replace")
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return {}
+    with open(path, "rb") as file:  # people share rule files by symlinks, which hosts follow
+        head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace")
     lines = head.partition("\n---")[0].splitlines() if head.startswith("---") else []
     return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}

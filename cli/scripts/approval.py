@@ -41,7 +41,7 @@ def find(workspace: Workspace, events: Sequence[str] = EVENTS) -> list[Script]:
         more = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
         for name in [base, *(f"{base}.d/{each}" for each in more if not _is_hidden_or_backup(each))]:
             path = f"{workspace.root}/{name}"
-            if os.path.isfile(path) and os.access(path, os.X_OK):
+            if os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK):
                 with open(path, "rb") as file:
                     content = file.read()
                 if GENERATED not in content[:GENERATED_WITHIN]:

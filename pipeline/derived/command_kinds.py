@@ -104,8 +104,8 @@ def changes_git_checkout(command: Command) -> bool:
     """Return whether a command has git put other contents into the working tree, as a checkout, pull or stash does."""
     if command.program == "gh":
         return "checkout" in command.arguments
-    starts_branch = not {"-b", "-c"}.isdisjoint(command.arguments) and len(command.operands) == 2
-    operands = command.operands[1:] if command.arguments[:1] in (("-C",), ("-c",)) else command.operands
+    operands = command.operands
+    starts_branch = not {"-b", "-c"}.isdisjoint(command.arguments[1:]) and len(operands) == 2
     is_moving = not _CHECKOUT_CHANGING_VERBS.isdisjoint(operands[:1]) and _READING_VERBS.isdisjoint(operands[1:2])
     return command.program == "git" and is_moving and not starts_branch
 

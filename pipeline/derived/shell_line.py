@@ -49,8 +49,11 @@ class Command:
 
     @property
     def operands(self) -> list[str]:
-        """Return the command's arguments that do not start with a dash."""
-        return [word for word in self.arguments if not word.startswith("-")]
+        """Return the command's arguments that do not start with a dash, less the values of git's leading options."""
+        arguments = self.arguments
+        while self.program == "git" and arguments[:1] in (("-C",), ("-c",)):
+            arguments = arguments[2:]
+        return [word for word in arguments if not word.startswith("-")]
 
 
 def commands_of(call: ToolRecord, root: str) -> tuple[Command, ...]:

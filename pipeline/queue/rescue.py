@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from membrick.config.base import disk
-from membrick.config.workspace import Workspace
+from membrick.config.workspace import LOCAL_MODE, Workspace
 from membrick.pipeline.queue import inbox, ledger_view
 from membrick.pipeline.queue.ledger import Ledger
 from membrick.pipeline.queue.ledger_keys import BODY
@@ -37,7 +37,7 @@ def requeue(workspace: Workspace) -> None:
                 match record.values:
                     case [None, str(key), *_, bytes(body)] if key.startswith(BODY):
                         if inbox.format_of(name := key.removeprefix(BODY)):
-                            disk.write_atomically(f"{workspace.inbox}/{name}", [body])
+                            disk.write_atomically(f"{workspace.inbox}/{name}", [body], mode=LOCAL_MODE)
         database.remove(path)
 
 

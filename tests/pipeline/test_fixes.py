@@ -257,6 +257,7 @@ def test_a_fix_that_the_person_turned_down_is_not_offered(project, prompts, is_o
         (lambda session: session.edits("conftest.py", "", SETTING), False),
         (lambda session: session.passes("git checkout -- conftest.py"), False),
         (lambda session: session.passes("git reset --hard"), False),
+        (lambda session: session.passes("git -C . reset --hard"), False),
         (lambda session: session.passes("git commit -am x && git revert HEAD"), False),
         (lambda session: session.passes("git commit -am x && git checkout ."), True),
         (lambda session: session.passes("git restore README.md"), True),
@@ -266,6 +267,10 @@ def test_a_fix_that_the_person_turned_down_is_not_offered(project, prompts, is_o
 def test_a_fix_that_its_session_undid_is_not_offered(project, act, is_offered):
     act(solved_by_an_edit(project))
     assert (SETTING in hint(project, UNSET)) == is_offered
+
+
+def test_a_long_run_of_pytests_error_lines_has_a_signature():
+    assert signatures(b"E  error: no module named yaml\n" + b"E  error: x\n" * 1300)
 
 
 def test_a_package_that_was_uninstalled_again_is_no_fix(project):

@@ -148,6 +148,17 @@ def test_a_rule_that_this_host_loads_from_a_file_is_left_out(project, name, text
     assert (RULE in context_of(brief_for(project))) == is_given
 
 
+def test_a_rule_file_that_is_a_symlink_is_read_like_any_other(project):
+    project.memory.remember(RULE, pin=True)
+    project.memory.remember("Keep commits small.", pin=True)
+    (project.home / "shared.md").write_text(RULE)
+    (project.root / ".claude/rules").mkdir(parents=True)
+    (project.root / ".claude/rules/shared.md").symlink_to(project.home / "shared.md")
+    brief = context_of(brief_for(project))
+    assert "Keep commits small." in brief
+    assert RULE not in brief
+
+
 def test_a_proposal_reaches_no_agent_until_it_is_kept(project, proposal):
     assert project.json("rules") == {"rules": [], "proposals": [proposal]}
     assert RULE not in brief_for(project).context

@@ -106,7 +106,12 @@ class Agent:
         return self.project.hook(*self.last)
 
     def say(self, prompt):
-        """Start a new turn with the person's prompt."""
+        """Start a new turn with the person's prompt. A recall that failed must not pass for silence."""
+        reply = self._send_prompt(prompt)
+        assert "recall" not in reply.warning, reply.warning
+        return reply
+
+    def _send_prompt(self, prompt):
         self.turn = f"turn-{next(_clock)}"
         self.prompt = prompt
         if self.host == "roo-code":

@@ -134,6 +134,14 @@ def test_forget_takes_what_was_shown_and_nothing_since(shop):
     assert "1 memory no longer kept" in shop.get("/injections").words
 
 
+def test_forget_says_when_no_backup_is_left(shop):
+    shop.project.run("backup")
+    shop.project.configure("[backup]\nautomatic = false")
+    preview = shop.post("/forget/choose", matching="staging proxy")
+    (erase,) = [found["formaction"] for _, found in preview.tags if "formaction" in found]
+    assert "No backup is left" in shop.request(shop.request(erase, "POST").headers["location"]).words
+
+
 def test_pages_that_were_opened_neither_hold_up_a_forget_nor_keep_its_text(shop):
     preview = shop.request(shop.link("/forget/choose"), "POST", form={"matching": "zeppelin"}).headers["location"]
     targets = [preview, shop.link("/session", id="old", page=2), shop.link("/search", q="zeppelins")]

@@ -50,9 +50,13 @@ def erase(visit: Visit) -> Response:
     """Forget the memories of the preview named by `choice`, and redirect back with their count. Raise if it is gone."""
     if (preview := visit.site.previews.get(visit.argument("choice"))) is None:
         raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
+    backed_up = visit.service._roots_with_backups()
     count = visit.service.forget_previewed(preview)
     visit.site.previews.pop(visit.argument("choice"), None)
-    return visit.go_back(visit.argument("after"), done="forgot" if count else "none_left", count=count)
+    outcome = "forgot" if count else "none_left"
+    if backed_up - visit.service._roots_with_backups():
+        outcome = "forgot_with_backups"
+    return visit.go_back(visit.argument("after"), done=outcome, count=count)
 
 
 def cancel(visit: Visit) -> Response:

@@ -160,8 +160,12 @@ def read_lines(lines: Iterable[str | bytes], *, restore: bool) -> Iterator[Item 
             place = ".".join(map(str, fault["loc"]))
             problem = f"{place}: {fault['msg'].removeprefix('Value error, ')}" if place else "not a JSON object"
             yield InputError(f"line {number}: {problem}")
-        except (ValueError, RecursionError, InputError) as error:
-            yield InputError(f"line {number}: not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
+        except RecursionError:
+            yield InputError(f"line {number}: not valid JSON (nested too deeply)")
+        except ValueError as error:
+            yield InputError(f"line {number}: not valid JSON ({getattr(error, 'msg', error)})")
+        except InputError as error:
+            yield InputError(f"line {number}: {error.cause}")
 
 
 def as_item(fields: object, *, restore: bool = False) -> Item | None:
