@@ -5,6 +5,7 @@ Python's own search asks three finders for each module, and lists each package's
 
 import os
 import sys
+from io import FileIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
 else:  # the same classes, without the cost of importing importlib
     ModuleSpec = type(__spec__)
     SourceFileLoader = type(__spec__.loader)
+
+
+class _Loader(SourceFileLoader):
+    """Python's own loader, except that it reads a file with fewer system calls."""
+
+    def get_data(self, path: str) -> bytes:
+        """Return a file's bytes."""
+        with FileIO(path) as file:
+            return file.readall()
 
 
 class _Finder:
@@ -25,8 +35,9 @@ class _Finder:
         stem = f"{path[0]}/{name.rpartition('.')[2]}"
         for file, folders in ((f"{stem}.py", None), (f"{stem}/__init__.py", [stem])):
             if os.access(file, os.F_OK):
-                spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+                spec = ModuleSpec(name, _Loader(name, file), origin=file)
                 spec.has_location = True
+                spec.cached = ""  # or the bytecode's path is worked out twice, once only for `__cached__`
                 spec.submodule_search_locations = folders
                 return spec
         return None

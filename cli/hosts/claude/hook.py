@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from membrick.cli.protocols import command_hooks, rule_files
+from membrick.cli.protocols import command_hooks
 from membrick.cli.protocols.call import HookRequest, project_root
 from membrick.cli.protocols.command_hooks import reply
 from membrick.cli.protocols.fields import Payload, as_dict, as_text
@@ -67,6 +67,8 @@ def _with_whole_output(response: object) -> object:
 
 def _rule_files(checkout: str, folder: str) -> list[str]:
     """Return the paths of the rule files, such as CLAUDE.md, that Claude Code loads for an agent in `folder`."""
+    from membrick.cli.protocols import rule_files  # which a tool call does not need
+
     names = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
     own = [path for name in names for path in rule_files.on_the_way(checkout, folder, name)]
     return [
