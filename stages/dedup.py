@@ -34,7 +34,8 @@ def dedup(capture: Capture, known: StoredVersions) -> Change | None:
         if stored.digest == capture.digest:
             return Change(capture, (), same_text=True)
     distinct = {piece.digest: piece for piece in capture.chunks}
-    return Change(capture, tuple(piece for piece in distinct.values() if not known.has_chunk(piece.digest)))
+    new_chunks = tuple(piece for piece in distinct.values() if not known.has_chunk(piece.digest))
+    return Change(capture, new_chunks, is_new=stored is None)
 
 
 def _replaces(capture: Capture, stored: Version) -> bool:

@@ -123,3 +123,4 @@ class Change:
     capture: Capture
     new_chunks: tuple[Chunk, ...]
     same_text: bool = False  # only the version's stamp moves on
+    is_new: bool = False  # the store has no earlier version

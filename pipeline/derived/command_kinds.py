@@ -1,6 +1,7 @@
 """What a shell command is for: looking, changing the environment, destroying, or building, testing and linting."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from membrick.pipeline.derived.shell_line import Command
@@ -79,9 +80,11 @@ _TASK_RUNNERS = _words(
     """make just task mise npm deno go cargo dotnet swift zig mix gradle mvn sbt bazel rake rails composer turbo nx
     flutter dart stack cabal manage.py"""
 )
+_CACHED_COMMANDS = 512  # sessions repeat their commands, and several tables ask about each
 _SHELLS = ("bash", "sh", "python", "node")
 
 
+@lru_cache(_CACHED_COMMANDS)
 def only_reads(command: Command) -> bool:
     """Return whether a shell command only reads or prints, like `ls` or `git status`, and does no other work."""
     if changes_environment(command) or "|" in command.arguments:
@@ -139,6 +142,7 @@ def rewrites_files(command: Command) -> bool:
     return any(word in _REWRITING_OPTIONS or (option and word.startswith(option)) for word in command.arguments)
 
 
+@lru_cache(_CACHED_COMMANDS)
 def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
     """Return a command's kind (TEST, LINT or BUILD) and the words that name its task, such as ("go", "test").
 

@@ -92,12 +92,12 @@ def usual(store: StoreReader, kind: str) -> list[Usual]:
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
     """Rebuild the table `commands` for each session whose tool results changed, from the first change on."""
-    from membrick.pipeline.derived.runs import Run  # it loads `re`, which a hook that only looks up cannot afford
+    from membrick.pipeline.derived.runs import run_of  # it loads `re`, which a hook that only looks up cannot afford
 
     for session, since in changes.steps.items():
         store.sql("DELETE FROM commands WHERE session = ? AND ran_at >= ?", session, since)
         for row in list(store.rows(_COMMANDS_SINCE, session, since)):
-            for values in _task_rows(Run(store, row, changes.workspace.root)):
+            for values in _task_rows(run_of(store, row, changes)):
                 insert = "INSERT OR REPLACE INTO commands VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
                 store.sql(insert, session, row.created_at, row.id, *values)
 

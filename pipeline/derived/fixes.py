@@ -83,7 +83,7 @@ def signatures_solved(store: StoreReader) -> list[str]:
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
     """Find the fixes and the harmless error lines anew in each session whose tool results changed, and store them."""
-    from membrick.pipeline.derived.runs import Run  # it loads `re`, which a hook that only looks up cannot afford
+    from membrick.pipeline.derived.runs import run_of  # it loads `re`, which a hook that only looks up cannot afford
 
     earlier = (
         f"SELECT c.created_at FROM captures c WHERE {_RESULTS} AND c.created_at < ? ORDER BY 1 DESC LIMIT 1 OFFSET ?"
@@ -91,7 +91,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
     recent = f"{_RESULTS} AND c.created_at >= ? ORDER BY c.created_at, c.seq"
     for session, since in changes.steps.items():
         (start,) = store.sql(earlier, session, since, _MOST_CALLS_UNTIL_PASS).fetchone() or (0,)
-        runs = [Run(store, row, changes.workspace.root) for row in store.rows(recent, session, start)]
+        runs = [run_of(store, row, changes) for row in store.rows(recent, session, start)]
         store.sql("DELETE FROM fixes WHERE session = ? AND failed_at >= ?", session, start)
         store.sql("DELETE FROM harmless_lines WHERE session = ? AND seen_at >= ?", session, since)
         for at, run in enumerate(runs):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from membrick.pipeline.derived import command_kinds, edit_lines
 from membrick.pipeline.derived.shell_line import Command, commands_of
+from membrick.pipeline.derived.table import Changes
 from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages.signature import OUTPUT_BYTES, signatures
@@ -49,6 +50,7 @@ _SELECTING = frozenset(
 _WHOLE_PROJECT = (".", "./", "./...", "...")
 _NOTICE_CHARACTERS = 1000  # at the two ends of an output, where a host puts its own words
 _MOST_ERRORS = 20
+_MOST_SHARED_RUNS = 500
 _SHORT_OUTPUT_LINES = 9  # fewer than `head` shows
 
 
@@ -130,6 +132,14 @@ class Run:
             others = (line for line in output.splitlines() if not any(map(line.__contains__, _NO_TESTS)))
             return not any(line.startswith(("ok", "stdout: ok", "test result: ok")) for line in others)
         return bool(_ASKS_FOR_BACKGROUND.search(self.input))
+
+
+def run_of(store: StoreReader, row: Row, changes: Changes) -> Run:
+    """Return a stored tool result as a `Run`. The tables of one refresh share it, so it is read and judged once."""
+    run = changes.runs.get(row.seq) or Run(store, row, changes.workspace.root)
+    if run.commands and len(changes.runs) < _MOST_SHARED_RUNS:
+        changes.runs[row.seq] = run
+    return run
 
 
 def repeats(later: Command, failed: Command, failure: Run) -> bool:

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from membrick.config.workspace import Workspace
+    from membrick.pipeline.derived.runs import Run
     from membrick.pipeline.store.reader import StoreReader
 
 
@@ -20,6 +21,7 @@ class Changes:
         self.notes: list[str] = []  # ids
         self.texts: list[str] = []  # the ids of memories of any kind; a reset leaves it empty
         self.removed_sessions: list[str] = []
+        self.runs: dict[int, Run] = {}  # by row number, for `runs.run_of`
 
 
 class DerivedTable:

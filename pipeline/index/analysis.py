@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import pairwise
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -100,9 +101,8 @@ def term_counts(text: bytes) -> dict[str, int]:
     A term is a stem, or an exact spelling, which is marked by a leading "=".
     """
     plain, exact = for_index(text)
-    counts: dict[str, int] = {}
-    for term in (*_STEMMER_WITHOUT_STOP_WORDS.analyze(plain), *(f"={spelling}" for spelling in exact.split())):
-        counts[term] = counts.get(term, 0) + 1
+    counts = Counter(_STEMMER_WITHOUT_STOP_WORDS.analyze(plain))
+    counts.update([f"={spelling}" for spelling in exact.split()])
     return {term: count for term, count in counts.items() if not term.isdigit() and (len(term) > 1 or term > "~")}
 
 

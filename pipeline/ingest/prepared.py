@@ -1,13 +1,12 @@
 """Work on an item's text that another process can do before the writer comes to it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from membrick.config.limits import MIB
 from membrick.pipeline.index.writer import IndexWriter, fields_of
 from membrick.pipeline.queue.item import Item
 from membrick.stages.chunk import chunk_parts
-from membrick.stages.records import Change
+from membrick.stages.records import Change, Chunk
 
 _LARGEST_BYTES = MIB  # what is prepared is larger than the text itself
 
@@ -38,5 +37,5 @@ class PreparedItem(Item):
         for piece in change.new_chunks:
             if prepared := self._chunks.get(piece.digest):
                 index.expect(piece.text, prepared.fields)
-            new_chunks.append(replace(piece, known_compressed=prepared.compressed) if prepared else piece)
-        return Change(change.capture, tuple(new_chunks), change.same_text)
+            new_chunks.append(Chunk(piece.offset, piece.text, piece.digest, prepared.compressed) if prepared else piece)
+        return Change(change.capture, tuple(new_chunks), change.same_text, change.is_new)

@@ -1,8 +1,16 @@
 """The queries by which an import recognises what is stored already, and what was forgotten."""
 
+import json
 from collections.abc import Iterator
 
 from membrick.pipeline.store.reader import Row, StoreReader
+
+
+def known_ids(store: StoreReader, ids: list[str]) -> set[str]:
+    """Return those of the ids that belong to a stored memory or to a forgotten one."""
+    query = """SELECT value FROM json_each(?)
+        WHERE EXISTS (SELECT 1 FROM captures WHERE id = value) OR EXISTS (SELECT 1 FROM tombstones WHERE id = value)"""
+    return {memory for (memory,) in store.sql(query, json.dumps(ids))}
 
 
 def with_match_key(store: StoreReader, kind: str, key: str) -> Iterator[tuple[str, int, Row | None]]:
@@ -37,6 +45,11 @@ def hooked_turns_near(store: StoreReader, session: str, moment: int, within: int
     condition = """c.session = ?1 AND c.kind = 'turn' AND NOT c.from_transcript
         AND (c.reply_at = 0 OR abs(c.created_at - ?2) < ?3) ORDER BY abs(c.created_at - ?2)"""
     return store.rows(condition, session, moment, within)
+
+
+def has_tombstones(store: StoreReader) -> bool:
+    """Return whether any memory has been forgotten."""
+    return bool(store.sql("SELECT 1 FROM tombstones LIMIT 1").fetchone())
 
 
 def may_be_wholly_forgotten(store: StoreReader, session: str) -> bool:

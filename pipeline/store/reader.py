@@ -64,6 +64,7 @@ class Row:
     superseded_at: int
     chunk: int = 0  # from `owners` only
     start: int = 0  # likewise: where that chunk begins in this capture
+    _provenance: Provenance | None = None
 
     def __init__(self, names: Sequence[str], values: Sequence[object]) -> None:
         self.__dict__.update(zip(names, values, strict=True))
@@ -71,7 +72,9 @@ class Row:
     @property
     def provenance(self) -> Provenance:
         """Return where the memory came from: its host, session, branch, tool, files and so on."""
-        return Provenance(self._parsed("provenance"))
+        if self._provenance is None:
+            self._provenance = Provenance(self._parsed("provenance"))
+        return self._provenance
 
     @property
     def details(self) -> Details:
@@ -97,8 +100,8 @@ class Row:
     def _parsed(self, column: str) -> Any:
         """Return the JSON object in a column, or {} if damaged: `doctor` reports that, and a search must go on."""
         try:
-            found = jsontext.loads(self.__dict__[column].encode() or b"{}")
-        except ValueError:
+            found, _ = jsontext.scan(self.__dict__[column] or "{}", 0)
+        except (ValueError, StopIteration, SystemError):
             return {}
         return found if isinstance(found, dict) else {}
 

@@ -100,10 +100,12 @@ class StoreWriter(StoreReader):
 
     def _version(self, condition: str, *values: object) -> Version | None:
         """Return the digest and version stamp of the first capture that meets an SQL condition, or None."""
-        row = next(self.rows(f"{condition} LIMIT 1", *values), None)
-        if row is None:
+        columns = "source, digest, version_at, received, from_transcript, reply_at"
+        found = self._db.execute(f"SELECT {columns} FROM captures WHERE {condition} LIMIT 1", values).fetchone()
+        if found is None:
             return None
-        return Version(row.source, row.digest, (row.version_at, row.received), bool(row.from_transcript), row.reply_at)
+        source, digest, version_at, received, from_transcript, reply_at = found
+        return Version(source, digest, (version_at, received), bool(from_transcript), reply_at)
 
     def has_chunk(self, digest: bytes) -> bool:
         """Return whether a chunk of text with this digest is stored already."""
@@ -114,7 +116,7 @@ class StoreWriter(StoreReader):
         capture = change.capture
         event = change.capture.event
         run = self._db.execute
-        old = self.get(event.id)
+        old = None if change.is_new else self.get(event.id)
         if old and change.same_text:
             self._update_version_stamp(old, event)
             return

@@ -10,7 +10,6 @@ from membrick.pipeline.service.transfer.sanitizing import SanitizedEvent
 from membrick.pipeline.store import already_stored
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
-from membrick.stages.identity import memory_id, source_id
 
 _HOOK_DELAY_MILLISECONDS = 60_000  # how far apart a hook and a transcript may date one prompt
 
@@ -35,8 +34,9 @@ class Matcher:
 
         Later messages of a turn that are stored or forgotten already are removed from its `additions`.
         """
+        known = already_stored.known_ids(store, [memory for each in events for memory in each.possible_ids])
         for each in events:
-            self._match_by_id(store, each)
+            self._match_by_id(store, each, known)
         without_lasting_id = [each for each in events if not each.has_lasting_id]
         self._match_by_key(store, [each for each in without_lasting_id if each.is_unmatched])
         for step in (self._match_by_time, self._match_by_words):
@@ -55,14 +55,14 @@ class Matcher:
         if row:
             event.item.header["source"] = row.source
 
-    def _match_by_id(self, store: StoreReader, event: SanitizedEvent) -> None:
-        """Match an event with the memory or tombstone that has its id, or the id it would have in another session."""
-        own = event.item.header["source"]
-        scope = f":{source_id(event.scope)}:"
-        in_others = [memory_id(own.replace(scope, f":{source_id(session)}:", 1)) for session in event.other_sessions]
-        for memory in (event.own_id, *(each for each in in_others if each not in self._claimed)):
-            if (row := store.get(memory)) or store.is_forgotten(memory):
-                self._claim(event, memory, row)
+    def _match_by_id(self, store: StoreReader, event: SanitizedEvent, known: set[str]) -> None:
+        """Match an event with the memory or tombstone that has its id, or the id it would have in another session.
+
+        `known` are the ids that the store has a memory or a tombstone for.
+        """
+        for memory in event.possible_ids:
+            if memory in known and (memory == event.own_id or memory not in self._claimed):
+                self._claim(event, memory, store.get(memory))
                 return
         self._claimed.add(event.own_id)
 

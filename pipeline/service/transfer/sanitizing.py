@@ -16,7 +16,7 @@ from membrick.pipeline.ingest.prepared import PreparedItem
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.store.reader import Row
 from membrick.stages import layout
-from membrick.stages.identity import memory_id
+from membrick.stages.identity import memory_id, source_id
 from membrick.stages.redact.credentials import clean_parts
 
 # Why an event is not queued. These are keys in `import --json`.
@@ -53,7 +53,7 @@ class SanitizedEvent:
         self.at = times.parse(item.header["timestamp"])
         self.session = item.header["provenance"].session
         self.by_subagent = bool(item.header["provenance"].subagent)
-        self.scope = event.draft.scope
+        self.possible_ids = [self.own_id, *_ids_in_other_sessions(event, item.header["source"])]
         self.has_hosts_id = bool(event.draft.key)
         self.replaces = event.replaces
         self.split_from = event.split_from
@@ -108,6 +108,12 @@ class Sanitizer:
         if draft.stored_input is not None:  # the output has been judged only beside the input that this replaced
             clean_parts(draft.kind, item.parts)
         return SanitizedEvent(event, PreparedItem(item), additions, was_cleaned=was_cleaned)
+
+
+def _ids_in_other_sessions(event: PastEvent, source: str) -> list[str]:
+    """Return the id that the event with this `source` would have in each other session that may have stored it."""
+    own = f":{source_id(event.draft.scope)}:"
+    return [memory_id(source.replace(own, f":{source_id(session)}:", 1)) for session in event.other_sessions]
 
 
 def _as_turn(said: str, turn: Draft) -> Item | None:
