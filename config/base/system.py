@@ -101,10 +101,11 @@ def allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def run_in_child(seconds: float, work: Callable[[], bytes]) -> bytes:
+def run_in_child(seconds: float, work: Callable[[], bytes], meanwhile: Callable[[], None] = lambda: None) -> bytes:
     """Run `work` in a forked child and return its bytes, or b"" if it fails. Raise TimeoutError after `seconds`.
 
-    A signal handler waits behind native code and a thread waits behind `re`, so only a kill is a hard deadline.
+    This process calls `meanwhile` before it waits. A signal handler waits behind native code and a thread waits behind
+    `re`, so only a kill is a hard deadline.
     """
     deadline = time.monotonic() + seconds
     reading, writing = os.pipe()
@@ -123,6 +124,7 @@ def run_in_child(seconds: float, work: Callable[[], bytes]) -> bytes:
     os.close(writing)
     answer = b""
     try:
+        meanwhile()
         while readable(reading, deadline - time.monotonic()):
             if not (piece := os.read(reading, 65536)):
                 return answer

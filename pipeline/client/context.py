@@ -200,21 +200,28 @@ class Context:
         """Return monotonic seconds less the time spent queueing events, which is no part of recall's budget."""
         return time.monotonic() - self._queueing_seconds
 
-    def _reply_within_budget(self) -> Reply:
+    def _reply_within_budget(self, meanwhile: Callable[[], None]) -> Reply:
         """Return the reply to the recall request from the worker, or failing that from a child process.
 
-        Raises `MembrickError` if recall fails or overruns `recall.budget_ms`.
+        `meanwhile` is called while either works. Raises `MembrickError` if recall fails or overruns `recall.budget_ms`.
         """
+
+        def while_the_worker_answers() -> float:
+            """Queue the hook's events and call `meanwhile`. Return the seconds that the queueing took."""
+            seconds = self._queue_events_once()
+            meanwhile()
+            return seconds
+
         budget_ms = self._settings["budget_ms"]
         started = self._budget_clock()
         worker_seconds = _WORKERS_SHARE * budget_ms / 1000
-        from_worker = ask_worker(self._workspace, "context", self._request, worker_seconds, self._queue_events_once)
+        from_worker = ask_worker(self._workspace, "context", self._request, worker_seconds, while_the_worker_answers)
         self._queue_events_once()
         if from_worker:
             return from_worker  # type: ignore[no-any-return]
         seconds_left = started + budget_ms / 1000 - self._budget_clock()
         try:
-            raw = system.run_in_child(seconds_left, lambda: _answer_in_child(self._request))
+            raw = system.run_in_child(seconds_left, lambda: _answer_in_child(self._request), meanwhile)
         except TimeoutError:
             flags.count(self._workspace, flags.RECALL_TIMEOUTS)
             raise MembrickError(f"recall gave up after its budget of {budget_ms:g} ms") from None

@@ -23,16 +23,16 @@ def reply_with_team_notes(
     workspace: Workspace,
     settings: Snapshot,
     request: Request,
-    ask: Callable[[], Reply],
+    ask: Callable[[Callable[[], None]], Reply],
     before_waiting: Callable[[], object],
 ) -> Reply:
     """Return the recall reply from `ask`, making sure that the mirror of the team's notes matches their files.
 
-    If the mirror cannot be brought up to date in time, the request goes without it. `before_waiting` is called before
-    that slow refresh.
+    `ask` is given some work to do while it waits. If the mirror cannot be brought up to date in time, the request goes
+    without it. `before_waiting` is called before that slow refresh.
     """
     if not team.is_on(workspace):
-        return ask()
+        return ask(lambda: None)
     from membrick.pipeline.team import stamp
 
     checkout = request["checkout"]
@@ -40,9 +40,9 @@ def reply_with_team_notes(
     mirrored_stamp = stamp.noted_files(mirror)
     if stamp.standing(mirror, mirrored_stamp, settings) == stamp.CURRENT:
         # The files have seldom changed, so they are looked at while the answer is being made.
-        wait_for_stamp = _start_in_thread(lambda: stamp.of_files(checkout))
-        reply = ask()
-        if wait_for_stamp() == mirrored_stamp:
+        stamps: list[int] = []
+        reply = ask(lambda: stamps.append(stamp.of_files(checkout)))
+        if stamps[-1] == mirrored_stamp:
             return reply
     files_stamp = stamp.of_files(checkout)
     standing = stamp.standing(mirror, files_stamp, settings)
@@ -54,36 +54,7 @@ def reply_with_team_notes(
         scope for scope in scopes.scopes_of(workspace, checkout) if scope.name != scopes.TEAM or standing != stamp.STALE
     ]
     request["scopes"] = [(scope.name, scope.workspace.root) for scope in usable]
-    return ask()
-
-
-def _start_in_thread(work: Callable[[], int]) -> Callable[[], int | None]:
-    """Start `work` in a thread. Return a function that waits for its result, which is None if it failed."""
-    import _thread  # the public module loads more than a hook can afford
-
-    results: list[int] = []
-    done = _thread.allocate_lock()
-
-    def run() -> None:
-        """Run `work`, keep its result, and release whoever waits for it."""
-        try:
-            results.append(work())
-        except OSError:
-            pass  # the caller meets the same fault when it tries again
-        finally:
-            done.release()
-
-    def result() -> int | None:
-        """Wait for `work` to end and return its result; None if it failed."""
-        with done:
-            return results[0] if results else None
-
-    done.acquire()
-    try:
-        _thread.start_new_thread(run, ())
-    except RuntimeError:  # a sandbox may allow no thread
-        run()
-    return result
+    return ask(lambda: None)
 
 
 def _refresh_in_child(workspace: Workspace, checkout: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from functools import lru_cache
 
 import tantivy
 from tantivy import Occur, Query
@@ -23,6 +24,7 @@ CHUNK = "chunk"
 TALK = "talk"
 _STAMPS = [f"membrick-analysis-{version}" for version in range(1, analysis.VERSION + 1)]
 STAMP = _STAMPS[-1]
+_MOST_KEPT_OPEN = 4
 MOST_TERMS = 24  # a float32 score holds 24 bits exactly, which `matched` relies on
 
 
@@ -150,6 +152,21 @@ class IndexReader:
         hits = self._searcher.search(query, max(limit, 1), count=False).hits
         chunks = self._searcher.fast_field_values(CHUNK, [address for _, address in hits])
         return {int(chunk): score for chunk, (score, _) in zip(chunks, hits, strict=True) if chunk is not None}
+
+
+def kept_open(folder: str) -> IndexReader:
+    """Return a reader of an index that seldom changes. This process reuses the reader until the index does change."""
+    try:
+        status = os.stat(f"{folder}/meta.json")
+    except OSError:
+        raise UnusableError("the index is missing") from None
+    return _reader_as_of(folder, (status.st_ino, status.st_ctime_ns))
+
+
+@lru_cache(_MOST_KEPT_OPEN)
+def _reader_as_of(folder: str, _last_commit: object) -> IndexReader:
+    """Open an index, once for each value of `_last_commit`."""
+    return IndexReader(folder)
 
 
 def _any_of(queries: list[Query]) -> Query:

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _MEANING = 0.35  # the model's share in a question's ranking
 _CANDIDATES = 50
-_TEAM_CANDIDATES = 6
+_TEAM_CANDIDATES = 4
 _MAY_AMEND = 12  # of the best candidates
 _PASSAGE_BYTES = 700
 _WORK_BYTES = 560

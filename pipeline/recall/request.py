@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.config import limits, scopes
+from membrick.config import limits, scopes, team
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.queue import peek
@@ -227,12 +227,15 @@ class Answer:
 
     def _recalled(self, prompt: str, limit: int) -> tuple[list[Passage], str]:
         """Return the passages that a prompt recalls from every scope, and the reason for them or for the silence."""
-        from membrick.pipeline.index.reader import IndexReader
+        from membrick.pipeline.index.reader import IndexReader, kept_open
         from membrick.pipeline.recall import engine
         from membrick.pipeline.recall.rank.gather import Source
 
-        workspaces = {Workspace(root): store for root, store in self._stores.items()}
-        sources = [Source(each, IndexReader(each.index), store, self._embedder) for each, store in workspaces.items()]
+        sources = []
+        for root, store in self._stores.items():
+            workspace = Workspace(root)
+            index = kept_open(workspace.index) if team.is_mirror(root) else IndexReader(workspace.index)
+            sources.append(Source(workspace, index, store, self._embedder))
         passages, self.recall = engine.recall(prompt, sources, self._asker, limit=limit, now=self._now)
         return passages, self.recall.reason
 

@@ -86,8 +86,8 @@ def _write(mirror: Workspace, notes: list[files.Note], chosen: settings.Settings
         stamp.record(mirror, files_stamp, rules.patterns, emails=rules.emails, is_whole=False)
         for start in range(first, len(missing), _NOTES_AT_ONCE):
             _store(access, missing[start : start + _NOTES_AT_ONCE])
-        if withdrawn:
-            access.rebuild("team notes were withdrawn")
+        if withdrawn or missing:  # which erases what was withdrawn, and leaves one segment, the quickest to search
+            access.rebuild("team notes changed")
         with suppress(MembrickError):  # a reader is still at it
             store.give_back_space()
     stamp.record(mirror, files_stamp, rules.patterns, emails=rules.emails, is_whole=True)

@@ -48,16 +48,15 @@ def judge(
     known = conversation.known_words(query)
     of_prompt = score.of_prompt(query, known)
     whole = sessions.task_of(store, conversation.term_counts(query)) if conversation.text else None
-    cited = {row.session for row in store.with_ids(asker.given, Where())} - {""}
+    cited = _cited_sessions(store, asker) if any(each.row.session for each in chosen) else set()
     cosines = sorted([_UNRELATED_MEANING, *(each.similarity for each in ranked if each.similarity is not None)])
     usual_meaning = cosines[(len(cosines) - 1) // 2]
     judged = []
     for each in rank_by_windows(query, store, chosen):
         if not (each.matched or each.similarity) or _only_steers_alike(query, each, store):
             continue
-        request = sides.prompt_or_input(store, each.row, _OPENING_BYTES).decode(errors="ignore").encode()
-        opening = {term for term in analysis.term_counts(request) if not term.startswith("=")}
         match = match_of[each]
+        opening = _opening_stems(store, each, match)
         inputs = of_prompt | score.of_memory(query, each, match, opening, known, usual_meaning)
         like_the_whole = whole.cosine(match.vector) if whole else match.cosine
         inputs[score.LIKENESS] = math.sqrt(match.cosine * like_the_whole)
@@ -66,6 +65,21 @@ def judge(
         inputs["session cited already"] = each.row.session in cited
         judged.append(Judged(query, each, inputs))
     return judged, matches
+
+
+def _cited_sessions(store: StoreReader, asker: Asker) -> set[str]:
+    """Return the sessions of the memories that the asker has been given."""
+    return {row.session for row in store.with_ids(asker.given, Where())} - {""}
+
+
+def _opening_stems(store: StoreReader, each: Candidate, match: SessionMatch) -> set[str]:
+    """Return the stems at the start of a memory's request. A short note's vector has just those already."""
+    if each.row.kind == layout.NOTE and each.row.size <= _OPENING_BYTES:
+        terms = match.vector.strengths
+    else:
+        request = sides.prompt_or_input(store, each.row, _OPENING_BYTES)
+        terms = analysis.term_counts(request.decode(errors="ignore").encode())
+    return {term for term in terms if not term.startswith("=")}
 
 
 def _is_quick_to_compare(each: Candidate) -> bool:
