@@ -6,6 +6,7 @@ import os
 
 from membrick.config import scopes, team
 from membrick.config.base import disk, system
+from membrick.config.base.errors import MembrickError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,17 +34,13 @@ def reply_with_team_notes(
     """
     if not team.is_on(workspace):
         return ask(lambda: None)
+    checkout = request["checkout"]
+    is_mirrored = scopes.TEAM in dict(request["scopes"])
+    if is_mirrored and (reply := _reply_if_current(workspace, checkout, settings, ask)):
+        return reply
     from membrick.pipeline.team import stamp
 
-    checkout = request["checkout"]
     mirror = team.mirror_of(workspace, checkout)
-    mirrored_stamp = stamp.noted_files(mirror)
-    if stamp.standing(mirror, mirrored_stamp, settings) == stamp.CURRENT:
-        # The files have seldom changed, so they are looked at while the answer is being made.
-        stamps: list[int] = []
-        reply = ask(lambda: stamps.append(stamp.of_files(checkout)))
-        if stamps[-1] == mirrored_stamp:
-            return reply
     files_stamp = stamp.of_files(checkout)
     standing = stamp.standing(mirror, files_stamp, settings)
     if standing != stamp.CURRENT:
@@ -55,6 +52,32 @@ def reply_with_team_notes(
     ]
     request["scopes"] = [(scope.name, scope.workspace.root) for scope in usable]
     return ask(lambda: None)
+
+
+def _reply_if_current(
+    workspace: Workspace, checkout: str, settings: Snapshot, ask: Callable[[Callable[[], None]], Reply]
+) -> Reply | None:
+    """Return the reply from the mirror as it is; None if the mirror turns out to be behind its files.
+
+    The files have seldom changed, so they are looked at while the answer is being made.
+    """
+    is_current = False
+
+    def compare() -> None:
+        """Find out whether the mirror matches its files."""
+        nonlocal is_current
+        from membrick.pipeline.team import stamp
+
+        mirror = team.mirror_of(workspace, checkout)
+        is_current = stamp.standing(mirror, stamp.of_files(checkout), settings) == stamp.CURRENT
+
+    try:
+        reply = ask(compare)
+    except MembrickError:
+        if is_current:
+            raise
+        return None
+    return reply if is_current else None
 
 
 def _refresh_in_child(workspace: Workspace, checkout: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from functools import lru_cache
 
 import tantivy
 from tantivy import Occur, Query
@@ -24,7 +23,7 @@ CHUNK = "chunk"
 TALK = "talk"
 _STAMPS = [f"membrick-analysis-{version}" for version in range(1, analysis.VERSION + 1)]
 STAMP = _STAMPS[-1]
-_MOST_KEPT_OPEN = 4
+_FEW_CHUNKS = 100  # a set of terms takes as long to build as this many single terms
 MOST_TERMS = 24  # a float32 score holds 24 bits exactly, which `matched` relies on
 
 
@@ -145,6 +144,8 @@ class IndexReader:
 
     def _chunk_filter(self, chunks: Sequence[int]) -> Query:
         """Return a query that matches just these chunk numbers."""
+        if len(chunks) <= _FEW_CHUNKS:
+            return _any_of([Query.term_query(self._schema, CHUNK, chunk, "basic") for chunk in chunks])
         return Query.term_set_query(self._schema, CHUNK, chunks)
 
     def _search(self, query: Query, limit: int) -> dict[int, float]:
@@ -152,21 +153,6 @@ class IndexReader:
         hits = self._searcher.search(query, max(limit, 1), count=False).hits
         chunks = self._searcher.fast_field_values(CHUNK, [address for _, address in hits])
         return {int(chunk): score for chunk, (score, _) in zip(chunks, hits, strict=True) if chunk is not None}
-
-
-def kept_open(folder: str) -> IndexReader:
-    """Return a reader of an index that seldom changes. This process reuses the reader until the index does change."""
-    try:
-        status = os.stat(f"{folder}/meta.json")
-    except OSError:
-        raise UnusableError("the index is missing") from None
-    return _reader_as_of(folder, (status.st_ino, status.st_ctime_ns))
-
-
-@lru_cache(_MOST_KEPT_OPEN)
-def _reader_as_of(folder: str, _last_commit: object) -> IndexReader:
-    """Open an index, once for each value of `_last_commit`."""
-    return IndexReader(folder)
 
 
 def _any_of(queries: list[Query]) -> Query:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from membrick.config import limits, scopes, team
+from membrick.config import limits, scopes
 from membrick.config.workspace import Workspace
 from membrick.pipeline.index import analysis, words
 from membrick.pipeline.queue import peek
@@ -20,12 +20,13 @@ from membrick.stages.text import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import NotRequired, TypedDict
 
     from membrick.pipeline.index.embedder import Embedder
     from membrick.pipeline.recall.brief import Brief
     from membrick.pipeline.recall.engine import Recall
+    from membrick.pipeline.recall.rank.gather import Source
     from membrick.pipeline.recall.render.block import Passage
     from membrick.pipeline.store.reader import StoreReader
 
@@ -79,12 +80,18 @@ class Answer:
     """Answers a hook's request when it is made, and holds the `reply`. `recall` tells how its entries came about."""
 
     def __init__(
-        self, request: Request, embedder: Embedder | None = None, send: Callable[[Reply], None] = lambda _: None
+        self,
+        request: Request,
+        embedder: Embedder | None = None,
+        send: Callable[[Reply], None] = lambda _: None,
+        copies: Mapping[str, Source] | None = None,
     ) -> None:
         """Answer the request; if that fails and another scope's store is damaged, answer again without that store.
 
-        `send` gets the reply before the stores are closed, so that nobody waits for that.
+        `send` gets the reply before the stores are closed, so that nobody waits for that. `copies` are stores that are
+        open already, by their roots.
         """
+        self._copies = copies or {}
         self._send = send
         self._embedder = embedder
         self._request = request
@@ -121,13 +128,13 @@ class Answer:
         self._stores: dict[str, StoreReader] = {}
         try:
             for root in roots:
-                if store := open_for_reading(Workspace(root)):
+                if store := self._copies[root].store if root in self._copies else open_for_reading(Workspace(root)):
                     self._stores[root] = store
             self._answer()
             self._send(self.reply)
         finally:
-            for store in self._stores.values():
-                store.close()
+            for root in self._stores.keys() - self._copies.keys():
+                self._stores[root].close()
 
     @property
     def _project(self) -> StoreReader | None:
@@ -227,14 +234,14 @@ class Answer:
 
     def _recalled(self, prompt: str, limit: int) -> tuple[list[Passage], str]:
         """Return the passages that a prompt recalls from every scope, and the reason for them or for the silence."""
-        from membrick.pipeline.index.reader import IndexReader, kept_open
+        from membrick.pipeline.index.reader import IndexReader
         from membrick.pipeline.recall import engine
         from membrick.pipeline.recall.rank.gather import Source
 
         sources = []
         for root, store in self._stores.items():
             workspace = Workspace(root)
-            index = kept_open(workspace.index) if team.is_mirror(root) else IndexReader(workspace.index)
+            index = self._copies[root].index if root in self._copies else IndexReader(workspace.index)
             sources.append(Source(workspace, index, store, self._embedder))
         passages, self.recall = engine.recall(prompt, sources, self._asker, limit=limit, now=self._now)
         return passages, self.recall.reason

@@ -26,6 +26,7 @@ FORMAT = 3
 SCANNED = "Scanned with"
 BACKED_UP = "Memories backed up"
 _BEYOND_ANY_FORMAT = 16
+_SERIALIZED = 3  # the level of thread safety at which threads may share a connection
 # A capture's branch. `json_extract` alone would fail a whole query for one damaged row.
 BRANCH = "iif(json_valid(c.provenance), json_extract(c.provenance, '$.branch'), NULL)"
 # The rows of `files` for a path, which may be a folder, or lack its first folders.
@@ -200,6 +201,26 @@ def open_for_reading(workspace: Workspace, timeout: float = 10) -> StoreReader |
         raise
     connection.close()
     return None
+
+
+def copy_into_memory(workspace: Workspace) -> StoreReader | None:
+    """Return a copy of a workspace's store that threads can share.
+
+    Return None if the store is of an older format, or if this build of SQLite cannot share a connection.
+    """
+    import sqlite3
+    from contextlib import closing
+
+    if sqlite3.threadsafety < _SERIALIZED or (store := open_for_reading(workspace)) is None:
+        return None
+    with closing(store):
+        if not store.is_migrated:
+            return None
+        # With a cache of statements, two threads may be handed the same one.
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False, cached_statements=0)
+        store.connection.backup(copy)
+    copy.execute("PRAGMA trusted_schema = OFF")
+    return StoreReader(copy)
 
 
 class StoreReader:

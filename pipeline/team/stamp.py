@@ -38,16 +38,11 @@ def of_files(checkout: str) -> int:
     return hash((folder_changed, *changes))
 
 
-def noted_files(mirror: Workspace) -> int:
-    """Return the stamp that the team's files had when they were last mirrored; `NO_NOTES` if none is recorded."""
-    return int(disk.read_state(_path(mirror)).get("files", NO_NOTES))
-
-
 def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
     """Return STALE, USABLE or CURRENT: how a mirror compares with the stamp `files` and the redaction rules."""
     if files == NO_NOTES:
         return STALE if os.path.lexists(mirror.root) else CURRENT
-    noted = disk.read_state(_path(mirror))
+    noted = disk.read_state(path(mirror))
     rules = settings["redact"]
     if noted.get("files") != files or not set(rules["patterns"]) <= set(noted["patterns"]):
         return STALE
@@ -59,12 +54,12 @@ def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
 def record(mirror: Workspace, files: int, patterns: list[str], *, emails: bool, is_whole: bool) -> None:
     """Record the stamp of the `files` and the redaction rules that a mirror matches, and whether it has every note."""
     whole = _of_mirror(mirror) if is_whole else None
-    disk.write_state(_path(mirror), {"files": files, "patterns": patterns, "emails": emails, "whole": whole})
+    disk.write_state(path(mirror), {"files": files, "patterns": patterns, "emails": emails, "whole": whole})
 
 
 def discard(mirror: Workspace) -> None:
     """Delete a mirror's recorded stamp, so that it counts as stale."""
-    disk.remove(_path(mirror))
+    disk.remove(path(mirror))
 
 
 def _of_mirror(mirror: Workspace) -> list[int]:
@@ -72,7 +67,7 @@ def _of_mirror(mirror: Workspace) -> list[int]:
 
     They change when anything else writes to the mirror or deletes it, so that damage is soon mended.
     """
-    return [os.stat(path).st_mtime_ns if os.path.exists(path) else 0 for path in _data_files(mirror)]
+    return [os.stat(file).st_mtime_ns if os.path.exists(file) else 0 for file in _data_files(mirror)]
 
 
 def _data_files(mirror: Workspace) -> tuple[str, str]:
@@ -80,6 +75,6 @@ def _data_files(mirror: Workspace) -> tuple[str, str]:
     return mirror.store, f"{mirror.index}/meta.json"
 
 
-def _path(mirror: Workspace) -> str:
+def path(mirror: Workspace) -> str:
     """Return the path of the file that holds a mirror's recorded stamp."""
     return f"{mirror.state}/mirrored.json"

@@ -26,6 +26,7 @@ from membrick.pipeline.recall.request import Answer
 from membrick.pipeline.state import socket_path
 from membrick.pipeline.state.log import logger, trace
 from membrick.pipeline.store.reader import open_for_reading
+from membrick.pipeline.worker import team_copies
 
 _MOST_CONNECTIONS = 4
 _PATIENCE_SECONDS = 2.0
@@ -160,12 +161,13 @@ def _answer(connection: socket.socket, workspace: Workspace, kind: str, request:
     The reply goes out before the index is closed, which takes a tenth as long as the search.
     """
     asked_of = Workspace(request["root"])
-    if asked_of.root not in [scope.workspace.root for scope in scopes_of(workspace)]:
+    is_own = asked_of.root == workspace.root
+    if not is_own and asked_of.root not in [scope.workspace.root for scope in scopes_of(workspace)]:
         return
     # A hook cannot wait for the model to load, and a command would have to load it itself.
     model = embedder.for_workspace(workspace, wait=kind == "search")
     if kind == "context":
-        Answer(request, model, send=lambda reply: _send(connection, reply))
+        Answer(request, model, send=lambda reply: _send(connection, reply), copies=team_copies.for_request(request))
     elif store := open_for_reading(asked_of):
         with closing(store):
             source = Source(asked_of, IndexReader(asked_of.index), store, model)

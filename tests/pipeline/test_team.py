@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -12,10 +13,11 @@ from membrick import MembrickError
 from membrick.config.base.errors import InputError
 from membrick.config.snapshot import snapshot
 from membrick.pipeline.client import team_notes
+from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.context import new_request
 from membrick.pipeline.team import files
 from support.git import git, repository
-from support.project import Project
+from support.project import Project, wait_for
 
 RULE = "Never push to main"
 PINNED = "---\npinned: true\n---\n"
@@ -115,14 +117,31 @@ def test_a_running_worker_gives_no_withdrawn_rule(team):
     assert RULE not in context
 
 
+def test_the_workers_copy_of_the_notes_follows_an_edit(team):
+    question = "Which port does the staging gateway listen on?"
+    team.configure(autostart=True)
+    team.turn("hello")
+    team.worker_pid()
+    for port in ("8443", "9443"):
+        write(team.root, "notes/port.md", f"The staging gateway listens on port {port}.")
+        assert port in team.ask(question, run=port)
+        request = new_request(team.workspace, snapshot(team.workspace)) | {"prompt": question}
+        reply = wait_for(partial(ask_worker, team.workspace, "context", request, 5))
+        assert f"listens on port {port}" in reply["context"]
+    assert "8443" not in reply["context"]
+
+
 def test_a_mirror_that_cannot_catch_up_is_left_out(team, monkeypatch):
     write(team.root, "notes/push.md", PINNED + "Rebase first")
     monkeypatch.setattr(team_notes, "_REFRESH_SECONDS", 0)
     chosen = snapshot(team.workspace)
     request = new_request(team.workspace, chosen)
-    asked = team_notes.reply_with_team_notes(
-        team.workspace, chosen, request, lambda: dict(request["scopes"]), lambda: None
-    )
+
+    def ask(meanwhile):
+        meanwhile()
+        return dict(request["scopes"])
+
+    asked = team_notes.reply_with_team_notes(team.workspace, chosen, request, ask, lambda: None)
     assert list(asked) == ["project"]
 
 
