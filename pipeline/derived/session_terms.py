@@ -75,11 +75,6 @@ def vector(store: StoreReader, session: str) -> Vector | None:
     return Vector(dict(zip(zlib.decompress(terms).decode().split(), strengths, strict=True)), length)
 
 
-def has_any(store: StoreReader) -> bool:
-    """Return whether any session has a vector of terms. A store that holds only notes has none."""
-    return store.sql("SELECT 1 FROM session_terms LIMIT 1").fetchone() is not None
-
-
 def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
     """Return in how many sessions each term occurs, leaving out those in none. The key `ALL` counts all sessions."""
     query = "SELECT term, sessions FROM json_each(?) CROSS JOIN terms ON term = value"

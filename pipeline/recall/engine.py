@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 _MEANING = 0.35  # the model's share in a question's ranking
 _CANDIDATES = 50
 _TEAM_CANDIDATES = 4
+_MANY_TEAM_NOTES = 200
 _MAY_AMEND = 12  # of the best candidates
 _PASSAGE_BYTES = 700
 _WORK_BYTES = 560
@@ -70,6 +71,8 @@ class Recall:
         if query.is_chatter:
             return
         weigh(query, self._source.index)
+        if self._is_team and query.documents > _MANY_TEAM_NOTES and conversation.is_only_continued_by(query):
+            return  # among so many notes, hardly one would score
         meaning = _MEANING if query.is_question else 0
         for_task = not (query.is_question or query.is_search)
         pool = _TEAM_CANDIDATES if self._is_team else _CANDIDATES

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from membrick.config import limits
+from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.query.parse import Query
 from membrick.pipeline.recall.query.weigh import weigh
 from membrick.pipeline.recall.rank import sessions
@@ -99,7 +100,9 @@ def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Can
     A top hit that is a note, or has nearly all of the query's words, stays first.
     """
     talk = gather(query, source, where, pool=_CANDIDATES, for_task=True)
-    matches = sessions.ranked(query, [each for each in talk if each.row.kind == layout.TURN], source.store, _SESSIONS)
+    turns = [each for each in talk if each.row.kind == layout.TURN]
+    task = sessions.Task(source.store, analysis.term_counts(query.text))
+    matches = sessions.ranked(query, task, turns, source.store, _SESSIONS)
     top = ranked[0].score if ranked else 1
     for match in matches:
         match.turns[0].score = top * (1 + match.cosine)

@@ -17,6 +17,7 @@ from support.project import MEMBRICK
 NOTES = 1000
 RULES = 5
 PROMPTS = 60
+ROUNDS = 2
 NOTE_WORDS = 30
 
 
@@ -78,9 +79,10 @@ def measure_turn_starts(plain, prompts):
                 project.configure(autostart=autostart)
                 send_prompt(project, "Start the worker.", "first")
             time.sleep(WORKER_START_SECONDS * autostart)
-            for number, prompt in enumerate(prompts):
-                for project, taken in waits.items():
-                    taken.append(send_prompt(project, prompt, f"run{autostart}{number}"))
+            for number, prompt in enumerate(prompts * ROUNDS):
+                for project in in_turn(waits, number):
+                    time.sleep(TYPING_SECONDS * autostart)
+                    waits[project].append(send_prompt(project, prompt, f"run{autostart}{number}"))
             report_waits(f"first prompts that they answer, {'a' if autostart else 'no'} worker", *waits.values())
         (folder / "a-note-of-the-team-0.md").write_text("Edited.")
         report("The first turn start after an edit", f"{send_prompt(team, prompts[0], 'edited'):.2f} s")
@@ -95,12 +97,21 @@ def measure_conversations(replay):
             project.configure(autostart=True)
         write_notes(team)
         team.run("team", "on")
+        with_a_note = 0
         for step in replay.conversation_steps():
-            for project, taken in waits.items():
+            for project in in_turn(waits, len(waits[team])):
                 time.sleep(TYPING_SECONDS if step.event == PROMPT else 0)
-                seconds, _ = timed_hook([MEMBRICK, "hook", "claude", step.event], step.payload(project))
-                taken += [seconds] if step.event == PROMPT else []
+                seconds, reply = timed_hook([MEMBRICK, "hook", "claude", step.event], step.payload(project))
+                if step.event == PROMPT:
+                    waits[project].append(seconds)
+                    with_a_note += "team note" in str(reply)
         report_waits("every prompt of real sessions", *waits.values())
+        report("  prompts that got one of them", f"{with_a_note} of {len(waits[team])}")
+
+
+def in_turn(sides, number):
+    """Return the sides in an order that alternates with `number`. The first meets more of the last step's work."""
+    return list(sides)[:: -1 if number % 2 else 1]
 
 
 def report_waits(case, with_notes, without):

@@ -33,9 +33,12 @@ class SessionMatch:
 
 
 class Task:
-    """A prompt as a TF-IDF vector. `having` counts the sessions that have each term, and under `ALL` all of them."""
+    """A text as a TF-IDF vector, whose terms count by how rare they are among the sessions in `store`."""
 
-    def __init__(self, counts: dict[str, int], having: dict[str, int]) -> None:
+    def __init__(self, store: StoreReader, counts: dict[str, int]) -> None:
+        self.store = store
+        is_ready = session_terms.TABLE.is_ready(store)
+        having = session_terms.frequencies(store, counts) if is_ready else {session_terms.ALL: 0}
         self.sessions = having[session_terms.ALL]
         by_count = {count: inverse_document_frequency(count, self.sessions) for count in {0, *having.values()}}
         rarities = {term: by_count[having.get(term, 0)] for term in counts}
@@ -44,44 +47,33 @@ class Task:
         self._factors = {term: weight * rarities[term] / self.length for term, weight in weights.items()}
 
     def cosine(self, vector: Vector) -> float:
-        """Return the cosine similarity between this prompt and a session's term vector."""
+        """Return the cosine similarity between this text and a session's term vector."""
         factors = self._factors
         strengths = vector.strengths
         product = sum([factors[term] * strengths[term] for term in factors.keys() & strengths.keys()])
         return product and product / vector.length
 
 
-def ranked(query: Query, passages: list[Candidate], store: StoreReader, most: int) -> list[SessionMatch]:
-    """Compare the first `most` sessions of these candidates with the prompt, and return them, most alike first.
+def ranked(query: Query, task: Task, passages: list[Candidate], store: StoreReader, most: int) -> list[SessionMatch]:
+    """Compare the first `most` sessions of these candidates with the prompt's `task`; return them, most alike first.
 
     Any memory but a turn stands alone.
     """
-    if not passages:
-        return []
     together: dict[str, list[Candidate]] = {}
     for each in passages:
         together.setdefault((each.row.kind == layout.TURN and each.row.session) or each.row.id, []).append(each)
-    task = task_of(store, analysis.term_counts(query.text))
     keywords = {term.text for term in query.keywords}
     matches = []
-    for session, turns in list(together.items())[:most]:
-        stored = session_terms.vector(store, session) if task.sessions else None
-        vector = stored or _vector_alone(store, turns[0], has_sessions=bool(task.sessions))
+    for key, turns in list(together.items())[:most]:
+        may_be_stored = task.sessions and key == turns[0].row.session
+        vector = (may_be_stored and session_terms.vector(store, key)) or _vector_alone(store, turns[0], task)
         matches.append(SessionMatch(turns, vector, task.cosine(vector), len(keywords & vector.strengths.keys())))
     return sorted(matches, key=lambda match: -match.cosine)
 
 
-def _vector_alone(store: StoreReader, each: Candidate, *, has_sessions: bool) -> Vector:
-    """Return a term vector made from a candidate's own text, for one that has no stored session vector."""
+def _vector_alone(store: StoreReader, each: Candidate, task: Task) -> Vector:
+    """Return a term vector made from a candidate's own text, with its terms weighted as those of `task` are."""
     text = store.chunk_at(each.row, each.offset)[1][:_ALONE_BYTES].decode(errors="ignore")
     counts = analysis.term_counts(text.encode())
     strengths = {term: frequency_weight(count) for term, count in counts.items()}
-    if not has_sessions:  # so no term is rarer than another
-        return Vector(strengths, math.hypot(*strengths.values()))
-    return Vector(strengths, Task(counts, session_terms.frequencies(store, counts)).length)
-
-
-def task_of(store: StoreReader, counts: dict[str, int]) -> Task:
-    """Return a text's term counts as a vector, weighted by how rare each term is among this store's sessions."""
-    has_sessions = session_terms.TABLE.is_ready(store) and session_terms.has_any(store)
-    return Task(counts, session_terms.frequencies(store, counts) if has_sessions else {session_terms.ALL: 0})
+    return Vector(strengths, Task(task.store, counts).length)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from membrick.pipeline.index import analysis
 from membrick.pipeline.recall.query.weigh import weighted
+from membrick.pipeline.recall.rank.sessions import Task
 from membrick.pipeline.store import sessions, sides
 from membrick.stages import layout
 from membrick.stages.printable import fold
@@ -34,7 +35,7 @@ class Conversation:
         self._index = index
         self._asker = asker
         self._printed: set[str] | None = None
-        self._counts: dict[str, int] = {}
+        self._vectors: tuple[Task, Task] | None = None
         is_fresh = asker.is_subagent or not asker.session
         turns = [] if is_fresh else _latest_turns(store, asker)
         if turns and not turns[-1][1]:
@@ -51,11 +52,20 @@ class Conversation:
         said = [term for term in query.keywords[:_MOST_KEYWORDS] if term.needle in self.text]
         return {*said, *(term for term in query.keywords if term.text in self._printed)}
 
-    def term_counts(self, query: Query) -> dict[str, int]:
-        """Return how often each term occurs in the session's latest words and the prompt together."""
-        if not self._counts:
-            self._counts = analysis.term_counts(self.text[-_LATEST_CHARACTERS:].encode() + b"\n" + query.text)
-        return self._counts
+    def is_only_continued_by(self, query: Query) -> bool:
+        """Return whether a prompt is a plain follow-up: it asks nothing, and none of its keywords is new."""
+        return bool(self.text) and not query.is_question and self.known_words(query).issuperset(query.keywords)
+
+    def vectors(self, query: Query) -> tuple[Task, Task]:
+        """Return the term vector of the prompt, and that of the session's latest words and the prompt together.
+
+        The project's sessions tell which words are common, for the team's and the person's notes too.
+        """
+        if self._vectors is None:
+            of_prompt = Task(self._store, analysis.term_counts(query.text))
+            latest = self.text[-_LATEST_CHARACTERS:].encode() + b"\n" + query.text
+            self._vectors = of_prompt, Task(self._store, analysis.term_counts(latest)) if self.text else of_prompt
+        return self._vectors
 
     def _stems_printed(self, query: Query) -> set[str]:
         """Return the stems of the prompt's keywords that are in the session's recent tool output, stored or queued."""

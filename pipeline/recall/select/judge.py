@@ -42,12 +42,12 @@ def judge(
     chosen = usable[: _PASSAGES_FOR_A_QUESTION if query.is_question else _BEST_FOR_A_TASK]
     most_sessions = min(max(len(query.keywords), len(chosen)), _MOST_SESSIONS)  # few words cannot tell many apart
     others = [] if query.is_question else [each for each in usable[len(chosen) :] if _is_quick_to_compare(each)]
-    matches = sessions.ranked(query, chosen + others, store, most_sessions)
+    task, whole = conversation.vectors(query)
+    matches = sessions.ranked(query, task, chosen + others, store, most_sessions)
     match_of = {each: match for match in matches for each in match.turns}
     chosen += [match.turns[0] for match in matches[:_BEST_FOR_A_TASK] if match.turns[0] not in chosen]
     known = conversation.known_words(query)
     of_prompt = score.of_prompt(query, known)
-    whole = sessions.task_of(store, conversation.term_counts(query)) if conversation.text else None
     cited = _cited_sessions(store, asker) if any(each.row.session for each in chosen) else set()
     cosines = sorted([_UNRELATED_MEANING, *(each.similarity for each in ranked if each.similarity is not None)])
     usual_meaning = cosines[(len(cosines) - 1) // 2]
@@ -58,8 +58,7 @@ def judge(
         match = match_of[each]
         opening = _opening_stems(store, each, match)
         inputs = of_prompt | score.of_memory(query, each, match, opening, known, usual_meaning)
-        like_the_whole = whole.cosine(match.vector) if whole else match.cosine
-        inputs[score.LIKENESS] = math.sqrt(match.cosine * like_the_whole)
+        inputs[score.LIKENESS] = math.sqrt(match.cosine * whole.cosine(match.vector))
         is_on_this_branch = asker.branch not in _TRUNKS and each.row.provenance.branch == asker.branch
         inputs["same branch"] = is_on_this_branch * min(1, inputs[score.LIKENESS] / _ALIKE_ENOUGH)
         inputs["session cited already"] = each.row.session in cited
