@@ -105,6 +105,8 @@ class Recall:
             outcome = finder.in_session(row) if is_quick else self._outcome(finder, row)
             if note := choice.note_on(outcome, each, self.ranked):
                 outcome = self._outcome(finder, note)
+            if not is_best:
+                finder.drop_loose_ends(outcome)
             offset = each.offset if outcome.row is each.row else 0
             if group := self._worded(outcome, offset, is_best=is_best):
                 yield group

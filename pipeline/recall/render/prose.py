@@ -49,7 +49,7 @@ def sentences(text: str) -> list[str]:
             bare = f"{bare.rstrip(':')}:" if is_heading else bare
             found += bare.replace(". ", ".\n").replace("! ", "!\n").replace("? ", "?\n").split("\n")
             after_heading = is_heading
-    return [each.strip() for each in found if each.strip()] or text.split("\n")
+    return [each.strip() for each in found if each.strip()] or _lines_of_code(text)
 
 
 def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
@@ -86,7 +86,7 @@ def with_values_inline(answer: str) -> str:
     """Return an answer with its short code blocks made inline code, since a decision's values often stand in one."""
     parts = answer.split(_FENCE)
     for at in range(1, len(parts) - 1, 2):
-        code = "; ".join(filter(None, map(str.strip, parts[at].splitlines()[1:])))
+        code = _on_one_line(parts[at].splitlines()[1:])
         parts[at] = f"`{code}`" if 0 < len(code) <= _SHORT_CODE_CHARACTERS else f"{_FENCE}{parts[at]}{_FENCE}"
     return "".join(parts) if len(parts) % 2 else answer
 
@@ -110,6 +110,20 @@ def without_narration(answer: str) -> str:
     lines = (" ".join(each for each in said if not _narrates(each)) for said in in_sentences)
     kept = (line for line in lines if any(map(str.isalnum, line)) and not line.lstrip().startswith(_FENCE))
     return "\n".join(kept) or answer
+
+
+def _lines_of_code(text: str) -> list[str]:
+    """Return the lines of a text that has no prose, without the marks around its code blocks."""
+    return [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith(_FENCE)] or [text]
+
+
+def _on_one_line(code: list[str]) -> str:
+    """Return lines of code as one line, with a semicolon between those that no bracket or comma joins."""
+    joined = ""
+    for line in filter(None, map(str.strip, code)):
+        is_continued = joined.endswith(tuple("{[(,;")) or line.startswith(tuple("}])"))
+        joined += f" {line}" if is_continued or not joined else f"; {line}"
+    return joined.strip()
 
 
 def _is_prose(line: str) -> bool:

@@ -33,6 +33,7 @@ class Statement:
         self.ends_asking = "?" in answer[-120:] or "？" in answer[-120:]
         self.advises = not _ADVISING.isdisjoint(self.words[len(self.said) :])
         self.objects = not self.asks and not words.OBJECTION.isdisjoint(self.said[:_TERSE_WORDS])
+        self.is_opposed = self.objects or (not self.asks and not words.CHANGE.isdisjoint(self.said[1:]))
         self.raised = _subjects(self.said)
         self.answered = _subjects(self.words[len(self.said) :])
         self.subjects = self.raised | self.answered
@@ -65,9 +66,8 @@ def disputes(reply: Statement, turn: Statement) -> bool:
         return False
     if reply.said[0] in words.OBJECTION:
         return True
-    is_opposed = reply.objects or (not reply.asks and not words.CHANGE.isdisjoint(reply.said[1:]))
     is_invited = turn.asks or turn.advises or not words.POINTING_BACK.isdisjoint(reply.said[:_OPENING_WORDS])
-    return is_opposed and is_invited and len(reply.said) <= _TERSE_WORDS
+    return reply.is_opposed and is_invited and len(reply.said) <= _TERSE_WORDS
 
 
 def goes_on(reply: Statement, matter: set[str]) -> bool:

@@ -100,14 +100,29 @@ class OutcomeFinder:
                 break
         return outcome
 
+    def drop_loose_ends(self, outcome: Outcome) -> None:
+        """Keep, after an outcome's first later turn, only those that state a change or have the prompt's words.
+
+        This is for a lesser memory, which has room for one later turn. The end of a long exchange is often no verdict.
+        """
+        outcome.later[1:] = [
+            turn
+            for turn in outcome.later[1:]
+            if self._statement(turn).is_opposed or self._has_the_prompts_words(turn, outcome.row)
+        ]
+
     def _strays(self, turn: Row, found: Row) -> bool:
-        """Return whether a `turn` after the long report `found` has too few of the prompt's words that the report has.
+        """Return whether a `turn` after the long report `found` has left what the prompt asks about.
 
         Work goes on from one job to the next, and each step shares words with the one before it.
         """
+        return found.size > _REPORT_BYTES and not self._has_the_prompts_words(turn, found)
+
+    def _has_the_prompts_words(self, turn: Row, found: Row) -> bool:
+        """Return whether a `turn` has enough of those words of the prompt that the memory `found` has."""
         wanted = self._statement(found).subjects & self._asked
         kept = self._statement(turn).subjects & wanted
-        return found.size > _REPORT_BYTES and len(kept) <= _STILL_ON_THE_PROMPT * len(wanted)
+        return len(kept) > _STILL_ON_THE_PROMPT * len(wanted)
 
     def _keeps_to(self, matter: set[str], reply: Statement, first: Statement, *, is_next: bool) -> bool:
         """Return whether `reply` continues the subjects in `matter`, which the turn `first` opened.
