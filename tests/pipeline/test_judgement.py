@@ -1,5 +1,6 @@
 """How a prompt is read, what it is given and in which words; and the prompts that must get silence."""
 
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +15,7 @@ from membrick.pipeline.recall.render.block import Passage
 from membrick.pipeline.recall.select import corrections
 from membrick.pipeline.recall.select.corrections import Statement
 from membrick.pipeline.recall.select.packing import Packer
+from membrick.pipeline.store.reader import open_for_reading
 from support.hosts import Agent
 
 NOW = times.local_date(2026, 3, 18)
@@ -69,10 +71,14 @@ def test_an_identifier_never_loses_to_a_paraphrase():
     assert [each.row.seq for each in passages.ranked(query, found, fused)] == [1, 2]
 
 
-def test_a_word_that_every_session_has_counts_for_less():
-    having = {"": 50, "bug": 50, "colorbar": 1}
-    task = {"bug": 1, "colorbar": 1}
-    common, rare = (sessions.Task(task, having).cosine(Vector({term: 8}, 40)) for term in task)
+def test_a_word_that_every_session_has_counts_for_less(project):
+    for number in range(50):
+        project.queue(prompt="A bug.", answer="Done." if number else "The colorbar.", session=f"s{number}")
+    project.memory.drain()
+    counts = {"bug": 1, "colorbar": 1}
+    with closing(open_for_reading(project.workspace)) as store:
+        task = sessions.Task(store, counts)
+    common, rare = (task.cosine(Vector({term: 8}, 40)) for term in counts)
     assert 0 < 10 * common < rare
 
 
@@ -234,7 +240,7 @@ def test_an_entry_names_the_request_that_a_bare_yes_went_on_with(project):
         ("## Files\n| a | b |\n## Result\nIt works.", "Result: It works."),
         ("Run this:\n```\nmake\n```\nThen wait.", "Run this. Then wait."),
         ("</thinking>\nDone.", "Done."),
-        ("```\nmake\n```", "```; make; ```"),
+        ("```\nmake\n```", "make"),
     ],
 )
 def test_markdown_is_boiled_down_to_sentences(answer, expected):

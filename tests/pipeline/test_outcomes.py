@@ -112,6 +112,17 @@ def test_work_that_has_moved_on_step_by_step_is_not_the_last_word(project):
     assert "gzip" not in block
 
 
+def test_a_report_stays_in_front_of_the_next_job(project):
+    report = "The cleanup job keeps each session for a grace period of ten minutes. " + "All checks pass. " * 50
+    steps = [
+        ("Why does the cleanup job delete a session that just started?", report),
+        ("Run the checks again.", "All checks of the job pass."),
+    ]
+    store_turns(project, *steps, session="first")
+    block = told(project, "What stops cleanup from deleting a session that just started?")
+    assert block.index("ten minutes") < block.index("Run the checks again")
+
+
 def test_a_later_sessions_amendment_comes_first(project):
     store_turns(project, *INVOICES, session="first")
     store_turns(project, AMENDMENT, session="second")

@@ -71,6 +71,9 @@ class OutcomeFinder:
         if kept[-1:] != outcome.later[-1:]:
             outcome.replies = []  # they answer a turn that is left out
         outcome.later = kept
+        if len(kept) == 1 and self._is_next_job(kept[0], row):
+            outcome.later = []
+            outcome.replies = kept
         return outcome
 
     def anywhere(self, row: Row, index: IndexReader, found: list[Candidate]) -> Outcome:
@@ -117,6 +120,12 @@ class OutcomeFinder:
         Work goes on from one job to the next, and each step shares words with the one before it.
         """
         return found.size > _REPORT_BYTES and not self._has_the_prompts_words(turn, found)
+
+    def _is_next_job(self, turn: Row, found: Row) -> bool:
+        """Return whether a `turn` only moves on from the report `found`, which proposed nothing, to other work."""
+        report = self._statement(found)
+        is_verdict = report.advises or report.ends_asking or self._statement(turn).is_opposed
+        return not is_verdict and self._strays(turn, found)
 
     def _has_the_prompts_words(self, turn: Row, found: Row) -> bool:
         """Return whether a `turn` has enough of those words of the prompt that the memory `found` has."""
