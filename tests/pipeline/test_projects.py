@@ -1,9 +1,12 @@
 """All of a person's projects: listing, searching and erasing."""
 
+import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from membrick.pipeline.state import flags, worker_lock
 from support.backups import in_backups
 from support.git import repository
 from support.project import Project, wait_for
@@ -67,6 +70,19 @@ def test_erase_asks_and_then_leaves_no_copy_and_no_worker(project, blog, tmp_pat
     assert b"quokka" not in bytes_under(tmp_path)
     assert b"quokka" not in in_backups(project)  # whose text is compressed
     assert [each.root for each in blog.memory.projects()] == [str(blog.root)]
+
+
+def test_erase_waits_for_a_worker_that_is_slow_to_leave(project, blog):
+    lock = worker_lock.take(project.workspace)
+    with ThreadPoolExecutor(1) as pool:
+        erasing = pool.submit(blog.run, "projects", "erase", project.root, "--yes")
+        wait_for(lambda: erasing.done() or flags.requested(project.workspace, flags.LEAVE))
+        wait([erasing], timeout=1)
+        was_left_alone = project.folder.exists()
+        os.close(lock)
+    erasing.result()
+    assert was_left_alone
+    assert not project.folder.exists()
 
 
 def test_erase_gives_a_clean_start_after_the_folder_was_deleted(project, blog, tmp_path):

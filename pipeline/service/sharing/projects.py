@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from membrick.pipeline.state.write_lock import write_lock
 from membrick.pipeline.store.size import memory_bytes, memory_count
 
 _PATIENCE_SECONDS = 60
+_WORKER_EXIT_SECONDS = 15
+_POLL_SECONDS = 0.02
 _UNREADABLE = (OSError, MembrickError, sqlite3.Error, UnicodeError)
 
 
@@ -161,8 +164,21 @@ def _holding_all_locks(workspace: Workspace) -> Iterator[None]:
     """
     with ExitStack() as stack:
         if workspace.exists():
-            if (fd := worker_lock.take(workspace) or worker_lock.take_over(workspace)) is not None:
+            if (fd := _lock_out_workers(workspace)) is not None:
                 stack.callback(os.close, fd)
             stack.enter_context(job_lock(workspace, syncing.JOB))
             stack.enter_context(write_lock(workspace, _PATIENCE_SECONDS))
         yield
+
+
+def _lock_out_workers(workspace: Workspace) -> int | None:
+    """Take the worker lock once an on-demand worker has left, and return its descriptor; None if a worker stays.
+
+    A worker that is still starting, or is in the middle of a batch, would write into the folder as it is removed.
+    """
+    deadline = time.monotonic() + _WORKER_EXIT_SECONDS
+    while (fd := worker_lock.take(workspace) or worker_lock.take_over(workspace)) is None:
+        if (worker_lock.holder(workspace) or {}).get("mode") == "supervised" or time.monotonic() > deadline:
+            break
+        time.sleep(_POLL_SECONDS)
+    return fd
