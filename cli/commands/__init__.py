@@ -90,7 +90,7 @@ def _options(
 
 
 def build(only: str = "") -> typer.Typer:
-    """Return the Typer app with all the commands, or, if `only` names a command, with those of its module alone."""
+    """Return the Typer app with all commands, or, if `only` names a command, just those defined in the same module."""
     app = typer.Typer(
         cls=_SectionedGroup,
         help=_HELP,

@@ -21,10 +21,10 @@ from membrick.pipeline.service.api import MemoryService
 
 
 def install_target(host: str, root: Path | None, config: Path | None, user: bool) -> tuple[Target, Workspace]:
-    """Return where a host's hook and MCP settings are to be installed, and the workspace that they will serve.
+    """Return where to install a host's hook and MCP settings, and the workspace whose memory they will use.
 
-    `config` is `--provider-config`, and `user` asks for an install for all projects. A host's files go in the checkout
-    at hand, while a linked worktree's store is its main checkout's.
+    `config` is `--provider-config`; `user` installs for all projects. In a linked git worktree, the settings go in the
+    worktree, but the memory is the main checkout's.
     """
     checkout = workspace_at(root, exact=True).root
     if hosts.load(host).exact_root:
@@ -74,7 +74,7 @@ def update_install(host: str, target: Target) -> None:
 
 
 def _keep_out_of_git(host: str, plan: Plan, target: Target) -> list[Path]:
-    """Make git ignore an install's project files, which name this machine's paths. Return those that it cannot."""
+    """Make git ignore the installed project files, as they hold local paths. Return the files it could not ignore."""
     names: dict[Path, Path] = {}  # from the top of either checkout, since git applies the lines to all of them
     for top in (main_of(target.root), target.root):
         ours = (file.path for file in plan.files if not file.advice and file.path.exists())

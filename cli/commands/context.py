@@ -61,7 +61,7 @@ def _print_explanation(why: dict[str, Any]) -> None:
 
 
 def _print_candidate(candidate: dict[str, Any]) -> None:
-    """Print a recall candidate's score and each input's share in it, with a star if the agent would be given it."""
+    """Print a candidate memory's recall score and how much each factor added. A star means the agent would get it."""
     score = "not scored" if candidate["worth"] is None else f"score {candidate['worth']:+.2f}"
     star = "*" if candidate["shown"] else " "
     output.say(f"  {star} {candidate['id']}  {score}  {candidate['kind']}: {' '.join(candidate['matched'])}")

@@ -115,7 +115,7 @@ def _check_scripts(workspace: Workspace) -> Findings:
 
 
 def _check_launcher(workspace: Workspace) -> Findings:
-    """Yield a note if the `membrick` script imports `re`, which slows every hook. pip wrote it so before 25.2."""
+    """Yield a note if the `membrick` launcher imports `re`, which slows every hook. pip before 25.2 adds it."""
     script = Path(sys.argv[0])
     if script.is_file() and b"\nimport re\n" in script.read_bytes():
         yield NOTE, f"{script} imports `re`, which slows every hook. Install again with pip 25.2 or later, pipx or uv."
@@ -124,7 +124,7 @@ def _check_launcher(workspace: Workspace) -> Findings:
 def _check_round_trip(workspace: Workspace) -> Findings:
     """Capture a turn and recall it through real hooks and a worker. Yield OK, or raise if that fails.
 
-    It uses a scratch workspace, so that the real store gains no memory and no tombstone.
+    A scratch workspace is used, so the real store gains neither a test memory nor a record of its deletion.
     """
     word = f"probe_{secrets.token_hex(4)}"
     with trial(workspace.state if workspace.exists() else None) as scratch:

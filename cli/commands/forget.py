@@ -59,7 +59,7 @@ def forget(
 
 
 def warn_of_lost_backups(service: MemoryService, backed_up: set[str]) -> None:
-    """Warn if an erasure has left a store without a backup. `backed_up` are the roots of those that had one before."""
+    """Warn if erasing memories left a store with no backup. `backed_up` holds the roots of stores that had one."""
     if backed_up - service._roots_with_backups():
         output.warn("no backup is left: the old ones held the text, and no new one was made. Run `membrick backup`.")
 

@@ -89,7 +89,10 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
 
 
 def _transcript_files(host: Transcripts, reading: TranscriptImport, path: Path | None) -> list[Path]:
-    """Return the transcripts to import: `path` itself, those under it, or with None the host's for this project."""
+    """Return the transcripts to import: the file `path`, or those under the folder `path`.
+
+    If `path` is None, return the transcripts that the host has saved for this project.
+    """
     if path is None:
         return list(host.search(reading))
     if not path.is_dir():
@@ -98,9 +101,9 @@ def _transcript_files(host: Transcripts, reading: TranscriptImport, path: Path |
 
 
 def _read_files(host: Transcripts, reading: TranscriptImport) -> Iterator[PastEvent | _EndOfFile | TranscriptImport]:
-    """Yield each transcript's events and then an `_EndOfFile`, newest file first, and last of all `reading`.
+    """Yield each transcript's events followed by an `_EndOfFile`, newest file first. Finally yield `reading` itself.
 
-    This runs in a child process, whose `reading` is a copy, so the counts of what was left out must be sent back.
+    This runs in a child process, so its copy of `reading`, which counts the skipped records, must be sent back.
     """
     for file in newest_first(reading.files):
         reading.current_location = file.name
@@ -200,9 +203,9 @@ def _warn_of_unread(reading: TranscriptImport) -> None:
 
 
 def _warn_of_unclaimed(reading: TranscriptImport, name: str) -> None:
-    """Warn of transcripts that were left out but may be this project's: their folder is gone, or they name none.
+    """Warn of skipped transcripts that may belong to this project: their project folder is deleted or unknown.
 
-    `name` is the host. Folders whose paths are most like the workspace's come first, as its worktrees' tend to.
+    `name` is the host. Folders with paths most like the workspace's come first, as they may have been its worktrees.
     """
     folders = sorted(reading.vanished, key=lambda folder: -SequenceMatcher(a=folder, b=reading.root).ratio())
     for folder in folders[:_MOST_NAMED]:

@@ -73,9 +73,9 @@ def resolve_path_filter(path: str | None) -> str | None:
 
 
 def workspace_at(root: Path | None, *, exact: bool = False) -> Workspace:
-    """Return the workspace at `root`, or with None the one around the working directory. Raise if it is no folder.
+    """Return the workspace at `root` (default: the one containing the working directory). Raise if not a folder.
 
-    Unless `exact`, a linked worktree or a submodule with no store of its own means its main checkout.
+    Unless `exact`, a linked worktree or submodule with no store of its own resolves to its main checkout.
     """
     workspace = Workspace(os.path.expanduser(root) if root else find_root(os.getcwd()))
     if not os.path.isdir(workspace.root):

@@ -23,9 +23,9 @@ _HEADING_PROVENANCE_KEYS = ("tool_name", "provider", "branch", "session_id")
 
 
 def shown(text: str) -> str:
-    """Return a text made safe to print: without control characters and, in a pipe, with hosts' and our tags defused.
+    """Return `text` without control characters. If stdout is piped, also disable tags such as `<system-reminder>`.
 
-    An agent may read a pipe, and the text must not pose as a message of its host.
+    An agent may read the pipe, and must not mistake the text for a message from its host or from Membrick.
     """
     return printable(text) if sys.stdout.isatty() else disable_context_tags(printable(text))
 
@@ -70,7 +70,10 @@ def warn(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    """Print a value as JSON: indented on a terminal, and in a pipe on one line with hosts' and our tags escaped."""
+    """Print a value as JSON: indented on a terminal, or else on one line.
+
+    The one-line form escapes the `<` of tags that an agent would attribute to its host or to Membrick.
+    """
     print(to_json(value, indent=2) if sys.stdout.isatty() else disable_context_tags(to_json(value), bracket="\\u003c"))
 
 

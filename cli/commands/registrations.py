@@ -24,7 +24,7 @@ class Registration:
     present: list[TextFile]
 
     def command(self, verb: str) -> str:
-        """Return, in backticks, the command for this registration whose `verb` is "install" or "uninstall"."""
+        """Return the command to `verb` (install or uninstall) this registration: "`membrick install codex --user`"."""
         return f"`membrick {verb} {self.host}{' --user' if self.target.user else ''}`"
 
 
@@ -34,9 +34,9 @@ def connected(workspace: Workspace) -> list[str]:
 
 
 def registrations(workspace: Workspace, host: str, unreadable: list[str] | None = None) -> Iterator[Registration]:
-    """Yield Membrick's installs in a host: the project's, then the user's. One on record counts even if it is gone.
+    """Yield Membrick's installs in a host: the project's (if recorded, even with its files gone), then the user's.
 
-    Where no install is found, the error of a settings file that could not be read is appended to `unreadable`.
+    If an install is not found and one of its settings files cannot be read, append the error to `unreadable`.
     """
     recorded, project = registered(workspace, hosts.load(host).provider)
     seen: set[Path] = set()

@@ -45,7 +45,7 @@ def rescan(yes: Yes = False, as_json: AsJson = False, root: Root = None) -> None
 
 
 def _print_findings(findings: list[Finding], *, on_stderr: bool) -> None:
-    """Print a row for each of the first memories in which a rescan found secrets, and then how many more there are."""
+    """Print a row for each memory in which a rescan found secrets, up to a limit, then the number not shown."""
     rows = [
         (
             finding.id,

@@ -66,7 +66,10 @@ def warn_of_rules_left_out(service: MemoryService) -> None:
 
 
 def _print_rules(in_force: list[Rule]) -> None:
-    """Print each rule's id, scope, whether it fits in the brief, and text; or, with no rules, how to add one."""
+    """Print each rule's id, scope (project or user), whether it fits in the session-start brief, and text.
+
+    If there are no rules, print how to add one.
+    """
     if not in_force:
         output.say("No rules. Start a prompt with `remember:`, or run `membrick remember --pin TEXT`.")
         return

@@ -65,7 +65,7 @@ def session(
 
 
 def _print_summary(session: SessionSummary) -> None:
-    """Print a session's entry in the list: its time, id, host, branches and turns, then its request, end and files."""
+    """Print a session's start time, id, host, branches and turn count, then its title, conclusion and changed files."""
     branches = ", ".join(session.branches) or session.branch or "-"
     turns = f"{session.turns} turn{'' if session.turns == 1 else 's'}"
     output.say(

@@ -122,7 +122,10 @@ def disable(host: AnyHost = None, root: Root = None) -> None:
 
 
 def _switch_memory(host: str | None, root: Path | None, *, enabled: bool) -> Workspace:
-    """Switch memory on or off for one host, or with None for all, and print that. Return the workspace, made if new."""
+    """Switch memory on or off for `host` (None: all hosts) and print the new state.
+
+    Return the workspace, which is created if necessary.
+    """
     workspace = workspace_at(root)
     workspace.create()
     for name in [host] if host else hosts.names():

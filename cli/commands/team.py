@@ -61,7 +61,10 @@ def summary(report: "TeamStatus") -> str:
 
 
 def check_team(workspace: Workspace) -> Findings:
-    """Yield `doctor`'s findings on the team's folder, if there is one. An unusable file fails only while it is on."""
+    """Yield `doctor`'s findings on the folder of shared team notes, if it exists.
+
+    An unusable file is a failure if team notes are switched on, and otherwise only a note.
+    """
     report = MemoryService(workspace.root).team_status()
     if report["exists"]:
         yield OK if report["on"] else NOTE, summary(report)

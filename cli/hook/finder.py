@@ -44,5 +44,5 @@ class _Finder:
 
 
 def install() -> None:
-    """Put the fast finder of Membrick's modules before Python's own import finders."""
+    """Put `_Finder`, which locates `membrick.*` modules faster than Python does, first in `sys.meta_path`."""
     sys.meta_path.insert(0, _Finder())

@@ -57,9 +57,9 @@ def run(args: list[str]) -> NoReturn:
 
 
 def _handle_event(args: list[str], warnings: list[str]) -> dict[str, object]:
-    """Read the event from stdin, run scripts, capture and recall for it, and return the host's reply.
+    """Read an event from stdin, run hook scripts, capture the event, recall memories, and return the reply to print.
 
-    `args` is HOST, EVENT and perhaps ROOT. The failure of a step that is not fatal is appended to `warnings`.
+    `args` is HOST, EVENT and optionally ROOT. Errors that are not fatal are appended to `warnings`.
     """
     if len(args) not in (2, 3):
         raise InputError("usage: membrick hook HOST EVENT [ROOT]")
@@ -111,9 +111,9 @@ class _Hook:
         self._queued: list[Item] | None = None
 
     def run_or_warn(self, step: Callable[[], T]) -> T | None:
-        """Return the result of `step()`, or None if it raises, in which case the error becomes a warning.
+        """Return the result of `step()`. If it raises, record the error as a warning and return None.
 
-        Above all, a failed step must not lose a script's refusal.
+        The hook must still reply after a failure, above all when a user's script has blocked the prompt or tool call.
         """
         try:
             return step()
@@ -163,9 +163,9 @@ class _Hook:
         return context
 
     def _queue_events(self, settings: Snapshot) -> str:
-        """Queue the call's events, once only, and return the source id of the turn or tool result being handled.
+        """Queue this call's events, unless already done, and return the source id of its turn or tool result, or "".
 
-        That is the event which any recalled context answers. The id is "" if there is no such event.
+        The id links any recalled context to the event that triggered the recall.
         """
         if self._queued is None:
             drafts = self._call.drafts
@@ -176,9 +176,9 @@ class _Hook:
         return self._call.prompt_source
 
     def _save_typed_rule(self, settings: Snapshot) -> str | None:
-        """Pin the rule that a `remember:` prompt gives, and tell the person. Return None if the prompt gives no rule.
+        """If the prompt is a `remember:` command, save its text as a pinned rule and tell the user; else return None.
 
-        Otherwise return the context that the agent must pass on, which is "" unless the host cannot show a line.
+        After such a command return "", or, if the host cannot show messages, context asking the agent to tell the user.
         """
         call = self._call
         if call.subagent or not self._host.person_types or "remember" not in call.prompt.lower():
@@ -212,10 +212,10 @@ class _Hook:
         return f"{line} Tell the user so."
 
     def _context_for_prompt(self, settings: Snapshot, *, recalls: bool) -> str:
-        """Return the context for a prompt: the brief if it is due and, with `recalls`, the memories that match.
+        """Return the context for a prompt: the session-start brief if still owed and, if `recalls`, matching memories.
 
-        Also queue the call's events and wake the worker. Once in a session, a warning leads the context if nothing is
-        being saved.
+        Also queue the call's events and wake the worker. If events are not being saved, prepend a warning once a
+        session.
         """
         from membrick.pipeline.client import notice
         from membrick.pipeline.client.session import WARNED
@@ -239,7 +239,10 @@ class _Hook:
         return block or ""
 
     def _context_after_tool(self, item: Item, settings: Snapshot) -> str:
-        """Return the context for a queued tool result: its preview, and a hint about its error or files; or ""."""
+        """Return the context to give the agent after the tool result `item` is queued, or "" if there is none.
+
+        The context may hold a preview of the result, and a hint from memories about the same error or files.
+        """
         preview = events.preview(item) if self._host.previews and settings["recall"]["tool_preview"] else ""
         keys, is_error = events.keys_with_hints(self._workspace, item) if settings["recall"]["hints"] else ([], False)
         hint = self.run_or_warn(lambda: self._new_context(settings).hint(keys, is_error=is_error)) if keys else None
@@ -271,9 +274,9 @@ class _Hook:
         return Session(self._workspace, self._host.provider, self._call.session, of_subagent=self._call.subagent)
 
     def _enabled(self) -> bool:
-        """Return whether memory is switched on for this host in this workspace.
+        """Return True if memory is switched on for this host in this workspace.
 
-        If that cannot be read, count any events of the call as rejected, and raise the error.
+        If the setting cannot be read, record this call's events as rejected and re-raise the error.
         """
         if is_disabled_for_this_run():
             return False

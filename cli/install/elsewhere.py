@@ -25,7 +25,7 @@ class InstallLocation:
 
     @staticmethod
     def of(target: Target, variables: tuple[str, ...]) -> "InstallLocation":
-        """Return the location of an install, from its `--provider-config` and the host's `variables` as now set."""
+        """Return an install's location: `target`'s `--provider-config` and the current environment `variables`."""
         moved = {name: os.environ[name] for name in variables if os.environ.get(name)}
         return InstallLocation(str(target.config or ""), moved)
 
@@ -49,7 +49,7 @@ USUAL = InstallLocation("", {})
 
 
 def noted(host: str, target: Target) -> list[InstallLocation]:
-    """Return the recorded locations, other than the default, in which the target's project or user installed a host."""
+    """Return the recorded non-default locations of the installs in `host` for `target`'s project or user."""
     path = _record_path(host, target)
     if not path.is_file():
         return []
@@ -74,5 +74,5 @@ def note(host: str, target: Target, place: InstallLocation, *, installed: bool) 
 
 
 def _record_path(host: str, target: Target) -> Path:
-    """Return the path of the file that lists a host's unusual install locations for the target's project or user."""
+    """Return the path of the file listing where, besides the default, `target` has installed Membrick in `host`."""
     return platformdirs.user_config_path("membrick") / f"places/{short_hash(host, target.owner)}.json"

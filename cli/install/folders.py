@@ -13,7 +13,7 @@ def editor_data_folder() -> Path:
 
 
 def path_from_env(variable: str, usual: str = "") -> Path:
-    """Return the absolute path that an environment variable names, or else `usual`, taken from the home folder."""
+    """Return the absolute path in the environment variable, or `~/<usual>` if the variable is unset or empty."""
     return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / usual)).absolute()
 
 

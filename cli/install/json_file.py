@@ -59,9 +59,9 @@ class Entries:
         return [key_path for key_path in places if self.is_ours(_value_at(data, key_path))]
 
     def install(self, document: EditableJson) -> None:
-        """Edit `document` so that Membrick's items in the list are just `values`.
+        """Edit `document` so that Membrick's items in the list are exactly `values`.
 
-        Items are replaced where they stand, and new ones go at the end: Codex ties its approvals to positions.
+        Existing items are replaced in place and new ones appended, because Codex ties hook approvals to list positions.
         """
         found = self.find(document.data)
         for key_path in reversed(found[len(self.values) :]):
@@ -179,9 +179,9 @@ class JsonFile(TextFile):
         return None if is_emptied and not self.path.is_symlink() else document.text
 
     def _is_leftover(self, data: Any, holder: KeyPath, keep: list[str]) -> bool:
-        """Return whether the list or object at the key path `holder` is to be removed along with its only item.
+        """Return True if the list or object at the key path `holder` has one item and should be removed with it.
 
-        It is if it came with the install: it is neither in `keep` nor a key of `base`. A `matcher` counts as no item.
+        Containers that predate the install (`keep`) and top-level keys of `base` stay. A `matcher` key is not counted.
         """
         was_there = json.dumps(holder) in keep
         is_of_base = len(holder) == 1 and holder[0] in self._base
@@ -199,9 +199,9 @@ class JsonFile(TextFile):
         return [_value_at(data, key_path) for part in self._parts for key_path in part.find(data)]
 
     def empty_places(self) -> list[str]:
-        """Return the key paths, each as JSON, of the empty lists and objects that lead to where our entries go.
+        """Return the JSON-encoded key paths of the empty lists and objects on the way to where Membrick's entries go.
 
-        A `version` that stands alone is listed too. An uninstall keeps all these, since they were there before.
+        Include `version` if the file has nothing else. An uninstall keeps all of these, since they predate the install.
         """
         if self.text is None:
             return []

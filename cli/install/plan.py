@@ -33,7 +33,7 @@ def our_executable() -> str:
 
 
 def without_gate(command: str) -> str:
-    """Return a hook's shell command without the test for the guard's marker file that `Target.gate` put before it."""
+    """Return a hook's shell command without the leading `test ...` check that `Target.gate` adds, if it has one."""
     return command.rpartition(_GATE_END)[2] if command.startswith("test ") else command
 
 
@@ -56,21 +56,21 @@ class Target:
         return _USER if self.user else str(self.root)
 
     def command(self, host: str, event: str, more: str = "") -> str:
-        """Return the shell command that runs Membrick's hook for a host's event, with the text `more` appended.
+        """Return the shell command `membrick hook HOST EVENT`, with the text `more` appended.
 
-        It still answers `{}` if Membrick has been removed: Gemini blocks every prompt on exit 127.
+        The command prints `{}` even if Membrick has been removed, because Gemini blocks every prompt on exit code 127.
         """
         return f"{shlex.quote(self.executable)} hook {host} {event}{more}{FALLBACK}"
 
     @property
     def guard_mark(self) -> Path:
-        """Return the path of the marker file that exists while a guard, a script that runs before tools, is allowed."""
+        """Return the path of the marker file that exists while the user has approved at least one PreToolUse script."""
         return self.home / GUARD_MARK
 
     def gate(self, *, guarded: bool = True) -> str:
-        """Return a shell prefix that lets a hook's command run only while a script is allowed to run before tools.
+        """Return a shell prefix that runs the command after it only if the user has approved a PreToolUse script.
 
-        With `guarded=False` the command runs only while none is. When it does not run, the shell answers `{}`.
+        `guarded=False` inverts the condition. When the command is skipped, the shell prints `{}` instead.
         """
         return f"test {'! ' if guarded else ''}-e {shlex.quote(str(self.guard_mark))}{_GATE_END}"
 
@@ -165,7 +165,7 @@ class _Receipt:
     """
 
     def __init__(self, target: Target, file: TextFile) -> None:
-        """Load the saved receipt for a host's file, or start an empty one."""
+        """Load the saved receipt (notes for an uninstall) for a host's settings file, or start an empty one."""
         self._target = target
         self._file = file
         name = f"receipts/{short_hash(os.path.realpath(file.path))}.json"
@@ -176,16 +176,16 @@ class _Receipt:
         self._owners: list[str] = state.get("owners", [])
 
     def install(self) -> str | None:
-        """Note the install in this receipt, without saving it, and return the text that the host's file is to have."""
+        """Record what a later uninstall must know, without saving yet, and return the settings file's new text."""
         if not self._file.ours():
             self._keep = self._file.empty_places()
         self._owners = sorted({*self._owners, self._target.owner}) if self._file.shared else []
         return self._file.installed()
 
     def uninstall(self) -> str | None:
-        """Note the uninstall in this receipt, and return the text that the host's file is to have; None for no file.
+        """Remove this install from the receipt, and return the settings file's new text, or None to delete the file.
 
-        The file stays as it is while the user, or a project that still exists, needs its entry.
+        The text is unchanged if another install, user-wide or of a project that still exists, shares the entry.
         """
         others = (owner for owner in self._owners if owner != self._target.owner)
         self._owners = [owner for owner in others if owner == _USER or os.path.isdir(owner)]

@@ -18,7 +18,7 @@ class ScriptFile(TextFile):
     mode = 0o755
 
     def __init__(self, path: Path, content: str, if_taken: str = "Move it away and install again.") -> None:
-        """Read the file at `path`. If it is someone else's, set `advice` to say so, ending with `if_taken`."""
+        """Read the file at `path`. If Membrick did not write it, set `advice` to a warning ending with `if_taken`."""
         super().__init__(path)
         self._content = content
         if os.path.lexists(path) and not self.ours():
@@ -49,7 +49,7 @@ class ScriptFile(TextFile):
 def plugin(path: Path, source: Path, host: str, target: Target) -> ScriptFile:
     """Return the plugin file to install at `path` for a host that loads JavaScript.
 
-    Its text is the file `source`, after the lines through which it calls Membrick's hook and MCP server.
+    Its text is `plugin_head.js`, filled in to call Membrick's hook and MCP server, followed by the file `source`.
     """
     server = target.server(host, anywhere=True)
     values = {

@@ -46,7 +46,7 @@ class TextFile(ABC):
     def uninstalled(self, keep: list[str]) -> str | None:
         """Return the file's text without Membrick's entries, or None if the file should be deleted.
 
-        `keep` is what `empty_places` returned before the install.
+        `keep` names the empty sections to preserve because they predate the install (see `empty_places`).
         """
 
     @abstractmethod
@@ -62,7 +62,7 @@ class TextFile(ABC):
         return f"the current {self.path}"
 
     def empty_places(self) -> list[str]:
-        """Return names for the parts of the file that are empty before an install, so that an uninstall keeps them.
+        """Return names for the file's empty sections, such as `"hooks": {}`, so that a later uninstall keeps them.
 
         They would otherwise look like Membrick's leftovers. By default there are none.
         """

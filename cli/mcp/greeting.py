@@ -52,9 +52,9 @@ def listed_tools() -> list[Json]:
 
 
 def greet() -> list[bytes]:
-    """Answer the MCP handshake and `tools/list` on stdio. Return the lines that the SDK must read before the rest.
+    """Answer the MCP handshake and `tools/list` on stdio, before the MCP SDK is loaded.
 
-    It stops early at any other request, or when the client is silent for two seconds.
+    Stop early at any other request or after two seconds of silence. Return the input lines to replay to the SDK.
     """
     replay: list[bytes] = []
     with open(0, "rb", buffering=0, closefd=False) as unbuffered:  # so that nothing is read past a line's end

@@ -193,7 +193,10 @@ class _Replies(io.TextIOWrapper):
         os.dup2(2, 1)
 
     def write(self, line: str, /) -> int:
-        """Write a line to the client, unless it answers the replayed handshake. Return its length either way."""
+        """Write a line to the client and return its length.
+
+        The SDK's reply to the replayed `initialize` request is dropped, since `greet` has already answered it.
+        """
         is_replayed = greeting.REPLAY_ID in line and json.loads(line).get("id") == greeting.REPLAY_ID
         with self._writing:
             return len(line) if is_replayed else super().write(line)

@@ -116,7 +116,7 @@ class Brief(Tool):
     branch: Annotated[str | None, Field(description="Default: the current one")] = None
 
     def run(self, service: MemoryService) -> Json:
-        """Return, under "brief", the block that a session starting on the branch would be given, or ""."""
+        """Return, under "brief", the context that an agent would get at the start of a session on `branch`, or ""."""
         return {"brief": service.brief(branch=self.branch)}
 
 
@@ -145,7 +145,7 @@ class Timeline(Tool):
     around: Annotated[int, Field(ge=1, le=20)] = 5
 
     def run(self, service: MemoryService) -> Json:
-        """Return, under "results", the memory and up to `around` of its session's on each side, oldest first."""
+        """Return, under "results", the memory and up to `around` before and after it in its session, oldest first."""
         _get_visible_memory(service, self.memory_id)
         return {"results": [memory.as_json() for memory in service.timeline(self.memory_id, around=self.around)]}
 

@@ -63,9 +63,9 @@ def allowed(workspace: Workspace) -> dict[str, str]:
 
 
 def _record_from_pointer(workspace: Workspace) -> dict[str, Any]:
-    """Return the record of approvals that the workspace's pointer file names, or {} if it cannot be trusted.
+    """Return the record of approved scripts whose path is stored in the workspace's pointer file, or {} if untrusted.
 
-    The record must name that very pointer file, by an identity that no copy of the file can have.
+    The record must hold the pointer file's inode and change time, so a copied pointer file grants no approvals.
     """
     pointer = _pointer_path(workspace)
     if not (workspace.exists() and is_local(pointer)):
@@ -95,9 +95,9 @@ def deny(workspace: Workspace) -> None:
 
 
 def update_guard_mark() -> None:
-    """Create the guard mark file in the home folder if any workspace has an allowed PreToolUse script, else remove it.
+    """Create a marker file in the home folder if the user has approved a PreToolUse script anywhere, else remove it.
 
-    A host's hook before a tool call starts Python only while that file exists.
+    The hook that hosts run before each tool call starts Python only if that file exists.
     """
     folder = os.path.expanduser(f"~/{_RECORDS_FOLDER}")
     records = [disk.read_state(f"{folder}/{name}") for name in disk.names(folder) if name.endswith(".json")]
@@ -114,7 +114,7 @@ def _record_path(workspace: Workspace) -> str:
 
 
 def _pointer_path(workspace: Workspace) -> str:
-    """Return the path of the workspace's pointer file, which leads a hook with no HOME to the record of approvals."""
+    """Return the path of the workspace file that says where script approvals are stored, for hooks run without HOME."""
     return f"{workspace.state}/approvals"
 
 

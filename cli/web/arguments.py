@@ -54,7 +54,10 @@ def split(text: str, line_counts: Sequence[int] = ()) -> list[Argument]:
 
 
 def _guessed_starts(lines: list[str]) -> set[int]:
-    """Return the indexes of the lines that seem to start an argument, but for those likelier to be in a file's text."""
+    """Return the indexes of the lines that seem to start a `name: value` argument of a tool call.
+
+    Inside an argument that holds a file's text, only names known to follow such text (`file_path`, say) count.
+    """
     starts = set()
     is_in_file_text = False
     for number, line in enumerate(lines):

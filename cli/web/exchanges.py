@@ -52,13 +52,19 @@ class Exchange:
         return [step for stretch in self.stretches for step in stretch.steps]
 
     def stretch_at(self, moment: datetime) -> Stretch:
-        """Return the stretch of the user's last message at or before `moment`, or else the turn's first stretch."""
+        """Return the part of this turn (a user message and the steps after it) that was under way at `moment`.
+
+        If `moment` is before every message, return the first part.
+        """
         begun = (each for each in reversed(self.stretches) if each.message and each.message.at <= moment)
         return next(begun, self.stretches[0])
 
 
 def arrange(talk: Conversation, given: Sequence[InjectionDetails]) -> list[Exchange]:
-    """Return a page of a session as exchanges, oldest first, with the injections (`given`) and branch changes."""
+    """Group a page of a session's events into one `Exchange` per turn, oldest first, and mark git branch changes.
+
+    Each item of `given`, a record of context that Membrick gave the agent, is attached where it occurred.
+    """
     exchanges = _group_by_turn(talk)
     for each in given:
         _attach_injection(each, exchanges, talk)
@@ -67,7 +73,10 @@ def arrange(talk: Conversation, given: Sequence[InjectionDetails]) -> list[Excha
 
 
 def _group_by_turn(talk: Conversation) -> list[Exchange]:
-    """Return a page's events as one exchange for each turn, with the other events as steps. Some may be empty."""
+    """Group `talk`'s events into one `Exchange` per turn, with tool calls and other events as that turn's steps.
+
+    Some of the returned exchanges may be empty.
+    """
     exchanges = [Exchange()]
     for event in talk.events:
         if event.kind != layout.TURN or event.provenance.get("subagent"):
@@ -83,7 +92,10 @@ def _group_by_turn(talk: Conversation) -> list[Exchange]:
 
 
 def _attach_injection(given: InjectionDetails, exchanges: list[Exchange], talk: Conversation) -> None:
-    """Attach an injection to the turn or step that it answered, or, if that is unknown, where its own time falls."""
+    """Attach `given`, a record of context given to the agent, to the turn or step in `exchanges` that triggered it.
+
+    If the trigger is unknown, place the record by its timestamp.
+    """
     at = given.injection.at
     if given.occasion:
         for exchange in exchanges:
@@ -109,12 +121,12 @@ def _attach_injection(given: InjectionDetails, exchanges: list[Exchange], talk: 
 def _mark_changes_of_branch(exchanges: list[Exchange]) -> None:
     """Record the new git branch on each prompt, step and answer at which the branch changes.
 
-    A turn is stored with the branch of its answer, so its first step tells best where its prompt was typed.
+    A turn stores only the branch at the time of its answer, so the prompt's branch is taken from the first step.
     """
     current = ""
 
     def change_at(event: ShownEvent) -> str:
-        """Make the event's branch the current one, and return it if it differs from a known earlier one; else ""."""
+        """Update `current` to the event's git branch. Return that branch if it replaces a different one, else ""."""
         nonlocal current
         before = current
         current = event.provenance.get("branch") or current

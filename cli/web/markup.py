@@ -37,15 +37,15 @@ _MARKDOWN = MarkdownIt("zero", {"maxNesting": 100}).enable(
 
 
 def block(context: str) -> Markup:
-    """Return the context that an agent is given as HTML, with Membrick's own lines styled apart from quoted ones."""
+    """Render the context given to an agent as HTML, styling Membrick's own lines differently from `>` quoted lines."""
     lines = context.split("\n")
     return Markup().join(_styled_line(marked(line), "" if line.startswith(">") else "ours") for line in lines)
 
 
 def prose(text: str, stems: Sequence[str] = (), code_lines: int = 0) -> Markup:
-    """Render an agent's Markdown as HTML without links or images, with a search's `stems` marked.
+    """Render an agent's Markdown as HTML without links or images, highlighting the search word `stems`.
 
-    The first `code_lines` lines end a fenced block whose start is left out.
+    If `text` begins in the middle of a fenced code block, `code_lines` is how many of its lines are in that block.
     """
     lines = printable(text).split("\n")
     code = _CLOSING_FENCE.sub("", "\n".join(lines[:code_lines]))
@@ -83,9 +83,9 @@ def output(text: str, stems: Sequence[str] = ()) -> Markup:
 
 
 def _unchanged_lines(found: list[call_arguments.Argument], number: int) -> set[int]:
-    """Return the indexes of the lines that an edit leaves unchanged in `found[number]`, which is its old or new text.
+    """Return the indexes of the lines in `found[number]`, an edit's old or new text, that the edit leaves unchanged.
 
-    The edit's other text is the argument next to it. Without one, the set is empty.
+    The text is compared with its new or old counterpart in an adjacent argument. Without one, the set is empty.
     """
     side = found[number]
     neighbours = [*found[number + 1 : number + 2], *found[max(0, number - 1) : number]]
@@ -111,9 +111,9 @@ def _without_lossy_tables(tokens: list[Token], lines: list[str]) -> Iterator[Tok
 
 
 def _with_literal_stars(tokens: list[Token]) -> list[Token]:
-    """Return inline Markdown tokens, changed in place so that emphasis which is likelier part of a name is text.
+    """Turn `*` and `_` emphasis markers that are probably part of a name back into plain text, and return `tokens`.
 
-    Examples are `__init__.py`, `src/**/*.py` and `a*b*c`.
+    The list is changed in place. Examples are `__init__.py`, `src/**/*.py` and `a*b*c`.
     """
     opened: list[int] = []
     for at, token in enumerate(tokens):

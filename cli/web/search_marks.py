@@ -41,9 +41,9 @@ def search_excerpt(text: str, stems: Sequence[str]) -> Markup:
 
 
 def line_key(text: str, stems: Sequence[str]) -> str:
-    """Return a fingerprint of the text's line with the most search `stems`, or "" if no line has any.
+    """Return a fingerprint of the line of `text` that has the most search `stems`, or "" if no line has any.
 
-    It is a hash of each word, joined by "-". By it `viewer.js` finds a search hit's line in the whole text.
+    The fingerprint is word hashes joined by "-". `viewer.js` uses it to find a search hit's line in the full text.
     """
     best = max(_lines_with_words(text), key=lambda line: _count_stems(line, stems), default="")
     words = dict.fromkeys(_WORD.findall(_clip_around_match(best, stems).lower())) if _count_stems(best, stems) else {}

@@ -70,9 +70,9 @@ def _gist(event: ShownEvent) -> str:
 
 
 def _question(given: InjectionDetails) -> str:
-    """Return one line on the prompt or tool call that an injection answered, which must be known.
+    """Return a one-line summary of the prompt or tool call that triggered a recall. `given.occasion` must be set.
 
-    Of a turn's messages, that is the last one before the injection.
+    If the turn has several user messages, use the last one before the recall.
     """
     assert given.occasion
     earlier = [message for message in given.occasion.structure.messages if message.at <= given.injection.at]
@@ -82,7 +82,7 @@ def _question(given: InjectionDetails) -> str:
 def _closest_sentence(prompt: str, rule: str) -> str:
     """Return the sentence of a prompt that shares the most words with a rule, shortened to one line.
 
-    A kept rule names its prompt, but not its quote.
+    An accepted rule records which prompt it came from, but not the words that it quoted.
     """
     words = set(re.findall(r"\w+", rule.casefold()))
     sentences = re.split(r"(?<=[.!?])\s+|\n", prompt)

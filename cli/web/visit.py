@@ -128,7 +128,7 @@ class Visit:
         return self.render("failure.html", status, cause=cause, remedy=remedy)
 
     def _lasting_arguments(self) -> dict[str, object]:
-        """Return the request's query arguments, without the token and those that announce an action's outcome."""
+        """Return the request's query arguments without `token`, and without `done` and `count` (a one-time notice)."""
         return {name: value for name, value in self._query.items() if name not in _TRANSIENT_ARGUMENTS}
 
 

@@ -13,9 +13,9 @@ from membrick.pipeline.service.results import as_datetime
 
 
 def choose(visit: Visit) -> Response:
-    """Work out which memories the form would forget, keep that preview, and redirect to the page that shows it.
+    """Find the memories that match the forget form, save them as a preview, and redirect to the confirmation page.
 
-    The form's `back` is the page to return to, and `after` another for when that one is to be forgotten itself.
+    The form's `back` is the page to return to; `after` replaces it if erasing would remove that page.
     """
     key = secrets.token_hex(8)
     visit.site.previews[key] = visit.service.preview_forget(
@@ -29,7 +29,10 @@ def choose(visit: Visit) -> Response:
 
 
 def show_preview(visit: Visit) -> Response:
-    """Render the memories that the preview named by `choice` would forget, or without one the form to choose them."""
+    """Render the memories about to be forgotten, from the saved preview whose key is the `choice` argument.
+
+    If there is no such preview, render the form for choosing memories.
+    """
     if (preview := visit.site.previews.get(visit.argument("choice"))) is None:
         return visit.render("forget_form.html")
     ids = (*preview.user_ids, *preview.ids)
@@ -47,7 +50,10 @@ def show_preview(visit: Visit) -> Response:
 
 
 def erase(visit: Visit) -> Response:
-    """Forget the memories of the preview named by `choice`, and redirect back with their count. Raise if it is gone."""
+    """Forget the memories in the saved preview whose key is the `choice` argument, and redirect back with the count.
+
+    Raise `InputError` if that preview was already carried out or cancelled.
+    """
     if (preview := visit.site.previews.get(visit.argument("choice"))) is None:
         raise InputError("that choice has been carried out or cancelled", "Choose again under Forget.")
     backed_up = visit.service._roots_with_backups()

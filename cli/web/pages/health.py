@@ -13,7 +13,7 @@ _RECENT = timedelta(days=1)
 
 
 def health(visit: Visit) -> Response:
-    """Render the health page: the status report, daily activity, hosts, dead letters and any recent rejection."""
+    """Render the health page: status, daily activity, hosts, unstorable events and any recently rejected capture."""
     report = visit.service.status()
     letters = visit.service.dead_letters()[::-1] if report["dead"] else []
     days: list[Day] = []
@@ -32,7 +32,10 @@ def health(visit: Visit) -> Response:
 
 
 def retry(visit: Visit) -> Response:
-    """Retry the dead letters in the form's `id`, or with none all, and redirect to the health page with the outcome."""
+    """Retry the dead letters (events that could not be stored) listed in the form's `id`, or all if it is empty.
+
+    Redirect to the health page with the outcome.
+    """
     dead = {letter["id"] for letter in visit.service.dead_letters()}
     chosen = dead.intersection(visit.argument("id").split()) if visit.argument("id") else dead
     if not chosen:

@@ -9,7 +9,10 @@ ALL_ON_RECORD = 1_000_000  # the record keeps far fewer
 
 
 def listing(visit: Visit) -> Response:
-    """Render a page of what agents were given, newest first, filtered by the `session` and `show` arguments."""
+    """Render a page of the log of context given to agents, newest first.
+
+    The `session` argument filters by session, and `show` by outcome: "given", "silent" or "failed".
+    """
     recorded = visit.service.injected(session_id=visit.choice("session"), limit=ALL_ON_RECORD)
     views = {
         "": recorded,
@@ -27,9 +30,9 @@ def listing(visit: Visit) -> Response:
 
 
 def trial(visit: Visit) -> Response:
-    """Render what an agent would be given for the `prompt` argument and why, or with no prompt the brief.
+    """Render the context an agent would get for the `prompt` argument and why; with none, the session-start context.
 
-    A prompt that was just sent is tried in its own session, unless `anew` asks for a new one.
+    A prompt recently sent to an agent is evaluated in that agent's session, unless `anew` asks for a new session.
     """
     service = visit.service
     hosts = visit.site.switched_on()

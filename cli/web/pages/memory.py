@@ -32,17 +32,17 @@ def memory(visit: Visit) -> Response:
 
 
 def pin(visit: Visit) -> Response:
-    """Pin the note named by `id` as a rule, and redirect back with a notice of whether it fits in the brief."""
+    """Pin the note `id` as a rule, and redirect back with a notice of whether it fits in the session-start context."""
     before = rules.fits_in_brief(visit)
     visit.service.pin(visit.argument("id"))
     return visit.go_back(**rules.notice_for_new_rule(visit, visit.service.get(visit.argument("id")).id, before))
 
 
 def _mark_route(path: str, mark: Callable[[MemoryService, str], None], done: str) -> Route:
-    """Return a POST route that calls `mark`, such as hide, on the form's memory and returns with the notice `done`."""
+    """Return a POST route that calls `mark` (hide, say) on the form's memory and redirects back with notice `done`."""
 
     def action(visit: Visit) -> Response:
-        """Apply the route's mark to the memory named by `id`, and redirect back."""
+        """Call `mark` (hide, say) on the memory named by the form's `id`, and redirect back."""
         mark(visit.service, visit.argument("id"))
         return visit.go_back(done=done)
 

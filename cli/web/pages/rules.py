@@ -7,14 +7,14 @@ from membrick.stages import layout
 
 
 def fits_in_brief(visit: Visit) -> dict[str, bool]:
-    """Return, by the id of each rule in force, whether it fits in the brief that a session start is given."""
+    """Map each active rule's id to whether the rule fits in the brief, the context an agent gets at session start."""
     return {rule.id: rule.in_brief for rule in visit.service._stored_rules()}
 
 
 def notice_for_new_rule(visit: Visit, rule: str, before: dict[str, bool]) -> dict[str, str]:
-    """Return the query arguments of the notice that says whether a new rule fits in the brief, or pushed others out.
+    """Return the query arguments for a notice on whether a new rule fits in the session-start brief or evicts others.
 
-    `rule` is its id, and `before` is what `fits_in_brief` returned before the rule was added.
+    `rule` is the new rule's id, and `before` is the result of `fits_in_brief` from before it was added.
     """
     if not visit.service._gives_brief():
         return {"done": "brief_off"}
@@ -26,7 +26,10 @@ def notice_for_new_rule(visit: Visit, rule: str, before: dict[str, bool]) -> dic
 
 
 def listing(visit: Visit) -> Response:
-    """Render the rules in force, first those that do not fit in the brief, and the proposals, with their evidence."""
+    """Render the active and the proposed rules, with the turns that they cite as evidence.
+
+    Rules that do not fit in the brief, the context an agent gets at session start, are listed first.
+    """
     service = visit.service
     fits = fits_in_brief(visit)
     rules = service.events(*sorted(fits, key=lambda rule: fits[rule]))  # those left out come first
@@ -43,7 +46,7 @@ def listing(visit: Visit) -> Response:
 
 
 def keep(visit: Visit) -> Response:
-    """Put the proposal named by `id` in force, and redirect back with a notice of whether it fits in the brief."""
+    """Accept the proposed rule `id`, and redirect back with a notice of whether it fits in the session-start brief."""
     before = fits_in_brief(visit)
     rule = visit.service.keep_rule(visit.argument("id"), user=bool(visit.argument("user")))
     return visit.go_back(**notice_for_new_rule(visit, rule.id, before))

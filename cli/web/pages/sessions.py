@@ -30,9 +30,9 @@ def listing(visit: Visit) -> Response:
 
 
 def session(visit: Visit) -> Response:
-    """Render a page of the conversation of the session named by `id`, with what its agent was given.
+    """Render a page of the conversation of the session `id`, including the context that Membrick gave its agent.
 
-    `at` is a memory to open it at. From a search, `offset` is where in that memory the match is.
+    The `at` argument is the id of a memory to open the page at; `offset` is a search match's position in that memory.
     """
     page = visit.number("page", least=1)
     try:
@@ -50,17 +50,23 @@ def session(visit: Visit) -> Response:
 
 
 def _injections_and_failures(visit: Visit) -> list[Injection]:
-    """Return the injections that gave memories, and the failed recalls, of the session named by `id`, oldest first."""
+    """Return the log entries of the session `id` in which recall gave the agent memories or failed, oldest first."""
     recorded = visit.service.injected(session_id=visit.argument("id"), limit=ALL_ON_RECORD)
     return [each for each in reversed(recorded) if each.ids or each.reason == FAILED]
 
 
 def _given_on_page(visit: Visit, talk: Conversation) -> list[InjectionDetails]:
-    """Return the injections and failed recalls that belong on a page of a conversation, oldest first, up to a limit."""
+    """Return the log entries of recalls that gave memories or failed during `talk`, one page of a conversation.
+
+    They come oldest first, up to a limit.
+    """
     shown = {event.id for event in talk.events}
 
     def is_on_page(injection: Injection) -> bool:
-        """Return whether an injection answered an event of this page, or came in the page's span of time."""
+        """Return True if a logged recall (`injection`) belongs on `talk`, the conversation page being rendered.
+
+        It does if an event on that page triggered it, or if it happened within the page's time range.
+        """
         has_begun = talk.since is None or injection.at >= talk.since
         has_ended = talk.until is not None and injection.at >= talk.until
         return injection.event_id in shown or (has_begun and not has_ended)
