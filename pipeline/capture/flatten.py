@@ -48,7 +48,7 @@ class Writer:
         self.pieces: list[str] = []
 
     def write(self, value: Any, key: str, depth: int) -> None:
-        """Append a JSON value as text to `pieces`. `key` is the key that holds it, which is written already."""
+        """Append a JSON value as text to `pieces`. `key` is its key, which the caller has already written."""
         add = self.pieces.append
         kind = type(value)
         if not (value and (kind is dict or kind is list)):
@@ -94,9 +94,9 @@ class Writer:
 
 
 def _credential_strength(name: bytes) -> int:
-    """Return how strongly a key's name suggests that its value is secret.
+    """Return a score for how strongly a JSON key's name, such as `password`, suggests that its value is secret.
 
-    A faint suggestion gives 0, and is left for the redaction rules for text to judge.
+    Scores below `names.WEAK` become 0: such values are left to the redaction rules for plain text.
     """
     if max(map(name.lower().find, NAME_TRIGGERS)) < 0:
         return 0

@@ -117,9 +117,9 @@ class _Reader:
         return value
 
     def _scan_list_items(self) -> list[Any]:
-        """Parse and return a list's next items in one scan, up to the last "}," in the window; [] on failure.
+        """Parse and return a JSON list's next items at once, up to the last "}," in the loaded text; [] on failure.
 
-        That "}," may not end an item, so this is tried only once for each window.
+        That "}," may lie inside an item, so this shortcut is tried only once for each window of text.
         """
         self.peek()
         if self._list_scanned_at == self._decoded_bytes:

@@ -104,9 +104,10 @@ def _resolved_files(paths: set[str], folders: set[str]) -> set[str]:
 
 
 def _spellings(file: str, tops: set[str]) -> Iterator[str]:
-    """Yield each form of a file's path that an ignore glob may match: whole, from a root in `tops`, and each tail.
+    """Yield each form of an absolute path to match ignore globs against, since they match at any depth.
 
-    As in `.gitignore`, a glob matches at any depth unless it starts with a slash. That may also be the real root.
+    For "/repo/a/b" with "/repo" in `tops`: "/repo/a/b", "/a/b", "a/b" and "b". So a glob with a leading slash is
+    anchored at the project's root, as in `.gitignore`, or at the file system's.
     """
     yield file
     for inside in [file.removeprefix(top) for top in tops if file.startswith(f"{top}/")] or [file]:

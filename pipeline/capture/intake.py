@@ -98,7 +98,7 @@ def _provenance(draft: Draft) -> Provenance:
 
 
 def _as_text(part: str, value: object) -> bytes:
-    """Return the value of an event's part, such as "prompt", as text without what Membrick or the host injected."""
+    """Return one part of an event, such as its "prompt", as text, minus any text that Membrick or the host added."""
     text = value if isinstance(value, bytes) else flatten(value)
     del value
     if part == "prompt":
@@ -108,9 +108,9 @@ def _as_text(part: str, value: object) -> bytes:
 
 
 def _match_key(draft: Draft, parts: dict[str, bytes], provenance: Provenance) -> str:
-    """Return the hash by which related events find each other; "" for an event that needs none.
+    """Return a hash that related events share, so that they can be matched; "" if the event needs none.
 
-    It is equal for a tool call and its result, and for one event as a hook and a transcript each report it.
+    A tool call and its result get the same hash, as do a hook's and a transcript's copies of one event.
     """
     if draft.kind == layout.SUMMARY:
         return short_hash(draft.scope, provenance.turn)

@@ -29,7 +29,7 @@ def add_hook_location(draft: Draft, root: str) -> None:
 def add_transcript_location(draft: Draft, root: str) -> None:
     """Add the working folder and the files to the provenance of an event that was read from a transcript.
 
-    The branch is the transcript's to tell, and the folder that the session ran in may be gone or far away.
+    Git is not asked for the branch: the transcript records it, and the session's folder may be gone or remote.
     """
     if draft.paths or draft.cwd not in ("", root):
         checkout = checkout_of(draft.cwd, root)

@@ -23,10 +23,10 @@ def ask_worker(
     seconds: float,
     meanwhile: Callable[[], float] = lambda: 0,
 ) -> Any:
-    """Send a request over the workspace's socket, and return the worker's JSON answer within `seconds`.
+    """Send a "context" or "search" request to the worker's socket, and return its parsed JSON answer.
 
-    Return None if the worker is absent, late, out of reach or of another version. `kind` is "context" or "search".
-    `meanwhile` is called once the request is sent. It returns the seconds that it took, which do not count.
+    Return None if the worker is absent, unreachable, of another version or slower than `seconds`. `meanwhile` is called
+    after sending, and returns a number of seconds by which to extend the deadline.
     """
     if (path := socket_path.find(workspace)) is None:
         return None

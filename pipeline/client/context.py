@@ -32,7 +32,7 @@ _EMPTY = "nothing is stored yet"
 
 
 def new_request(workspace: Workspace, settings: Snapshot, cwd: str = "") -> Request:
-    """Return a recall request with defaults: for a new session that keeps its context and wants no brief."""
+    """Return a default recall request: for a new session, and without the brief (the session-start summary)."""
     checkout = checkout_of(cwd, workspace.root)
     return {
         "root": workspace.root,
@@ -71,13 +71,12 @@ class Context:
         for_person: list[str] | None,
         queue_events: Callable[[], str],
     ) -> None:
-        """Read the session's marks, and prepare the recall request for this hook call.
+        """Load the ids of the memories that the session was already given, and prepare this hook call's recall request.
 
-        `kept` says that what is injected stays in the conversation. `rule_files` lists the rule files that the host
-        loads by itself, given a checkout and a folder.
-        Lines for the person are added to `for_person`, which is None where they would not be shown.
-        `queue_events` queues the hook's own events, and returns the source of the one that is being answered. It is
-        called while the worker answers, since it mostly waits for the disk, and in any case before other slow work.
+        `kept` is True if text given to the agent stays in its conversation. `rule_files(checkout, folder)` lists the
+        rule files that the host loads itself. `for_person` collects messages for the user; None if the host shows none.
+        `queue_events` queues this hook's events and returns the source id of the one being answered. It mostly waits
+        for the disk, so it is called while the worker answers, and always before other slow work.
         """
         self._rule_files = rule_files
         self._for_person = for_person
@@ -99,9 +98,9 @@ class Context:
         self._request["since"] = session.compacted_at() if kept else None
 
     def at_start(self, *, again: bool) -> str:
-        """Return the brief to inject at a session's start; "" if briefs are off or the session has had one.
+        """Return the brief (the session-start summary of memories); "" if briefs are off or the session has had one.
 
-        With `again` it is given once more, since the host has resumed the session without what its start was given.
+        `again` forces a repeat, for a host that resumed the session without the earlier brief.
         """
         if not self._settings["brief"] or (BRIEFED in self._marks and not again):
             return ""
@@ -116,10 +115,10 @@ class Context:
         return self._recall("brief")
 
     def for_prompt(self, prompt: str, *, brings_brief: bool, brings_rules: bool) -> str:
-        """Return the recalled memories to inject for a prompt, with the brief if that is due; "" for nothing.
+        """Return the recalled memories to show the agent for a prompt, plus the session-start brief if due; "" if none.
 
-        With `brings_brief`, the host has no other way to get a context its brief. With `brings_rules`, the
-        prompt starts a subagent.
+        `brings_brief` is True if the host can deliver the brief only with a prompt. `brings_rules` is True if the
+        prompt starts a subagent, which gets the pinned rules.
         """
         if self._settings["brief"]:
             if brings_rules:
@@ -133,10 +132,10 @@ class Context:
         return self._recall("prompt")
 
     def hint(self, keys: list[str], *, is_error: bool) -> str:
-        """Return the hint to inject after a tool call, about an error or about some files; "" if there is none.
+        """Return a hint for the agent after a tool call: memories about its error or its files; "" if there are none.
 
-        `keys` are hashes of errors if `is_error`, and else of files. Each is looked up once until the session is
-        compacted.
+        `keys` are hashes of errors if `is_error`, else of files. A key is not looked up twice until the host compacts
+        the session's context.
         """
         if not (keys := [key for key in keys if key not in self._marks]):
             if is_error:
@@ -152,9 +151,9 @@ class Context:
         return context
 
     def _want_brief(self, when: str) -> None:
-        """Make the recall request ask for the brief, leaving out what the host's own rule files say.
+        """Add the brief (the session-start summary) to the recall request, minus rules in the host's own rule files.
 
-        `when` is "due", "rules" (for a subagent) or "if asked".
+        `when` is "due" (give it now), "rules" (only the pinned rules, for a subagent) or "if asked".
         """
         self._request["brief"] = when
         self._request["rule_files"] = self._rule_files(self._request["checkout"], self._request["folder"])
@@ -197,7 +196,7 @@ class Context:
         return self._queueing_seconds
 
     def _budget_clock(self) -> float:
-        """Return monotonic seconds less the time spent queueing events, which is no part of recall's budget."""
+        """Return `time.monotonic()` minus the seconds spent queueing events, which recall's time limit excludes."""
         return time.monotonic() - self._queueing_seconds
 
     def _reply_within_budget(self, meanwhile: Callable[[], None]) -> Reply:
@@ -234,9 +233,9 @@ class Context:
         return reply
 
     def _record(self, reply: Reply) -> None:
-        """Note what a recall reply gives the agent in the session's marks and in the record of injections.
+        """Log which memories a recall reply gives the agent, save its text, and note their ids in the session's file.
 
-        Its lines for the person are added to `for_person`.
+        The reply's messages for the user are appended to `for_person`.
         """
         if reply["context"]:
             self._workspace.create(unasked=True)  # the person's own notes reach a project that has no store yet
@@ -256,7 +255,7 @@ class Context:
             injections.keep_text(self._workspace, text_name, reply["context"], roots)
 
     def _record_silence(self, trigger: str, reason: str) -> None:
-        """Queue the hook's events, then note in the record of injections that nothing was given, and why."""
+        """Queue the hook's events, then log that the agent was given no memories, and why."""
         self._queue_events_once()
         injections.record(self._workspace, self._session.id, trigger, [], 0, reason, source=self._source)
 

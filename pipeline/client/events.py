@@ -44,7 +44,7 @@ def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -
 
 
 def preview(item: Item) -> str:
-    """Return a block for the agent with the start and the end of a queued tool result; "" for any other event."""
+    """Return the start and end of a queued tool result, formatted to show the agent; "" for any other event."""
     if not (outcome := _output_of(item)):
         return ""
     from membrick.pipeline.recall.render.block import preview_block
@@ -53,9 +53,9 @@ def preview(item: Item) -> str:
 
 
 def keys_with_hints(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
-    """Return the keys (hashes) of a tool result's files or errors that have a hint, and whether they are of errors.
+    """Return (keys, is_error): the hashes of a tool result's files, or else its errors, that have memories to show.
 
-    For a failed call that has no hint, the reason goes into the record of injections.
+    `is_error` is True for hashes of errors. If a failed call matches nothing, the reason is logged.
     """
     provenance = item.header["provenance"]
     if item.header["kind"] != layout.TOOL_RESULT:
@@ -81,7 +81,7 @@ def keys_with_hints(workspace: Workspace, item: Item) -> tuple[list[str], bool]:
 
 
 def _record_silence(workspace: Workspace, item: Item, reason: str) -> None:
-    """Note in the record of injections that a failed tool call got no hint, and why."""
+    """Log that the agent was given no memories about a failed tool call, and why. A failure to write is ignored."""
     from membrick.pipeline.state import injections
 
     session = item.header["provenance"].session
@@ -92,7 +92,7 @@ def _record_silence(workspace: Workspace, item: Item, reason: str) -> None:
 
 
 def _hint_keys(workspace: Workspace) -> str:
-    """Return the keys of the errors and files that have a hint, one to a line, from every store this project reads."""
+    """Return the hashes, one per line, of errors and files that have memories in any store this project reads."""
     from membrick.config import team
     from membrick.config.scopes import scopes_of
     from membrick.pipeline.state import hint_keys
@@ -125,7 +125,7 @@ def wake_worker(workspace: Workspace, provider: str, settings: Snapshot) -> bool
 
 
 def reject(workspace: Workspace | None, error: Exception, *, create: bool) -> None:
-    """Record that a hook failed to capture an event, and the error. Only `create` sets a workspace up for that."""
+    """Record the error that kept a hook from capturing an event. A missing workspace is made only if `create`."""
     try:
         if workspace and (create or os.path.isdir(workspace.folder)):
             from membrick.pipeline.state import rejections

@@ -25,27 +25,27 @@ class Session:
     """One agent session's file of marks: the ids that it has been given, and flags such as `BRIEFED`."""
 
     def __init__(self, workspace: Workspace, provider: str, session_id: str, *, of_subagent: bool = False) -> None:
-        """Locate the session's file of marks.
+        """Compute the path of the file that tracks which memories this session has been given.
 
-        Subagents share their parent's id but not its context, so they have a file of their own.
+        Subagents share their parent's session id but not its context, so they get a separate file.
         """
         self.id = session_id
         self.of_subagent = of_subagent
         self._path = f"{workspace.sessions}/{short_hash(provider, session_id)}{'-subagents' if of_subagent else ''}"
 
     def marks(self) -> list[str]:
-        """Return the session's marks: the memory ids and hint keys that it has been given, and its flags."""
+        """Return the session file's entries: ids of memories given, error and file hashes looked up, and flags."""
         return (disk.read(self._path) or b"").decode(errors="replace").split()
 
     def add(self, *marks: str) -> None:
-        """Append marks (memory ids, hint keys or flags) to the session's file."""
+        """Append entries to the session's file: memory ids, hashes of errors or files, or flags such as `BRIEFED`."""
         disk.append(self._path, "".join(f"{mark}\n" for mark in marks).encode())
 
     def claim_start(self, hook_started_at: int) -> bool:
-        """Return whether this hook should answer the session's start, where two installs run one hook each.
+        """Return True unless a duplicate hook, from a second install, has already answered this session's start.
 
-        It should not if the session got its brief after `hook_started_at`, in nanoseconds since 1970.
-        The lock lasts until the process ends, so the second hook sees what the first has given.
+        That is so if the session got its opening summary after `hook_started_at` (ns since 1970). Takes a lock until
+        the process exits, so that the second hook sees the first one's result.
         """
         lock = disk.open_file(f"{self._path}.lock", os.O_RDWR | os.O_CREAT)
         deadline = time.monotonic() + _CLAIM_SECONDS
@@ -54,10 +54,10 @@ class Session:
         return not (BRIEFED in self.marks() and os.stat(self._path).st_mtime_ns > hook_started_at)
 
     def compact(self, *, restarts: bool) -> None:
-        """Record that the host has dropped its context, so any memory may be given again and the brief is due.
+        """Record that the host compacted its context, so that memories and the opening summary may be given again.
 
-        Claude Code tells of one compaction twice: by restarting the session, which gets the brief, and then once more.
-        `restarts` is true for the first of these.
+        Claude Code reports one compaction twice. The first report restarts the session (`restarts` is True) and gets
+        the summary; the second then resets nothing.
         """
         marks = self.marks()
         if _RESTARTED in marks and not restarts:

@@ -27,10 +27,10 @@ def reply_with_team_notes(
     ask: Callable[[Callable[[], None]], Reply],
     before_waiting: Callable[[], object],
 ) -> Reply:
-    """Return the recall reply from `ask`, making sure that the mirror of the team's notes matches their files.
+    """Return the recall reply from `ask`, updating the mirror (the indexed copy of the team's note files) if stale.
 
-    `ask` is given some work to do while it waits. If the mirror cannot be brought up to date in time, the request goes
-    without it. `before_waiting` is called before that slow refresh.
+    `ask` takes a callback to run while it waits. `before_waiting` is called before the slow update. If that does not
+    finish in time, the request leaves out the team's notes.
     """
     if not team.is_on(workspace):
         return ask(lambda: None)
@@ -57,14 +57,14 @@ def reply_with_team_notes(
 def _reply_if_current(
     workspace: Workspace, checkout: str, settings: Snapshot, ask: Callable[[Callable[[], None]], Reply]
 ) -> Reply | None:
-    """Return the reply from the mirror as it is; None if the mirror turns out to be behind its files.
+    """Return the recall reply from `ask`; None if the indexed copy of the team's notes turns out to be out of date.
 
-    The files have seldom changed, so they are looked at while the answer is being made.
+    The note files seldom change, so they are checked while the reply is being computed.
     """
     is_current = False
 
     def compare() -> None:
-        """Find out whether the mirror matches its files."""
+        """Set `is_current` to whether the indexed copy of the team's notes matches the note files."""
         nonlocal is_current
         from membrick.pipeline.team import stamp
 
@@ -84,7 +84,7 @@ def _refresh_in_child(workspace: Workspace, checkout: str) -> None:
     """Update the store that mirrors a checkout's team notes, in a child process with a time limit."""
 
     def refresh() -> bytes:
-        """Update the mirror of the team's notes, and return no output."""
+        """Update the indexed copy of the team's notes from their files, and return empty bytes."""
         from membrick.pipeline.team import mirror
 
         mirror.refresh(workspace, checkout)

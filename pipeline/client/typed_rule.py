@@ -56,7 +56,7 @@ def save(rule: TypedRule, workspace: Workspace, session: str, settings: Snapshot
 
 
 def store_users_queue(provider: str) -> None:
-    """Start a worker that stores the notes queued for all of the user's projects, and then exits."""
+    """Start a worker that stores the queued user-wide notes (those that apply to every project) and then exits."""
     notes = user.made_notes_workspace()
     if worker_lock.start_worker(notes, provider):
         flags.request(notes, flags.LEAVE)

@@ -54,10 +54,10 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
 
 
 def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
-    """Store and index an import's items without queueing them. Return the items that failed.
+    """Store and index imported items directly, bypassing the queue. Return the items that failed.
 
-    The import's source file stands in for the queue.
-    They must come straight from `intake.sanitize`, whose rules are not run again where they found nothing.
+    No queue is needed, since the import's file can be read again. The items must come straight from `intake.sanitize`,
+    because its redaction is not repeated on text where it found nothing.
     """
     timed = _Stopwatch()
     failures: dict[str, Exception] = {}
@@ -70,9 +70,9 @@ def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
 
 
 def _store_all_or_none(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
-    """Store and index all of the items in one transaction, or none if any fails. Return whether all were stored.
+    """Store and index the items in one transaction. Return True on success; if any item fails, none is stored.
 
-    That spares the savepoint by which an item could fail alone.
+    This avoids the cost of a savepoint for each item.
     """
     access.require_rules()
     try:
@@ -117,7 +117,7 @@ def _store_each(
 def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch") -> None:
     """Run one event through the stages into the store: validate, redact, pair, chunk, dedup and write.
 
-    `is_new` says that this is its first attempt. A session's start or end is only noted.
+    `is_new` is True on the event's first attempt. A session's start or end only updates that session's record.
     """
     store = access.store
     rules = access.settings.redact
@@ -140,9 +140,9 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
 
 
 def _dated_after(stored: Version | None, event: Event) -> Event:
-    """Return the event with an arrival time after that of its stored version, even if the clock was set back.
+    """Return the event with an arrival time later than its `stored` version's, even if the clock was set back.
 
-    Its creation time moves too, but only if both were dated by their arrival: a host's own timestamps stand.
+    The creation time moves too, but only if neither version has a timestamp from the host.
     """
     if stored is None or event.received > stored.stamp[1]:
         return event
@@ -158,7 +158,7 @@ def _is_dated_by_arrival(created_at: int, received: int) -> bool:
 
 
 def _validate(given: bytes | Item) -> Event | SessionMark:
-    """Parse a queue item into a typed event or session mark. Raises ValueError if it is not valid."""
+    """Parse a queue item into an `Event`, or a `SessionMark` (a session's start or end). Raises ValueError if bad."""
     item = Item.decode(given) if isinstance(given, bytes) else given
     created_at = times.parse(item.header.get("timestamp"))
     if created_at is None:
@@ -174,7 +174,10 @@ def _validate(given: bytes | Item) -> Event | SessionMark:
 def _settle(
     access: WriteAccess, claims: list[Claim], failures: dict[str, Exception], now: float, seconds: dict[str, float]
 ) -> None:
-    """Record a batch's successes and failures in the ledger, the count of dead letters in a row, and the log."""
+    """Record each event's outcome in the queue's ledger, and log the batch and its failures.
+
+    Also update the count of consecutive dead letters (events that were given up on).
+    """
     done = [claim for claim in claims if claim.entry.name not in failures]
     totals = Totals(events=len(done), bytes=sum(len(claim.body) for claim in done), seconds=seconds)
     dead_letters = access.ledger.settle(claims, failures, now, totals)

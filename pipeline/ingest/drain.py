@@ -94,9 +94,9 @@ def drain(
 
 
 def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
-    """Store all that is queued, and then an import's items without queueing them.
+    """Store the queued events, then store imported `items` directly, bypassing the queue.
 
-    Return the items that failed, which the queue knows how to retry or give up.
+    Return the items that failed, for the caller to queue: the queue handles retries and giving up.
     """
 
     @_retry_transient_faults

@@ -32,7 +32,7 @@ class PreparedItem(Item):
         self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
 
     def hand_over(self, change: Change, index: IndexWriter) -> Change:
-        """Give the index the analysed text of a change's new chunks, and return the change with them compressed."""
+        """Return `change` with precompressed copies of its new chunks, and pass their precomputed fields to `index`."""
         new_chunks = []
         for piece in change.new_chunks:
             if prepared := self._chunks.get(piece.digest):

@@ -44,10 +44,10 @@ def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
 
 
 def _last_trusted_time(access: WriteAccess, now: int) -> tuple[int, int]:
-    """Return the latest time (ms) that retention can rely on, and the number of the last capture stored by then.
+    """Return the latest clock reading (ms) safe to expire captures by, and the last capture's sequence number then.
 
-    The clock is in doubt when it is far from where it was at the last look, or from when a new capture arrived. Return
-    (0, 0) while no time can be relied on. This look is recorded for the next.
+    `now` is distrusted if it is far past the previous call's time or a new capture's arrival, as after a clock jump.
+    Return (0, 0) if no reading is trusted. Saves this call's reading for the next call.
     """
     last = flags.read_report(access.workspace, flags.RETENTION)
     newest = ages.last_seq(access.store)
@@ -105,9 +105,9 @@ def _shrink(access: WriteAccess, cap: float) -> None:
 
 
 def _give_back_space(access: WriteAccess) -> bool:
-    """Free the disk space of deleted captures, and return whether that worked.
+    """Release the disk space of deleted captures, and return True on success.
 
-    A reader can prevent it, and the size on disk then says nothing.
+    An open reader can block this, in which case the size on disk still includes the deleted data.
     """
     access.publish()
     migrations.remove_copies(access.workspace)

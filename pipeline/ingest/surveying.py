@@ -16,10 +16,9 @@ _LOCK_PATIENCE_SECONDS = 1.0
 
 
 def catch_up(workspace: Workspace, *, thorough: bool = False) -> None:
-    """Update the saved survey (what git says of renames and branches) of each checkout whose HEAD or index has moved.
+    """Refresh the cached git data (file renames and branches) of each checkout whose HEAD or git index has changed.
 
-    With `thorough` it also looks for files that were moved or deleted behind git's back.
-    Whatever fails, the survey only stays as it was.
+    `thorough` also looks for files moved or deleted without git. On failure the cached data is left unchanged.
     """
     deadline = time.monotonic() + _SECONDS_FOR_ALL
     with suppress(OSError, MembrickError):
@@ -36,7 +35,10 @@ def catch_up(workspace: Workspace, *, thorough: bool = False) -> None:
 
 
 def _update_survey(top: str, seconds: float, *, thorough: bool) -> bool:
-    """Update the survey of the checkout at `top`, giving git `seconds`. Return whether its file renames changed."""
+    """Refresh the cached renames and branches of the checkout at `top`. Return True if the renames changed.
+
+    `seconds` is the time limit for git.
+    """
     before = survey.read(top)
     stamps = {"head": survey.head_stamp(top), "index": survey.index_stamp(top)}
     known = before.saved.get("stamps", {})
@@ -62,9 +64,9 @@ def _update_survey(top: str, seconds: float, *, thorough: bool) -> bool:
 
 
 def _publish_hint_keys(workspace: Workspace) -> None:
-    """Rewrite the list of files and errors that have a hint, so that tool hooks know renamed files' new names.
+    """Rewrite the list of hashes of files and errors that have memories, so that hooks recognize renamed files.
 
-    If a writer keeps the write lock for long, its next write does this instead.
+    If another process holds the write lock for too long, its next write updates the list instead.
     """
     from membrick.pipeline.derived import upkeep
     from membrick.pipeline.state.write_lock import write_lock

@@ -85,11 +85,10 @@ class WriteAccess:
 def open_for_writing(
     workspace: Workspace, *, patience: float = PATIENCE_SECONDS, thorough: bool = False
 ) -> Iterator[WriteAccess]:
-    """Take the write lock, and yield the ledger, the store and the index, opened and fit for use.
+    """Take the write lock, and yield a `WriteAccess` with the queue's ledger, the store and the index open.
 
-    It gives up once the lock's holder has shown no progress for `patience` seconds. `thorough` verifies every byte of
-    the index.
-    A damaged ledger or store is set aside on the way out, so that the next writer starts afresh.
+    Raises `BusyError` if the lock's holder shows no progress for `patience` seconds. `thorough` verifies the whole
+    index. A damaged ledger or store is renamed (`SetAsideError`), so that the next writer starts afresh.
     """
     workspace.set_aside_gits_files()
     if not workspace.exists():
@@ -122,9 +121,9 @@ def open_for_writing(
 
 
 def had_memories(workspace: Workspace) -> bool:
-    """Return whether the store once held memories, judging by files outside it, so that its loss can be noticed.
+    """Return True if files outside the store show that it held memories, so that a lost store can be noticed.
 
-    The ledger and the index are all that the first release leaves.
+    The first release saved no count of memories, so the fallback is the queue's ledger and the search index.
     """
     if known := store_report.read(workspace):
         return known.held > 0
@@ -156,7 +155,7 @@ class SetAsideError(MembrickError):
 
 
 def _chown_library_files(workspace: Workspace) -> None:
-    """When run as root, give the workspace's owner the files that SQLite and tantivy made without `disk`."""
+    """When running as root, chown the files that SQLite and tantivy created to the workspace's owner."""
     if os.geteuid() == 0:
         for folder, _, names in os.walk(workspace.memory):
             for path in (folder, *(f"{folder}/{name}" for name in names)):

@@ -38,9 +38,9 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> N
 
 
 def may_be_taken(workspace: Workspace, name: str) -> bool:
-    """Return whether an inbox file was queued on this machine, and so may be stored. One that git brought is set aside.
+    """Return True if an inbox file was queued on this machine. One that came through git is moved aside instead.
 
-    Ours have a mode that git cannot give. Earlier releases wrote plain private files, so those need a closer look.
+    Local files have permission bits that git cannot set. Those of earlier releases do not, and need further checks.
     """
     path = f"{workspace.inbox}/{name}"
     if is_local(path) or (checkout := tracked.checkout_of(workspace.folder)) is None:
@@ -89,7 +89,7 @@ def take_back_readable(workspace: Workspace) -> None:
 
 
 def sample(workspace: Workspace, most: int) -> list[str]:
-    """Return the names of up to `most` waiting inbox files, in no order, at a cost that no backlog raises."""
+    """Return the names of up to `most` waiting inbox files, unordered. Stays fast however many are waiting."""
     with os.scandir(workspace.inbox) as entries:
         return [entry.name for entry, _ in zip(entries, range(most), strict=False) if format_of(entry.name) in READABLE]
 

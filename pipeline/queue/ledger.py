@@ -99,9 +99,10 @@ class Ledger:
         self._cache.close()
 
     def claim(self, now: float, last: str | None = None) -> list[Claim]:
-        """Return a batch of the oldest events that are due at `now`, taking more from the inbox if none is.
+        """Return a batch of the oldest events that are due at `now`, loading more from the inbox if none is.
 
-        Events queued after the inbox file named `last` are left. Each is marked as started before any work on it.
+        Events queued after the inbox file named `last` are skipped. Each returned event's start is recorded first, so
+        that a crash counts against it.
         """
         admitted: list[str] = []
         with self._cache.transact():
@@ -150,9 +151,9 @@ class Ledger:
                 self._put(PENDING, claim.entry)
 
     def try_out(self) -> None:
-        """Test the ledger by running each kind of statement that we use, changing nothing.
+        """Run each kind of statement that the ledger uses, leaving its contents unchanged.
 
-        A damaged schema shows no sooner, and makes this raise.
+        Raises if the schema is damaged, which merely opening the ledger does not reveal.
         """
         name = "0-0-0.v1"
         with self._cache.transact():
@@ -195,9 +196,9 @@ class Ledger:
         self._cache.set(state + entry.name, entry.model_dump_json().encode())
 
     def _due_batch(self, now: float, last: str | None) -> list[Entry]:
-        """Return the oldest pending entries that may be tried now, up to a batch's limits and the name `last`.
+        """Return one batch of the oldest pending entries that are due at `now`, skipping names that sort after `last`.
 
-        An event that was under way at two crashes gets a batch of its own.
+        An event that was being processed during two crashes gets a batch of its own.
         """
         batch: list[Entry] = []
         size = 0

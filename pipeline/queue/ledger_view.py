@@ -48,7 +48,7 @@ class Entry(BaseModel):
 
     @property
     def is_new(self) -> bool:
-        """Return whether this is the event's first attempt, so that nothing that arrived after it has been stored."""
+        """Return True if this event was never attempted, which means that no later event has been stored before it."""
         return not (self.attempts or self.started)
 
     @property

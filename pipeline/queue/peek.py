@@ -45,9 +45,9 @@ def _in_inbox(workspace: Workspace) -> dict[str, bytes | None]:
 
 
 def _in_ledger(workspace: Workspace) -> dict[str, bytes]:
-    """Return the bytes of the newest small events in the ledger, by name: the batch that is being stored.
+    """Return the bytes, by name, of the newest small events in the queue's database: the batch being stored.
 
-    With no write-ahead log there is no such batch, and the result is empty.
+    Return {} if the database has no write-ahead log, since no writer then has it open.
     """
     if not os.path.exists(f"{workspace.ledger}-wal") or not database.is_there(workspace.ledger):
         return {}

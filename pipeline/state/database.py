@@ -75,7 +75,7 @@ def is_there(path: str) -> bool:
 def reserve(path: str) -> None:
     """Create an empty database file that only its owner can read, unless the file exists.
 
-    SQLite would make it world-readable. Its side files take the mode that they find.
+    SQLite would create it world-readable. The `-wal` and `-shm` files inherit its permissions.
     """
     if not is_there(path):
         os.close(disk.open_file(path, os.O_WRONLY | os.O_CREAT))
@@ -93,8 +93,8 @@ def connect(path: str, *, timeout: float) -> sqlite3.Connection:
 def _mode(path: str) -> str:
     """Return the SQLite URI parameters to open a database with: read-write if its folder is writable, else read-only.
 
-    Even a reader makes side files. Where it cannot, and there are none, nobody is writing, so the file is opened as
-    immutable.
+    Even a reader must create `-wal` and `-shm` files. So in a read-only folder with no `-wal` file, which means no
+    writer, the database is opened as immutable.
     """
     if os.access(os.path.dirname(path), os.W_OK):
         return "mode=rw"

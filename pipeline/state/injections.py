@@ -35,10 +35,10 @@ def record(
     source: str | None = None,
     text_name: str = "",
 ) -> None:
-    """Append a line to the record of injections: which memories an agent was given, or why it was given none.
+    """Append a line to the injection log, saying which memories an agent was given, or why it was given none.
 
-    `size` is the injected bytes. `source` is the source id of the event that was answered; "" for none. `text_name`
-    names the copy of the text that `keep_text` saves.
+    `size` is the bytes given. `source` is the source id of the event that was answered; "" for none. `text_name` is the
+    file name under which `keep_text` saves the text.
     """
     newer = _paths(workspace)[0]
     if disk.size(newer) > _MOST_BYTES:
@@ -56,15 +56,15 @@ def record(
 
 
 def new_text_name() -> str:
-    """Return a unique file name for the text of one reply, which the lines of a brief and of a prompt may share."""
+    """Return a unique file name for saving the text of one reply to an agent. Several log lines may refer to it."""
     return f"{time.time_ns():x}-{os.getpid():x}"
 
 
 def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[str]) -> None:
-    """Save a copy of the text that an agent was given. Call it after `record`, or the text is swept away.
+    """Save a copy of the text that an agent was given. Call `record` first, since cleanup deletes unlogged copies.
 
-    Each other store in `scope_roots` is first told that this project may quote it, so that erasure finds the copy. If
-    one cannot be told, the text is not kept.
+    This project is first registered with each other store in `scope_roots`, so that erasing a memory there finds the
+    copy. If that fails, nothing is saved.
     """
     try:
         for root in scope_roots:
@@ -79,7 +79,7 @@ def keep_text(workspace: Workspace, name: str, text: str, scope_roots: Iterable[
 
 
 def read(workspace: Workspace) -> list[dict[str, Any]]:
-    """Return the parsed lines of the record of injections, newest first. Those of older releases have no `event`."""
+    """Return the parsed log of memories given to agents, newest line first. Older releases' lines lack `event`."""
     return [line for path in _paths(workspace) for line in reversed(_read_lines(path))]
 
 
@@ -96,12 +96,12 @@ def bytes_by_day(workspace: Workspace) -> dict[str, int]:
 
 
 def readers(workspace: Workspace) -> list[str]:
-    """Return the roots of the other projects whose saved injected texts may quote this workspace's memories."""
+    """Return the roots of other projects whose saved replies to agents may quote this workspace's memories."""
     return [os.fsdecode(root) for root in (disk.read(_readers_path(workspace)) or b"").split(b"\0") if root]
 
 
 def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
-    """Delete these sessions' lines from the record of injections, and the injected texts saved with them."""
+    """Delete these sessions' lines from the log of memories given to agents, and the saved texts of those lines."""
     if not sessions:
         return
     for path in _paths(workspace):
@@ -113,9 +113,9 @@ def forget_sessions(workspace: Workspace, sessions: set[str]) -> None:
 
 
 def forget_texts(workspace: Workspace, must_go: Callable[[list[str], bytes], bool] | None = None) -> None:
-    """Delete each saved injected text that no line of the record names, or for which `must_go` returns true.
+    """Delete each saved copy of text given to an agent if no log line refers to it, or if `must_go` returns True.
 
-    `must_go` is called with the ids of the memories that the text quotes, and with its bytes.
+    `must_go` is called with the ids of the memories that the text quotes, and with the text's bytes.
     """
     folder = _texts_folder(workspace)
     names = disk.names(folder)  # before the lines are read, so that a hook's new text has its line among them
@@ -128,9 +128,9 @@ def forget_texts(workspace: Workspace, must_go: Callable[[list[str], bytes], boo
 
 
 def _rotate(workspace: Workspace) -> None:
-    """Start a new file for the record of injections, unless another hook is at it or has done so.
+    """Rotate the log of memories given to agents, unless another hook is rotating it or just has.
 
-    The oldest file is dropped with its saved texts, and only its totals by day are kept.
+    The oldest file and its saved texts are deleted; only its daily byte totals are kept.
     """
     newer, older = _paths(workspace)
     lock = disk.open_file(f"{workspace.state}/injections.lock", os.O_WRONLY | os.O_CREAT)
@@ -155,7 +155,7 @@ def _add_daily_bytes(totals: dict[str, int], lines: list[dict[str, Any]]) -> dic
 
 
 def _note_reader(scope: Workspace, root: str) -> None:
-    """Record in the workspace `scope` that the project at `root` keeps injected texts which may quote it."""
+    """Record in the workspace `scope` that the project at `root` saves texts that may quote `scope`'s memories."""
     if root not in readers(scope):
         disk.append(_readers_path(scope), os.fsencode(root) + b"\0")
 
@@ -168,27 +168,27 @@ def _id_of(source: str) -> str:
 
 
 def _paths(workspace: Workspace) -> tuple[str, str]:
-    """Return the paths of the two files of the record of injections: the current one, then the older one."""
+    """Return the paths of the log of memories given to agents: the current file, then the rotated one."""
     return f"{workspace.state}/injections.jsonl", f"{workspace.state}/injections.1.jsonl"
 
 
 def _texts_folder(workspace: Workspace) -> str:
-    """Return the path of the folder that keeps a copy of each text that was injected."""
+    """Return the path of the folder that keeps a copy of each text that hooks gave to an agent."""
     return f"{workspace.state}/injected"
 
 
 def _totals_path(workspace: Workspace) -> str:
-    """Return the path of the file with the injected bytes by day, for lines that have been rotated out."""
+    """Return the path of the file with daily totals of bytes given to agents, for log lines lost to rotation."""
     return f"{workspace.state}/injections-by-day.json"
 
 
 def _readers_path(workspace: Workspace) -> str:
-    """Return the path of the file that lists the projects whose injected texts may quote this workspace."""
+    """Return the path of the file listing other projects whose saved replies may quote this workspace's memories."""
     return f"{workspace.state}/given-in"
 
 
 def _read_lines(path: str) -> list[dict[str, Any]]:
-    """Return the parsed lines of one file of the record of injections, skipping any that a full disk cut short."""
+    """Return the parsed lines of one log file of memories given to agents, skipping any cut short by a full disk."""
     found = []
     for line in (disk.read(path) or b"").splitlines():
         try:

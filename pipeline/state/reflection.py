@@ -12,7 +12,7 @@ _ANSWER_MILLISECONDS = 3_600_000  # a proposal that comes later than this after 
 
 
 def last(workspace: Workspace) -> int:
-    """Return the time (ms since 1970) up to which `reflect` has covered the person's words; 0 if it never has."""
+    """Return the time (ms since 1970) up to which the `reflect` command has reviewed the user's prompts; 0 if never."""
     return int(disk.read_state(_path(workspace)).get("until", 0))
 
 

@@ -58,9 +58,9 @@ def make_folder(workspace: Workspace) -> None:
 
 
 def reach(path: str, bind_or_connect: Callable[[bytes], None]) -> None:
-    """Call a socket's `bind` or `connect` with the address of `path`.
+    """Call `bind_or_connect`, a Unix socket's `bind` or `connect` method, with the address for `path`.
 
-    A path too long for an address is given through its folder's descriptor, which works on Linux.
+    A path too long for a socket address is passed as `/proc/self/fd/<folder's fd>/<name>`, which works on Linux.
     """
     if len(address := os.fsencode(path)) <= _LONGEST_ADDRESS_BYTES:
         bind_or_connect(address)

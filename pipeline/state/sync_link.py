@@ -43,9 +43,9 @@ class Link:
 
 
 def read(workspace: Workspace) -> Link | None:
-    """Return the workspace's link to its sync folder, even if syncing was stopped; None if it has none.
+    """Return the workspace's saved sync settings (its folder and state), even if syncing was stopped; None if none.
 
-    A link that came with a clone, or with a copy of a project, counts as none.
+    Settings that arrived with a git clone or a copy of the project are ignored.
     """
     if not is_local(_path(workspace)):
         return None

@@ -77,9 +77,9 @@ def _read_pid(fd: int) -> str:
 
 
 def _is_free(fd: int) -> bool:
-    """Return whether no other process holds the lock on an open file.
+    """Return True if no other process holds the lock on the open file `fd`.
 
-    If the write lock is free, the frozen process is the one that is next in line for it.
+    This tells which process is stuck: if the write lock is free, it is the one next in line, not a holder.
     """
     if free := system.try_lock(fd):
         system.unlock(fd)

@@ -46,7 +46,7 @@ class BackgroundSync:
         return time.monotonic() - self._started_at
 
     def finish(self, deadline: float) -> None:
-        """Wait for a running sync and then run a last one, as far as `deadline` on the monotonic clock allows."""
+        """Wait for any running sync, then run a final one. Stop waiting at `deadline`, a `time.monotonic()` value."""
         if self._wait(deadline) and time.monotonic() < deadline:
             self.start()
             self._wait(deadline)

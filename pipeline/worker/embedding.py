@@ -49,7 +49,7 @@ class Embedding:
                 self._stop.wait(_QUIET_SECONDS)
 
     def _is_due(self, watch: QueueWatch) -> bool:
-        """Return whether to look for memories to embed: the workspace has had work, or the last look was long ago."""
+        """Return True if a workspace was active since its last check for unembedded memories, or that check is old."""
         active_at, done_at = self._done.get(watch, (0, 0))
         again = time.monotonic() - done_at > _LOOK_AGAIN_SECONDS * (1 + len(self.watches) / 10)
         return watch.active_at != active_at or again

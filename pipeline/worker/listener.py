@@ -43,7 +43,7 @@ class _Bound(NamedTuple):
     status: os.stat_result
 
     def is_in_place(self) -> bool:
-        """Return whether the file at `path` is still this socket's. It may be gone, or be the next worker's."""
+        """Return True if the file at `path` is still this socket, and was not deleted or replaced by another worker."""
         try:
             return os.path.samestat(self.status, os.lstat(self.path))
         except OSError:
@@ -65,7 +65,7 @@ class Listener:
         sys.setswitchinterval(_SWITCH_SECONDS)
 
     def serve(self, workspaces: Iterable[Workspace]) -> None:
-        """Listen on the sockets of these workspaces and of no others, making a lost socket again.
+        """Listen on the sockets of exactly these workspaces, recreating any socket file that was deleted or replaced.
 
         This process must hold the worker lock of each.
         """
@@ -156,9 +156,9 @@ def _listen_at(path: str) -> _Bound:
 
 
 def _answer(connection: socket.socket, workspace: Workspace, kind: str, request: Any) -> None:
-    """Send the answer to one "context" or "search" request, if the workspace reads the store that it asks about.
+    """Answer one "context" or "search" request, unless it names a store that `workspace` does not read.
 
-    The reply goes out before the index is closed, which takes a tenth as long as the search.
+    The reply is sent before the index is closed, since closing would add a tenth to the search's time.
     """
     asked_of = Workspace(request["root"])
     is_own = asked_of.root == workspace.root

@@ -71,7 +71,7 @@ async def run(
 def run_until_signalled(policy: WorkerPolicy) -> None:
     """Run the worker's loop as this process's main job, until SIGTERM, SIGINT or the policy ends it.
 
-    It also answers recall, fills in vectors and keeps the checkouts surveyed.
+    Background threads answer recall requests, compute embeddings and track git renames and branches.
     """
     from membrick.pipeline.worker.embedding import Embedding
     from membrick.pipeline.worker.listener import Listener
@@ -83,7 +83,7 @@ def run_until_signalled(policy: WorkerPolicy) -> None:
     surveyor = Surveyor()
 
     def on_round(watches: Sequence[QueueWatch]) -> None:
-        """Tell the listener, the embedding thread and the surveyor which workspaces are served now."""
+        """Pass the workspaces now being served to the socket listener, the embedding thread and the git thread."""
         listener.serve(watch.workspace for watch in watches)
         embedding.watches = watches
         surveyor.watches = watches

@@ -37,11 +37,14 @@ class _OnDemandPolicy:
         self.reason: str | None = None
 
     def watches(self) -> list[QueueWatch]:
-        """Return the watch of the one workspace that this worker serves."""
+        """Return a list with the `QueueWatch` of the one workspace that this worker serves."""
         return [self._watch]
 
     def must_stop(self) -> bool:
-        """Return whether to stop now, as when the workspace is gone or Membrick was upgraded. It sets `reason`."""
+        """Return True if the worker must stop now, as when the workspace is gone or Membrick was upgraded.
+
+        The cause is saved in `self.reason`.
+        """
         if not process.holds_worker_lock(self._watch.workspace, self._fd):
             self.reason = _GONE
         elif process.installed_code() != self._code:
@@ -49,10 +52,10 @@ class _OnDemandPolicy:
         return self.reason is not None
 
     def is_over(self) -> bool:
-        """Return whether the worker should exit, as when it is idle, disabled or failing. It sets `reason`.
+        """Return True if the worker should exit, as when idle, disabled or failing, and save why in `self.reason`.
 
-        It gives up the worker lock before it says so, but stays for a running sync or for an event that has just
-        arrived.
+        In those cases the worker lock is released first. Return False instead if an idle worker's sync is still
+        running, or if a new event has just arrived.
         """
         if not self.must_stop() and (reason := _reason_to_leave(self._watch, self._provider)):
             if reason == _IDLE and self._stays_for_sync():
@@ -61,14 +64,14 @@ class _OnDemandPolicy:
         return self.reason is not None
 
     def _stays_for_sync(self) -> bool:
-        """Start a sync if none has followed the latest work. Return whether one runs that is worth staying for."""
+        """Start a sync if none has run since the last activity. Return True if one is running and not yet overdue."""
         if not self.sync.is_running() and self._synced_after != self._watch.active_at:
             self._synced_after = self._watch.active_at
             self.sync.start()
         return self.sync.is_running() and self.sync.seconds_since_start() < _SYNC_SECONDS
 
     def quiet_seconds(self) -> float:
-        """Return the seconds to sleep between looks at an idle queue, which are as few as for a busy one."""
+        """Return the seconds to sleep between polls of an idle queue: the same short interval as for a busy one."""
         return loop.TICK_SECONDS
 
 
@@ -114,9 +117,9 @@ def _reason_to_leave(watch: QueueWatch, provider: str) -> str | None:
 
 
 def _relock_if_new_work(watch: QueueWatch, fd: int) -> bool:
-    """Release the worker lock, and take it again if an event is waiting. Return whether it was taken again.
+    """Release the worker lock, and retake it if an event is waiting. Return True if it was retaken.
 
-    A hook that saw the lock held just now has started no worker for its event.
+    This closes a race: a hook that just saw the lock held has not started a worker for its event.
     """
     system.unlock(fd)
     try:

@@ -24,11 +24,11 @@ class Surveyor:
         threading.Thread(target=self._run, daemon=True).start()
 
     def close(self) -> None:
-        """Tell the surveying thread to stop. It does not wait for git, which only reads and ends with its pipe."""
+        """Tell the thread to stop, without waiting for it: a running git only reads, and exits when its pipe closes."""
         self._stop.set()
 
     def _run(self) -> None:
-        """Update each workspace's surveys in turn until closed, resting longer when git is slow."""
+        """Refresh each workspace's cached git renames and branches until closed, pausing longer when git is slow."""
         pause = _SECONDS_FOR_EACH_WORKSPACE
         while not self._stop.wait(pause):
             started = time.monotonic()
@@ -38,7 +38,10 @@ class Surveyor:
             pause = _QUIET_SECONDS + _SECONDS_FOR_EACH_WORKSPACE * len(self.watches) + rest
 
     def _survey_workspace(self, watch: QueueWatch) -> None:
-        """Update the git surveys of one workspace's checkouts, now and then looking at every file. Log any error."""
+        """Refresh the cached git renames and branches of one workspace's checkouts, and log any error.
+
+        Occasionally this also looks for files that were moved or deleted without git.
+        """
         last = self._thorough_at.get(watch, 0.0)
         thorough = watch.active_at > last and time.time() - last > _THOROUGH_SECONDS
         if thorough:

@@ -21,7 +21,10 @@ _LARGEST_BYTES = 8 * MIB
 
 
 def for_request(request: "Request") -> dict[str, Source]:
-    """Return the copy of the mirror that a request reads, by its root; {} if there is none, or it is being changed."""
+    """Return {root: in-memory copy} for the store of team notes that a recall request reads.
+
+    Return {} if the request reads none, or that store is being updated or is too large to copy.
+    """
     root = dict(request["scopes"]).get(scopes.TEAM)
     if root is None:
         return {}
@@ -35,7 +38,10 @@ def for_request(request: "Request") -> dict[str, Source]:
 
 @lru_cache(_MOST_COPIES)
 def _copy_as_of(root: str, _refreshed: object) -> Source | None:
-    """Copy a mirror's store and open its index, once for each time that it was `_refreshed`; None if it is large."""
+    """Copy the team-notes store at `root` into memory and open its index; None if the store is too large.
+
+    The result is cached. `_refreshed` is only a cache key, which changes whenever the store is updated.
+    """
     mirror = Workspace(root)
     store = copy_into_memory(mirror) if store_bytes(mirror) <= _LARGEST_BYTES else None
     return Source(mirror, IndexReader(mirror.index), store, None) if store else None
