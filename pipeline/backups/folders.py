@@ -69,7 +69,7 @@ def is_in_use(folder: str) -> bool:
 
 
 def remove_orphans(now: int) -> None:
-    """Remove the backup folders of projects that have been gone for months, counted from when that was first seen.
+    """Remove the backup folders of projects that have been missing for months, timed from when first found missing.
 
     `now` is in milliseconds.
     """
@@ -150,9 +150,9 @@ def _name_by_path(workspace: Workspace) -> str:
 
 
 def _move_into(folder: str, earlier: str) -> None:
-    """Move the backups in the folder `earlier` into `folder`, and remove `earlier`.
+    """Move the backups from the folder `earlier` into `folder`, and remove `earlier`.
 
-    Its label goes last, so that a kill loses no backup.
+    The label file, which names the owning project, is deleted last, so that an interrupted move loses no backup.
     """
     for name in names_in(earlier):
         if name not in (_LABEL_FILE, _GONE_SINCE_FILE):
@@ -162,7 +162,7 @@ def _move_into(folder: str, earlier: str) -> None:
 
 
 def _is_the_owner(workspace: Workspace) -> bool:
-    """Return whether this process counts as the workspace's owner, which is so unless it is root and the owner is not.
+    """Return False if this process runs as root in another user's workspace, and True otherwise.
 
     A backup in root's home would be out of reach of the owner's `forget`.
     """

@@ -24,7 +24,7 @@ def read(workspace: Workspace) -> str | None:
 
 
 def ensure(workspace: Workspace, project: str | None) -> str:
-    """Write the id `project` wherever a trusted workspace lacks it, and return it. With None, make a new id."""
+    """Write the id `project` (a new one if None) to a trusted workspace's id files where it differs, and return it."""
     if project is None:
         kind = "git" if gitdir.enclosing_checkout(workspace.root) else "dir"
         project = f"{kind}{os.stat(workspace.root).st_ino:x}.{secrets.token_hex(8)}"
@@ -43,9 +43,9 @@ def remove(workspace: Workspace) -> None:
 
 
 def may_have_had(workspace: Workspace, project: str | None, since: float) -> bool:
-    """Return whether the project now at this root may be the one that had the id `project` (None: no id) at `since`.
+    """Return True if this workspace may be the same project that had the id `project` (None: no id) at time `since`.
 
-    `since` is in seconds since 1970. The evidence is the root folder's inode, and when its git repository was made.
+    `since` is in epoch seconds. Compare the root folder's inode with the id, and the git repository's age with `since`.
     """
     try:
         inode = os.stat(workspace.root).st_ino

@@ -36,9 +36,9 @@ def known() -> list[KnownProject]:
 
 
 def erase_copies(root: str) -> int:
-    """Remove a project's backups, its settings' mirror in git's folder and its id, and return how many backups went.
+    """Remove a project's backups, its id and the copy of its settings in git's folder. Return the number of backups.
 
-    The backups of an earlier project at that path go too. Call it while `.membrick` is still there, if it is.
+    Backups of an earlier project at that path are removed too. Call this before deleting `.membrick`.
     """
     workspace = Workspace(root)
     labelled = [folder for folder in folders.every() if folders.root_of(folder) == workspace.root]

@@ -62,8 +62,8 @@ class OpenStore(Protocol):
 def keep_recent(access: OpenStore, *, eager: bool) -> None:
     """Make an automatic backup if one is due. A failure is not raised, only recorded for `status`.
 
-    `eager` spares a small store the pause between backups. A backup with text that retention has dropped is made anew,
-    even when automatic backups are off.
+    With `eager`, a small store skips the minimum interval between backups. A backup holding text that the retention
+    limits have deleted is replaced even when automatic backups are off.
     """
     workspace = access.workspace
     if not workspace.trusted() or folders.is_scratch(workspace):
@@ -112,7 +112,7 @@ def write(access: OpenStore, path: str) -> None:
 
 
 def note_dropped_text(store: StoreWriter) -> None:
-    """Record that retention is about to delete text, so that no earlier backup is kept. Call it before deleting."""
+    """Flag the existing backups for replacement. Call this before deleting text to meet the retention limits."""
     store.set_counter(_DROPPED_TEXT, 1)
 
 
@@ -122,9 +122,9 @@ def renew(access: OpenStore) -> None:
 
 
 def replace(access: OpenStore, outdated: Sequence[KeptBackup], *, anew: bool = True) -> None:
-    """Remove the `outdated` backups, and with `anew` first make one in their place.
+    """Remove the `outdated` backups; with `anew`, first make a new backup.
 
-    They go even if no new one can be written, unless the store turns out to be damaged and needs them.
+    They are removed even if the new backup fails, unless the store turns out to be damaged and needs them for repair.
     """
     workspace = access.workspace
     kept_backups.remove_unfinished(workspace)
@@ -174,9 +174,9 @@ def _version(access: OpenStore) -> str:
 
 
 def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[KeptBackup]:
-    """Return the older backups of the same store that are kept besides `latest`, within a limit of count and size.
+    """Return which older backups of the same store to keep besides `latest`, within count and size limits.
 
-    They are a day or more apart, so that a burst does not push out yesterday's.
+    They are at least a day apart, so that many backups in quick succession do not push out yesterday's.
     """
     apart: list[KeptBackup] = []
     for kept in reversed(others):
@@ -190,9 +190,9 @@ def _earlier_to_keep(latest: KeptBackup, others: Sequence[KeptBackup]) -> list[K
 
 
 def _lost_stores_to_keep(access: OpenStore, others: Sequence[KeptBackup]) -> list[KeptBackup]:
-    """Return the last backup of each of a few stores that were here before this one, if it holds what this one lacks.
+    """Return which backups of the project's earlier, lost stores to keep, since they may be the only copies left.
 
-    It may be all that is left of that store.
+    Keep the latest backup of up to a few such stores, and only if it has data that the present store lacks.
     """
     last = {kept.identity: kept for kept in reversed(others) if kept.identity != access.store.identity()}
     needed = [kept for kept in last.values() if not verified_copy.is_redundant(kept.path, access.store)]

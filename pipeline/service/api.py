@@ -107,14 +107,17 @@ class MemoryService:
 
     @as_membrick_errors()
     def explain(self, prompt: str) -> dict[str, Any]:
-        """Return the block that `recall` gives a prompt, as `context`, with the terms, scores and gate's reason."""
+        """Return a dict that explains `recall` for a prompt.
+
+        It has the recalled text (`context`), the search terms, the scores, and why memories were or were not given.
+        """
         return recalling.explained(self._with_team_notes(), prompt)
 
     @as_membrick_errors()
     def brief(self, *, branch: str | None = None) -> str:
-        """Return the text that a session start would inject now: the rules, then where work stands.
+        """Return the text that an agent would be given at session start: pinned rules, then a summary of recent work.
 
-        The work is that of `branch`, or else of the current branch. The text is "" if there is nothing to say.
+        The summary covers `branch`, or else the current branch. Return "" if there is nothing to say.
         """
         return recalling.brief(self._with_team_notes(), branch).reply["context"]
 
@@ -159,10 +162,10 @@ class MemoryService:
         pin: bool = False,
         user: bool = False,
     ) -> Memory:
-        """Store a note, which is searchable on return. With `pin` it is in every brief; with `user`, in every project.
+        """Store and return a note, searchable at once. `pin` gives it to every session; `user`, to every project.
 
         Repeating a `request_id` replaces that note, and keeps its earlier text as a hidden memory.
-        A note that supersedes another is pinned if that one was, and is kept where that one is.
+        A note that supersedes another inherits its pin and its store (the project's or the user's).
         """
         from membrick.pipeline.service.notes import adding
 
@@ -193,7 +196,7 @@ class MemoryService:
     def restore(self, memory_id: str) -> None:
         """Put a hidden memory back in recall and search.
 
-        A superseded memory comes back in force only if none of its corrections is in force.
+        A superseded memory becomes active again only if none of the notes that corrected it is still active.
         """
         from membrick.pipeline.service.notes import marking
 
@@ -256,7 +259,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def rules(self) -> builtins.list[Rule]:
-        """Return the rules (pinned notes) in force, each with its scope and whether it fits in the brief."""
+        """Return the active rules (pinned notes), each with its scope and whether it fits in the session-start text."""
         from membrick.pipeline.service.notes import rules
 
         rules.store_queued(self._workspace)
@@ -288,16 +291,16 @@ class MemoryService:
 
     @as_membrick_errors()
     def drop_rule(self, memory_id: str) -> str:
-        """Retire a proposal or a rule, and return its whole id. It is not proposed again in the same words."""
+        """Hide a proposed or pinned rule, and return its full id. The same wording cannot be proposed again."""
         from membrick.pipeline.service.notes import rules
 
         return rules.drop(self._workspace, memory_id)
 
     @as_membrick_errors()
     def reflect(self, *, since: When | None = None) -> str:
-        """Return a task that asks the person's own agent to propose rules and note decisions from past prompts.
+        """Return instructions for the user's agent to review past prompts, propose rules and record decisions.
 
-        With no `since`, it covers the prompts after the last reflection. Return "" if nothing new was typed.
+        With no `since`, cover the prompts typed after the last such review. Return "" if nothing new was typed.
         """
         from membrick.pipeline.service.notes import reflect
 
@@ -339,12 +342,12 @@ class MemoryService:
 
     @as_membrick_errors()
     def occasions(self, given: Sequence[Injection]) -> builtins.list[ShownEvent | None]:
-        """Return for each injection the stored prompt or tool call that it answered, or None if that is not kept."""
+        """Return the prompt or tool call that triggered each injection (text given to an agent); None if not stored."""
         return injected.occasions(self._workspace, given)
 
     @as_membrick_errors()
     def activity(self, *, days: int = 30) -> builtins.list[Day]:
-        """Return how many memories were captured and bytes injected on each of the last local days, oldest first."""
+        """Return the number of memories captured and bytes given to agents on each recent local day, oldest first."""
         require_positive(days)
         return injected.activity(self._workspace, days)
 
@@ -435,7 +438,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def retry_dead_letters(self, *ids: str) -> int:
-        """Queue dead letters again, all of them if no id is given. Returns how many were tried."""
+        """Requeue dead letters (events that could not be stored), all of them if no id is given. Return how many."""
         from membrick.pipeline.service.health import dead_letters
 
         return dead_letters.retry(self._workspace, ids)
@@ -465,9 +468,9 @@ class MemoryService:
 
     @as_membrick_errors()
     def drain(self, *, progress: Callable[[int], None] = lambda _: None) -> None:
-        """Store and embed all that is queued now, and mend the index if it needs that.
+        """Store and embed every queued event, and repair the index if necessary.
 
-        On return each event is searchable, by meaning too, or is a dead letter.
+        Afterwards each event is searchable, by meaning too, or has been set aside as a dead letter (a failed event).
         """
         from membrick.pipeline.ingest import surveying
         from membrick.pipeline.ingest.drain import drain
@@ -583,7 +586,7 @@ class MemoryService:
     # What follows is for Membrick's own commands and servers, and is not public.
 
     def _with_team_notes(self) -> Workspace:
-        """Bring the mirror of the team's notes up to date with their files, and return the workspace."""
+        """Update the local store of team notes from the team's note files, and return the workspace."""
         return team_notes.keep_current(self._workspace)
 
     @contextmanager
@@ -709,14 +712,14 @@ class MemoryService:
 
     @as_membrick_errors()
     def _injection_details(self, given: Sequence[Injection]) -> builtins.list[InjectionDetails]:
-        """Return each injection together with its text, its memories and the event that it answered."""
+        """Return each injection (record of what a hook gave an agent) with its text, memories and triggering event."""
         return injected.with_details(self._with_team_notes(), given)
 
     @as_membrick_errors()
     def _explain_as_sent(self, prompt: str) -> tuple[dict[str, Any], ShownEvent | None]:
-        """Return what `explain` gives for a prompt, and the turn of the last day that sent that prompt, or None.
+        """Return `explain`'s result for a prompt, and the turn that sent this prompt in the last 24 hours, or None.
 
-        If there is such a turn, the prompt is tried in that turn's session, so that it does not recall itself.
+        If there is such a turn, recall runs in that turn's session, so that the prompt does not recall itself.
         """
         from membrick.pipeline.service.history import echoes, paging
 
@@ -735,7 +738,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def _gives_brief(self) -> bool:
-        """Return whether the settings let a session start with a brief."""
+        """Return True if the settings enable the brief: rules and recent work given to an agent at session start."""
         return bool(snapshot(self._workspace)["recall"]["brief"])
 
     @as_membrick_errors()
@@ -760,7 +763,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def _matches(self, ids: Sequence[str], matching: str) -> dict[str, Match]:
-        """Return, by memory id, the passage and labels in which each of these memories has the text `matching`."""
+        """Return, by memory id, where each of these memories contains `matching`: a passage and any metadata fields."""
         from membrick.pipeline.service.erasing import forget
 
         return forget.matches(self._workspace, ids, matching)
@@ -791,7 +794,7 @@ class MemoryService:
         return worker_lock.holder(self._workspace) is not None
 
     def _ask_worker_to_leave(self) -> None:
-        """Ask the worker to end. Only an on-demand one does so."""
+        """Ask the background worker to exit. A worker started on demand obeys; a supervised one keeps running."""
         flags.request(self._workspace, flags.LEAVE)
 
 

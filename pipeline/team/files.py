@@ -34,7 +34,7 @@ class Note:
     def source(self) -> str:
         """Return the note's source id, a hash of its path, text and pin that is the same in every clone.
 
-        An edit makes another, so that a session which had the old words gets the new.
+        Editing the note changes the id, so that a session which was given the old text is given the new text too.
         """
         return source_id(team.PROVIDER, short_hash(self.path, self.text, str(self.pinned)))
 
@@ -89,7 +89,10 @@ def _read_note(file: str, path: str) -> Note:
 
 
 def parse(data: bytes) -> tuple[str, bool]:
-    """Return a note file's text and whether it is pinned. Raise `InputError`, worded to follow the file's name."""
+    """Return a note file's text and whether it is pinned.
+
+    Raise `InputError` for a bad file, with a message meant to follow the file's name, such as "has no text".
+    """
     if len(data) > NOTE_BYTES:
         raise InputError(f"is larger than {NOTE_BYTES // 1024} KiB")
     text = jsontext.decode(data).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").strip()
@@ -129,7 +132,7 @@ def _parse_boolean(value: str) -> bool | None:
 
 
 def formatted(text: str, *, pinned: bool) -> bytes:
-    """Return the bytes of a note's file, with front matter if it is pinned or its start could be taken for some."""
+    """Return the bytes of a note's file. Add front matter if the note is pinned or starts like front matter."""
     needs_front = pinned or text.lstrip().lower().startswith(("-" * 3, _PINNED))
     front = f"---\n{_PINNED}: {str(pinned).lower()}\n---\n\n" if needs_front else ""
     return f"{front}{text.strip()}\n".encode()

@@ -26,7 +26,7 @@ _NOTES_AT_ONCE = 500
 
 
 def refresh(workspace: Workspace, checkout: str) -> None:
-    """Make the store that mirrors a checkout's team notes match their files. If killed, the next run goes on."""
+    """Update the local searchable copy (mirror) of a checkout's team note files. If killed, the next run resumes."""
     workspace.create()
     disk.make_folder(team.mirrors_folder(workspace))
     mirror = team.mirror_of(workspace, checkout)
@@ -63,9 +63,9 @@ def _remove_unused(workspace: Workspace) -> None:
 
 
 def _write(mirror: Workspace, notes: list[files.Note], chosen: settings.Settings, files_stamp: int) -> None:
-    """Make a mirror hold exactly `notes`: delete what was withdrawn, store the rules, and only then the others.
+    """Make the store `mirror` hold exactly `notes`: delete removed notes, then add pinned ones, then the rest.
 
-    `chosen` are the settings to redact with, and `files_stamp` is recorded as the state of the files.
+    `chosen` has the redaction settings. `files_stamp`, a fingerprint of the note files, is saved to detect changes.
     """
     disk.make_folder(mirror.root)
     mirror.create()
@@ -94,7 +94,7 @@ def _write(mirror: Workspace, notes: list[files.Note], chosen: settings.Settings
 
 
 def _store(access: WriteAccess, notes: list[files.Note]) -> None:
-    """Redact team notes and store them in a mirror directly, without the queue."""
+    """Redact team notes and write them straight to their local store, bypassing the queue."""
     items = (intake.sanitize(_as_draft(note)) for note in notes)
     run_unqueued(access, list(filter(None, items)))
 

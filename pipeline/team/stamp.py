@@ -39,7 +39,10 @@ def of_files(checkout: str) -> int:
 
 
 def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
-    """Return STALE, USABLE or CURRENT: how a mirror compares with the stamp `files` and the redaction rules."""
+    """Return how up to date `mirror`, the local store of team notes, is. `files` is the note files' fingerprint.
+
+    STALE: the files changed or redaction rules were added. USABLE: some unpinned notes may be missing. Else CURRENT.
+    """
     if files == NO_NOTES:
         return STALE if os.path.lexists(mirror.root) else CURRENT
     noted = disk.read_state(path(mirror))
@@ -52,29 +55,32 @@ def standing(mirror: Workspace, files: int, settings: Snapshot) -> int:
 
 
 def record(mirror: Workspace, files: int, patterns: list[str], *, emails: bool, is_whole: bool) -> None:
-    """Record the stamp of the `files` and the redaction rules that a mirror matches, and whether it has every note."""
+    """Save what `mirror`, the local store of team notes, was built from: the `files` fingerprint and redaction rules.
+
+    `is_whole` is True once every note has been stored.
+    """
     whole = _of_mirror(mirror) if is_whole else None
     disk.write_state(path(mirror), {"files": files, "patterns": patterns, "emails": emails, "whole": whole})
 
 
 def discard(mirror: Workspace) -> None:
-    """Delete a mirror's recorded stamp, so that it counts as stale."""
+    """Delete the record of what `mirror`, the local store of team notes, was built from, so that it counts as stale."""
     disk.remove(path(mirror))
 
 
 def _of_mirror(mirror: Workspace) -> list[int]:
-    """Return the modification times of a mirror's store and index, in nanoseconds; 0 for one that is missing.
+    """Return the modification times, in nanoseconds, of the team notes' local store and index; 0 if missing.
 
-    They change when anything else writes to the mirror or deletes it, so that damage is soon mended.
+    They change when anything else writes to or deletes these files, so that damage is soon noticed and repaired.
     """
     return [os.stat(file).st_mtime_ns if os.path.exists(file) else 0 for file in _data_files(mirror)]
 
 
 def _data_files(mirror: Workspace) -> tuple[str, str]:
-    """Return the paths of a mirror's store and of its index's metadata file."""
+    """Return the paths of the database and the index metadata file of `mirror`, the local copy of team notes."""
     return mirror.store, f"{mirror.index}/meta.json"
 
 
 def path(mirror: Workspace) -> str:
-    """Return the path of the file that holds a mirror's recorded stamp."""
+    """Return the path of the file that records what `mirror`, the local store of team notes, was built from."""
     return f"{mirror.state}/mirrored.json"

@@ -28,9 +28,9 @@ class SeenTurn:
 
 
 def added_since(store: StoreReader, row: Row, seen: SeenTurn) -> Capture | None:
-    """Return the text that a turn has gained since a preview saw it, as a capture of its own.
+    """Return the text appended to a turn since a `forget` preview recorded it as `seen`, as a new capture.
 
-    Return None if the turn is unchanged, or no longer starts with all that was shown.
+    Return None if the turn is unchanged, or no longer starts with the previewed text.
     """
     if row.digest == seen.digest:
         return None
@@ -46,9 +46,9 @@ def added_since(store: StoreReader, row: Row, seen: SeenTurn) -> Capture | None:
 
 
 def _as_turn(row: Row, parts: dict[str, bytes]) -> Capture:
-    """Return a capture that has the given prompt and answer `parts`, and the time and provenance of `row`.
+    """Return a capture with the given prompt and answer `parts`, and the time and provenance of `row`.
 
-    It has a source of its own, since the forgotten turn's leaves a tombstone that keeps the rest from coming back.
+    The capture gets a new source id, because forgetting `row` blocks its old id from being stored again.
     """
     fields = {"kind": row.kind, "created_at": row.created_at, "received": row.received, "provenance": row.provenance}
     return chunk(Event.model_validate({"source": f"{row.source}:rest", "parts": parts, **fields}))

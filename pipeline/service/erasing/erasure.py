@@ -16,11 +16,10 @@ from membrick.pipeline.store import migrations
 
 
 def scrub(access: WriteAccess, may_hold: Callable[[str], bool] = lambda _: True) -> list[str]:
-    """Remove erased text from the index, the logs and the backups. Call it once the erasure is committed.
+    """Purge erased text from the index, logs and backups, and return the files that may hold it until `repair` runs.
 
-    Return the paths of the files that may still hold the text, until `repair` has run. The index and the backups are
-    made anew only if some text has been deleted or replaced since they last were. `may_hold` is asked, with its path,
-    whether a backup of an earlier store may have the text.
+    Call after committing the erasure. Index and backups are rebuilt only if text was deleted or replaced since their
+    last rebuild. `may_hold(path)` says whether a backup of an earlier store may contain the text.
     """
     workspace = access.workspace
     store = access.store
@@ -48,7 +47,10 @@ def scrub(access: WriteAccess, may_hold: Callable[[str], bool] = lambda _: True)
 
 
 def backed_up(workspace: Workspace) -> set[str]:
-    """Return the root folder of each of the project's scopes that has a backup. An erasure may leave one without."""
+    """Return the root folder of each store (the project's, the user's notes') that has a backup.
+
+    An erasure may leave a store without any backup.
+    """
     return {each.root for each in scopes.with_data(workspace) if kept_backups.listing(each)}
 
 

@@ -100,7 +100,7 @@ def select(
 
 
 def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPreview:
-    """Return what a selection would erase now in every scope, with excerpts of the first `shown` memories."""
+    """Return what `forget` would erase from the project and the user's notes, with excerpts of `shown` memories."""
     found = ForgetPreview(selection=selection)
     for scope_workspace in scopes.with_data(workspace):
         with open_for_writing(scope_workspace) as access:
@@ -123,7 +123,7 @@ def preview(workspace: Workspace, selection: Selection, shown: int) -> ForgetPre
 
 
 def matches(workspace: Workspace, ids: Sequence[str], matching: str) -> dict[str, Match]:
-    """Return, by memory id, the passage and labels in which each of these memories has the text `matching`."""
+    """Return, by memory id, where each of these memories contains `matching`: a passage and any metadata fields."""
     wanted = TextSearch(matching)
     found: dict[str, Match] = {}
     for scope_workspace in scopes.with_data(workspace):
@@ -134,7 +134,7 @@ def matches(workspace: Workspace, ids: Sequence[str], matching: str) -> dict[str
 
 
 def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
-    """Erase what a selection names or a preview listed, and return how many memories and dead letters went.
+    """Erase the selected or previewed memories and dead letters (failed events), and return how many were erased.
 
     Raise `TextRemainsError` afterwards if a damaged file or an old backup may still hold the text.
     """
@@ -168,12 +168,12 @@ def erase(workspace: Workspace, chosen: Selection | ForgetPreview) -> int:
 
 
 def _text_test(selection: Selection) -> Callable[[bytes], bool]:
-    """Return a function that tells whether a text contains the selection's `matching`; never, if that is None."""
+    """Return a predicate that is True for texts containing `selection.matching`, and always False if that is None."""
     return (lambda _: False) if selection.matching is None else TextSearch(selection.matching).is_in
 
 
 def _backup_may_hold(selection: Selection, path: str) -> bool:
-    """Return whether the backup at `path` has anything that a selection names, or is too damaged to tell."""
+    """Return True if the backup at `path` contains a selected memory or session, or is too damaged to check."""
     wanted = selection.text_search()
     try:
         with closing(StoreReader(database.connect(path, timeout=10))) as copy:
@@ -201,9 +201,9 @@ def _whole_id(workspaces: Sequence[Workspace], memory: str) -> str:
 
 
 def _chosen_rows(access: WriteAccess, selection: Selection) -> list[Row]:
-    """Return the rows that a selection names, oldest first, with the rows that must be erased with them.
+    """Return the rows that match a selection, oldest first, plus the rows that must be erased with them.
 
-    Those are the memories that rest on a chosen row and, for a tool call chosen by id, its call or result.
+    These are memories derived from a matching row and, when selecting by id, the other half of a tool call/result pair.
     """
     store = access.store
     if selection.matching is not None:
@@ -225,9 +225,9 @@ def _chosen_rows(access: WriteAccess, selection: Selection) -> list[Row]:
 
 
 def _chosen_sessions(access: WriteAccess, selection: Selection) -> list[str]:
-    """Return the ids of the sessions whose own record (name, branch, injections) a selection names.
+    """Return the ids of the selected sessions, whose metadata (name, branch, log of recalled memories) must be erased.
 
-    A session that only started, or was only given memories, has its name and branch on record all the same.
+    This includes sessions that stored no memories, since their name and branch are recorded too.
     """
     given_to = {line["session_id"]: ("", line["at"]) for line in reversed(injections.read(access.workspace))}
     return _sessions_named(selection, given_to | session_list.last_activity(access.store))
@@ -288,9 +288,9 @@ def _delete(
     sessions: Sequence[str],
     seen_turns: Mapping[str, SeenTurn],
 ) -> int:
-    """Delete rows, dead letters and sessions' records, and return how many rows and letters went.
+    """Delete rows, dead letters (failed events) and session metadata, and return the number of rows and letters.
 
-    Each row and letter leaves a tombstone. What a turn has gained since it was seen in a preview stays.
+    Each row and letter leaves a tombstone to block its return. Text added to a turn since the preview is kept.
     """
     store = access.store
     arrivals = [added_since(store, row, seen_turns[row.id]) for row in rows if row.id in seen_turns]

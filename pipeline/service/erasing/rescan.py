@@ -58,7 +58,7 @@ def is_due(workspace: Workspace) -> bool:
 
 
 def rescan(workspace: Workspace, *, erase: bool) -> RescanReport:
-    """Apply today's redaction rules to what every scope has stored, and report what they find.
+    """Apply the current redaction rules to the project's memories and the user's notes, and report what they find.
 
     Without `erase`, no stored text changes.
     """
@@ -132,7 +132,7 @@ def _changed_memories(access: WriteAccess, report: RescanReport) -> Iterator[tup
 
 
 def _changed_letters(access: WriteAccess, report: RescanReport) -> Iterator[tuple[str, Item, Finding]]:
-    """Yield the ledger name, the redacted item and the finding for each dead letter that today's rules change."""
+    """Yield the queue name, redacted item and finding for each failed event that the current redaction rules change."""
     for entry in list(access.ledger.entries(DEAD)):
         try:
             item = Item.decode(access.ledger.body(entry.name))

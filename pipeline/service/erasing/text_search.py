@@ -48,25 +48,31 @@ class TextSearch:
         return any(self._text in _folded(form) for form in forms)
 
     def is_in_labels(self, labels: Iterable[str]) -> bool:
-        """Return whether any label contains the searched text. A short text is not sought inside random ids."""
+        """Return True if any label (a metadata value, such as a branch name) contains the searched text.
+
+        For a text under 8 characters, random ids such as UUIDs are ignored, since they could match by chance.
+        """
         if len(self._text) < _LEAST_CHARACTERS_FOR_IDS:
             labels = (_RANDOM_IDS.sub("\0", label) for label in labels)
         return any(self._text in _folded(label) for label in labels)
 
     def is_in_origin(self, source: str, provenance: object) -> bool:
-        """Return whether the searched text is in a memory's source or provenance, less the parts Membrick adds."""
+        """Return True if the searched text is in a memory's source id or provenance (branch, paths and so on).
+
+        Parts that Membrick adds, such as the "note:" prefix, are ignored, so that "note" does not match every note.
+        """
         own = _OUR_PARTS.sub("\0", source)
         is_whole_source = self._text == _folded(source)
         return is_whole_source or self.is_in_labels([own, unquote(own), *_provenance_texts(provenance)])
 
     def captures(self, store: StoreReader) -> tuple[set[int], bool]:
-        """Return the `seq` of each capture with the searched text in its text or labels, and whether all were read."""
+        """Return the `seq` numbers of the memories whose text or metadata match, and True if all could be read."""
         in_text, text_is_whole = self._captures_by_text(store)
         in_labels, labels_are_whole = self._captures_by_labels(store)
         return in_text | in_labels, text_is_whole and labels_are_whole
 
     def match_in(self, store: StoreReader, row: Row) -> Match:
-        """Return where a capture has the searched text: the first such passage ("" if none), and each such label."""
+        """Return where a memory contains the searched text: the first passage ("" if none), and the metadata fields."""
         labels = {}
         for name, value in row.provenance.items():
             if having := [text for text in _provenance_texts({name: value}) if self.is_in_labels([text])]:

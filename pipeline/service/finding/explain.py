@@ -60,6 +60,6 @@ def explanation(answer: Answer) -> dict[str, Any]:
 
 
 def _score_inputs(judged: Judged) -> dict[str, float]:
-    """Return what each input adds to a candidate's score, by name, the largest first and without the zeros."""
+    """Return each ranking feature's nonzero contribution to a candidate's score, by name, largest magnitude first."""
     by_size = sorted(judged.shares.items(), key=lambda share: -abs(share[1]))
     return {name: round(share, 2) for name, share in by_size if share}

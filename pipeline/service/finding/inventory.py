@@ -35,7 +35,7 @@ def team_note_ids(workspace: Workspace) -> list[str]:
 
 
 def unknown_words(workspace: Workspace, query: str) -> list[str]:
-    """Return the query's plain words, in lower case, that no scope's index has with any ending."""
+    """Return the query's plain words, in lower case, whose stems are in no index (project, user or team)."""
     words = list(dict.fromkeys(word.lower() for word in _PLAIN_WORD.findall(query)))[:_MOST_WORDS]
     stems = dict(zip(words, analysis.stems(words), strict=True))
 

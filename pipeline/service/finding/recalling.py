@@ -43,9 +43,9 @@ def for_prompt(workspace: Workspace, prompt: str) -> str:
 
 
 def explained(workspace: Workspace, prompt: str, *, session: str = "", since: int = 0) -> dict[str, Any]:
-    """Run recall for a prompt, and return the JSON object that says what it gives and why.
+    """Run recall for a prompt, and return a JSON object that says which memories it gives and why.
 
-    With `session`, recall as in that session, whose context still has its own memories received from `since` on.
+    With `session`, run as that session, whose context is assumed to hold its own memories from the time `since` on.
     """
     from membrick.pipeline.service.finding.explain import explanation
 
@@ -56,7 +56,7 @@ def explained(workspace: Workspace, prompt: str, *, session: str = "", since: in
 
 
 def brief(workspace: Workspace, branch: str | None = None) -> "Answer":
-    """Return the answer that a session start would get now: on `branch`, or else on the current branch."""
+    """Return the recall answer for a session starting now (rules and recent work), on `branch` or the current one."""
     from membrick.pipeline.recall.request import Answer
 
     workspace.require_trust()
@@ -69,9 +69,9 @@ def brief(workspace: Workspace, branch: str | None = None) -> "Answer":
 
 
 def search(workspace: Workspace, query: str, filters: dict[str, Any], limit: int, entry_bytes: int = 0) -> list[Hit]:
-    """Return the best matches for a query in every scope, best first. `filters` has the arguments of `Where`.
+    """Return the best matches among project, user and team memories, best first. `filters` has `Where`'s arguments.
 
-    With `entry_bytes`, each hit's content is worded as an entry of a block, in so many bytes.
+    With `entry_bytes`, each hit's content is formatted as an entry for an agent to read, of about that size.
     """
     is_about_sessions = any(filters[name] for name in ("session", "tool", "branch", "path"))
     hits: list[Hit] = []
@@ -116,9 +116,9 @@ def search_text(workspace: Workspace, query: str, filters: dict[str, Any], limit
 
 
 def _search_scope(workspace: Workspace, served_by: Workspace, request: "SearchRequest") -> list[Hit]:
-    """Return the best matches in one scope's workspace, from the worker or else by searching in this process.
+    """Return the best matches in one store (project, user or team), from the worker or else from this process.
 
-    `served_by` is the project, whose worker and model serve all of its scopes.
+    `served_by` is the project, whose worker and embedding model are used for all three stores.
     """
     found: list[Found] | None = ask_worker(served_by, "search", request, _WORKER_SECONDS)
     if found is None:

@@ -15,7 +15,10 @@ from membrick.pipeline.service.reading import SHORTEST_PREFIX
 
 
 def listing(workspace: Workspace) -> list[dict[str, Any]]:
-    """Return a JSON object for each dead letter, without its text, which the worker's redaction has not passed."""
+    """Return a JSON object for each dead letter (an event that could not be stored).
+
+    The event's text is omitted, because the worker has not redacted it.
+    """
     return [_as_json(workspace, entry) for entry in ledger_view.read(workspace).dead] if workspace.open() else []
 
 

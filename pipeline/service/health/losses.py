@@ -57,7 +57,10 @@ def known(workspace: Workspace) -> list[Loss]:
 
 
 def of_all_scopes(workspace: Workspace) -> list[Loss]:
-    """Return the project's losses, those of the person's own notes, and warnings of files that git put here."""
+    """Return the known damage and data loss in the project's store and in the user's notes.
+
+    Also warn of data or settings files in `.membrick` that came from a git commit.
+    """
     losses = known(workspace)
     if notes := user_notes_workspace(workspace):
         with suppress(MembrickError, sqlite3.Error), other_scopes.UnlessDamaged(notes, workspace):

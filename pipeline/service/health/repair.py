@@ -125,7 +125,10 @@ def _store_faults(workspace: Workspace, heartbeat: Callable[[], None]) -> list[s
 
 
 def _tombstones_left_behind(workspace: Workspace) -> list[str]:
-    """Return a fault line for each backup of an earlier store, which knows what was forgotten even if it is empty."""
+    """Return a fault message for each backup of a store that the present store has replaced.
+
+    Even a backup with no memories matters, because it has the tombstones (records of what was forgotten).
+    """
     earlier = losses.backups_of_earlier_stores(workspace)
     return [f"an earlier store is gone, and only its backup knows what was forgotten: {kept.path}" for kept in earlier]
 
@@ -187,9 +190,9 @@ def _rebuild(
 
 
 def _may_fill_gaps(workspace: Workspace, kept: kept_backups.KeptBackup) -> bool:
-    """Return whether a backup can have what was lost: the store is damaged, or the backup is of an earlier store.
+    """Return True if repair should use this backup: the store is damaged, or the backup is of an earlier store.
 
-    What a sound store lacks of its own backups, it dropped on purpose.
+    A healthy store's own backups are not used, since any memory that it lacks was deleted on purpose.
     """
     return bool(store_report.damage(workspace)) or kept in losses.backups_of_earlier_stores(workspace)
 
@@ -197,9 +200,10 @@ def _may_fill_gaps(workspace: Workspace, kept: kept_backups.KeptBackup) -> bool:
 def _count_lost(
     workspace: Workspace, merged: rebuild.Merged, sources: Sequence[RecoveredFile], *, has_live: bool
 ) -> int:
-    """Return how many memories are gone: the most that the ids seen, the recorded counts or any source tell of.
+    """Return how many memories a repair could not recover, as the highest of three estimates.
 
-    `has_live` says that the first of the `sources` is the present store.
+    These come from the ids seen but not recovered, the recorded memory counts, and the fullest source file.
+    `has_live` is True if the first of the `sources` is the present store.
     """
     held, set_aside = store_report.read(workspace) or (0, 0)
     in_live = merged.readable[0] if has_live else set()
@@ -211,7 +215,7 @@ def _count_lost(
 
 
 def _is_cut_and_uncounted(workspace: Workspace) -> bool:
-    """Return whether a store's file is truncated with no count of what it held, as the first release kept none."""
+    """Return True if a store file is truncated and its memory count is unknown, as the first release recorded none."""
     counted = store_report.read(workspace)
     uncounted = [] if counted and counted.set_aside else store_report.stores_set_aside(workspace)
     if counted is None and had_memories(workspace):
@@ -229,9 +233,9 @@ def _empty_scratch(workspace: Workspace) -> Workspace:
 
 
 def _swap_in_store(workspace: Workspace, scratch: Workspace, *, keep_remains: bool) -> None:
-    """Replace the workspace's store by the one built in `scratch`, and remove the damaged files.
+    """Replace the workspace's store with the one built in `scratch`, and remove the damaged files.
 
-    With `keep_remains`, the largest damaged file is kept, until the next `forget` or loss, for other tools to try.
+    `keep_remains` keeps the largest damaged file for other recovery tools, until the next `forget` or data loss.
     """
     database.set_aside(workspace.store)
     os.rename(scratch.store, workspace.store)

@@ -212,7 +212,10 @@ def _last_backup(workspace: Workspace, *, automatic: bool) -> LastBackup:
 
 
 def _warnings(workspace: Workspace, chosen: settings.Settings) -> list[str]:
-    """Return a warning each if notes fill the retention limit, rules overflow the brief, or trust is lacking."""
+    """Return the warnings for the status report.
+
+    They cover notes that fill the size limit, rules that overflow the session-start text, and an untrusted workspace.
+    """
     warnings = []
     if retention.is_filled_by_notes(workspace, chosen.retention):
         warnings.append(

@@ -56,7 +56,7 @@ def latest(workspace: Workspace, session_id: str | None, limit: int) -> list[Inj
 
 
 def occasions(workspace: Workspace, given: Sequence[Injection]) -> list[ShownEvent | None]:
-    """Return for each injection the stored prompt or tool call that it answered, or None if that is not kept."""
+    """Return the prompt or tool call that triggered each injection (text given to an agent); None if not stored."""
     with reading.open_store(workspace) as store:
         if store is None:
             return [None] * len(given)
@@ -65,9 +65,9 @@ def occasions(workspace: Workspace, given: Sequence[Injection]) -> list[ShownEve
 
 
 def with_details(workspace: Workspace, given: Sequence[Injection]) -> list[InjectionDetails]:
-    """Return each injection with the event that it answered, the memories that it cited and its text.
+    """Return each injection (record of what a hook gave an agent) with its triggering event, memories and text.
 
-    The text is None if it was not kept, or if any cited memory is gone.
+    The text is None if it was not kept, or if any memory that it cited is gone.
     """
     cited = tuple({memory for injection in given for memory in injection.ids})
     kept = {event.id: event for event in sessions.events(workspace, cited)}
@@ -111,9 +111,9 @@ def _local_date(at: int) -> date:
 
 
 def _answered_event(store: StoreReader, injection: Injection) -> Row | None:
-    """Return the row of the prompt or tool call that an injection answered, or None if it is not stored.
+    """Return the row of the prompt or tool call that made a hook give the agent this `injection`; None if not stored.
 
-    An injection that an older release recorded names no event, and is matched by time.
+    Records from older releases have no event id, and are matched by time.
     """
     if injection.event_id:
         return store.get(injection.event_id) or session_list.turn_joined_by(

@@ -59,17 +59,18 @@ def boundaries(pages: list[list[Position]], provider: str) -> list[datetime | No
 
 
 def _boundary_event(earlier: Position, later: Position, provider: str) -> Position:
-    """Return which of two neighbouring events marks a break between them: the later, unless turns come last.
+    """Return the event whose time dates a page break between two adjacent events.
 
-    The returned event is a turn if one exchange ends between the two and the next begins.
+    That is `later`, or `earlier` if the host dates a turn after its tool calls. It is a turn if the break falls
+    between two exchanges (a turn with its tool calls).
     """
     return earlier if turns_come_last(provider) else later
 
 
 def shown_event(store: StoreReader, row: Row, root: str) -> ShownEvent:
-    """Return a stored row as a `ShownEvent`: split into its input and its reply, each clipped if long.
+    """Return a stored row as a `ShownEvent` for display: split into input and reply, each clipped if long.
 
-    Only the label at the start of each side is Membrick's, and is removed. All else is as it was typed.
+    Only the label that Membrick put at the start of each part is removed; similar text elsewhere is the author's.
     """
     most_bytes = _TOOL_BYTES if row.kind in layout.TOOL_KINDS else _TALK_BYTES
     reply_at = _reply_start(row)
@@ -145,9 +146,9 @@ def _reply_passages(store: StoreReader, row: Row, most_bytes: int) -> list[bytes
 
 
 def _lines_of_open_fence(store: StoreReader, row: Row, ending: bytes) -> int:
-    """Return how many lines of `ending`, an answer's last passage, belong to a code fence that opened before it.
+    """Return how many leading lines of `ending`, the tail of a clipped answer, are in a code block opened before it.
 
-    Where the answer is too long to tell, all the lines count, since code is shown just as it stands.
+    If the answer is too long to scan, count every line, since code is displayed verbatim.
     """
     if row.kind in layout.TOOL_KINDS:
         return 0

@@ -92,8 +92,8 @@ def add(
 ) -> str:
     """Store a note in this workspace, and return its id once it is searchable.
 
-    A repeated `request_id` replaces that request's note. A model chooses request ids and can be misled, so they reach
-    no other note, and destroy no text.
+    Repeating a `request_id` replaces that request's note. A model picks these ids and can be misled, so an id can
+    never overwrite any other note, and the replaced text is kept.
     """
     require_rules(snapshot(workspace))
     if request_id:
@@ -126,9 +126,9 @@ def store_note(
     pinned: bool,
     details: Details | None,
 ) -> str:
-    """Store a note under `source`, from which its id follows, and return the id.
+    """Store a note and return its id, which is derived from `source`.
 
-    An earlier text of that note is kept as a hidden memory.
+    If a note with that source has different text, keep the old text as a hidden memory.
     """
     item = _note_item(text, source, supersedes=supersedes, details=details or {})
     note = memory_id(item.header["source"])
@@ -162,9 +162,9 @@ def enqueue_and_store(workspace: Workspace, item: Item) -> None:
 
 
 def _add_marks(item: Item, store: StoreReader | None, *, pinned: bool, is_repeat: bool) -> None:
-    """Write a note's pinned, unhidden and superseding marks into its item, dated after the stored ones to win.
+    """Set the pin, unhide and supersede fields in a note's queue item, timestamped to override the stored values.
 
-    `is_repeat` says that the same text is stored already; such a request corrects nothing anew.
+    `is_repeat` is True if the same text is already stored; a repeat does not supersede the same memory again.
     """
     header = item.header
     stored = store.get(memory_id(header["source"])) if store else None

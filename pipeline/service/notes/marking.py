@@ -38,7 +38,7 @@ def hide(workspace: Workspace, memory_id: str) -> None:
 
 
 def restore(workspace: Workspace, memory_id: str) -> None:
-    """Unhide a memory. A superseded one comes back in force only if none of its corrections is in force."""
+    """Unhide a memory. If superseded, it becomes active again only if none of the notes that corrected it is active."""
     with changing(workspace, memory_id) as (store, row):
         marks.restore(store, row)
 

@@ -95,9 +95,9 @@ def _existing_note_lines(workspace: Workspace, store: StoreReader) -> list[str]:
 
 
 def _prompts(store: StoreReader, since: int | None) -> list[_Prompt]:
-    """Return the person's prompts from `since` on, newest first, less corrected turns and the task's own opening.
+    """Return the user's prompts from `since` on, newest first, for an agent to review for possible rules.
 
-    A prompt that was typed as a rule is left out too.
+    Skip hidden or superseded turns, prompts typed as rules, and the review task's own opening prompt.
     """
     turns = [
         (turn, typed) for turn, typed in typed_prompts.newest_first(store, since) if turn.in_force and typed != OPENING
@@ -107,7 +107,10 @@ def _prompts(store: StoreReader, since: int | None) -> list[_Prompt]:
 
 
 def _own_words(typed: str) -> str:
-    """Return the start of a prompt on one line, without links and without the middle of a paste."""
+    """Return the start of a prompt on one line, with links replaced by "…".
+
+    A prompt of many lines is treated as a paste: only its first and last lines are kept, if they look like prose.
+    """
     lines = [line for line in _LINK.sub("…", typed).splitlines() if line.strip()]
     if len(lines) > _MOST_TYPED_LINES:
         ends = [line for line in (lines[0], lines[-1]) if _reads_as_prose(line)]
@@ -124,8 +127,8 @@ def _reads_as_prose(line: str) -> bool:
 def _typed_lines(prompts: list[_Prompt], room_bytes: int) -> list[str]:
     """Return a quoted line for each distinct prompt of three words or more, with a dash between sessions.
 
-    Follow-ups come before first prompts. Where the lines exceed `room_bytes`, each is cut shorter: what repeats shows
-    only across many.
+    Follow-up prompts come before sessions' first prompts. If the lines exceed `room_bytes`, shorten them rather than
+    drop any, because a recurring request shows only across many prompts.
     """
     alike: dict[str, list[_Prompt]] = {}
     for prompt in sorted(prompts, key=lambda prompt: prompt.is_first):

@@ -42,7 +42,10 @@ def store_queued(workspace: Workspace) -> None:
 
 
 def in_force(workspace: Workspace) -> list[Rule]:
-    """Return the rules (pinned notes) of every scope, newest first, each with whether the brief has room for it."""
+    """Return the active project, user and team rules (pinned notes), newest first within each group.
+
+    Each rule says whether it fits in the brief, the text given to an agent at session start.
+    """
     found = []
     for scope in scopes.scopes_of(workspace):
         with UnlessDamaged(scope.workspace, workspace), reading.open_store(scope.workspace) as store:
@@ -117,7 +120,7 @@ def keep(workspace: Workspace, proposal_id: str, *, user: bool) -> str:
 
 
 def drop(workspace: Workspace, memory: str) -> str:
-    """Hide the proposal or rule with the id `memory`, and its scope's rules in the same words. Return its whole id."""
+    """Hide the proposal or rule with the id `memory`, and identically worded rules in its store. Return its full id."""
     team_notes.reject_team_note(workspace, memory)
     holder = reading.workspace_of(workspace, memory)
     with reading.open_store(holder) as store:

@@ -36,5 +36,8 @@ def count_words(text: str) -> int:
 
 
 def _spaced_words(text: str) -> str:
-    """Return a text's words, case-folded, with one space around each, so that `in` matches only whole words."""
+    """Return a text's words, case-folded and padded with spaces, so that `in` matches only whole words.
+
+    For example, "Use tabs!" becomes " use tabs ".
+    """
     return f" {' '.join(_WORD.findall(text.casefold()))} "

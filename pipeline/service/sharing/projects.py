@@ -151,7 +151,7 @@ def erase(root: str) -> list[str]:
 
 
 def _remove_surveys(workspace: Workspace) -> None:
-    """Remove the survey file that Membrick keeps in the git folder of each of the project's working trees."""
+    """Remove Membrick's cache of git state (the survey file) from the git folder of each of the project's worktrees."""
     for top in filter(None, map(gitdir.enclosing_checkout, team.checkouts(workspace))):
         disk.remove(survey.path(top))
 
@@ -160,7 +160,7 @@ def _remove_surveys(workspace: Workspace) -> None:
 def _holding_all_locks(workspace: Workspace) -> Iterator[None]:
     """Hold the worker, sync and write locks during the block, so that nothing makes another copy of the memory.
 
-    A supervised worker keeps its lock, and lets go once the folder is gone.
+    A supervised worker does not give up the worker lock; it releases the lock once the data folder is gone.
     """
     with ExitStack() as stack:
         if workspace.exists():

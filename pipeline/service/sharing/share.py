@@ -41,9 +41,9 @@ class _Outgoing:
 
 
 def share(workspace: Workspace, ids: Iterable[str]) -> list[str]:
-    """Write notes to the team's folder, switch it on, and return the files' paths. One refused note stops them all.
+    """Write notes to the team's folder, enable that folder, and return the paths. If any note is refused, write none.
 
-    A project's note is then hidden, so that it is given once, and not at all when the team withdraws it.
+    A project note's original is hidden, so that agents do not get it twice, or still get it after the team removes it.
     """
     folder = team.folder_in(team.checkout_in_use(workspace))
     rules = _rules_with_teams(workspace, folder)

@@ -44,7 +44,7 @@ def _prefix(link: Link) -> str:
 
 
 def stamps(link: Link) -> dict[str, list[int]]:
-    """Return the inode, size and change times of each machine's sync file and each conflict copy, by name."""
+    """Return `[inode, size, mtime, ctime]` by file name for each sync file, conflict copies too, to detect changes."""
     found = {}
     for name in sorted(os.listdir(link.folder)):
         if _prefix(link) in name and not name.startswith((".", "~")) and not name.endswith((disk.TEMPORARY, ".tmp")):
@@ -147,12 +147,12 @@ def write(link: Link, lines: Iterable[str]) -> None:
 
 
 def state_of(row: Row) -> str:
-    """Return a hash of a memory's version and marks, which is equal on two machines when they agree on both."""
+    """Return a hash of a memory's version and its hidden, pinned and superseded state, to compare across machines."""
     version = row.id, row.kind, row.digest, row.version_at, row.received, row.from_transcript
     marks = row.hidden, row.hidden_at, row.pinned, row.pinned_at, row.supersedes, row.superseded_by, row.superseded_at
     return digest(repr((version, marks)).encode()).hex()
 
 
 def state_in(line: bytes) -> str:
-    """Return the hash of version and marks with which a memory's line in a sync file starts."""
+    """Return the `state_of` hash (of a memory's version and flags) from the start of its line in a sync file."""
     return line[len(MEMORY_OPENING) : len(MEMORY_OPENING) + _STATE_CHARACTERS].decode(errors="replace")

@@ -21,7 +21,7 @@ _BEFORE_THE_HOST = re.compile(r"^(?:[a-z+]+://)?(?:[^/@]*@)?")
 
 
 def join(workspace: Workspace, path: str, earlier: Link | None, *, force: bool) -> Link:
-    """Return a link between the workspace and the sync folder at `path`, which is made if need be.
+    """Return a `Link` (sync configuration) for the workspace and the folder at `path`, which is created if new.
 
     `earlier` is the workspace's previous link, if any. Unless `force`, raise if the folder holds another project.
     """
@@ -48,7 +48,7 @@ def join(workspace: Workspace, path: str, earlier: Link | None, *, force: bool) 
 
 
 def require_folder(path: str) -> None:
-    """Raise if the sync folder is missing. It is not made again, since its drive may only be away."""
+    """Raise if the sync folder is missing. Do not recreate it, since its drive may just be disconnected."""
     if not os.path.isdir(path):
         raise MembrickError(
             f"the sync folder {path} is missing or is no folder, so nothing was exchanged",
@@ -57,9 +57,9 @@ def require_folder(path: str) -> None:
 
 
 def name_writer(workspace: Workspace, link: Link) -> None:
-    """Set `link.writer`, which names this workspace's sync file, unless it was set on this computer already.
+    """Set `link.writer`, the id in this workspace's sync file name, unless it was already set on this computer.
 
-    The name follows from the path, so that a memory which was deleted takes up its own file again.
+    The id derives from the computer and the workspace's path, so that a deleted and recreated store reuses its file.
     """
     if link.writer and user.data_folder() is None:
         return
@@ -71,9 +71,10 @@ def name_writer(workspace: Workspace, link: Link) -> None:
 
 
 def is_same_project(link: Link, writer: str, theirs: Project) -> bool:
-    """Return whether the sync file that `writer` wrote for the project `theirs` is of the link's project.
+    """Return True if the project `theirs`, from the header of `writer`'s sync file, is the one that `link` syncs.
 
-    An equal id says yes. Otherwise git's commits and remotes decide; without them, only evidence against counts.
+    True if the ids match. Otherwise, if both have git hashes (of remotes and first commits), they must share one.
+    If not, True if the names match, or if neither has git hashes and the file is from another computer.
     """
     ours = link.project
     if ours["id"] == theirs["id"]:

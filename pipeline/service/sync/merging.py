@@ -67,9 +67,9 @@ def merge(workspace: Workspace, lines: Iterable[bytes], report: SyncReport) -> i
 
 
 def finish(workspace: Workspace, report: SyncReport) -> None:
-    """End a merge: forget memories that rest on forgotten ones, and erase forgotten text from index and backups.
+    """Finish a sync merge: forget memories derived from forgotten ones, and purge their text from index and backups.
 
-    Then apply retention, and back up.
+    Then apply the retention limits, and back up.
     """
     with open_for_writing(workspace) as access:
         store = access.store
@@ -169,9 +169,9 @@ def _take_later_version(store: StoreWriter, row: Row, capture: Capture, version_
 def _version_rank(
     kind: str, reply_at: int | None, from_transcript: bool, stamp: tuple[int, int], text: bytes
 ) -> tuple[bool, bool, tuple[int, int], int, bytes]:
-    """Return the sort key by which the greatest of one memory's versions wins a merge.
+    """Return a sort key for one version of a memory; in a sync conflict, the highest key wins.
 
-    An answered turn wins, then what a hook saw, then the later `stamp`, then the more redacted text.
+    Prefer an answered turn, then a hook's capture over a transcript's, then the later `stamp`, then more redactions.
     """
     return kind == layout.TURN and bool(reply_at), not from_transcript, stamp, text.count(MARKER), text
 
@@ -201,9 +201,9 @@ def _keep_hidden(store: StoreWriter, note: Row, text: bytes) -> None:
 
 
 def _agree_on_corrected(store: StoreWriter, row: Row, event: Event) -> None:
-    """Settle which memory a note supersedes when our `row` and another machine's `event` name different ones.
+    """Resolve a sync conflict in which our `row` and another machine's `event` supersede different memories.
 
-    They do once a link of the chain is forgotten. A memory that is not forgotten wins, then the greater id.
+    This happens when a memory in a chain of corrections is forgotten. Prefer an unforgotten one, then the greater id.
     """
     if row.supersedes and event.supersedes and row.supersedes != event.supersedes:
         chosen = max(row.supersedes, event.supersedes, key=lambda memory: (not store.is_forgotten(memory), memory))

@@ -51,9 +51,9 @@ def receive(workspace: Workspace, link: Link, names: list[str], report: SyncRepo
 
 
 def _is_erasure_due(workspace: Workspace) -> bool:
-    """Return whether forgotten text still has to be erased, even with no new lines to merge.
+    """Return True if forgotten text still has to be erased, even with no new lines to merge.
 
-    That is so if an earlier sync was cut short, or `repair` brought back a note that rests on something forgotten.
+    That happens if an earlier sync was interrupted, or `repair` restored a note derived from a forgotten memory.
     """
     with reading.open_store(workspace) as store:
         if store is None:
@@ -86,7 +86,7 @@ def _open_if_usable(link: Link, name: str, stack: ExitStack, report: SyncReport)
 
 
 def _known_keys(workspace: Workspace) -> set[str]:
-    """Return the keys of the sync lines that need no merging, since the store has or once had what they say."""
+    """Return the hashes of the sync file lines to skip: those that match the store, or were merged earlier."""
     known = taken.read(workspace)
     with reading.open_store(workspace) as store:
         if store:

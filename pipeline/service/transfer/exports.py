@@ -131,7 +131,10 @@ def read_in_pages(workspace: Workspace, where: Where, as_line: Callable[[StoreRe
 
 
 def export_fields(store: StoreReader, row: Row, root: str) -> dict[str, Any]:
-    """Return the JSON object of a memory's export line: its whole text, its marks' times, details and match keys."""
+    """Return a memory as a JSON object for export, with its full text and details.
+
+    It also has the times of hiding, pinning and superseding, and the keys by which an import detects duplicates.
+    """
     line = Memory(**memory_fields(row, root, b"".join(store.pieces(row)).decode())).as_json()
     mark_times = {"hidden_at": row.hidden_at, "pinned_at": row.pinned_at, "superseded_at": row.superseded_at}
     line |= {name: times.iso(at) for name, at in mark_times.items() if at}

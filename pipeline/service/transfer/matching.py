@@ -26,13 +26,13 @@ class Matcher:
 
     @property
     def outdated(self) -> set[str]:
-        """Return the ids of the memories of an earlier import whose words are now in other memories."""
+        """Return the ids of previously imported memories that this import has replaced, and that can be deleted."""
         return self._replaced - self._claimed
 
     def match(self, store: StoreReader, events: list[SanitizedEvent]) -> None:
-        """Mark each event with the stored row that it repeats, or as forgotten, trying the surest sign first.
+        """Find the stored or forgotten memory that each transcript event duplicates, and record it on the event.
 
-        Later messages of a turn that are stored or forgotten already are removed from its `additions`.
+        Try id, then content hash, then time, then text. Also drop stored or forgotten messages from `event.additions`.
         """
         known = already_stored.known_ids(store, [memory for each in events for memory in each.possible_ids])
         for each in events:
@@ -48,7 +48,7 @@ class Matcher:
             each.additions = [addition for addition in each.additions if self._is_new_addition(store, *addition)]
 
     def _claim(self, event: SanitizedEvent, memory: str, row: Row | None) -> None:
-        """Record that an event is the memory with the id `memory`; with no `row`, that this memory was forgotten."""
+        """Record that `event` duplicates the memory with the id `memory`. A `row` of None means it was forgotten."""
         self._claimed.add(memory)
         event.stored = row
         event.forgotten = row is None
@@ -67,9 +67,10 @@ class Matcher:
         self._claimed.add(event.own_id)
 
     def _match_by_key(self, store: StoreReader, events: list[SanitizedEvent]) -> None:
-        """Match events with the memories and tombstones that have the same match key, the nearest in time first.
+        """Pair events with stored or forgotten memories that have the same content hash, nearest in time first.
 
-        Each is used once, so that a real repeat which no hook saw is kept.
+        Each memory is paired once, so that an event which really happened twice, but was captured once, is still
+        imported.
         """
         alike: dict[tuple[str, str], list[SanitizedEvent]] = defaultdict(list)
         for each in events:
@@ -87,7 +88,7 @@ class Matcher:
                     self._claim(each, memory, row)
 
     def _match_by_time(self, store: StoreReader, event: SanitizedEvent) -> None:
-        """Match an event with a memory that an earlier import dated by the same time, whatever its words."""
+        """Pair an event with a previously imported memory of the same kind and timestamp, ignoring the text."""
         own = EarlierForm(event.kind, event.item.header["timestamp"])
         same_agent = [row for row in _imported(store, event, own) if bool(row.provenance.subagent) == event.by_subagent]
         earlier = [row for form in event.replaces for row in _imported(store, event, form)]
@@ -101,9 +102,10 @@ class Matcher:
             self._claim(event, min(gone), None)
 
     def _match_by_words(self, store: StoreReader, event: SanitizedEvent) -> None:
-        """Match a turn with a hook's turn of about the same time that contains its prompt or ends its answer.
+        """Pair a transcript's turn with one that a hook captured at about the same time, by comparing their text.
 
-        A hook may have seen the prompt inside the host's wrapping, or have seen only the answer.
+        The captured prompt must contain the transcript's, since a host may wrap it in extra text. If the hook saw only
+        an answer, the transcript's answer must end with it.
         """
         if event.kind != layout.TURN:
             return
@@ -123,9 +125,9 @@ class Matcher:
                 return
 
     def _follow_earlier_forms(self, store: StoreReader, event: SanitizedEvent) -> None:
-        """Mark an event as forgotten or hidden if a memory that an earlier release made of its words was.
+        """Mark an event as forgotten or hidden if the memory in which an older release stored its text is so.
 
-        The unpinned memories that the event replaces are recorded as outdated.
+        Record the unpinned old memories that the event replaces, for later deletion.
         """
         split_from = event.split_from if event.is_unmatched else None
         if any(_tombstones(store, form) for form in (*event.replaces, split_from) if form):
@@ -138,9 +140,10 @@ class Matcher:
                 event.item.header["hidden"] = event.item.header.get("hidden") or bool(row.hidden)
 
     def _is_new_addition(self, store: StoreReader, addition: Item, also_in: EarlierForm | None) -> bool:
-        """Return whether a message typed during a turn is new: not stored by a hook as a turn, and not forgotten.
+        """Return True if a message typed mid-turn should be imported: no hook stored it, and it was not forgotten.
 
-        `also_in` describes another memory that quotes the message. A memory that matches is claimed.
+        `also_in` describes another memory that quotes the message. A matching memory is reserved, so it matches only
+        once.
         """
         if also_in and _tombstones(store, also_in):
             return False
@@ -152,9 +155,10 @@ class Matcher:
 
 
 def _may_be_same(event: SanitizedEvent, row: Row) -> bool:
-    """Return whether a transcript's event may be the same event as a stored row.
+    """Return False if a transcript event and a stored row cannot be the same event, and True otherwise.
 
-    Two ids from the host are two events. And an import dates a record by its own time or, lacking one, by later.
+    They differ if each has its own id from the host. They also differ if the row was imported and is older than the
+    event, since an import never dates a record earlier than its own time.
     """
     if event.has_hosts_id and ":~" not in row.source:
         return False
@@ -162,12 +166,12 @@ def _may_be_same(event: SanitizedEvent, row: Row) -> bool:
 
 
 def _imported(store: StoreReader, event: SanitizedEvent, form: EarlierForm) -> Iterable[Row]:
-    """Return the rows that an earlier import stored with the form's kind and time, in any of the event's sessions."""
+    """Return the previously imported rows with the kind and timestamp in `form`, from any of the event's sessions."""
     at = times.parse(form.timestamp)
     sessions = (event.session, *event.other_sessions)
     return [row for session in sessions for row in already_stored.imported_at(store, session, form.kind, at)]
 
 
 def _tombstones(store: StoreReader, form: EarlierForm) -> set[str]:
-    """Return the ids of the forgotten memories that had the form's kind and time."""
+    """Return the ids of the forgotten memories that had the kind and timestamp given in `form`."""
     return already_stored.forgotten_at(store, form.kind, times.parse(form.timestamp))

@@ -51,10 +51,10 @@ def cores() -> int:
 
 @contextmanager
 def converted(values: Iterator[T], convert: Callable[[T], U]) -> Iterator[Iterator[U]]:
-    """Yield an iterator that gives and raises what `map(convert, values)` would, worked out in child processes.
+    """Yield an iterator that behaves like `map(convert, values)`, exceptions included, but runs in child processes.
 
-    It forks, so enter it before any thread starts or any lock or database is open. What `values` and `convert` change
-    may be lost. No child outlives the block, or this process.
+    This forks, so enter it before starting a thread or opening a lock or database. Side effects of `values` and
+    `convert` may be lost. No child outlives the block or this process.
     """
     with ExitStack() as children:
         try:

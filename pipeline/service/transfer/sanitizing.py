@@ -66,7 +66,7 @@ class SanitizedEvent:
 
     @property
     def has_lasting_id(self) -> bool:
-        """Return whether the event is a tool call with the host's own id, by which hooks and all releases know it."""
+        """Return True for a tool result with a host-assigned id, which is the same in hooks and in every release."""
         return self.kind == layout.TOOL_RESULT and self.has_hosts_id and not self.replaces
 
 

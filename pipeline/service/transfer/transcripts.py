@@ -38,9 +38,9 @@ class HistoryImport:
         self.left_out: Counter[str] = Counter()  # by reason
 
     def items(self, events: Iterable[SanitizeResult]) -> Iterator[Item | InputError]:
-        """Yield the queue items for one transcript's events, less the forgotten ones, and pass its errors on.
+        """Yield the queue items for one transcript's events, skipping forgotten events and passing errors through.
 
-        Tool calls with the host's own id stream through. The rest wait for the end, to be matched as a whole.
+        Tool calls with a host-assigned id are yielded in batches. Other events wait to be deduplicated together.
         """
         held: list[SanitizedEvent] = []
         passing: list[SanitizedEvent] = []
@@ -62,7 +62,7 @@ class HistoryImport:
         yield from self._match_and_filter(passing + held)
 
     def finish(self) -> int:
-        """Delete the memories of earlier imports whose words are now in other memories, and return how many."""
+        """Delete the previously imported memories that this import has replaced, and return how many."""
         if outdated := self._matcher.outdated:
             with open_for_writing(self._workspace) as access:
                 access.store.delete(filter(None, map(access.store.get, outdated)))
@@ -70,9 +70,9 @@ class HistoryImport:
         return len(outdated)
 
     def _may_be_forgotten(self, session: str) -> bool:
-        """Return whether a session may have been forgotten whole, as judged when the import first came to it.
+        """Return True if this session may have been erased: it has no stored memories, and some memory was forgotten.
 
-        That is so if something was forgotten, and nothing of this session is stored.
+        The first answer for each session is cached, so that events stored by this import do not change it.
         """
         if not self._has_tombstones:
             return self._maybe_forgotten_sessions.setdefault(session, False)
@@ -99,9 +99,9 @@ class HistoryImport:
                 yield from _with_additions(each)
 
     def _note_forgotten_turns(self, events: list[SanitizedEvent]) -> None:
-        """Record the span of time of each forgotten turn, in the sessions that may have been forgotten whole.
+        """Record the time span of each forgotten turn, in sessions that the user may have erased entirely.
 
-        Whatever an earlier import missed in such a turn is forgotten too.
+        Events in these spans count as forgotten too, even if an earlier import missed them.
         """
         turns: dict[str, list[SanitizedEvent | None]] = defaultdict(list)
         for each in events:
@@ -120,9 +120,9 @@ def _is_persons_turn(event: SanitizedEvent) -> bool:
 
 
 def _with_additions(event: SanitizedEvent) -> Iterator[Item]:
-    """Yield the event's queue item, with the messages that were typed during its turn joined to its prompt.
+    """Yield the event's queue item, with any messages that the user typed mid-turn appended to its prompt.
 
-    What a hook stored is never replaced, so for such a turn yield each message alone, to be joined as a hook's is.
+    An answered turn that a hook stored is never replaced, so in that case yield one item per message, to be appended.
     """
     item = event.item
     added = [addition.parts["prompt"] for addition, _ in event.additions]
