@@ -34,9 +34,10 @@ def find_root(start: str) -> str:
 
 
 def _is_shared_with(store: str, below: str) -> bool:
-    """Return whether the `.membrick` folder at `store` also serves `below`, a subfolder of its workspace.
+    """Return True if the subfolder `below` should use the `.membrick` folder at `store` in one of its ancestors.
 
-    It does not if a hook made it unasked, or if it is someone else's. Root acts for the owner of the folder it is in.
+    Return False if a hook created that `.membrick` automatically outside a repository, or another user owns it. When
+    run as root, the owner of `below` counts as the user.
     """
     user = os.geteuid() or _owner_uid(below)
     return _owner_uid(store) == user and not os.path.lexists(f"{store}/{OWN_FOLDER_ONLY}")
@@ -68,10 +69,10 @@ def main_checkout(folder: str) -> str:
 
 
 def _is_worktree_of(git: str, folder: str) -> bool:
-    """Return whether git made `folder` as the linked worktree whose own git folder is `git`.
+    """Return True if `folder` is the linked worktree that the git folder `git` records in its `gitdir` file.
 
-    A `.git` file that nothing points back to claims no other project. After a plain `mv` git's record points nowhere,
-    but it and the `.git` file still show that they were written together.
+    This stops a stray `.git` file from claiming another project. After a plain `mv` the recorded path is gone, so a
+    `.git` file with the same owner and nearly the same mtime as `gitdir` also passes.
     """
     recorded = os.path.realpath(os.path.join(git, gitdir.first_line(f"{git}/gitdir")))
     if recorded == f"{folder}/.git":

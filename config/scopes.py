@@ -38,15 +38,15 @@ def scopes_of(workspace: Workspace, checkout: str | None = None) -> list[Scope]:
 
 
 def with_data(workspace: Workspace) -> list[Workspace]:
-    """Return the project's workspace and that of the user's notes, each only if it has been set up, ready to be read.
+    """Open and return the project's workspace and the user-notes workspace, skipping either if it is not set up.
 
-    An erasure has to reach both. The team's is left out: it only mirrors files, and changes when they do.
+    An erasure must cover both. The team's store is omitted, since it is only a copy of files and follows their changes.
     """
     return [scope.workspace for scope in scopes_of(workspace) if scope.name != TEAM and scope.workspace.open()]
 
 
 def name_of(root: str) -> str:
-    """Return which scope the workspace at `root` is: "team", "user" or "project"."""
+    """Return whose memories the workspace at `root` holds: "team", "user" or "project"."""
     if team.is_mirror(root):
         return TEAM
     notes = user.notes_workspace()

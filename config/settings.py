@@ -131,7 +131,10 @@ class _SettingsFile:
     """One settings file: its valid `tables`, its `problems`, and those about privacy again in `broken_rules`."""
 
     def __init__(self, name: str, path: str | None, *, follow_links: bool = False) -> None:
-        """Read and validate the file at `path`, which problems call `name`. A missing file, or None, has no tables."""
+        """Read and validate the settings file at `path`; a missing file or None gives no tables.
+
+        `name` labels the file in error messages.
+        """
         self.tables: dict[str, Any] = {}
         self.problems: list[str] = []
         self.broken_rules: list[str] = []
@@ -155,9 +158,9 @@ class _SettingsFile:
                 self._drop(name, fault["loc"], why)
 
     def _drop(self, name: str, key_path: tuple[int | str, ...], why: str) -> None:
-        """Remove an invalid value from the file's tables, and record a problem that gives `why`.
+        """Remove an invalid value from the parsed settings, and record the problem "NAME: KEY is ignored: WHY".
 
-        `key_path` has the keys and list positions that lead to the value, and `name` is what problems call the file.
+        `key_path` holds the keys and list indexes that lead to the value, and `name` is the file's display name.
         """
         *path, last = key_path
         holder: Any = self.tables
@@ -220,9 +223,9 @@ def load(workspace: Workspace, *, team_files: Sequence[str] = ()) -> Loaded:
 
 
 def load_for_storing(workspace: Workspace) -> Loaded:
-    """Return the settings that storing must obey: the merged ones, plus any user's `[redact]` that hooks have saved.
+    """Return the merged settings to use when storing, plus any user-level `[redact]` rules that hooks have saved.
 
-    A worker with no HOME also stores what hooks with one have queued, so it takes on that user's `[redact]`.
+    A worker with no HOME cannot read the user's settings, but must apply their rules to the events that hooks queued.
     """
     loaded = load(workspace)
     saved = disk.read_state(_user_rules_path(workspace))
@@ -290,9 +293,9 @@ def _join_lists(earlier: list[str], later: list[str]) -> list[str]:
 
 
 def _may_hold_a_rule(block: str) -> bool:
-    """Return whether a block of TOML that does not parse may hold a privacy rule.
+    """Return True if an unparsable block of TOML might contain a privacy rule (`[capture]` or `[redact]`).
 
-    It may, unless it starts with the header of another known table and has no word like a privacy setting's name.
+    Return False only if it starts with another known table's header and no word resembles a privacy setting's name.
     """
     words = regex.findall(r"\w+", regex.sub(r"#.*", "", block))
     return not block.lstrip().startswith(_OTHER_HEADERS) or any(map(_is_like_a_privacy_name, words))

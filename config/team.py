@@ -16,7 +16,7 @@ _MIRRORS = "team-mirrors"
 
 
 def is_on(workspace: Workspace) -> bool:
-    """Return whether the person has run `team on` in this workspace. A marker that came with a clone does not count."""
+    """Return True if the user has run `team on` in this workspace. A marker file from a git clone is ignored."""
     return any(map(is_local, _markers(workspace)))
 
 
@@ -48,7 +48,10 @@ def checkout_in_use(workspace: Workspace) -> str:
 
 
 def folder_in(checkout: str) -> str:
-    """Return the path of `.membrick-team` for a checkout, or for a workspace below its top. It need not exist."""
+    """Return the path of `.membrick-team` at the top of the git checkout that holds `checkout`. It need not exist.
+
+    Outside a repository, or if that top is the home folder, the path is in `checkout` itself.
+    """
     top = gitdir.enclosing_checkout(checkout)
     if top is None or (top != checkout and top == os.path.realpath(os.path.expanduser("~"))):
         top = checkout
@@ -86,17 +89,17 @@ def mirrors_folder(workspace: Workspace) -> str:
 
 
 def mirror_of(workspace: Workspace, checkout: str) -> Workspace:
-    """Return the workspace whose store mirrors the team notes of one checkout. It need not exist yet."""
+    """Return the internal workspace that holds an indexed copy of one checkout's team notes. It need not exist yet."""
     name = "main" if checkout == workspace.root else f"worktree-{os.stat(checkout).st_ino}"
     return Workspace(f"{mirrors_folder(workspace)}/{name}")
 
 
 def mirrors(workspace: Workspace) -> list[Workspace]:
-    """Return the existing workspaces that mirror team notes, one for each checkout; [] while the team is off."""
+    """Return the existing internal workspaces that hold copies of team notes, one per checkout; [] if `team` is off."""
     folder = mirrors_folder(workspace)
     return [Workspace(f"{folder}/{name}") for name in disk.names(folder)] if is_on(workspace) else []
 
 
 def is_mirror(root: str) -> bool:
-    """Return whether `root` is the root of a workspace that mirrors team notes, going by its path alone."""
+    """Return True if `root`, judged by its path alone, is an internal workspace that holds a copy of team notes."""
     return os.path.dirname(root).endswith(f"/{FOLDER}/{_MIRRORS}")

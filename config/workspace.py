@@ -65,10 +65,10 @@ class Workspace:
         return disk.has_folder(self.folder) and sum(map(disk.has_folder, self._folders)) == len(self._folders)
 
     def create(self, *, unasked: bool = False) -> None:
-        """Make `.membrick` and its subfolders, unless they exist. Many hooks may do this at once.
+        """Create `.membrick` and its subfolders if they are missing. Many hooks may safely do this at once.
 
-        Hooks pass `unasked`, since they do it wherever a host happens to start. Outside a repository, such a workspace
-        is not shared with the folders below it.
+        Hooks pass `unasked=True`, since they create it wherever a host starts. Outside a repository, subfolders do not
+        share such a workspace.
         """
         if self.exists():
             return
@@ -97,9 +97,10 @@ class Workspace:
         return disk.has_folder(self.folder) and (os.path.lexists(self.store) or os.path.lexists(self.queue))
 
     def open(self) -> bool:
-        """Make the workspace ready for reading, and return whether it is set up.
+        """Prepare the workspace for reading, and return True if it is set up.
 
-        This sets aside data that git has put here, and restores empty folders, which copies and archives tend to drop.
+        Move data files written by git to `from-git`, and recreate empty folders, which copies and archives tend to
+        drop.
         """
         self.set_aside_gits_files()
         if self.has_data():
@@ -119,7 +120,7 @@ class Workspace:
             )
 
     def trust(self) -> None:
-        """Mark the workspace's store as trusted, after setting aside git's files, for a person who has reviewed it."""
+        """Move data files written by git to `from-git`, then mark the store as trusted. Call it after user review."""
         self.set_aside_gits_files()
         self._mark_trusted()
 
@@ -159,9 +160,9 @@ class Workspace:
             pass  # slower next time, but still right
 
     def _require_private_databases(self) -> None:
-        """Raise MembrickError if, in a trusted workspace, the mode of the store or the ledger suggests git wrote it.
+        """Raise MembrickError if the workspace is trusted but its store or queue database has a non-private file mode.
 
-        This is the check for when git's index cannot say.
+        Such a mode suggests that git wrote the file. Use this check when git's index cannot tell.
         """
         from membrick.config.base import from_git
 
@@ -169,9 +170,9 @@ class Workspace:
             raise MembrickError(f"git may have written to {self.folder}", "Run `membrick status` once it has finished.")
 
     def _set_aside(self, checkout: tracked.Checkout, files: dict[str, bool] | None) -> None:
-        """Move the data files that git wrote to `from-git`, and renew the trust marker if what stays is our own.
+        """Move data files written by git to `from-git`, and rewrite the `trusted` marker if only local data remains.
 
-        `files` is what `checkout.files()` returned. A whole store that came with a clone stays, for review.
+        `files` is the result of `checkout.files()`. A whole store that came with a clone stays in place for review.
         """
         from membrick.config.base import from_git
 
@@ -188,10 +189,10 @@ class Workspace:
             self._mark_trusted()
 
     def _was_made_here(self) -> bool:
-        """Return whether `.membrick` was made on this machine before git overwrote its trust marker.
+        """Return True if `.membrick` was created on this machine, although git overwrote its `trusted` marker file.
 
-        A project id in `.git` shows that. So does a private folder around a marker that others can read, since git
-        makes no private folder for such a file.
+        The evidence is a project id in `.git`, or a private `.membrick` with a non-private marker in it: git would not
+        create a private folder for such a file.
         """
         spare = mirror_for(self.root)
         if spare and os.path.lexists(spare.path(PROJECT_ID)):
@@ -238,8 +239,8 @@ class Workspace:
     def settings_path(self, name: str) -> str:
         """Return the path from which to read the settings file `name`, which is relative to `.membrick`.
 
-        That is the file itself, or its spare copy in `.git` where git has replaced or removed the file.
-        `state` is made only after the spare copy is put back, so where it exists a missing file may be meant.
+        That is the file itself, or its backup in `.git` if git replaced or removed it. `state/` is created only after
+        backups are restored, so if `state/` exists, the user may have deleted the file on purpose.
         """
         own = f"{self.folder}/{name}"
         if (spare := mirror_for(self.root)) is None:

@@ -68,5 +68,8 @@ def canonical_event(host: Host, spelling: str) -> str:
 
 
 def provider_named(name: str | None) -> str | None:
-    """Return the provider name that is stored for a host's name. Any other name, or None, is returned unchanged."""
+    """Return the provider name, which labels a host's stored memories, for the host name that people type.
+
+    A name that is not a known host's, or None, is returned unchanged.
+    """
     return load(name).provider if name is not None and name in names() else name

@@ -59,10 +59,10 @@ class HookRequest:
         self.cancelled = ""  # how the task ended, if it was cut short
 
     def add(self, kind: str, parts: dict[str, object], key: str = "", pairing: str = "", **provenance: object) -> Draft:
-        """Add an event of this `kind` to those that will be stored, and return its draft.
+        """Add an event to store, and return its draft. `parts` maps names to texts, and None values are dropped.
 
-        `parts` are its texts by name, less any that are None, and `key` is the host's id for it. `pairing` marks half
-        of a turn, whose other half is found by "source" or in the "session".
+        `key` is the host's id for the event. Set `pairing` for a lone prompt or answer. It says how to find the other
+        half of the turn: by the same "source" id, or within the "session".
         """
         draft = Draft(
             kind,
@@ -78,10 +78,9 @@ class HookRequest:
         return draft
 
     def add_prompt(self, prompt: str, key: str = "") -> None:
-        """Set the prompt to recall for, and add it as half of a turn, at once, since an answer may never come.
+        """Use `prompt` as the recall query, and add it to the events to store now, since an answer may never come.
 
-        `key` is the host's id for the turn. A subagent's task is only recalled for, and a host's notification is
-        ignored.
+        `key` is the host's turn id. A subagent's task is a query but is not stored. A host's notification is ignored.
         """
         if is_notification(prompt):
             return
@@ -101,8 +100,8 @@ class HookRequest:
     def add_tool(self, tool: ToolUse, *, whole: bool = False) -> Draft:
         """Add a tool call, or its result if it has an outcome, to the events to store, and return its draft.
 
-        Unless `whole`, a picture's bytes are left out, and an edit's change is stored once: the call names only the
-        files, and the result has the change in its input but no copy of it in its output.
+        Unless `whole` is set, media bytes are dropped and an edit's change is stored only once, as the result event's
+        input. The call event then lists only the file paths.
         """
         if not tool.name:
             raise InputError("the tool event names no tool; nothing was captured")

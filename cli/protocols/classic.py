@@ -28,7 +28,7 @@ def metadata(payload: Payload, section: str) -> Payload:
 
 
 def translate(call: HookRequest, event: str, payload: Payload) -> HookRequest:
-    """Add to `call` what a tool event, or a task's start or cancellation, asks for, and return `call`."""
+    """Add a classic Cline hook event (PreToolUse, PostToolUse, TaskStart or TaskCancel) to `call`, and return it."""
     if event in ("PreToolUse", "PostToolUse"):
         body = as_dict(payload.get("preToolUse" if event == "PreToolUse" else "postToolUse"))
         use = tool(as_text(body.get("toolName") or body.get("tool")), as_dict(body.get("parameters")))
@@ -45,7 +45,7 @@ def translate(call: HookRequest, event: str, payload: Payload) -> HookRequest:
 
 
 def tool(name: str, parameters: Payload) -> ToolUse:
-    """Return a classic tool call as a `ToolUse`, without its `task_progress` parameter.
+    """Return a `ToolUse` for a tool call in Cline's classic hook format, without its `task_progress` parameter.
 
     A call of `use_mcp_tool` is named `SERVER__TOOL`, after the MCP tool that it calls.
     """

@@ -27,9 +27,9 @@ _CONTEXT_EVENT_PREFIXES = ("SessionStart", "SubagentStart", "UserPrompt", "PreTo
 
 
 def translate(call: HookRequest, event: str, payload: Payload, turn: str) -> HookRequest:
-    """Add to `call` what a hook event asks for, and return `call`. `turn` is the host's id for the current turn.
+    """Add a hook event's prompt, answer, tool call or session change to `call`, and return `call`.
 
-    It handles the events that Claude Code, Codex and Qwen Code have in common.
+    This covers the events common to Claude Code, Codex and Qwen Code. `turn` is the host's id for the current turn.
     """
     if event == "UserPromptSubmit":
         call.add_prompt(as_text(payload.get("prompt")), turn)
@@ -116,9 +116,9 @@ def _parse_record(line: bytes) -> Payload:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the hook's JSON reply: a block of the prompt or tool if a script refused it, or else the context.
+    """Return a JSON hook reply: block the prompt or tool if a workspace script gave a `refusal`, else add `context`.
 
-    An event that takes no context gets {}. Stop is one, since context there would restart the model.
+    Return {} for an event that accepts no context, such as Stop, where context would restart the model.
     """
     if refusal is not None and event == "UserPromptSubmit":
         return {"decision": "block", "reason": refusal}
@@ -134,7 +134,10 @@ def notice(event: str, line: str) -> dict[str, object]:
 
 
 def with_context(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the hook's reply that gives the model `context`, led by any script's `refusal`; {} if both are empty."""
+    """Return a hook reply whose `additionalContext` is a workspace script's `refusal`, if any, followed by `context`.
+
+    Return {} if both are empty.
+    """
     told = told_to_model(context, refusal)
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": told}} if told else {}
 
@@ -149,11 +152,10 @@ def entries(
     timeout_key: str = "timeout",
     matchers: dict[str, str] | None = None,
 ) -> list[Entries]:
-    """Return the entries that register Membrick's hook in a host's JSON settings, for each event in `timeouts`.
+    """Return the JSON settings entries that register Membrick's hook for each event in `timeouts`.
 
-    An install works without the `optional` events. The hook before a tool starts Python only while there is a guard, a
-    script that is allowed to run before tools. An event in `matchers` starts it only for that tool or trigger; before a
-    tool, for that or a guard.
+    An install works without the `optional` events. `matchers` limits an event to one tool or trigger. The pre-tool hook
+    starts Python only for its matcher, or while the user has allowed a PreToolUse script.
     """
     import shlex
     from dataclasses import replace
@@ -162,9 +164,9 @@ def entries(
     from membrick.cli.install.plan import FALLBACK, without_gate
 
     def is_ours(hook: object) -> bool:
-        """Return whether a hook's command is one that Membrick registers for this host.
+        """Return True if a hook entry's command is Membrick's own `membrick hook HOST EVENT [ROOT]` for `host`.
 
-        A user's own command that calls Membrick among other things is not.
+        Return False for a user's command that chains Membrick with other commands.
         """
         try:
             words = shlex.split(without_gate(as_text(as_dict(hook).get("command"))).removesuffix(FALLBACK))
@@ -177,15 +179,18 @@ def entries(
         return "membrick" in executable and (verb, named_host) == ("hook", host) and not is_chained
 
     def is_unguarded(hook: object) -> bool:
-        """Return whether a hook is Membrick's entry that runs only while no script is allowed to run before tools."""
+        """Return True if a hook entry is Membrick's fallback pre-tool entry, whose command starts with `test -e`.
+
+        That entry runs only while the user has not allowed any PreToolUse script.
+        """
         return is_ours(hook) and as_text(as_dict(hook).get("command")).startswith("test -e ")
 
     def is_usual(hook: object) -> bool:
-        """Return whether a hook is Membrick's main entry for an event, not the one that runs only without a guard."""
+        """Return True if a hook entry is Membrick's, except for the fallback pre-tool entry (`test -e ...`)."""
         return is_ours(hook) and not is_unguarded(hook)
 
     def values(event: str, gate: str = "") -> list[object]:
-        """Return a list of the one hook object to register for an event, with `gate` in front of its command."""
+        """Return a one-item list with the JSON hook entry for `event`. `gate` is a shell test before its command."""
         return [{"type": "command", "command": gate + target.command(host, event), timeout_key: timeouts[event]}]
 
     found = []

@@ -74,8 +74,8 @@ class Host:
 
 
 def told_to_model(context: str, refusal: str | None) -> str:
-    """Return the text to give the model: any script's `refusal`, and then `context`.
+    """Join a workspace hook script's `refusal` message, if any, and `context` into one text for the model.
 
-    It is for an event that cannot be refused, such as a tool's result.
+    Use this for events that cannot be blocked, such as a tool's result.
     """
     return "\n\n".join(filter(None, [refusal, context]))

@@ -62,9 +62,9 @@ def notice(event: str, line: str) -> dict[str, object]:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the hook's reply to the plugin: the refusal of a prompt or tool, or else context for the model.
+    """Return the hook's reply to Membrick's JavaScript plugin: a denial of a prompt or tool, or else `context`.
 
-    It is {} if there is nothing to say, or the event takes no context.
+    `refusal` is a workspace script's reason to deny. Return {} if there is no text, or the event accepts no context.
     """
     if refusal is not None and event in ("Prompt", "BeforeTool"):
         return {"refusal": refusal}

@@ -67,9 +67,9 @@ class TranscriptImport:
         return seen
 
     def belongs(self, folder: object, transcript: Path) -> bool:
-        """Return whether a session that ran in `folder` would have been captured into this workspace.
+        """Return True if a session that ran in `folder` belongs to the workspace being imported.
 
-        If that cannot be told, since the folder is unknown or gone, note `transcript` in `unplaced` or `vanished`.
+        If that cannot be decided, return False and list `transcript` in `unplaced` (no folder) or `vanished` (deleted).
         """
         if not isinstance(folder, str) or not folder.startswith("/") or "\0" in folder:
             self.unplaced.add(transcript)

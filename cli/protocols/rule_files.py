@@ -11,9 +11,9 @@ _HEAD_BYTES = 4096
 
 
 def on_the_way(checkout: str, folder: str, *names: str) -> list[str]:
-    """Return the path of the first of `names` that exists, in each folder from the checkout's top down to `folder`.
+    """Return at most one file path per folder from `checkout` down to `folder`: the first of `names` that exists there.
 
-    `folder` is where the agent works. It is absolute, or relative to the checkout.
+    `folder` is the agent's working folder, absolute or relative to the checkout.
     """
     inside = os.path.relpath(os.path.join(checkout, folder), checkout).split("/")
     steps = [] if inside[0] in (".", "..") else inside
@@ -22,14 +22,14 @@ def on_the_way(checkout: str, folder: str, *names: str) -> list[str]:
 
 
 def first_in(folder: str, *names: str) -> list[str]:
-    """Return a list of the path of the first of `names` that is a file in `folder`, or [] if none is."""
+    """Return `[path]` for the first of `names` that is a file in `folder`, or [] if none is."""
     return [path for name in names if os.path.isfile(path := f"{folder}/{name}")][:1]
 
 
 def in_home(variable: str, usual: str, *names: str) -> list[str]:
-    """Return a list of the path of the first of `names` that is a file in a host's own folder, or [] if none is.
+    """Return `[path]` for the first of `names` that is a file in a host's settings folder, or [] if none is.
 
-    That folder is the one that the environment `variable` names, or else `usual`.
+    That folder is the value of the environment `variable`, or else `usual`.
     """
     return first_in(os.path.expanduser(os.environ.get(variable) or usual), *names)
 

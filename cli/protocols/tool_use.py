@@ -155,9 +155,9 @@ def _edit_text(edit: dict[str, object], side: str) -> str:
 
 
 def mcp_name(name: str, separator: str) -> str:
-    """Return the name of one of Membrick's MCP tools as `membrick__TOOL`, and any other tool's name unchanged.
+    """Normalize a Membrick MCP tool's name: with `separator` "-", `membrick-TOOL` becomes `membrick__TOOL`.
 
-    Capture knows them by that form. `separator` is what the host puts between a server's name and its tool's.
+    Capture recognizes Membrick's own tools by that form. Other names are returned unchanged.
     """
     return name.replace(separator, "__", 1) if name.startswith(f"membrick{separator}") else name
 

@@ -72,11 +72,10 @@ class Conversation:
     def prompt(
         self, said: str, timestamp: object, key: str = "", *, reworded: bool = False, split: bool = False
     ) -> Iterator[PastEvent]:
-        """Start a turn with the prompt `said`, and yield the event of the turn that this ends, if there is one.
+        """Yield the current turn, if any, and start a new one with the prompt `said` ("" if the host started the turn).
 
-        If `key` is the id of the turn under way, the words join that turn instead. `said` is "" if the host started it.
-        The flags say how Membrick 0.1 read the same record, since stores and tombstones still hold that:
-        it stored other words for a `reworded` prompt, and passed over a `split` one, so that two turns were one.
+        If `key` is the current turn's id, extend that turn instead. The flags match memories and deletion records from
+        Membrick 0.1, which stored other text for a `reworded` prompt and skipped a `split` one, merging two turns.
         """
         if not key or key != self._turn.key:
             yield from self.end_turn()
@@ -99,9 +98,9 @@ class Conversation:
         self._turn.timestamp = self._turn.timestamp or timestamp
 
     def answer(self, said: str, timestamp: object, replaces: EarlierForm | None = None) -> None:
-        """Add something that the agent said to the turn under way, unless it is blank or repeats the last answer.
+        """Append the agent's text `said` to the current turn, unless it is blank or repeats the last answer.
 
-        `replaces` says where an earlier release may have stored the same words.
+        `replaces` identifies a memory in which an older Membrick release may have stored the same text.
         """
         turn = self._turn
         if not said.strip() or said in turn.answers[-1:]:

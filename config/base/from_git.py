@@ -23,11 +23,11 @@ _NEVER_ACCEPTED = ("queue/", "state/", "team-mirrors/", "worker.log", "own-folde
 
 
 def planted(folder: str, checkout: Checkout, files: dict[str, bool] | None, accepted_at: float) -> list[str]:
-    """Return the names of the data files in `folder`, a `.membrick`, that git wrote and Membrick did not.
+    """Return the names of the data files in the `.membrick` at `folder` that were written by git, not by Membrick.
 
-    `files` maps each tracked name to whether it is unchanged since git wrote it; None means that any file may be
-    tracked. Git's files are known by their mode. Where they are private too, they are known by being unchanged and
-    newer than `accepted_at`, when the store was last trusted, in seconds since 1970.
+    `files` maps tracked names to whether they are unmodified; None means any file may be tracked. A file is git's if
+    its mode is not private. If git writes private files too, an unmodified file also counts when it is newer than
+    `accepted_at`, the epoch seconds at which the store was last trusted.
     """
     found = []
     if files is None:
@@ -54,14 +54,17 @@ def has_foreign_mode(status: os.stat_result) -> bool:
 
 
 def is_reviewable(name: str) -> bool:
-    """Return whether a path in `.membrick` is part of a store that a person can look through and then accept."""
+    """Return True if a path relative to `.membrick` is one of the store's databases or index files.
+
+    If those come from git, the user can review and accept them, unlike other data files.
+    """
     return name.startswith(_REVIEWABLE)
 
 
 def has_database_with_foreign_mode(folder: str) -> bool:
-    """Return whether a file of the store or the ledger in `folder` has a mode that Membrick never gives it.
+    """Return True if a store or queue database file in `folder` is executable or open to other users.
 
-    Git may have written such a file. Ask this when git's index cannot tell.
+    Membrick never sets such a mode, so git may have written the file. Use this when git's index cannot tell.
     """
     for path in (f"{folder}/{name}{side}" for name in (STORE, _LEDGER) for side in ("", *disk.SQLITE_SIDE_FILES)):
         try:

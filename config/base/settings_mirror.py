@@ -56,9 +56,9 @@ class SettingsMirror:
             disk.remove(self.path(name))
 
     def stands_in_for(self, folder: str, name: str) -> bool:
-        """Return whether the spare copy of the settings file `name` is to be read in place of the one in `folder`.
+        """Return True if the `.git` backup of the settings file `name` should be read instead of the one in `folder`.
 
-        That is so when the two differ by git's doing, and not by the person's. A file that git removed is put back.
+        That is when git, not the user, changed or removed the file. A file that git removed is also restored.
         """
         own_path = f"{folder}/{name}"
         try:
@@ -105,9 +105,9 @@ class SettingsMirror:
 
 
 def mirror_for(root: str) -> SettingsMirror | None:
-    """Return the spare copies, inside `.git`, of the settings of the workspace at `root`.
+    """Return the `SettingsMirror` that keeps backups, inside `.git`, of the settings of the workspace at `root`.
 
-    The result is None outside a repository, in one that belongs to someone else, and inside another `.membrick`.
+    Return None outside a repository, in another user's repository, and inside another `.membrick`.
     """
     checkout = gitdir.enclosing_checkout(root)
     if checkout is None or "/.membrick/" in root:  # a scratch workspace inside another

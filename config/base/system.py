@@ -76,9 +76,9 @@ def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None
 
 
 def detach() -> None:
-    """Leave the folder that a host started the hook in, make new files private and lower this process's priority.
+    """Leave the hook's working directory, make new files private and lower this process's priority.
 
-    The lower priority lets the agent go first.
+    The lower priority leaves the CPU to the coding agent.
     """
     os.chdir("/")
     os.umask(0o077)
@@ -104,8 +104,8 @@ def allow_many_files() -> None:
 def run_in_child(seconds: float, work: Callable[[], bytes], meanwhile: Callable[[], None] = lambda: None) -> bytes:
     """Run `work` in a forked child and return its bytes, or b"" if it fails. Raise TimeoutError after `seconds`.
 
-    This process calls `meanwhile` before it waits. A signal handler waits behind native code and a thread waits behind
-    `re`, so only a kill is a hard deadline.
+    The parent calls `meanwhile` before waiting. Only killing a child gives a hard deadline: native code delays signal
+    handlers, and `re` blocks other threads.
     """
     deadline = time.monotonic() + seconds
     reading, writing = os.pipe()

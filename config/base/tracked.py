@@ -25,9 +25,9 @@ class Checkout:
         self._prefix = f"{folder}/".removeprefix(top).lstrip("/")
 
     def stamp(self) -> bytes:
-        """Return a fingerprint of git's index file, or b"" if there is no index.
+        """Return the inode, size and ctime of git's index file as a fingerprint, or b"" if there is no index.
 
-        It changes whenever git writes tracked files, and no commit can foresee it.
+        The value changes whenever git writes tracked files, and a commit's author cannot predict it.
         """
         try:
             index = os.stat(f"{self._git}/index")
@@ -101,9 +101,9 @@ class Checkout:
 
 
 def checkout_of(folder: str) -> Checkout | None:
-    """Return a `Checkout` that tells what git tracks in `folder`, or None outside a repository.
+    """Return a `Checkout` for asking which files git tracks in `folder`, or None outside a repository.
 
-    The checkout's top is the folder itself if that came as a submodule.
+    If `folder` is itself a submodule, that submodule is the checkout.
     """
     top = gitdir.enclosing_checkout(folder)
     return Checkout(top, folder) if top else None

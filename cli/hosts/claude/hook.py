@@ -28,7 +28,7 @@ EVENTS = REGISTERED | dict.fromkeys(("PreCompact", "PostToolBatch", "Notificatio
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the root of the project that holds `root`, else CLAUDE_PROJECT_DIR, else the payload's `cwd`."""
+    """Return the project root for the first usable path of `root`, CLAUDE_PROJECT_DIR and the payload's `cwd`."""
     return project_root(root, os.environ.get("CLAUDE_PROJECT_DIR"), payload.get("cwd"))  # cwd follows the agent's `cd`
 
 

@@ -38,9 +38,9 @@ def search(reading: TranscriptImport) -> Iterator[Path]:
 
 
 def arrange(reading: TranscriptImport) -> None:
-    """Sort `reading.files` into the order to read them in, and note which sessions are forks of each other.
+    """Sort `reading.files` into reading order, subagents last, and record which sessions are forks of each other.
 
-    A fork starts with its original's lines, which go to the file that is read first. Subagents come last.
+    Order matters: a fork repeats its original's lines, and they are credited to the file that is read first.
     """
     folders = {path.parent for path in reading.files if "subagents" not in path.parts}
     families: dict[Hashable, set[str]] = defaultdict(set)
@@ -113,9 +113,9 @@ class _SessionReader:
             self._reading.not_understood(f"a line of type {kind!r}")
 
     def skip_copy(self, copy: Payload) -> None:
-        """Skip a line that is a copy of one read before, and drop the queued messages that were copied with it.
+        """Skip a transcript line that duplicates one already read, and drop the queued user messages copied with it.
 
-        The queue's own lines have no uuid, so a copy of those is known only by the message that comes with them.
+        Queue lines have no uuid, so their duplicates can be recognized only by the duplicate message beside them.
         """
         self._queue.cancel(as_text(as_dict(copy.get("attachment")).get("prompt")))
         if copy.get("type") == "assistant":
@@ -131,7 +131,7 @@ class _SessionReader:
         self._reading.leave_out(UNFINISHED, len(self._calls) + self._queue.unsent())
 
     def _note_session_and_branch(self, line: Payload) -> None:
-        """Update the conversation's session id, folder, branch, subagent mark and related sessions from a line."""
+        """Update the conversation's session id, folder, branch, subagent flag and forks from a transcript line."""
         talk = self._talk
         talk.session = as_text(line.get("sessionId")) or talk.session
         talk.cwd = talk.cwd or as_text(line.get("cwd"))
@@ -188,7 +188,10 @@ class _SessionReader:
             self._reading.not_understood(f"a block of type {as_text(block['type'])!r}")
 
     def _read_subagent_message(self, text: str, line: Payload) -> None:
-        """Keep a subagent's message as its latest answer, or count it as left out if it is a task or the host's own."""
+        """Save `text` as a subagent's latest answer.
+
+        Count it as left out instead if it is a prompt, or comes from an internal agent of Claude Code.
+        """
         agent = as_text(line.get("agentId"))
         if line["type"] == "user" and text == "Warmup":  # an agent that the host starts only to fill a cache
             self._warmup_agents.add(agent)
@@ -228,9 +231,9 @@ class _SessionReader:
                 yield from self._talk.prompt(words, when, key, reworded=words != whole, split=split)
 
     def _release_held(self, *, answered: bool) -> Iterator[PastEvent]:
-        """Add the held queued messages, `!` command and /command to the conversation, and yield the events that result.
+        """Add the buffered user input (queued messages, a `!` command, a /command) to the conversation; yield events.
 
-        `answered` says that the model's answer follows. Without one, a /command is a prompt only if it has arguments.
+        `answered` means the model's answer comes next. If not, a /command counts as a prompt only if it has arguments.
         """
         for text, when in self._queue.take():
             self._talk.add_to_prompt(text, when)

@@ -32,7 +32,10 @@ def inside_tag(text: str, tag: str) -> str:
 
 
 def without_injected(text: str) -> str:
-    """Return a user message without injected blocks, and without a leading "[Request interrupted ...]" mark."""
+    """Return a user message without context blocks added by Membrick or Claude Code.
+
+    A leading "[Request interrupted ...]" is removed too.
+    """
     if text.startswith(INTERRUPTED):
         text = text.partition("]")[2].strip()
     encoded = encode(text)
@@ -41,7 +44,10 @@ def without_injected(text: str) -> str:
 
 
 def in_message(text: str, record: Payload) -> str:
-    """Return what the person typed in a user message, or "" if the `record` or text shows that the host wrote it."""
+    """Return the words that the person typed in a user message, or "" if Claude Code generated the message.
+
+    That is judged from `text` and from `record`, the transcript entry that holds it.
+    """
     by_person = as_dict(record.get("origin")).get("kind", "human") == "human" and not record.get("isMeta")
     if not by_person or text.startswith(_NOTICES):
         return ""
@@ -100,7 +106,10 @@ class Queue:
                 self._handed_over.append((message, line.get("timestamp")))
 
     def attach(self, attachment: Payload, timestamp: object) -> None:
-        """Record that a queued message reached the model, as a `queued_command` attachment tells, and count it once."""
+        """Record the queued message in a `queued_command` attachment as delivered to the model.
+
+        Any queue entry with the same text is cancelled, so that the message is not imported twice.
+        """
         text = as_text(attachment.get("prompt"))
         self.cancel(text)
         if attachment.get("commandMode", "prompt") == "prompt":

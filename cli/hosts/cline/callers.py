@@ -27,7 +27,10 @@ def announce(task: str, tool: str, arguments: Payload, root: str) -> None:
 
 
 def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> None:
-    """Remove a Cline task's ticket files for one MCP call that is over or, without `tool`, for all of its calls."""
+    """Delete a Cline task's ticket files for one finished MCP call or, without `tool`, for all of its calls.
+
+    A ticket is a file that a hook writes to tell the MCP server which project is calling.
+    """
     mark = f"{_call_hash(tool, arguments or {}) if tool else ''}-{short_hash(task)}-"
     for name in disk.names(_ticket_folder()):
         if mark in name:
@@ -35,9 +38,9 @@ def withdraw(task: str, tool: str = "", arguments: Payload | None = None) -> Non
 
 
 def calling_project(tool: str, arguments: Payload) -> str:
-    """Return the root of the project that made this MCP call, and remove the ticket file that its hook left.
+    """Return the root of the project that made this MCP call, from the ticket file its hook wrote; delete the ticket.
 
-    Raise `MembrickError` if there is no fresh ticket, or if two projects have tickets for the same call.
+    Raise `MembrickError` if there is no recent ticket, or if two projects have tickets for the same call.
     """
     call = _call_hash(tool, arguments)
     tickets: dict[str, tuple[float, str]] = {}  # each one's age in seconds, and its root
@@ -59,12 +62,18 @@ def calling_project(tool: str, arguments: Payload) -> str:
 
 
 def _ticket_folder() -> str:
-    """Return the folder of the ticket files. It goes by HOME alone, since Cline passes a server few other variables."""
+    """Return the folder of the ticket files, by which hooks tell the MCP server which project is calling.
+
+    The path depends only on HOME, since Cline passes a server few other environment variables.
+    """
     return os.path.expanduser("~/.cache/membrick/cline-calls")
 
 
 def _call_hash(tool: str, arguments: Payload) -> str:
-    """Return a hash of an MCP call, the same whether Cline gives its hook the arguments' values or their JSON."""
+    """Return a hash of an MCP call's tool name and arguments.
+
+    A value and its JSON text, such as `5` and `"5"`, hash alike, since Cline may give a hook either form.
+    """
     pieces = [tool]
     for name, value in sorted(arguments.items()):
         plain = int(value) if isinstance(value, float) and value.is_integer() else value

@@ -68,7 +68,7 @@ def _calling_project(tool: str, arguments: Payload) -> str:
 
 
 def _build_call(event: str, payload: Payload) -> HookRequest:
-    """Build the `HookRequest` for an event in any of Cline's dialects, without touching the MCP server's tickets."""
+    """Convert a Cline hook event, in the classic or the CLI 3 payload format, to a `HookRequest`. Write no files."""
     session = as_text(as_dict(payload.get("sessionContext")).get("rootSessionId") or payload.get("taskId"))
     call = HookRequest(PROVIDER, session, payload.get("timestamp"))
     call.cwd = classic.first_root(payload)

@@ -56,9 +56,9 @@ def with_results_joined(blocks: list[Payload]) -> list[Payload]:
 
 
 def typed_prompt(text: str, *, plain: bool) -> str:
-    """Return what the person typed in a user message, without Cline's tags and attachments; "" if nothing.
+    """Return the typed text of a user message, without Cline's tags and attachments: `<task>Hi</task>` gives "Hi".
 
-    With `plain`, text in no tag at all is the person's too.
+    Untagged text counts as typed only if `plain` is set. Return "" if nothing was typed.
     """
     if whole := typed_in_tag(text):
         return whole
@@ -75,6 +75,6 @@ def typed_reply(result: str) -> str:
 
 
 def working_folder(document: object) -> str:
-    """Return the folder that a classic task ran in, from the first message of its history; "" if that names none."""
+    """Return a Cline task's working folder, as named in the first message of its parsed history; "" if not named."""
     found = _FOLDER.search(as_text([as_dict(message).get("content") for message in as_list(document)[:1]]))
     return found[1] if found else ""

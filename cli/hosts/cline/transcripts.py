@@ -119,9 +119,9 @@ class _TaskReader:
             yield self._talk.subagent_answer(*self._subagent_answer, key="")
 
     def _add_answer(self, text: str, when: object, replaces: EarlierForm | None = None) -> None:
-        """Add the agent's words to the turn's answer or, for a subagent, keep them as its latest answer.
+        """Append `text` to the current turn's answer or, for a subagent, save it as the latest answer.
 
-        `replaces` says where an earlier release stored the same words.
+        `replaces` identifies a memory in which an older Membrick release may have stored the same text.
         """
         if not self._talk.subagent:
             self._talk.answer(text, when, replaces)
@@ -140,7 +140,10 @@ class _TaskReader:
                 self._note_call(_PendingCall(name, arguments, "", when))
 
     def _note_call(self, call: _PendingCall) -> None:
-        """Hold a tool call until its result comes. If it only speaks to the person, add its words to the answer."""
+        """Save a tool call until its result arrives.
+
+        For a tool that only shows a message, such as `attempt_completion`, also add the message to the turn's answer.
+        """
         if call.name in _SPEAKING_TOOLS:
             # Membrick 0.1 stored a plan as a tool call.
             as_tool = EarlierForm(layout.TOOL_RESULT, call.timestamp) if "_mode_" in call.name else None
@@ -165,9 +168,9 @@ class _TaskReader:
             self._reading.leave_out(UNFINISHED if is_result or name else GENERATED)
 
     def _take_call(self, key: str, name: str) -> _PendingCall | None:
-        """Remove and return the waiting call that a result belongs to, by id (`key`) or tool name; None if none does.
+        """Remove and return the pending tool call with the id `key`, or else with the tool `name`; None if no match.
 
-        A result that is written as text has no id. It answers the latest request, whose calls come in order.
+        Plain-text results have no id and arrive in call order, so they match the newest request's first such call.
         """
         named = [call for call in self._calls if call.name == name]
         by_name = (call for call in named if call.timestamp == named[-1].timestamp)
@@ -177,9 +180,9 @@ class _TaskReader:
         return call
 
     def _read_result(self, call: _PendingCall, block: Payload, result: str, when: object) -> Iterator[PastEvent]:
-        """Yield the event of a tool call with its result, and add any reply that the person typed to the prompt.
+        """Yield the event for a tool call and its result, and add any user reply in the result to the turn's prompt.
 
-        A tool that only speaks to the person gives no tool event, and the reply to it starts a new turn.
+        A message-only tool, such as `attempt_completion`, gives no tool event, and a reply to it starts a new turn.
         """
         if call.name in _SPEAKING_TOOLS:
             if reply := markup.typed_reply(result):

@@ -29,9 +29,9 @@ _NOTICES = ("<environment_context>", "<user_instructions>", "# AGENTS.md instruc
 
 
 def type_and_body(line: Payload) -> tuple[str, Payload]:
-    """Return the type and the body of a line in a Codex transcript.
+    """Return the record type, such as "response_item", and the payload of a line in a Codex transcript.
 
-    The first versions wrote a bare header, and then bare response items.
+    Early Codex versions wrote no `payload` wrapper. Such a line is its own payload, and its type is inferred.
     """
     if "payload" in line:
         return as_text(line.get("type")), as_dict(line["payload"])
@@ -41,7 +41,7 @@ def type_and_body(line: Payload) -> tuple[str, Payload]:
 
 
 def _spawned_by(meta: Payload) -> object:
-    """Return what started a thread as a subagent, from the thread's header; None for the person's own thread."""
+    """Return `source.subagent` of a Codex thread's header, which says how a subagent was started; None if absent."""
     return as_dict(meta.get("source")).get("subagent")
 
 
@@ -79,7 +79,7 @@ class Rollout:
     """Turns one Codex transcript file, which Codex calls a rollout, into events."""
 
     def __init__(self, path: Path, reading: TranscriptImport) -> None:
-        """Prepare to read the file, and look ahead for whether it has its prompts and answers as event messages."""
+        """Prepare to read a Codex transcript, and check whether it has prompts and answers as `event_msg` records."""
         self._path = path
         self._reading = reading
         self._talk = Conversation(PROVIDER)
@@ -121,9 +121,9 @@ class Rollout:
         self._reading.leave_out(UNFINISHED, len(self._calls.keys() - self._item_ids))
 
     def _read_header(self, meta: Payload) -> None:
-        """Set the conversation's session id, folder, branch and subagent role from a `session_meta` record.
+        """Set the conversation's session id, folder, branch and subagent role from the first `session_meta` record.
 
-        The first header is the file's own. A fork goes on with those of its ancestors, which only add related sessions.
+        Later ones, which a fork copies from its ancestors, only add related session ids.
         """
         talk = self._talk
         thread = as_text(meta.get("id"))
@@ -159,9 +159,9 @@ class Rollout:
             self._turn = ""
 
     def _read_response_item(self, body: Payload, when: object) -> Iterator[PastEvent]:
-        """Take in a `response_item` record: hold a tool call or its output, or add a message to the conversation.
+        """Process a `response_item` record: buffer a tool call or output, or add a message and yield finished events.
 
-        A message counts only in a file without event messages, which repeat it. Yield the events that a prompt ends.
+        Messages are skipped if the file also has them as `event_msg` records.
         """
         kind = as_text(body.get("type"))
         key = as_text(body.get("call_id") or body.get("id"))
@@ -183,9 +183,9 @@ class Rollout:
             self._add_answer(as_text(body.get("content")), when)
 
     def _add_prompt(self, text: str, when: object, *, names_turn: bool) -> Iterator[PastEvent]:
-        """Start or extend a turn with a user message, and yield the held tool calls and any turn that this ends.
+        """Yield the buffered tool calls, then start or extend a turn with a user message and yield any turn that ends.
 
-        A subagent's task and Codex's own notices are left out. `names_turn` says that the record has a turn id itself.
+        A subagent's task and Codex's own notices are skipped. `names_turn` is True if the record carries a turn id.
         """
         yield from self._release_calls()
         if self._talk.subagent:
@@ -205,7 +205,7 @@ class Rollout:
             self._talk.answer(text, when)
 
     def _release_calls(self) -> Iterator[PastEvent]:
-        """Yield the events of the tool calls that were held back, except those that came as completed items too."""
+        """Yield an event for each buffered tool call, except those already imported from `item_completed` records."""
         responses = self._responses
         self._responses = []
         for call, output, when in responses:
@@ -216,7 +216,10 @@ class Rollout:
                 yield self._talk.tool(tool, when)
 
     def _leave_out(self, kind: str, *, is_known: bool) -> None:
-        """Count a record that gives no event: as generated if `is_known` or bookkeeping, else as not understood."""
+        """Count a skipped record of type `kind` for the import's report.
+
+        It counts as host-generated if `is_known` or a bookkeeping type such as `token_usage`, else as not understood.
+        """
         if is_known or kind.startswith(_BOOKKEEPING):
             self._reading.leave_out(GENERATED)
         else:

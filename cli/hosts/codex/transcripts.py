@@ -35,15 +35,18 @@ def _working_folder(path: Path, reading: TranscriptImport) -> object:
 
 
 def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
-    """Yield the turns, tool calls and summaries of one Codex transcript. What a fork copied counts as its parent's."""
+    """Yield the turns, tool calls and summaries of one Codex transcript.
+
+    Records that a forked session copied from its parent are credited to the parent session.
+    """
     return _events_without_copies(path, reading, forks=frozenset())
 
 
 def _events_without_copies(path: Path, reading: TranscriptImport, forks: frozenset[Path]) -> Iterator[PastEvent]:
-    """Yield a transcript's events, with the parent's originals in place of those that a fork copied.
+    """Yield a transcript's events, replacing a fork's copies with the parent's originals unless the parent is imported.
 
-    The copies are just dropped if the parent is imported too. A fork starts with its parent's records, dated anew and
-    with no mark of where they end. `forks` has the files that led here, and stops a cycle.
+    In that case the copies are dropped. They are found by comparison, since Codex gives them new dates and no end
+    marker. `forks` holds the files already visited in this recursion, to stop a cycle.
     """
     events = Rollout(path, reading).events()
     parent = _parent_rollout(path, reading)

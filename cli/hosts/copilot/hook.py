@@ -96,9 +96,9 @@ def assistant_text(message: Payload) -> str:
 
 
 def set_outcome(tool: ToolUse, result: str, error: str) -> None:
-    """Set `tool.outcome` from a result or an error, and `tool.exited_badly` from a command's closing status line.
+    """Set `tool.outcome` from a result or an error, and `tool.exited_badly` from a shell result's last line.
 
-    Of that line only a bad exit code is kept, since its shell's number varies by run.
+    That line, `<shellId: ... exit code 1>`, varies by run, so it becomes "Exit code 1", or is dropped for code 0.
     """
     output, _, last = result.rpartition("\n")
     code = last.removesuffix(">").rpartition(" exit code ")[2]
@@ -118,7 +118,7 @@ def _whole_output(output: str) -> str:
 def _await_transcript(transcript: object, stopped_at: object) -> None:
     """Wait until the transcript has the turn's answer, for at most 2 seconds after `stopped_at` (epoch milliseconds).
 
-    Copilot writes its lines in batches. The answer is on disk once the line that notes this very event is.
+    Copilot writes lines in batches. Once a line with the `stopped_at` timestamp is on disk, the answer is too.
     """
     if not isinstance(stopped_at, int):
         return
@@ -151,9 +151,9 @@ def _add_from_transcript(call: HookRequest, transcript: object) -> None:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the JSON reply that gives Copilot CLI the context, or denies a tool with a script's `refusal`.
+    """Return Copilot CLI's JSON hook reply: `context` for the model, or a denial of the tool call.
 
-    Only a tool that has yet to run can be refused. Of any other objection, the model is told.
+    `refusal` is a workspace hook script's reason to deny. Only `preToolUse` can deny; elsewhere it joins the context.
     """
     if refusal is not None and event == "preToolUse":
         return {"permissionDecision": "deny", "permissionDecisionReason": refusal}

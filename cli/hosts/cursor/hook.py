@@ -32,9 +32,9 @@ _HIDDEN_REASONING = "[REDACTED]"
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the root of the project that holds `root`, else the payload's first folder, else CURSOR_PROJECT_DIR.
+    """Return the project root for `root`, else for the payload's first workspace folder, else for CURSOR_PROJECT_DIR.
 
-    Return None if none is named. The working directory is never used, since for a user's hooks it is ~/.cursor.
+    Return None if none is given. The working directory is never used, since for a user's hooks it is ~/.cursor.
     """
     folder = root or _first_root(payload) or os.environ.get("CURSOR_PROJECT_DIR")
     return project_root(folder) if folder and "\0" not in folder else None
@@ -105,7 +105,10 @@ def _add_tool(call: HookRequest, event: str, payload: Payload) -> None:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the JSON reply that gives Cursor the context, or stops a tool or a prompt with a script's `refusal`."""
+    """Return Cursor's JSON hook reply: `context` for the model, or a denial of the prompt or tool call.
+
+    `refusal` is the reason that a workspace hook script gave for denying it, or None.
+    """
     if refusal is not None and event == "preToolUse":
         return {"permission": "deny", "agent_message": refusal, "user_message": refusal}
     if refusal is not None and event == "beforeSubmitPrompt":

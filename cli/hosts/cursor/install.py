@@ -19,7 +19,7 @@ _NOTES = [
 def plan(target: Target) -> Plan:
     """Return the file edits that register Membrick's hooks and MCP server with Cursor, for a project or a user.
 
-    The hook before a tool is included only where there is a PreToolUse script, or if it is registered already.
+    The `preToolUse` hook is included only if there is a PreToolUse script to run, or it is already registered.
     """
     folder = (target.home if target.user else target.root) / ".cursor"
     path = target.config or folder / "hooks.json"

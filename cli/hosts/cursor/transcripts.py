@@ -16,7 +16,7 @@ _GLOBS = ("*.jsonl", "*.txt")
 def search(reading: TranscriptImport) -> Iterator[Path]:
     """Yield the paths of Cursor's transcripts of the workspace being imported.
 
-    Nothing but a folder's name, which is the project's path with hyphens, tells whose sessions it holds.
+    They can be matched to the project only by their folder's name, which is the project's path with hyphens.
     """
     ours = {_slug(str(folder)) for folder in (reading.root, *reading.worktrees())}
     for project in sorted(Path.home().glob(".cursor/projects/*/")):
@@ -25,14 +25,14 @@ def search(reading: TranscriptImport) -> Iterator[Path]:
 
 
 def _slug(path: str) -> str:
-    """Return a path as Cursor spells it in a folder's name, with only letters, digits and single hyphens."""
+    """Return a path as Cursor spells it in a folder name: `/home/me/my_app` becomes `home-me-my-app`."""
     return re.sub(r"[^A-Za-z0-9]+", "-", path).strip("-")
 
 
 def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
-    """Yield the turns of one Cursor transcript. A subagent's file, or one in the older plain text, gives none.
+    """Yield the turns of one Cursor transcript; none for a subagent's file or the older plain-text format.
 
-    Turns are dated by the file. As that date moves while a session goes on, their ids come from their order.
+    Turns are dated by the file's mtime. Since that keeps changing, their ids come from their position and prompt.
     """
     reading.current_location = path.name
     if path.parent.name == "subagents":  # their prompts were not typed

@@ -31,7 +31,7 @@ _SAME_MOMENT_MS = 1000
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the root of the project that holds `root`, else GEMINI_PROJECT_DIR, else the payload's `cwd`."""
+    """Return the project root for the first usable path of `root`, GEMINI_PROJECT_DIR and the payload's `cwd`."""
     return project_root(root, os.environ.get("GEMINI_PROJECT_DIR"), payload.get("cwd"))
 
 
@@ -95,13 +95,16 @@ def _last_turn(transcript: object) -> tuple[Payload, Payload]:
 
 
 def _start_subagent(call: HookRequest, arguments: Payload) -> None:
-    """Mark `call` as a subagent's start, and have its reply append the context to the task in the tool's `arguments`.
+    """Flag `call` as a subagent's start, and make its reply append recalled context to `arguments["prompt"]`.
 
-    A subagent has no event of its own that takes context.
+    That prompt is the subagent's task. Gemini has no subagent event that accepts context.
     """
 
     def with_longer_task(event: str, context: str, refusal: str | None) -> dict[str, object]:
-        """Return the reply that appends the context to the subagent's task; the usual one if refused or without any."""
+        """Return a hook reply that rewrites the tool's input, appending `context` to the subagent's task prompt.
+
+        Return the ordinary reply if a hook script refused the call or there is no context.
+        """
         if refusal is not None or not context:
             return reply(event, "", refusal)
         task = f"{arguments['prompt']}\n\n{context}"
@@ -131,7 +134,10 @@ def outcome_of(content: object, error: object) -> dict[str, object]:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the JSON reply that gives Gemini CLI the context, or denies a prompt or tool with a script's `refusal`."""
+    """Return Gemini CLI's JSON hook reply: `context` for the model, or a denial of the prompt or tool call.
+
+    `refusal` is the reason that a workspace hook script gave for denying it, or None.
+    """
     if refusal is not None and event in ("BeforeAgent", "BeforeTool"):
         return {"decision": "deny", "reason": refusal}
     return command_hooks.with_context(event, context, refusal) if event in ("BeforeAgent", "AfterTool") else {}

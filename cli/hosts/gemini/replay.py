@@ -49,7 +49,10 @@ class Replay:
             self._withdraw(list(self.messages)[list(self.messages).index(first) :])
 
     def _add(self, message: Payload) -> None:
-        """Add or replace a message by its id, unless it is a compression's word of thanks or its copy of a message."""
+        """Add or replace a message by its id, skipping messages that Gemini generates when it compresses the history.
+
+        Those are the canned "Got it. Thanks ..." reply to the summary, and copies of earlier messages.
+        """
         key = as_text(message.get("id", len(self.messages)))
         if key in self._original_ids:
             return
@@ -62,9 +65,9 @@ class Replay:
             self.messages[key] = message
 
     def _start_compression(self, thanks_id: str) -> None:
-        """Mark the latest message as a compression's summary, and index all messages so that their copies are known.
+        """Flag the latest message as Gemini's summary of the history, and index messages to detect later copies.
 
-        `thanks_id` is the id of the stock answer that follows the summary, which is left out.
+        `thanks_id` is the id of the canned "Got it. Thanks ..." reply to the summary, which is skipped.
         """
         summary = next(reversed(self.messages))
         if self.messages[summary].get("type") == "user":
@@ -82,7 +85,7 @@ class Replay:
 
 
 def _type_and_text(message: Payload) -> tuple[str, str]:
-    """Return a message's type and its text without thoughts, which a compression's copy shares with its original."""
+    """Return a message's type and its text without the model's thoughts, as a key for detecting copied messages."""
     content = message.get("content")
     spoken = [part for part in as_list(content) or [content] if not as_dict(part).get("thought")]
     return as_text(message.get("type")), as_text(spoken).strip()

@@ -103,7 +103,10 @@ def _shell_mode_call(command: str, output: str) -> ToolUse:
 def _subagent_events(
     talk: Conversation, messages: list[Payload], path: Path, reading: TranscriptImport
 ) -> Iterator[PastEvent]:
-    """Yield a subagent's tool calls and its last answer, filed under its parent's session where the path names that."""
+    """Yield events for a subagent's tool calls and last answer.
+
+    They get the parent's session id if the transcript's folder is named after the parent session.
+    """
     agent = talk.session
     talk.subagent = "subagent"
     folder = path.parent

@@ -68,9 +68,10 @@ def _read_template(path: str) -> str:
 
 
 def _match_template(template: str, prompt: str, name: str) -> str | None:
-    """Return the arguments with which the template of the command `name` expands to this prompt.
+    """Recover the arguments of the custom command `name` by matching its expanded `prompt` against its `template`.
 
-    Return None if the template cannot give the prompt, or has too little fixed text to tell.
+    For example, `{{args}}` in the template matches the arguments. Return None if the prompt does not match, or the
+    template has too little fixed text for a reliable match.
     """
     import re
 

@@ -16,7 +16,7 @@ _BOOKKEEPING = "agent compaction file patch reasoning retry snapshot step-finish
 
 
 def search(reading: TranscriptImport) -> Iterator[Path]:
-    """Yield the paths of opencode's databases with a session of the workspace being imported, and unreadable ones."""
+    """Yield the path of each opencode database that has a session of the workspace being imported, or is unreadable."""
     for path in sorted(path_from_env("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db")):
         try:
             with closing(open_read_only(path)) as database:

@@ -31,7 +31,7 @@ _PASTE_PLACEHOLDER = "[Pasted Content "
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the root of the project that holds `root`, else QWEN_PROJECT_DIR, else the payload's `cwd`."""
+    """Return the project root for the first usable path of `root`, QWEN_PROJECT_DIR and the payload's `cwd`."""
     return project_root(root, os.environ.get("QWEN_PROJECT_DIR"), payload.get("cwd"))
 
 
@@ -78,14 +78,20 @@ def _read_tool_use(event: str, payload: Payload) -> ToolUse:
 
 
 def outcome_of(name: str, result: object, error: object) -> dict[str, object]:
-    """Return the outcome of the tool `name`: its "error" if it has one, else its "result", with a shell's unwrapped."""
+    """Return `{"error": ...}` if the tool `name` gave an error, else `{"result": ...}`.
+
+    For the shell tool, Qwen Code's boilerplate lines around the output are removed.
+    """
     part, value = ("error", error) if error else ("result", result)
     text = as_text(value)
     return {part: _bare_shell_output(text) if name == SHELL else text or value or ""}
 
 
 def _bare_shell_output(text: str) -> str:
-    """Return a shell tool's output without Qwen Code's lines that repeat the command, are empty or vary by run."""
+    """Return a shell tool's output without Qwen Code's lines that repeat the command, are empty or vary by run.
+
+    Examples are "Command: ls", "Error: (none)" and "Process Group PGID: 123".
+    """
     after_command = text.partition("\nDirectory: ")[2]
     output, has_end, end = after_command.partition("\nOutput: ")[2].rpartition("\nError: ")
     if not (text.startswith("Command: ") and has_end):

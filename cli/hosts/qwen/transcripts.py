@@ -89,7 +89,7 @@ def _is_typed(line: Payload) -> bool:
 
 
 def _rewound_line_ids(path: Path, reading: TranscriptImport) -> set[str]:
-    """Return the ids of the lines that a `/rewind` took back: those between it and the line that it goes on from."""
+    """Return the uuids of the transcript lines undone by `/rewind`: those between a rewind record and its parent."""
     if not mentions(path, "rewind"):
         return set()
     kept: list[str] = []

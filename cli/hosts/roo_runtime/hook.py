@@ -29,9 +29,9 @@ TAKES_CONTEXT = ("agent_turn_start", "post_tool_use")
 
 
 def locate(payload: Payload, root: str | None) -> str | None:
-    """Return the workspace root that the payload names, else `root`; None unless that is an absolute path.
+    """Return the payload's `workspaceRoot`, or else `root`; None if that value is not an absolute path.
 
-    It is never a parent of that folder, and never a guess from the working directory.
+    The path is used as given, with no search of its parents and no fallback to the working directory.
     """
     named = as_dict(payload.get("payload")).get("workspaceRoot") or payload.get("workspaceRoot") or root
     return named if isinstance(named, str) and os.path.isabs(named) and "\0" not in named else None
@@ -60,7 +60,10 @@ def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
         raise InputError("the payload has no absolute workspaceRoot", "Allow workspace_identity in sandboxPolicy.")
 
     def take_field(name: str) -> object:
-        """Return a tool field's value: loaded from its file if the payload refers to one, else popped from the body."""
+        """Return the field `name` of the hook's payload, such as a tool's input or result.
+
+        Load it from a file if `payloadReferences` lists it. Otherwise pop it from the payload; None if it is absent.
+        """
         if name not in as_dict(body.get("payloadReferences")):
             return body.pop(name, None)
         from membrick.cli.hosts.roo_runtime import references
@@ -94,7 +97,10 @@ def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the JSON reply that gives AgentFlow the context, if the event takes any. AgentFlow has no refusals."""
+    """Return AgentFlow's JSON hook reply, with `context` for the model if the event accepts context.
+
+    AgentFlow has no way for a hook to deny an action.
+    """
     return {"additionalContext": context} if context and event in TAKES_CONTEXT else {}
 
 
