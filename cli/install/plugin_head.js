@@ -8,7 +8,7 @@ const serverArguments = "ARGUMENTS";
 const guardMark = "GUARD_MARK"; // it is there while a script is allowed to run before tools
 const timeLimitMs = 10000; // the host sets none of its own
 
-// The hook's answer, which may have a `context`, a `refusal` and a `notice` for the person.
+// Runs the hook, and returns its answer, which may have a `context`, a `refusal` and a `notice` for the person.
 // It is {} if Membrick is gone, broken or slow.
 const ask = (event, fields) =>
   new Promise((resolve) => {
@@ -33,7 +33,7 @@ const ask = (event, fields) =>
 
 const isGuarded = () => existsSync(guardMark);
 
-// An exception would block a tool or replace its result.
+// Wraps a handler so that it never throws. An exception would block a tool or replace its result.
 const harmless =
   (handler) =>
   async (...given) => {

@@ -1,3 +1,4 @@
+-- From store format 1 to 2: adds pins, derived memories, and the tables of sessions and files.
 ALTER TABLE captures ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE captures ADD COLUMN derived_from TEXT;
 CREATE INDEX captures_by_origin ON captures (derived_from) WHERE derived_from IS NOT NULL;

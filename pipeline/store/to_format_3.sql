@@ -1,3 +1,4 @@
+-- From store format 2 to 3: adds details, the times of marks, and the link to a correction.
 ALTER TABLE captures ADD COLUMN details TEXT NOT NULL DEFAULT '';
 ALTER TABLE captures ADD COLUMN hidden_at INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE captures ADD COLUMN pinned_at INTEGER NOT NULL DEFAULT 0;

@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import resource
 import subprocess
 import time
 from statistics import median
 
 from benchmarks.common import print_machine, report, scratch_project
-from benchmarks.processes import timed_hook
+from benchmarks.processes import children_cpu_seconds, timed_hook
 from membrick.pipeline.checkout import survey
 from membrick.pipeline.ingest.surveying import catch_up
 from support.git import git
@@ -22,10 +21,12 @@ SUBJECTS = ["invoice rounding", "webhook retries", "ledger export", "refund limi
 
 
 def path_of(number):
+    """Return the relative path of the generated source file with this number."""
     return f"src/part{number // 200}/module{number}.py"
 
 
 def fill(root, files):
+    """Make `root` a git repository with one commit of `files` generated source files."""
     for number in range(files):
         path = root / path_of(number)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,11 +38,12 @@ def fill(root, files):
 
 
 def run(program, project, *args, stdin=b""):
+    """Run a `membrick` executable in the project, and raise if it fails."""
     subprocess.run([program, *args], input=stdin, cwd=project.root, env=project.env, capture_output=True, check=True)
 
 
 def work(program, project):
-    """Sessions that each edit some files, and then a commit that renames those files and others."""
+    """Record sessions that each edit some files, then commit a renaming of those files and others."""
     for number in range(SESSIONS):
         subject = SUBJECTS[number]
         events = [("UserPromptSubmit", {"prompt": f"Rework the {subject}, and keep the old behaviour behind a flag."})]
@@ -63,28 +65,27 @@ def work(program, project):
     run(program, project, "queue", "drain")
 
 
-def cpu_so_far():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
 def measure(sides, rounds, label, *, by_cpu):
-    """Reports each hook's median against the release's. Without a worker, its CPU time is all that it costs."""
+    """Report the median times of a brief and a turn start, ours against the release's.
+
+    `sides` holds each program with its project. `by_cpu` takes CPU time, which is all that a hook costs with no worker.
+    """
     for name, event in (("Brief", "SessionStart"), ("Turn start", "UserPromptSubmit")):
         taken = [[], []]
         for number in range(rounds):
             prompt = f"What did we decide about the flag for the {SUBJECTS[number % SESSIONS]}?"
             for times, (program, project) in zip(taken, sides, strict=True):
                 body = {"session_id": f"{label}{event}{number}", "cwd": str(project.root), "source": "startup"}
-                before = cpu_so_far()
+                before = children_cpu_seconds()
                 waited, reply = timed_hook([program, "hook", "claude", event], body | {"prompt": prompt})
-                times.append(cpu_so_far() - before if by_cpu else waited)
+                times.append(children_cpu_seconds() - before if by_cpu else waited)
                 assert number or "behind a flag" in str(reply), reply
         new, old = map(median, taken)
         report(f"{name}, {label}", f"{new / old:.2f} x ({new * 1000:.1f} ms, {old * 1000:.1f} ms)", "1.15 x")
 
 
 def compare(release, files, rounds):
+    """Time the hooks of this version and of `release` in checkouts of `files` files, without and with a worker."""
     with scratch_project() as ours, scratch_project() as theirs:
         sides = [(MEMBRICK, ours), (release, theirs)]
         for program, project in sides:

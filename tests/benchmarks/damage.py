@@ -22,8 +22,11 @@ _PARTS = ("store", "store", "store", "ledger", "index")  # the store is the one 
 
 
 class Bench:
+    """A filled workspace and a clean copy of it, from which each trial of damage starts."""
+
     def __init__(self, project, memories, *, backup):
-        self._project, self._memory = project, project.memory
+        self._project = project
+        self._memory = project.memory
         project.configure(f"[backup]\nautomatic = {str(backup).lower()}")
         fill(project, memories)
         project.queue(prompt="still queued", at=1_800_000_000)
@@ -34,12 +37,16 @@ class Bench:
         self.truth = project.exported()
 
     def trial(self, part, kind, chance, *, writer_first):
-        """Returns what happened, and the share of the memories that came back exactly."""
+        """Damage one file of `part` (store, ledger or index) by a flip or a cut, run the commands, and repair.
+
+        Return the set of outcomes, such as "crash", and the share of the memories that came back exactly.
+        """
         for name, folder in self._folders.items():
             shutil.rmtree(folder)
             shutil.copytree(self._template / name, folder)
         self.damaged = _damage(self._file(part, chance), kind, chance)
-        memory, seen = self._memory, set()
+        memory = self._memory
+        seen = set()
         for command in (memory.drain, memory.status) if writer_first else (memory.status,):
             _attempt(command, seen)
         _attempt(lambda: memory.search("lemon harbour"), seen)
@@ -54,7 +61,9 @@ class Bench:
         return seen, self._repair(seen)
 
     def _repair(self, seen):
-        memory, reports = self._memory, []
+        """Run `repair`, add its outcomes to `seen`, and return the share of the memories that came back exactly."""
+        memory = self._memory
+        reports = []
         if not _attempt(lambda: reports.append(memory.repair()), seen):
             seen.add("repair failed")
             return 0.0
@@ -70,6 +79,7 @@ class Bench:
         return sum(by_id.get(line["id"]) == line for line in self.truth) / len(self.truth)
 
     def _file(self, part, chance):
+        """Return the file of `part` to damage. Of the index's files, one is drawn at random by size."""
         if part != "index":
             return Path(getattr(self._project.workspace, part))
         files = sorted(Path(self._project.workspace.index).iterdir(), key=lambda file: (file.suffix, file.name))
@@ -77,6 +87,7 @@ class Bench:
 
 
 def _damage(file, kind, chance):
+    """Cut the file short or flip one bit, at a random offset, and return a description of the damage."""
     data = bytearray(file.read_bytes())
     at = chance.randrange(len(data))
     if kind == "cut":
@@ -88,7 +99,7 @@ def _damage(file, kind, chance):
 
 
 def _attempt(command, seen):
-    """Whether it succeeded. An error of our own, with a cause and a remedy, is no crash."""
+    """Call `command` and return whether it succeeded. Any error but a `MembrickError` adds "crash" to `seen`."""
     try:
         command()
     except MembrickError:
@@ -103,17 +114,22 @@ def _attempt(command, seen):
 
 
 def run(options, *, backup):
+    """Run and report all trials, with or without a backup, and return how many failed."""
     with scratch_project() as project:
         os.environ["HOME"] = str(project.home)
         os.environ.pop("XDG_DATA_HOME", None)
-        bench, failures = Bench(project, options.memories, backup=backup), 0
+        bench = Bench(project, options.memories, backup=backup)
+        failures = 0
         for kind, trials in (("flip", options.flips), ("cut", options.cuts)):
-            outcomes, saved = Counter(), []
+            outcomes = Counter()
+            saved = []
             for number in range(trials):
-                part, chance = _PARTS[number % len(_PARTS)], random.Random(f"{options.seed} {kind} {number}")
+                part = _PARTS[number % len(_PARTS)]
+                chance = random.Random(f"{options.seed} {kind} {number}")
                 seen, share = bench.trial(part, kind, chance, writer_first=number % 2 == 1)
                 outcomes.update(seen)
-                saved += [share] if part == "store" else []
+                if part == "store":
+                    saved.append(share)
                 if seen - {"all back"} or (backup and "all back" not in seen):
                     failures += 1
                     print(f"  trial {number}, {bench.damaged}: {sorted(seen)}", file=sys.stderr)
@@ -123,6 +139,7 @@ def run(options, *, backup):
 
 
 def _report(title, trials, outcomes, saved, backup):
+    """Print how many trials got everything back, the share of a store that was saved, and the count of each fault."""
     report(f"{title}: everything back", f"{outcomes['all back']:,} of {trials:,}", "all" if backup else "")
     report(f"{title}: share saved of a damaged store", f"mean {sum(saved) / len(saved):.2%}, least {min(saved):.1%}")
     for fault in ("crash", "false health", "repair failed"):

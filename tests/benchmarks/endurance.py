@@ -16,26 +16,37 @@ import psutil
 from benchmarks.common import MB, model_setting, print_machine, report, scratch_project
 from support.project import MEMBRICK, Project, wait_for
 
-EVENTS, HOOKS, KILLS = 10_000, 32, 100
-WORKSPACES, IDLE_SECONDS = 200, 60
+EVENTS = 10_000
+HOOKS = 32
+KILLS = 100
+WORKSPACES = 200
+IDLE_SECONDS = 60
 AS_SUPERVISED = {"MALLOC_ARENA_MAX": "1"}  # as in config/examples
 
 
 def soak():
-    """The events go in rounds, with one kill in each, so that the kills are spread over the whole run."""
-    chance, killed, busy = random.Random(0), set(), []
+    """Send events from many hooks while killing workers, and report how many events were lost or doubled.
+
+    The events go in rounds, with one kill in each, so that the kills are spread over the whole run.
+    """
+    chance = random.Random(0)
+    killed = set()
+    busy = []
 
     def next_worker():
+        """Return the pid of a running worker that was not killed yet, or a false value. Start one if none runs."""
         held = project.worker()
         if held is None:
             project.fire("agent_turn_start", userMessage="ok")  # as the user's next prompt would start one
         return held and held.get("mode") and held["pid"] not in killed and held["pid"]
 
     def send(number):
+        """Capture the turn with this number, and return the hook's warning."""
         return project.turn(f"What is soak_{number}x?", "Noted. " * 200, run=f"run-{number % HOOKS}").warning
 
     with scratch_project() as project, ThreadPoolExecutor(HOOKS) as pool:
-        started, sent = time.monotonic(), []
+        started = time.monotonic()
+        sent = []
         for first in range(0, EVENTS, EVENTS // KILLS):
             sent += [pool.submit(send, number) for number in range(first, first + EVENTS // KILLS)]
             pid = wait_for(next_worker, 300)
@@ -47,18 +58,21 @@ def soak():
         warned = sum(bool(each.result()) for each in sent)
         project.fire("agent_turn_start", userMessage="ok")
         project.settle()  # by the workers that hooks start: no drain and no repair
-        seconds, status = time.monotonic() - started, project.memory.status()
+        seconds = time.monotonic() - started
+        status = project.memory.status()
         stored = Counter(re.search(r"soak_\d+x", line)[0] for line in project.memory.export())
         words = [f"soak_{number}x" for number in range(EVENTS)]
         found = [sum(f" {word}?" in text for text in project.found(word)) for word in words]
     report(f"Soak: {EVENTS:,} events from {HOOKS} hooks", f"{seconds:.0f} s, {warned} warnings")
     report("  workers killed, and how many with work pending", f"{len(killed)}, {sum(busy)}", str(KILLS))
-    lost, doubled = sum(word not in stored for word in words), stored.total() - len(stored)
+    lost = sum(word not in stored for word in words)
+    doubled = stored.total() - len(stored)
     report("  lost, duplicated, dead", f"{lost}, {doubled}, {status['dead']}", "none")
     report("  found by search exactly once", f"{found.count(1):,}", "all")
 
 
 def fleet(model):
+    """Report the peak memory and the idle CPU of one worker that serves many workspaces."""
     with tempfile.TemporaryDirectory(prefix="membrick-bench-") as base:
         projects = [Project(base, f"all/{number}").configure(model_setting(model)) for number in range(WORKSPACES)]
         command = [MEMBRICK, "worker", "--workspaces", f"{base}/all"]
@@ -67,7 +81,8 @@ def fleet(model):
                 for number, project in enumerate(projects):
                     for turn in range(5):
                         project.turn(f"What is fleet_{number}x{turn}?", "Noted. " * 200)
-                peak, process = 0, psutil.Process(worker.pid)
+                peak = 0
+                process = psutil.Process(worker.pid)
                 for number, project in enumerate(projects):
                     project.settle()
                     assert f"fleet_{number}x4" in project.ask(f"fleet_{number}x4")

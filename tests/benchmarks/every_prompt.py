@@ -9,6 +9,7 @@ from benchmarks.replay import PROMPT, Replay, holds_any
 
 
 def every_prompt(folder, prepare):
+    """Import the team's earlier sessions, then report on recall in its later sessions and for labelled questions."""
     replay = Replay(folder)
     with scratch_project() as project:
         prepare(project)
@@ -20,10 +21,12 @@ def every_prompt(folder, prepare):
 
 
 def _play(project, step):
+    """Send a step to Claude Code's hook, and return the context that the hook injects."""
     return project.hook("claude", step.event, step.payload(project)).context
 
 
 def _sessions(replay, project):
+    """Play the later sessions, and report how relevant and how large the injected context is."""
     known = defaultdict(set)
     on_topic = []
     helped = []
@@ -50,6 +53,7 @@ def _sessions(replay, project):
 
 
 def _questions(replay, project):
+    """Ask the labelled questions, and report how many are answered and how many rightly get nothing."""
     answered = []
     silent = []
     for question, steps in replay.questions():
@@ -63,4 +67,5 @@ def _questions(replay, project):
 
 
 def _report(measure, outcomes, target):
+    """Print the share of `outcomes` that are true, with their number."""
     report(f"Every prompt: {measure} ({len(outcomes)})", f"{mean(outcomes):.1%}", target)

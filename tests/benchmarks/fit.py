@@ -92,7 +92,7 @@ class Example:
 
 
 def examples_of(case, workspace):
-    """The case by words, and a question also with the model if its store has one."""
+    """Yield a case's example as recalled by words, and for a question also with the model, if the store has one."""
     model = embedder.for_workspace(workspace)
     query = Query(case.prompt, times.now())
     by_words = _example(case, workspace, None)
@@ -103,6 +103,7 @@ def examples_of(case, workspace):
 
 
 def _example(case, workspace, model):
+    """Run recall for a case, and return its candidates' score inputs with their labels. `model` may be None."""
     asker = Asker(case.session, case.branch, case.given, since=0)
     with closing(open_for_reading(workspace)) as store:
         source = Source(workspace, IndexReader(workspace.index), store, model)
@@ -128,7 +129,10 @@ def _example(case, workspace, model):
 
 
 def fit(examples, read_as):
-    """A logistic regression on two scores of each prompt: its best wanted candidate's, and its best unwanted one's."""
+    """Return the weights, by input name, for the prompts that are read as `read_as`.
+
+    It is a logistic regression on two scores of each prompt: its best wanted candidate's, and its best unwanted one's.
+    """
     signs = SIGNS[read_as]
     examples = [each for each in examples if each.read_as == read_as and each.inputs]
     inputs = np.zeros((len(examples), max(len(each.inputs) for each in examples), len(signs)))
@@ -155,7 +159,7 @@ def fit(examples, read_as):
 
 
 def _newton_step(weights, gradient, curvature, allowed):
-    """The best step on the loss's parabola that leaves each weight its allowed sign, by coordinate descent."""
+    """Return the best step on the loss's parabola that leaves each weight its allowed sign, by coordinate descent."""
     step = np.zeros_like(weights)
     for at in list(range(len(weights))) * _SWEEPS:
         step[at] -= (gradient[at] + curvature[at] @ step) / curvature[at, at]
@@ -165,21 +169,23 @@ def _newton_step(weights, gradient, curvature, allowed):
 
 
 def _costs(example):
-    """What it costs to miss this prompt's wanted memory, and to give it an unwanted one."""
+    """Return the cost of missing the example's wanted memory, and the cost of giving an unwanted one."""
     miss, beside, needless = COSTS.get(example.set_name) or COSTS[example.set_name.removesuffix(", with the model")]
     return miss * (USEFUL if example.is_useful else 1), beside if example.needs_memory else needless
 
 
 def fit_all(examples):
+    """Return the fitted weights for each way of reading a prompt."""
     return {read_as: fit(examples, read_as) for read_as in SIGNS}
 
 
 def scores(example, weights):
+    """Return the score of each of the example's candidates under these weights."""
     return [sum(weight * each[name] for name, weight in weights[example.read_as].items()) for each in example.inputs]
 
 
 def report(examples, weights):
-    """For each set, how often a prompt with a wanted memory gets something, and how often one with none does."""
+    """Print, for each set, how often a prompt with a wanted memory gets something, and how often one with none does."""
     folds = [zlib.crc32(each.group.encode()) % _FOLDS for each in examples]
     without = [
         fit_all([e for e, other in zip(examples, folds, strict=True) if other != fold]) for fold in range(_FOLDS)
@@ -199,6 +205,7 @@ def report(examples, weights):
 
 
 def save(weights):
+    """Write the weights to the file that recall reads them from."""
     Path(score.WEIGHTS_FILE).write_text(json.dumps(weights, indent=2) + "\n")
 
 

@@ -28,7 +28,10 @@ _OTHER_WORK = (("Centre the logo.", "The logo is centred."), ("A bit larger.", "
 
 @dataclass
 class Case:
-    """A memory is wanted if it is of one of `sessions`, or has one of `answers`. A `group` is left out together."""
+    """A labelled prompt. A memory is wanted if it is of one of `sessions`, or has one of `answers`.
+
+    Cross-validation leaves out the cases of a `group` together.
+    """
 
     set_name: str
     group: str
@@ -43,7 +46,7 @@ class Case:
 
 
 def team(folder, model):
-    """Every prompt of the later sessions; then the questions, also in those sessions, and foreign tasks."""
+    """Yield a case for each prompt of the team's later sessions, then for questions, foreign tasks and small stores."""
     replay = Replay(folder)
     briefed = {}
     with _project(model) as project:
@@ -79,6 +82,7 @@ def team(folder, model):
 
 
 def next_task(folder, model):
+    """Yield a case for each task's first prompt, which wants the earlier tasks that changed the files of its fix."""
     recorded = events_by_session(folder)
     by_project = defaultdict(list)
     for task in map(json.loads, data_file(folder, "next-task").read_text().splitlines()):
@@ -97,7 +101,7 @@ def next_task(folder, model):
 
 
 def first_lines(folder, model):
-    """A task's first line wants that task, and chatter wants nothing."""
+    """Yield a case for each task's first line, which wants that task, and for chatter, which wants nothing."""
     turns = [event for event in load(data_file(folder, "coding-sessions")) if event["event"] == "agent_turn_end"]
     sessions_of = defaultdict(set)
     with _project(None) as project:
@@ -113,6 +117,7 @@ def first_lines(folder, model):
 
 
 def locomo(folder, model):
+    """Yield a case for each LoCoMo question, which wants the utterances that are its evidence."""
     for number, sample in enumerate(load(data_file(folder, "locomo"))):
         with _project(model) as project:
             for session, at, prompt, answer in locomo_turns(sample["conversation"]):
@@ -123,7 +128,7 @@ def locomo(folder, model):
 
 
 def workweek(folder, model):
-    """Only its paraphrases and what it never discussed, so that its probes stay a check."""
+    """Yield cases for the work week's paraphrases and for what it never discussed. Its probes stay out, as a check."""
     week = json.loads(data_file(folder, "workweek").read_text())
     with _project(model) as project:
         for step in week["steps"]:
@@ -140,7 +145,7 @@ def workweek(folder, model):
 
 
 def small_stores(folder, model):
-    """Each small store with its first three memories, and with all. It is also given the team's prompts."""
+    """Yield cases for each small store with its first three memories, and with all. It also gets the team's prompts."""
     strange = [step.fields["prompt"] for step in Replay(folder).steps() if step.event == PROMPT]
     for number, (name, store) in enumerate(_small_stores().items()):
         for count in {_FEWEST_MEMORIES, len(store["memories"])}:
@@ -152,7 +157,7 @@ def small_stores(folder, model):
 
 
 def scattered(folder, model):
-    """A question wants nothing from a long report that has its words only here and there."""
+    """Yield cases in which a question wants nothing from a long report that has its words only here and there."""
     filler = "".join(f"Part {number} of the clean-up is finished.\n" for number in range(20))
     for name, store in _small_stores().items():
         questions = [prompt for prompt, *_ in store["prompts"] if prompt.endswith("?") and prompt.count(" ") >= 4]
@@ -164,10 +169,12 @@ def scattered(folder, model):
 
 
 def _small_stores():
+    """Return the stores of `small_stores.toml`, by name."""
     return tomllib.loads(Path(__file__).with_name("small_stores.toml").read_text())
 
 
 def _store(project, memories, session=None, outputs=()):
+    """Store `memories`, each a note or a prompt with its answer, and `outputs`, each a command and a line it prints."""
     passing = "".join(f"step {number} ok\n" for number in range(400))
     for command, line in outputs:
         project.queue("tool_result", tool="shell", input={"command": command}, result=f"{passing}{line}\n{passing}")
@@ -180,7 +187,10 @@ def _store(project, memories, session=None, outputs=()):
 
 
 def _asked(set_name, name, store, count, project):
-    """Each prompt opens a session, and is also asked after two turns on something else. Then the follow-ups."""
+    """Yield cases for the prompts and follow-ups of a small store, of which the first `count` memories are stored.
+
+    Each prompt opens a session, and is also asked after two turns on something else.
+    """
     stored = json.dumps([store["memories"][:count], store.get("outputs")], ensure_ascii=False)
     for session in ("asking", f"busy-{name}"):
         if session != "asking":
@@ -200,23 +210,26 @@ SETS = (team, next_task, first_lines, locomo, workweek, small_stores, scattered)
 
 @contextmanager
 def _project(model):
+    """Yield a scratch project, with its environment set in this process and syncing to disk turned off."""
     with scratch_project() as project, patch.dict(os.environ, project.env, clear=True), patch.object(system, "sync"):
         yield project.configure(model_setting(model))
 
 
 def _capture(project, host, event, payload):
-    """As the hook would, without a process for each event."""
+    """Queue a host's event as its hook would, without starting a process."""
     call = hosts.load(host).translate(event, payload, str(project.root))
     events.capture(project.workspace, call.drafts, snapshot(project.workspace))
 
 
 def _capture_recorded(project, event):
+    """Queue an event of the recorded coding sessions, as AgentFlow's hook would."""
     envelope = project.envelope(event["event"], event["runId"], event["timestamp"], **event["payload"])
     host = hosts.load("roo-runtime")
     _capture(project, "roo-runtime", hosts.canonical_event(host, event["event"].replace("_", "-")), envelope)
 
 
 def _brief_ids(project, session):
+    """Return the ids of the memories that the session's brief would give."""
     project.memory.drain()
     request = new_request(project.workspace, snapshot(project.workspace), str(project.root))
     reply = Answer(request | {"session": session, "brief": "due"}).reply

@@ -3,10 +3,10 @@
 import argparse
 import json
 import random
-import resource
 import subprocess
 
 from benchmarks.common import print_machine, report, scratch_project
+from benchmarks.processes import children_cpu_seconds
 from support.project import MEMBRICK
 
 _WORDS = [f"word{number}" for number in range(5000)]
@@ -14,6 +14,7 @@ _TURNS_IN_A_SESSION = 20
 
 
 def fill(project, count):
+    """Import `count` old turns of random words, and add one note that is too new to be forgotten."""
     chance = random.Random(count)
     history = project.home / "history.jsonl"
     with history.open("w") as file:
@@ -31,26 +32,22 @@ def fill(project, count):
 
 
 def run(project, *args):
-    """Runs a command with no limit on its time, and returns what it prints."""
+    """Run a `membrick` command with no limit on its time, and return what it prints."""
     return subprocess.run([MEMBRICK, *args], cwd=project.root, env=project.env, capture_output=True, check=True).stdout
 
 
-def cpu_seconds():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
 def measure(count):
-    """The CPU seconds of a `forget` that takes so many memories."""
+    """Return the CPU seconds of a `forget` that removes `count` memories."""
     with scratch_project() as project:
         fill(project.configure("[semantic]\nenabled = false"), count)
-        before = cpu_seconds()
+        before = children_cpu_seconds()
         forgotten = json.loads(run(project, "forget", "--before", "2025-01-01", "--yes", "--json"))["forgotten"]
         assert forgotten == count, forgotten
-        return cpu_seconds() - before
+        return children_cpu_seconds() - before
 
 
 def main():
+    """Report the CPU time of `forget` at two sizes, one ten times the other."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=100_000, help="the larger size; the smaller is a tenth")
     large = parser.parse_args().memories

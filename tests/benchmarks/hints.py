@@ -37,16 +37,19 @@ class Case:
 
 
 def _pytest(body, names, top="", **fix):
+    """Return a case in which pytest runs a test with this body. `top` follows the file's import."""
     files = {"test_FILE.py": f"import os\n{top}\nPAD\ndef test_FILE():\n    {body}\n"} | fix.pop("files", {})
     return Case("python -m pytest -q", files, names, **fix)
 
 
 def _go(body, names, imports="", command="go build ./...", **fix):
+    """Return a case of a Go program whose `main` has this body."""
     source = f'package main\n\nimport (\n\t"fmt"\n{imports})\nPAD\nfunc main() {{\n\tfmt.Println()\n\t{body}\n}}\n'
     return Case(command, {"go.mod": "module shop\n\ngo 1.18\n", "FILE.go": source} | fix.pop("files", {}), names, **fix)
 
 
 def _cargo(body, names, command="cargo build", **fix):
+    """Return a case of a Rust library with this source."""
     manifest = (
         '[package]\nname = "FILE"\nversion = "0.1.0"\nedition = "2021"\n[lib]\npath = "FILE.rs"\ndoctest = false\n'
     )
@@ -54,6 +57,7 @@ def _cargo(body, names, command="cargo build", **fix):
 
 
 def _tsc(body, names, **fix):
+    """Return a case in which tsc checks a TypeScript file with this source."""
     settings = (
         '{"compilerOptions": {"strict": true, "noEmit": true, "types": [], "lib": ["es5"], "skipLibCheck": true}}'
     )
@@ -62,11 +66,13 @@ def _tsc(body, names, **fix):
 
 
 def _npm(command, script, names, **fix):
+    """Return a case that runs `command` in an npm package whose test is `script`."""
     package = '{"name": "FILE", "version": "1.0.0", "scripts": {\n"test": "node FILE.js"}}'
     return Case(command, {"package.json": package, "FILE.js": f"PAD\n{script}\n"} | fix.pop("files", {}), names, **fix)
 
 
 def _gcc(body, names, top="", **fix):
+    """Return a case in which gcc builds a `main` with this body. `top` comes before the function."""
     source = f"/* top */\n{top}\nPAD\nint main(int count, char **words) {{\n  {body}\n}}\n"
     command = "gcc -Werror=implicit-function-declaration FILE.c -o FILE"
     return Case(command, {"FILE.c": source} | fix.pop("files", {}), names, **fix)
@@ -208,16 +214,17 @@ class Folder:
         self.session = Played(project, cwd=self.path)
         self.words = {"NAME": name, "FILE": self.path.name, "PAD": "\n" * len(folder)}
         for path, text in case.files.items():
-            self._write(self.spelled(path), self.spelled(text))
+            self._write(self.filled_in(path), self.filled_in(text))
 
-    def spelled(self, text):
+    def filled_in(self, text):
+        """Return the text with this folder's words in place of NAME, FILE and PAD."""
         for mark, word in self.words.items():
             text = text.replace(mark, word)
         return text
 
     def run(self, command, *, passes):
-        """Runs a command, and returns it with its output."""
-        command = self.spelled(command)
+        """Run a command, assert that it passes or fails as `passes` says, and return the command with its output."""
+        command = self.filled_in(command)
         done = subprocess.run(
             ["bash", "-c", command],
             cwd=self.path,
@@ -231,29 +238,31 @@ class Folder:
         return command, done.stdout
 
     def solve(self):
-        """Fails, mends and passes. Returns what a hint has to name."""
+        """Record the case's failure, its fix and a passing run. Return the text that a hint has to name."""
         case = self.case
         self.session.fails(*self.run(case.command, passes=False))
         self.session.passes("git status --short", "?? .")
         if case.edit:
-            path, old, new = map(self.spelled, case.edit)
+            path, old, new = map(self.filled_in, case.edit)
             self._write(path, (self.path / path).read_text().replace(old, new, 1) if old else new)
             self.session.edits((self.path / path).relative_to(self.session.project.root), new, old)
         if case.step:
             self.session.passes(*self.run(case.step, passes=True))
         self.session.passes(*self.run(case.rerun or case.command, passes=True))
-        return self.spelled(case.step or case.rerun or f"{self.path.name}/{case.edit[0]}")
+        return self.filled_in(case.step or case.rerun or f"{self.path.name}/{case.edit[0]}")
 
     def hint(self):
+        """Run the failing command, and return the hint that the session is given for it."""
         return self.session.meets(*self.run(self.case.command, passes=False))
 
     def _write(self, path, text):
+        """Write a file at a path relative to this folder, making its parents."""
         (self.path / path).parent.mkdir(parents=True, exist_ok=True)
         (self.path / path).write_text(text)
 
 
-def _variables(cache):
-    """The tools' environment: no network, and no file outside the temporary folders."""
+def _tool_environment(cache):
+    """Return the tools' environment: no network, and no file outside the temporary folders."""
     return os.environ | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
@@ -268,10 +277,11 @@ def _variables(cache):
 
 
 def main():
+    """Solve each case once, then report how often the same error, and a close one, get that fix as a hint."""
     print_machine()
     with scratch_project() as project, tempfile.TemporaryDirectory() as cache:
         repository(project.configure().root)
-        variables = _variables(cache)
+        variables = _tool_environment(cache)
         cases = [case for case in CASES if shutil.which(case.command.split()[0], path=variables["PATH"])]
         fixes = [
             Folder(project, case, f"case{at}/billing", case.names[0], variables).solve()

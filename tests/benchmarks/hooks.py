@@ -27,7 +27,10 @@ from support.project import wait_for
 
 
 def tool_payloads(project, number, output):
-    root, key, command = str(project.root), f"c{number}", {"command": "make test"}
+    """Return, by host, the event name and the payload of a finished shell call with this output."""
+    root = str(project.root)
+    key = f"c{number}"
+    command = {"command": "make test"}
     shell = {"session_id": "s", "cwd": root, "tool_name": "Bash", "tool_input": command, "timestamp": number}
     classic = {"taskId": "s", "timestamp": number, "workspaceRoots": [root]}
     classic["postToolUse"] = {"toolName": "execute_command", "parameters": command, "result": output}
@@ -43,11 +46,12 @@ def tool_payloads(project, number, output):
 
 
 def capture(stores):
-    """With the worker running, and storing each event while the next hook is timed."""
+    """Report each host's capture hook's time and memory, while the worker stores the event before it."""
     outputs = [text[:2000] for text in texts_of(stores.events) if len(text) >= 2000][:100]
     with stores.served(LARGE) as project:
         for host in tool_payloads(project, 0, ""):
-            bare, ours = [], []
+            bare = []
+            ours = []
             for number, output in enumerate(outputs, LARGE + 1):
                 event, payload = tool_payloads(project, number, output)[host]
                 bare.append(timed(BARE)[0])
@@ -59,7 +63,7 @@ def capture(stores):
 
 
 def turn_start(project, prompt):
-    """Seconds, and whether it ran out of time."""
+    """Send a prompt to the hook, and return the seconds that it took and whether recall ran out of time."""
     stdin = json.dumps(project.envelope("agent_turn_start", userMessage=prompt)).encode()
     seconds, done = timed(hook("agent-turn-start"), stdin)
     assert not done.stderr or b"gave up" in done.stderr, done.stderr
@@ -67,9 +71,11 @@ def turn_start(project, prompt):
 
 
 def compare_turn_starts(stores, projects):
+    """Report the median turn start in each project. `projects` maps a name to a project and its target."""
     first_lines = [prompt.partition("\n")[0] for prompt in stores.prompts]
     for kind, prompts in ("whole prompts", stores.prompts), ("first lines", first_lines):
-        bare, waits = [], {name: [] for name in projects}
+        bare = []
+        waits = {name: [] for name in projects}
         for prompt in prompts:
             bare.append(timed(BARE)[0])
             for name, (project, _) in projects.items():
@@ -81,10 +87,12 @@ def compare_turn_starts(stores, projects):
 
 
 def report_memory(name, project, target):
+    """Print the resident memory of the project's worker."""
     report(f"Worker's memory, {name}", f"{psutil.Process(project.worker_pid()).memory_info().rss / MB:.0f} MB", target)
 
 
 def by_words(stores, sizes=(SMALL, LARGE)):
+    """Report turn starts and the worker's memory without the model, on a store of each size."""
     targets = {SMALL: "", LARGE: "2.5 x", MILLION: "1.5 times that at 100,000"}
     with ExitStack() as stack:
         served = {f"{size:,}": (stack.enter_context(stores.served(size)), targets[size]) for size in sizes}
@@ -94,11 +102,14 @@ def by_words(stores, sizes=(SMALL, LARGE)):
 
 
 def million(stores):
+    """Report turn starts without the model on a million memories, beside 100,000."""
     by_words(stores, (LARGE, MILLION))
 
 
 def brief(stores):
-    bare, briefs = [], []
+    """Report the median time of a session's brief on the large store, in bare starts of Python."""
+    bare = []
+    briefs = []
     with stores.served(LARGE) as project:
         for number in range(50):
             bare.append(timed(BARE)[0])
@@ -110,17 +121,20 @@ def brief(stores):
 
 
 def report_under_load(doing, waits):
+    """Print the 99th percentile and the time-outs of `waits`, which are results of `turn_start`."""
     seconds, late = zip(*waits, strict=True)
     figure = f"{percentile(seconds, 0.99) * 1e3:.0f} ms, {sum(late)}"
     report(f"Turn start {doing} ({len(waits)}): p99, time-outs", figure, "the budget of 300 ms")
 
 
 def during_a_drain(stores):
+    """Report turn starts while the worker drains a backlog, and the memory that draining takes."""
     with stores.served(LARGE) as project:
         project.stop_worker()
         queue_backlog(project, stores.events, 5)
         project.turn("Start the drain.")
-        prompts, waits = cycle(stores.prompts), []
+        prompts = cycle(stores.prompts)
+        waits = []
         while os.listdir(project.workspace.inbox):
             waits.append(turn_start(project, next(prompts)))
         report_under_load("during a drain", waits)
@@ -131,27 +145,31 @@ def during_a_drain(stores):
 
 
 def worker_struck(stores):
-    """The signal comes at a random moment of the turn start, while the worker also has events to store."""
+    """Report the worst turn start when the worker is stopped or killed at a random moment, with events to store."""
     chance = random.Random(0)
     with stores.served(LARGE) as project:
-        for blow in (signal.SIGSTOP, signal.SIGKILL):
+        for sent_signal in (signal.SIGSTOP, signal.SIGKILL):
             waits = []
             for prompt in stores.prompts[:60]:
                 project.turn(prompt)
-                timer = threading.Timer(chance.random() * 0.06, os.kill, (pid := project.worker_pid(), blow))
+                pid = project.worker_pid()
+                timer = threading.Timer(chance.random() * 0.06, os.kill, (pid, sent_signal))
                 timer.start()
                 waits.append(turn_start(project, prompt))
                 timer.join()
-                if blow == signal.SIGSTOP:
+                if sent_signal == signal.SIGSTOP:
                     os.kill(pid, signal.SIGCONT)
                 else:
                     wait_for(lambda pid=pid: (project.worker() or {}).get("pid") != pid)
             seconds, late = zip(*waits, strict=True)
             figure = f"{max(seconds) * 1e3:.0f} ms, {sum(late)}"
-            report(f"Turn start at a {blow.name} ({len(waits)}): worst, time-outs", figure, "300 ms and a start-up")
+            report(
+                f"Turn start at a {sent_signal.name} ({len(waits)}): worst, time-outs", figure, "300 ms and a start-up"
+            )
 
 
 def with_the_model(stores):
+    """Report turn starts and the worker's memory with the model, while the store is being embedded and afterwards."""
     assert stores.model, "this part needs --model"
     with stores.served(LARGE, with_model=True) as project:
         report_under_load("while embedding", [turn_start(project, prompt) for prompt in 2 * stores.prompts])

@@ -1,6 +1,7 @@
 """Timing and weighing whole processes."""
 
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -15,29 +16,37 @@ print(os.wait4(pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024),
 
 
 def hook(event, host="roo-runtime"):
+    """Return the command line of a host's hook for an event."""
     return [MEMBRICK, "hook", host, event]
 
 
 def once(project):
+    """Return the command line of a worker that drains the project's queue and exits."""
     return [MEMBRICK, "worker", "--once", str(project.root)]
 
 
+def children_cpu_seconds():
+    """Return the CPU seconds that this process's finished children have used so far."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def timed(command, stdin=b"", env=None):
-    """Seconds until both pipes close, as a host waits; and the finished process."""
+    """Run a command, and return the seconds until both pipes close, as a host waits, and the finished process."""
     started = time.perf_counter()
     done = subprocess.run(command, input=stdin, capture_output=True, env=env or {}, cwd="/", check=True)
     return time.perf_counter() - started, done
 
 
 def timed_hook(command, stdin):
-    """A hook that failed open would look fast, so any warning stops the benchmark."""
+    """Run a hook, and return its seconds and its parsed reply. A warning raises, since failing open would look fast."""
     seconds, done = timed(command, stdin if isinstance(stdin, bytes) else json.dumps(stdin).encode())
     assert not done.stderr, done.stderr
     return seconds, json.loads(done.stdout)
 
 
 def weighed(command, stdin=b""):
-    """Seconds, and peak resident bytes."""
+    """Run a command, and return its seconds and its peak resident memory in bytes."""
     seconds, done = timed([sys.executable, "-S", "-c", _WEIGH, *command], stdin)
     *warnings, peak = done.stderr.decode().splitlines()
     assert not warnings, warnings

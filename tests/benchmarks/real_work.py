@@ -9,11 +9,12 @@ from statistics import mean
 
 from benchmarks.common import data_file, load, report, scratch_project, stdin_for
 
-_ALREADY_THERE = 40
-_EDITS = ("Edit", "Write", "MultiEdit")
+_SESSIONS_BEFORE_MEASURING = 40
+_EDIT_TOOLS = ("Edit", "Write", "MultiEdit")
 
 
 def cited_sessions(project, context):
+    """Return the ids of the sessions whose memories an injected context cites."""
     return {
         project.memory.get(memory).provenance["session_id"]
         for memory in re.findall(r"(?m)^[^>].*\bid (\w{12})$", context)
@@ -21,6 +22,7 @@ def cited_sessions(project, context):
 
 
 def events_by_session(folder):
+    """Return the turns and tool results of the recorded coding sessions, by session id."""
     events = defaultdict(list)
     for event in load(data_file(folder, "coding-sessions")):
         if event["event"] in ("agent_turn_end", "post_tool_use"):
@@ -29,14 +31,19 @@ def events_by_session(folder):
 
 
 def first_prompt(events):
+    """Return the prompt of the first turn among a session's recorded events."""
     return next(event["payload"]["userMessage"] for event in events if event["event"] == "agent_turn_end")
 
 
 def next_task(folder, prepare):
-    events, by_project = events_by_session(folder), defaultdict(list)
+    """Play each project's tasks in order, and report how well a task's first prompt recalls related earlier tasks."""
+    events = events_by_session(folder)
+    by_project = defaultdict(list)
     for task in map(json.loads, data_file(folder, "next-task").read_text().splitlines()):
         by_project[task["session"].partition("__")[0]].append(task)
-    found, precise, wasted = [], [], []
+    found = []
+    precise = []
+    wasted = []
     for tasks in by_project.values():
         with scratch_project() as project:
             prepare(project)
@@ -48,8 +55,10 @@ def next_task(folder, prepare):
                 context = project.ask(first_prompt(events[task["session"]]), run=f"task-{number}")
                 cited = cited_sessions(project, context)
                 precise += [session in related for session in cited]
-                found += [bool(cited & related)] if related else []
-                wasted += [] if related else [len(context.encode())]
+                if related:
+                    found.append(bool(cited & related))
+                else:
+                    wasted.append(len(context.encode()))
                 for event in events[task["session"]]:
                     project.send(event["event"], stdin_for(project, event))
                 project.memory.drain()
@@ -59,12 +68,15 @@ def next_task(folder, prepare):
 
 
 class PastSession:
+    """One Claude Code transcript of the team's history, with its branch, edited files and first typed prompt."""
+
     def __init__(self, lines):
-        self.lines, self.id = lines, lines[0]["sessionId"]
+        self.lines = lines
+        self.id = lines[0]["sessionId"]
         self.branch = next(line["gitBranch"] for line in lines if line.get("gitBranch"))
         contents = [(line, line["message"]["content"]) for line in lines if "message" in line]
         blocks = [block for _, content in contents if isinstance(content, list) for block in content]
-        self.edited = {block["input"].get("file_path") for block in blocks if block.get("name") in _EDITS}
+        self.edited = {block["input"].get("file_path") for block in blocks if block.get("name") in _EDIT_TOOLS}
         said = (
             content if isinstance(content, str) else "\n".join(block.get("text", "") for block in content)
             for line, content in contents
@@ -74,10 +86,11 @@ class PastSession:
         self.prompt = next((text for text in said if text.strip() and not text.startswith(generated)), "")
 
     def continues(self, earlier):
+        """Return whether this session is on the same branch as `earlier`, and that branch is not main."""
         return self.branch == earlier.branch != "main"
 
     def saved_for(self, project):
-        """Where Claude Code would keep it."""
+        """Write the transcript where Claude Code would keep it for the project, and return its path."""
         path = project.home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / f"{self.id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n".join(map(json.dumps, self.lines)).replace("/workspace", str(project.root)))
@@ -85,7 +98,7 @@ class PastSession:
 
 
 def past_sessions(folder):
-    """With all times shifted so that the history ends now."""
+    """Return the sessions of the team's history, with all times shifted so that the history ends now."""
     lines = load(data_file(folder, "team-history"))
     dated = [line for line in lines if "timestamp" in line]
     shift = datetime.now(UTC) - max(datetime.fromisoformat(line["timestamp"]) for line in dated)
@@ -95,7 +108,7 @@ def past_sessions(folder):
 
 
 def open_session(project, session):
-    """The brief and the first prompt's block."""
+    """Start a past session again on its branch, and return its brief and the context given for its first prompt."""
     (project.root / ".git").mkdir(exist_ok=True)
     (project.root / ".git/HEAD").write_text(f"ref: refs/heads/{session.branch}\n")
     common = {"session_id": session.id, "cwd": str(project.root)}
@@ -104,19 +117,25 @@ def open_session(project, session):
 
 
 def team_history(folder, prepare):
+    """Import the team's sessions in order, and report how well the opening of each later one recalls related work."""
     sessions = past_sessions(folder)
-    picked_up, for_prompt, for_opening, sizes = [], [], [], []
+    picked_up = []
+    for_prompt = []
+    for_opening = []
+    sizes = []
     with scratch_project() as project:
         prepare(project)
         for number, session in enumerate(sessions):
-            if number >= _ALREADY_THERE:
+            if number >= _SESSIONS_BEFORE_MEASURING:
                 project.memory.drain()
                 continued = {each.id for each in sessions[:number] if session.continues(each)}
                 related = continued | {each.id for each in sessions[:number] if each.edited & session.edited}
                 brief, block = open_session(project, session)
-                by_brief, by_prompt = cited_sessions(project, brief), cited_sessions(project, block)
+                by_brief = cited_sessions(project, brief)
+                by_prompt = cited_sessions(project, block)
                 sizes.append(len(brief.encode()) + len(block.encode()))
-                picked_up += [bool(continued & (by_brief | by_prompt))] if continued else []
+                if continued:
+                    picked_up.append(bool(continued & (by_brief | by_prompt)))
                 if session.edited:
                     for_prompt += [each in related for each in by_prompt]
                     for_opening += [each in related for each in by_prompt | (by_brief if continued else set())]

@@ -13,11 +13,12 @@ from benchmarks.real_work import cited_sessions, next_task, team_history
 
 
 def folded(text):
+    """Return the text with each run of white space made one space."""
     return " ".join(text.split())
 
 
 def locomo_turns(conversation):
-    """Each pair of consecutive utterances, with its session and date."""
+    """Yield the session, the date and the two texts of each pair of consecutive utterances."""
     for name, utterances in conversation.items():
         if re.fullmatch(r"session_\d+", name):
             at = datetime.strptime(conversation[f"{name}_date_time"], "%I:%M %p on %d %B, %Y").isoformat()
@@ -30,7 +31,7 @@ def locomo_turns(conversation):
 
 
 def locomo_questions(sample):
-    """Each question of categories 1 to 4, with the opening of each utterance that is its evidence."""
+    """Yield each question of categories 1 to 4, with the opening of each utterance that is its evidence."""
     sessions = [value for value in sample["conversation"].values() if isinstance(value, list)]
     openings = {each["dia_id"]: folded(each["text"])[:60] for session in sessions for each in session}
     for entry in sample["qa"]:
@@ -40,6 +41,7 @@ def locomo_questions(sample):
 
 
 def ask_all(project, prompts):
+    """Return the context that is injected for each prompt, each in a new session, once the worker is ready."""
     project.memory.drain()
     project.ask("Is the worker up?")
     if project.memory.status()["model"]["in_use"]:
@@ -49,7 +51,9 @@ def ask_all(project, prompts):
 
 
 def locomo(folder, prepare):
-    scores, sizes = [], []
+    """Report how much of the evidence for LoCoMo's questions is in the injected context, and that context's size."""
+    scores = []
+    sizes = []
     for sample in load(data_file(folder, "locomo")):
         with scratch_project() as project:
             prepare(project)
@@ -68,11 +72,13 @@ def locomo(folder, prepare):
 
 
 def cosqa(folder, prepare):
+    """Report how often a search for a CoSQA query has the right function in its top five."""
     data = load(data_file(folder, "cosqa"))
     with scratch_project() as project:
         prepare(project)
 
         def capture(number):
+            """Capture the function with this number as a tool result, in a session of its own."""
             project.tool(data["functions"][number], run=f"f{number}", toolName="read_file", toolInput={})
 
         with ThreadPoolExecutor(2) as pool:
@@ -86,6 +92,7 @@ def cosqa(folder, prepare):
 
 
 def silence(folder, prepare):
+    """Report how often chatter recalls nothing, and how often a session's first line recalls that session."""
     turns = [event for event in load(data_file(folder, "coding-sessions")) if event["event"] == "agent_turn_end"]
     chatter = data_file(folder, "chatter").read_text().splitlines()
     lines = [(turn["payload"]["userMessage"].partition("\n")[0], turn["payload"]["sessionId"]) for turn in turns]

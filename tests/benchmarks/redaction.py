@@ -128,7 +128,7 @@ HOSTILE = [
 
 
 def planted():
-    """Each group, a text, and the secret in it."""
+    """Yield a group's name, a text and the secret in that text, for each planted secret."""
     for seed in SEEDS:
         for _, token in provider_tokens(seed):
             yield "provider tokens", f"retrying the upload with {token} after a 401", token
@@ -141,6 +141,7 @@ def planted():
 
 
 def lookalikes():
+    """Yield texts that look as if they held a secret, and hold none."""
     yield from PLACES_WITHOUT_SECRETS
     chance = random.Random(0)
     for _ in SEEDS:
@@ -155,12 +156,13 @@ def lookalikes():
 
 
 def ours(text):
+    """Return the text as Membrick redacts it."""
     event = Event(source="s", kind="note", created_at=0, received=0, provenance={}, parts={"text": text.encode()})
     return redact(event).parts["text"].decode()
 
 
-def their_lines(text, name="capture.txt"):
-    """The lines that detect-secrets flags with its default plugins and filters. It finds, but does not remove."""
+def detect_secrets_lines(text, name="capture.txt"):
+    """Return the numbers of the lines that detect-secrets flags with its default plugins and filters."""
     with tempfile.TemporaryDirectory() as folder, default_settings() as settings:
         settings.disable_filters("detect_secrets.filters.common.is_ignored_due_to_verification_policies")  # no network
         Path(folder, name).write_text(f"{text}\n")
@@ -170,32 +172,38 @@ def their_lines(text, name="capture.txt"):
 
 
 def leaks():
-    """Any finding in a text counts as a catch for detect-secrets; for Membrick the secret itself must be gone."""
+    """Report the share of planted secrets that each tool misses, by group.
+
+    Any finding in a text counts as a catch for detect-secrets; for Membrick the secret itself must be gone.
+    """
     groups = defaultdict(list)
     for group, text, secret in planted():
-        groups[group].append((secret[-10:] in ours(text), not their_lines(text)))
+        groups[group].append((secret[-10:] in ours(text), not detect_secrets_lines(text)))
     for group, results in groups.items():
         mine, theirs = map(mean, zip(*results, strict=True))
         report(f"Leaked, {group} ({len(results)}): ours, detect-secrets", f"{mine:.1%}, {theirs:.1%}")
 
 
 def surroundings():
-    """Each case is a command and its output, or a prompt."""
-    leaked, changed = [], []
+    """Report each tool's leaks and false alarms on secrets that only their command, output or prompt gives away."""
+    leaked = []
+    changed = []
     for case in (case for seed in SEEDS for case in cases(seed)):
         text = f"Input:\n{case['command']}\n\nResult:\n{case['output']}" if case["command"] else case["output"]
         if secret := case["secret"]:
-            leaked.append((secret[-8:] in ours(text), not their_lines(text)))
+            leaked.append((secret[-8:] in ours(text), not detect_secrets_lines(text)))
         else:
-            changed.append((ours(text) != text, bool(their_lines(text))))
+            changed.append((ours(text) != text, bool(detect_secrets_lines(text))))
     for label, results in (("Leaked, known by their surroundings", leaked), ("Flagged, their lookalikes", changed)):
         mine, theirs = map(mean, zip(*results, strict=True))
         report(f"{label} ({len(results)}): ours, detect-secrets", f"{mine:.1%}, {theirs:.1%}")
 
 
 def false_positives():
+    """Report how many lookalikes, and how many lines of the standard library, each tool flags."""
     lines = list(lookalikes())
-    mine, theirs = sum(ours(line) != line for line in lines), sum(bool(their_lines(line)) for line in lines)
+    mine = sum(ours(line) != line for line in lines)
+    theirs = sum(bool(detect_secrets_lines(line)) for line in lines)
     report(f"Flagged, of {len(lines)} lookalikes: ours, detect-secrets", f"{mine}, {theirs}")
     total = mine = theirs = 0
     for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
@@ -203,18 +211,22 @@ def false_positives():
         kept = set(ours(source).splitlines())
         total += len(source.splitlines())
         mine += sum(line not in kept for line in source.splitlines())
-        theirs += len(their_lines(source, path.name))
+        theirs += len(detect_secrets_lines(source, path.name))
     report(f"Flagged, of {total:,} standard library lines: the same", f"{mine}, {theirs}", "ours 1 in 10,000")
 
 
 def hostile():
+    """Report the worst growth of redaction's time with the size of hostile text, and the slowest megabyte."""
+
     def seconds(unit, size):
+        """Return the best of three times to redact `unit`, repeated to `size` characters."""
         text = unit * (size // len(unit))
         return min(timeit.repeat(lambda: ours(text), number=1, repeat=3))
 
     large = {unit: seconds(unit, MB) for unit in HOSTILE}
     growth = {unit: large[unit] / seconds(unit, MB // 10) for unit in HOSTILE}
-    steepest, slowest = max(growth, key=growth.get), max(large, key=large.get)
+    steepest = max(growth, key=growth.get)
+    slowest = max(large, key=large.get)
     report(
         f"Hostile text ({len(HOSTILE)} kinds), time at 10 x the size, worst",
         f"{growth[steepest]:.1f} x",

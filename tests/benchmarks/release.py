@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import resource
 import shutil
 import subprocess
 import time
@@ -12,7 +11,7 @@ from statistics import median
 import psutil
 
 from benchmarks.common import MB, print_machine, report, scratch_project
-from benchmarks.processes import timed_hook
+from benchmarks.processes import children_cpu_seconds, timed_hook
 from benchmarks.real_work import past_sessions
 from benchmarks.replay import PROMPT, Replay
 from support.project import MEMBRICK
@@ -34,33 +33,33 @@ class Side:
             session.saved_for(project)
 
     def cpu_seconds(self, *args, stdin=b""):
-        """Of the command and its children."""
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        """Run the program with these arguments, and return the CPU seconds that it and its children took."""
+        before = children_cpu_seconds()
         command = [self.program, *args]
         done = subprocess.run(command, input=stdin, cwd=self.project.root, env=self.project.env, capture_output=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
         assert done.returncode == 0, done.stderr
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return children_cpu_seconds() - before
 
     def empty(self):
+        """Stop the worker, and delete the workspace and the user's data."""
         self.project.stop_worker()
         for folder in (self.project.folder, self.project.home / ".local"):
             shutil.rmtree(folder, ignore_errors=True)
 
     def import_afresh(self):
-        """The wall time and the CPU time of an import into an empty store."""
+        """Import the history into an empty store, and return the wall time and the CPU time in seconds."""
         self.empty()
         started = time.perf_counter()
         cpu = self.cpu_seconds("import", "--from", "claude")
         return time.perf_counter() - started, cpu
 
     def send_prompt(self, prompt, run):
-        """The seconds that the agent waits, since a worker may do the work."""
+        """Send a prompt to the hook, and return the seconds of waiting, not of CPU, since a worker may do the work."""
         stdin = self.project.envelope("agent_turn_start", run=run, userMessage=prompt)
         return timed_hook([self.program, "hook", "roo-runtime", "agent-turn-start"], stdin)[0]
 
     def play(self, step):
-        """The seconds that Claude Code waits for a step's hook."""
+        """Send a step to its hook, and return the seconds that Claude Code would wait."""
         stdin = json.dumps(step.payload(self.project)).encode()
         time.sleep(TYPING_SECONDS if step.event == PROMPT else 0)
         started = time.perf_counter()
@@ -68,25 +67,29 @@ class Side:
         return time.perf_counter() - started
 
     def capture(self, key, text):
+        """Capture a tool result made of `text`, with `key` as its call's id, and return the hook's CPU seconds."""
         call = {"session_id": "s", "tool_name": "Bash", "tool_use_id": key, "tool_input": {"command": "ls"}}
         stdin = json.dumps(call | {"tool_response": {"stdout": (text * 100)[:2000]}}).encode()
         return self.cpu_seconds("hook", "claude", "PostToolUse", stdin=stdin)
 
     def configure(self, settings):
+        """Replace the workspace's settings with this TOML."""
         (self.project.folder / "config.toml").write_text(settings)
 
     def count(self):
+        """Return the number of memories that the program exports."""
         exported = subprocess.check_output([self.program, "export"], cwd=self.project.root, env=self.project.env)
         return len(exported.splitlines())
 
 
 def compare(name, pairs, target, unit="s"):
-    """Reports the medians of some pairs, in each of which ours comes first."""
+    """Report the ratio of our median to the release's. In each pair of figures, ours comes first."""
     new, old = map(median, zip(*pairs, strict=True))
     report(f"{name}, to the release's", f"{new / old:.2f} x ({new:.3f} {unit}, {old:.3f} {unit})", target)
 
 
 def imports(sides, rounds):
+    """Compare the wall time and the CPU time of importing the team's history."""
     taken = [[side.import_afresh() for side in sides] for _ in range(rounds)]
     ours, theirs = (side.count() for side in sides)
     assert ours >= theirs > 0
@@ -95,6 +98,7 @@ def imports(sides, rounds):
 
 
 def commands(sides, prompts):
+    """Compare the CPU time of a capture hook and of a search, with no worker."""
     for side in sides:
         side.configure(NO_WORKER)
     captures = [[side.capture(f"c{n}", prompt) for side in sides] for n, prompt in enumerate(prompts[:CALLS])]
@@ -104,7 +108,7 @@ def commands(sides, prompts):
 
 
 def worker(sides, prompts):
-    """Its memory is taken after it has answered every prompt and stored some captures."""
+    """Compare turn starts with a worker, then the worker's memory once it has also stored some captures."""
     for side in sides:
         side.configure(NO_HURRY)
         side.send_prompt("Start the worker.", "first")
@@ -120,7 +124,7 @@ def worker(sides, prompts):
 
 
 def conversations(sides, replay):
-    """Each prompt of the later sessions in its conversation, with the earlier ones imported."""
+    """Compare the wait for each prompt of the later sessions in its conversation, with the earlier ones imported."""
     for side in sides:
         side.empty()
         side.cpu_seconds("import", "--from", "claude", replay.save_the_past(side.project))
@@ -128,11 +132,13 @@ def conversations(sides, replay):
     waits = []
     for step in replay.conversation_steps():
         pair = [side.play(step) for side in sides]
-        waits += [pair] if step.event == PROMPT else []
+        if step.event == PROMPT:
+            waits.append(pair)
     compare("Turn start, every prompt of real sessions: wait", waits, "1 x")
 
 
 def run(folder, release, only, rounds):
+    """Compare this version with `release` on every measure, or on the one that `only` names."""
     sessions = past_sessions(folder)
     prompts = [session.prompt for session in sessions if session.prompt]
     with ExitStack() as stack:

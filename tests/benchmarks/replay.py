@@ -26,7 +26,7 @@ class Step:
     line: str = ""
 
     def payload(self, project):
-        """Checks out the step's branch, and returns what the hook is sent."""
+        """Check out the step's branch in the project, and return what the hook is sent."""
         (project.root / ".git").mkdir(exist_ok=True)
         (project.root / ".git/HEAD").write_text(f"ref: refs/heads/{self.branch}\n")
         body = {"session_id": self.session, "cwd": "/workspace", "hook_event_name": self.event, **self.fields}
@@ -43,10 +43,11 @@ class Replay:
         self._sessions = [list(group) for _, group in groupby(lines, lambda line: line["sessionId"])]
 
     def import_the_past(self, project):
+        """Import the sessions before `replay_from` into the project."""
         project.run("import", "--from", "claude", self.save_the_past(project))
 
     def save_the_past(self, project):
-        """Writes the earlier sessions as transcripts, and returns their folder."""
+        """Write the earlier sessions as transcripts, and return their folder."""
         shift = datetime.now(UTC) - datetime.fromisoformat(self._start)
         folder = project.home / "transcripts"
         folder.mkdir()
@@ -62,21 +63,24 @@ class Replay:
         return folder
 
     def steps(self):
+        """Return the hook events of all the later sessions, in order of time."""
         later = [session for session in self._sessions if session[0]["timestamp"] >= self._start]
         return sorted((step for session in later for step in _steps_of(session)), key=lambda step: step.at)
 
     def conversation_steps(self):
-        """The steps without the tool calls."""
+        """Return only the steps that start a session, send a prompt or end a turn."""
         return [step for step in self.steps() if step.event in ("SessionStart", PROMPT, "Stop")]
 
     def useful(self, step):
+        """Return the ids of the sessions that are labelled as needed for the step's prompt."""
         return set(self.labels["useful"].get(step.line, ()))
 
     def on_topic(self, step):
+        """Return the ids of the sessions that are labelled as needed for the step's prompt, or as related to it."""
         return self.useful(step) | set(self.labels["related"].get(step.line, ()))
 
     def questions(self):
-        """Each labelled question, with the steps of its session. The last of them asks it."""
+        """Yield each labelled question with the steps of its session, the last of which asks it."""
         for number, question in enumerate(self.labels["questions"]):
             session = f"question-{number}"
             steps = []
@@ -89,20 +93,25 @@ class Replay:
 
 
 def holds_any(text, answers):
-    """Whether a text has one of these, whatever its case, quoting and line breaks."""
+    """Return whether the text has one of the answers, whatever its case, quoting and line breaks."""
 
     def plain(words):
+        """Return the words in lower case, without Markdown's marks and with single spaces."""
         return " ".join(words.translate(str.maketrans("`*>", "   ")).lower().split())
 
     return any(plain(answer) in plain(text) for answer in answers)
 
 
 def _moved_to(project, value):
+    """Return the value as JSON, with the project's root in place of /workspace."""
     return json.dumps(value).replace("/workspace", str(project.root))
 
 
 def _steps_of(session):
+    """Yield the hook events that Claude Code would have sent for a session's transcript lines."""
+
     def step(line, event, **fields):
+        """Return the step for a hook event at this transcript line."""
         return Step(event, line["sessionId"], line.get("gitBranch") or "main", fields, line["timestamp"], line["uuid"])
 
     calls = {}
@@ -133,4 +142,5 @@ def _steps_of(session):
 
 
 def _is_typed(line, text):
+    """Return whether the person typed this text of a transcript line, rather than Claude Code adding it."""
     return not line.get("isMeta") and not line.get("isCompactSummary") and text[:1] not in "<["

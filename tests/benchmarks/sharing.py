@@ -22,7 +22,7 @@ NOTE_WORDS = 30
 
 
 def seconds_to_run(project, *args):
-    """The wall time and the CPU time."""
+    """Run a `membrick` command, and return its wall time and its CPU time in seconds."""
     before = os.times()
     started = time.perf_counter()
     project.run(*args)
@@ -32,12 +32,13 @@ def seconds_to_run(project, *args):
 
 
 def send_prompt(project, prompt, run):
-    """The seconds that the agent waits."""
+    """Send a prompt to the hook, and return the seconds that the agent waits."""
     stdin = project.envelope("agent_turn_start", run=run, userMessage=prompt)
     return timed_hook(hook("agent-turn-start"), stdin)[0]
 
 
 def measure_sync(project, imported):
+    """Report the time of first and later syncs. `imported` is the wall and CPU seconds of an import, to compare."""
     folder = project.home / "shared"
     with scratch_project() as other:
         for name, machine in (("First sync, sending", project), ("First sync, receiving", other)):
@@ -53,7 +54,7 @@ def measure_sync(project, imported):
 
 
 def write_notes(project):
-    """Notes cut from the history's own answers, so that they compete for its prompts."""
+    """Write team notes cut from the history's own turns, so that they compete for its prompts. Return their folder."""
     chance = random.Random(0)
     turns = [line["content"].split() for line in project.exported() if line["kind"] == "turn"]
     turns = [words for words in turns if len(words) > 3 * NOTE_WORDS]
@@ -68,6 +69,7 @@ def write_notes(project):
 
 
 def measure_turn_starts(plain, prompts):
+    """Report turn starts in the project `plain` against a copy of it with team notes, without and with a worker."""
     with scratch_project() as team:
         shutil.copytree(plain.folder, team.folder)
         folder = write_notes(team)
@@ -89,7 +91,7 @@ def measure_turn_starts(plain, prompts):
 
 
 def measure_conversations(replay):
-    """Each prompt of the later sessions in its conversation, with notes that are cut from the earlier ones."""
+    """Report the wait for each prompt of the later sessions, with and without notes cut from the earlier ones."""
     with scratch_project() as team, scratch_project() as plain:
         waits = {team: [], plain: []}
         for project in waits:
@@ -115,12 +117,15 @@ def in_turn(sides, number):
 
 
 def report_waits(case, with_notes, without):
-    ours, theirs = median(with_notes), median(without)
+    """Print the ratio of the median wait with team notes to the median wait without."""
+    ours = median(with_notes)
+    theirs = median(without)
     figure = f"{ours / theirs:.2f} x ({ours * 1000:.1f} ms, {theirs * 1000:.1f} ms)"
     report(f"Turn start with {NOTES:,} team notes, {case}", figure, "1.1 x")
 
 
 def measure(folder):
+    """Import the team's history from `folder`, and run every measure of syncing and of team notes."""
     sessions = past_sessions(folder)
     with scratch_project() as project:
         for session in sessions:

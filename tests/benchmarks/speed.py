@@ -25,15 +25,18 @@ from support.project import wait_for
 
 
 def freshness(_events):
+    """Report the time from a capture until it can be recalled, with and without a running worker."""
     with scratch_project() as project:
 
         def until_recallable(word):
+            """Capture a turn with this word, and return the seconds until a prompt recalls it."""
             started = time.perf_counter()
             project.turn(f"What is {word}?")
             wait_for(lambda: project.ask(word))
             return time.perf_counter() - started
 
-        cold, warm = [], []
+        cold = []
+        warm = []
         for number in range(10):
             project.stop_worker()
             cold.append(until_recallable(f"cold_{number}x"))
@@ -44,7 +47,7 @@ def freshness(_events):
 
 
 def tantivy_alone(texts, threads=0):
-    """By default with a thread for each core."""
+    """Return the seconds that tantivy alone takes to index the texts. With `threads` 0, it has one for each core."""
     schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
@@ -57,10 +60,12 @@ def tantivy_alone(texts, threads=0):
 
 
 def backlog(events):
+    """Report the rate and the peak memory of draining a backlog of two sizes, against tantivy alone."""
     for copies in (1, 10):
         with scratch_project() as project:
             texts = queue_backlog(project, events, copies)
-            size, (seconds, peak) = sum(len(text.encode()) for text in texts), weighed(once(project))
+            size = sum(len(text.encode()) for text in texts)
+            (seconds, peak) = weighed(once(project))
             status = project.memory.status()
             assert status["processed"] == len(texts)
         figure = f"{tantivy_alone(texts) / seconds:.0%}, {size / seconds / MB:.1f} MB/s, {peak / MB:.0f} MB"
@@ -70,14 +75,17 @@ def backlog(events):
 
 
 def huge_fields(events):
+    """Report the time and the memory that a hook takes for a tool result of the largest size allowed."""
     text = "\n".join(texts_of(events)).encode("ascii", "ignore").decode()
     unit = json.dumps(text)[1:-1].encode()
 
     def string(size, extra=b""):
+        """Return a JSON string of about `size` bytes that starts with `extra` and ends with a marker."""
         body = (unit * (size // len(unit) + 1))[: size - 100]
         return b'"' + extra + body[: body.rfind(b" ")] + b' final_marker"'
 
     def objects(size):
+        """Return a JSON array of small objects, of about `size` bytes, that ends with a marker."""
         row = '{"id": %7d, "name": "item %7d", "path": "src/module_%04d/file.py", "ok": true, '
         row += '"note": "passes after a retry or two"}'
         rows = (row % (number, number, number % 5000) for number in range(size // (len(row % (0, 0, 0)) + 2) - 1))
@@ -102,6 +110,7 @@ def huge_fields(events):
 
 
 def disk(events):
+    """Report the workspace's size on disk against the bytes that were captured."""
     with scratch_project() as project:
         for event in events:
             timed_hook(hook(event["event"]), stdin_for(project, event))

@@ -14,7 +14,7 @@ OUTPUT = "test_orders.py::test_paging PASSED\n" * 60
 
 
 def installed_commands(program, project):
-    """The shell commands that `install claude` registers around a tool call, each with its event."""
+    """Install Claude Code's hooks, and return each event around a tool call with its registered shell command."""
     subprocess.run([program, "install", "claude"], cwd=project.root, env=project.env, check=True, capture_output=True)
     (project.folder / "config.toml").write_text("[worker]\nautostart = false\n")
     hooks = json.loads((project.root / ".claude/settings.local.json").read_text())["hooks"]
@@ -23,7 +23,7 @@ def installed_commands(program, project):
 
 
 def wait_for_call(project, commands, number):
-    """The seconds that all hooks of one call take."""
+    """Run all the hooks of one tool call, and return the seconds that they take together."""
     call = {"session_id": "s", "cwd": str(project.root), "tool_name": "Bash", "tool_use_id": f"c{number}"}
     call["tool_input"] = {"command": "make test"}
     seconds = 0
@@ -36,6 +36,7 @@ def wait_for_call(project, commands, number):
 
 
 def compare(release, calls):
+    """Report the median wait for a tool call's hooks, ours against the release's, over `calls` calls."""
     with scratch_project() as ours, scratch_project() as theirs:
         sides = [(ours, installed_commands(MEMBRICK, ours), []), (theirs, installed_commands(release, theirs), [])]
         bare = []

@@ -15,7 +15,7 @@ EVENTS = 200
 
 
 def _install(executable, project):
-    """Returns each event's command, as registered."""
+    """Install a program's AgentFlow hooks, and return each event's command as registered."""
     hooks = project.home / "hooks.json"
     install = [executable, "install", "roo-runtime", project.root, "--provider-config", hooks]
     subprocess.run(install, env=project.env, cwd=project.root, capture_output=True, check=True)
@@ -24,25 +24,27 @@ def _install(executable, project):
 
 
 def _signal_daemon(project, number):
+    """Send the signal with this number to the original's daemon, if it has started one."""
     resident = project.folder / "runtime/resident.json"
     if resident.exists():
         os.kill(json.loads(resident.read_text())["pid"], number)
 
 
 def _with_own_turn_id(event):
-    """The original knows a turn by its turnId alone, so the recordings' turns would all replace each other."""
+    """Return the event with its run's id in its turnId. The original replaces a turn that has the same turnId."""
     turn = event["payload"].get("turnId")
     return event | {"payload": event["payload"] | {"turnId": f"{event['runId']}-{turn}"}} if turn else event
 
 
 def _stored_by_original(project):
-    """Waits for its background writes, then counts its memories."""
+    """Wait for the original's background writes, then return the number of its memories."""
     memory = project.folder / "memory"
     wait_for(lambda: not (memory / "pending-adds.jsonl").stat().st_size, 600)
     return len({json.loads(line)["memory_ids"][0] for line in (memory / "mutations.jsonl").read_text().splitlines()})
 
 
 def compare(events, original):
+    """Report how long an agent waits for the same events with our hooks and with those of the executable `original`."""
     events = list(map(_with_own_turn_id, events))
     played = events[:EVENTS]
     runs = {event["runId"] for event in played}
@@ -54,6 +56,7 @@ def compare(events, original):
         sides = {"ours": (ours, _install(MEMBRICK, ours)), "original": (theirs, _install(original, theirs))}
 
         def send(side, event):
+            """Send an event to one side's hook, and return the seconds that it took."""
             project, commands = sides[side]
             seconds, done = timed(commands[event["event"]], stdin_for(project, event), {"HOME": str(project.home)})
             assert side == "original" or not done.stderr, done.stderr

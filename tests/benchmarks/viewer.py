@@ -11,12 +11,13 @@ from benchmarks.loads import LARGE, Stores
 from membrick.pipeline.state import injections
 from support.viewing import serving
 
-EVENTS, INJECTIONS = 5000, 5000
+EVENTS = 5000
+INJECTIONS = 5000
 QUERY = "migration fails with a foreign key"
 
 
 def add_extremes(project, stores):
-    """A long session, a huge result and a full record of injections. Returns that result's id."""
+    """Add a long session, a huge tool result and a full record of injections. Return that result's id."""
     for number in range(EVENTS):
         prompt = stores.prompts[number % len(stores.prompts)]
         if number % 10:
@@ -33,17 +34,20 @@ def add_extremes(project, stores):
 
 
 def download(address):
+    """Fetch the whole page at this address, through no proxy."""
     with build_opener(ProxyHandler({})).open(address) as response:
         response.read()
 
 
 def seconds(step, *args):
+    """Call `step` with the arguments, and return the seconds that it took."""
     started = perf_counter()
     step(*args)
     return perf_counter() - started
 
 
 def measure(project, site, huge):
+    """Report each page's median time against that of `membrick search`. `huge` is the id of the huge tool result."""
     pages = {
         "sessions": site.link("/"),
         "a session of 5,000 events": site.link("/session", id="long"),

@@ -8,6 +8,7 @@ export const Membrick = async ({ client, directory }) => {
     if (!sessions.has(id)) sessions.set(id, { id, top: id, failed: new Set() });
     return sessions.get(id);
   };
+  // Records a session that opencode has described, and its parent if it is a subagent's.
   const adopt = (info) => {
     const session = Object.assign(sessionOf(info.id), { known: true });
     if (info.parentID) Object.assign(session, { top: sessionOf(info.parentID).top, subagent: info.agent ?? "subagent" });
@@ -15,11 +16,13 @@ export const Membrick = async ({ client, directory }) => {
   // A session that is resumed is not announced, and may be a subagent's.
   const lookUp = harmless(async (id) => adopt((await client.session.get({ path: { id } })).data));
   const show = harmless((message, variant) => client.tui.showToast({ body: { message, variant } }));
+  // Sends an event of a session to the hook, shows any notice, and returns the answer.
   const tell = async (event, { top, turn, subagent }, fields) => {
     const answer = await ask(event, { session: top, cwd: directory, turn, subagent, ...fields });
     if (answer.notice) show(answer.notice, "info");
     return answer;
   };
+  // Returns a text field of the session, and empties it.
   const take = (session, field) => {
     const text = session[field];
     session[field] = "";

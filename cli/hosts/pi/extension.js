@@ -10,11 +10,13 @@ export default function (pi) {
 
   const on = (name, handler) => pi.on(name, harmless(handler));
   const show = harmless((ctx, line, level) => (ctx.hasUI ? ctx.ui.notify(line, level) : console.error(line)));
+  // Sends an event to the hook, shows any notice, and returns the answer.
   const tell = async (event, ctx, fields) => {
     const answer = await ask(event, { session: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, turn, ...fields });
     if (answer.notice) show(ctx, answer.notice, "info");
     return answer;
   };
+  // Starts a turn, and sends its prompt to the hook.
   // pi has no id for a turn. This one is the same in a project's copy of this file and in the user's.
   const submit = (text, ctx) => {
     turn = createHash("sha256").update(`${ctx.sessionManager.getLeafId?.()} ${text}`).digest("hex").slice(0, 16);

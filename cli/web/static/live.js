@@ -1,11 +1,11 @@
 // The one way to refresh a page, and the one way to send a form. Both bring the page up to date in place.
 // Every page works without this file.
 
-const LEAST_WAIT = 2500; // milliseconds between refreshes
-const MOST_WAIT = 15_000;
+const MIN_WAIT_MS = 2500; // between refreshes
+const MAX_WAIT_MS = 15_000;
 const WAIT_PER_COST = 10; // a page that is slow to make is asked for less often
-const PATIENCE = 20_000;
-const PASSING = ["done", "count"]; // arguments that tell of an outcome, and are no part of a view's address
+const TIMEOUT_MS = 20_000;
+const OUTCOME_PARAMETERS = ["done", "count"]; // arguments that tell of an outcome, and are no part of a view's address
 
 const page = document.getElementById("main");
 const trouble = document.getElementById("trouble");
@@ -17,6 +17,7 @@ let formsSent = 0;
 
 // Keeping the reader's place
 
+// Whether a field has the focus, or a value that the reader has changed.
 function isInUse(field) {
   if (field === document.activeElement) return true;
   if (field.matches("select")) return [...field.options].some((option) => option.selected !== option.defaultSelected);
@@ -39,6 +40,7 @@ function anchors() {
   return [...inUse, ...startsInView, ...inView.reverse()];
 }
 
+// Updates the page to match the document `fresh`, and keeps the scroll position, open folds and fields in use.
 function show(fresh) {
   const places = anchors().map((element) => [element, element.getBoundingClientRect().top]);
   Idiomorph.morph(page, fresh.getElementById("main"), {
@@ -54,9 +56,11 @@ function show(fresh) {
 
 // Asking the viewer
 
-function tellOfTrouble(kind) {
+// Shows the message whose id is `kind`, or none, and sets the pause button to match.
+function showStatus(kind) {
   for (const line of trouble.children) line.hidden = line.id !== kind;
-  pauseButton.dataset.state = kind && kind !== "paused" ? "off" : isPaused ? "paused" : "live";
+  if (kind && kind !== "paused") pauseButton.dataset.state = "off";
+  else pauseButton.dataset.state = isPaused ? "paused" : "live";
   pauseButton.textContent = { off: "Not live", paused: "Paused", live: "Live" }[pauseButton.dataset.state];
 }
 
@@ -75,37 +79,39 @@ async function ask(address, options) {
 
 async function refresh() {
   const formsBefore = formsSent;
-  const reply = await ask(location.href, { signal: AbortSignal.timeout(PATIENCE) });
+  const reply = await ask(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (isPaused || formsSent !== formsBefore) return; // it may show what a form has changed since
   const saysSoAlready = reply.trouble === "failed" && page.querySelector("#cause");
   if (reply.fresh) show(reply.fresh);
   trouble.querySelector("#failed span").textContent = reply.cause ?? "";
-  tellOfTrouble(saysSoAlready ? undefined : reply.trouble);
+  showStatus(saysSoAlready ? undefined : reply.trouble);
 }
 
 async function refreshIfDue() {
   if (!document.hidden && !isPaused && !isSending) await refresh();
 }
 
+// Refreshes the page if that is due, and schedules the next refresh.
 async function keepFresh() {
   const started = performance.now();
   await refreshIfDue();
   const wait = WAIT_PER_COST * (performance.now() - started);
-  setTimeout(keepFresh, Math.min(Math.max(wait, LEAST_WAIT), MOST_WAIT));
+  setTimeout(keepFresh, Math.min(Math.max(wait, MIN_WAIT_MS), MAX_WAIT_MS));
 }
 
-setTimeout(keepFresh, LEAST_WAIT);
+setTimeout(keepFresh, MIN_WAIT_MS);
 document.addEventListener("visibilitychange", refreshIfDue);
 pauseButton.hidden = false;
 pauseButton.addEventListener("click", () => {
   isPaused = !isPaused;
-  tellOfTrouble(isPaused ? "paused" : undefined);
+  showStatus(isPaused ? "paused" : undefined);
   refreshIfDue();
 });
 
 // Forms
 
-function without(address, names) {
+// Returns the address without the named parameters, and with the rest sorted.
+function withoutParameters(address, names) {
   const shorter = new URL(address);
   for (const name of names) shorter.searchParams.delete(name);
   shorter.searchParams.sort();
@@ -113,7 +119,7 @@ function without(address, names) {
 }
 
 function isThisView(address) {
-  const [here, there] = [location.href, address].map((each) => without(each, [...PASSING, "at"]));
+  const [here, there] = [location.href, address].map((each) => withoutParameters(each, [...OUTCOME_PARAMETERS, "at"]));
   return here.pathname === there.pathname && here.search === there.search;
 }
 
@@ -121,12 +127,13 @@ function announce(text, tone) {
   outcome.replaceChildren(Object.assign(document.createElement("p"), { className: `toast ${tone}`, textContent: text }));
 }
 
+// Posts a form, then shows the reply in place, or goes to it if it is another view.
 async function send(form, button) {
   const address = button?.hasAttribute("formaction") ? button.formAction : form.getAttribute("action");
   const reply = await ask(address, { method: "POST", body: new URLSearchParams(new FormData(form, button)) });
   if (reply.trouble) {
     announce(reply.cause ?? "The viewer did not answer, so that may not have been done.", "bad");
-    if (!reply.cause) tellOfTrouble(reply.trouble);
+    if (!reply.cause) showStatus(reply.trouble);
     return;
   }
   form.reset();
@@ -160,7 +167,7 @@ document.addEventListener("click", (event) => {
 });
 
 // A reload must not announce again what was done.
-if (new URL(location.href).searchParams.has("done")) history.replaceState(null, "", without(location.href, PASSING));
+if (new URL(location.href).searchParams.has("done")) history.replaceState(null, "", withoutParameters(location.href, OUTCOME_PARAMETERS));
 
 // A half-written note waits in this tab while the reader looks at another page.
 function drafts() {

@@ -2,7 +2,8 @@
 
 const LINE_MARGIN = 150; // characters on each side of a mark
 
-function move(by) {
+// Moves the focus to the next item (`by` is 1) or the one before (-1). From outside the page, to the first in view.
+function moveFocus(by) {
   const stops = [...document.querySelectorAll("[data-stop]")].filter((stop) => stop.checkVisibility());
   const focused = document.activeElement;
   const isAfterFocus = (stop) => focused.compareDocumentPosition(stop) & Node.DOCUMENT_POSITION_FOLLOWING;
@@ -11,16 +12,17 @@ function move(by) {
   else stops.findLast((stop) => stop !== focused && !isAfterFocus(stop))?.focus();
 }
 
-function search() {
+// Selects the search field, or opens the search page if this page has none.
+function focusSearch() {
   const field = document.querySelector("[type=search]");
   if (field) field.select();
   else document.querySelector("[data-key='2']").click();
 }
 
 const KEYS = {
-  "/": search,
-  j: () => move(1),
-  k: () => move(-1),
+  "/": focusSearch,
+  j: () => moveFocus(1),
+  k: () => moveFocus(-1),
   "[": () => document.querySelector("[rel=prev]")?.click(),
   "]": () => document.querySelector("[rel=next]")?.click(),
   Escape: () => document.getElementById("outcome").replaceChildren(),
@@ -68,7 +70,8 @@ function bestMark(element, wanted) {
   return best.mark;
 }
 
-function openAtPlace() {
+// Scrolls to the mark that a search result showed, or else to the memory that was sought.
+function scrollToSought() {
   const sought = document.querySelector(".sought");
   const wanted = new URL(location.href).searchParams.get("line")?.split("-").map(Number) ?? [];
   const mark = sought && bestMark(sought, wanted);
@@ -76,4 +79,4 @@ function openAtPlace() {
   else if (sought && !sought.matches(".block")) sought.scrollIntoView({ block: location.hash ? "start" : "nearest" });
 }
 
-if (performance.getEntriesByType("navigation")[0].type === "navigate") addEventListener("load", openAtPlace);
+if (performance.getEntriesByType("navigation")[0].type === "navigate") addEventListener("load", scrollToSought);
