@@ -76,10 +76,10 @@ def _reflogs(git: Git, refs: str) -> dict[str, list[_Entry]]:
 
 
 def _tips(logs: dict[str, list[_Entry]], head_log: list[_Entry], here: str) -> dict[str, _Entry]:
-    """Return the last reflog entry of each branch, other than the current one `here`, that has commits of its own.
+    """Return the last reflog entry of each branch that has commits of its own, except the current branch `here`.
 
-    HEAD's log still tells of a deleted branch. A branch with no commits is left out: it is part of its parent's history
-    too, though nothing that was done on it has been merged.
+    Deleted branches are found in `head_log`. A branch without commits is skipped because it would look merged: its tip
+    is already in its parent's history.
     """
     tips = {}
     has_committed = False
@@ -97,7 +97,7 @@ def _tips(logs: dict[str, list[_Entry]], head_log: list[_Entry], here: str) -> d
 
 
 def _named_by_merges(commits: list[Commit]) -> dict[str, _Merge]:
-    """Return the latest merge of each branch that the subject of a merge commit names, by the branch's name."""
+    """Map each branch named in a merge commit's subject, as in "Merge branch 'fix'", to its latest merge."""
     found = {}
     for commit in reversed(commits):
         if commit.is_merge and (named := _MERGE_SUBJECT.match(commit.subject)):
@@ -106,7 +106,7 @@ def _named_by_merges(commits: list[Commit]) -> dict[str, _Merge]:
 
 
 def _found_by_tips(git: Git, commits: list[Commit], tips: dict[str, _Entry]) -> dict[str, _Merge]:
-    """Return the merge of each branch whose last commit is among `commits`, or was squashed or rebased into them."""
+    """Map each branch in `tips` to its merge, if its tip is in `commits` or was squashed or rebased into them."""
     ids = {commit.id for commit in commits}
     found = {name: _Merge(tip.commit, FOR_EVER) for name, tip in tips.items() if tip.commit in ids}
     arrivals = {(change.path, change.blob): commit for commit in reversed(commits) for change in commit.changes}

@@ -81,6 +81,9 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 
 def _search_path(top: str) -> str:
-    """Return PATH without the folders that the checkout at `top` could fill, such as `.` or `node_modules/.bin`."""
+    """Return PATH without relative folders and folders inside the checkout at `top`, such as `node_modules/.bin`.
+
+    A repository could otherwise supply its own programs.
+    """
     folders = (os.environ.get("PATH") or _USUAL_PATH).split(":")
     return ":".join(each for each in folders if each.startswith("/") and not f"{each}/".startswith(f"{top}/"))

@@ -58,7 +58,7 @@ def changes_in(printed: str) -> list[Change]:
 
 
 def moves(newest_first: Iterable[Change]) -> dict[str, Any]:
-    """Return the last fate of each renamed or deleted path: "renames" maps old to new, and "deleted" lists the rest."""
+    """Return `{"renames": {old: new}, "deleted": [path]}`, using the latest rename or deletion of each path."""
     last: dict[str, Change] = {}
     for change in newest_first:
         if change.status in "RD":
@@ -75,9 +75,9 @@ def uncommitted_moves(git: Git) -> dict[str, Any]:
 
 
 def _unstaged(git: Git) -> list[Change]:
-    """Return a deletion for each tracked file that is missing, or a rename if just one untracked file has its bytes.
+    """Return a change for each tracked file missing from disk: a deletion, or a rename if it has one untracked copy.
 
-    `git status` and `git diff` would run the repository's filters, so neither is asked.
+    `git status` and `git diff` are avoided because they would run filter programs that the repository configures.
     """
     missing = git.output("ls-files", "-z", "--deleted").split("\0")[:-1]
     if not 0 < len(missing) <= _MOST_UNTRACKED_FILES:

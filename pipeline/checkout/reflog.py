@@ -39,7 +39,7 @@ def read(top: str, branch: str) -> list[Entry]:
 
 
 def end_of_second(seconds: str) -> int:
-    """Convert a git time in seconds to the end of that second in milliseconds, which follows all events within it."""
+    """Convert a git timestamp to milliseconds at the end of that second, after all events in it: "5" gives 6000."""
     return (int(seconds) + 1) * 1000
 
 
@@ -57,9 +57,9 @@ def former_names(entries: list[Entry]) -> dict[str, int]:
 
 
 def merges(entries: list[Entry]) -> dict[str, int]:
-    """Return each branch that `git merge` took in, by a branch's reflog `entries`, with the time in milliseconds.
+    """Map each branch merged by `git merge`, according to a branch's reflog `entries`, to the time in milliseconds.
 
-    Merges before the last reset are left out, since it may have undone them.
+    Merges before the last `git reset` are left out, since the reset may have undone them.
     """
     found: dict[str, int] = {}
     for moment, message in entries:

@@ -30,7 +30,7 @@ class Survey:
     """
 
     def __init__(self, saved: dict[str, Any]) -> None:
-        """Take the fields from a survey file's JSON. A file of another format gives an empty survey."""
+        """Load a checkout's cached branch names, merges and renames from JSON; all are empty if its format differs."""
         self.saved = saved if saved.get("format") == FORMAT else {}
         history = self.saved.get("history", {})
         uncommitted = self.saved.get("uncommitted", {})

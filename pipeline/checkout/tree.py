@@ -97,9 +97,9 @@ class WorkingTree:
         return surveyed | reflog.former_names(self._reflog(branch)) | {branch: survey.FOR_EVER}
 
     def merged_into(self, branch: str) -> dict[str, int]:
-        """Return the branches merged into `branch`, less the trunk, each with the time up to which its work was merged.
+        """Map each branch merged into `branch` to the time, in milliseconds, up to which its work is included.
 
-        Times are in milliseconds.
+        The trunk (main, master or the default branch) is left out.
         """
         found = reflog.merges(self._reflog(branch))
         if self._is_surveyed(branch):
@@ -108,9 +108,9 @@ class WorkingTree:
         return {name: until for name, until in found.items() if not self.is_trunk(name)}
 
     def holds_work_of(self, branch: str, moment: int = 0) -> bool:
-        """Return whether this checkout holds the work that was done on `branch` at `moment`, in milliseconds.
+        """Return True if this checkout contains the work done on `branch` at `moment`, in milliseconds.
 
-        It does if that is the current branch under any name, was merged into it since, is the trunk, or is "".
+        True for the current branch (also under a former name), a branch merged in since then, the main branch, and "".
         """
         here = self.branch()
         if not branch or branch == here or self.is_trunk(branch):
@@ -132,13 +132,13 @@ class WorkingTree:
         return self.top is not None and is_inside and "\0" not in path and "[REDACTED" not in path
 
     def _surveyed(self) -> survey.Survey:
-        """Return the saved survey of the checkout's branches and renames, read once; empty outside a repository."""
+        """Return git's cached report of the checkout's branches and renames, read once; empty outside a repository."""
         if self._survey is None:
             self._survey = survey.read(self.top) if self.top else survey.Survey({})
         return self._survey
 
     def _is_surveyed(self, branch: str) -> bool:
-        """Return whether the saved survey of the checkout was made while `branch` was checked out."""
+        """Return True if git's cached report of branches and renames was made while `branch` was checked out."""
         return self._surveyed().branch == branch
 
     def _reflog(self, branch: str) -> list[reflog.Entry]:

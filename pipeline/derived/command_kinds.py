@@ -104,7 +104,7 @@ def is_destructive(command: Command) -> bool:
 
 
 def changes_git_checkout(command: Command) -> bool:
-    """Return whether a command has git put other contents into the working tree, as a checkout, pull or stash does."""
+    """Return True if a command switches the working tree's contents, as `git checkout`, `pull` or `stash` does."""
     if command.program == "gh":
         return "checkout" in command.arguments
     operands = command.operands
@@ -114,7 +114,10 @@ def changes_git_checkout(command: Command) -> bool:
 
 
 def changes_environment(command: Command) -> bool:
-    """Return whether a command safely installs, generates, starts or rewrites something, as a step of a fix may."""
+    """Return True if a command installs, generates, starts or rewrites something, and so could be part of a fix.
+
+    Destructive commands, dry runs and commands aimed at production give False.
+    """
     if (
         is_destructive(command)
         or command.program in _FAR_REACHING_PROGRAMS
@@ -164,9 +167,9 @@ def task_of(command: Command) -> tuple[str, tuple[str, ...]]:
 
 
 def _name_of_task(command: Command) -> tuple[str, ...]:
-    """Return the words that name a command's task: a runner and its task, or a known program or project script alone.
+    """Return the words that identify a command's task: `make test` gives ("make", "test"), `pytest -x` ("pytest",).
 
-    Examples are ("make", "test") and ("pytest",). For any other command, return ().
+    Return () unless the program is a task runner, a known build, test or lint tool, or a project script.
     """
     program = command.program
     if (program, *command.arguments[:1]) in _KINDS_OF_TASKS:
@@ -185,9 +188,9 @@ def _name_of_task(command: Command) -> tuple[str, ...]:
 
 
 def _verbs(command: Command, most: int) -> list[str]:
-    """Return the lower-case words in a command's program or script name and in its first `most` operands.
+    """Split a command's program or script name and its first `most` operands into lower-case words.
 
-    `db:migrate` gives two words, and a source file's path gives none.
+    `rails db:migrate` gives ["rails", "db", "migrate"]. Operands that are paths of source files are skipped.
     """
     names = [word for word in command.operands[:most] if " " not in word]
     scripts = [command.program, *(name.rpartition("/")[2] for name in names if command.program in _SHELLS)]

@@ -103,9 +103,9 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _task_rows(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
-    """Yield a row for each build, test or lint command in a tool call that passed, or that turned out not to exist.
+    """Yield (kind, folder, task, command text, reach) for each build, test or lint command that passed in a tool call.
 
-    A row has the kind, folder, task, spelling and reach: the whole project, a part of it, or missing.
+    Reach says if it covered the whole project or a part. A command that was not found is yielded with reach `_MISSING`.
     """
     from membrick.pipeline.derived import command_kinds, runs
 

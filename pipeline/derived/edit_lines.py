@@ -54,9 +54,9 @@ class EditLines:
 
 
 def lines_of(store: StoreReader, edit: Row) -> EditLines:
-    """Return the lines that a stored edit removed and added.
+    """Return the lines that a stored file edit removed and added.
 
-    Of a whole-file write, and of an edit in an unknown form, only the first added lines are known.
+    For a whole-file write, or an edit in an unknown format, only the first added lines are available.
     """
     text = sides.prompt_or_input(store, edit, CHECKED_BYTES).decode(errors="ignore") if edit.call.action == EDIT else ""
     old, new = _old_and_new(text)

@@ -76,7 +76,10 @@ class Solution:
 
 
 def find_solution(failure: Run, signature: str, later: list[Run]) -> Solution | None:
-    """Return what fixed the error `signature` of a failed run, or None if the `later` runs show no clear fix."""
+    """Return the fix for one error of a failed tool call, or None if the `later` calls show no clear fix.
+
+    `signature` is the hash that identifies the error in `failure.errors`.
+    """
     if any(map(_fails_as_safeguard, failure.work)):
         return None
     tracker = _FixTracker(failure, signature)
@@ -96,7 +99,7 @@ class _FixTracker:
     """
 
     def __init__(self, failure: Run, signature: str) -> None:
-        """Start tracking the error with the hash `signature` in the output of the run `failure`."""
+        """Start looking for the fix of one error, identified by its hash `signature`, in the tool call `failure`."""
         self._failure = failure
         self._signature = signature
         self._error = failure.errors[signature]
@@ -122,9 +125,9 @@ class _FixTracker:
             self._steps.clear()  # they were in vain
 
     def solution(self, proof: Run) -> Solution | None:
-        """Return the fix, given the passing run `proof`, with only the steps that bear on the error.
+        """Return the edits and commands that fixed the error, given the tool call `proof` in which the rerun passed.
 
-        Return None if the cause is in doubt, or if a step only silenced the error.
+        Unrelated steps are dropped. Return None if the cause is in doubt, or if a step only silenced the error.
         """
         error = self._error
         steps = [step for step in self._steps if _could_be_fix(step, error)]
@@ -155,7 +158,10 @@ class _FixTracker:
             self._is_error_replaced = True
 
     def _follow_other(self, run: Run, command: Command) -> None:
-        """Record a command that is no rerun of a failed one: as a possible step of the fix, or as grounds for doubt."""
+        """Handle a command that is not a rerun of the failed one: keep it as a step if it could have fixed the error.
+
+        Also note if it is destructive or switches the git checkout, since either makes the true cause uncertain.
+        """
         self.is_lost |= command_kinds.changes_git_checkout(command)  # other code is being run now
         self._saw_destructive_command |= command_kinds.is_destructive(command)
         is_new = all(command.text != each.text for each in self._failure.work)
@@ -183,15 +189,15 @@ def _step_text(command: Command) -> str:
 
 
 def _fails_as_safeguard(command: Command) -> bool:
-    """Return whether a command is destructive or changes what git has checked out.
+    """Return True if a command is destructive or changes what git has checked out.
 
-    The failure of such a command is a safeguard, which no hint may help an agent past.
+    Such a command fails to protect the user's work, so Membrick must never suggest a way around the failure.
     """
     return command_kinds.is_destructive(command) or command_kinds.changes_git_checkout(command)
 
 
 def _may_fix(command: Command, error: str) -> bool:
-    """Return whether a command could have fixed an error: it changes the environment, or the error itself names it."""
+    """Return True if a command could have fixed an error: it changes the environment, or the error quotes it."""
     if command_kinds.changes_environment(command):
         return command.program == "export" or not re.search(r"\$\{?[a-z]", command.text)  # a loop's variable
     is_safe = not command_kinds.is_destructive(command) and command.program not in ("git", "gh")
@@ -199,9 +205,9 @@ def _may_fix(command: Command, error: str) -> bool:
 
 
 def _is_rerun_the_fix(other_way: str, error: str) -> bool:
-    """Return whether `other_way`, a changed form of the failed command, can itself be why the error went away.
+    """Return True if rerunning the failed command in the changed form `other_way` could itself have fixed the error.
 
-    For an error that comes and goes by itself, the command must also have a setting with a value.
+    For a transient error, the new command must also contain a value, such as `--timeout=60`.
     """
     if not other_way or other_way.startswith(("git ", "gh ")) or " | " in other_way:
         return False
@@ -231,9 +237,9 @@ def _edits_file_of(step: Step, error: str) -> bool:
 
 
 def _related_steps(error: str, steps: list[Step]) -> list[Step]:
-    """Return the steps that relate to an error: the edit that matches it best, and commands that share a name with it.
+    """Return the steps related to an error message: the best matching edit, and commands that share a word with it.
 
-    An edit to the file that the error names is preferred.
+    An edit to the file named in the message is preferred.
     """
     edits = [step for step in steps if not step.command]
     in_its_file = [step for step in edits if _edits_file_of(step, error)]
@@ -247,9 +253,10 @@ def _related_steps(error: str, steps: list[Step]) -> list[Step]:
 
 
 def _best_matching_edit(error: str, texts: dict[Step, str], *, is_alone: bool) -> Step | None:
-    """Return the edit whose text in `texts` shares most names with the error, or None if none shares enough.
+    """Return the edit whose text in `texts` best matches the error message, or None if none matches well enough.
 
-    Unless the edit `is_alone`, it must share a subject of the error: among several, plain words are shared by chance.
+    With one candidate (`is_alone`), a shared word is enough. Among several, plain words match by chance, so the edit
+    must contain a name that the error is about, such as a quoted or undefined one.
     """
     least = 1 if is_alone else SUBJECT_WEIGHT
     found = [step for step, text in texts.items() if shared_names(error, text) >= least]
@@ -257,17 +264,18 @@ def _best_matching_edit(error: str, texts: dict[Step, str], *, is_alone: bool) -
 
 
 def _has_position(error: str) -> bool:
-    """Return whether a file position in an error line would point at the fault, as a compiler's or a linter's does.
+    """Return True if a `file:line` in this error line can be trusted to locate the fault, as a compiler's can.
 
-    That is so for all but a Go test's line, whose position is only where the fault was noticed.
+    Only Go test output (`x_test.go:12: ...`) gives False: it shows where the fault was noticed, not where it is.
     """
     return not re.match(r"\S+_test\.go:\d+: ", error)
 
 
 def shared_names(error: str, text: str) -> int:
-    """Return a score for how many of an error message's names occur in `text`; 0 if none does.
+    """Score how well `text` matches an error message by the words that they share; 0 if they share none.
 
-    Each subject, such as a quoted or undefined name, adds `SUBJECT_WEIGHT`, which outweighs all plain words together.
+    Each name that the error is about (quoted, undefined, ...) adds `SUBJECT_WEIGHT`, more than all other words
+    together.
     """
     message = message_of(error)
     subjects = {name.lower() for found in _SUBJECT.findall(message) for name in found if name} - _COMMON_NAMES
@@ -277,9 +285,9 @@ def shared_names(error: str, text: str) -> int:
 
 
 def _only_possible_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:
-    """Return the steps to credit with a fix though they share no name with the error, since nothing else can be why.
+    """Return the steps that must have fixed an error by elimination, though none matches its text; [] if in doubt.
 
-    They are a service's start for a transient error, or else very few commands and edits. Return [] if in doubt.
+    For a transient error, every step must start a service. Otherwise at most one edit and two commands qualify.
     """
     if _TRANSIENT.search(error):
         return steps if steps and all(_STARTS_SERVICE.search(step.command) for step in steps) else []

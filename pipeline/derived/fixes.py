@@ -57,7 +57,10 @@ class Fix:
 
 
 def latest(store: StoreReader, signature: str) -> Iterator[Fix]:
-    """Yield the latest few fixes of the error whose hash is `signature`, if all their memories are in force."""
+    """Yield the latest few fixes of the error with the hash `signature`.
+
+    A fix is skipped if any of its tool calls has been forgotten, hidden or superseded.
+    """
     if not TABLE.is_ready(store):
         return
     query = "SELECT failure, steps, other_way, proof FROM fixes WHERE signature = ? ORDER BY solved_at DESC LIMIT ?"
@@ -102,7 +105,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
-    """Store a row in the table `fixes` for each error of a failed run that the `later` runs show to be solved."""
+    """Store a row in the table `fixes` for each error of the tool call `failure` that the `later` calls solved."""
     from membrick.pipeline.derived.fix_finder import find_solution
 
     row = failure.row
@@ -124,7 +127,7 @@ def _add_fixes(store: StoreReader, failure: Run, later: list[Run]) -> None:
 
 
 def _add_harmless_lines(store: StoreReader, run: Run) -> None:
-    """Record the error-like lines in a run's output as harmless, if the run was of tests and passed."""
+    """If a tool call ran tests and they passed, record the error-like lines in its output as harmless."""
     from membrick.pipeline.derived.command_kinds import TEST, task_of
 
     if any(task_of(command)[0] == TEST for command in run.work) and run.passed:

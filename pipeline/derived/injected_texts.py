@@ -41,15 +41,15 @@ END;
 
 
 def forget(workspace: Workspace, ids: set[str], holds: Callable[[bytes], bool]) -> None:
-    """Erase each saved text of an injection that cites a memory in `ids`, or for whose bytes `holds` returns true.
+    """Erase the saved copies of text injected into an agent's context that cite one of `ids` or match `holds(text)`.
 
-    A refresh has erased most of them already, but a hook may have been answering just then.
+    Refreshing the derived tables erases most of them, but misses a copy that a hook was saving at that moment.
     """
     _forget_everywhere(workspace, lambda sources, text: not ids.isdisjoint(sources) or holds(text))
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
-    """Erase the saved texts of injections that may quote a memory erased or rewritten since the last refresh."""
+    """Erase saved copies of text given to agents that may quote a memory erased or changed since the last refresh."""
     withdrawn: dict[str, set[str]] = {"memory": set(), "session": set(), "details": set()}
     for what, key in store.sql("SELECT what, key FROM withdrawn").fetchall():
         withdrawn[what].add(key)
@@ -58,7 +58,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
     commands = {Row(["details", "provenance"], [each, ""]).call.command_line for each in withdrawn["details"]} - {""}
 
     def quotes_any(sources: list[str], text: bytes) -> bool:
-        """Return whether an injected text, which cites the ids `sources`, may quote an erased or rewritten memory."""
+        """Return True if `text`, sent to an agent with the ids `sources`, may quote an erased or changed memory."""
         if not withdrawn["memory"].isdisjoint(sources):
             return True
         if withdrawn["session"] and any(row.session in withdrawn["session"] for row in map(store.get, sources) if row):
@@ -70,9 +70,9 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _forget_everywhere(workspace: Workspace, must_go: Callable[[list[str], bytes], bool]) -> None:
-    """Erase the saved injection texts that `must_go` picks, in this workspace and in each project that reads its store.
+    """Erase each saved copy of text given to an agent for which `must_go(cited_ids, text)` is true.
 
-    `must_go` is called with the ids that a text cites, and with its bytes.
+    This covers the workspace itself and every project that reads its store.
     """
     injections.forget_texts(workspace, must_go)
     for root in injections.readers(workspace):

@@ -30,7 +30,10 @@ _MOST_HINT_KEYS = 50_000  # a tool hook reads them all
 
 
 def notes_on(store: StoreReader, key: str) -> list[Row]:
-    """Return the latest notes in force that mention a file, newest first. `key` is the `file_key` hash of its path."""
+    """Return the latest notes that mention a file, newest first, skipping hidden and superseded ones.
+
+    `key` is the `file_key` hash of the file's path.
+    """
     condition = (
         f"c.id IN (SELECT note FROM noted_files WHERE file = ?) AND {IN_FORCE} ORDER BY c.created_at DESC LIMIT ?"
     )
@@ -57,7 +60,10 @@ def _files_named(text: str, root: str) -> list[str]:
 
 
 def _hint_keys(store: StoreReader) -> list[str]:
-    """Return the hashed paths of the files that notes mention, latest first, for which a tool hook should ask."""
+    """Return the hashed paths of the files that notes mention, latest first.
+
+    Tool hooks check these hashes to learn whether a file has notes worth looking up.
+    """
     query = "SELECT file FROM noted_files GROUP BY file ORDER BY max(noted_at) DESC LIMIT ?"
     return [key for (key,) in store.sql(query, _MOST_HINT_KEYS)]
 

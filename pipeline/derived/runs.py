@@ -122,7 +122,7 @@ class Run:
 
     @property
     def _is_unfinished(self) -> bool:
-        """Return whether the run shows no outcome: it went to the background, was interrupted, or ran no tests."""
+        """Return True if the call shows no outcome: it went to the background, was interrupted, or ran no tests."""
         if any(command.in_background for command in self.work):
             return True
         output = self.output.lower()
@@ -135,7 +135,7 @@ class Run:
 
 
 def run_of(store: StoreReader, row: Row, changes: Changes) -> Run:
-    """Return a stored tool result as a `Run`. The tables of one refresh share it, so it is read and judged once."""
+    """Wrap a stored tool result in a `Run`, cached in `changes` so that each derived table need not parse it again."""
     run = changes.runs.get(row.seq) or Run(store, row, changes.workspace.root)
     if run.commands and len(changes.runs) < _MOST_SHARED_RUNS:
         changes.runs[row.seq] = run
@@ -143,9 +143,9 @@ def run_of(store: StoreReader, row: Row, changes: Changes) -> Run:
 
 
 def repeats(later: Command, failed: Command, failure: Run) -> bool:
-    """Return whether the command `later` would meet the error that the command `failed` met in the run `failure`.
+    """Return True if the command `later` retests the command `failed`, which failed in the tool call `failure`.
 
-    It must be the same command, a near copy that is no less strict, or one that is aimed at what failed.
+    `later` must be the same command, a variant that is no less strict, or one aimed at the failing files or tests.
     """
     if (later.program, later.folder) != (failed.program, failed.folder):
         return False
@@ -189,9 +189,9 @@ def narrows(command: Command) -> bool:
 
 
 def _targets_and_options(command: Command) -> tuple[list[str], set[str]]:
-    """Split a command into its targets, such as files or tests, and the options, variables and runners that it uses.
+    """Split a command's words into targets (files, tests) and options (flags, variables, runners such as `uv run`).
 
-    Options that only change what is shown are left out. The word after an option is taken for its value.
+    Flags that only affect the display are dropped. The word after a flag counts as its value, not as a target.
     """
     targets = []
     options = {word for word in command.prefix if not _COSMETIC.fullmatch(word) and not word[:1].isdigit()}
@@ -218,7 +218,10 @@ def _is_option_value(word: str, before: str) -> bool:
 
 
 def _covers_failure(target: str, dropped: list[str], failure: Run) -> bool:
-    """Return whether a rerun's new `target` covers what failed: it has the `dropped` ones, or the failure names it."""
+    """Return True if `target`, a file, folder or test added in a rerun, covers the part that failed.
+
+    It must contain all the original targets that the rerun `dropped`, or be named in the output of `failure`.
+    """
     path = target.removesuffix("...").removeprefix("./").strip("^$")
     if path in ("", ".") or (dropped and all(old.removeprefix("./").startswith(path) for old in dropped)):
         return True

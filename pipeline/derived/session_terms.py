@@ -82,7 +82,10 @@ def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
-    """Recompute the term vectors of the sessions whose turns changed, and the stored lengths that are out of date."""
+    """Recompute the term vectors of the sessions whose turns changed.
+
+    Also recompute the norms of some other vectors, if the number of sessions has grown much since they were saved.
+    """
     if not changes.turns:
         return
     vectors: dict[str, Mapping[str, float]] = {}

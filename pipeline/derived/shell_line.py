@@ -57,9 +57,9 @@ class Command:
 
 
 def commands_of(call: ToolRecord, root: str) -> tuple[Command, ...]:
-    """Return the commands in a tool call's shell line, without its `cd`s; none if it ran no shell line.
+    """Parse a tool call's shell line into commands, leaving out `cd`; return () if the call ran no shell line.
 
-    `root` is the checkout's path, from which each command's folder is given.
+    Each command's working folder is made relative to `root`, the path of the checkout.
     """
     return _parse_line(call.command, call.folder, root) if call.command else ()
 
@@ -94,7 +94,10 @@ def _pipelines(line: str) -> list[tuple[list[list[str]], str]]:
 
 
 def _parse_pipeline(stages: list[list[str]], folder: str, *, hides_exit: bool, in_background: bool) -> Command:
-    """Build a `Command` from the words of a pipeline's stages, setting apart last stages that only show the output."""
+    """Build one `Command` from a pipeline, given as a list of words for each stage.
+
+    Trailing stages that only display the output, such as `| tail`, go into `viewers` instead of the command's text.
+    """
     viewers: list[str] = []
     while len(stages) > 1 and "".join(stages[-1][:1]) in _VIEWERS:
         viewers.insert(0, stages.pop()[0])
@@ -146,7 +149,7 @@ def _without_redirections(words: list[str]) -> tuple[list[str], str]:
 def _folder_after_cd(folder: str, target: str, root: str) -> str:
     """Return the working folder after `cd target` from `folder`, relative to `root` if it is inside it.
 
-    Some hosts report the folder that the line ended in, so a `folder` that ends in `target` stays as it is.
+    If `folder` already ends in `target`, return it unchanged: some agents report the folder after the `cd` has run.
     """
     if target.startswith(("/", "~", "$")):
         return f"{target.rstrip('/')}/".removeprefix(f"{root}/").rstrip("/")

@@ -53,9 +53,9 @@ def exists(store: StoreReader) -> bool:
 
 
 def take(store: StoreReader, workspace: Workspace, most: int) -> Changes:
-    """Remove up to `most` entries from the list of changes that the derived tables lack, and return them.
+    """Pop up to `most` entries from the queue of store changes not yet applied to the derived tables.
 
-    Call it in the transaction that applies them.
+    Call this in the same transaction that applies them.
     """
     found = store.sql("SELECT what, key, since FROM stale ORDER BY what, key LIMIT ?", most).fetchall()
     if found:
@@ -71,7 +71,7 @@ def take(store: StoreReader, workspace: Workspace, most: int) -> Changes:
 
 
 def _forget_injections(store: StoreReader, changes: Changes) -> None:
-    """Erase the record of what was injected into the sessions that have been removed from the store."""
+    """For each session removed from the store, erase the record of the memories that were added to its context."""
     injections.forget_sessions(changes.workspace, set(changes.removed_sessions))
 
 

@@ -28,7 +28,10 @@ _REMOVING = frozenset(("uninstall", "remove", "rm", "un", "purge"))
 
 
 def is_turned_down(store: StoreReader, fix: Fix) -> bool:
-    """Return whether the user objected right after a fix, or asked to have it undone: soon after, or later by name."""
+    """Return True if the user rejected a fix in a later prompt of the same session.
+
+    That is an objection in the next prompt, a request to undo soon after, or a later one naming its file or package.
+    """
     first = fix.steps[0][0] if fix.steps else fix.proof
     turns = store.beside(first, Where(session=first.session, kind=layout.TURN), later=True, limit=_LATER_TURNS)
     # AgentFlow dates a turn by its answer, so the turn that made the fix may come after it.
@@ -86,9 +89,9 @@ def _removes_lines(store: StoreReader, later: Row, edit: Row) -> bool:
 
 
 def _discards(command: Command, edit: Row, *, is_committed: bool) -> bool:
-    """Return whether a command, such as `rm` or `git reset --hard`, throws an earlier edit away.
+    """Return True if a command, such as `rm` or `git reset --hard`, discards an earlier edit.
 
-    Once the edit `is_committed`, merely restoring its file no longer does.
+    If the edit was committed (`is_committed`), a plain `git restore` or `git reset --hard` does not discard it.
     """
     paths = edit.call.paths
     operands = [word.removeprefix("./").rstrip("/") for word in command.operands]

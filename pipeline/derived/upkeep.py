@@ -53,9 +53,9 @@ def refresh(workspace: Workspace, store: StoreWriter) -> None:
 
 
 def publish_hint_keys(workspace: Workspace, store: StoreReader) -> None:
-    """Write the file that tells tool hooks which errors and files have a hint, as hashed keys.
+    """Write the file of hashes by which tool hooks know which errors have a stored fix and which files have notes.
 
-    A file that has a key also gets one for its new name when it is renamed in any checkout.
+    If a noted file was renamed in any checkout, the hash of its new path is included too.
     """
     keys = {key for table in tables() for key in table.hint_keys(store)}
     if keys:

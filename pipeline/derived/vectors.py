@@ -47,9 +47,9 @@ class Vectors:
         self.file_id = str(made)
 
     def next_pending(self, most: int) -> list[tuple[int, str, bool]]:
-        """Return up to `most` memories to embed next, each as its ticket, its id and whether it is conversation.
+        """Return (ticket, id, is conversation) for up to `most` memories to embed: conversation first, then newest.
 
-        Conversation comes before tool output, and the newest first.
+        The ticket is a queue number that changes with the memory's text, so that `save` can reject outdated vectors.
         """
         return self._db.execute("SELECT * FROM pending ORDER BY talk DESC, ticket DESC LIMIT ?", (most,)).fetchall()
 
@@ -124,9 +124,9 @@ def opened(workspace: Workspace, timeout: float = 10) -> Iterator[Vectors | None
 
 
 def create(workspace: Workspace, identity: str, wanted: Iterable[Entry]) -> None:
-    """Replace a workspace's file of vectors with an empty one for the model `identity`, and queue `wanted` for it.
+    """Replace a workspace's vector file with an empty one for the model `identity`, and queue `wanted` for embedding.
 
-    Call it under the write lock, so that `wanted` misses no change.
+    Hold the store's write lock, so that no memory changes between listing `wanted` and creating the file.
     """
     remove(workspace)
     database.reserve(path(workspace))

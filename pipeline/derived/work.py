@@ -50,7 +50,7 @@ class Work:
     """
 
     def __init__(self, values: Sequence[Any]) -> None:
-        """Take the fields from a row of the query in `_latest`."""
+        """Unpack a session's work summary from a result row of the SQL query in `_latest`."""
         self.session: str = values[0]
         self.branch: str = values[1]
         self.folder: str = values[2]
@@ -63,16 +63,16 @@ class Work:
 
 
 def on_branches(store: StoreReader, until: dict[str, int], most: int) -> list[Work]:
-    """Return the latest work of up to `most` sessions on the branches in `until`, each before its time there.
+    """Return work summaries for the latest `most` sessions on the given branches.
 
-    Those times are in milliseconds.
+    `until` maps each branch name to a cutoff in milliseconds; only work before the cutoff counts.
     """
     source = "json_each(?) j CROSS JOIN work ON branch = j.key AND active_at < j.value"
     return _latest(store, source, [jsontext.dumps(until)], most)
 
 
 def in_worktree(store: StoreReader, worktree: str, most: int) -> list[Work]:
-    """Return the latest work of up to `most` sessions in the worktree with this key, on any branch or none."""
+    """Return work summaries for the latest `most` sessions, on any branch, in the git worktree with this hash."""
     return _latest(store, "work WHERE worktree = ?", [worktree], most)
 
 
@@ -87,10 +87,10 @@ def anywhere(store: StoreReader, most: int, since: int = 0) -> list[Work]:
 
 
 def _latest(store: StoreReader, source: str, values: list[object], most: int) -> list[Work]:
-    """Return up to `most` rows of the table `work`, newest first. `source` is an SQL FROM clause that takes `values`.
+    """Return up to `most` sessions' work summaries, newest first, from the SQL FROM clause `source` with `values`.
 
-    Sessions with the same opening prompt give one row, which follows a person's sessions if a timer seems to have
-    started them. Work with no answer and no changed file goes last.
+    One-turn sessions with the same prompt collapse into one; many of them suggest a scheduled job, which sorts after a
+    person's sessions. Sessions with no answer and no changed file sort last.
     """
     if not TABLE.is_ready(store):
         return []
@@ -115,7 +115,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _add_work_row(store: StoreReader, session: str, branch: str, turns: list[Row]) -> None:
-    """Add the row of the table `work` for one session and branch, if any of these turns did real work."""
+    """Record in the table `work` a session's first and last substantive turns on a branch, if it has any."""
     first = next((turn for turn in turns if _is_work(store, turn)), None)
     if first is None:
         return
@@ -140,7 +140,7 @@ def _add_work_row(store: StoreReader, session: str, branch: str, turns: list[Row
 
 
 def _opening_hash(store: StoreReader, turn: Row) -> str:
-    """Return a hash of a turn's prompt without dates, times and run numbers, so a timer's prompts hash alike."""
+    """Hash a turn's prompt without its dates, times and run numbers, so all runs of a scheduled job get one hash."""
     import re  # a hook that only looks work up cannot afford it
 
     return short_hash(re.sub(_FILLED_IN, b"", sides.prompt_or_input(store, turn)) or turn.session)
@@ -155,7 +155,10 @@ def _is_small_talk(prompt: bytes) -> bool:
 
 
 def _is_work(store: StoreReader, turn: Row) -> bool:
-    """Return whether a turn did real work, and is not small talk. After a bare "go on", its answer must report some."""
+    """Return True if a turn is substantive: its prompt is not small talk, and names a topic or an issue number.
+
+    A prompt with no topic, such as "go on", counts only if the answer names several.
+    """
     prompt = sides.prompt_or_input(store, turn)
     if _is_small_talk(prompt):
         return False
@@ -165,13 +168,13 @@ def _is_work(store: StoreReader, turn: Row) -> bool:
 
 
 def _is_closing(store: StoreReader, turn: Row) -> bool:
-    """Return whether a turn after the last real work may change how that work stands: its prompt is no small talk."""
+    """Return True if a turn has a prompt that is not small talk, and so may change the status of the work before it."""
     prompt = sides.prompt_or_input(store, turn)
     return bool(prompt) and not _is_small_talk(prompt)
 
 
 def _count_subjects(text: bytes) -> int:
-    """Return how many distinct terms at the start of a text name a subject, and do not only steer the work."""
+    """Count the distinct terms in a text's first 1,000 bytes, ignoring words that only steer, such as "continue"."""
     return len(analysis.term_counts(text[:1000]).keys() - _STEERING_STEMS)
 
 

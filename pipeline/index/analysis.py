@@ -128,7 +128,7 @@ def foreign_stop_words(text: str) -> set[str]:
     """Return the stop words in a text that is not English, if tantivy knows its language; else an empty set."""
 
     def kept(*steps: Filter) -> list[str]:
-        """Return the text's lower-case words that pass the filters in `steps`."""
+        """Split the `text` given to `foreign_stop_words` into lower-case words, and apply the filters `steps`."""
         builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
         for step in steps:
             builder = builder.filter(step)
@@ -143,7 +143,10 @@ def foreign_stop_words(text: str) -> set[str]:
 
 
 def readable(text: bytes) -> bytes:
-    """Return a text without colour escapes and base64 blobs, and with one spelling for each letter that has several."""
+    """Return a text without terminal colour codes and base64 blobs, and with Unicode variants of letters unified.
+
+    For example, the ligature U+FB01 becomes "fi".
+    """
     text = without_escapes(text)
     if _BLOB in text.translate(_BLOB_MASK):
         text = compiled(rb"[A-Za-z0-9+/]{60,}+").sub(_blank_if_blob, text)
@@ -170,7 +173,7 @@ def _blank_if_blob(match: Match[bytes]) -> bytes:
 def spaced(text: bytes, *, singles: bool) -> str:
     """Decode a text, splitting scripts without spaces (Chinese, Japanese, Thai) into overlapping character pairs.
 
-    With `singles`, each such character is also given as a word of its own.
+    A run of characters ABC becomes "AB BC", or with `singles` "AB BC A B C".
     """
     if text.isascii() or not any(sign in text for sign in _UNSPACED_SIGNS):
         return text.decode()
@@ -193,9 +196,9 @@ def tokens(text: bytes) -> list[bytes]:
 
 
 def inner_words_and_spellings(token: bytes) -> tuple[bytes, bytes]:
-    """Return the words inside a token (`retry Policy` for `retryPolicy`), and the spellings that match it exactly.
+    """Return a token's inner words and its forms for exact search: `retryPolicy` gives `retry Policy`, `retryPolicy`.
 
-    Each is joined by spaces, and both are empty for a plain word.
+    Both are space-separated lists, and both are empty for a plain word.
     """
     return _SHAPES[token] or (b"", b"")
 

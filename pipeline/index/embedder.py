@@ -83,9 +83,9 @@ def load(model: Model) -> Embedder:
 
 
 def for_workspace(workspace: Workspace, *, wait: bool = True) -> Embedder | None:
-    """Return the embedder that a workspace's settings name; None if there is no usable model.
+    """Return the embedder for the model named in a workspace's settings, or None if there is no usable model.
 
-    Without `wait` the model is not loaded here, so the result is also None until something else has loaded it.
+    If `wait` is false, do not load the model: return None unless it is already loaded.
     """
     try:
         model = model_folder.find(workspace)

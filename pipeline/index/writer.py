@@ -72,10 +72,10 @@ class IndexWriter:
                     os.chmod(f"{self._folder}/{name}", 0o600)
 
     def rebuild(self, chunks: Iterable[tuple[int, bytes, bool]], heartbeat: Callable[[], None]) -> int:
-        """Build a new index from the (number, text, talk) of `chunks`, swap it in, and return its document count.
+        """Build a new index from `chunks`, each (id, text, is conversation), swap it in, and return its document count.
 
-        The old index serves recall until the swap. Only this erases deleted text. `heartbeat` is called often, to
-        show progress.
+        Searches use the old index until the swap. Only a rebuild erases deleted text from the index's files.
+        `heartbeat` is called often, to show progress.
         """
         self.close()
         fresh = f"{self._folder}.new"

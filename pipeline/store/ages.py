@@ -21,10 +21,10 @@ def any_arrived_before(store: StoreReader, moment: int, *, after_seq: int) -> bo
 
 
 def expired_steps(store: StoreReader, now: int, age: int, trusted: tuple[int, int], limit: int) -> list[Row]:
-    """Return up to `limit` tool calls and results that are more than `age` old. Times are in milliseconds.
+    """Return up to `limit` tool calls and results older than `age` at `now`. Times are in milliseconds.
 
-    `now` may be wrong, so a capture must also have been that old on arrival, or at the `trusted` moment: the last time
-    that can be relied on, with the last row number that was stored by then.
+    The clock may be wrong, so a capture must also have been that old on arrival, or at the last reliable time.
+    `trusted` is that time, and the last row number that had been stored by then.
     """
     old_on_arrival = f"c.created_at < {_RECEIVED_MILLISECONDS} - ?2"
     old_by_now = "c.created_at < ?3 - ?2 AND c.seq <= ?4"

@@ -14,9 +14,9 @@ def known_ids(store: StoreReader, ids: list[str]) -> set[str]:
 
 
 def with_match_key(store: StoreReader, kind: str, key: str) -> Iterator[tuple[str, int, Row | None]]:
-    """Yield the id, creation time and row of each memory of a kind with this match key; a forgotten one's row is None.
+    """Yield the id, creation time and row (None if forgotten) of each memory of `kind` whose match key is `key`.
 
-    A match key is a hash that is equal for one event as a hook and a transcript each report it. "" matches nothing.
+    A match key is a hash that identifies an event, whether a hook or a transcript reported it. "" matches nothing.
     """
     if not key:
         return

@@ -28,7 +28,7 @@ _SET_UP = f"""BEGIN IMMEDIATE;
 def checksum(values: Iterable[object]) -> bytes:
     """Return the four-byte CRC of a capture's row, given its values in the order of `COLUMNS`.
 
-    The columns that format 3 added count only once one of them is set, so that older checksums still hold.
+    The columns added in store format 3 are skipped while all have their defaults, so older checksums stay valid.
     """
     row = tuple(values)
     if row[-len(FORMAT_3_DEFAULTS) :] == FORMAT_3_DEFAULTS:

@@ -35,7 +35,7 @@ def progress(store: StoreReader) -> list[int]:
 
 
 def set_version(store: "StoreWriter", memory: str, version_at: int, received: int, *, from_transcript: bool) -> None:
-    """Set a memory's version stamp to the one that its text has on the machine that it came from.
+    """Overwrite a memory's version (when its text was written and received) with the values from another machine.
 
     `version_at` is in milliseconds, and `received` in nanoseconds.
     """

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 
 def after(*moments: int) -> int:
-    """Return the time for a new mark, in milliseconds: now, or just after the latest of `moments` if that is later.
+    """Return a timestamp in milliseconds for hiding, pinning or superseding: now, but later than all of `moments`.
 
-    So the new mark wins even where some clock was ahead.
+    The latest change wins, so this one must come last even if an earlier one was dated by a fast clock.
     """
     return max(times.now(), max(moments, default=0) + 1)
 
@@ -42,7 +42,7 @@ def set_pinned(store: StoreWriter, row: Row, pinned: bool, at: int | None = None
 
 
 def restore(store: StoreWriter, row: Row) -> None:
-    """Unhide a memory. If it is superseded and none of its corrections is in force, put it in force in their place."""
+    """Unhide a memory. If it was superseded, and all its other versions are hidden or superseded, make it current."""
     with store.transaction():
         set_hidden(store, row, False)
         members = chain(store, row.id)
@@ -52,9 +52,9 @@ def restore(store: StoreWriter, row: Row) -> None:
 
 
 def merge(store: StoreWriter, event: Event) -> None:
-    """Copy an event's hidden, pinned and superseded marks to its stored memory, where they are the later ones.
+    """Copy an event's hidden, pinned and superseded states to the stored memory with its id; the newer state wins.
 
-    This holds whether or not the event's text was new.
+    The states are merged even if the event's text is already stored.
     """
     is_marked = event.hidden or event.pinned or event.supersedes or event.superseded_by
     if not (is_marked or event.hidden_at or event.pinned_at or event.superseded_at):
@@ -77,9 +77,9 @@ def merge(store: StoreWriter, event: Event) -> None:
 
 
 def inherit(store: StoreWriter, event: Event) -> None:
-    """Mark a newly stored memory as superseded or hidden, if a memory that was stored before it calls for that.
+    """Mark a newly stored memory as superseded if its correction was stored first.
 
-    That memory is its correction, or the other half of its pair of tool call and result.
+    A new tool call or result also takes the hidden and superseded states of its stored counterpart.
     """
     if store.sql("SELECT 1 FROM captures WHERE supersedes = ?", event.id).fetchone():
         resolve_corrections(store, event.id)
@@ -92,9 +92,9 @@ def inherit(store: StoreWriter, event: Event) -> None:
 
 
 def chain(store: StoreReader, memory: str) -> list[Row]:
-    """Return the memory with this id and all that it corrects or that correct it, directly or not.
+    """Return all versions of a memory: itself, the memories it corrects and those that correct it, transitively.
 
-    A forgotten memory is not returned, but still joins the memories on either side of it.
+    A forgotten version is left out, but the links through it are still followed.
     """
     members: dict[str, Row] = {}
     seen = {memory}
@@ -109,14 +109,14 @@ def chain(store: StoreReader, memory: str) -> list[Row]:
 
 
 def live_end(store: StoreReader, memory: str) -> Row | None:
-    """Return the memory that is in force in the chain of corrections around the id `memory`, or None if none is."""
+    """Return the current version of a memory that may have been corrected; None if all are hidden or superseded."""
     return next((row for row in chain(store, memory) if row.in_force), None)
 
 
 def resolve_corrections(store: StoreWriter, memory: str) -> None:
-    """Supersede all but the latest of the memories that are not yet superseded in the chain of corrections of `memory`.
+    """Leave at most one current version among a memory and its corrections: the latest supersedes any others.
 
-    The outcome is the same in whatever order the memories arrived.
+    The outcome does not depend on the order in which the memories arrived.
     """
     members = chain(store, memory)
     ends = _one_per_tool_call(store, [row for row in members if row.superseded_by is None])

@@ -32,9 +32,9 @@ def create(connection: sqlite3.Connection) -> None:
 
 
 def migrate(store: StoreWriter, current: int, workspace: Workspace) -> None:
-    """Migrate a store from format `current` to today's, after saving a copy of it. Do nothing if it is up to date.
+    """Back up a store of format `current`, then migrate it to this release's format. Do nothing if it is up to date.
 
-    A step and its number commit together, so a kill or a full disk leaves the store as the last step left it.
+    Each step commits with its format number, so a kill or a full disk leaves the store at the last finished step.
     """
     if current < FORMAT:
         _copy_aside(store.connection, f"{workspace.store}{_COPY_MARKER}{FORMAT}")
@@ -57,9 +57,9 @@ def remove_old_copies(workspace: Workspace) -> None:
 
 
 def link_replaced_notes(store: StoreWriter) -> None:
-    """Set `derived_from` on each hidden earlier text of a note to that note's id, so that both are forgotten together.
+    """Set `derived_from` on each hidden old version of an edited note to the note's id, so both are forgotten together.
 
-    Format 1 and exports lack this link, but the earlier text's source is a hash of the note's id and that text.
+    Format 1 and exports lack this link. It is recovered from `source`, a hash of the note's id and the old text.
     """
     copies = [row for row in store.with_source(source_id(layout.NOTE, "replaced", "")) if not row.derived_from]
     notes = [row.id for row in store.with_source(source_id(layout.NOTE, "request", ""))] if copies else []
@@ -70,9 +70,9 @@ def link_replaced_notes(store: StoreWriter) -> None:
 
 
 def add_records_and_marks(store: StoreWriter) -> None:
-    """Fill in what rows from before format 3 lack: tool records, and the hidden and superseded marks that others imply.
+    """Backfill rows from before format 3: parse tool calls' details, hide calls with their results, apply corrections.
 
-    A damaged row gets no record: its checksum would be made anew, and the damage would pass for the truth.
+    Damaged rows are not parsed, since updating one would renew its checksum and conceal the damage.
     """
     damaged = checksums.mismatched_rows(store.connection)
     unparsed = "SELECT seq FROM captures WHERE kind IN ('tool_call', 'tool_result') AND details = ''"

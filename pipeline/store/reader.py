@@ -160,9 +160,9 @@ def format_of(connection: sqlite3.Connection, path: str) -> int:
 
 
 def require_known_format(version: int) -> None:
-    """Raise `NewerFormatError` if `version` is the store format of a later release.
+    """Raise `NewerFormatError` if the store format number `version` belongs to a later release.
 
-    A number far ahead that differs from one of ours in a single bit is damage, not a later release's.
+    An implausibly high number that is one bit off a known format is taken for corruption, and does not raise.
     """
     is_flipped = version >= _BEYOND_ANY_FORMAT and any(
         (version ^ ours).bit_count() == 1 for ours in range(1, FORMAT + 1)
@@ -278,9 +278,9 @@ class StoreReader:
         return self.rows("substr(c.source, 1, ?) = ?", len(prefix), prefix)
 
     def dependents_of(self, ids: Iterable[str]) -> list[Row]:
-        """Return the notes and proposals that must be forgotten along with the memories in `ids`.
+        """Return the notes and proposed rules that must be forgotten along with the memories in `ids`.
 
-        They are a note's earlier texts, and whatever cites one of the memories as evidence.
+        These are the old versions of an edited note, and the notes and rules that cite one of the ids as evidence.
         """
         wanted = set(ids)
         notes = self.rows("c.kind IN ('note', 'proposal') AND (c.derived_from NOTNULL OR c.details != '')")
@@ -316,18 +316,18 @@ class StoreReader:
         return next(self.rows(nearest, row.match_key, other, row.created_at, row.created_at), None)
 
     def call_and_result(self, row: Row) -> list[Row]:
-        """Return `row`, followed by its result if it is a tool call, or by its call if it is a result.
+        """Return `[row, counterpart]`, where the counterpart is a tool call's result or a result's call.
 
-        The second is left out unless each of the two is the other's nearest match.
+        Return just `[row]` if there is no counterpart, or if the counterpart matches another row more closely.
         """
         twin = self.matching_call_or_result(row) if row.kind in layout.TOOL_KINDS else None
         twins_twin = self.matching_call_or_result(twin) if twin else None
         return [row, twin] if twin and twins_twin and twins_twin.seq == row.seq else [row]
 
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
-        """Yield each chunk's id, its byte offset in a capture that holds it and passes `where`, and that capture.
+        """For each chunk, find a capture that contains it and passes `where`; yield (id, byte offset, capture).
 
-        Of several captures, conversation is chosen before tool output, and then the latest.
+        If several captures qualify, prefer conversation to tool output, and then the latest.
         """
         latest = f"""SELECT p.capture, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
             WHERE p.chunk = wanted.value AND {where.sql}
@@ -380,11 +380,11 @@ class StoreReader:
         return None if behind else self.counter("documents")
 
     def scanned_with(self) -> int:
-        """Return the fingerprint of the redaction rules that all the store's text has passed, or 0 if it is unknown."""
+        """Return a hash of the credential-redaction rules that were applied to all stored text, or 0 if unknown."""
         return self.counter(SCANNED)
 
     def identity(self) -> int:
-        """Return the store's random number, which tells its backups from those of a store that was here before it."""
+        """Return the store's random id, which distinguishes its backups from those of an earlier store at this path."""
         return self.counter("identity")
 
     def count_visible_chunks(self) -> int:

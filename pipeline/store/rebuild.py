@@ -35,10 +35,10 @@ class Merged:
 
 
 def merge(sources: Sequence[RecoveredFile], earlier_stores: Container[str] = ()) -> Merged:
-    """Choose the best version of each memory from what was recovered of several stores and backups.
+    """Choose the best copy of each memory recovered from several stores and backups, which are given newest first.
 
-    Sources come newest first. An older one only fills gaps, and brings back nothing that was forgotten since.
-    `earlier_stores` are the paths of those that the present store never knew, so their tombstones hold against it.
+    Older sources only fill gaps, and never restore a memory forgotten since. `earlier_stores` are the paths of stores
+    that the present one knew nothing of: memories forgotten in those are dropped from the present one too.
     """
     memories: dict[str, RecoveredMemory] = {}
     forgotten: set[str] = set()
@@ -61,9 +61,9 @@ def merge(sources: Sequence[RecoveredFile], earlier_stores: Container[str] = ())
 
 
 def _is_back_by_accident(held: RecoveredMemory, forgetter: RecoveredFile, present: RecoveredFile) -> bool:
-    """Return whether the `present` store has a memory, `held`, only because it lacked the tombstone in `forgetter`.
+    """Return True if the memory `held`, forgotten in the older store `forgetter`, has reappeared in the `present` one.
 
-    A memory that someone wrote anew after it was forgotten does not count.
+    Return False if someone deliberately wrote the memory again after it was forgotten.
     """
     *_, created_at = forgetter.tombstones[held.columns["id"]]
     is_written_anew = held.columns["provider"] == "membrick" and held.columns["created_at"] > created_at
@@ -71,7 +71,7 @@ def _is_back_by_accident(held: RecoveredMemory, forgetter: RecoveredFile, presen
 
 
 def _is_better(older: RecoveredMemory, held: RecoveredMemory) -> bool:
-    """Return whether an `older` copy of a memory should replace the one `held`: same text, but a row beyond doubt."""
+    """Return True if an `older` copy of a memory should replace `held`: same text, but only `held` is damaged."""
     same_text = [chunk.digest for chunk in older.chunks] == [chunk.digest for chunk in held.chunks]
     return held.doubtful and not older.doubtful and same_text
 
@@ -79,7 +79,7 @@ def _is_better(older: RecoveredMemory, held: RecoveredMemory) -> bool:
 def build(scratch: Workspace, merged: Merged, sources: Sequence[RecoveredFile], heartbeat: Callable[[], None]) -> None:
     """Write the merged memories, tombstones and sessions into a new store in the empty workspace `scratch`.
 
-    All that is derived is left for the first writer to make. `heartbeat` is called now and then.
+    The search index and derived tables are left for the next writer to build. `heartbeat` is called now and then.
     """
     with closing(StoreWriter(scratch)) as store, store.transaction():
         in_order = sorted(merged.memories.values(), key=lambda found: (found.columns["created_at"], found.seq))

@@ -80,7 +80,7 @@ class RecoveredFile:
             raise
 
     def memories(self) -> Iterator[RecoveredMemory]:
-        """Yield each memory whose whole text can be recovered. A row that fails its check is mended, as doubtful."""
+        """Yield each memory whose whole text can be recovered. A damaged row is repaired and flagged as `doubtful`."""
         known = {checksum for _, checksum in self._checksums.values()}
         for seq, values in self._rows:
             columns = dict(zip(checksums.COLUMNS, values, strict=True))
@@ -100,9 +100,9 @@ class RecoveredFile:
         return set((rowless | from_rows).values())
 
     def least_held(self) -> int:
-        """Return the least number of memories that the file must have held before it was damaged.
+        """Return a lower bound on how many memories the file held before it was damaged.
 
-        A backup records its count, and the lists of a memory's chunks may outlast its row.
+        It comes from the count that a backup records, or from chunk lists, which may survive a memory's lost row.
         """
         return max(self.counters.get(BACKED_UP, 0), len(self._pieces.keys() & self._indexed_pieces.keys()))
 
@@ -129,7 +129,7 @@ class RecoveredFile:
                 self.settings_files[name] = body
 
     def _classify_keyed_record(self, values: list[Any]) -> None:
-        """Keep a raw record that has no row id as a piece of text, a tombstone or a counter, if it has such a shape."""
+        """Keep a raw SQLite record without a row id if its values look like a chunk link, a tombstone or a counter."""
         match values:
             case [int(capture), int(start), int(chunk), int(), 0 | 1] if chunk < _ABOVE_ANY_CHUNK:
                 self._pieces[capture][start] = chunk
@@ -151,9 +151,10 @@ class RecoveredFile:
         self._sole_chunks[digest(chunk.digest)] = chunk
 
     def _find_chunks(self, seq: int, columns: dict[str, Any], *, trust_its_digest: bool) -> list[RecoveredChunk] | None:
-        """Return, in order, the chunks that make up the whole text of the capture in row `seq`; None if any is lost.
+        """Return, in order, the chunks of the text of the capture in row `seq`; None if any is lost.
 
-        Without `trust_its_digest`, chunks that add up to the row's size will do, if the table and its index agree.
+        They must match the row's digest. If `trust_its_digest` is false, matching the row's size is enough, provided
+        that the table `pieces` and its SQL index list the same chunks.
         """
         if alone := self._sole_chunks.get(columns["digest"]):
             return [alone]

@@ -13,9 +13,9 @@ def all_pieces(store: StoreReader) -> Iterable[tuple[int, int, bytes]]:
 
 
 def origins_that_may_hold(store: StoreReader, lower_text: str) -> Iterable[tuple[int, bytes, bytes]]:
-    """Return the row number, source and provenance of each capture whose source or provenance may hold `lower_text`.
+    """Return (row number, source, provenance) for each capture whose source or provenance may contain `lower_text`.
 
-    Those with escapes or a non-ASCII source are always returned, since SQL cannot rule them out.
+    Rows with escape sequences or a non-ASCII source are always included, since SQL cannot search them reliably.
     """
     query = r"""SELECT seq, CAST(source AS BLOB), CAST(provenance AS BLOB) FROM captures
         WHERE instr(lower(source || provenance), ?) OR instr(provenance, '\') OR instr(source, '%')

@@ -93,7 +93,7 @@ def has_branch(store: StoreReader, branch: str) -> bool:
 
 
 def last_answered_turns(store: StoreReader, session: str, limit: int) -> Iterator[Row]:
-    """Return a session's latest turns that have an answer and are in force, without its subagents'; newest first."""
+    """Return a session's latest answered turns, newest first, skipping hidden, superseded and subagent turns."""
     condition = f"{_PERSONS_TURNS} AND {IN_FORCE} AND c.reply_at NOTNULL ORDER BY c.created_at DESC LIMIT ?"
     return store.rows(condition, session, limit)
 
@@ -130,7 +130,7 @@ def last_activity(store: StoreReader) -> dict[str, tuple[str, int]]:
 
 
 def first_turns(store: StoreReader, session: str, limit: int) -> Iterator[Row]:
-    """Return a session's first `limit` turns that are in force, without its subagents'."""
+    """Return a session's first `limit` turns, skipping hidden, superseded and subagent turns."""
     return store.rows(f"{_PERSONS_TURNS} AND {IN_FORCE} ORDER BY c.created_at LIMIT ?", session, limit)
 
 
@@ -140,7 +140,10 @@ def count_turns(store: StoreReader, session: str) -> int:
 
 
 def positions(store: StoreReader, session: str) -> Iterator[Position]:
-    """Return the row number, kind and time of a session's captures, oldest first, less calls that have a result."""
+    """Return the row number, kind and time of each capture in a session, oldest first.
+
+    A tool call is left out if its result is stored.
+    """
     return (Position(*found) for found in store.sql(_POSITIONS, session))
 
 

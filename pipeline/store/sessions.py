@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def turns(store: StoreReader, session: str, limit: int) -> list[Row]:
-    """Return a session's latest `limit` turns that are in force, oldest first."""
+    """Return a session's latest `limit` turns that are neither hidden nor superseded, oldest first."""
     condition = f"c.session = ? AND c.kind = 'turn' AND {IN_FORCE} ORDER BY c.created_at DESC, c.seq DESC LIMIT ?"
     return list(store.rows(condition, session, limit))[::-1]
 
@@ -36,9 +36,9 @@ def edits(store: StoreReader, session: str, path: str, limit: int) -> list[Row]:
 
 
 def edits_in_turn(store: StoreReader, turn: Row, limit: int) -> list[Row]:
-    """Return the results of the latest tool calls with which a turn changed files, newest first.
+    """Return the results of the last `limit` tool calls that changed files during a turn, newest first.
 
-    Where a host names no turns, they are the calls between this prompt and the next.
+    If the agent reports no turn ids, use the calls made between this turn's prompt and the next prompt.
     """
     next_turn = "SELECT min(created_at) FROM captures WHERE session = ?1 AND kind = 'turn' AND created_at > ?3"
     condition = f"""c.seq IN (SELECT capture FROM files WHERE session = ?1 AND changed = 1) AND {IN_FORCE}

@@ -32,9 +32,9 @@ class StoreWriter(StoreReader):
     """The store, opened for writing: it saves and deletes memories, and tracks what the search index still lacks."""
 
     def __init__(self, workspace: Workspace, had_memories: Callable[[], bool] = lambda: False) -> None:
-        """Open a workspace's store, and create or migrate it if need be.
+        """Open a workspace's store, creating or migrating it if necessary.
 
-        `had_memories` tells a new store from one that has been emptied, which is damage.
+        If the store is blank but `had_memories()` is true, it was wiped and is not new, so `DamagedError` is raised.
         """
         self._workspace = workspace
         database.reserve(workspace.store)
@@ -77,17 +77,17 @@ class StoreWriter(StoreReader):
             raise
 
     def merge_marks(self, event: Event) -> None:
-        """Copy an event's hidden, pinned and superseded marks to its stored memory, where they are the later ones."""
+        """Copy an event's hidden, pinned and superseded states to its stored memory; the newer state wins."""
         marks.merge(self, event)
 
     def version(self, memory: str) -> Version | None:
-        """Return the digest and version stamp of the memory with this id, for dedup; None if it is not stored."""
+        """Return a memory's text digest and timestamps, used to detect duplicates; None if this id is not stored."""
         return self._version("id = ?", memory)
 
     def turn_before(self, event: Event) -> Version | None:
-        """Return the version of the latest turn in the event's session that is not after the event, or None.
+        """Return the digest and timestamps of the last turn at or before `event` in the same session, or None.
 
-        If the event has a prompt, the turn must have the same one.
+        If the event has a prompt, only turns with the same prompt count.
         """
         return self._version(
             """session = ?1 AND kind = 'turn' AND created_at <= ?2 AND provider = ?3 AND ?4 IN ('', match_key)
@@ -99,7 +99,7 @@ class StoreWriter(StoreReader):
         )
 
     def _version(self, condition: str, *values: object) -> Version | None:
-        """Return the digest and version stamp of the first capture that meets an SQL condition, or None."""
+        """Return the text digest and timestamps of the first capture that meets an SQL condition, or None."""
         columns = "source, digest, version_at, received, from_transcript, reply_at"
         found = self._db.execute(f"SELECT {columns} FROM captures WHERE {condition} LIMIT 1", values).fetchone()
         if found is None:
@@ -134,7 +134,10 @@ class StoreWriter(StoreReader):
             marks.inherit(self, event)
 
     def rewrite(self, row: Row, capture: Capture) -> None:
-        """Replace the text, details and provenance of `row` with `capture`'s. Its id, times and marks stay."""
+        """Replace the text, details and provenance of `row` with those of `capture`.
+
+        The row keeps its id, its times and its hidden, pinned and superseded states.
+        """
         provenance = capture.event.provenance
         obsolete = self._detach_text(row)
         self._db.execute(
@@ -165,7 +168,7 @@ class StoreWriter(StoreReader):
         self.mark_unindexed(seq)
 
     def _update_version_stamp(self, row: Row, event: Event) -> None:
-        """Update the version stamp of a memory whose text came again, and add any provenance that was not known."""
+        """Update a memory's version timestamps from an event with the same text, and fill in missing provenance."""
         provenance = Provenance(event.provenance | row.provenance)
         self._db.execute(
             "UPDATE captures SET version_at = ?, received = ?, from_transcript = ?, provenance = ? WHERE seq = ?",
@@ -197,7 +200,7 @@ class StoreWriter(StoreReader):
             self._db.execute(_UPSERT_SESSION, labels | {"at": at, "ended_at": at if ended else None})
 
     def link_replaced_notes(self) -> None:
-        """Link each hidden earlier text of a note to that note, as an export does not, so that both are forgotten."""
+        """Link each old version of a note to that note, so both are forgotten together. Exports omit this link."""
         with self.transaction():
             migrations.link_replaced_notes(self)
 
@@ -320,7 +323,7 @@ class StoreWriter(StoreReader):
         return self.counter("dropped") / max(1, self.counter("documents"))
 
     def mark_scanned(self, rules: int) -> None:
-        """Record `rules`, the fingerprint of the redaction rules that all the store's text has passed."""
+        """Record that all stored text has been redacted with the credential rules whose hash is `rules`."""
         self.set_counter(SCANNED, rules)
 
     def set_counter(self, counter: str, value: int) -> None:
@@ -361,7 +364,7 @@ def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
 def _details_json(capture: Capture) -> str:
     """Return the JSON for a capture's `details` column, or "" if it has no details.
 
-    A tool call from an older queue or export gets its tool record here.
+    Tool calls from an older queue or export lack their structured details, so those are parsed from the text.
     """
     event = capture.event
     details = event.details.copy()
