@@ -19,9 +19,9 @@ def chunk(event: Event) -> Capture:
 
 
 def _with_lookalikes(event: Event, lookalikes: int | None) -> Event:
-    """Return the event with its count of false reply labels set in its details, or taken out if that is None.
+    """Return the event with `details["lookalikes"]` set to `lookalikes`, or removed if that is None.
 
-    An import of the event's text needs the count to find the reply again.
+    It counts labels such as `Assistant: ` quoted before the real reply. An import needs it to find the reply again.
     """
     if lookalikes == event.details.get("lookalikes"):
         return event
@@ -37,7 +37,7 @@ def chunk_parts(
 ) -> tuple[tuple[Chunk, ...], int | None]:
     """Join an event's parts into one text, and return its chunks and the byte offset of its reply, or None.
 
-    `lookalikes` is the number of false reply labels to pass over in a text that arrives already laid out.
+    If the parts are already joined, `lookalikes` is how many quoted labels such as `Assistant: ` precede the reply.
     """
     text, reply_at = layout.compose(parts, lookalikes)
     # Long output starts a chunk of its own, so that it cuts the same way after any input and is stored once.

@@ -19,10 +19,10 @@ class StoredVersions(Protocol):
 
 
 def dedup(capture: Capture, known: StoredVersions) -> Change | None:
-    """Return the change that stores a capture, with those of its chunks that the store lacks.
+    """Return the store update for a capture, with only the chunks that the store lacks.
 
-    None means that the memory was forgotten, or that the stored version wins. Skipping is safe even if a crash kept the
-    capture out of the index: the store lists what the index still lacks.
+    Return None if the memory was forgotten or its stored version takes precedence. Skipping is safe even if a crash
+    kept the capture out of the search index: the store lists the chunks that are still unindexed.
     """
     event = capture.event
     if known.is_forgotten(event.id) and not event.restore:
@@ -39,9 +39,10 @@ def dedup(capture: Capture, known: StoredVersions) -> Change | None:
 
 
 def _replaces(capture: Capture, stored: Version) -> bool:
-    """Return whether a new capture should overwrite the stored version of the same memory.
+    """Return True if a new capture should overwrite the stored version of the same memory.
 
-    The later version wins, except that a hook's beats a transcript's unless it lacks a side that the transcript has.
+    The later one wins. But a version captured by a hook beats one imported from a transcript, unless only the imported
+    one has both the prompt and the reply.
     """
     event = capture.event
     if event.from_transcript != stored.from_transcript:

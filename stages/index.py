@@ -36,7 +36,7 @@ class ChunkIndex(Protocol):
 
 
 def store(change: Change | None, chunks: ChunkStore) -> None:
-    """Save a change to the store, or do nothing for None, which is dedup's verdict that nothing is new."""
+    """Save a change to the store. Do nothing if it is None, which `dedup` returns when there is nothing new."""
     if change is not None:
         chunks.save(change)
 

@@ -32,10 +32,10 @@ _MOST_ARGUMENTS = 40
 
 
 def compose(parts: dict[str, bytes], lookalikes: int | None = None) -> tuple[bytes, int | None]:
-    """Join an event's parts into one labelled text, and return it with the byte offset of its reply, or None.
+    """Join an event's parts into one text with labels such as `User: `; return it and its reply's offset, or None.
 
-    The reply is the answer of a turn, or the outcome of a call. `lookalikes` is what `count_lookalikes` said of a text
-    that arrives already laid out.
+    The reply is a turn's answer or a tool call's outcome. If the parts are already joined, `lookalikes` is how many
+    quoted labels such as `Assistant: ` to skip before the real one (see `count_lookalikes`).
     """
     if "text" in parts:
         text = parts["text"]
@@ -63,9 +63,9 @@ def turn_parts(text: bytes, reply_at: int | None) -> dict[str, bytes]:
 
 
 def count_lookalikes(text: bytes, reply_at: int | None) -> int | None:
-    """Return how many false reply labels, such as `Assistant: `, stand before the real reply at offset `reply_at`.
+    """Return how many labels such as `Assistant: ` are merely quoted before the real reply at offset `reply_at`.
 
-    None means that the labels alone lead to the real reply, so no count need be stored.
+    Return None if the reply can be found without that count, which then need not be stored.
     """
     if _find_reply(text) == reply_at:
         return None

@@ -69,9 +69,9 @@ def pair(event: Event, turns: Turns) -> Event:
 
 
 def _join_without_repeat(earlier: bytes, later: bytes) -> bytes:
-    """Join two texts of a turn's prompt, or of its answer, unless the later only repeats whole lines of the earlier.
+    """Return `earlier` with `later` appended, or `earlier` alone if it already contains those lines.
 
-    A user may add to a prompt during its turn, and an agent may go on after stopping once.
+    Both are pieces of one prompt or answer: a user may add to a prompt mid-turn, and an agent may go on after stopping.
     """
     if not later.strip() or _stripped_lines(later) in _stripped_lines(earlier):
         return earlier

@@ -138,7 +138,7 @@ def _marked_errors(lines: list[str]) -> list[str]:
 
 
 def _marked_error(lines: list[str], at: int) -> str:
-    """Return the error message that starts at `lines[at]`; "" if no compiler, runner or shell marks that line so."""
+    """Return the error message that starts at `lines[at]`; "" if it is in no known compiler, test or shell format."""
     line = lines[at]
     if ":" not in line and not line.startswith(("E  ", "npm ", "ERROR")):
         return ""
@@ -166,7 +166,10 @@ def _marked_error(lines: list[str], at: int) -> str:
 
 
 def _pytest_error(lines: list[str], at: int) -> str:
-    """Return pytest's `E` line at index `at` if it starts a run of them or names the exception, or else ""."""
+    """Return the pytest `E   ...` line at index `at` if it opens its block or first names the exception; else "".
+
+    A line that only gives a file location is skipped.
+    """
     if not _continues_pytest_error(lines, at):
         return "" if _is_pytest_location(lines[at]) else lines[at]
     previous = lines[at - 1]
@@ -251,7 +254,10 @@ def _reads_like_error(line: str) -> bool:
 
 
 def _signature_of(line: str, least_words: int) -> str:
-    """Return the hash that identifies an error line; "" if under `least_words` of its words are specific to it."""
+    """Return a hash of an error line that ignores positions, numbers and ids, so that a repeat has the same hash.
+
+    Return "" if the line has fewer than `least_words` distinctive words; generic failure words do not count.
+    """
     message = message_of(line).removeprefix("E  ").replace("npm ERR!", "npm error")
     if message.endswith("first defined here"):  # the linker names a second place
         message = message.rpartition("; ")[0] or message
@@ -263,7 +269,7 @@ def _signature_of(line: str, least_words: int) -> str:
 
 
 def _stable_words(message: str) -> list[str]:
-    """Return an error message's words, with one # for each series of numbers, ids or other words that vary."""
+    """Split an error message into words, replacing each series of numbers, ids or file positions with one "#"."""
     kept: list[str] = []
     connects = "connect" in message.lower() or "refused" in message.lower()
     for each in message.translate(_PUNCTUATION).split():
@@ -281,7 +287,10 @@ def _stable_words(message: str) -> list[str]:
 
 
 def _stable_path(path: str) -> str:
-    """Return the part of a path that is the same from another folder or checkout, with # for each step that varies."""
+    """Normalize a path for comparing errors between checkouts: `/home/me/src/app.py` becomes `src/app.py`.
+
+    An absolute path keeps at most its last two components. A component that is a number or an id becomes "#".
+    """
     steps = [step for step in path.split("/") if step.strip(".~")]
     if path.startswith("/"):
         steps = steps[-1:] if path.startswith(_TEMPORARY_FOLDERS) and len(steps) < 4 else steps[-2:]

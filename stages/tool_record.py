@@ -98,15 +98,15 @@ def lines_added_by_patch(patch: str) -> list[str]:
 
 
 def redacted(details: ToolDetails, parts: Iterable[bytes], clean: Callable[[bytes], bytes]) -> ToolDetails:
-    """Return a copy of a tool call's details with no word that the call's redacted text, `parts`, does not have too.
+    """Return a copy of a tool call's details (command, added lines, to-dos) limited to words in its redacted `parts`.
 
-    `clean` redacts one line. A line apart from its surroundings may not look like a secret, so the text is the judge.
-    It also means that `forget --matching` finds in the text whatever a record holds.
+    `clean` redacts one line, but out of context a secret may be missed, so the redacted text decides. This also lets
+    `forget --matching` find everything in the details by searching that text.
     """
     text = b"\n".join(part[:CHECKED_BYTES] for part in parts).decode(errors="ignore")
 
     def as_stored(line: str) -> str:
-        """Return a line whole if the call's redacted text has it, or else with a marker for each word that it lacks."""
+        """Return a line as is if the call's redacted text contains it; else redact each word that the text lacks."""
         if line in text:
             return line
         stored_words = set(text.split())

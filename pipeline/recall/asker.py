@@ -42,6 +42,6 @@ class Asker:
         self.queued = queued
 
     def has_seen_live(self, row: Row) -> bool:
-        """Return whether a memory, other than a note, was captured in the context that this session still has."""
+        """Return True if this session captured the memory in its current context window. Always False for a note."""
         is_own = self.since is not None and row.session == self.session and row.kind != layout.NOTE
         return is_own and row.received >= (self.since or 0)

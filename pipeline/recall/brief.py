@@ -29,7 +29,10 @@ class Brief:
         now: int,
         most_entries: int = _ANY_NUMBER,
     ) -> None:
-        """Choose what fits. `work` has a list of passages for each session, latest first; `now` is in milliseconds."""
+        """Fit pinned rules, recent work and project commands into the brief, the summary that an agent starts with.
+
+        `work` has a list of passages for each session, latest first. `now` is in milliseconds.
+        """
         self._now = now
         room = limits.BRIEF_BYTES - _LEAD_BYTES
         work_bytes = min(len(recall_block(work[0], now).encode()), _LEAST_WORK_BYTES) if work else 0
@@ -44,7 +47,7 @@ class Brief:
         self.passages = packer.passages
 
     def block(self) -> str:
-        """Return the brief as the text that the agent is given; "" if it has no passages."""
+        """Return the brief (rules, recent work and commands) as text for the agent; "" if it has no passages."""
         lead = []
         if self.rules or self.rules_left_out:
             left_out = f"; {self.rules_left_out} more were left out, which `membrick rules` lists"

@@ -82,9 +82,9 @@ class Recall:
         self.reason = choice.reason(self.judged)
 
     def groups(self, packer: Packer, conversation: Conversation) -> Iterator[list[Passage]]:
-        """Yield the passages of each chosen memory with the later turns that bear on it, best memory first.
+        """Yield a list of passages for each chosen memory and its follow-up turns, best memory first.
 
-        A group is worded only when it is taken. A memory that `packer` has, or has no room for, is skipped.
+        Each list is rendered lazily. A memory is skipped if `packer` already holds it or has no room for it.
         """
         sessions = None if self._is_team else overview.sessions_asked_about(self.query, self._store, self._may_recall)
         if sessions is None:
@@ -114,16 +114,20 @@ class Recall:
                 self.reason = _GIVEN_ALREADY
 
     def _outcome(self, finder: OutcomeFinder, row: Row) -> Outcome:
-        """Return a memory with what followed on its subject: in its session and, where that applies, in later ones."""
+        """Return a memory with its follow-ups: later turns of its session and any correction from a later session.
+
+        Later sessions are not searched for team notes, tool calls, or memories from the period that the prompt asks
+        about.
+        """
         period = self.query.period
         if self._is_team or row.kind in layout.TOOL_KINDS or (period and period.start <= row.created_at < period.end):
             return finder.in_session(row)
         return finder.anywhere(row, self._source.index, self.ranked[:_MAY_AMEND])
 
     def _worded(self, outcome: Outcome, offset: int, *, is_best: bool) -> list[Passage]:
-        """Return the passages for a memory and its follow-ups; [] for a task whose outcome the session was given.
+        """Render a memory and its follow-ups as passages, shorter ones unless `is_best`. `offset` is the match's byte.
 
-        `offset` is the byte where the memory matches. Any memory but the best gets fewer words.
+        Return [] if the prompt is a task and the session has already been given the final outcome.
         """
         row = outcome.row
         terms = self.query.terms
@@ -149,15 +153,15 @@ class Recall:
         return group
 
     def _may_recall(self, row: Row) -> bool:
-        """Return whether a memory may be given: it is no run record, this very prompt, or in the asker's context."""
+        """Return False for an end-of-run record, the current prompt, or a memory still in the agent's context."""
         is_this_prompt = row.session == self._asker.session and row.kind == layout.TURN and row.reply_at is None
         return not (row.kind == layout.RUN or is_this_prompt or self._asker.has_seen_live(row))
 
 
 def recall(prompt: str, sources: list[Source], asker: Asker, *, limit: int, now: int) -> tuple[list[Passage], Recall]:
-    """Return the passages to give for a prompt from all stores, in at most `limit` entries, and how they came about.
+    """Search all stores for a prompt. Return up to `limit` entries' passages, and a `Recall` explaining the choice.
 
-    The `Recall` is that of the first store that had something, or else of the first store.
+    That `Recall` belongs to the first store that contributed a passage, or else to the first store.
     """
     packer = Packer(now, most_bytes=limits.RECALL_BYTES, most_entries=min(limit, limits.RECALL_ENTRIES))
     recalls = [Recall(Query(prompt, now), source, asker) for source in sources]

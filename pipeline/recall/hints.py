@@ -28,7 +28,7 @@ _NOTES_TRIED = 10
 
 
 def for_error(store: StoreReader, signature: str, asker: Asker, now: int) -> tuple[list[Passage], str]:
-    """Return the latest fix that still stands for an error's signature, or [], and the reason for either."""
+    """Return (passages, reason): the latest still-valid fix for the error whose hash is `signature`, or [] and why."""
     if fixes.is_harmless(store, signature):
         return [], "runs that pass print this line too"
     tree = WorkingTree(asker.checkout)
@@ -43,7 +43,10 @@ def for_error(store: StoreReader, signature: str, asker: Asker, now: int) -> tup
 
 
 def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now: int) -> list[Passage]:
-    """Return the latest notes that name one of these files, now or formerly, and that the session lacks."""
+    """Return the latest notes that mention the files whose path hashes are `keys`, under current or former names.
+
+    Notes that the session has already been given are left out.
+    """
     renames = WorkingTree(asker.checkout).renames()
     keys = [*keys, *(key for old, new in renames.items() if file_key(new) in keys for key in file_keys(old))]
     named = {row.id: (store, row) for store in stores for key in keys for row in noted_files.notes_on(store, key)}
@@ -59,7 +62,7 @@ def notes_on_files(stores: list[StoreReader], keys: list[str], asker: Asker, now
 
 
 def _reason_against(store: StoreReader, fix: Fix, tree: WorkingTree) -> str:
-    """Return why a known fix is not to be offered; "" if it stands."""
+    """Return why a known fix should not be offered (rejected, undone or since removed); "" if it is still valid."""
     from membrick.pipeline.derived import undoing  # it loads `re`, which a note on a file does not need
 
     if undoing.is_turned_down(store, fix):
@@ -72,9 +75,9 @@ def _reason_against(store: StoreReader, fix: Fix, tree: WorkingTree) -> str:
 
 
 def _was_taken_out(edit: Row, tree: WorkingTree) -> bool:
-    """Return whether an edit belongs in this checkout, and the lines that it added are no longer in their file.
+    """Return True if an edit was once in this checkout, but the lines that it added have since been removed.
 
-    One from an unmerged branch, or whose file has not been written since, was never here. It may be what is needed.
+    False if its branch is unmerged or its file has not been written since: it was never here, and may still be needed.
     """
     is_absent = tree.has_lines(edit.call.paths, edit.call.added_lines) is False
     if not is_absent or not tree.holds_work_of(edit.provenance.branch, edit.created_at):
@@ -91,7 +94,7 @@ def _has_changed_since(path: str, moment: int, tree: WorkingTree) -> bool:
 
 
 def _fix_passage(store: StoreReader, fix: Fix, signature: str, tree: WorkingTree, now: int) -> list[Passage]:
-    """Return a known fix as one passage, shortened until it fits in a hint; [] if it never does."""
+    """Return a known fix as a one-passage list, shortened to fit `limits.HINT_BYTES`; [] if it never fits."""
     from membrick.pipeline.recall.render.known_fix import Wording
 
     wording = Wording(store, fix, signature, tree)

@@ -39,9 +39,9 @@ _NEVER_ANSWERED = "last request, never answered"
 
 
 def latest_work(store: StoreReader, asker: Asker, *, any_branch: bool) -> tuple[list[list[Passage]], str]:
-    """Return the passages of each of the latest sessions, checked against the working tree, and their branch.
+    """Return a list of passages summarizing each of the latest sessions, and the name of their branch.
 
-    With `any_branch`, a branch that has no history gets the latest work on another.
+    Renamed and missing files are flagged. With `any_branch`, fall back to other branches if this one has no history.
     """
     branch = asker.branch
     chosen = _sessions_to_show(store, _on_this_branch(store, asker), asker)
@@ -63,9 +63,9 @@ def latest_work(store: StoreReader, asker: Asker, *, any_branch: bool) -> tuple[
 
 
 def _on_this_branch(store: StoreReader, asker: Asker) -> list[Work]:
-    """Return the latest work under any name of the asker's branch, and on the branches merged into it.
+    """Return recent sessions' work on the current branch, under any of its names, and on branches merged into it.
 
-    With no branch, return the worktree's own.
+    If no branch is checked out, return the work done in this worktree.
     """
     tree = WorkingTree(asker.checkout)
     if not asker.branch:
@@ -82,9 +82,9 @@ def _on_this_branch(store: StoreReader, asker: Asker) -> list[Work]:
 
 
 def _branches_merged_since(store: StoreReader, known: list[Work], tree: WorkingTree) -> dict[str, int]:
-    """Return the branches of sessions later than `known` whose edits are in the working tree, each with its time.
+    """Return {branch: cut-off time} for sessions newer than `known` whose edits are present in the working tree.
 
-    This finds a squash or a pull that git has not been asked about yet.
+    This detects a squash merge or a pull before git has been asked about it.
     """
     later = work.anywhere(store, _MOST_SESSIONS_COMPARED, since=known[0].active_at if known else 0)
     return {
@@ -93,7 +93,7 @@ def _branches_merged_since(store: StoreReader, known: list[Work], tree: WorkingT
 
 
 def _edits_are_in_tree(store: StoreReader, done: Work, tree: WorkingTree) -> bool:
-    """Return whether the working tree has every line of a session's last edits, and they are enough to prove it."""
+    """Return True if the working tree has all lines of a session's last edits, and enough text to rule out chance."""
     proof = 0
     for path in sessions.changed_files(store, done.session, _MOST_FILES_COMPARED):
         for edit in sessions.edits(store, done.session, path, 1):
@@ -109,9 +109,9 @@ def _edits_are_in_tree(store: StoreReader, done: Work, tree: WorkingTree) -> boo
 
 
 def _sessions_to_show(store: StoreReader, found: list[Work], asker: Asker) -> list[Work]:
-    """Return the latest work of the few sessions that the brief tells of, latest first.
+    """Pick the few recent sessions to summarize for the agent, and return each one's latest work, newest first.
 
-    A prompt that came to nothing takes no place from real work.
+    Sessions that produced no result are left out, unless there are no others.
     """
     found = [each for each in found if each.is_answered or each.session != asker.session]
     found = _in_folder(store, [each for each in found if each.has_result] or found[:1], asker.folder)
@@ -122,7 +122,7 @@ def _sessions_to_show(store: StoreReader, found: list[Work], asker: Asker) -> li
 
 
 def _in_folder(store: StoreReader, found: list[Work], folder: str) -> list[Work]:
-    """Return the part of the work `found` that was done in or around `folder`; all of it if there is none."""
+    """Filter `found` to sessions that worked in `folder`, a subfolder or a parent; return all if none did."""
     if not folder:
         return found
     near = [
@@ -136,7 +136,7 @@ def _in_folder(store: StoreReader, found: list[Work], folder: str) -> list[Work]
 
 
 def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) -> list[Passage]:
-    """Return passages on what a session set out to do and how that ended. Only the latest is told at length."""
+    """Return passages with a session's first request, last turn and changed files; longer ones if `is_latest`."""
     first = store.get(done.first)
     last = store.get(done.last)
     if first is None or last is None:
@@ -161,7 +161,7 @@ def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) 
 
 
 def _with_first_request(request: str, shown: Passage) -> Passage:
-    """Return a turn's passage with its session's first `request` in front, which saves that a heading of its own."""
+    """Return the passage `shown` with its session's first `request` put before the prompt, to save a heading."""
     start = request.removesuffix(" …")
     if shown.said.startswith(start[: len(start) // 2]):
         return shown
@@ -170,7 +170,7 @@ def _with_first_request(request: str, shown: Passage) -> Passage:
 
 
 def _closing(store: StoreReader, turn: Row) -> Passage:
-    """Return a passage for the turn that came after a session's last real work, and may have turned it down."""
+    """Return a short passage for a session's closing turn, such as "no, undo that", which may reject its work."""
     said = wording.request(store, turn, _CLOSING_BYTES // 2)
     answer = prose.gist(prose.sentences(as_text(sides.answer_or_output(store, turn))), (), _CLOSING_BYTES // 2)
     if turn.reply_at is None:

@@ -19,7 +19,10 @@ _WHAT = {"prompt": "recalled {}", "error": "gave a known fix for this error", "f
 
 
 def about_brief(brief: Brief) -> str:
-    """Return a line for the person on what a brief held and how many rules did not fit; "" for an empty brief."""
+    """Return a line that tells the user what the agent was given at its start, and how many rules did not fit.
+
+    Return "" if there is nothing to report.
+    """
     parts = [_counted(len(brief.rules), "rule", "rules")] if brief.rules else []
     if brief.sessions:
         parts.append("where work stood")
@@ -32,14 +35,20 @@ def about_brief(brief: Brief) -> str:
 
 
 def about_entries(trigger: str, passages: list[Passage]) -> str:
-    """Return a line for the person on how many memories a prompt, error or file was given, with the first ids."""
+    """Return a line for the user such as "Membrick recalled 2 memories (id, id)."
+
+    `trigger` is the cause of the recall: "prompt", "error" or "file".
+    """
     ids = ", ".join(passage.row.id for passage in passages[:_NAMED_IDS])
     what = _WHAT[trigger].format(_counted(len(passages), "memory", "memories"))
     return f"Membrick {what} ({ids}{', …' if len(passages) > _NAMED_IDS else ''})."
 
 
 def about_reflecting(workspace: Workspace, store: StoreReader) -> str:
-    """Return a tip about `reflect` and record that it was told, if many sessions passed without its use; else ""."""
+    """Return a one-time tip about the `reflect` command if it is still unused after many sessions; else "".
+
+    Records that the tip was shown.
+    """
     if (
         not store.is_migrated
         or reflection.is_known(workspace)

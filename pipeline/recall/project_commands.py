@@ -70,13 +70,16 @@ def _kinds_asked_for(prompt: str) -> list[str]:
 
 
 def _commands_nearest_first(store: StoreReader, kind: str, asker: Asker, least_sessions: int) -> list[Usual]:
-    """Return a kind's commands that passed in at least `least_sessions`, those for the asker's folder first."""
+    """Return the test, lint or build commands (`kind`) that succeeded in at least `least_sessions` sessions.
+
+    Those run in the agent's current subfolder, or in one that contains it, come first.
+    """
     found = [each for each in commands.usual(store, kind) if len(each.sessions) >= least_sessions]
     return sorted(found, key=lambda each: not (each.folder and f"{asker.folder}/".startswith(f"{each.folder}/")))
 
 
 def _passages(store: StoreReader, found: list[Usual], asker: Asker) -> list[Passage]:
-    """Return one passage that lists the commands and cites the latest of their runs; [] if there is none to cite."""
+    """Return one passage listing the commands, attributed to the latest call that ran one; [] if there is none."""
     row = store.get(max(found, key=lambda each: each.ran_at).capture) if found else None
     lines = [f"{each.kind.capitalize()}: `{each.spelling}`{_where_to_run(each, asker)}" for each in found]
     if row is None:
@@ -87,7 +90,7 @@ def _passages(store: StoreReader, found: list[Usual], asker: Asker) -> list[Pass
 
 
 def _where_to_run(command: Usual, asker: Asker) -> str:
-    """Return the words that say in which folder to run a command; "" if it and the asker are both at the top."""
+    """Return a suffix such as " in web/" that says where to run a command; "" if it and the agent are at the root."""
     if command.folder:
         return f" in {command.folder[:60]}/"
     return " at the top of the checkout" if asker.folder else ""

@@ -86,10 +86,10 @@ class Answer:
         send: Callable[[Reply], None] = lambda _: None,
         copies: Mapping[str, Source] | None = None,
     ) -> None:
-        """Answer the request; if that fails and another scope's store is damaged, answer again without that store.
+        """Build the reply to a recall request. If that fails, retry without any damaged store other than the project's.
 
-        `send` gets the reply before the stores are closed, so that nobody waits for that. `copies` are stores that are
-        open already, by their roots.
+        `send` gets the reply before the stores are closed, so that nobody waits for that. `copies` maps workspace roots
+        to stores that are already open.
         """
         self._copies = copies or {}
         self._send = send
@@ -142,7 +142,7 @@ class Answer:
         return self._stores.get(self._request["root"])
 
     def _answer(self) -> None:
-        """Add to the reply what the request calls for: a brief, and then a prompt's memories or a hint."""
+        """Fill the reply: the brief (rules and recent work) if due, then memories for the prompt, error or files."""
         request = self._request
         prompt = typed_words(encode(request.get("prompt", ""))).decode()
         if request["brief"] != "no" and (branch := self._branch_asked_about(prompt)):
@@ -178,7 +178,10 @@ class Answer:
     def _brief(
         self, reason: str, *, with_rules: bool = True, with_work: bool = False, any_branch: bool = False
     ) -> None:
-        """Add the brief to the reply. With `any_branch`, a branch with no history gets the latest work on another."""
+        """Add the brief to the reply: pinned rules, recent sessions' work and project commands, as the flags select.
+
+        With `any_branch`, fall back to work on other branches if this one has no history.
+        """
         from membrick.pipeline.recall import rules
         from membrick.pipeline.recall.brief import Brief
         from membrick.pipeline.recall.latest_work import latest_work
@@ -233,7 +236,7 @@ class Answer:
             self._add("prompt", *self._recalled(prompt, limit))
 
     def _recalled(self, prompt: str, limit: int) -> tuple[list[Passage], str]:
-        """Return the passages that a prompt recalls from every scope, and the reason for them or for the silence."""
+        """Search every open store for a prompt, and return the passages and why they, or none, were chosen."""
         from membrick.pipeline.index.reader import IndexReader
         from membrick.pipeline.recall import engine
         from membrick.pipeline.recall.rank.gather import Source
@@ -247,7 +250,7 @@ class Answer:
         return passages, self.recall.reason
 
     def _hint(self) -> None:
-        """Add to the reply the known fix for the request's error, or the notes on its files."""
+        """Add to the reply the notes about the files named in the request, or else the known fix for its error."""
         from membrick.pipeline.recall import hints
 
         request = self._request
@@ -258,7 +261,10 @@ class Answer:
             self._add("error", *hints.for_error(self._project, request["error"], self._asker, self._now))
 
     def _add(self, trigger: str, passages: list[Passage], reason: str) -> None:
-        """Check the passages for a prompt or a hint against the working tree, and add them to the reply."""
+        """Check passages against the working tree and add them to the reply.
+
+        `trigger` is "prompt", "error" or "file".
+        """
         self._label_users_notes(passages)
         most_bytes = limits.RECALL_BYTES if trigger == "prompt" else limits.HINT_BYTES
         if passages:
@@ -267,7 +273,7 @@ class Answer:
         self._add_block(trigger, recall_block(passages, self._now), passages, reason)
 
     def _add_block(self, trigger: str, block: str, passages: list[Passage], reason: str) -> None:
-        """Append a block of text to the reply's context, record the injection, and count its memories as given."""
+        """Append a text block to the reply's context, log it under "injections", and mark its memories as given."""
         ids = [passage.row.id for passage in passages]
         self._asker.given = {*self._asker.given, *ids}
         self.reply["context"] = joined(self.reply["context"], block)

@@ -22,7 +22,7 @@ _SENTENCE_ENDS = ".!"
 
 
 def in_force(stores: Iterable[StoreReader]) -> list[Passage]:
-    """Return each store's pinned notes as passages, newest first. Of equal texts one is kept, the team's if any."""
+    """Return each store's pinned notes as passages, newest first, without duplicates. The team's copy is preferred."""
     rules: dict[str, Passage] = {}
     for store in stores:
         for row in store.select(Where(pinned=True), newest_first=True):

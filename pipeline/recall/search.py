@@ -82,7 +82,10 @@ def search(request: SearchRequest, source: Source) -> list[Found]:
 
 
 def _excerpt(store: StoreReader, each: Candidate, query: Query, entry_bytes: int | None) -> str:
-    """Return the part of a hit that matches the query. With `entry_bytes`, word it as a recall entry of that size."""
+    """Return the part of a search hit that matches the query.
+
+    With `entry_bytes`, format it as automatic recall would show it, in that many bytes.
+    """
     if entry_bytes is None:
         return excerpt(store, each.row, each.offset, query.terms, limits.SEARCH_EXCERPT_BYTES)
     quoted = wording.of_memory(store, each.row, each.offset, query.terms, entry_bytes).quoted
@@ -95,9 +98,9 @@ def _is_hit(candidate: Candidate) -> bool:
 
 
 def _sessions_first(query: Query, source: Source, where: Where, ranked: list[Candidate]) -> list[Candidate]:
-    """Rank again for a query that is a whole task: the best turn of each similar session, then the other hits.
+    """Re-rank hits for a query that describes a task: the best turn of each similar session, then the other hits.
 
-    A top hit that is a note, or has nearly all of the query's words, stays first.
+    The top hit stays first if it is a note, or has nearly all of the query's words.
     """
     talk = gather(query, source, where, pool=_CANDIDATES, for_task=True)
     turns = [each for each in talk if each.row.kind == layout.TURN]

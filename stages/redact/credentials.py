@@ -28,7 +28,7 @@ _INSIDE_A_CHARACTER = range(0x80, 0xC0)  # UTF-8's continuation bytes
 
 
 def clean_parts(kind: str, parts: dict[str, bytes]) -> None:
-    """Remove the credentials from an event's parts, in place. A call's input is evidence about its output."""
+    """Redact credentials in an event's parts, in place. A tool call's input helps to spot secrets in its output."""
     is_tool = kind in layout.TOOL_KINDS
     if "input" in parts:
         parts["input"] = remove_credentials(parts["input"])
@@ -168,10 +168,10 @@ def _find_secrets(text: bytes, *, is_output: bool, asked: bool) -> Iterator[Span
 def _find_by_surroundings(
     text: bytes, start: int, lower: bytes, seen: set[bytes], named: list[Mention], *, asked: bool
 ) -> Iterator[Span]:
-    """Yield the span of each secret in one window that a command, record, table, sentence or URL gives away.
+    """Yield the span of each secret recognized by its context: a command, record, table, sentence or URL.
 
-    `lower` is the window of `text` at `start`, in lower case. `seen` has its trigger strings and `named` its
-    credential-like names. `asked` marks the output of a call that asked for a secret.
+    Only the slice of `text` at `start` is scanned for clues: `lower` is that slice in lower case, `seen` its redaction
+    keywords, `named` its credential-like names. `asked` marks the output of a call that asked for a secret.
     """
     from membrick.stages.redact.context.prefilter import find_places_to_read
 

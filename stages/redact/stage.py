@@ -37,9 +37,10 @@ _WORDY_SHARE = 0.5  # a value with this much in runs of small letters is a name
 
 
 def redact(event: Event, patterns: Sequence[str] = (), *, emails: bool = False, just_sanitized: bool = False) -> Event:
-    """Return the event without credentials, what the user's `patterns` match and, with `emails`, email addresses.
+    """Return the event with credentials, matches of the user's `patterns` and, with `emails`, addresses redacted.
 
-    An event that was `just_sanitized` by this release passes the built-in rules again only if they have changed it.
+    `just_sanitized` means that this release's credential rules already ran on it. They are then run again only if the
+    event contains a redaction marker.
     """
     parts = {str(name): text for name, text in event.parts.items()}
     is_untouched = just_sanitized and not any(MARKER in text for text in parts.values())

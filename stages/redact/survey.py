@@ -39,7 +39,7 @@ _STEMS = (
 
 
 def _signs_by_stem() -> dict[str, list[str]]:
-    """Return the rules' trigger strings, grouped by a substring that they share. One with none is its own group."""
+    """Group the redaction keywords by shared substring: {substring: keywords}. Any other keyword is its own group."""
     left = {sign.decode() for sign in (*NAME_TRIGGERS, *RULE_TRIGGERS, *CONTEXT_TRIGGERS, PRIVATE)}
     groups = {}
     for stem in _STEMS:
@@ -73,7 +73,7 @@ class _HarmlessCache:
 
 
 def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
-    """Return the rules' trigger strings that a piece of text contains, and its runs of bytes that could hold a token.
+    """Pre-scan a text: return the redaction keywords in it, and its random-looking strings that could be tokens.
 
     Lines that have neither are cached, and skipped from then on.
     """
@@ -100,7 +100,7 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
 
 
 def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
-    """Return the start and end of each line that has the trigger `sign` and what else it needs, as `://` needs `@`."""
+    """Return the start and end of each line with the keyword `sign` that passes its extra check: `://` needs an `@`."""
     lines = lines_with(lower, sign)
     if confirms := _CONFIRMED_BY.get(sign):
         return [(start, end) for start, end in lines if confirms(lower[start:end])]

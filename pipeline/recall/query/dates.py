@@ -25,9 +25,9 @@ class Period:
 
 
 def period_asked_about(prompt: str, now: int, *, asks: bool) -> Period | None:
-    """Return the period that a prompt looks back on, or None. `asks` says that the prompt is a question.
+    """Return the past period that a prompt refers to, such as "last week", or None. `asks` marks a question.
 
-    A date inside code names none, and neither does "ship this today": the prompt has to look back.
+    Dates inside code are ignored, and so are those that do not refer to the past, as in "ship this today".
     """
     prose = " ".join(prompt.split("`")[::2]).split()
     said = plain_words(" ".join(word for word in prose if not _is_code(word)))

@@ -59,7 +59,10 @@ class Term:
 
     @cached_property
     def needle(self) -> str:
-        """Return what to look for in lower-case text: as much of the word as its other forms share."""
+        """Return the substring to search lower-case text for: the prefix that the word shares with its stem.
+
+        For an exact spelling, or if there is no such prefix, return the whole word.
+        """
         if self.field == EXACT:
             return self.word.lower()
         return commonprefix([self.text, self.word]) or self.word  # noqa: RUF071  # these are no paths
@@ -104,12 +107,12 @@ class Query:
 
     @property
     def is_search(self) -> bool:
-        """Return whether the prompt is short enough to be a look-up of something that only a tool printed."""
+        """Return True if the prompt is short enough to be a keyword search, which may then match tool output too."""
         names_code = any(term.identifier for term in self.every)
         return len(self.said) <= _SEARCH_WORDS * (3 if names_code else 1)
 
     def share(self, terms: Iterable[Term]) -> float:
-        """Return the fraction of the keywords' weight that `terms` have, once the query is weighed."""
+        """Return the weight of `terms` as a fraction of that of all the prompt's keywords. Call `weigh` first."""
         return _weight(terms) / self._whole_weight
 
     @cached_property
@@ -129,7 +132,10 @@ class Query:
 
 
 def _weight(terms: Iterable[Term]) -> float:
-    """Return the sum of the terms' inverse document frequencies, with asides and unknown character pairs lowered."""
+    """Return the sum of the terms' inverse document frequencies, with two kinds of term discounted.
+
+    Those are words that follow the question itself, and character pairs (Chinese, Thai) that are not in the index.
+    """
     return sum(
         term.idf
         * (_ASIDE_WEIGHT if term.is_aside else 1)
@@ -139,9 +145,9 @@ def _weight(terms: Iterable[Term]) -> float:
 
 
 def _is_question(prompt: str, said: list[str]) -> bool:
-    """Return whether a prompt, whose words are `said`, is a question.
+    """Return True if a prompt, whose words are `said`, is a question.
 
-    A request such as "can you check?" is an order, whether it opens the prompt or ends it.
+    A request for work such as "can you check?" is not one, whether it opens the prompt or ends it.
     """
     opening = [word for word in said[:4] if word not in words.SOCIAL]
     if _is_request(opening):
@@ -166,15 +172,15 @@ def _phrases(prompt: str) -> list[str]:
 
 
 def _link_prefix_words(prompt: str) -> list[str]:
-    """Return the words of a prompt's links without their last parts, which alone tell a project's links apart."""
+    """Return the words of a prompt's URLs except each last path segment, the only part that tells such URLs apart."""
     links = (word.rstrip("/").rpartition("/")[0] for word in prompt.split() if word.startswith(_LINKS))
     return analysis.plain_words(" ".join(link for link in links if link.count("/") > 2))
 
 
 def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: set[str]) -> list[Term]:
-    """Return the search terms of a prompt: the stems of its words (`said`), then its exact spellings of code.
+    """Return a prompt's search terms: the stems of its words (`said`), then exact spellings of its identifiers.
 
-    Stems in `steering` and words in `unimportant` are terms, but not keywords.
+    Stems in `steering` (words that direct the agent but name no topic) and `unimportant` words are not keywords.
     """
     exact: dict[str, None] = {}
     inner: list[bytes] = []

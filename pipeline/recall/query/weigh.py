@@ -34,9 +34,9 @@ def weighted(terms: list[Term]) -> list[Weighted]:
 
 
 def affordable(terms: list[Term]) -> list[Term]:
-    """Return as many of the first terms as can be searched for within the limit on postings.
+    """Return the leading terms whose combined number of index matches stays within `_MOST_POSTINGS`.
 
-    The common ones that are left out would cost the most time and move the ranking least.
+    The first `_LEAST_TERMS` always stay. The dropped ones are common: they cost most time and affect ranking least.
     """
     postings = 0
     for number, term in enumerate(terms):

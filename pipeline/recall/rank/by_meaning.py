@@ -59,9 +59,9 @@ def similarities(
 
 
 def signs_of(there: vectors.Vectors) -> list[_Signs]:
-    """Return the sign bits of all of a store's vectors, in batches that are kept in memory between calls.
+    """Return the sign bits (one per dimension) of all of a store's embeddings, in batches cached between calls.
 
-    Only those that are new since the last call are read. One that has been erased finds no bytes to be scored by.
+    Only new vectors are read. An erased one may stay cached, but has no stored bytes and so is never scored.
     """
     with _keeping:
         parts = _kept[there.file_id] = _kept.pop(there.file_id, [])
@@ -93,6 +93,6 @@ def _least(apart: NDArray[np.uint16], ids: NDArray[np.int64]) -> list[int]:
 
 
 def _as_uint64_columns(bits: bytes, vectors: int) -> NDArray[np.uint64]:
-    """Return sign bits as 64-bit integers, with a column for each of so many `vectors`."""
+    """Pack the bit strings of `vectors` embeddings into a matrix of 64-bit integers, one column per embedding."""
     each = np.frombuffer(bits, np.uint8).reshape(vectors, -1)
     return np.ascontiguousarray(np.pad(each, ((0, 0), (0, -each.shape[1] % 8))).view(np.uint64).T)

@@ -29,7 +29,7 @@ def find(
         return found
 
     def add(scores: dict[int, float], condition: Where = where) -> int:
-        """Keep each capture's best chunk among `scores` as a candidate, and return how many chunks there were."""
+        """Add the memories that own the scored chunks to `found`, each with its best chunk; return `len(scores)`."""
         for chunk, offset, row in store.owners(scores, condition):
             if row.seq not in found or found[row.seq].text_score < scores[chunk]:
                 found[row.seq] = Candidate(row, offset, scores[chunk], chunk)

@@ -32,9 +32,9 @@ class Source:
 def gather(
     query: Query, source: Source, where: Where, *, pool: int, meaning: float = 0, for_task: bool = False
 ) -> list[Candidate]:
-    """Return the ranked candidates for a query, found by its words, by meaning and as neighbouring turns.
+    """Return one candidate per matching memory, best first, found by words, by embedding or as an adjacent turn.
 
-    Best first, one for each capture. `meaning` is the model's share in the score. A task gets conversation alone.
+    `meaning` is the embedding's weight in the score. `for_task` leaves out tool calls and adjacent turns.
     """
     index = source.index
     store = source.store

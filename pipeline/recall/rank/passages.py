@@ -43,9 +43,9 @@ def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float
 
 
 def fused(query: Query, candidates: Collection[Candidate], words: dict[int, float], meaning: float) -> dict[int, float]:
-    """Return the relevance of each `seq`: its score in `words` mixed with its cosine, whose share is `meaning`.
+    """Return {seq: relevance}, blending each keyword score in `words` with embedding similarity, weighted `meaning`.
 
-    What has the very identifier never loses to a paraphrase.
+    A candidate that has a rare identifier from the query gets a bonus, so that it never loses to a paraphrase.
     """
     known = sorted(each.similarity for each in candidates if each.similarity is not None) or [0]
     floor = min(known[-1] - _LEAST_SPREAD, known[len(known) // 4])
@@ -86,7 +86,10 @@ def ranked(
 
 
 def _prior(row: Row, query: Query) -> float:
-    """Return the factor on a memory's score for its kind and age, and if unanswered, superseded or in the period."""
+    """Return a score multiplier for a memory, based on its kind and age.
+
+    It is lower for an unanswered or superseded memory, and higher for one from the period that the query names.
+    """
     weight = _KIND_WEIGHTS.get(row.kind, 1.0)
     if row.kind == layout.TURN and row.reply_at is None:
         weight *= _UNANSWERED_WEIGHT

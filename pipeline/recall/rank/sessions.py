@@ -55,9 +55,9 @@ class Task:
 
 
 def ranked(query: Query, task: Task, passages: list[Candidate], store: StoreReader, most: int) -> list[SessionMatch]:
-    """Compare the first `most` sessions of these candidates with the prompt's `task`; return them, most alike first.
+    """Group candidates by session, and return the first `most` groups sorted by similarity to the prompt.
 
-    Any memory but a turn stands alone.
+    `task` is the prompt's TF-IDF vector. A memory that is not a turn forms a group of its own.
     """
     together: dict[str, list[Candidate]] = {}
     for each in passages:

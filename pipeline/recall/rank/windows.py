@@ -17,9 +17,9 @@ _TOGETHER = 2.0  # what a window with every keyword adds to a score, of which th
 
 
 def rank_by_windows(query: Query, store: StoreReader, candidates: list[Candidate]) -> list[Candidate]:
-    """Raise each candidate's score by the keywords that stand close together in it, and return them best first.
+    """Boost candidates in which the query's keywords occur close together, and return them best first.
 
-    A long one from a session is left out if it lacks every phrase that the prompt quotes.
+    If the prompt quotes phrases, drop each long memory from a session that contains none of them.
     """
     kept = []
     for each in candidates:
@@ -32,7 +32,10 @@ def rank_by_windows(query: Query, store: StoreReader, candidates: list[Candidate
 
 
 def standing_together(terms: list[Term], text: str) -> list[Term]:
-    """Return the terms in the best of a folded text's overlapping windows; all of them if the text is short."""
+    """Slide a fixed-size window over lower-case `text`, and return the terms in the window that matches best.
+
+    If the text fits in one window, return all the terms.
+    """
     if len(text) <= _WINDOW_CHARACTERS:
         return terms
     starts = range(0, len(text) - _WINDOW_CHARACTERS + _STEP_CHARACTERS, _STEP_CHARACTERS)

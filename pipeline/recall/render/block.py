@@ -54,9 +54,9 @@ def count_entries(passages: Sequence[Passage]) -> int:
 
 
 def recall_block(passages: Sequence[Passage], now: int, *, lead: str = "") -> str:
-    """Return the block of text that gives these passages to an agent; "" if there are none.
+    """Format passages as the tagged, numbered block of memories that an agent is given; "" if there are none.
 
-    Passages of one session that follow each other share an entry. `lead` is a line of our own before them.
+    Consecutive passages of one session share a number. `lead` is an optional introductory line.
     """
     if not passages:
         return ""
@@ -129,7 +129,7 @@ def _origin(passage: Passage) -> str:
 
 
 def quoted_branch(name: str) -> str:
-    """Return a branch's name for a line of our own: in quotes, and cut where it could start to read as a sentence."""
+    """Return a branch name in quotes, cut at a length limit or an unusual character so it cannot pose as a sentence."""
     shown = name[:_BRANCH_CHARACTERS]
     end = next((at for at, each in enumerate(shown) if not _fits_a_branch(each)), len(shown))
     return f'"{shown[:end]}{"…" if end < len(name) else ""}"'

@@ -39,7 +39,10 @@ def add_changed_files(shown: Passage, store: StoreReader, asker: Asker, most: in
 
 
 def _changed_line(marks: dict[str, str]) -> str:
-    """Return a "Changed: ..." line from paths and their marks, such as "gone". A shared folder or mark shows once."""
+    """Format {path: status} as a line such as "Changed: a.py, b.py (gone)".
+
+    A status that all the files share is written once, and so is the common folder of a long list.
+    """
     is_long = len(marks) > 1 and size("".join(marks)) > _LONG_LIST_BYTES
     folders = [os.path.dirname(path).lstrip("/") for path in marks]
     folder = os.path.commonpath(folders) if is_long else ""

@@ -18,9 +18,9 @@ _GAP = " … "
 
 
 def excerpt(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> str:
-    """Return the part of a capture that the terms are about, in at most `budget` bytes.
+    """Return the lines of a memory that best match the search terms, in at most `budget` bytes.
 
-    A turn shows both sides, and a tool result its input as well as its matching lines.
+    For a turn, quote both prompt and answer; for a tool result, both input and output.
     """
     reply_at = row.reply_at if row.kind in (layout.TURN, layout.TOOL_RESULT) else None
     if not reply_at:
@@ -37,7 +37,10 @@ def excerpt(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], bu
 
 
 def best_chunk(store: StoreReader, row: Row, span: tuple[int, int], hit: int, terms: Sequence[Term]) -> bytes:
-    """Return about a chunk of a capture's byte range `span`: at the offset `hit`, or else the best of the first few."""
+    """Return roughly one chunk of text from the byte range `span` of a memory.
+
+    Take the chunk at the search match's offset `hit` if that is in range, or else the best match of the first few.
+    """
     at, end = span
     most = _CHUNKS_READ if terms else 2
     if at <= hit < end and terms:
@@ -68,7 +71,7 @@ def best_lines(text: str, terms: Sequence[Term], budget: int, *, with_ending: bo
     room = budget - size(_GAP)
 
     def take(at: int) -> bool:
-        """Choose the piece at index `at` if it exists, is new and fits, and return whether it was chosen."""
+        """Add `pieces[at]` to the excerpt and return True, unless it is out of range, already chosen or too long."""
         nonlocal room
         joins = (at - 1 in chosen) + (at + 1 in chosen)
         cost = size(pieces[at]) + size(_GAP) * (1 - joins) if 0 <= at < len(pieces) else room + 1
@@ -97,9 +100,9 @@ def _next_unchosen(chosen: set[int], at: int, step: int) -> tuple[int, int]:
 
 
 def _best_pieces(pieces: list[str], text: str, terms: Sequence[Term]) -> list[int]:
-    """Return the indexes of up to four pieces of a text that match the terms best.
+    """Return the indexes of up to four `pieces` (lines or sentences of `text`) that best match the terms.
 
-    Each makes its terms count for less, so that the next one shows something else.
+    Each pick halves the weight of its terms, so that the next pick tends to cover other terms.
     """
     whole = fold(text)
     weights = {term.needle: term.mass for term in terms if term.needle in whole}

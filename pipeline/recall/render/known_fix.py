@@ -44,7 +44,7 @@ class Wording:
         self._said = _assistants_explanation(store, fix.failure, f"{message} {done}")
 
     def within(self, most_bytes: int) -> str:
-        """Return the fix's text in at most `most_bytes`. The assistant's words give way first."""
+        """Describe the fix in at most `most_bytes`, cutting the assistant's explanation before the facts."""
         room = most_bytes - size(self._facts) - 1
         if self._said and room >= _LEAST_WORDS_BYTES:
             return f"{self._facts}\n{prose.opening(f'Assistant: {self._said}', room)}"
@@ -59,7 +59,10 @@ class Wording:
         return ", ".join(filter(None, [edited, self._change(lines)]))
 
     def _change(self, lines: EditLines) -> str:
-        """Describe a small edit in full, or the line of a larger one that is about the error; "" if none is."""
+        """Describe an edit in a phrase such as "changing `a` to `b`" or "adding `c`".
+
+        For a large edit, describe only the line related to the error; return "" if there is none.
+        """
         old = [line for line in lines.lost_code if any(map(str.isalnum, line))]
         new = [line for line in lines.new_code if any(map(str.isalnum, line))]
         if len(old) == len(new) == 1:
@@ -78,7 +81,7 @@ class Wording:
         return faulty and f"replacing `{_shortened(faulty)}`"
 
     def _closest(self, lines: list[str], least: int) -> str:
-        """Return the first line that shares the most names with the error; "" if none scores `least`."""
+        """Return the line that shares the most identifiers with the error message; "" if its score is below `least`."""
         best = max(lines, key=lambda line: shared_names(self._error, line), default="")
         return best if shared_names(self._error, best) >= least else ""
 
@@ -105,7 +108,10 @@ def _count_shared_terms(one: str, other: str) -> int:
 
 
 def _assistants_explanation(store: StoreReader, failure: Row, about: str) -> str:
-    """Return up to two sentences of the answer around a failed call that share most with `about`; "" if none do."""
+    """Return up to two sentences from the assistant's answer in the turn of the failed tool call `failure`.
+
+    Pick those that share the most words with the text `about`; return "" if none shares enough.
+    """
     session = Where(session=failure.session, kind=layout.TURN)
     # Most hosts date a turn by its prompt, and AgentFlow by its answer.
     turns = [turn for later in (False, True) for turn in store.beside(failure, session, later=later, limit=1)]

@@ -53,9 +53,9 @@ def sentences(text: str) -> list[str]:
 
 
 def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
-    """Return the sentences `said` as one paragraph of at most `budget` bytes, taken from their start.
+    """Join the sentences `said` into one paragraph of at most `budget` bytes, cutting from the end.
 
-    Given terms, the start gives way to the sentences that have them, or that have a value.
+    With `terms`, keep the first sentence and then prefer those that contain a term, a number or code.
     """
     text = _paragraph(said)
     if size(text) <= budget or not terms:
@@ -65,7 +65,7 @@ def gist(said: list[str], terms: Sequence[Term], budget: int) -> str:
     for_a_value = max((mass for _, mass in masses), default=1)
 
     def weight(sentence: str) -> float:
-        """Return a sentence's worth: the mass of the terms that it has, plus a bonus for a number or code."""
+        """Score a sentence: the summed weight of the search terms in it, plus a bonus if it has a number or code."""
         folded = fold(sentence)
         has_value = not _VALUE_SIGNS.isdisjoint(sentence)
         return sum([mass for needle, mass in masses if needle in folded]) + for_a_value * has_value
@@ -133,7 +133,7 @@ def _is_prose(line: str) -> bool:
 
 
 def _without_marks(line: str) -> str:
-    """Return a line without Markdown's bold marks, or its leading marks, of which a numbered heading has two."""
+    """Strip Markdown's `**` and up to two leading markers from a line: `## 1. **Setup**` becomes `Setup`."""
     line = line.replace("**", "")
     for _ in range(2):
         marker, _, rest = line.partition(" ")
@@ -143,7 +143,10 @@ def _without_marks(line: str) -> str:
 
 
 def _end_lead_in(found: list[str], *, is_heading: bool) -> None:
-    """Drop the last of `found` if it is a heading, or end its colon with a stop, since what follows is left out."""
+    """Tidy the last sentence in `found` when the block that it introduces is omitted.
+
+    Remove it if it is a heading; otherwise turn its final colon into a full stop.
+    """
     if is_heading:
         found.pop()
     elif found and found[-1].endswith(":"):

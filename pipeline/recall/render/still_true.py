@@ -33,9 +33,9 @@ _LINE_BYTES = len("\n> Now: ")
 def check_entries(
     passages: Iterable[Passage], asker: Asker, room: int = 1 << 20, store: StoreReader | None = None
 ) -> None:
-    """Give renamed files in the passages their new names, and add a line on what is no longer so, once for each.
+    """Check each passage once against the working tree: update renamed paths, and note missing files or edits.
 
-    The passages grow by at most `room` bytes in all. With the project's `store`, a turn answers for its edits too.
+    The passages grow by at most `room` bytes in all. With `store`, the files that a turn edited are checked too.
     """
     tree = WorkingTree(asker.checkout)
     for passage in passages if tree.top else ():
@@ -45,7 +45,10 @@ def check_entries(
 
 
 def mark(call: Row, path: str, tree: WorkingTree) -> str:
-    """Return GONE, NOT_HERE or "" (still there) for the file at `path`, which a tool call read or changed."""
+    """Return the present status of a file that a tool call read or changed: "" if it is still there.
+
+    GONE means deleted. NOT_HERE means that this checkout lacks the call's edit, or never had the file.
+    """
     if tree.current_name(path) is not None:
         record = call.call
         return NOT_HERE if tree.has_lines(record.paths, record.added_lines) is False else ""
@@ -56,7 +59,7 @@ def mark(call: Row, path: str, tree: WorkingTree) -> str:
 
 
 def _calls_behind(passage: Passage, store: StoreReader | None) -> dict[str, Row]:
-    """Return the files that a memory rests on, each with its latest call: a tool's own, or those a turn changed."""
+    """Return {path: latest tool call} for the files that a passage's tool call named, or that its turn edited."""
     row = passage.row
     if row.kind in layout.TOOL_KINDS:
         calls = [] if row.provenance.failed else [row]
@@ -93,9 +96,9 @@ def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int
 
 
 def _is_plain(name: str) -> bool:
-    """Return whether a file's name is one short word of harmless characters.
+    """Return True if a file name is short and has only letters, digits and harmless punctuation.
 
-    A commit chooses the name, so no other may stand in a rule or a command.
+    Any commit can choose a file's name, so only such a name may be inserted into a rule or a command.
     """
     return len(name) <= _PLAIN_CHARACTERS and all(each.isalnum() or each in _IN_A_PLAIN_NAME for each in name)
 

@@ -41,7 +41,7 @@ _LONG_ANSWER_BYTES = 400  # in a shorter answer, "I will" is a promise and not n
 
 
 def of_memory(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], budget: int) -> Passage:
-    """Return a passage of about `budget` bytes with the part of a memory that has the terms, for a question."""
+    """Return a passage of about `budget` bytes that quotes a memory's lines matching `terms`, to answer a question."""
     if row.kind == layout.TURN:
         return _of_turn(store, row, offset, terms, budget)
     if row.kind in layout.TOOL_KINDS:
@@ -51,7 +51,7 @@ def of_memory(store: StoreReader, row: Row, offset: int, terms: Sequence[Term], 
 
 
 def of_work(store: StoreReader, row: Row, terms: Sequence[Term], budget: int, prompt_share: float = 0.35) -> Passage:
-    """Return a passage of about `budget` bytes with a turn's request and conclusion, for a task or a brief."""
+    """Return a passage of about `budget` bytes that sums up a turn as its request and its answer's conclusion."""
     room = int(budget * prompt_share)
     prompt = request(store, row, room)
     if earlier := _request_before(store, row, prompt, room - size(prompt)):
@@ -71,13 +71,14 @@ def with_sequel(
     terms: Sequence[Term],
     last_word_bytes: int,
 ) -> list[Passage]:
-    """Return a memory's passage `shown` with its follow-ups, in the order to read them.
+    """Return the passage `shown` plus passages for its follow-up turns, in display order.
 
-    The last of `later` comes first, then what led to it, newest first; then the `replies`, which may bear on it.
+    First come the `later` turns (certainly on its subject), newest first; then `shown`; then the `replies` (possibly on
+    it). The newest of `later` gets `last_word_bytes`.
     """
 
     def worded(row: Row, budget: int, prompt_share: float) -> Passage:
-        """Return a passage of about `budget` bytes for a follow-up; a turn's prompt gets `prompt_share` of them."""
+        """Render a follow-up memory in about `budget` bytes, of which a turn's prompt gets the share `prompt_share`."""
         if row.kind == layout.TURN:
             return of_work(store, row, terms, budget, prompt_share)
         return of_memory(store, row, 0, terms, budget)
@@ -94,7 +95,7 @@ def with_sequel(
 
 
 def without(passages: list[Passage], given: Collection[str]) -> list[Passage]:
-    """Return the passages whose ids are not in `given`. None is left to point at a passage that is gone."""
+    """Drop the passages whose ids are in `given`, and relabel any whose "said before the above" then lacks a target."""
     new = [shown for shown in passages if shown.row.id not in given]
     for at, shown in enumerate(new):
         if shown.role == OVERTAKEN and not any(above.row.order > shown.row.order for above in new[:at]):
@@ -123,7 +124,7 @@ def is_bare_reply(prompt: str) -> bool:
 
 
 def _request_before(store: StoreReader, row: Row, prompt: str, budget: int) -> str:
-    """Return the earlier request that a bare reply such as "yes" went on with; "" if the prompt speaks for itself."""
+    """If `prompt` is a bare reply such as "yes", return the session's last real request before it; else ""."""
     if not row.session or not is_bare_reply(prompt):
         return ""
     turns = store.beside(row, Where(session=row.session, kind=layout.TURN), later=False, limit=_TURNS_LOOKED_BACK)

@@ -18,9 +18,9 @@ _BESIDE_AN_ANSWER = {QUESTION: 6.0, WITH_MODEL: 5.0}
 
 
 def chosen(judged: list[Judged]) -> list[Candidate]:
-    """Return the scored candidates that are to be shown, with at most one tool output among them.
+    """Return the scored candidates to show, with at most one tool output; [] if none scores above 0.
 
-    Nothing unless one scores above 0. Then a question gets the passages near it, and a task the best sessions.
+    A question gets the candidates that score close to the best. A task gets notes and the most similar sessions.
     """
     best = max((each.score for each in judged), default=0)
     if best <= 0:
@@ -46,9 +46,10 @@ def _for_a_task(worthy: list[Judged]) -> list[Candidate]:
 
 
 def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row | None:
-    """Return a decision note among `ranked` that was written from the outcome's turns and replaces them, or None.
+    """Return a note in `ranked` that cites one of the outcome's turns as evidence, to show in their place; or None.
 
-    One word in common is not enough, since a turn may hold more than its note. A rule only quotes its turn.
+    It must match two of the prompt's keywords if `found` does, since a turn may hold more than its note. Pinned rules
+    are skipped, since they only quote their turn.
     """
     told = {row.id for row in (outcome.row, *outcome.later, *outcome.replies)}
     enough = 2 if len(found.keywords) > 1 else 1

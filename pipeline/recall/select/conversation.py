@@ -57,9 +57,9 @@ class Conversation:
         return bool(self.text) and not query.is_question and self.known_words(query).issuperset(query.keywords)
 
     def vectors(self, query: Query) -> tuple[Task, Task]:
-        """Return the term vector of the prompt, and that of the session's latest words and the prompt together.
+        """Return two TF-IDF vectors: one of the prompt, and one of the session's latest text plus the prompt.
 
-        The project's sessions tell which words are common, for the team's and the person's notes too.
+        Word rarity always comes from the project's sessions, even when team or personal notes are searched.
         """
         if self._vectors is None:
             of_prompt = Task(self._store, analysis.term_counts(query.text))

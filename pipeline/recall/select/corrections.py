@@ -61,7 +61,7 @@ class Statement:
 
 
 def disputes(reply: Statement, turn: Statement) -> bool:
-    """Return whether `reply`, the very next turn, objects to `turn` in so many words. It need not name the subject."""
+    """Return True if `reply`, the turn right after `turn`, explicitly objects to it, even without naming the topic."""
     if not reply.said or reply.said[0] in words.CONSENT:
         return False
     if reply.said[0] in words.OBJECTION:
@@ -71,9 +71,9 @@ def disputes(reply: Statement, turn: Statement) -> bool:
 
 
 def goes_on(reply: Statement, matter: set[str]) -> bool:
-    """Return whether a turn keeps to the subject stems in `matter`, however it is worded.
+    """Return True if the turn `reply` stays on the topic whose word stems are `matter`.
 
-    A turn opens another matter by raising new subjects that its answer takes up. One that goes on has more old ones.
+    It must have more of those stems than new ones; a new stem counts only if both its prompt and its answer use it.
     """
     kept = reply.subjects & matter
     opened = (reply.raised & reply.answered) - matter
@@ -81,21 +81,21 @@ def goes_on(reply: Statement, matter: set[str]) -> bool:
 
 
 def drifts(reply: Statement, first: Statement, asked: set[str]) -> bool:
-    """Return whether `reply` has left what the prompt `asked` of the turn `first`, where either turn is long.
+    """Return True if either turn is long and `reply` has too few of the query stems (`asked`) that `first` has.
 
-    Any two long stretches of one job have words in common.
+    Only the query's stems are compared, since any two long turns of one job have words in common.
     """
     return (first.is_long or reply.is_long) and leaves(reply.subjects, first, asked)
 
 
 def leaves(stems: set[str], first: Statement, asked: set[str]) -> bool:
-    """Return whether `stems` hold too few of those that the prompt (`asked`) shares with the turn `first`."""
+    """Return True if `stems` has too few of the query's word stems (`asked`) that occur in the turn `first`."""
     wanted = first.subjects & asked
     return len(stems & wanted) <= _STILL_ASKED * len(wanted)
 
 
 def may_reply(reply: Statement, turn: Statement) -> bool:
-    """Return whether `reply`, the next turn, could be the person's verdict on `turn`. Thanks and questions are none."""
+    """Return True if `reply`, the next turn, may accept or reject `turn`. Thanks and questions do not count."""
     if not reply.said or reply.said[0] in words.CONSENT:
         return bool(reply.said) and (turn.ends_asking or turn.advises)
     if reply.asks or reply.said[0] in words.SOCIAL or not turn.answered:
@@ -105,17 +105,17 @@ def may_reply(reply: Statement, turn: Statement) -> bool:
 
 
 def withdraws(later: Statement, advice: Statement, rare: set[str]) -> bool:
-    """Return whether the turn `later` turns down the advice that an earlier turn gave.
+    """Return True if the turn `later` briefly rejects the earlier turn's `advice`, as in "drop the Redis idea".
 
-    As in "drop the Redis idea", any time afterwards. `rare` are the advice's stems that few memories have.
+    It may come at any later time, but must use one of `rare`: the advice's word stems that few memories have.
     """
     return advice.advises and later.objects and len(later.said) <= _TERSE_WORDS and bool(later.raised & rare)
 
 
 def amends(later: Statement, earlier: Statement, matter: set[str], asked: set[str]) -> bool:
-    """Return whether `later` changes what `earlier` says about the prompt's stems (`asked`).
+    """Return True if the memory `later` revises a statement in `earlier` on the query's topic (word stems `asked`).
 
-    `matter` has the subjects of all that was said on it since.
+    `matter` holds the topic stems of `earlier` and of its latest follow-up.
     """
     if not later.subjects & matter & asked or (later.asks and later.words == later.said):
         return False
@@ -132,9 +132,9 @@ def amends(later: Statement, earlier: Statement, matter: set[str], asked: set[st
 
 
 def is_rival(later: Statement, earlier: Statement, asked: set[str]) -> bool:
-    """Return whether `later` is about a thing that is similar to the one in `earlier`, but not the same.
+    """Return True if `later` is about a similar but different thing than `earlier`, given the query's stems `asked`.
 
-    Asked about the "upload limit", a newer "avatar limit" is another thing, as worker 2 is to worker 1.
+    Examples: "avatar limit" versus "upload limit", or "worker 2" versus "worker 1".
     """
     if len(later.words) > _RESTATEMENT_WORDS or len(earlier.words) > _RESTATEMENT_WORDS:
         return False

@@ -72,7 +72,7 @@ def _cited_sessions(store: StoreReader, asker: Asker) -> set[str]:
 
 
 def _opening_stems(store: StoreReader, each: Candidate, match: SessionMatch) -> set[str]:
-    """Return the stems at the start of a memory's request. A short note's vector has just those already."""
+    """Return the word stems at the start of a memory's prompt. For a short note, reuse those of `match.vector`."""
     if each.row.kind == layout.NOTE and each.row.size <= _OPENING_BYTES:
         terms = match.vector.strengths
     else:
@@ -90,10 +90,10 @@ def _is_quick_to_compare(each: Candidate) -> bool:
 
 
 def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
-    """Return whether a candidate may be given for this prompt at all.
+    """Return True if a candidate is eligible for this prompt, whatever its score.
 
-    A prompt that got no answer is no earlier work, so only a look-up of bare keywords finds it. Tool output is given
-    only if it alone holds what is asked for.
+    An unanswered turn holds no work, so it is eligible only for a search of bare keywords. Tool output needs a rare
+    identifier or all the keywords, and no conversation in `ranked` may match the same keywords.
     """
     row = each.row
     if row.kind not in layout.TOOL_KINDS:
@@ -107,9 +107,9 @@ def _is_usable(query: Query, each: Candidate, ranked: list[Candidate]) -> bool:
 
 
 def _only_steers_alike(query: Query, each: Candidate, store: StoreReader) -> bool:
-    """Return whether a short prompt matches a turn only by steering words, such as "carry on", in any language.
+    """Return True if a short prompt matches a turn only by filler such as "carry on", in any language.
 
-    Such words stand in a short prompt in the middle of a session, and no answer takes them up.
+    Filler is recognized by position: the turn has a short prompt, is mid-session, and its answer lacks those words.
     """
     row = each.row
     if query.is_question or len(query.said) > _STEERING_WORDS or each.has_identifier:

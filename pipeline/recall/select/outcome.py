@@ -77,9 +77,9 @@ class OutcomeFinder:
         return outcome
 
     def anywhere(self, row: Row, index: IndexReader, found: list[Candidate]) -> Outcome:
-        """Return a memory with its follow-ups in its session, and the latest memory of any session that amends it.
+        """Return a memory with its follow-ups in its session, plus the latest memory of any session that revises it.
 
-        That is sought among the prompt's candidates (`found`), and by the rare words of the memory's own advice.
+        Revisions are sought among the search results `found`, and by searching for rare words of the memory's advice.
         """
         outcome = self.in_session(row)
         earlier = self._statement(row)
@@ -104,9 +104,9 @@ class OutcomeFinder:
         return outcome
 
     def drop_loose_ends(self, outcome: Outcome) -> None:
-        """Keep, after an outcome's first later turn, only those that state a change or have the prompt's words.
+        """Drop follow-ups after the first from `outcome.later`, unless they state a change or have the query's words.
 
-        This is for a lesser memory, which has room for one later turn. The end of a long exchange is often no verdict.
+        A lower-ranked memory has room for only its last follow-up, and a long exchange often ends on no decision.
         """
         outcome.later[1:] = [
             turn
@@ -115,40 +115,43 @@ class OutcomeFinder:
         ]
 
     def _strays(self, turn: Row, found: Row) -> bool:
-        """Return whether a `turn` after the long report `found` has left what the prompt asks about.
+        """Return True if the memory `found` is long and the later `turn` lacks too many query words that it matched.
 
-        Work goes on from one job to the next, and each step shares words with the one before it.
+        Only the query's words are compared: work moves from job to job, and each step shares words with the last.
         """
         return found.size > _REPORT_BYTES and not self._has_the_prompts_words(turn, found)
 
     def _is_next_job(self, turn: Row, found: Row) -> bool:
-        """Return whether a `turn` only moves on from the report `found`, which proposed nothing, to other work."""
+        """Return True if `turn` starts other work after the long turn `found`, rather than responding to it.
+
+        Always False if `found` gave advice or ended with a question, or if `turn` objects.
+        """
         report = self._statement(found)
         is_verdict = report.advises or report.ends_asking or self._statement(turn).is_opposed
         return not is_verdict and self._strays(turn, found)
 
     def _has_the_prompts_words(self, turn: Row, found: Row) -> bool:
-        """Return whether a `turn` has enough of those words of the prompt that the memory `found` has."""
+        """Return True if `turn` contains enough of the query words that the memory `found` matched."""
         wanted = self._statement(found).subjects & self._asked
         kept = self._statement(turn).subjects & wanted
         return len(kept) > _STILL_ON_THE_PROMPT * len(wanted)
 
     def _keeps_to(self, matter: set[str], reply: Statement, first: Statement, *, is_next: bool) -> bool:
-        """Return whether `reply` continues the subjects in `matter`, which the turn `first` opened.
+        """Return True if the turn `reply` stays on the topic (word stems `matter`) that the turn `first` opened.
 
-        Unless it `is_next`, so that a digression lies between, it must share several of them.
+        If other turns came between (`is_next` is False), it must share several of those stems.
         """
         is_linked = is_next or len(reply.subjects & matter) >= _SUBJECTS_AFTER_A_DIGRESSION
         return is_linked and corrections.goes_on(reply, matter) and not corrections.drifts(reply, first, self._asked)
 
     def _may_follow(self, reply: Statement, previous: Statement, outcome: Outcome) -> bool:
-        """Return whether `reply` may be a verdict on the turn `previous`, or goes on with such a verdict."""
+        """Return True if `reply` may accept or reject the turn `previous`, or continues one of `outcome.replies`."""
         if outcome.replies:
             return not reply.asks and corrections.goes_on(reply, previous.subjects)
         return corrections.may_reply(reply, previous)
 
     def _amends(self, other: Row, earlier: Statement, matter: set[str], rare: set[str]) -> bool:
-        """Return whether `other` is a short turn or note of the person's that withdraws or changes `earlier`."""
+        """Return True if `other` is a note or a user's turn, with a short text, that rejects or revises `earlier`."""
         said = other.size if other.reply_at is None else other.reply_at
         if other.kind not in (layout.TURN, layout.NOTE) or not 0 < said <= _PROMPT_BYTES or not other.in_force:
             return False
@@ -158,7 +161,7 @@ class OutcomeFinder:
         return corrections.withdraws(later, earlier, rare) or corrections.amends(later, earlier, matter, self._asked)
 
     def _turns_after(self, row: Row) -> list[Row]:
-        """Return the person's next turns in a turn's session. A correction stands in for one that it supersedes."""
+        """Return the next few user turns in the session of `row`, each superseded one replaced by its correction."""
         if row.kind != layout.TURN or not row.session or row.reply_at is None:
             return []
         session = Where(session=row.session, kind=layout.TURN, standing=VISIBLE)

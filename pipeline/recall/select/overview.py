@@ -44,7 +44,10 @@ def sessions_asked_about(query: Query, store: StoreReader, may_recall: Callable[
 
 
 def _first_clause(prompt: str) -> list[str]:
-    """Return a prompt's words up to the first stop from its third word on, which leaves out a reason for asking."""
+    """Return the words of a prompt's first clause: "what changed today? I forgot" gives the first three.
+
+    This drops a trailing reason for asking. Punctuation after the first or second word does not end the clause.
+    """
     said = prompt.split()
     ends = (at + 1 for at, word in enumerate(said) if at >= 2 and word.endswith(("?", ".", "!", ",", ";")))
     return said[: next(ends, None)]

@@ -24,7 +24,7 @@ class Packer:
         self.room = most_bytes
 
     def has(self, memory: str) -> bool:
-        """Return whether the memory with this id is among the passages already, other than as a partial one."""
+        """Return True if the memory with this id is already packed; a `partial` passage (an excerpt) does not count."""
         return any(passage.row.id == memory and not passage.partial for passage in self.passages)
 
     def add(self, group: Group) -> bool:

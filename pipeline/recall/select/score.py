@@ -50,7 +50,10 @@ class Judged:
 
 
 def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
-    """Return the score's inputs that are the same for every memory. `known` are the keywords in the conversation."""
+    """Return the scoring features, by name, that depend only on the prompt and the store's size.
+
+    `known` holds the prompt's keywords that have already come up in the session.
+    """
     return {
         "base": 1,
         "in the conversation already": query.share(known),
@@ -63,9 +66,10 @@ def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
 def of_memory(
     query: Query, each: Candidate, match: SessionMatch, opening: set[str], known: set[Term], usual_meaning: float
 ) -> dict[str, float]:
-    """Return the score's inputs for one memory and its session. `opening` has the stems that its request starts with.
+    """Return the scoring features, by name, of one candidate and its session. `opening` has its prompt's first stems.
 
-    Meaning matters most where words fail. It counts above the usual level, since one project's texts are alike.
+    Embedding similarity matters most when the query's words are not in the index. That bonus counts only above
+    `usual_meaning`, since all texts of one project are somewhat alike.
     """
     brevity = min(1, _STATEMENT_BYTES / (each.row.size or 1))
     together = query.share(each.together)

@@ -119,13 +119,13 @@ def _value_after(text: bytes, start: int, end: int, name: bytes) -> Span | None:
 
 
 def _secret_start(text: bytes, name: bytes, start: int, end: int) -> int:
-    """Return the offset where the secret begins in the value at `start:end`: after `user:` if the name is "creds"."""
+    """Return the offset of the secret in the value at `start:end`, skipping the `user:` in `creds=user:secret`."""
     user = name.lower().endswith((b"cred", b"creds")) and compiled(rb"[a-z][a-z_.-]{0,30}:").match(text, start, end)
     return user.end() if user else start
 
 
 def _fits_faint_name(name: bytes, value: bytes) -> bool:
-    """Return whether a value looks secret enough to be redacted under a name that only hints at a credential."""
+    """Return True if a value looks secret enough to redact under a name such as "salt", which is seldom a secret's."""
     from membrick.stages.redact.clues.shapes import is_secret_under
 
     return is_secret_under(name, value)

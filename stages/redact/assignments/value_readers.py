@@ -35,7 +35,10 @@ class Site:
     """
 
     def __init__(self, text: bytes, start: int, end: int, value: int, *, strong: bool) -> None:
-        """Cut out the name at `start:end`, the 200 bytes before it, and the separator up to the offset `value`."""
+        """Record a credential-like name at `start:end`, the 200 bytes before it, and the separator before its value.
+
+        `value` is the offset at which the value starts. `strong` means an unambiguous name, such as `password`.
+        """
         self.text = text
         self.name = text[start:end]
         self.before = text[max(0, start - 200) : start]
@@ -94,7 +97,7 @@ class Site:
         return self.text[start : start + 120].partition(b"\n")[0].partition(b"\\n")[0].rstrip()
 
     def keep_if(self, span: tuple[int, int], wanted: bool) -> Found:
-        """Return an unquoted value's span if `wanted`, extended to its true end if it was cut short; else None."""
+        """Return an unquoted value's span if `wanted`, else None. Extend it if the read limit cut the value short."""
         if not wanted:
             return None
         start, end = span
@@ -103,7 +106,7 @@ class Site:
         return span
 
     def literal(self, span: tuple[int, int]) -> Found:
-        """Return the span if its text is a secret; None if it is a placeholder, or too plain for this name."""
+        """Return the span if its text is a secret; None for a placeholder, or a plain word after a mere `token`."""
         return span if values.is_secret_literal(self.at(span), strong=self.strong) else None
 
 
@@ -137,7 +140,7 @@ def _is_template(word: bytes) -> bool:
 
 
 def _is_part_of_a_name(site: Site, word: bytes) -> bool:
-    """Return whether the colon between the name and `word` only joins the steps of a subcommand or an ARN."""
+    """Return True if `name:word` is a subcommand such as `secret:create` or part of an AWS ARN, not an assignment."""
     if site.separator != b":":
         return False
     return word in _SUBCOMMANDS or bool(compiled(rb"arn:[\w:-]+:\Z").search(site.before))
@@ -161,13 +164,13 @@ def _opens_a_bracket(text: bytes) -> bool:
 
 
 def _starts_several_words(site: Site, word: bytes, rest: bytes) -> bool:
-    """Return whether the value after `name:` is a plain `word` that more words follow in the `rest` of its line."""
+    """Return True if the value after `name:` starts with an alphabetic `word` and has more words in `rest`."""
     goes_on = rest[:1] == b" " and rest[1:2].isalnum()
     return goes_on and b":" in site.separator and word.rstrip(b".").isalpha()
 
 
 def _could_be_passphrase(site: Site, words: bytes) -> bool:
-    """Return whether a value's `words` number three or more, after a clear credential's name that starts its line."""
+    """Return True if the value has three or more words, and an unambiguous name such as `password` starts its line."""
     return site.strong and not site.line_before.strip() and len(words.split()) >= 3
 
 
@@ -227,16 +230,19 @@ def _is_call_or_index(site: Site, word: bytes, rest: bytes) -> bool:
 
 
 def _is_known_variable(site: Site, head: bytes, rest: bytes) -> bool:
-    """Return whether the identifier `head`, given as a credential's value, is plainly a variable.
+    """Return True if `head`, the identifier assigned to a credential-like name, is clearly a variable.
 
-    It is if it starts as `self.` or `os.` do, repeats the credential's name, or is assigned to in the line's `rest`.
+    Examples: `password = self.pw`, `password=password` and `password = pw = x`. `rest` is the remainder of the line.
     """
     repeats_name = head == site.name.rpartition(b".")[2]
     return repeats_name or head.startswith(_CODE_ROOTS) or rest.startswith(b" = ")
 
 
 def _is_used_as_variable(site: Site, head: bytes, rest: bytes) -> bool:
-    """Return whether its style, the separator and the line's `rest` show the value `head` to be a variable."""
+    """Return True if `head`, the identifier assigned to a credential-like name, is used as a variable would be.
+
+    Examples: `f(password=pw)` and `password = user_input`. `rest` is the remainder of the line.
+    """
     is_argument = rest[:1] in (b",", b")")
     is_environment = site.name.isupper() and site.separator == b"="
     if is_environment and not is_argument:
@@ -292,7 +298,7 @@ def read_xml_element(site: Site) -> Found:
 
 
 def read_xml_entry(site: Site) -> Found:
-    """Return the span of the text in `<entry key="password">` if it looks random, or else None: most hold labels."""
+    """Return the span of `x` in `<entry key="password">x</entry>` if it looks random, else None: most are labels."""
     is_key_attribute = site.before.removesuffix(b'"').rstrip(b"\\").endswith((b"key=", b"name="))
     span = read_xml_element(site) if is_key_attribute else None
     return span if span and values.looks_random(site.at(span)) else None
@@ -348,7 +354,10 @@ def read_next_item(site: Site) -> Found:
 
 
 def read_yaml_block(site: Site) -> Found:
-    """Return the span of the secret in a YAML block scalar (`name: |`); None for a weak name or a PEM block."""
+    """Return the span of the secret in a YAML block scalar (`password: |`), or None.
+
+    PEM blocks are skipped, and so are ambiguous names such as `token`.
+    """
     lines = compiled(rb"[^\s\\]++(?:(?:\r?\n|\\n)[ \t]++[\w+/=-]{16,}+(?![^\r\n\\]))*+").match(site.text, site.value)
     return site.literal(lines.span()) if lines and site.strong and not lines[0].startswith(b"-----") else None
 
@@ -454,7 +463,7 @@ def _is_operand_of_subcommand(site: Site, word: bytes, rest: bytes) -> bool:
 
 
 def _stands_out_after_weak_name(site: Site, word: bytes) -> bool:
-    """Return whether a word in prose looks random enough to be a secret after a weak name such as `token`."""
+    """Return True if a word in prose looks random enough to be a secret after an ambiguous name such as `token`."""
     is_uuid = len(word) == 36 and word.count(b"-") == 4
     if is_uuid and site.separator.isspace():
         return False
@@ -474,6 +483,6 @@ def _is_no_single_word(word: bytes) -> bool:
 
 
 def _is_plain_noun(word: bytes) -> bool:
-    """Return whether an ordinary word could be a password, and does not describe one, as `expired` does."""
+    """Return True if a plain word could itself be a password; False for a common or describing one, as `expired`."""
     describes = word.lower() in values.COMMON or word.endswith(_ADJECTIVE_ENDINGS)
     return len(word) >= 5 and word.replace(b"-", b"").isalpha() and not describes

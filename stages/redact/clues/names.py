@@ -58,19 +58,19 @@ _strength_cache: dict[bytes, int] = {}
 
 
 def mentions(window: bytes, lower: bytes, seen: set[bytes]) -> list[Mention]:
-    """Return the start, end and text of each credential-like name in `window`, in order.
+    """Return (start, end, name) for each credential-like name in the text `window`, in order.
 
-    `lower` is the window in lower case, and `seen` has its trigger strings. A name that only hints at a credential
-    counts only near what could be its value.
+    `lower` is the window in lower case, and `seen` holds the redaction keywords found in it. A name that is seldom a
+    secret's, such as "salt", counts only if something near it looks like a secret.
     """
     return sorted({mention for _, mention in _find_names(window, lower, seen) if _is_worth_reading(lower, mention)})
 
 
 def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, tuple[int, int]]]:
-    """Return the trigger string and the line's start and end for each credential-like name in `window`.
+    """Return (keyword, (line start, line end)) for each credential-like name in the text `window`.
 
-    Each name is judged by its own line, whatever the other lines hold. `lower` is the window in lower case, and `seen`
-    has its trigger strings.
+    Each name is judged by its own line alone. `lower` is the window in lower case, and `seen` holds the redaction
+    keywords, such as "pass", found in it.
     """
     found = []
     last_sign = b""
@@ -87,7 +87,10 @@ def lines_with_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tupl
 
 
 def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[bytes, Mention]]:
-    """Return (trigger, (start, end, name)) for each credential-like name, however faint, around a trigger in `seen`."""
+    """Return (keyword, (start, end, name)) for each credential-like name that contains a keyword in `seen`.
+
+    Names that are seldom a secret's, such as "salt", are included. `lower` is the text `window` in lower case.
+    """
     mask = lower.translate(_NAME_MASK) + b" "
     found = []
     for sign in seen.intersection(signs.NAME_TRIGGERS):
@@ -104,7 +107,7 @@ def _find_names(window: bytes, lower: bytes, seen: set[bytes]) -> list[tuple[byt
 
 
 def _is_worth_reading(lower: bytes, mention: Mention) -> bool:
-    """Return whether a name is more than a faint hint of a credential, or stands near what could be its value."""
+    """Return True if a name's value should be checked. A name such as "salt" needs secret-looking text nearby."""
     start, end, name = mention
     if strength(name) > FAINT:
         return True
@@ -113,12 +116,12 @@ def _is_worth_reading(lower: bytes, mention: Mention) -> bool:
 
 
 def is_session(name: bytes) -> bool:
-    """Return whether a name hints at a credential only by "session". It mostly holds an id, which logs print freely."""
+    """Return True if "session" is a name's only hint of a credential. Its value is usually an id that logs print."""
     return b"session" in name.lower() and strength(name) == FAINT
 
 
 def _name_candidates(text: bytes, start: int, end: int) -> list[Mention]:
-    """Return (start, end, name) for each way to read `text[start:end]` as a name: alone, or as half of "API key"."""
+    """Return (start, end, name) for the word at `start:end`, also trying two-word names such as "API key"."""
     if start and text[start - 1] == _BACKSLASH and text[start] in b"nrt" and not text.startswith(b"token", start):
         start += 1  # the letter of an escaped line break
     name = text[start:end]

@@ -75,7 +75,7 @@ def could_be_password(value: bytes) -> bool:
 
 
 def is_secret_under(name: bytes, value: bytes) -> bool:
-    """Return whether a value is a secret, given its field's name. The less the name says, the more the value must."""
+    """Return True if `value` is a secret in a field called `name`. A vaguer name needs a more random-looking value."""
     strength = names.strength(name)
     if strength == names.STRONG:
         return could_be_password(value)

@@ -110,9 +110,9 @@ def is_noise(value: bytes) -> bool:
 
 
 def is_secret_literal(value: bytes, *, strong: bool) -> bool:
-    """Return whether a value that is data, not code, is a secret.
+    """Return True if a literal value (data, not code) is a secret.
 
-    `strong` says that its name clearly announces one. Under a weak name such as `token`, the value must look the part.
+    `strong` means that its name is unambiguous, as `password` is. Otherwise the value must be long or look random.
     """
     if is_placeholder(value):
         return False

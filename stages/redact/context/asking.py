@@ -95,7 +95,10 @@ def _pipeline_asks_for_secret(pipeline: bytes) -> bool:
 
 
 def _requested_words(words: list[bytes]) -> list[bytes]:
-    """Return those of a command's words that say what it asks for: not source files, nor credentials it is given."""
+    """Return the words of a command that may name the thing it reads or prints; for a download, just the URLs.
+
+    Source files and credentials passed to the command, as in `--token x`, are left out.
+    """
     if words[0] in _FETCHES:
         return [word.partition(b"?")[0] for word in words if b"://" in word or (word.startswith(b"$") and b"/" in word)]
     prints = words[0].lower() in _PRINTS

@@ -52,7 +52,7 @@ class Record:
     """A mapping or a list in JSON, YAML or the like. `name` and `key` are those of the field which holds it."""
 
     def __init__(self, name: bytes, floor: int, *, bracketed: bool) -> None:
-        """Start an empty record under the key `name`. `floor` is its least indentation, in columns."""
+        """Start an empty record (an object or list) under the key `name`. A line indented less than `floor` ends it."""
         self.name = name
         self.key = plain(name)
         self.floor = floor  # a line that is indented less is outside it
@@ -176,7 +176,7 @@ class _Parser:
         self._pending_key = b""
 
     def _open_record(self, floor: int, *, bracketed: bool) -> None:
-        """Open a nested record under the key that awaits a value. `floor` is its least indentation."""
+        """Open a nested record under the last key read, if that has no value yet. `floor` is its least indentation."""
         if self._pending_key and len(self._open) == 1:  # the key belongs to a record that has had no field yet
             pending_key = self._pending_key
             self._pending_key = b""

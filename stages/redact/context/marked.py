@@ -100,7 +100,10 @@ def _literal_fields(fields: Iterable[Field]) -> Iterator[Field]:
 
 
 def _credential_name(record: Record) -> bytes:
-    """Return the most credential-like value of a record's fields such as `name` or `key`; empty if none is so."""
+    """Return the credential name that labels a record, as `DB_PASSWORD` in `name: DB_PASSWORD`; empty if none.
+
+    Of several, return the one that most clearly names a credential.
+    """
     labels = (field.value for field in record.fields if field.key.endswith(NAME_KEYS) and len(field.value) <= 80)
     return max(filter(names.strength, labels), key=names.strength, default=b"")
 

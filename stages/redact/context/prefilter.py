@@ -55,10 +55,10 @@ _VALUE_REACH_BYTES = 1200  # bytes beside a name in which its value is looked fo
 def find_places_to_read(
     window: bytes, lower: bytes, seen: set[bytes], named: list[Mention]
 ) -> Iterator[tuple[str, int]]:
-    """Yield (reader, offset) for each spot in `window` that a costly search for secrets should look at.
+    """Yield (detector name, offset) for each place in the text `window` where a slow secret detector should run.
 
-    The reader is "records", "tables", "commands", "sentences" or "webhooks". `lower` is the window in lower case,
-    `seen` has its trigger strings, and `named` its credential-like names.
+    The detector is "records", "tables", "commands", "sentences" or "webhooks". `lower` is the window in lower case,
+    `seen` holds the redaction keywords found in it, and `named` its credential-like names.
     """
     for at in _offsets_of_signs(lower, seen, signs.OF_MARKS):
         if _may_declare_secret(lower, at):
@@ -81,7 +81,7 @@ def find_places_to_read(
 
 
 def _offsets_of_signs(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) -> Iterator[int]:
-    """Yield each offset in `lower` of a trigger string of `group`. Only those in `seen` are searched for."""
+    """Yield each offset in the text `lower` of a keyword that is in both `group` and `seen` (those known to occur)."""
     for sign in seen.intersection(group):
         at = lower.find(sign)
         while at >= 0:
@@ -90,9 +90,9 @@ def _offsets_of_signs(lower: bytes, seen: set[bytes], group: tuple[bytes, ...]) 
 
 
 def _line_around(lower: bytes, at: int) -> tuple[int, int]:
-    """Return the start and end of the line at offset `at`, within `_LINE_REACH_BYTES` on each side.
+    """Return the start and end of the line at offset `at`, at most `_LINE_REACH_BYTES` away on each side.
 
-    For a line that others continue, as a command's or a list's do, the range is that whole reach.
+    If the line is part of a multi-line command or list, return that maximum range instead.
     """
     first = max(0, at - _LINE_REACH_BYTES)
     last = at + _LINE_REACH_BYTES
@@ -104,7 +104,7 @@ def _line_around(lower: bytes, at: int) -> tuple[int, int]:
 
 
 def _squeezed(text: bytes) -> bytes:
-    """Return a text without quotes and spaces, and with a colon for whatever joins a field to its value."""
+    """Remove quotes, backslashes and spaces, and turn `=`, `>` and `=>` into `:`, so `"key" = "v"` becomes `key:v`."""
     return text.replace(b"\\n", b"\n").translate(_COLONS, b"\"'\\ \r").replace(b"::", b":")
 
 
@@ -118,7 +118,10 @@ def _may_declare_secret(lower: bytes, at: int) -> bool:
 
 
 def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
-    """Return whether the name at `start:end` heads a list or is a `name` field's value, near a possible password."""
+    """Return True if the credential-like name at `start:end` labels structured data near a possible password.
+
+    The name may be a list's key (`passwords: [...]`) or the value of a naming field (`name: DB_PASSWORD`).
+    """
     after = _squeezed(lower[end : end + _GLANCE_BYTES])
     if after.startswith((b":[", b":\n-")):
         return signs.has_mixed_word(lower[end : end + _LINE_REACH_BYTES])

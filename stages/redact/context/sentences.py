@@ -62,9 +62,9 @@ def _sentence_around(text: bytes, topic: re.Match[bytes], line_start: int, line_
 
 
 def _find_passwords(text: bytes, start: int, end: int, line_end: int) -> Iterator[Span]:
-    """Yield the span of each password-like word of the sentence at `start:end` that is introduced or stands out.
+    """Yield the span of each password-like word in the sentence at `start:end`, if context or spelling supports it.
 
-    A word that starts in the sentence may run on up to `line_end`.
+    That takes a cue such as "with" beside it, or mixed case in prose. The last word may extend to `line_end`.
     """
     words = [word for word in _WORD.finditer(text, start, min(line_end, end + _REACH_BYTES)) if word.start() < end]
     said = [b"", *(word[0].lower().strip(b",(`*\"'") for word in words), b""]

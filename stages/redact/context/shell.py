@@ -48,7 +48,7 @@ class Command:
         self.reads_file = False
 
     def options(self) -> Iterator[tuple[bytes, Word]]:
-        """Yield each of the command's options, with each word that would be its value if it takes one."""
+        """Yield (option, possible value) pairs, as for `--key=x`, `-p x` and `-pVALUE`. An option may yield several."""
         for word, following in zip(self.words, [*self.words[1:], None], strict=False):
             if not word.text.startswith(b"-"):
                 continue
@@ -64,12 +64,15 @@ class Command:
 
 
 def in_one_line(text: bytes) -> bytes:
-    """Return a text of the same length, with spaces for the line breaks and list punctuation inside each command."""
+    """Put each multi-line or list-style command on one line by blanking its line breaks and list punctuation.
+
+    The text keeps its length, so offsets stay valid.
+    """
     return _GAPS.sub(lambda gap: b" " * len(gap[0]), text)
 
 
 def commands(text: bytes, start: int, end: int, depth: int = 0) -> Iterator[Command]:
-    """Yield the shell commands between two offsets of a text, also those inside quotes, which `depth` counts."""
+    """Yield the shell commands in `text[start:end]`, including quoted ones. `depth` is the current quote nesting."""
     command = Command()
     redirect = b""
     for token in _TOKEN.finditer(text, start, end):

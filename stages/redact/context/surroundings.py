@@ -29,7 +29,7 @@ _LONGEST_LINE_BYTES = 32768
 
 
 def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
-    """Yield the span of each secret that is found around a lead: the name of a reader, as "tables", and an offset."""
+    """For each (detector name, offset) in `leads`, run that detector near the offset and yield the secrets' spans."""
     for reader, reach in _REACH_BYTES.items():
         regions: list[tuple[int, int]] = []
         for at in sorted(at for wanted, at in leads if wanted == reader):
@@ -55,16 +55,16 @@ def _whole_lines(text: bytes, start: int, end: int) -> tuple[int, int]:
 
 
 def _find_between(text: bytes, start: int, end: int, readers: set[str]) -> Iterator[Span]:
-    """Run the named readers on `text[start:end]`, and yield each secret's span as offsets in the whole text."""
+    """Run the secret detectors named in `readers` on `text[start:end]`, and yield spans as offsets in all of `text`."""
     return (
         (start + first, start + last, kind) for first, last, kind in _find_with_readers(text[start:end], readers, 0)
     )
 
 
 def _find_with_readers(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
-    """Yield the secrets' spans that the named readers find in a text, also past line numbers and inside its strings.
+    """Yield the span of each secret that the detectors named in `readers`, such as "tables", find in a text.
 
-    `depth` is the number of strings that the text is nested in.
+    Also search with line-number margins blanked, and inside quoted strings. `depth` is the current string nesting.
     """
     # Each view is as long as the text, so that an offset in it is an offset in the text.
     unlabelled = re.sub(_LABELLED, rb"\1\n", text)

@@ -81,9 +81,9 @@ def _is_heading(cells: list[Cell]) -> bool:
 
 
 def _secret_columns(cells: list[Cell], asked: bool) -> dict[int, bytes]:
-    """Return the label of each column of secrets by its index; nothing if the row `cells` is no heading.
+    """Return {column index: label} for the columns that a heading row marks as secret; {} if `cells` is no heading.
 
-    With `asked`, which marks the output of a request for a secret, a column of values counts as "secret".
+    With `asked` (the table is output of a command that asked for a secret), a column such as "value" counts too.
     """
     if len(cells) < 2 or not _is_heading(cells):
         return {}
@@ -123,9 +123,9 @@ def _line_end(text: bytes, start: int) -> int:
 
 
 def _cells_under(heading: list[Cell], words: list[Cell]) -> list[Cell]:
-    """Return, for each label of `heading`, the row's word that starts in the same column; none if under two do.
+    """Match a row's words to the heading's labels by start column, and return one cell per label.
 
-    This reads aligned columns in which a cell is empty or has a space.
+    Return [] if fewer than two line up. This handles aligned tables in which a cell is empty or contains a space.
     """
     starts = dict(words)
     cells = [(at, starts.get(at, b"")) for at, _ in heading]
@@ -171,9 +171,9 @@ def _heading_cells(text: bytes, row: int, separator: bytes, width: int, headings
 
 
 def _value_column(heading: list[Cell], name_column: int) -> int | None:
-    """Return the index of the column that holds the values for the names in `name_column`; None if there is none.
+    """Return the index of the column that holds the values for the names in `name_column`, or None.
 
-    It is the column that the heading calls so, or else the next after the names, unless that holds facts such as ids.
+    Prefer a later column headed "value" or the like. Otherwise take the next one, unless it holds metadata such as ids.
     """
     endings = [(names.words_of(label) or [b""])[-1] for _, label in heading] if _is_heading(heading) else []
     for number, ending in enumerate(endings):

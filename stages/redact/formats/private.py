@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 
 def find_private(text: bytes, *, is_output: bool) -> Iterator[Span]:
-    """Yield the span of each passage in `<private>` tags, with the tags.
+    """Yield the span of each `<private>...</private>` passage, including the tags.
 
-    An unclosed tag takes the rest of the text, except in a tool's output: logs print it in place of a value.
+    An unclosed tag covers the rest of the text, except in tool output, where logs print `<private>` for hidden values.
     """
     if not is_output:
         for block in compiled(rb"(?is)<private>.*?(?:</private>|\Z)").finditer(text):

@@ -41,7 +41,7 @@ class Rule:
         behind: int = 0,
         accept: Callable[[bytes], bool] = lambda secret: not values.is_placeholder(secret),
     ) -> None:
-        """Store the rule, and pick as its `sign` the string of `signs.RULE_TRIGGERS` without which it is not tried."""
+        """Store a redaction rule's settings, and set `sign` to a keyword that a text needs for it to be tried."""
         self.kind = kind
         self.trigger = trigger
         self.pattern = pattern
@@ -53,7 +53,7 @@ class Rule:
         self.sign = trigger if trigger in _SIGNS else next(sign for sign in signs.RULE_TRIGGERS if sign in needed)
 
     def match(self, text: bytes, at: int) -> Match[bytes] | None:
-        """Return the match of the rule's pattern at, or leading up to, its trigger at offset `at`; None if it fails."""
+        """Match the rule's pattern at its trigger string (offset `at`), or up to `behind` bytes before; else None."""
         if self.behind:
             return compiled(self.pattern).search(text, max(0, at - self.behind), at + len(self.trigger))
         return compiled(self.pattern).match(text, at)
@@ -238,10 +238,10 @@ RULES = (
 
 
 def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resume: dict[int, int]) -> Iterator[Span]:
-    """Yield the span of each secret that a rule of `RULES` matches in one window of `text`, and of cut-off keys.
+    """Yield the span of each secret that `RULES` match in one slice of `text`, and of truncated private keys.
 
-    `lower` is the window at `start`, in lower case, and `seen` has the rules' signs that occur in it. `resume` is
-    updated with where each rule's last match ended, to carry that from window to window.
+    `lower` is the slice at `start` in lower case, and `seen` holds the redaction keywords found in it. `resume` is
+    updated with the end of each rule's last match, so that the next slice continues from there.
     """
     for number, rule in enumerate(RULES):
         if rule.sign not in seen:
@@ -258,9 +258,9 @@ def find_by_rules(text: bytes, start: int, lower: bytes, seen: set[bytes], resum
 
 
 def _find_key_tails(text: bytes, start: int, lower: bytes) -> Iterator[Span]:
-    """Yield the span of each private key's last lines, found from its END line in case `tail` cut off its first.
+    """Yield the span of each private key's base64 lines and END line, even if `tail` cut off its BEGIN line.
 
-    `lower` is the window of `text` at `start`, in lower case.
+    `lower` is the slice of `text` to search, starting at `start`, in lower case.
     """
     done = 0
     at = lower.find(_KEY_FOOTER_END)

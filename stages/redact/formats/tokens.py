@@ -47,9 +47,9 @@ def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Ite
 
 
 def _exact_formats_in(runs: list[bytes], joined: bytes) -> list[tuple[str, bytes]]:
-    """Return the kind and pattern of each of `EXACT_FORMATS` that some run of bytes may match.
+    """Return (kind, pattern) for each token format in `EXACT_FORMATS` that one of the strings in `runs` may match.
 
-    `joined` has all the runs in one text, which rules most formats out quickly.
+    `joined` is all those strings concatenated, which rules most formats out quickly.
     """
     mask = joined.translate(_ALNUM_MASK)
     marks = joined + joined.translate(_OUTLINE)
@@ -82,9 +82,9 @@ def _find_by_prefix(text: bytes, start: int, window: bytes, prefixes: list[bytes
 
 
 def _prefixes_in(joined: bytes) -> list[bytes]:
-    """Return each known prefix of a provider's tokens, such as `ghp_`, that occurs in a text.
+    """Return each known API token prefix, such as `ghp_`, that occurs in a text.
 
-    One search for each prefix is the cost that matters, so in a long text absent bytes rule most out.
+    Searching once per prefix is the main cost, so in a long text, prefixes with a byte that it lacks are skipped.
     """
     absent = bytes(byte for byte in TOKEN_BYTES if byte not in joined) if len(joined) > _MANY_BYTES else b""
     possible = (
