@@ -64,11 +64,12 @@ def test_proposals_are_kept_by_keyboard_and_dropped_by_mouse(page, site):
     propose(site.project, "No emojis in commits.", "stop putting emojis in commits")
     propose(site.project, "Lint before each commit.", "always lint before you commit")
     show(page, site, "/rules")
-    expect(page.locator(".proposal blockquote")).to_contain_text(["always lint before you", "stop putting emojis"])
+    expect(page.locator(".proposal blockquote")).to_contain_text(["Please always lint before you", "stop putting"])
     for key in ("j", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect_outcome(page, "fits in the brief")
     expect(page.locator("#in-force + article blockquote .typed")).to_have_text("Please always lint before you commit.")
+    expect(page.locator(".proposal")).to_be_focused()
     press(page.locator(".proposal"), "Drop")
     expect_outcome(page, "not be proposed again")
     assert [rule.content for rule in site.project.memory.rules()] == ["Lint before each commit."]

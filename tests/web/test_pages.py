@@ -142,6 +142,13 @@ def test_forget_says_when_no_backup_is_left(shop):
     assert "No backup is left" in shop.request(shop.request(erase, "POST").headers["location"]).words
 
 
+def test_forget_says_when_a_team_note_still_has_the_text(shop):
+    shop.project.run("share", shop.project.memory.remember("The quokka gate opens at nine.").id)
+    preview = shop.post("/forget/choose", matching="quokka gate")
+    (erase,) = [found["formaction"] for _, found in preview.tags if "formaction" in found]
+    assert "A team note has this text too" in shop.request(shop.request(erase, "POST").headers["location"]).words
+
+
 def test_pages_that_were_opened_neither_hold_up_a_forget_nor_keep_its_text(shop):
     preview = shop.request(shop.link("/forget/choose"), "POST", form={"matching": "zeppelin"}).headers["location"]
     targets = [preview, shop.link("/session", id="old", page=2), shop.link("/search", q="zeppelins")]

@@ -60,7 +60,9 @@ def erase(visit: Visit) -> Response:
     count = visit.service.forget_previewed(preview)
     visit.site.previews.pop(visit.argument("choice"), None)
     outcome = "forgot" if count else "none_left"
-    if backed_up - visit.service._roots_with_backups():
+    if (words := preview.selection.matching) and visit.service._team_files_holding(words):
+        outcome = "forgot_but_for_the_team"
+    elif backed_up - visit.service._roots_with_backups():
         outcome = "forgot_with_backups"
     return visit.go_back(visit.argument("after"), done=outcome, count=count)
 

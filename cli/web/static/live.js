@@ -142,8 +142,16 @@ async function send(form, button) {
     await new Promise((resolve) => addEventListener("pagehide", resolve, { once: true }));
     return;
   }
+  const focused = stops().findLastIndex((stop) => stop.compareDocumentPosition(form) & Node.DOCUMENT_POSITION_FOLLOWING);
   show(reply.fresh);
   outcome.replaceChildren(...reply.fresh.getElementById("outcome").children);
+  // The button is gone, so the keyboard goes on from the item that now stands in its place.
+  if (document.activeElement === document.body) (stops()[focused] ?? stops().at(-1))?.focus({ preventScroll: true });
+}
+
+// The items that the keys j and k move between.
+function stops() {
+  return [...page.querySelectorAll("[data-stop]")];
 }
 
 document.addEventListener("submit", async (event) => {

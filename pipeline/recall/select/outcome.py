@@ -107,12 +107,14 @@ class OutcomeFinder:
         """Drop follow-ups after the first from `outcome.later`, unless they state a change or have the query's words.
 
         A lower-ranked memory has room for only its last follow-up, and a long exchange often ends on no decision.
+        Replies that only move on to other work are dropped too.
         """
         outcome.later[1:] = [
             turn
             for turn in outcome.later[1:]
             if self._statement(turn).is_opposed or self._has_the_prompts_words(turn, outcome.row)
         ]
+        outcome.replies = [turn for turn in outcome.replies if not self._is_next_job(turn, outcome.row)]
 
     def _strays(self, turn: Row, found: Row) -> bool:
         """Return True if the memory `found` is long and the later `turn` lacks too many query words that it matched.
