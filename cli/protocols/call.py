@@ -122,7 +122,7 @@ class HookRequest:
         return draft
 
     def start_session(self) -> None:
-        """Flag that a session starts or resumes, and add an event that records it."""
+        """Set `starts`, so that the hook gives the opening brief, and add a session-start event to `drafts`."""
         self.starts = True
         self._add_session_mark(layout.SESSION_START)
 

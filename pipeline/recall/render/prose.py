@@ -23,7 +23,10 @@ _FENCE = "```"
 
 
 def opening(text: str, budget: int) -> str:
-    """Return the start of a text within `budget` bytes, in whole sentences or lines if they fill half of that."""
+    """Shorten a text to `budget` bytes, ending it with "…" if it is cut.
+
+    The cut is after a sentence or line if that keeps over half of the budget, and otherwise after a word.
+    """
     if size(text) <= budget:
         return text
     head = text.encode()[: max(budget - 4, 0)].decode(errors="ignore")

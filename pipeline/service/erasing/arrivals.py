@@ -18,7 +18,7 @@ class SeenTurn:
 
     @property
     def side_sizes(self) -> dict[str, int]:
-        """Return the sizes in bytes of the turn's "prompt" and "answer", without their labels."""
+        """Return the sizes in bytes of the turn's "prompt" and "answer", less the prefix that each is stored with."""
         prompt_end = self.size if self.reply_at is None else self.reply_at - len(layout.GAP)
         answer_bytes = 0 if self.reply_at is None else self.size - self.reply_at
         return {
