@@ -226,7 +226,7 @@ def _could_be_fix(step: Step, error: str) -> bool:
 
 def _edits_other_file(step: Step, error: str) -> bool:
     """Return whether the error points at a position in one file, and the step is an edit to another file."""
-    points_at_fault = message_of(error) != error and _has_position(error)
+    points_at_fault = message_of(error) != error and _can_trust_position(error)
     return points_at_fault and not step.command and not _edits_file_of(step, error)
 
 
@@ -244,7 +244,7 @@ def _related_steps(error: str, steps: list[Step]) -> list[Step]:
     edits = [step for step in steps if not step.command]
     in_its_file = [step for step in edits if _edits_file_of(step, error)]
     # An edit to the error's own file may mend it by taking something out, so all of its text counts.
-    is_alone = len(in_its_file if _has_position(error) else edits) == 1
+    is_alone = len(in_its_file if _can_trust_position(error) else edits) == 1
     best = _best_matching_edit(error, {step: step.run.input for step in in_its_file}, is_alone=is_alone)
     best = best or _best_matching_edit(error, {step: step.text for step in edits}, is_alone=len(edits) == 1)
     if best is None and in_its_file and is_alone:
@@ -263,7 +263,7 @@ def _best_matching_edit(error: str, texts: dict[Step, str], *, is_alone: bool) -
     return max(found, key=lambda step: (shared_names(error, texts[step]), shared_names(error, step.text)), default=None)
 
 
-def _has_position(error: str) -> bool:
+def _can_trust_position(error: str) -> bool:
     """Return True if a `file:line` in this error line can be trusted to locate the fault, as a compiler's can.
 
     Only Go test output (`x_test.go:12: ...`) gives False: it shows where the fault was noticed, not where it is.

@@ -100,7 +100,10 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
 
 
 def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
-    """Return the start and end of each line with the keyword `sign` that passes its extra check: `://` needs an `@`."""
+    """Return the start and end of each line of a lower-case text that the keyword `sign` says may hold a secret.
+
+    The keyword alone is enough, except for the common ones in `_CONFIRMED_BY`: `://`, say, also needs an `@`.
+    """
     lines = lines_with(lower, sign)
     if confirms := _CONFIRMED_BY.get(sign):
         return [(start, end) for start, end in lines if confirms(lower[start:end])]
