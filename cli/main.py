@@ -30,7 +30,7 @@ def main() -> None:
 
 
 def _starts_the_server(args: list[str]) -> bool:
-    """Return whether `args` are `serve HOST [ROOT]`, with which `install` has hosts start the MCP server."""
+    """Return True if `args` are `serve HOST [ROOT]`, the command line that agent hosts use to start the MCP server."""
     from membrick.cli import hosts
 
     return len(args) in (2, 3) and args[0] == "serve" and args[1] in hosts.names() and all(map(os.path.isdir, args[2:]))

@@ -67,9 +67,9 @@ def repair(
 
 
 def _print_repair_report(report: RepairReport, *, is_untouched: bool) -> None:
-    """Print a repair's faults, its counts of memories, the latest backup's time and the settings that it restored.
+    """Print the faults that a store repair found, the memory counts, the last backup's time and restored settings.
 
-    `is_untouched` says that the store was sound, so nothing was changed.
+    `is_untouched` is True if the store was intact, so nothing was changed.
     """
     if is_untouched:
         output.say("The store is sound, and was left as it is.")
@@ -97,6 +97,6 @@ def _describe_losses(report: RepairReport) -> str:
 
 
 def _first_ids(ids: tuple[str, ...]) -> str:
-    """Return the first few ids in brackets, to append to a message, or "" if there are none."""
+    """Return the first few ids as a suffix for a message, such as " (a1, b2, ...)", or "" if there are none."""
     more = ", ..." if len(ids) > _MOST_NAMED_IDS else ""
     return f" ({', '.join(ids[:_MOST_NAMED_IDS])}{more})" if ids else ""

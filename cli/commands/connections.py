@@ -141,18 +141,18 @@ def disconnect_all(root: Path | None, *, only_user: bool, dry_run: bool) -> tupl
 
 
 def _install_locations(host: str, target: Target, variables: tuple[str, ...]) -> list[InstallLocation]:
-    """Return each location where a host may be installed: the one now selected, the default, and those on record.
+    """Return each place where Membrick may be installed for a host: the current, the default and any recorded one.
 
-    `variables` are the names of the environment variables that move the host's files.
+    `variables` names the environment variables that change where the host keeps its settings files.
     """
     locations = [InstallLocation.of(target, variables), elsewhere.USUAL, *elsewhere.noted(host, target)]
     return [location for n, location in enumerate(locations) if location not in locations[:n]]
 
 
 def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
-    """Remove Membrick from a host's files, with the install's git excludes and recorded location.
+    """Remove Membrick from a host's settings files. Return the files that changed, or would with `dry_run`.
 
-    Return the files that changed, or would with `dry_run`.
+    Also remove the git exclude lines that the install added, and the record of where it was installed.
     """
     installer = hosts.installer(host)
     changed = apply_plan(installer.plan(target), target, install=False, dry_run=dry_run)
@@ -165,7 +165,10 @@ def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
 
 
 def _record_uninstall(host: str, workspace: Workspace, *, only_user: bool) -> None:
-    """Clear a host's registration in the workspace, unless `only_user`, and ask the workspace's worker to exit."""
+    """Delete the workspace's record that Membrick is installed in `host`, and ask the background worker to exit.
+
+    If `only_user`, only the install for all projects was removed, so the record is kept.
+    """
     provider = hosts.load(host).provider
     if workspace.exists():
         if not only_user and registered(workspace, provider)[0]:

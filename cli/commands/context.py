@@ -48,7 +48,10 @@ def recall(
 
 
 def _print_explanation(why: dict[str, Any]) -> None:
-    """Print how recall read a prompt, what it decided and each candidate's score. `why` is the result of `explain`."""
+    """Print why a prompt does or does not recall memories: its keywords, the decision and each candidate's score.
+
+    `why` is the report that `explain` returned for the prompt.
+    """
     keywords = [f"{term['term']} ({term['weight']})" for term in why["terms"] if term["telling"]]
     output.say(f"Read as:  {why['read_as'] or '-'}")
     output.say(f"Keywords: {', '.join(keywords) or 'none'}")

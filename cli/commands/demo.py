@@ -101,7 +101,7 @@ def _describe_event(payload: dict[str, Any]) -> str:
 
 
 def _print_context(title: str, context: str, seconds: float) -> None:
-    """Print a demo step's title, the seconds its hook took and the context that it gave. Raise if it gave none."""
+    """Print a demo step's title, its hook's duration and `context`, the text for the agent. Raise if that is empty."""
     if not context:
         raise MembrickError(f"nothing was given at step {title}")
     output.say(f"\n{title}", "bold")

@@ -62,9 +62,9 @@ def _check_settings(workspace: Workspace) -> Findings:
 
 
 def _check_queue(workspace: Workspace) -> Findings:
-    """Yield a failure for each problem in the status report, or OK, with the count of pending events.
+    """Check the event queue for `doctor`: yield a failure for each problem, or OK, with the count of pending events.
 
-    Also yield notes for refused captures, and for the warnings that no other check reports.
+    Also yield notes for events that were refused at capture, and for status warnings that no other check reports.
     """
     report = MemoryService(workspace.root).status()
     waiting = f"{report['pending']} pending"
@@ -78,7 +78,7 @@ def _check_queue(workspace: Workspace) -> Findings:
 
 
 def _check_store(workspace: Workspace) -> Findings:
-    """Verify the whole store and yield OK, or raise if it is unsound. Yield nothing if the workspace is not set up."""
+    """Read all stored memories and yield OK, or raise if any is damaged. Yield nothing for a workspace not set up."""
     if workspace.open():
         chunks = MemoryService(workspace.root)._check_store()
         yield OK, "nothing is stored yet" if chunks is None else f"all {chunks:,} chunks were read and are sound"

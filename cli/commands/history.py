@@ -91,7 +91,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
 def _transcript_files(host: Transcripts, reading: TranscriptImport, path: Path | None) -> list[Path]:
     """Return the transcripts to import: the file `path`, or those under the folder `path`.
 
-    If `path` is None, return the transcripts that the host has saved for this project.
+    If `path` is None, return the host's saved transcripts for the project that the import `reading` is for.
     """
     if path is None:
         return list(host.search(reading))
@@ -139,7 +139,7 @@ def _store_events(
 def _sanitize(
     sanitizer: Sanitizer, item: PastEvent | _EndOfFile | TranscriptImport
 ) -> SanitizeResult | _EndOfFile | TranscriptImport:
-    """Return the outcome of sanitizing a transcript's event. Return any other item of the stream unchanged."""
+    """Return the result of removing credentials from `item` if it is a transcript event; otherwise `item` itself."""
     return sanitizer.sanitize(item) if isinstance(item, PastEvent) else item
 
 
@@ -151,7 +151,10 @@ class _SanitizedFiles:
         self.final_reading: TranscriptImport | None = None
 
     def arrivals(self, history: HistoryImport) -> Iterator[ItemOrError]:
-        """Yield the queue items of each transcript file in turn, and an error for a file that cannot be read."""
+        """Yield the events of each transcript file, converted by `history` into items ready to be stored.
+
+        For a file that cannot be read, yield the error instead of raising it.
+        """
         while self.final_reading is None:
             try:
                 yield from history.items(self._next_file())

@@ -109,7 +109,7 @@ def heading(memory: Memory) -> str:
 def print_memories(found: Sequence[Memory], *, current: str = "") -> None:
     """Print each memory's heading and indented text, with a search hit's matches highlighted.
 
-    The memory whose id starts with `current` is pointed out.
+    The memory whose id starts with `current` gets "<- this one" after its heading.
     """
     for memory in found:
         is_current = current and memory.id.startswith(current.lower())

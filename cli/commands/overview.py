@@ -50,7 +50,7 @@ def _describe_memories(report: Status) -> str:
 
 
 def _describe_queue(report: Status) -> str:
-    """Return a line for `status` on how many events are waiting or dead, and whether a worker is running."""
+    """Return a line such as "3 waiting, 1 dead; a worker is running". A dead event is one that could not be stored."""
     waiting = f"{report['pending']:,} waiting" if report["pending"] else "nothing waiting"
     dead = f", {report['dead']:,} dead" if report["dead"] else ""
     return f"{waiting}{dead}; {'a' if report['worker']['running'] else 'no'} worker is running"

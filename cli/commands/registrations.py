@@ -24,7 +24,10 @@ class Registration:
     present: list[TextFile]
 
     def command(self, verb: str) -> str:
-        """Return the command to `verb` (install or uninstall) this registration: "`membrick install codex --user`"."""
+        """Return the command, in backticks, that makes or removes this install: "`membrick install codex --user`".
+
+        `verb` is "install" or "uninstall".
+        """
         return f"`membrick {verb} {self.host}{' --user' if self.target.user else ''}`"
 
 

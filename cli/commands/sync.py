@@ -52,7 +52,10 @@ def sync(
 
 
 def _print_stopped(file: str | None, *, as_json: bool) -> None:
-    """Print the result of `sync --stop`. `file` is this machine's file in the sync folder; None if none was set."""
+    """Print the result of `sync --stop`, which ends the exchange of memories with the user's other machines.
+
+    `file` is this machine's file in the shared folder, or None if no such folder was set.
+    """
     if as_json:
         output.print_json({"stopped": file is not None, "file": file})
     elif file:
@@ -62,7 +65,7 @@ def _print_stopped(file: str | None, *, as_json: bool) -> None:
 
 
 def _describe_outcome(report: "SyncReport") -> str:
-    """Return a clause on what a sync received, updated, forgot and sent, or "nothing new"."""
+    """Summarize an exchange of memories with other machines, such as "3 memories received" or "nothing new"."""
     counts = {"received": report.received, "updated": report.updated, "forgotten": report.forgotten}
     done = [f"{output.memories(count)} {what}" for what, count in counts.items() if count]
     if report.sent:

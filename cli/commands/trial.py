@@ -32,7 +32,10 @@ class Trial:
     hooks: Path
 
     def fire(self, event: str, session: str, **payload: object) -> tuple[str, float]:
-        """Run the hook for `event` as AgentFlow does. Return the context it gave, or "", and the seconds it took."""
+        """Run the scratch workspace's hook for `event` with `payload`, as the agent host AgentFlow would.
+
+        Return the text that the hook gave the agent, or "", and the seconds that it took.
+        """
         registered = json.loads(self.hooks.read_text())["hooks"]
         hook = next(each for each in registered if each["event"] == event)
         (handler,) = hook["handlers"]

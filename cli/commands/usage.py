@@ -44,7 +44,7 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def _params_of_type(self, ctx: Any, name: str) -> list[Any]:
-        """Return the command's parameters whose type `name` is "argument" or "option"."""
+        """Return the command's positional arguments if `name` is "argument", or its options if `name` is "option"."""
         return [each for each in self.get_params(ctx) if each.param_type_name == name]
 
 
@@ -69,9 +69,9 @@ def _option_help(option: Any) -> str:
 
 
 def _hide_leading_dash(arg: str) -> str:
-    """Return a word such as `-pthread` with a space before it, and any other argument unchanged.
+    """Put a space before a single-dash word, so that "-pthread" becomes " -pthread". Leave other arguments as is.
 
-    The space hides the word from the option parser, and means nothing to a query.
+    The space stops the option parser from reading the word as options, and does not affect a search query.
     """
     is_dashed_word = arg.startswith("-") and not arg.startswith("--") and not _SHORT_OPTION.fullmatch(arg)
     return f" {arg}" if is_dashed_word else arg

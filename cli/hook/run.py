@@ -122,9 +122,9 @@ class _Hook:
             return None
 
     def run_scripts(self, seconds: float) -> tuple[str, str | None] | None:
-        """Run the workspace's hook scripts for this call, and return the context that they add and any refusal.
+        """Run the user's scripts in `.roo/hooks` for this event, within the hook's time limit of `seconds`.
 
-        Return None if no script is due. `seconds` is the host's time limit for the whole hook.
+        Return (text for the agent, a script's reason to block the action or None), or None if no script applies.
         """
         wanted = self._host.runs_scripts and (self._call.task or self._call.tool or self._call.cancelled)
         if not wanted or not os.path.exists(f"{self._workspace.root}/.roo/hooks"):
@@ -134,7 +134,10 @@ class _Hook:
         return run_scripts_for_call(self._host, self._workspace, self._call, self._session(), seconds, self._warnings)
 
     def remember_and_recall(self) -> str:
-        """Queue the call's events, wake the worker, and return the context for the agent, or "" if there is none."""
+        """Queue this hook call's events for storage, and start the background worker if needed.
+
+        Return the text to add to the agent's context, such as recalled memories, or "" if there is none.
+        """
         workspace = self._workspace
         call = self._call
         if not (call.drafts or call.prompt or call.compacted or call.subagent_starts) or not self._enabled():
@@ -163,9 +166,9 @@ class _Hook:
         return context
 
     def _queue_events(self, settings: Snapshot) -> str:
-        """Queue this call's events, unless already done, and return the source id of its turn or tool result, or "".
+        """Queue this hook call's events for storage, once only. Return the source id of its turn or tool result, or "".
 
-        The id links any recalled context to the event that triggered the recall.
+        The source id identifies the event, and links any recalled memories to the event that triggered the recall.
         """
         if self._queued is None:
             drafts = self._call.drafts
@@ -202,9 +205,9 @@ class _Hook:
         return self._tell_person(line) if settings["recall"]["notice"] else ""
 
     def _tell_person(self, line: str) -> str:
-        """Have the host show the person a line, and return "".
+        """Add `line` to the messages that the host will show the user, and return "".
 
-        Where the host cannot, return context that asks the agent to pass the line on.
+        If the host cannot show messages, return text that asks the agent to tell the user instead.
         """
         if self._host.notice(self._event, line):
             self.for_person.append(line)
@@ -212,9 +215,9 @@ class _Hook:
         return f"{line} Tell the user so."
 
     def _context_for_prompt(self, settings: Snapshot, *, recalls: bool) -> str:
-        """Return the context for a prompt: the session-start brief if still owed and, if `recalls`, matching memories.
+        """Return text to add to a prompt: any session-start summary not yet sent and, if `recalls`, related memories.
 
-        Also queue the call's events and wake the worker. If events are not being saved, prepend a warning once a
+        Also queue the hook's events and wake the worker. If events are not being saved, prepend a warning once a
         session.
         """
         from membrick.pipeline.client import notice
@@ -287,7 +290,7 @@ class _Hook:
             raise
 
     def _wake_worker(self, settings: Snapshot) -> bool:
-        """Start a worker unless one runs or the settings forbid it, and return whether this call started one."""
+        """Start the process that stores queued events, unless it is running or disabled. Return True if started."""
         return bool(self.run_or_warn(lambda: events.wake_worker(self._workspace, self._host.provider, settings)))
 
 

@@ -21,7 +21,10 @@ class UnreadableError(InputError):
     """
 
     def __init__(self, cause: str, data: bytes) -> None:
-        """Word the error from `cause`, and salvage the paths in the first and last 64 KiB of `data`, stdin's bytes."""
+        """Build the error for unreadable hook input `data`, with `cause` as its message.
+
+        JSON fields in the first and last 64 KiB of `data` whose values are absolute paths are kept in `salvaged`.
+        """
         super().__init__(f"{cause}; nothing was captured")
         import re
 

@@ -46,7 +46,7 @@ _LONGEST_LINE_BYTES = 1 << 14
 
 
 def listed_tools() -> list[Json]:
-    """Return the tool definitions for `tools/list` from `tools.json`, since working the schemas out takes pydantic."""
+    """Return the MCP tool definitions saved in `tools.json`, which avoids importing pydantic to generate them."""
     with open(os.path.join(os.path.dirname(__file__), "tools.json"), "rb") as file:
         return list(jsontext.loads(file.read()))
 
@@ -89,9 +89,9 @@ def _parse_message(line: bytes) -> Json:
 
 
 def _early_result(request: Json, *, shook_hands: bool) -> Json | None:
-    """Return the result for a usual `initialize`, `server/discover` or `tools/list`; None if the SDK must answer.
+    """Answer an ordinary `initialize`, `server/discover` or `tools/list` request without loading the MCP SDK.
 
-    `shook_hands` says that `initialize` has been answered already.
+    Return the JSON-RPC result, or None if the SDK must answer. `shook_hands` is True once `initialize` was answered.
     """
     method = request.get("method")
     params = request.get("params") or {}

@@ -213,7 +213,10 @@ class _Replies(io.TextIOWrapper):
 
 
 async def _stand_in_for_worker(roots: list[str], stop: threading.Event) -> None:
-    """Drain the queue of each workspace in `roots` while it has no worker, from shortly after start-up until `stop`."""
+    """Store and index the queued events of each workspace in `roots` whenever it has no background worker to do so.
+
+    Begin shortly after start-up, and repeat until `stop` is set.
+    """
     await anyio.sleep(_FIRST_DRAIN_SECONDS)
     from membrick.pipeline.worker import loop
     from membrick.pipeline.worker.stand_in import ServerWorkerPolicy

@@ -265,7 +265,7 @@ def _input_schema(tool: type[Tool]) -> Json:
 
 
 def _get_visible_memory(service: MemoryService, memory_id: str) -> Json:
-    """Return a memory as JSON. Raise `InputError` if it is hidden or a proposal, which agents may not read."""
+    """Return a memory as JSON. Raise `InputError` if agents may not read it: it is hidden, or a proposed rule."""
     memory = service.get(memory_id)
     if memory.kind == layout.PROPOSAL:
         raise InputError("that is a proposal, which only the user may read", "They can run `membrick rules`.")

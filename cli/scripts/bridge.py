@@ -22,10 +22,10 @@ _TIME_SHARE = 0.6  # of the host's time limit; the rest is for capture and recal
 def run_scripts_for_call(
     host: Host, workspace: Workspace, call: HookRequest, session: Session, seconds: float, warnings: list[str]
 ) -> tuple[str, str | None] | None:
-    """Run the workspace's scripts for a host's hook call, and return the context that they add and any refusal.
+    """Run the user's scripts in `.roo/hooks` for `call`, within a share of the hook's time limit of `seconds`.
 
-    Return None if no script is due. `seconds` is the host's time limit for the whole hook, of which the scripts get a
-    share. Their failures are appended to `warnings`.
+    Return (text for the agent, a script's reason to block the action or None), or None if no script applies. Script
+    failures are appended to `warnings`.
     """
     event = _script_event(call)
     script_path = f"{workspace.root}/.roo/hooks/{event}"
@@ -54,7 +54,7 @@ def run_scripts_for_call(
 
 
 def _script_event(call: HookRequest) -> str:
-    """Return the script event that a hook call stands for: PreToolUse, PostToolUse, TaskCancel or TaskStart."""
+    """Return the event whose user scripts run for this hook call: PreToolUse, PostToolUse, TaskCancel or TaskStart."""
     if call.tool:
         return "PreToolUse" if call.tool.outcome is None else "PostToolUse"
     return "TaskCancel" if call.cancelled else "TaskStart"

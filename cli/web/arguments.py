@@ -26,7 +26,7 @@ class Argument:
 
     @property
     def name(self) -> str:
-        """Return the argument's name in lower case, without underscores, indent or colon; "" if it has none."""
+        """Return the tool argument's normalized name ("old_string: " becomes "oldstring"), or "" if it has no name."""
         return _normalize_name(self.opening)
 
     @property
@@ -38,7 +38,7 @@ class Argument:
 def split(text: str, line_counts: Sequence[int] = ()) -> list[Argument]:
     """Split a tool call's input, stored as `name: value` lines, into its arguments, in order.
 
-    `line_counts` are the lines of each argument, if recorded with the call. Without them the boundaries are guessed.
+    `line_counts` says how many lines each argument spans. If it is empty or does not fit, the boundaries are guessed.
     """
     lines = text.split("\n")
     starts = {start for start in accumulate(line_counts, initial=0) if start < len(lines)}
@@ -72,5 +72,5 @@ def _guessed_starts(lines: list[str]) -> set[int]:
 
 
 def _normalize_name(opening: str) -> str:
-    """Return an argument's name in lower case without underscores, indent or colon, since hosts' spellings vary."""
+    """Turn a tool argument's label into a name that is the same for all hosts: " File_Path: " becomes "filepath"."""
     return opening.strip(" :").replace("_", "").lower()

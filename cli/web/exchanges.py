@@ -126,7 +126,10 @@ def _mark_changes_of_branch(exchanges: list[Exchange]) -> None:
     current = ""
 
     def change_at(event: ShownEvent) -> str:
-        """Update `current` to the event's git branch. Return that branch if it replaces a different one, else ""."""
+        """Return the event's git branch if it differs from the last branch seen, and "" if not or if none was seen yet.
+
+        The last branch seen is kept in the enclosing function's `current`, which is updated here.
+        """
         nonlocal current
         before = current
         current = event.provenance.get("branch") or current

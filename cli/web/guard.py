@@ -53,7 +53,7 @@ class Guard:
     def _intercept(self, request: Request) -> Response | None:
         """Return a 403 for a request with a wrong Host, Origin or token, or None if the request may pass.
 
-        A valid ticket is used up, and gets a redirect to the address with the token.
+        A request with the valid `ticket`, a single-use secret, is redirected to the URL that holds the token.
         """
         host = request.headers.get("host", "")
         origin = request.headers.get("origin")

@@ -56,9 +56,9 @@ def prose(text: str, stems: Sequence[str] = (), code_lines: int = 0) -> Markup:
 
 
 def arguments(text: str, stems: Sequence[str] = (), line_counts: Sequence[int] = ()) -> Markup:
-    """Return a tool call's input as HTML, with the lines that an edit or a patch changes coloured and `stems` marked.
+    """Return a tool call's input as HTML, colouring lines changed by an edit and highlighting search word `stems`.
 
-    `line_counts` are the lines of each argument, if they were recorded with the call.
+    `line_counts` says how many lines each of the call's arguments spans, if that was recorded.
     """
     found = call_arguments.split(text, line_counts)
     pieces = []
@@ -125,7 +125,7 @@ def _with_literal_stars(tokens: list[Token]) -> list[Token]:
 
 
 def _is_part_of_a_name(tokens: list[Token], start: int, end: int) -> bool:
-    """Return whether the emphasis between the tokens at `start` and `end` is likelier part of a name or a path.
+    """Return True if the Markdown emphasis from token `start` to `end` is probably part of a name, as in `a*b*c`.
 
     That is so if it uses underscores, starts inside a word, or encloses a text that starts or ends like a path.
     """

@@ -30,9 +30,9 @@ def marked_exactly(text: str, words: str) -> Markup:
 
 
 def search_excerpt(text: str, stems: Sequence[str]) -> Markup:
-    """Return a search hit's excerpt as HTML: its first line, and the few lines with the most `stems`, which are marked.
+    """Return an HTML excerpt of a search hit: its first line, and the few lines that match the most search `stems`.
 
-    The first line says what was asked or run.
+    Matches are highlighted. The first line is always included because it holds the prompt or the command.
     """
     lines = _lines_with_words(text)
     best = sorted(range(1, len(lines)), key=lambda at: _count_stems(lines[at], stems), reverse=True)

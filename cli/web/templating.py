@@ -129,9 +129,9 @@ def _opening(text: str) -> str:
 
 
 def _without_controls(value: object) -> object:
-    """Return a template's value without control characters if it is a plain string, and otherwise unchanged.
+    """Strip control characters from a plain string that a template prints. Return any other value unchanged.
 
-    Escaping leaves direction overrides, which can make one command read as another.
+    HTML escaping keeps Unicode direction overrides, which can make one command look like another.
     """
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 

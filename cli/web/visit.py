@@ -115,9 +115,9 @@ class Visit:
         return RedirectResponse(self.link(path, anchor, **arguments), 303)
 
     def go_back(self, instead: str = "", /, **outcome: object) -> Response:
-        """Return a redirect to `instead`, or else to the form's `back` URL, with `outcome` added to its query.
+        """Return a redirect to the URL in the form's `back` field, or to `instead` if given; never to another site.
 
-        It only ever leads to one of the viewer's own pages.
+        `outcome`, such as `done="kept"`, is added to the query so that the page can show what happened.
         """
         back = urlsplit(f"/{(instead or self.argument('back')).lstrip('/')}")
         path = back.path if back.path[1:].isalpha() else "/"
@@ -143,7 +143,10 @@ def post(path: str, action: Callable[[Visit], Response]) -> Route:
 
 
 def _route(path: str, answer: Callable[[Visit], Response], method: str) -> Route:
-    """Return a route that runs `answer` in a thread, once only for a repeated form, and shows its errors as a page."""
+    """Return a route for `method` requests to `path` that runs `answer` in a thread and shows errors as a page.
+
+    If the same form is submitted twice, `answer` runs only once.
+    """
 
     async def endpoint(request: Request) -> Response:
         """Return the route's response to a request, or an error page: 400 for bad input and 500 for anything else."""

@@ -68,7 +68,7 @@ def erase(visit: Visit) -> Response:
 
 
 def cancel(visit: Visit) -> Response:
-    """Discard the preview named by `choice` without forgetting anything, and redirect back."""
+    """Cancel a pending deletion of memories, whose key is the form's `choice`, and redirect to the previous page."""
     visit.site.previews.pop(visit.argument("choice"), None)
     return visit.go_back(done="kept")
 

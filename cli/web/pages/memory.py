@@ -39,10 +39,13 @@ def pin(visit: Visit) -> Response:
 
 
 def _mark_route(path: str, mark: Callable[[MemoryService, str], None], done: str) -> Route:
-    """Return a POST route that calls `mark` (hide, say) on the form's memory and redirects back with notice `done`."""
+    """Return a POST route at `path` that changes one memory, for example by hiding it, and then redirects back.
+
+    `mark(service, id)` makes the change, and `done` names the confirmation message to show afterwards.
+    """
 
     def action(visit: Visit) -> Response:
-        """Call `mark` (hide, say) on the memory named by the form's `id`, and redirect back."""
+        """Apply the route's change (`mark`), such as hiding, to the memory with the form's `id`, and redirect back."""
         mark(visit.service, visit.argument("id"))
         return visit.go_back(done=done)
 

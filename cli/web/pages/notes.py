@@ -13,7 +13,7 @@ def listing(visit: Visit) -> Response:
     show = visit.argument("show")
 
     def events(start: int, end: int) -> list[ShownEvent]:
-        """Return the slice from `start` to `end` of the memories that the page lists, newest first."""
+        """Return items `start` to `end` of the notes, pinned notes or hidden memories being listed, newest first."""
         kind = None if show == "hidden" else layout.NOTE
         found = visit.service.list(limit=end, kind=kind, hidden=show == "hidden", pinned=show == "pinned")
         return visit.service.events(*(memory.id for memory in found[start:]))

@@ -35,7 +35,10 @@ def switch_team(visit: Visit) -> Response:
 
 
 def sync(visit: Visit) -> Response:
-    """Sync the project's memory, or with `user` the user's notes, and redirect to the sharing page with the outcome."""
+    """Merge the project's memories with the user's other machines, then show the outcome on the sharing page.
+
+    If the form has `user` set, merge the user's notes for all projects instead.
+    """
     report = visit.service.sync(user=bool(visit.argument("user")))
     changes = report.received + report.updated + report.forgotten
     return visit.go("/sharing", done="synced_in_part" if report.problems else "synced", count=changes)
