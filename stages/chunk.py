@@ -9,7 +9,10 @@ from membrick.stages.records import Capture, Chunk, Event
 
 
 def chunk(event: Event) -> Capture:
-    """Lay an event out as one text, cut that into chunks, and return the result as a capture."""
+    """Join an event's parts (such as prompt and answer) into one text, and cut that into chunks for storage.
+
+    Return a `Capture`: the event with its chunks, the text's size and hash, and the offset of the answer or output.
+    """
     parts = {str(name): part for name, part in event.parts.items()}
     chunks, reply_at = chunk_parts(event.kind, parts, event.details.get("lookalikes"))
     if "text" not in parts:
@@ -21,7 +24,7 @@ def chunk(event: Event) -> Capture:
 def _with_lookalikes(event: Event, lookalikes: int | None) -> Event:
     """Return the event with `details["lookalikes"]` set to `lookalikes`, or removed if that is None.
 
-    It counts labels such as `Assistant: ` quoted before the real reply. An import needs it to find the reply again.
+    The number counts labels such as `Assistant: ` quoted before the real reply, so an import can find the reply again.
     """
     if lookalikes == event.details.get("lookalikes"):
         return event

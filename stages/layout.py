@@ -73,9 +73,9 @@ def count_lookalikes(text: bytes, reply_at: int | None) -> int | None:
 
 
 def argument_lines(arguments: object) -> list[int]:
-    """Return how many lines each of a tool call's arguments takes once it is flattened, nested ones too.
+    """Return the line count of each argument of a tool call, nested ones too; [] if there are more than 40.
 
-    The list is empty if there are too many arguments to follow.
+    A list or an object itself counts as one line: `{"a": "x", "b": ["y"]}` gives `[1, 1, 1]`.
     """
     counts: list[int] = []
     waiting = _members(arguments)
@@ -122,7 +122,7 @@ def _reply_label_offsets(text: bytes) -> list[int]:
 
 
 def _find_reply(text: bytes) -> int | None:
-    """Return the byte offset of the answer or output in a text that arrives already laid out; None if it has none."""
+    """Return the byte offset of the answer's or output's label, such as `Assistant: `, in a stored text, or None."""
     for name in _REPLY_PARTS:
         if text.startswith(LABELS[name]):
             return 0

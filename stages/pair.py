@@ -36,7 +36,10 @@ class Turns(Protocol):
 
 
 def pair(event: Event, turns: Turns) -> Event:
-    """Return a prompt's or an answer's event merged with the stored rest of its turn; unchanged if none is stored."""
+    """Merge a prompt or answer event with the stored part of the same turn, so that both become one memory.
+
+    Return the merged event, or the event unchanged if no stored turn matches.
+    """
     if not event.pairing:
         return event
     stored = turns.version(event.id)

@@ -30,7 +30,7 @@ def printable(text: str) -> str:
 
 
 def disable_context_tags(text: str, bracket: str = "‹") -> str:
-    """Return a text with `bracket` for the `<` of Membrick's and hosts' context tags, so none can open or close."""
+    """Replace the `<` of tags such as `<system-reminder>` with `bracket`, so that an agent reads them as plain text."""
     first, *rest = text.split("<")
     return first + "".join((bracket if _names_a_tag(after) else "<") + after for after in rest)
 
@@ -58,7 +58,7 @@ def _names_a_tag(after_bracket: str) -> bool:
 
 
 def fold(text: str) -> str:
-    """Return a text in lower case and without accents, with one character for each character, so that offsets hold."""
+    """Lower-case a text and strip its accents, letter for letter so that offsets stay valid: `Café` becomes `cafe`."""
     if text.isascii():
         return text.lower()
     from unicodedata import normalize

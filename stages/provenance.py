@@ -16,7 +16,7 @@ class Provenance(dict[str, "Any"]):
 
     @property
     def provider(self) -> str:
-        """Return the stored name of the host that the memory came from; "" if it is unknown."""
+        """Return the stored name of the agent program (e.g. Claude Code) that the memory came from; "" if unknown."""
         return self._text("provider")
 
     @property
@@ -72,7 +72,7 @@ class Provenance(dict[str, "Any"]):
 
     @property
     def lacks_exit_code(self) -> bool:
-        """Return whether the host did not say how the command ended."""
+        """Return True if the agent program did not report whether the shell command succeeded or failed."""
         return self.get("outcome") == "unknown"
 
     def with_names_cleaned(self, clean: Callable[[bytes], bytes]) -> Provenance:
@@ -86,5 +86,5 @@ class Provenance(dict[str, "Any"]):
         return cleaned
 
     def _text(self, name: str) -> str:
-        """Return the member of this name as a string; "" if it is missing or empty."""
+        """Return the value under the key `name` as a string; "" if it is missing or empty."""
         return str(self.get(name) or "")

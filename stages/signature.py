@@ -123,7 +123,10 @@ def _unlabelled(line: str) -> str:
 
 
 def _marked_errors(lines: list[str]) -> list[str]:
-    """Return the lines that a tool marks as errors, in order. An error that another caused is joined to its cause."""
+    """Return the output lines that are in a known compiler, test or shell error format, in order.
+
+    Chained exceptions become one item: "<cause>; then <error>".
+    """
     found: list[str] = []
     has_cause = False
     for at, line in enumerate(lines):
@@ -166,9 +169,9 @@ def _marked_error(lines: list[str], at: int) -> str:
 
 
 def _pytest_error(lines: list[str], at: int) -> str:
-    """Return the pytest `E   ...` line at index `at` if it opens its block or first names the exception; else "".
+    """Return `lines[at]`, one of pytest's `E   ...` lines, if it states the error; otherwise "".
 
-    A line that only gives a file location is skipped.
+    That is the first line of an `E` block, unless it is only a file location, or the first to name the exception.
     """
     if not _continues_pytest_error(lines, at):
         return "" if _is_pytest_location(lines[at]) else lines[at]
@@ -202,7 +205,10 @@ def _npm_error(lines: list[str], at: int) -> str:
 
 
 def _with_its_subject(lines: list[str], at: int) -> str:
-    """Return the error line at index `at`, joined to a following line that names the symbol or cause that it omits."""
+    """Return the error line `lines[at]`, adding the missing detail from a later line if there is one.
+
+    For example, `cannot find symbol` followed by `symbol: class Foo` gives `cannot find symbol: class Foo`.
+    """
     line = lines[at]
     after = lines[at + 1 : at + 1 + _SYMBOL_REACH_LINES]
     if line.endswith(":"):

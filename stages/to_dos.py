@@ -69,7 +69,7 @@ def _read_checklist(text: str) -> list[ToDo]:
 
 
 def _new_item_id(result: object) -> object:
-    """Return the id that a tool's result gives a new to-do item, in a member or as in "Task #3 created"; "" if none."""
+    """Return a new to-do item's id from a tool's result: an `id` field, or 3 in "Task #3 created"; "" if none."""
     if isinstance(result, dict):
         return result.get("id") or next(filter(None, map(_new_item_id, result.values())), "")
     return str(result).partition("#")[2].partition(" ")[0]

@@ -69,9 +69,9 @@ def action_of(tool: str) -> str:
 
 
 def new_details(action: str, command: str, added: Iterable[str], to_dos: ToDoUpdate | None) -> ToolDetails:
-    """Return a tool call's details as they are stored: cut to their size limits, and without empty members.
+    """Build the dict stored for a tool call, cutting the command and lines to size and omitting empty fields.
 
-    `added` has the lines that the call wrote into a file.
+    `action` is RUN, READ, WRITE, EDIT or "", and `added` has the lines that the call wrote into a file.
     """
     details: ToolDetails = {}
     if action:

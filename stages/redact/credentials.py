@@ -117,7 +117,10 @@ def _redact_until_clean(text: bytes, output_of: bytes | None) -> bytes:
 
 
 def _asks_for_secret(call: bytes) -> bool:
-    """Return whether a tool call's input asks for a secret, loading the full check only if a keyword suggests so."""
+    """Return True if a tool call's input is a request for a secret, as `pass show x` is.
+
+    The full check is imported only if the input has a keyword that suggests so.
+    """
     if max(map(call.lower().find, signs.OF_ASKING)) < 0:
         return False
     from membrick.stages.redact.context.asking import asks_for_secret

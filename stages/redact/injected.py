@@ -51,7 +51,7 @@ def typed_words(prompt: bytes) -> bytes:
 
 
 def _without_host_blocks(text: bytes, tag: bytes) -> bytes:
-    """Return a text without its `<tag>...</tag>` blocks, except those that a backtick shows to be only mentioned."""
+    """Remove the `<tag>...</tag>` blocks that the agent program added to a text. Keep any quoted in backticks."""
     opening = b"<" + tag
     closing = b"</" + tag + b">"
     kept = []

@@ -78,7 +78,7 @@ _CASELESS_SHAPE = bytes.maketrans(LETTERS + DIGITS + b"#$%^&*@", b"a" * 52 + b"0
 
 
 def lines_with(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
-    """Return the start and end offsets of each line of the text `lower` that contains `sign`."""
+    """Return (start, end) for each line of the lower-case text `lower` that contains the keyword `sign`."""
     found = []
     at = lower.find(sign)
     while at >= 0:
@@ -105,6 +105,6 @@ def has_mixed_word(text: bytes) -> bool:
 
 
 def has_long_run(text: bytes) -> bool:
-    """Return whether a text has 13 letters or digits in a row, more than a UUID does, and a digit before a letter."""
+    """Return True if a text has a digit followed by a letter, and 13 letters or digits in a row (a UUID has 12)."""
     shape = text.translate(_CASELESS_SHAPE)
     return b"0a" in shape and b"a" * 13 in shape.replace(b"0", b"a")

@@ -100,9 +100,9 @@ def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
 
 
 def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
-    """Return the start and end of each line of a lower-case text that the keyword `sign` says may hold a secret.
+    """Return (start, end) for each line of the lower-case text `lower` that has the redaction keyword `sign`.
 
-    The keyword alone is enough, except for the common ones in `_CONFIRMED_BY`: `://`, say, also needs an `@`.
+    For a common keyword the line must also pass a test in `_CONFIRMED_BY`: `://`, say, also needs an `@`.
     """
     lines = lines_with(lower, sign)
     if confirms := _CONFIRMED_BY.get(sign):
@@ -111,7 +111,10 @@ def _confirmed_lines(lower: bytes, sign: bytes) -> list[tuple[int, int]]:
 
 
 def _cache_harmless_lines(lines: set[bytes], size: int) -> None:
-    """Cache lines that trigger no rule, first emptying a full cache. `size` is their text's length in bytes."""
+    """Remember lines that hold no hint of a secret, so that later scans skip them. Empty the cache first if full.
+
+    `size` is the lines' length in bytes, which counts towards the cache's limit.
+    """
     if _HarmlessCache.size > _MOST_CACHED_BYTES:
         _HarmlessCache.lines = set()
         _HarmlessCache.size = 0
@@ -126,7 +129,10 @@ def _signs_in(lower: bytes) -> set[bytes]:
 
 
 def _random_looking_runs(window: bytes) -> set[bytes]:
-    """Return a text's long, unbroken runs of bytes that look random enough to hold a token, and cache the others."""
+    """Return the long, unbroken strings in a text that look random enough to contain an API token.
+
+    Cache the other long strings as harmless, so that later scans skip them.
+    """
     mask = window.translate(_TOKEN_MASK) + b" "
     long = b"x" * SHORTEST_TOKEN
     runs = set()
@@ -144,7 +150,7 @@ def _random_looking_runs(window: bytes) -> set[bytes]:
 
 
 def note_harmless(runs: set[bytes]) -> None:
-    """Cache runs of bytes that hold no token, so that later searches for secrets skip them."""
+    """Cache the strings in `runs` as containing no API token, so that later searches for secrets skip them."""
     if len(_HarmlessCache.runs) > _MOST_CACHED_RUNS:
         _HarmlessCache.runs = set()
     _HarmlessCache.runs.update(run for run in runs if len(run) <= _LONGEST_CACHED_RUN_BYTES)

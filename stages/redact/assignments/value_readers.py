@@ -97,7 +97,10 @@ class Site:
         return self.text[start : start + 120].partition(b"\n")[0].partition(b"\\n")[0].rstrip()
 
     def keep_if(self, span: tuple[int, int], wanted: bool) -> Found:
-        """Return an unquoted value's span if `wanted`, else None. Extend it if the read limit cut the value short."""
+        """Return an unquoted value's span if `wanted`, else None.
+
+        `bare` reads only the start of a very long value, so such a span is extended to the value's real end.
+        """
         if not wanted:
             return None
         start, end = span
@@ -106,7 +109,10 @@ class Site:
         return span
 
     def literal(self, span: tuple[int, int]) -> Found:
-        """Return the span if its text is a secret; None for a placeholder, or a plain word after a mere `token`."""
+        """Return `span` if the value there is a secret, else None.
+
+        A placeholder is never one. After an ambiguous name such as `token`, the value must be long or look random.
+        """
         return span if values.is_secret_literal(self.at(span), strong=self.strong) else None
 
 
@@ -152,7 +158,7 @@ def _is_name_service(site: Site, word: bytes) -> bool:
 
 
 def _without_outer_brackets(site: Site, word: bytes) -> bytes:
-    """Return an unquoted value without the closing brackets at its end that were opened before the name."""
+    """Strip the surrounding code's closing brackets from a value: in `f(token=abc)`, `abc)` gives `abc`."""
     inner = word.rstrip(b")]}:")
     opened_before = _opens_a_bracket(site.before) or word.endswith(b"):")
     return inner if opened_before and not _opens_a_bracket(inner) else word
@@ -215,7 +221,7 @@ def _leading_name(expression: bytes) -> bytes:
 
 
 def _is_a_programmers_name(head: bytes) -> bool:
-    """Return whether the start of an expression is an identifier, or a dotted path of lower-case words."""
+    """Return True if `head`, the start of an expression, is an identifier or a dotted path of lower-case words."""
     if values.is_identifier(head):
         return True
     return b"." in head and head.islower() and values.is_wordy(head)
@@ -376,9 +382,9 @@ def read_option_default(site: Site) -> Found:
 
 
 def read_redis_reply(site: Site) -> Found:
-    """Return the span of the secret that follows its setting's name in a reply of Redis, or else None.
+    """Return the span of the secret after a setting such as `requirepass` in Redis's `CONFIG GET` output, or None.
 
-    Redis numbers the lines of a reply only on a terminal.
+    Lines may be numbered, as in `2) "x"`, or bare, since Redis numbers them only on a terminal.
     """
     if site.separator.endswith(b") "):
         is_name = compiled(rb'[13579]\) \\*"\Z').search(site.before)  # the even items are values
@@ -393,7 +399,7 @@ def read_redis_reply(site: Site) -> Found:
 
 
 def read_announced_password(site: Site) -> Found:
-    """Return the span of the password that a sentence ending in a colon leads up to, or else None.
+    """Return the span of `x` in a message such as "A temporary password is generated for root: x", or else None.
 
     Servers print such a sentence when they make their first password.
     """
@@ -445,9 +451,9 @@ def _is_netrc(site: Site) -> bool:
 
 
 def _may_be_an_id(site: Site, word: bytes) -> bool:
-    """Return whether the `word` after the name is as likely a digest or a session's id as a secret.
+    """Return True if `word` may be an id, not a secret: it follows "session", or is a hex hash in an aligned table.
 
-    In a table, the column's heading tells.
+    Tables are judged elsewhere, by the column's heading.
     """
     is_padded = site.separator.isspace() and site.separator != b" "
     starts_row = is_padded and site.before.endswith(b"\n")
@@ -471,18 +477,18 @@ def _stands_out_after_weak_name(site: Site, word: bytes) -> bool:
 
 
 def _stands_out(word: bytes) -> bool:
-    """Return whether a word looks random, and is not a bracket, a measure such as `256-bit`, or a call."""
+    """Return True if a word looks random, unless it starts with a bracket or looks like `256-bit` or a call."""
     if not values.looks_random(word, 6) or word[:1] in b"([<{":
         return False
     return not compiled(rb"\d+-[a-z]+$|[A-Za-z_.]+\(").match(word)
 
 
 def _is_no_single_word(word: bytes) -> bool:
-    """Return whether a value is a number, is several words joined, or has a symbol inside."""
+    """Return True if a value is a number, joined words (`red-fox-runs`), or has a symbol inside (`p@ss`)."""
     return word.isdigit() or values.is_wordy(word) or bool(compiled(rb"\w[!@#$%^&*]+\w").search(word))
 
 
 def _is_plain_noun(word: bytes) -> bool:
-    """Return True if a plain word could itself be a password; False for a common or describing one, as `expired`."""
+    """Return True if a word of 5 or more letters could be a password: not common, nor an adjective like `expired`."""
     describes = word.lower() in values.COMMON or word.endswith(_ADJECTIVE_ENDINGS)
     return len(word) >= 5 and word.replace(b"-", b"").isalpha() and not describes

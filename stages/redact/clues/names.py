@@ -145,7 +145,10 @@ def kind_of(name: bytes) -> str:
 
 
 def strength(name: bytes) -> int:
-    """Return how strongly a name announces a credential: NONE, FAINT, WEAK or STRONG. Results are cached."""
+    """Rate how surely a field with this name holds a secret. Results are cached.
+
+    The ratings are NONE, FAINT (as for `salt`), WEAK (`token`) and STRONG (`password`).
+    """
     if name not in _strength_cache:
         if len(_strength_cache) > _MOST_CACHED_NAMES:
             _strength_cache.clear()
@@ -154,7 +157,7 @@ def strength(name: bytes) -> int:
 
 
 def _strength_uncached(name: bytes) -> int:
-    """Work out how strongly a name announces a credential: NONE, FAINT, WEAK or STRONG."""
+    """Rate how surely a field with this name holds a secret: NONE, FAINT (`salt`), WEAK (`token`) or STRONG."""
     words = words_of(name)
     if name.lstrip(b".") in _PROGRAMS:
         return NONE
@@ -167,7 +170,10 @@ def _strength_uncached(name: bytes) -> int:
 
 
 def _has_faint_hint(name: bytes, words: list[bytes]) -> bool:
-    """Return whether a name, split into `words`, has a term that is only sometimes a secret, as "salt" or "session"."""
+    """Return True if a name has a term that only sometimes means a secret, such as "salt" or "session".
+
+    `words` is the name split into lower-case words.
+    """
     spaced = b" %s " % b" ".join(words)
     for hint in _HINTS:
         if b" %s " % hint in spaced and (spaced.endswith(b" %s " % hint) or words[-1] not in _FACTS):

@@ -61,7 +61,7 @@ def is_wordy(value: bytes) -> bool:
 
 
 def _is_word(part: bytes) -> bool:
-    """Return whether a piece of a value is a plain word of up to 15 letters, up to four digits, or the two in a row."""
+    """Return True if `part` is a word of up to 15 letters, up to four digits, or both: `oauth`, `2024`, `oauth2`."""
     stem = part.rstrip(DIGITS)
     plain = stem.isalpha() and (stem.islower() or stem.isupper() or stem.istitle())
     return len(part) - len(stem) <= 4 and len(stem) <= 15 and (plain or not stem)
@@ -95,7 +95,10 @@ def is_placeholder(value: bytes) -> bool:
 
 
 def looks_random(value: bytes, minimum: int = 8) -> bool:
-    """Return whether a value is one word of `minimum` bytes or more that has letters and digits, or 20 letters."""
+    """Return True if a value could be machine-made: it mixes letters and digits, or is 20 or more letters.
+
+    It must also have at least `minimum` bytes, and be neither spaced nor a series of words such as `red-fox-runs`.
+    """
     if len(value) < minimum or b" " in value or is_wordy(value) or not has_letter(value):
         return False
     return has_digit(value) or (len(value) >= 20 and value.isalpha())

@@ -21,7 +21,10 @@ _STRUCTURE = re.compile(rb"""^[{\[<]\W|^<\w+>|^[A-Za-z_][\w.]*=[^=]|["',:]$|":|^
 
 
 def find_answers(text: bytes) -> Iterator[Span]:
-    """Yield the span of each password-like value that stands alone, in the output of a command that asked for one."""
+    """Yield the span of each password-like value that has no name before it, such as one alone on its line.
+
+    `text` is the output of a command that reads a secret, such as `pass show x`.
+    """
     for pattern in (_ALONE, _IN_JSON):
         for line in pattern.finditer(text):
             if not _STRUCTURE.search(line[2]) and shapes.could_be_password(line[2]):

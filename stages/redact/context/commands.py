@@ -120,9 +120,9 @@ def _storing_verb_index(words: list[Word]) -> int | None:
 
 
 def _subcommand_parts(word: Word) -> set[bytes]:
-    """Return the lower-case parts of a subcommand or an option, as `secrets` and `set` of `secrets:set`.
+    """Split a subcommand or an option into lower-case words: `secrets:set` gives `secrets` and `set`.
 
-    Any other word has none, and nor has a NAME in capitals.
+    Return an empty set for any other word, including a NAME in capitals.
     """
     text = word.text.rpartition(b"=")[2] if word.text.startswith(b"--type=") else word.text
     return set(re.split(rb"[:_-]", text.lower())) if _SUBCOMMAND.fullmatch(text) and not text.isupper() else set()

@@ -195,7 +195,10 @@ class _Parser:
             self._pending_key = b""
 
     def _close_bracket(self) -> None:
-        """Close the innermost record that a bracket or tag opened, with all inside it; if none, all but the root."""
+        """Handle a closing bracket or tag: close the innermost bracketed record and all records nested in it.
+
+        If no bracketed record is open, close every record except the root.
+        """
         inner = [depth for depth, record in enumerate(self._open) if record.bracketed]
         del self._open[inner[-1] if inner else 1 :]
         self._pending_key = b""

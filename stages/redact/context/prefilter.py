@@ -132,7 +132,10 @@ def _labels_a_record(window: bytes, lower: bytes, start: int, end: int) -> bool:
 
 
 def _ends_a_cell(lower: bytes, start: int, end: int) -> bool:
-    """Return whether what follows the credential-like name at `start:end` suggests that it is a table's cell."""
+    """Return True if the text after the credential-like name at `start:end` suggests that the name is in a table.
+
+    `lower` is the text being searched, in lower case.
+    """
     after = lower[end : end + _GLANCE_BYTES].removeprefix(b'\\"').lstrip(b'"`')
     if after.startswith((b": ", b":\n", b":=", b";\n", b",\n")):
         return False  # code or prose
@@ -160,14 +163,17 @@ def _has_possible_password(text: bytes) -> bool:
 
 
 def _may_store_secret(line: bytes) -> bool:
-    """Return whether a line may be a command that stores or takes a secret, as one with `secret` and `set` may."""
+    """Return True if a line may be a command that stores or accepts a secret, such as `gh secret set`."""
     words = set(line.lower().translate(_WORDS).split())
     takes_one = b"unseal" in words or (b"|" in line and b"passw" in line)
     return takes_one or (not words.isdisjoint(STORES) and not words.isdisjoint(SECRETS))
 
 
 def _may_log_in(line: bytes) -> bool:
-    """Return whether a line may be a command that is given a password, going by its program, a pipe or its words."""
+    """Return True if a line may pass a password to a command.
+
+    That is, it names a program such as `zip`, pipes text into a command, or has a password-like word.
+    """
     is_fed = (b"|" in line or b"<<<" in line) and any(map(line.__contains__, signs.OF_PIPING))
     names_program = any(map(line.__contains__, (b"zip", b"ldap", b"7z", b"rar ", *signs.OF_PROGRAMS)))
     return is_fed or names_program or _has_possible_password(line)

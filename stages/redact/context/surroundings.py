@@ -42,7 +42,7 @@ def find_near(text: bytes, leads: list[tuple[str, int]]) -> Iterator[Span]:
 
 
 def find_in_answer(text: bytes, start: int, end: int) -> Iterator[Span]:
-    """Yield the span of each secret between two offsets in the output of a command that asked for one."""
+    """Yield the span of each secret on the lines of `text[start:end]`, the output of a command like `pass show x`."""
     return _find_between(text, *_whole_lines(text, start, end), {"answer", "records", "tables"})
 
 
@@ -81,7 +81,7 @@ def _find_with_readers(text: bytes, readers: set[str], depth: int) -> Iterator[S
 
 
 def _run_readers(text: bytes, readers: set[str]) -> Iterator[Span]:
-    """Yield the spans of the secrets that each named reader, such as "tables", finds in a text as it stands."""
+    """Run the secret detectors named in `readers`, such as "tables", on a text, and yield each secret's span."""
     asked = "answer" in readers
     if asked:
         from membrick.stages.redact.context.answers import find_answers
@@ -110,7 +110,10 @@ def _run_readers(text: bytes, readers: set[str]) -> Iterator[Span]:
 
 
 def _find_in_strings(text: bytes, readers: set[str], depth: int) -> Iterator[Span]:
-    """Unescape the double-quoted strings of a text, run the named readers in them, and yield spans in the text."""
+    """Unescape each double-quoted string, and search it with the secret detectors named in `readers`.
+
+    Yield the secrets' spans as offsets in `text`. `depth` is how many strings `text` is already nested in.
+    """
     for string in re.finditer(_STRING, text):
         if b"\\" not in string[1] and b": " not in string[1]:
             continue
@@ -126,7 +129,10 @@ def _unescaped(escape: re.Match[bytes]) -> bytes:
 
 
 def _offsets_before_unescaping(text: bytes, start: int, end: int) -> list[int]:
-    """Return the offset in `text` of each byte of the string at `start:end` once it is unescaped, and of its end."""
+    """Map positions in the unescaped form of `text[start:end]` back to offsets in `text`.
+
+    Item `i` of the list is where unescaped byte `i` came from. One extra, last item is `end`.
+    """
     offsets: list[int] = []
     for escape in re.compile(_ESCAPE).finditer(text, start, end):
         offsets += range(start, escape.start())

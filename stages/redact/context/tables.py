@@ -104,7 +104,10 @@ def _if_secret(row: int, cell: Cell, name: bytes) -> Iterator[Span]:
 
 
 def _rows_below(text: bytes, start: int, separator: bytes, heading: list[Cell]) -> Iterator[tuple[int, list[Cell]]]:
-    """Yield the offset and the cells of each row from offset `start` on, until a line does not fit the `heading`."""
+    """Yield (offset, cells) for each table row from offset `start` on, splitting at the pattern `separator`.
+
+    Stop at a blank line, or at one whose cells do not match the columns of `heading`.
+    """
     while (end := _line_end(text, start)) >= 0 and (line := text[start:end]).strip():
         if not _RULED_LINE.fullmatch(line):
             cells = _cells(line, separator)
@@ -148,10 +151,10 @@ def _find_in_row(text: bytes, row: int, separator: bytes, cells: list[Cell], hea
 
 
 def _heading_cells(text: bytes, row: int, separator: bytes, width: int, headings: Headings) -> list[Cell]:
-    """Return the cells of the heading above the row at offset `row`; none if this row is the first.
+    """Return the cells of the table heading above the row at offset `row`; [] if there is none.
 
-    That is the nearest row that names a column of values, or else the highest with `width` cells. `headings` has those
-    already found for earlier rows.
+    The heading is the nearest row with a label such as "value", or else the topmost with `width` cells. `separator` is
+    the pattern between cells, and `headings` caches the results for earlier rows.
     """
     heading: list[Cell] = []
     for _ in range(_MOST_ROWS_ABOVE):

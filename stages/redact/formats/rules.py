@@ -41,7 +41,7 @@ class Rule:
         behind: int = 0,
         accept: Callable[[bytes], bool] = lambda secret: not values.is_placeholder(secret),
     ) -> None:
-        """Store a redaction rule's settings, and set `sign` to a keyword that a text needs for it to be tried."""
+        """Store a redaction rule's settings, and set `sign` to a keyword without which a text cannot match the rule."""
         self.kind = kind
         self.trigger = trigger
         self.pattern = pattern
@@ -59,7 +59,10 @@ class Rule:
         return compiled(self.pattern).match(text, at)
 
     def is_near(self, lower: bytes, at: int) -> bool:
-        """Return whether one of the rule's `near` words is within reach of offset `at`; True if the rule needs none."""
+        """Return True if the rule needs no `near` word, or one is within `reach` bytes of offset `at`.
+
+        `lower` is the text being searched, in lower case.
+        """
         start = max(0, at - self.reach)
         end = at + self.reach
         return not self.near or any(lower.find(word, start, end) >= 0 for word in self.near)
@@ -159,7 +162,7 @@ def _is_recovery_phrase(words: bytes) -> bool:
 
 
 def _has_real_cookie(pairs: bytes) -> bool:
-    """Return whether a cookie header's `name=value` pairs are worth redacting: several, or one with a real value."""
+    """Return True if a cookie header has several `name=value` pairs, or one whose value is not a placeholder."""
     return b"; " in pairs or not values.is_placeholder(pairs.partition(b"=")[2].partition(b";")[0])
 
 

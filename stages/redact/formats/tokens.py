@@ -30,9 +30,9 @@ _MOST_BYTES_TO_CACHE = 65536
 
 
 def find_tokens(text: bytes, start: int, window: bytes, runs: set[bytes]) -> Iterator[Span]:
-    """Yield the span of each provider's token, such as `ghp_...`, that begins in `window`, the text at `start`.
+    """Yield the span of each API token of a known format, such as `ghp_...`, that begins in `window`.
 
-    `runs` are the window's random-looking runs of bytes, from `survey`.
+    `window` is the slice of `text` at offset `start`, and `runs` holds its long, random-looking strings.
     """
     joined = b" ".join(runs)
     prefixes = _prefixes_in(joined)
