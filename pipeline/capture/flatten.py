@@ -48,7 +48,10 @@ class Writer:
         self.pieces: list[str] = []
 
     def write(self, value: Any, key: str, depth: int) -> None:
-        """Append a JSON value as text to `pieces`. `key` is its key, which the caller has already written."""
+        """Append a JSON value as text to `pieces`, indented for nesting level `depth`.
+
+        `key` is the value's key, which the caller has already written; here it only helps to recognize secrets.
+        """
         add = self.pieces.append
         kind = type(value)
         if not (value and (kind is dict or kind is list)):

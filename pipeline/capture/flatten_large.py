@@ -50,7 +50,10 @@ class _Reader:
         self._list_scanned_at = 0
 
     def flatten_value(self, key: str, depth: int) -> None:
-        """Parse the document's next JSON value and write it as text. `key` is the key that holds it."""
+        """Parse the document's next JSON value and write it as `key: value` text, indented for nesting level `depth`.
+
+        `key` is the JSON key that holds the value.
+        """
         opening = self.peek()
         if (small := self._scan_small_value()) is not _TOO_LARGE:
             self._strip_first_break |= not depth and isinstance(small, dict | list)

@@ -96,7 +96,7 @@ def _possible_paths(value: object, key: str) -> Iterator[str]:
 
 
 def _resolved_files(paths: set[str], folders: set[str]) -> set[str]:
-    """Return the absolute form of each path from each of `folders`, both as written and with symlinks resolved."""
+    """Join each of `paths` to each of `folders`, and return the results both with and without symlinks resolved."""
     expanded = [os.path.expanduser(path) if path.startswith("~/") else path for path in paths]
     joined = {os.path.join(folder, path) for folder in folders for path in expanded}
     linked = {os.path.realpath(path) for path in joined if "\0" not in path and os.path.lexists(os.path.dirname(path))}

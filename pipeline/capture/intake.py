@@ -140,7 +140,7 @@ def _clean_label(value: object) -> str:
 
 
 def _clean_source(source: str) -> str:
-    """Return an event's source id without credentials.
+    """Return an event's source id (the string from which its memory id is derived) with credentials redacted.
 
     If that changes the id, a hash of the original is appended, so that different sources stay different.
     """

@@ -72,7 +72,7 @@ def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
 def _store_all_or_none(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
     """Store and index the items in one transaction. Return True on success; if any item fails, none is stored.
 
-    This avoids the cost of a savepoint for each item.
+    This avoids the cost of a savepoint for each item. `timed` adds up the seconds spent in each step.
     """
     access.require_rules()
     try:
@@ -140,9 +140,9 @@ def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Sto
 
 
 def _dated_after(stored: Version | None, event: Event) -> Event:
-    """Return the event with an arrival time later than its `stored` version's, even if the clock was set back.
+    """Return `event`, with its arrival time moved after that of `stored`, the copy already in the store, if need be.
 
-    The creation time moves too, but only if neither version has a timestamp from the host.
+    This keeps their order when the clock is set back. The creation time moves too, unless the host dated either.
     """
     if stored is None or event.received > stored.stamp[1]:
         return event
@@ -174,9 +174,9 @@ def _validate(given: bytes | Item) -> Event | SessionMark:
 def _settle(
     access: WriteAccess, claims: list[Claim], failures: dict[str, Exception], now: float, seconds: dict[str, float]
 ) -> None:
-    """Record each event's outcome in the queue's ledger, and log the batch and its failures.
+    """Mark each event of a batch as done, to be retried or given up on in the queue's database, and log the batch.
 
-    Also update the count of consecutive dead letters (events that were given up on).
+    Also update the count of events given up on in a row. `seconds` is the time spent in each pipeline step.
     """
     done = [claim for claim in claims if claim.entry.name not in failures]
     totals = Totals(events=len(done), bytes=sum(len(claim.body) for claim in done), seconds=seconds)

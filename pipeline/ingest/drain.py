@@ -135,9 +135,10 @@ def tidy(workspace: Workspace) -> None:
 
 @contextmanager
 def _recording_faults(workspace: Workspace) -> Iterator[None]:
-    """Record an error of the enclosed block for `status` to show, or on success clear the count of failures.
+    """Save any exception from the `with` block for `status` to show, and re-raise it.
 
-    The error is raised again. A busy write lock counts as neither.
+    Success resets the count of failures in a row. `BusyError` (the write lock is taken) is re-raised without being
+    recorded.
     """
     try:
         yield

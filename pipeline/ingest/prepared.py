@@ -32,7 +32,10 @@ class PreparedItem(Item):
         self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
 
     def hand_over(self, change: Change, index: IndexWriter) -> Change:
-        """Return `change` with precompressed copies of its new chunks, and pass their precomputed fields to `index`."""
+        """Return `change`, a pending write to the store, with its new text chunks replaced by precompressed copies.
+
+        Also give `index` each chunk's precomputed search terms, so that it need not analyse the text again.
+        """
         new_chunks = []
         for piece in change.new_chunks:
             if prepared := self._chunks.get(piece.digest):

@@ -44,10 +44,10 @@ def is_filled_by_notes(workspace: Workspace, limits: Retention) -> bool:
 
 
 def _last_trusted_time(access: WriteAccess, now: int) -> tuple[int, int]:
-    """Return the latest clock reading (ms) safe to expire captures by, and the last capture's sequence number then.
+    """Return (time in ms, newest capture's sequence number at that time) to measure ages from; (0, 0) if unsafe.
 
-    `now` is distrusted if it is far past the previous call's time or a new capture's arrival, as after a clock jump.
-    Return (0, 0) if no reading is trusted. Saves this call's reading for the next call.
+    The time is normally `now`. If the clock seems to have jumped ahead, it is that of an earlier jump that has lasted,
+    if any. Saves `now`, so that the next call can detect a jump.
     """
     last = flags.read_report(access.workspace, flags.RETENTION)
     newest = ages.last_seq(access.store)

@@ -61,7 +61,7 @@ class WriteAccess:
         self.lock.beat()
 
     def _refresh_derived(self) -> None:
-        """Update the derived tables. If that meets damage, discard them and fill them again."""
+        """Update the look-up tables that are computed from captures. If that hits corrupt data, rebuild them."""
         try:
             upkeep.refresh(self.workspace, self.store)
         except database.DAMAGE_SYMPTOMS as error:
@@ -163,7 +163,7 @@ def _chown_library_files(workspace: Workspace) -> None:
 
 
 def _note_rules_of_a_new_store(access: WriteAccess) -> None:
-    """Mark an empty store as scanned with the present redaction rules, so that it needs no `rescan`."""
+    """If the store is empty, record the current redaction rules as applied to it, so that it needs no `rescan`."""
     rules = access.settings.redact
     store = access.store
     if not store.is_empty():

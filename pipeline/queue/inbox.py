@@ -38,9 +38,10 @@ def put(workspace: Workspace, pieces: list[bytes], *, max_megabytes: float) -> N
 
 
 def may_be_taken(workspace: Workspace, name: str) -> bool:
-    """Return True if an inbox file was queued on this machine. One that came through git is moved aside instead.
+    """Return True if the inbox file `name` was queued on this machine, and so is safe to store.
 
-    Local files have permission bits that git cannot set. Those of earlier releases do not, and need further checks.
+    A file that came through git is moved aside. Local files are known by permission bits that git cannot set; those of
+    earlier releases lack the bits, and need further checks.
     """
     path = f"{workspace.inbox}/{name}"
     if is_local(path) or (checkout := tracked.checkout_of(workspace.folder)) is None:
@@ -126,7 +127,7 @@ def remove_half_written(workspace: Workspace) -> None:
 
 
 def _is_being_written(path: str) -> bool:
-    """Return whether a temporary file's writer holds its lock, or may be about to take it."""
+    """Return True if a hook may still be writing this temporary file: it is locked, still empty, or already gone."""
     try:
         fd = disk.open_file(path, os.O_RDONLY)
     except FileNotFoundError:

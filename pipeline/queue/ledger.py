@@ -99,10 +99,10 @@ class Ledger:
         self._cache.close()
 
     def claim(self, now: float, last: str | None = None) -> list[Claim]:
-        """Return a batch of the oldest events that are due at `now`, loading more from the inbox if none is.
+        """Return a batch of the oldest queued events that are due at `now`, loading more from the inbox if none is.
 
-        Events queued after the inbox file named `last` are skipped. Each returned event's start is recorded first, so
-        that a crash counts against it.
+        Events queued after the inbox file named `last` are skipped. Each event's count of started attempts is raised
+        first, so that one which keeps crashing the process can be retried alone and then delayed.
         """
         admitted: list[str] = []
         with self._cache.transact():
@@ -145,7 +145,7 @@ class Ledger:
         return deaths
 
     def release(self, claims: Sequence[Claim]) -> None:
-        """Put claimed events back as they were before the claim, when their batch failed through no fault of theirs."""
+        """Return a batch's events to the queue without counting the attempt, for a failure that they did not cause."""
         with self._cache.transact():
             for claim in claims:
                 self._put(PENDING, claim.entry)
@@ -180,7 +180,7 @@ class Ledger:
         return bytes(self._cache.get(BODY + name, b""))
 
     def revive(self, name: str) -> None:
-        """Make the dead letter with this name pending again, with its failed attempts forgotten."""
+        """Requeue the named dead letter (an event that was given up on), with its failed attempts forgotten."""
         with self._cache.transact():
             self._cache.delete(DEAD + name)
             self._put(PENDING, Entry(name=name, started=1))  # it is no new arrival

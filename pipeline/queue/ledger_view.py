@@ -84,7 +84,7 @@ class Totals(BaseModel):
             return cls()
 
     def plus(self, other: "Totals") -> "Totals":
-        """Return the sum of these totals and `other`, with the seconds added step by step."""
+        """Return the sum of these totals and `other`: events, bytes, and the seconds spent in each pipeline step."""
         seconds = {
             step: self.seconds.get(step, 0) + other.seconds.get(step, 0) for step in self.seconds | other.seconds
         }

@@ -14,7 +14,7 @@ from membrick.pipeline.state.pages import Pages
 
 
 def faults(workspace: Workspace) -> list[str]:
-    """Return a line for each thing that is wrong with the ledger: it is damaged, or a damaged one was set aside."""
+    """Return a message if the queue's database is corrupt, and one for each corrupt copy that was renamed earlier."""
     found = [f"a damaged file was set aside as {path}" for path in ledgers_set_aside(workspace)]
     return found if _is_sound(workspace) else [f"{workspace.ledger} is damaged", *found]
 
@@ -25,9 +25,9 @@ def ledgers_set_aside(workspace: Workspace) -> list[str]:
 
 
 def requeue(workspace: Workspace) -> None:
-    """Put every event that a damaged ledger still holds back in the inbox, and delete that ledger.
+    """Recover the readable events from each corrupt queue database into the inbox folder, then delete that database.
 
-    An event that was stored already does no harm, and one that is garbled becomes a dead letter.
+    Requeuing an event that was already stored is harmless. A garbled one fails later and is given up on.
     """
     if not _is_sound(workspace):
         database.set_aside(workspace.ledger)

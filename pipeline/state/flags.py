@@ -44,7 +44,7 @@ def reset(workspace: Workspace, counter: str) -> None:
 
 
 def request(workspace: Workspace, what: str) -> None:
-    """Leave a request for the worker, such as `LEAVE` or `CHECK_INDEX`, and wake the worker."""
+    """Create the flag file `what`, and wake the worker to act on it: `LEAVE` asks it to exit, for example."""
     disk.append(f"{workspace.state}/{what}.request", b"")
     os.utime(workspace.inbox)  # the one thing that an idle worker watches
 

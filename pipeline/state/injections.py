@@ -35,10 +35,10 @@ def record(
     source: str | None = None,
     text_name: str = "",
 ) -> None:
-    """Append a line to the injection log, saying which memories an agent was given, or why it was given none.
+    """Log the `ids` of the memories that were added to an agent's context, or the `reason` why none were.
 
-    `size` is the bytes given. `source` is the source id of the event that was answered; "" for none. `text_name` is the
-    file name under which `keep_text` saves the text.
+    `trigger` is what caused the look-up, such as "error", and `source` that event's source id ("" for none). `size` is
+    the bytes added. `text_name` is the file name under which `keep_text` saves the text.
     """
     newer = _paths(workspace)[0]
     if disk.size(newer) > _MOST_BYTES:
@@ -84,7 +84,7 @@ def read(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def text(workspace: Workspace, name: str) -> bytes | None:
-    """Return the injected text that `keep_text` saved under this name; None if it is not kept."""
+    """Return the saved copy of a text that a hook gave to an agent, by its file name; None if there is no such copy."""
     if not name or name.strip("0123456789abcdef-") or not disk.has_folder(folder := _texts_folder(workspace)):
         return None
     return disk.read(f"{folder}/{name}")

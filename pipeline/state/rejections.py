@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def record(workspace: Workspace, error: Exception) -> None:
-    """Count a capture that a hook rejected, and record its cause and how many in a row have been rejected."""
+    """Record that a hook failed to queue an event: count it, and save `error` and the failures in a row."""
     flags.count(workspace, flags.REJECTED)
     run = _current_run(workspace)
     rejection = messages.describe(error)
@@ -29,9 +29,9 @@ def record(workspace: Workspace, error: Exception) -> None:
 
 
 def persistent_rejection(workspace: Workspace) -> dict[str, Any] | None:
-    """Return the last rejection's report if hooks have rejected every capture for a while; else None.
+    """Return the last error's details if hooks have failed to queue every event for a while; otherwise None.
 
-    That happens after a host changes its protocol, for example.
+    That happens after an agent's host changes its hook protocol, for example.
     """
     run = _current_run(workspace)
     has_lasted = run.get("times", 0) >= limits.FAILURES_IN_A_ROW and run["at"] - run["since"] > limits.STUCK_SECONDS

@@ -32,7 +32,10 @@ def note(workspace: Workspace, held: int) -> None:
 
 
 def note_set_aside(workspace: Workspace) -> None:
-    """Record that the store was set aside as damaged: its memories count as set aside, and none as held."""
+    """Record that a corrupt store was renamed away: count its memories as set aside, and none as in use.
+
+    Also clear the saved description of the damage.
+    """
     flags.write_report(workspace, flags.STORE_COUNTS, Counts(0, sum(read(workspace) or ()))._asdict())
     clear_damage(workspace)
 
@@ -43,7 +46,7 @@ def stores_set_aside(workspace: Workspace) -> list[str]:
 
 
 def damage(workspace: Workspace) -> str | None:
-    """Return the damage that some process has recorded for the store that is still in use; None if there is none."""
+    """Return the description that a process saved on finding the current store corrupt; None if there is none."""
     why = flags.read_report(workspace, flags.DAMAGE).get("why")
     return str(why) if why else None
 

@@ -58,17 +58,17 @@ def read(workspace: Workspace) -> Link | None:
 
 
 def active(workspace: Workspace) -> Link | None:
-    """Return the workspace's link to its sync folder; None if it has none, or syncing was stopped."""
+    """Return the workspace's settings for sharing memories between machines through a folder; None if off or unset."""
     link = read(workspace)
     return link if link and not link.stopped else None
 
 
 def write(workspace: Workspace, link: Link) -> None:
-    """Save the workspace's link to its sync folder, after setting the link's `root` to this workspace's."""
+    """Save `link`, the settings for sharing memories between machines, with its `root` set to this workspace's."""
     link.root = workspace.root
     disk.write_atomically(_path(workspace), [jsontext.dumps(asdict(link)).encode()], mode=LOCAL_MODE)
 
 
 def _path(workspace: Workspace) -> str:
-    """Return the path of the file that holds the workspace's link to its sync folder."""
+    """Return the path of `sync.json`, which holds the settings and state for sharing memories between machines."""
     return f"{workspace.state}/sync.json"

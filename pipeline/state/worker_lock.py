@@ -76,9 +76,10 @@ def sign(fd: int, **fields: object) -> None:
 
 
 def start_worker(workspace: Workspace, provider: str) -> bool:
-    """Start a detached worker unless one holds the lock or workers keep dying. Return whether one was started.
+    """Start a background worker unless one is running or workers keep crashing. Return True if one was started.
 
-    An on-demand worker of an older version is first asked to exit.
+    An older version's hook-started worker is first asked to exit. The new one exits if `provider`, the agent's host, is
+    disabled.
     """
     fd = take(workspace)
     last = disk.read_state(path(workspace))

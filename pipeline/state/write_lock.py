@@ -79,7 +79,7 @@ def _read_pid(fd: int) -> str:
 def _is_free(fd: int) -> bool:
     """Return True if no other process holds the lock on the open file `fd`.
 
-    This tells which process is stuck: if the write lock is free, it is the one next in line, not a holder.
+    After a timeout this shows whom to blame: if the write lock is free, the first waiter in line is the stuck one.
     """
     if free := system.try_lock(fd):
         system.unlock(fd)

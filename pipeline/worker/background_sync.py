@@ -27,7 +27,10 @@ class BackgroundSync:
         self._started_at = -math.inf
 
     def start(self) -> None:
-        """Start a sync in a child process, if a sync folder is set and no sync is running."""
+        """Start a child process that merges memories with the user's other machines through a shared folder.
+
+        Do nothing if no such folder is set, or if the previous child is still running.
+        """
         if self.is_running():
             return
         self._started_at = time.monotonic()
@@ -38,28 +41,31 @@ class BackgroundSync:
                 self._process = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def is_running(self) -> bool:
-        """Return whether the sync's child process is still running."""
+        """Return True if the child process that merges memories with other machines is still running."""
         return self._process is not None and self._process.poll() is None
 
     def seconds_since_start(self) -> float:
-        """Return the seconds since `start` last tried to start a sync; infinity if it never has."""
+        """Return the seconds since the last attempt to start merging memories with other machines; infinity if none."""
         return time.monotonic() - self._started_at
 
     def finish(self, deadline: float) -> None:
-        """Wait for any running sync, then run a final one. Stop waiting at `deadline`, a `time.monotonic()` value."""
+        """Merge memories with the user's other machines one last time, after waiting for any merge in progress.
+
+        Stop waiting at `deadline`, a `time.monotonic()` value.
+        """
         if self._wait(deadline) and time.monotonic() < deadline:
             self.start()
             self._wait(deadline)
 
     def _wait(self, deadline: float) -> bool:
-        """Wait for a running sync until `deadline` on the monotonic clock. Return whether none runs any more."""
+        """Wait for the child process until `deadline` on the monotonic clock. Return True if none is running then."""
         if self._process is not None:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(max(0, deadline - time.monotonic()))
         return not self.is_running()
 
     def close(self) -> None:
-        """Kill a sync that is still running. The next sync does what it left undone."""
+        """Kill the child process that merges memories with other machines, if any. The next merge finishes its work."""
         if self._process is not None:
             self._process.kill()
             with suppress(subprocess.TimeoutExpired):

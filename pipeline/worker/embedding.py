@@ -55,7 +55,10 @@ class Embedding:
         return watch.active_at != active_at or again
 
     def _embed_batch(self, watch: QueueWatch) -> bool:
-        """Embed a few of the memories that a workspace's agents read, and return whether there were any."""
+        """Compute search vectors for a few memories that lack them, in the stores that the watched workspace reads.
+
+        Return True if any were computed, so that more may be waiting.
+        """
         workspace = watch.workspace
         active_at = watch.active_at
         try:

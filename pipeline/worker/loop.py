@@ -37,9 +37,9 @@ class WorkerPolicy(Protocol):
 async def run(
     policy: WorkerPolicy, stop: threading.Event, on_round: Callable[[Sequence[QueueWatch]], None] = lambda _: None
 ) -> None:
-    """Drain the queues of the policy's workspaces until `stop` is set or the policy ends. It never stops in a batch.
+    """Store the queued events of the workspaces that `policy` lists, until `stop` is set or `policy` says to exit.
 
-    `on_round` is called at the start of each round, with the workspaces that are being served.
+    A batch is never interrupted. `on_round` is called before each pass over the workspaces, with their `QueueWatch`es.
     """
 
     def stopping() -> bool:

@@ -54,8 +54,8 @@ class _OnDemandPolicy:
     def is_over(self) -> bool:
         """Return True if the worker should exit, as when idle, disabled or failing, and save why in `self.reason`.
 
-        In those cases the worker lock is released first. Return False instead if an idle worker's sync is still
-        running, or if a new event has just arrived.
+        In those cases the worker lock is released first. Return False instead if a new event has just arrived, or if an
+        idle worker is still merging memories with other machines.
         """
         if not self.must_stop() and (reason := _reason_to_leave(self._watch, self._provider)):
             if reason == _IDLE and self._stays_for_sync():
@@ -64,7 +64,10 @@ class _OnDemandPolicy:
         return self.reason is not None
 
     def _stays_for_sync(self) -> bool:
-        """Start a sync if none has run since the last activity. Return True if one is running and not yet overdue."""
+        """Return True if the worker should delay its exit because it is merging memories with other machines.
+
+        Starts that merge if none has run since the last activity. A merge older than `_SYNC_SECONDS` is not waited for.
+        """
         if not self.sync.is_running() and self._synced_after != self._watch.active_at:
             self._synced_after = self._watch.active_at
             self.sync.start()
@@ -76,9 +79,10 @@ class _OnDemandPolicy:
 
 
 def serve(workspace: Workspace, fd: int, provider: str) -> None:
-    """Run the on-demand worker: drain one workspace until there is a reason to exit. `fd` holds the worker lock.
+    """Store one workspace's queued events until idle or told to exit. `fd` is the open, held worker lock.
 
-    It also syncs, backs up when it exits idle, and starts its successor after an upgrade.
+    Also merge memories with other machines, back up on an idle exit, and start a new worker after an upgrade. The
+    worker exits if `provider`, the agent's host whose hook started it, is disabled.
     """
     policy = _OnDemandPolicy(workspace, fd, provider)
     log = logger(workspace)

@@ -8,7 +8,7 @@ from membrick.pipeline.state import worker_lock
 
 
 def holds_worker_lock(workspace: Workspace, fd: int) -> bool:
-    """Return whether `fd` is still the worker lock's file. It is not once the workspace is deleted or moved."""
+    """Return True if `fd` still refers to the workspace's worker lock file; False once that is deleted or moved."""
     try:
         return os.path.samestat(os.fstat(fd), os.stat(worker_lock.path(workspace)))
     except OSError:

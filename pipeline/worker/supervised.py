@@ -48,7 +48,11 @@ class _SupervisedPolicy:
         self._next_round = 0.0
 
     def watches(self) -> list[QueueWatch]:
-        """Return a `QueueWatch` for each served workspace. Every few seconds, update that set and start a due sync."""
+        """Return a `QueueWatch` (a queue's monitor) for each workspace that this worker serves.
+
+        Every few seconds, also refresh the set of workspaces, and start merging one's memories with other machines if
+        due.
+        """
         if time.monotonic() >= self._next_round:
             self._update_workspaces()
             self._sync_next()
@@ -64,7 +68,7 @@ class _SupervisedPolicy:
         return False
 
     def quiet_seconds(self) -> float:
-        """Return the seconds to sleep between looks at idle queues, which grow with the number of workspaces."""
+        """Return the seconds to sleep between polls of idle queues. More workspaces mean a longer sleep."""
         return min(max(_QUIET_TICK_SECONDS, _QUIET_SECONDS_EACH * len(self._watches)), _ROUND_SECONDS)
 
     def _update_workspaces(self) -> None:
@@ -84,7 +88,7 @@ class _SupervisedPolicy:
                         self._report(f"cannot serve {root}: {messages.error_line(error)}")
 
     def _sync_next(self) -> None:
-        """Start one of the syncs that are due, so that many workspaces do not start theirs at once."""
+        """Start merging memories with other machines for one workspace that is due, so that not all start at once."""
         for sync in self._syncs.values():
             if not sync.is_running() and sync.seconds_since_start() > _SYNC_EVERY_SECONDS:
                 sync.start()
@@ -92,7 +96,7 @@ class _SupervisedPolicy:
                     return
 
     def close(self) -> None:
-        """Give each served workspace a last sync, as far as a few seconds allow."""
+        """Merge each workspace's memories with other machines a last time; kill merges after a few seconds."""
         deadline = time.monotonic() + SECONDS_AFTER_A_SIGNAL
         for sync in self._syncs.values():
             sync.finish(deadline)
