@@ -173,14 +173,14 @@ class MemoryService:
 
     @as_membrick_errors()
     def pin(self, memory_id: str) -> None:
-        """Pin a note, which makes it a rule that is given in every session's opening brief."""
+        """Pin a note, which makes it a rule: a text that agents are given at the start of every session."""
         from membrick.pipeline.service.notes import marking
 
         marking.pin(self._workspace, memory_id)
 
     @as_membrick_errors()
     def unpin(self, memory_id: str) -> None:
-        """Unpin a note, so that it is no longer a rule in every session's opening brief."""
+        """Unpin a note, so that agents are no longer given it as a rule at the start of every session."""
         from membrick.pipeline.service.notes import marking
 
         marking.unpin(self._workspace, memory_id)
@@ -212,7 +212,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def fetch_model(self, to: str | os.PathLike[str] | None = None) -> str:
-        """Download the embedding model, unless a sound one is there, and return its folder."""
+        """Download the embedding model to `to` or the configured folder, unless intact there. Return the folder."""
         from membrick.pipeline.service.health.model import fetch
 
         return fetch(self._workspace, None if to is None else os.path.expanduser(to))
@@ -274,9 +274,9 @@ class MemoryService:
 
     @as_membrick_errors()
     def propose_rule(self, rule: str, quote: str) -> Proposal:
-        """Store and return a proposed rule, for the person to keep or drop.
+        """Store and return a proposed standing instruction for agents, for the user to keep or drop.
 
-        `quote`, of three words or more, must stand in a prompt that the person typed.
+        `quote` is the evidence: three or more words that must appear in a prompt that the user typed.
         """
         from membrick.pipeline.service.notes import rules
 
@@ -284,7 +284,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def keep_rule(self, proposal_id: str, *, user: bool = False) -> Memory:
-        """Make a proposal a rule and return the rule: for this project, or with `user` for all projects."""
+        """Make a proposal a rule given to every session, and return the rule. `user` applies it to all projects."""
         from membrick.pipeline.service.notes import rules
 
         return self.get(rules.keep(self._workspace, proposal_id, user=user))
@@ -414,7 +414,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def diagnose(self) -> builtins.list[str]:
-        """Return a line for each fault that `repair` would mend; an empty list if all is sound."""
+        """Return a message for each fault in the store or queue that `repair` would fix; an empty list if none."""
         from membrick.pipeline.service.health import repair
 
         return repair.diagnose(self._workspace)
@@ -505,7 +505,7 @@ class MemoryService:
 
     @as_membrick_errors()
     def share(self, *ids: str) -> builtins.list[str]:
-        """Write the notes with these ids to the team's folder, switch that folder on, and return the files' paths."""
+        """Export these notes as files in `.membrick-team` for teammates, enable that folder, and return the paths."""
         from membrick.pipeline.service.sharing.share import share
 
         return share(self._workspace, ids)
@@ -534,14 +534,21 @@ class MemoryService:
         tools: bool | None = None,
         force: bool = False,
     ) -> SyncReport:
-        """Exchange the memory with other machines through `folder`, which is remembered and is not encrypted."""
+        """Merge memories with the user's other machines through `folder`, which is remembered and is not encrypted.
+
+        `user` syncs the user's notes for all projects instead, `tools` sets whether tool calls are sent, and `force`
+        accepts a folder that seems to hold another project.
+        """
         from membrick.pipeline.service.sync import syncing
 
         return syncing.sync(self._workspace, _absolute(folder), user=user, tools=tools, force=force)
 
     @as_membrick_errors()
     def stop_sync(self, *, user: bool = False) -> str | None:
-        """End syncing, and return the path of this machine's file, which stays; None if nothing was being synced."""
+        """Stop sharing memories with other machines: the project's, or with `user` the user's notes for all projects.
+
+        Return the path of this machine's file in the shared folder, which is kept; None if sync was off.
+        """
         from membrick.pipeline.service.sync import syncing
 
         return syncing.stop(self._workspace, user=user)
@@ -591,7 +598,10 @@ class MemoryService:
 
     @contextmanager
     def _syncing_afterwards(self) -> Iterator[None]:
-        """Sync when the block ends, even by raising, so that erased text leaves this machine's sync file at once."""
+        """Exchange memories with other machines when the block ends, even if it raises.
+
+        This removes erased text from this machine's file in the shared folder at once.
+        """
         from membrick.pipeline.service.sync import syncing
 
         try:
@@ -642,9 +652,9 @@ class MemoryService:
     def _remember_for_agent(
         self, text: str, supersedes: str | None, request_id: str | None, evidence: Sequence[str]
     ) -> Memory:
-        """Store and return a note that an agent wrote. Raise if it would replace what only the person may change.
+        """Store and return a note that an agent wrote. Raise if it would replace a protected memory, such as a rule.
 
-        `evidence` has the ids of the memories that the note rests on; it is forgotten with any of them.
+        `evidence` has the ids of the memories that support the note; forgetting any of them erases the note too.
         """
         from membrick.pipeline.service.notes import adding
 
@@ -678,9 +688,9 @@ class MemoryService:
         return model.model_status(self._workspace)
 
     def _check_store(self) -> int | None:
-        """Check the store, queue and index, and raise if any is unsound.
+        """Check the store, queue and index, and raise if any is damaged.
 
-        Return how many chunks the index holds, or None if nothing is stored.
+        Return how many text chunks the index holds, or None if nothing is stored.
         """
         from membrick.pipeline.service.health import checks
 
@@ -699,13 +709,13 @@ class MemoryService:
         checks.make_private(self._workspace)
 
     def _rescan_is_due(self) -> bool:
-        """Return whether some memory was stored under other redaction rules than today's."""
+        """Return True if the redaction rules have changed since the stored memories were last scanned for secrets."""
         from membrick.pipeline.service.erasing import rescan
 
         return rescan.is_due(self._workspace)
 
     def _roots_with_backups(self) -> set[str]:
-        """Return the root folder of each of the project's scopes (itself, the person's notes) that has a backup."""
+        """Return the root folder of each store (the project's, the user's notes') that has a backup."""
         from membrick.pipeline.service.erasing import erasure
 
         return erasure.backed_up(self._workspace)

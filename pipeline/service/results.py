@@ -32,7 +32,10 @@ class Memory:
     pinned: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        """Return the memory as the JSON object that commands and MCP tools print. Marks that are unset are left out."""
+        """Return the memory as the JSON object that commands and MCP tools print.
+
+        `hidden`, `pinned`, `supersedes` and `superseded_by` are included only if set.
+        """
         marks = {
             "hidden": self.hidden,
             "supersedes": self.supersedes,
@@ -144,7 +147,7 @@ class Injection:
     text_name: str = field(default="", repr=False, compare=False)
 
     def as_json(self) -> dict[str, Any]:
-        """Return the injection's public fields as a JSON object, with its time in ISO 8601."""
+        """Return this record of what a hook gave an agent as a JSON object of its public fields, with ISO 8601 time."""
         public = {name: value for name, value in vars(self).items() if name not in ("event_id", "text_name")}
         return public | {"at": as_iso(self.at), "ids": list(self.ids)}
 

@@ -247,7 +247,7 @@ def _sessions_named(selection: Selection, records: Mapping[str, tuple[str, int]]
 
 
 def _chosen_dead_letters(access: WriteAccess, selection: Selection) -> Iterator[str]:
-    """Yield the id of each dead letter that meets a selection's conditions."""
+    """Yield the id of each dead letter (an event that could not be stored) that meets a selection's conditions."""
     wanted = selection.text_search()
     for entry in list(access.ledger.entries(DEAD)):
         letter = _DeadLetter(access, entry)
@@ -259,7 +259,7 @@ class _DeadLetter:
     """A dead letter's memory id, session, time and text, as far as its bytes can be decoded."""
 
     def __init__(self, access: WriteAccess, entry: Entry) -> None:
-        """Read and decode a dead letter from the ledger. If it is malformed, keep its raw bytes as its text."""
+        """Decode the failed event that a queue `entry` names. If it is malformed, keep its raw bytes as text."""
         self._texts = [access.ledger.body(entry.name)]
         self._origin: tuple[str, object] = "", None
         self.memory = ""
@@ -277,7 +277,7 @@ class _DeadLetter:
             pass
 
     def has(self, wanted: TextSearch) -> bool:
-        """Return whether the searched text is in the dead letter's text, source or provenance."""
+        """Return True if the failed event's text, source id or metadata contains the `wanted` text."""
         return any(map(wanted.is_in, self._texts)) or wanted.is_in_origin(*self._origin)
 
 

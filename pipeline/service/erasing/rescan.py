@@ -53,7 +53,7 @@ class RescanReport:
 
 
 def is_due(workspace: Workspace) -> bool:
-    """Return whether the project or the person's notes have memories stored under other redaction rules."""
+    """Return True if the project's memories or the user's notes were last scanned with other redaction rules."""
     return any(map(_scope_is_due, scopes.with_data(workspace)))
 
 

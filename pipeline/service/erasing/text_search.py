@@ -97,7 +97,7 @@ class TextSearch:
         return ("…" if start else "") + form[start:end] + ("…" if end < len(form) else "")
 
     def _captures_by_text(self, store: StoreReader) -> tuple[set[int], bool]:
-        """Return the `seq` of each capture whose text has the searched text, and whether every chunk was readable."""
+        """Return the `seq` numbers of the memories whose text matches this search, and True if all could be read."""
         found = set()
         is_whole = True
         text = b""
@@ -112,7 +112,7 @@ class TextSearch:
         return found, is_whole
 
     def _captures_by_labels(self, store: StoreReader) -> tuple[set[int], bool]:
-        """Return the `seq` of each capture whose source or provenance has the text, and whether all were readable."""
+        """Return the `seq` numbers of the memories whose source id or metadata match, and True if all could be read."""
         found = set()
         is_whole = True
         for seq, source, provenance in scan.origins_that_may_hold(store, self._bytes.decode()):

@@ -16,9 +16,9 @@ from membrick.pipeline.state.write_lock import write_lock
 
 
 def check_store(workspace: Workspace) -> int | None:
-    """Check the store, queue and index, and the person's notes' store. Raise if anything is unsound or missing.
+    """Check the store, queue and index, and the store of the user's notes. Raise if anything is damaged or missing.
 
-    Return how many chunks the index holds, or None if nothing is stored.
+    Return how many text chunks the index holds, or None if nothing is stored.
     """
     if notes := losses.user_notes_workspace(workspace):
         with write_lock(notes, patience=5) as lock:

@@ -23,7 +23,7 @@ def listing(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def retry(workspace: Workspace, ids: Sequence[str]) -> int:
-    """Queue the dead letters with these ids again, or all if `ids` is empty, and drain. Return how many were tried."""
+    """Try again to store the failed events with these ids, or all if `ids` is empty. Return how many were tried."""
     workspace.create()
     with open_for_writing(workspace) as access:
         entries = _entries_with_ids(access, ids)
@@ -34,7 +34,7 @@ def retry(workspace: Workspace, ids: Sequence[str]) -> int:
 
 
 def discard(workspace: Workspace, ids: Sequence[str]) -> int:
-    """Delete the dead letters with these ids, or all if `ids` is empty, and return how many went."""
+    """Delete the failed events with these ids, or all if `ids` is empty, and return how many were deleted."""
     workspace.create()
     with open_for_writing(workspace) as access:
         entries = _entries_with_ids(access, ids)
@@ -44,7 +44,7 @@ def discard(workspace: Workspace, ids: Sequence[str]) -> int:
 
 
 def _entries_with_ids(access: WriteAccess, ids: Sequence[str]) -> list[Entry]:
-    """Return the ledger entries of the dead letters with these ids or id prefixes, or of all if `ids` is empty."""
+    """Return the queue entries of the failed events with these ids or id prefixes, or of all if `ids` is empty."""
     dead = list(access.ledger.entries(DEAD))
     return list(dict.fromkeys(_with_prefix(dead, letter) for letter in ids)) if ids else dead
 

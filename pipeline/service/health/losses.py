@@ -92,12 +92,15 @@ def require_none(workspace: Workspace) -> None:
 
 
 def backups_of_lost_stores(workspace: Workspace) -> list[KeptBackup]:
-    """Return the backups that hold memories and are of stores that were here before the present one."""
+    """Return the non-empty backups of this workspace's earlier databases, which were since deleted or replaced."""
     return [kept for kept in backups_of_earlier_stores(workspace) if kept.memories]
 
 
 def backups_of_earlier_stores(workspace: Workspace) -> list[KeptBackup]:
-    """Return the backups of stores that were here before the present one; none if that one cannot be read."""
+    """Return the backups of this workspace's earlier databases, which were since deleted or replaced.
+
+    Return an empty list if the current database exists but cannot be read.
+    """
     backups = kept_backups.listing(workspace)
     try:
         store = open_for_reading(workspace, timeout=0.5) if backups and workspace.exists() else None

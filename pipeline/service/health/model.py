@@ -77,7 +77,7 @@ def embed_everything(workspace: Workspace, progress: Callable[[int], None]) -> N
 def fetch(workspace: Workspace, to: str | None) -> str:
     """Download the embedding model into the folder `to`, or else the configured one, and return that folder.
 
-    A sound model that is there already is kept, and nothing partial is ever used.
+    An intact model that is already there is kept, and a partial download is never used.
     """
     model_folder.require_libraries()
     setting = snapshot(workspace)["semantic"]["model"]

@@ -164,7 +164,7 @@ def status(workspace: Workspace) -> Status:
 
 
 def last_rejection(workspace: Workspace) -> Rejection | None:
-    """Return when and why a hook last failed to take a capture, or None if that has not happened."""
+    """Return when and why a hook last failed to queue an agent's event, or None if that has not happened."""
     report = flags.read_report(workspace, flags.REJECTION) if workspace.open() else {}
     if not isinstance(report.get("at"), float):
         return None
@@ -175,9 +175,9 @@ def last_rejection(workspace: Workspace) -> Rejection | None:
 def _queue_problems(
     workspace: Workspace, view: ledger_view.View, oldest_seconds: float | None, *, running: bool
 ) -> list[dict[str, Any]]:
-    """Return a cause and a remedy for each problem of the queue or worker, such as dead letters or a stuck event.
+    """Return a cause and a remedy for each problem of the queue or worker, such as failed or stuck events.
 
-    `oldest_seconds` is how long the oldest event has waited (None if none waits); `running` is said of the worker.
+    `oldest_seconds` is the oldest event's wait (None if none waits); `running` is True if a worker is running.
     """
     found = []
     if (fault := flags.read_report(workspace, flags.FAULT)).get("failures"):

@@ -26,9 +26,9 @@ _FENCE = re.compile(rb"\s*(?:[-*+] +|\d+[.)] +)?(?:(`{3,})[^`]*|(~{3,}).*)")
 
 
 def turns_come_last(provider: str) -> bool:
-    """Return whether this host's turns are dated after their tool calls.
+    """Return True if the agent program `provider` timestamps a turn (prompt and answer) after its tool calls.
 
-    AgentFlow's turn is captured whole when it ends. Other hosts' turns are dated by their prompt.
+    Only AgentFlow does, since its turn is captured whole when it ends. The others use the time of the prompt.
     """
     return provider == "rooagi_runtime"
 
@@ -127,7 +127,7 @@ def _reply_start(row: Row) -> int:
 
 
 def _prompt_or_input(store: StoreReader, row: Row, most_bytes: int) -> bytes:
-    """Return the start of a memory's prompt, tool input or note, up to `most_bytes`, without its label."""
+    """Return up to `most_bytes` of a memory's prompt, tool input or note, without the prefix that Membrick added."""
     text = sides.between(store, row, 0, min(most_bytes, _reply_start(row)))
     return text if row.kind in _UNLABELLED_KINDS else layout.without_label(text)
 
@@ -167,7 +167,10 @@ def _lines_of_open_fence(store: StoreReader, row: Row, ending: bytes) -> int:
 
 
 def _fence_after(line: bytes, fence: bytes) -> bytes:
-    """Return the code fence that is open after a line of Markdown, given the one open before it; b"" for none."""
+    """Return the marker (such as three backticks) of the Markdown code block open after `line`; b"" if none is.
+
+    `fence` is the marker of the block that was open before the line, or b"".
+    """
     if fence:
         is_closing = line.strip().startswith(fence) and not line.strip().strip(fence[:1])
         return b"" if is_closing else fence

@@ -150,7 +150,7 @@ def store_note(
 
 
 def enqueue_and_store(workspace: Workspace, item: Item) -> None:
-    """Queue a note's item and drain the queue. Raise `MembrickError` if the note is not stored afterwards."""
+    """Queue a note's `item` and store everything queued. Raise `MembrickError` if the note is not stored afterwards."""
     require_rules(snapshot(workspace))
     intake.enqueue(workspace, item, snapshot(workspace))
     drain(workspace, backup=True)

@@ -37,7 +37,7 @@ def require_changeable(workspace: Workspace, memory: str) -> None:
 
 
 def require_request_changeable(workspace: Workspace, request_id: str) -> None:
-    """Raise `InputError` if an agent's note with this request id would replace one only the person may change."""
+    """Raise `InputError` if reusing `request_id` would let an agent overwrite a protected note, such as a rule."""
     source = source_id(layout.NOTE, "request", request_id)
     if item := intake.sanitize(Draft(layout.NOTE, {"text": "any"}, {}, source=source)):
         with suppress(reading.UnknownIdError):

@@ -47,10 +47,10 @@ class _Prompt:
 
 
 def task(workspace: Workspace, since: int | None) -> str:
-    """Return the text of the reflection task: instructions, existing notes, typed prompts and sessions' outcomes.
+    """Return instructions for an agent to review past prompts and propose rules, with the material to review.
 
-    It covers the time from `since` (milliseconds since 1970), or else from the last reflection. Return "" if nothing
-    was typed in that time; otherwise record that a task was printed.
+    Cover the time from `since` (milliseconds since 1970), or else from the last review. Return "" if nothing was typed
+    in that time; otherwise record that the instructions were printed.
     """
     workspace.require_trust()
     rules.store_queued(workspace)

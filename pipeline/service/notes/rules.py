@@ -34,7 +34,7 @@ _MOST_OPEN_PROPOSALS = 100
 
 
 def store_queued(workspace: Workspace) -> None:
-    """Store the events that wait in each scope's inbox, such as a rule typed a moment ago. Ignore failures."""
+    """Store the queued events of the project, user and team stores, such as a rule just typed. Ignore failures."""
     for each in scopes.with_data(workspace):
         with suppress(MembrickError, OSError):  # `status` tells of it, and what is stored can still be read
             if inbox.waiting(each):
@@ -139,7 +139,7 @@ def drop(workspace: Workspace, memory: str) -> str:
 
 
 def _ids_in_brief(workspace: Workspace) -> set[str]:
-    """Return the id of each rule that a session start would be given now."""
+    """Return the ids of the rules (pinned notes) that an agent would be given if a session started now."""
     if not snapshot(workspace)["recall"]["brief"] or (workspace.has_data() and not workspace.trusted()):
         return set()
     brief = recalling.brief(workspace).brief
@@ -168,7 +168,7 @@ def _require_sizes(rule: str, quote: str) -> None:
 
 
 def _require_undecided(workspace: Workspace, rule: str) -> None:
-    """Raise `InputError` if a rule in these words is in force in any scope, or was dropped or replaced."""
+    """Raise `InputError` if a project, user or team rule with this wording is active, or was dropped or replaced."""
     decided: list[tuple[Row, str]] = []
     for scope in scopes.scopes_of(workspace):
         with UnlessDamaged(scope.workspace, workspace), reading.open_store(scope.workspace) as store:

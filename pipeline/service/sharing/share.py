@@ -64,7 +64,7 @@ def share(workspace: Workspace, ids: Iterable[str]) -> list[str]:
 
 
 def _rules_with_teams(workspace: Workspace, folder: str) -> settings.Redact:
-    """Return the redaction rules, including those in the team's `folder`, which sharing is about to switch on."""
+    """Return the redaction rules, including those in the team's `folder` even if that folder is not enabled yet."""
     loaded = settings.load(workspace, team_files=[f"{folder}/{team.CONFIG}"] if disk.has_folder(folder) else [])
     if loaded.broken_rule:
         raise BrokenRuleError(loaded.broken_rule)
@@ -105,7 +105,7 @@ def _holds_credential(text: bytes, rules: settings.Redact) -> bool:
 
 
 def _file_with(folder: str, note: _Outgoing) -> str | None:
-    """Return the path of a file in the team's folder that has this note's text and pin already, or None."""
+    """Return the path of a file in the team's `folder` with the same text and pinned flag as `note`, or None."""
     for other in files.read_folder(folder).notes:
         if (other.text, other.pinned) == (note.text, note.pinned):
             return f"{os.path.dirname(folder)}/{other.path}"

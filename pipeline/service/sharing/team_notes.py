@@ -29,7 +29,7 @@ class TeamStatus(TypedDict):
 
 
 def status(workspace: Workspace) -> TeamStatus:
-    """Return whether the team's folder is on, and what it holds in the checkout in use."""
+    """Return a report on `.membrick-team` in the current checkout: whether it is enabled, and what it holds."""
     from membrick.config import settings
     from membrick.pipeline.team import files
 
@@ -48,9 +48,9 @@ def status(workspace: Workspace) -> TeamStatus:
 
 
 def switch(workspace: Workspace, *, on: bool) -> None:
-    """Switch the use of the team's files on or off.
+    """Enable or disable the shared notes and privacy rules in `.membrick-team`.
 
-    The stores that mirror them are made anew, since one may have come with a clone.
+    Delete the local databases built from those notes, since one may have come with a git clone; rebuild if `on`.
     """
     from membrick.pipeline.team import mirror
 

@@ -36,9 +36,9 @@ def own_path(link: Link) -> str:
 
 
 def _prefix(link: Link) -> str:
-    """Return how the names of this link's sync files start: "membrick-user-" or "membrick-project-".
+    """Return "membrick-user-" if `link` syncs the user's notes for all projects, and otherwise "membrick-project-".
 
-    The person's own notes have files of their own, so that they can share a folder with a project.
+    Sync file names start with this prefix, so that those notes can share a folder with a project.
     """
     return f"membrick-{scopes.USER if link.project['id'] == scopes.USER else scopes.PROJECT}-"
 
@@ -83,7 +83,7 @@ def open_file(link: Link, name: str) -> BinaryIO:
 
 
 def header_of(file: BinaryIO) -> tuple[str, Project] | None:
-    """Return the writer and the project that a sync file's first line names; None if that line is not valid yet.
+    """Return the id of the workspace that wrote a sync file, and its project; None if the first line is not valid yet.
 
     Raise `MembrickError` if the file has a newer format.
     """
@@ -100,7 +100,10 @@ def header_of(file: BinaryIO) -> tuple[str, Project] | None:
 
 
 def is_whole(file: BinaryIO) -> bool:
-    """Return whether a sync file ends with the hash of its other lines, whose endings git may have changed."""
+    """Return True if a sync file is complete: its closing line holds the correct hash of the lines before it.
+
+    Line endings are ignored, since git may have changed them.
+    """
     seen = hashlib.blake2b(digest_size=16)
     for line in _lines(file):
         if line.startswith(_END_OPENING):

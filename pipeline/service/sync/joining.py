@@ -71,10 +71,10 @@ def name_writer(workspace: Workspace, link: Link) -> None:
 
 
 def is_same_project(link: Link, writer: str, theirs: Project) -> bool:
-    """Return True if the project `theirs`, from the header of `writer`'s sync file, is the one that `link` syncs.
+    """Return True if `theirs`, the project named in the sync file of the workspace `writer`, is `link`'s project.
 
-    True if the ids match. Otherwise, if both have git hashes (of remotes and first commits), they must share one.
-    If not, True if the names match, or if neither has git hashes and the file is from another computer.
+    Equal ids match. Otherwise, if both have git hashes (of remotes and first commits), they must share one. Failing
+    that, equal names match, as do two projects without git hashes on different computers.
     """
     ours = link.project
     if ours["id"] == theirs["id"]:

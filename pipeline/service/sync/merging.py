@@ -88,7 +88,10 @@ def finish(workspace: Workspace, report: SyncReport) -> None:
 
 
 def _merge_line(access: WriteAccess, line: bytes, report: SyncReport) -> None:
-    """Apply one line of a sync file to the store: a tombstone, a session's end, or a memory, which is redacted."""
+    """Apply one line of another machine's sync file: erase a forgotten memory, end a session, or merge a memory.
+
+    A memory is redacted with this machine's rules first.
+    """
     fields = jsontext.loads(line)
     record = _Record.model_validate(fields)
     if record.forgotten:
@@ -108,7 +111,10 @@ def _merge_line(access: WriteAccess, line: bytes, report: SyncReport) -> None:
 
 
 def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> None:
-    """Add a tombstone, and delete its memory if stored; a tool call and its result go together."""
+    """Erase the memory that `tombstone` records as forgotten, and save the tombstone so that it cannot return.
+
+    A tool call and its result are erased together, and counted in `report`.
+    """
     if not store.is_forgotten(tombstone.id) or store.get(tombstone.id):  # a backup may hold what the store lacks
         exchange.set_erasure_due(store, due=True)
     store.add_tombstone(*tombstone)
@@ -122,9 +128,9 @@ def _forget(store: StoreWriter, tombstone: Tombstone, report: SyncReport) -> Non
 
 
 def _merge_memory(store: StoreWriter, capture: Capture, version_at: int, report: SyncReport) -> None:
-    """Store another machine's memory, or merge its text and marks into ours, and count it in `report`.
+    """Store another machine's memory, or merge its text and flags (hidden, pinned, superseded) into our copy.
 
-    Skip a memory that was forgotten, or that rests on a forgotten one.
+    `version_at` dates its text. Count it in `report`. Skip it if it, or a memory it derives from, was forgotten.
     """
     event = capture.event
     if any(map(store.is_forgotten, filter(None, [event.id, event.derived_from, *event.details.get("evidence", [])]))):
@@ -177,7 +183,7 @@ def _version_rank(
 
 
 def _save(store: StoreWriter, capture: Capture, version_at: int) -> None:
-    """Write a capture to the store, with the version time that it has on the machine that it came from."""
+    """Store a memory from another machine, keeping that machine's timestamp for this version of it (`version_at`)."""
     event = capture.event
     store.save(Change(capture, capture.chunks))
     exchange.set_version(store, event.id, version_at, event.received, from_transcript=event.from_transcript)

@@ -64,9 +64,9 @@ def _is_erasure_due(workspace: Workspace) -> bool:
 
 
 def _open_if_usable(link: Link, name: str, stack: ExitStack, report: SyncReport) -> BinaryIO | None:
-    """Open a sync file on `stack` if it is whole and of this project; otherwise report why and return None.
+    """Open a sync file, for `stack` to close. If it is incomplete or another project's, report why and return None.
 
-    An incomplete file of this machine's own is returned as an empty one.
+    If this machine's own file is incomplete, return an empty file instead.
     """
     try:
         file = stack.enter_context(folder.open_file(link, name))

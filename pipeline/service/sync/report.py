@@ -38,9 +38,9 @@ class SyncStatus(TypedDict):
 
 
 def status_of(link: Link | None) -> SyncStatus:
-    """Return where a workspace syncs and how that last went, from its link; None means that it does not sync.
+    """Return the shared folder and the last sync's outcome from `link`, the saved sync state (None if sync is off).
 
-    The folder is not touched, since it may be slow to answer.
+    The folder is not accessed, since it may be slow.
     """
     if link is None:
         return {"folder": None, "tools": False, "last_sync": None, "error": None, "problems": []}

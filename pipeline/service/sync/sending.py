@@ -14,9 +14,9 @@ from membrick.stages.printable import to_json
 
 
 def send(workspace: Workspace, link: Link) -> bool:
-    """Write the store's contents to this machine's sync file unless they are unchanged, and return whether it did.
+    """Rewrite this machine's file in the shared folder if the store's contents changed, and return True if written.
 
-    The link is updated with what the file now holds.
+    Record a hash of the contents in `link`, the sync state, for the next comparison.
     """
     where = Where(standing=ANY if link.tools else exchange.WITHOUT_TOOLS)
     with reading.open_store(workspace) as store:

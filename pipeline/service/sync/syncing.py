@@ -52,7 +52,10 @@ def sync(
 
 
 def stop(project: Workspace, *, user: bool = False) -> str | None:
-    """End syncing, and return the path of this machine's file, which stays; None if nothing was being synced."""
+    """Stop sharing memories with other machines: the project's, or with `user` the user's notes for all projects.
+
+    Return the path of this machine's file in the shared folder, which is kept; None if sync was off.
+    """
     workspace = _workspace_to_sync(project, user=user)
     if sync_link.active(workspace) is None:
         return None
@@ -70,7 +73,10 @@ def status(project: Workspace, *, user: bool = False) -> SyncStatus:
 
 
 def sync_all(project: Workspace) -> None:
-    """Sync each of the project's scopes that has a sync folder. A failure is only recorded, for `status` to tell."""
+    """Merge the project's memories and the user's notes with other machines, each only if it has a sync folder.
+
+    A failure is not raised, but recorded for `status` to report.
+    """
     for scope in scopes.scopes_of(project):
         if sync_link.active(scope.workspace):
             with suppress(MembrickError), as_membrick_errors():
@@ -86,7 +92,7 @@ def _workspace_to_sync(project: Workspace, *, user: bool) -> Workspace:
 
 @contextmanager
 def _recording_outcome(workspace: Workspace, link: Link) -> Iterator[None]:
-    """Save the link when the block ends: with the time of the sync, or with the error that the block raised."""
+    """Save `link` (the sync state) when the block ends, with the current time or the error that the block raised."""
     try:
         yield
     except Exception as error:
@@ -100,9 +106,9 @@ def _recording_outcome(workspace: Workspace, link: Link) -> Iterator[None]:
 
 
 def _exchange(workspace: Workspace, link: Link) -> SyncReport:
-    """Run one sync: merge the folder's changed files, then rewrite this machine's file if the store has changed.
+    """Merge other machines' changed files into the store, then rewrite this machine's file if the store has changed.
 
-    The link is updated, but not saved.
+    Return a report. `link`, the sync state, is updated but not saved.
     """
     joining.require_folder(link.folder)
     joining.name_writer(workspace, link)
@@ -132,7 +138,7 @@ def _exchange(workspace: Workspace, link: Link) -> SyncReport:
 
 
 def _store_what_is_queued(workspace: Workspace) -> None:
-    """Drain the queue, and raise if the store is damaged, since its file in the sync folder may be the better copy."""
+    """Store all queued events. Raise if the store is damaged, since its sync file may be the better copy."""
     reading.migrate(workspace)
     if inbox.waiting(workspace) or ledger_view.read(workspace).pending:
         from membrick.pipeline.ingest.drain import drain

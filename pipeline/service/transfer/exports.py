@@ -180,7 +180,10 @@ def as_item(fields: object, *, restore: bool = False) -> Item | None:
 
 
 def _as_draft(line: _Line, restore: bool) -> Draft:
-    """Return a validated export line as a capture's draft. With `restore`, it may bring back a forgotten memory."""
+    """Convert a validated export line to a `Draft`, an event that is not yet redacted or queued.
+
+    With `restore`, the draft may bring back a forgotten memory.
+    """
     provenance = {name: value for name, value in (line.provenance or {}).items() if name not in _DERIVED}
     matching = line.matching or _Matching()
     options: Options = {

@@ -125,7 +125,7 @@ class Matcher:
                 return
 
     def _follow_earlier_forms(self, store: StoreReader, event: SanitizedEvent) -> None:
-        """Mark an event as forgotten or hidden if the memory in which an older release stored its text is so.
+        """Mark an event as forgotten or hidden if an older release stored its text in a memory that now has that state.
 
         Record the unpinned old memories that the event replaces, for later deletion.
         """

@@ -86,7 +86,10 @@ def _convert_parcels(inlet: Connection, convert: Callable[[Any], object]) -> Ite
 
 
 def _start_child(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> list[Connection]:
-    """Fork a child that makes the parcels and deals them out in turn to `pipes` pipes. Return the ends to read."""
+    """Fork a child that iterates `parcels` (pickled batches) and sends them round-robin to `pipes` new pipes.
+
+    Return the pipes' read ends. Closing `children` kills the child.
+    """
     ends = [multiprocessing.Pipe(duplex=False) for _ in range(pipes)]
     inlets = [children.enter_context(inlet) for inlet, _ in ends]
     outlets = [children.enter_context(outlet) for _, outlet in ends]
@@ -104,7 +107,7 @@ def _start_child(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) 
 
 
 def _run_child(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
-    """Run a child process: send the parcels to the pipes, and exit early if the parent or an earlier child dies."""
+    """In a child, send `parcels` (pickled batches) to the pipes; exit if the parent or an earlier child dies."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
@@ -121,7 +124,7 @@ def _exit_with_parent() -> None:
 
 
 def _send(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
-    """Send the parcels to the pipes in turn, and then an end marker to each pipe.
+    """Send `parcels` (pickled batches) round-robin to the pipes, and then an end marker to each pipe.
 
     A thread does the sending, so that the next parcels are made while the receiver is busy.
     """
@@ -138,7 +141,7 @@ def _send(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
 
 
 def _receive(inlets: list[Connection]) -> Iterator[bytes]:
-    """Yield parcels from the pipes in turn, up to the end marker. Raise `MembrickError` if a pipe closes early."""
+    """Yield pickled batches round-robin from the pipes to the end marker. Raise `MembrickError` on an early close."""
     try:
         yield from itertools.takewhile(_END.__ne__, map(Connection.recv_bytes, itertools.cycle(inlets)))
     except (EOFError, OSError):

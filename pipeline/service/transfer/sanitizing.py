@@ -44,7 +44,10 @@ class SanitizedEvent:
     def __init__(
         self, event: PastEvent, item: Item, additions: list[tuple[Item, EarlierForm | None]], *, was_cleaned: bool
     ) -> None:
-        """Keep an event's queue item and the later messages of its turn, and copy out the facts that matching uses."""
+        """Keep a transcript event's queue `item`, and copy out the ids and time used to detect duplicates.
+
+        `additions` are the messages that the user typed while the turn was running.
+        """
         self.item = item
         self.additions = additions
         self.was_cleaned = was_cleaned
@@ -117,7 +120,10 @@ def _ids_in_other_sessions(event: PastEvent, source: str) -> list[str]:
 
 
 def _as_turn(said: str, turn: Draft) -> Item | None:
-    """Return the queue item that a hook would have made of `said` as a prompt of that turn; None if it is empty."""
+    """Return a redacted queue item with the prompt `said` and the metadata of `turn`, as a hook would have built it.
+
+    Return None if no text is left.
+    """
     alone = Draft(layout.TURN, {"prompt": said}, turn.provenance, scope=turn.scope, key=turn.key, options=turn.options)
     alone.timestamp = turn.timestamp
     return intake.sanitize(alone)
