@@ -172,7 +172,7 @@ class _SettingsFile:
         self._report(f"{name}: {key} is ignored: {why}", about_privacy=any(map(_is_like_a_privacy_name, names)))
 
     def _report(self, problem: str, *, about_privacy: bool) -> None:
-        """Add a line to the file's `problems`, and also to its `broken_rules` if it is about privacy."""
+        """Add `problem` to `problems`; if `about_privacy`, also to `broken_rules`, which blocks all storing."""
         self.problems.append(problem)
         if about_privacy:
             self.broken_rules.append(problem)
@@ -182,7 +182,10 @@ class _TeamFile(_SettingsFile):
     """A team's settings file, of which only the lists of privacy rules count. They can only add to the person's."""
 
     def __init__(self, path: str) -> None:
-        """Read the team's file unless it is too large, and drop and report each setting that is no list of rules."""
+        """Read the team's settings file unless it is too large, keeping only lists under `[capture]` and `[redact]`.
+
+        Every other setting is dropped and reported in `problems`.
+        """
         is_small = disk.size(path) <= _TEAM_FILE_BYTES
         super().__init__(path, path if is_small else None)
         if not is_small:

@@ -59,9 +59,9 @@ def folder_in(checkout: str) -> str:
 
 
 def config_files(workspace: Workspace) -> list[str]:
-    """Return the paths of the team's `config.toml` in every checkout of the project; [] while the team is off.
+    """Return the paths of the team's shared `config.toml` in every checkout; [] unless `team on` was run.
 
-    They only add rules, so all of them apply at once.
+    These files can only add privacy rules, so all of them apply at once.
     """
     if not is_on(workspace):
         return []
@@ -84,7 +84,7 @@ def checkouts(workspace: Workspace) -> list[str]:
 
 
 def mirrors_folder(workspace: Workspace) -> str:
-    """Return the path of the folder in `.membrick` that holds the stores which mirror the team's notes."""
+    """Return the path of the folder in `.membrick` that holds each checkout's searchable copy of the team's notes."""
     return f"{workspace.folder}/{_MIRRORS}"
 
 

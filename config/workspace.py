@@ -205,7 +205,10 @@ class Workspace:
         return str(self.integration(provider).get("enabled", True)).lower() not in ("false", "0", "no", "off")
 
     def switch(self, provider: str, **fields: object) -> None:
-        """Set fields of a provider's `integration.json`, such as `enabled`, and keep its other fields."""
+        """Write `fields`, such as `enabled=False`, to the `integration.json` of the coding agent `provider`.
+
+        The file's other fields are kept, and its backup in `.git` is updated.
+        """
         try:
             others = self.integration(provider)
         except MembrickError:

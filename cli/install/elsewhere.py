@@ -25,7 +25,10 @@ class InstallLocation:
 
     @staticmethod
     def of(target: Target, variables: tuple[str, ...]) -> "InstallLocation":
-        """Return an install's location: `target`'s `--provider-config` and the current environment `variables`."""
+        """Return where this install keeps the agent's settings, so that an uninstall can find them again.
+
+        That is `target`'s `--provider-config` path, and the values of those environment `variables` that are set.
+        """
         moved = {name: os.environ[name] for name in variables if os.environ.get(name)}
         return InstallLocation(str(target.config or ""), moved)
 
@@ -49,7 +52,10 @@ USUAL = InstallLocation("", {})
 
 
 def noted(host: str, target: Target) -> list[InstallLocation]:
-    """Return the recorded non-default locations of the installs in `host` for `target`'s project or user."""
+    """Return the non-default settings locations at which Membrick was installed for the coding agent `host`.
+
+    Only the installs of `target`, which is one project or the user, are listed.
+    """
     path = _record_path(host, target)
     if not path.is_file():
         return []
@@ -57,7 +63,10 @@ def noted(host: str, target: Target) -> list[InstallLocation]:
 
 
 def note(host: str, target: Target, place: InstallLocation, *, installed: bool) -> None:
-    """Record that Membrick is, or is no longer, installed for a host at `place`. The default one is not recorded."""
+    """Add `place` to the saved list of settings locations where the agent `host` has Membrick installed.
+
+    With `installed=False`, remove it from the list. The default location is never listed.
+    """
     if place == USUAL:
         return
     path = _record_path(host, target)

@@ -132,7 +132,7 @@ class JsonFile(TextFile):
         return self._text_with(self._parts)
 
     def works(self) -> bool:
-        """Return whether each required part is in the file, in its current form or as an earlier release wrote it."""
+        """Return True if the file has every hook and server entry that Membrick needs, even in an older form."""
         needed = [part for part in self._parts if not (part.optional or self._has_earlier_form(part))]
         return not needed or self._text_with(needed) == self.text
 
@@ -189,7 +189,10 @@ class JsonFile(TextFile):
         return len(items) == 1 and not (was_there or is_of_base)
 
     def _has_only_a_version(self, data: Any) -> bool:
-        """Return whether the host wants a `version` key, and the file has only that and perhaps empty `hooks`."""
+        """Return True if the parsed settings `data` hold only the `version` key that this agent requires.
+
+        Empty `hooks` are ignored: `{"version": 1, "hooks": {}}` gives True.
+        """
         hooks = data.get("hooks", {})
         return bool(self._version) and data.keys() - {"hooks"} == {"version"} and not any(hooks.values())
 

@@ -52,7 +52,7 @@ class Target:
 
     @property
     def owner(self) -> str:
-        """Return "user" for a user's install and else the project's path, which is how records name an install."""
+        """Return the name that identifies this install in saved records: "user" if user-wide, else the project path."""
         return _USER if self.user else str(self.root)
 
     def command(self, host: str, event: str, more: str = "") -> str:
@@ -68,9 +68,10 @@ class Target:
         return self.home / GUARD_MARK
 
     def gate(self, *, guarded: bool = True) -> str:
-        """Return a shell prefix that runs the command after it only if the user has approved a PreToolUse script.
+        """Return a shell prefix that skips the command after it, and prints `{}`, unless a marker file exists.
 
-        `guarded=False` inverts the condition. When the command is skipped, the shell prints `{}` instead.
+        The file exists while the user has approved a script of their own to run before the agent's tool calls.
+        `guarded=False` inverts the condition.
         """
         return f"test {'! ' if guarded else ''}-e {shlex.quote(str(self.guard_mark))}{_GATE_END}"
 
@@ -84,9 +85,9 @@ class Target:
 
 
 def registered(workspace: Workspace, provider: str) -> tuple[bool, Target]:
-    """Return whether the workspace records a project install for a provider, and the `Target` of that install.
+    """Return True if Membrick is recorded as installed in this project for the agent `provider`, and where.
 
-    Without a record, the target is the workspace's root with the host's usual files.
+    Without a record, return False and a `Target` for the workspace's root with the agent's usual settings files.
     """
     try:
         record = workspace.integration(provider) if workspace.trusted() else {}
@@ -176,7 +177,10 @@ class _Receipt:
         self._owners: list[str] = state.get("owners", [])
 
     def install(self) -> str | None:
-        """Record what a later uninstall must know, without saving yet, and return the settings file's new text."""
+        """Return the settings file's text with Membrick installed, and update this receipt in memory only.
+
+        The receipt tells an uninstall which empty sections predate the install, and which installs share the file.
+        """
         if not self._file.ours():
             self._keep = self._file.empty_places()
         self._owners = sorted({*self._owners, self._target.owner}) if self._file.shared else []
@@ -196,7 +200,7 @@ class _Receipt:
         return self._file.uninstalled(keep)
 
     def save(self) -> None:
-        """Write the receipt to disk, or remove its file if it records nothing."""
+        """Write this receipt (notes for a later uninstall) to disk, or remove its file if it records nothing."""
         with suppress(OSError):  # without it, an uninstall is only a little less exact
             if self._keep or self._owners:
                 self._path.parent.mkdir(parents=True, exist_ok=True)

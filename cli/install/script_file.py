@@ -33,7 +33,7 @@ class ScriptFile(TextFile):
         return self.text if self.advice else None
 
     def works(self) -> bool:
-        """Return whether installing is not needed: the file is Membrick's, of any release, or is someone else's."""
+        """Return True if there is no script to install: some Membrick release wrote the file, or someone else did."""
         return bool(self.advice or self.ours())
 
     def ours(self) -> list[object]:

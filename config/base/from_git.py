@@ -23,11 +23,11 @@ _NEVER_ACCEPTED = ("queue/", "state/", "team-mirrors/", "worker.log", "own-folde
 
 
 def planted(folder: str, checkout: Checkout, files: dict[str, bool] | None, accepted_at: float) -> list[str]:
-    """Return the names of the data files in the `.membrick` at `folder` that were written by git, not by Membrick.
+    """Return the names of the data files in the `.membrick` at `folder` that came from git, not from Membrick.
 
-    `files` maps tracked names to whether they are unmodified; None means any file may be tracked. A file is git's if
-    its mode is not private. If git writes private files too, an unmodified file also counts when it is newer than
-    `accepted_at`, the epoch seconds at which the store was last trusted.
+    `files` maps tracked names to True if unmodified; None means any file may be tracked. A file counts if it is
+    executable or open to other users. If git's umask makes files private too, an unmodified file also counts when it
+    is newer than `accepted_at`, the epoch seconds at which the store was last trusted.
     """
     found = []
     if files is None:

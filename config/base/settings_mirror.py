@@ -87,9 +87,9 @@ class SettingsMirror:
         return _verdicts[own_path][1]
 
     def _was_removed_by(self, checkout: tracked.Checkout, own_path: str, name: str) -> bool:
-        """Return whether git removed the missing settings file, as it does on leaving a branch that had one.
+        """Return True if git may have deleted the missing settings file `name`, as it does on a branch switch.
 
-        If so, restore the file at `own_path` from its spare copy, unless git is still writing the checkout.
+        If so, restore the file at `own_path` from its backup in `.git`, unless git is still writing the checkout.
         """
         if checkout.is_being_written():
             return True

@@ -58,10 +58,10 @@ def alarm(seconds: float, error: Exception) -> None:
 
 
 def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None:
-    """Run a module in a session of its own, with `lock` as its stdin and `log` as its output.
+    """Start `python -m module args` detached, with the descriptors `lock` as its stdin and `log` as its output.
 
-    It must not hold the caller's pipes, or a host would wait for it; and a sandbox may deny /dev/null.
-    -E and -P keep the project's own modules out of it, and the bare environment keeps the host's secrets out.
+    It must not hold the caller's pipes, or the coding agent would wait for it; and a sandbox may deny /dev/null.
+    -E and -P keep the project's own modules out of it, and the bare environment keeps the agent's secrets out.
     """
     import resource
     import subprocess

@@ -23,7 +23,7 @@ class ParsedToml:
 
 
 def parse(data: bytes) -> ParsedToml:
-    """Parse a TOML file's bytes. If some tables are malformed, keep the sound ones and list the others as broken."""
+    """Parse a TOML file's bytes. If some tables are malformed, keep the valid ones and list the others as broken."""
     text = jsontext.decode(data).replace("\r\n", "\n").replace("\r", "\n")
     try:
         return ParsedToml(tomllib.loads(text))

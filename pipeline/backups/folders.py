@@ -63,7 +63,7 @@ def prepare_folder(workspace: Workspace) -> str:
 
 
 def is_in_use(folder: str) -> bool:
-    """Return whether the project that owns a backup folder is still at the root that the folder's label records."""
+    """Return True if the project that owns this backup folder still exists at its last recorded path."""
     root = root_of(folder)
     return root is not None and os.path.isdir(root) and folder in _matching_folders(Workspace(root), among=[folder])
 
@@ -86,7 +86,7 @@ def remove_orphans(now: int) -> None:
 
 
 def root_of(folder: str) -> str | None:
-    """Return the last known root of the project that owns a backup folder, or None if its label cannot be read."""
+    """Return the project path recorded in a backup folder, or None if that record cannot be read."""
     try:
         return os.fsdecode(disk.read(f"{folder}/{_LABEL_FILE}") or b"") or None
     except (OSError, ValueError, MembrickError):
@@ -102,14 +102,15 @@ def names_in(folder: str) -> list[str]:
 
 
 def is_scratch(workspace: Workspace) -> bool:
-    """Return whether a workspace is a scratch one inside another's `.membrick` folder, and so no project."""
+    """Return True if the workspace lies inside another's `.membrick` folder, so is internal and not a project."""
     return f"/{FOLDER}/" in workspace.root
 
 
 def _matching_folders(workspace: Workspace, among: list[str] | None = None) -> list[str]:
-    """Return the backup folders that match a workspace: by its project id, by its own record of them, or by its path.
+    """Return the backup folders that may be this workspace's, searching the paths `among` (default: all).
 
-    `among` limits the folders that are looked at.
+    A folder matches if its name has the project's id, or has no id and the workspace has recorded it. One named after
+    the project's path also matches, unless it belonged to an earlier project at that path.
     """
     project = project_id.read(workspace)
     noted = _recorded_folders(workspace)

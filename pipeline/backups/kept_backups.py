@@ -43,14 +43,18 @@ def in_folders(paths: Iterable[str]) -> list[KeptBackup]:
 
 
 def plan_backup(workspace: Workspace, at: int, memories: int, identity: int, version: str) -> KeptBackup:
-    """Return the path and description for a new backup made at `at`, in milliseconds. Only its folder is created."""
+    """Return a `KeptBackup` with the path for a new backup, and create its folder but not the file.
+
+    The file name encodes `at` (milliseconds), the number of `memories`, the store's id `identity`, and `version`, a
+    hash that changes with the store's contents and settings.
+    """
     stamp = times.iso(at).replace("-", "").replace(":", "")
     name = f"{stamp}-{memories}-memories-{identity:x}-{version}.sqlite3"
     return KeptBackup(f"{folders.prepare_folder(workspace)}/{name}", at, memories, identity, version)
 
 
 def remove_unfinished(workspace: Workspace) -> None:
-    """Remove the temporary files that a killed backup left in a workspace's backup folders. Hold the write lock."""
+    """Remove the temporary files that a killed backup left behind. The caller must hold the workspace's write lock."""
     for folder in folders.of(workspace):
         for name in folders.names_in(folder):
             if disk.TEMPORARY in name:

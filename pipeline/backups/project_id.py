@@ -24,7 +24,10 @@ def read(workspace: Workspace) -> str | None:
 
 
 def ensure(workspace: Workspace, project: str | None) -> str:
-    """Write the id `project` (a new one if None) to a trusted workspace's id files where it differs, and return it."""
+    """Save `project` as the id by which this project's backups are found, and return it; None generates a new id.
+
+    The workspace must be trusted: made on this machine, or accepted by the user.
+    """
     if project is None:
         kind = "git" if gitdir.enclosing_checkout(workspace.root) else "dir"
         project = f"{kind}{os.stat(workspace.root).st_ino:x}.{secrets.token_hex(8)}"
@@ -43,9 +46,10 @@ def remove(workspace: Workspace) -> None:
 
 
 def may_have_had(workspace: Workspace, project: str | None, since: float) -> bool:
-    """Return True if this workspace may be the same project that had the id `project` (None: no id) at time `since`.
+    """Return True if backups made under the id `project` at `since` (epoch seconds) may belong to this workspace.
 
-    `since` is in epoch seconds. Compare the root folder's inode with the id, and the git repository's age with `since`.
+    An id embeds the project folder's inode, so a different inode gives False; None (no id) skips that check.
+    A git repository created after `since` also gives False, as does no repository if the id was made in one.
     """
     try:
         inode = os.stat(workspace.root).st_ino

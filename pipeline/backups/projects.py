@@ -53,7 +53,7 @@ def erase_copies(root: str) -> int:
 
 
 def _describe_project(root: str, its_folders: list[str]) -> KnownProject:
-    """Return the description of the project at `root`, from the backups in its backup folders."""
+    """Summarize the project at `root`: the backups in `its_folders`, their total size, and whether it still exists."""
     backups = kept_backups.in_folders(its_folders)
     size = sum(disk.size(kept.path) for kept in backups)
     return KnownProject(root, tuple(backups), size, any(map(folders.is_in_use, its_folders)))

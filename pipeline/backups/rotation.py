@@ -112,12 +112,15 @@ def write(access: OpenStore, path: str) -> None:
 
 
 def note_dropped_text(store: StoreWriter) -> None:
-    """Flag the existing backups for replacement. Call this before deleting text to meet the retention limits."""
+    """Set a flag in `store` that makes the next backup replace the older ones, so that deleted text leaves them too.
+
+    Call this before deleting text to meet the retention limits.
+    """
     store.set_counter(_DROPPED_TEXT, 1)
 
 
 def renew(access: OpenStore) -> None:
-    """Remove the store's backups after an erasure, and replace them with a new one unless automatic backups are off."""
+    """Delete the store's backups, which still hold erased memories, and make a new one if automatic backups are on."""
     replace(access, _own_backups(access), anew=access.settings.backup.automatic)
 
 
@@ -146,14 +149,14 @@ def replace(access: OpenStore, outdated: Sequence[KeptBackup], *, anew: bool = T
 
 
 def _own_backups(access: OpenStore) -> list[KeptBackup]:
-    """Return the backups of the present store, newest first, without those of stores that were here before it."""
+    """Return the backups of the open database, newest first, leaving out those of the project's earlier databases."""
     return [kept for kept in kept_backups.listing(access.workspace) if kept.identity == access.store.identity()]
 
 
 def _is_due(access: OpenStore, own: Sequence[KeptBackup], eager: bool) -> bool:
-    """Return whether a backup is due: the store or settings changed since the newest of `own`, and a pause has passed.
+    """Return True if the store or settings changed since the last backup, and enough time has passed for another.
 
-    The pause grows with the store's size. With `eager`, a small store needs none.
+    `own` lists the store's backups, newest first. The wait grows with the store's size; `eager` skips it if small.
     """
     is_up_to_date = own[0].version == _version(access) if own else not access.store.total()
     if is_up_to_date:

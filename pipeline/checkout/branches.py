@@ -47,7 +47,7 @@ class _Merge:
 def surveyed(git: Git, commits: list[Commit]) -> dict[str, Any]:
     """Ask git for the current branch, its former names and the branches merged into it, given HEAD's latest `commits`.
 
-    Return them under the keys that `Survey` reads: `branch`, `former_names`, `merged` and `taken_in`.
+    The keys are `branch`, `former_names`, `merged` and `taken_in` (merges not merely inherited from the main branch).
     """
     branch = gitdir.branch(git.top)
     logs = _reflogs(git, "--branches")
@@ -106,7 +106,10 @@ def _named_by_merges(commits: list[Commit]) -> dict[str, _Merge]:
 
 
 def _found_by_tips(git: Git, commits: list[Commit], tips: dict[str, _Entry]) -> dict[str, _Merge]:
-    """Map each branch in `tips` to its merge, if its tip is in `commits` or was squashed or rebased into them."""
+    """Return the branches merged into `commits`, each with its merge, found by the branch's last commit in `tips`.
+
+    A branch counts if that commit is in `commits`, or was squashed or rebased into them.
+    """
     ids = {commit.id for commit in commits}
     found = {name: _Merge(tip.commit, FOR_EVER) for name, tip in tips.items() if tip.commit in ids}
     arrivals = {(change.path, change.blob): commit for commit in reversed(commits) for change in commit.changes}
@@ -138,7 +141,10 @@ def _add_former_names(merges: dict[str, _Merge], entries: list[_Entry]) -> None:
 
 
 def _own_commits(git: Git, branch: str, logs: dict[str, list[_Entry]], commits: list[Commit]) -> set[str]:
-    """Return the ids of the commits that a branch did not inherit, from the trunk or from where it was started."""
+    """Return the ids of the commits made on the checked-out `branch`, not inherited from main or its starting point.
+
+    `logs` holds the reflogs by branch. For the main branch itself, return the ids of all `commits`.
+    """
     tree = WorkingTree(git.top)
     if tree.is_trunk(branch):
         return {commit.id for commit in commits}

@@ -53,7 +53,7 @@ def latest_commits(git: Git) -> list[Commit]:
 
 
 def changes_in(printed: str) -> list[Change]:
-    """Parse the changed files out of a diff that git printed with the options `RAW_DIFF`."""
+    """Return a `Change` for each file listed in `printed`, the output of a git diff run with `--raw -z`."""
     return [record for record in _records(printed) if isinstance(record, Change)]
 
 
@@ -109,7 +109,7 @@ def _is_small_file(path: str) -> bool:
 
 
 def _records(printed: str) -> Iterator[Change | str]:
-    """Yield each changed file in the output of `git log` or `git diff` with `RAW_DIFF`, and each commit's header text.
+    """Parse `git log` or `git diff` output in `--raw -z` format, yielding a `Change` per file and each commit header.
 
     A record that was cut short is left out.
     """

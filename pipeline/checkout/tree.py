@@ -153,7 +153,10 @@ class WorkingTree:
         return self._texts[path]
 
     def _read(self, path: str) -> str | None:
-        """Read a file of the checkout as text; None if it is out of bounds, too large, unreadable or not valid text."""
+        """Return a file's text; None if its path is redacted or outside the repository, or it is too large or binary.
+
+        An unreadable file also gives None, and a missing one gives "".
+        """
         file = f"{self.checkout}/{path}"
         if not self._can_check(path) or disk.size(file) > _LARGEST_FILE_BYTES:
             return None

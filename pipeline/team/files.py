@@ -32,7 +32,7 @@ class Note:
 
     @property
     def source(self) -> str:
-        """Return the note's source id, a hash of its path, text and pin that is the same in every clone.
+        """Return an id that is the same in every clone: a hash of the note's path, text and `pinned` flag.
 
         Editing the note changes the id, so that a session which was given the old text is given the new text too.
         """
@@ -40,7 +40,7 @@ class Note:
 
     @property
     def id(self) -> str:
-        """Return the id of the memory that mirrors this note."""
+        """Return the memory id under which this team note is stored and searched locally."""
         return memory_id(self.source)
 
 

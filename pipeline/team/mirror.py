@@ -100,7 +100,7 @@ def _store(access: WriteAccess, notes: list[files.Note]) -> None:
 
 
 def _as_draft(note: files.Note) -> Draft:
-    """Return a team note as the draft of an event to store."""
+    """Convert a team note to a `Draft`, the form that an event has before it is redacted and stored."""
     return Draft(
         layout.NOTE,
         {"text": note.text},
