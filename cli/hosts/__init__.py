@@ -22,7 +22,10 @@ _HERE = os.path.dirname(__file__)
 
 
 def names(having: str = "hook") -> list[str]:
-    """Return the sorted names, as people type them, of the hosts whose folder has the module named by `having`."""
+    """Return the sorted command-line names, such as "roo-code", of the supported agent programs (hosts).
+
+    Only hosts whose package has the module `having`, such as "install" for `install.py`, are listed.
+    """
     return sorted(name.replace("_", "-") for name in os.listdir(_HERE) if os.path.isfile(f"{_HERE}/{name}/{having}.py"))
 
 

@@ -90,7 +90,7 @@ class HookRequest:
             self.add(layout.TURN, {"prompt": prompt}, key, "source")
 
     def add_answer(self, answer: str, key: str = "", prompt: str | None = None) -> None:
-        """Add the agent's answer as half of a turn, which the worker joins to its prompt.
+        """Add the agent's answer to the events to store. The background worker later joins it to the turn's prompt.
 
         `key` is the host's id for the turn, and `prompt` is given by a host that repeats it with the answer.
         """
@@ -122,7 +122,10 @@ class HookRequest:
         return draft
 
     def start_session(self) -> None:
-        """Set `starts`, so that the hook gives the opening brief, and add a session-start event to `drafts`."""
+        """Add a session-start event to store, and set `starts` so that the hook replies with the brief.
+
+        The brief is the digest of the project's memories that an agent gets when a session begins.
+        """
         self.starts = True
         self._add_session_mark(layout.SESSION_START)
 
@@ -137,7 +140,7 @@ class HookRequest:
 
 
 def is_notification(prompt: str) -> bool:
-    """Return whether a prompt is a message that the host wrote for the model, and not the person's words."""
+    """Return True if a prompt starts like a notice that the agent program generates, so the user did not type it."""
     return prompt.lstrip().startswith(NOTIFICATIONS)
 
 
@@ -149,7 +152,7 @@ def locate_by_cwd(payload: Payload, root: str | None) -> str | None:
 def project_root(*folders: object) -> str | None:
     """Return the workspace root for the first of `folders` that is a usable path, or else for the current folder.
 
-    The result is None if it falls back on the current folder and that cannot be had, as after its deletion.
+    Return None if the current folder is needed but cannot be determined, for example because it was deleted.
     """
     for folder in folders:
         if isinstance(folder, str) and folder and "\0" not in folder:

@@ -67,9 +67,9 @@ def server_arguments(use: ToolUse) -> Payload:
 
 
 def exited_badly(result: object) -> bool:
-    """Return whether a tool's result says that a shell command failed.
+    """Return True if a Cline tool result reports that a shell command failed.
 
-    The classic engine says so in words, and Cline's CLI 3 in a field of each result.
+    Older ("classic") Cline writes "Command failed with exit code"; Cline CLI 3 sets `success` to false.
     """
     in_fields = any(as_dict(each).get("success") is False for each in as_list(result))
     return in_fields or "Command failed with exit code" in as_text(result)[:_OPENING_CHARACTERS]
@@ -82,6 +82,9 @@ def add_tool(call: HookRequest, use: ToolUse) -> None:
 
 
 def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
-    """Return the hook's reply in Cline's classic format: the context for the model, and a cancellation if refused."""
+    """Return the JSON hook reply in Cline's classic format, which passes the text `context` to the model.
+
+    If `refusal`, a workspace hook script's reason to deny, is not None, the reply also cancels the action.
+    """
     answer: dict[str, object] = {"cancel": refusal is not None, "contextModification": context}
     return answer if refusal is None else answer | {"errorMessage": refusal}

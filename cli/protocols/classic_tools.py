@@ -9,10 +9,10 @@ from membrick.stages.tool_record import EDIT, READ, RUN, WRITE
 
 
 def as_classic(tool: ToolUse, root: str, cwd: str) -> dict[str, object]:
-    """Return any host's tool call as the body of Cline's classic `preToolUse` or `postToolUse` object.
+    """Convert any agent's tool call to Cline's classic `preToolUse` or `postToolUse` object, for users' hook scripts.
 
-    Its parameters are all strings.
-    Scripts run in `root`, so paths are joined to the agent's `cwd` where that is another folder.
+    All parameter values become strings. The scripts run in the workspace `root`, so if the agent's `cwd` is another
+    folder, file paths are joined to `cwd`.
     """
     elsewhere = cwd and os.path.realpath(cwd) != root
     paths = [os.path.join(cwd, path) for path in tool.paths] if elsewhere else tool.paths

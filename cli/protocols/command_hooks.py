@@ -56,7 +56,7 @@ def translate(call: HookRequest, event: str, payload: Payload, turn: str) -> Hoo
 
 
 def subagent(payload: Payload) -> str:
-    """Return the type of the subagent that an event comes from, "subagent" if it has none, or "" for the main agent."""
+    """Return the `agent_type` of the subagent that sent a hook event, by default "subagent"; "" for the main agent."""
     return (as_text(payload.get("agent_type")) or "subagent") if payload.get("agent_id") else ""
 
 
@@ -129,7 +129,7 @@ def reply(event: str, context: str, refusal: str | None) -> dict[str, object]:
 
 
 def notice(event: str, line: str) -> dict[str, object]:
-    """Return the members to add to a hook's reply so that the host shows `line` to the person."""
+    """Return the JSON fields to add to a hook's reply so that the agent program shows `line` to the user."""
     return {"systemMessage": line}
 
 
@@ -154,8 +154,9 @@ def entries(
 ) -> list[Entries]:
     """Return the JSON settings entries that register Membrick's hook for each event in `timeouts`.
 
-    An install works without the `optional` events. `matchers` limits an event to one tool or trigger. The pre-tool hook
-    starts Python only for its matcher, or while the user has allowed a PreToolUse script.
+    An install works without the `optional` events. `matchers` limits an event to one tool or trigger. `grouped` nests
+    entries in a `hooks` list. The pre-tool hook starts Python only for its matcher, or while the user has approved a
+    PreToolUse script of the workspace.
     """
     import shlex
     from dataclasses import replace
@@ -179,9 +180,10 @@ def entries(
         return "membrick" in executable and (verb, named_host) == ("hook", host) and not is_chained
 
     def is_unguarded(hook: object) -> bool:
-        """Return True if a hook entry is Membrick's fallback pre-tool entry, whose command starts with `test -e`.
+        """Return True if a hook entry in the settings is Membrick's and its command starts with `test -e`.
 
-        That entry runs only while the user has not allowed any PreToolUse script.
+        That entry handles pre-tool events for selected tools while the main pre-tool entry is inactive, which is until
+        the user approves a PreToolUse script of the workspace.
         """
         return is_ours(hook) and as_text(as_dict(hook).get("command")).startswith("test -e ")
 

@@ -37,7 +37,10 @@ def as_list(value: object) -> list[Any]:
 
 
 def unpacked(value: object, opening: str = "") -> object:
-    """Parse `value` as JSON if it is a string that starts with `opening`. Return all else, or bad JSON, as it is."""
+    """Return `value` parsed as JSON if it is a string that starts with the prefix `opening`, such as "{".
+
+    Return any other value, or invalid JSON, unchanged.
+    """
     if isinstance(value, str) and value.startswith(opening):
         try:
             return jsontext.loads(encode(value))

@@ -57,7 +57,10 @@ class _UnreadFiles:
                 self._of_session[session].append(file)
 
     def take_with_prerequisites(self, file: _TranscriptFile) -> list[_TranscriptFile]:
-        """Remove a file and all that must be read before it from the unread files, and return them in reading order."""
+        """Remove `file` and the transcripts to be read before it from the unread set; return them in reading order.
+
+        Those are the earlier transcripts that share a session or a record with it, directly or through one another.
+        """
         taken = [file]
         del self.files[file]
         for each in taken:
@@ -81,7 +84,7 @@ class _UnreadFiles:
 def _scan_ends(path: Path, position: int) -> _TranscriptFile:
     """Read a transcript's first and last bytes, and return its session ids and the time of its last record.
 
-    A file whose records are not dated in plain text is dated by its last change.
+    The file's mtime is used if no timestamp is found. `position` is its index in the host's list of transcripts.
     """
     file = _TranscriptFile(path, position)
     with suppress(OSError):  # its reader will report that

@@ -57,7 +57,7 @@ def translate(
 
 
 def notice(event: str, line: str) -> dict[str, object]:
-    """Return the members to add to a hook's reply so that the plugin shows `line` to the person."""
+    """Return the JSON fields to add to a hook's reply so that Membrick's plugin shows `line` to the user."""
     return {"notice": line}
 
 

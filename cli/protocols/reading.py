@@ -43,11 +43,14 @@ class TranscriptImport:
         self._seen: set[int] = set()
 
     def close(self) -> None:
-        """Free the memory that `has_seen` uses, once the last file has been read. The counts stay."""
+        """Free the set used to detect duplicate records, after the last file. The counts of skipped records stay."""
         self._seen.clear()
 
     def leave_out(self, reason: str, count: int = 1) -> None:
-        """Count `count` records as left out of the import for `reason`, and note where the first unreadable one was."""
+        """Add `count` to the number of records skipped for `reason`, for the import's report.
+
+        For the first record skipped as unreadable, also save its location.
+        """
         self.left_out[reason] += count
         if reason == UNREADABLE and count:
             self.first_unreadable = self.first_unreadable or self.current_location

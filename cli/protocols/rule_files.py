@@ -40,7 +40,10 @@ def below(folder: str, suffix: str) -> list[str]:
 
 
 def unconditional(folder: str) -> list[str]:
-    """Return the paths of the Markdown files below a folder, except those whose front matter limits them to `paths`."""
+    """Return the paths of the Markdown rule files below `folder` that always apply.
+
+    A file with a `paths` key in its front matter applies only to certain source files, and is left out.
+    """
     return [path for path in below(folder, ".md") if "paths" not in front_matter(path)]
 
 

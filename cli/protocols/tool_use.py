@@ -163,7 +163,10 @@ def mcp_name(name: str, separator: str) -> str:
 
 
 def without_copies(result: object) -> object:
-    """Return an edit's result without the fields and listings that only repeat the change or the file."""
+    """Return a file-editing tool's result without the parts that only repeat the edit or the file's content.
+
+    An example is Cline's `<final_file_content>` listing.
+    """
     if isinstance(result, dict):
         return {key: without_copies(value) for key, value in result.items() if key not in _COPY_KEYS}
     if isinstance(result, list):
@@ -177,9 +180,9 @@ def without_copies(result: object) -> object:
 
 
 def without_media(result: object, depth: int = 0) -> object:
-    """Return a tool's result with the size in place of the data of each picture, document or sound.
+    """Return a tool's result with the data of each image, document or audio block replaced by its size.
 
-    Their bytes would otherwise be stored as text. A very deep or very long structure is left as it is.
+    The data would otherwise be stored as text. A very long or deep structure is unchanged; `depth` counts recursion.
     """
     if not isinstance(result, dict | list) or depth > _MEDIA_DEPTH or len(result) > _MOST_BLOCKS:
         return result

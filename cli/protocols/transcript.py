@@ -74,8 +74,9 @@ class Conversation:
     ) -> Iterator[PastEvent]:
         """Yield the current turn, if any, and start a new one with the prompt `said` ("" if the host started the turn).
 
-        If `key` is the current turn's id, extend that turn instead. The flags match memories and deletion records from
-        Membrick 0.1, which stored other text for a `reworded` prompt and skipped a `split` one, merging two turns.
+        If `key` is the current turn's id, extend that turn instead. Two flags help to match memories and deletion
+        records from Membrick 0.1: `reworded` means that 0.1 stored different text for this prompt; `split` means that
+        0.1 skipped the prompt and so merged this turn with the previous one.
         """
         if not key or key != self._turn.key:
             yield from self.end_turn()
@@ -89,9 +90,9 @@ class Conversation:
         self._turn.branch = self.branch
 
     def add_to_prompt(self, said: str, timestamp: object, *, in_tool_result: bool = False) -> None:
-        """Add to the turn under way some words that the person typed while the agent was working.
+        """Append `said`, which the user typed while the agent was working, to the current turn's prompt.
 
-        `in_tool_result` says that a tool's result quotes them too.
+        Set `in_tool_result` if a tool's result also quotes that text.
         """
         also_in = EarlierForm(layout.TOOL_RESULT, timestamp) if in_tool_result else None
         self._turn.additions.append(Addition(said, timestamp, also_in))
@@ -119,23 +120,30 @@ class Conversation:
             self.answer(said, timestamp)
 
     def tool(self, tool: ToolUse, timestamp: object, replaces: tuple[EarlierForm, ...] = ()) -> PastEvent:
-        """Return the event to import for a tool call in the turn under way."""
+        """Return the event to import for a tool call in the current turn.
+
+        `replaces` identifies memories in which an older Membrick release may have stored the same text.
+        """
         draft = self._new_call(timestamp, self._turn.key, self.branch, self.subagent).add_tool(tool)
         return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def summary(
         self, said: str, timestamp: object, turn: str = "", replaces: tuple[EarlierForm, ...] = ()
     ) -> PastEvent:
-        """Return the event to import for a summary that the host wrote when it compacted the conversation."""
+        """Return the event to import for the summary `said`, which the host wrote on compacting the conversation.
+
+        `replaces` identifies memories in which an older Membrick release may have stored the same text.
+        """
         draft = self._new_call(timestamp, turn, self.branch).add(layout.SUMMARY, {"text": said})
         return PastEvent(draft, replaces=replaces, other_sessions=self.other_sessions)
 
     def subagent_answer(
         self, said: str, timestamp: object, key: str, replaces: tuple[EarlierForm, ...] = ()
     ) -> PastEvent:
-        """Return the event to import for a subagent's last answer, whose id is `key`.
+        """Return the event to import for a subagent's last answer `said`, whose id is `key`.
 
-        The subagent's task was not typed by the person, and is not kept.
+        The subagent's task is not kept, since the user did not type it. `replaces` identifies memories in which an
+        older Membrick release may have stored the same text.
         """
         call = self._new_call(timestamp, self._turn.key, self.branch, self.subagent or "subagent")
         draft = call.add(layout.TURN, {"answer": said}, key)

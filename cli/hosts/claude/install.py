@@ -50,9 +50,9 @@ def _personal_file() -> Path:
 
 
 def _personal_server(target: Target) -> Member:
-    """Return our MCP server's entry in `.claude.json`, which serves all of a repository's worktrees.
+    """Return the entry that registers Membrick's MCP server for one repository in the user's `.claude.json`.
 
-    Claude Code files it under the main checkout.
+    Claude Code keys it by the main checkout's path, and uses it for all of the repository's worktrees.
     """
     main = replace(target, root=main_of(target.root))
     return Member(("projects", str(main.root), *MCP_SERVER), main.server(NAME))

@@ -231,7 +231,7 @@ class _SessionReader:
                 yield from self._talk.prompt(words, when, key, reworded=words != whole, split=split)
 
     def _release_held(self, *, answered: bool) -> Iterator[PastEvent]:
-        """Add the buffered user input (queued messages, a `!` command, a /command) to the conversation; yield events.
+        """Move buffered user input (queued messages, `!` or /commands) into the conversation; yield finished events.
 
         `answered` means the model's answer comes next. If not, a /command counts as a prompt only if it has arguments.
         """

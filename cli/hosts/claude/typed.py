@@ -116,7 +116,7 @@ class Queue:
             self._handed_over.append((_Queued(in_message(text, attachment), attached=True), timestamp))
 
     def cancel(self, text: str) -> None:
-        """Keep `take` from returning the queued message with this text, since another record has the same message."""
+        """Mark the queued user message with this text as a duplicate of another record, so that it is not imported."""
         for message in [*(each for each, _ in self._handed_over), *self._waiting]:
             if message.text.strip() == text.strip() and not message.attached:
                 message.attached = True

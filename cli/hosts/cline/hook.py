@@ -61,7 +61,10 @@ def _update_tickets(event: str, task: str, call: HookRequest, root: str | None) 
 
 
 def _calling_project(tool: str, arguments: Payload) -> str:
-    """Return the root of the project that made this MCP call, from the ticket file that its hook left."""
+    """Return the root folder of the project that made this MCP tool call.
+
+    Cline's pre-tool hook wrote that folder to a small file (a ticket) just before the call.
+    """
     from membrick.cli.hosts.cline import callers
 
     return callers.calling_project(tool, arguments)

@@ -35,7 +35,7 @@ def plan(target: Target) -> Plan:
 
 
 def is_here() -> bool:
-    """Return whether Cline is on this machine, as a program or by one of its folders."""
+    """Return True if Cline seems to be installed: its program, or its settings or data folder, exists."""
     has_data = folders.data_folder().is_dir() or folders.extension_folder().is_dir()
     return has_data or on_this_machine(folders.home_folder(), "cline")
 

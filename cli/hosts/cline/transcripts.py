@@ -170,7 +170,8 @@ class _TaskReader:
     def _take_call(self, key: str, name: str) -> _PendingCall | None:
         """Remove and return the pending tool call with the id `key`, or else with the tool `name`; None if no match.
 
-        Plain-text results have no id and arrive in call order, so they match the newest request's first such call.
+        Plain-text results have no id and arrive in call order. So a match by name takes the first call of that tool in
+        the latest assistant message that still has one pending.
         """
         named = [call for call in self._calls if call.name == name]
         by_name = (call for call in named if call.timestamp == named[-1].timestamp)

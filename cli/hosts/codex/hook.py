@@ -61,7 +61,7 @@ def _last_compaction(transcript: str) -> Payload:
 
 
 def _exit_code(transcript: object, key: str) -> object:
-    """Return the exit code of the command whose call id is `key`, from the transcript at this path; None if untold."""
+    """Return the exit code of the command whose call id is `key`, from the file `transcript`; None if not found."""
     for record in command_hooks.latest_records(transcript, (b'"CommandExecution"',), _RECENT_BYTES):
         item = as_dict(as_dict(record.get("payload")).get("item"))
         if item.get("id") == key:

@@ -46,7 +46,10 @@ def _spawned_by(meta: Payload) -> object:
 
 
 def _is_internal(meta: Payload) -> bool:
-    """Return whether a header is that of a thread which Codex runs for itself, as for the review of an approval."""
+    """Return True if the transcript header `meta` shows that Codex started the thread for its own purposes.
+
+    An example is its automatic review of a request for approval. A subagent that works for the user gives False.
+    """
     started = _spawned_by(meta)
     for_the_person = started in (None, "review") or "thread_spawn" in as_dict(started)
     return not for_the_person or "internal" in as_dict(meta.get("source"))

@@ -43,10 +43,10 @@ def read(path: Path, reading: TranscriptImport) -> Iterator[PastEvent]:
 
 
 def _events_without_copies(path: Path, reading: TranscriptImport, forks: frozenset[Path]) -> Iterator[PastEvent]:
-    """Yield a transcript's events, replacing a fork's copies with the parent's originals unless the parent is imported.
+    """Yield a transcript's events, without those that a forked session copied from its parent session.
 
-    In that case the copies are dropped. They are found by comparison, since Codex gives them new dates and no end
-    marker. `forks` holds the files already visited in this recursion, to stop a cycle.
+    If the parent is not being imported too, yield its originals in their place. Copies are found by comparison, since
+    Codex gives them new dates and no end marker. `forks` holds the files already visited, to stop a cycle.
     """
     events = Rollout(path, reading).events()
     parent = _parent_rollout(path, reading)
@@ -85,7 +85,10 @@ def _thread_id(path: Path, reading: TranscriptImport) -> str:
 
 
 def _is_copy(event: PastEvent, original: PastEvent) -> bool:
-    """Return whether a fork's event repeats its parent's, whose last turn may have gone on after the fork."""
+    """Return True if `event`, from a forked session, is a copy of the parent session's event `original`.
+
+    The original's answer may be longer, since the parent's last turn may have continued after the fork.
+    """
     ours = event.draft
     theirs = original.draft
     if (ours.kind, ours.key) != (theirs.kind, theirs.key):

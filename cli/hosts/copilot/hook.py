@@ -81,7 +81,10 @@ def parse_tool_use(name: object, arguments: object) -> ToolUse:
 
 
 def is_typed(message: Payload) -> bool:
-    """Return whether the person wrote a `user.message`, and not autopilot, a skill or a notification."""
+    """Return True if the user wrote this `user.message` record; False if it is empty or Copilot generated it.
+
+    Copilot generates such records for autopilot, skills and notifications.
+    """
     text = as_text(message.get("content"))
     has_words = bool(text.strip() or message.get("attachments")) and not is_notification(text)
     return has_words and message.get("source") in (None, "user") and not message.get("isAutopilotContinuation")
@@ -129,7 +132,10 @@ def _await_transcript(transcript: object, stopped_at: object) -> None:
 
 
 def _add_from_transcript(call: HookRequest, transcript: object) -> None:
-    """Add to `call` the last turn's answer and any summary since the turn before, from the transcript at this path."""
+    """Read the last turn's answer from the file `transcript`, and add it to the events that `call` will store.
+
+    Also add any summary that Copilot wrote on compacting the conversation since the previous turn.
+    """
     answer = ""
     prompt = None
     for line in command_hooks.latest_records(transcript, _WANTED_LINES, limits.STDIN_BYTES):

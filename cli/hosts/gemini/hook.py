@@ -68,7 +68,10 @@ def translate(event: str, payload: Payload, root: str | None) -> HookRequest:
 
 
 def _end_turn(call: HookRequest, prompt: str, payload: Payload) -> None:
-    """Add to `call` the turn's answer, and the summary of any compression in it, which only the transcript has."""
+    """Add the agent's answer to `prompt` to the events that `call` will store.
+
+    If Gemini compressed the chat history during the turn, also add its summary, which only the transcript has.
+    """
     from membrick.cli.hosts.gemini import typed
 
     message, summary = _last_turn(payload.get("transcript_path"))
@@ -80,7 +83,10 @@ def _end_turn(call: HookRequest, prompt: str, payload: Payload) -> None:
 
 
 def _last_turn(transcript: object) -> tuple[Payload, Payload]:
-    """Return the record of a transcript's latest prompt, and of a summary written with it or since; {} for none."""
+    """Return two records from the file `transcript`: the latest user prompt, and Gemini's summary of the history.
+
+    The summary counts only if it was written at the same moment as that prompt or later. A missing record is {}.
+    """
     prompt: Payload = {}
     records = command_hooks.latest_records(transcript, (b'"user"', AFTER_SUMMARY.encode()), _RECENT_BYTES)
     for record in records:

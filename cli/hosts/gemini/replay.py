@@ -78,7 +78,7 @@ class Replay:
         self._originals = {_type_and_text(message): key for key, message in self.messages.items()}
 
     def _withdraw(self, keys: list[str]) -> None:
-        """Remove the messages with these ids, and count each as withdrawn."""
+        """Remove the messages with these ids, and count them in the import's report as undone by a rewind."""
         for key in keys:
             if self.messages.pop(key, None) is not None:
                 self._reading.leave_out(WITHDRAWN)

@@ -83,9 +83,9 @@ def read_messages(database: sqlite3.Connection, session: str, reading: Transcrip
 
 
 def _from_version_2(kind: str, data: Payload, reading: TranscriptImport) -> tuple[Payload, list[Payload]]:
-    """Convert a message of opencode 2 to the data and the parts of one of opencode 1; both are empty if left out.
+    """Convert an opencode 2 message of type `kind` to opencode 1's format: (message fields, content parts).
 
-    The shape is from users' reports.
+    Both are empty for a message that is not imported. Our knowledge of version 2's format comes from users' reports.
     """
     if kind == "user":
         return {"role": kind}, [{"type": "text", "text": data.get("text")}]

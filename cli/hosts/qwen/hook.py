@@ -101,7 +101,10 @@ def _bare_shell_output(text: str) -> str:
 
 
 def _notice(event: str, line: str) -> dict[str, object]:
-    """Return the reply's fields that show the person a line; {} except on Stop, the only event where Qwen shows one."""
+    """Return the JSON fields that make a hook's reply show `line` to the user.
+
+    Return {} unless `event` is Stop, the only event on which Qwen Code shows such a message.
+    """
     return command_hooks.notice(event, line) if event == "Stop" else {}
 
 

@@ -16,9 +16,10 @@ _PARSED_WHOLE_BYTES = 4 * limits.MIB
 
 
 def load(field: str, reference: object, root: str) -> object:
-    """Return a large field's JSON value from the file that `reference` names; its flattened text if it is over 4 MiB.
+    """Load the hook payload's `field` from the JSON file in which AgentFlow put it; as plain text if over 4 MiB.
 
-    Raise `InputError` if the file is not in the workspace at `root`, does not match the reference, or is not JSON.
+    `reference` gives the file's path, size and hash. Raise `InputError` if the file is not in the workspace at `root`,
+    does not match the reference, or is not JSON.
     """
     try:
         if not isinstance(reference, dict) or reference.get("encoding", "json") != "json":
