@@ -105,7 +105,7 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 def _task_rows(run: Run) -> Iterator[tuple[str, str, str, str, str]]:
     """Yield (kind, folder, task, command text, reach) for each build, test or lint command that passed in a tool call.
 
-    Reach says if it covered the whole project or a part. A command that was not found is yielded with reach `_MISSING`.
+    `reach` is `_WHOLE` or `_PART` of the project. A command that failed as not found is yielded too, with `_MISSING`.
     """
     from membrick.pipeline.derived import command_kinds, runs
 

@@ -113,7 +113,10 @@ class _FixTracker:
         self.is_lost = False
 
     def follow(self, run: Run) -> None:
-        """Update the tracker with the next tool call: an edit, a rerun of a failed command or another command."""
+        """Process the next tool call after the failure: collect its edits and commands as candidate steps of the fix.
+
+        Also record how any rerun of a failed command ended. If the same error recurs, drop the steps collected so far.
+        """
         if run.call.changed_files and run.call.outcome != FAILED and not self._is_error_replaced:
             self._steps.append(Step(run))
         for command in run.work:
@@ -146,7 +149,11 @@ class _FixTracker:
         return Solution(chosen, other_way, proof) if chosen or (other_way and not steps) else None
 
     def _follow_repeat(self, run: Run, command: Command, failed: Command) -> None:
-        """Record how `command`, a rerun of the `failed` one, ended: with the same error, a pass, or another error."""
+        """Update the search for a fix with the outcome of `command`, a rerun of `failed` in the tool call `run`.
+
+        The same error or a destructive rerun ends the search, and a pass removes `failed` from `unproven`.
+        A different error, unless it is a syntax error, stops further steps from being collected.
+        """
         if self._signature in run.errors or command_kinds.is_destructive(command):
             self.is_lost = True
         elif run.passed:
@@ -183,7 +190,7 @@ def _silences(step: Step) -> bool:
 
 
 def _step_text(command: Command) -> str:
-    """Return a command's text as a fix shows it: with its redirection, if its purpose is to write that file."""
+    """Return the text to show for a command in a fix, with its `> file` only if its purpose is to write that file."""
     writes = command.redirection and command_kinds.rewrites_files(command)
     return f"{command.text} {command.redirection}" if writes else command.text
 
@@ -191,13 +198,13 @@ def _step_text(command: Command) -> str:
 def _fails_as_safeguard(command: Command) -> bool:
     """Return True if a command is destructive or changes what git has checked out.
 
-    Such a command fails to protect the user's work, so Membrick must never suggest a way around the failure.
+    When such a command fails, the failure protects the user's work, so Membrick must never suggest a way around it.
     """
     return command_kinds.is_destructive(command) or command_kinds.changes_git_checkout(command)
 
 
 def _may_fix(command: Command, error: str) -> bool:
-    """Return True if a command could have fixed an error: it changes the environment, or the error quotes it."""
+    """Return True if a command could have fixed an error: it installs or changes something, or the error quotes it."""
     if command_kinds.changes_environment(command):
         return command.program == "export" or not re.search(r"\$\{?[a-z]", command.text)  # a loop's variable
     is_safe = not command_kinds.is_destructive(command) and command.program not in ("git", "gh")
@@ -205,9 +212,10 @@ def _may_fix(command: Command, error: str) -> bool:
 
 
 def _is_rerun_the_fix(other_way: str, error: str) -> bool:
-    """Return True if rerunning the failed command in the changed form `other_way` could itself have fixed the error.
+    """Return True if `other_way`, an altered form of the failed command that then passed, can count as the fix.
 
-    For a transient error, the new command must also contain a value, such as `--timeout=60`.
+    Git, gh, piped and production commands cannot. After a transient error, such as a timeout, the command must also
+    contain a value, such as `--timeout=60`.
     """
     if not other_way or other_way.startswith(("git ", "gh ")) or " | " in other_way:
         return False
@@ -285,9 +293,9 @@ def shared_names(error: str, text: str) -> int:
 
 
 def _only_possible_cause(failure: Run, error: str, steps: list[Step]) -> list[Step]:
-    """Return the steps that must have fixed an error by elimination, though none matches its text; [] if in doubt.
+    """Pick, by elimination, the edits and commands that fixed an error whose text matches none of them; [] if unsure.
 
-    For a transient error, every step must start a service. Otherwise at most one edit and two commands qualify.
+    For a transient error, such as a timeout, all must start a service. Otherwise allow at most one edit, two commands.
     """
     if _TRANSIENT.search(error):
         return steps if steps and all(_STARTS_SERVICE.search(step.command) for step in steps) else []

@@ -73,7 +73,7 @@ def latest(store: StoreReader, signature: str) -> Iterator[Fix]:
 
 
 def is_harmless(store: StoreReader, signature: str) -> bool:
-    """Return whether a test run that passed has printed the error-like line whose hash is `signature`."""
+    """Return True if the error-like line with the hash `signature` was also seen in a test run that passed."""
     query = "SELECT 1 FROM harmless_lines WHERE signature = ?"
     return TABLE.is_ready(store) and bool(store.sql(query, signature).fetchone())
 

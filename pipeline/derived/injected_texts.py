@@ -41,9 +41,9 @@ END;
 
 
 def forget(workspace: Workspace, ids: set[str], holds: Callable[[bytes], bool]) -> None:
-    """Erase the saved copies of text injected into an agent's context that cite one of `ids` or match `holds(text)`.
+    """Erase saved copies of text given to agents that cite a memory in `ids`, or for which `holds(text)` is true.
 
-    Refreshing the derived tables erases most of them, but misses a copy that a hook was saving at that moment.
+    The regular refresh after a change erases most of them, but misses a copy that a hook was saving at that moment.
     """
     _forget_everywhere(workspace, lambda sources, text: not ids.isdisjoint(sources) or holds(text))
 

@@ -91,7 +91,7 @@ class Run:
 
     @cached_property
     def failed(self) -> bool:
-        """Return whether the tool call failed. Where a pipe or the host hides the exit code, its output decides."""
+        """Return True if the tool call failed. If its exit code is unknown, look for errors in its output."""
         if self.call.outcome == FAILED:
             return True
         return self._hides_exit and bool(_TELLS_OF_FAILURE.search(self.output) or self.errors)
@@ -117,7 +117,7 @@ class Run:
 
     @property
     def _hides_exit(self) -> bool:
-        """Return whether the commands' exit code is unknown: the host gave none, or a pipe or `;` masks it."""
+        """Return True if the exit code is unknown: the coding agent reported none, or a pipe or `;` masks it."""
         return self.call.outcome == UNKNOWN or any(command.hides_exit for command in self.work)
 
     @property
@@ -168,9 +168,9 @@ def repeats(later: Command, failed: Command, failure: Run) -> bool:
 
 
 def is_run_another_way(later: Command, failed: Command) -> bool:
-    """Return whether a rerun, `later`, differs from the `failed` command in a variable, option, runner or input.
+    """Return True if the rerun `later` differs from the `failed` command in a way that may explain why it passed.
 
-    The difference may be why it passed.
+    That is an environment variable, an option, a launcher such as `uv run`, or (except in build, test or lint) a file.
     """
     targets, options = _targets_and_options(later)
     old_targets, old_options = _targets_and_options(failed)
@@ -218,9 +218,9 @@ def _is_option_value(word: str, before: str) -> bool:
 
 
 def _covers_failure(target: str, dropped: list[str], failure: Run) -> bool:
-    """Return True if `target`, a file, folder or test added in a rerun, covers the part that failed.
+    """Return True if `target`, a file, folder or test named only in a rerun, includes the part that failed.
 
-    It must contain all the original targets that the rerun `dropped`, or be named in the output of `failure`.
+    It must contain all of `dropped` (the original targets that the rerun omits), or appear in the output of `failure`.
     """
     path = target.removesuffix("...").removeprefix("./").strip("^$")
     if path in ("", ".") or (dropped and all(old.removeprefix("./").startswith(path) for old in dropped)):

@@ -67,7 +67,7 @@ def inverse_document_frequency(having: int, sessions: int) -> float:
 
 
 def vector(store: StoreReader, session: str) -> Vector | None:
-    """Return the stored vector of a session's terms, or None if it has none."""
+    """Return a session's stored keywords and their weights, for comparing it with others; None if it has none."""
     found = store.sql("SELECT terms, strengths, length FROM session_terms WHERE session = ?", session).fetchone()
     if found is None:
         return None
@@ -106,9 +106,9 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
 
 
 def _strengths(store: StoreReader, session: str) -> dict[str, int]:
-    """Return the strength, up to 255, of each term in a session's prompts, answers and changed files' names.
+    """Return a weight of up to 255 for each of the commonest words in a session's prompts, answers and changed paths.
 
-    Answers and changed files count most, since a prompt also holds pasted logs.
+    Words in answers and changed files' paths weigh most, since a prompt also holds pasted logs.
     """
     turns = sessions.turns(store, session, _MOST_TURNS)
     if not turns:
@@ -145,7 +145,7 @@ def _update_term_counts(store: StoreReader, change: Counter[str]) -> None:
 
 
 def _save(store: StoreReader, vectors: dict[str, Mapping[str, float]]) -> None:
-    """Store each session's term strengths, with the vector's length under the terms' present rarities."""
+    """Store each session's word weights from `vectors`, with their Euclidean norm under the current IDF weighting."""
     having = frequencies(store, set[str]().union(*vectors.values()))
     total = having[ALL]
     rarities = {term: inverse_document_frequency(count, total) for term, count in having.items()}

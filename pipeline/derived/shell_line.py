@@ -49,7 +49,7 @@ class Command:
 
     @property
     def operands(self) -> list[str]:
-        """Return the command's arguments that do not start with a dash, less the values of git's leading options."""
+        """Return the arguments that are not options: `git -C app add -v x.py` gives ["add", "x.py"]."""
         arguments = self.arguments
         while self.program == "git" and arguments[:1] in (("-C",), ("-c",)):
             arguments = arguments[2:]

@@ -43,7 +43,7 @@ END;
 
 
 def mark_everything(store: StoreReader) -> None:
-    """Mark every session and every note as changed, so that the derived tables are worked out again for them."""
+    """Queue every session and note as changed, so that all tables computed from the memories are recomputed."""
     store.sql("INSERT INTO changes SELECT iif(kind = 'note', id, ''), kind, session, created_at FROM captures")
 
 

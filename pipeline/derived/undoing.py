@@ -30,7 +30,8 @@ _REMOVING = frozenset(("uninstall", "remove", "rm", "un", "purge"))
 def is_turned_down(store: StoreReader, fix: Fix) -> bool:
     """Return True if the user rejected a fix in a later prompt of the same session.
 
-    That is an objection in the next prompt, a request to undo soon after, or a later one naming its file or package.
+    That means an objection in the next prompt, or an undo request that comes soon or names its file or package.
+    Forbidding that file or package soon afterwards counts too.
     """
     first = fix.steps[0][0] if fix.steps else fix.proof
     turns = store.beside(first, Where(session=first.session, kind=layout.TURN), later=True, limit=_LATER_TURNS)

@@ -25,7 +25,7 @@ _CHANGES_AT_ONCE = 1000
 
 @cache
 def tables() -> list[DerivedTable]:
-    """Return every derived table: the `TABLE` of each module in this folder that has one."""
+    """Return the definitions of all tables computed from the memories: each `TABLE` in this package's modules."""
     modules = [
         importlib.import_module(f"{derived.__name__}.{each.name}") for each in pkgutil.iter_modules(derived.__path__)
     ]
@@ -33,12 +33,12 @@ def tables() -> list[DerivedTable]:
 
 
 def are_ready(store: StoreReader) -> bool:
-    """Return whether every derived table exists in the store at this release's version."""
+    """Return True if every table computed from the memories exists in the store at this release's version."""
     return all(table.is_ready(store) for table in tables())
 
 
 def refresh(workspace: Workspace, store: StoreWriter) -> None:
-    """Bring every derived table up to date, which also erases what was derived from captures that are gone."""
+    """Update all tables computed from the memories, which also erases their data about deleted memories."""
     if not are_ready(store):
         _reset_outdated(workspace, store)
     is_done = not stale.exists(store) and os.path.exists(hint_keys.path(workspace))
@@ -66,15 +66,15 @@ def publish_hint_keys(workspace: Workspace, store: StoreReader) -> None:
 
 
 def discard(store: StoreWriter) -> None:
-    """Mark every derived table as outdated, so that the next refresh drops it and fills it again."""
+    """Mark all tables computed from the memories as outdated, so that the next refresh drops and refills them."""
     for table in tables():
         store.set_counter(table.counter, 0)
 
 
 def find_damage(path: str, heartbeat: Callable[[], None] = lambda: None) -> str | None:
-    """Check the store at `path` and its derived tables, and return a phrase that says what is damaged, or None.
+    """Check the store at `path` and the tables computed from it; return a phrase describing any damage, or None.
 
-    `heartbeat` is called now and then.
+    `heartbeat` is called regularly to signal progress.
     """
     return audit.find_damage(path, heartbeat, also=_flaw_in_tables)
 

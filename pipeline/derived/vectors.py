@@ -60,20 +60,23 @@ class Vectors:
         return embedded, pending
 
     def signs_after(self, last_id: int, most: int) -> list[tuple[int, bool, bytes]]:
-        """Return up to `most` vectors after `last_id`: each one's id, whether it is conversation, and its sign bits."""
+        """Return (id, is not tool output, bits) for up to `most` embedding vectors with ids above `last_id`.
+
+        `bits` is the vector compressed to one bit per dimension: whether that number is positive or negative.
+        """
         return self._db.execute(
             "SELECT id, talk, bits FROM signs WHERE id > ? ORDER BY id LIMIT ?", (last_id, most)
         ).fetchall()
 
     def codes(self, vector_ids: Iterable[int], memories: Iterable[str]) -> list[tuple[str, bytes]]:
-        """Return the memory id and the 8-bit vector for each of `vector_ids`, and for every vector of `memories`."""
+        """Return (memory id, embedding at one byte per dimension) for `vector_ids` and all vectors of `memories`."""
         by_id = self._db.execute(_CODES.format("s.id"), (json.dumps(list(vector_ids)),)).fetchall()
         return by_id + self._db.execute(_CODES.format("s.memory"), (json.dumps(list(memories)),)).fetchall()
 
     def save(self, done: Iterable[tuple[int, str, bool, Sequence[Coded]]]) -> None:
-        """Store newly computed vectors, unless their memory has changed since it was handed out for embedding.
+        """Store newly computed embedding vectors, except for memories that changed while they were being embedded.
 
-        Each item of `done` is what `next_pending` gave, followed by that memory's vectors.
+        Each item of `done` is (queue number, memory id, is not tool output) from `next_pending`, plus the vectors.
         """
         with self._transaction():
             for ticket, memory, talk, coded in done:
@@ -154,7 +157,7 @@ def _removed_if_damaged(workspace: Workspace) -> Iterator[None]:
 
 
 def all_wanted(store: StoreReader) -> Iterable[Entry]:
-    """Return the id of every memory that should be embedded, and whether it is conversation; oldest first."""
+    """Return (id, is not tool output) for every memory that should have an embedding vector, oldest first."""
     return store.sql(f"{_WANTED} ORDER BY c.created_at")
 
 

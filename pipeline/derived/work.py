@@ -77,12 +77,12 @@ def in_worktree(store: StoreReader, worktree: str, most: int) -> list[Work]:
 
 
 def on_no_branch(store: StoreReader, most: int) -> list[Work]:
-    """Return the latest work of up to `most` sessions in the main checkout whose branch is not known."""
+    """Return work summaries for the latest `most` sessions in the main checkout whose git branch is unknown."""
     return _latest(store, "work WHERE branch = '' AND worktree = ''", [], most)
 
 
 def anywhere(store: StoreReader, most: int, since: int = 0) -> list[Work]:
-    """Return the latest work of up to `most` sessions in any branch or worktree, after `since` in milliseconds."""
+    """Return work summaries for the latest `most` sessions active after `since` (milliseconds), on any branch."""
     return _latest(store, "work WHERE active_at > ?", [since], most)
 
 
@@ -168,7 +168,10 @@ def _is_work(store: StoreReader, turn: Row) -> bool:
 
 
 def _is_closing(store: StoreReader, turn: Row) -> bool:
-    """Return True if a turn has a prompt that is not small talk, and so may change the status of the work before it."""
+    """Return True if a turn has a prompt that is more than a greeting, thanks or similar small talk.
+
+    Such a turn, coming after a session's last real task, may change that task's status.
+    """
     prompt = sides.prompt_or_input(store, turn)
     return bool(prompt) and not _is_small_talk(prompt)
 

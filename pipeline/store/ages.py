@@ -21,10 +21,10 @@ def any_arrived_before(store: StoreReader, moment: int, *, after_seq: int) -> bo
 
 
 def expired_steps(store: StoreReader, now: int, age: int, trusted: tuple[int, int], limit: int) -> list[Row]:
-    """Return up to `limit` tool calls and results older than `age` at `now`. Times are in milliseconds.
+    """Return up to `limit` tool calls and results that are more than `age` old at `now`; times are in milliseconds.
 
-    The clock may be wrong, so a capture must also have been that old on arrival, or at the last reliable time.
-    `trusted` is that time, and the last row number that had been stored by then.
+    In case the clock is wrong, each must also have been that old on arrival, or when the clock was last reliable.
+    `trusted` is that last reliable time, and the highest row number stored by then.
     """
     old_on_arrival = f"c.created_at < {_RECEIVED_MILLISECONDS} - ?2"
     old_by_now = "c.created_at < ?3 - ?2 AND c.seq <= ?4"

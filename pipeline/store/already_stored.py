@@ -53,6 +53,6 @@ def has_tombstones(store: StoreReader) -> bool:
 
 
 def may_be_wholly_forgotten(store: StoreReader, session: str) -> bool:
-    """Return whether a session may have been forgotten entirely: it has no captures, and the store has a tombstone."""
+    """Return True if a session has no stored memory and any memory was ever forgotten: it may have been erased."""
     query = "SELECT 1 FROM tombstones WHERE NOT EXISTS (SELECT 1 FROM captures WHERE session = ?) LIMIT 1"
     return bool(store.sql(query, session).fetchone())

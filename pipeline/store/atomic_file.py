@@ -10,7 +10,7 @@ from membrick.pipeline.state import database
 
 @contextmanager
 def atomic_database_file(path: str) -> Iterator[str]:
-    """Yield the path of an empty file to fill, then sync it and rename it to `path`. An error removes it instead."""
+    """Yield the path of an empty file to fill, then flush it to disk and rename it to `path`; on error, delete it."""
     temporary = path + disk.TEMPORARY
     disk.remove(temporary)
     fd = disk.open_file(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL)

@@ -21,10 +21,10 @@ _CHUNKS_OF_CAPTURE = """SELECT p.start, k.digest, k.body FROM pieces p JOIN chun
 def find_damage(
     path: str, heartbeat: Callable[[], None] = lambda: None, also: Callable[[StoreReader], str | None] = lambda _: None
 ) -> str | None:
-    """Check the whole store at `path`, and return a phrase that says how it is damaged, or None if it is sound.
+    """Check the whole store at `path`, and return a phrase that says how it is damaged, or None if it is intact.
 
-    `heartbeat` is called now and then. `also` is a further check, run if the others pass. A fault of the
-    machine, and not of the file, is raised.
+    `heartbeat` is called regularly to signal progress. `also` is an extra check, run if the others pass.
+    An error caused by the machine, and not by the file, is raised.
     """
     try:
         with closing(database.connect(path, timeout=10)) as connection:
@@ -41,7 +41,7 @@ def find_damage(
 
 
 def _check_open_store(connection: sqlite3.Connection, path: str, heartbeat: Callable[[], None]) -> str | None:
-    """Check an open store's format, schema, memories and pages, and describe the first damage found; None if sound."""
+    """Check an open store's format, schema, memories and pages; describe the first damage, or return None if intact."""
     version = format_of(connection, path)
     if not version:
         return "it has tables but no format" if connection.execute("SELECT 1 FROM sqlite_master").fetchone() else None

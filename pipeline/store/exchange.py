@@ -27,17 +27,18 @@ def tombstones(store: StoreReader) -> Iterator[Tombstone]:
 
 
 def progress(store: StoreReader) -> list[int]:
-    """Return the store's identity, its change counter and its count of forgotten memories.
+    """Return the store's random id, its change counter and its count of forgotten memories.
 
-    One of the last two grows with every change, so a sync can tell from them whether there is anything new to send.
+    Every change raises one of the last two, so they show whether there is anything new for the user's other machines.
     """
     return [store.identity(), store.counter("changes"), store.total_forgotten()]
 
 
 def set_version(store: "StoreWriter", memory: str, version_at: int, received: int, *, from_transcript: bool) -> None:
-    """Overwrite a memory's version (when its text was written and received) with the values from another machine.
+    """Overwrite the timestamps of a memory's text with those of its copy on another machine.
 
-    `version_at` is in milliseconds, and `received` in nanoseconds.
+    `version_at` is when the text was written (milliseconds), and `received` when it arrived (nanoseconds).
+    `from_transcript` says that the text came from an agent's transcript file, not from a hook.
     """
     update = "UPDATE captures SET version_at = ?, received = ?, from_transcript = ? WHERE id = ?"
     store.sql(update, version_at, received, from_transcript, memory)
@@ -61,10 +62,10 @@ def set_corrected(store: "StoreWriter", row: Row, corrected: str | None) -> None
 
 
 def is_erasure_due(store: StoreReader) -> bool:
-    """Return whether a sync has deleted text that the index and the backups may still hold."""
+    """Return True if merging with another machine deleted text that the search index and backups may still hold."""
     return bool(store.counter(_ERASURE_DUE))
 
 
 def set_erasure_due(store: "StoreWriter", *, due: bool) -> None:
-    """Record whether text that a sync deleted has still to be erased from the index and the backups."""
+    """Set or clear the flag that text deleted in a merge with another machine may remain in the index and backups."""
     store.set_counter(_ERASURE_DUE, due)

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 
 def after(*moments: int) -> int:
-    """Return a timestamp in milliseconds for hiding, pinning or superseding: now, but later than all of `moments`.
+    """Return the current time in milliseconds, or 1 ms after the latest of `moments` if that is later.
 
-    The latest change wins, so this one must come last even if an earlier one was dated by a fast clock.
+    Of two changes to a memory's state the later wins, so a new one must beat any that was dated by a fast clock.
     """
     return max(times.now(), max(moments, default=0) + 1)
 
@@ -137,7 +137,7 @@ def _one_per_tool_call(store: StoreReader, rows: Iterable[Row]) -> list[Row]:
 
 
 def set_superseded(store: StoreWriter, row: Row, correction: str | None, at: int) -> None:
-    """Mark a memory as superseded by the id `correction` at `at`, in milliseconds; None takes the mark off.
+    """Mark a memory as replaced by the memory with the id `correction` at `at` (milliseconds); None clears the mark.
 
     A tool call and its result change together.
     """

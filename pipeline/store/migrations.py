@@ -25,7 +25,7 @@ _KEEP_COPY_SECONDS = 30 * 86_400
 
 
 def create(connection: sqlite3.Connection) -> None:
-    """Create the tables of today's format in an empty database."""
+    """Create the tables of this release's store format in an empty database."""
     connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
     _begin_with_script(connection, "schema.sql")
     _commit_as_format(connection, FORMAT)
@@ -52,7 +52,7 @@ def remove_copies(workspace: Workspace) -> None:
 
 
 def remove_old_copies(workspace: Workspace) -> None:
-    """Remove the copy of the store that was saved before the migration to today's format, once it is a month old."""
+    """Delete the backup made before migrating the store to this release's format, once the backup is a month old."""
     disk.remove_older(workspace.memory, _KEEP_COPY_SECONDS, f"{_COPY_MARKER}{FORMAT}")
 
 

@@ -14,7 +14,7 @@ _NO_FILES = "CREATE TEMP VIEW files AS SELECT 0 AS capture, '' AS path, '' AS se
 
 
 def add_views(connection: sqlite3.Connection, version: int) -> None:
-    """Create temporary views that make a store of the older format `version` read like today's, on this connection."""
+    """Create temporary SQL views so that this connection can query a store of the older format `version` as current."""
     columns = _FORMAT_3_COLUMNS if version >= 2 else _FORMAT_2_COLUMNS + _FORMAT_3_COLUMNS
     connection.execute(f"CREATE TEMP VIEW captures AS SELECT c.*, {columns} FROM main.captures c")
     if version < 2:

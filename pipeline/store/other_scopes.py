@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 
 def is_damaged(workspace: Workspace) -> bool:
-    """Return whether a workspace's store is damaged, and if so record that for `status`.
+    """Return True if a workspace's store is damaged, and if so save the reason for `membrick status` to show.
 
-    It may read the whole store, so ask only after a failure.
+    This may read the whole store, so call it only after a failure.
     """
     from membrick.pipeline.store import audit
 

@@ -72,7 +72,7 @@ class Row:
 
     @property
     def provenance(self) -> Provenance:
-        """Return where the memory came from: its host, session, branch, tool, files and so on."""
+        """Return where the memory came from: its coding agent, session, git branch, tool, files and so on."""
         if self._provenance is None:
             self._provenance = Provenance(self._parsed("provenance"))
         return self._provenance
@@ -85,12 +85,12 @@ class Row:
 
     @property
     def call(self) -> ToolRecord:
-        """Return the record of what the tool call did. For a memory that is no tool call or result, it is empty."""
+        """Return a tool call's parsed details, such as its command, files and outcome; empty for other memories."""
         return ToolRecord(self.details.get("tool", {}), self.provenance)
 
     @property
     def in_force(self) -> bool:
-        """Return whether the memory is in force: not hidden, superseded or only proposed (`in_force.IN_FORCE`)."""
+        """Return True unless the memory is hidden, replaced by a correction, or a rule that is only proposed."""
         return not (self.hidden or self.superseded_by or self.kind == layout.PROPOSAL)
 
     @property
@@ -295,7 +295,7 @@ class StoreReader:
         return int(self._db.execute("SELECT count(*) FROM captures").fetchone()[0])
 
     def total_forgotten(self) -> int:
-        """Return how many memories have been forgotten, which is the number of tombstones."""
+        """Return how many memories have been forgotten (permanently erased)."""
         return int(self._db.execute("SELECT count(*) FROM tombstones").fetchone()[0])
 
     def text_bytes(self) -> int:
@@ -325,9 +325,9 @@ class StoreReader:
         return [row, twin] if twin and twins_twin and twins_twin.seq == row.seq else [row]
 
     def owners(self, chunks: Iterable[int], where: Where) -> Iterator[tuple[int, int, Row]]:
-        """For each chunk, find a capture that contains it and passes `where`; yield (id, byte offset, capture).
+        """For each id in `chunks`, yield (chunk id, byte offset, memory) for one memory that has it and passes `where`.
 
-        If several captures qualify, prefer conversation to tool output, and then the latest.
+        If several memories contain the text chunk, prefer turns, notes and summaries to tool output, then the latest.
         """
         latest = f"""SELECT p.capture, p.start FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
             WHERE p.chunk = wanted.value AND {where.sql}
@@ -371,7 +371,7 @@ class StoreReader:
         return b"".join(self.pieces(row)) if row else b""
 
     def is_forgotten(self, memory: str) -> bool:
-        """Return whether the memory with this id was forgotten, and so has a tombstone."""
+        """Return True if the memory with this id was forgotten: erased, with a record kept so that it cannot return."""
         return bool(self._db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory,)).fetchone())
 
     def documents_expected(self) -> int | None:

@@ -35,10 +35,10 @@ class Merged:
 
 
 def merge(sources: Sequence[RecoveredFile], earlier_stores: Container[str] = ()) -> Merged:
-    """Choose the best copy of each memory recovered from several stores and backups, which are given newest first.
+    """Pick each memory's best copy from `sources`: the current store, then older stores and backups, newest first.
 
-    Older sources only fill gaps, and never restore a memory forgotten since. `earlier_stores` are the paths of stores
-    that the present one knew nothing of: memories forgotten in those are dropped from the present one too.
+    Older sources only fill gaps, and never restore a memory forgotten since. `earlier_stores` are the paths of sources
+    that the current store never saw: a memory forgotten in one of those is dropped from the current store too.
     """
     memories: dict[str, RecoveredMemory] = {}
     forgotten: set[str] = set()

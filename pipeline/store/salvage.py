@@ -53,7 +53,10 @@ class RecoveredFile:
     """The memories, tombstones, sessions and settings that can still be read from a store's or a backup's raw pages."""
 
     def __init__(self, path: str, heartbeat: Callable[[], None] = lambda: None) -> None:
-        """Read every record of the file at `path`, which stays open until `close`. `heartbeat` is called often."""
+        """Read all surviving records of a possibly damaged store file, which stays open until `close` is called.
+
+        `heartbeat` is called regularly to signal progress.
+        """
         self.path = path
         self.tombstones: dict[str, list[Any]] = {}
         self.sessions: dict[str, list[Any]] = {}
@@ -170,7 +173,10 @@ class RecoveredFile:
 
 
 def _is_checksum_row(memory: str, checksum: bytes | None) -> bool:
-    """Return whether two values have the lengths of a memory's id and of its checksum, which may be None."""
+    """Return True if two recovered values look like a row of the checksum table: a memory id, and a checksum or None.
+
+    Only their lengths are checked.
+    """
     return len(memory) == _ID_LENGTH and (checksum is None or len(checksum) == len(checksums.checksum(())))
 
 
@@ -186,14 +192,14 @@ def _is_well_typed(columns: dict[str, Any]) -> bool:
 
 
 def _is_plausible(columns: dict[str, Any]) -> bool:
-    """Return whether a capture's row has no plainly wrong column: all that can be checked without a checksum."""
+    """Return True if no column of a recovered row is plainly invalid. Without a checksum, no more can be checked."""
     return _repair_columns(columns, memory_id(columns["source"])) == columns
 
 
 def _repair_columns(columns: dict[str, Any], checked_id: str | None) -> dict[str, Any]:
-    """Return a copy of a capture's columns, with a usable value in place of each that is plainly wrong.
+    """Return a copy of a recovered row's columns, with each plainly invalid value replaced by a usable one.
 
-    `checked_id` is the id that is recorded elsewhere for this row. It is taken if it matches the row's source.
+    `checked_id`, a second copy of the row's id stored elsewhere, is used if it is the hash of the `source` column.
     """
     mended = dict(columns)
     if checked_id == memory_id(columns["source"]):

@@ -13,9 +13,10 @@ def all_pieces(store: StoreReader) -> Iterable[tuple[int, int, bytes]]:
 
 
 def origins_that_may_hold(store: StoreReader, lower_text: str) -> Iterable[tuple[int, bytes, bytes]]:
-    """Return (row number, source, provenance) for each capture whose source or provenance may contain `lower_text`.
+    """Return (row number, `source`, `provenance`) for each memory where those columns may contain `lower_text`.
 
-    Rows with escape sequences or a non-ASCII source are always included, since SQL cannot search them reliably.
+    Both columns describe the memory's origin. `lower_text` is a search string in lower case. Rows with escape sequences
+    or a non-ASCII source are always included, since SQL cannot search them reliably.
     """
     query = r"""SELECT seq, CAST(source AS BLOB), CAST(provenance AS BLOB) FROM captures
         WHERE instr(lower(source || provenance), ?) OR instr(provenance, '\') OR instr(source, '%')

@@ -24,7 +24,7 @@ def between(store: StoreReader, row: Row, start: int, end: int) -> bytes:
 def prompt_or_input(store: StoreReader, row: Row, most: int = CHUNK_BYTES) -> bytes:
     """Return up to the first `most` bytes of a turn's prompt, a tool call's input or a note's text.
 
-    Text that the agent's program wrapped around a prompt is removed, since stores of format 1 kept it.
+    A prompt is reduced to what the user typed, since stores of format 1 also kept text that the agent added around it.
     """
     end = row.size if row.reply_at is None else row.reply_at
     text = layout.without_label(between(store, row, 0, min(most, end)))

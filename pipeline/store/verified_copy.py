@@ -24,9 +24,9 @@ class UnsoundError(MembrickError):
 
 
 def write(store: StoreWriter, settings_files: Mapping[str, bytes], path: str, heartbeat: Callable[[], None]) -> None:
-    """Write a backup of the store and the settings files to `path`, atomically, or raise `UnsoundError`.
+    """Write a backup of the store and the settings files to `path` atomically; raise `UnsoundError` if it is damaged.
 
-    The copy is checked first: a damaged store must never replace a good backup. `heartbeat` is called often.
+    A damaged store must never replace a good backup. `heartbeat` is called regularly to signal progress.
     """
     with atomic_database_file(path) as temporary:
         _copy(store, settings_files, temporary, heartbeat)
@@ -44,9 +44,9 @@ def is_a_backup(path: str) -> bool:
 
 
 def is_redundant(path: str, store: StoreWriter) -> bool:
-    """Return whether the backup at `path` adds nothing to `store`; False if the backup cannot be read.
+    """Return True if the backup at `path` adds nothing to `store`; False if it does, or cannot be read.
 
-    The store must hold or have forgotten each of the backup's memories, and have each of its tombstones.
+    Each memory in the backup must be stored or forgotten in `store`, and each one it forgot must be forgotten there.
     """
     try:
         with closing(database.connect(path, timeout=1)) as copy:

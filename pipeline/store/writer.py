@@ -168,7 +168,7 @@ class StoreWriter(StoreReader):
         self.mark_unindexed(seq)
 
     def _update_version_stamp(self, row: Row, event: Event) -> None:
-        """Update a memory's version timestamps from an event with the same text, and fill in missing provenance."""
+        """Copy to `row` the written and received times of an `event` with the same text, and origin fields it lacks."""
         provenance = Provenance(event.provenance | row.provenance)
         self._db.execute(
             "UPDATE captures SET version_at = ?, received = ?, from_transcript = ?, provenance = ? WHERE seq = ?",
@@ -242,7 +242,10 @@ class StoreWriter(StoreReader):
         self.set_counter("scrubbed", 1)
 
     def add_tombstone(self, memory: str, kind: str, match_key: str, created_at: int) -> None:
-        """Record that the memory with this id was forgotten, so that nothing brings it back."""
+        """Record that the memory with this id was forgotten, so that nothing brings it back.
+
+        `match_key` is a hash that identifies the same event whether a hook or a transcript reports it.
+        """
         insert = "INSERT OR REPLACE INTO tombstones (id, kind, match_key, created_at) VALUES (?, ?, ?, ?)"
         self._db.execute(insert, (memory, kind, match_key, created_at))
         self.set_counter("scrubbed", 0)
@@ -275,9 +278,9 @@ class StoreWriter(StoreReader):
         self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
 
     def unindexed(self) -> Iterator[tuple[int, bytes | None, bool]]:
-        """Yield each chunk that is out of date in the search index: its id, its text, and whether it is conversation.
+        """Yield (id, text, is not a tool call or result) for each text chunk that is stale in the search index.
 
-        The text is None if no visible memory uses the chunk, which must then leave the index.
+        The text is None if no visible memory uses the chunk, which must then be removed from the index.
         """
         is_conversation = _IS_CONVERSATION.format("u.chunk")
         query = f"SELECT u.chunk, k.body, {is_conversation} FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk"
@@ -285,7 +288,7 @@ class StoreWriter(StoreReader):
             yield chunk, None if talk is None else self._text_to_index(body), bool(talk)
 
     def visible_chunks(self) -> Iterator[tuple[int, bytes, bool]]:
-        """Yield each chunk that belongs in the search index: its id, its text, and whether it is conversation."""
+        """Yield (id, text, is not a tool call or result) for each text chunk that belongs in the search index."""
         query = f"SELECT k.id, k.body, {_IS_CONVERSATION.format('k.id')} FROM chunks k"
         for chunk, body, talk in self._db.execute(query):
             if talk is not None:
