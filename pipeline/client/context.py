@@ -187,7 +187,7 @@ class Context:
         return reply["context"]
 
     def _queue_events_once(self) -> float:
-        """Queue the hook's own events, unless that has been done. Return the seconds that this call took."""
+        """Write this hook call's captured events to the on-disk queue. Return the seconds taken; 0 if already done."""
         if self._source is not None:
             return 0
         started = time.monotonic()
@@ -206,7 +206,10 @@ class Context:
         """
 
         def while_the_worker_answers() -> float:
-            """Queue the hook's events and call `meanwhile`. Return the seconds that the queueing took."""
+            """Use the wait for the worker's reply to queue this hook's captured events and to call `meanwhile`.
+
+            Return the seconds spent queueing, which are added to the reply's deadline.
+            """
             seconds = self._queue_events_once()
             meanwhile()
             return seconds

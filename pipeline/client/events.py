@@ -23,7 +23,10 @@ _TOO_GENERAL = "the output has no line that is particular to this error"
 
 
 def capture(workspace: Workspace, drafts: Iterable[Draft], settings: Snapshot) -> list[Item]:
-    """Sanitize and queue each draft that is not ignored. Return the queued items, which by then are on disk."""
+    """Remove credentials from the captured events `drafts`, and queue them on disk for the worker to store.
+
+    Events that match the ignore rules are skipped. Return the queued items.
+    """
     from membrick.pipeline.capture import intake
     from membrick.pipeline.capture.ignore import is_ignored
     from membrick.pipeline.capture.place import add_hook_location
@@ -108,7 +111,7 @@ def _may_hide_failure(item: Item) -> bool:
 
 
 def with_hint(preview: str, hint: str) -> str:
-    """Return a tool result's preview and a hint, joined into one block for the agent."""
+    """Merge two blocks of text for the agent: an excerpt of a tool's output, and memories about its error or files."""
     from membrick.pipeline.recall.render.block import joined
 
     return joined(preview, hint)
@@ -120,7 +123,10 @@ def _output_of(item: Item) -> bytes:
 
 
 def wake_worker(workspace: Workspace, provider: str, settings: Snapshot) -> bool:
-    """Start a worker unless one runs or the settings forbid it. Return whether this call started one."""
+    """Start the background process that stores queued events, unless it is running or `worker.autostart` is off.
+
+    Return True if this call started it.
+    """
     return bool(settings["worker"]["autostart"]) and worker_lock.start_worker(workspace, provider)
 
 

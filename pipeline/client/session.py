@@ -54,7 +54,7 @@ class Session:
         return not (BRIEFED in self.marks() and os.stat(self._path).st_mtime_ns > hook_started_at)
 
     def compact(self, *, restarts: bool) -> None:
-        """Record that the host compacted its context, so that memories and the opening summary may be given again.
+        """Reset the session's file after a context compaction, so memories and the opening summary can be sent again.
 
         Claude Code reports one compaction twice. The first report restarts the session (`restarts` is True) and gets
         the summary; the second then resets nothing.

@@ -45,9 +45,9 @@ def read(prompt: str) -> TypedRule | None:
 
 
 def save(rule: TypedRule, workspace: Workspace, session: str, settings: Snapshot) -> str:
-    """Queue a typed rule as a pinned note, and return its memory id.
+    """Queue a rule that the user typed after `remember:` for storage as a pinned note, and return its memory id.
 
-    Raises `MembrickError`, in words for the person, if the rule cannot be kept.
+    Raises `MembrickError`, with a message meant for the user, if the rule cannot be saved.
     """
     require_rules(settings)
     item = _as_item(rule, session)

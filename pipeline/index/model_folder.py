@@ -69,7 +69,10 @@ def checksum(path: str) -> str:
 
 @lru_cache(maxsize=16)
 def _checksum(path: str, _version: tuple[int, ...]) -> str:
-    """Return a file's SHA-256 in hex, cached by path and `_version`, since a watched status asks every second."""
+    """Return a file's SHA-256 in hex. It is cached, since a live status display asks for it every second.
+
+    `_version` is only part of the cache key, so that a changed file is hashed again.
+    """
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -111,10 +111,10 @@ class IndexReader:
     def best(
         self, terms: Sequence[Weighted], limit: int, *, talk_only: bool = False, among: Sequence[int] | None = None
     ) -> dict[int, float]:
-        """Return the BM25 score, by chunk number, of the `limit` chunks that match the weighted terms best.
+        """Return {chunk number: BM25 score} for the `limit` text chunks that best match the weighted terms.
 
-        `talk_only` keeps to conversation, as against tool calls and their output, and `among` keeps to those chunk
-        numbers. Terms are never parsed as syntax, so any text is a valid query.
+        `talk_only` excludes tool calls and their output; `among` restricts the search to those chunk numbers.
+        Terms are never parsed as syntax, so any text is a valid query.
         """
         boosted = [
             Query.boost_query(self._term(field, text), weight)

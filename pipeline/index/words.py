@@ -97,7 +97,7 @@ LONGEST_RESUMING = 30  # words
 
 
 def asks_to_resume(said: list[str]) -> bool:
-    """Return whether a prompt, given as its lower-case words, only asks how the work stands.
+    """Return True if a prompt, given as its lower-case words `said`, only asks where the work was left off.
 
     A reason may follow, as in "where were we? I was away".
     """

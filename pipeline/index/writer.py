@@ -116,7 +116,7 @@ class IndexWriter:
 
     @contextmanager
     def _reporting_faults(self) -> Iterator[None]:
-        """Turn tantivy's errors in the enclosed block into `IndexFaultError`, and ask for an index check."""
+        """Re-raise tantivy's errors in the `with` block as `IndexFaultError`, and request an index health check."""
         try:
             yield
         except BaseException as error:

@@ -125,9 +125,10 @@ class Recall:
         return finder.anywhere(row, self._source.index, self.ranked[:_MAY_AMEND])
 
     def _worded(self, outcome: Outcome, offset: int, *, is_best: bool) -> list[Passage]:
-        """Render a memory and its follow-ups as passages, shorter ones unless `is_best`. `offset` is the match's byte.
+        """Render a memory and its follow-up turns as passages, shorter unless it is the top hit (`is_best`).
 
-        Return [] if the prompt is a task and the session has already been given the final outcome.
+        `offset` is the byte position of the search match in the memory.
+        Return [] if the prompt asks for work, not a fact, and the session was already given the last follow-up.
         """
         row = outcome.row
         terms = self.query.terms
@@ -153,7 +154,10 @@ class Recall:
         return group
 
     def _may_recall(self, row: Row) -> bool:
-        """Return False for an end-of-run record, the current prompt, or a memory still in the agent's context."""
+        """Return True if a memory may be shown to the agent.
+
+        It may not if it is an end-of-run record, the current prompt, or still in the agent's context window.
+        """
         is_this_prompt = row.session == self._asker.session and row.kind == layout.TURN and row.reply_at is None
         return not (row.kind == layout.RUN or is_this_prompt or self._asker.has_seen_live(row))
 

@@ -94,7 +94,10 @@ def _has_changed_since(path: str, moment: int, tree: WorkingTree) -> bool:
 
 
 def _fix_passage(store: StoreReader, fix: Fix, signature: str, tree: WorkingTree, now: int) -> list[Passage]:
-    """Return a known fix as a one-passage list, shortened to fit `limits.HINT_BYTES`; [] if it never fits."""
+    """Return a one-passage list that tells how an error was fixed before; [] if it cannot fit `limits.HINT_BYTES`.
+
+    `signature` is the hash that identifies the error.
+    """
     from membrick.pipeline.recall.render.known_fix import Wording
 
     wording = Wording(store, fix, signature, tree)

@@ -82,9 +82,9 @@ def _on_this_branch(store: StoreReader, asker: Asker) -> list[Work]:
 
 
 def _branches_merged_since(store: StoreReader, known: list[Work], tree: WorkingTree) -> dict[str, int]:
-    """Return {branch: cut-off time} for sessions newer than `known` whose edits are present in the working tree.
+    """Return the branches that look merged: those of sessions newer than `known` whose edits are in the working tree.
 
-    This detects a squash merge or a pull before git has been asked about it.
+    Each maps to the time just after its latest such session. This detects a squash merge or pull without asking git.
     """
     later = work.anywhere(store, _MOST_SESSIONS_COMPARED, since=known[0].active_at if known else 0)
     return {
@@ -161,7 +161,10 @@ def _passages(store: StoreReader, done: Work, asker: Asker, *, is_latest: bool) 
 
 
 def _with_first_request(request: str, shown: Passage) -> Passage:
-    """Return the passage `shown` with its session's first `request` put before the prompt, to save a heading."""
+    """Return the turn's passage `shown` with `request`, the first prompt of its session, put before its own prompt.
+
+    Combining the two saves the heading of a separate passage.
+    """
     start = request.removesuffix(" …")
     if shown.said.startswith(start[: len(start) // 2]):
         return shown

@@ -33,7 +33,10 @@ _PUNCTUATION = str.maketrans(dict.fromkeys("?!.,;:'’`\"()/-", " "))
 
 
 def for_brief(store: StoreReader, asker: Asker, rule_text: str) -> list[Passage]:
-    """Return one passage with the usual test, lint and build commands that `rule_text` lacks; [] if there are none."""
+    """Return one passage with the project's usual test, lint and build commands, for the session-start summary.
+
+    Commands already in `rule_text` (the text of the project's rules) are left out; return [] if none remains.
+    """
     best = [each for kind in _WORDS_FOR for each in _commands_nearest_first(store, kind, asker, _LEAST_SESSIONS)[:1]]
     return _passages(store, [each for each in best if not _is_in_rules(rule_text, each)], asker)
 
@@ -51,7 +54,10 @@ def for_prompt(store: StoreReader, asker: Asker, prompt: str) -> list[Passage]:
 
 
 def _is_in_rules(rule_text: str, command: Usual) -> bool:
-    """Return whether the text of rule files gives this command. A word such as "make" in a sentence does not."""
+    """Return True if `rule_text`, the text of files such as AGENTS.md, already mentions the shell command.
+
+    A bare "make" counts only in backticks or on a line of its own, since it is also an ordinary word.
+    """
     if command.spelling == "make":
         return "make" in map(str.strip, rule_text.replace("`", "\n").splitlines())
     words = " ".join(word.strip("*\"'(),.:;") or word for word in rule_text.replace("`", " ").split())

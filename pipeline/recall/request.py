@@ -273,14 +273,18 @@ class Answer:
         self._add_block(trigger, recall_block(passages, self._now), passages, reason)
 
     def _add_block(self, trigger: str, block: str, passages: list[Passage], reason: str) -> None:
-        """Append a text block to the reply's context, log it under "injections", and mark its memories as given."""
+        """Append `block`, the formatted text of `passages`, to the reply, and record that the agent has those memories.
+
+        Also add a log record to the reply's "injections" list: what triggered the recall, the ids, the size and
+        `reason`.
+        """
         ids = [passage.row.id for passage in passages]
         self._asker.given = {*self._asker.given, *ids}
         self.reply["context"] = joined(self.reply["context"], block)
         self.reply["injections"].append({"trigger": trigger, "ids": ids, "bytes": size(block), "reason": reason})
 
     def _label_users_notes(self, passages: list[Passage]) -> None:
-        """Mark the passages that are notes from the person's own store as being for all projects."""
+        """Set `is_for_all_projects` on each passage that is a note from the user-wide store, shared by all projects."""
         users = self._stores.get(dict(self._request["scopes"]).get(scopes.USER, ""))
         for passage in passages if users else ():
             passage.is_for_all_projects = bool(users and passage.row.kind == layout.NOTE and users.get(passage.row.id))

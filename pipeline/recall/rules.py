@@ -51,7 +51,7 @@ def read_rule_files(paths: Iterable[str]) -> str:
 
 
 def without_those_in(rules: list[Passage], rule_files: str) -> list[Passage]:
-    """Return the rules that do not stand word for word, as whole sentences, in the text `rule_files`."""
+    """Drop each rule that already appears, as whole sentences, in `rule_files` (the text of AGENTS.md and the like)."""
     sentences = _normalized_sentences(rule_files)
     return [rule for rule in rules if _normalized_sentences(rule.said) not in sentences]
 

@@ -25,7 +25,7 @@ class Period:
 
 
 def period_asked_about(prompt: str, now: int, *, asks: bool) -> Period | None:
-    """Return the past period that a prompt refers to, such as "last week", or None. `asks` marks a question.
+    """Return the past period that a prompt refers to, such as "last week", or None. `asks` is True for a question.
 
     Dates inside code are ignored, and so are those that do not refer to the past, as in "ship this today".
     """
@@ -57,7 +57,10 @@ def _relative_period(words: list[str], now: int) -> Period | None:
     """Return the period that `words` start with, such as "last week" or "3 days ago"; None if they name none."""
 
     def days(first: int, last: int, length: int) -> Period:
-        """Return the period from `first` days ago through `last` days ago, named by the first `length` words."""
+        """Return the period from `first` days ago through `last` days ago.
+
+        `length` is how many words the date phrase has, such as 2 for "last week"; the period keeps those words.
+        """
         return Period(times.day_start(now, -first), times.day_start(now, 1 - last), words[:length])
 
     word, second, third = [*words, "", ""][:3]

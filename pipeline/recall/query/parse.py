@@ -122,7 +122,10 @@ class Query:
 
     @property
     def without_links(self) -> str:
-        """Return the prompt without its links, unless it has nothing else. To a model, links to one site are alike."""
+        """Return the prompt with its URLs removed, or unchanged if it has only URLs.
+
+        An embedding model sees all URLs of one site as alike, so they would cause false matches.
+        """
         return " ".join(word for word in self.prompt.split() if not word.startswith(_LINKS)) or self.prompt
 
     @property
@@ -132,9 +135,9 @@ class Query:
 
 
 def _weight(terms: Iterable[Term]) -> float:
-    """Return the sum of the terms' inverse document frequencies, with two kinds of term discounted.
+    """Return the total weight of search terms: the sum of their inverse document frequencies.
 
-    Those are words that follow the question itself, and character pairs (Chinese, Thai) that are not in the index.
+    Words after the question itself count less, as do character pairs (Chinese, Thai) that are not in the index.
     """
     return sum(
         term.idf
@@ -209,7 +212,10 @@ def _terms(text: bytes, said: list[str], steering: frozenset[str], unimportant: 
 
 
 def _is_code(spelling: str) -> bool:
-    """Return whether a spelling is code. `double-check`, `and/or`, `e.g` and `README.md` are only how people write."""
+    """Return True if a compound token looks like code, such as `max_age` or `--force`.
+
+    Return False for everyday spellings such as `double-check`, `and/or`, `e.g` and `README.md`.
+    """
     pieces = analysis.plain_words(spelling)
     everyday = all(piece in words.STOP or piece in words.STEERING or len(piece) < 3 for piece in pieces)
     return "_" in spelling or spelling.startswith("--") or spelling.count(".") > 1 or not everyday

@@ -29,7 +29,7 @@ def weigh(query: Query, index: IndexReader) -> None:
 
 
 def weighted(terms: list[Term]) -> list[Weighted]:
-    """Return terms in the form that the index searches for: each one's field, and its forms with their weights."""
+    """Convert search terms to the (index field, {word form: weight}) pairs that `IndexReader.best` takes."""
     return [(term.field, term.forms) for term in terms]
 
 

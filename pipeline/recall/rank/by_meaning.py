@@ -44,7 +44,10 @@ _keeping = threading.Lock()
 def similarities(
     workspace: Workspace, embedder: Embedder, text: str, also: Iterable[str], *, talk_only: bool
 ) -> dict[str, float]:
-    """Return the cosine to `text` of the nearest memories and those in `also`, by id; {} if none is embedded."""
+    """Return {memory id: cosine similarity to `text`} for the nearest memories and for the ids in `also`.
+
+    `talk_only` keeps tool calls and their output out of the nearest. Return {} if there are no usable embeddings.
+    """
     with vectors.opened(workspace, _WAIT_SECONDS) as there:
         if there is None or there.identity != embedder.identity or not (parts := signs_of(there)):
             return {}
@@ -59,7 +62,7 @@ def similarities(
 
 
 def signs_of(there: vectors.Vectors) -> list[_Signs]:
-    """Return the sign bits (one per dimension) of all of a store's embeddings, in batches cached between calls.
+    """Return the sign bits (one per dimension) of every embedding in the vector store `there`, in cached batches.
 
     Only new vectors are read. An erased one may stay cached, but has no stored bytes and so is never scored.
     """

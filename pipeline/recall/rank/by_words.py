@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 def find(
     query: Query, index: IndexReader, store: StoreReader, where: Where, *, pool: int, talk_only: bool
 ) -> dict[int, Candidate]:
-    """Search the index for the query's words, and return a candidate for each capture found, by its `seq`.
+    """Search the index for the query's words, and return {row number (`seq`): candidate} for the memories found.
 
-    `pool` is about how many chunks to fetch. `talk_only` leaves out tool calls and their output.
+    `pool` is about how many text chunks to fetch. `talk_only` leaves out tool calls and their output.
     """
     terms = weighted(affordable(query.terms))
     found = dict[int, Candidate]()
@@ -29,7 +29,10 @@ def find(
         return found
 
     def add(scores: dict[int, float], condition: Where = where) -> int:
-        """Add the memories that own the scored chunks to `found`, each with its best chunk; return `len(scores)`."""
+        """Turn {chunk number: score} hits into candidates in the search's result `found`; return the number of hits.
+
+        Only memories that pass the filter `condition` are added, each with its best-scoring chunk.
+        """
         for chunk, offset, row in store.owners(scores, condition):
             if row.seq not in found or found[row.seq].text_score < scores[chunk]:
                 found[row.seq] = Candidate(row, offset, scores[chunk], chunk)
@@ -49,7 +52,10 @@ def find(
 
 
 def note_matches(query: Query, index: IndexReader, store: StoreReader, candidates: Iterable[Candidate]) -> None:
-    """Fill in which of the query's terms each candidate has. One not found by words is judged by its first chunk."""
+    """Set each candidate's `matched` to the query terms that occur in its best-matching chunk of text.
+
+    A candidate that keyword search did not find has no such chunk, so its first chunk is used.
+    """
     chunks = [(each.chunk or store.first_chunk(each.row), each) for each in candidates]
     bits = index.matched(weighted(query.terms), [chunk for chunk, _ in chunks]) if chunks and query.terms else {}
     for chunk, candidate in chunks:

@@ -25,10 +25,10 @@ class Candidate:
 
     @property
     def keywords(self) -> list[Term]:
-        """Return those of the prompt's keywords that this capture has."""
+        """Return the prompt's keywords that occur in this candidate memory."""
         return [term for term in self.matched if term.is_keyword and term.field == WORDS]
 
     @property
     def has_identifier(self) -> bool:
-        """Return whether this capture has a rare identifier of the prompt's, such as an error code."""
+        """Return True if this memory contains a rare identifier from the prompt, such as an error code."""
         return any(term.identifier and term.rare for term in self.matched)

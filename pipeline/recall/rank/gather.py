@@ -51,7 +51,10 @@ def gather(
 def _add_by_meaning(
     found: dict[int, Candidate], query: Query, source: Source, where: Where, pool: int, *, talk_only: bool
 ) -> bool:
-    """Add the memories nearest in meaning to `found`, set each `similarity`, and return whether there were any."""
+    """Add the memories whose embeddings are nearest the query to `found`, and set every candidate's `similarity`.
+
+    `pool` scales how many are added; `talk_only` skips tool calls. Return True if any similarity was computed.
+    """
     if source.embedder is None or not query.said:
         return False
     from membrick.pipeline.recall.rank import by_meaning
@@ -72,7 +75,10 @@ def _add_by_meaning(
 def _add_neighbours(
     found: dict[int, Candidate], relevance: dict[int, float], store: StoreReader, where: Where
 ) -> set[tuple[int, int]]:
-    """Add the turns just before and after the best turns to `found`. Return the (earlier, later) pairs of `seq`."""
+    """Add to the candidates in `found` the turns just before and after the most relevant turns, in the same session.
+
+    Return the adjacent turns as (earlier, later) pairs of row numbers (`seq`), which also key both dicts.
+    """
     turns = [each.row for each in found.values() if each.row.kind == layout.TURN and each.row.session]
     links = set()
     for row in sorted(turns, key=lambda row: -relevance[row.seq])[:_SEEDS]:

@@ -29,9 +29,9 @@ _HALF_LIFE_MILLISECONDS = 30 * DAY
 
 
 def by_words(query: Query, candidates: Collection[Candidate]) -> dict[int, float]:
-    """Return each candidate's relevance by BM25 and by how much of the query it covers.
+    """Return {row number (`seq`): relevance from 0 to 1}, from each candidate's BM25 score and its query coverage.
 
-    From 0 to 1, by `seq`. BM25 alone lets one rare word in a short text beat the text that has all the words.
+    BM25 alone lets one rare word in a short text beat the text that has all the words.
     """
     whole = sum(term.mass for term in query.terms) or 1
     raw = {
@@ -65,9 +65,9 @@ def fused(query: Query, candidates: Collection[Candidate], words: dict[int, floa
 def ranked(
     query: Query, candidates: Collection[Candidate], relevance: dict[int, float], links: Iterable[tuple[int, int]] = ()
 ) -> list[Candidate]:
-    """Score the candidates by their relevance, neighbours, session, kind and age, and return them sorted.
+    """Set each candidate's `score` from its relevance, adjacent turns, session, kind and age; return them best first.
 
-    Best first. `links` pair each turn with the next, whose answer often repeats none of the question's words.
+    `links` are (turn, next turn) row numbers. Neighbours count since a reply often repeats none of a question's words.
     """
     context = dict.fromkeys((each.row.seq for each in candidates), 0.0)
     for earlier, later in links:

@@ -72,7 +72,10 @@ def ranked(query: Query, task: Task, passages: list[Candidate], store: StoreRead
 
 
 def _vector_alone(store: StoreReader, each: Candidate, task: Task) -> Vector:
-    """Return a term vector made from a candidate's own text, with its terms weighted as those of `task` are."""
+    """Return a TF-IDF term vector for one memory's own text, for use where no session's vector applies.
+
+    Term rarity comes from the same store as for `task`, the prompt's vector, so the two can be compared.
+    """
     text = store.chunk_at(each.row, each.offset)[1][:_ALONE_BYTES].decode(errors="ignore")
     counts = analysis.term_counts(text.encode())
     strengths = {term: frequency_weight(count) for term, count in counts.items()}

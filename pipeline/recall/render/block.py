@@ -88,7 +88,7 @@ def joined(first: str, second: str) -> str:
 
 
 def _opens_entry(passages: Sequence[Passage], at: int) -> bool:
-    """Return whether the passage at index `at` starts a new entry, as it is not of the previous one's session."""
+    """Return True if `passages[at]` starts a new numbered entry: it shares no session with the passage before it."""
     session = passages[at].row.session
     return at == 0 or not session or session != passages[at - 1].row.session
 
@@ -136,7 +136,7 @@ def quoted_branch(name: str) -> str:
 
 
 def _fits_a_branch(character: str) -> bool:
-    """Return whether a character may be shown in a branch's name: a visible letter, a digit or a usual mark."""
+    """Return True if a character is safe to show in a git branch name: a visible letter, digit or usual symbol."""
     return (character.isalnum() and character not in _BLANK_LETTERS) or character in _BRANCH_MARKS
 
 
@@ -146,7 +146,10 @@ def _one_line(text: str) -> str:
 
 
 def preview_block(tool: str, result: bytes, budget: int) -> str:
-    """Return a block that quotes `budget` bytes of a tool's result: its start and end, which say how it went."""
+    """Format a tool's output as a tagged quotation for the agent, keeping about `budget` bytes of it.
+
+    Longer output loses its middle, since the start and the end show whether the call worked.
+    """
     partial = len(result) > budget
     shown = result[: budget * 2 // 3] + b"\n...\n" + result[-budget // 3 :] if partial else result
     extent = f"partial: {budget} of {len(result)} bytes" if partial else "complete"

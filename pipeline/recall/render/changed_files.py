@@ -21,9 +21,9 @@ _NAME_BYTES = 110
 
 
 def add_changed_files(shown: Passage, store: StoreReader, asker: Asker, most: int, since: int) -> None:
-    """Add a line to a turn's passage naming up to `most` files that its session changed.
+    """Append a line such as "Changed: a.py, b.py" to the passage `shown`, with up to `most` files its session edited.
 
-    Those edited from `since` (milliseconds) on come first, then the latest.
+    Files edited at or after `since` (milliseconds) come first, then the most recently edited.
     """
     session = shown.row.session
     paths = sessions.changed_files(store, session, most + 1, since) if session else []

@@ -92,7 +92,7 @@ def best_lines(text: str, terms: Sequence[Term], budget: int, *, with_ending: bo
 
 
 def _next_unchosen(chosen: set[int], at: int, step: int) -> tuple[int, int]:
-    """Return the first index from `at` in the direction `step` that is not chosen, and `step`."""
+    """Step from index `at` by `step` (1 or -1) until an index is not in `chosen`, and return (that index, `step`)."""
     at += step
     while at in chosen:
         at += step

@@ -87,7 +87,10 @@ class Wording:
 
 
 def _changing(old: str, new: str) -> str:
-    """Return "changing `old` to `new`" for a line of code. Long lines lose the words that both start with."""
+    """Return the phrase "changing `old` to `new`" for an edited line of code.
+
+    If either line is long, most of their common prefix is replaced by "…" so that the difference stays visible.
+    """
     if max(size(old), size(new)) > _LINE_BYTES:
         alike = next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), 0)
         start = old.rfind(" ", 0, max(alike - _LEAD_CHARACTERS, 0))

@@ -157,7 +157,7 @@ def _end_lead_in(found: list[str], *, is_heading: bool) -> None:
 
 
 def _paragraph(said: list[str]) -> str:
-    """Return sentences joined into one paragraph, with ";" after each but the last that has no closing mark."""
+    """Join the sentences `said` into one line, adding ";" where punctuation is missing: ["a", "b"] gives "a; b"."""
     ended = (each if each.endswith((".", ":", "?", "!", ",", ";", "。")) else f"{each};" for each in said[:-1])
     return " ".join([*ended, *said[-1:]])
 

@@ -72,7 +72,10 @@ def _calls_behind(passage: Passage, store: StoreReader | None) -> dict[str, Row]
 
 
 def _check(passage: Passage, calls: dict[str, Row], tree: WorkingTree, room: int) -> int:
-    """Update one passage for renamed and missing files, and return the bytes that it grew by, at most `room`."""
+    """Update renamed paths in a passage, and append a "Now: ..." line about renamed or missing files and edits.
+
+    `calls` maps paths to the tool calls that touched them. Return how many bytes the passage grew, at most `room`.
+    """
     text = passage.quoted
     remarks = []
     for path in dict.fromkeys([*_paths_in(text, tree.checkout), *calls]):

@@ -95,7 +95,10 @@ def with_sequel(
 
 
 def without(passages: list[Passage], given: Collection[str]) -> list[Passage]:
-    """Drop the passages whose ids are in `given`, and relabel any whose "said before the above" then lacks a target."""
+    """Return the passages minus those whose memory ids are in `given`, which the agent already has.
+
+    A passage labelled "said before the above" is relabelled if no later passage is left above it.
+    """
     new = [shown for shown in passages if shown.row.id not in given]
     for at, shown in enumerate(new):
         if shown.role == OVERTAKEN and not any(above.row.order > shown.row.order for above in new[:at]):

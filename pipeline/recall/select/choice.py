@@ -46,10 +46,10 @@ def _for_a_task(worthy: list[Judged]) -> list[Candidate]:
 
 
 def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row | None:
-    """Return a note in `ranked` that cites one of the outcome's turns as evidence, to show in their place; or None.
+    """Return a note from the hits `ranked` that cites a turn of `outcome` as evidence, to show instead; else None.
 
-    It must match two of the prompt's keywords if `found` does, since a turn may hold more than its note. Pinned rules
-    are skipped, since they only quote their turn.
+    If the original hit `found` matches two or more keywords, the note must match two: a turn may hold more than its
+    note. Pinned rules are skipped, since they only quote their turn.
     """
     told = {row.id for row in (outcome.row, *outcome.later, *outcome.replies)}
     enough = 2 if len(found.keywords) > 1 else 1
@@ -59,7 +59,10 @@ def note_on(outcome: Outcome, found: Candidate, ranked: list[Candidate]) -> Row 
 
 
 def reason(judged: list[Judged]) -> str:
-    """Return why a prompt gets a memory or none, with the best score. `recall --explain` has that score's inputs."""
+    """Return a short explanation of why memories are or are not recalled for a prompt, including the best score.
+
+    `recall --explain` shows how that score was computed.
+    """
     best = max((each.score for each in judged), default=None)
     if best is None:
         return "no memory has the prompt's words"

@@ -53,7 +53,7 @@ class Conversation:
         return {*said, *(term for term in query.keywords if term.text in self._printed)}
 
     def is_only_continued_by(self, query: Query) -> bool:
-        """Return whether a prompt is a plain follow-up: it asks nothing, and none of its keywords is new."""
+        """Return True if the prompt just continues this conversation: it is no question and brings no new keyword."""
         return bool(self.text) and not query.is_question and self.known_words(query).issuperset(query.keywords)
 
     def vectors(self, query: Query) -> tuple[Task, Task]:

@@ -81,15 +81,19 @@ def goes_on(reply: Statement, matter: set[str]) -> bool:
 
 
 def drifts(reply: Statement, first: Statement, asked: set[str]) -> bool:
-    """Return True if either turn is long and `reply` has too few of the query stems (`asked`) that `first` has.
+    """Return True if the later turn `reply` has left the query's topic, and it or the earlier turn `first` is long.
 
-    Only the query's stems are compared, since any two long turns of one job have words in common.
+    That is, it lacks too many of the query's word stems (`asked`) that `first` has. Other words are not compared, since
+    any two long turns of one job have words in common.
     """
     return (first.is_long or reply.is_long) and leaves(reply.subjects, first, asked)
 
 
 def leaves(stems: set[str], first: Statement, asked: set[str]) -> bool:
-    """Return True if `stems` has too few of the query's word stems (`asked`) that occur in the turn `first`."""
+    """Return True if a later turn, given as its word `stems`, has moved off the topic of the turn `first`.
+
+    That is, it repeats too few of the query's word stems (`asked`) that occur in `first`.
+    """
     wanted = first.subjects & asked
     return len(stems & wanted) <= _STILL_ASKED * len(wanted)
 
@@ -150,5 +154,5 @@ def _subjects(said: list[str]) -> set[str]:
 
 
 def _share(some: set[str], statement: Statement) -> float:
-    """Return the size of `some` as a fraction of the number of a statement's subjects."""
+    """Return `len(some)` divided by the number of topic words in `statement`, or by 1 if it has none."""
     return len(some) / (len(statement.subjects) or 1)

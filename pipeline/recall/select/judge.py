@@ -67,7 +67,7 @@ def judge(
 
 
 def _cited_sessions(store: StoreReader, asker: Asker) -> set[str]:
-    """Return the sessions of the memories that the asker has been given."""
+    """Return the ids of the sessions from which the asking agent has already been shown a memory."""
     return {row.session for row in store.with_ids(asker.given, Where())} - {""}
 
 
@@ -82,9 +82,9 @@ def _opening_stems(store: StoreReader, each: Candidate, match: SessionMatch) -> 
 
 
 def _is_quick_to_compare(each: Candidate) -> bool:
-    """Return whether a candidate's term vector is cheap: a session's is stored, and a note's is soon made.
+    """Return True if the candidate is a turn or a note, whose TF-IDF vector is cheap to get for comparison.
 
-    Any other memory's takes as long as a search.
+    A turn uses its session's stored vector, and a note's is quickly computed. Any other takes as long as a search.
     """
     return each.row.kind in (layout.TURN, layout.NOTE)
 

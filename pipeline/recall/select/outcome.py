@@ -104,10 +104,10 @@ class OutcomeFinder:
         return outcome
 
     def drop_loose_ends(self, outcome: Outcome) -> None:
-        """Drop follow-ups after the first from `outcome.later`, unless they state a change or have the query's words.
+        """Remove follow-ups from `outcome`: any after the first that neither states a change nor has query words.
 
-        A lower-ranked memory has room for only its last follow-up, and a long exchange often ends on no decision.
-        Replies that only move on to other work are dropped too.
+        Replies that only start other work go too. A lower-ranked memory has room for only its last follow-up, and a
+        long exchange often ends on no decision.
         """
         outcome.later[1:] = [
             turn
@@ -153,7 +153,11 @@ class OutcomeFinder:
         return corrections.may_reply(reply, previous)
 
     def _amends(self, other: Row, earlier: Statement, matter: set[str], rare: set[str]) -> bool:
-        """Return True if `other` is a note or a user's turn, with a short text, that rejects or revises `earlier`."""
+        """Return True if `other`, a short note or a turn with a short user prompt, rejects or revises `earlier`.
+
+        `matter` holds the word stems of the earlier memory's topic, and `rare` those of its advice that few memories
+        have.
+        """
         said = other.size if other.reply_at is None else other.reply_at
         if other.kind not in (layout.TURN, layout.NOTE) or not 0 < said <= _PROMPT_BYTES or not other.in_force:
             return False

@@ -18,7 +18,10 @@ _MOST_TURNS = 1000
 
 
 def sessions_asked_about(query: Query, store: StoreReader, may_recall: Callable[[Row], bool]) -> list[list[Row]] | None:
-    """Return each session's turns, latest first, for a prompt that asks only about a period or a branch; else None."""
+    """Answer a prompt like "what changed today?", which names only a period or a branch, with the matching sessions.
+
+    Each is a list of its turns that pass the filter `may_recall`, latest first. Return None for any other prompt.
+    """
     if len(query.said) > _LONGEST_WORDS or not (query.period or not words.LOOKING_BACK.isdisjoint(query.said)):
         return None
     clause = _first_clause(query.prompt)

@@ -40,9 +40,9 @@ class Packer:
 
 
 def _arranged(groups: list[Group]) -> list[Passage]:
-    """Return the groups' passages in the order to show them: a session's together, where its best group would be.
+    """Flatten groups of passages, given best first, into display order, keeping each session's groups together.
 
-    Each memory is shown once, where it is first needed.
+    A session takes the position of its best group. A memory in several groups appears only once.
     """
     by_session: dict[str, list[Group]] = {}
     for group in groups:

@@ -66,10 +66,11 @@ def of_prompt(query: Query, known: set[Term]) -> dict[str, float]:
 def of_memory(
     query: Query, each: Candidate, match: SessionMatch, opening: set[str], known: set[Term], usual_meaning: float
 ) -> dict[str, float]:
-    """Return the scoring features, by name, of one candidate and its session. `opening` has its prompt's first stems.
+    """Return {feature name: value} for scoring the candidate memory `each` and its session `match`.
 
-    Embedding similarity matters most when the query's words are not in the index. That bonus counts only above
-    `usual_meaning`, since all texts of one project are somewhat alike.
+    `opening` has its prompt's first word stems; `known` has the query terms already seen in this conversation.
+    Embedding similarity gets a bonus if query words are not indexed, but only above the median `usual_meaning`,
+    since all texts of one project are somewhat alike.
     """
     brevity = min(1, _STATEMENT_BYTES / (each.row.size or 1))
     together = query.share(each.together)
