@@ -53,7 +53,7 @@ def connect(host: str, target: Target, workspace: Workspace, *, dry_run: bool) -
     if not changed:
         output.say("Already installed; nothing to change.")
     if not dry_run:
-        elsewhere.note(host, target, InstallLocation.of(target, installer.variables), installed=True)
+        elsewhere.record(host, target, InstallLocation.of(target, installer.variables), installed=True)
     if not dry_run and not target.user:
         workspace.create()
         where = {"registration": str(target.config or "project"), "checkout": str(target.root)}
@@ -160,7 +160,7 @@ def _uninstall_files(host: str, target: Target, dry_run: bool) -> list[Path]:
         with suppress(OSError):  # lines that stay there do no harm
             git_exclude.exclude(target.root, host, [])
     if not dry_run:
-        elsewhere.note(host, target, InstallLocation.of(target, installer.variables), installed=False)
+        elsewhere.record(host, target, InstallLocation.of(target, installer.variables), installed=False)
     return changed
 
 

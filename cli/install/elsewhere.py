@@ -62,7 +62,7 @@ def noted(host: str, target: Target) -> list[InstallLocation]:
     return [InstallLocation(**place) for place in disk.read_state(str(path)).get("places", [])]
 
 
-def note(host: str, target: Target, place: InstallLocation, *, installed: bool) -> None:
+def record(host: str, target: Target, place: InstallLocation, *, installed: bool) -> None:
     """Add `place` to the saved list of settings locations where the agent `host` has Membrick installed.
 
     With `installed=False`, remove it from the list. The default location is never listed.

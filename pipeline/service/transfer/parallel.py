@@ -107,7 +107,10 @@ def _start_child(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) 
 
 
 def _run_child(parcels: Iterator[bytes], outlets: list[Connection]) -> None:
-    """In a child, send `parcels` (pickled batches) to the pipes; exit if the parent or an earlier child dies."""
+    """Run one helper process of an import: make `parcels` (pickled batches of events) and send each to the next pipe.
+
+    The process exits early if its parent dies, or the process that feeds it does.
+    """
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
