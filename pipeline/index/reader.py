@@ -81,7 +81,8 @@ class IndexReader:
         import tempfile
 
         # tantivy writes a lock file even to read, so a read-only index is read from a copy, which it keeps mapped.
-        with tempfile.TemporaryDirectory(prefix="membrick-") as copy:
+        # Its own thread may write that empty file again while the copy is being removed.
+        with tempfile.TemporaryDirectory(prefix="membrick-", ignore_cleanup_errors=True) as copy:
             for name in os.listdir(folder):
                 shutil.copyfile(f"{folder}/{name}", f"{copy}/{name}", follow_symlinks=False)
             self._open(copy, tries)

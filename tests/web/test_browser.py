@@ -57,6 +57,7 @@ def test_injections_are_listed_and_a_prompt_is_tried(page, shop):
     press(page, "Try it")
     expect(page.locator(".block")).to_contain_text(re.compile("<membrick-memory>.*port 8443", re.DOTALL))
     expect(page.locator(".candidates")).to_contain_text("given")
+    page.wait_for_load_state()  # the keys work once the page's script has run
     page.get_by_label("A prompt to try").fill("ok")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".empty")).to_contain_text("stay silent")
