@@ -101,8 +101,8 @@ class Row:
     def _parsed(self, column: str) -> Any:
         """Return the JSON object in a column, or {} if damaged: `doctor` reports that, and a search must go on."""
         try:
-            found, _ = jsontext.scan(self.__dict__[column] or "{}", 0)
-        except (ValueError, StopIteration, SystemError):
+            found = jsontext.loads(self.__dict__[column].encode() or b"{}")
+        except ValueError:
             return {}
         return found if isinstance(found, dict) else {}
 
