@@ -47,11 +47,6 @@ def hooked_turns_near(store: StoreReader, session: str, moment: int, within: int
     return store.rows(condition, session, moment, within)
 
 
-def has_tombstones(store: StoreReader) -> bool:
-    """Return whether any memory has been forgotten."""
-    return bool(store.sql("SELECT 1 FROM tombstones LIMIT 1").fetchone())
-
-
 def may_be_wholly_forgotten(store: StoreReader, session: str) -> bool:
     """Return True if a session has no stored memory and any memory was ever forgotten: it may have been erased."""
     query = "SELECT 1 FROM tombstones WHERE NOT EXISTS (SELECT 1 FROM captures WHERE session = ?) LIMIT 1"

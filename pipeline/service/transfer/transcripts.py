@@ -31,7 +31,6 @@ class HistoryImport:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._matcher = Matcher()
-        self._has_tombstones = True  # until the store has been seen to have none
         self._maybe_forgotten_sessions: dict[str, bool] = {}
         self._forgotten_spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.taken: Counter[str] = Counter()  # by kind
@@ -74,8 +73,6 @@ class HistoryImport:
 
         The first answer for each session is cached, so that events stored by this import do not change it.
         """
-        if not self._has_tombstones:
-            return self._maybe_forgotten_sessions.setdefault(session, False)
         if session not in self._maybe_forgotten_sessions:
             with reading.open_store(self._workspace) as store:
                 self._maybe_forgotten_sessions[session] = bool(
@@ -88,7 +85,6 @@ class HistoryImport:
         with reading.open_store(self._workspace) as store:
             if store:
                 self._matcher.match(store, events)
-                self._has_tombstones = already_stored.has_tombstones(store)
         self._note_forgotten_turns(events)
         for each in events:
             during_forgotten = any(start <= (each.at or 0) < end for start, end in self._forgotten_spans[each.session])
