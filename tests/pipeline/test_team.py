@@ -17,6 +17,7 @@ from membrick.pipeline.client.asking import ask_worker
 from membrick.pipeline.client.context import new_request
 from membrick.pipeline.team import files
 from support.git import git, repository
+from support.hosts import Agent
 from support.project import Project, wait_for
 
 RULE = "Never push to main"
@@ -129,6 +130,18 @@ def test_the_workers_copy_of_the_notes_follows_an_edit(team):
         reply = wait_for(partial(ask_worker, team.workspace, "context", request, 5))
         assert f"listens on port {port}" in reply["context"]
     assert "8443" not in reply["context"]
+
+
+def test_among_many_notes_a_new_task_in_mid_session_still_gets_its_note(team):
+    for number in range(210):
+        write(team.root, f"notes/filler-{number}.md", f"Widget {number} is painted in colour {number}.")
+    write(team.root, "notes/port.md", "The staging gateway listens on port 8443.")
+    team.memory.switch_team(on=True)
+    agent = Agent(team, "claude", "s")
+    agent.say("Tidy the changelog.")
+    agent.send("Stop", last_assistant_message="The changelog is tidy.")
+    team.memory.drain()
+    assert "8443" in agent.say("Point the health check at the staging gateway port.").context
 
 
 def test_a_mirror_that_cannot_catch_up_is_left_out(team, monkeypatch):
