@@ -26,6 +26,10 @@ _label_cache: dict[str, str] = {}  # an import has the same few on event after e
 _SHORTEST_SECRET_BYTES = 12
 _TIME_ALPHABET = b"0123456789-:.+TZ"
 _LONGEST_TIME_BYTES = 32  # no rule matches so few of those bytes
+# Anthropic and OpenAI name each tool call with one of these and 24 random letters and digits.
+_CALL_ID_PREFIXES = ("toolu", "call")
+_CALL_ID_LETTERS = 24
+_ANY_CALL_ID = "call_0aB1cD2eF3gH4iJ5kL6mN7pQ"
 _MOST_CACHED_LABELS = 2000
 _LONGEST_CACHED_BYTES = 300
 
@@ -57,7 +61,7 @@ def sanitize(draft: Draft) -> Item | None:
         identifying_texts = [parts["prompt"]]  # the answer may come, or grow, later
     key = draft.key or "~" + short_hash(timestamp, provenance.tool, *identifying_texts)
     header: Header = {
-        "source": _clean_source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind)),
+        "source": _clean_source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind), key),
         "kind": draft.kind,
         "timestamp": timestamp,
         "received": time.time_ns(),
@@ -128,6 +132,8 @@ def _clean_label(value: object) -> str:
     """Return a short value of an event, such as a branch or a timestamp, as text without credentials. Cached."""
     if isinstance(value, str) and value in _label_cache:
         return _label_cache[value]
+    if isinstance(value, str) and _is_call_id(value):
+        return value
     text = flatten(value)
     if len(text) <= _LONGEST_TIME_BYTES and not text.translate(None, _TIME_ALPHABET):
         return text.decode()
@@ -139,10 +145,21 @@ def _clean_label(value: object) -> str:
     return label
 
 
-def _clean_source(source: str) -> str:
+def _is_call_id(label: str) -> bool:
+    """Return whether a label is an id that a model's provider gave to a tool call, which only looks like a token."""
+    prefix, _, rest = label.partition("_")
+    return prefix in _CALL_ID_PREFIXES and len(rest) == _CALL_ID_LETTERS and rest.isascii() and rest.isalnum()
+
+
+def _clean_source(source: str, key: str) -> str:
     """Return an event's source id (the string from which its memory id is derived) with credentials redacted.
 
-    If that changes the id, a hash of the original is appended, so that different sources stay different.
+    If that changes the id, a hash of the original is appended, so that different sources stay different. `key` is
+    the host's id for the event.
     """
+    if _is_call_id(key):
+        pattern = source.replace(key, _ANY_CALL_ID)  # the same for all of a session's calls, and so judged once
+        if _clean_label(pattern) == pattern:
+            return source
     cleaned = _clean_label(source)
     return cleaned if cleaned.encode() == encode(source) else f"{cleaned}~{short_hash(source)}"
