@@ -26,6 +26,7 @@ _CASES = bytes.maketrans(LETTERS + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 # In UTF-8: kana, Han and Hangul; Thai and Lao; Burmese; Khmer.
 _UNSPACED = rb"(?:[\xe3-\xed][\x80-\xbf]{2}|\xe0[\xb8-\xbb][\x80-\xbf]|\xe1[\x80\x81\x9e\x9f][\x80-\xbf])+"
 _UNSPACED_SIGNS = (*range(0xE3, 0xEE), b"\xe0\xb8", b"\xe0\xba", b"\xe1\x80", b"\xe1\x9e")
+_CYRILLIC_FIRST_BYTES = (0xD0, 0xD1)
 _HALF_SPACE = "\u200c"
 # What people type or leave out as they please: joiners, and the vowel and tone marks of Hebrew, Arabic and Thai.
 _OPTIONAL_MARKS = (
@@ -59,10 +60,18 @@ def _analyzer(*last_steps: Filter) -> TextAnalyzer:
     return builder.build()
 
 
-_STEMMERS = Filter.stemmer("english"), Filter.stemmer("russian")
-STEMMER = _analyzer(*_STEMMERS)
+_ENGLISH = Filter.stemmer("english")
+_RUSSIAN = Filter.stemmer("russian")
+_STOP_WORDS = Filter.custom_stopword(list(words.STOP))
+STEMMER = _analyzer(_ENGLISH, _RUSSIAN)
+ENGLISH_STEMMER = _analyzer(_ENGLISH)  # a third faster, with the same result unless a text `has_cyrillic`
 _FOLD = _analyzer()
-_STEMMER_WITHOUT_STOP_WORDS = _analyzer(Filter.custom_stopword(list(words.STOP)), *_STEMMERS)
+_STEMMER_WITHOUT_STOP_WORDS = _analyzer(_STOP_WORDS, _ENGLISH, _RUSSIAN)
+
+
+def has_cyrillic(text: str) -> bool:
+    """Return whether a text has a letter of the kind that the Russian stemmer acts on."""
+    return not text.isascii() and any(map(text.encode().__contains__, _CYRILLIC_FIRST_BYTES))
 
 
 def for_index(text: bytes) -> tuple[str, str]:

@@ -60,7 +60,7 @@ def open_folder(folder: str, *, or_older: bool = False) -> tantivy.Index:
     if not any(stamp in plain for stamp in (_STAMPS if or_older else [STAMP])):
         raise UnusableError("the index is from another release")
     index = tantivy.Index.open(folder)
-    index.register_tokenizer(WORDS, analysis.STEMMER)
+    index.register_tokenizer(WORDS, analysis.ENGLISH_STEMMER)  # the writer brings Cyrillic text already stemmed
     return index
 
 

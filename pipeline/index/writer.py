@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
 
 import tantivy
 
@@ -24,13 +25,21 @@ def fields_of(text: bytes) -> tuple[str, str]:
     return analysis.for_index(layout.text_for_matching(text))
 
 
+class _OpenIndex(NamedTuple):
+    """A tantivy index, and its one writer."""
+
+    folder: tantivy.Index
+    writer: tantivy.IndexWriter
+
+
 class IndexWriter:
     """Adds chunks to the search index, removes them, and rebuilds it. Use it only under the write lock."""
 
     def __init__(self, workspace: Workspace, folder: str | None = None) -> None:
         self._workspace = workspace
         self._folder = folder or workspace.index
-        self._open: tuple[tantivy.Index, tantivy.IndexWriter] | None = None
+        self._open: _OpenIndex | None = None
+        self._reporting_faults = _ReportingFaults(workspace)
         self._expected: dict[bytes, tuple[str, str]] = {}
 
     def expect(self, text: bytes, fields: tuple[str, str]) -> None:
@@ -39,23 +48,27 @@ class IndexWriter:
 
     def remove(self, chunk: int) -> None:
         """Delete the chunk with this number from the index, as of the next commit."""
-        with self._writing() as (_, writer):
-            writer.delete_documents_by_term(index.CHUNK, chunk)
+        with self._reporting_faults:
+            self._opened().writer.delete_documents_by_term(index.CHUNK, chunk)
 
     def add(self, chunk: int, text: bytes, talk: bool) -> None:
         """Index a chunk's text under its number, as of the next commit. `talk` marks it as conversation."""
         words, exact = self._expected.pop(text) if text in self._expected else fields_of(text)
         document = tantivy.Document()
-        document.add_text(index.WORDS, words)
+        if analysis.has_cyrillic(words):
+            document.add_pre_tokenized_text(index.WORDS, analysis.STEMMER.pre_tokenize(words))
+        else:
+            document.add_text(index.WORDS, words)
         document.add_text(index.EXACT, exact)
         document.add_integer(index.CHUNK, chunk)
         document.add_boolean(index.TALK, talk)
-        with self._writing() as (_, writer):
-            writer.add_document(document)
+        with self._reporting_faults:
+            self._opened().writer.add_document(document)
 
     def commit(self) -> int:
         """Make the added and removed chunks take effect in searches. Return how many documents the index has."""
-        with self._writing() as (opened, writer):
+        with self._reporting_faults:
+            opened, writer = self._opened()
             writer.commit()
             opened.reload()
             return opened.searcher().num_docs
@@ -63,7 +76,7 @@ class IndexWriter:
     def close(self) -> None:
         """Wait for tantivy's merges, close its writer, and make the index's files private. It does not commit."""
         if self._open is not None:
-            writer = self._open[1]
+            writer = self._open.writer
             self._open = None
             with suppress(ValueError):  # a failed merge loses nothing, and the next writer tries it again
                 writer.wait_merging_threads()
@@ -86,7 +99,7 @@ class IndexWriter:
         builder = IndexWriter(self._workspace, fresh)
         try:
             disk.write_atomically(f"{fresh}/{index.STAMP}", [])
-            with self._reporting_faults():
+            with self._reporting_faults:
                 tantivy.Index(index.schema(), fresh)
             for number, (chunk, text, talk) in enumerate(chunks):
                 builder.add(chunk, text, talk)
@@ -105,23 +118,26 @@ class IndexWriter:
         _remove(old)
         return documents
 
-    @contextmanager
-    def _writing(self) -> Iterator[tuple[tantivy.Index, tantivy.IndexWriter]]:
-        """Yield the tantivy index and its writer, opened on first use. Their errors become `IndexFaultError`."""
-        with self._reporting_faults():
-            if self._open is None:
-                opened = index.open_folder(self._folder)
-                self._open = opened, opened.writer(_HEAP_BYTES, 1)
-            yield self._open
+    def _opened(self) -> _OpenIndex:
+        """Return the tantivy index and its writer, which are opened on first use."""
+        if self._open is None:
+            opened = index.open_folder(self._folder)
+            self._open = _OpenIndex(opened, opened.writer(_HEAP_BYTES, 1))
+        return self._open
 
-    @contextmanager
-    def _reporting_faults(self) -> Iterator[None]:
-        """Re-raise tantivy's errors in the `with` block as `IndexFaultError`, and request an index health check."""
-        try:
-            yield
-        except BaseException as error:
-            if not index.is_fault(error):
-                raise
+
+class _ReportingFaults:
+    """A context that re-raises tantivy's errors as `IndexFaultError`, and requests an index health check."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def __enter__(self) -> None:
+        """Do nothing."""
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Raise `IndexFaultError` if the block ended in an error of tantivy's."""
+        if error is not None and index.is_fault(error):
             with suppress(OSError, MembrickError):
                 flags.request(self._workspace, flags.CHECK_INDEX)
             raise IndexFaultError(f"the index cannot be written: {error}") from None

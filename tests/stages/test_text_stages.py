@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from membrick.config.limits import CHUNK_BYTES
 from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.capture.flatten_large import flatten_json
+from membrick.pipeline.index import analysis
 from membrick.stages.chunk import split
 
 AWKWARD = st.text(st.sampled_from('ab \n\\"é🙂u\0'), max_size=300)
@@ -29,6 +30,12 @@ def test_chunks_end_at_lines_and_fit_the_protocol():
     assert len(chunks) > 1
     assert all(chunk.text.endswith(b"\n") for chunk in chunks)
     assert CHUNK_BYTES <= 32 * 1024
+
+
+@given(st.text() | st.text(st.sampled_from("running очередиЁЯӐΩé ")))
+def test_the_english_stemmer_is_enough_for_text_without_cyrillic(text):
+    analyzer = analysis.STEMMER if analysis.has_cyrillic(text) else analysis.ENGLISH_STEMMER
+    assert analyzer.analyze(text) == analysis.STEMMER.analyze(text)
 
 
 def test_strings_stand_verbatim_beside_their_keys():
