@@ -83,8 +83,11 @@ def argument_lines(arguments: object) -> list[int]:
         if len(counts) + len(waiting) > _MOST_ARGUMENTS:
             return []
         value = waiting.pop(0)
-        counts.append(1 + value.count("\n") if isinstance(value, str) else 1)
-        waiting[:0] = _members(value)
+        if isinstance(value, str):
+            counts.append(1 + value.count("\n"))
+        else:
+            counts.append(1)
+            waiting[:0] = _members(value)
     return counts
 
 
@@ -107,7 +110,7 @@ def text_for_matching(text: bytes) -> bytes:
 def _members(value: object) -> list[object]:
     """Return the values in a JSON object or list, up to one more than `_MOST_ARGUMENTS`; none for any other value."""
     members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [member for _, member in zip(range(_MOST_ARGUMENTS + 1), members, strict=False)]
+    return list(members)[: _MOST_ARGUMENTS + 1]
 
 
 def _reply_label_offsets(text: bytes) -> list[int]:

@@ -3,7 +3,7 @@
 import gc
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,8 @@ from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transfer.importing import ItemOrError
-from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Sanitizer, SanitizeResult
-from membrick.pipeline.service.transfer.transcripts import FORGOTTEN, HistoryImport
+from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Sanitizer, SanitizeResult, prepare
+from membrick.pipeline.service.transfer.transcripts import FORGOTTEN, EndOfFile, HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
 
@@ -40,13 +39,6 @@ _REASONS = {
 _KINDS = {"turn": "turn(s)", "tool_result": "tool call(s)", "summary": "summary(ies)"}
 _MOST_NAMED = 10
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # an import makes millions, and hardly a cycle
-
-
-@dataclass(frozen=True)
-class _EndOfFile:
-    """The marker that follows each transcript file's events in the stream of an import."""
-
-    problem: str = ""  # why it could not be read to its end
 
 
 def import_history(workspace: Workspace, name: str, path: Path | None, as_json: bool) -> ImportReport:
@@ -100,8 +92,8 @@ def _transcript_files(host: Transcripts, reading: TranscriptImport, path: Path |
     return sorted({file for glob in host.globs for file in path.rglob(glob) if not file.is_dir()})
 
 
-def _read_files(host: Transcripts, reading: TranscriptImport) -> Iterator[PastEvent | _EndOfFile | TranscriptImport]:
-    """Yield each transcript's events followed by an `_EndOfFile`, newest file first. Finally yield `reading` itself.
+def _read_files(host: Transcripts, reading: TranscriptImport) -> Iterator[PastEvent | EndOfFile | TranscriptImport]:
+    """Yield each transcript's events followed by an `EndOfFile`, newest file first. Finally yield `reading` itself.
 
     This runs in a child process, so its copy of `reading`, which counts the skipped records, must be sent back.
     """
@@ -109,15 +101,15 @@ def _read_files(host: Transcripts, reading: TranscriptImport) -> Iterator[PastEv
         reading.current_location = file.name
         try:
             yield from host.read(file, reading)
-            yield _EndOfFile()
+            yield EndOfFile()
         except (OSError, TypeError, InputError) as error:
-            yield _EndOfFile(f"{file} cannot be read: {error}")
+            yield EndOfFile(f"{file} cannot be read: {error}")
     reading.close()
     yield reading
 
 
 def _store_events(
-    workspace: Workspace, read: Iterator[PastEvent | _EndOfFile | TranscriptImport], history: HistoryImport
+    workspace: Workspace, read: Iterator[PastEvent | EndOfFile | TranscriptImport], history: HistoryImport
 ) -> tuple[ImportReport, TranscriptImport]:
     """Store the events that `_read_files` yields, while the other cores read and sanitize the next ones.
 
@@ -127,51 +119,36 @@ def _store_events(
     service = MemoryService(workspace.root)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with (
-        service._converted_in_parallel(read, partial(_sanitize, Sanitizer(workspace))) as stream,
+        service._converted_in_parallel(read, partial(_sanitize, Sanitizer(workspace)), prepare) as stream,
         output.progress("Importing") as advance,
     ):
-        files = _SanitizedFiles(stream)
-        report = service._import_events(files.arrivals(history), advance)
-    assert files.final_reading
-    return report, files.final_reading
+        arrivals = _Arrivals(stream)
+        report = service._import_events(history.items(arrivals), advance)
+    assert arrivals.final_reading
+    return report, arrivals.final_reading
 
 
 def _sanitize(
-    sanitizer: Sanitizer, item: PastEvent | _EndOfFile | TranscriptImport
-) -> SanitizeResult | _EndOfFile | TranscriptImport:
+    sanitizer: Sanitizer, item: PastEvent | EndOfFile | TranscriptImport
+) -> SanitizeResult | EndOfFile | TranscriptImport:
     """Return the result of removing credentials from `item` if it is a transcript event; otherwise `item` itself."""
     return sanitizer.sanitize(item) if isinstance(item, PastEvent) else item
 
 
-class _SanitizedFiles:
-    """Splits a stream of sanitized events by transcript file, and keeps the `TranscriptImport` that ends it."""
+class _Arrivals:
+    """The stream of an import without its last value, the `TranscriptImport`, which is kept as `final_reading`."""
 
-    def __init__(self, stream: Iterator[SanitizeResult | _EndOfFile | TranscriptImport]) -> None:
+    def __init__(self, stream: Iterator[SanitizeResult | EndOfFile | TranscriptImport]) -> None:
         self._stream = stream
         self.final_reading: TranscriptImport | None = None
 
-    def arrivals(self, history: HistoryImport) -> Iterator[ItemOrError]:
-        """Yield the events of each transcript file, converted by `history` into items ready to be stored.
-
-        For a file that cannot be read, yield the error instead of raising it.
-        """
-        while self.final_reading is None:
-            try:
-                yield from history.items(self._next_file())
-            except InputError as error:
-                yield error
-
-    def _next_file(self) -> Iterator[SanitizeResult]:
-        """Yield the sanitized events of the stream's next file. Raise `InputError` if reading the file failed."""
-        for item in self._stream:
-            if isinstance(item, TranscriptImport):
-                self.final_reading = item
-            elif not isinstance(item, _EndOfFile):
-                yield item
-            elif item.problem:
-                raise InputError(item.problem)
+    def __iter__(self) -> Iterator[SanitizeResult | EndOfFile]:
+        """Yield each sanitized event, and each file's end."""
+        for arrival in self._stream:
+            if isinstance(arrival, TranscriptImport):
+                self.final_reading = arrival
             else:
-                return
+                yield arrival
 
 
 def _print_import_totals(added: int, files: int, taken: Counter[str], replaced: int) -> None:

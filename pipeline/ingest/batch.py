@@ -63,7 +63,7 @@ def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
     failures: dict[str, Exception] = {}
     if not _store_all_or_none(access, items, timed):
         failures = _store_each(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
-    size = sum(len(part) for item in items for part in item.parts.values())
+    size = sum(map(Item.size, items))
     totals = Totals(events=len(items) - len(failures), bytes=size, seconds=timed.seconds)
     access.ledger.settle([], {}, time.time(), totals)
     return [items[int(number)] for number in failures]

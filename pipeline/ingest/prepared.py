@@ -27,7 +27,7 @@ class PreparedItem(Item):
     def __init__(self, item: Item) -> None:
         """Cut the item into chunks, and compress and analyse each. A very large item is left unprepared."""
         super().__init__(item.header, item.parts)
-        is_small = sum(map(len, item.parts.values())) <= _LARGEST_BYTES
+        is_small = item.size() <= _LARGEST_BYTES
         chunks, _ = chunk_parts(item.header["kind"], item.parts) if is_small else ((), None)
         self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
 

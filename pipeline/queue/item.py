@@ -50,6 +50,10 @@ class Item:
         self.header = header
         self.parts = parts
 
+    def size(self) -> int:
+        """Return the size of the item's texts, in bytes."""
+        return sum(map(len, self.parts.values()))
+
     def encode(self) -> list[bytes]:
         """Return the pieces that make up the item's queue file: a line of JSON, then the bytes of each part."""
         lengths = {name: len(text) for name, text in self.parts.items()}

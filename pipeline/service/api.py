@@ -675,11 +675,13 @@ class MemoryService:
         return importing.import_items(self._workspace, arrivals, progress)
 
     @staticmethod
-    def _converted_in_parallel(items: Iterator[T], convert: Callable[[T], U]) -> AbstractContextManager[Iterator[U]]:
-        """Return a context that yields `map(convert, items)`, in order, worked out ahead on the other cores."""
+    def _converted_in_parallel(
+        items: Iterator[Any], *steps: Callable[[Any], Any]
+    ) -> AbstractContextManager[Iterator[Any]]:
+        """Return a context that yields the items, in order, after all the steps, which run ahead on the other cores."""
         from membrick.pipeline.service.transfer import parallel
 
-        return parallel.converted(items, convert)
+        return parallel.converted(items, *steps)
 
     def _model_status(self) -> ModelStatus:
         """Return whether the embedding model is in use, and how many memories are embedded and pending."""

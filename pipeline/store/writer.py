@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
@@ -124,8 +125,7 @@ class StoreWriter(StoreReader):
             run("DELETE FROM tombstones WHERE id IN (?, ?)", (event.id, event.joined))
         obsolete = self._detach_text(old) if old else []
         columns = _columns(capture, old)
-        insert = f"INSERT OR REPLACE INTO captures ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
-        seq = run(insert, columns).lastrowid
+        seq = run(_insert_capture(tuple(columns)), tuple(columns.values())).lastrowid
         created_at = columns["created_at"]
         self._note_session_and_files(seq, event, event.provenance)
         self._attach_text(seq, capture, change.new_chunks, created_at)
@@ -334,6 +334,12 @@ class StoreWriter(StoreReader):
         self._db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (counter, value))
 
 
+@cache
+def _insert_capture(columns: tuple[str, ...]) -> str:
+    """Return the SQL that stores a capture's row, given the values of these columns in order."""
+    return f"INSERT OR REPLACE INTO captures ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+
+
 def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
     """Return the column values, by name, for a capture's row. `old` is the row that it replaces, if any."""
     event = capture.event
@@ -360,7 +366,7 @@ def _columns(capture: Capture, old: Row | None) -> dict[str, object]:
         "supersedes": old.supersedes if old else event.supersedes,
         "derived_from": event.derived_from or (old and old.derived_from),
         "details": _details_json(capture),
-        **{name: getattr(old, name) if old else unmarked for name, unmarked in _UNMARKED.items()},
+        **({name: getattr(old, name) for name in _UNMARKED} if old else _UNMARKED),
     }
 
 

@@ -15,7 +15,7 @@ from membrick.cli import hosts
 from membrick.cli.commands.history import import_history
 from membrick.cli.protocols.reading import TranscriptImport
 from membrick.pipeline.service.transfer.sanitizing import Sanitizer
-from membrick.pipeline.service.transfer.transcripts import HistoryImport
+from membrick.pipeline.service.transfer.transcripts import EndOfFile, HistoryImport
 from support.git import git, repository
 from support.hosts import FIXTURES, Agent
 
@@ -458,6 +458,6 @@ def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
         host.arrange(reading)
         for path in reading.files:
             sanitized = map(Sanitizer(project.workspace).sanitize, host.read(path, reading))
-            for item in HistoryImport(project.workspace).items(sanitized):
+            for item in HistoryImport(project.workspace).items([*sanitized, EndOfFile()]):
                 assert item.parts
                 assert item.header["kind"] in ("turn", "tool_result", "summary")

@@ -57,6 +57,7 @@ def test_a_deeply_nested_value_gets_through(cores):
 
 def test_a_child_runs_only_so_far_ahead(cores, monkeypatch):
     monkeypatch.setattr(parallel, "_AHEAD_BYTES", 100_000)
+    monkeypatch.setattr(parallel, "_RUN_VALUES", 2)
     made = multiprocessing.RawValue("i", 0)
 
     def endless():
@@ -68,6 +69,20 @@ def test_a_child_runs_only_so_far_ahead(cores, monkeypatch):
         for taken, _ in enumerate(islice(results, 300)):
             wait_for(lambda taken=taken: made.value > taken)
             assert made.value < taken + 30
+
+
+def test_values_that_take_long_are_not_made_ahead(monkeypatch):
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    monkeypatch.setattr(parallel, "_RUN_SECONDS", -1)
+    values = count()
+    with parallel.converted(values, str, int) as results:
+        assert next(results) == 0
+    assert next(values) == 1
+
+
+def test_the_steps_are_taken_in_order(cores):
+    with parallel.converted(iter(range(500)), str, len) as results:
+        assert list(results) == [len(str(number)) for number in range(500)]
 
 
 def test_a_child_that_dies_is_an_error_and_not_the_end(cores):

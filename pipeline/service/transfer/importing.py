@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from membrick.config import limits
 from membrick.config.base.errors import InputError
 from membrick.config.snapshot import require_rules, snapshot
 from membrick.config.workspace import Workspace
@@ -13,11 +12,12 @@ from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import ledger_view
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service.results import ImportReport
+from membrick.pipeline.service.transfer.batching import batches
 from membrick.pipeline.store.size import memory_count
 
 _MOST_PROBLEMS = 1000
 _FIRST_BATCH_EVENTS = 250  # each batch is twice the last, so that the first are soon searchable
-_MOST_BATCH_EVENTS = 1000  # the writer idles while a larger one is read
+_MOST_BATCH_EVENTS = 2000  # smaller ones leave the index more to merge, and the writer idles while a larger is read
 
 ItemOrError = Item | InputError  # an event to import, or why one cannot be
 
@@ -36,12 +36,11 @@ def import_items(workspace: Workspace, items: Iterable[ItemOrError], progress: C
     dead = len(ledger_view.read(workspace).dead)
     problems = _Problems()
     events = 0
-    for batch in _batches(problems.without_errors(items)):
+    for batch in batches(problems.without_errors(items), Item.size, _FIRST_BATCH_EVENTS, _MOST_BATCH_EVENTS):
         for failed in store_unqueued(workspace, batch):
             intake.enqueue(workspace, failed, settings)
         events += len(batch)
         progress(len(batch))
-        batch.clear()  # or it would be held while the next one fills
     drain(workspace)
     with open_for_writing(workspace) as access:
         access.store.link_replaced_notes()
@@ -52,23 +51,6 @@ def import_items(workspace: Workspace, items: Iterable[ItemOrError], progress: C
     return ImportReport(
         added=added, skipped=max(0, events - added - new_dead_letters), problems=tuple(problems.lines(new_dead_letters))
     )
-
-
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Yield the items in lists whose limit on events doubles up to a maximum, each also limited in bytes."""
-    most_events = _FIRST_BATCH_EVENTS
-    batch: list[Item] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += sum(map(len, item.parts.values()))
-        if len(batch) == most_events or size > limits.BATCH_BYTES:
-            yield batch
-            most_events = min(2 * most_events, _MOST_BATCH_EVENTS)
-            batch = []
-            size = 0
-    if batch:
-        yield batch
 
 
 class _Problems:

@@ -15,31 +15,33 @@ import pickle
 import signal
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.limits import MIB
 
-T = TypeVar("T")
-U = TypeVar("U")
+Step = Callable[[Any], Any]
 
 _MOST_CONVERTERS = 4  # more would only wait for the one process that writes
 _PARCEL_BYTES = MIB // 4
 _AHEAD_BYTES = 8 * MIB  # how much a child holds for the next in line
 _SWITCH_SECONDS = 0.0005  # how long a child's sending thread waits for its turn
 _PICKLE_FRAMES_PER_LEVEL = 4
+_RUN_VALUES = 64
+_RUN_SECONDS = 0.02  # so that a run of large values is short, and takes little memory
 _END = b""
 
 
 @dataclass(frozen=True)
 class _Failure:
-    """An exception that a child process raised, sent through its pipe in place of a value."""
+    """An exception that is passed on in place of a value, to be raised when its turn comes."""
 
     error: Exception
 
@@ -50,22 +52,22 @@ def cores() -> int:
 
 
 @contextmanager
-def converted(values: Iterator[T], convert: Callable[[T], U]) -> Iterator[Iterator[U]]:
-    """Yield an iterator that behaves like `map(convert, values)`, exceptions included, but runs in child processes.
+def converted(values: Iterator[Any], *steps: Step) -> Iterator[Iterator[Any]]:
+    """Yield an iterator that behaves like mapping each step over `values`, exceptions included, but runs in children.
 
     This forks, so enter it before starting a thread or opening a lock or database. Side effects of `values` and
-    `convert` may be lost. No child outlives the block or this process.
+    the steps may be lost. No child outlives the block or this process.
     """
     with ExitStack() as children:
         try:
-            inlets = _start_children(values, convert, children)
+            inlets = _start_children(values, steps, children)
         except OSError:  # the system allows no more processes
             children.close()
             inlets = []
-        yield itertools.chain.from_iterable(map(_unpack, _receive(inlets))) if inlets else map(convert, values)
+        yield itertools.chain.from_iterable(map(_unpack, _receive(inlets))) if inlets else _apply(steps, values)
 
 
-def _start_children(values: Iterator[T], convert: Callable[[T], U], children: ExitStack) -> list[Connection]:
+def _start_children(values: Iterator[Any], steps: Sequence[Step], children: ExitStack) -> list[Connection]:
     """Start the child processes that read and convert the values, and return the pipes that bring their results.
 
     With one core, start none and return no pipe. Closing `children` ends the processes.
@@ -74,15 +76,39 @@ def _start_children(values: Iterator[T], convert: Callable[[T], U], children: Ex
     if spare_cores == 0:
         return []
     if spare_cores == 1:
-        return _start_child(_pack(map(convert, values), _PARCEL_BYTES), children)
+        return _start_child(_pack(_apply(steps, values), _PARCEL_BYTES), children)
     inlets = _start_child(_pack(values, _PARCEL_BYTES), children, pipes=min(spare_cores, _MOST_CONVERTERS))
-    return [result for inlet in inlets for result in _start_child(_convert_parcels(inlet, convert), children)]
+    return [result for inlet in inlets for result in _start_child(_convert_parcels(inlet, steps), children)]
 
 
-def _convert_parcels(inlet: Connection, convert: Callable[[Any], object]) -> Iterator[bytes]:
+def _convert_parcels(inlet: Connection, steps: Sequence[Step]) -> Iterator[bytes]:
     """Yield one parcel (pickled batch) of converted values for each parcel that arrives on the pipe."""
     for parcel in _receive([inlet]):
-        yield from _pack(map(convert, _unpack(parcel)), math.inf)
+        yield from _pack(_apply(steps, _unpack(parcel)), math.inf)
+
+
+def _apply(steps: Sequence[Step], values: Iterator[Any]) -> Iterator[Any]:
+    """Return an iterator of the values after all the steps, each of which takes a run of values at a time."""
+    values = _in_runs(values)
+    for step in steps:
+        values = _in_runs(map(step, values))
+    return values
+
+
+def _in_runs(values: Iterator[Any]) -> Iterator[Any]:
+    """Yield the values, but make a run of them before yielding its first. An exception comes in its turn.
+
+    Code that runs many times in a row stays in the processor's caches, and takes about an eighth less time.
+    """
+    run = []
+    due = time.monotonic() + _RUN_SECONDS
+    for value in _with_failure(values):
+        run.append(value)
+        if len(run) == _RUN_VALUES or time.monotonic() > due:
+            yield from _raising_failure(run)
+            run = []
+            due = time.monotonic() + _RUN_SECONDS
+    yield from _raising_failure(run)
 
 
 def _start_child(parcels: Iterator[bytes], children: ExitStack, pipes: int = 1) -> list[Connection]:
@@ -175,6 +201,14 @@ def _with_failure(values: Iterable[object]) -> Iterator[object]:
         yield _Failure(error)
 
 
+def _raising_failure(values: Iterable[Any]) -> Iterator[Any]:
+    """Yield the values, and on coming to a `_Failure`, raise its exception."""
+    for value in values:
+        if isinstance(value, _Failure):
+            raise value.error
+        yield value
+
+
 def _dump(pickler: pickle.Pickler, value: object) -> None:
     """Pickle a value with the recursion limit raised, so that it may be nested as deeply as JSON can be parsed."""
     limit = sys.getrecursionlimit()
@@ -186,11 +220,13 @@ def _dump(pickler: pickle.Pickler, value: object) -> None:
 
 
 def _unpack(parcel: bytes) -> Iterator[Any]:
-    """Yield the values pickled in a parcel, and raise the exception that the parcel carries, if any."""
+    """Return an iterator of a parcel's values, which raises the exception that the parcel carries, if any."""
+    return _raising_failure(_unpickle(parcel))
+
+
+def _unpickle(parcel: bytes) -> Iterator[Any]:
+    """Yield each value that is pickled in a parcel."""
     source = io.BytesIO(parcel)
     unpickler = pickle.Unpickler(source)
     while source.tell() < len(parcel):
-        value = unpickler.load()
-        if isinstance(value, _Failure):
-            raise value.error
-        yield value
+        yield unpickler.load()

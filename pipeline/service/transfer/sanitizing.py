@@ -1,6 +1,7 @@
 """Removing the credentials from a transcript's events. It needs no store, so any process can do it."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from membrick.config.base import times
 from membrick.config.base.errors import InputError
@@ -18,6 +19,8 @@ from membrick.pipeline.store.reader import Row
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
 from membrick.stages.redact.credentials import clean_parts
+
+T = TypeVar("T")
 
 # Why an event is not queued. These are keys in `import --json`.
 IGNORED = "ignored"
@@ -110,11 +113,20 @@ class Sanitizer:
         was_cleaned = any(item.parts.get(name, b"") != flatten(part) for name, part in identifying.items())
         if draft.stored_input is not None:  # the output has been judged only beside the input that this replaced
             clean_parts(draft.kind, item.parts)
-        return SanitizedEvent(event, PreparedItem(item), additions, was_cleaned=was_cleaned)
+        return SanitizedEvent(event, item, additions, was_cleaned=was_cleaned)
+
+
+def prepare(arrival: T) -> T:
+    """Return an arrival of an import. If it is a sanitized event, first compress and analyse its item's text."""
+    if isinstance(arrival, SanitizedEvent):
+        arrival.item = PreparedItem(arrival.item)
+    return arrival
 
 
 def _ids_in_other_sessions(event: PastEvent, source: str) -> list[str]:
     """Return the id that the event with this `source` would have in each other session that may have stored it."""
+    if not event.other_sessions:
+        return []
     own = f":{source_id(event.draft.scope)}:"
     return [memory_id(source.replace(own, f":{source_id(session)}:", 1)) for session in event.other_sessions]
 

@@ -3,62 +3,56 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
-from membrick.config import limits
 from membrick.config.base import times
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
+from membrick.pipeline.service.transfer.batching import batches
 from membrick.pipeline.service.transfer.matching import Matcher
 from membrick.pipeline.service.transfer.sanitizing import LeftOut, SanitizedEvent, SanitizeResult
 from membrick.pipeline.store import already_stored
+from membrick.pipeline.store.reader import StoreReader
 from membrick.stages import layout
 from membrick.stages.details import LaterMessage
 from membrick.stages.redact.credentials import remove_credentials
 
 FORGOTTEN = "forgotten"  # a key in `import --json`
+_MATCHED_AT_ONCE = 250  # the store is opened once for so many events
+
+
+@dataclass(frozen=True)
+class EndOfFile:
+    """The marker that follows each transcript file's events in the stream of an import."""
+
+    problem: str = ""  # why it could not be read to its end
 
 
 class HistoryImport:
     """One import of hosts' transcripts, which turns their events into queue items and counts them.
 
-    Give each file's sanitized events to `items`, and call `finish` once all of those are stored.
+    Give `items` the sanitized events, with an `EndOfFile` after each file's. Call `finish` once all are stored.
     """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._matcher = Matcher()
+        self._held: list[SanitizedEvent] = []  # until their file ends
         self._maybe_forgotten_sessions: dict[str, bool] = {}
         self._forgotten_spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
         self.taken: Counter[str] = Counter()  # by kind
         self.left_out: Counter[str] = Counter()  # by reason
 
-    def items(self, events: Iterable[SanitizeResult]) -> Iterator[Item | InputError]:
-        """Yield the queue items for one transcript's events, skipping forgotten events and passing errors through.
-
-        Tool calls with a host-assigned id are yielded in batches. Other events wait to be deduplicated together.
-        """
-        held: list[SanitizedEvent] = []
-        passing: list[SanitizedEvent] = []
-        size = 0
-        for event in events:
-            if isinstance(event, InputError):
-                yield event
-            elif isinstance(event, LeftOut):
-                self.left_out[event.reason] += 1
-            elif self._may_be_forgotten(event.session) or not event.has_lasting_id:
-                held.append(event)
-            else:
-                passing.append(event)
-                size += sum(map(len, event.item.parts.values()))
-            if size > limits.BATCH_BYTES or len(passing) >= limits.BATCH_EVENTS:
-                yield from self._match_and_filter(passing)
-                passing = []
-                size = 0
-        yield from self._match_and_filter(passing + held)
+    def items(self, arrivals: Iterable[SanitizeResult | EndOfFile]) -> Iterator[Item | InputError]:
+        """Yield the queue items for the transcripts' events, skipping forgotten events and passing errors through."""
+        for batch in batches(arrivals, _size_of, _MATCHED_AT_ONCE, _MATCHED_AT_ONCE):
+            with reading.open_store(self._workspace) as store:
+                items = list(self._match_batch(store, batch))
+            yield from items
 
     def finish(self) -> int:
         """Delete the previously imported memories that this import has replaced, and return how many."""
@@ -68,23 +62,46 @@ class HistoryImport:
                 access.publish()
         return len(outdated)
 
-    def _may_be_forgotten(self, session: str) -> bool:
+    def _match_batch(
+        self, store: StoreReader | None, arrivals: list[SanitizeResult | EndOfFile]
+    ) -> Iterator[Item | InputError]:
+        """Yield the errors among the arrivals, and the queue items of the events that can be matched by now.
+
+        A tool call with a host-assigned id can be matched alone. Other events are held until their file ends, to be
+        deduplicated together, and are dropped if it cannot be read to its end.
+        """
+        ready: list[SanitizedEvent] = []
+        for arrival in arrivals:
+            if isinstance(arrival, SanitizedEvent):
+                must_wait = self._may_be_forgotten(store, arrival.session) or not arrival.has_lasting_id
+                (self._held if must_wait else ready).append(arrival)
+            elif isinstance(arrival, LeftOut):
+                self.left_out[arrival.reason] += 1
+            elif isinstance(arrival, InputError):
+                yield arrival
+            elif arrival.problem:
+                self._held = []
+                yield InputError(arrival.problem)
+            else:
+                yield from self._match_and_filter(store, ready + self._held)
+                ready = []
+                self._held = []
+        yield from self._match_and_filter(store, ready)
+
+    def _may_be_forgotten(self, store: StoreReader | None, session: str) -> bool:
         """Return True if this session may have been erased: it has no stored memories, and some memory was forgotten.
 
         The first answer for each session is cached, so that events stored by this import do not change it.
         """
         if session not in self._maybe_forgotten_sessions:
-            with reading.open_store(self._workspace) as store:
-                self._maybe_forgotten_sessions[session] = bool(
-                    store and already_stored.may_be_wholly_forgotten(store, session)
-                )
+            answer = bool(store and already_stored.may_be_wholly_forgotten(store, session))
+            self._maybe_forgotten_sessions[session] = answer
         return self._maybe_forgotten_sessions[session]
 
-    def _match_and_filter(self, events: list[SanitizedEvent]) -> Iterator[Item]:
+    def _match_and_filter(self, store: StoreReader | None, events: list[SanitizedEvent]) -> Iterator[Item]:
         """Match events against the store, count them, and yield the queue items of those that were not forgotten."""
-        with reading.open_store(self._workspace) as store:
-            if store:
-                self._matcher.match(store, events)
+        if store:
+            self._matcher.match(store, events)
         self._note_forgotten_turns(events)
         for each in events:
             during_forgotten = any(start <= (each.at or 0) < end for start, end in self._forgotten_spans[each.session])
@@ -108,6 +125,11 @@ class HistoryImport:
                 if turn and turn.forgotten:
                     end = (following and following.at) or math.inf
                     self._forgotten_spans[session].append((turn.at or 0, end))
+
+
+def _size_of(arrival: SanitizeResult | EndOfFile) -> int:
+    """Return the size of an event's texts in bytes, and 0 for any other arrival."""
+    return arrival.item.size() if isinstance(arrival, SanitizedEvent) else 0
 
 
 def _is_persons_turn(event: SanitizedEvent) -> bool:

@@ -1,0 +1,29 @@
+"""Cutting an import's stream into lists of bounded size, so that its memory use does not grow with its input."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from membrick.config import limits
+
+T = TypeVar("T")
+
+
+def batches(values: Iterable[T], size_of: Callable[[T], int], first: int, most: int) -> Iterator[list[T]]:
+    """Yield the values in lists of `first` values, then twice as many each time, up to `most`.
+
+    A list ends early once `size_of` its values passes `BATCH_BYTES`. It is emptied when the next one is asked for,
+    or its user would hold it while that one fills.
+    """
+    length = first
+    batch: list[T] = []
+    size = 0
+    for value in values:
+        batch.append(value)
+        size += size_of(value)
+        if len(batch) == length or size > limits.BATCH_BYTES:
+            yield batch
+            length = min(2 * length, most)
+            batch.clear()
+            size = 0
+    if batch:
+        yield batch
