@@ -26,7 +26,10 @@ def main() -> None:
         gc.disable()
         from membrick.cli.commands import run as run_command
 
-        run_command(args)
+        try:
+            run_command(args)
+        finally:
+            gc.freeze()  # or Python would look through every object once more on its way out
 
 
 def _starts_the_server(args: list[str]) -> bool:

@@ -14,6 +14,7 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from membrick.cli.protocols.reading import READ_BYTES
 from membrick.config.base import times
 
 _TIMESTAMP = re.compile(rb'"timestamp": ?"?([\d:.TZ+-]{10,40})')
@@ -107,6 +108,6 @@ def _timestamps(path: Path) -> set[bytes]:
     """
     with suppress(OSError):
         if path.is_file():
-            with path.open("rb") as source:
+            with path.open("rb", buffering=READ_BYTES) as source:
                 return {timestamp for line in source for timestamp in _TIMESTAMP.findall(line)}
     return set()

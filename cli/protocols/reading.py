@@ -21,6 +21,7 @@ WITHDRAWN = "withdrawn"  # the session was wound back to before it
 UNREADABLE = "unreadable"  # half-written, or not JSON
 NOT_UNDERSTOOD = "not_understood"
 
+READ_BYTES = 64 * 1024  # at a time, since many lines are longer than the default
 _DESCRIPTION_CHARACTERS = 80
 
 
@@ -135,7 +136,7 @@ class TranscriptImport:
 def _raw_lines(path: Path) -> Iterator[bytes]:
     """Yield a file's lines as bytes, decompressing a `.zst` file. Raise OSError if that is damaged or cut short."""
     if path.suffix != ".zst":
-        with path.open("rb") as file:
+        with path.open("rb", buffering=READ_BYTES) as file:
             yield from file
         return
     if sys.version_info >= (3, 14):

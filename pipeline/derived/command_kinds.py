@@ -93,6 +93,7 @@ def only_reads(command: Command) -> bool:
     return asks or command.program in _READING_PROGRAMS or not command.program
 
 
+@lru_cache(_CACHED_COMMANDS)
 def is_destructive(command: Command) -> bool:
     """Return whether a shell command deletes, resets, forces or publishes something."""
     is_reader = command.program in _READING_PROGRAMS and not rewrites_files(command)

@@ -314,6 +314,6 @@ def _only_possible_cause(failure: Run, error: str, steps: list[Step]) -> list[St
 
 def _names_in(text: str) -> set[str]:
     """Return the identifiers in a text and their snake_case parts, in lower case, without common words."""
-    names = _NAME.findall(text)
+    names = set(_NAME.findall(text))
     parts = [part for name in names if name.islower() for part in name.split("_") if len(part) > 3]
     return {name.lower() for name in (*names, *parts)} - _COMMON_NAMES

@@ -10,7 +10,7 @@ from membrick.pipeline.store import sides
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages.signature import OUTPUT_BYTES, signatures
 from membrick.stages.text import shorten_middle, without_escapes
-from membrick.stages.tool_record import FAILED, UNKNOWN
+from membrick.stages.tool_record import FAILED, UNKNOWN, ToolRecord
 
 _TELLS_OF_FAILURE = re.compile(
     r"\b[1-9]\d* (failed|failing|failures?|errors?|issues?|problems?)\b|\bFAIL(ED|URE)?\b|\bERROR\b|\bfail [1-9]"
@@ -55,13 +55,21 @@ _SHORT_OUTPUT_LINES = 9  # fewer than `head` shows
 
 
 class Run:
-    """A stored tool result, with its shell commands and how they ended. Its text is read only when it is needed."""
+    """A stored tool result, with its shell commands and how they ended. Its text is read only when it is needed.
+
+    `work` has the commands without those that only read or print.
+    """
 
     def __init__(self, store: StoreReader, row: Row, root: str) -> None:
         self._store = store
         self.row = row
-        self.call = row.call
-        self.commands = commands_of(self.call, root)
+        self.commands = commands_of(self.call, root) if row.may_have_command else ()
+        self.work = [command for command in self.commands if not command_kinds.only_reads(command)]
+
+    @cached_property
+    def call(self) -> ToolRecord:
+        """Return what the tool call did: its command, its files and its outcome."""
+        return self.row.call
 
     @cached_property
     def output(self) -> str:
@@ -83,11 +91,6 @@ class Run:
     def errors(self) -> dict[str, str]:
         """Return the error lines in the tool's output, each under its signature: a hash that identifies the error."""
         return dict(signatures(self.output.encode(), _MOST_ERRORS))
-
-    @cached_property
-    def work(self) -> list[Command]:
-        """Return the call's shell commands, without those that only read or print."""
-        return [command for command in self.commands if not command_kinds.only_reads(command)]
 
     @cached_property
     def failed(self) -> bool:

@@ -82,10 +82,7 @@ def frequencies(store: StoreReader, terms: Iterable[str]) -> dict[str, int]:
 
 
 def _refresh(store: StoreReader, changes: Changes) -> None:
-    """Recompute the term vectors of the sessions whose turns changed.
-
-    Also recompute the norms of some other vectors, if the number of sessions has grown much since they were saved.
-    """
+    """Recompute the term vectors of the sessions whose turns changed."""
     if not changes.turns:
         return
     vectors: dict[str, Mapping[str, float]] = {}
@@ -98,11 +95,20 @@ def _refresh(store: StoreReader, changes: Changes) -> None:
             change.update([ALL, *strengths])
             vectors[session] = strengths
     _update_term_counts(store, change)
+    _save(store, vectors)
+
+
+def _drifted(store: StoreReader) -> list[str]:
+    """Return some of the sessions whose vector's length was worked out when there were many fewer sessions."""
     total = frequencies(store, [])[ALL]
     drift = _DRIFT_AMONG_FEW if total < _FEW_SESSIONS else _DRIFT
-    drifted = store.sql("SELECT session FROM session_terms WHERE among < ? LIMIT ?", total / drift, _REMEASURED_AT_ONCE)
-    vectors |= {session: old.strengths for (session,) in drifted.fetchall() if (old := vector(store, session))}
-    _save(store, vectors)
+    query = "SELECT session FROM session_terms WHERE among < ? LIMIT ?"
+    return [session for (session,) in store.sql(query, total / drift, _REMEASURED_AT_ONCE)]
+
+
+def _remeasure(store: StoreReader) -> None:
+    """Work out again the lengths of some vectors that have drifted."""
+    _save(store, {session: old.strengths for session in _drifted(store) if (old := vector(store, session))})
 
 
 def _strengths(store: StoreReader, session: str) -> dict[str, int]:
@@ -126,21 +132,21 @@ def _strengths(store: StoreReader, session: str) -> dict[str, int]:
         found = analysis.term_counts(text)
         counts.update(found)
         weights |= dict.fromkeys(found, weight)
-    return {
-        term: min(round(weights[term] * frequency_weight(count)), 255)
-        for term, count in counts.most_common(_MOST_TERMS)
-    }
+    by_count = {count: frequency_weight(count) for count in set(counts.values())}
+    return {term: min(round(weights[term] * by_count[count]), 255) for term, count in counts.most_common(_MOST_TERMS)}
 
 
 def _update_term_counts(store: StoreReader, change: Counter[str]) -> None:
     """Add `change` to the stored count of sessions that have each term, and delete the terms that none has any more."""
-    changed = jsontext.dumps({term: step for term, step in sorted(change.items()) if step})
+    import json  # faster than `jsontext`, and only a writer comes here
+
+    changed = json.dumps({term: change[term] for term in sorted(change) if change[term]})
     store.sql(
         """INSERT INTO terms (term, sessions) SELECT key, value FROM json_each(?) WHERE true
         ON CONFLICT (term) DO UPDATE SET sessions = sessions + excluded.sessions""",
         changed,
     )
-    rarer = jsontext.dumps([term for term, step in change.items() if step < 0])
+    rarer = json.dumps([term for term, step in change.items() if step < 0])
     store.sql("DELETE FROM terms WHERE term IN (SELECT value FROM json_each(?)) AND sessions <= 0", rarer)
 
 
@@ -148,7 +154,8 @@ def _save(store: StoreReader, vectors: dict[str, Mapping[str, float]]) -> None:
     """Store each session's word weights from `vectors`, with their Euclidean norm under the current IDF weighting."""
     having = frequencies(store, set[str]().union(*vectors.values()))
     total = having[ALL]
-    rarities = {term: inverse_document_frequency(count, total) for term, count in having.items()}
+    by_count = {count: inverse_document_frequency(count, total) for count in set(having.values())}
+    rarities = {term: by_count[count] for term, count in having.items()}
     for session, strengths in vectors.items():
         length = math.hypot(*[strength * rarities.get(term, 1) for term, strength in strengths.items()])
         terms = zlib.compress(" ".join(strengths).encode(), 1)
@@ -163,4 +170,12 @@ def _is_sound(store: StoreReader) -> bool:
     return all(try_decompress(terms) is not None for (terms,) in store.sql("SELECT terms FROM session_terms"))
 
 
-TABLE = DerivedTable("session terms", version=1, schema=_SCHEMA, refresh=_refresh, is_sound=_is_sound)
+TABLE = DerivedTable(
+    "session terms",
+    version=1,
+    schema=_SCHEMA,
+    refresh=_refresh,
+    is_sound=_is_sound,
+    needs_tidying=lambda store: bool(_drifted(store)),
+    tidy=_remeasure,
+)

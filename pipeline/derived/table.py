@@ -30,6 +30,7 @@ class DerivedTable:
     `schema` has its CREATE statements. `refresh(store, changes)` brings it up to date, and must be safe to repeat.
     Raise `version` with any change to either: the table is then dropped and filled again. `reset` is called then.
     `hint_keys` gives the keys for which a tool hook should ask, and `is_sound` reads all of it for `doctor`.
+    `needs_tidying` says whether `tidy` has work to do that no change calls for, and that an import may put off.
     """
 
     def __init__(
@@ -42,6 +43,8 @@ class DerivedTable:
         reset: Callable[[Workspace], None] = lambda _: None,
         hint_keys: Callable[[StoreReader], Iterable[str]] = lambda _: (),
         is_sound: Callable[[StoreReader], bool] = lambda _: True,
+        needs_tidying: Callable[[StoreReader], bool] = lambda _: False,
+        tidy: Callable[[StoreReader], None] = lambda _: None,
     ) -> None:
         self.counter = f"derived {name}"
         self.version = version
@@ -50,6 +53,8 @@ class DerivedTable:
         self.reset = reset
         self.hint_keys = hint_keys
         self.is_sound = is_sound
+        self.needs_tidying = needs_tidying
+        self.tidy = tidy
 
     def is_ready(self, store: StoreReader) -> bool:
         """Return whether the table exists at this version and can be read, as after a writer's first refresh."""

@@ -37,8 +37,11 @@ def are_ready(store: StoreReader) -> bool:
     return all(table.is_ready(store) for table in tables())
 
 
-def refresh(workspace: Workspace, store: StoreWriter) -> None:
-    """Update all tables computed from the memories, which also erases their data about deleted memories."""
+def refresh(workspace: Workspace, store: StoreWriter, *, tidy: bool = True) -> None:
+    """Update all tables computed from the memories, which also erases their data about deleted memories.
+
+    Without `tidy`, work that can wait is left to the next refresh.
+    """
     if not are_ready(store):
         _reset_outdated(workspace, store)
     is_done = not stale.exists(store) and os.path.exists(hint_keys.path(workspace))
@@ -50,6 +53,10 @@ def refresh(workspace: Workspace, store: StoreWriter) -> None:
             if is_done := not stale.exists(store):
                 # Before the commit, so that a crash leaves a key too many at worst.
                 publish_hint_keys(workspace, store)
+    for table in tables():
+        if tidy and table.needs_tidying(store):
+            with store.transaction():
+                table.tidy(store)
 
 
 def publish_hint_keys(workspace: Workspace, store: StoreReader) -> None:

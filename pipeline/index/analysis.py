@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -67,6 +67,7 @@ STEMMER = _analyzer(_ENGLISH, _RUSSIAN)
 ENGLISH_STEMMER = _analyzer(_ENGLISH)  # a third faster, with the same result unless a text `has_cyrillic`
 _FOLD = _analyzer()
 _STEMMER_WITHOUT_STOP_WORDS = _analyzer(_STOP_WORDS, _ENGLISH, _RUSSIAN)
+_ENGLISH_STEMMER_WITHOUT_STOP_WORDS = _analyzer(_STOP_WORDS, _ENGLISH)
 
 
 def has_cyrillic(text: str) -> bool:
@@ -110,7 +111,8 @@ def term_counts(text: bytes) -> dict[str, int]:
     A term is a stem, or an exact spelling, which is marked by a leading "=".
     """
     plain, exact = for_index(text)
-    counts = Counter(_STEMMER_WITHOUT_STOP_WORDS.analyze(plain))
+    stemmer = _STEMMER_WITHOUT_STOP_WORDS if has_cyrillic(plain) else _ENGLISH_STEMMER_WITHOUT_STOP_WORDS
+    counts = Counter(stemmer.analyze(plain))
     counts.update([f"={spelling}" for spelling in exact.split()])
     return {term: count for term, count in counts.items() if not term.isdigit() and (len(term) > 1 or term > "~")}
 
@@ -225,8 +227,14 @@ class _Shapes(dict[bytes, tuple[bytes, bytes] | None]):
         if len(self) > 50_000:
             self.clear()
         bare = token.rstrip(b"./-").lstrip(b"/")
-        known = self[token] = None if _is_plain(bare) else _compute_shape(bare)
-        return known
+        if bare != token:
+            shape = self[bare]
+        elif _is_plain(token):
+            shape = None
+        else:
+            shape = _compute_shape(token)
+        self[token] = shape
+        return shape
 
 
 _SHAPES = _Shapes()
@@ -234,7 +242,12 @@ _SHAPES = _Shapes()
 
 def _is_plain(token: bytes) -> bool:
     """Return whether a token has no inner structure to index: it is very short, a number or an ordinary word."""
-    return len(token) < 3 or token.isdigit() or (token.isalpha() and token[1:].islower())
+    return len(token) < 3 or token.isdigit() or _is_word(token)
+
+
+def _is_word(token: bytes) -> bool:
+    """Return whether a token is an ordinary word: all letters, and none but the first a capital."""
+    return token.isalpha() and token[1:].islower()
 
 
 def _compute_shape(token: bytes) -> tuple[bytes, bytes]:
@@ -252,9 +265,9 @@ def _compute_shape(token: bytes) -> tuple[bytes, bytes]:
                 version = piece.removesuffix(piece.lstrip(DIGITS + b".")).strip(b".")
                 if version.count(b".") >= 2:
                     exact[version] = None
-        for name in step.split(b"."):
+        for name in filterfalse(_is_word, step.split(b".")):
             found = len(parts)
-            for word in name.replace(b"-", b"_").split(b"_"):
+            for word in filterfalse(_is_word, name.replace(b"-", b"_").split(b"_")):
                 is_hex = has_digit(word) and not word.isdigit() and not word.strip(DIGITS + b"abcdef")
                 if is_hex and len(word) >= 7:
                     exact[word[:7]] = None  # a hash, as git shortens it
@@ -270,7 +283,7 @@ def _inner_words(word: bytes) -> list[bytes]:
 
     A plain word gives none.
     """
-    if len(word) > 64 or word.isdigit() or (word.isalpha() and (word[1:].islower() or word.isupper())):
+    if len(word) > 64 or word.isdigit() or (word.isalpha() and word.isupper()):
         return []
     cases = word.translate(_CASES)
     cuts = [0, len(word)]

@@ -50,7 +50,7 @@ def _check_open_store(connection: sqlite3.Connection, path: str, heartbeat: Call
     columns = connection.execute("SELECT count(*) FROM pragma_table_info('captures')").fetchone()[0] - 1
     if version < FORMAT and columns > _COLUMNS_BY_FORMAT[version]:
         return "its format number is wrong"
-    connection.text_factory = lambda text: text.decode(errors="replace")
+    connection.text_factory = lambda text: text.decode("utf-8", "replace")
     if damaged := _damaged_memories(connection, columns, heartbeat):
         names = ", ".join(ascii(memory)[1:-1][:12] for memory in damaged[:_MOST_IDS_NAMED])
         more = ", ..." if len(damaged) > _MOST_IDS_NAMED else ""

@@ -68,7 +68,7 @@ class Row:
     _provenance: Provenance | None = None
 
     def __init__(self, names: Sequence[str], values: Sequence[object]) -> None:
-        self.__dict__.update(zip(names, values, strict=True))
+        self.__dict__ = dict(zip(names, values, strict=True))
 
     @property
     def provenance(self) -> Provenance:
@@ -87,6 +87,11 @@ class Row:
     def call(self) -> ToolRecord:
         """Return a tool call's parsed details, such as its command, files and outcome; empty for other memories."""
         return ToolRecord(self.details.get("tool", {}), self.provenance)
+
+    @property
+    def may_have_command(self) -> bool:
+        """Return False if `call` has no shell command. This is much faster than parsing it."""
+        return '"command"' in self.__dict__["details"]
 
     @property
     def in_force(self) -> bool:
