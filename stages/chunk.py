@@ -1,11 +1,17 @@
 """The chunk stage: cut a capture's text into pieces that join back to it exactly."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from membrick.config.limits import CHUNK_BYTES
 from membrick.stages import layout
 from membrick.stages.identity import digest
-from membrick.stages.records import Capture, Chunk, Event
+from membrick.stages.records import Capture, Chunk
+
+if TYPE_CHECKING:
+    from membrick.stages.events import Event
 
 
 def chunk(event: Event) -> Capture:

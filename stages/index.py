@@ -12,11 +12,14 @@ class ChunkStore(Protocol):
     def save(self, change: Change) -> None:
         """Store the change and, in the same transaction, list each chunk that it touched as unindexed."""
 
-    def unindexed(self) -> Iterable[tuple[int, bytes | None, bool]]:
-        """Yield each chunk that is out of date in the search index: its number, its text, and if it is conversation.
+    def unindexed(self, after: int) -> Iterable[tuple[int, bytes | None, bool]]:
+        """Yield each chunk that is out of date in the search index: its number, its digest, and if it is conversation.
 
-        The text is None if no visible memory uses the chunk.
+        Only numbers above `after` count. The digest is None if no visible memory uses the chunk.
         """
+
+    def text_to_index(self, chunk: int) -> bytes:
+        """Return the text of the chunk with this number."""
 
     def mark_indexed(self, documents: int) -> None:
         """Empty the list of unindexed chunks, and record how many documents the search index now holds."""
@@ -28,8 +31,11 @@ class ChunkIndex(Protocol):
     def remove(self, chunk: int) -> None:
         """Remove the chunk with this number from the search index, if it is there."""
 
-    def add(self, chunk: int, text: bytes, talk: bool) -> None:
-        """Add a chunk's text to the search index under its number. `talk` says whether it is conversation."""
+    def put(self, chunk: int, digest: bytes, talk: bool, text_of: Callable[[int], bytes]) -> None:
+        """Make the search index hold a chunk once, under its number. `talk` says whether it is conversation.
+
+        `text_of(chunk)` is called only if the index has not been told the terms of the text with this digest.
+        """
 
     def commit(self) -> int:
         """Commit the additions and removals, and return how many documents the search index now holds."""
@@ -47,12 +53,22 @@ def publish(chunks: ChunkStore, index: ChunkIndex, meanwhile: Callable[[], None]
     `meanwhile` runs while the index's own thread takes the chunks in. Safe to repeat after a crash at any point: a
     chunk leaves the list only once the index has committed.
     """
-    touched = False
-    for chunk, text, talk in chunks.unindexed():
-        touched = True
-        index.remove(chunk)
-        if text is not None:
-            index.add(chunk, text, talk)
+    touched = stage(chunks, index)
     meanwhile()
     if touched:
         chunks.mark_indexed(index.commit())
+
+
+def stage(chunks: ChunkStore, index: ChunkIndex, after: int = 0) -> bool:
+    """Hand the search index each unindexed chunk with a number above `after`, and return whether there was any.
+
+    Nothing is committed, so the store goes on listing them.
+    """
+    touched = False
+    for chunk, digest, talk in chunks.unindexed(after):
+        touched = True
+        if digest is None:
+            index.remove(chunk)
+        else:
+            index.put(chunk, digest, talk, chunks.text_to_index)
+    return touched

@@ -4,8 +4,9 @@ from typing import Protocol
 
 from membrick.stages import layout
 from membrick.stages.details import Details
+from membrick.stages.events import Event
 from membrick.stages.identity import memory_id
-from membrick.stages.records import Event, Version
+from membrick.stages.records import Version
 
 
 class StoredTurn(Protocol):

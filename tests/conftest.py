@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from membrick.stages.redact import survey
 from support.project import Project
 
 settings.register_profile(
@@ -18,6 +19,12 @@ def temporary_home(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("XDG_") or name.endswith(("_HOME", "_DIR"))]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("MEMBRICK_DISABLE", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def search_as_a_hook_does(monkeypatch):
+    """An import in one test does not change how the next one looks for credentials."""
+    monkeypatch.setattr(survey._Search, "automaton", None)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service.api import MemoryService
 from membrick.pipeline.service.results import ImportReport
-from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Sanitizer, SanitizeResult, prepare
+from membrick.pipeline.service.transfer.sanitizing import EMPTY, IGNORED, Sanitizer, SanitizeResult
 from membrick.pipeline.service.transfer.transcripts import FORGOTTEN, EndOfFile, HistoryImport
 
 WITH_HISTORY = ", ".join(hosts.names("transcripts"))
@@ -55,7 +55,7 @@ def import_history(workspace: Workspace, name: str, path: Path | None, as_json: 
     if not reading.files:
         output.warn(f"no {name} transcripts were found for {path or workspace.root}")
     host.arrange(reading)
-    report, reading = _store_events(workspace, _read_files(host, reading), history)
+    report, reading = _store_events(workspace, host, reading, history)
     replaced = history.finish()
     left_out = +(reading.left_out + history.left_out + Counter({_ALREADY_STORED: report.skipped}))
     if as_json:
@@ -109,21 +109,23 @@ def _read_files(host: Transcripts, reading: TranscriptImport) -> Iterator[PastEv
 
 
 def _store_events(
-    workspace: Workspace, read: Iterator[PastEvent | EndOfFile | TranscriptImport], history: HistoryImport
+    workspace: Workspace, host: Transcripts, reading: TranscriptImport, history: HistoryImport
 ) -> tuple[ImportReport, TranscriptImport]:
-    """Store the events that `_read_files` yields, while the other cores read and sanitize the next ones.
+    """Store the events of `reading.files`, while the other cores read and sanitize the next ones.
 
     Return the import's report, and the final `TranscriptImport` with its counts of what was left out.
     """
     workspace.create()
     service = MemoryService(workspace.root)
+    read = _read_files(host, reading)
+    has_pipe = not all(map(Path.is_file, reading.files))
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with (
-        service._converted_in_parallel(read, partial(_sanitize, Sanitizer(workspace)), prepare) as stream,
+        service._converted_in_parallel(read, partial(_sanitize, Sanitizer(workspace)), Sanitizer.prepare) as stream,
         output.progress("Importing") as advance,
     ):
         arrivals = _Arrivals(stream)
-        report = service._import_events(history.items(arrivals), advance)
+        report = service._import_events(history.batches(arrivals), advance, may_stall=has_pipe)
     assert arrivals.final_reading
     return report, arrivals.final_reading
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from membrick.cli import hosts
 from membrick.config.base.errors import InputError
 from membrick.stages import layout
-from membrick.stages.records import Kind
+from membrick.stages.events import Kind
 
 if TYPE_CHECKING:
     from membrick.pipeline.service.api import MemoryService

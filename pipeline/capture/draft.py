@@ -14,7 +14,7 @@ class Draft:
     `key` is the host's id for the turn or call within `scope`, a run or a session. Without one the id is derived
     from `timestamp` and the text, so that a redelivery adds nothing and a real repeat is kept.
     `pairing` marks half of a turn, whose other half is found by "source" or, failing that, in the "session".
-    `source` overrides the derived id, and `options` holds further fields of `stages.records.Event`.
+    `source` overrides the derived id, and `options` holds further fields of `stages.events.Event`.
     """
 
     def __init__(

@@ -19,8 +19,10 @@ from membrick.stages import layout
 
 _HEAP_BYTES = 32_000_000
 
+Fields = tuple[str, str]
 
-def fields_of(text: bytes) -> tuple[str, str]:
+
+def fields_of(text: bytes) -> Fields:
     """Return the strings to index for a chunk's text: one for the `words` field, and one for the `exact` field."""
     return analysis.for_index(layout.text_for_matching(text))
 
@@ -40,20 +42,40 @@ class IndexWriter:
         self._folder = folder or workspace.index
         self._open: _OpenIndex | None = None
         self._reporting_faults = _ReportingFaults(workspace)
-        self._expected: dict[bytes, tuple[str, str]] = {}
+        self._expected: dict[bytes, Fields] = {}
+        self._staged: dict[int, bool] = {}  # the chunks put since the last commit, and whether each is conversation
 
-    def expect(self, text: bytes, fields: tuple[str, str]) -> None:
-        """Keep the precomputed `fields_of(text)`, so that a later `add` of this text need not analyse it again."""
-        self._expected[text] = fields
+    def expect(self, digest: bytes, fields: Fields) -> None:
+        """Keep the `fields_of` the text with this digest, which is new to the store, so that `put` needs no text."""
+        self._expected[digest] = fields
+
+    def last_staged(self) -> int:
+        """Return the highest number of a chunk that was put since the last commit, or 0."""
+        return max(self._staged, default=0)
 
     def remove(self, chunk: int) -> None:
         """Delete the chunk with this number from the index, as of the next commit."""
+        self._staged.pop(chunk, None)
         with self._reporting_faults:
             self._opened().writer.delete_documents_by_term(index.CHUNK, chunk)
 
-    def add(self, chunk: int, text: bytes, talk: bool) -> None:
-        """Index a chunk's text under its number, as of the next commit. `talk` marks it as conversation."""
-        words, exact = self._expected.pop(text) if text in self._expected else fields_of(text)
+    def put(self, chunk: int, digest: bytes, talk: bool, text_of: Callable[[int], bytes]) -> None:
+        """Make the index hold a chunk once, as of the next commit. `talk` marks it as conversation.
+
+        A number always stands for the same text, which `text_of` gives unless its digest was expected.
+        """
+        if self._staged.get(chunk) == talk:
+            return
+        fields = self._expected.pop(digest, None)
+        if fields is None:
+            self.remove(chunk)
+            fields = fields_of(text_of(chunk))
+        self._add(chunk, fields, talk)
+        self._staged[chunk] = talk
+
+    def _add(self, chunk: int, fields: Fields, talk: bool) -> None:
+        """Add a document with these fields under a chunk's number, as of the next commit."""
+        words, exact = fields
         document = tantivy.Document()
         if analysis.has_cyrillic(words):
             document.add_pre_tokenized_text(index.WORDS, analysis.STEMMER.pre_tokenize(words))
@@ -67,6 +89,7 @@ class IndexWriter:
 
     def commit(self) -> int:
         """Make the added and removed chunks take effect in searches. Return how many documents the index has."""
+        self._staged.clear()
         with self._reporting_faults:
             opened, writer = self._opened()
             writer.commit()
@@ -75,6 +98,8 @@ class IndexWriter:
 
     def close(self) -> None:
         """Wait for tantivy's merges, close its writer, and make the index's files private. It does not commit."""
+        self._expected.clear()  # after a rebuild, the index may hold them
+        self._staged.clear()
         if self._open is not None:
             writer = self._open.writer
             self._open = None
@@ -102,7 +127,7 @@ class IndexWriter:
             with self._reporting_faults:
                 tantivy.Index(index.schema(), fresh)
             for number, (chunk, text, talk) in enumerate(chunks):
-                builder.add(chunk, text, talk)
+                builder._add(chunk, fields_of(text), talk)
                 if number % 256 == 0:
                     heartbeat()
             documents = builder.commit()

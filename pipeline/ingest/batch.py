@@ -20,8 +20,9 @@ from membrick.pipeline.state.log import trace
 from membrick.stages import index, layout
 from membrick.stages.chunk import chunk
 from membrick.stages.dedup import dedup
+from membrick.stages.events import Event, SessionMark
 from membrick.stages.pair import pair
-from membrick.stages.records import Event, SessionMark, Version
+from membrick.stages.records import Version
 from membrick.stages.redact.stage import redact, redact_names
 
 P = ParamSpec("P")
@@ -53,15 +54,18 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     return len(claims)
 
 
-def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
+def run_unqueued(access: WriteAccess, items: list[Item], *, commit_index: bool = True) -> list[Item]:
     """Store and index imported items directly, bypassing the queue. Return the items that failed.
 
     No queue is needed, since the import's file can be read again. The items must come straight from `intake.sanitize`,
-    because its redaction is not repeated on text where it found nothing.
+    because its redaction is not repeated on text where it found nothing. Without `commit_index`, the items may not be
+    searchable until `access.publish` is called.
     """
     timed = _Stopwatch()
     failures: dict[str, Exception] = {}
-    if not _store_all_or_none(access, items, timed):
+    if _store_all_or_none(access, items, timed):
+        timed("index", access.publish if commit_index else access.work_ahead)
+    else:
         failures = _store_each(access, {str(number): (item, True) for number, item in enumerate(items)}, timed)
     size = sum(map(Item.size, items))
     totals = Totals(events=len(items) - len(failures), bytes=size, seconds=timed.seconds)
@@ -70,20 +74,20 @@ def run_unqueued(access: WriteAccess, items: list[Item]) -> list[Item]:
 
 
 def _store_all_or_none(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
-    """Store and index the items in one transaction. Return True on success; if any item fails, none is stored.
+    """Store the items in one transaction. Return True on success; if any item fails, none is stored.
 
     This avoids the cost of a savepoint for each item. `timed` adds up the seconds spent in each step.
     """
     access.require_rules()
     try:
+        events = [_clean(item, access, timed) for item in items]
         with access.store.transaction():
-            for item in items:
-                _process(item, True, access, timed)
+            for event, item in zip(events, items, strict=True):
+                _store(event, item, True, access, timed)
     except Exception as error:
         if _is_system_failure(error):
             raise
         return False
-    timed("index", access.publish)
     return True
 
 
@@ -105,7 +109,7 @@ def _store_each(
         for name, (item, is_new) in arrivals.items():
             try:
                 with access.store.transaction():
-                    _process(item, is_new, access, timed)
+                    _store(_clean(item, access, timed), item, is_new, access, timed)
             except Exception as error:
                 if _is_system_failure(error):
                     raise
@@ -114,22 +118,30 @@ def _store_each(
     return failures
 
 
-def _process(item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch") -> None:
-    """Run one event through the stages into the store: validate, redact, pair, chunk, dedup and write.
-
-    `is_new` is True on the event's first attempt. A session's start or end only updates that session's record.
-    """
-    store = access.store
+def _clean(item: bytes | Item, access: WriteAccess, timed: "_Stopwatch") -> Event | SessionMark:
+    """Run one event through the stages that need no store: validate and redact."""
     rules = access.settings.redact
     event = timed("queue", _validate, item)
     if isinstance(event, SessionMark):
         provenance = redact_names(event.provenance, rules.patterns, emails=rules.emails)
-        store.note_session(provenance, event.created_at, ended=event.kind == layout.SESSION_END)
+        return event.model_copy(update={"provenance": provenance})
+    is_import = isinstance(item, Item)  # what comes from the queue may have been written by an older release
+    return timed("redact", redact, event, rules.patterns, emails=rules.emails, just_sanitized=is_import)
+
+
+def _store(
+    event: Event | SessionMark, item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch"
+) -> None:
+    """Run `event`, which is `item` cleaned, through the other stages into the store: pair, chunk, dedup and write.
+
+    `is_new` is True on the event's first attempt. A session's start or end only updates that session's record.
+    """
+    store = access.store
+    if isinstance(event, SessionMark):
+        store.note_session(event.provenance, event.created_at, ended=event.kind == layout.SESSION_END)
         return
     if is_new:
         event = _dated_after(store.version(event.id), event)
-    is_import = isinstance(item, Item)  # what comes from the queue may have been written by an older release
-    event = timed("redact", redact, event, rules.patterns, emails=rules.emails, just_sanitized=is_import)
     event = pair(event, store)
     capture = timed("chunk", chunk, event)
     change = timed("dedup", dedup, capture, store)

@@ -14,10 +14,9 @@ from membrick.config.workspace import Workspace
 from membrick.pipeline.backups import rotation
 from membrick.pipeline.index.reader import IndexFaultError
 from membrick.pipeline.ingest import retention
-from membrick.pipeline.ingest.batch import run_batch, run_unqueued
+from membrick.pipeline.ingest.batch import run_batch
 from membrick.pipeline.ingest.write_access import SetAsideError, WriteAccess, open_for_writing
 from membrick.pipeline.queue import inbox, ledger_view
-from membrick.pipeline.queue.item import Item
 from membrick.pipeline.state import flags
 from membrick.pipeline.state.database import DamagedError
 from membrick.pipeline.state.log import logger, trace
@@ -28,7 +27,7 @@ from membrick.stages.redact import messages
 _KEEP_SESSIONS_SECONDS = 30 * 86_400
 _KEEP_FROM_GIT_SECONDS = 30 * 86_400
 
-_retry_transient_faults = tenacity.retry(
+retry_transient_faults = tenacity.retry(
     retry=tenacity.retry_if_exception_type((OSError, sqlite3.OperationalError, IndexFaultError, SetAsideError)),
     stop=tenacity.stop_after_attempt(3),
     wait=tenacity.wait_exponential(multiplier=0.05),
@@ -43,7 +42,7 @@ def work(workspace: Workspace, clock: Callable[[], float], enough: Callable[[], 
     the time on `clock` at which there will next be work, or None if the queue is empty.
     """
 
-    @_retry_transient_faults
+    @retry_transient_faults
     def attempt() -> float | None:
         """Take the write lock and store batches. Return when work is next due; None if the queue is empty."""
         with open_for_writing(workspace, patience=0) as access:
@@ -54,7 +53,7 @@ def work(workspace: Workspace, clock: Callable[[], float], enough: Callable[[], 
             rotation.keep_recent(access, eager=False)
             return access.ledger.next_due()
 
-    with _recording_faults(workspace):
+    with recording_faults(workspace):
         return attempt()
 
 
@@ -76,7 +75,7 @@ def drain(
     with suppress(DamagedError, sqlite3.OperationalError):
         names += [entry.name for entry in ledger_view.read(workspace).pending]
 
-    @_retry_transient_faults
+    @retry_transient_faults
     def attempt() -> None:
         """Take the write lock, store what was queued, apply retention, and back up if that was asked for."""
         with open_for_writing(workspace, thorough=thorough) as access:
@@ -85,29 +84,12 @@ def drain(
             if backup:
                 rotation.keep_recent(access, eager=True)
 
-    with _recording_faults(workspace):
+    with recording_faults(workspace):
         attempt()
     if thorough:
         tidy(workspace)
         if inbox.newer(workspace):
             raise NewerFormatError("Part of the queue")
-
-
-def store_unqueued(workspace: Workspace, items: list[Item]) -> list[Item]:
-    """Store the queued events, then store imported `items` directly, bypassing the queue.
-
-    Return the items that failed, for the caller to queue: the queue handles retries and giving up.
-    """
-
-    @_retry_transient_faults
-    def attempt() -> list[Item]:
-        """Take the write lock, store what is queued and then the items, and return the items that failed."""
-        with open_for_writing(workspace) as access:
-            run_until_empty(access, max(inbox.waiting(workspace), default=None))
-            return run_unqueued(access, items)
-
-    with _recording_faults(workspace):
-        return attempt()
 
 
 def run_until_empty(
@@ -134,7 +116,7 @@ def tidy(workspace: Workspace) -> None:
 
 
 @contextmanager
-def _recording_faults(workspace: Workspace) -> Iterator[None]:
+def recording_faults(workspace: Workspace) -> Iterator[None]:
     """Save any exception from the `with` block for `status` to show, and re-raise it.
 
     Success resets the count of failures in a row. `BusyError` (the write lock is taken) is re-raised without being

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from membrick.config.limits import MIB
-from membrick.pipeline.index.writer import IndexWriter, fields_of
+from membrick.pipeline.index.writer import Fields, IndexWriter, fields_of
 from membrick.pipeline.queue.item import Item
 from membrick.stages.chunk import chunk_parts
 from membrick.stages.records import Change, Chunk
@@ -15,7 +15,7 @@ class _Prepared(NamedTuple):
     """One chunk's compressed bytes, and its text for the index's `words` and `exact` fields."""
 
     compressed: bytes
-    fields: tuple[str, str]
+    fields: Fields
 
 
 class PreparedItem(Item):
@@ -39,6 +39,6 @@ class PreparedItem(Item):
         new_chunks = []
         for piece in change.new_chunks:
             if prepared := self._chunks.get(piece.digest):
-                index.expect(piece.text, prepared.fields)
+                index.expect(piece.digest, prepared.fields)
             new_chunks.append(Chunk(piece.offset, piece.text, piece.digest, prepared.compressed) if prepared else piece)
         return Change(change.capture, tuple(new_chunks), change.same_text, change.is_new)

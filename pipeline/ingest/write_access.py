@@ -60,15 +60,22 @@ class WriteAccess:
         index.publish(self.store, self.index, meanwhile=self._refresh_derived)
         self.lock.beat()
 
-    def _refresh_derived(self) -> None:
+    def work_ahead(self) -> None:
+        """Do most of the work of `publish`, short of committing the search index."""
+        self.store.update_checksums()
+        index.stage(self.store, self.index, after=self.index.last_staged())
+        self._refresh_derived(tidy=False)
+        self.lock.beat()
+
+    def _refresh_derived(self, *, tidy: bool = True) -> None:
         """Update the look-up tables that are computed from captures. If that hits corrupt data, rebuild them."""
         try:
-            upkeep.refresh(self.workspace, self.store)
+            upkeep.refresh(self.workspace, self.store, tidy=tidy)
         except database.DAMAGE_SYMPTOMS as error:
             if database.is_about_the_machine(error):
                 raise
             upkeep.discard(self.store)  # the damage may be in there alone
-            upkeep.refresh(self.workspace, self.store)
+            upkeep.refresh(self.workspace, self.store, tidy=tidy)
 
     def rebuild(self, why: str) -> int:
         """Build the search index anew from the store, and return how many documents it has. `why` is logged."""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from membrick.stages.details import Details
 
     class Options(TypedDict, total=False):
-        """Fields of `stages.records.Event` that only some events set."""
+        """Fields of `stages.events.Event` that only some events set."""
 
         match_key: str
         from_transcript: bool

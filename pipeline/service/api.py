@@ -668,11 +668,13 @@ class MemoryService:
         protection.require_changeable(self._workspace, memory_id)
         self.hide(memory_id)
 
-    def _import_events(self, arrivals: Iterable[ItemOrError], progress: Callable[[int], None]) -> ImportReport:
+    def _import_events(
+        self, batches: Iterable[builtins.list[ItemOrError]], progress: Callable[[int], None], *, may_stall: bool
+    ) -> ImportReport:
         """Store the events that a `HistoryImport` has made of hosts' transcripts, and return the counts."""
         from membrick.pipeline.service.transfer import importing
 
-        return importing.import_items(self._workspace, arrivals, progress)
+        return importing.import_batches(self._workspace, batches, progress, may_stall=may_stall)
 
     @staticmethod
     def _converted_in_parallel(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from membrick.pipeline.store.reader import Row, StoreReader
     from membrick.pipeline.store.writer import StoreWriter
-    from membrick.stages.records import Event
+    from membrick.stages.events import Event
 
 
 def after(*moments: int) -> int:

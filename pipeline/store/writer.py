@@ -13,8 +13,9 @@ from membrick.pipeline.store import checksums, marks, migrations, older_tools
 from membrick.pipeline.store.in_force import VISIBLE
 from membrick.pipeline.store.reader import SCANNED, Row, StoreReader, format_of, try_decompress
 from membrick.stages import layout
+from membrick.stages.events import Event
 from membrick.stages.provenance import Provenance
-from membrick.stages.records import Capture, Change, Chunk, Event, Version
+from membrick.stages.records import Capture, Change, Chunk, Version
 
 # NULL when no visible capture holds the chunk; else whether one that does is conversation.
 _IS_CONVERSATION = f"""(SELECT p.talk FROM pieces p CROSS JOIN captures c ON c.seq = p.capture
@@ -277,24 +278,29 @@ class StoreWriter(StoreReader):
         """Mark the chunks of the capture in row `seq` as out of date in the search index."""
         self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
 
-    def unindexed(self) -> Iterator[tuple[int, bytes | None, bool]]:
-        """Yield (id, text, is not a tool call or result) for each text chunk that is stale in the search index.
+    def unindexed(self, after: int) -> Iterator[tuple[int, bytes | None, bool]]:
+        """Yield (id, digest, is not a tool call or result) for each chunk above `after` that is stale in the index.
 
-        The text is None if no visible memory uses the chunk, which must then be removed from the index.
+        The digest is None if no visible memory uses the chunk, which must then be removed from the index.
         """
-        is_conversation = _IS_CONVERSATION.format("u.chunk")
-        query = f"SELECT u.chunk, k.body, {is_conversation} FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk"
-        for chunk, body, talk in self._db.execute(query):
-            yield chunk, None if talk is None else self._text_to_index(body), bool(talk)
+        query = f"""SELECT u.chunk, k.digest, {_IS_CONVERSATION.format("u.chunk")}
+            FROM unindexed u LEFT JOIN chunks k ON k.id = u.chunk WHERE u.chunk > ?"""
+        for chunk, digest, talk in self._db.execute(query, (after,)):
+            yield chunk, None if talk is None else digest or b"", bool(talk)
+
+    def text_to_index(self, chunk: int) -> bytes:
+        """Return the text of the chunk with this id. If it is missing or damaged, record that and return b""."""
+        (body,) = self._db.execute("SELECT body FROM chunks WHERE id = ?", (chunk,)).fetchone() or (b"",)
+        return self._decompressed(body)
 
     def visible_chunks(self) -> Iterator[tuple[int, bytes, bool]]:
         """Yield (id, text, is not a tool call or result) for each text chunk that belongs in the search index."""
         query = f"SELECT k.id, k.body, {_IS_CONVERSATION.format('k.id')} FROM chunks k"
         for chunk, body, talk in self._db.execute(query):
             if talk is not None:
-                yield chunk, self._text_to_index(body), bool(talk)
+                yield chunk, self._decompressed(body), bool(talk)
 
-    def _text_to_index(self, body: bytes) -> bytes:
+    def _decompressed(self, body: bytes) -> bytes:
         """Return a chunk's decompressed text. If it is damaged, record that and return b"", so indexing goes on."""
         if (text := try_decompress(body)) is None:
             store_report.note_damage(self._workspace, "the text of a memory cannot be read")

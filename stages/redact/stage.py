@@ -11,9 +11,9 @@ import regex
 from membrick.config.base.errors import InputError
 from membrick.config.limits import MIB
 from membrick.stages import tool_record
+from membrick.stages.events import Event
 from membrick.stages.identity import digest
 from membrick.stages.provenance import Provenance
-from membrick.stages.records import Event
 from membrick.stages.redact.clues import values
 from membrick.stages.redact.credentials import clean_parts, remove_credentials, replace
 from membrick.stages.redact.span import MARKER

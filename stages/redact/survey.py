@@ -18,7 +18,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from ahocorasick_rs import AhoCorasick
+
 _ONLY_NAME_TRIGGERS = frozenset(NAME_TRIGGERS).difference(RULE_TRIGGERS, CONTEXT_TRIGGERS)
+_SIGNS = {sign.decode(): sign for sign in (*NAME_TRIGGERS, *RULE_TRIGGERS, *CONTEXT_TRIGGERS, PRIVATE)}
 _GAPS_IN_A_PHRASE = 11  # a wallet's phrase has twelve words or more
 # Common signs, and what else their line must have.
 _CONFIRMED_BY: dict[bytes, Callable[[bytes], bool]] = {
@@ -40,7 +43,7 @@ _STEMS = (
 
 def _signs_by_stem() -> dict[str, list[str]]:
     """Group the redaction keywords by shared substring: {substring: keywords}. Any other keyword is its own group."""
-    left = {sign.decode() for sign in (*NAME_TRIGGERS, *RULE_TRIGGERS, *CONTEXT_TRIGGERS, PRIVATE)}
+    left = set(_SIGNS)
     groups = {}
     for stem in _STEMS:
         groups[stem] = [sign for sign in left if stem in sign]
@@ -70,6 +73,19 @@ class _HarmlessCache:
     lines: set[bytes] = set()  # noqa: RUF012
     size = 0
     runs: set[bytes] = set()  # noqa: RUF012
+
+
+class _Search:
+    """How this process searches for the signs: with `automaton`, or if that is None, stem by stem."""
+
+    automaton: AhoCorasick | None = None
+
+
+def expect_much_text() -> None:
+    """From now on, search for all the signs in one pass, with a library that a hook cannot afford to import."""
+    from ahocorasick_rs import AhoCorasick
+
+    _Search.automaton = AhoCorasick(_SIGNS, store_patterns=True)
 
 
 def survey(window: bytes) -> tuple[set[bytes], set[bytes]]:
@@ -125,7 +141,9 @@ def _cache_harmless_lines(lines: set[bytes], size: int) -> None:
 def _signs_in(lower: bytes) -> set[bytes]:
     """Return each of the rules' trigger strings that occurs in a lower-case text."""
     text = lower.decode("latin-1")  # `in` starts several times faster on a string than on bytes
-    return {sign.encode() for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if sign in text}
+    if _Search.automaton is not None:
+        return {_SIGNS[sign] for sign in _Search.automaton.find_matches_as_strings(text, overlapping=True)}
+    return {_SIGNS[sign] for stem in filter(text.__contains__, _BY_STEM) for sign in _BY_STEM[stem] if sign in text}
 
 
 def _random_looking_runs(window: bytes) -> set[bytes]:

@@ -18,7 +18,7 @@ from detect_secrets import SecretsCollection
 from detect_secrets.settings import default_settings
 
 from benchmarks.common import MB, print_machine, report
-from membrick.stages.records import Event
+from membrick.stages.events import Event
 from membrick.stages.redact.stage import redact
 from support.secret_cases import cases
 from support.secret_places import LOOKALIKES as PLACES_WITHOUT_SECRETS

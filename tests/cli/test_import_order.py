@@ -9,10 +9,15 @@ from contextlib import closing
 
 import pytest
 
+from membrick.cli import hosts
 from membrick.cli.commands import history
 from membrick.cli.protocols.ordering import newest_first
+from membrick.cli.protocols.reading import TranscriptImport
 from membrick.pipeline.service.transfer import parallel
+from membrick.pipeline.service.transfer.sanitizing import Sanitizer
+from membrick.pipeline.service.transfer.transcripts import EndOfFile, HistoryImport
 from membrick.pipeline.state.write_lock import write_lock
+from membrick.pipeline.store.size import memory_count
 from support.hosts import FIXTURES
 from support.project import MEMBRICK, Project, is_alive, wait_for
 from support.secrets import random_text
@@ -160,3 +165,29 @@ def test_an_import_that_is_ended_leaves_no_child_and_can_be_run_again(project, t
     wait_for(lambda: not any(map(is_alive, children)))
     project.run("import", "--from", "claude", path)
     assert len(project.exported()) == 400
+
+
+def test_the_write_lock_is_free_while_a_transcript_that_is_a_pipe_stalls(project, tmp_path):
+    def result(number):
+        message = {"role": "toolResult", "toolName": "bash", "toolCallId": f"c{number}", "content": "went well " * 300}
+        return {"type": "message", "timestamp": "2026-03-01T00:00:00Z", "message": message}
+
+    lines = [{"type": "session", "id": "s"}, *map(result, range(1200))]
+    os.mkfifo(tmp_path / "pipe.jsonl")
+    command = [MEMBRICK, "import", "--from", "pi", str(tmp_path / "pipe.jsonl")]
+    with subprocess.Popen(command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL) as running:
+        with (tmp_path / "pipe.jsonl").open("w", buffering=1) as pipe:
+            pipe.writelines(json.dumps(each) + "\n" for each in lines)
+            wait_for(lambda: memory_count(project.workspace) == 250 + 500)
+            project.memory.remember("Stored while the pipe is open.")
+        assert running.wait(60) == 0
+    assert memory_count(project.workspace) == 1201
+
+
+def test_the_turns_of_a_long_transcript_are_stored_in_batches_of_bounded_length(project, tmp_path):
+    lines = [line("user", f"Question {day} {minute}?", day, minute) for day in (1, 2) for minute in range(1200)]
+    reading = TranscriptImport(str(project.root))
+    events = hosts.transcripts("claude").read(save(tmp_path / "s.jsonl", "s", lines), reading)
+    sanitized = [*map(Sanitizer(project.workspace).sanitize, events), EndOfFile()]
+    lengths = [len(batch) for batch in HistoryImport(project.workspace).batches(sanitized)]
+    assert lengths == [0] * 5 + [1000, 1000, 400]

@@ -458,6 +458,6 @@ def test_no_shape_of_record_stops_a_reader(project, tmp_path, case):
         host.arrange(reading)
         for path in reading.files:
             sanitized = map(Sanitizer(project.workspace).sanitize, host.read(path, reading))
-            for item in HistoryImport(project.workspace).items([*sanitized, EndOfFile()]):
+            for item in itertools.chain(*HistoryImport(project.workspace).batches([*sanitized, EndOfFile()])):
                 assert item.parts
                 assert item.header["kind"] in ("turn", "tool_result", "summary")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from membrick.config.base.errors import InputError
 from membrick.pipeline.capture.flatten import flatten
-from membrick.stages.records import Event
-from membrick.stages.redact import credentials, signs
+from membrick.stages.events import Event
+from membrick.stages.redact import credentials, signs, survey
 from membrick.stages.redact.injected import CLOSE, HEADER, OPEN, remove_injected
 from membrick.stages.redact.stage import redact
 from support.rule_examples import HITS, MISSES
@@ -31,6 +31,15 @@ def test_at_least_sixty_providers_are_known_and_each_token_alone_is_removed():
         assert len(token) >= signs.SHORTEST_TOKEN
         assert clean(f"use {token} here") == f"use [REDACTED:{kind}] here"
         assert f"[REDACTED:{kind}]" not in clean(f"use {token[:-1]} here")
+
+
+@given(st.lists(st.sampled_from(sorted(survey._SIGNS.values())) | st.binary(max_size=4)), st.integers(0, 5))
+def test_an_import_sees_the_same_signs_as_a_hook(pieces, cut):
+    text = b"".join(pieces)[cut:]
+    survey._Search.automaton = None
+    seen_by_a_hook = survey._signs_in(text)
+    survey.expect_much_text()
+    assert survey._signs_in(text) == seen_by_a_hook
 
 
 @pytest.mark.parametrize("example", HITS)

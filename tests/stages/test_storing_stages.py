@@ -8,9 +8,9 @@ from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import index
 from membrick.stages.chunk import chunk
 from membrick.stages.dedup import dedup
+from membrick.stages.events import Event
 from membrick.stages.identity import memory_id
 from membrick.stages.pair import pair
-from membrick.stages.records import Event
 
 
 @pytest.fixture
@@ -77,8 +77,8 @@ class FlakyIndex:
     def remove(self, chunk):
         self.pending.pop(chunk, None)
 
-    def add(self, chunk, text, talk):
-        self.pending[chunk] = text
+    def put(self, chunk, digest, talk, text_of):
+        self.pending[chunk] = text_of(chunk)
 
     def commit(self):
         if self.broken:

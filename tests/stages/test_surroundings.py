@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.capture.flatten import flatten
 from membrick.pipeline.capture.intake import sanitize
-from membrick.stages.records import Event
+from membrick.stages.events import Event
 from membrick.stages.redact import credentials
 from membrick.stages.redact.context import fields
 from membrick.stages.redact.stage import redact

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from membrick.pipeline.store.reader import Row, StoreReader
 from membrick.stages import layout
 from membrick.stages.chunk import chunk
-from membrick.stages.records import Capture, Event
+from membrick.stages.events import Event
+from membrick.stages.records import Capture
 
 
 @dataclass(frozen=True)

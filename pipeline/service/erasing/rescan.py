@@ -21,8 +21,9 @@ from membrick.pipeline.store.reader import Row, Where
 from membrick.stages import layout
 from membrick.stages.chunk import chunk
 from membrick.stages.details import Details
+from membrick.stages.events import Event
 from membrick.stages.provenance import Provenance
-from membrick.stages.records import Capture, Event
+from membrick.stages.records import Capture
 from membrick.stages.redact import stage
 from membrick.stages.redact.credentials import remove_credentials
 from membrick.stages.redact.span import MARKER

@@ -15,9 +15,9 @@ from membrick.pipeline.service.notes import marking
 from membrick.pipeline.service.sharing import team_notes
 from membrick.pipeline.team import files
 from membrick.stages import layout
+from membrick.stages.events import Event
 from membrick.stages.identity import short_hash
 from membrick.stages.provenance import Provenance
-from membrick.stages.records import Event
 from membrick.stages.redact.span import MARKER
 from membrick.stages.redact.stage import redact
 

@@ -27,8 +27,9 @@ from membrick.pipeline.store.writer import StoreWriter
 from membrick.stages import layout
 from membrick.stages.chunk import chunk
 from membrick.stages.details import MemoryId
+from membrick.stages.events import Event, Moment
 from membrick.stages.identity import replaced_note_source
-from membrick.stages.records import Capture, Change, Event, Moment
+from membrick.stages.records import Capture, Change
 from membrick.stages.redact.span import MARKER
 from membrick.stages.redact.stage import redact
 

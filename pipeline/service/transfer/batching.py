@@ -6,10 +6,13 @@ from typing import TypeVar
 from membrick.config import limits
 
 T = TypeVar("T")
+_FIRST_LENGTH = 250  # few, so that they are soon searchable
 
 
-def batches(values: Iterable[T], size_of: Callable[[T], int], first: int, most: int) -> Iterator[list[T]]:
-    """Yield the values in lists of `first` values, then twice as many each time, up to `most`.
+def batches(
+    values: Iterable[T], size_of: Callable[[T], int], most: int, first: int = _FIRST_LENGTH
+) -> Iterator[list[T]]:
+    """Yield the values in lists of `first` values, then of twice as many each time, up to `most`.
 
     A list ends early once `size_of` its values passes `BATCH_BYTES`. It is emptied when the next one is asked for,
     or its user would hold it while that one fills.

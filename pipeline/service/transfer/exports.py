@@ -24,8 +24,8 @@ from membrick.pipeline.store.reader import Row, StoreReader, Where
 from membrick.pipeline.store.salvage import RecoveredFile
 from membrick.stages import layout
 from membrick.stages.details import Details
+from membrick.stages.events import StoredKind
 from membrick.stages.printable import to_json
-from membrick.stages.records import StoredKind
 
 if TYPE_CHECKING:
     from membrick.pipeline.queue.item import Options

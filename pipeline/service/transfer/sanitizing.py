@@ -18,6 +18,7 @@ from membrick.pipeline.queue.item import Item
 from membrick.pipeline.store.reader import Row
 from membrick.stages import layout
 from membrick.stages.identity import memory_id, source_id
+from membrick.stages.redact import survey
 from membrick.stages.redact.credentials import clean_parts
 
 T = TypeVar("T")
@@ -87,6 +88,7 @@ class Sanitizer:
         self._root = workspace.root
         self._settings = snapshot(workspace)
         require_rules(self._settings)
+        survey.expect_much_text()
 
     def sanitize(self, event: PastEvent) -> SanitizeResult:
         """Return the event without its credentials, or else the `LeftOut` or error that says why it is not stored."""
@@ -96,6 +98,13 @@ class Sanitizer:
             return self._without_credentials(event) or LeftOut(EMPTY)
         except InputError as error:
             return error
+
+    @staticmethod
+    def prepare(arrival: T) -> T:
+        """Return an arrival of an import. If it is a sanitized event, first compress and analyse its item's text."""
+        if isinstance(arrival, SanitizedEvent):
+            arrival.item = PreparedItem(arrival.item)
+        return arrival
 
     def _without_credentials(self, event: PastEvent) -> SanitizedEvent | None:
         """Return the event and its later messages as queue items without credentials; None if no text is left."""
@@ -114,13 +123,6 @@ class Sanitizer:
         if draft.stored_input is not None:  # the output has been judged only beside the input that this replaced
             clean_parts(draft.kind, item.parts)
         return SanitizedEvent(event, item, additions, was_cleaned=was_cleaned)
-
-
-def prepare(arrival: T) -> T:
-    """Return an arrival of an import. If it is a sanitized event, first compress and analyse its item's text."""
-    if isinstance(arrival, SanitizedEvent):
-        arrival.item = PreparedItem(arrival.item)
-    return arrival
 
 
 def _ids_in_other_sessions(event: PastEvent, source: str) -> list[str]:

@@ -1,28 +1,36 @@
-"""Turning hosts' transcripts into queue items that repeat nothing which is stored, and nothing that was forgotten."""
+"""Turning hosts' transcripts into queue items that repeat nothing which is stored, and nothing that was forgotten.
+
+This module loads without pydantic and the store's writer, so that the process that reads the transcripts starts sooner.
+"""
+
+from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from membrick.config.base import times
 from membrick.config.base.errors import InputError
 from membrick.config.workspace import Workspace
-from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.service import reading
-from membrick.pipeline.service.transfer.batching import batches
+from membrick.pipeline.service.transfer import batching
 from membrick.pipeline.service.transfer.matching import Matcher
 from membrick.pipeline.service.transfer.sanitizing import LeftOut, SanitizedEvent, SanitizeResult
 from membrick.pipeline.store import already_stored
 from membrick.pipeline.store.reader import StoreReader
 from membrick.stages import layout
-from membrick.stages.details import LaterMessage
 from membrick.stages.redact.credentials import remove_credentials
 
+if TYPE_CHECKING:
+    from membrick.stages.details import LaterMessage
+
 FORGOTTEN = "forgotten"  # a key in `import --json`
-_MATCHED_AT_ONCE = 250  # the store is opened once for so many events
+_MATCHED_AT_ONCE = 500
+_MOST_ITEMS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class EndOfFile:
 class HistoryImport:
     """One import of hosts' transcripts, which turns their events into queue items and counts them.
 
-    Give `items` the sanitized events, with an `EndOfFile` after each file's. Call `finish` once all are stored.
+    Give `batches` the sanitized events, with an `EndOfFile` after each file's. Call `finish` once all are stored.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -47,15 +55,23 @@ class HistoryImport:
         self.taken: Counter[str] = Counter()  # by kind
         self.left_out: Counter[str] = Counter()  # by reason
 
-    def items(self, arrivals: Iterable[SanitizeResult | EndOfFile]) -> Iterator[Item | InputError]:
-        """Yield the queue items for the transcripts' events, skipping forgotten events and passing errors through."""
-        for batch in batches(arrivals, _size_of, _MATCHED_AT_ONCE, _MATCHED_AT_ONCE):
+    def batches(self, arrivals: Iterable[SanitizeResult | EndOfFile]) -> Iterator[list[Item | InputError]]:
+        """Yield the transcripts' events as lists of queue items, without forgotten events and with the errors.
+
+        A list may be empty. The store is opened once for each.
+        """
+        for batch in batching.batches(arrivals, _size_of, _MATCHED_AT_ONCE):
             with reading.open_store(self._workspace) as store:
                 items = list(self._match_batch(store, batch))
-            yield from items
+            if not items:
+                yield []
+            yield from batching.batches(items, _size_of, _MOST_ITEMS, _MOST_ITEMS)  # a file's end may release many
+            items.clear()  # or they would be held while the next batch fills
 
     def finish(self) -> int:
         """Delete the previously imported memories that this import has replaced, and return how many."""
+        from membrick.pipeline.ingest.write_access import open_for_writing
+
         if outdated := self._matcher.outdated:
             with open_for_writing(self._workspace) as access:
                 access.store.delete(filter(None, map(access.store.get, outdated)))
@@ -127,9 +143,10 @@ class HistoryImport:
                     self._forgotten_spans[session].append((turn.at or 0, end))
 
 
-def _size_of(arrival: SanitizeResult | EndOfFile) -> int:
-    """Return the size of an event's texts in bytes, and 0 for any other arrival."""
-    return arrival.item.size() if isinstance(arrival, SanitizedEvent) else 0
+def _size_of(arrival: SanitizeResult | EndOfFile | Item) -> int:
+    """Return the size of an event's or an item's texts in bytes, and 0 for any other arrival."""
+    item = arrival.item if isinstance(arrival, SanitizedEvent) else arrival
+    return item.size() if isinstance(item, Item) else 0
 
 
 def _is_persons_turn(event: SanitizedEvent) -> bool:
