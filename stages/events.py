@@ -9,7 +9,7 @@ from membrick.stages.details import Details
 from membrick.stages.identity import memory_id
 from membrick.stages.provenance import Provenance
 
-_memory_id = lru_cache(16)(memory_id)  # each stage asks for it
+_memory_id = lru_cache(128)(memory_id)  # each stage asks for it, for each event of a group
 
 
 def _require_utf8(text: bytes) -> bytes:
@@ -59,6 +59,12 @@ class Event(BaseModel):
     def id(self) -> str:
         """Return the id of the memory that this event is stored as, which is a hash of its `source`."""
         return _memory_id(self.source)
+
+    @property
+    def has_marks(self) -> bool:
+        """Return whether the event says that a memory is, or once was, hidden, pinned or superseded."""
+        is_marked = self.hidden or self.pinned or self.supersedes or self.superseded_by
+        return bool(is_marked or self.hidden_at or self.pinned_at or self.superseded_at)
 
 
 class SessionMark(BaseModel):

@@ -9,8 +9,8 @@ from membrick.stages.records import Change
 class ChunkStore(Protocol):
     """The store as the index stage uses it: it saves changes, and lists the chunks that the search index lags on."""
 
-    def save(self, change: Change) -> None:
-        """Store the change and, in the same transaction, list each chunk that it touched as unindexed."""
+    def save(self, *changes: Change) -> None:
+        """Store the changes and, in the same transaction, list each chunk that they touched as unindexed."""
 
     def unindexed(self, after: int) -> Iterable[tuple[int, bytes | None, bool]]:
         """Yield each chunk that is out of date in the search index: its number, its digest, and if it is conversation.
@@ -41,10 +41,10 @@ class ChunkIndex(Protocol):
         """Commit the additions and removals, and return how many documents the search index now holds."""
 
 
-def store(change: Change | None, chunks: ChunkStore) -> None:
-    """Save a change to the store. Do nothing if it is None, which `dedup` returns when there is nothing new."""
-    if change is not None:
-        chunks.save(change)
+def store(changes: Iterable[Change | None], chunks: ChunkStore) -> None:
+    """Save changes to the store, skipping each None, which `dedup` returns when there is nothing new."""
+    if news := list(filter(None, changes)):
+        chunks.save(*news)
 
 
 def publish(chunks: ChunkStore, index: ChunkIndex, meanwhile: Callable[[], None] = lambda: None) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from membrick.pipeline.derived import command_kinds
 from membrick.pipeline.derived.runs import STRICTNESS, Run, is_run_another_way, repeats
@@ -42,6 +43,7 @@ _SUBJECT = re.compile(
     r"|\b(?!\w+(?:Error|Exception)\b)(\w*(?:[a-z][A-Z]|\w_\w)\w*)"
 )
 SUBJECT_WEIGHT = 10
+_CACHED_TEXTS = 16  # each error is compared with the same few edits
 _COMMON_NAMES = frozenset(
     """the and for not has have was with from this that but are can cannot could error errors err failed found find
     file such directory module named name type value string int func function return import package test tests use
@@ -312,8 +314,9 @@ def _only_possible_cause(failure: Run, error: str, steps: list[Step]) -> list[St
     return steps if is_likely else []
 
 
-def _names_in(text: str) -> set[str]:
+@lru_cache(_CACHED_TEXTS)
+def _names_in(text: str) -> frozenset[str]:
     """Return the identifiers in a text and their snake_case parts, in lower case, without common words."""
     names = set(_NAME.findall(text))
     parts = [part for name in names if name.islower() for part in name.split("_") if len(part) > 3]
-    return {name.lower() for name in (*names, *parts)} - _COMMON_NAMES
+    return frozenset(map(str.lower, (*names, *parts))) - _COMMON_NAMES

@@ -1,32 +1,18 @@
-"""The whole pipeline, for one batch."""
+"""Storing one batch of events: its transactions, what fails alone, and the record of how it ended."""
 
 import sqlite3
 import time
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import ParamSpec, TypeVar
 
-from pydantic import ValidationError
-
-from membrick.config.base import times
-from membrick.pipeline.ingest.prepared import PreparedItem
+from membrick.pipeline.ingest import steps
+from membrick.pipeline.ingest.steps import Stopwatch
 from membrick.pipeline.ingest.write_access import WriteAccess
 from membrick.pipeline.queue.item import Item
 from membrick.pipeline.queue.ledger import Claim
 from membrick.pipeline.queue.ledger_view import Totals
 from membrick.pipeline.state import flags
 from membrick.pipeline.state.log import trace
-from membrick.stages import index, layout
-from membrick.stages.chunk import chunk
-from membrick.stages.dedup import dedup
-from membrick.stages.events import Event, SessionMark
-from membrick.stages.pair import pair
-from membrick.stages.records import Version
-from membrick.stages.redact.stage import redact, redact_names
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # These say something about the machine, not about an event. They pause the work and count against nothing.
 _MACHINE_ERRORS = (OSError, MemoryError, sqlite3.DatabaseError)
@@ -39,7 +25,7 @@ def run_batch(access: WriteAccess, now: float, last: str | None = None) -> int:
     Only events that are due at `now` (in seconds), and not queued after the inbox file named `last`, are claimed.
     The store commits, then the index, then the ledger; a crash between any two only repeats idempotent work.
     """
-    timed = _Stopwatch()
+    timed = Stopwatch()
     claims = timed("queue", access.ledger.claim, now, last)
     if not claims:
         return 0
@@ -61,7 +47,7 @@ def run_unqueued(access: WriteAccess, items: list[Item], *, commit_index: bool =
     because its redaction is not repeated on text where it found nothing. Without `commit_index`, the items may not be
     searchable until `access.publish` is called.
     """
-    timed = _Stopwatch()
+    timed = Stopwatch()
     failures: dict[str, Exception] = {}
     if _store_all_or_none(access, items, timed):
         timed("index", access.publish if commit_index else access.work_ahead)
@@ -73,17 +59,16 @@ def run_unqueued(access: WriteAccess, items: list[Item], *, commit_index: bool =
     return [items[int(number)] for number in failures]
 
 
-def _store_all_or_none(access: WriteAccess, items: list[Item], timed: "_Stopwatch") -> bool:
+def _store_all_or_none(access: WriteAccess, items: list[Item], timed: Stopwatch) -> bool:
     """Store the items in one transaction. Return True on success; if any item fails, none is stored.
 
     This avoids the cost of a savepoint for each item. `timed` adds up the seconds spent in each step.
     """
     access.require_rules()
     try:
-        events = [_clean(item, access, timed) for item in items]
+        arrivals = [steps.clean(item, True, access, timed) for item in items]
         with access.store.transaction():
-            for event, item in zip(events, items, strict=True):
-                _store(event, item, True, access, timed)
+            steps.store(arrivals, access, timed)
     except Exception as error:
         if _is_system_failure(error):
             raise
@@ -97,7 +82,7 @@ def _is_system_failure(error: Exception) -> bool:
 
 
 def _store_each(
-    access: WriteAccess, arrivals: Mapping[str, tuple[bytes | Item, bool]], timed: "_Stopwatch"
+    access: WriteAccess, arrivals: Mapping[str, tuple[bytes | Item, bool]], timed: Stopwatch
 ) -> dict[str, Exception]:
     """Store and index a batch of events, each of which may fail alone. Return the error of each that failed, by name.
 
@@ -109,78 +94,13 @@ def _store_each(
         for name, (item, is_new) in arrivals.items():
             try:
                 with access.store.transaction():
-                    _store(_clean(item, access, timed), item, is_new, access, timed)
+                    steps.store([steps.clean(item, is_new, access, timed)], access, timed)
             except Exception as error:
                 if _is_system_failure(error):
                     raise
                 failures[name] = error
     timed("index", access.publish)
     return failures
-
-
-def _clean(item: bytes | Item, access: WriteAccess, timed: "_Stopwatch") -> Event | SessionMark:
-    """Run one event through the stages that need no store: validate and redact."""
-    rules = access.settings.redact
-    event = timed("queue", _validate, item)
-    if isinstance(event, SessionMark):
-        provenance = redact_names(event.provenance, rules.patterns, emails=rules.emails)
-        return event.model_copy(update={"provenance": provenance})
-    is_import = isinstance(item, Item)  # what comes from the queue may have been written by an older release
-    return timed("redact", redact, event, rules.patterns, emails=rules.emails, just_sanitized=is_import)
-
-
-def _store(
-    event: Event | SessionMark, item: bytes | Item, is_new: bool, access: WriteAccess, timed: "_Stopwatch"
-) -> None:
-    """Run `event`, which is `item` cleaned, through the other stages into the store: pair, chunk, dedup and write.
-
-    `is_new` is True on the event's first attempt. A session's start or end only updates that session's record.
-    """
-    store = access.store
-    if isinstance(event, SessionMark):
-        store.note_session(event.provenance, event.created_at, ended=event.kind == layout.SESSION_END)
-        return
-    if is_new:
-        event = _dated_after(store.version(event.id), event)
-    event = pair(event, store)
-    capture = timed("chunk", chunk, event)
-    change = timed("dedup", dedup, capture, store)
-    if change and isinstance(item, PreparedItem):
-        change = item.hand_over(change, access.index)
-    timed("index", index.store, change, store)
-    store.merge_marks(event)
-
-
-def _dated_after(stored: Version | None, event: Event) -> Event:
-    """Return `event`, with its arrival time moved after that of `stored`, the copy already in the store, if need be.
-
-    This keeps their order when the clock is set back. The creation time moves too, unless the host dated either.
-    """
-    if stored is None or event.received > stored.stamp[1]:
-        return event
-    received = stored.stamp[1] + 1
-    dated_by_us = _is_dated_by_arrival(*stored.stamp) and _is_dated_by_arrival(event.created_at, event.received)
-    created_at = received // 1_000_000 if dated_by_us else event.created_at
-    return event.model_copy(update={"received": received, "created_at": created_at})
-
-
-def _is_dated_by_arrival(created_at: int, received: int) -> bool:
-    """Return whether an event's creation time (ms) is just its arrival time (ns), as when a host gives none."""
-    return created_at == received // 1_000_000
-
-
-def _validate(given: bytes | Item) -> Event | SessionMark:
-    """Parse a queue item into an `Event`, or a `SessionMark` (a session's start or end). Raises ValueError if bad."""
-    item = Item.decode(given) if isinstance(given, bytes) else given
-    created_at = times.parse(item.header.get("timestamp"))
-    if created_at is None:
-        created_at = item.header.get("received", 0) // 1_000_000
-    record = SessionMark if item.header.get("kind") in layout.SESSION_MARKS else Event
-    try:
-        return record.model_validate({**item.header, "created_at": created_at, "parts": item.parts})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise ValueError(f"invalid event: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
 
 
 def _settle(
@@ -201,18 +121,3 @@ def _settle(
     for claim in claims:
         if error := failures.get(claim.entry.name):
             access.log.warning("event_failed", id=claim.entry.id, **trace(error))
-
-
-class _Stopwatch:
-    """Times calls, and adds up their `seconds` under the name of each pipeline step."""
-
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
-
-    def __call__(self, name: str, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Call `step` with the arguments and return its result, adding the time it took to `seconds[name]`."""
-        started = time.perf_counter()
-        try:
-            return step(*args, **kwargs)
-        finally:
-            self.seconds[name] += time.perf_counter() - started

@@ -6,7 +6,7 @@ most one memory that is not superseded. A memory stays superseded when its corre
 
 from __future__ import annotations
 
-from membrick.config.base import times
+from membrick.config.base import jsontext, times
 from membrick.stages import layout
 
 TYPE_CHECKING = False
@@ -56,8 +56,7 @@ def merge(store: StoreWriter, event: Event) -> None:
 
     The states are merged even if the event's text is already stored.
     """
-    is_marked = event.hidden or event.pinned or event.supersedes or event.superseded_by
-    if not (is_marked or event.hidden_at or event.pinned_at or event.superseded_at):
+    if not event.has_marks:
         return
     if (row := store.get(event.id)) is None:
         return
@@ -76,19 +75,38 @@ def merge(store: StoreWriter, event: Event) -> None:
         resolve_corrections(store, row.id)
 
 
-def inherit(store: StoreWriter, event: Event) -> None:
-    """Mark a newly stored memory as superseded if its correction was stored first.
+def inherit(store: StoreWriter, events: list[Event]) -> None:
+    """Mark each newly stored memory as superseded if its correction was stored first.
 
     A new tool call or result also takes the hidden and superseded states of its stored counterpart.
     """
-    if store.sql("SELECT 1 FROM captures WHERE supersedes = ?", event.id).fetchone():
-        resolve_corrections(store, event.id)
-    marked = "SELECT 1 FROM captures WHERE match_key = ? AND match_key != '' AND (hidden OR superseded_by NOTNULL)"
-    may_have_marked_twin = event.kind in layout.TOOL_KINDS and store.sql(marked, event.match_key).fetchone()
-    if may_have_marked_twin and (row := store.get(event.id)):
-        for other in store.call_and_result(row)[1:]:
-            set_hidden(store, row, bool(other.hidden), other.hidden_at)
-            set_superseded(store, row, other.superseded_by, other.superseded_at)
+    for memory in _corrected(store, events):
+        resolve_corrections(store, memory)
+    for event in _with_marked_twin(store, events):
+        if row := store.get(event.id):
+            for other in store.call_and_result(row)[1:]:
+                set_hidden(store, row, bool(other.hidden), other.hidden_at)
+                set_superseded(store, row, other.superseded_by, other.superseded_at)
+
+
+def may_inherit(store: StoreReader, events: list[Event]) -> bool:
+    """Return whether `inherit` might mark any of these events, were they stored now."""
+    return bool(_corrected(store, events) or _with_marked_twin(store, events))
+
+
+def _corrected(store: StoreReader, events: list[Event]) -> list[str]:
+    """Return the ids of those events that a stored memory corrects."""
+    query = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM captures WHERE supersedes = value)"
+    return [memory for (memory,) in store.sql(query, jsontext.dumps([event.id for event in events]))]
+
+
+def _with_marked_twin(store: StoreReader, events: list[Event]) -> list[Event]:
+    """Return the tool calls and results that share their match key with a hidden or superseded memory."""
+    calls = [event for event in events if event.kind in layout.TOOL_KINDS]
+    query = """SELECT value FROM json_each(?) WHERE EXISTS (
+        SELECT 1 FROM captures WHERE match_key = value AND match_key != '' AND (hidden OR superseded_by NOTNULL))"""
+    marked = {key for (key,) in store.sql(query, jsontext.dumps([event.match_key for event in calls]))}
+    return [event for event in calls if event.match_key in marked]
 
 
 def chain(store: StoreReader, memory: str) -> list[Row]:

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from typing import NamedTuple
 
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
@@ -28,6 +29,15 @@ _UPSERT_SESSION = """INSERT INTO sessions (id, provider, branch, started_at, act
 # A save keeps the marks that a memory has. `marks.merge` then takes the event's, if they are later.
 _UNMARKED = {"hidden": 0, "hidden_at": 0, "pinned": 0, "pinned_at": 0, "superseded_by": None, "superseded_at": 0}
 _DROP_EMPTY_SESSION = "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM captures WHERE session = ?1)"
+
+
+class _Text(NamedTuple):
+    """A capture whose text is to be linked to the row `seq`, and those of its chunks that the store may lack."""
+
+    seq: int | None
+    created_at: object
+    capture: Capture
+    new_chunks: Iterable[Chunk]
 
 
 class StoreWriter(StoreReader):
@@ -113,26 +123,32 @@ class StoreWriter(StoreReader):
         """Return whether a chunk of text with this digest is stored already."""
         return bool(self._db.execute("SELECT 1 FROM chunks WHERE digest = ?", (digest,)).fetchone())
 
-    def save(self, change: Change) -> None:
-        """Store a new capture, or a new version of a stored one."""
-        capture = change.capture
-        event = change.capture.event
-        run = self._db.execute
-        old = None if change.is_new else self.get(event.id)
-        if old and change.same_text:
-            self._update_version_stamp(old, event)
-            return
-        if event.restore:
-            run("DELETE FROM tombstones WHERE id IN (?, ?)", (event.id, event.joined))
-        obsolete = self._detach_text(old) if old else []
-        columns = _columns(capture, old)
-        seq = run(_insert_capture(tuple(columns)), tuple(columns.values())).lastrowid
-        created_at = columns["created_at"]
-        self._note_session_and_files(seq, event, event.provenance)
-        self._attach_text(seq, capture, change.new_chunks, created_at)
-        self._drop_unused_chunks(obsolete)
-        if old is None:
-            marks.inherit(self, event)
+    def save(self, *changes: Change) -> None:
+        """Store new captures, or new versions of stored ones. No two may be of the same memory."""
+        texts: list[_Text] = []
+        obsolete: list[int] = []
+        new: list[Event] = []
+        for change in changes:
+            event = change.capture.event
+            old = None if change.is_new else self.get(event.id)
+            if old and change.same_text:
+                self._update_version_stamp(old, event)
+                continue
+            if event.restore:
+                self._db.execute("DELETE FROM tombstones WHERE id IN (?, ?)", (event.id, event.joined))
+            if old:
+                obsolete += self._detach_text(old)
+            else:
+                new.append(event)
+            columns = _columns(change.capture, old)
+            seq = self._db.execute(_insert_capture(tuple(columns)), tuple(columns.values())).lastrowid
+            texts.append(_Text(seq, columns["created_at"], change.capture, change.new_chunks))
+        for text in texts:
+            event = text.capture.event
+            self._note_session_and_files(text.seq, event, event.provenance)
+        self._attach_texts(texts)
+        self._drop_unused_chunks(obsolete)  # only now, since one capture may count on a chunk that another gave up
+        marks.inherit(self, new)
 
     def rewrite(self, row: Row, capture: Capture) -> None:
         """Replace the text, details and provenance of `row` with those of `capture`.
@@ -148,25 +164,27 @@ class StoreWriter(StoreReader):
         if (branch := row.provenance.branch) and branch != provenance.branch:
             self._db.execute("UPDATE sessions SET branch = ? WHERE branch = ?", (provenance.branch, branch))
         self.note_files(row.seq, row.kind, provenance)
-        self._attach_text(row.seq, capture, capture.chunks, row.created_at)
+        self._attach_texts([_Text(row.seq, row.created_at, capture, capture.chunks)])
         self._drop_unused_chunks(obsolete)
 
-    def _attach_text(self, seq: int | None, capture: Capture, chunks: Iterable[Chunk], created_at: object) -> None:
-        """Store a capture's text, link its chunks to row `seq`, and mark them as due for indexing.
-
-        `chunks` are those of its chunks that the store may not have yet.
-        """
+    def _attach_texts(self, texts: list[_Text]) -> None:
+        """Store captures' texts, link their chunks to their rows, and mark the chunks as due for indexing."""
+        distinct = {piece.digest: piece for text in texts for piece in text.new_chunks}
         self._db.executemany(
             "INSERT OR IGNORE INTO chunks (digest, body) VALUES (?, ?)",
-            ((piece.digest, piece.compressed()) for piece in chunks),
+            ((piece.digest, piece.compressed()) for piece in distinct.values()),
         )
-        talk = capture.event.kind in layout.CONVERSATION_KINDS
+        pieces = [
+            (seq, piece.offset, created_at, capture.event.kind in layout.CONVERSATION_KINDS, piece.digest)
+            for seq, created_at, capture, _ in texts
+            for piece in capture.chunks
+        ]
         self._db.executemany(
             "INSERT INTO pieces (capture, start, chunk, created_at, talk) SELECT ?, ?, id, ?, ?"
             " FROM chunks WHERE digest = ?",
-            [(seq, piece.offset, created_at, talk, piece.digest) for piece in capture.chunks],
+            pieces,
         )
-        self.mark_unindexed(seq)
+        self.mark_unindexed(*[text.seq for text in texts])
 
     def _update_version_stamp(self, row: Row, event: Event) -> None:
         """Copy to `row` the written and received times of an `event` with the same text, and origin fields it lacks."""
@@ -274,9 +292,10 @@ class StoreWriter(StoreReader):
         query = "DELETE FROM chunks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE chunk = ?1)"
         self._db.executemany(query, [(chunk,) for chunk in chunks])
 
-    def mark_unindexed(self, seq: int | None) -> None:
-        """Mark the chunks of the capture in row `seq` as out of date in the search index."""
-        self._db.execute("INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?", (seq,))
+    def mark_unindexed(self, *seqs: int | None) -> None:
+        """Mark the chunks of the captures with these row numbers as out of date in the search index."""
+        insert = "INSERT OR IGNORE INTO unindexed SELECT chunk FROM pieces WHERE capture = ?"
+        self._db.executemany(insert, [(seq,) for seq in seqs])
 
     def unindexed(self, after: int) -> Iterator[tuple[int, bytes | None, bool]]:
         """Yield (id, digest, is not a tool call or result) for each chunk above `after` that is stale in the index.

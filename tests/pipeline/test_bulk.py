@@ -1,5 +1,6 @@
 """An import keeps the write lock between batches, and commits the index only when it gives the lock up."""
 
+import random
 import sqlite3
 import threading
 from contextlib import closing
@@ -9,11 +10,13 @@ import pytest
 from membrick.pipeline.capture import intake
 from membrick.pipeline.capture.draft import Draft
 from membrick.pipeline.index.writer import IndexWriter
+from membrick.pipeline.ingest import steps
 from membrick.pipeline.ingest.bulk import BulkWriter
 from membrick.pipeline.ingest.prepared import PreparedItem
 from membrick.pipeline.state.write_lock import BusyError, write_lock
 from membrick.pipeline.store.writer import StoreWriter
-from support.project import wait_for
+from membrick.stages.identity import memory_id
+from support.project import Project, wait_for
 
 HOUR = 3600
 
@@ -152,3 +155,40 @@ def test_the_sessions_lengths_are_brought_up_to_date_at_the_end(project, writer)
     assert query(project, oldest) == 1
     writer.store([], is_last=True)
     assert query(project, oldest) == 3
+
+
+def random_item(chance, number):
+    """One of few memories and few texts, so that events replace, pair with, correct and share text with each other."""
+    kind = chance.choice(["turn", "tool_call", "tool_result"])
+    names = ["prompt", "answer"] if kind == "turn" else ["input"]
+    parts = {name: chance.choice(["walrus", "narwhal", "beluga"]) for name in chance.sample(names, 1)}
+    other = memory_id(f"test:s:k{chance.randrange(8)}:{kind}")
+    options = chance.choice([{"hidden": True, "hidden_at": number + 1}, {"supersedes": other}, *[{}] * 10])
+    pairing = chance.choice(["", "", "source", "session"]) if kind == "turn" else ""
+    provenance = {"provider": "test", "session_id": "s"}
+    key = f"k{chance.randrange(8)}"
+    draft = Draft(kind, parts, provenance, scope="s", key=key, timestamp=1_700_000_000 + number, pairing=pairing)
+    draft.options |= options
+    return PreparedItem(intake.sanitize(draft))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_events_stored_in_groups_end_as_if_stored_one_by_one(tmp_path, monkeypatch, seed):
+    def stored(name):
+        project = Project(tmp_path / name).configure()
+        chance = random.Random(seed)
+        with closing(BulkWriter(project.workspace, HOUR)) as writer:
+            for first in range(0, 90, 30):
+                assert writer.store([random_item(chance, number) for number in range(first, first + 30)]) == []
+            writer.store([], is_last=True)
+        fields = ("id", "content", "hidden", "superseded_by")
+        return [[each.get(field) for field in fields] for each in project.exported()], documents(project)
+
+    in_groups = stored("groups")
+    monkeypatch.setattr(steps, "_MOST_IN_A_GROUP", 1)
+    assert in_groups == stored("alone")
+
+
+def test_a_text_that_one_event_gives_up_and_the_next_takes_is_kept(project, writer):
+    writer.store([item("beluga", key="narwhal"), item("narwhal", key="other")], is_last=True)
+    assert sorted(project.contents()) == ["beluga", "narwhal", "walrus"]

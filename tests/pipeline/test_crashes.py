@@ -12,7 +12,7 @@ import pytest
 from membrick import MembrickError
 from membrick.config.base import disk, system
 from membrick.pipeline.index.reader import IndexReader
-from membrick.pipeline.ingest import batch, drain
+from membrick.pipeline.ingest import drain, steps
 from membrick.pipeline.ingest.write_access import open_for_writing
 from membrick.pipeline.queue import inbox
 from membrick.pipeline.state import database
@@ -114,7 +114,7 @@ def test_what_a_killed_hook_left_is_cleaned_up_once_it_is_old(project):
 
 def test_a_failing_event_backs_off_then_waits_in_the_dead_letters_for_a_retry(project, monkeypatch):
     queue_events(project, 3)
-    real = batch.chunk
+    real = steps.chunk
 
     def fussy(event):
         if b"marker1x" in event.parts["prompt"]:
@@ -122,7 +122,7 @@ def test_a_failing_event_backs_off_then_waits_in_the_dead_letters_for_a_retry(pr
         return real(event)
 
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "chunk", fussy)
+        patch.setattr(steps, "chunk", fussy)
         due = [drain.work(project.workspace, lambda now=now: now, lambda: False) for now in (100, 100.2, 100.5, 102.5)]
     assert due == [100.5, 100.5, 102.5, None]
     assert len(project.found("event")) == 2

@@ -93,7 +93,7 @@ def test_a_memory_that_a_pattern_cannot_finish_is_named_and_the_rest_is_cleaned(
 def test_a_dead_letter_is_cleaned_and_queued_again(project, monkeypatch):
     project.queue(prompt="ticket ACME-1")
     with monkeypatch.context() as broken:
-        broken.setattr("membrick.pipeline.ingest.batch.chunk", lambda _: 1 / 0)
+        broken.setattr("membrick.pipeline.ingest.steps.chunk", lambda _: 1 / 0)
         project.memory.drain()
     assert len(ledger_view.read(project.workspace).dead) == 1
     project.configure(RULE)

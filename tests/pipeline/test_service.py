@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from membrick import MembrickError
-from membrick.pipeline.ingest import batch
+from membrick.pipeline.ingest import steps
 from membrick.pipeline.service.transfer import exports
 
 
@@ -30,7 +30,7 @@ def test_the_log_has_an_errors_frames_and_none_of_its_text(project, monkeypatch)
     def broken_library(event):
         raise KeyError(event.parts)
 
-    monkeypatch.setattr(batch, "chunk", broken_library)
+    monkeypatch.setattr(steps, "chunk", broken_library)
     project.queue(prompt="the quince")
     project.memory.drain()
     log = (project.folder / "worker.log").read_text()

@@ -25,7 +25,7 @@ def put(store, source, at=1, kind="turn", pairing="", **parts):
         source=source, kind=kind, created_at=at, received=0, provenance=provenance, pairing=pairing, parts=parts
     )
     change = dedup(chunk(pair(event, store)), store)
-    index.store(change, store)
+    index.store([change], store)
     return change
 
 

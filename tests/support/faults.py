@@ -10,7 +10,7 @@ from membrick import MemoryService
 from membrick.config import limits
 from membrick.config.base import disk
 from membrick.pipeline.index.writer import IndexWriter
-from membrick.pipeline.ingest import batch
+from membrick.pipeline.ingest import steps
 from membrick.pipeline.queue.ledger import Ledger
 from membrick.pipeline.store.writer import StoreWriter
 
@@ -23,7 +23,7 @@ DURABLE_WRITES = [
     (disk, "write_atomically"),
     (disk, "sync_folder"),
 ]
-BOUNDARIES = [*DURABLE_WRITES, (batch, "redact"), (batch, "chunk"), (batch, "dedup"), (disk, "remove"), (os, "rename")]
+BOUNDARIES = [*DURABLE_WRITES, (steps, "redact"), (steps, "chunk"), (steps, "dedup"), (disk, "remove"), (os, "rename")]
 
 
 def full_disk(owner):

@@ -2,7 +2,7 @@
 
 import re
 
-from membrick.pipeline.ingest import batch, drain
+from membrick.pipeline.ingest import drain, steps
 from support.browsing import expect, expect_outcome, press, show
 
 SCREENS = ("/", "/search", "/injections", "/try", "/notes", "/forget", "/health", "/rules", "/sharing")
@@ -104,7 +104,7 @@ def test_health_is_live_and_retries_a_dead_letter(page, site, monkeypatch):
     site.project.queue(prompt=b"a stubborn event")
     expect(page.locator(".tile", has_text="Backlog").first.locator(".figure")).to_have_text("1")
     with monkeypatch.context() as patch:
-        patch.setattr(batch, "chunk", fail)
+        patch.setattr(steps, "chunk", fail)
         for now in (100, 101, 110):
             drain.work(site.project.workspace, lambda now=now: now, lambda: False)
     expect(page.locator(".letter")).to_contain_text("cannot chunk this")

@@ -7,7 +7,7 @@ import pytest
 from markupsafe import Markup
 
 from membrick.cli.web import markup
-from membrick.pipeline.ingest import batch, drain
+from membrick.pipeline.ingest import drain, steps
 from membrick.pipeline.state import injections
 from support.hosts import Agent, capture, command
 from support.project import Project
@@ -58,7 +58,7 @@ def test_a_dead_letter_is_put_in_words_and_is_not_retried_once_discarded(site, m
         raise RuntimeError("run `mend` first")
 
     Played(site.project).passes("make")
-    monkeypatch.setattr(batch, "chunk", fail)
+    monkeypatch.setattr(steps, "chunk", fail)
     for now in (100, 101, 110):
         drain.work(site.project.workspace, lambda now=now: now, lambda: False)
     assert "`" not in site.get("/health").words
