@@ -13,6 +13,25 @@ BARE = [sys.executable, "-c", "pass"]
 _WEIGH = """import os, sys
 pid = os.posix_spawn(sys.argv[1], sys.argv[1:], {})
 print(os.wait4(pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)"""
+_WORK = """import json, time
+records = [{"name": str(number), "sizes": [number, number]} for number in range(20_000)]
+started = time.perf_counter()
+for _ in range(8):
+    json.loads(json.dumps(records))
+print(time.perf_counter() - started)"""
+
+
+def slowdown_side_by_side():
+    """Return how many times as long two equal processes take side by side as one alone.
+
+    It is about 1 on two real cores. A virtual machine's two cores may at times be the two threads of one.
+    """
+
+    def seconds(count):
+        running = [subprocess.Popen([sys.executable, "-c", _WORK], stdout=subprocess.PIPE) for _ in range(count)]
+        return sum(float(each.communicate()[0]) for each in running) / count
+
+    return seconds(2) / seconds(1)
 
 
 def hook(event, host="roo-runtime"):

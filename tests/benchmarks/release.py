@@ -11,7 +11,7 @@ from statistics import median
 import psutil
 
 from benchmarks.common import MB, print_machine, report, scratch_project
-from benchmarks.processes import children_cpu_seconds, timed_hook
+from benchmarks.processes import children_cpu_seconds, slowdown_side_by_side, timed_hook
 from benchmarks.real_work import past_sessions
 from benchmarks.replay import PROMPT, Replay
 from support.project import MEMBRICK
@@ -90,11 +90,16 @@ def compare(name, pairs, target, unit="s"):
 
 def imports(sides, rounds):
     """Compare the wall time and the CPU time of importing the team's history."""
-    taken = [[side.import_afresh() for side in sides] for _ in range(rounds)]
+    taken = []
+    slowdowns = []
+    for _ in range(rounds):
+        slowdowns.append(slowdown_side_by_side())
+        taken.append([side.import_afresh() for side in sides])
     ours, theirs = (side.count() for side in sides)
     assert ours >= theirs > 0
     compare("Import of the team history: wall time", [[wall for wall, _ in pair] for pair in taken], "0.55 x")
     compare("Import of the team history: CPU", [[cpu for _, cpu in pair] for pair in taken], "")
+    report("This machine: two processes side by side, to one alone", f"{median(slowdowns):.2f} x", "")
 
 
 def commands(sides, prompts):
