@@ -26,10 +26,14 @@ class PreparedItem(Item):
 
     def __init__(self, item: Item) -> None:
         """Cut the item into chunks, and compress and analyse each. A very large item is left unprepared."""
+        from isal import isal_zlib  # zlib's format in half the time; imported here, since a worker never needs it
+
         super().__init__(item.header, item.parts)
         is_small = item.size() <= _LARGEST_BYTES
         chunks, _ = chunk_parts(item.header["kind"], item.parts) if is_small else ((), None)
-        self._chunks = {piece.digest: _Prepared(piece.compressed(), fields_of(piece.text)) for piece in chunks}
+        self._chunks = {
+            piece.digest: _Prepared(isal_zlib.compress(piece.text), fields_of(piece.text)) for piece in chunks
+        }
 
     def hand_over(self, change: Change, index: IndexWriter) -> Change:
         """Return `change`, a pending write to the store, with its new text chunks replaced by precompressed copies.
