@@ -29,7 +29,8 @@ _LONGEST_TIME_BYTES = 32  # no rule matches so few of those bytes
 # Anthropic and OpenAI name each tool call with one of these and 24 random letters and digits.
 _CALL_ID_PREFIXES = ("toolu", "call")
 _CALL_ID_LETTERS = 24
-_ANY_CALL_ID = "call_0aB1cD2eF3gH4iJ5kL6mN7pQ"
+_UUID_SHAPE = b"00000000-0000-0000-0000-000000000000"
+_HEX_TO_ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _MOST_CACHED_LABELS = 2000
 _LONGEST_CACHED_BYTES = 300
 
@@ -61,7 +62,7 @@ def sanitize(draft: Draft) -> Item | None:
         identifying_texts = [parts["prompt"]]  # the answer may come, or grow, later
     key = draft.key or "~" + short_hash(timestamp, provenance.tool, *identifying_texts)
     header: Header = {
-        "source": _clean_source(draft.source or source_id(provenance.provider, draft.scope, key, draft.kind), key),
+        "source": _source(draft, provenance.provider, key),
         "kind": draft.kind,
         "timestamp": timestamp,
         "received": time.time_ns(),
@@ -132,7 +133,7 @@ def _clean_label(value: object) -> str:
     """Return a short value of an event, such as a branch or a timestamp, as text without credentials. Cached."""
     if isinstance(value, str) and value in _label_cache:
         return _label_cache[value]
-    if isinstance(value, str) and _is_call_id(value):
+    if isinstance(value, str) and _is_generated_id(value):
         return value
     text = flatten(value)
     if len(text) <= _LONGEST_TIME_BYTES and not text.translate(None, _TIME_ALPHABET):
@@ -145,21 +146,26 @@ def _clean_label(value: object) -> str:
     return label
 
 
-def _is_call_id(label: str) -> bool:
-    """Return whether a label is an id that a model's provider gave to a tool call, which only looks like a token."""
+def _is_generated_id(label: str) -> bool:
+    """Return whether a label is a UUID, or an id that a model's provider gave to a tool call.
+
+    These only look like tokens, and most events have two, so skipping them spares a hook the loading of those rules.
+    """
+    if not label.isascii():
+        return False
     prefix, _, rest = label.partition("_")
-    return prefix in _CALL_ID_PREFIXES and len(rest) == _CALL_ID_LETTERS and rest.isascii() and rest.isalnum()
+    if prefix in _CALL_ID_PREFIXES and len(rest) == _CALL_ID_LETTERS and rest.isalnum():
+        return not rest.lower().endswith("pwd")  # the rules change a source that has this, and sources must last
+    return len(label) == len(_UUID_SHAPE) and label.encode().translate(_HEX_TO_ZEROS) == _UUID_SHAPE
 
 
-def _clean_source(source: str, key: str) -> str:
+def _source(draft: Draft, provider: str, key: str) -> str:
     """Return an event's source id (the string from which its memory id is derived) with credentials redacted.
 
-    If that changes the id, a hash of the original is appended, so that different sources stay different. `key` is
-    the host's id for the event.
+    If that changes the id, a hash of the original is appended, so that different sources stay different.
     """
-    if _is_call_id(key):
-        pattern = source.replace(key, _ANY_CALL_ID)  # the same for all of a session's calls, and so judged once
-        if _clean_label(pattern) == pattern:
-            return source
+    source = draft.source or source_id(provider, draft.scope, key, draft.kind)
+    if not draft.source and _is_generated_id(draft.scope) and _is_generated_id(key):
+        return source
     cleaned = _clean_label(source)
     return cleaned if cleaned.encode() == encode(source) else f"{cleaned}~{short_hash(source)}"

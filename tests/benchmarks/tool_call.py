@@ -9,8 +9,10 @@ from statistics import median
 from benchmarks.common import print_machine, report, scratch_project
 from benchmarks.processes import BARE, timed
 from support.project import MEMBRICK
+from support.secrets import random_text
 
 OUTPUT = "test_orders.py::test_paging PASSED\n" * 60
+SESSION = "de1ed521-f8fc-44f4-b8a3-970e99616ca2"
 
 
 def installed_commands(program, project):
@@ -24,7 +26,8 @@ def installed_commands(program, project):
 
 def wait_for_call(project, commands, number):
     """Run all the hooks of one tool call, and return the seconds that they take together."""
-    call = {"session_id": "s", "cwd": str(project.root), "tool_name": "Bash", "tool_use_id": f"c{number}"}
+    call = {"session_id": SESSION, "cwd": str(project.root), "tool_name": "Bash"}
+    call["tool_use_id"] = f"toolu_01{random_text(22, number)}"
     call["tool_input"] = {"command": "make test"}
     seconds = 0
     for event, command in commands:

@@ -1,5 +1,8 @@
 """The ids that come with an event: a call's own id is kept as it is, and no credential hides in its place."""
 
+import random
+import uuid
+
 import pytest
 
 from membrick.pipeline.capture import intake
@@ -13,12 +16,17 @@ def labels(key, session="s"):
     return header["source"], header["provenance"]["tool_use_id"]
 
 
-@pytest.mark.parametrize("prefix", ["toolu_", "call_"])
-@pytest.mark.parametrize("session", ["s", "de1ed521-f8fc-44f4-b8a3-970e99616ca2", "password", "ghp_" + random_text(36)])
-def test_a_calls_id_comes_out_as_the_full_rules_would_leave_it(monkeypatch, prefix, session):
-    keys = [prefix + random_text(24, seed) for seed in range(50)]
+def random_uuid(seed):
+    return str(uuid.UUID(int=random.Random(seed).getrandbits(128)))
+
+
+@pytest.mark.parametrize("session", ["s", random_uuid("session"), "password", "ghp_" + random_text(36)])
+def test_generated_ids_come_out_as_the_full_rules_would_leave_them(monkeypatch, session):
+    endings = ["", "Pwd", "Pw", "Key", "Pat"]
+    keys = [f"{prefix}_{random_text(24 - len(end), end)}{end}" for prefix in ("toolu", "call") for end in endings]
+    keys += map(random_uuid, range(50))
     quick = [labels(key, session) for key in keys]
-    monkeypatch.setattr(intake, "_CALL_ID_PREFIXES", ())
+    monkeypatch.setattr(intake, "_is_generated_id", lambda _: False)
     assert quick == [labels(key, session) for key in keys]
 
 
