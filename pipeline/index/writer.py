@@ -30,7 +30,7 @@ def fields_of(text: bytes) -> Fields:
 class _OpenIndex(NamedTuple):
     """A tantivy index, and its one writer."""
 
-    folder: tantivy.Index
+    opened: tantivy.Index
     writer: tantivy.IndexWriter
 
 
