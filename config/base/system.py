@@ -69,6 +69,7 @@ def spawn_detached(module: str, args: list[str], *, lock: int, log: int) -> None
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     env["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core
     env["MALLOC_ARENA_MAX"] = "1"  # glibc would keep each thread's freed memory apart: 100 MB after a large drain
+    env["MALLOC_MMAP_THRESHOLD_"] = "1048576"  # and the large buffers of an index merge: 20 MB
     # Under a limit on file size, Python keeps bytecode that is cut short, and every later import of it fails.
     is_limited = resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY
     argv = [sys.executable, "-EPB" if is_limited else "-EP", "-m", module, *args]

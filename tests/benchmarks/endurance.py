@@ -21,7 +21,7 @@ HOOKS = 32
 KILLS = 100
 WORKSPACES = 200
 IDLE_SECONDS = 60
-AS_SUPERVISED = {"MALLOC_ARENA_MAX": "1"}  # as in config/examples
+AS_SUPERVISED = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "1048576"}  # as in config/examples
 
 
 def soak():
