@@ -82,9 +82,14 @@ class _Search:
 
 
 def expect_much_text() -> None:
-    """From now on, search for all the signs in one pass, with a library that a hook cannot afford to import."""
-    from ahocorasick_rs import AhoCorasick
+    """From now on, search for all the signs in one pass, with a library that a hook cannot afford to import.
 
+    On the newest Pythons that library is not installed, and the search stays as it is.
+    """
+    try:
+        from ahocorasick_rs import AhoCorasick
+    except ImportError:
+        return
     _Search.automaton = AhoCorasick(_SIGNS, store_patterns=True)
 
 

@@ -1,4 +1,5 @@
 import json
+import sys
 import sysconfig
 import uuid
 from pathlib import Path
@@ -35,11 +36,18 @@ def test_at_least_sixty_providers_are_known_and_each_token_alone_is_removed():
 
 @given(st.lists(st.sampled_from(sorted(survey._SIGNS.values())) | st.binary(max_size=4)), st.integers(0, 5))
 def test_an_import_sees_the_same_signs_as_a_hook(pieces, cut):
+    pytest.importorskip("ahocorasick_rs")
     text = b"".join(pieces)[cut:]
     survey._Search.automaton = None
     seen_by_a_hook = survey._signs_in(text)
     survey.expect_much_text()
     assert survey._signs_in(text) == seen_by_a_hook
+
+
+def test_an_import_finds_secrets_without_the_library_too(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ahocorasick_rs", None)
+    survey.expect_much_text()
+    assert SECRET not in clean(f"DB_PASSWORD={SECRET}")
 
 
 @pytest.mark.parametrize("example", HITS)
