@@ -9,7 +9,7 @@ import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from membrick.config.base.errors import InputError, MembrickError
 from membrick.config.snapshot import snapshot
@@ -59,9 +59,6 @@ if TYPE_CHECKING:
     from membrick.pipeline.service.transfer.importing import ItemOrError
 
 __all__ = ["Hit", "ImportReport", "Injection", "MembrickError", "Memory", "MemoryService", "SessionSummary"]
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 class MemoryService:

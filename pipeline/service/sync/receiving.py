@@ -1,17 +1,17 @@
 """Finding what is news in the other machines' files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from io import BytesIO
 from itertools import chain, takewhile
 from typing import BinaryIO
 
-from membrick.config import limits
 from membrick.config.base.errors import MembrickError
 from membrick.config.workspace import Workspace
 from membrick.pipeline.service import reading
 from membrick.pipeline.service.sync import folder, joining, taken
 from membrick.pipeline.service.sync.report import SyncReport
+from membrick.pipeline.service.transfer.batching import batches
 from membrick.pipeline.state.sync_link import Link
 from membrick.pipeline.store import exchange
 from membrick.pipeline.store.in_force import ANY
@@ -33,7 +33,8 @@ def receive(workspace: Workspace, link: Link, names: list[str], report: SyncRepo
         files = {name: file for name in names if (file := _open_if_usable(link, name, stack, report))}
         known = _known_keys(workspace) if files else set()
         has_news = False
-        for batch in _batches(_new_lines(known, list(files.values()))):
+        new_lines = _new_lines(known, list(files.values()))
+        for batch in batches(new_lines, len, most=_BATCH_LINES, first=_BATCH_LINES):
             from membrick.pipeline.service.sync.merging import merge  # slow to load, and needless without news
 
             has_news = True
@@ -116,18 +117,3 @@ def _new_lines(known: set[str], files: list[BinaryIO]) -> Iterator[bytes]:
 def _is_tombstone(line: bytes) -> bool:
     """Return whether a line of a sync file records that a memory was forgotten."""
     return line.startswith(_FORGOTTEN_OPENING)
-
-
-def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Yield the lines in lists, each closed when it reaches the limit on lines or passes that on bytes."""
-    batch: list[bytes] = []
-    size = 0
-    for line in lines:
-        batch.append(line)
-        size += len(line)
-        if len(batch) == _BATCH_LINES or size > limits.BATCH_BYTES:
-            yield batch
-            batch = []
-            size = 0
-    if batch:
-        yield batch

@@ -1,4 +1,4 @@
-"""Cutting an import's stream into lists of bounded size, so that its memory use does not grow with its input."""
+"""Cutting what an import or a sync reads into lists of bounded size, so that memory use does not grow with it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
